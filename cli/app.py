@@ -1,0 +1,61 @@
+"""Gathers the commands, and turns a user's mistake into one message and an exit status."""
+
+import io
+import os
+import sys
+from difflib import get_close_matches
+
+import typer
+
+from ..common.errors import UserError
+from ..resources import examples
+from . import blocks, chat, check, edit, export, memory, models, run, runs, show
+from .terminal import report
+
+COMMANDS = {
+    "edit": edit.edit,
+    "run": run.run,
+    "chat": chat.chat,
+    "check": check.check,
+    "export": export.export,
+    "runs": runs.runs,
+    "show": show.show,
+    "blocks": blocks.blocks,
+    "schema": blocks.schema,
+}
+GROUPS = {"models": models.commands, "memory": memory.commands}
+EXIT_BAD_INPUT = 2
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(
+        help="Build, run and debug LLM prompt flows. With no command, or with just a FLOW, it opens the editor.",
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name, command in COMMANDS.items():
+        app.command(name)(command)
+    for name, group in GROUPS.items():
+        app.add_typer(group, name=name)
+    return app
+
+
+def main() -> None:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8-sig" if stream is sys.stdin else "utf-8", errors="replace")
+    try:
+        build()(_with_command(sys.argv[1:]), prog_name="promptblocks")
+    except UserError as error:
+        report(f"error: {error}")
+        sys.exit(EXIT_BAD_INPUT)
+
+
+def _with_command(arguments: list[str]) -> list[str]:
+    """`promptblocks [FLOW]` is short for `promptblocks edit [FLOW]`."""
+    known = [*COMMANDS, *GROUPS, "-h", "--help"]
+    first = arguments[0] if arguments else ""
+    mistyped = first not in examples() and not os.path.lexists(first) and get_close_matches(first, known, cutoff=0.75)
+    return arguments if first in known or mistyped else ["edit", *arguments]

@@ -1,0 +1,14 @@
+from ..flows.file import flow_schema
+from ..flows.reference import block_reference
+from ..flows.registry import Registry
+from .terminal import say, say_json
+
+
+def blocks() -> None:
+    """Print the reference of every installed block type, as Markdown."""
+    say(block_reference(Registry.installed()), end="")
+
+
+def schema() -> None:
+    """Print the JSON Schema of flow files."""
+    say_json(flow_schema())

@@ -1,0 +1,99 @@
+import sys
+from getpass import getpass
+from typing import Annotated
+
+import typer
+
+from ..common.errors import UserError
+from ..models.choice import TRIAL_NOTICE, describe_model
+from ..settings.named_models import PRESETS, remove_model, save_model, use_model
+from ..settings.store import EMBEDDED, ModelSettings
+from .session import EXIT_RUN_FAILED, session
+from .terminal import report, say, say_table
+
+commands = typer.Typer(help="List, add, choose, test and remove models.", invoke_without_command=True)
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The name by which flows and --model know it.")]
+
+
+@commands.callback()
+def _default(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        list_models()
+
+
+@commands.command("list")
+def list_models() -> None:
+    """List the models, with a star at the default."""
+    with session() as terminal:
+        pool = terminal.workspace.models
+        default = pool.choice()
+        models = {EMBEDDED: None, **pool.settings.models, default.name: default.settings}
+    say_table([["*" if name == default.name else "", name, describe_model(model)] for name, model in models.items()])
+    if default.from_environment:
+        report("The default is set by OPENAI_BASE_URL or PROMPTBLOCKS_MODEL.")
+    if default.settings is None:
+        report(f"{TRIAL_NOTICE} To switch: promptblocks models add ollama --model llama3.2")
+
+
+@commands.command()
+def add(
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help=f"Any name. These know their address: {', '.join(PRESETS)}.")
+    ],
+    url: Annotated[
+        str, typer.Option("--url", metavar="URL", help="The endpoint, such as http://localhost:11434/v1.")
+    ] = "",
+    model: Annotated[str, typer.Option("--model", metavar="ID", help="The model's id at that endpoint.")] = "",
+    gguf: Annotated[str, typer.Option(metavar="FILE", help="A GGUF file to run on this machine instead.")] = "",
+    key_variable: Annotated[
+        str, typer.Option(metavar="NAME", help="The environment variable that holds the key.")
+    ] = "",
+    ask_key: Annotated[
+        bool, typer.Option("--ask-key", help="Ask for the key, and keep it in the system keyring.")
+    ] = False,
+    timeout: Annotated[float, typer.Option(help="Seconds of silence before a call fails.")] = 120,
+    retries: Annotated[int, typer.Option(help="Further tries after a dead connection, a 429 or a 5xx.")] = 2,
+    max_in_flight: Annotated[int, typer.Option(help="The most calls at once.")] = 16,
+    default: Annotated[bool, typer.Option(help="Make it the default model.")] = True,
+) -> None:
+    """Add or replace a named model, and make it the default."""
+    if not url and not gguf and name in PRESETS:
+        url, key_variable = PRESETS[name][0], key_variable or PRESETS[name][1]
+    settings = ModelSettings.checked(
+        f"The model '{name}'",
+        **{"base_url": url, "model": model, "gguf": gguf, "key_variable": key_variable},
+        **{"timeout": timeout, "retries": retries, "max_in_flight": max_in_flight},
+    )
+    key = "" if not ask_key else getpass("Key: ") if sys.stdin.isatty() else sys.stdin.readline()
+    with session() as terminal:
+        save_model(terminal.workspace.settings_file, name, settings, key.strip(), make_default=default)
+    report(f"Saved '{name}'{' as the default model' * default}. Try it with: promptblocks models test {name}")
+
+
+@commands.command()
+def use(name: Name) -> None:
+    """Make a model the default."""
+    with session() as terminal:
+        use_model(terminal.workspace.settings_file, name)
+
+
+@commands.command()
+def remove(name: Name) -> None:
+    """Remove a named model and its key."""
+    with session() as terminal:
+        remove_model(terminal.workspace.settings_file, name)
+
+
+@commands.command()
+def test(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The default model, if left out.")] = None,
+) -> None:
+    """Make one short call to a model. For the embedded model, this downloads it."""
+    with session(name) as terminal:
+        pool = terminal.workspace.models
+        try:
+            reply = terminal.wait(pool.test(pool.choice()))
+        except UserError as error:
+            report(f"error: {error}")
+            raise typer.Exit(EXIT_RUN_FAILED) from None
+    say(f"{reply.model} answered: {reply.text}")

@@ -1,0 +1,37 @@
+"""Arguments that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+from ..common.errors import UserError
+from ..common.text import well_formed
+
+FlowArgument = Annotated[str, typer.Argument(metavar="FLOW", help="A flow file, or the name of an example.")]
+RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, the start of one, or 'last'.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+User = Annotated[str | None, typer.Option("--user", metavar="NAME", help="Whose memory to use.")]
+Model = Annotated[
+    str | None,
+    typer.Option(
+        "--model", metavar="M", help="The default model: a named one, a GGUF file, or one at OPENAI_BASE_URL."
+    ),
+]
+Inputs = Annotated[
+    list[str] | None,
+    typer.Option("--input", "-i", metavar="K=V", help="A value for one of the flow's fields."),
+]
+MaxSteps = Annotated[
+    int | None, typer.Option("--max-steps", min=1, metavar="N", help="Replaces the flow's budget of steps.")
+]
+Trace = Annotated[bool, typer.Option("--trace", help="Show each step on standard error as it ends.")]
+
+
+def pairs(texts: list[str] | None, flag: str) -> dict[str, str]:
+    found = {}
+    for text in texts or ():
+        key, equals, value = well_formed(text).partition("=")
+        if not equals or not key.strip():
+            raise UserError(f"{flag} takes NAME=VALUE, not '{text}'.")
+        found[key.strip()] = value
+    return found

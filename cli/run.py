@@ -1,0 +1,39 @@
+import sys
+from typing import Annotated
+
+import typer
+
+from ..common.errors import UserError
+from ..flows.network import typed_inputs
+from ..runtime.library import open_flow
+from .options import AsJson, FlowArgument, Inputs, MaxSteps, Model, Trace, User, pairs
+from .session import exit_status, session
+
+
+def run(
+    flow: FlowArgument,
+    message: Annotated[
+        str | None,
+        typer.Option("--message", "-m", metavar="TEXT", help="The message; - reads standard input."),
+    ] = None,
+    fire: Annotated[str | None, typer.Option(metavar="BLOCK.EVENT", help="Start at this event input instead.")] = None,
+    inputs: Inputs = None,
+    user: User = None,
+    model: Model = None,
+    max_steps: MaxSteps = None,
+    trace: Trace = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run a flow once, and print its output."""
+    document = open_flow(flow).flow
+    if message is None and fire is None and not inputs:
+        raise UserError("Give the flow a message with -m TEXT, or start it at an event with --fire BLOCK.EVENT.")
+    text = sys.stdin.read().removesuffix("\n") if message == "-" else message or ""
+    with session(model) as terminal:
+        workspace = terminal.workspace
+        values = typed_inputs(document, workspace.registry, pairs(inputs, "--input"))
+        request = workspace.conversation(user).request(text, values, fire=fire, max_steps=max_steps)
+        engine = workspace.prepare(document, request)
+        terminal.warn_of_problems(document, fired=fire is not None)
+        record = terminal.perform(engine, as_json=as_json, trace=trace)
+    raise typer.Exit(exit_status(record))

@@ -1,0 +1,45 @@
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+from ..common.text import one_line
+from ..flows.events import RunStatus
+from .options import AsJson
+from .session import session
+from .terminal import report, say_json, say_table
+
+
+def runs(
+    search: Annotated[
+        str, typer.Option(metavar="WORDS", help="Words in the flow's name, message, output or error.")
+    ] = "",
+    status: Annotated[RunStatus | None, typer.Option(help="Only runs with this status.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the newest N.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List recorded runs, newest first."""
+    with session() as terminal:
+        found = terminal.workspace.journal.runs(search=search, status=status, limit=limit)
+    if as_json:
+        say_json([run.to_json() for run in found])
+    elif not found:
+        report("No runs found.")
+    else:
+        rows = [
+            [
+                *(
+                    run.run[:8],
+                    f"{datetime.fromtimestamp(run.started_at):%Y-%m-%d %H:%M}",
+                    one_line(run.flow, 20),
+                ),
+                *(
+                    run.status,
+                    str(run.tokens),
+                    one_line(run.message, 36),
+                    one_line(str(run.error or run.output), 44),
+                ),
+            ]
+            for run in found
+        ]
+        say_table([["RUN", "STARTED", "FLOW", "STATUS", "TOKENS", "MESSAGE", "OUTPUT"], *rows])

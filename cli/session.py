@@ -1,0 +1,107 @@
+"""Runs flows in a terminal: opens the workspace, shows a run's events, and stops it cleanly on Ctrl+C."""
+
+import asyncio
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..flows.check import check
+from ..flows.document import Flow
+from ..flows.engine.run import Engine
+from ..flows.events import EffectChunk, RunEvent, Said, StepEnded
+from ..flows.record import RunRecord
+from ..runtime.workspace import Workspace
+from .run_text import step_line
+from .terminal import ProgressLine, report, say, say_json
+
+EXIT_RUN_FAILED = 1
+
+
+class Session:
+    def __init__(self, workspace: Workspace, runner: asyncio.Runner) -> None:
+        self.workspace = workspace
+        self.wait = runner.run
+
+    def warn_of_problems(self, flow: Flow, *, fired: bool = False) -> None:
+        problems = check(flow, self.workspace.registry)
+        if not fired and all(problem.severity == "warning" for problem in problems):
+            for problem in problems:
+                report(f"warning: {problem}")
+
+    def perform(self, engine: Engine, *, as_json: bool, trace: bool = False, one_line: bool = False) -> RunRecord:
+        record = RunRecord(engine.started)
+        engine.listeners += [record.apply, _Printer(record, answers=not as_json, trace=trace)]
+        self.wait(_run_until_signal(engine))
+        assert record.end is not None
+        if as_json:
+            say_json(record.to_json(), one_line=one_line)
+        elif record.end.results:
+            say_json(record.end.results, one_line=True)
+        if record.end.error:
+            report(f"error: {record.end.error}")
+        elif record.status != "done":
+            report(f"Run {record.id[:8]} is {record.status}.")
+        return record
+
+
+def exit_status(record: RunRecord) -> int:
+    return 0 if record.status in ("done", "waiting") else EXIT_RUN_FAILED
+
+
+@contextmanager
+def session(model: str | None = None) -> Iterator[Session]:
+    workspace = Workspace(model=model, on_progress=ProgressLine())
+    for failure in workspace.registry.load_failures:
+        report(f"warning: {failure}")
+    if model:
+        workspace.models.choice()  # a wrong --model is a bad command, not a failed run
+    with asyncio.Runner() as runner:
+        try:
+            yield Session(workspace, runner)
+        finally:
+            runner.run(workspace.close())
+
+
+async def _run_until_signal(engine: Engine) -> None:
+    loop = asyncio.get_running_loop()
+    before = {
+        number: signal.signal(number, lambda *_: loop.call_soon_threadsafe(engine.stop))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        await engine.run()
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+class _Printer:
+    def __init__(self, record: RunRecord, answers: bool, trace: bool) -> None:
+        self._record = record
+        self._answers = answers
+        self._trace = trace
+        # Only a terminal streams: a pipe gets exactly the run's output.
+        self._may_stream = answers and not trace and sys.stdout.isatty()
+        self._streaming_step: int | None = None
+        self._streamed = ""
+
+    def __call__(self, event: RunEvent) -> None:
+        if isinstance(event, EffectChunk) and event.to_user and self._may_stream:
+            if not self._streamed or self._streaming_step == event.step:
+                self._streaming_step, self._streamed = event.step, self._streamed + event.text
+                say(event.text, end="")
+        elif isinstance(event, StepEnded):
+            step = self._record.step(event.step)
+            if self._streaming_step == event.step:
+                self._streaming_step = None
+                say("")
+            if self._trace:
+                report(step_line(step))
+            for warning in event.outcome.warnings or ():
+                report(f"warning: {step.block}: {warning}")
+        elif isinstance(event, Said) and self._answers:
+            if self._streamed and event.text == self._streamed.strip():
+                self._streamed = ""
+            else:
+                say(event.text)

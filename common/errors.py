@@ -1,0 +1,37 @@
+"""Errors that are shown to the user as they are, with no traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from pydantic import ValidationError
+
+
+class UserError(Exception):
+    """A fault that the user can mend. Its text names the cause and the place."""
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, UserError):
+        return str(error)
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message about an unknown name."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    if close := get_close_matches(name.casefold(), by_folded, n=1):
+        return f" Did you mean '{by_folded[close[0]]}'?"
+    if 0 < len(by_folded) <= 15:
+        return f" Choose from: {', '.join(by_folded.values())}."
+    return ""
+
+
+def faults_of(error: ValidationError) -> list[str]:
+    """One line for each fault: where it is, then what is wrong. Values are left out, as one may be a key."""
+    lines = []
+    for fault in error.errors(include_input=False):
+        place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
+        reason = {"extra_forbidden": "unknown key", "missing": "missing"}.get(fault["type"], fault["msg"])
+        reason = reason.removeprefix("Value error, ").replace("valid tuple", "list")
+        lines.append(f"{place.lstrip('.')}: {reason}" if place else reason)
+    return lines

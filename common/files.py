@@ -1,0 +1,86 @@
+"""Reading and writing the JSON files that users keep."""
+
+import json
+import math
+import os
+import shutil
+import uuid
+from pathlib import Path
+from typing import Any
+
+from .errors import UserError
+from .text import well_formed
+
+MAX_NESTING = 64
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(content) > limit:
+        raise UserError(f"{path} is too large: the limit is {limit // 1_000_000} MB.")
+    return content
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Leave either the old file or the new one, whatever happens midway."""
+    if path.exists() and not path.is_file() and not path.is_dir():
+        raise UserError(f"Cannot write {path}: it is not an ordinary file.")
+    target = path.resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        try:
+            with draft.open("xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.is_file():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def parse_json(content: bytes | str, source: str) -> Any:
+    """Strict JSON. A fault is reported with its line, or with the key that holds it."""
+    try:
+        return _checked(json.loads(content, object_pairs_hook=_without_twins), 0)
+    except json.JSONDecodeError as error:
+        if not error.doc.strip():
+            raise UserError(f"{source} is empty.") from error
+        cut_off = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
+        reason = "it ends too early, as if cut off" if cut_off else error.msg.removesuffix(" at")
+        raise UserError(f"{source} is not valid JSON: line {error.lineno}, column {error.colno}: {reason}.") from error
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise UserError(f"{source} is not UTF-8 text (line {line}). Save it as UTF-8.") from error
+    except RecursionError as error:
+        raise UserError(f"{source} nests more than {MAX_NESTING} levels deep.") from error
+    except ValueError as error:
+        raise UserError(f"{source}: {error}.") from error
+
+
+def _without_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in merged:
+            raise ValueError(f"the key '{key}' appears twice in one object")
+        merged[key] = value
+    return merged
+
+
+def _checked(value: Any, depth: int, key: str = "") -> Any:
+    if depth > MAX_NESTING:
+        raise RecursionError
+    if isinstance(value, dict):
+        return {well_formed(name): _checked(item, depth + 1, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_checked(item, depth + 1, key) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"'{key}' holds {value}, which is not a JSON number")
+    return well_formed(value) if isinstance(value, str) else value

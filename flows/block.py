@@ -1,0 +1,122 @@
+"""What a block type is. The palette, the settings form, the check and the reference all derive from it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Iterable
+from dataclasses import replace
+from functools import cached_property
+from inspect import cleandoc
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from ..common.errors import UserError
+from .document import name_fault
+from .pins import ERROR, ERROR_MESSAGE, DataPin, EventPin, Pins
+from .values import ValueType, as_text, convert
+
+if TYPE_CHECKING:
+    from .engine.step import Step
+
+
+class BlockSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+def _valid_name(name: str) -> str:
+    if fault := name_fault(name):
+        raise ValueError(fault)
+    return name
+
+
+def editor(kind: Literal["prompt", "text", "model"]) -> Any:
+    """Annotates a setting with the kind of box that the form gives it."""
+    return Field(json_schema_extra={"editor": kind})
+
+
+PinName = Annotated[str, AfterValidator(_valid_name)]
+Prompt = Annotated[str, editor("prompt")]
+LongText = Annotated[str, editor("text")]
+ModelName = Annotated[str, editor("model")]
+
+
+class InputField(BlockSettings):
+    """A value that a flow takes beside the message."""
+
+    name: PinName = Field(default="field", description="Names the output pin and the --input key.")
+    type: ValueType = "text"
+    default: Any = Field(default=None, description="Used when no value is given.")
+    choices: tuple[Any, ...] = Field(default=(), description="The values allowed. Empty allows any.")
+    required: bool = False
+
+    def accept(self, value: Any) -> Any:
+        what = f"The input '{self.name}'"
+        value = convert(value, self.type, what)
+        if self.choices and value not in [convert(choice, self.type, what) for choice in self.choices]:
+            raise UserError(f"{what} must be one of: {', '.join(map(as_text, self.choices))}.")
+        return value
+
+    @model_validator(mode="after")
+    def _default_fits(self) -> "InputField":
+        try:
+            for value in (self.default, *self.choices[:1]):
+                if value is not None:
+                    self.accept(value)
+        except UserError as error:
+            raise ValueError(f"the default or a choice does not fit. {error}".removesuffix(".")) from error
+        return self
+
+
+SettingsT = TypeVar("SettingsT", bound=BlockSettings)
+
+
+class Block(ABC, Generic[SettingsT]):
+    """Subclasses give a docstring, a settings model, `interface` and `handle`."""
+
+    Settings: ClassVar[type[BlockSettings]] = BlockSettings
+    family: ClassVar[str] = "Other"
+    icon: ClassVar[str] = "cube-outline"  # a Material Design Icons name
+    # A run starts at its entry blocks, and must reach an exit block if it has one.
+    role: ClassVar[Literal["entry", "exit"] | None] = None
+    can_fail: ClassVar[bool] = False
+    # The output that is the model's reply unchanged, and so can stream to the user.
+    streamed_output: ClassVar[str | None] = None
+
+    def __init__(self, settings: SettingsT) -> None:
+        self.settings = settings
+
+    @abstractmethod
+    def interface(self) -> Pins: ...
+
+    @abstractmethod
+    def handle(self, step: "Step") -> Awaitable[None] | None:
+        """Take one event. A plain method, or a coroutine if it awaits."""
+
+    def faults(self) -> Iterable[str]:
+        """Settings that are each valid but disagree. They stop a run, and not an edit."""
+        return ()
+
+    def input_fields(self) -> tuple[InputField, ...]:
+        """What an entry block takes beside the message."""
+        return ()
+
+    @cached_property
+    def pins(self) -> Pins:
+        pins = self.interface()
+        if not self.can_fail:
+            return pins
+        return replace(
+            pins,
+            events_out=(*pins.events_out, EventPin(ERROR)),
+            data_out=(*pins.data_out, DataPin(ERROR_MESSAGE)),
+        )
+
+    @classmethod
+    def summary(cls) -> str:
+        return " ".join(cls.manual().split("\n\n")[0].split())
+
+    @classmethod
+    def manual(cls) -> str:
+        return cleandoc(cls.__doc__ or "")
+
+
+AnyBlock = Block[Any]

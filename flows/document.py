@@ -1,0 +1,92 @@
+"""The flow document. It is immutable: an edit makes a new one that shares what did not change."""
+
+from functools import lru_cache
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+
+FORMAT = 1
+MAX_BLOCKS = 20_000
+MAX_WIRES = 100_000
+MAX_NAME_LENGTH = 80
+
+WireKind = Literal["events", "data"]
+WIRE_KINDS: tuple[WireKind, ...] = ("events", "data")
+
+
+class Wire(NamedTuple):
+    source: str
+    output: str
+    target: str
+    input: str
+
+    def __str__(self) -> str:
+        return f"{self.source}.{self.output} -> {self.target}.{self.input}"
+
+
+@lru_cache(maxsize=2 * MAX_WIRES)
+def parse_wire(text: str) -> Wire | None:
+    parts = [part.strip() for end in text.split("->") for part in end.partition(".")[::2]]
+    return Wire(*parts) if len(parts) == 4 and all(parts) else None
+
+
+def name_fault(name: str) -> str | None:
+    """Why a block or a pin cannot have this name, if it cannot."""
+    if not name.strip():
+        return "a name cannot be empty"
+    if len(name) > MAX_NAME_LENGTH:
+        return f"a name has at most {MAX_NAME_LENGTH} characters"
+    if name != name.strip() or not name.isprintable():
+        return "a name cannot start or end with a space, or hold a line break"
+    for mark in (".", "/", "[", "]", "=", "->"):
+        if mark in name:
+            return f"a name cannot contain '{mark}'"
+    return None
+
+
+WireText = Annotated[str, AfterValidator(lambda text: str(parse_wire(text) or text))]
+Coordinate = Annotated[float, Field(ge=-1e7, le=1e7)]
+Position = tuple[Coordinate, Coordinate]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class BlockSpec(Part):
+    type: str = Field(description="The block's type, such as Basic.")
+    settings: dict[str, Any] = Field(default={}, description="Configures the block.")
+    inputs: dict[str, Any] = Field(default={}, description="Values of data inputs that no wire has fed.")
+
+
+class Budgets(Part):
+    steps: PositiveInt = 10_000
+    model_calls: PositiveInt = 200
+    tokens: PositiveInt | None = None
+    seconds: PositiveFloat | None = None
+
+
+class Flow(Part):
+    format: Literal[1] = Field(default=FORMAT, description="The version of the file format.")
+    name: str = "Untitled"
+    description: str = Field(default="", description="What the flow is for.")
+    opening_statement: str = Field(default="", description="The chat's greeting.")
+    suggestions: tuple[str, ...] = Field(default=(), description="Messages that the chat offers to send.")
+    budgets: Budgets = Field(default=Budgets(), description="A run that passes one of these fails.")
+    types: dict[str, Any] = Field(default={}, description="Reserved for the flow's own block types.")
+    blocks: dict[str, BlockSpec] = Field(default={}, max_length=MAX_BLOCKS)
+    events: tuple[WireText, ...] = Field(
+        default=(), max_length=MAX_WIRES, description="'block.Event -> block.Event', in execution order."
+    )
+    data: tuple[WireText, ...] = Field(default=(), max_length=MAX_WIRES, description="'block.Output -> block.Input'.")
+    layout: dict[str, Position] = Field(default={}, description="Positions on the canvas.")
+
+    def wire_texts(self, kind: WireKind) -> tuple[str, ...]:
+        return self.events if kind == "events" else self.data
+
+    def wires(self, kind: WireKind) -> list[Wire]:
+        """The wires that are well written. The check reports the others."""
+        return [wire for text in self.wire_texts(kind) if (wire := parse_wire(text))]
+
+    def changed(self, **parts: Any) -> "Flow":
+        return self.model_copy(update=parts)

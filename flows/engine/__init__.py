@@ -1,0 +1,1 @@
+"""Runs a flow: queues, steps, scopes, effects and budgets."""

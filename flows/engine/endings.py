@@ -1,0 +1,18 @@
+"""Says why a flow ended without reaching its exit."""
+
+from ..events import Failure
+from .scope import Scope
+
+
+def unreached_exit(scope: Scope) -> Failure | None:
+    if scope.reached_exit or not scope.network.has_exit:
+        return None
+    opening = "The flow ended without an answer:"
+    for instance in scope.instances.values():
+        if instance.waiting_for:
+            missing = " and ".join(instance.waiting_for)
+            return Failure(instance.path, f"{opening} the join '{instance.path}' still waits for {missing}.")
+    if scope.dead_end:
+        block, event = scope.dead_end
+        return Failure(block, f"{opening} the event {block}.{event} has no wire.")
+    return Failure(scope.last_block, f"{opening} '{scope.last_block}' fired no event.")

@@ -1,0 +1,126 @@
+"""The events that are pending, and the wake-ups that will become events."""
+
+import asyncio
+from collections import deque
+from collections.abc import Mapping
+from typing import Any
+
+from ...common.errors import UserError
+from ..environment import Environment
+from ..values import Values
+from .budget import Stopwatch
+from .scope import Delivery, Instance, Scope, Wakeup
+from .step import ANSWER
+
+
+class Queues:
+    """Each block has its own queue. `_turns` holds one entry for each queued event, and gives the order."""
+
+    def __init__(self, clock: Stopwatch, changed: asyncio.Event, live: asyncio.Event) -> None:
+        self._clock = clock
+        self._changed = changed
+        self._live = live
+        self._turns: deque[Instance] = deque()
+        self._count = 0
+        self._wakeups: dict[Wakeup, None] = {}
+
+    def put(self, delivery: Delivery) -> None:
+        self._count = delivery.order = self._count + 1
+        instance = delivery.instance
+        instance.queue.append(delivery)
+        instance.scope.unfinished += 1
+        self._turns.append(instance)
+
+    def next(self) -> Delivery | None:
+        """The oldest event whose block is free."""
+        turns = self._turns
+        while turns:
+            instance = turns[0]
+            if instance.queue:
+                if instance.step is None:
+                    return instance.queue[0]
+                instance.owed_turns += 1
+            turns.popleft()
+        return None
+
+    def take(self) -> Delivery:
+        return self._turns.popleft().queue.popleft()
+
+    def release(self, instance: Instance) -> None:
+        """The block's step has committed."""
+        instance.scope.unfinished -= 1
+        if instance.owed_turns:
+            instance.owed_turns -= 1
+            self._turns.append(instance)
+
+    def clear(self, instance: Instance) -> None:
+        instance.queue.clear()
+        for wakeup in list(instance.wakeups.values()):
+            self._drop(wakeup)
+
+    def pending(self, top: Scope) -> list[Delivery]:
+        first = self.next()
+        waiting = [delivery for instance in top.walk() for delivery in instance.queue]
+        return sorted(waiting, key=lambda delivery: (delivery is not first, delivery.order))
+
+    def reorder(self, top: Scope, first: Delivery | None) -> None:
+        """Rebuild the turns after a script has taken events out of them."""
+        if first:
+            first.instance.queue.remove(first)
+            first.instance.queue.appendleft(first)
+            first.order = 0
+        waiting = sorted((d for instance in top.walk() for d in instance.queue), key=lambda d: d.order)
+        self._turns = deque(delivery.instance for delivery in waiting)
+
+    def go_live(self) -> None:
+        self._live.set()
+        for wakeup in self._wakeups:
+            self._arm(wakeup)
+
+    def set_wakeups(
+        self,
+        instance: Instance,
+        wakeups: Mapping[str, Values | None],
+        step: int,
+        environment: Environment,
+        now: float,
+    ) -> None:
+        for event, wanted in wakeups.items():
+            if event in instance.wakeups:
+                self._drop(instance.wakeups[event])
+            if wanted is None:
+                continue
+            delivery = Delivery(instance, event, {}, {}, environment, step, None, instance.path)
+            wakeup = Wakeup(delivery, now + wanted["seconds"] if "seconds" in wanted else None)
+            instance.wakeups[event] = wakeup
+            instance.scope.unfinished += 1
+            self._wakeups[wakeup] = None
+            if self._live.is_set():
+                self._arm(wakeup)
+
+    def wake(self, wakeup: Wakeup) -> None:
+        self._drop(wakeup)
+        self.put(wakeup.delivery)
+        self._changed.set()
+
+    def answer(self, block: str, value: Any) -> None:
+        for wakeup in self._wakeups:
+            if wakeup.due is None and wakeup.delivery.instance.path == block:
+                wakeup.delivery.give({ANSWER: value})
+                self.wake(wakeup)
+                return
+        raise UserError(f"'{block}' is not waiting for an answer.")
+
+    def only_answers_pending(self) -> bool:
+        return bool(self._wakeups) and all(wakeup.due is None for wakeup in self._wakeups)
+
+    def _arm(self, wakeup: Wakeup) -> None:
+        if wakeup.due is not None:
+            wakeup.timer = asyncio.get_running_loop().call_later(wakeup.due - self._clock.read(), self.wake, wakeup)
+
+    def _drop(self, wakeup: Wakeup) -> None:
+        if wakeup.timer:
+            wakeup.timer.cancel()
+        instance = wakeup.delivery.instance
+        del instance.wakeups[wakeup.delivery.event], self._wakeups[wakeup]
+        instance.scope.unfinished -= 1

@@ -1,0 +1,201 @@
+"""Leads the engine through a recorded run, in its recorded order. Replay, resume and fork all start here."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from ...common.errors import UserError
+from ..document import Flow
+from ..events import BY_HAND, Failure, RunStarted
+from ..pins import ERROR
+from ..record import RunRecord, StepRecord
+from ..request import Request, new_id
+from ..values import Values
+from .effects import Past
+from .run import Engine
+from .scope import Delivery
+from .step import Step
+
+# How long a restarted handler may take to reach the point at which it was recorded.
+_PATIENCE_SECONDS = 30
+
+
+class MisfitError(UserError):
+    def __init__(self, step: StepRecord, reason: str) -> None:
+        super().__init__(f"The flow does not fit recorded step {step.number} ({step.block}): {reason}.")
+        self.block = step.block
+
+
+@dataclass
+class Script:
+    record: RunRecord
+    mode: Literal["replay", "resume", "fork"]
+    # A fork's first live step, and what is different in it.
+    fork_step: int = 0
+    inputs: Values = field(default_factory=dict)
+    results: dict[int, Any] = field(default_factory=dict)
+    # A resumed run's answers, by the path of the block that asked.
+    answers: Values = field(default_factory=dict)
+    # A rehearsal stops where the run would go live, to learn whether the flow fits.
+    rehearsal: bool = False
+
+    def opening(self, flow: Flow, request: Request) -> RunStarted:
+        if self.mode == "fork":
+            return RunStarted(new_id(), flow, request, time.time(), (self.record.id, self.fork_step))
+        return replace(self.record.start, flow=flow, request=request)
+
+    async def follow(self, engine: Engine) -> None:
+        try:
+            await self._follow(engine)
+        except MisfitError as error:
+            if self.rehearsal:
+                raise
+            engine.end("failed", Failure(error.block, str(error)))
+        if self.rehearsal:
+            engine.stop()
+
+    async def _follow(self, engine: Engine) -> None:
+        started, committed = self._kept()
+        parents = {step for step, _ in self.record.scopes}
+        moments = [(step.start.tick, False, step) for step in started]
+        moments += [(step.end.tick, True, step) for step in started if step.end and step.number in committed]
+        for tick, is_commit, recorded in sorted(moments, key=lambda moment: moment[0]):
+            if engine.ending:
+                return
+            if is_commit:
+                await self._commit(engine, recorded, tick)
+            else:
+                await self._start(engine, recorded, recorded.number in committed, recorded.number in parents)
+            if not tick % 1000:
+                await asyncio.sleep(0)
+        if self.mode == "replay":
+            end = self.record.end
+            engine.end(end.status if end else "stopped", end and end.error)
+            return
+        first = await self._fork_point(engine) if self.mode == "fork" else None
+        for block, answer in self.answers.items():
+            engine.answer(block, answer)
+        engine.queues.reorder(engine.top, first)
+        engine.tick = max((tick for tick, _, _ in moments), default=0)
+
+    def _kept(self) -> tuple[list[StepRecord], set[int]]:
+        """The steps to start again, and which of them keep their recorded ending."""
+        steps = self.record.steps
+        ends = {step.number: step.end.tick for step in steps if step.end and step.status != "stopped"}
+        if self.mode == "fork":
+            cut = self.record.step(self.fork_step).start.tick
+            return steps[: self.fork_step - 1], {number for number, tick in ends.items() if tick < cut}
+        return steps, ends.keys() - (self._fatal_steps() if self.mode == "resume" else set())
+
+    def _fatal_steps(self) -> set[int]:
+        """The step whose failure ended the run, and those of its children that made it fail."""
+        causes = {step.start.cause for step in self.record.steps if step.start.via == ERROR}
+        flow = self.record.start.flow
+        handled = {wire.source for wire in flow.wires("events") if wire.output == ERROR}
+        fatal: set[int] = set()
+        for step in self.record.steps:
+            unhandled = step.block not in handled if step.start.parent is None else step.start.parent in fatal
+            if step.status == "failed" and unhandled and step.number not in causes:
+                fatal.add(step.number)
+        return fatal
+
+    async def _start(self, engine: Engine, recorded: StepRecord, committed: bool, has_children: bool) -> None:
+        delivery = await self._delivery(engine, recorded)
+        if delivery is None or delivery.instance.step:
+            raise MisfitError(recorded, f"no {recorded.start.event} event reaches it at that point")
+        delivery.instance.queue.remove(delivery)
+        if self.mode == "replay":
+            delivery.give(_given_by_hand(recorded))
+        else:
+            delivery.inputs, delivery.writers = dict(recorded.start.inputs), dict(recorded.start.writers)
+        past = Past(sealed=committed, borrowed=self.mode != "resume")
+        past.effects = [e for e in recorded.effects.values() if e.end and (committed or e.end.error is None)]
+        pinned = recorded.end is not None and recorded.end.source == "pinned"
+        # Only a handler can open its child flows again, so a step that had some is run even when it is kept.
+        restored = committed and (pinned or (self.mode != "replay" and not has_children))
+        engine.tick = recorded.start.tick - 1
+        engine.clock.advance_to(recorded.start.time)
+        step = engine.start(delivery, past, recorded.start.time, run_handler=not restored)
+        if restored:
+            for effect in past.effects:
+                with suppress(UserError):
+                    step.effects.reuse(effect)
+        elif step.task:
+            await asyncio.sleep(0)
+
+    async def _commit(self, engine: Engine, recorded: StepRecord, tick: int) -> None:
+        end, step = recorded.end, engine.running.get(recorded.number)
+        assert end is not None
+        if step is None or not await _until(engine, lambda: step in engine.finished):
+            raise MisfitError(recorded, "it does not end as it did")
+        engine.finished.remove(step)
+        if self.mode == "replay" and end.source != "pinned":
+            _compare(recorded, step)
+        else:
+            node = step.instance.node
+            for pin in [*end.outcome.fired, *end.outcome.outputs]:
+                if pin not in node.routes and pin not in node.readers:
+                    raise MisfitError(recorded, f"the block has no output '{pin}'")
+            step.outcome = end.outcome
+        step.source = "kept" if self.mode == "fork" and end.source == "live" else end.source
+        engine.tick = tick - 1
+        engine.clock.advance_to(end.time)
+        engine.commit(step, end.time)
+
+    async def _fork_point(self, engine: Engine) -> Delivery | None:
+        recorded = self.record.step(self.fork_step)
+        delivery = await self._delivery(engine, recorded)
+        if delivery:
+            delivery.give(_given_by_hand(recorded) | self.inputs)
+            delivery.forced = self.results
+        elif self.inputs or self.results:
+            raise MisfitError(recorded, "no event reaches it now, so there is nothing to change")
+        return delivery
+
+    async def _delivery(self, engine: Engine, recorded: StepRecord) -> Delivery | None:
+        start = recorded.start
+        prefix, _, name = start.block.rpartition("/")
+
+        def find() -> Delivery | None:
+            scopes = [engine.top]
+            if start.parent is not None:
+                parent = engine.running.get(start.parent)
+                scopes = [scope for scope in (parent.scopes if parent else ()) if scope.prefix == prefix + "/"]
+            instance = scopes[0].instances.get(name) if scopes else None
+            if instance is None:
+                return None
+            wakeup = instance.wakeups.get(start.event)
+            if wakeup and start.via is None and wakeup.delivery.cause == start.cause:
+                engine.queues.wake(wakeup)
+            wanted = (start.event, start.cause, start.via)
+            return next((d for d in instance.queue if (d.event, d.cause, d.via) == wanted), None)
+
+        if start.parent is not None and start.cause == start.parent:
+            parent = engine.running.get(start.parent)
+            await _until(engine, lambda: parent is None or parent in engine.finished or find())
+        return find()
+
+
+async def _until(engine: Engine, condition: Callable[[], object]) -> bool:
+    if not condition():
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                while not condition() and not engine.ending:
+                    engine.changed.clear()
+                    await engine.changed.wait()
+    return bool(condition())
+
+
+def _given_by_hand(recorded: StepRecord) -> Values:
+    start = recorded.start
+    return {pin: start.inputs[pin] for pin, writer in start.writers.items() if writer == BY_HAND}
+
+
+def _compare(recorded: StepRecord, step: Step) -> None:
+    then, now = recorded.outcome.to_json(), step.outcome.to_json()
+    for part in then | now:
+        if part != "warnings" and then.get(part) != now.get(part):
+            raise MisfitError(recorded, f"its {part} differ from the record")

@@ -1,0 +1,70 @@
+"""Values as journal cells, with each large value stored once.
+
+A cell is JSON. If it starts with `@`, JSON follows in which the string "@<hash>" stands for a stored value,
+and "@@..." for a string that itself starts with `@`.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable
+from typing import Any
+
+_LARGE = 512
+# ASCII only: it is the fastest, and it can hold a lone surrogate.
+dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+class Packer:
+    def __init__(self) -> None:
+        self.unsaved: dict[str, str] = {}
+        self._seen: set[str] = set()
+
+    def cell(self, value: Any) -> str:
+        text = dumps(value)
+        return text if len(text) < _LARGE else "@" + dumps(self._packed(value))
+
+    def shared_cell(self, value: Any) -> str:
+        """For a value that many rows repeat, however small."""
+        return "@" + dumps(self._store(dumps(self._packed(value))))
+
+    def _packed(self, value: Any) -> Any:
+        if isinstance(value, str):
+            value = "@" + value if value.startswith("@") else value
+            return self._store(dumps(value)) if len(value) >= _LARGE else value
+        if isinstance(value, dict):
+            value = {key: self._packed(item) for key, item in value.items()}
+        elif isinstance(value, list | tuple):
+            value = [self._packed(item) for item in value]
+        else:
+            return value
+        text = dumps(value)
+        return self._store(text) if len(text) >= _LARGE else value
+
+    def _store(self, content: str) -> str:
+        key = hashlib.sha256(content.encode()).hexdigest()[:32]
+        if key not in self._seen:
+            self._seen.add(key)
+            self.unsaved[key] = content
+        return "@" + key
+
+
+class Unpacker:
+    def __init__(self, content_of: Callable[[str], str]) -> None:
+        self._content_of = content_of
+        self._loaded: dict[str, Any] = {}
+
+    def value(self, cell: str) -> Any:
+        return self._unpacked(json.loads(cell[1:])) if cell[0] == "@" else json.loads(cell)
+
+    def _unpacked(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._unpacked(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._unpacked(item) for item in value]
+        if not isinstance(value, str) or not value.startswith("@"):
+            return value
+        if value.startswith("@@"):
+            return value[1:]
+        if value not in self._loaded:
+            self._loaded[value] = self._unpacked(json.loads(self._content_of(value[1:])))
+        return self._loaded[value]

@@ -1,0 +1,194 @@
+"""The journal as its users see it: list, load and delete runs, and get a writer for a new one."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from sqlite_utils import Database
+
+from ...common.database import StorageError, Store
+from ...common.errors import UserError
+from ...common.text import well_formed
+from ..environment import Environment
+from ..events import (
+    EffectEnded,
+    EffectStarted,
+    Failure,
+    Outcome,
+    RunEnded,
+    RunStarted,
+    RunStatus,
+    StepEnded,
+    StepStarted,
+)
+from ..file import parse_flow
+from ..record import EffectRecord, RunRecord, RunSummary, StepRecord
+from ..request import Request
+from .owners import Owners
+from .packing import Unpacker
+from .schema import MIGRATIONS
+from .writer import Writer
+
+Row = dict[str, Any]
+
+
+class Journal:
+    def __init__(self, path: Path) -> None:
+        self._store = Store(path, "the run journal", MIGRATIONS)
+        self._owners = Owners(path.with_suffix(".owners"))
+
+    def writer(self, resuming: RunRecord | None = None) -> Writer:
+        return Writer(self._store, self._owners, len(resuming.steps) if resuming else None)
+
+    def runs(self, *, search: str = "", status: str | None = None, limit: int | None = None) -> list[RunSummary]:
+        """Newest first. Each word of `search` must be in the id, flow name, message, output or error."""
+        words = well_formed(search).lower().split()
+        searched = "lower(id || ' ' || flow_name || ' ' || message || ' ' || output || ' ' || ifnull(error, ''))"
+        where = " AND ".join(["1", *[f"instr({searched}, ?)"] * len(words)])
+        found: list[RunSummary] = []
+        with self._store.reading() as database:
+            for row in database.query(f"SELECT * FROM runs WHERE {where} ORDER BY number DESC", words):
+                if len(found) == limit:
+                    break
+                if status in (None, self._status(row)):
+                    found.append(self._summary(database, row))
+        return found
+
+    def load(self, run: str) -> RunRecord:
+        """A run by its id, the start of its id, or `last`."""
+        with self._store.reading() as database:
+            row = _find(database, run)
+            try:
+                return self._record(database, row)
+            except (ValueError, TypeError, LookupError) as error:
+                raise StorageError(f"Run {row['id'][:8]} is damaged in {self._store.path}: {error}") from error
+
+    def delete(self, runs: Sequence[str]) -> int:
+        with self._store.writing() as database:
+            rows = {row["number"]: row for row in (_find(database, run) for run in runs)}
+            for row in rows.values():
+                if self._status(row) == "running":
+                    raise UserError(f"Run {row['id'][:8]} is still running. Stop it first.")
+            _delete(database, list(rows))
+        return len(rows)
+
+    def prune(self, *, keep: int = 0, started_before: float | None = None) -> int:
+        """Delete old runs, but never the newest `keep`, nor one that is running or waiting."""
+        with self._store.writing() as database:
+            rows = database.query(
+                "SELECT number, id, status, owner, started_at FROM runs ORDER BY number DESC LIMIT -1 OFFSET ?",
+                [keep],
+            )
+            old = [
+                row["number"]
+                for row in rows
+                if self._status(row) not in ("running", "waiting")
+                and (started_before is None or row["started_at"] < started_before)
+            ]
+            _delete(database, old)
+        return len(old)
+
+    def close(self) -> None:
+        self._store.close()
+        self._owners.close()
+
+    def _status(self, row: Row) -> RunStatus:
+        killed = row["status"] == "running" and not self._owners.owns(row["owner"], row["id"])
+        return "stopped" if killed else row["status"]
+
+    def _summary(self, database: Database, row: Row) -> RunSummary:
+        number = [row["number"]]
+        steps = database.execute("SELECT ifnull(max(step), 0) FROM steps WHERE run = ?", number).fetchone()[0]
+        usage = database.execute(
+            "SELECT billed_as, sum(tokens_in), sum(tokens_out) FROM effects"
+            " WHERE run = ? AND billed_as IS NOT NULL GROUP BY billed_as",
+            number,
+        )
+        return RunSummary(
+            *(row["id"], row["flow_name"], row["message"], row["user"], row["started_at"], self._status(row)),
+            *(row["output"], json.loads(row["results"]), _failure(row), row["seconds"]),
+            step_count=steps,
+            usage={model: (tokens_in, tokens_out) for model, tokens_in, tokens_out in usage},
+            forked_from=_origin(row),
+        )
+
+    def _record(self, database: Database, row: Row) -> RunRecord:
+        def rows(table: str) -> Any:
+            return database.execute(f"SELECT * FROM {table} WHERE run = ?", [row["number"]])
+
+        value = Unpacker(
+            lambda key: database.execute("SELECT content FROM blobs WHERE hash = ?", [key]).fetchone()[0]
+        ).value
+        flow, request = parse_flow(value(row["flow"])), Request(**value(row["request"]))
+        record = RunRecord(RunStarted(row["id"], flow, request, row["started_at"], _origin(row)))
+        status = self._status(row)
+        environments: dict[str, Environment] = {}
+        for (
+            _,
+            number,
+            *head,
+            inputs,
+            writers,
+            environment,
+            tick,
+            time,
+            ended,
+            outcome,
+            source,
+            last,
+            at,
+        ) in rows("steps"):
+            if environment not in environments:
+                environments[environment] = Environment(*value(environment))
+            start = StepStarted(number, *head, value(inputs), value(writers), environments[environment], tick, time)
+            step = StepRecord(start)
+            if outcome is not None:
+                step.end = StepEnded(number, ended, Outcome(**value(outcome)), source, last, at)
+            elif status != "running":
+                step.end = StepEnded(number, "stopped", Outcome(), "live", tick, time)
+            record.steps.append(step)
+        for _, number, position, kind, asked, digest, time, reused, result, error, _, *tokens, at in rows("effects"):
+            effect = EffectRecord(EffectStarted(number, position, kind, value(asked), digest, time, bool(reused)))
+            if result is not None:
+                effect.end = EffectEnded(number, position, value(result), error, tokens[0], tokens[1], at)
+            record.step(number).effects[position] = effect
+        flows = {}
+        for _, number, path, cell in rows("scopes"):
+            record.scopes[number, path] = flows[cell] = flows.get(cell) or parse_flow(value(cell))
+        if status != "running":
+            record.end = RunEnded(status, row["output"], json.loads(row["results"]), _failure(row), row["seconds"])
+        return record
+
+
+def _find(database: Database, run: str) -> Row:
+    if run == "last":
+        rows = list(database.query("SELECT * FROM runs ORDER BY number DESC LIMIT 1"))
+    else:
+        start = well_formed(run).strip().lower()
+        rows = list(database.query("SELECT * FROM runs WHERE id >= ? AND id < ? LIMIT 2", [start, start + "~"]))
+    if not rows or not run.strip():
+        raise UserError(f"There is no run '{run}'. `promptblocks runs` lists the recorded ones.")
+    if len(rows) > 1:
+        raise UserError(f"More than one run starts with '{run}'. Give more of its id.")
+    return rows[0]
+
+
+def _delete(database: Database, numbers: list[int]) -> None:
+    for number in numbers:
+        database.execute(
+            "DELETE FROM blobs WHERE hash IN (SELECT hash FROM run_blobs WHERE run = :run) AND NOT EXISTS"
+            " (SELECT 1 FROM run_blobs WHERE run_blobs.hash = blobs.hash AND run != :run)",
+            {"run": number},
+        )
+        for table in ("steps", "effects", "scopes", "run_blobs"):
+            database.execute(f"DELETE FROM {table} WHERE run = ?", [number])
+        database.execute("DELETE FROM runs WHERE number = ?", [number])
+
+
+def _failure(row: Row) -> Failure | None:
+    return None if row["error"] is None else Failure(row["error_block"], row["error"])
+
+
+def _origin(row: Row) -> tuple[str, int] | None:
+    return (row["forked_from"], row["fork_step"]) if row["forked_from"] else None

@@ -1,0 +1,44 @@
+"""A block's interface: events on the head, data on the body."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from .document import WireKind
+from .values import ValueType
+
+Side = Literal["in", "out"]
+ERROR, ERROR_MESSAGE = "Error", "ErrorMessage"
+
+
+@dataclass(frozen=True)
+class EventPin:
+    name: str
+    # IEC 61499's WITH: the data pins that go with this event. None means all of them.
+    carries: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class DataPin:
+    name: str
+    type: ValueType = "text"
+    # On an input, its default. On an output, what its readers see before the first write.
+    initial: Any = None
+    # The check warns of a needed input that has no wire and no value.
+    needed: bool = False
+
+
+@dataclass(frozen=True)
+class Pins:
+    events_in: tuple[EventPin, ...] = ()
+    events_out: tuple[EventPin, ...] = ()
+    data_in: tuple[DataPin, ...] = ()
+    data_out: tuple[DataPin, ...] = ()
+
+    def names(self, kind: WireKind, side: Side) -> list[str]:
+        if kind == "events":
+            return [pin.name for pin in (self.events_in if side == "in" else self.events_out)]
+        return [pin.name for pin in (self.data_in if side == "in" else self.data_out)]
+
+
+def events(*names: str) -> tuple[EventPin, ...]:
+    return tuple(EventPin(name) for name in names)

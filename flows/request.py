@@ -1,0 +1,29 @@
+"""All that a run starts from, beside its flow. It is recorded, so a run can be played again anywhere."""
+
+import uuid
+from dataclasses import dataclass, field
+
+from .values import Values
+
+# An entry block receives the message under the name of the pin that passes it on.
+MESSAGE = "OutMessage"
+MAX_MESSAGE_LENGTH = 5_000_000
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex
+
+
+@dataclass(frozen=True)
+class Request:
+    message: str = ""
+    inputs: Values = field(default_factory=dict)
+    user: str = ""
+    # Earlier turns as {"user": ..., "assistant": ...}, oldest first.
+    history: list[dict[str, str]] = field(default_factory=list)
+    environment: Values = field(default_factory=dict)
+    fire: str | None = None
+    max_steps: int | None = None
+    conversation: str = ""
+    # Names the message, not the run: forks keep it.
+    id: str = field(default_factory=new_id)

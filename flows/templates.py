@@ -1,0 +1,32 @@
+"""Text with {{variables}}. All other braces are text."""
+
+import re
+from collections.abc import Callable
+
+QUERY, HISTORIES, ENVIRONMENT = "#query#", "#histories#", "#environment#"
+BUILT_IN = (QUERY, HISTORIES, ENVIRONMENT)
+VARIABLE_NAME = r"[^\W\d]\w{0,29}"
+PLACEHOLDER = re.compile(r"\{\{ *(" + VARIABLE_NAME + r"|#(?:query|histories|environment|context)#) *\}\}")
+
+
+def _name(match: re.Match[str]) -> str:
+    return "context" if match[1] == "#context#" else match[1]
+
+
+def placeholders(*templates: str) -> list[str]:
+    return list(dict.fromkeys(_name(match) for text in templates for match in PLACEHOLDER.finditer(text)))
+
+
+def variables(*templates: str) -> list[str]:
+    """The names that become data inputs, in order of first use."""
+    return [name for name in placeholders(*templates) if name not in BUILT_IN]
+
+
+def fill(template: str, value_of: Callable[[str], str | None]) -> str:
+    """One pass, so a value is never read as a template. A variable with no value stays as typed."""
+
+    def replacement(match: re.Match[str]) -> str:
+        value = value_of(_name(match))
+        return match[0] if value is None else value
+
+    return PLACEHOLDER.sub(replacement, template)

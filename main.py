@@ -1,0 +1,3 @@
+from promptblocks.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The model that runs on this machine with nothing set up."""

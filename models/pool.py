@@ -1,0 +1,94 @@
+"""The models that runs share, each opened when it is first needed."""
+
+import asyncio
+import importlib
+from collections import defaultdict
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ..settings.keys import checked_key, read_key
+from ..settings.store import ModelSettings, UserSettings
+from .chat import ChatRequest, OnChunk, OnProgress, Reply, message
+from .choice import Choice, choose
+from .embedded.process import LocalServer
+
+if TYPE_CHECKING:
+    from .endpoint import Endpoint
+
+# A local model sends nothing while it reads a long prompt, or while other calls are ahead.
+_LOCAL_TIMEOUT_SECONDS = 900
+
+
+class ModelPool:
+    def __init__(self, settings: UserSettings, override: str | None, on_progress: OnProgress) -> None:
+        self.settings = settings
+        self.override = override
+        self._on_progress = on_progress
+        self._endpoints: dict[tuple[str, ModelSettings | None], Endpoint] = {}
+        self._retired: list[Endpoint] = []
+        self._servers: dict[str, LocalServer] = {}
+        self._opening: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    def choice(self, alias: str = "") -> Choice:
+        return choose(alias, self.settings, self.override)
+
+    async def chat(self, alias: str, request: ChatRequest, on_chunk: OnChunk | None = None) -> Reply:
+        choice = self.choice(alias)
+        reply = await (await self._endpoint(choice)).chat(request, on_chunk)
+        return replace(reply, notices=[choice.notice]) if choice.notice else reply
+
+    async def test(self, choice: Choice, key: str = "") -> Reply:
+        """One short real call. `key` is one that has been typed but not yet kept."""
+        request = ChatRequest([message("user", "Say hello.")], {"max_tokens": 16})
+        if choice.settings is None or choice.settings.gguf:
+            return await (await self._endpoint(choice)).chat(request)
+        endpoint = await _connect(choice.name, choice.settings.model_copy(update={"retries": 0}), key)
+        try:
+            return await endpoint.chat(request)
+        finally:
+            await endpoint.close()
+
+    async def offered(self, name: str, settings: ModelSettings, key: str = "") -> list[str]:
+        endpoint = await _connect(name, settings.model_copy(update={"retries": 0, "timeout": 15}), key)
+        try:
+            return await endpoint.models()
+        finally:
+            await endpoint.close()
+
+    def forget_keys(self) -> None:
+        """Later calls read their keys again. Calls in flight finish on the old connections."""
+        self._retired += self._endpoints.values()
+        self._endpoints.clear()
+
+    async def close(self) -> None:
+        self.forget_keys()
+        for closable in (*self._retired, *self._servers.values()):
+            await closable.close()
+        self._retired.clear()
+
+    async def _endpoint(self, choice: Choice) -> "Endpoint":
+        settings, key = choice.settings, ""
+        async with self._opening[choice.name]:
+            if settings is None or settings.gguf:
+                path = settings.gguf if settings else ""
+                if path not in self._servers:
+                    self._servers[path] = LocalServer(path, self._on_progress)
+                server = self._servers[path]
+                address, _ = await asyncio.gather(server.address(), _import_client())
+                settings = ModelSettings(base_url=address, model=server.model, timeout=_LOCAL_TIMEOUT_SECONDS)
+                key = server.key
+            if (choice.name, settings) not in self._endpoints:
+                self._endpoints[choice.name, settings] = await _connect(choice.name, settings, key)
+            return self._endpoints[choice.name, settings]
+
+
+async def _import_client() -> None:
+    # Importing openai takes most of a second, which other blocks should not wait for.
+    await asyncio.to_thread(importlib.import_module, ".endpoint", __package__)
+
+
+async def _connect(name: str, settings: ModelSettings, key: str) -> "Endpoint":
+    await _import_client()
+    from .endpoint import Endpoint
+
+    return Endpoint(name, settings, checked_key(key) or await asyncio.to_thread(read_key, name, settings))

@@ -1,0 +1,1 @@
+"""Blocks that take, shape and answer messages."""

@@ -1,0 +1,87 @@
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from ...flows.block import Block, BlockSettings, LongText, Prompt
+from ...flows.engine.step import Step
+from ...flows.pins import DataPin, Pins, events
+from ...flows.sharing import is_secret_key
+from ...flows.templates import ENVIRONMENT, placeholders
+from ...models.chat import Message, message
+from ..asking import ModelAlias, ask
+from ..prompting import OUT_MESSAGE, environment_text, filled, variable_pins
+
+_SET_ELSEWHERE = {"model", "messages", "stream", "stream_options", "n", "base_url", "extra_headers"}
+
+
+class ExampleTurn(BlockSettings):
+    user: LongText = ""
+    assistant: LongText = ""
+
+
+class BasicSettings(BlockSettings):
+    prompt: Prompt = Field(default="{{InMessage}}", description="Each {{variable}} becomes an input pin.")
+    system: Prompt = Field(default="", description="Standing instructions, sent before the prompt.")
+    model: ModelAlias = ""
+    environment: bool = Field(
+        default=True, description="Add the user's name, the date and recalled facts to the system message."
+    )
+    history: int = Field(default=0, ge=0, description="How many of the conversation's last turns to send.")
+    temperature: float | None = Field(default=None, ge=0, le=2, description="0 gives the likeliest answer.")
+    max_tokens: int | None = Field(default=None, ge=1, description="The longest reply allowed.")
+    examples: tuple[ExampleTurn, ...] = Field(default=(), description="Turns that show what a good answer is like.")
+    parameters: dict[str, Any] = Field(default={}, description='Further model parameters, such as {"top_p": 0.9}.')
+
+    @field_validator("parameters")
+    @classmethod
+    def _only_model_parameters(cls, parameters: dict[str, Any]) -> dict[str, Any]:
+        for name in parameters:
+            if is_secret_key(name):
+                raise ValueError(f"'{name}' belongs in your model settings; a flow holds no key")
+            if name in _SET_ELSEWHERE:
+                raise ValueError(f"'{name}' cannot be set as a parameter")
+        return parameters
+
+
+class Basic(Block[BasicSettings]):
+    """Asks a model, and passes on its answer.
+
+    It sends the system message with the environment, the example turns, the history and then the prompt.
+    Reasoning is kept apart from the answer. An answer that was cut off is passed on with a warning.
+    """
+
+    Settings = BasicSettings
+    family = "Model"
+    icon = "creation"
+    can_fail = True
+    streamed_output = OUT_MESSAGE
+
+    def interface(self) -> Pins:
+        inputs = variable_pins(self.settings.prompt, self.settings.system, message=True)
+        return Pins(events("Invoke"), events("Output"), inputs, (DataPin(OUT_MESSAGE),))
+
+    async def handle(self, step: Step) -> None:
+        settings = self.settings
+        named = {"temperature": settings.temperature, "max_tokens": settings.max_tokens}
+        parameters = settings.parameters | {name: value for name, value in named.items() if value is not None}
+        reply = await ask(step, settings.model, self._messages(step), parameters)
+        if reply.cut_off:
+            step.warn(f"The reply was cut off: {reply.cut_off}.")
+        elif not reply.text:
+            step.warn("The model's reply is empty.")
+        step.set(OUT_MESSAGE, reply.text)
+        step.fire("Output")
+
+    def _messages(self, step: Step) -> list[Message]:
+        settings = self.settings
+        parts = [filled(settings.system, step)]
+        if settings.environment and ENVIRONMENT not in placeholders(settings.system, settings.prompt):
+            parts.append(environment_text(step.environment))
+        system = "\n\n".join(part for part in parts if part)
+        turns = [example.model_dump() for example in settings.examples]
+        turns += step.request.history[-settings.history :] if settings.history else []
+        return [
+            *([message("system", system)] if system else []),
+            *(message(role, turn[role]) for turn in turns for role in ("user", "assistant")),
+            message("user", filled(settings.prompt, step)),
+        ]

@@ -1,0 +1,61 @@
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from ...common.errors import suggest
+from ...flows.block import Block, BlockSettings, Prompt
+from ...flows.engine.step import Step
+from ...flows.pins import DataPin, Pins, events
+from ...resources import prompt_defaults
+from ..asking import ModelAlias
+from ..prompting import IN_MESSAGE, OUT_MESSAGE, message_of
+from ..sorting import Category, sort, sorting_pins, twin_names
+
+_DEFAULTS = prompt_defaults("check")
+
+
+class CheckSettings(BlockSettings):
+    classes: tuple[Category, ...] = Field(
+        default=_DEFAULTS["classes"],
+        validate_default=True,
+        min_length=1,
+        description="Each is an event output.",
+    )
+    fallback: str = Field(
+        default="Ask",
+        description="The class for what the model cannot place. Left out, it is Ask or else the first class.",
+    )
+    prompt: Prompt = Field(default=_DEFAULTS["prompt"], description="The list of classes is added after it.")
+    model: ModelAlias = ""
+
+
+class Check(Block[CheckSettings]):
+    """Sorts a message into one of your classes, and fires that class's event.
+
+    The examples are sent as chat turns, with a schema that allows only the class names. If the model names no
+    class in two tries, the fallback class fires, with a warning. The message is passed on unchanged.
+    """
+
+    Settings = CheckSettings
+    family = "Model"
+    icon = "call-split"
+    can_fail = True
+
+    def interface(self) -> Pins:
+        classes = events(*(category.name for category in self.settings.classes))
+        return Pins(events("Invoke"), classes, sorting_pins(self.settings.prompt), (DataPin(OUT_MESSAGE),))
+
+    def faults(self) -> Iterator[str]:
+        names = [category.name for category in self.settings.classes]
+        if len(set(names)) == len(names):  # exact twins are reported as twin pins
+            yield from twin_names(self.settings.classes)
+        if "fallback" in self.settings.model_fields_set and self.settings.fallback not in names:
+            yield f"The fallback '{self.settings.fallback}' is not a class.{suggest(self.settings.fallback, names)}"
+
+    async def handle(self, step: Step) -> None:
+        settings, text = self.settings, message_of(step)
+        names = [category.name for category in settings.classes]
+        fallback = settings.fallback if settings.fallback in names else names[0]
+        chosen = await sort(step, text, settings.classes, settings.prompt, settings.model, fallback)
+        step.set(OUT_MESSAGE, step.inputs.get(IN_MESSAGE, text))
+        step.fire(chosen)

@@ -1,0 +1,67 @@
+"""A flow's way in and way out."""
+
+from pydantic import Field
+
+from ...flows.block import Block, BlockSettings, InputField, PinName
+from ...flows.engine.step import Step
+from ...flows.pins import DataPin, Pins, events
+from ..prompting import IN_MESSAGE, OUT_MESSAGE, message_of
+
+
+class InputSettings(BlockSettings):
+    fields: tuple[InputField, ...] = Field(
+        default=(), description="Values that the flow takes beside the message. Each is an output pin."
+    )
+
+
+class InputMessage(Block[InputSettings]):
+    """Starts the flow with the user's message.
+
+    Its fields make the chat's form and the keys of `--input`.
+    """
+
+    Settings = InputSettings
+    family = "Chat"
+    icon = "message-arrow-right-outline"
+    role = "entry"
+
+    def interface(self) -> Pins:
+        fields = (DataPin(field.name, field.type) for field in self.settings.fields)
+        return Pins(events("Request"), events("Output"), (), (DataPin(OUT_MESSAGE), *fields))
+
+    def input_fields(self) -> tuple[InputField, ...]:
+        return self.settings.fields
+
+    def handle(self, step: Step) -> None:
+        for pin, value in step.inputs.items():
+            step.set(pin, value)
+        step.fire("Output")
+
+
+class OutSettings(BlockSettings):
+    results: tuple[PinName, ...] = Field(
+        default=(), description="Named values that the flow returns, one a line. Each is an input pin."
+    )
+
+
+class OutMessage(Block[OutSettings]):
+    """Sends a message to the user.
+
+    Each step reaches the user at once, and the run's output joins them in order. A model block that is wired
+    straight to it streams into the chat.
+    """
+
+    Settings = OutSettings
+    family = "Chat"
+    icon = "message-reply-text-outline"
+    role = "exit"
+
+    def interface(self) -> Pins:
+        results = [DataPin(name, "json", needed=True) for name in self.settings.results]
+        return Pins(events("Invoke"), events("Output"), (DataPin(IN_MESSAGE, needed=not results), *results))
+
+    def handle(self, step: Step) -> None:
+        names = self.settings.results
+        text = None if names and IN_MESSAGE not in step.inputs else message_of(step)
+        step.say(text, {name: step.inputs.get(name) for name in names})
+        step.fire("Output")

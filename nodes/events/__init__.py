@@ -1,0 +1,1 @@
+"""The IEC 61499 event blocks."""

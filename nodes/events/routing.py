@@ -1,0 +1,68 @@
+"""Blocks that split, merge, join and switch events."""
+
+from ...flows.block import Block, BlockSettings
+from ...flows.engine.step import Step
+from ...flows.pins import DataPin, Pins, events
+from ...flows.values import convert
+
+
+class EventBlock(Block[BlockSettings]):
+    family = "Events"
+
+
+class E_SPLIT(EventBlock):
+    """Starts two branches: fires EO1 and then EO2."""
+
+    icon = "source-fork"
+
+    def interface(self) -> Pins:
+        return Pins(events("EI"), events("EO1", "EO2"))
+
+    def handle(self, step: Step) -> None:
+        step.fire("EO1")
+        step.fire("EO2")
+
+
+class E_MERGE(EventBlock):
+    """Fires EO for each event on either input."""
+
+    icon = "source-merge"
+
+    def interface(self) -> Pins:
+        return Pins(events("EI1", "EI2"), events("EO"))
+
+    def handle(self, step: Step) -> None:
+        step.fire("EO")
+
+
+class E_REND(EventBlock):
+    """Joins two branches: fires EO once both EI1 and EI2 have come.
+
+    R forgets an event that is waiting. A second event on the same input is not counted. The branches'
+    additions to the environment are merged.
+    """
+
+    icon = "set-merge"
+
+    def interface(self) -> Pins:
+        return Pins(events("EI1", "EI2", "R"), events("EO"))
+
+    def handle(self, step: Step) -> None:
+        missing = step.state.pop("missing", None)
+        if step.event == missing:
+            step.fire("EO")
+        elif step.event != "R":
+            step.state["missing"] = "EI2" if step.event == "EI1" else "EI1"
+            step.wait_for(step.state["missing"])
+
+
+class E_SWITCH(EventBlock):
+    """Fires EO1 if G is true, and EO0 if it is false."""
+
+    icon = "electric-switch"
+
+    def interface(self) -> Pins:
+        return Pins(events("EI"), events("EO0", "EO1"), (DataPin("G", "boolean", False),))
+
+    def handle(self, step: Step) -> None:
+        step.fire("EO1" if convert(step.inputs["G"], "boolean", "G") else "EO0")

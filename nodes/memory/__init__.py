@@ -1,0 +1,1 @@
+"""Blocks that store and find facts."""

@@ -1,0 +1,66 @@
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from pydantic import Field
+
+from ...flows.block import Block, BlockSettings, Prompt
+from ...flows.engine.effects import Effect
+from ...flows.engine.step import Step
+from ...flows.pins import DataPin, Pins, events
+from ...flows.values import Values
+from ...memory.store import MemoryStore
+from ...resources import prompt_defaults
+from ..asking import ModelAlias
+from ..prompting import FACTS, IN_MESSAGE, OUT_MESSAGE, fact_line, message_of
+from ..sorting import Category, sort, sorting_pins, twin_names
+
+_DEFAULTS = prompt_defaults("recall")
+
+
+class RecallSettings(BlockSettings):
+    count: int = Field(default=5, ge=1, le=200, description="The most facts to recall. Small models do best with few.")
+    kinds: tuple[Category, ...] = Field(
+        default=_DEFAULTS["kinds"],
+        validate_default=True,
+        min_length=1,
+        description="The kinds that Memory uses, with questions as examples.",
+    )
+    prompt: Prompt = Field(default=_DEFAULTS["prompt"], description="The list of kinds is added after it.")
+    model: ModelAlias = ""
+
+
+class Recall(Block[RecallSettings]):
+    """Finds what this user has told that bears on a question.
+
+    It sorts the question into a kind, then ranks facts by the words they share with it and by that kind, so a
+    fact that was sorted wrongly is still found. The facts go into the environment, dated and oldest first,
+    and out of `Facts` as text. The message is passed on unchanged.
+    """
+
+    Settings = RecallSettings
+    family = "Memory"
+    icon = "database-search-outline"
+    can_fail = True
+
+    def interface(self) -> Pins:
+        outputs = (DataPin(OUT_MESSAGE), DataPin("Facts"))
+        return Pins(events("Invoke"), events("Output"), sorting_pins(self.settings.prompt), outputs)
+
+    def faults(self) -> Iterator[str]:
+        return twin_names(self.settings.kinds)
+
+    async def handle(self, step: Step) -> None:
+        settings, text, user = self.settings, message_of(step), step.request.user
+        kind = await sort(step, text, settings.kinds, settings.prompt, settings.model, settings.kinds[-1].name)
+
+        async def find(_: Effect) -> list[Values]:
+            return [asdict(fact) for fact in step.service(MemoryStore).recall(user, text, kind, settings.count)]
+
+        facts = await step.effect(
+            "recall", {"user": user, "question": text, "kind": kind, "count": settings.count}, find
+        )
+        earlier = [fact for fact in step.environment.get(FACTS, ()) if fact not in facts]
+        step.add_to_environment(FACTS, earlier + facts)
+        step.set(OUT_MESSAGE, step.inputs.get(IN_MESSAGE, text))
+        step.set("Facts", "\n".join(map(fact_line, facts)))
+        step.fire("Output")

@@ -1,0 +1,55 @@
+"""Fills a block's templates from its step."""
+
+from ..flows.engine.step import Step
+from ..flows.pins import DataPin
+from ..flows.request import Request
+from ..flows.templates import ENVIRONMENT, HISTORIES, QUERY, fill, variables
+from ..flows.values import Values, as_text
+
+IN_MESSAGE, OUT_MESSAGE = "InMessage", "OutMessage"
+FACTS = "facts"
+
+
+def variable_pins(*templates: str, message: bool = False) -> tuple[DataPin, ...]:
+    """A data input for each variable. With `message`, InMessage comes first and is always there."""
+    names = variables(*templates)
+    pins = [DataPin(IN_MESSAGE, needed=IN_MESSAGE in names)] if message else []
+    return (*pins, *(DataPin(name, needed=True) for name in names if not (message and name == IN_MESSAGE)))
+
+
+def filled(template: str, step: Step) -> str:
+    def value_of(name: str) -> str | None:
+        value = template_value(name, step.inputs, step.request, step.environment if name == ENVIRONMENT else {})
+        if value is None:
+            step.warn(f"{{{{{name}}}}} has no value, so it stays as typed.")
+        return value
+
+    return fill(template, value_of)
+
+
+def template_value(name: str, inputs: Values, request: Request, environment: Values) -> str | None:
+    if name == QUERY:
+        return request.message
+    if name == HISTORIES:
+        return "\n".join(f"User: {turn['user']}\nAssistant: {turn['assistant']}" for turn in request.history)
+    if name == ENVIRONMENT:
+        return environment_text(environment)
+    return as_text(inputs[name]) if name in inputs else None
+
+
+def message_of(step: Step) -> str:
+    if IN_MESSAGE not in step.inputs:
+        step.warn(f"{IN_MESSAGE} has no value, so it is taken as empty.")
+    return as_text(step.inputs.get(IN_MESSAGE, ""))
+
+
+def environment_text(environment: Values) -> str:
+    lines = [f"{key.capitalize()}: {as_text(value)}" for key, value in environment.items() if key != FACTS]
+    if facts := environment.get(FACTS):
+        lines.append("What the user has told you, oldest first:")
+        lines += [fact_line(fact) for fact in sorted(facts, key=lambda fact: (fact["told_at"], fact["id"]))]
+    return "\n".join(lines)
+
+
+def fact_line(fact: Values) -> str:
+    return f"- [{fact['told_at'][:10]}] {' '.join(fact['text'].split())}"

@@ -1,0 +1,1 @@
+"""Puts a run together for every front end."""

@@ -1,0 +1,44 @@
+"""What outlives a run within one chat."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from ..common.errors import UserError
+from ..common.text import well_formed
+from ..flows.request import MAX_MESSAGE_LENGTH, Request, new_id
+from ..flows.values import Values
+
+MAX_TURNS = 200
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+
+
+@dataclass
+class Conversation:
+    user: str
+    id: str = field(default_factory=new_id)
+    # By request id, so that a fork's answer takes the place of the one it mends.
+    turns: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def request(
+        self,
+        message: str,
+        inputs: Values | None = None,
+        *,
+        fire: str | None = None,
+        max_steps: int | None = None,
+    ) -> Request:
+        if len(message) > MAX_MESSAGE_LENGTH:
+            raise UserError(f"A message has at most {MAX_MESSAGE_LENGTH:,} characters.")
+        now, user = datetime.now(), well_formed(self.user)
+        environment = {
+            "user": user,
+            "date": f"{now:%Y-%m-%d}",
+            "weekday": _WEEKDAYS[now.weekday()],
+            "time": f"{now:%H:%M}",
+        }
+        history = list(self.turns.values())[-MAX_TURNS:]
+        return Request(well_formed(message), inputs or {}, user, history, environment, fire, max_steps, self.id)
+
+    def note(self, request: Request, output: str) -> None:
+        if request.conversation == self.id:
+            self.turns[request.id] = {"user": request.message, "assistant": output}

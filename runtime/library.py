@@ -1,0 +1,32 @@
+"""Finds a flow by path or by example name, and hands one out."""
+
+import os
+from pathlib import Path
+
+from ..common.errors import UserError, suggest
+from ..flows.document import Flow
+from ..flows.file import FlowFile
+from ..flows.registry import Registry
+from ..flows.sharing import without_secrets
+from ..resources import examples
+
+
+def open_flow(reference: str) -> FlowFile:
+    path = Path(reference).expanduser()
+    if not os.path.isfile(path) and reference in examples():  # noqa: PTH113  (pathlib raises on a long name)
+        return FlowFile.open(examples()[reference])
+    if not os.path.lexists(path):
+        hint = "" if path.suffix else suggest(reference, examples())
+        raise UserError(f"There is no flow file or example named '{reference}'.{hint}")
+    return FlowFile.open(path)
+
+
+def is_example(file: FlowFile) -> bool:
+    return file.path in examples().values()
+
+
+def export_flow(flow: Flow, registry: Registry, path: Path) -> list[str]:
+    """Write a copy that is safe to share, and say what was left out of it."""
+    shareable, notices = without_secrets(flow, registry)
+    FlowFile.create(path, shareable)
+    return notices

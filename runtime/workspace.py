@@ -1,0 +1,70 @@
+"""A user's home, opened: blocks, settings, models, memory and journal."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ..flows.document import Flow
+from ..flows.engine.gate import Gate
+from ..flows.engine.run import Engine
+from ..flows.events import Listener, Outcome
+from ..flows.journal.store import Journal
+from ..flows.network import Network
+from ..flows.registry import Registry
+from ..flows.request import Request
+from ..memory.store import MemoryStore
+from ..models.chat import OnProgress
+from ..models.pool import ModelPool
+from ..settings import folders
+from ..settings.store import SettingsFile
+from .conversation import Conversation
+
+
+class Workspace:
+    """Its journal, memory and models belong to the one thread that runs flows."""
+
+    def __init__(
+        self,
+        home: Path | None = None,
+        *,
+        model: str | None = None,
+        registry: Registry | None = None,
+        on_progress: OnProgress = lambda _: None,
+    ) -> None:
+        self.home = home or folders.home()
+        self.registry = registry or Registry.installed()
+        self.settings_file = SettingsFile(self.home)
+        self.models = ModelPool(self.settings_file.load(), model, on_progress)
+        self.memory = MemoryStore(self.home / "memory.db")
+        self.journal = Journal(self.home / "journal.db")
+
+    @property
+    def services(self) -> list[object]:
+        return [self.models, self.memory]
+
+    def reload_settings(self) -> None:
+        self.models.settings = self.settings_file.load()
+
+    def user(self, name: str | None = None) -> str:
+        return (name or "").strip() or self.models.settings.user or folders.login_name()
+
+    def conversation(self, user: str | None = None) -> Conversation:
+        return Conversation(self.user(user))
+
+    def prepare(
+        self,
+        flow: Flow,
+        request: Request,
+        *,
+        listeners: Sequence[Listener] = (),
+        gate: Gate | None = None,
+        pinned: Mapping[str, Outcome] | None = None,
+    ) -> Engine:
+        """A journaled run, ready to start. A flow with errors, or inputs that do not fit it, is refused here."""
+        network = Network(flow, self.registry)
+        listeners = [self.journal.writer(), *listeners]
+        return Engine(network, request, services=self.services, listeners=listeners, gate=gate, pinned=pinned)
+
+    async def close(self) -> None:
+        await self.models.close()
+        self.memory.close()
+        self.journal.close()

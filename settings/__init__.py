@@ -1,0 +1,1 @@
+"""The user's folders, named models and keys."""

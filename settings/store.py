@@ -1,0 +1,106 @@
+"""The user's settings file: named models and their own name. It never holds a key."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+from filelock import FileLock
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from ..common.errors import UserError, faults_of, suggest
+from ..common.files import parse_json, read_bytes, write_atomically
+
+EMBEDDED = "embedded"
+_FORMAT = 1
+_MAX_BYTES = 1_000_000
+MODEL_NAME = re.compile(r"\w[\w .:/@+-]{0,99}")
+
+
+class ModelSettings(BaseModel):
+    """An OpenAI-compatible endpoint, or a GGUF file."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+    base_url: str = ""
+    model: str = ""
+    gguf: str = ""
+    # The key is read from this variable if it is given, and from the system keyring if `keyring` is set.
+    key_variable: str = ""
+    keyring: bool = False
+    timeout: float = Field(default=120, gt=0, le=86_400)
+    retries: int = Field(default=2, ge=0, le=20)
+    max_in_flight: int = Field(default=16, ge=1, le=1000)
+
+    @field_validator("base_url")
+    @classmethod
+    def _plain_address(cls, url: str) -> str:
+        if not url:
+            return url
+        parts = urlsplit(url)
+        if parts.username or parts.password or parts.query:
+            raise ValueError("leave the login and the query out of the address, and give a key instead")
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("an address starts with http:// or https://, such as http://localhost:11434/v1")
+        return url.rstrip("/").removesuffix("/chat/completions")
+
+    @field_validator("key_variable")
+    @classmethod
+    def _variable_name(cls, name: str) -> str:
+        if name and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", name):
+            raise ValueError("give the name of an environment variable, such as OPENAI_API_KEY, and not the key")
+        return name
+
+    @model_validator(mode="after")
+    def _one_source(self) -> "ModelSettings":
+        if bool(self.base_url) == bool(self.gguf):
+            raise ValueError("give either an endpoint's address or a GGUF file")
+        return self
+
+    @classmethod
+    def checked(cls, what: str, **values: Any) -> "ModelSettings":
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            raise UserError(f"{what}: {'; '.join(faults_of(error))}.") from None
+
+
+class UserSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    format: Literal[1] = _FORMAT
+    user: str = ""
+    default_model: str = EMBEDDED
+    models: dict[str, ModelSettings] = {}
+
+    def require_model(self, name: str) -> None:
+        if name != EMBEDDED and name not in self.models:
+            raise UserError(f"There is no model named '{name}'.{suggest(name, [EMBEDDED, *self.models])}")
+
+
+class SettingsFile:
+    def __init__(self, home: Path) -> None:
+        self.path = home / "settings.json"
+
+    def load(self) -> UserSettings:
+        if not self.path.exists():
+            return UserSettings()
+        raw = parse_json(read_bytes(self.path, _MAX_BYTES), str(self.path))
+        if isinstance(raw, dict) and type(raw.get("format")) is int and raw["format"] > _FORMAT:
+            raise UserError(f"{self.path} was written by a newer promptblocks. Upgrade promptblocks.")
+        try:
+            return UserSettings.model_validate(raw)
+        except ValidationError as error:
+            raise UserError("\n  ".join([f"{self.path} is not valid:", *faults_of(error)])) from None
+
+    def change(self, edit: Callable[[UserSettings], object]) -> None:
+        """Read, edit and write under a lock, so that two programs lose none of each other's changes."""
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.path.with_suffix(".lock"), timeout=10):
+                settings = self.load()
+                edit(settings)
+                write_atomically(self.path, settings.model_dump_json(indent=2).encode() + b"\n")
+        except OSError as error:
+            raise UserError(f"Cannot write {self.path}: {error.strerror or error}.") from error
