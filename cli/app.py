@@ -9,7 +9,7 @@ import typer
 
 from ..common.errors import UserError
 from ..resources import examples
-from . import blocks, chat, check, edit, export, memory, models, run, runs, show
+from . import blocks, chat, check, delete, diff, edit, export, fork, memory, models, replay, resume, run, runs, show
 from .terminal import report
 
 COMMANDS = {
@@ -20,6 +20,12 @@ COMMANDS = {
     "export": export.export,
     "runs": runs.runs,
     "show": show.show,
+    "replay": replay.replay,
+    "resume": resume.resume,
+    "fork": fork.fork,
+    "diff": diff.diff,
+    "delete": delete.delete,
+    "prune": delete.prune,
     "blocks": blocks.blocks,
     "schema": blocks.schema,
 }

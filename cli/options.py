@@ -8,7 +8,9 @@ from ..common.errors import UserError
 from ..common.text import well_formed
 
 FlowArgument = Annotated[str, typer.Argument(metavar="FLOW", help="A flow file, or the name of an example.")]
-RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, the start of one, or 'last'.")]
+RunArgument = Annotated[
+    str, typer.Argument(metavar="RUN", help="A run's id, the start of one, 'last', or an exported run file.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 User = Annotated[str | None, typer.Option("--user", metavar="NAME", help="Whose memory to use.")]
 Model = Annotated[
@@ -25,6 +27,13 @@ MaxSteps = Annotated[
     int | None, typer.Option("--max-steps", min=1, metavar="N", help="Replaces the flow's budget of steps.")
 ]
 Trace = Annotated[bool, typer.Option("--trace", help="Show each step on standard error as it ends.")]
+
+Breaks = Annotated[
+    list[str] | None,
+    typer.Option("--break", metavar="PLACE", help="Pause at 'BLOCK or WIRE [if PIN equals|contains VALUE] [hit N]'."),
+]
+Stepping = Annotated[bool, typer.Option("--pause", help="Pause before the first step.")]
+BreakOnError = Annotated[bool, typer.Option("--break-on-error", help="Pause when a step fails.")]
 
 
 def pairs(texts: list[str] | None, flag: str) -> dict[str, str]:

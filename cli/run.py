@@ -6,7 +6,8 @@ import typer
 from ..common.errors import UserError
 from ..flows.network import typed_inputs
 from ..runtime.library import open_flow
-from .options import AsJson, FlowArgument, Inputs, MaxSteps, Model, Trace, User, pairs
+from .debugger import TerminalDebugger
+from .options import AsJson, BreakOnError, Breaks, FlowArgument, Inputs, MaxSteps, Model, Stepping, Trace, User, pairs
 from .session import exit_status, session
 
 
@@ -22,6 +23,9 @@ def run(
     model: Model = None,
     max_steps: MaxSteps = None,
     trace: Trace = False,
+    breaks: Breaks = None,
+    pause: Stepping = False,
+    break_on_error: BreakOnError = False,
     as_json: AsJson = False,
 ) -> None:
     """Run a flow once, and print its output."""
@@ -33,7 +37,8 @@ def run(
         workspace = terminal.workspace
         values = typed_inputs(document, workspace.registry, pairs(inputs, "--input"))
         request = workspace.conversation(user).request(text, values, fire=fire, max_steps=max_steps)
-        engine = workspace.prepare(document, request)
+        debugger = TerminalDebugger(document, workspace.registry, breaks, pause, break_on_error)
+        engine = debugger.attached(workspace.prepare(document, request, gate=debugger.gate))
         terminal.warn_of_problems(document, fired=fire is not None)
         record = terminal.perform(engine, as_json=as_json, trace=trace)
     raise typer.Exit(exit_status(record))

@@ -22,7 +22,7 @@ def runs(
     with session() as terminal:
         found = terminal.workspace.journal.runs(search=search, status=status, limit=limit)
     if as_json:
-        say_json([run.to_json() for run in found])
+        say_json([run.to_json() | {"cost": cost_of(run)} for run in found])
     elif not found:
         report("No runs found.")
     else:

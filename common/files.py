@@ -46,10 +46,10 @@ def write_atomically(path: Path, content: bytes) -> None:
         raise UserError(f"Cannot write {path}: {error.strerror}.") from error
 
 
-def parse_json(content: bytes | str, source: str) -> Any:
+def parse_json(content: bytes | str, source: str, nesting: int = MAX_NESTING) -> Any:
     """Strict JSON. A fault is reported with its line, or with the key that holds it."""
     try:
-        return _checked(json.loads(content, object_pairs_hook=_without_twins), 0)
+        return _checked(json.loads(content, object_pairs_hook=_without_twins), nesting)
     except json.JSONDecodeError as error:
         if not error.doc.strip():
             raise UserError(f"{source} is empty.") from error
@@ -60,7 +60,7 @@ def parse_json(content: bytes | str, source: str) -> Any:
         line = error.object[: error.start].count(b"\n") + 1
         raise UserError(f"{source} is not UTF-8 text (line {line}). Save it as UTF-8.") from error
     except RecursionError as error:
-        raise UserError(f"{source} nests more than {MAX_NESTING} levels deep.") from error
+        raise UserError(f"{source} nests more than {nesting} levels deep.") from error
     except ValueError as error:
         raise UserError(f"{source}: {error}.") from error
 
@@ -74,13 +74,13 @@ def _without_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return merged
 
 
-def _checked(value: Any, depth: int, key: str = "") -> Any:
-    if depth > MAX_NESTING:
+def _checked(value: Any, levels_left: int, key: str = "") -> Any:
+    if levels_left < 0:
         raise RecursionError
     if isinstance(value, dict):
-        return {well_formed(name): _checked(item, depth + 1, name) for name, item in value.items()}
+        return {well_formed(name): _checked(item, levels_left - 1, name) for name, item in value.items()}
     if isinstance(value, list):
-        return [_checked(item, depth + 1, key) for item in value]
+        return [_checked(item, levels_left - 1, key) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         raise ValueError(f"'{key}' holds {value}, which is not a JSON number")
     return well_formed(value) if isinstance(value, str) else value

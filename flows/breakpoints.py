@@ -1,11 +1,13 @@
 """Where a run should pause: before a block, or on one event wire, with an optional condition."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ..common.errors import UserError, suggest
 from .document import Flow, parse_wire
+from .edits import renamed_wire
 from .registry import Registry
 from .values import Values, as_text
 
@@ -41,6 +43,10 @@ class Breakpoint:
     def block(self) -> str:
         wire = parse_wire(self.place)
         return wire.target if wire else self.place
+
+    def renamed(self, names: Mapping[str, str]) -> "Breakpoint":
+        wire = parse_wire(self.place)
+        return replace(self, place=str(renamed_wire(wire, names)) if wire else names.get(self.place, self.place))
 
     def covers(self, sender: str | None, output: str | None, block: str, event: str) -> bool:
         return self.place == block or parse_wire(self.place) == (sender, output, block, event)

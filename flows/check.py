@@ -24,9 +24,12 @@ class Problem:
     pin: str | None = None
     wire: tuple[WireKind, str] | None = None
 
+    @property
+    def place(self) -> str:
+        return ".".join(part for part in (self.block, self.pin) if part)
+
     def __str__(self) -> str:
-        place = ".".join(part for part in (self.block, self.pin) if part)
-        return f"{place}: {self.message}" if place else self.message
+        return f"{self.place}: {self.message}" if self.place else self.message
 
 
 class InvalidFlowError(UserError):

@@ -46,6 +46,7 @@ def name_fault(name: str) -> str | None:
 
 WireText = Annotated[str, AfterValidator(lambda text: str(parse_wire(text) or text))]
 Coordinate = Annotated[float, Field(ge=-1e7, le=1e7)]
+_LONG: dict[str, Any] = {"editor": "text"}
 Position = tuple[Coordinate, Coordinate]
 
 
@@ -66,11 +67,23 @@ class Budgets(Part):
     seconds: PositiveFloat | None = None
 
 
+class Note(Part):
+    text: str = Field(default="", json_schema_extra=_LONG)
+    frame: bool = Field(default=False, description="A frame lies behind blocks, and moves them with it.")
+    width: int = Field(default=220, ge=60, le=100_000)
+    height: int = Field(default=110, ge=40, le=100_000)
+
+
+def note_key(note: str) -> str:
+    """A note's key in the layout. No block's name has a dot, so the two cannot clash."""
+    return f"note.{note}"
+
+
 class Flow(Part):
     format: Literal[1] = Field(default=FORMAT, description="The version of the file format.")
     name: str = "Untitled"
-    description: str = Field(default="", description="What the flow is for.")
-    opening_statement: str = Field(default="", description="The chat's greeting.")
+    description: str = Field(default="", description="What the flow is for.", json_schema_extra=_LONG)
+    opening_statement: str = Field(default="", description="The chat's greeting.", json_schema_extra=_LONG)
     suggestions: tuple[str, ...] = Field(default=(), description="Messages that the chat offers to send.")
     budgets: Budgets = Field(default=Budgets(), description="A run that passes one of these fails.")
     types: dict[str, Any] = Field(default={}, description="Reserved for the flow's own block types.")
@@ -79,6 +92,8 @@ class Flow(Part):
         default=(), max_length=MAX_WIRES, description="'block.Event -> block.Event', in execution order."
     )
     data: tuple[WireText, ...] = Field(default=(), max_length=MAX_WIRES, description="'block.Output -> block.Input'.")
+    labels: tuple[WireText, ...] = Field(default=(), description="Data wires that are drawn as a label at each end.")
+    notes: dict[str, Note] = Field(default={}, description="Notes and frames. Their layout keys are 'note.<key>'.")
     layout: dict[str, Position] = Field(default={}, description="Positions on the canvas.")
 
     def wire_texts(self, kind: WireKind) -> tuple[str, ...]:

@@ -67,7 +67,7 @@ class FlowFile:
     def __init__(self, path: Path, content: bytes) -> None:
         self.path = path
         self.flow = parse_flow(content, str(path))
-        self._content = content
+        self.content = content
 
     @classmethod
     def open(cls, path: Path) -> "FlowFile":
@@ -77,19 +77,19 @@ class FlowFile:
     def create(cls, path: Path, flow: Flow) -> "FlowFile":
         # Read back first, so that a flow past a limit is refused and not saved for good as unreadable.
         file = cls(path, format_flow(flow).encode())
-        write_atomically(path, file._content)
+        write_atomically(path, file.content)
         return file
 
     def changed_on_disk(self) -> bool:
-        return self.path.exists() and read_bytes(self.path, MAX_FILE_BYTES) != self._content
+        return self.path.exists() and read_bytes(self.path, MAX_FILE_BYTES) != self.content
 
     def save(self, flow: Flow, *, overwrite: bool = False) -> None:
         if not overwrite and self.changed_on_disk():
             raise ChangedOnDiskError(f"{self.path} was changed by another program since it was opened.")
         if format_flow(flow) == format_flow(self.flow):
-            write_atomically(self.path, self._content)
+            write_atomically(self.path, self.content)
         else:
-            self._content, self.flow = FlowFile.create(self.path, flow)._content, flow
+            self.content, self.flow = FlowFile.create(self.path, flow).content, flow
 
 
 def _dumps(value: Any) -> str:

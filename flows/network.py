@@ -6,6 +6,7 @@ from ..common.errors import UserError, suggest
 from .block import AnyBlock, InputField
 from .check import require_runnable
 from .document import Flow
+from .events import Outcome
 from .registry import Registry
 from .request import MESSAGE
 from .values import Values, ValueType, from_typed
@@ -23,6 +24,11 @@ class Node:
     carried_out: dict[str, tuple[str, ...] | None]
     starting_inputs: Values = field(default_factory=dict)
     streams_to_user: bool = False
+
+    def missing_output(self, outcome: Outcome) -> str | None:
+        """A pin that a recorded outcome uses and this block lacks."""
+        missing = [event for event in outcome.fired if event not in self.routes]
+        return next(iter(missing + [pin for pin in outcome.outputs if pin not in self.readers]), None)
 
 
 class Network:

@@ -54,6 +54,11 @@ def from_typed(text: str, to: ValueType, what: str) -> Any:
     return parse_json(text, what) if to == "json" else convert(text, to, what)
 
 
+def like(current: Any, text: str, what: str) -> Any:
+    """Typed text that replaces a value: text stays text, and anything else is read as JSON."""
+    return text if isinstance(current, str) else parse_json(text, what)
+
+
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 

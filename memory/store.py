@@ -87,7 +87,8 @@ class MemoryStore:
         """Newest first."""
         with self._store.reading() as database:
             rows = database.execute(
-                f"SELECT {_COLUMNS} FROM facts WHERE user = ? AND instr(lower(text), lower(?)) ORDER BY id DESC LIMIT ?",
+                f"SELECT {_COLUMNS} FROM facts WHERE user = ? AND instr(lower(text), lower(?))"
+                " ORDER BY id DESC LIMIT ?",
                 [user, well_formed(search), -1 if limit is None else limit],
             )
             return [Fact(*row) for row in rows]

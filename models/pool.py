@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..settings.keys import checked_key, read_key
-from ..settings.store import ModelSettings, UserSettings
+from ..settings.store import EMBEDDED, ModelSettings, UserSettings
 from .chat import ChatRequest, OnChunk, OnProgress, Reply, message
 from .choice import Choice, choose
 from .embedded.process import LocalServer
@@ -28,6 +28,10 @@ class ModelPool:
         self._retired: list[Endpoint] = []
         self._servers: dict[str, LocalServer] = {}
         self._opening: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    @property
+    def names(self) -> list[str]:
+        return [EMBEDDED, *self.settings.models]
 
     def choice(self, alias: str = "") -> Choice:
         return choose(alias, self.settings, self.override)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ...common.errors import UserError
+from ...common.errors import UserError, suggest
 from ..breakpoints import Breakpoint
 from ..events import Continued, Paused, Pending
 from ..values import Values, copied
@@ -51,6 +51,9 @@ class Gate:
         delivery = self._engine and self._announced and self._engine.queues.next()
         if not delivery:
             raise UserError("Inputs can be changed only while the run is paused before a step.")
+        known = [*delivery.instance.node.block.pins.names("data", "in"), *delivery.inputs]
+        for pin in values.keys() - set(known):
+            raise UserError(f"'{delivery.instance.path}' has no input '{pin}'.{suggest(pin, known)}")
         delivery.give(copied(values))
         self._control(self._reason, 0)
 

@@ -81,6 +81,7 @@ class Engine:
         self._pinned = pinned or {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._networks: dict[int, Network] = {}
+        _require_fitting(self._pinned, network)
         self._first_events = network.first_events(request.message, request.inputs, request.fire)
 
     async def run(self) -> RunEnded:
@@ -344,3 +345,9 @@ def _fail(step: Step, error: BaseException) -> None:
     step.outcome = Outcome(error=message, warnings=step.outcome.warnings)
     if step.instance.node.block.can_fail:
         step.outcome.outputs, step.outcome.fired = {ERROR_MESSAGE: message}, [ERROR]
+
+
+def _require_fitting(pinned: Mapping[str, Outcome], network: Network) -> None:
+    for name, outcome in pinned.items():
+        if name in network.nodes and (pin := network.nodes[name].missing_output(outcome)):
+            raise UserError(f"The pinned output of '{name}' uses '{pin}', which the block has lost. Unpin it.")

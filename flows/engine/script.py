@@ -135,10 +135,8 @@ class Script:
         if self.mode == "replay" and end.source != "pinned":
             _compare(recorded, step)
         else:
-            node = step.instance.node
-            for pin in [*end.outcome.fired, *end.outcome.outputs]:
-                if pin not in node.routes and pin not in node.readers:
-                    raise MisfitError(recorded, f"the block has no output '{pin}'")
+            if pin := step.instance.node.missing_output(end.outcome):
+                raise MisfitError(recorded, f"the block has no output '{pin}'")
             step.outcome = end.outcome
         step.source = "kept" if self.mode == "fork" and end.source == "live" else end.source
         engine.tick = tick - 1

@@ -1,7 +1,9 @@
 """The journal as its users see it: list, load and delete runs, and get a writer for a new one."""
 
 import json
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +33,7 @@ from .schema import MIGRATIONS
 from .writer import Writer
 
 Row = dict[str, Any]
+Unpack = Callable[[str], Any]
 
 
 class Journal:
@@ -73,7 +76,7 @@ class Journal:
             _delete(database, list(rows))
         return len(rows)
 
-    def prune(self, *, keep: int = 0, started_before: float | None = None) -> int:
+    def prune(self, *, keep: int = 0, older_than_days: float | None = None) -> int:
         """Delete old runs, but never the newest `keep`, nor one that is running or waiting."""
         with self._store.writing() as database:
             rows = database.query(
@@ -84,7 +87,7 @@ class Journal:
                 row["number"]
                 for row in rows
                 if self._status(row) not in ("running", "waiting")
-                and (started_before is None or row["started_at"] < started_before)
+                and (older_than_days is None or row["started_at"] < time.time() - older_than_days * 86_400)
             ]
             _delete(database, old)
         return len(old)
@@ -120,45 +123,37 @@ class Journal:
         value = Unpacker(
             lambda key: database.execute("SELECT content FROM blobs WHERE hash = ?", [key]).fetchone()[0]
         ).value
-        flow, request = parse_flow(value(row["flow"])), Request(**value(row["request"]))
+        flow, request, status = parse_flow(value(row["flow"])), Request(**value(row["request"])), self._status(row)
         record = RunRecord(RunStarted(row["id"], flow, request, row["started_at"], _origin(row)))
-        status = self._status(row)
-        environments: dict[str, Environment] = {}
-        for (
-            _,
-            number,
-            *head,
-            inputs,
-            writers,
-            environment,
-            tick,
-            time,
-            ended,
-            outcome,
-            source,
-            last,
-            at,
-        ) in rows("steps"):
-            if environment not in environments:
-                environments[environment] = Environment(*value(environment))
-            start = StepStarted(number, *head, value(inputs), value(writers), environments[environment], tick, time)
-            step = StepRecord(start)
-            if outcome is not None:
-                step.end = StepEnded(number, ended, Outcome(**value(outcome)), source, last, at)
-            elif status != "running":
-                step.end = StepEnded(number, "stopped", Outcome(), "live", tick, time)
-            record.steps.append(step)
-        for _, number, position, kind, asked, digest, time, reused, result, error, _, *tokens, at in rows("effects"):
-            effect = EffectRecord(EffectStarted(number, position, kind, value(asked), digest, time, bool(reused)))
-            if result is not None:
-                effect.end = EffectEnded(number, position, value(result), error, tokens[0], tokens[1], at)
-            record.step(number).effects[position] = effect
-        flows = {}
-        for _, number, path, cell in rows("scopes"):
-            record.scopes[number, path] = flows[cell] = flows.get(cell) or parse_flow(value(cell))
+        environment = cache(lambda cell: Environment(*value(cell)))
+        child_flow = cache(lambda cell: parse_flow(value(cell)))
+        record.steps = [_step(cells, value, environment, status == "running") for cells in rows("steps")]
+        for effect in (_effect(cells, value) for cells in rows("effects")):
+            record.step(effect.start.step).effects[effect.start.position] = effect
+        record.scopes = {(step, path): child_flow(cell) for _, step, path, cell in rows("scopes")}
         if status != "running":
             record.end = RunEnded(status, row["output"], json.loads(row["results"]), _failure(row), row["seconds"])
         return record
+
+
+def _step(cells: Any, value: Unpack, environment: Unpack, live: bool) -> StepRecord:
+    _, number, block, event, cause, via, parent, inputs, writers, surroundings, tick, began, *ending = cells
+    status, outcome, source, end_tick, ended = ending
+    given = (value(inputs), value(writers), environment(surroundings))
+    step = StepRecord(StepStarted(number, block, event, cause, via, parent, *given, tick, began))
+    if outcome is not None:
+        step.end = StepEnded(number, status, Outcome(**value(outcome)), source, end_tick, ended)
+    elif not live:
+        step.end = StepEnded(number, "stopped", Outcome(), "live", tick, began)
+    return step
+
+
+def _effect(cells: Any, value: Unpack) -> EffectRecord:
+    _, step, position, kind, request, digest, began, reused, result, error, _, tokens_in, tokens_out, ended = cells
+    start = EffectStarted(step, position, kind, value(request), digest, began, bool(reused))
+    if result is None:
+        return EffectRecord(start)
+    return EffectRecord(start, EffectEnded(step, position, value(result), error, tokens_in, tokens_out, ended))
 
 
 def _find(database: Database, run: str) -> Row:

@@ -1,0 +1,53 @@
+from typing import Annotated
+
+import typer
+
+from ..runtime import time_travel
+from ..runtime.library import open_flow
+from ..runtime.time_travel import Changes
+from .debugger import TerminalDebugger
+from .options import AsJson, BreakOnError, Breaks, MaxSteps, Model, RunArgument, Stepping, Trace, pairs
+from .run_text import step_lines
+from .session import exit_status, session
+from .terminal import say
+
+
+def fork(
+    run: RunArgument,
+    step: Annotated[int, typer.Option("--step", metavar="N", help="The first step to run again.")],
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="BLOCK.PIN=VALUE", help="Change an input, or a setting such as prompt or model."),
+    ] = None,
+    reply: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Use this in place of the model's reply at step N.")
+    ] = None,
+    flow: Annotated[str | None, typer.Option("--flow", metavar="FILE", help="Go on with this flow.")] = None,
+    alone: Annotated[bool, typer.Option("--alone", help="Try only step N's block, on its recorded inputs.")] = False,
+    model: Model = None,
+    max_steps: MaxSteps = None,
+    trace: Trace = False,
+    breaks: Breaks = None,
+    pause: Stepping = False,
+    break_on_error: BreakOnError = False,
+    as_json: AsJson = False,
+) -> None:
+    """Start a new run from step N of another. Earlier steps come from the journal."""
+    with session(model) as terminal:
+        workspace = terminal.workspace
+        recorded = time_travel.load_run(workspace, run)
+        document = open_flow(flow).flow if flow else recorded.start.flow
+        changes = Changes(document, reply=reply, max_steps=max_steps)
+        for target, text in pairs(assignments, "--set").items():
+            changes = time_travel.assigning(workspace, recorded, step, changes, target, text)
+        debugger = TerminalDebugger(document, workspace.registry, breaks, pause, break_on_error)
+        if alone:
+            engine = time_travel.try_block(workspace, recorded, step, changes)
+        else:
+            engine = debugger.attached(
+                terminal.wait(time_travel.fork(workspace, recorded, step, changes, gate=debugger.gate))
+            )
+        record = terminal.perform(engine, as_json=as_json, trace=trace)
+        if alone and record.steps and not as_json:
+            say("\n".join(step_lines(record.steps[0])))
+    raise typer.Exit(exit_status(record))

@@ -1,0 +1,164 @@
+"""Edits of a flow. Each returns a new flow and leaves the old one as it was, which is all that undo needs."""
+
+from collections.abc import Callable, Collection, Container, Mapping
+from itertools import count
+from typing import Any
+
+from ..common.errors import UserError
+from .document import (
+    WIRE_KINDS,
+    BlockSpec,
+    Flow,
+    Note,
+    Position,
+    Wire,
+    WireKind,
+    name_fault,
+    note_key,
+    parse_wire,
+)
+from .pins import Side
+from .registry import Registry
+from .values import Values
+
+
+def free_name(wanted: str, taken: Container[str]) -> str:
+    if wanted not in taken:
+        return wanted
+    stem = wanted.rstrip("0123456789")[:70]
+    return next(name for number in count(2) if (name := f"{stem}{number}") not in taken)
+
+
+def add_block(flow: Flow, block_type: str, position: Position) -> tuple[Flow, str]:
+    name = free_name(block_type.lower().removeprefix("e_"), flow.blocks)
+    return move(flow.changed(blocks=flow.blocks | {name: BlockSpec(type=block_type)}), {name: position}), name
+
+
+def add_note(flow: Flow, note: Note, position: Position) -> tuple[Flow, str]:
+    key = free_name("1", flow.notes)
+    return move(flow.changed(notes=flow.notes | {key: note}), {note_key(key): position}), key
+
+
+def move(flow: Flow, positions: Mapping[str, Position]) -> Flow:
+    return flow.changed(layout=flow.layout | {key: (round(x), round(y)) for key, (x, y) in positions.items()})
+
+
+def remove(flow: Flow, keys: Collection[str] = (), wires: Collection[tuple[WireKind, str]] = ()) -> Flow:
+    """Remove blocks and notes, by their layout keys, with their wires; and further wires."""
+    keys, wires = set(keys), set(wires)
+
+    def kept(kind: WireKind, texts: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(t for t in texts if (kind, t) not in wires and not keys.intersection((parse_wire(t) or ())[::2]))
+
+    return flow.changed(
+        blocks={name: spec for name, spec in flow.blocks.items() if name not in keys},
+        notes={key: note for key, note in flow.notes.items() if note_key(key) not in keys},
+        layout={key: position for key, position in flow.layout.items() if key not in keys},
+        events=kept("events", flow.events),
+        data=kept("data", flow.data),
+        labels=kept("data", flow.labels),
+    )
+
+
+def connect(flow: Flow, kind: WireKind, wire: Wire) -> Flow:
+    texts = flow.wire_texts(kind)
+    return flow if str(wire) in texts else flow.changed(**{kind: (*texts, str(wire))})
+
+
+def toggle_label(flow: Flow, wire: str) -> Flow:
+    others = tuple(label for label in flow.labels if label != wire)
+    return flow.changed(labels=others if wire in flow.labels else (*others, wire))
+
+
+def rename(flow: Flow, old: str, new: str) -> Flow:
+    if fault := name_fault(new):
+        raise UserError(f"Cannot rename '{old}': {fault}.")
+    if new != old and new in flow.blocks:
+        raise UserError(f"Cannot rename '{old}': there is already a block named '{new}'.")
+    return renamed(flow, {old: new})
+
+
+def renamed(flow: Flow, names: Mapping[str, str]) -> Flow:
+    for kind in WIRE_KINDS:
+        flow = _rewired(flow, kind, lambda wire: renamed_wire(wire, names))
+    return flow.changed(
+        blocks={names.get(name, name): spec for name, spec in flow.blocks.items()},
+        layout={names.get(key, key): position for key, position in flow.layout.items()},
+    )
+
+
+def renamed_wire(wire: Wire, names: Mapping[str, str]) -> Wire:
+    return wire._replace(source=names.get(wire.source, wire.source), target=names.get(wire.target, wire.target))
+
+
+def set_inputs(flow: Flow, name: str, inputs: Values) -> Flow:
+    return _with_block(flow, name, inputs=inputs)
+
+
+def set_settings(flow: Flow, registry: Registry, name: str, settings: Values) -> Flow:
+    """A pin whose name is being retyped keeps its wires and its value. Wires of a pin that went stay, as problems."""
+    before = registry.build(flow, name).pins
+    flow = _with_block(flow, name, settings=settings)
+    after = registry.build(flow, name).pins
+    for kind in WIRE_KINDS:
+        for side in ("in", "out"):
+            old, new = before.names(kind, side), after.names(kind, side)
+            differing = [(a, b) for a, b in zip(old, new, strict=True) if a != b] if len(old) == len(new) else []
+            if len(differing) == 1 and differing[0][0] not in new and differing[0][1] not in old:
+                flow = _rename_pin(flow, kind, side, name, *differing[0])
+    return flow
+
+
+def _rename_pin(flow: Flow, kind: WireKind, side: Side, block: str, old: str, new: str) -> Flow:
+    def change(wire: Wire) -> Wire:
+        if side == "out":
+            return wire._replace(output=new) if wire[:2] == (block, old) else wire
+        return wire._replace(input=new) if wire[2:] == (block, old) else wire
+
+    if (kind, side) == ("data", "in"):
+        inputs = flow.blocks[block].inputs
+        flow = set_inputs(flow, block, {new if pin == old else pin: value for pin, value in inputs.items()})
+    return _rewired(flow, kind, change)
+
+
+def _rewired(flow: Flow, kind: WireKind, change: Callable[[Wire], Wire]) -> Flow:
+    def changed(texts: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(str(change(wire)) if (wire := parse_wire(text)) else text for text in texts)
+
+    labels = changed(flow.labels) if kind == "data" else flow.labels
+    return flow.changed(labels=labels, **{kind: changed(flow.wire_texts(kind))})
+
+
+def _with_block(flow: Flow, name: str, **parts: Any) -> Flow:
+    return flow.changed(blocks=flow.blocks | {name: flow.blocks[name].model_copy(update=parts)})
+
+
+def excerpt(flow: Flow, keys: Collection[str]) -> Flow:
+    """The chosen blocks and notes, with the wires between them, as a flow of their own."""
+    others = {*flow.blocks, *flow.layout, *map(note_key, flow.notes)}.difference(keys)
+    part = remove(flow, others)
+    used = {spec.type for spec in part.blocks.values()}
+    shown = {field: getattr(part, field) for field in ("blocks", "events", "data", "labels", "notes", "layout")}
+    return Flow(name=flow.name).changed(types={k: v for k, v in flow.types.items() if k in used}, **shown)
+
+
+def insert(flow: Flow, part: Flow, corner: Position) -> tuple[Flow, list[str]]:
+    """Add a laid-out flow with its top left at `corner`. Returns the new layout keys too."""
+    taken, taken_notes, names = set(flow.blocks), set(flow.notes), {}
+    for name in part.blocks:
+        taken.add(names.setdefault(name, free_name(name, taken)))
+    notes = {}
+    for key, note in part.notes.items():
+        taken_notes.add(free := free_name(key, taken_notes))
+        names[note_key(key)], notes[free] = note_key(free), note
+    strays = {block for kind in WIRE_KINDS for wire in part.wires(kind) for block in wire[::2]} | part.layout.keys()
+    part = renamed(remove(part, strays - names.keys()), names)
+    left, top = (min((position[axis] for position in part.layout.values()), default=0) for axis in (0, 1))
+    flow = flow.changed(
+        blocks=flow.blocks | part.blocks,
+        notes=flow.notes | notes,
+        types=part.types | flow.types,
+        **{field: (*getattr(flow, field), *getattr(part, field)) for field in ("events", "data", "labels")},
+    )
+    moved = {key: (x - left + corner[0], y - top + corner[1]) for key, (x, y) in part.layout.items()}
+    return move(flow, moved), list(names.values())

@@ -1,0 +1,80 @@
+"""Which wires are allowed, and which are worth offering."""
+
+from collections import defaultdict, deque
+from typing import NamedTuple
+
+from ..common.errors import UserError
+from .document import BlockSpec, Flow, Wire, WireKind
+from .pins import ERROR, ERROR_MESSAGE, Side
+from .registry import Registry
+
+
+class End(NamedTuple):
+    block: str
+    pin: str
+    kind: WireKind
+    side: Side
+
+
+def wire_between(flow: Flow, registry: Registry, first: End, second: End) -> Wire:
+    """The wire that joins two pins, in whichever order they were picked; or why there can be none."""
+    if first.kind != second.kind:
+        event, data = (first, second) if first.kind == "events" else (second, first)
+        raise UserError(f"{event.pin} is an event pin and {data.pin} is a data pin. Wire like to like.")
+    if first.side == second.side:
+        raise UserError(f"Both pins are {first.side}puts. A wire runs from an output to an input.")
+    for end in (first, second):
+        built = registry.build(flow, end.block)
+        if built.block and end.pin not in built.pins.names(end.kind, end.side):
+            raise UserError(f"'{end.block}' does not have the pin {end.pin} any more.")
+    source, target = (first, second) if first.side == "out" else (second, first)
+    wire = Wire(source.block, source.pin, target.block, target.pin)
+    if str(wire) in flow.wire_texts(first.kind):
+        raise UserError("These pins are already wired.")
+    return wire
+
+
+def obvious_data_wire(flow: Flow, registry: Registry, event: Wire) -> Wire | None:
+    """The data wire that usually goes with an event wire: the first output to the first input."""
+    source, target = (registry.build(flow, name) for name in (event.source, event.target))
+    outputs = [pin for pin in source.pins.data_out if (pin.name == ERROR_MESSAGE) == (event.output == ERROR)]
+    wires = [wire for wire in flow.wires("data") if wire.target == event.target]
+    if event.source == event.target or any(wire[:2] == (event.source, pin.name) for wire in wires for pin in outputs):
+        return None
+    # Every branch brings an exit its own message, so its input is offered though it has a wire.
+    fed = set() if target.block and target.block.role == "exit" else {wire.input for wire in wires}
+    for pin in target.pins.data_in:
+        fitting = [output for output in outputs if pin.type in (output.type, "json")]
+        if fitting and pin.name not in fed and pin.name not in flow.blocks[event.target].inputs:
+            return Wire(event.source, fitting[0].name, event.target, pin.name)
+    return None
+
+
+def fitting_types(registry: Registry, end: End) -> dict[str, str]:
+    """The block types that a wire from this pin could lead to, each with the pin it would reach."""
+    found = {}
+    for block_type in registry.by_family():
+        probe = Flow(blocks={"probe": BlockSpec(type=block_type.__name__)})
+        names = registry.build(probe, "probe").pins.names(end.kind, "in" if end.side == "out" else "out")
+        if names and not (block_type.role == "entry" and end.side == "out"):
+            found[block_type.__name__] = names[0]
+    return found
+
+
+def upstream_outputs(flow: Flow, registry: Registry, block: str) -> list[End]:
+    """The data outputs of the blocks that run before this one, nearest first; of all blocks if none does."""
+    senders = defaultdict(list)
+    for wire in flow.wires("events"):
+        senders[wire.target].append(wire.source)
+    seen, queue = {block: None}, deque([block])
+    while queue:
+        for sender in senders[queue.popleft()]:
+            if sender not in seen and sender in flow.blocks:
+                seen[sender] = None
+                queue.append(sender)
+    return [
+        End(name, pin, "data", "out")
+        for name in (seen if len(seen) > 1 else flow.blocks)
+        if name != block
+        for pin in registry.build(flow, name).pins.names("data", "out")
+    ]

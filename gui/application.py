@@ -1,0 +1,80 @@
+"""The Qt application: its event loop, its start and its clean exit."""
+
+import asyncio
+import gc
+import os
+import signal
+import sys
+import traceback
+
+import qasync
+from PySide6.QtCore import QMessageLogContext, QTimer, QtMsgType, qInstallMessageHandler
+from PySide6.QtGui import QIcon, QPixmapCache
+from PySide6.QtWidgets import QApplication
+
+from ..common.errors import describe
+from ..flows.file import FlowFile
+from ..resources import FOLDER
+from .backend import Backend, OpenWorkspace
+from .launch import cannot_open
+from .shell.window import MainWindow
+
+_PIXMAP_CACHE_KB = 200_000
+
+
+def run_editor(open_workspace: OpenWorkspace, file: FlowFile | None, user: str | None) -> int:
+    qInstallMessageHandler(_explain_failed_start)
+    application = QApplication(["promptblocks"])
+    qInstallMessageHandler(None)
+    application.setWindowIcon(QIcon(str(FOLDER / "icon.svg")))
+    application.setQuitOnLastWindowClosed(False)
+    QPixmapCache.setCacheLimit(_PIXMAP_CACHE_KB)
+    with qasync.QEventLoop(application) as loop:
+        asyncio.set_event_loop(loop)
+        loop.run_until_complete(_edit(open_workspace, file, user))
+    return 0
+
+
+async def _edit(open_workspace: OpenWorkspace, file: FlowFile | None, user: str | None) -> None:
+    backend = Backend(open_workspace)
+    try:
+        window = MainWindow(backend, user)
+        closed = asyncio.Event()
+        window.closed.connect(closed.set)
+
+        def show_fault(_: type[BaseException], error: BaseException, __: object) -> None:
+            traceback.print_exception(error)
+            backend.failed.emit(f"Something went wrong inside the editor: {describe(error)}")
+
+        sys.excepthook = show_fault
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: QTimer.singleShot(0, window.leave_unasked))
+        window.show()
+        window.files.start(file)
+        _collect_garbage_here(window)
+        await closed.wait()
+    finally:
+        await backend.close()
+
+
+def _collect_garbage_here(window: MainWindow) -> None:
+    """The collector runs on whichever thread allocates, and a Qt object freed on the engine's would crash."""
+
+    def collect() -> None:
+        young, middle, old = gc.get_count()
+        if young > 700:
+            gc.collect(2 if old > 30 else 1 if middle > 10 else 0)
+
+    gc.freeze()
+    gc.disable()
+    timer = QTimer(window, interval=300)
+    timer.timeout.connect(collect)
+    timer.start()
+
+
+def _explain_failed_start(kind: QtMsgType, _: QMessageLogContext, text: str) -> None:
+    if kind == QtMsgType.QtFatalMsg:
+        where = os.environ.get("QT_QPA_PLATFORM") or os.environ.get("WAYLAND_DISPLAY") or os.environ.get("DISPLAY")
+        reason = cannot_open(f"Qt could not use the display '{where}'", "Check DISPLAY and QT_QPA_PLATFORM.")
+        print(f"error: {reason}", file=sys.stderr, flush=True)
+        os._exit(2)  # Qt aborts as soon as this returns

@@ -1,0 +1,91 @@
+"""The workspace on a worker thread, so that runs, models and SQLite never hold up the window."""
+
+import asyncio
+import threading
+import traceback
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Signal
+
+from ..common.errors import UserError, describe
+from ..models.chat import OnProgress
+from ..runtime.workspace import Workspace
+
+ResultT = TypeVar("ResultT")
+OpenWorkspace = Callable[[OnProgress], Workspace]
+
+
+class Backend(QObject):
+    progress = Signal(object)
+    failed = Signal(str)
+    settings_changed = Signal()
+    # A run has ended or been deleted, so the history and the memory may differ.
+    data_changed = Signal()
+
+    def __init__(self, open_workspace: OpenWorkspace) -> None:
+        super().__init__()
+        self.workspace = open_workspace(self.progress.emit)
+        self.registry = self.workspace.registry
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="engine", daemon=True)
+        self._thread.start()
+
+    def post(self, action: Callable[[], object]) -> None:
+        self._loop.call_soon_threadsafe(action)
+
+    async def run(self, work: Coroutine[Any, Any, ResultT]) -> ResultT:
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))
+
+    async def call(self, work: Callable[[], ResultT]) -> ResultT:
+        async def called() -> ResultT:
+            return work()
+
+        return await self.run(called())
+
+    def spawn(self, work: Coroutine[Any, Any, object]) -> "asyncio.Task[Any]":
+        """Start a coroutine of the window's own. If it fails, the user is told."""
+        task = asyncio.ensure_future(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._finished)
+        return task
+
+    def attempt(self, action: Callable[[], object]) -> None:
+        """Do what the user asked for, now or as a coroutine, and tell them if it cannot be done."""
+        try:
+            result = action()
+        except UserError as error:
+            self.failed.emit(str(error))
+        else:
+            if asyncio.iscoroutine(result):
+                self.spawn(result)
+
+    async def change_settings(self, change: Callable[[], object]) -> None:
+        await asyncio.to_thread(change)  # the keyring may wait for the user
+        self.workspace.reload_settings()
+        self.post(self.workspace.models.forget_keys)
+        self.settings_changed.emit()
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await self.run(self._wind_down())
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def _wind_down(self) -> None:
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            if not task.cancelling():
+                task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)
+        await self.workspace.close()
+
+    def _finished(self, task: "asyncio.Task[Any]") -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            if not isinstance(error, UserError):
+                traceback.print_exception(error)
+            self.failed.emit(describe(error))

@@ -1,0 +1,1 @@
+"""Draws the flow. All use of NodeGraphQt is here."""

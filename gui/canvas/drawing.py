@@ -1,0 +1,141 @@
+"""Keeps the scene's items in step with the document and the shown run, touching only those that differ."""
+
+from collections import defaultdict
+
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtWidgets import QGraphicsScene
+
+from ...common.text import one_line
+from ...flows.document import WIRE_KINDS, Wire, WireKind, note_key
+from ...flows.events import Outcome
+from ...flows.record import StepRecord
+from ...flows.values import as_text
+from ..document import State
+from ..run_view import RunView
+from .block_item import Activity, BlockItem, Face
+from .note_item import NoteItem
+from .shape import PinKey, pin_keys
+from .wire_item import WireItem
+
+
+class Drawing:
+    def __init__(self, scene: QGraphicsScene) -> None:
+        self._scene = scene
+        self.blocks: dict[str, BlockItem] = {}
+        self.notes: dict[str, NoteItem] = {}
+        self.wires: dict[tuple[WireKind, Wire], WireItem] = {}
+        self._glowing: set[str] = set()
+        self._lit: set[WireItem] = set()
+
+    @property
+    def boxes(self) -> dict[str, BlockItem | NoteItem]:
+        return {**self.notes, **self.blocks}
+
+    def bounds(self) -> QRectF:
+        rect = QRectF()
+        for item in (*self.boxes.values(), *self.wires.values()):
+            rect |= item.sceneBoundingRect()
+        return rect
+
+    def show_document(self, state: State) -> None:
+        flow = state.flow
+        wanted: dict[tuple[WireKind, Wire], None] = {
+            (kind, wire): None
+            for kind in WIRE_KINDS
+            for wire in flow.wires(kind)
+            if wire.source in flow.blocks and wire.target in flow.blocks
+        }
+        for key in self.wires.keys() - wanted.keys():
+            self.wires[key].detach()
+            self._scene.removeItem(self.wires.pop(key))
+        self._show_blocks(state, list(wanted))
+        notes = {note_key(key): note for key, note in flow.notes.items()}
+        for key in self.notes.keys() - notes.keys():
+            self._scene.removeItem(self.notes.pop(key))
+        for key, note in notes.items():
+            if key not in self.notes:
+                self._scene.addItem(self.notes.setdefault(key, NoteItem(key, note)))
+            self.notes[key].set_note(note)
+        for key, item in self.boxes.items():
+            item.setPos(QPointF(*flow.layout.get(key, (0, 0))))
+        labels, breakpoints = set(flow.labels), {point.place for point in state.breakpoints}
+        for kind, wire in wanted:
+            item = self.wires.get((kind, wire))
+            if item is None:
+                item = self.wires[kind, wire] = WireItem(kind, wire, self.blocks[wire.source], self.blocks[wire.target])
+                self._scene.addItem(item)
+            marked = str(wire) in (labels if kind == "data" else breakpoints)
+            item.set_marks(marked and kind == "data", marked and kind == "events")
+
+    def show_run(self, view: RunView, state: State) -> None:
+        record, glowing, lit = view.record, set(), set()
+        following = record.paused if record and view.cursor is None else None
+        upcoming = view.name_now(following.pending[0].block) if following and following.pending else None
+        failing = following and following.failed_step
+        for name in {*map(view.name_now, view.lanes), *state.pinned, upcoming} & self.blocks.keys():
+            assert name is not None
+            step, item = view.last_step_of(name), self.blocks[name]
+            activity, line, fired = _appearance(view, step) if step else ("idle", "", ())
+            if step and step.number == failing:
+                activity, line = "failed", "failed"
+            elif name == upcoming and not failing:
+                activity = "next"
+            item.set_glow(
+                activity=activity, line=_line(state.pinned[name]) if name in state.pinned else line, fired=fired
+            )
+            glowing.add(name)
+            # Each block's newest firing stays lit, which shows the path that the run took.
+            lit |= {w for w in item.wires if w.source is item and w.kind == "events" and w.wire.output in fired}
+        for name in (self._glowing - glowing) & self.blocks.keys():
+            self.blocks[name].set_glow()
+        for wire in lit ^ self._lit:
+            wire.set_lit(wire in lit)
+        self._glowing, self._lit = glowing, lit
+
+    def _show_blocks(self, state: State, wires: list[tuple[WireKind, Wire]]) -> None:
+        flow, registry = state.flow, state.registry
+        wired: dict[str, dict[PinKey, None]] = defaultdict(dict)
+        for kind, wire in wires:
+            wired[wire.source][kind, "out", wire.output] = wired[wire.target][kind, "in", wire.input] = None
+        worst = {problem.block: problem.severity for problem in reversed(state.problems)}
+        breakpoints = {point.place for point in state.breakpoints}
+        for name in self.blocks.keys() - flow.blocks.keys():
+            self._scene.removeItem(self.blocks.pop(name))
+        for name, spec in flow.blocks.items():
+            block, pins = registry.build(flow, name).block, pin_keys(flow, registry, name)
+            ghosts = tuple(key for key in wired[name] if key not in pins)
+            face = Face(
+                *(spec.type, block.family if block else "", block.icon if block else "help-circle-outline"),
+                *(pins + ghosts, frozenset(ghosts), frozenset(wired[name])),
+                *(worst.get(name), name in breakpoints, name in state.pinned),
+            )
+            if name in self.blocks:
+                self.blocks[name].set_face(face)
+            else:
+                self._scene.addItem(self.blocks.setdefault(name, BlockItem(name, face)))
+
+
+def _appearance(view: RunView, step: StepRecord) -> tuple[Activity, str, tuple[str, ...]]:
+    if view.is_running(step):
+        streamed = step.calls[-1].result if step.calls and step.end is None else {}
+        text = " ".join((streamed.get("text") or streamed.get("reasoning") or "")[-60:].split())
+        return "running", f"…{text[-20:]}" if len(text) > 20 else text or "working…", ()
+    if step.status == "stopped":
+        return "idle", "stopped", ()
+    here = view.cursor == step.number
+    return (
+        "failed" if step.status == "failed" else "here" if here else "done",
+        _line(step.outcome),
+        tuple(step.outcome.fired),
+    )
+
+
+def _line(outcome: Outcome) -> str:
+    if outcome.error or outcome.said is not None:
+        return one_line(outcome.error or outcome.said or "")
+    if outcome.waiting_for:
+        return f"waits for {', '.join(outcome.waiting_for)}"
+    texts = {pin: as_text(value) for pin, value in outcome.outputs.items()}
+    if all(isinstance(value, str) for value in list(outcome.outputs.values())[:1]):
+        return one_line(next(iter(texts.values()), ""))
+    return one_line(", ".join(f"{pin} {text[:80]}" for pin, text in texts.items()))

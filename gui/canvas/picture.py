@@ -1,0 +1,56 @@
+"""The canvas as a PNG or an SVG file."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer, QRectF, QSize
+from PySide6.QtGui import QColor, QImage, QPaintDevice, QPainter
+from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtWidgets import QStyleOptionGraphicsItem
+
+from ...common.errors import UserError
+from ...common.files import write_atomically
+from ..theme import theme
+from .drawing import Drawing
+
+_MAX_PIXELS_A_SIDE = 8000
+
+
+def export_picture(drawing: Drawing, path: Path) -> None:
+    if path.suffix.lower() not in (".png", ".svg"):
+        raise UserError(f"Cannot write {path.name}: a picture's name ends in .png or .svg.")
+    content = QBuffer()
+    if path.suffix.lower() == ".svg":
+        bounds, generator = _bounds(drawing), QSvgGenerator()
+        generator.setOutputDevice(content)
+        generator.setSize(bounds.size().toSize())
+        generator.setViewBox(QRectF(0, 0, bounds.width(), bounds.height()))
+        _paint(drawing, generator, bounds, 1)
+    else:
+        as_image(drawing).save(content, "PNG")  # pyright: ignore[reportCallIssue, reportArgumentType]
+    write_atomically(path, bytes(content.data().data()))
+
+
+def as_image(drawing: Drawing) -> QImage:
+    bounds = _bounds(drawing)
+    scale = min(2, _MAX_PIXELS_A_SIDE / max(bounds.width(), bounds.height()))
+    image = QImage(QSize(int(bounds.width() * scale), int(bounds.height() * scale)), QImage.Format.Format_RGB32)
+    _paint(drawing, image, bounds, scale)
+    return image
+
+
+def _bounds(drawing: Drawing) -> QRectF:
+    return drawing.bounds().adjusted(-20, -20, 20, 20)
+
+
+def _paint(drawing: Drawing, device: QPaintDevice, bounds: QRectF, scale: float) -> None:
+    """Item by item, since the scene would hand an SVG its cached bitmaps."""
+    with QPainter(device) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.scale(scale, scale)
+        painter.translate(-bounds.topLeft())
+        painter.fillRect(bounds, QColor(theme.colours.canvas))
+        for item in sorted((*drawing.boxes.values(), *drawing.wires.values()), key=lambda item: item.zValue()):
+            painter.save()
+            painter.translate(item.pos())
+            item.paint(painter, QStyleOptionGraphicsItem())
+            painter.restore()

@@ -1,0 +1,132 @@
+"""Panning and zooming. NodeGraphQt's own editing gestures are turned off: they would change the scene and not
+the document."""
+
+from PySide6.QtCore import QLineF, QPoint, QPointF, QRect, QRectF, QSizeF, Qt, Signal
+from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPen, QResizeEvent, QWheelEvent
+from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView
+
+from ..theme import theme
+from .library import NodeViewer
+
+_MIN_ZOOM, _MAX_ZOOM = 0.02, 3.0
+_GRID = 40
+
+
+class Viewport(NodeViewer):
+    moved = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._zoom = 1.0
+        self._pan_from: QPoint | None = None
+        self._pan_distance = 0
+        self._space_held = False
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setDragMode(QGraphicsView.DragMode.RubberBandDrag)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
+        self.setCacheMode(QGraphicsView.CacheModeFlag.CacheNone)
+        # The index keeps pointers to items whose bounds change, and moving any block changes its wires' bounds.
+        self.scene().setItemIndexMethod(QGraphicsScene.ItemIndexMethod.NoIndex)
+        theme.changed.connect(self._recolour)
+
+    @property
+    def zoom(self) -> float:
+        return self._zoom
+
+    @property
+    def visible_rect(self) -> QRectF:
+        return QRectF(self._scene_range)
+
+    def look_at(self, centre: QPointF, zoom: float | None = None) -> None:
+        self._zoom = min(max(zoom or self._zoom, _MIN_ZOOM), _MAX_ZOOM)
+        self._scene_range = QRectF(QPointF(), QSizeF(self.viewport().size()) / self._zoom)
+        self._scene_range.moveCenter(centre)
+        self._update_scene()
+        self.moved.emit()
+
+    def fit(self, rect: QRectF) -> None:
+        rect, size = rect.adjusted(-16, -16, 16, 16), self.viewport().size()
+        self.look_at(rect.center(), min(size.width() / rect.width(), size.height() / rect.height(), 1.0))
+
+    def zoom_by(self, factor: float, anchor: QPointF | None = None) -> None:
+        centre, zoom = self.visible_rect.center(), min(max(self._zoom * factor, _MIN_ZOOM), _MAX_ZOOM)
+        anchor = centre if anchor is None else anchor
+        self.look_at(anchor + (centre - anchor) * (self._zoom / zoom), zoom)
+
+    def open_menu(self, at: QPoint) -> None:
+        """A right click that did not pan."""
+
+    def drawBackground(self, painter: QPainter, rect: QRectF | QRect) -> None:
+        painter.fillRect(rect, QColor(theme.colours.canvas))
+        step = _GRID if self._zoom > 0.3 else _GRID * 10
+        left, top, right, bottom = int(rect.left()), int(rect.top()), int(rect.right()) + 1, int(rect.bottom()) + 1
+        lines = [QLineF(x, top - 1, x, bottom) for x in range(left - left % step, right, step)]
+        lines += [QLineF(left - 1, y, right, y) for y in range(top - top % step, bottom, step)]
+        painter.setPen(QPen(QColor(theme.colours.grid), 0))
+        painter.drawLines(lines)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        QGraphicsView.resizeEvent(self, event)
+        self.look_at(self.visible_rect.center())
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        scrolling = event.phase() != Qt.ScrollPhase.NoScrollPhase  # two fingers on a touchpad
+        if scrolling and not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self._pan(event.pixelDelta())
+        else:
+            self.zoom_by(1.0015 ** event.angleDelta().y(), self.mapToScene(event.position().toPoint()))
+
+    def starts_pan(self, event: QMouseEvent) -> bool:
+        alt = bool(event.modifiers() & Qt.KeyboardModifier.AltModifier)
+        return event.button() != Qt.MouseButton.LeftButton or alt or self._space_held
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if self.starts_pan(event):
+            self._pan_from, self._pan_distance = event.position().toPoint(), 0
+            return
+        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:  # Qt extends a selection with Ctrl only
+            event.setModifiers(Qt.KeyboardModifier.ControlModifier)
+        QGraphicsView.mousePressEvent(self, event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._pan_from is None:
+            QGraphicsView.mouseMoveEvent(self, event)
+            return
+        shift, self._pan_from = event.position().toPoint() - self._pan_from, event.position().toPoint()
+        self._pan_distance += shift.manhattanLength()
+        self._pan(shift)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        panned, self._pan_from = self._pan_from is not None, None
+        if not panned or event.button() == Qt.MouseButton.LeftButton:
+            if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+                event.setModifiers(Qt.KeyboardModifier.ControlModifier)
+            QGraphicsView.mouseReleaseEvent(self, event)
+        elif event.button() == Qt.MouseButton.RightButton and self._pan_distance < 5:
+            self.open_menu(event.position().toPoint())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        self._space_held = self._space_held or event.key() == Qt.Key.Key_Space
+        event.ignore()
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        self._space_held = self._space_held and event.key() != Qt.Key.Key_Space
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        QGraphicsView.focusInEvent(self, event)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self._space_held = False
+        QGraphicsView.focusOutEvent(self, event)
+
+    def sceneMousePressEvent(self, event: object) -> None:
+        """NodeGraphQt's scene calls this to start its own wires."""
+
+    def _pan(self, pixels: QPoint) -> None:
+        self._set_viewer_pan(-pixels.x() / self._zoom, -pixels.y() / self._zoom)
+        self.moved.emit()
+
+    def _recolour(self) -> None:
+        for item in self.scene().items():
+            item.update()
+        self.viewport().update()

@@ -1,0 +1,142 @@
+"""The chat: each message is one run of the tab's flow."""
+
+from collections import deque
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from ...common.errors import UserError
+from ...flows.events import RunEvent
+from ...flows.network import input_fields, typed_inputs
+from ...flows.record import RunRecord
+from ..backend import Backend
+from ..document import Document
+from ..inspector.prompt_editor import GrowingEdit
+from ..run_view import RunView
+from ..runner import Runner
+from ..widgets.basics import button, clear, column, icon_button, label, page, row, scrolling, show_text
+from .fields import FieldsForm
+from .turn import Turn
+
+_MAX_TURNS_SHOWN = 100
+_MAX_SUGGESTIONS = 3
+
+
+class MessageBox(GrowingEdit):
+    submitted = Signal()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if enter and not event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self.submitted.emit()
+        else:
+            super().keyPressEvent(event)
+
+
+class Chat(QWidget):
+    user_changed = Signal()
+
+    def __init__(self, backend: Backend, document: Document, view: RunView, runner: Runner) -> None:
+        super().__init__()
+        self._backend, self._document, self._view, self._runner = backend, document, view, runner
+        self.turns: deque[Turn] = deque()
+        self._last_message = ""
+        self._offered: tuple[str, ...] | None = None
+        self._greeting, self._suggestions, self._transcript = label(role="hint"), row(), column(spacing=8)
+        self._area = scrolling(page(column(self._greeting, self._transcript, None, margin=8)))
+        self._at_end = True
+        bar = self._area.verticalScrollBar()
+        bar.valueChanged.connect(lambda value: setattr(self, "_at_end", value >= bar.maximum() - 8))
+        bar.rangeChanged.connect(lambda _, end: self._at_end and bar.setValue(end))
+        self.fields = FieldsForm()
+        self.message = MessageBox(1, 5)
+        self.message.setAccessibleName("Message")
+        self.message.setPlaceholderText("Type a message and press Enter")
+        self.message.submitted.connect(self.send)
+        self.send_button = button("Send", lambda: runner.stop() if runner.busy else self.send(), "primary")
+        self.user = QLineEdit(runner.conversation.user)
+        self.user.setToolTip("Who is talking: whose memory is used")
+        self.user.setAccessibleName("User")
+        self.user.setFixedWidth(84)
+        self.user.editingFinished.connect(self._change_user)
+        restart = icon_button("broom", "Start a new conversation", self.restart)
+        entry = column(
+            self._suggestions, self.fields, row(self.user, self.message, self.send_button, restart), margin=8
+        )
+        self.setLayout(column(self._area, entry, spacing=0))
+        document.changed.connect(self._show_flow)
+        runner.started.connect(self._add_turn)
+        runner.advanced.connect(self._advance)
+        runner.state_changed.connect(self._show_flow)
+        runner.state_changed.connect(lambda: self.send_button.setText("Stop" if runner.busy else "Send"))
+        self._show_flow()
+
+    def send(
+        self, *, again: bool = False, paused: bool = False, until: str | None = None, fire: str | None = None
+    ) -> None:
+        """With `again`, an empty box sends the last message once more."""
+        text = self.message.text.strip() or (self._last_message if again else "")
+
+        async def run() -> None:
+            if not text and not self.fields.boxes and not fire:
+                self.message.setFocus()
+                if again:
+                    raise UserError("Type a message in the chat first: a run starts from one.")
+                return
+            inputs = {} if fire else typed_inputs(self._document.flow, self._document.registry, self.fields.texts())
+            await self._runner.send(text, inputs, paused=paused, until=until, fire=fire)
+
+        self._backend.spawn(run())
+
+    def restart(self) -> None:
+        self._runner.conversation = self._backend.workspace.conversation(self.user.text())
+        while len(self.turns) > self._runner.busy:
+            self.turns.popleft().deleteLater()
+        self._show_flow()
+
+    def _change_user(self) -> None:
+        user = self._backend.workspace.user(self.user.text())
+        self.user.setText(user)
+        if user != self._runner.conversation.user:
+            self.restart()
+            self.user_changed.emit()
+            settings = self._backend.workspace.settings_file
+            self._backend.spawn(
+                self._backend.change_settings(lambda: settings.change(lambda s: setattr(s, "user", user)))
+            )
+
+    def _show_flow(self) -> None:
+        flow = self._document.flow
+        show_text(self._greeting, flow.opening_statement or "Each message that you send runs the flow once.")
+        self.fields.show_fields(input_fields(flow, self._document.registry))
+        sent = {turn["user"] for turn in self._runner.conversation.turns.values()}
+        # Suggestions are for getting started, and go once the user types their own.
+        offered = () if sent - set(flow.suggestions) else tuple(s for s in flow.suggestions if s not in sent)
+        if offered != self._offered:
+            self._offered = offered
+            clear(self._suggestions)
+            for text in offered[:_MAX_SUGGESTIONS]:
+                chip = button(text[:48], self._sender(text), "chip")
+                chip.setMinimumWidth(40)
+                self._suggestions.addWidget(chip)
+            self._suggestions.addStretch()
+
+    def _sender(self, text: str) -> Callable[[], None]:
+        return lambda: (self.message.setPlainText(text), self.send())[1]
+
+    def _add_turn(self, record: RunRecord) -> None:
+        # The box is cleared only now, so that a message which was refused is not lost.
+        self._last_message = record.start.request.message
+        if self.message.text.strip() == self._last_message:
+            self.message.clear()
+        state = self._runner.start_state
+        self.turns.append(Turn(record, lambda: self._view.show(record, state)))
+        self._transcript.addWidget(self.turns[-1])
+        self._at_end = True
+        if len(self.turns) > _MAX_TURNS_SHOWN:
+            self.turns.popleft().deleteLater()
+
+    def _advance(self, record: RunRecord, events: list[RunEvent]) -> None:
+        self.turns[-1].take(record, events)

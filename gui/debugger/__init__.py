@@ -1,0 +1,1 @@
+"""Timeline, pauses, run history, forks and comparisons."""

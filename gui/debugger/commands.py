@@ -1,0 +1,166 @@
+"""What the Run menu does to a tab."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ...common.errors import UserError
+from ...flows.breakpoints import Breakpoint
+from ...flows.document import Flow
+from ...flows.events import Outcome
+from ...flows.record import RunRecord, StepRecord
+from ...flows.values import Values
+from ...runtime import time_travel
+from ...runtime.time_travel import Changes
+from ..inspector.form import Form, FormContext
+from ..widgets.asking import accepted
+from .dialogs import BreakpointDialog, ForkDialog, InputsDialog, TrialDialog
+
+if TYPE_CHECKING:
+    from ..shell.tab import FlowTab
+
+_FORKED_SETTINGS = ("prompt", "system", "text", "model")
+
+
+def run(tab: "FlowTab") -> None:
+    if tab.runner.busy:
+        tab.runner.go_on()
+    else:
+        tab.chat.send(again=True)
+
+
+def step(tab: "FlowTab") -> None:
+    """Forward through what is recorded; at its end, one live step."""
+    view = tab.view
+    if view.record and view.cursor and view.cursor < len(view.record.steps):
+        view.go_to(view.cursor + 1)
+    elif tab.runner.busy:
+        tab.runner.step()
+    else:
+        tab.chat.send(again=True, paused=True)
+
+
+def run_to_here(tab: "FlowTab") -> None:
+    block = _selected_block(tab)
+    if tab.runner.busy:
+        tab.runner.go_on(until=block)
+    else:
+        tab.chat.send(again=True, until=block)
+
+
+def fire_here(tab: "FlowTab") -> None:
+    block, document = _selected_block(tab), tab.document
+    events = document.registry.build(document.flow, block).pins.names("events", "in")
+    tab.chat.send(fire=f"{block}.{next(iter(events), '')}")
+
+
+def toggle_breakpoint(tab: "FlowTab") -> None:
+    place = _selected_place(tab)
+    tab.document.set_breakpoint(place, None if tab.document.breakpoint_at(place) else Breakpoint(place))
+
+
+async def edit_breakpoint(tab: "FlowTab") -> None:
+    place, document = _selected_place(tab), tab.document
+    point = document.breakpoint_at(place) or Breakpoint(place)
+    dialog = BreakpointDialog(tab, point, document.registry.build(document.flow, point.block).pins.names("data", "in"))
+    if await accepted(dialog):
+        document.set_breakpoint(place, dialog.point)
+
+
+async def edit_next_inputs(tab: "FlowTab") -> None:
+    paused = tab.runner.record.paused if tab.runner.record else None
+    if not paused or not paused.pending:
+        raise UserError("Inputs can be changed only while the run is paused before a step.")
+    event, flow = paused.pending[0], tab.runner.start_state.flow
+    pins = tab.document.registry.build(flow, event.block).pins.names("data", "in") if event.block in flow.blocks else []
+    dialog = InputsDialog(tab, f"Inputs of {event.block}", event.inputs, pins, "Apply")
+    if await accepted(dialog):
+        await tab.runner.edit_inputs(dialog.changed)
+
+
+async def fork(tab: "FlowTab") -> None:
+    """From the shown step, with the flow as it now stands."""
+    record, shown = _shown_step(tab)
+    await tab.runner.fork(record, shown.number, _as_it_stands(tab))
+
+
+async def fork_with_changes(tab: "FlowTab") -> None:
+    record, shown = _shown_step(tab)
+    workspace, flow, name = tab.backend.workspace, tab.document.flow, tab.view.name_now(shown.block)
+    block = workspace.registry.build(flow, name).block if name in flow.blocks else None
+    edited: Values = {}
+    form = None
+    if block and (offered := [setting for setting in _FORKED_SETTINGS if setting in block.Settings.model_fields]):
+        defaults = block.Settings.model_fields
+
+        def note(values: Values, setting: str) -> None:
+            edited[setting] = values.get(setting, defaults[setting].default)
+
+        form = Form(block.Settings, flow.blocks[name].settings, FormContext(workspace.models.names), note, offered)
+    pins = block.pins.names("data", "in") if block else []
+    dialog = ForkDialog(tab, shown, pins, form, flow_differs=not same_behaviour(flow, record.start.flow))
+    if not await accepted(dialog):
+        return
+    changes = _as_it_stands(tab)
+    if dialog.as_recorded.isChecked():
+        changes, flow, name = Changes(), record.start.flow, shown.block
+    for setting, value in edited.items():
+        flow = time_travel.with_setting(workspace, flow, name, setting, value)
+    reply = dialog.reply.text if dialog.own_reply.isChecked() else None
+    await tab.runner.fork(record, shown.number, replace(changes, flow=flow, inputs=dialog.changed, reply=reply))
+
+
+async def try_alone(tab: "FlowTab") -> None:
+    record, shown = _shown_step(tab)
+    name = tab.view.name_now(shown.block)
+    tab.banner.tell(f"Trying '{name}' alone…")
+    trial = await tab.runner.try_block(record, shown.number, _as_it_stands(tab))
+    tab.banner.hide()
+    if not trial.steps:
+        raise UserError(str(trial.end and trial.end.error))
+    await accepted(TrialDialog(tab, trial, lambda: tab.document.set_pinned(name, _pinnable(trial.steps[0]))))
+
+
+def toggle_pin(tab: "FlowTab") -> None:
+    if tab.inspector.block in tab.document.state.pinned:
+        tab.document.set_pinned(_selected_block(tab), None)
+        return
+    _, shown = _shown_step(tab)
+    name, document = tab.view.name_now(shown.block), tab.document
+    block = document.registry.build(document.flow, name).block if name in document.flow.blocks else None
+    if block is None or block.role == "exit":
+        raise UserError(f"'{name}' has no output that could be pinned.")
+    document.set_pinned(name, _pinnable(shown))
+
+
+def same_behaviour(one: Flow, other: Flow) -> bool:
+    return (one.blocks, one.events, one.data) == (other.blocks, other.events, other.data)
+
+
+def _pinnable(step: StepRecord) -> Outcome:
+    if step.status != "done":
+        raise UserError(f"Step {step.number} is {step.status}, so it has no output to pin.")
+    return Outcome(step.outcome.outputs, step.outcome.fired, added=step.outcome.added)
+
+
+def _as_it_stands(tab: "FlowTab") -> Changes:
+    return Changes(tab.document.flow_to_save, tab.view.renames)
+
+
+def _shown_step(tab: "FlowTab") -> tuple[RunRecord, StepRecord]:
+    record, shown = tab.view.record, tab.inspector.steps.step
+    if record is None or shown is None:
+        raise UserError("Pick a step first: click one in the timeline, or a block that has run.")
+    return record, shown
+
+
+def _selected_block(tab: "FlowTab") -> str:
+    if tab.inspector.block is None:
+        raise UserError("Select one block first.")
+    return tab.inspector.block
+
+
+def _selected_place(tab: "FlowTab") -> str:
+    wires = [text for kind, text in tab.canvas.selected_wires if kind == "events"]
+    if tab.inspector.block is None and len(wires) != 1:
+        raise UserError("Select one block or one event wire first.")
+    return tab.inspector.block or wires[0]

@@ -1,0 +1,136 @@
+"""The recorded runs: search, open, resume, compare, export, delete and prune."""
+
+import asyncio
+from datetime import datetime
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QColor, QShowEvent
+from PySide6.QtWidgets import QAbstractItemView, QComboBox, QLineEdit, QTreeWidgetItem, QWidget
+
+from ...common.text import counted, one_line
+from ...flows.journal.run_file import export_run
+from ...flows.record import RunRecord, RunSummary
+from ...runtime.compare import compare
+from ...runtime.prices import cost_of, cost_text
+from ..backend import Backend
+from ..theme import theme
+from ..widgets.asking import accepted, choose, pick_file
+from ..widgets.basics import Table, column, icon_button, row, tooltip
+from .comparison import Comparison
+
+_MAX_LISTED = 300
+_STATUSES = ("done", "failed", "stopped", "waiting", "running")
+_COLUMNS = {"Started": 105, "Flow": 80, "Status": 66, "Message": 190, "Tokens": 58, "Cost": 70, "Output": 100}
+_PRUNING = {"Older than 30 days": (0, 30), "Older than 7 days": (0, 7), "All but the newest 20": (20, None)}
+
+
+class History(QWidget):
+    opened = Signal(object, bool)  # the record, and whether to resume it
+
+    def __init__(self, backend: Backend) -> None:
+        super().__init__()
+        self._backend, self._journal = backend, backend.workspace.journal
+        self._runs: list[RunSummary] = []
+        self.search = QLineEdit(placeholderText="Search runs", clearButtonEnabled=True)
+        self.status = QComboBox()
+        self.status.addItems(["any status", *_STATUSES])
+        self.table = Table(list(_COLUMNS))
+        self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        for index, width in enumerate(_COLUMNS.values()):
+            self.table.setColumnWidth(index, width)
+        actions = {
+            "open": ("eye-outline", "Open on the canvas", lambda: self._open(resume=False)),
+            "resume": ("play-circle-outline", "Resume", lambda: self._open(resume=True)),
+            "compare": ("compare-horizontal", "Compare two runs, or a fork with its first run", self._compare),
+            "export": ("export-variant", "Export the run with its flow…", self._export),
+            "delete": ("trash-can-outline", "Delete", self._delete),
+            "prune": ("broom", "Prune old runs…", self._prune),
+        }
+        self.buttons = {
+            name: icon_button(icon, tip, lambda w=work: backend.spawn(w()))
+            for name, (icon, tip, work) in actions.items()
+        }
+        self.setLayout(column(row(self.search, self.status, *self.buttons.values(), spacing=4), self.table, margin=8))
+        self.search.textChanged.connect(self.refresh)
+        self.status.currentIndexChanged.connect(self.refresh)
+        self.table.itemSelectionChanged.connect(self._enable)
+        self.table.itemActivated.connect(self.buttons["open"].click)
+        backend.data_changed.connect(self.refresh)
+        self._enable()
+
+    @property
+    def selected(self) -> list[RunSummary]:
+        """Oldest first."""
+        rows = sorted((index.row() for index in self.table.selectionModel().selectedRows()), reverse=True)
+        return [self._runs[index] for index in rows]
+
+    def refresh(self) -> None:
+        if self.isVisible():
+            self._backend.spawn(self._load())
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    async def _load(self) -> None:
+        search, status = self.search.text(), self.status.currentText() if self.status.currentIndex() else None
+
+        def read() -> list[tuple[RunSummary, float | None]]:
+            return [(run, cost_of(run)) for run in self._journal.runs(search=search, status=status, limit=_MAX_LISTED)]
+
+        rows = await self._backend.call(read)
+        chosen, colours = {run.run for run in self.selected}, theme.colours
+        self.table.clear()
+        self._runs = [run for run, _ in rows]
+        self.table.hint = "No run matches." if search or status else "Every run is recorded, and listed here."
+        for run, cost in rows:
+            message = f"fork at {run.forked_from[1]}: {run.message}" if run.forked_from else run.message
+            texts = [f"{datetime.fromtimestamp(run.started_at):%m-%d %H:%M:%S}", run.flow, run.status, message]
+            texts += [f"{run.tokens:,}", cost_text(cost), str(run.error or run.output)]
+            item = QTreeWidgetItem(self.table, [one_line(text, 200) for text in texts])
+            for index, text in enumerate([f"Run {run.run}", *texts[1:]]):
+                item.setToolTip(index, tooltip(text))
+            item.setForeground(
+                2, QColor({"done": colours.active, "failed": colours.error}.get(run.status, colours.warning))
+            )
+            item.setSelected(run.run in chosen)
+
+    def _enable(self) -> None:
+        runs = self.selected
+        one = runs[0] if len(runs) == 1 else None
+        self.buttons["open"].setEnabled(one is not None)
+        self.buttons["export"].setEnabled(one is not None)
+        self.buttons["resume"].setEnabled(one is not None and one.status in ("failed", "stopped", "waiting"))
+        self.buttons["compare"].setEnabled(len(runs) == 2 or bool(one and one.forked_from))
+        self.buttons["delete"].setEnabled(bool(runs))
+
+    async def _record(self, run: str) -> RunRecord:
+        return await self._backend.call(lambda: self._journal.load(run))
+
+    async def _open(self, *, resume: bool) -> None:
+        self.opened.emit(await self._record(self.selected[0].run), resume)
+
+    async def _compare(self) -> None:
+        runs = self.selected
+        first = runs[0].forked_from[0] if len(runs) == 1 and runs[0].forked_from else runs[0].run
+        left, right = await self._record(first), await self._record(runs[-1].run)
+        await accepted(Comparison(self, left, right, await asyncio.to_thread(compare, left, right)))
+
+    async def _export(self) -> None:
+        record = await self._record(self.selected[0].run)
+        if path := await pick_file(self, "Export run", "Runs (*.json)", save_as=Path(f"{record.id[:8]}.run.json")):
+            await asyncio.to_thread(export_run, record, self._backend.registry, path)
+
+    async def _delete(self) -> None:
+        runs = [run.run for run in self.selected]
+        if await choose(self, f"Delete {counted(len(runs), 'run')} for good? Remembered facts stay.", "Delete"):
+            await self._backend.call(lambda: self._journal.delete(runs))
+            self._backend.data_changed.emit()
+
+    async def _prune(self) -> None:
+        if choice := await choose(
+            self, "Which runs should be deleted for good? Running and waiting ones stay.", *_PRUNING
+        ):
+            keep, days = _PRUNING[choice]
+            await self._backend.call(lambda: self._journal.prune(keep=keep, older_than_days=days))
+            self._backend.data_changed.emit()

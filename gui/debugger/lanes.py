@@ -1,0 +1,173 @@
+"""The run as a chart with a lane for each block. Only what is in view is drawn, so a long run costs nothing."""
+
+from bisect import bisect_right
+
+from PySide6.QtCore import QEvent, QPoint, QRectF, Qt
+from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
+
+from ...common.text import counted
+from ...flows.record import StepRecord
+from ..run_view import RunView
+from ..theme import font, theme
+from ..widgets.basics import paint_hint, tooltip
+
+_NAMES, _LANE = 104, 24
+# Every start and commit takes this much room beside its time, so that a step of microseconds can be seen.
+_TICK = 20
+_MIN_TIME_WIDTH = 160
+
+
+class Lanes(QAbstractScrollArea):
+    def __init__(self, view: RunView) -> None:
+        super().__init__()
+        self._view = view
+        self._pixels_a_second = 0.0
+        self._end = 0.0
+        self._position = 0
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.horizontalScrollBar().setSingleStep(40)
+        self.verticalScrollBar().setSingleStep(_LANE)
+        view.changed.connect(self._measure)
+
+    def bar(self, step: StepRecord, lane: int) -> QRectF:
+        left = self._x(step.start.tick, step.start.time)
+        right = self._end if step.end is None else self._x(max(step.end.tick, step.start.tick + 1), step.end.time)
+        rect = QRectF(left, lane * _LANE + 3, max(right - left, _TICK), _LANE - 6)
+        return rect.translated(_NAMES - self.horizontalScrollBar().value(), -self.verticalScrollBar().value())
+
+    def step_at(self, point: QPoint, *, by_lane: bool = True) -> StepRecord | None:
+        record, lanes = self._view.record, list(self._view.lanes.values())
+        if not record or not record.steps:
+            return None
+        x = point.x() - _NAMES + self.horizontalScrollBar().value()
+        lane = (point.y() + self.verticalScrollBar().value()) // _LANE
+        if by_lane and 0 <= lane < len(lanes):
+            step = record.step(lanes[lane][max(0, bisect_right(lanes[lane], x, key=self._left_of) - 1)])
+            if point.x() < _NAMES or self.bar(step, lane).adjusted(-3, -3, 3, 3).contains(point):
+                return step
+        return record.steps[max(0, bisect_right(range(1, len(record.steps) + 1), x, key=self._left_of) - 1)]
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        record, colours = self._view.record, theme.colours
+        if not record or not record.steps:
+            paint_hint(
+                self.viewport(), "A run's steps appear here, with a lane for each block. Click one to go back to it."
+            )
+            return
+        painter, width, top = QPainter(self.viewport()), self.viewport().width(), self.verticalScrollBar().value()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setFont(font(12))
+        lanes = list(self._view.lanes.items())
+        for lane in range(top // _LANE, min(len(lanes), (top + self.viewport().height()) // _LANE + 1)):
+            block, numbers = lanes[lane]
+            strip = QRectF(0, lane * _LANE - top, width, _LANE)
+            ground = QColor(colours.field if lane % 2 else colours.panel)
+            painter.fillRect(strip, ground)
+            first = max(0, bisect_right(numbers, self.horizontalScrollBar().value(), key=self._left_of) - 1)
+            for index in range(first, len(numbers)):
+                step = record.step(numbers[index])
+                if (bar := self.bar(step, lane)).left() > width:
+                    break
+                self._paint_step(painter, step, bar)
+            strip.setWidth(_NAMES)
+            painter.fillRect(strip, ground)
+            painter.setPen(QColor(colours.text))
+            name = painter.fontMetrics().elidedText(self._view.name_now(block), Qt.TextElideMode.ElideLeft, _NAMES - 14)
+            painter.drawText(strip.adjusted(8, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, name)
+        if (
+            self._view.cursor
+            and (x := self._left_of(self._view.cursor) + _NAMES - self.horizontalScrollBar().value()) > _NAMES
+        ):
+            painter.setPen(QPen(QColor(colours.active), 1))
+            painter.drawLine(int(x) - 1, 0, int(x) - 1, self.viewport().height())
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if step := self.step_at(event.position().toPoint()):
+            self._view.go_to(step.number)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        step = self.step_at(event.position().toPoint()) if event.buttons() else None
+        if step and step.number != self._view.cursor:
+            self._view.go_to(step.number)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        here = self._view.position
+        targets = {Qt.Key.Key_Left: here - 1, Qt.Key.Key_Right: here + 1, Qt.Key.Key_Home: 1, Qt.Key.Key_End: None}
+        if event.key() in targets:
+            self._view.go_to(targets[Qt.Key(event.key())])
+        else:
+            super().keyPressEvent(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._measure()
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if (
+            event.type() == QEvent.Type.ToolTip
+            and isinstance(event, QHelpEvent)
+            and (step := self.step_at(event.pos()))
+        ):
+            about = f"{self._view.name_now(step.block)}.{step.start.event}\nStep {_caption(step)}"
+            QToolTip.showText(event.globalPos(), tooltip(about), self)
+            return True
+        return super().viewportEvent(event)
+
+    def _paint_step(self, painter: QPainter, step: StepRecord, bar: QRectF) -> None:
+        colours, source = theme.colours, step.end.source if step.end else "live"
+        by_status = {"failed": colours.error, "running": colours.active, "stopped": colours.muted}
+        by_source = {"kept": colours.muted, "pinned": colours.pinned, "live": colours.accent}
+        edge = QColor(by_status.get(step.status) or by_source[source])
+        fill, ahead = QColor(edge), step.number > self._view.position
+        fill.setAlpha(25 if ahead else 110)
+        painter.setBrush(fill)
+        painter.setPen(QPen(QColor(colours.text), 2) if step.number == self._view.cursor else QPen(edge, 1))
+        painter.drawRoundedRect(bar, 4, 4)
+        painter.setPen(QColor(colours.muted if ahead else colours.text))
+        fitting = (
+            t
+            for t in (_caption(step), str(step.number))
+            if painter.fontMetrics().horizontalAdvance(t) < bar.width() - 2
+        )
+        painter.drawText(bar, Qt.AlignmentFlag.AlignCenter, next(fitting, ""))
+
+    def _x(self, tick: int, time: float) -> float:
+        return 6 + (tick - 1) * _TICK + time * self._pixels_a_second
+
+    def _left_of(self, number: int) -> float:
+        assert self._view.record is not None
+        start = self._view.record.step(number).start
+        return self._x(start.tick, start.time)
+
+    def _measure(self) -> None:
+        view, size = self._view, self.viewport().size()
+        record, across, down = view.record, self.horizontalScrollBar(), self.verticalScrollBar()
+        self._end = 0
+        if record and record.steps:
+            latest = [record.step(numbers[-1]) for numbers in view.lanes.values()]
+            ticks = max((step.end or step.start).tick for step in latest) + 1
+            seconds = max((step.end or step.start).time for step in latest)
+            room = size.width() - _NAMES - (90 if record.end is None else 0) - 12
+            self._pixels_a_second = max(room - ticks * _TICK, _MIN_TIME_WIDTH) / max(seconds, 0.5)
+            self._end = self._x(ticks, seconds) + (80 if record.end is None else 0)
+        across.setRange(0, max(0, int(self._end) + _NAMES - size.width()))
+        across.setPageStep(size.width())
+        down.setRange(0, max(0, len(view.lanes) * _LANE - size.height()))
+        down.setPageStep(size.height())
+        if view.position != self._position and (step := view.step):
+            bar = self.bar(step, list(view.lanes).index(step.block))
+            if bar.right() < _NAMES + 10 or bar.left() > size.width() - _TICK:
+                across.setValue(across.value() + int(bar.left()) - size.width() // 2)
+            down.setValue(down.value() + int(min(0, bar.top() - 3) + max(0, bar.bottom() + 3 - size.height())))
+        self._position = view.position
+        self.viewport().update()
+
+
+def _caption(step: StepRecord) -> str:
+    parts = [str(step.number)]
+    if step.end and step.end.source != "live":
+        parts.append(step.end.source)
+    else:
+        parts += [f"{step.seconds:.2f} s"] if step.seconds and step.seconds >= 0.005 else []
+        parts += [counted(step.tokens, "token")] if step.tokens else []
+    return " · ".join(parts)

@@ -1,0 +1,1 @@
+"""Model settings, examples and shortcuts."""

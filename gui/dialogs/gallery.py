@@ -1,0 +1,45 @@
+"""The shipped examples, each with a picture of its flow."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPixmap
+from PySide6.QtWidgets import QDialog, QGraphicsScene, QListWidget, QListWidgetItem, QWidget
+
+from ...flows.file import FlowFile
+from ...flows.registry import Registry
+from ...resources import examples
+from ..canvas.drawing import Drawing
+from ..canvas.picture import as_image
+from ..document import State
+from ..widgets.basics import button, column, row
+
+_PICTURE = QSize(330, 140)
+
+
+class Gallery(QDialog):
+    def __init__(self, parent: QWidget, registry: Registry) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Examples")
+        self._files = [FlowFile.open(path) for path in examples().values()]
+        self.list = QListWidget()
+        self.list.setIconSize(_PICTURE)
+        self.list.setWordWrap(True)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        for file in self._files:
+            drawing = Drawing(QGraphicsScene(self))
+            drawing.show_document(State(file.flow, registry))
+            picture = as_image(drawing).scaled(
+                _PICTURE * 2, Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
+            )
+            QListWidgetItem(QPixmap.fromImage(picture), f"{file.flow.name}\n{file.flow.description}", self.list)
+        self.list.setCurrentRow(0)
+        self.list.itemActivated.connect(self.accept)
+        self.setLayout(
+            column(
+                self.list, row(None, button("Cancel", self.reject), button("Open", self.accept, "primary")), margin=12
+            )
+        )
+        self.resize(680, 540)
+
+    @property
+    def chosen(self) -> FlowFile:
+        return self._files[self.list.currentRow()]

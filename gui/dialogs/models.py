@@ -1,0 +1,238 @@
+"""Model settings: add an endpoint or a GGUF file, test it, and make it the default."""
+
+import os
+from collections.abc import Coroutine
+from typing import Any
+
+from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QLineEdit, QListWidget, QSpinBox, QWidget
+
+from ...common.errors import UserError
+from ...common.text import counted, one_line
+from ...flows.edits import free_name
+from ...models.chat import Progress
+from ...models.choice import TRIAL_NOTICE, Choice, describe_model
+from ...settings.named_models import PRESETS, remove_model, save_model, use_model
+from ...settings.store import EMBEDDED, ModelSettings
+from ..backend import Backend
+from ..theme import icon
+from ..widgets.asking import choose, pick_file
+from ..widgets.basics import button, column, label, page, row, show_text
+
+_NEW, _OTHER, _FILE = "Add a model…", "another endpoint", "a GGUF file"
+
+
+class ModelsDialog(QDialog):
+    def __init__(self, parent: QWidget, backend: Backend) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Models")
+        self._backend, self._pool, self._file = backend, backend.workspace.models, backend.workspace.settings_file
+        self.list = QListWidget()
+        self.list.setFixedWidth(170)
+        self.service, self.model = QComboBox(), QComboBox(editable=True)
+        self.service.addItems([*PRESETS, _OTHER, _FILE])
+        self.name, self.address, self.gguf = QLineEdit(), QLineEdit(placeholderText="https://host/v1"), QLineEdit()
+        self.key = QLineEdit(echoMode=QLineEdit.EchoMode.Password)
+        self.variable = QLineEdit(placeholderText="an environment variable that holds it")
+        self.timeout, self.retries, self.at_once = (
+            QSpinBox(minimum=1, maximum=86_400, suffix=" s"),
+            QSpinBox(maximum=20),
+            QSpinBox(minimum=1, maximum=1000),
+        )
+        for box in (self.timeout, self.retries, self.at_once):
+            box.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
+        self.list_button = button("List", lambda: self._attempt(self._list_models()))
+        model_row, file_row = (
+            row(self.model, self.list_button),
+            row(self.gguf, button("Browse…", lambda: self._attempt(self._browse()))),
+        )
+        model_row.setStretch(0, 1)
+        limits = row(
+            self.timeout, label("Retries", wrap=False), self.retries, label("Calls at once", wrap=False), self.at_once
+        )
+        self._form = QFormLayout()
+        self._endpoint_rows = {
+            "Address": self.address,
+            "Model": model_row,
+            "Key": self.key,
+            "or key variable": self.variable,
+            "Timeout": limits,
+        }
+        self._file_row = file_row
+        for title, field in {
+            "Service": self.service,
+            "Name": self.name,
+            "File": file_row,
+            **self._endpoint_rows,
+        }.items():
+            self._form.addRow(title, field)
+        self._fields, self._about, self.outcome = page(self._form), label(role="hint"), label()
+        self.test_button = button("Test connection", lambda: self._attempt(self._test()), icon_name="connection")
+        self.remove_button = button("Remove", lambda: self._attempt(self._remove()))
+        self.save_button = button("Save", lambda: self._attempt(self._save(use=False)))
+        self.use_button = button("Save and use", lambda: self._attempt(self._save(use=True)), "primary")
+        buttons = row(
+            self.test_button, self.remove_button, None, button("Close", self.reject), self.save_button, self.use_button
+        )
+        self.setLayout(
+            row(self.list, column(self._about, self._fields, self.outcome, None, buttons), margin=12, spacing=12)
+        )
+        self.resize(760, 420)
+        self._task = None
+        self.list.currentTextChanged.connect(self._show_entry)
+        self.service.textActivated.connect(self._start_from)
+        self.finished.connect(self._abandon)
+        backend.progress.connect(self._show_progress)
+        default = self._pool.settings.default_model
+        self._fill(_NEW if default == EMBEDDED else default)
+
+    @property
+    def _entry(self) -> str:
+        return self.list.currentItem().text()
+
+    def _fill(self, current: str) -> None:
+        settings = self._pool.settings
+        names = [*self._pool.names, _NEW]
+        self.list.clear()
+        self.list.addItems(names)
+        for index, name in enumerate(names):
+            self.list.item(index).setIcon(
+                icon("plus" if name == _NEW else "star" if name == settings.default_model else "chip")
+            )
+        self.list.setCurrentRow(names.index(current) if current in names else 0)
+
+    def _show_entry(self, entry: str) -> None:
+        saved = self._pool.settings.models.get(entry)
+        self._abandon()
+        show_text(self.outcome, "")
+        self._fields.setVisible(entry != EMBEDDED)
+        self.remove_button.setVisible(saved is not None)
+        self.save_button.setVisible(entry != EMBEDDED)
+        self.use_button.setText("Use" if entry == EMBEDDED else "Save and use")
+        self.name.setReadOnly(saved is not None)
+        self._form.setRowVisible(self.service, saved is None)
+        about = (
+            "Any OpenAI-compatible service works. A key that you type is kept in the system keyring, never in a file."
+        )
+        self._about.setText(
+            f"{describe_model(None)}. {TRIAL_NOTICE} It needs no key, and downloads once (724 MB)."
+            if entry == EMBEDDED
+            else about
+        )
+        if saved:
+            self._show_settings(entry, saved, is_file=bool(saved.gguf))
+        else:
+            self._start_from(self.service.currentText())
+
+    def _start_from(self, service: str) -> None:
+        address, variable = PRESETS.get(service, ("", ""))
+        name = free_name(
+            service if service in PRESETS else "local" if service == _FILE else "remote", self._pool.settings.models
+        )
+        settings = ModelSettings.model_construct(
+            base_url=address, key_variable=variable if os.environ.get(variable) else ""
+        )
+        self._show_settings(name, settings, is_file=service == _FILE)
+
+    def _show_settings(self, name: str, settings: ModelSettings, *, is_file: bool) -> None:
+        for box, text in (
+            (self.name, name),
+            (self.address, settings.base_url),
+            (self.gguf, settings.gguf),
+            (self.variable, settings.key_variable),
+            (self.key, ""),
+        ):
+            box.setText(text)
+        self.key.setPlaceholderText(
+            "kept in the keyring; type to replace it" if settings.keyring else "if the service needs one"
+        )
+        self.model.clear()
+        self.model.setCurrentText(settings.model)
+        self.timeout.setValue(max(1, round(settings.timeout)))
+        self.retries.setValue(settings.retries)
+        self.at_once.setValue(settings.max_in_flight)
+        self._form.setRowVisible(self._file_row, is_file)
+        for field in self._endpoint_rows.values():
+            self._form.setRowVisible(field, not is_file)
+
+    def _typed(self) -> Choice:
+        if self._entry == EMBEDDED:
+            return Choice(EMBEDDED, None)
+        saved, name = self._pool.settings.models.get(self._entry), self.name.text().strip()
+        values: dict[str, Any] = {"gguf": os.path.expanduser(self.gguf.text())}  # noqa: PTH111  (an empty path stays empty)
+        if not self._form.isRowVisible(self._file_row):
+            values = {
+                "base_url": self.address.text(),
+                "model": self.model.currentText(),
+                "key_variable": self.variable.text(),
+            }
+            values |= {
+                "timeout": self.timeout.value(),
+                "retries": self.retries.value(),
+                "max_in_flight": self.at_once.value(),
+            }
+        return Choice(name, ModelSettings.checked("Check the form", keyring=bool(saved and saved.keyring), **values))
+
+    def _attempt(self, work: Coroutine[Any, Any, None]) -> None:
+        async def reporting() -> None:
+            try:
+                await work
+            except UserError as error:
+                show_text(self.outcome, str(error), "error")
+
+        self._abandon()
+        self._task = self._backend.spawn(reporting())
+
+    def _abandon(self) -> None:
+        if self._task:
+            self._task.cancel()
+
+    async def _test(self) -> None:
+        show_text(self.outcome, "Asking the model…", "hint")
+        reply = await self._backend.run(self._pool.test(self._typed(), self.key.text()))
+        show_text(self.outcome, f"It works. {reply.model} answered: {one_line(reply.text or reply.reasoning)}", "good")
+
+    async def _list_models(self) -> None:
+        choice = self._typed()
+        assert choice.settings is not None
+        show_text(self.outcome, "Asking for its models…", "hint")
+        offered = await self._backend.run(self._pool.offered(choice.name, choice.settings, self.key.text()))
+        self.model.clear()
+        self.model.addItems(offered)
+        self.model.setCurrentText(choice.settings.model or next(iter(offered), ""))
+        show_text(self.outcome, f"It offers {counted(len(offered), 'model')}.", "good")
+
+    async def _browse(self) -> None:
+        if path := await pick_file(self, "Choose a model file", "GGUF models (*.gguf)"):
+            self.gguf.setText(str(path))
+
+    async def _save(self, *, use: bool) -> None:
+        choice, key = self._typed(), self.key.text().strip()
+        name, settings = choice.name, choice.settings
+        if self._entry == _NEW and name in self._pool.settings.models:
+            raise UserError(f"There is already a model named '{name}'. Choose another name.")
+        await self._backend.change_settings(
+            lambda: (
+                save_model(self._file, name, settings, key, make_default=use)
+                if settings
+                else use_model(self._file, name)
+            )
+        )
+        if use:
+            self._pool.override = name  # a choice made here outranks the variables, for this window
+            self._backend.settings_changed.emit()
+            self.accept()
+        else:
+            self._fill(name)
+            show_text(self.outcome, "Saved. Blocks can now pick it by name.", "good")
+
+    async def _remove(self) -> None:
+        name = self._entry
+        if await choose(self, f"Remove the model '{name}' and its key?", "Remove"):
+            if self._pool.override == name:
+                self._pool.override = None
+            await self._backend.change_settings(lambda: remove_model(self._file, name))
+            self._fill(EMBEDDED)
+
+    def _show_progress(self, progress: Progress) -> None:
+        if progress.stage:
+            show_text(self.outcome, f"{progress.stage}… {progress.amount}", "hint")

@@ -1,0 +1,1 @@
+"""The selected block's settings and steps."""

@@ -1,0 +1,206 @@
+"""A form made from a pydantic model. It edits plain JSON, and says so on every keystroke."""
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, get_args
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QLineEdit, QSizePolicy, QWidget
+
+from ...common.errors import UserError
+from ...common.files import parse_json
+from ...flows.edits import free_name
+from ...flows.forms import box_for, item_model, plain_type
+from ...flows.values import Values, as_text
+from ..widgets.basics import button, clear, column, icon_button, label, row, tooltip
+from .prompt_editor import GrowingEdit, PromptEdit, PromptHelp, leaves_undo_to_window
+
+OnEdit = Callable[[Any], None]
+
+
+@dataclass
+class FormContext:
+    models: list[str] = field(default_factory=list)
+    prompt_help: PromptHelp = field(default_factory=PromptHelp)
+    # Called with each top-level prompt's box, and may return something to put under it.
+    under_prompt: Callable[[PromptEdit], QWidget | None] = lambda _: None
+
+
+class Form(QWidget):
+    def __init__(
+        self,
+        model: type[BaseModel],
+        values: Values,
+        context: FormContext,
+        on_edit: Callable[[Values, str], None],
+        only: Collection[str] | None = None,
+        *,
+        nested: bool = False,
+    ) -> None:
+        """`on_edit` gets all the values, and the name of the one that changed."""
+        super().__init__()
+        self.values = dict(values)
+        self.boxes: dict[str, QWidget] = {}
+        self._on_edit = on_edit
+        self._keep_defaults = nested
+        layout = column(spacing=3)
+        self.setLayout(layout)
+        for name, info in model.model_fields.items():
+            if only is not None and name not in only:
+                continue
+            default = default_of(info)
+            box = _box(info, values.get(name, default), context, lambda v, n=name, d=default: self._edited(n, v, d))
+            title = name.replace("_", " ").capitalize()
+            box.setAccessibleName(title)
+            self.boxes[name] = box
+            if isinstance(box, QCheckBox):
+                box.setText(title)
+            else:
+                layout.addWidget(label(title, "hint" if nested else "name"))
+            layout.addWidget(box)
+            if nested:
+                box.setToolTip(tooltip(info.description or ""))
+                continue
+            if info.description:
+                layout.addWidget(label(info.description, "hint"))
+            if isinstance(box, PromptEdit) and (extra := context.under_prompt(box)):
+                layout.addWidget(extra)
+            layout.addSpacing(8)
+
+    def _edited(self, name: str, value: Any, default: Any) -> None:
+        if value == default and type(value) is type(default) and not (self._keep_defaults and value):
+            self.values = {key: kept for key, kept in self.values.items() if key != name}
+        else:
+            self.values = self.values | {name: value}
+        self._on_edit(self.values, name)
+
+
+class Cards(QWidget):
+    """A list of small forms."""
+
+    def __init__(self, model: type[BaseModel], items: list[Values], context: FormContext, on_edit: OnEdit) -> None:
+        super().__init__()
+        self._model, self._context, self._on_edit = model, context, on_edit
+        self._items = list(items)
+        self.forms: list[Form] = []
+        self._cards = column()
+        self.add_button = button("Add", self._add, icon_name="plus")
+        self.setLayout(column(self._cards, row(self.add_button, None)))
+        self._rebuild()
+
+    def _rebuild(self) -> None:
+        clear(self._cards)
+        self.forms = []
+        for index, item in enumerate(self._items):
+            form = Form(self._model, item, self._context, lambda v, _, i=index: self._edited(i, v), nested=True)
+            remove = icon_button("trash-can-outline", "Remove", lambda i=index: self._remove(i))
+            card = QFrame()
+            card.setProperty("role", "card")
+            card.setLayout(row(form, column(remove, None), margin=7, spacing=2))
+            self._cards.addWidget(card)
+            self.forms.append(form)
+
+    def _edited(self, index: int, values: Values) -> None:
+        self._items[index] = values
+        self._on_edit(list(self._items))
+
+    def _add(self) -> None:
+        item = {}
+        if "name" in self._model.model_fields:
+            wanted = default_of(self._model.model_fields["name"]) or "name"
+            item["name"] = free_name(wanted, [other.get("name", wanted) for other in self._items])
+        self._items.append(item)
+        self._rebuild()
+        self._on_edit(list(self._items))
+        next(iter(self.forms[-1].boxes.values())).setFocus()
+
+    def _remove(self, index: int) -> None:
+        del self._items[index]
+        self._rebuild()
+        self._on_edit(list(self._items))
+
+
+class _Manners(QObject):
+    """Leaves undo to the window, and lets the wheel scroll the form instead of changing a choice."""
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if leaves_undo_to_window(event) or (event.type() == QEvent.Type.Wheel and isinstance(watched, QComboBox)):
+            event.ignore()
+            return True
+        return False
+
+
+def default_of(info: FieldInfo) -> Any:
+    return None if info.is_required() else to_jsonable_python(info.get_default(call_default_factory=True))
+
+
+def loosely(text: str) -> Any:
+    """JSON if it is, and else the text. The model then says what is wrong with it."""
+    with suppress(UserError):
+        return parse_json(text, "")
+    return text
+
+
+def line_box(value: Any, on_edit: Callable[[str], None], placeholder: str = "") -> QLineEdit:
+    box = QLineEdit("" if value is None else as_text(value), placeholderText=placeholder, maxLength=1_000_000)
+    box.textEdited.connect(on_edit)
+    box.installEventFilter(_Manners(box))
+    return box
+
+
+def _box(info: FieldInfo, value: Any, context: FormContext, on_edit: OnEdit) -> QWidget:
+    kind, default = box_for(info), default_of(info)
+    item = item_model(info)
+    if kind == "cards" and item and isinstance(value, list) and all(isinstance(each, dict) for each in value):
+        return Cards(item, value, context, on_edit)
+    if kind == "group" and isinstance(value, dict):
+        return Form(plain_type(info), value, context, lambda values, _: on_edit(values), nested=True)
+    if kind == "flag":
+        flag = QCheckBox()
+        flag.setChecked(bool(value))
+        flag.toggled.connect(on_edit)
+        return flag
+    if kind in ("choice", "model"):
+        options = [str(option) for option in get_args(plain_type(info))] if kind == "choice" else ["", *context.models]
+        return _choice_box(options, as_text(value), on_edit, editable=kind == "model")
+    if kind == "line":
+        return line_box(value, on_edit)
+    if kind in ("number", "value"):
+        read = loosely if kind == "number" else str
+        return line_box(value, lambda text: on_edit(read(text) if text.strip() else default), "not set")
+    box = PromptEdit(context.prompt_help) if kind == "prompt" else GrowingEdit(1 if kind == "json" else 2)
+    if kind == "lines" and isinstance(value, list):
+        text, read = "\n".join(map(as_text, value)), lambda t: [line.strip() for line in t.split("\n") if line.strip()]
+    elif kind in ("prompt", "text"):
+        text, read = as_text(value), str
+    else:
+        text, read = as_text(value) if value else "", lambda t: loosely(t) if t.strip() else default
+    box.setPlainText(text)
+    box.setUndoRedoEnabled(False)
+    box.installEventFilter(_Manners(box))
+    seen = [box.text]
+
+    def changed() -> None:
+        if box.text != seen[0]:  # highlighting counts as a change too
+            seen[0] = box.text
+            on_edit(read(box.text))
+
+    box.textChanged.connect(changed)
+    return box
+
+
+def _choice_box(options: list[str], value: str, on_edit: OnEdit, *, editable: bool) -> QComboBox:
+    box = QComboBox(editable=editable)
+    box.addItems(options)
+    box.setCurrentText(value)
+    box.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+    box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    if line := box.lineEdit():
+        line.setPlaceholderText("the default model")
+    box.currentTextChanged.connect(on_edit)
+    box.installEventFilter(_Manners(box))
+    return box

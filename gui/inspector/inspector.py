@@ -1,0 +1,130 @@
+"""Shows whatever is selected: its settings, and its steps in the shown run."""
+
+from PySide6.QtWidgets import QLineEdit, QTabWidget, QWidget
+
+from ...common.errors import UserError
+from ...flows.document import note_key
+from ..backend import Backend
+from ..canvas.canvas import Canvas
+from ..run_view import RunView
+from ..widgets.basics import column, label, page, replace_page, row, scrolling, show_text
+from .settings_pages import BlockPage, FlowPage, NotePage, SettingsPage
+from .steps_tab import StepsTab
+
+_MAX_PROBLEMS_SHOWN = 4
+
+
+class Inspector(QWidget):
+    def __init__(self, backend: Backend, canvas: Canvas, view: RunView) -> None:
+        super().__init__()
+        self._backend, self._canvas, self._view = backend, canvas, view
+        self._document = document = canvas.document
+        self.key: str | None = None
+        self._subject: object = None
+        self.name = QLineEdit()
+        self.name.setProperty("role", "title")
+        self.name.setAccessibleName("Block name")
+        self.name.editingFinished.connect(self.commit_name)
+        self._about, self.problems, self.fault = label(role="hint"), label(role="warning"), label(role="error")
+        self.steps = StepsTab(view)
+        self._area = scrolling()
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self._area, "Settings")
+        self.tabs.addTab(self.steps, "Steps")
+        # Filled by the tab, with what can be done from the shown step.
+        self.footer = page(row(margin=6, spacing=4))
+        head = column(self.name, self._about, self.problems, self.fault, margin=8, spacing=2)
+        self.setLayout(column(head, self.tabs, self.footer, spacing=0))
+        self.settings: SettingsPage = self._show_settings()
+        canvas.selection_changed.connect(self._selection_changed)
+        document.changed.connect(self._document_changed)
+        view.changed.connect(self._run_changed)
+        backend.settings_changed.connect(self._show_settings)
+        self._show_header()
+        self._run_changed()
+
+    @property
+    def block(self) -> str | None:
+        return self.key if self.key in self._document.flow.blocks else None
+
+    def edit_selected(self) -> None:
+        self.tabs.setCurrentIndex(0)
+        form = self.settings.form
+        (next(iter(form.boxes.values())) if form and form.boxes else self.name).setFocus()
+
+    def start_rename(self) -> None:
+        self.name.setFocus()
+        self.name.selectAll()
+
+    def commit_name(self) -> None:
+        old, new = self.block, self.name.text().strip()
+        if old is None or not self.name.isModified() or new == old:
+            return
+        self.name.setModified(False)
+        try:
+            self._document.rename(old, new)
+        except UserError as error:
+            self.name.setText(old)
+            show_text(self.fault, str(error))
+
+    def _selection_changed(self) -> None:
+        selected = self._canvas.selected
+        key = selected[0] if len(selected) == 1 else None
+        if key != self.key:
+            self.key = key
+            self._show_settings()
+            self._show_header()
+            self._run_changed()
+
+    def _document_changed(self, author: object) -> None:
+        if author is self.settings or self._same_subject():
+            self._subject = self._current_subject()
+            self.settings.refresh()
+        else:
+            position = self._area.verticalScrollBar().value()
+            self._show_settings()
+            self._area.verticalScrollBar().setValue(position)
+        self._show_header()
+
+    def _run_changed(self) -> None:
+        self.steps.show_block(self.block)
+        self.footer.setVisible(self.steps.step is not None)
+        if isinstance(self.settings, BlockPage):
+            self.settings.refresh_previews()
+
+    def _current_subject(self) -> object:
+        flow = self._document.flow
+        notes = {note_key(key): note for key, note in flow.notes.items()}
+        whole = (flow.name, flow.description, flow.opening_statement, flow.suggestions, flow.budgets)
+        return flow.blocks.get(self.key or "") or notes.get(self.key or "") or whole
+
+    def _same_subject(self) -> bool:
+        return self._current_subject() == self._subject
+
+    def _show_settings(self) -> SettingsPage:
+        document, note = self._document, (self.key or "").removeprefix(note_key(""))
+        if self.block:
+            models = self._backend.workspace.models.names
+            self.settings = BlockPage(document, self._view, self.block, models)
+        else:
+            is_note = self.key == note_key(note) and note in document.flow.notes
+            self.settings = NotePage(document, note) if is_note else FlowPage(document)
+        self.settings.on_fault = lambda text: show_text(self.fault, text)
+        self._subject = self._current_subject()
+        show_text(self.fault, "")
+        replace_page(self._area, self.settings)
+        return self.settings
+
+    def _show_header(self) -> None:
+        state, block = self._document.state, self.block
+        self.name.setReadOnly(block is None)
+        self.name.setText(block or ("Note" if isinstance(self.settings, NotePage) else state.flow.name))
+        self.name.setCursorPosition(0)
+        about = "" if self.key else "Select a block to see its settings and its steps."
+        if block:
+            kind = state.registry.types.get(state.flow.blocks[block].type)
+            about = f"{state.flow.blocks[block].type}. {kind.summary() if kind else ''}"
+        show_text(self._about, about)
+        problems = [problem for problem in state.problems if block and problem.block == block][:_MAX_PROBLEMS_SHOWN]
+        lines = [f"{problem.pin}: {problem.message}" if problem.pin else problem.message for problem in problems]
+        show_text(self.problems, "\n".join(lines), problems[0].severity if problems else None)

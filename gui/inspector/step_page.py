@@ -1,0 +1,148 @@
+"""One step in full: inputs, each prompt and reply, outputs and fired events."""
+
+from PySide6.QtWidgets import QWidget
+
+from ...common.text import counted
+from ...flows.events import BY_HAND
+from ...flows.record import EffectRecord, StepRecord
+from ...flows.values import Values, as_text
+from ...nodes.prompting import environment_text
+from ..run_view import RunView
+from ..widgets.basics import button, column, label, row
+from ..widgets.values import TextBlock, value_view
+
+_SOURCES = {"kept": "kept from the first run", "pinned": "pinned: the block did not run"}
+_HIDDEN_EFFECTS = ("clock",)
+_MAX_EFFECTS_SHOWN = 30
+
+
+def progress_of(step: StepRecord) -> tuple[object, ...]:
+    """Changes when the page must be built again. Streaming text is updated in place."""
+    return id(step), step.end is None, tuple(effect.end is None for effect in step.effects.values())
+
+
+class StepPage(QWidget):
+    def __init__(self, step: StepRecord, view: RunView | None) -> None:
+        """With no `view`, the step is a trial, and has no links to other steps."""
+        super().__init__()
+        self.setObjectName("page")
+        self.step, self._view = step, view
+        self._streams: list[tuple[EffectRecord, TextBlock, TextBlock]] = []
+        self._body = column(margin=10, spacing=4)
+        self.setLayout(self._body)
+        self._add_summary()
+        self._add_values("INPUTS", step.start.inputs, step.start.writers)
+        effects = [effect for effect in step.effects.values() if effect.start.kind not in _HIDDEN_EFFECTS]
+        for effect in effects[:_MAX_EFFECTS_SHOWN]:
+            if effect in step.calls:
+                self._add_call(effect)
+            else:
+                self._add_effect(effect)
+        if len(effects) > _MAX_EFFECTS_SHOWN:
+            self._body.addWidget(
+                label(f"and {len(effects) - _MAX_EFFECTS_SHOWN} more; `promptblocks show` has all", "hint")
+            )
+        outcome = step.outcome
+        self._add_values("OUTPUTS", outcome.outputs)
+        self._add_values("SENT", ({} if outcome.said is None else {"message": outcome.said}) | (outcome.results or {}))
+        self._add_values("STATE", outcome.state or {})
+        self._add_folded("Environment", environment_text(step.start.environment.values | (outcome.added or {})))
+        self._body.addStretch()
+        self.show_streams()
+
+    def show_streams(self) -> None:
+        for effect, reasoning, reply in self._streams:
+            result = effect.result
+            reasoning.set_text(result.get("reasoning", ""))
+            reasoning.setVisible(bool(reasoning.text))
+            reply.set_text(result.get("text", ""))
+
+    def _add_summary(self) -> None:
+        step, outcome = self.step, self.step.outcome
+        facts = [f"On {step.start.event}", step.status]
+        facts += [f"{step.seconds:.2f} s"] if step.seconds and step.seconds >= 0.005 else []
+        facts += [counted(step.tokens, "token")] if step.tokens else []
+        facts += [_SOURCES[step.end.source]] if step.end and step.end.source in _SOURCES else []
+        self._body.addWidget(label(" · ".join(facts), "hint"))
+        if step.start.cause and self._view:
+            self._body.addLayout(row(self._link("Caused by", step.start.cause), None))
+        if step.status in ("done", "failed"):
+            waits = f", and waits for {', '.join(outcome.waiting_for)}" if outcome.waiting_for else ""
+            self._body.addWidget(
+                label(
+                    f"Fired {', '.join(outcome.fired) or 'nothing'}{waits}",
+                    "good" if step.status == "done" else "error",
+                )
+            )
+        if outcome.error:
+            self._body.addWidget(TextBlock(outcome.error, "error"))
+        for warning in outcome.warnings or ():
+            self._body.addWidget(label(warning, "warning"))
+
+    def _add_values(self, heading: str, values: Values, writers: dict[str, int] | None = None) -> None:
+        if values:
+            self._body.addWidget(label(heading, "heading"))
+        for pin, value in values.items():
+            line, writer = row(label(pin, wrap=False), None), (writers or {}).get(pin)
+            if writer == BY_HAND:
+                line.addWidget(label("changed by hand", "warning", wrap=False))
+            elif writer and self._view:
+                line.addWidget(self._link("from", writer))
+            self._body.addLayout(line)
+            self._body.addWidget(value_view(value))
+
+    def _add_call(self, effect: EffectRecord) -> None:
+        call = effect.call_json()
+        self._body.addWidget(label("PROMPT", "heading"))
+        *earlier, last = call["messages"] or [{"role": "", "content": ""}]
+        if earlier and earlier[0]["role"] == "system":
+            self._add_message(earlier.pop(0))
+        turns = "\n".join(f"{turn['role']}: {turn['content']}" for turn in earlier)
+        self._add_folded(counted(len(earlier), "earlier message"), turns)
+        self._add_message(last)
+        extras = {key: value for key in ("parameters", "schema") if (value := effect.start.request.get(key))}
+        self._add_folded("Parameters", as_text(extras) if extras else "")
+        self._body.addWidget(label("REPLY", "heading"))
+        if effect.end and not call["error"]:
+            reused = ", from the journal" if call["reused"] else ""
+            self._body.addWidget(
+                label(f"{call['model']}: {call['tokens_in']} tokens in, {call['tokens_out']} out{reused}", "hint")
+            )
+        reasoning, reply = TextBlock(role="quiet"), TextBlock()
+        reasoning.setToolTip("The model's reasoning, which is not passed on")
+        reply.setPlaceholderText("Waiting for the model…" if self.step.end is None else "No reply")
+        self._body.addWidget(reasoning)
+        self._body.addWidget(reply)
+        self._streams.append((effect, reasoning, reply))
+
+    def _add_message(self, turn: Values) -> None:
+        self._body.addWidget(label(as_text(turn["role"]), "hint"))
+        self._body.addWidget(TextBlock(as_text(turn["content"])))
+
+    def _add_effect(self, effect: EffectRecord) -> None:
+        self._body.addWidget(label(effect.start.kind.upper(), "heading"))
+        if effect.start.request:
+            self._body.addWidget(value_view(effect.start.request))
+        if effect.end:
+            self._body.addWidget(label("result", "hint"))
+            self._body.addWidget(value_view(effect.end.error or effect.end.result))
+
+    def _add_folded(self, title: str, text: str) -> None:
+        if not text:
+            return
+        block = TextBlock(text, "quiet")
+
+        def toggle() -> None:
+            block.setVisible(block.isHidden())
+            opener.setText(f"{'▸' if block.isHidden() else '▾'} {title}")
+
+        opener = button(f"▸ {title}", toggle, "link")
+        self._body.addLayout(row(opener, None))
+        self._body.addWidget(block)
+        block.hide()
+
+    def _link(self, words: str, number: int) -> QWidget:
+        view = self._view
+        assert view is not None and view.record is not None
+        block = view.name_now(view.record.step(number).block)
+        return button(f"{words} step {number}, {block[:20]}", lambda: view.go_to(number), "link")

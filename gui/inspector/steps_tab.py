@@ -1,0 +1,81 @@
+"""The selected block's steps, one at a time, with what can be done from each."""
+
+from bisect import bisect_left
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
+
+from ...flows.record import StepRecord
+from ..run_view import RunView
+from ..widgets.basics import column, icon_button, label, page, replace_page, row, scrolling
+from .step_page import StepPage, progress_of
+
+
+class StepsTab(QWidget):
+    def __init__(self, view: RunView) -> None:
+        super().__init__()
+        self._view = view
+        self._name: str | None = None
+        self._shown: object = None
+        self.page: StepPage | None = None
+        self.heading = label(role="name")
+        self._earlier = icon_button("chevron-left", "This block's step before", lambda: self._turn(-1))
+        self._later = icon_button("chevron-right", "This block's next step", lambda: self._turn(1))
+        self._top = page(row(self.heading, self._earlier, self._later))
+        self._top.setContentsMargins(10, 6, 6, 0)
+        self._area = scrolling()
+        self.setLayout(column(self._top, self._area, spacing=0))
+
+    @property
+    def step(self) -> StepRecord | None:
+        """The selected block's last step at the shown moment; with no block selected, that moment's step."""
+        view = self._view
+        here = view.step
+        if self._name is None or (
+            view.cursor and here and view.name_now(here.block).startswith((f"{self._name}/", f"{self._name}["))
+        ):
+            return here
+        return view.last_step_of(self._name)
+
+    def show_block(self, name: str | None) -> None:
+        self._name = name
+        self.refresh()
+
+    def refresh(self) -> None:
+        step = self.step
+        self._top.setVisible(step is not None)
+        if step:
+            numbers = self._view.lanes[step.block]
+            index = bisect_left(numbers, step.number)
+            turn = f", turn {index + 1} of {len(numbers)}" if len(numbers) > 1 else ""
+            self.heading.setText(f"Step {step.number}: {self._view.name_now(step.block)}{turn}")
+            for arrow, possible in ((self._earlier, index > 0), (self._later, index + 1 < len(numbers))):
+                arrow.setVisible(len(numbers) > 1)
+                arrow.setEnabled(possible)
+        wanted = progress_of(step) if step else self._hint()
+        if wanted != self._shown:
+            self._shown, position = wanted, self._area.verticalScrollBar().value()
+            same_step = self.page is not None and self.page.step is step
+            self.page = StepPage(step, self._view) if step else None
+            replace_page(self._area, self.page or _hint_page(self._hint()))
+            self._area.verticalScrollBar().setValue(position if same_step else 0)
+        elif self.page:
+            self.page.show_streams()
+
+    def _hint(self) -> str:
+        if self._view.record is None or self._name is None:
+            return "Send a message in the chat. Each step's prompt, reply, outputs and events then show here."
+        return (
+            f"'{self._name}' has not run {'yet at this point' if self._view.steps_of(self._name) else 'in this run'}."
+        )
+
+    def _turn(self, by: int) -> None:
+        if step := self.step:
+            numbers = self._view.lanes[step.block]
+            self._view.go_to(numbers[bisect_left(numbers, step.number) + by])
+
+
+def _hint_page(text: str) -> QWidget:
+    hint = label(text, "hint")
+    hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    return page(column(hint, margin=24))

@@ -1,0 +1,1 @@
+"""The palette, the problem list and the memory."""

@@ -1,0 +1,101 @@
+"""What a user has told: to see, correct and delete."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit, QTreeWidgetItem, QWidget
+
+from ...common.text import counted
+from ..backend import Backend
+from ..widgets.asking import choose
+from ..widgets.basics import Table, button, column, label, row, tooltip
+
+_MAX_LISTED = 500
+_TEXT, _KIND = 0, 1
+
+
+class MemoryPanel(QWidget):
+    def __init__(self, backend: Backend) -> None:
+        super().__init__()
+        self._backend, self._store = backend, backend.workspace.memory
+        self._user = ""
+        self.search = QLineEdit(placeholderText="Search facts", clearButtonEnabled=True)
+        self._whose = label(role="hint", wrap=False)
+        self.table = Table(["Fact", "Kind", "Told"])
+        self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        self.table.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+        self.table.header().setStretchLastSection(False)
+        self.table.header().setSectionResizeMode(_TEXT, QHeaderView.ResizeMode.Stretch)
+        self.table.setColumnWidth(2, 135)
+        self.correct_button = button(
+            "Correct", lambda: self._edit(self.table.currentItem(), _TEXT), icon_name="pencil-outline"
+        )
+        self.delete_button = button("Delete", lambda: backend.spawn(self._delete()), icon_name="trash-can-outline")
+        QShortcut(
+            QKeySequence.StandardKey.Delete,
+            self.table,
+            self.delete_button.click,
+            context=Qt.ShortcutContext.WidgetShortcut,
+        )
+        self.setLayout(
+            column(row(self.search, self._whose, self.correct_button, self.delete_button), self.table, margin=8)
+        )
+        self.search.textChanged.connect(self.refresh)
+        self.table.itemDoubleClicked.connect(self._edit)
+        self.table.itemChanged.connect(
+            lambda item: backend.spawn(
+                self._correct(item.data(0, Qt.ItemDataRole.UserRole), item.text(_TEXT), item.text(_KIND))
+            )
+        )
+        self.table.itemSelectionChanged.connect(self._enable)
+        backend.data_changed.connect(self.refresh)
+        self._enable()
+
+    def show_user(self, user: str) -> None:
+        self._user = user
+        self.refresh()
+
+    def refresh(self) -> None:
+        if self.isVisible() and self.table.state() != QAbstractItemView.State.EditingState:
+            self._backend.spawn(self._load())
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    async def _load(self) -> None:
+        user, search = self._user, self.search.text()
+        facts = await self._backend.call(lambda: self._store.facts(user, search, _MAX_LISTED))
+        self.table.clear()
+        self.table.hint = (
+            "No fact matches." if search else "Nothing is remembered yet. A Memory block stores what it is told."
+        )
+        self._whose.setText(
+            f"{'The newest ' * (len(facts) == _MAX_LISTED)}{counted(len(facts), 'fact')} of {user[:20]}"
+        )
+        for fact in facts:
+            item = QTreeWidgetItem([fact.text, fact.kind, fact.told_at[:16].replace("T", " ")])
+            item.setData(0, Qt.ItemDataRole.UserRole, fact.id)
+            item.setToolTip(_TEXT, tooltip(fact.text))
+            item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+            self.table.addTopLevelItem(item)
+
+    def _enable(self) -> None:
+        self.correct_button.setEnabled(len(self.table.selectedItems()) == 1)
+        self.delete_button.setEnabled(bool(self.table.selectedItems()))
+
+    def _edit(self, item: QTreeWidgetItem | None, column_index: int) -> None:
+        if item and column_index in (_TEXT, _KIND):
+            self.table.editItem(item, column_index)
+
+    async def _correct(self, fact: int, text: str, kind: str) -> None:
+        user = self._user
+        try:
+            await self._backend.call(lambda: self._store.correct(user, fact, text=text, kind=kind))
+        finally:
+            await self._load()
+
+    async def _delete(self) -> None:
+        user, facts = self._user, [item.data(0, Qt.ItemDataRole.UserRole) for item in self.table.selectedItems()]
+        question = f"Delete {counted(len(facts), 'fact')} for good? The runs that told them stay in the run history."
+        if await choose(self, question, "Delete"):
+            await self._backend.call(lambda: self._store.forget(user, facts))
+            await self._load()

@@ -1,0 +1,51 @@
+"""The flow's problems, kept up to date as it is edited. A click goes to the block."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QTreeWidgetItem
+
+from ...flows import edits
+from ...flows.check import Problem
+from ..canvas.canvas import Canvas
+from ..theme import icon, theme
+from ..widgets.basics import Table, tooltip
+
+_MAX_LISTED = 300
+
+
+class Problems(Table):
+    def __init__(self, canvas: Canvas) -> None:
+        super().__init__(["", ""], "No problems. The flow is checked as you edit it.")
+        self._canvas = canvas
+        self._listed: list[Problem] = []
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self._remove = self.addAction("Remove this wire", self._remove_wire)
+        self.itemClicked.connect(self._go)
+        self.itemActivated.connect(self._go)
+        self.currentItemChanged.connect(lambda: self._remove.setEnabled(bool((p := self._current()) and p.wire)))
+        canvas.document.changed.connect(self._fill)
+        self._fill()
+
+    def _fill(self) -> None:
+        problems = self._canvas.document.state.problems[:_MAX_LISTED]
+        if problems == self._listed:
+            return
+        self.clear()
+        self._listed = problems
+        for problem in problems:
+            item = QTreeWidgetItem(self, [problem.place or "flow", problem.message])
+            item.setIcon(0, icon("alert-circle", getattr(theme.colours, problem.severity)))
+            item.setToolTip(1, tooltip(problem.message + ("\nRight-click to remove the wire." if problem.wire else "")))
+        self.resizeColumnToContents(0)
+
+    def _current(self) -> Problem | None:
+        index = self.currentIndex().row()
+        return self._listed[index] if 0 <= index < len(self._listed) else None
+
+    def _go(self) -> None:
+        if problem := self._current():
+            self._canvas.select([problem.block] if problem.block else [], reveal=True)
+
+    def _remove_wire(self) -> None:
+        document = self._canvas.document
+        if (problem := self._current()) and problem.wire:
+            document.apply("Remove wire", edits.remove(document.flow, wires=[problem.wire]))

@@ -1,0 +1,169 @@
+"""Starts and controls a tab's runs on the engine's thread, and brings their events back once a frame."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
+from contextlib import asynccontextmanager
+from typing import Any
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from ..common.errors import UserError
+from ..flows.engine.gate import Gate
+from ..flows.engine.run import Engine
+from ..flows.events import Outcome, RunEvent
+from ..flows.record import RunRecord
+from ..flows.values import Values
+from ..runtime import time_travel
+from ..runtime.time_travel import Changes
+from .backend import Backend
+from .document import Document
+from .run_view import RunView
+
+_FRAME_MS = 33
+_EVENTS_A_FRAME = 5000
+Prepare = Callable[[Gate, Mapping[str, Outcome]], Awaitable[Engine]]
+
+
+class Runner(QObject):
+    started = Signal(object)  # the record
+    advanced = Signal(object, list)  # the record, and the events that it has just taken
+    state_changed = Signal()
+
+    def __init__(self, backend: Backend, document: Document, view: RunView, user: str | None) -> None:
+        super().__init__(document)
+        self._backend, self._workspace = backend, backend.workspace
+        self._document, self._view = document, view
+        self.conversation = self._workspace.conversation(user)
+        self.break_on_error = False
+        self.record: RunRecord | None = None
+        self.start_state = document.state
+        self._engine: Engine | None = None
+        self._stop_wanted = False
+        self._idle = asyncio.Event()
+        self._idle.set()
+        self._gate = Gate()
+        self._events: deque[RunEvent] = deque()
+        self._timer = QTimer(self, interval=_FRAME_MS)
+        self._timer.timeout.connect(self._drain)
+        document.changed.connect(self.update_breakpoints)
+
+    @property
+    def busy(self) -> bool:
+        return not self._idle.is_set()
+
+    @property
+    def paused(self) -> bool:
+        return self.busy and self.record is not None and self.record.paused is not None
+
+    async def send(
+        self, message: str, inputs: Values, *, paused: bool = False, until: str | None = None, fire: str | None = None
+    ) -> None:
+        flow, request = self._document.flow_to_save, self.conversation.request(message, inputs, fire=fire)
+
+        async def prepare(gate: Gate, pinned: Mapping[str, Outcome]) -> Engine:
+            if until:
+                gate.resume(until)
+            return self._workspace.prepare(flow, request, gate=gate, pinned=pinned)
+
+        await self._perform(prepare, paused)
+
+    async def fork(self, record: RunRecord, number: int, changes: Changes) -> None:
+        if self.paused:  # the fork takes over from the run that was being debugged
+            await self.stopped()
+        await self._perform(
+            lambda gate, pinned: time_travel.fork(self._workspace, record, number, changes, gate=gate, pinned=pinned)
+        )
+
+    async def resume(self, run: str) -> None:
+        await self._perform(lambda gate, _: time_travel.resume(self._workspace, run, gate=gate))
+
+    async def try_block(self, record: RunRecord, number: int, changes: Changes) -> RunRecord:
+        async def prepared() -> Engine:
+            return time_travel.try_block(self._workspace, record, number, changes)
+
+        async with self._occupied(prepared) as engine:
+            return await self._backend.run(engine.run_recorded())
+
+    def pause(self) -> None:
+        self._backend.post(self._gate.pause)
+
+    def step(self) -> None:
+        self._view.go_to(None)
+        self._backend.post(self._gate.step)
+
+    def go_on(self, until: str | None = None) -> None:
+        self._view.go_to(None)
+        gate, names = self._gate, self.start_state.renames_since(self._document.state)
+        self._backend.post(lambda: gate.resume(until and names.get(until, until)))
+
+    def stop(self) -> None:
+        self._stop_wanted = True
+        if self._engine:
+            self._backend.post(self._engine.stop)
+
+    async def stopped(self) -> None:
+        self.stop()
+        await self._idle.wait()
+
+    async def edit_inputs(self, values: Values) -> None:
+        await self._backend.call(lambda: self._gate.edit_inputs(values))
+
+    def update_breakpoints(self) -> None:
+        # A run knows its blocks by the names they had when it started. Plain assignments are safe across threads.
+        names = self.start_state.renames_since(self._document.state)
+        self._gate.breakpoints = tuple(point.renamed(names) for point in self._document.state.breakpoints)
+        self._gate.break_on_error = self.break_on_error
+
+    async def _perform(self, prepare: Prepare, paused: bool = False) -> None:
+        state, gate = self._document.state, Gate(paused=paused)
+
+        async def prepared() -> Engine:
+            return await prepare(gate, state.pinned)
+
+        async with self._occupied(prepared) as engine:
+            self.start_state, self._gate = state, gate
+            self.update_breakpoints()
+            engine.listeners.append(self._events.append)
+            record = self.record = RunRecord(engine.started)
+            self._view.show(record, state)
+            self.started.emit(record)
+            self._timer.start()
+            ended = await self._backend.run(engine.run())
+            while self._events:
+                self._drain()
+            if ended.status == "done":
+                self.conversation.note(engine.request, ended.output)
+
+    @asynccontextmanager
+    async def _occupied(self, prepared: Callable[[], Coroutine[Any, Any, Engine]]) -> AsyncIterator[Engine]:
+        if self.busy:
+            raise UserError("A run is under way in this tab. Let it end, or stop it.")
+        self._idle.clear()
+        self._stop_wanted = False
+        self.state_changed.emit()
+        try:
+            self._engine = await self._backend.run(prepared())
+            if self._stop_wanted:
+                self.stop()
+            yield self._engine
+        finally:
+            self._timer.stop()
+            self._engine = None
+            self._idle.set()
+            self.state_changed.emit()
+        self._backend.data_changed.emit()
+
+    def _drain(self) -> None:
+        record = self.record
+        if record is None or not self._events:
+            return
+        events = [self._events.popleft() for _ in range(min(len(self._events), _EVENTS_A_FRAME))]
+        was_paused = record.paused
+        for event in events:
+            record.apply(event)
+        if self._view.record is record:
+            self._view.extend(events)
+        self.advanced.emit(record, events)
+        if record.paused is not was_paused:
+            self.state_changed.emit()

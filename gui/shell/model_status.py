@@ -1,0 +1,52 @@
+"""The status bar: which model answers, how far its download is, and the way to another."""
+
+from PySide6.QtWidgets import QProgressBar, QStatusBar
+
+from ...common.errors import UserError
+from ...common.text import one_line
+from ...models.chat import Progress
+from ...models.choice import TRIAL_NOTICE, describe_model
+from ..backend import Backend
+from ..dialogs.models import ModelsDialog
+from ..widgets.asking import accepted
+from ..widgets.basics import button, label, show_text
+
+
+class ModelStatus(QStatusBar):
+    def __init__(self, backend: Backend) -> None:
+        super().__init__()
+        self._backend = backend
+        self.setSizeGripEnabled(False)
+        self.setContentsMargins(8, 0, 8, 2)
+        self.model, self.stage = label(wrap=False), label(wrap=False)
+        self.switch = button("", lambda: backend.spawn(self.open_settings()), "link")
+        self.bar = QProgressBar(textVisible=False)
+        self.bar.setFixedWidth(220)
+        self.addWidget(self.model)
+        self.addWidget(self.switch)
+        self.addPermanentWidget(self.stage)
+        self.addPermanentWidget(self.bar)
+        backend.progress.connect(self._show_progress)
+        backend.settings_changed.connect(self._show_model)
+        self._show_model()
+        self._show_progress(Progress(""))
+
+    async def open_settings(self) -> None:
+        self._backend.workspace.reload_settings()
+        await accepted(ModelsDialog(self.window(), self._backend))
+
+    def _show_model(self) -> None:
+        try:
+            choice = self._backend.workspace.models.choice()
+            trial = choice.settings is None
+            text = f"Model: {describe_model(choice.settings)}." + f" {TRIAL_NOTICE}" * trial
+        except UserError as error:
+            trial, text = False, str(error)
+        self.model.setText(one_line(text, 130))
+        self.switch.setText("Switch to a stronger model…" if trial else "Models…")
+
+    def _show_progress(self, progress: Progress) -> None:
+        show_text(self.stage, f"{progress.stage} {progress.amount}".strip())
+        self.bar.setVisible(bool(progress.stage))
+        self.bar.setMaximum(1000 if progress.total else 0)
+        self.bar.setValue(1000 * progress.done // max(progress.total, 1))

@@ -1,0 +1,91 @@
+"""One open flow with everything that belongs to it. The window shows its panels in the docks."""
+
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from ...flows.document import Flow
+from ...flows.file import FlowFile
+from ...flows.record import RunRecord
+from ...flows.request import new_id
+from ..backend import Backend
+from ..canvas.canvas import Canvas
+from ..chat.chat import Chat
+from ..debugger import commands
+from ..debugger.timeline import Timeline
+from ..document import Document
+from ..inspector.inspector import Inspector
+from ..panels.problems import Problems
+from ..run_view import RunView
+from ..runner import Runner
+from ..widgets.banner import Banner
+from ..widgets.basics import button, column, icon_button
+
+
+class FlowTab(QWidget):
+    def __init__(self, backend: Backend, flow: Flow, file: FlowFile | None, user: str | None) -> None:
+        super().__init__()
+        self.id = new_id()
+        # The file or example that it came from. Its breakpoints and pins are kept under this path.
+        self.origin: Path | None = None
+        self.backend = backend
+        self.document = Document(self, flow, backend.registry, file)
+        self.view = RunView(self.document)
+        self.runner = Runner(backend, self.document, self.view, user)
+        self.canvas = Canvas(self.document, self.view)
+        self.banner = Banner(self.canvas)
+        self.inspector = Inspector(backend, self.canvas, self.view)
+        self.chat = Chat(backend, self.document, self.view, self.runner)
+        self.timeline = Timeline(self.view)
+        self.problems = Problems(self.canvas)
+        self.setLayout(column(self.canvas))
+        self._add_step_buttons()
+        self.canvas.refused.connect(self.banner.fail)
+        self.canvas.opened.connect(self.inspector.edit_selected)
+        self.document.changed.connect(self._edited)
+        self.runner.started.connect(self._run_started)
+        self.view.visited.connect(self.show_steps)
+        self.timeline.edit_button.clicked.connect(lambda: backend.spawn(commands.edit_next_inputs(self)))
+
+    @property
+    def panels(self) -> dict[str, QWidget]:
+        return {"Inspector": self.inspector, "Chat": self.chat, "Timeline": self.timeline, "Problems": self.problems}
+
+    def could_show(self, record: RunRecord) -> bool:
+        flow, recorded = self.document.flow, record.start.flow
+        return flow.name == recorded.name and flow.blocks.keys() >= recorded.blocks.keys()
+
+    def _add_step_buttons(self) -> None:
+        spawn = self.backend.spawn
+        self.fork_button = button("Fork from here", lambda: spawn(commands.fork(self)), "primary", "source-branch")
+        self.fork_button.setToolTip(
+            "Run again from this step, with the flow as it now stands. Earlier steps are reused. (F6)"
+        )
+        self.pin_button = icon_button(
+            "pin-outline",
+            "Pin or unpin this output (P)",
+            lambda: self.backend.attempt(lambda: commands.toggle_pin(self)),
+        )
+        footer = self.inspector.footer.layout()
+        assert footer is not None
+        for widget in (
+            self.fork_button,
+            button("Change…", lambda: spawn(commands.fork_with_changes(self))),
+            button("Try alone", lambda: spawn(commands.try_alone(self))),
+            self.pin_button,
+        ):
+            footer.addWidget(widget)
+
+    def _edited(self, author: object) -> None:
+        if author is not self.document:
+            self.banner.dismiss_failure()
+
+    def _run_started(self) -> None:
+        self.banner.dismiss_failure()
+        self.show_steps()
+        if pinned := self.document.state.pinned:
+            unpin = {"Unpin all": lambda: self.document.apply("Unpin outputs", pinned={})}
+            self.banner.tell(f"Pinned, and so not run: {', '.join(pinned)}.", unpin)
+
+    def show_steps(self) -> None:
+        self.inspector.tabs.setCurrentWidget(self.inspector.steps)

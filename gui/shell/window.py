@@ -1,0 +1,180 @@
+"""The main window: tabs of flows in the middle, and docks around them."""
+
+from PySide6.QtCore import QByteArray, QSize, Qt, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QTabWidget, QWidget
+
+from ...common.text import one_line
+from ...flows.document import Flow
+from ...flows.file import FlowFile
+from ..backend import Backend
+from ..canvas.canvas import dropped_files
+from ..debugger.history import History
+from ..panels.memory import MemoryPanel
+from ..panels.palette import Palette
+from ..theme import theme
+from ..widgets.basics import column, literal, page
+from .actions import Actions
+from .files import Files
+from .model_status import ModelStatus
+from .preferences import Preferences
+from .tab import FlowTab
+
+_AREA = Qt.DockWidgetArea
+_BESIDE_CHAT = ("Timeline", "Runs", "Memory", "Problems")
+
+
+class MainWindow(QMainWindow):
+    closed = Signal()
+
+    def __init__(self, backend: Backend, user: str | None = None) -> None:
+        super().__init__()
+        self.backend, self._user = backend, user
+        self._leaving = self._asking = False
+        self.preferences = Preferences(backend.workspace.home)
+        theme.apply(self.preferences.read("theme", "dark"))
+        self.tabs = QTabWidget(tabsClosable=True, movable=True, documentMode=True)
+        self.tabs.tabBar().setExpanding(False)
+        self.setCentralWidget(self.tabs)
+        self.status = ModelStatus(backend)
+        self.setStatusBar(self.status)
+        self.blocks, self.history, self.memory = Palette(backend.registry), History(backend), MemoryPanel(backend)
+        self._stacks = {name: QStackedWidget() for name in ("Inspector", "Chat", "Timeline", "Problems")}
+        panels = {"Blocks": self.blocks, **self._stacks, "Runs": self.history, "Memory": self.memory}
+        self.docks = {name: self._dock(name, panel) for name, panel in panels.items()}
+        self.files = Files(self)
+        self.commands = Actions(self)
+        self.setAcceptDrops(True)
+        self._restore_look()
+        self.tabs.currentChanged.connect(self._show_tab)
+        self.tabs.tabCloseRequested.connect(lambda index: backend.spawn(self.files.close(self.all_tabs[index])))
+        self.blocks.chosen.connect(lambda block_type: self.tab.canvas.adding.add_block(block_type))
+        self.history.opened.connect(self.files.show_run)
+        backend.failed.connect(self._show_failure)
+
+    @property
+    def tab(self) -> FlowTab:
+        current = self.tabs.currentWidget()
+        assert isinstance(current, FlowTab), "the window always has a tab"
+        return current
+
+    @property
+    def all_tabs(self) -> list[FlowTab]:
+        return [tab for index in range(self.tabs.count()) if isinstance(tab := self.tabs.widget(index), FlowTab)]
+
+    def add_tab(self, flow: Flow, file: FlowFile | None) -> FlowTab:
+        user = self.tab.runner.conversation.user if self.all_tabs else self._user
+        tab = FlowTab(self.backend, flow, file, user)
+        for name, panel in tab.panels.items():
+            self._stacks[name].addWidget(panel)
+        self.commands.undo_group.addStack(tab.document.undo_stack)
+        for signal in (tab.document.changed, tab.runner.state_changed, tab.view.changed):
+            signal.connect(self._show_state)
+        tab.chat.user_changed.connect(self._show_tab)
+        tab.canvas.menu_wanted.connect(self.commands.pop_up)
+        tab.canvas.files_dropped.connect(lambda paths: self.backend.spawn(self.files.open_paths(paths)))
+        self.tabs.setCurrentIndex(self.tabs.addTab(tab, ""))
+        return tab
+
+    def remove_tab(self, tab: FlowTab) -> None:
+        self.tabs.removeTab(self.tabs.indexOf(tab))
+        self.commands.undo_group.removeStack(tab.document.undo_stack)
+        tab.canvas.scene().blockSignals(True)
+        for widget in (*tab.panels.values(), tab):
+            widget.deleteLater()
+
+    def raise_dock(self, name: str) -> None:
+        self.docks[name].show()
+        self.docks[name].raise_()
+
+    def lay_out_docks(self) -> None:
+        docks = self.docks
+        self.setCorner(Qt.Corner.BottomRightCorner, _AREA.RightDockWidgetArea)
+        self.setTabPosition(_AREA.AllDockWidgetAreas, QTabWidget.TabPosition.South)
+        areas = {"Blocks": _AREA.LeftDockWidgetArea, "Inspector": _AREA.RightDockWidgetArea}
+        for name in ("Blocks", "Inspector", "Chat", *_BESIDE_CHAT):
+            docks[name].setFloating(False)
+            self.addDockWidget(areas.get(name, _AREA.BottomDockWidgetArea), docks[name])
+            docks[name].show()
+        for name in _BESIDE_CHAT[1:]:
+            self.tabifyDockWidget(docks["Timeline"], docks[name])
+        self.raise_dock("Timeline")
+        below = self.width() - 350
+        self.resizeDocks(
+            [docks[n] for n in ("Blocks", "Inspector", "Chat", "Timeline")],
+            [165, 350, below * 42 // 100, below * 58 // 100],
+            Qt.Orientation.Horizontal,
+        )
+        self.resizeDocks([docks["Chat"]], [self.height() * 35 // 100], Qt.Orientation.Vertical)
+
+    def leave_unasked(self) -> None:
+        """For a signal from the system. Unsaved work stays in the autosave, and the next start brings it back."""
+        self._leave(keep_drafts=True)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        event.setAccepted(self._leaving)
+        if not self._leaving and not self._asking:
+            self.backend.spawn(self._ask_and_leave())
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(bool(dropped_files(event.mimeData())))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.backend.spawn(self.files.open_paths(dropped_files(event.mimeData())))
+
+    async def _ask_and_leave(self) -> None:
+        self._asking = True
+        try:
+            for tab in self.all_tabs:
+                if not await self.files.may_close(tab):
+                    return
+            for tab in self.all_tabs:
+                await tab.runner.stopped()
+        finally:
+            self._asking = False
+        self._leave(keep_drafts=False)
+
+    def _leave(self, *, keep_drafts: bool) -> None:
+        self.files.leave(keep_drafts=keep_drafts)
+        self.preferences.write("theme", theme.name)
+        self.preferences.setValue("geometry", self.saveGeometry())
+        self.preferences.setValue("docks", self.saveState())
+        self.preferences.sync()
+        for tab in self.all_tabs:
+            tab.canvas.scene().blockSignals(True)  # a dying scene reports that its selection changed
+        self._leaving = True
+        self.close()
+        self.closed.emit()
+
+    def _dock(self, name: str, panel: QWidget) -> QDockWidget:
+        dock = QDockWidget(name, self)
+        dock.setObjectName(name)
+        dock.setWidget(page(column(panel)))
+        return dock
+
+    def _restore_look(self) -> None:
+        self.resize((self.screen().availableSize() - QSize(20, 50)).boundedTo(QSize(1600, 1000)))
+        self.lay_out_docks()
+        for key, restore in (("geometry", self.restoreGeometry), ("docks", self.restoreState)):
+            if isinstance(saved := self.preferences.value(key), QByteArray):
+                restore(saved)
+
+    def _show_tab(self) -> None:
+        tab = self.tab
+        for name, panel in tab.panels.items():
+            self._stacks[name].setCurrentWidget(panel)
+        self.commands.undo_group.setActiveStack(tab.document.undo_stack)
+        self.memory.show_user(tab.runner.conversation.user)
+        self._show_state()
+
+    def _show_state(self) -> None:
+        for index, tab in enumerate(self.all_tabs):
+            self.tabs.setTabText(index, literal(one_line(tab.document.title, 30)) + " •" * tab.document.modified)
+        document = self.tab.document
+        self.setWindowTitle(f"{one_line(document.title)}{' •' * document.modified} - promptblocks")
+        count = len(document.state.problems)
+        self.docks["Problems"].setWindowTitle(f"Problems ({count})" if count else "Problems")
+        self.commands.show_state(self.tab)
+
+    def _show_failure(self, text: str) -> None:
+        self.tab.banner.fail(text)

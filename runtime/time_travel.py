@@ -1,0 +1,209 @@
+"""Replay, resume, fork, and trying one block again."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from ..common.errors import UserError, suggest
+from ..flows import edits
+from ..flows.document import Flow
+from ..flows.engine.gate import Gate
+from ..flows.engine.run import Engine
+from ..flows.engine.script import Script
+from ..flows.events import Listener, Outcome
+from ..flows.journal.run_file import import_run
+from ..flows.network import Network
+from ..flows.record import RunRecord, StepRecord
+from ..flows.values import Values, from_typed, like
+from ..models.chat import Reply
+from .workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What is different in a fork."""
+
+    flow: Flow | None = None
+    # The recorded names of blocks that have other names in `flow`.
+    renames: Mapping[str, str] = field(default_factory=dict)
+    inputs: Values = field(default_factory=dict)
+    reply: str | None = None
+    max_steps: int | None = None
+
+
+def load_run(workspace: Workspace, reference: str) -> RunRecord:
+    """A run from the journal, or from an exported file."""
+    is_path = os.path.isfile(reference) or "." in reference or os.sep in reference  # noqa: PTH113
+    return import_run(Path(reference)) if is_path else workspace.journal.load(reference)
+
+
+def step_of(record: RunRecord, number: int) -> StepRecord:
+    if not 1 <= number <= len(record.steps):
+        raise UserError(f"Run {record.id[:8]} has steps 1 to {len(record.steps)}, and no step {number}.")
+    return record.step(number)
+
+
+def replay(
+    workspace: Workspace, record: RunRecord, flow: Flow | None = None, listeners: Sequence[Listener] = ()
+) -> Engine:
+    """Runs every handler again on the recorded effects. It has no services and no journal, so it changes nothing."""
+    network = Network(flow or record.start.flow, workspace.registry)
+    return Engine(network, record.start.request, listeners=listeners, script=Script(record, "replay"))
+
+
+async def resume(
+    workspace: Workspace,
+    run: str,
+    *,
+    answers: Values | None = None,
+    max_steps: int | None = None,
+    listeners: Sequence[Listener] = (),
+    gate: Gate | None = None,
+) -> Engine:
+    record = workspace.journal.load(run)
+    if record.status == "running":
+        raise UserError(f"Run {record.id[:8]} is still running in another window or process.")
+    if record.status == "done":
+        raise UserError(f"Run {record.id[:8]} is done, so there is nothing to resume. Fork it instead.")
+    script = Script(record, "resume", answers=answers or {})
+    listeners = [workspace.journal.writer(resuming=record), *listeners]
+    return await _rehearsed(workspace, record.start.flow, script, max_steps, listeners, gate, None)
+
+
+async def fork(
+    workspace: Workspace,
+    record: RunRecord,
+    number: int,
+    changes: Changes,
+    *,
+    listeners: Sequence[Listener] = (),
+    gate: Gate | None = None,
+    pinned: Mapping[str, Outcome] | None = None,
+) -> Engine:
+    """A new run that keeps what had committed before step `number` started, and goes on live from there."""
+    record = _renamed(record, changes.renames)
+    step, flow = step_of(record, number), changes.flow or record.start.flow
+    known = input_names(workspace, record, step, flow)
+    for pin in changes.inputs:
+        if pin not in known:
+            raise UserError(f"Step {number} ({step.block}) has no input '{pin}'.{suggest(pin, known)}")
+    results = {}
+    if changes.reply is not None:
+        if not step.calls:
+            raise UserError(f"Step {number} ({step.block}) asked no model, so it has no reply to change.")
+        results[step.calls[0].start.position] = asdict(Reply(changes.reply, model="given by hand", provider="local"))
+    script = Script(record, "fork", number, changes.inputs, results)
+    listeners = [workspace.journal.writer(), *listeners]
+    return await _rehearsed(workspace, flow, script, changes.max_steps, listeners, gate, pinned)
+
+
+def input_names(workspace: Workspace, record: RunRecord, step: StepRecord, flow: Flow) -> list[str]:
+    flow, name = _home_of(record, step, flow)
+    pins = workspace.registry.build(flow, name).pins.names("data", "in") if name in flow.blocks else []
+    return list(dict.fromkeys([*step.start.inputs, *pins]))
+
+
+def try_block(
+    workspace: Workspace, record: RunRecord, number: int, changes: Changes, listeners: Sequence[Listener] = ()
+) -> Engine:
+    """One block alone, with fresh state, on the inputs and environment that a recorded step had."""
+    record = _renamed(record, changes.renames)
+    step = step_of(record, number)
+    flow, name = _home_of(record, step, changes.flow or record.start.flow)
+    if name not in flow.blocks:
+        raise UserError(f"The flow has no block '{name}' any more.")
+    built = workspace.registry.build(flow, name)
+    pins, given = built.pins.names("data", "in"), flow.blocks[name].inputs
+    # What came by wire is as recorded. What is typed into the block is as it stands now.
+    recorded = {pin: value for pin, value in step.start.inputs.items() if pin in step.start.writers or pin not in given}
+    inputs = {pin: value for pin, value in (given | recorded | changes.inputs).items() if pin in pins}
+    alone = edits.set_inputs(edits.excerpt(flow, [name]), name, inputs)
+    alone = alone.changed(name=f"{flow.name}: {name} alone", events=(), data=(), labels=(), budgets=flow.budgets)
+    original = record.start.request
+    request = replace(
+        original,
+        fire=f"{name}.{step.start.event}",
+        environment=step.start.environment.values,
+        inputs=original.inputs if built.block and built.block.role == "entry" else {},
+    )
+    return workspace.prepare(alone, request, listeners=listeners)
+
+
+def with_setting(workspace: Workspace, flow: Flow, block: str, setting: str, value: object) -> Flow:
+    return edits.set_settings(flow, workspace.registry, block, flow.blocks[block].settings | {setting: value})
+
+
+def assigning(
+    workspace: Workspace, record: RunRecord, number: int, changes: Changes, target: str, text: str
+) -> Changes:
+    """Add `BLOCK.NAME=text` to a fork's changes: an input of the fork's step, or any block's setting or input."""
+    path, _, name = target.partition(".")
+    step, flow = step_of(record, number), changes.flow or record.start.flow
+    if path == step.block and name in input_names(workspace, record, step, flow):
+        value = like(step.start.inputs.get(name, ""), text, target)
+        return replace(changes, inputs=changes.inputs | {name: value})
+    if path not in flow.blocks:
+        raise UserError(f"Cannot set {target}: there is no block '{path}'.{suggest(path, flow.blocks)}")
+    built = workspace.registry.build(flow, path)
+    settings = built.block.settings.model_dump() if built.block else {}
+    if name in settings:
+        return replace(changes, flow=with_setting(workspace, flow, path, name, like(settings[name], text, target)))
+    pins = {pin.name: pin for pin in built.pins.data_in}
+    if name in pins:
+        # The value must hold whatever a wire brings, so in the fork the pin has none.
+        wires = [wire for wire in flow.wires("data") if wire[2:] == (path, name)]
+        inputs = flow.blocks[path].inputs | {name: from_typed(text, pins[name].type, target)}
+        return replace(
+            changes, flow=edits.set_inputs(edits.remove(flow, wires=[("data", str(w)) for w in wires]), path, inputs)
+        )
+    hint = (
+        " To change what it put out, set the input that reads it."
+        if name in built.pins.names("data", "out")
+        else suggest(name, [*pins, *settings])
+    )
+    raise UserError(f"Cannot set {target}: '{path}' has no input or setting '{name}'.{hint}")
+
+
+async def _rehearsed(
+    workspace: Workspace,
+    flow: Flow,
+    script: Script,
+    max_steps: int | None,
+    listeners: Sequence[Listener],
+    gate: Gate | None,
+    pinned: Mapping[str, Outcome] | None,
+) -> Engine:
+    """A dry pass comes first, so that a flow that does not fit is refused before anything is written."""
+    network, request = Network(flow, workspace.registry), script.record.start.request
+    request = replace(request, max_steps=max_steps or request.max_steps)
+    rehearsal = await Engine(network, request, script=replace(script, rehearsal=True)).run()
+    if rehearsal.error and script.mode == "resume":
+        raise UserError(f"The run cannot be resumed: {rehearsal.error}")
+    return Engine(
+        network, request, services=workspace.services, listeners=listeners, gate=gate, script=script, pinned=pinned
+    )
+
+
+def _home_of(record: RunRecord, step: StepRecord, top: Flow) -> tuple[Flow, str]:
+    """The flow that a step's block is in, and its name there."""
+    scope, _, name = step.block.rpartition("/")
+    return (top if step.start.parent is None else record.scopes[step.start.parent, scope]), name
+
+
+def _renamed(record: RunRecord, names: Mapping[str, str]) -> RunRecord:
+    if not names:
+        return record
+    steps = [replace(s, start=replace(s.start, block=renamed_path(s.block, names))) for s in record.steps]
+    scopes = {(step, renamed_path(path, names)): flow for (step, path), flow in record.scopes.items()}
+    return replace(record, steps=steps, scopes=scopes)
+
+
+def renamed_path(path: str, names: Mapping[str, str]) -> str:
+    top = top_block(path)
+    return names.get(top, top) + path.removeprefix(top)
+
+
+def top_block(path: str) -> str:
+    """The block of the outermost flow that an instance path lies in."""
+    return path.partition("/")[0].partition("[")[0]
