@@ -1,5 +1,6 @@
 """Arguments that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -32,6 +33,7 @@ Breaks = Annotated[
     list[str] | None,
     typer.Option("--break", metavar="PLACE", help="Pause at 'BLOCK or WIRE [if PIN equals|contains VALUE] [hit N]'."),
 ]
+Force = Annotated[bool, typer.Option("--force", help="Replace FILE if it is there.")]
 Stepping = Annotated[bool, typer.Option("--pause", help="Pause before the first step.")]
 BreakOnError = Annotated[bool, typer.Option("--break-on-error", help="Pause when a step fails.")]
 
@@ -44,3 +46,8 @@ def pairs(texts: list[str] | None, flag: str) -> dict[str, str]:
             raise UserError(f"{flag} takes NAME=VALUE, not '{text}'.")
         found[key.strip()] = value
     return found
+
+
+def require_free(path: Path, force: bool) -> None:
+    if path.exists() and not force:
+        raise UserError(f"{path} is already there. Add --force to replace it.")

@@ -5,6 +5,7 @@ import typer
 
 from ..common.text import one_line
 from ..flows.events import RunStatus
+from ..runtime.prices import cost_of, cost_text
 from .options import AsJson
 from .session import session
 from .terminal import report, say_json, say_table
@@ -36,10 +37,11 @@ def runs(
                 *(
                     run.status,
                     str(run.tokens),
+                    cost_text(cost_of(run)),
                     one_line(run.message, 36),
                     one_line(str(run.error or run.output), 44),
                 ),
             ]
             for run in found
         ]
-        say_table([["RUN", "STARTED", "FLOW", "STATUS", "TOKENS", "MESSAGE", "OUTPUT"], *rows])
+        say_table([["RUN", "STARTED", "FLOW", "STATUS", "TOKENS", "COST", "MESSAGE", "OUTPUT"], *rows])

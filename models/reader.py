@@ -11,6 +11,8 @@ from ..common.text import one_line
 from .chat import Message, ModelError, Reply, message
 
 Schema = dict[str, Any]
+# Other words for the options of a choice.
+Synonyms = dict[str, str]
 _MAX_CANDIDATES = 200
 _MAX_REPAIRED_LENGTH = 100_000
 _OPENING = re.compile(r"[{\[]")
@@ -30,16 +32,19 @@ def choice_schema(key: str, options: list[str]) -> Schema:
 
 
 async def ask_for_json(
-    ask: Callable[[list[Message]], Awaitable[Reply]], messages: list[Message], schema: Schema
+    ask: Callable[[list[Message]], Awaitable[Reply]],
+    messages: list[Message],
+    schema: Schema,
+    synonyms: Synonyms | None = None,
 ) -> Any:
     reply = await ask(messages)
     try:
-        return _read_whole(reply, schema)
+        return _read_whole(reply, schema, synonyms)
     except UnreadableReplyError as fault:
         correction = f"{fault} Reply again, with nothing but JSON that fits this schema: {_dumps(schema)}"
     reply = await ask([*messages, message("assistant", reply.text), message("user", correction)])
     try:
-        return _read_whole(reply, schema)
+        return _read_whole(reply, schema, synonyms)
     except UnreadableReplyError as fault:
         raise UnreadableReplyError(
             f"The model was asked twice and did not give the JSON asked for. {fault} "
@@ -47,13 +52,13 @@ async def ask_for_json(
         ) from None
 
 
-def read_json(text: str, schema: Schema) -> Any:
+def read_json(text: str, schema: Schema, synonyms: Synonyms | None = None) -> Any:
     from jsonschema import Draft202012Validator
     from jsonschema.exceptions import best_match
 
     validator = Draft202012Validator(schema)
     first_fault = None
-    for value in _candidates(text, schema):
+    for value in _candidates(text, schema, synonyms):
         fault = best_match(validator.iter_errors(value))
         if fault is None:
             return value
@@ -61,13 +66,13 @@ def read_json(text: str, schema: Schema) -> Any:
     raise UnreadableReplyError(first_fault or "The reply holds no JSON.")
 
 
-def _read_whole(reply: Reply, schema: Schema) -> Any:
+def _read_whole(reply: Reply, schema: Schema, synonyms: Synonyms | None) -> Any:
     if reply.cut_off:
         raise ModelError(f"The reply was cut off ({reply.cut_off}), so its JSON cannot be trusted.")
-    return read_json(reply.text, schema)
+    return read_json(reply.text, schema, synonyms)
 
 
-def _candidates(text: str, schema: Schema) -> Iterator[Any]:
+def _candidates(text: str, schema: Schema, synonyms: Synonyms | None) -> Iterator[Any]:
     values = list(islice(_json_values(text), _MAX_CANDIDATES))
     yield from values
     if not values and len(text) <= _MAX_REPAIRED_LENGTH and (opening := _OPENING.search(text)):
@@ -79,7 +84,7 @@ def _candidates(text: str, schema: Schema) -> Iterator[Any]:
             with suppress(ValueError, RecursionError):
                 values = [json_repair.loads(text[opening.start() : end + 1])]
                 yield from values
-    yield from _loose_choices([*values, text], schema)
+    yield from _loose_choices([*values, text], schema, synonyms)
 
 
 def _json_values(text: str) -> Iterator[Any]:
@@ -103,13 +108,14 @@ def _json_values(text: str) -> Iterator[Any]:
             return
 
 
-def _loose_choices(values: list[Any], schema: Schema) -> Iterator[Any]:
+def _loose_choices(values: list[Any], schema: Schema, synonyms: Synonyms | None) -> Iterator[Any]:
     """Where one option is asked for, a model without schemas may give just the word, or its own key."""
     properties = schema.get("properties", {})
     if len(properties) != 1:
         return
     ((key, wanted),) = properties.items()
-    options = {str(option).casefold(): option for option in wanted.get("enum", ())}
+    words = (synonyms or {}) | {str(option): option for option in wanted.get("enum", ())}
+    options = {word.casefold(): option for word, option in words.items()}
     for value in values:
         word = value.get(key, next(iter(value.values()))) if isinstance(value, dict) and value else value
         if isinstance(word, str) and (folded := word.strip(" \n\t`*\"'.。").casefold()) in options:

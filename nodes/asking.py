@@ -12,7 +12,7 @@ from ..flows.events import MODEL_CALL
 from ..flows.values import Values
 from ..models.chat import ChatRequest, Message, Reply
 from ..models.pool import ModelPool
-from ..models.reader import Schema, ask_for_json
+from ..models.reader import Schema, Synonyms, ask_for_json
 
 
 def _alias(name: str) -> str:
@@ -49,5 +49,9 @@ async def ask(
     return reply
 
 
-async def ask_json(step: Step, model: str, messages: list[Message], schema: Schema) -> Any:
-    return await ask_for_json(lambda turns: ask(step, model, turns, {"temperature": 0}, schema), messages, schema)
+async def ask_json(
+    step: Step, model: str, messages: list[Message], schema: Schema, synonyms: Synonyms | None = None
+) -> Any:
+    return await ask_for_json(
+        lambda turns: ask(step, model, turns, {"temperature": 0}, schema), messages, schema, synonyms
+    )

@@ -17,9 +17,11 @@ def variable_pins(*templates: str, message: bool = False) -> tuple[DataPin, ...]
     return (*pins, *(DataPin(name, needed=True) for name in names if not (message and name == IN_MESSAGE)))
 
 
-def filled(template: str, step: Step) -> str:
+def filled(template: str, step: Step, instead: Values | None = None) -> str:
+    inputs = step.inputs | (instead or {})
+
     def value_of(name: str) -> str | None:
-        value = template_value(name, step.inputs, step.request, step.environment if name == ENVIRONMENT else {})
+        value = template_value(name, inputs, step.request, step.environment if name == ENVIRONMENT else {})
         if value is None:
             step.warn(f"{{{{{name}}}}} has no value, so it stays as typed.")
         return value

@@ -4,55 +4,92 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
+from random import Random
+from typing import Annotated, Protocol
 
 from pydantic import Field
 
-from ..flows.block import BlockSettings, PinName
+from ..flows.block import BlockSettings, PinName, Prompt
 from ..flows.engine.step import Step
 from ..flows.pins import DataPin
-from ..models.chat import message
+from ..flows.templates import variables
+from ..models.chat import Message, message
 from ..models.reader import UnreadableReplyError, choice_schema
 from .asking import ask_json
-from .prompting import filled, variable_pins
+from .prompting import IN_MESSAGE, filled, variable_pins
 
-_KEY = "class"
+_KEY = "type"
 # The start of a long text says what kind it is, and a small model's context is short.
 _MAX_SORTED_LENGTH = 4000
+
+SortingSystem = Annotated[Prompt, Field(description="The instruction. The list to choose from is added after it.")]
+SortingPrompt = Annotated[Prompt, Field(description="How the message, and each example, is put to the model.")]
 
 
 class Category(BlockSettings):
     name: PinName = "New"
-    description: str = ""
+    word: str = Field(
+        default="", description="What the model calls it, if not its name. Small models need a plain word."
+    )
+    description: str = Field(default="", description="Shown to the model.")
     examples: tuple[str, ...] = Field(default=(), description="One a line. Examples teach more than descriptions.")
 
+    @property
+    def label(self) -> str:
+        return self.word.strip() or self.name
 
-def sorting_pins(prompt: str) -> tuple[DataPin, ...]:
-    return variable_pins("{{InMessage}}", prompt)
+
+class SortingSettings(Protocol):
+    @property
+    def system(self) -> str: ...
+    @property
+    def prompt(self) -> str: ...
+    @property
+    def model(self) -> str: ...
 
 
-def twin_names(categories: Sequence[Category]) -> Iterator[str]:
-    for name, count in Counter(category.name.casefold() for category in categories).items():
+def sorting_pins(settings: SortingSettings) -> tuple[DataPin, ...]:
+    return variable_pins("{{InMessage}}", settings.prompt, settings.system)
+
+
+def sorting_faults(settings: SortingSettings, categories: Sequence[Category]) -> Iterator[str]:
+    if IN_MESSAGE not in variables(settings.prompt):
+        yield "The prompt must hold {{InMessage}}, or the model would not see what it is to sort."
+    for label, count in Counter(category.label.casefold() for category in categories).items():
         if count > 1:
-            yield f"The name '{name}' is used {count} times; a model cannot tell them apart."
+            yield f"{count} entries are called '{label}', so the model cannot tell them apart."
 
 
-async def sort(step: Step, text: str, categories: Sequence[Category], prompt: str, model: str, fallback: str) -> str:
+async def sort(step: Step, text: str, settings: SortingSettings, categories: Sequence[Category], fallback: str) -> str:
     """The class's name. Where the model gives none, the fallback, with a warning."""
     if not text.strip():
         step.warn(f"The message is empty, so it counts as '{fallback}'.")
         return fallback
-    listing = "\n".join(f"- {c.name}: {c.description}".removesuffix(": ") for c in categories)
-    instruction = f'{filled(prompt, step)}\n{listing}\nReply with JSON only: {{"{_KEY}": "<name>"}}'
-    messages = [message("system", instruction)]
-    # Taking turns between the classes keeps the model from favouring the one it saw last.
-    for examples in zip_longest(*(category.examples for category in categories)):
-        for category, example in zip(categories, examples, strict=True):
-            if example:
-                answer = json.dumps({_KEY: category.name}, ensure_ascii=False)
-                messages += [message("user", example), message("assistant", answer)]
-    messages.append(message("user", text[:_MAX_SORTED_LENGTH]))
+
+    def put(sentence: str) -> Message:
+        return message("user", filled(settings.prompt, step, {IN_MESSAGE: sentence}))
+
+    listing = "\n".join(f"- {c.label}: {c.description}".removesuffix(": ") for c in categories)
+    messages = [message("system", f"{filled(settings.system, step)}\n{listing}".strip())]
+    for example, label in _mixed_examples(categories):
+        messages += [put(example), message("assistant", json.dumps({_KEY: label}, ensure_ascii=False))]
+    messages.append(put(text[:_MAX_SORTED_LENGTH]))
+    names = {category.label: category.name for category in categories}
+    synonyms = {name: label for label, name in names.items()}
     try:
-        return (await ask_json(step, model, messages, choice_schema(_KEY, [c.name for c in categories])))[_KEY]
+        return names[(await ask_json(step, settings.model, messages, choice_schema(_KEY, list(names)), synonyms))[_KEY]]
     except UnreadableReplyError as error:
         step.warn(f"{error} The message counts as '{fallback}'.")
         return fallback
+
+
+def _mixed_examples(categories: Sequence[Category]) -> Iterator[tuple[str, str]]:
+    """Rounds of one example a class, each in another order.
+
+    A small model continues any pattern that it finds in the labels, be it a run of one or a rotation. The
+    order is the same every time, so that an endpoint can reuse the prompt and a run can be replayed.
+    """
+    order = Random(1)
+    for examples in zip_longest(*(category.examples for category in categories)):
+        pairs = [(example, category.label) for category, example in zip(categories, examples, strict=True) if example]
+        yield from sorted(pairs, key=lambda _: order.random())

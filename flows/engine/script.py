@@ -90,6 +90,10 @@ class Script:
             return steps[: self.fork_step - 1], {number for number, tick in ends.items() if tick < cut}
         return steps, ends.keys() - (self._fatal_steps() if self.mode == "resume" else set())
 
+    def _verifies(self, recorded: StepRecord) -> bool:
+        """A pinned step never ran, and a kept one ran under another version of the flow."""
+        return self.mode == "replay" and recorded.end is not None and recorded.end.source == "live"
+
     def _fatal_steps(self) -> set[int]:
         """The step whose failure ended the run, and those of its children that made it fail."""
         causes = {step.start.cause for step in self.record.steps if step.start.via == ERROR}
@@ -107,15 +111,14 @@ class Script:
         if delivery is None or delivery.instance.step:
             raise MisfitError(recorded, f"no {recorded.start.event} event reaches it at that point")
         delivery.instance.queue.remove(delivery)
-        if self.mode == "replay":
+        if self._verifies(recorded):
             delivery.give(_given_by_hand(recorded))
         else:
             delivery.inputs, delivery.writers = dict(recorded.start.inputs), dict(recorded.start.writers)
         past = Past(sealed=committed, borrowed=self.mode != "resume")
         past.effects = [e for e in recorded.effects.values() if e.end and (committed or e.end.error is None)]
-        pinned = recorded.end is not None and recorded.end.source == "pinned"
         # Only a handler can open its child flows again, so a step that had some is run even when it is kept.
-        restored = committed and (pinned or (self.mode != "replay" and not has_children))
+        restored = committed and not has_children and not self._verifies(recorded)
         engine.tick = recorded.start.tick - 1
         engine.clock.advance_to(recorded.start.time)
         step = engine.start(delivery, past, recorded.start.time, run_handler=not restored)
@@ -132,7 +135,7 @@ class Script:
         if step is None or not await _until(engine, lambda: step in engine.finished):
             raise MisfitError(recorded, "it does not end as it did")
         engine.finished.remove(step)
-        if self.mode == "replay" and end.source != "pinned":
+        if self._verifies(recorded):
             _compare(recorded, step)
         else:
             if pin := step.instance.node.missing_output(end.outcome):

@@ -114,7 +114,7 @@ class Writer:
                         self._packer.shared_cell(format_flow(event.flow)),
                         well_formed(event.flow.name),
                     ),
-                    *(self._packer.cell(asdict(request)), well_formed(request.message[:2000])),
+                    *(self._packer.cell(asdict(request)), well_formed(request.message)),
                     *(well_formed(request.user), event.started_at, origin, step),
                 )
                 database.execute(

@@ -65,7 +65,9 @@ class Chat(QWidget):
         entry = column(
             self._suggestions, self.fields, row(self.user, self.message, self.send_button, restart), margin=8
         )
-        self.setLayout(column(self._area, entry, spacing=0))
+        layout = column(self._area, entry, spacing=0)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
         document.changed.connect(self._show_flow)
         runner.started.connect(self._add_turn)
         runner.advanced.connect(self._advance)

@@ -27,15 +27,11 @@ class MemoryPanel(QWidget):
         self.table.header().setSectionResizeMode(_TEXT, QHeaderView.ResizeMode.Stretch)
         self.table.setColumnWidth(2, 135)
         self.correct_button = button(
-            "Correct", lambda: self._edit(self.table.currentItem(), _TEXT), icon_name="pencil-outline"
+            "Correct", lambda: self._edit(self.table.selectedItems()[0], _TEXT), icon_name="pencil-outline"
         )
         self.delete_button = button("Delete", lambda: backend.spawn(self._delete()), icon_name="trash-can-outline")
-        QShortcut(
-            QKeySequence.StandardKey.Delete,
-            self.table,
-            self.delete_button.click,
-            context=Qt.ShortcutContext.WidgetShortcut,
-        )
+        delete_key = QShortcut(QKeySequence.StandardKey.Delete, self.table, self.delete_button.click)
+        delete_key.setContext(Qt.ShortcutContext.WidgetShortcut)
         self.setLayout(
             column(row(self.search, self._whose, self.correct_button, self.delete_button), self.table, margin=8)
         )
@@ -64,6 +60,7 @@ class MemoryPanel(QWidget):
     async def _load(self) -> None:
         user, search = self._user, self.search.text()
         facts = await self._backend.call(lambda: self._store.facts(user, search, _MAX_LISTED))
+        chosen = self._selected()
         self.table.clear()
         self.table.hint = (
             "No fact matches." if search else "Nothing is remembered yet. A Memory block stores what it is told."
@@ -77,6 +74,10 @@ class MemoryPanel(QWidget):
             item.setToolTip(_TEXT, tooltip(fact.text))
             item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
             self.table.addTopLevelItem(item)
+            item.setSelected(fact.id in chosen)
+
+    def _selected(self) -> list[int]:
+        return [item.data(0, Qt.ItemDataRole.UserRole) for item in self.table.selectedItems()]
 
     def _enable(self) -> None:
         self.correct_button.setEnabled(len(self.table.selectedItems()) == 1)
@@ -94,7 +95,7 @@ class MemoryPanel(QWidget):
             await self._load()
 
     async def _delete(self) -> None:
-        user, facts = self._user, [item.data(0, Qt.ItemDataRole.UserRole) for item in self.table.selectedItems()]
+        user, facts = self._user, self._selected()
         question = f"Delete {counted(len(facts), 'fact')} for good? The runs that told them stay in the run history."
         if await choose(self, question, "Delete"):
             await self._backend.call(lambda: self._store.forget(user, facts))

@@ -3,13 +3,13 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from ...common.errors import suggest
-from ...flows.block import Block, BlockSettings, Prompt
+from ...flows.block import Block, BlockSettings
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
 from ...resources import prompt_defaults
 from ..asking import ModelAlias
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, message_of
-from ..sorting import Category, sort, sorting_pins, twin_names
+from ..sorting import Category, SortingPrompt, SortingSystem, sort, sorting_faults, sorting_pins
 
 _DEFAULTS = prompt_defaults("check")
 
@@ -25,7 +25,8 @@ class CheckSettings(BlockSettings):
         default="Ask",
         description="The class for what the model cannot place. Left out, it is Ask or else the first class.",
     )
-    prompt: Prompt = Field(default=_DEFAULTS["prompt"], description="The list of classes is added after it.")
+    prompt: SortingPrompt = _DEFAULTS["prompt"]
+    system: SortingSystem = _DEFAULTS["system"]
     model: ModelAlias = ""
 
 
@@ -43,12 +44,11 @@ class Check(Block[CheckSettings]):
 
     def interface(self) -> Pins:
         classes = events(*(category.name for category in self.settings.classes))
-        return Pins(events("Invoke"), classes, sorting_pins(self.settings.prompt), (DataPin(OUT_MESSAGE),))
+        return Pins(events("Invoke"), classes, sorting_pins(self.settings), (DataPin(OUT_MESSAGE),))
 
     def faults(self) -> Iterator[str]:
         names = [category.name for category in self.settings.classes]
-        if len(set(names)) == len(names):  # exact twins are reported as twin pins
-            yield from twin_names(self.settings.classes)
+        yield from sorting_faults(self.settings, self.settings.classes)
         if "fallback" in self.settings.model_fields_set and self.settings.fallback not in names:
             yield f"The fallback '{self.settings.fallback}' is not a class.{suggest(self.settings.fallback, names)}"
 
@@ -56,6 +56,6 @@ class Check(Block[CheckSettings]):
         settings, text = self.settings, message_of(step)
         names = [category.name for category in settings.classes]
         fallback = settings.fallback if settings.fallback in names else names[0]
-        chosen = await sort(step, text, settings.classes, settings.prompt, settings.model, fallback)
+        chosen = await sort(step, text, settings, settings.classes, fallback)
         step.set(OUT_MESSAGE, step.inputs.get(IN_MESSAGE, text))
         step.fire(chosen)

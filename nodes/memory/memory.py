@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from ...flows.block import Block, BlockSettings, Prompt
+from ...flows.block import Block, BlockSettings
 from ...flows.engine.effects import Effect
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
@@ -11,7 +11,7 @@ from ...memory.store import MemoryStore
 from ...resources import prompt_defaults
 from ..asking import ModelAlias
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, message_of
-from ..sorting import Category, sort, sorting_pins, twin_names
+from ..sorting import Category, SortingPrompt, SortingSystem, sort, sorting_faults, sorting_pins
 
 _DEFAULTS = prompt_defaults("memory")
 
@@ -23,7 +23,8 @@ class MemorySettings(BlockSettings):
         min_length=1,
         description="What the model cannot place gets the last kind.",
     )
-    prompt: Prompt = Field(default=_DEFAULTS["prompt"], description="The list of kinds is added after it.")
+    prompt: SortingPrompt = _DEFAULTS["prompt"]
+    system: SortingSystem = _DEFAULTS["system"]
     model: ModelAlias = ""
 
 
@@ -41,14 +42,14 @@ class Memory(Block[MemorySettings]):
 
     def interface(self) -> Pins:
         outputs = (DataPin(OUT_MESSAGE), DataPin("Kind"))
-        return Pins(events("Invoke"), events("Output"), sorting_pins(self.settings.prompt), outputs)
+        return Pins(events("Invoke"), events("Output"), sorting_pins(self.settings), outputs)
 
     def faults(self) -> Iterator[str]:
-        return twin_names(self.settings.kinds)
+        return sorting_faults(self.settings, self.settings.kinds)
 
     async def handle(self, step: Step) -> None:
         settings, text, user = self.settings, message_of(step), step.request.user
-        kind = await sort(step, text, settings.kinds, settings.prompt, settings.model, settings.kinds[-1].name)
+        kind = await sort(step, text, settings, settings.kinds, settings.kinds[-1].name)
         told_at = step.now()
         # One message stores one text once, however often it is resumed or forked.
         key = digest([step.request.id, user, text])

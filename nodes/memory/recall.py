@@ -3,7 +3,7 @@ from dataclasses import asdict
 
 from pydantic import Field
 
-from ...flows.block import Block, BlockSettings, Prompt
+from ...flows.block import Block, BlockSettings
 from ...flows.engine.effects import Effect
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
@@ -12,7 +12,7 @@ from ...memory.store import MemoryStore
 from ...resources import prompt_defaults
 from ..asking import ModelAlias
 from ..prompting import FACTS, IN_MESSAGE, OUT_MESSAGE, fact_line, message_of
-from ..sorting import Category, sort, sorting_pins, twin_names
+from ..sorting import Category, SortingPrompt, SortingSystem, sort, sorting_faults, sorting_pins
 
 _DEFAULTS = prompt_defaults("recall")
 
@@ -25,7 +25,8 @@ class RecallSettings(BlockSettings):
         min_length=1,
         description="The kinds that Memory uses, with questions as examples.",
     )
-    prompt: Prompt = Field(default=_DEFAULTS["prompt"], description="The list of kinds is added after it.")
+    prompt: SortingPrompt = _DEFAULTS["prompt"]
+    system: SortingSystem = _DEFAULTS["system"]
     model: ModelAlias = ""
 
 
@@ -44,14 +45,14 @@ class Recall(Block[RecallSettings]):
 
     def interface(self) -> Pins:
         outputs = (DataPin(OUT_MESSAGE), DataPin("Facts"))
-        return Pins(events("Invoke"), events("Output"), sorting_pins(self.settings.prompt), outputs)
+        return Pins(events("Invoke"), events("Output"), sorting_pins(self.settings), outputs)
 
     def faults(self) -> Iterator[str]:
-        return twin_names(self.settings.kinds)
+        return sorting_faults(self.settings, self.settings.kinds)
 
     async def handle(self, step: Step) -> None:
         settings, text, user = self.settings, message_of(step), step.request.user
-        kind = await sort(step, text, settings.kinds, settings.prompt, settings.model, settings.kinds[-1].name)
+        kind = await sort(step, text, settings, settings.kinds, settings.kinds[-1].name)
 
         async def find(_: Effect) -> list[Values]:
             return [asdict(fact) for fact in step.service(MemoryStore).recall(user, text, kind, settings.count)]

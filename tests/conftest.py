@@ -1,0 +1,91 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from building import World, registry
+from hypothesis import HealthCheck, settings
+from scripted import Endpoint
+
+from promptblocks.flows.file import FlowFile
+from promptblocks.runtime.workspace import Workspace
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+settings.register_profile(
+    "quick", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees the user's own data, models or keyring."""
+    for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "PROMPTBLOCKS_MODEL"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("PROMPTBLOCKS_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def endpoint(monkeypatch):
+    server = Endpoint()
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("PROMPTBLOCKS_MODEL", "scripted")
+    yield server
+    server.close()
+
+
+class Bench(Workspace):
+    def __init__(self, home=None):
+        super().__init__(home, registry=registry())
+        self.world = World()
+
+    @property
+    def services(self):
+        return [*super().services, self.world]
+
+    def start(self, flow, message="hi", user="ann", inputs=None, **options):
+        return self.prepare(flow, self.conversation(user).request(message, inputs), **options)
+
+    async def run(self, flow, message="hi", **options):
+        return await self.start(flow, message, **options).run_recorded()
+
+
+@pytest.fixture
+async def bench():
+    workspace = Bench()
+    yield workspace
+    await workspace.close()
+
+
+@pytest.fixture
+def open_bench():
+    return Bench
+
+
+class CommandLine:
+    """The installed program, in a process of its own."""
+
+    def start(self, *arguments, **options):
+        command = [sys.executable, "-c", "from promptblocks.cli import main; main()", *map(str, arguments)]
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        return subprocess.Popen(command, encoding="utf-8", **pipes, **options)
+
+    def __call__(self, *arguments, status=0, typed="", **options):
+        with self.start(*arguments, **options) as process:
+            out, err = process.communicate(typed)
+        assert "Traceback" not in err
+        assert process.returncode == status, err
+        return subprocess.CompletedProcess(arguments, status, out, err)
+
+
+@pytest.fixture
+def command():
+    return CommandLine()
+
+
+@pytest.fixture
+def saved(tmp_path):
+    return lambda flow, name="flow.json": FlowFile.create(tmp_path / name, flow).path

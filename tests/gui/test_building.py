@@ -1,0 +1,245 @@
+import json
+
+from building import chain, flow
+from driving import LEFT, NO_KEYS, texts_in
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QInputMethodEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from promptblocks.flows.file import format_flow
+from promptblocks.gui.canvas.wire_item import WireItem
+
+SHIFT = Qt.KeyboardModifier.ShiftModifier
+
+
+def test_build_run_step_inspect_and_export(endpoint, open_editor, command, tmp_path):
+    editor = open_editor()
+    assert (editor.flow.name, "Where is my bike?" in texts_in(editor.chat)) == ("Recall", True)
+    editor.keys("Ctrl+N")
+    for search, x in (("inputm", 150), ("basic", 480), ("outm", 820)):
+        editor.drop_block(search, x, 200)
+    editor.wire("inputmessage.Output", "basic.Invoke")
+    editor.press("Also pass OutMessage")
+    editor.wire("basic.Output", "outmessage.Invoke")
+    editor.wire("outmessage.InMessage", "basic.OutMessage")
+    editor.type(editor.setting("basic", "prompt"), "On {{topic}}: {{InMessage}}", replace=True)
+    assert ("data", "in", "topic") in editor.canvas.drawing.blocks["basic"].face.pins
+    editor.settle()
+    editor.type(editor.inspector.settings.input_boxes["topic"], "tea")
+    assert editor.document.state.problems == []
+
+    assert editor.say("hello").end.output == "echo: On tea: hello"
+    assert "echo: On tea: hello" in texts_in(editor.chat)
+    editor.type(editor.chat.message, "again")
+    for block in ("inputmessage", "basic"):
+        editor.keys("F10")
+        editor.paused_before(block)
+    assert (editor.activity("basic"), len(endpoint.requests)) == ("next", 1)
+    editor.keys("F10")
+    editor.paused_before("outmessage")
+    editor.click("basic")
+    assert {"On tea: again", "echo: On tea: again", "Fired Output"} <= set(texts_in(editor.inspector.steps))
+    assert [str(wire.wire) for wire in editor.canvas.drawing.wires.values() if wire.lit] == list(editor.flow.events)
+    editor.press("Continue")
+    editor.until(lambda: not editor.runner.busy)
+
+    editor.keys("Ctrl+E")
+    editor.choose_file(tmp_path / "built.json")
+    editor.until((tmp_path / "built.json").exists)
+    run = json.loads(command("run", tmp_path / "built.json", "-m", "again", "--json").stdout)
+    in_editor = editor.runner.record.to_json()
+    assert run["output"] == in_editor["output"] == "echo: On tea: again"
+    assert [(s["block"], s["inputs"], s["fired"]) for s in run["steps"]] == [
+        (s["block"], s["inputs"], s["fired"]) for s in in_editor["steps"]
+    ]
+
+
+def test_a_wrong_wire_is_refused_with_the_reason(open_editor):
+    editor = open_editor(chain(ask="Basic"))
+    before = editor.flow
+    for start, end, reason in (
+        ("in.Output", "ask.InMessage", "event pin and InMessage is a data pin"),
+        ("in.Output", "ask.Output", "Both pins are outputs"),
+        ("in.Output", "ask.Invoke", "already wired"),
+    ):
+        editor.wire(start, end)
+        assert editor.banner.isVisible() and reason in editor.banner.message.text()
+    assert editor.flow is before
+
+
+def test_a_wire_dropped_on_empty_canvas_adds_a_block_that_fits_in_one_undo_step(open_editor):
+    editor = open_editor(flow({"in": "InputMessage"}))
+    before = editor.flow
+    editor.drag(editor.pin("in.Output"), editor.pin("in.Output") + QPoint(150, 20))
+    editor.pick("basic")
+    editor.keys("Return")
+    assert (editor.flow.events, editor.flow.data) == (
+        ("in.Output -> basic.Invoke",),
+        ("in.OutMessage -> basic.InMessage",),
+    )
+    editor.keys("Ctrl+Z")
+    assert editor.flow is before
+
+
+def test_typing_two_braces_offers_upstream_outputs_and_makes_the_wire(endpoint, open_editor):
+    editor = open_editor(chain(draft="Basic", ask="Basic"))
+    editor.say("tea")
+    prompt = editor.setting("ask", "prompt")
+    editor.type(prompt, "Was {{in.o", replace=True)
+    QTest.keyClick(prompt.completer.popup(), Qt.Key.Key_Return)
+    assert (prompt.text, editor.flow.data[-1]) == ("Was {{in}}", "in.OutMessage -> ask.in")
+    assert "Was tea" in texts_in(editor.inspector.settings)
+
+
+def test_an_invalid_setting_is_explained_and_not_applied(open_editor):
+    editor = open_editor(chain(ask="Basic"))
+    editor.type(editor.setting("ask", "temperature"), "hot")
+    assert "temperature" in editor.inspector.fault.text()
+    assert not editor.document.modified
+
+
+def test_renaming_a_class_keeps_its_wire_and_a_new_class_is_a_pin(open_editor):
+    editor = open_editor()
+    cards = editor.setting("check", "classes")
+    editor.type(cards.forms[2].boxes["name"], "Do", replace=True)
+    cards.add_button.click()
+    assert "check.Do -> assist.Invoke" in editor.flow.events
+    assert ("events", "out", "New") in editor.canvas.drawing.blocks["check"].face.pins
+
+
+def test_chinese_is_typed_through_an_input_method(open_editor):
+    editor = open_editor(chain(t="Template"))
+    box = editor.setting("t", "text")
+    box.selectAll()
+    QApplication.sendEvent(box, QInputMethodEvent("zhuti", []))
+    commit = QInputMethodEvent()
+    commit.setCommitString("关于{{主题}}")
+    QApplication.sendEvent(box, commit)
+    assert editor.flow.blocks["t"].settings == {"text": "关于{{主题}}"}
+
+
+def test_copy_paste_and_undo_between_windows(open_editor):
+    source, target = open_editor(chain(ask="Basic")), open_editor(flow({"ask": "Template"}))
+    before = target.flow
+    source.drag(QPoint(5, 60), source.canvas.rect().bottomRight() - QPoint(5, 5))
+    source.keys("Ctrl+C")
+    target.keys("Ctrl+V")
+    assert (sorted(target.canvas.selected), len(target.canvas.drawing.wires)) == (["ask2", "in", "out"], 4)
+    assert target.canvas.visible_rect.intersects(target.canvas.drawing.blocks["ask2"].scene_rect)
+    target.keys("Ctrl+Z")
+    QApplication.clipboard().setText("just some words")
+    target.keys("Ctrl+V")
+    assert target.flow is before and "Nothing was pasted" in target.banner.message.text()
+
+
+def test_a_rename_carries_wires_breakpoints_and_pins(endpoint, open_editor):
+    editor = open_editor(chain(Ask="Basic", Ask1="Basic"))
+    editor.say("hi")
+    for block in ("Ask1", "Ask"):
+        editor.click(block)
+        editor.keys("F9")
+        editor.keys("P")
+    before = editor.document.state
+    editor.keys("F2")
+    editor.type(editor.inspector.name, "Draft\r")
+    state = editor.document.state
+    assert state.flow.events == chain(Draft="Basic", Ask1="Basic").events
+    assert {point.place for point in state.breakpoints} == set(state.pinned) == {"Draft", "Ask1"}
+    assert (editor.inspector.block, editor.inspector.steps.step.number) == ("Draft", 2)
+    editor.keys("Ctrl+Z")
+    assert editor.document.state is before
+
+
+def test_a_frame_carries_its_blocks_and_find_goes_to_one(open_editor):
+    editor = open_editor(chain(ask=("Basic", {"prompt": "a needle {{InMessage}}"})))
+    editor.click("in")
+    editor.click("ask", SHIFT)
+    editor.keys("Ctrl+G")
+    before = editor.flow.layout
+    editor.drag(editor.title("note.1"), editor.title("note.1") + QPoint(0, 90))
+    assert {key for key in before if editor.flow.layout[key] != before[key]} == {"in", "ask", "note.1"}
+    editor.keys("Ctrl+F")
+    editor.pick("needle")
+    assert editor.canvas.selected == ["ask"]
+
+
+def test_problems_show_as_you_edit_and_lead_to_the_block(open_editor):
+    editor = open_editor(chain(t="Template"))
+    editor.type(editor.setting("t", "text"), "{{InMessage}} {{more}}", replace=True)
+    editor.click("in")
+    editor.window.raise_dock("Problems")
+    editor.click_row(editor.problems, 0)
+    assert (editor.canvas.selected, editor.canvas.drawing.blocks["t"].face.problem) == (["t"], "warning")
+
+
+def test_dragging_a_block_reroutes_only_its_own_wires(open_editor, monkeypatch):
+    editor = open_editor(chain(**{f"b{i}": "Template" for i in range(500)}))
+    editor.canvas.look_at(editor.canvas.drawing.blocks["b7"].pos(), 1)
+    routed, route = set(), WireItem.route
+    monkeypatch.setattr(WireItem, "route", lambda item: (routed.add(item.wire), route(item)))
+    editor.drag(editor.title("b7"), editor.title("b7") + QPoint(0, 90))
+    assert len(routed) == 4 and all("b7" in wire for wire in routed)
+
+
+GESTURES = ["select", "add to selection", "move", "wire", "add", "type", "rename", "align", "label"]
+KEYS = ["Del", "Ctrl+D", "Ctrl+X", "Ctrl+V", "Ctrl+A", "Ctrl+L", "Ctrl+G", "N", "F9", "Ctrl+Z", "Ctrl+Y", "Right"]
+
+
+def perform(editor, action, n):
+    canvas, names = editor.canvas, list(editor.flow.blocks)
+    canvas.zoom_to_fit()
+    if action in KEYS:
+        editor.keys(action)
+    elif action == "add" or not names:
+        editor.drop_block(["basic", "check", "e_ctu"][n % 3], 100 + n, 100 + n // 3)
+    elif action == "move":
+        editor.drag(at := editor.title(names[n % len(names)]), at + QPoint(n % 70, 30))
+    elif action == "wire":
+        pins = [f"{name}.{key[2]}" for name in names for key in canvas.drawing.blocks[name].face.pins]
+        editor.wire(pins[n % len(pins)], pins[n * 7 % len(pins)])
+    elif action == "align":
+        editor.window.commands["Align top"].trigger()
+    elif action == "label" and canvas.drawing.wires:
+        list(canvas.drawing.wires.values())[n % len(canvas.drawing.wires)].setSelected(True)
+        editor.keys("L")
+    else:
+        QTest.mouseClick(
+            canvas.viewport(), LEFT, SHIFT if " " in action else NO_KEYS, editor.title(names[n % len(names)])
+        )
+        form = editor.inspector.settings.form
+        if action == "rename" and editor.inspector.block:
+            editor.type(editor.inspector.name, f"n{n % 5}\r", replace=True)
+        elif action == "type" and form and "prompt" in form.boxes:
+            QTest.keyClicks(form.boxes["prompt"], f"{{{{v{n % 3}}}}}")
+    if popup := QApplication.activePopupWidget():
+        popup.close()
+
+
+def test_any_sequence_of_edits_undone_gives_the_same_file_bytes(open_editor):
+    editor = open_editor(chain(ask="Basic", t="Template"))
+    path = editor.document.file.path
+    original = path.read_bytes()
+
+    @settings(max_examples=25)
+    @given(st.lists(st.tuples(st.sampled_from(GESTURES * 2 + KEYS), st.integers(0, 700)), min_size=6, max_size=14))
+    def undone(actions):
+        stack = editor.document.undo_stack
+        for action, n in actions:
+            perform(editor, action, n)
+            drawing = editor.canvas.drawing
+            assert {key: (box.x(), box.y()) for key, box in drawing.boxes.items()} == editor.flow.layout
+            assert sorted(str(wire) for _, wire in drawing.wires) == sorted(editor.flow.events + editor.flow.data)
+        edited, steps = format_flow(editor.flow), stack.index()
+        editor.keys("Ctrl+S")
+        stack.setIndex(0)
+        stack.setIndex(steps)
+        assert format_flow(editor.flow) == edited
+        while stack.canUndo():
+            editor.keys("Ctrl+Z")
+        editor.keys("Ctrl+S")
+        assert path.read_bytes() == original
+
+    undone()

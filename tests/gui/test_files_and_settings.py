@@ -1,0 +1,168 @@
+import json
+
+import pytest
+from building import chain, flow
+from driving import texts_in
+from PySide6.QtCore import QMimeData, QPoint, QUrl
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QLineEdit
+from scripted import Plain
+
+from promptblocks.flows.file import FlowFile
+from promptblocks.gui.dialogs.gallery import Gallery
+from promptblocks.gui.dialogs.models import ModelsDialog
+from promptblocks.gui.dialogs.shortcuts import ShortcutSheet
+from promptblocks.gui.theme import theme
+from promptblocks.runtime.library import open_flow
+
+
+def prompt_on_disk(editor):
+    return json.loads(editor.document.file.path.read_bytes())["blocks"]["ask"].get("settings", {}).get("prompt")
+
+
+def test_saving_with_the_cursor_in_a_prompt_keeps_the_new_text_and_undo_takes_it_back(open_editor):
+    editor = open_editor(chain(ask="Basic"))
+    prompt = editor.setting("ask", "prompt")
+    editor.type(prompt, "new text", replace=True)
+    editor.keys("Ctrl+S", prompt)
+    assert (prompt_on_disk(editor), editor.document.modified) == ("new text", False)
+    editor.keys("Ctrl+Z", prompt)
+    assert (editor.inspector.settings.form.boxes["prompt"].text, editor.document.modified) == ("{{InMessage}}", True)
+
+
+def test_a_file_changed_by_another_window_is_noticed_and_not_overwritten(open_editor):
+    first, second = open_editor(chain(ask="Basic")), open_editor(chain(ask="Basic"))
+    for editor, text in ((first, "first"), (second, "second")):
+        editor.type(editor.setting("ask", "prompt"), text, replace=True)
+        editor.keys("Ctrl+S")
+    second.answer("Cancel")
+    assert prompt_on_disk(first) == "first"
+    second.press("Reload")
+    assert second.flow.blocks["ask"].settings == {"prompt": "first"}
+
+
+def test_unsaved_work_is_asked_about(open_editor):
+    editor = open_editor(chain(ask="Basic"))
+    editor.type(editor.setting("ask", "prompt"), "kept", replace=True)
+    editor.window.close()
+    editor.answer("Cancel")
+    assert editor.window.isVisible()
+    editor.keys("Ctrl+Q")
+    editor.answer("Save")
+    editor.until(lambda: not editor.window.isVisible())
+    assert prompt_on_disk(editor) == "kept"
+
+
+def test_unsaved_work_is_recovered_after_a_crash_but_not_from_a_live_window(open_editor, home):
+    editor = open_editor(chain(ask="Basic"))
+    editor.type(editor.setting("ask", "prompt"), "unsaved", replace=True)
+    editor.until(lambda: list(home.glob("unsaved/*.json")))
+    assert open_editor().flow.name == "Recall"
+    editor.window.files.timer.stop()
+    editor.window.files.autosave.close()  # all that a killed process does: its locks go
+    recovered = open_editor()
+    assert (recovered.flow.blocks["ask"].settings, recovered.document.modified) == ({"prompt": "unsaved"}, True)
+    assert prompt_on_disk(recovered) is None
+
+
+def test_a_dropped_file_opens_and_a_broken_one_changes_nothing(open_editor, saved, tmp_path):
+    editor = open_editor()
+    (tmp_path / "cut.json").write_text('{"blocks": {\n"a": ')
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(path) for path in (saved(chain()), tmp_path / "cut.json")])
+    editor.drop(data, QPoint(50, 50))
+    editor.until(lambda: editor.banner.isVisible())
+    assert "cut.json is not valid JSON: line 2" in editor.banner.message.text()
+    assert [tab.document.title for tab in editor.window.all_tabs] == ["Recall", "flow.json"]
+    editor.keys("Ctrl+W")
+    editor.until(lambda: editor.flow.name == "Recall")
+
+
+def test_a_block_of_a_missing_plugin_is_kept_and_refuses_the_run(open_editor):
+    original = chain(middle=("absent.Thing", {"depth": [1, {"a": 2}]}))
+    editor = open_editor(original)
+    editor.drag(editor.title("middle"), editor.title("middle") + QPoint(0, 60))
+    editor.keys("Ctrl+S")
+    assert FlowFile.open(editor.document.file.path).flow.changed(layout={}) == original
+    editor.send("hi")
+    editor.until(editor.banner.isVisible)
+    assert "absent.Thing" in editor.banner.message.text() and editor.chat.message.text == "hi"
+
+
+def test_the_chat_has_a_form_for_the_flows_fields(open_editor):
+    fields = [{"name": "n", "type": "integer", "required": True}]
+    editor = open_editor(
+        flow(
+            {"in": ("InputMessage", {"fields": fields}), "out": "OutMessage"},
+            "in.Output -> out.Invoke",
+            "in.n -> out.InMessage",
+        )
+    )
+    editor.send("hi")
+    editor.until(lambda: "'n' is required" in editor.banner.message.text())
+    editor.type(editor.chat.fields.boxes["n"], "12")
+    assert editor.say("").end.output == "12"
+
+
+def test_facts_are_seen_corrected_and_deleted(endpoint, open_editor):
+    editor = open_editor()
+    editor.window.raise_dock("Memory")
+    editor.ended(lambda: editor.press("My bike is parked"))
+    table = editor.window.memory.table
+    editor.click_row(table, 0)
+    editor.press("Correct")
+    editor.type(table.findChild(QLineEdit), "My bike is in the shed.\r", replace=True)
+    editor.settle()
+    editor.say("Where is my bike?")
+    assert "in the shed" in endpoint.requests[-1]["messages"][0]["content"]
+    editor.click_row(table, 0)
+    editor.press("Delete", editor.window.memory)
+    editor.answer("Delete")
+    editor.until(lambda: table.topLevelItemCount() == 0)
+
+
+def test_a_stronger_model_is_tested_and_used_in_one_dialog(endpoint, open_editor, monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    monkeypatch.delenv("PROMPTBLOCKS_MODEL")
+    editor = open_editor(open_flow("starter"))
+    assert "for trying things out" in editor.window.status.model.text()
+    editor.press("Switch to a stronger model")
+    dialog = editor.dialog(ModelsDialog)
+    editor.type(dialog.address, endpoint.url, replace=True)
+    editor.press("List", dialog)
+    editor.until(lambda: dialog.model.currentText() == "scripted")
+    endpoint.reply_with(Plain(401, {"error": "no"}), "Hello")
+    for expected in ("needs a key", "It works"):
+        editor.press("Test connection", dialog)
+        editor.until(lambda expected=expected: expected in dialog.outcome.text())
+    editor.press("Save and use", dialog)
+    editor.until(lambda: endpoint.url in editor.window.status.model.text())
+    assert editor.say("hi").end.output == "Hello"
+
+
+@pytest.mark.parametrize("suffix", ["png", "svg"])
+def test_the_canvas_is_exported_as_a_picture(open_editor, tmp_path, suffix):
+    editor, path = open_editor(), tmp_path / f"flow.{suffix}"
+    editor.window.commands[f"Export as {suffix.upper()}"].trigger()
+    editor.choose_file(path)
+    editor.until(path.exists)
+    assert QImage(str(path)).width() > 1000
+    assert suffix == "png" or ">Statement</text>" in path.read_text()
+
+
+def test_examples_shortcuts_and_what_is_remembered(open_editor):
+    editor = open_editor(chain())
+    editor.keys("F1")
+    sheet = editor.dialog(ShortcutSheet)
+    assert "Close" in texts_in(sheet) and sheet.table.topLevelItemCount() > 30
+    editor.press("Close", sheet)
+    editor.keys("Ctrl+Shift+O")
+    editor.press("Open", editor.dialog(Gallery))
+    editor.window.commands["Light theme"].trigger()
+    editor.window.docks["Blocks"].close()
+    editor.keys("Ctrl+Q")
+    editor.until(lambda: not editor.window.isVisible())
+    theme.apply("dark")
+    again = open_editor().window
+    assert [tab.document.title for tab in again.all_tabs] == ["flow.json", "Debate"]
+    assert (theme.name, again.docks["Blocks"].isVisible(), len(again.preferences.recent)) == ("light", False, 1)
