@@ -9,7 +9,7 @@ from .debugger import TerminalDebugger
 from .options import AsJson, BreakOnError, Breaks, MaxSteps, Model, RunArgument, Stepping, Trace, pairs
 from .run_text import step_lines
 from .session import exit_status, session
-from .terminal import say
+from .terminal import report, say
 
 
 def fork(
@@ -48,6 +48,9 @@ def fork(
                 terminal.wait(time_travel.fork(workspace, recorded, step, changes, gate=debugger.gate))
             )
         record = terminal.perform(engine, as_json=as_json, trace=trace)
+        ran = {s.block for s in record.steps if s.end and s.end.source == "live"}
+        for block in {target.partition(".")[0] for target in pairs(assignments, "--set")} - ran:
+            report(f"warning: '{block}' did not run in this fork, so setting it changed nothing.")
         if alone and record.steps and not as_json:
             say("\n".join(step_lines(record.steps[0])))
     raise typer.Exit(exit_status(record))

@@ -1,5 +1,6 @@
 """Arguments that several commands share."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -49,5 +50,5 @@ def pairs(texts: list[str] | None, flag: str) -> dict[str, str]:
 
 
 def require_free(path: Path, force: bool) -> None:
-    if path.exists() and not force:
+    if os.path.exists(path) and not force:
         raise UserError(f"{path} is already there. Add --force to replace it.")

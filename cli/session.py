@@ -31,8 +31,11 @@ class Session:
 
     def perform(self, engine: Engine, *, as_json: bool, trace: bool = False, one_line: bool = False) -> RunRecord:
         record = RunRecord(engine.started)
-        engine.listeners += [record.apply, _Printer(record, answers=not as_json, trace=trace)]
+        printer = _Printer(record, answers=not as_json, trace=trace)
+        engine.listeners += [record.apply, printer]
         self.wait(_run_until_signal(engine))
+        if printer.broken_pipe:
+            raise printer.broken_pipe
         assert record.end is not None
         if as_json:
             say_json(record.to_json(), one_line=one_line)
@@ -85,8 +88,15 @@ class _Printer:
         self._may_stream = answers and not trace and sys.stdout.isatty()
         self._streaming_step: int | None = None
         self._streamed = ""
+        self.broken_pipe: BrokenPipeError | None = None
 
     def __call__(self, event: RunEvent) -> None:
+        try:
+            self._print(event)
+        except BrokenPipeError as error:  # the reader has gone, which is no fault of the run
+            self.broken_pipe = error
+
+    def _print(self, event: RunEvent) -> None:
         if isinstance(event, EffectChunk) and event.to_user and self._may_stream:
             if not self._streamed or self._streaming_step == event.step:
                 self._streaming_step, self._streamed = event.step, self._streamed + event.text

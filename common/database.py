@@ -75,6 +75,8 @@ class Store:
                 # Switching to WAL does not wait for other connections, so first starts take turns.
                 with FileLock(self.path.with_suffix(".lock"), timeout=LOCK_WAIT_SECONDS):
                     self._migrate(database)
+            # SQLite's own lower() knows only ASCII.
+            connection.create_function("casefold", 1, str.casefold, deterministic=True)
             connection.execute("PRAGMA synchronous=NORMAL")
             connection.execute("PRAGMA secure_delete=ON")
         except BaseException:

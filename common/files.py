@@ -27,7 +27,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Leave either the old file or the new one, whatever happens midway."""
-    if path.exists() and not path.is_file() and not path.is_dir():
+    if os.path.exists(path) and not path.is_file() and not path.is_dir():
         raise UserError(f"Cannot write {path}: it is not an ordinary file.")
     target = path.resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
@@ -84,3 +84,8 @@ def _checked(value: Any, levels_left: int, key: str = "") -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         raise ValueError(f"'{key}' holds {value}, which is not a JSON number")
     return well_formed(value) if isinstance(value, str) else value
+
+
+def user_path(text: str) -> Path:
+    """A path as typed. Path.expanduser raises on a name such as ~draft.json."""
+    return Path(os.path.expanduser(text))

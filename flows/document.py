@@ -9,6 +9,7 @@ FORMAT = 1
 MAX_BLOCKS = 20_000
 MAX_WIRES = 100_000
 MAX_NAME_LENGTH = 80
+MAX_NOTE_SIDE = 1_000_000
 
 WireKind = Literal["events", "data"]
 WIRE_KINDS: tuple[WireKind, ...] = ("events", "data")
@@ -70,8 +71,8 @@ class Budgets(Part):
 class Note(Part):
     text: str = Field(default="", json_schema_extra=_LONG)
     frame: bool = Field(default=False, description="A frame lies behind blocks, and moves them with it.")
-    width: int = Field(default=220, ge=60, le=100_000)
-    height: int = Field(default=110, ge=40, le=100_000)
+    width: int = Field(default=220, ge=60, le=MAX_NOTE_SIDE)
+    height: int = Field(default=110, ge=40, le=MAX_NOTE_SIDE)
 
 
 def note_key(note: str) -> str:

@@ -36,6 +36,8 @@ class Runner(QObject):
         self._document, self._view = document, view
         self.conversation = self._workspace.conversation(user)
         self.break_on_error = False
+        # A pause has been asked for, and the steps in flight have yet to end.
+        self.pausing = False
         self.record: RunRecord | None = None
         self.start_state = document.state
         self._engine: Engine | None = None
@@ -87,6 +89,8 @@ class Runner(QObject):
 
     def pause(self) -> None:
         self._backend.post(self._gate.pause)
+        self.pausing = True
+        self.state_changed.emit()
 
     def step(self) -> None:
         self._view.go_to(None)
@@ -94,6 +98,7 @@ class Runner(QObject):
 
     def go_on(self, until: str | None = None) -> None:
         self._view.go_to(None)
+        self.pausing = False
         gate, names = self._gate, self.start_state.renames_since(self._document.state)
         self._backend.post(lambda: gate.resume(until and names.get(until, until)))
 
@@ -140,7 +145,7 @@ class Runner(QObject):
         if self.busy:
             raise UserError("A run is under way in this tab. Let it end, or stop it.")
         self._idle.clear()
-        self._stop_wanted = False
+        self._stop_wanted = self.pausing = False
         self.state_changed.emit()
         try:
             self._engine = await self._backend.run(prepared())
@@ -166,4 +171,5 @@ class Runner(QObject):
             self._view.extend(events)
         self.advanced.emit(record, events)
         if record.paused is not was_paused:
+            self.pausing = False
             self.state_changed.emit()

@@ -100,7 +100,7 @@ def family_colour(family: str) -> str:
 @cache
 def icon(name: str, colour: str = _ICON_GREY) -> QIcon:
     faded = QColor(colour)
-    faded.setAlpha(70)
+    faded.setAlpha(100)
     try:
         return qtawesome.icon(f"mdi6.{name}", color=colour, color_disabled=faded)
     except Exception:  # qtawesome raises a bare Exception for a name that a plugin misspelt

@@ -39,6 +39,7 @@ def _m001_facts(database: Database) -> None:
         " text TEXT NOT NULL, told_at TEXT NOT NULL)"
     )
     database.execute("CREATE INDEX facts_by_kind ON facts (user, kind)")
+    database.execute("CREATE INDEX facts_by_user ON facts (user)")
     # A write's key outlives its fact, so that resuming a run cannot bring back what was deleted.
     database.execute("CREATE TABLE writes (key TEXT PRIMARY KEY, fact INTEGER NOT NULL) WITHOUT ROWID")
     database.execute("CREATE VIRTUAL TABLE fact_terms USING fts5 (terms, tokenize='porter unicode61')")
@@ -49,10 +50,11 @@ class MemoryStore:
         self._store = Store(path, "the memory", [_m001_facts])
 
     def remember(self, user: str, text: str, kind: str, told_at: datetime, key: str) -> int:
-        """Store a fact and return its id. A second write with the same key stores nothing."""
+        """Store a fact and return its id. A second write with the same key adds none, and only sorts it anew."""
         text = _checked(text)
         with self._store.writing() as database:
             if written := database.execute("SELECT fact FROM writes WHERE key = ?", [key]).fetchone():
+                database.execute("UPDATE facts SET kind = ? WHERE id = ?", [kind, written[0]])
                 return written[0]
             row = [user, kind, text, told_at.isoformat(timespec="seconds")]
             fact = database.execute("INSERT INTO facts VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
@@ -71,6 +73,12 @@ class MemoryStore:
                 [user, kind, limit + _CANDIDATES],
             )
             scores = dict.fromkeys((Fact(*row) for row in recent), 0.0) | matches
+            if not matches:
+                # No word is shared, and either sorting may be wrong, so the newest facts fill what room is left.
+                newest = database.execute(
+                    f"SELECT {_COLUMNS} FROM facts WHERE user = ? ORDER BY id DESC LIMIT ?", [user, limit]
+                )
+                scores |= dict.fromkeys((Fact(*row) for row in newest), 0.0)
         ranked = sorted(
             scores,
             key=lambda fact: (scores[fact] + _KIND_BONUS * (fact.kind == kind), fact.age_order),
@@ -87,7 +95,7 @@ class MemoryStore:
         """Newest first."""
         with self._store.reading() as database:
             rows = database.execute(
-                f"SELECT {_COLUMNS} FROM facts WHERE user = ? AND instr(lower(text), lower(?))"
+                f"SELECT {_COLUMNS} FROM facts WHERE user = ? AND instr(casefold(text), casefold(?))"
                 " ORDER BY id DESC LIMIT ?",
                 [user, well_formed(search), -1 if limit is None else limit],
             )

@@ -2,9 +2,9 @@
 
 import os
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from ..common.errors import UserError
+from ..common.files import user_path
 from ..settings.named_models import PRESETS
 from ..settings.store import EMBEDDED, ModelSettings, UserSettings
 from .embedded.default import NAME
@@ -38,8 +38,8 @@ def default_choice(settings: UserSettings, override: str | None = None) -> Choic
     wanted = override or model
     if wanted and (named := _named(wanted, settings)):
         return replace(named, from_environment=not override)
-    if wanted.lower().endswith(".gguf") and (not base_url or Path(wanted).expanduser().is_file()):
-        path = Path(wanted).expanduser().absolute()
+    if wanted.lower().endswith(".gguf") and (not base_url or user_path(wanted).is_file()):
+        path = user_path(wanted).absolute()
         return Choice(path.name, ModelSettings(gguf=str(path)), from_environment=not override)
     if base_url or (key and wanted):
         endpoint = ModelSettings.checked(

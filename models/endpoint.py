@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from ipaddress import ip_address
@@ -12,16 +13,16 @@ import httpx2
 import openai
 
 from ..common.text import one_line, well_formed
+from ..settings.named_models import PRESETS
 from ..settings.store import ModelSettings
 from .chat import ChatRequest, ModelError, OnChunk, Reply
 from .reasoning import ReasoningSplitter
 
 MAX_REPLY_LENGTH = 5_000_000
+_WHOLE = {"stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete", "tool_calls"}
 _CUT_OFF = {
     "length": "it reached the limit on tokens",
     "content_filter": "the endpoint's content filter stopped it",
-    "insufficient_system_resource": "the endpoint ran out of resources",
-    "error": "the endpoint reported an error",
     None: "the endpoint stopped sending before the end",
 }
 # Options that some endpoints refuse, with the words by which a refusal names them.
@@ -51,6 +52,10 @@ class Endpoint:
             max_retries=settings.retries,
             http_client=openai.DefaultAsyncHttpxClient(trust_env=not self._is_local),
         )
+        # The client also takes headers from OPENAI_* variables, which belong to the endpoint that those name.
+        if settings.base_url != os.environ.get("OPENAI_BASE_URL", PRESETS["openai"][0]).rstrip("/"):
+            self._client.organization = self._client.project = None
+            self._client._custom_headers = {}
 
     async def chat(self, request: ChatRequest, on_chunk: OnChunk | None = None) -> Reply:
         async with self._slots, self._explaining_errors():
@@ -118,7 +123,8 @@ class Endpoint:
         text, reasoning = map(well_formed, splitter.finish())
         tokens = int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
         provider = "local" if self._is_local else self._host
-        return Reply(text, reasoning, _CUT_OFF.get(finish), str(model), provider, *tokens)
+        cut_off = None if str(finish).lower() in _WHOLE else _CUT_OFF.get(finish, f"the endpoint said '{finish}'")
+        return Reply(text, reasoning, cut_off, str(model), provider, *tokens)
 
     async def _frames(self, body: dict[str, Any]) -> AsyncGenerator[Any, None]:
         # Plain dictionaries, since endpoints add fields of their own and building models costs more.

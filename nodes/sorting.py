@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
 from random import Random
 from typing import Annotated, Protocol
 
@@ -83,13 +82,11 @@ async def sort(step: Step, text: str, settings: SortingSettings, categories: Seq
         return fallback
 
 
-def _mixed_examples(categories: Sequence[Category]) -> Iterator[tuple[str, str]]:
-    """Rounds of one example a class, each in another order.
+def _mixed_examples(categories: Sequence[Category]) -> list[tuple[str, str]]:
+    """A small model continues any pattern that it finds in the labels, be it a run, a rotation or a round.
 
-    A small model continues any pattern that it finds in the labels, be it a run of one or a rotation. The
-    order is the same every time, so that an endpoint can reuse the prompt and a run can be replayed.
+    The order is the same every time, so that an endpoint can reuse the prompt and a run can be replayed.
     """
-    order = Random(1)
-    for examples in zip_longest(*(category.examples for category in categories)):
-        pairs = [(example, category.label) for category, example in zip(categories, examples, strict=True) if example]
-        yield from sorted(pairs, key=lambda _: order.random())
+    order = Random(2)
+    pairs = [(example, category.label) for category in categories for example in category.examples]
+    return sorted(pairs, key=lambda _: order.random())

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from ..common.errors import UserError, suggest
+from ..common.files import user_path
 from ..flows.document import Flow
 from ..flows.file import FlowFile
 from ..flows.registry import Registry
@@ -12,8 +13,8 @@ from ..resources import examples
 
 
 def open_flow(reference: str) -> FlowFile:
-    path = Path(reference).expanduser()
-    if not os.path.isfile(path) and reference in examples():  # noqa: PTH113  (pathlib raises on a long name)
+    path = user_path(reference)
+    if not os.path.isfile(path) and reference in examples():
         return FlowFile.open(examples()[reference])
     if not os.path.lexists(path):
         hint = "" if path.suffix else suggest(reference, examples())

@@ -15,6 +15,7 @@ from ..flows.events import Listener, Outcome
 from ..flows.journal.run_file import import_run
 from ..flows.network import Network
 from ..flows.record import RunRecord, StepRecord
+from ..flows.request import MESSAGE
 from ..flows.values import Values, from_typed, like
 from ..models.chat import Reply
 from .workspace import Workspace
@@ -34,7 +35,7 @@ class Changes:
 
 def load_run(workspace: Workspace, reference: str) -> RunRecord:
     """A run from the journal, or from an exported file."""
-    is_path = os.path.isfile(reference) or "." in reference or os.sep in reference  # noqa: PTH113
+    is_path = os.path.isfile(reference) or "." in reference or os.sep in reference
     return import_run(Path(reference)) if is_path else workspace.journal.load(reference)
 
 
@@ -66,6 +67,9 @@ async def resume(
         raise UserError(f"Run {record.id[:8]} is still running in another window or process.")
     if record.status == "done":
         raise UserError(f"Run {record.id[:8]} is done, so there is nothing to resume. Fork it instead.")
+    origin = record.start.forked_from
+    if origin and len(record.steps) < origin[1]:
+        raise UserError(f"Run {record.id[:8]} is a fork that stopped before its changes took effect. Fork again.")
     script = Script(record, "resume", answers=answers or {})
     listeners = [workspace.journal.writer(resuming=record), *listeners]
     return await _rehearsed(workspace, record.start.flow, script, max_steps, listeners, gate, None)
@@ -93,6 +97,8 @@ async def fork(
         if not step.calls:
             raise UserError(f"Step {number} ({step.block}) asked no model, so it has no reply to change.")
         results[step.calls[0].start.position] = asdict(Reply(changes.reply, model="given by hand", provider="local"))
+    if step.start.cause is None and isinstance(message := changes.inputs.get(MESSAGE), str):
+        record = replace(record, start=replace(record.start, request=replace(record.start.request, message=message)))
     script = Script(record, "fork", number, changes.inputs, results)
     listeners = [workspace.journal.writer(), *listeners]
     return await _rehearsed(workspace, flow, script, changes.max_steps, listeners, gate, pinned)
@@ -108,6 +114,8 @@ def try_block(
     workspace: Workspace, record: RunRecord, number: int, changes: Changes, listeners: Sequence[Listener] = ()
 ) -> Engine:
     """One block alone, with fresh state, on the inputs and environment that a recorded step had."""
+    if changes.reply is not None:
+        raise UserError("Trying a block alone asks its model, so it takes no reply.")
     record = _renamed(record, changes.renames)
     step = step_of(record, number)
     flow, name = _home_of(record, step, changes.flow or record.start.flow)
@@ -121,8 +129,10 @@ def try_block(
     alone = edits.set_inputs(edits.excerpt(flow, [name]), name, inputs)
     alone = alone.changed(name=f"{flow.name}: {name} alone", events=(), data=(), labels=(), budgets=flow.budgets)
     original = record.start.request
+    message = changes.inputs.get(MESSAGE, original.message) if step.start.cause is None else original.message
     request = replace(
         original,
+        message=message,
         fire=f"{name}.{step.start.event}",
         environment=step.start.environment.values,
         inputs=original.inputs if built.block and built.block.role == "entry" else {},

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from ..common.text import well_formed
 from ..flows.document import Flow
 from ..flows.engine.gate import Gate
 from ..flows.engine.run import Engine
@@ -45,7 +46,7 @@ class Workspace:
         self.models.settings = self.settings_file.load()
 
     def user(self, name: str | None = None) -> str:
-        return (name or "").strip() or self.models.settings.user or folders.login_name()
+        return well_formed(name or "").strip() or self.models.settings.user or folders.login_name()
 
     def conversation(self, user: str | None = None) -> Conversation:
         return Conversation(self.user(user))

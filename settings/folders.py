@@ -6,11 +6,13 @@ from pathlib import Path
 
 import platformdirs
 
+from ..common.files import user_path
+
 
 def home() -> Path:
     """Settings, journal and memory."""
     chosen = os.environ.get("PROMPTBLOCKS_HOME")
-    return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("promptblocks", appauthor=False)
+    return user_path(chosen) if chosen else platformdirs.user_data_path("promptblocks", appauthor=False)
 
 
 def model_cache() -> Path:

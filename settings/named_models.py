@@ -1,8 +1,7 @@
 """Adding, choosing and removing named models, for the editor and the command line alike."""
 
-from pathlib import Path
-
 from ..common.errors import UserError
+from ..common.files import user_path
 from .keys import forget_key, store_key
 from .store import EMBEDDED, MODEL_NAME, ModelSettings, SettingsFile, UserSettings
 
@@ -22,7 +21,7 @@ def save_model(file: SettingsFile, name: str, model: ModelSettings, key: str = "
     if name == EMBEDDED or not MODEL_NAME.fullmatch(name) or "://" in name:
         raise UserError(f"Give the model a short name of letters, digits and dashes, other than '{EMBEDDED}'.")
     if model.gguf:
-        path = Path(model.gguf).expanduser().absolute()
+        path = user_path(model.gguf).absolute()
         if not path.is_file():
             raise UserError(f"There is no file {path}.")
         model = model.model_copy(update={"gguf": str(path)})

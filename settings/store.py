@@ -48,7 +48,8 @@ class ModelSettings(BaseModel):
     @field_validator("key_variable")
     @classmethod
     def _variable_name(cls, name: str) -> str:
-        if name and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", name):
+        # Mixed case and digits is how a key looks.
+        if name and not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,63}|[a-z_]{1,31}", name):
             raise ValueError("give the name of an environment variable, such as OPENAI_API_KEY, and not the key")
         return name
 

@@ -59,6 +59,8 @@ class Budget:
         if loop := self._loop():
             message += f", in a loop through {', '.join(loop[:_MAX_NAMED])}{' …' * (len(loop) > _MAX_NAMED)}"
         advice = f"{'End the loop or raise' if loop else 'Raise'} '{budget}' in the flow's budgets."
+        if budget == "steps" and limit != self.limits.steps:
+            advice = "It was set by --max-steps."
         return Failure(self.recent[-1].instance.path if self.recent else None, f"{message}. {advice}")
 
     def _loop(self) -> list[str]:

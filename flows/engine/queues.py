@@ -88,6 +88,10 @@ class Queues:
         for event, wanted in wakeups.items():
             if event in instance.wakeups:
                 self._drop(instance.wakeups[event])
+            # One that is due but not yet delivered goes too, or the outcome would hang on timing.
+            for due in [d for d in instance.queue if d.event == event and d.sender and d.via is None]:
+                instance.queue.remove(due)
+                instance.scope.unfinished -= 1
             if wanted is None:
                 continue
             delivery = Delivery(instance, event, {}, {}, environment, step, None, instance.path)

@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 from ...common.errors import UserError
 from ..document import Flow
-from ..events import BY_HAND, Failure, RunStarted
+from ..events import BY_HAND, MODEL_CALL, Failure, RunStarted
 from ..pins import ERROR
-from ..record import RunRecord, StepRecord
+from ..record import EffectRecord, RunRecord, StepRecord
 from ..request import Request, new_id
 from ..values import Values
 from .effects import Past
@@ -64,6 +64,9 @@ class Script:
         moments += [(step.end.tick, True, step) for step in started if step.end and step.number in committed]
         for tick, is_commit, recorded in sorted(moments, key=lambda moment: moment[0]):
             if engine.ending:
+                status, failure = engine.ending
+                if status == "done" or (failure and self.record.status == "done" and not is_commit):
+                    raise MisfitError(recorded, "the run ends before it")
                 return
             if is_commit:
                 await self._commit(engine, recorded, tick)
@@ -73,6 +76,8 @@ class Script:
                 await asyncio.sleep(0)
         if self.mode == "replay":
             end = self.record.end
+            if end and end.status == "done" and (extra := engine.queues.pending(engine.top)):
+                raise MisfitError(self.record.steps[-1], f"the run then goes on to '{extra[0].instance.path}'")
             engine.end(end.status if end else "stopped", end and end.error)
             return
         first = await self._fork_point(engine) if self.mode == "fork" else None
@@ -116,7 +121,7 @@ class Script:
         else:
             delivery.inputs, delivery.writers = dict(recorded.start.inputs), dict(recorded.start.writers)
         past = Past(sealed=committed, borrowed=self.mode != "resume")
-        past.effects = [e for e in recorded.effects.values() if e.end and (committed or e.end.error is None)]
+        past.effects = [e for e in recorded.effects.values() if e.end and (committed or _reusable(e, recorded))]
         # Only a handler can open its child flows again, so a step that had some is run even when it is kept.
         restored = committed and not has_children and not self._verifies(recorded)
         engine.tick = recorded.start.tick - 1
@@ -188,6 +193,13 @@ async def _until(engine: Engine, condition: Callable[[], object]) -> bool:
                     engine.changed.clear()
                     await engine.changed.wait()
     return bool(condition())
+
+
+def _reusable(effect: EffectRecord, step: StepRecord) -> bool:
+    """Not if it failed, nor if it is the cut-off reply that failed its step: that would only fail again."""
+    if effect.end is None or effect.end.error is not None:
+        return False
+    return not (step.status == "failed" and effect.start.kind == MODEL_CALL and effect.result.get("cut_off"))
 
 
 def _given_by_hand(recorded: StepRecord) -> Values:

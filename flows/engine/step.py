@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 ServiceT = TypeVar("ServiceT")
 ANSWER = "Answer"
+MAX_VALUE_LENGTH = 20_000_000
 
 
 class Step:
@@ -74,6 +75,8 @@ class Step:
     def set(self, pin: str, value: Any) -> None:
         if pin not in self.instance.node.readers:
             raise UserError(f"The block set '{pin}', which is not one of its data outputs.")
+        if isinstance(value, str | list) and len(value) > MAX_VALUE_LENGTH:
+            raise UserError(f"The output {pin} is longer than the limit of {MAX_VALUE_LENGTH:,}.")
         self.outcome.outputs[pin] = copied(value)
 
     def fire(self, event: str) -> None:

@@ -46,8 +46,8 @@ class Journal:
 
     def runs(self, *, search: str = "", status: str | None = None, limit: int | None = None) -> list[RunSummary]:
         """Newest first. Each word of `search` must be in the id, flow name, message, output or error."""
-        words = well_formed(search).lower().split()
-        searched = "lower(id || ' ' || flow_name || ' ' || message || ' ' || output || ' ' || ifnull(error, ''))"
+        words = well_formed(search).casefold().split()
+        searched = "casefold(id || ' ' || flow_name || ' ' || message || ' ' || output || ' ' || ifnull(error, ''))"
         where = " AND ".join(["1", *[f"instr({searched}, ?)"] * len(words)])
         found: list[RunSummary] = []
         with self._store.reading() as database:

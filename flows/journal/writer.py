@@ -123,6 +123,9 @@ class Writer:
                     row,
                 )
             self._take_over(database, event.run)
+            if self._expected_steps is not None:  # a resume may bring a larger budget
+                cell = self._packer.cell(asdict(request))
+                database.execute("UPDATE runs SET request = ? WHERE number = ?", [cell, self._run])
             self._save_blobs(database)
 
     def _take_over(self, database: Database, run: str) -> None:

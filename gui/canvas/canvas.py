@@ -55,7 +55,7 @@ class Canvas(Viewport):
         self._carried: list[BlockItem | NoteItem] = []
         self._quiet = False
         self._shown = document.state
-        # Until the user moves the view, it keeps the whole flow in sight as the window settles.
+        # Until the user touches the view, it keeps the whole flow in sight as the window settles.
         self._fitted_to: QRectF | None = QRectF()
         self.setMouseTracking(True)
         self.scene().selectionChanged.connect(self._selection_changed)
@@ -120,6 +120,7 @@ class Canvas(Viewport):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.adding.withdraw_offer()
         self._cancel_drag()
+        self._fitted_to = None
         at = self._pressed_at = event.position().toPoint()
         block, point = self.block_at(at), self.mapToScene(at)
         if block and not self.starts_pan(event) and (pin := block.pin_at(point)):
@@ -186,7 +187,7 @@ class Canvas(Viewport):
         event.setAccepted(event.mimeData().hasFormat(BLOCK_MIME_TYPE) or bool(dropped_files(event.mimeData())))
 
     def dropEvent(self, event: QDropEvent) -> None:
-        data = event.mimeData()
+        data, self._fitted_to = event.mimeData(), None
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
         if data.hasFormat(BLOCK_MIME_TYPE):

@@ -8,7 +8,7 @@ from PySide6.QtGui import QGuiApplication
 from ...common.errors import UserError
 from ...flows import edits
 from ...flows.arrange import arranged
-from ...flows.document import Flow, Note, note_key
+from ...flows.document import MAX_NOTE_SIDE, Flow, Note, Position, note_key
 from ...flows.file import format_flow, parse_flow
 from ...flows.sharing import without_secrets
 from ..theme import family_colour, icon
@@ -65,19 +65,23 @@ def align(canvas: Canvas, edge: Edge) -> None:
 def arrange(canvas: Canvas) -> None:
     document = canvas.document
     positions = arranged(document.flow, block_sizes(document.flow, document.registry))
-    document.apply("Arrange", edits.move(document.flow, positions))
+    notes, blocks = dict(document.flow.notes), canvas.drawing.blocks
+    for key, note in notes.items():
+        frame, around = canvas.drawing.notes[note_key(key)].scene_rect, QRectF()
+        for name in (name for name, block in blocks.items() if note.frame and frame.contains(block.scene_rect)):
+            around |= blocks[name].figure.rect.translated(*positions[name])
+        if not around.isEmpty():
+            notes[key], positions[note_key(key)] = _framing(note, around)
+    document.apply("Arrange", edits.move(document.flow.changed(notes=notes), positions))
     canvas.zoom_to_fit()
 
 
 def add_note(canvas: Canvas, *, frame: bool) -> None:
-    rect = QRectF(canvas.mapToScene(canvas.cursor_position()), QPointF())
-    note = Note(text="Frame", frame=True, width=420, height=260) if frame else Note()
+    point = canvas.mapToScene(canvas.cursor_position())
+    note, position = Note(text="Frame", frame=True, width=420, height=260) if frame else Note(), (point.x(), point.y())
     if frame and canvas.selected:
-        rect = _selected_rect(canvas).adjusted(-24, -44, 24, 24)
-        note = note.model_copy(
-            update={"width": min(int(rect.width()), 100_000), "height": min(int(rect.height()), 100_000)}
-        )
-    flow, key = edits.add_note(canvas.document.flow, note, (rect.x(), rect.y()))
+        note, position = _framing(note, _selected_rect(canvas))
+    flow, key = edits.add_note(canvas.document.flow, note, position)
     canvas.document.apply("Add frame" if frame else "Add note", flow)
     canvas.select([note_key(key)])
     canvas.opened.emit()
@@ -110,6 +114,12 @@ def find(canvas: Canvas) -> None:
         canvas.setFocus()
 
     Picker(canvas, "Find by name, type or prompt…", options, go, canvas.mapToGlobal(canvas.rect().topLeft()))
+
+
+def _framing(frame: Note, content: QRectF) -> tuple[Note, Position]:
+    rect = content.adjusted(-24, -44, 24, 24)
+    size = {"width": min(int(rect.width()), MAX_NOTE_SIDE), "height": min(int(rect.height()), MAX_NOTE_SIDE)}
+    return frame.model_copy(update=size), (rect.x(), rect.y())
 
 
 def _insert(canvas: Canvas, text: str, part: Flow, corner: QPointF) -> None:

@@ -67,7 +67,8 @@ class Viewport(NodeViewer):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         QGraphicsView.resizeEvent(self, event)
-        self.look_at(self.visible_rect.center())
+        # The top left stays put, so that a banner coming or going moves nothing under the mouse.
+        self.look_at(QRectF(self.visible_rect.topLeft(), QSizeF(self.viewport().size()) / self._zoom).center())
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         scrolling = event.phase() != Qt.ScrollPhase.NoScrollPhase  # two fingers on a touchpad

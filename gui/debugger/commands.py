@@ -8,11 +8,14 @@ from ...flows.breakpoints import Breakpoint
 from ...flows.document import Flow
 from ...flows.events import Outcome
 from ...flows.record import RunRecord, StepRecord
+from ...flows.templates import BUILT_IN
 from ...flows.values import Values
 from ...runtime import time_travel
 from ...runtime.time_travel import Changes
 from ..inspector.form import Form, FormContext
+from ..inspector.prompt_editor import Offer, PromptHelp
 from ..widgets.asking import accepted
+from ..widgets.basics import show_text
 from .dialogs import BreakpointDialog, ForkDialog, InputsDialog, TrialDialog
 
 if TYPE_CHECKING:
@@ -90,23 +93,47 @@ async def fork_with_changes(tab: "FlowTab") -> None:
     edited: Values = {}
     form = None
     if block and (offered := [setting for setting in _FORKED_SETTINGS if setting in block.Settings.model_fields]):
+        variables = {name: Offer(name, None) for name in (*block.pins.names("data", "in"), *BUILT_IN)}
         defaults = block.Settings.model_fields
 
         def note(values: Values, setting: str) -> None:
             edited[setting] = values.get(setting, defaults[setting].default)
 
-        form = Form(block.Settings, flow.blocks[name].settings, FormContext(workspace.models.names), note, offered)
+        form = Form(
+            block.Settings,
+            flow.blocks[name].settings,
+            FormContext(workspace.models.names, PromptHelp(lambda: variables)),
+            note,
+            offered,
+        )
     pins = block.pins.names("data", "in") if block else []
     dialog = ForkDialog(tab, shown, pins, form, flow_differs=not same_behaviour(flow, record.start.flow))
-    if not await accepted(dialog):
-        return
-    changes = _as_it_stands(tab)
-    if dialog.as_recorded.isChecked():
-        changes, flow, name = Changes(), record.start.flow, shown.block
-    for setting, value in edited.items():
-        flow = time_travel.with_setting(workspace, flow, name, setting, value)
-    reply = dialog.reply.text if dialog.own_reply.isChecked() else None
-    await tab.runner.fork(record, shown.number, replace(changes, flow=flow, inputs=dialog.changed, reply=reply))
+
+    async def start() -> None:
+        changes, base, block_name = _as_it_stands(tab), flow, name
+        if dialog.as_recorded.isChecked():
+            changes, base, block_name = Changes(), record.start.flow, shown.block
+        for setting, value in edited.items():
+            base = time_travel.with_setting(workspace, base, block_name, setting, value)
+        reply = dialog.reply.text if dialog.own_reply.isChecked() else None
+        try:
+            await tab.runner.fork(record, shown.number, replace(changes, flow=base, inputs=dialog.changed, reply=reply))
+        except UserError as error:
+            show_text(dialog.fault, str(error))
+            return
+        if edited and name in tab.document.flow.blocks:
+            tab.banner.tell(f"This fork ran with changed settings of '{name}'.", {"Keep them in the flow": keep})
+
+    def keep() -> None:
+        kept = tab.document.flow
+        for setting, value in edited.items():
+            kept = time_travel.with_setting(workspace, kept, name, setting, value) if name in kept.blocks else kept
+        tab.document.apply(f"Change {name}", kept)
+
+    # The dialog closes only once the fork has started, so that a refusal loses nothing that was typed.
+    dialog.on_submit = lambda: tab.backend.spawn(start())
+    tab.runner.started.connect(dialog.accept)
+    await accepted(dialog)
 
 
 async def try_alone(tab: "FlowTab") -> None:

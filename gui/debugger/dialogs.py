@@ -23,6 +23,7 @@ class InputsDialog(QDialog):
         self.setWindowTitle(title)
         self._inputs = inputs
         self.changed: Values = {}
+        self.on_submit: Callable[[], object] = self.accept
         self.boxes: dict[str, GrowingEdit] = {}
         self.body = column(margin=2, spacing=4)
         self.fault = label(role="error")
@@ -50,7 +51,7 @@ class InputsDialog(QDialog):
         except UserError as error:
             show_text(self.fault, str(error))
         else:
-            self.accept()
+            self.on_submit()
 
 
 class ForkDialog(InputsDialog):

@@ -4,7 +4,7 @@ import asyncio
 from datetime import datetime
 from pathlib import Path
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor, QShowEvent
 from PySide6.QtWidgets import QAbstractItemView, QComboBox, QLineEdit, QTreeWidgetItem, QWidget
 
@@ -21,7 +21,7 @@ from .comparison import Comparison
 
 _MAX_LISTED = 300
 _STATUSES = ("done", "failed", "stopped", "waiting", "running")
-_COLUMNS = {"Started": 105, "Flow": 80, "Status": 66, "Message": 190, "Tokens": 58, "Cost": 70, "Output": 100}
+_COLUMNS = {"Started": 96, "Flow": 66, "Status": 64, "Message": 150, "Tokens": 56, "Cost": 66, "Output": 80}
 _PRUNING = {"Older than 30 days": (0, 30), "Older than 7 days": (0, 7), "All but the newest 20": (20, None)}
 
 
@@ -51,6 +51,9 @@ class History(QWidget):
             name: icon_button(icon, tip, lambda w=work: backend.spawn(w()))
             for name, (icon, tip, work) in actions.items()
         }
+        for name in ("open", "resume", "compare"):
+            self.buttons[name].setText(name.capitalize())
+            self.buttons[name].setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.setLayout(column(row(self.search, self.status, *self.buttons.values(), spacing=4), self.table, margin=8))
         self.search.textChanged.connect(self.refresh)
         self.status.currentIndexChanged.connect(self.refresh)
@@ -85,7 +88,7 @@ class History(QWidget):
         self.table.hint = "No run matches." if search or status else "Every run is recorded, and listed here."
         for run, cost in rows:
             message = f"fork at {run.forked_from[1]}: {run.message}" if run.forked_from else run.message
-            texts = [f"{datetime.fromtimestamp(run.started_at):%m-%d %H:%M:%S}", run.flow, run.status, message]
+            texts = [f"{datetime.fromtimestamp(run.started_at):%m-%d %H:%M}", run.flow, run.status, message]
             texts += [f"{run.tokens:,}", cost_text(cost), str(run.error or run.output)]
             item = QTreeWidgetItem(self.table, [one_line(text, 200) for text in texts])
             for index, text in enumerate([f"Run {run.run}", *texts[1:]]):

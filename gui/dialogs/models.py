@@ -66,6 +66,7 @@ class ModelsDialog(QDialog):
         }.items():
             self._form.addRow(title, field)
         self._fields, self._about, self.outcome = page(self._form), label(role="hint"), label()
+        self._variables = label(role="warning")
         self.test_button = button("Test connection", lambda: self._attempt(self._test()), icon_name="connection")
         self.remove_button = button("Remove", lambda: self._attempt(self._remove()))
         self.save_button = button("Save", lambda: self._attempt(self._save(use=False)))
@@ -74,7 +75,12 @@ class ModelsDialog(QDialog):
             self.test_button, self.remove_button, None, button("Close", self.reject), self.save_button, self.use_button
         )
         self.setLayout(
-            row(self.list, column(self._about, self._fields, self.outcome, None, buttons), margin=12, spacing=12)
+            row(
+                self.list,
+                column(self._variables, self._about, self._fields, self.outcome, None, buttons),
+                margin=12,
+                spacing=12,
+            )
         )
         self.resize(760, 420)
         self._task = None
@@ -90,14 +96,18 @@ class ModelsDialog(QDialog):
         return self.list.currentItem().text()
 
     def _fill(self, current: str) -> None:
-        settings = self._pool.settings
+        try:
+            default = self._pool.choice()
+        except UserError:
+            default = Choice("", None)
+        by_variable = f"Variables choose the default now: {describe_model(default.settings)}. "
+        by_variable += "Use overrides them in this window."
+        show_text(self._variables, by_variable if default.from_environment else "")
         names = [*self._pool.names, _NEW]
         self.list.clear()
         self.list.addItems(names)
         for index, name in enumerate(names):
-            self.list.item(index).setIcon(
-                icon("plus" if name == _NEW else "star" if name == settings.default_model else "chip")
-            )
+            self.list.item(index).setIcon(icon("plus" if name == _NEW else "star" if name == default.name else "chip"))
         self.list.setCurrentRow(names.index(current) if current in names else 0)
 
     def _show_entry(self, entry: str) -> None:
@@ -158,7 +168,7 @@ class ModelsDialog(QDialog):
         if self._entry == EMBEDDED:
             return Choice(EMBEDDED, None)
         saved, name = self._pool.settings.models.get(self._entry), self.name.text().strip()
-        values: dict[str, Any] = {"gguf": os.path.expanduser(self.gguf.text())}  # noqa: PTH111  (an empty path stays empty)
+        values: dict[str, Any] = {"gguf": os.path.expanduser(self.gguf.text())}
         if not self._form.isRowVisible(self._file_row):
             values = {
                 "base_url": self.address.text(),

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QLineEdit, QSizePolicy, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFrame, QLineEdit, QSizePolicy, QWidget
 
 from ...common.errors import UserError
 from ...common.files import parse_json
@@ -71,6 +71,12 @@ class Form(QWidget):
                 layout.addWidget(extra)
             layout.addSpacing(8)
 
+    def focus_first(self, *, select: bool) -> None:
+        for box in list(self.boxes.values())[:1]:
+            box.setFocus()
+            if select and isinstance(box, QLineEdit | GrowingEdit):
+                box.selectAll()
+
     def _edited(self, name: str, value: Any, default: Any) -> None:
         if value == default and type(value) is type(default) and not (self._keep_defaults and value):
             self.values = {key: kept for key, kept in self.values.items() if key != name}
@@ -116,7 +122,7 @@ class Cards(QWidget):
         self._items.append(item)
         self._rebuild()
         self._on_edit(list(self._items))
-        next(iter(self.forms[-1].boxes.values())).setFocus()
+        self.forms[-1].focus_first(select=True)
 
     def _remove(self, index: int) -> None:
         del self._items[index]
@@ -128,7 +134,10 @@ class _Manners(QObject):
     """Leaves undo to the window, and lets the wheel scroll the form instead of changing a choice."""
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if leaves_undo_to_window(event) or (event.type() == QEvent.Type.Wheel and isinstance(watched, QComboBox)):
+        in_dialog = isinstance(watched, QWidget) and isinstance(watched.window(), QDialog)
+        if (leaves_undo_to_window(event) and not in_dialog) or (
+            event.type() == QEvent.Type.Wheel and isinstance(watched, QComboBox)
+        ):
             event.ignore()
             return True
         return False
@@ -147,6 +156,7 @@ def loosely(text: str) -> Any:
 
 def line_box(value: Any, on_edit: Callable[[str], None], placeholder: str = "") -> QLineEdit:
     box = QLineEdit("" if value is None else as_text(value), placeholderText=placeholder, maxLength=1_000_000)
+    box.setCursorPosition(0)
     box.textEdited.connect(on_edit)
     box.installEventFilter(_Manners(box))
     return box
@@ -180,7 +190,6 @@ def _box(info: FieldInfo, value: Any, context: FormContext, on_edit: OnEdit) -> 
     else:
         text, read = as_text(value) if value else "", lambda t: loosely(t) if t.strip() else default
     box.setPlainText(text)
-    box.setUndoRedoEnabled(False)
     box.installEventFilter(_Manners(box))
     seen = [box.text]
 

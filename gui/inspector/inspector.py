@@ -10,12 +10,13 @@ from ..run_view import RunView
 from ..widgets.basics import column, label, page, replace_page, row, scrolling, show_text
 from .settings_pages import BlockPage, FlowPage, NotePage, SettingsPage
 from .steps_tab import StepsTab
+from .typing_place import Typing
 
 _MAX_PROBLEMS_SHOWN = 4
 
 
 class Inspector(QWidget):
-    def __init__(self, backend: Backend, canvas: Canvas, view: RunView) -> None:
+    def __init__(self, backend: Backend, canvas: Canvas, view: RunView, on_top: QWidget) -> None:
         super().__init__()
         self._backend, self._canvas, self._view = backend, canvas, view
         self._document = document = canvas.document
@@ -34,11 +35,14 @@ class Inspector(QWidget):
         # Filled by the tab, with what can be done from the shown step.
         self.footer = page(row(margin=6, spacing=4))
         head = column(self.name, self._about, self.problems, self.fault, margin=8, spacing=2)
-        self.setLayout(column(head, self.tabs, self.footer, spacing=0))
+        layout = column(on_top, head, self.tabs, self.footer, spacing=0)
+        layout.setStretchFactor(self.tabs, 1)
+        self.setLayout(layout)
         self.settings: SettingsPage = self._show_settings()
         canvas.selection_changed.connect(self._selection_changed)
         document.changed.connect(self._document_changed)
         view.changed.connect(self._run_changed)
+        self.tabs.currentChanged.connect(self._run_changed)
         backend.settings_changed.connect(self._show_settings)
         self._show_header()
         self._run_changed()
@@ -50,7 +54,10 @@ class Inspector(QWidget):
     def edit_selected(self) -> None:
         self.tabs.setCurrentIndex(0)
         form = self.settings.form
-        (next(iter(form.boxes.values())) if form and form.boxes else self.name).setFocus()
+        if form and form.boxes:
+            form.focus_first(select=isinstance(self.settings, NotePage))
+        else:
+            self.start_rename()
 
     def start_rename(self) -> None:
         self.name.setFocus()
@@ -81,14 +88,17 @@ class Inspector(QWidget):
             self._subject = self._current_subject()
             self.settings.refresh()
         else:
-            position = self._area.verticalScrollBar().value()
+            position, typing = self._area.verticalScrollBar().value(), Typing.within(self.settings)
             self._show_settings()
+            if typing:
+                typing.resume_in(self.settings)
             self._area.verticalScrollBar().setValue(position)
         self._show_header()
 
     def _run_changed(self) -> None:
         self.steps.show_block(self.block)
-        self.footer.setVisible(self.steps.step is not None)
+        in_sight = self.block is not None or self.tabs.currentWidget() is self.steps
+        self.footer.setVisible(in_sight and self.steps.step is not None)
         if isinstance(self.settings, BlockPage):
             self.settings.refresh_previews()
 

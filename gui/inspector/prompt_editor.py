@@ -6,7 +6,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from PySide6.QtCore import QEvent, QStringListModel, Qt
-from PySide6.QtGui import QColor, QFont, QKeyEvent, QKeySequence, QSyntaxHighlighter, QTextCharFormat, QTextCursor
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QKeyEvent,
+    QKeySequence,
+    QResizeEvent,
+    QSyntaxHighlighter,
+    QTextCharFormat,
+    QTextCursor,
+)
 from PySide6.QtWidgets import QCompleter, QPlainTextEdit
 
 from ...flows.document import Wire
@@ -37,8 +46,18 @@ class GrowingEdit(QPlainTextEdit):
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
         self._fit()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit()
+
     def _fit(self) -> None:
-        lines = min(max(int(self.document().size().height()), self._line_range[0]), self._line_range[1])
+        # Qt counts a paragraph's wrapped lines only once it has been laid out.
+        document, needed = self.document(), 0
+        for number in range(min(document.blockCount(), self._line_range[1])):
+            block = document.findBlockByNumber(number)
+            self.blockBoundingRect(block)
+            needed += block.lineCount()
+        lines = min(max(needed, self._line_range[0]), self._line_range[1])
         self.setFixedHeight(lines * (self.fontMetrics().lineSpacing() + 1) + 22)
 
     @property

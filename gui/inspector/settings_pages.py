@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from ...common.errors import UserError, faults_of
 from ...flows import edits
-from ...flows.document import Flow, Note, Wire
+from ...flows.document import Flow, Note, Wire, WireKind
 from ...flows.pins import DataPin
 from ...flows.templates import BUILT_IN, fill, placeholders
 from ...flows.values import Values, as_text, from_typed
@@ -64,7 +64,7 @@ class FlowPage(SettingsPage):
             _FLOW_FIELDS,
         )
         self.body.addWidget(self.form)
-        self.body.addStretch()
+        self.body.addStretch(1)
 
     def _edited(self, values: Values, name: str) -> None:
         given = {name: values[name]} if name in values else {}
@@ -79,7 +79,7 @@ class NotePage(SettingsPage):
         self._key = key
         self.form = Form(Note, document.flow.notes[key].model_dump(), FormContext(), self._edited, ("text", "frame"))
         self.body.addWidget(self.form)
-        self.body.addStretch()
+        self.body.addStretch(1)
 
     def _edited(self, values: Values, name: str) -> None:
         flow = self.document.flow
@@ -111,7 +111,7 @@ class BlockPage(SettingsPage):
             if self._previews:
                 self.body.removeItem(self._inputs)
                 self.body.addLayout(self._inputs)
-        self.body.addStretch()
+        self.body.addStretch(1)
         self.refresh()
 
     def refresh(self) -> None:
@@ -131,7 +131,15 @@ class BlockPage(SettingsPage):
                     f"Remove the unknown {part[:-1]} '{key[:24]}'", lambda p=part, k=key: self._drop(p, k), "link"
                 )
                 self._strays.addLayout(row(remove, None))
+        loose = [p.wire for p in self.document.state.problems if p.wire and p.block == self._name]
+        if loose:
+            self._strays.addLayout(
+                row(button("Remove the wires of missing pins", lambda: self._unwire(loose), "link"), None)
+            )
         self.refresh_previews()
+
+    def _unwire(self, wires: list[tuple[WireKind, str]]) -> None:
+        self.document.apply("Remove wires", edits.remove(self.document.flow, wires=wires))
 
     def refresh_previews(self) -> None:
         step, record = self._view.last_step_of(self._name), self._view.record

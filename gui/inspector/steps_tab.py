@@ -65,9 +65,8 @@ class StepsTab(QWidget):
     def _hint(self) -> str:
         if self._view.record is None or self._name is None:
             return "Send a message in the chat. Each step's prompt, reply, outputs and events then show here."
-        return (
-            f"'{self._name}' has not run {'yet at this point' if self._view.steps_of(self._name) else 'in this run'}."
-        )
+        later = self._view.record.end is None or self._view.steps_of(self._name)
+        return f"'{self._name}' has not run {'yet' if later else 'in this run'}."
 
     def _turn(self, by: int) -> None:
         if step := self.step:

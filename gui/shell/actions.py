@@ -58,9 +58,10 @@ class Actions(dict[str, QAction]):
 
     def show_state(self, tab: FlowTab) -> None:
         runner, has_steps = tab.runner, tab.view.position > 0
-        self["Run"].setEnabled(not runner.busy or runner.paused)
+        self["Run"].setEnabled(not runner.busy or runner.paused or runner.pausing)
         self["Run"].setIconText("Continue" if runner.busy else "Run")
-        self["Pause"].setEnabled(runner.busy and not runner.paused)
+        self["Pause"].setEnabled(runner.busy and not runner.paused and not runner.pausing)
+        self["Pause"].setIconText("Pausing after this step…" if runner.busy and runner.pausing else "Pause")
         self["Stop"].setEnabled(runner.busy)
         for name in ("Step back", "Fork from here", "Fork with changes", "Try block alone"):
             self[name].setEnabled(has_steps)
@@ -138,7 +139,7 @@ class Actions(dict[str, QAction]):
         add("Zoom to fit", lambda tab: tab.canvas.zoom_to_fit(), "Ctrl+0", "fit-to-screen-outline")
         add("Zoom in", lambda tab: tab.canvas.zoom_by(1.25), "Ctrl+=; Ctrl++", "magnify-plus-outline")
         add("Zoom out", lambda tab: tab.canvas.zoom_by(0.8), "Ctrl+-", "magnify-minus-outline")
-        light = add("Light theme", lambda _: theme.apply("light" if light.isChecked() else "dark"))
+        light = add("Light theme", lambda _: window.set_theme("light" if light.isChecked() else "dark"))
         light.setCheckable(True)
         light.setChecked(theme.name == "light")
         self._menu.addSeparator()

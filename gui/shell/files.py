@@ -47,7 +47,7 @@ class Files(QObject):
         notices = [*self.autosave.unreadable, *window.backend.registry.load_failures]
         if file:
             self.show(file)
-        elif not recovered:
+        else:
             for path in self._preferences.read("open", []):
                 try:
                     self.show(open_flow(path))
@@ -55,6 +55,8 @@ class Files(QObject):
                     notices.append(str(error))
         if not window.all_tabs:
             self.show(open_flow("recall"))
+        if recovered and not file:
+            window.tabs.setCurrentIndex(0)
         if notices:
             window.tab.banner.fail("\n".join(notices))
         window.tab.chat.message.setFocus()
@@ -161,12 +163,12 @@ class Files(QObject):
         for tab in () if keep_drafts else tabs:
             self.autosave.discard(tab.id)
         self.autosave.close()
-        paths = [(tab.document.file, tab.origin) for tab in tabs]
-        self._preferences.write("open", [str(file.path) if file else origin.stem for file, origin in paths if origin])
 
     def watch(self) -> None:
         """Autosave, and look for files that another program has changed."""
-        for tab in self._window.all_tabs:
+        tabs = self._window.all_tabs
+        self._preferences.write("open", [str(t.origin) if t.document.file else t.origin.stem for t in tabs if t.origin])
+        for tab in tabs:
             try:
                 self._notice_change(tab)
                 if tab.document.modified:

@@ -28,7 +28,8 @@ class Preferences(QSettings):
         return value if isinstance(value, type(default)) else default
 
     def write(self, key: str, value: Any) -> None:
-        self.setValue(key, json.dumps(value))
+        if (text := json.dumps(value)) != self.value(key):
+            self.setValue(key, text)
 
     @property
     def recent(self) -> list[str]:

@@ -12,6 +12,7 @@ from ..backend import Backend
 from ..canvas.canvas import Canvas
 from ..chat.chat import Chat
 from ..debugger import commands
+from ..debugger.pending import PendingEvents
 from ..debugger.timeline import Timeline
 from ..document import Document
 from ..inspector.inspector import Inspector
@@ -33,19 +34,23 @@ class FlowTab(QWidget):
         self.view = RunView(self.document)
         self.runner = Runner(backend, self.document, self.view, user)
         self.canvas = Canvas(self.document, self.view)
-        self.banner = Banner(self.canvas)
-        self.inspector = Inspector(backend, self.canvas, self.view)
+        self.banner = Banner()
+        self.pending = PendingEvents(self.view)
+        self.inspector = Inspector(backend, self.canvas, self.view, self.pending)
         self.chat = Chat(backend, self.document, self.view, self.runner)
         self.timeline = Timeline(self.view)
         self.problems = Problems(self.canvas)
-        self.setLayout(column(self.canvas))
+        layout = column(self.canvas, self.banner, spacing=0)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
         self._add_step_buttons()
         self.canvas.refused.connect(self.banner.fail)
         self.canvas.opened.connect(self.inspector.edit_selected)
         self.document.changed.connect(self._edited)
+        self.runner.advanced.connect(lambda record, _: record.end and self.banner.dismiss_failure())
         self.runner.started.connect(self._run_started)
         self.view.visited.connect(self.show_steps)
-        self.timeline.edit_button.clicked.connect(lambda: backend.spawn(commands.edit_next_inputs(self)))
+        self.pending.edit_button.clicked.connect(lambda: backend.spawn(commands.edit_next_inputs(self)))
 
     @property
     def panels(self) -> dict[str, QWidget]:

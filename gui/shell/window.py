@@ -107,6 +107,10 @@ class MainWindow(QMainWindow):
         )
         self.resizeDocks([docks["Chat"]], [self.height() * 35 // 100], Qt.Orientation.Vertical)
 
+    def set_theme(self, name: str) -> None:
+        theme.apply(name)
+        self.preferences.write("theme", name)
+
     def leave_unasked(self) -> None:
         """For a signal from the system. Unsaved work stays in the autosave, and the next start brings it back."""
         self._leave(keep_drafts=True)
@@ -136,7 +140,6 @@ class MainWindow(QMainWindow):
 
     def _leave(self, *, keep_drafts: bool) -> None:
         self.files.leave(keep_drafts=keep_drafts)
-        self.preferences.write("theme", theme.name)
         self.preferences.setValue("geometry", self.saveGeometry())
         self.preferences.setValue("docks", self.saveState())
         self.preferences.sync()

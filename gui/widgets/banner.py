@@ -1,9 +1,9 @@
-"""A message above the canvas that does not interrupt, with things to do about it."""
+"""A message below the canvas that does not interrupt, with things to do about it."""
 
 from collections.abc import Callable, Mapping
 
-from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame
 
 from .basics import button, clear, icon_button, label, row, set_role
 
@@ -11,18 +11,14 @@ _MAX_LINES = 8
 
 
 class Banner(QFrame):
-    """It lies over the top of its parent, so that showing it moves nothing under the mouse."""
-
-    def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent)
-        parent.installEventFilter(self)
+    def __init__(self) -> None:
+        super().__init__()
         self.message = label()
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._actions = row()
         layout = row(self.message, self._actions, icon_button("close", "Dismiss", self.hide), margin=7)
         layout.setStretch(0, 1)
         self.setLayout(layout)
-        self.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
         self.hide()
 
     def tell(
@@ -37,7 +33,6 @@ class Banner(QFrame):
         for name, action in (actions or {}).items():
             self._actions.addWidget(button(name, lambda action=action: (self.hide(), action())))
         self.show()
-        self._stretch()
 
     def fail(self, text: str) -> None:
         self.tell(text, failure=True)
@@ -45,12 +40,3 @@ class Banner(QFrame):
     def dismiss_failure(self) -> None:
         if self.property("role") == "failure":
             self.hide()
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Resize:
-            self._stretch()
-        return False
-
-    def _stretch(self) -> None:
-        if parent := self.parentWidget():
-            self.setGeometry(0, 0, parent.width(), self.heightForWidth(parent.width()))

@@ -117,7 +117,8 @@ class Vault(Piped):
 def test_an_export_holds_no_secret(tmp_path):
     settings = {"phrase": "CANARY1", "url": "https://me:CANARY2@db.invalid"}
     document = chain(a=("Vault", settings), b=("Basic", {"parameters": {"api_key": "CANARY3"}}))
+    document = document.changed(description="See https://me:CANARY4@db.invalid")
     notices = export_flow(document, registry(Vault), tmp_path / "shared.json")
     text = (tmp_path / "shared.json").read_text()
     assert "CANARY" not in text + str([*map(str, check(document, registry(Vault)))])
-    assert ("https://db.invalid" in text, len(notices)) == (True, 3)
+    assert ("https://db.invalid" in text, len(notices)) == (True, 4)

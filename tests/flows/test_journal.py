@@ -65,9 +65,9 @@ async def test_an_effects_intent_is_on_disk_while_it_is_under_way(bench, open_be
 
 async def test_search_delete_and_prune_leave_other_runs_whole(bench):
     shared = "long " * 500
-    runs = [await bench.run(chain(), f"{word} {shared}") for word in ("Apple", "100%", "苹果")]
+    runs = [await bench.run(chain(), f"{word} {shared}") for word in ("Äpple", "100%", "苹果")]
     waiting = await bench.run(chain(q="Question"))
-    for search, found in (("apple LONG", runs[0]), ("%", runs[1]), ("苹", runs[2])):
+    for search, found in (("äpple LONG", runs[0]), ("%", runs[1]), ("苹", runs[2])):
         assert [run.run for run in bench.journal.runs(search=search)] == [found.id]
     assert [run.run for run in bench.journal.runs(status="waiting")] == [waiting.id]
     assert bench.journal.delete([runs[0].id]) == 1

@@ -8,6 +8,7 @@ from scripted import Plain, Stream
 
 from promptblocks.gui.debugger.comparison import Comparison
 from promptblocks.gui.debugger.dialogs import BreakpointDialog, ForkDialog, InputsDialog, TrialDialog
+from promptblocks.gui.inspector.form import Form
 from promptblocks.gui.widgets.values import JsonTree
 
 THREE = chain(facts="Basic", draft=("Basic", {"prompt": "wrong {{InMessage}}"}), polish="Basic")
@@ -112,7 +113,7 @@ def test_a_failure_names_the_block_and_can_be_broken_on(endpoint, open_editor):
     editor.window.commands["Break on error"].trigger()
     editor.send("hi")
     editor.until(lambda: editor.runner.paused)
-    assert editor.activity("ask") == "failed" and "needs a key" in editor.timeline.reason.text()
+    assert editor.activity("ask") == "failed" and "needs a key" in editor.pending.reason.text()
 
 
 def test_a_fork_with_a_changed_reply_or_prompt_leaves_the_flow_alone(endpoint, open_editor):
@@ -155,6 +156,15 @@ def test_a_fork_that_no_longer_fits_says_so_and_keeps_the_run_on_show(endpoint, 
     editor.until(editor.banner.isVisible)
     assert "does not fit recorded step 2 (facts)" in editor.banner.message.text()
     assert editor.view.record is first and not editor.runner.busy
+    editor.keys("Shift+F6")
+    dialog = editor.dialog(ForkDialog)
+    editor.type(dialog.findChild(Form).boxes["prompt"], "typed once", replace=True)
+    editor.press("Fork", dialog)
+    editor.until(lambda: "does not fit" in dialog.fault.text())
+    dialog.as_recorded.click()
+    assert editor.ended(lambda: editor.press("Fork", dialog)).end.output == "echo: typed once"
+    editor.press("Keep them in the flow")
+    assert editor.flow.blocks["polish"].settings == {"prompt": "typed once"}
 
 
 def test_the_history_searches_exports_and_deletes(endpoint, open_editor, tmp_path):

@@ -5,7 +5,8 @@ from building import chain, flow
 from driving import texts_in
 from PySide6.QtCore import QMimeData, QPoint, QUrl
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QLineEdit
 from scripted import Plain
 
 from promptblocks.flows.file import FlowFile
@@ -28,6 +29,8 @@ def test_saving_with_the_cursor_in_a_prompt_keeps_the_new_text_and_undo_takes_it
     assert (prompt_on_disk(editor), editor.document.modified) == ("new text", False)
     editor.keys("Ctrl+Z", prompt)
     assert (editor.inspector.settings.form.boxes["prompt"].text, editor.document.modified) == ("{{InMessage}}", True)
+    QTest.keyClicks(QApplication.focusWidget(), "!")
+    assert editor.flow.blocks["ask"].settings == {"prompt": "{{InMessage}}!"}
 
 
 def test_a_file_changed_by_another_window_is_noticed_and_not_overwritten(open_editor):
@@ -57,7 +60,7 @@ def test_unsaved_work_is_recovered_after_a_crash_but_not_from_a_live_window(open
     editor = open_editor(chain(ask="Basic"))
     editor.type(editor.setting("ask", "prompt"), "unsaved", replace=True)
     editor.until(lambda: list(home.glob("unsaved/*.json")))
-    assert open_editor().flow.name == "Recall"
+    assert not open_editor().document.modified
     editor.window.files.timer.stop()
     editor.window.files.autosave.close()  # all that a killed process does: its locks go
     recovered = open_editor()

@@ -39,7 +39,7 @@ def sensible(body):
     text, options = last_message(body), options_of(body)
     if not options:
         return f"echo: {text}"
-    index = 0 if "?" in text.splitlines()[0] else 2 if "!" in text else 1
+    index = 0 if "?" in text else 2 if "!" in text else 1
     return json.dumps({"type": options[min(index, len(options) - 1)]})
 
 

@@ -52,7 +52,8 @@ def test_facts_come_oldest_first_and_the_newest_of_equals_is_kept(store):
 def test_with_no_shared_word_the_kind_decides(store):
     tell(store, "I adore mangoes.", "preference")
     tell(store, "The bus leaves at six.")
-    assert recalled(store, "Which fruit should you buy?", "preference") == ["I adore mangoes."]
+    assert recalled(store, "Which fruit should you buy?", "preference", 1) == ["I adore mangoes."]
+    assert len(recalled(store, "Which fruit should you buy?", "event")) == 2
 
 
 def test_users_are_kept_apart(store):
@@ -65,9 +66,13 @@ def test_users_are_kept_apart(store):
 def test_a_corrected_or_deleted_fact_is_found_as_it_now_is(store):
     fact = tell(store, "I live in Oslo.", "profile")
     store.correct("ann", fact, text="I live in Bergen.")
-    assert (recalled(store, "Oslo"), recalled(store, "Bergen")) == ([], ["I live in Bergen."])
+    tell(store, "Nothing to do with it.", "event")
+    assert [recalled(store, word, limit=1) for word in ("Oslo", "Bergen")] == [
+        ["Nothing to do with it."],
+        ["I live in Bergen."],
+    ]
     store.forget("ann", [fact])
-    assert recalled(store, "Bergen", "profile") == []
+    assert recalled(store, "Bergen", "profile") == ["Nothing to do with it."]
 
 
 @given(st.text() | st.sampled_from(['"', "a OR", "NEAR(", "*", "terms:", "\ud800"]))

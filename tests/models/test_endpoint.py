@@ -43,7 +43,7 @@ async def test_an_endpoint_that_does_not_stream_is_understood(endpoint, connect)
     assert (await connect().chat(HELLO)).text == "ok \ufffd"
 
 
-@pytest.mark.parametrize("finish", ["length", "content_filter", None])
+@pytest.mark.parametrize("finish", ["length", "content_filter", "abort", None])
 async def test_a_reply_that_is_not_whole_is_marked(endpoint, connect, finish):
     endpoint.reply_with(Stream(["half"], finish))
     assert (await connect().chat(HELLO)).cut_off
@@ -106,6 +106,8 @@ async def test_calls_in_flight_are_capped(endpoint, connect):
 
 async def test_the_default_key_never_goes_to_another_endpoint(endpoint, connect, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-CANARY")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: Bearer CANARY")
+    monkeypatch.delenv("OPENAI_BASE_URL")
     await connect().chat(HELLO)
     assert endpoint.keys == ["Bearer none"]
 

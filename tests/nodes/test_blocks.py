@@ -79,7 +79,7 @@ async def test_check_sends_the_users_classes_as_turns_and_a_schema(bench, endpoi
     )
     turns = [turn["content"] for turn in endpoint.requests[0]["messages"]]
     assert options_of(endpoint.requests[0]) == ["好", "negative"]
-    assert "好" in turns[turns.index("Sentence: great\nType?") + 1]
+    assert "好" in turns[turns.index('Classify this sentence: "great"') + 1]
     assert (record.step(2).outcome.fired, record.step(2).outcome.outputs) == (["Bad"], {"OutMessage": "hi"})
 
 

@@ -7,6 +7,7 @@ import pytest
 from building import chain, counting_loop, each, essence, flow, order, until
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scripted import Stream
 
 from promptblocks.common.errors import UserError
 from promptblocks.flows import edits
@@ -259,3 +260,33 @@ def test_a_price_is_known_free_or_unknown():
     assert cost({"api.openai.com gpt-4o-mini": (1_000_000, 0), "local x": (9, 9)}) == pytest.approx(0.15)
     assert cost({"local x": (9, 9)}) == 0
     assert cost({"api.openai.com gpt-4o-mini": (1, 1), "models.invalid x": (9, 9)}) is None
+
+
+async def test_a_replay_fails_if_the_flow_ends_sooner_or_goes_on_longer(bench):
+    blocks = {"in": "InputMessage", "a": "E_MERGE", "b": "E_MERGE"}
+    short, long = flow(blocks, "in.Output -> a.EI1"), flow(blocks, "in.Output -> a.EI1, a.EO -> b.EI1")
+    for recorded, other in ((short, long), (long, short)):
+        assert "does not fit" in (await time_travel.replay(bench, await bench.run(recorded), other).run()).error.message
+
+
+async def test_a_wakeup_that_is_due_but_not_delivered_can_still_be_cancelled(bench):
+    slow = ("Act", {"times": 0})
+    document = flow(
+        {"in": "InputMessage", "t": "Timer", "a": slow, "b": slow, "c": slow},
+        "in.Output -> t.Invoke, in.Output -> a.Invoke, in.Output -> b.Invoke, in.Output -> c.Invoke,"
+        "a.Output -> t.Cancel",
+    )
+    record = await bench.run(document)
+    assert [step.start.event for step in record.steps if step.block == "t"][-1] == "Cancel"
+    assert essence(await time_travel.replay(bench, record).run_recorded()) == essence(record)
+
+
+async def test_resume_asks_again_for_the_cut_off_reply_that_failed_the_run(bench, endpoint):
+    endpoint.reply_with(Stream(['{"ty'], "length"), "Request", "done")
+    assert (await bench.run(open_flow("recall").flow)).status == "failed"
+    assert (await (await time_travel.resume(bench, "last")).run()).output == "done"
+
+
+async def test_a_fork_with_another_message_changes_the_query_too(bench):
+    first = await bench.run(chain(t=("Template", {"text": "{{InMessage}} {{#query#}}"})))
+    assert (await forked(bench, first, 1, inputs={"OutMessage": "new"})).end.output == "new new"

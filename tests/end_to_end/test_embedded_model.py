@@ -1,0 +1,39 @@
+"""The real embedded model. Its first use downloads it."""
+
+import os
+import runpy
+from pathlib import Path
+
+import pytest
+
+from promptblocks.models.embedded.default import default_model_path
+
+pytestmark = [pytest.mark.embedded, pytest.mark.timeout(600)]
+BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "recall.py"))
+
+
+@pytest.fixture
+def cases():
+    if "PROMPTBLOCKS_TEST_DATA" not in os.environ:
+        pytest.skip("PROMPTBLOCKS_TEST_DATA is not set")
+    return Path(os.environ["PROMPTBLOCKS_TEST_DATA"], "recall")
+
+
+def test_check_routes_held_out_sentences(cases):
+    right, total = BENCHMARK["routing"](cases)
+    assert right / total >= 0.9
+
+
+def test_recall_answers_from_facts_told_in_an_earlier_process(cases):
+    right, total = BENCHMARK["answering"](cases)
+    assert right / total >= 0.9
+
+
+def test_once_downloaded_it_needs_no_network_and_any_gguf_file_can_take_its_place(command, endpoint, tmp_path):
+    bare = {name: value for name, value in os.environ.items() if name not in ("OPENAI_BASE_URL", "PROMPTBLOCKS_MODEL")}
+    command("models", "test", env=bare)
+    endpoint.close()
+    offline = bare | {"HF_ENDPOINT": endpoint.url}
+    assert "Paris" in command("run", "starter", "-m", "What is the capital of France?", env=offline).stdout
+    (tmp_path / "mine.gguf").symlink_to(default_model_path())
+    assert command("models", "test", tmp_path / "mine.gguf", env=offline).stdout.startswith("mine answered")
