@@ -53,7 +53,7 @@ class Script:
         except MisfitError as error:
             if self.rehearsal:
                 raise
-            engine.end("failed", Failure(error.block, str(error)))
+            engine.ending = ("failed", Failure(error.block, str(error)))  # even if it had just ended well
         if self.rehearsal:
             engine.stop()
 

@@ -56,7 +56,7 @@ def test_chat_keeps_history_and_memory_outlives_it(command, endpoint):
     assert endpoint.requests[-1]["messages"][-3]["content"] == "I keep bees."
     command("memory", "correct", "1", "--text", "I keep hens.", "--user", "ann")
     command("run", "recall", "-m", "What do I keep?", "--user", "ann")
-    assert "I keep hens." in endpoint.requests[-1]["messages"][0]["content"]
+    assert "I keep hens." in endpoint.prompts[-1]
     command("memory", "delete", "1", "--user", "ann")
     assert json.loads(command("memory", "list", "--user", "ann", "--json").stdout) == []
 

@@ -117,7 +117,7 @@ def test_facts_are_seen_corrected_and_deleted(endpoint, open_editor):
     editor.type(table.findChild(QLineEdit), "My bike is in the shed.\r", replace=True)
     editor.settle()
     editor.say("Where is my bike?")
-    assert "in the shed" in endpoint.requests[-1]["messages"][0]["content"]
+    assert "in the shed" in endpoint.prompts[-1]
     editor.click_row(table, 0)
     editor.press("Delete", editor.window.memory)
     editor.answer("Delete")

@@ -103,9 +103,9 @@ async def test_a_fact_reaches_the_answer_dated_and_only_for_its_user(bench, endp
         "Noted (preference): I keep bees.",
     )
     await bench.run(RECALL, "What do I keep?")
-    assert f"[{told.start.request.environment['date']}] I keep bees." in endpoint.requests[-1]["messages"][0]["content"]
+    assert f"[{told.start.request.environment['date']}] I keep bees." in endpoint.prompts[-1]
     await bench.run(RECALL, "What do I keep?", user="bob")
-    assert "bees" not in endpoint.requests[-1]["messages"][0]["content"]
+    assert "bees" not in endpoint.prompts[-1]
 
 
 async def test_the_debate_example_loops_over_parallel_branches(bench, endpoint):
