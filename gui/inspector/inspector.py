@@ -1,5 +1,6 @@
 """Shows whatever is selected: its settings, and its steps in the shown run."""
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QTabWidget, QWidget
 
 from ...common.errors import UserError
@@ -27,6 +28,9 @@ class Inspector(QWidget):
         self.name.setAccessibleName("Block name")
         self.name.editingFinished.connect(self.commit_name)
         self._about, self.problems, self.fault = label(role="hint"), label(role="warning"), label(role="error")
+        # Always two lines, so that the tabs stay under the mouse from one block to the next.
+        self._about.setFixedHeight(2 * self.fontMetrics().lineSpacing())
+        self._about.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.steps = StepsTab(view)
         self._area = scrolling()
         self.tabs = QTabWidget()
@@ -134,7 +138,7 @@ class Inspector(QWidget):
         if block:
             kind = state.registry.types.get(state.flow.blocks[block].type)
             about = f"{state.flow.blocks[block].type}. {kind.summary() if kind else ''}"
-        show_text(self._about, about)
+        self._about.setText(about)
         problems = [problem for problem in state.problems if block and problem.block == block][:_MAX_PROBLEMS_SHOWN]
         lines = [f"{problem.pin}: {problem.message}" if problem.pin else problem.message for problem in problems]
         show_text(self.problems, "\n".join(lines), problems[0].severity if problems else None)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 from ...flows.document import Flow
 from ...flows.file import FlowFile
@@ -87,7 +87,9 @@ class FlowTab(QWidget):
 
     def _run_started(self) -> None:
         self.banner.dismiss_failure()
-        self.show_steps()
+        # Someone who forks from inside a prompt is trying wordings, and stays where they are typing.
+        if not self.inspector.settings.isAncestorOf(QApplication.focusWidget() or self):
+            self.show_steps()
         if pinned := self.document.state.pinned:
             unpin = {"Unpin all": lambda: self.document.apply("Unpin outputs", pinned={})}
             self.banner.tell(f"Pinned, and so not run: {', '.join(pinned)}.", unpin)

@@ -28,6 +28,7 @@ def test_go_back_fix_the_prompt_and_continue_without_paying_again(endpoint, open
     prompt = editor.inspector.settings.form.boxes["prompt"]
     editor.type(prompt, "right {{InMessage}}", replace=True)
     second = editor.ended(lambda: editor.keys("F6", prompt))
+    assert prompt.isVisible() and prompt.hasFocus()
     assert second.end.output == "echo: echo: right echo: tea" and second.end.output in texts_in(editor.chat)
     assert endpoint.prompts[3:] == ["right echo: tea", "echo: right echo: tea"]
     assert [turn["assistant"] for turn in editor.runner.conversation.turns.values()] == [second.end.output]
