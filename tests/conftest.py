@@ -11,10 +11,25 @@ from promptblocks.flows.file import FlowFile
 from promptblocks.runtime.workspace import Workspace
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+# pytest-qt would stop the whole run on a server that lacks Qt's system libraries.
+try:
+    import PySide6.QtWidgets  # noqa: F401
+except ImportError as error:
+    if os.environ.get("CI"):
+        raise
+    collect_ignore, WITHOUT_QT = ["gui"], f"The editor's tests were left out: {error}. See docs/architecture.md."
+else:
+    pytest_plugins, WITHOUT_QT = ["pytestqt.plugin"], ""
+
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+def pytest_terminal_summary(terminalreporter):
+    if WITHOUT_QT:
+        terminalreporter.write_line(WITHOUT_QT, yellow=True)
 
 
 @pytest.fixture(autouse=True)

@@ -44,5 +44,5 @@ class PendingEvents(QWidget):
                 item.setExpanded(not index)
             rows = len(paused.pending) + sum(len(event.inputs) for event in paused.pending[:1])
             self.table.setVisible(rows > 0)
-            self.table.setFixedHeight((min(rows, _MAX_ROWS) + 1) * (self.fontMetrics().height() + 7) + 6)
+            self.table.setFixedHeight((min(rows, _MAX_ROWS) + 1) * (self.fontMetrics().height() + 8) + 10)
         self._paused = paused

@@ -1,23 +1,20 @@
-from collections.abc import Iterator
 from dataclasses import asdict
 
 from pydantic import Field
 
-from ...flows.block import Block, BlockSettings
 from ...flows.engine.effects import Effect
 from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
 from ...flows.values import Values
 from ...memory.store import MemoryStore
 from ...resources import prompt_defaults
-from ..asking import ModelAlias
-from ..prompting import FACTS, IN_MESSAGE, OUT_MESSAGE, fact_line, message_of
-from ..sorting import Category, SortingPrompt, SortingSystem, sort, sorting_faults, sorting_pins
+from ..prompting import FACTS, fact_line, message_of
+from ..sorting import Category, SortingPrompt, SortingSystem
+from .kinds import KindBlock, KindSettings
 
 _DEFAULTS = prompt_defaults("recall")
 
 
-class RecallSettings(BlockSettings):
+class RecallSettings(KindSettings):
     count: int = Field(default=5, ge=1, le=200, description="The most facts to recall. Small models do best with few.")
     kinds: tuple[Category, ...] = Field(
         default=_DEFAULTS["kinds"],
@@ -27,10 +24,9 @@ class RecallSettings(BlockSettings):
     )
     prompt: SortingPrompt = _DEFAULTS["prompt"]
     system: SortingSystem = _DEFAULTS["system"]
-    model: ModelAlias = ""
 
 
-class Recall(Block[RecallSettings]):
+class Recall(KindBlock[RecallSettings]):
     """Finds what this user has told that bears on a question.
 
     It sorts the question into a kind, then ranks facts by the words they share with it and by that kind, so a
@@ -39,20 +35,12 @@ class Recall(Block[RecallSettings]):
     """
 
     Settings = RecallSettings
-    family = "Memory"
     icon = "database-search-outline"
-    can_fail = True
-
-    def interface(self) -> Pins:
-        outputs = (DataPin(OUT_MESSAGE), DataPin("Facts"))
-        return Pins(events("Invoke"), events("Output"), sorting_pins(self.settings), outputs)
-
-    def faults(self) -> Iterator[str]:
-        return sorting_faults(self.settings, self.settings.kinds)
+    own_output = "Facts"
 
     async def handle(self, step: Step) -> None:
         settings, text, user = self.settings, message_of(step), step.request.user
-        kind = await sort(step, text, settings, settings.kinds, settings.kinds[-1].name)
+        kind = await self.kind_of(step, text)
 
         async def find(_: Effect) -> list[Values]:
             return [asdict(fact) for fact in step.service(MemoryStore).recall(user, text, kind, settings.count)]
@@ -62,6 +50,4 @@ class Recall(Block[RecallSettings]):
         )
         earlier = [fact for fact in step.environment.get(FACTS, ()) if fact not in facts]
         step.add_to_environment(FACTS, earlier + facts)
-        step.set(OUT_MESSAGE, step.inputs.get(IN_MESSAGE, text))
-        step.set("Facts", "\n".join(map(fact_line, facts)))
-        step.fire("Output")
+        self.pass_on(step, "\n".join(map(fact_line, facts)))
