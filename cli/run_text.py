@@ -1,11 +1,12 @@
-"""A recorded run as text for a terminal."""
+"""A recorded run as text or JSON for a terminal."""
 
 from collections.abc import Iterator
 from textwrap import indent
 
 from ..common.text import counted, one_line
-from ..flows.record import RunRecord, StepRecord
-from ..flows.values import as_text
+from ..flows.record import RunRecord, RunSummary, StepRecord
+from ..flows.values import Values, as_text
+from ..runtime.prices import cost_of
 
 
 def step_line(step: StepRecord) -> str:
@@ -44,3 +45,11 @@ def run_lines(record: RunRecord) -> Iterator[str]:
     for step in record.steps:
         yield from step_lines(step)
     yield f"Error: {summary.error}" if summary.error else f"Output: {summary.output}"
+
+
+def summary_json(summary: RunSummary) -> Values:
+    return summary.to_json() | {"cost": cost_of(summary)}
+
+
+def run_json(record: RunRecord) -> Values:
+    return summary_json(record.summary()) | {"steps": [step.to_json() for step in record.steps]}

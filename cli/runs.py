@@ -7,6 +7,7 @@ from ..common.text import one_line
 from ..flows.events import RunStatus
 from ..runtime.prices import cost_of, cost_text
 from .options import AsJson
+from .run_text import summary_json
 from .session import session
 from .terminal import report, say_json, say_table
 
@@ -23,7 +24,7 @@ def runs(
     with session() as terminal:
         found = terminal.workspace.journal.runs(search=search, status=status, limit=limit)
     if as_json:
-        say_json([run.to_json() | {"cost": cost_of(run)} for run in found])
+        say_json([summary_json(run) for run in found])
     elif not found:
         report("No runs found.")
     else:

@@ -12,7 +12,7 @@ from ..flows.engine.run import Engine
 from ..flows.events import EffectChunk, RunEvent, Said, StepEnded
 from ..flows.record import RunRecord
 from ..runtime.workspace import Workspace
-from .run_text import step_line
+from .run_text import run_json, step_line
 from .terminal import ProgressLine, report, say, say_json
 
 EXIT_RUN_FAILED = 1
@@ -38,7 +38,7 @@ class Session:
             raise printer.broken_pipe
         assert record.end is not None
         if as_json:
-            say_json(record.to_json(), one_line=one_line)
+            say_json(run_json(record), one_line=one_line)
         elif record.end.results:
             say_json(record.end.results, one_line=True)
         if record.end.error:

@@ -6,7 +6,7 @@ import typer
 from ..flows.journal.run_file import export_run
 from ..runtime.time_travel import load_run
 from .options import AsJson, Force, RunArgument, require_free
-from .run_text import run_lines
+from .run_text import run_json, run_lines
 from .session import session
 from .terminal import say, say_json
 
@@ -26,6 +26,6 @@ def show(
         require_free(output, force)
         export_run(record, terminal.workspace.registry, output)
     elif as_json:
-        say_json(record.to_json())
+        say_json(run_json(record))
     else:
         say("\n".join(run_lines(record)))

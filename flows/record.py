@@ -224,6 +224,3 @@ class RunRecord:
             usage=usage,
             forked_from=start.forked_from,
         )
-
-    def to_json(self) -> Values:
-        return self.summary().to_json() | {"steps": [step.to_json() for step in self.steps]}

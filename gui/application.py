@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QApplication
 
 from ..common.errors import describe
 from ..flows.file import FlowFile
+from ..flows.record import RunRecord
 from ..resources import FOLDER
 from .backend import Backend, OpenWorkspace
 from .launch import cannot_open
@@ -22,7 +23,7 @@ from .shell.window import MainWindow
 _PIXMAP_CACHE_KB = 200_000
 
 
-def run_editor(open_workspace: OpenWorkspace, file: FlowFile | None, user: str | None) -> int:
+def run_editor(open_workspace: OpenWorkspace, opening: FlowFile | RunRecord | None, user: str | None) -> int:
     qInstallMessageHandler(_explain_failed_start)
     application = QApplication(["promptblocks"])
     qInstallMessageHandler(None)
@@ -31,11 +32,11 @@ def run_editor(open_workspace: OpenWorkspace, file: FlowFile | None, user: str |
     QPixmapCache.setCacheLimit(_PIXMAP_CACHE_KB)
     with qasync.QEventLoop(application) as loop:
         asyncio.set_event_loop(loop)
-        loop.run_until_complete(_edit(open_workspace, file, user))
+        loop.run_until_complete(_edit(open_workspace, opening, user))
     return 0
 
 
-async def _edit(open_workspace: OpenWorkspace, file: FlowFile | None, user: str | None) -> None:
+async def _edit(open_workspace: OpenWorkspace, opening: FlowFile | RunRecord | None, user: str | None) -> None:
     backend = Backend(open_workspace)
     try:
         window = MainWindow(backend, user)
@@ -50,7 +51,7 @@ async def _edit(open_workspace: OpenWorkspace, file: FlowFile | None, user: str 
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: QTimer.singleShot(0, window.leave_unasked))
         window.show()
-        window.files.start(file)
+        window.files.start(opening)
         _collect_garbage_here(window)
         await closed.wait()
     finally:

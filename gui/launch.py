@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from ..common.errors import UserError
+from ..flows.journal.run_file import import_run, is_run_file
 from ..runtime.library import open_flow
 from ..runtime.workspace import Workspace
 
@@ -17,11 +18,13 @@ _LIBRARIES = (
 
 
 def launch(flow: str | None, user: str | None, model: str | None) -> int:
-    file = open_flow(flow) if flow else None
+    opening = None
+    if flow:
+        opening = import_run(Path(flow)) if is_run_file(Path(flow)) else open_flow(flow)
     _require_window()
     from .application import run_editor
 
-    return run_editor(lambda on_progress: Workspace(model=model, on_progress=on_progress), file, user)
+    return run_editor(lambda on_progress: Workspace(model=model, on_progress=on_progress), opening, user)
 
 
 def cannot_open(reason: str, remedy: str) -> str:

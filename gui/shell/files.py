@@ -37,7 +37,7 @@ class Files(QObject):
         self.timer = QTimer(self, interval=_WATCH_MS)
         self.timer.timeout.connect(self.watch)
 
-    def start(self, file: FlowFile | None) -> None:
+    def start(self, opening: FlowFile | RunRecord | None) -> None:
         window, recovered = self._window, list(self.autosave.abandoned())
         for draft in recovered:
             tab = self._add(draft.flow, draft.file, draft.file and draft.file.path)
@@ -45,8 +45,10 @@ class Files(QObject):
             tab.document.mark_unsaved()
             tab.banner.tell("This unsaved work was recovered from an editor that did not close properly.")
         notices = [*self.autosave.unreadable, *window.backend.registry.load_failures]
-        if file:
-            self.show(file)
+        if isinstance(opening, RunRecord):
+            self.show_run(opening, as_recorded=True)
+        elif opening:
+            self.show(opening)
         else:
             for path in self._preferences.read("open", []):
                 try:
@@ -55,7 +57,7 @@ class Files(QObject):
                     notices.append(str(error))
         if not window.all_tabs:
             self.show(open_flow("recall"))
-        if recovered and not file:
+        if recovered and not opening:
             window.tabs.setCurrentIndex(0)
         if notices:
             window.tab.banner.fail("\n".join(notices))
@@ -68,7 +70,7 @@ class Files(QObject):
     def show_run(self, record: RunRecord, resume: bool = False, *, as_recorded: bool = False) -> None:
         """On the canvas of its flow if that is open, and else in a tab of its own."""
         window, recorded = self._window, record.start.flow
-        fitting = [t for t in (window.tab, *window.all_tabs) if t.could_show(record) and not as_recorded]
+        fitting = [] if as_recorded else [t for t in (window.tab, *window.all_tabs) if t.could_show(record)]
         tab = fitting[0] if fitting else self._add(recorded, None, None)
         window.tabs.setCurrentWidget(tab)
         window.raise_dock("Timeline")

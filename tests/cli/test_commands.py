@@ -37,7 +37,7 @@ def test_run_runs_and_show_agree(command, endpoint, saved):
     assert (step["step"], step["block"], step["event"], step["fired"]) == (2, "ask", "Invoke", ["Output"])
     assert (step["calls"][0]["model"], step["calls"][0]["reply"]) == ("scripted", "echo: a=b: x")
     listed = json.loads(command("runs", "--json").stdout)
-    assert (len(listed), listed[0]["run"], "steps" in listed[0]) == (2, run["run"], False)
+    assert (len(listed), listed[0]) == (2, {key: value for key, value in run.items() if key != "steps"})
     assert json.loads(command("show", run["run"], "--json").stdout) == run
     assert "> user: a=b: x" in command("show", "last").stdout
 

@@ -8,6 +8,7 @@ from building import registry
 from driving import Driver
 from PySide6.QtCore import QEvent
 
+from promptblocks.flows.document import Flow
 from promptblocks.flows.file import FlowFile
 from promptblocks.gui.backend import Backend
 from promptblocks.gui.shell.window import MainWindow
@@ -28,7 +29,7 @@ def open_editor(qapp, qtbot, saved):
         windows.append(window)
         window.resize(1600, 1100)
         window.show()
-        window.files.start(flow if flow is None or isinstance(flow, FlowFile) else FlowFile.open(saved(flow)))
+        window.files.start(FlowFile.open(saved(flow)) if isinstance(flow, Flow) else flow)
         driver = Driver(qtbot, window)
         driver.settle()
         return driver

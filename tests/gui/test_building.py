@@ -9,6 +9,7 @@ from PySide6.QtGui import QInputMethodEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from promptblocks.cli.run_text import run_json
 from promptblocks.flows.file import format_flow
 from promptblocks.gui.canvas.wire_item import WireItem
 
@@ -50,7 +51,7 @@ def test_build_run_step_inspect_and_export(endpoint, open_editor, command, tmp_p
     editor.choose_file(tmp_path / "built.json")
     editor.until((tmp_path / "built.json").exists)
     run = json.loads(command("run", tmp_path / "built.json", "-m", "again", "--json").stdout)
-    in_editor = editor.runner.record.to_json()
+    in_editor = run_json(editor.runner.record)
     assert run["output"] == in_editor["output"] == "echo: On tea: again"
     assert [(s["block"], s["inputs"], s["fired"]) for s in run["steps"]] == [
         (s["block"], s["inputs"], s["fired"]) for s in in_editor["steps"]

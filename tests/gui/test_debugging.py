@@ -6,6 +6,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 from scripted import Plain, Stream
 
+from promptblocks.flows.journal.run_file import import_run
 from promptblocks.gui.debugger.comparison import Comparison
 from promptblocks.gui.debugger.dialogs import BreakpointDialog, ForkDialog, InputsDialog, TrialDialog
 from promptblocks.gui.inspector.form import Form
@@ -187,3 +188,4 @@ def test_the_history_searches_exports_and_deletes(endpoint, open_editor, tmp_pat
     editor.keys("Ctrl+O")
     editor.choose_file(tmp_path / "run.json")
     editor.until(lambda: editor.view.record.start.request.message == "tea")
+    assert "echo: echo: wrong echo: tea" in texts_in(open_editor(import_run(tmp_path / "run.json")).inspector.steps)

@@ -47,7 +47,7 @@ async def test_two_streams_stay_apart_and_only_the_one_wired_to_the_exit_reaches
         "b.OutMessage -> out.InMessage",
     )
     await bench.run(document, listeners=[lambda event: isinstance(event, EffectChunk) and chunks.append(event)])
-    assert [step["calls"][0]["reply"] for step in bench.journal.load("last").to_json()["steps"][1:3]] == ["aaa", "bbb"]
+    assert [step.calls[0].result["text"] for step in bench.journal.load("last").steps[1:3]] == ["aaa", "bbb"]
     assert {(chunk.step, chunk.text, chunk.to_user) for chunk in chunks} == {(2, "a", False), (3, "b", True)}
 
 
@@ -79,7 +79,7 @@ async def test_check_sends_the_users_classes_as_turns_and_a_schema(bench, endpoi
     )
     turns = [turn["content"] for turn in endpoint.requests[0]["messages"]]
     assert options_of(endpoint.requests[0]) == ["好", "negative"]
-    assert "好" in turns[turns.index('Classify this sentence: "great"') + 1]
+    assert "好" in turns[turns.index("Classify this sentence:\ngreat") + 1]
     assert (record.step(2).outcome.fired, record.step(2).outcome.outputs) == (["Bad"], {"OutMessage": "hi"})
 
 
