@@ -19,6 +19,7 @@ class ModelStatus(QStatusBar):
         self.setSizeGripEnabled(False)
         self.setContentsMargins(8, 0, 8, 2)
         self.model, self.stage = label(wrap=False), label(wrap=False)
+        self.model.setMinimumWidth(1)  # or a download's progress would push the window off a small screen
         self.switch = button("", lambda: backend.spawn(self.open_settings()), "link")
         self.bar = QProgressBar(textVisible=False)
         self.bar.setFixedWidth(220)

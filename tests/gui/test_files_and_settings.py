@@ -14,6 +14,7 @@ from promptblocks.gui.dialogs.gallery import Gallery
 from promptblocks.gui.dialogs.models import ModelsDialog
 from promptblocks.gui.dialogs.shortcuts import ShortcutSheet
 from promptblocks.gui.theme import theme
+from promptblocks.models.chat import Progress
 from promptblocks.runtime.library import open_flow
 
 
@@ -169,3 +170,15 @@ def test_examples_shortcuts_and_what_is_remembered(open_editor):
     again = open_editor().window
     assert [tab.document.title for tab in again.all_tabs] == ["flow.json", "Debate"]
     assert (theme.name, again.docks["Blocks"].isVisible(), len(again.preferences.recent)) == ("light", False, 1)
+
+
+def test_a_download_shows_its_progress_and_does_not_widen_a_small_window(open_editor):
+    editor = open_editor()
+    window = editor.window
+    window.resize(1260, 750)
+    editor.settle()
+    width = window.width()
+    window.backend.progress.emit(Progress("Downloading the embedded model", 181_000_000, 724_000_000))
+    editor.settle()
+    assert "Downloading the embedded model 181 of 724 MB" in texts_in(window.status)
+    assert (window.status.bar.value(), window.width()) == (250, width)
