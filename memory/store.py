@@ -101,10 +101,6 @@ class MemoryStore:
             )
             return [Fact(*row) for row in rows]
 
-    def users(self) -> list[str]:
-        with self._store.reading() as database:
-            return [user for (user,) in database.execute("SELECT DISTINCT user FROM facts ORDER BY user")]
-
     def correct(self, user: str, fact: int, *, text: str | None = None, kind: str | None = None) -> None:
         with self._store.writing() as database:
             _require(database, user, fact)

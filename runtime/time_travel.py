@@ -1,7 +1,7 @@
 """Replay, resume, fork, and trying one block again."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
@@ -11,11 +11,11 @@ from ..flows.document import Flow
 from ..flows.engine.gate import Gate
 from ..flows.engine.run import Engine
 from ..flows.engine.script import Script
-from ..flows.events import Listener, Outcome
+from ..flows.events import Outcome
 from ..flows.journal.run_file import import_run
 from ..flows.network import Network
 from ..flows.record import RunRecord, StepRecord
-from ..flows.request import MESSAGE
+from ..flows.request import MESSAGE, Request
 from ..flows.values import Values, from_typed, like
 from ..models.chat import Reply
 from .workspace import Workspace
@@ -45,12 +45,10 @@ def step_of(record: RunRecord, number: int) -> StepRecord:
     return record.step(number)
 
 
-def replay(
-    workspace: Workspace, record: RunRecord, flow: Flow | None = None, listeners: Sequence[Listener] = ()
-) -> Engine:
+def replay(workspace: Workspace, record: RunRecord, flow: Flow | None = None) -> Engine:
     """Runs every handler again on the recorded effects. It has no services and no journal, so it changes nothing."""
     network = Network(flow or record.start.flow, workspace.registry)
-    return Engine(network, record.start.request, listeners=listeners, script=Script(record, "replay"))
+    return Engine(network, record.start.request, script=Script(record, "replay"))
 
 
 async def resume(
@@ -59,7 +57,6 @@ async def resume(
     *,
     answers: Values | None = None,
     max_steps: int | None = None,
-    listeners: Sequence[Listener] = (),
     gate: Gate | None = None,
 ) -> Engine:
     record = workspace.journal.load(run)
@@ -71,8 +68,7 @@ async def resume(
     if origin and len(record.steps) < origin[1]:
         raise UserError(f"Run {record.id[:8]} is a fork that stopped before its changes took effect. Fork again.")
     script = Script(record, "resume", answers=answers or {})
-    listeners = [workspace.journal.writer(resuming=record), *listeners]
-    return await _rehearsed(workspace, record.start.flow, script, max_steps, listeners, gate, None)
+    return await _rehearsed(workspace, record.start.flow, script, max_steps, gate, None)
 
 
 async def fork(
@@ -81,7 +77,6 @@ async def fork(
     number: int,
     changes: Changes,
     *,
-    listeners: Sequence[Listener] = (),
     gate: Gate | None = None,
     pinned: Mapping[str, Outcome] | None = None,
 ) -> Engine:
@@ -97,11 +92,9 @@ async def fork(
         if not step.calls:
             raise UserError(f"Step {number} ({step.block}) asked no model, so it has no reply to change.")
         results[step.calls[0].start.position] = asdict(Reply(changes.reply, model="given by hand", provider="local"))
-    if step.start.cause is None and isinstance(message := changes.inputs.get(MESSAGE), str):
-        record = replace(record, start=replace(record.start, request=replace(record.start.request, message=message)))
+    record = replace(record, start=replace(record.start, request=_changed_request(record, step, changes)))
     script = Script(record, "fork", number, changes.inputs, results)
-    listeners = [workspace.journal.writer(), *listeners]
-    return await _rehearsed(workspace, flow, script, changes.max_steps, listeners, gate, pinned)
+    return await _rehearsed(workspace, flow, script, changes.max_steps, gate, pinned)
 
 
 def input_names(workspace: Workspace, record: RunRecord, step: StepRecord, flow: Flow) -> list[str]:
@@ -110,9 +103,7 @@ def input_names(workspace: Workspace, record: RunRecord, step: StepRecord, flow:
     return list(dict.fromkeys([*step.start.inputs, *pins]))
 
 
-def try_block(
-    workspace: Workspace, record: RunRecord, number: int, changes: Changes, listeners: Sequence[Listener] = ()
-) -> Engine:
+def try_block(workspace: Workspace, record: RunRecord, number: int, changes: Changes) -> Engine:
     """One block alone, with fresh state, on the inputs and environment that a recorded step had."""
     if changes.reply is not None:
         raise UserError("Trying a block alone asks its model, so it takes no reply.")
@@ -128,16 +119,14 @@ def try_block(
     inputs = {pin: value for pin, value in (given | recorded | changes.inputs).items() if pin in pins}
     alone = edits.set_inputs(edits.excerpt(flow, [name]), name, inputs)
     alone = alone.changed(name=f"{flow.name}: {name} alone", events=(), data=(), labels=(), budgets=flow.budgets)
-    original = record.start.request
-    message = changes.inputs.get(MESSAGE, original.message) if step.start.cause is None else original.message
+    original = _changed_request(record, step, changes)
     request = replace(
         original,
-        message=message,
         fire=f"{name}.{step.start.event}",
         environment=step.start.environment.values,
         inputs=original.inputs if built.block and built.block.role == "entry" else {},
     )
-    return workspace.prepare(alone, request, listeners=listeners)
+    return workspace.prepare(alone, request)
 
 
 def with_setting(workspace: Workspace, flow: Flow, block: str, setting: str, value: object) -> Flow:
@@ -180,7 +169,6 @@ async def _rehearsed(
     flow: Flow,
     script: Script,
     max_steps: int | None,
-    listeners: Sequence[Listener],
     gate: Gate | None,
     pinned: Mapping[str, Outcome] | None,
 ) -> Engine:
@@ -190,9 +178,16 @@ async def _rehearsed(
     rehearsal = await Engine(network, request, script=replace(script, rehearsal=True)).run()
     if rehearsal.error and script.mode == "resume":
         raise UserError(f"The run cannot be resumed: {rehearsal.error}")
+    writer = workspace.journal.writer(resuming=script.record if script.mode == "resume" else None)
     return Engine(
-        network, request, services=workspace.services, listeners=listeners, gate=gate, script=script, pinned=pinned
+        network, request, services=workspace.services, listeners=[writer], gate=gate, script=script, pinned=pinned
     )
+
+
+def _changed_request(record: RunRecord, step: StepRecord, changes: Changes) -> Request:
+    """A new message for the first step is the run's message too, which {{#query#}} reads."""
+    request, message = record.start.request, changes.inputs.get(MESSAGE)
+    return replace(request, message=message) if step.start.cause is None and isinstance(message, str) else request
 
 
 def _home_of(record: RunRecord, step: StepRecord, top: Flow) -> tuple[Flow, str]:
