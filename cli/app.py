@@ -9,7 +9,25 @@ import typer
 
 from ..common.errors import UserError
 from ..resources import examples
-from . import blocks, chat, check, delete, diff, edit, export, fork, memory, models, replay, resume, run, runs, show
+from . import (
+    blocks,
+    chat,
+    check,
+    composites,
+    delete,
+    diff,
+    edit,
+    export,
+    fork,
+    import_file,
+    memory,
+    models,
+    replay,
+    resume,
+    run,
+    runs,
+    show,
+)
 from .terminal import report
 
 COMMANDS = {
@@ -18,6 +36,9 @@ COMMANDS = {
     "chat": chat.chat,
     "check": check.check,
     "export": export.export,
+    "import": import_file.import_,
+    "pack": composites.pack,
+    "unpack": composites.unpack,
     "runs": runs.runs,
     "show": show.show,
     "replay": replay.replay,
@@ -29,7 +50,7 @@ COMMANDS = {
     "blocks": blocks.blocks,
     "schema": blocks.schema,
 }
-GROUPS = {"models": models.commands, "memory": memory.commands}
+GROUPS = {"models": models.commands, "memory": memory.commands, "library": composites.commands}
 EXIT_BAD_INPUT = 2
 
 

@@ -1,12 +1,12 @@
 from ..flows.file import flow_schema
 from ..flows.reference import block_reference
-from ..flows.registry import Registry
+from .session import installed_blocks
 from .terminal import say, say_json
 
 
 def blocks() -> None:
     """Print the reference of every installed block type, as Markdown."""
-    say(block_reference(Registry.installed()), end="")
+    say(block_reference(installed_blocks()), end="")
 
 
 def schema() -> None:

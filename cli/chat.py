@@ -33,10 +33,11 @@ def chat(
             report(f"{document.opening_statement or document.name} (Ctrl+D ends the chat.)")
         for line in _lines():
             request = conversation.request(line, values, max_steps=max_steps)
-            record = terminal.perform(workspace.prepare(document, request), as_json=as_json, trace=trace, one_line=True)
+            engine = workspace.prepare(document, request)
+            record = terminal.perform(engine, as_json=as_json, trace=trace, one_line=True)
             status = max(status, exit_status(record))
             if record.end and record.status == "done":
-                conversation.note(request, record.end.output)
+                conversation.note(request, record.end.output, engine.variables)
             elif record.status == "stopped" and not sys.stdin.isatty():
                 break
     raise typer.Exit(status)

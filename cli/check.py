@@ -2,17 +2,15 @@ import typer
 
 from ..common.text import counted
 from ..flows.check import check as find_problems
-from ..flows.registry import Registry
 from ..runtime.library import open_flow
 from .options import AsJson, FlowArgument
-from .terminal import report, say, say_json
+from .session import installed_blocks
+from .terminal import say, say_json
 
 
 def check(flow: FlowArgument, as_json: AsJson = False) -> None:
     """List every problem of a flow, without running it. Exits with 2 if any is an error."""
-    registry = Registry.installed()
-    for failure in registry.load_failures:
-        report(f"warning: {failure}")
+    registry = installed_blocks()
     problems = find_problems(open_flow(flow).flow, registry)
     errors = sum(problem.severity == "error" for problem in problems)
     if as_json:

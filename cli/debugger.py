@@ -16,7 +16,7 @@ from ..flows.registry import Registry
 from ..flows.values import as_text, like
 from .terminal import report
 
-_HELP = "c continue, s step, u BLOCK run to a block, set PIN=VALUE, q stop"
+_HELP = "c continue, s step into, n step over, o step out, u BLOCK run to a block, set PIN=VALUE, q stop"
 
 
 class TerminalDebugger:
@@ -71,6 +71,10 @@ class TerminalDebugger:
                 engine.stop()
             elif command in ("s", ""):
                 self.gate.step()
+            elif command == "n":
+                self.gate.step_over()
+            elif command == "o":
+                self.gate.step_out()
             elif command in ("c", "u"):
                 self.gate.resume(rest or None)
             elif command == "set" and equals and self._paused and self._paused.pending:

@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+from ..flows.paths import without_indexes
 from ..runtime import time_travel
 from ..runtime.library import open_flow
 from ..runtime.time_travel import Changes
@@ -48,7 +49,8 @@ def fork(
                 terminal.wait(time_travel.fork(workspace, recorded, step, changes, gate=debugger.gate))
             )
         record = terminal.perform(engine, as_json=as_json, trace=trace)
-        ran = {s.block for s in record.steps if s.end and s.end.source == "live"}
+        live = [s.block for s in record.steps if s.end and s.end.source == "live"]
+        ran = {*live, *map(without_indexes, live)}
         for block in {target.partition(".")[0] for target in pairs(assignments, "--set")} - ran:
             report(f"warning: '{block}' did not run in this fork, so setting it changed nothing.")
         if alone and record.steps and not as_json:

@@ -34,6 +34,7 @@ Breaks = Annotated[
     list[str] | None,
     typer.Option("--break", metavar="PLACE", help="Pause at 'BLOCK or WIRE [if PIN equals|contains VALUE] [hit N]'."),
 ]
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write it.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace FILE if it is there.")]
 Stepping = Annotated[bool, typer.Option("--pause", help="Pause before the first step.")]
 BreakOnError = Annotated[bool, typer.Option("--break-on-error", help="Pause when a step fails.")]

@@ -11,7 +11,12 @@ from ..runtime.prices import cost_of
 
 def step_line(step: StepRecord) -> str:
     outcome = step.outcome
-    ending = outcome.error or ", ".join(outcome.fired) or ("nothing" if step.status == "done" else step.status)
+    ending = (
+        outcome.error
+        or ", ".join(outcome.fired)
+        or outcome.then
+        or ("nothing" if step.status == "done" else step.status)
+    )
     notes = [f"{step.seconds:.2f} s"] if step.seconds and step.seconds >= 0.005 else []
     notes += [counted(step.tokens, "token")] if step.tokens else []
     notes += [step.end.source] if step.end and step.end.source != "live" else []
@@ -32,6 +37,7 @@ def step_lines(step: StepRecord) -> Iterator[str]:
         elif effect.end:
             entries.append((f"  {effect.start.kind}", effect.end.error or effect.end.result))
     entries += [(f"out {pin}", value) for pin, value in step.outcome.outputs.items()]
+    entries += [("printed", step.outcome.printed)] if step.outcome.printed else []
     entries += [("warning", warning) for warning in step.outcome.warnings or ()]
     for label, value in entries:
         yield f"        {label}: {indent(as_text(value), ' ' * 12).lstrip(' ')}"

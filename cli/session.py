@@ -11,6 +11,7 @@ from ..flows.document import Flow
 from ..flows.engine.run import Engine
 from ..flows.events import EffectChunk, RunEvent, Said, StepEnded
 from ..flows.record import RunRecord
+from ..flows.registry import Registry
 from ..runtime.workspace import Workspace
 from .run_text import run_json, step_line
 from .terminal import ProgressLine, report, say, say_json
@@ -52,11 +53,16 @@ def exit_status(record: RunRecord) -> int:
     return 0 if record.status in ("done", "waiting") else EXIT_RUN_FAILED
 
 
+def installed_blocks() -> Registry:
+    registry = Registry.installed()
+    for failure in registry.load_failures:
+        report(f"warning: {failure}")
+    return registry
+
+
 @contextmanager
 def session(model: str | None = None) -> Iterator[Session]:
-    workspace = Workspace(model=model, on_progress=ProgressLine())
-    for failure in workspace.registry.load_failures:
-        report(f"warning: {failure}")
+    workspace = Workspace(model=model, registry=installed_blocks(), on_progress=ProgressLine())
     if model:
         workspace.models.choice()  # a wrong --model is a bad command, not a failed run
     with asyncio.Runner() as runner:

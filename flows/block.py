@@ -28,14 +28,21 @@ def _valid_name(name: str) -> str:
     return name
 
 
-def editor(kind: Literal["prompt", "text", "model"]) -> Any:
+def editor(kind: Literal["prompt", "text", "model", "code", "json", "chart"]) -> Any:
     """Annotates a setting with the kind of box that the form gives it."""
     return Field(json_schema_extra={"editor": kind})
+
+
+def offering(source: str) -> Any:
+    """Annotates a setting that names one of several things, which the form then offers."""
+    return Field(json_schema_extra={"editor": "offered", "source": source})
 
 
 PinName = Annotated[str, AfterValidator(_valid_name)]
 Prompt = Annotated[str, editor("prompt")]
 LongText = Annotated[str, editor("text")]
+Code = Annotated[str, editor("code")]
+JsonValue = Annotated[Any, editor("json")]
 ModelName = Annotated[str, editor("model")]
 
 
@@ -66,6 +73,7 @@ class InputField(BlockSettings):
         return self
 
 
+Role = Literal["entry", "exit", "inputs", "outputs"]
 SettingsT = TypeVar("SettingsT", bound=BlockSettings)
 
 
@@ -76,13 +84,17 @@ class Block(ABC, Generic[SettingsT]):
     family: ClassVar[str] = "Other"
     icon: ClassVar[str] = "cube-outline"  # a Material Design Icons name
     # A run starts at its entry blocks, and must reach an exit block if it has one.
-    role: ClassVar[Literal["entry", "exit"] | None] = None
+    role: ClassVar[Role | None] = None
     can_fail: ClassVar[bool] = False
+    # Its user declares all of its pins, and may declare Error among them.
+    declares_pins: ClassVar[bool] = False
     # The output that is the model's reply unchanged, and so can stream to the user.
     streamed_output: ClassVar[str | None] = None
 
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings
+        # The pins of the composite that lies inside, if one does. The registry sets it before asking for pins.
+        self.body: Pins | None = None
 
     @abstractmethod
     def interface(self) -> Pins: ...
@@ -104,11 +116,9 @@ class Block(ABC, Generic[SettingsT]):
         pins = self.interface()
         if not self.can_fail:
             return pins
-        return replace(
-            pins,
-            events_out=(*pins.events_out, EventPin(ERROR)),
-            data_out=(*pins.data_out, DataPin(ERROR_MESSAGE)),
-        )
+        error = () if ERROR in pins.names("events", "out") and self.declares_pins else (EventPin(ERROR),)
+        text = () if ERROR_MESSAGE in pins.names("data", "out") and self.declares_pins else (DataPin(ERROR_MESSAGE),)
+        return replace(pins, events_out=(*pins.events_out, *error), data_out=(*pins.data_out, *text))
 
     @classmethod
     def summary(cls) -> str:

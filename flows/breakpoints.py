@@ -1,13 +1,14 @@
 """Where a run should pause: before a block, or on one event wire, with an optional condition."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from ..common.errors import UserError, suggest
 from .document import Flow, parse_wire
-from .edits import renamed_wire
+from .own_types import home_of, type_at
+from .paths import top_block, without_indexes
 from .registry import Registry
 from .values import Values, as_text
 
@@ -44,11 +45,15 @@ class Breakpoint:
         wire = parse_wire(self.place)
         return wire.target if wire else self.place
 
-    def renamed(self, names: Mapping[str, str]) -> "Breakpoint":
+    def renamed(self, new_path: Callable[[str], str]) -> "Breakpoint":
         wire = parse_wire(self.place)
-        return replace(self, place=str(renamed_wire(wire, names)) if wire else names.get(self.place, self.place))
+        moved = wire and wire._replace(source=new_path(wire.source), target=new_path(wire.target))
+        return replace(self, place=str(moved) if moved else new_path(self.place))
 
     def covers(self, sender: str | None, output: str | None, block: str, event: str) -> bool:
+        """A place with no index, such as `each/ask`, covers every item."""
+        if "[" not in self.place:
+            sender, block = without_indexes(sender or ""), without_indexes(block)
         return self.place == block or parse_wire(self.place) == (sender, output, block, event)
 
     def holds_for(self, inputs: Values) -> bool:
@@ -57,12 +62,20 @@ class Breakpoint:
         actual, wanted = as_text(inputs[self.pin]).casefold(), self.value.casefold()
         return wanted in actual if self.test == "contains" else wanted.strip() == actual.strip()
 
+    def lies_in(self, flow: Flow) -> bool:
+        try:
+            home, name = home_of(flow, self.block)
+        except UserError:
+            return False
+        wire = parse_wire(self.place)
+        return not wire or str(wire._replace(source=wire.source.rpartition("/")[2], target=name)) in home.events
+
     def require_in(self, flow: Flow, registry: Registry) -> None:
         """Refuse a breakpoint that could never be reached."""
-        if "/" in self.place:
-            return
-        if self.place not in flow.blocks and self.place not in flow.events:
+        if "/" in self.place and top_block(self.block) in flow.blocks and not type_at(flow, top_block(self.block)):
+            return  # in a flow that is built at run time
+        if not self.lies_in(flow):
             raise UserError(f"There is no block or event wire '{self.place}'.{suggest(self.place, flow.blocks)}")
-        known = registry.build(flow, self.block).pins.names("data", "in")
+        known = registry.build(*home_of(flow, self.block)).pins.names("data", "in")
         if self.pin and self.pin not in known:
             raise UserError(f"'{self.block}' has no data input '{self.pin}'.{suggest(self.pin, known)}")

@@ -2,16 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ..common.errors import UserError, suggest
 from ..common.text import one_line
 from .document import WIRE_KINDS, Flow, Wire, WireKind, name_fault, parse_wire
+from .own_types import body_of, inner_type, nesting_fault, resolved, used_types
 from .pins import Side
 from .registry import Built, Registry
 from .sharing import secret_places
 from .values import convert
+from .wire_types import misfit
 
 _NOUN = {"events": "event", "data": "data"}
 
@@ -37,11 +39,46 @@ class InvalidFlowError(UserError):
         super().__init__("\n  ".join([f"The flow '{flow.name}' cannot run:", *map(str, errors)]))
 
 
-def check(flow: Flow, registry: Registry) -> list[Problem]:
-    """Errors, which stop a run, and then warnings."""
-    built = {name: registry.build(flow, name) for name in flow.blocks}
-    problems = [*_blocks(flow, built), *_wires(flow, built), *_loose_ends(flow, built), *_races(flow)]
+def check(flow: Flow, registry: Registry, *, is_body: bool = False) -> list[Problem]:
+    """Errors, which stop a run, and then warnings. A composite's are listed once, under one block of it."""
+    problems = list(_diagram(flow, registry, is_body))
+    for name, path in used_types(flow).items():
+        if fault := name_fault(name):
+            problems.append(Problem("error", f"Rename the type '{name}': {fault}.", path))
+        if flow.types[name].base is None:
+            problems += (
+                replace(problem, block=f"{path}/{problem.block}" if problem.block else path, wire=None)
+                for problem in _diagram(body_of(flow, name), registry, is_body=True)
+            )
+    outermost = {inner: name for name, spec in flow.blocks.items() if (inner := inner_type(flow, spec))}
+    problems += (Problem("error", f, name) for inner, name in outermost.items() if (f := nesting_fault(flow, inner)))
     return sorted(problems, key=lambda problem: problem.severity)
+
+
+def _diagram(flow: Flow, registry: Registry, is_body: bool) -> Iterator[Problem]:
+    built = {name: registry.build(flow, name) for name in flow.blocks}
+    yield from (*_blocks(flow, built), *_wires(flow, built), *_misfits(flow, built))
+    yield from (*(_doors(built) if is_body else ()), *_loose_ends(flow, built, is_body), *_races(flow))
+
+
+def _doors(built: Mapping[str, Built]) -> Iterator[Problem]:
+    seen = set()
+    for name, entry in built.items():
+        role = entry.block and entry.block.role
+        if role == "entry":
+            yield Problem("error", "A message cannot start inside a composite. Use its Inputs block.", name)
+        elif role in ("inputs", "outputs") and role in seen:
+            yield Problem("error", f"A composite has one {role.capitalize()} block. Give that one more pins.", name)
+        seen.add(role)
+
+
+def _misfits(flow: Flow, built: Mapping[str, Built]) -> Iterator[Problem]:
+    for wire in flow.wires("data"):
+        if wire.source in built and wire.target in built:
+            output = built[wire.source].pins.data(wire.output, "out")
+            input_ = built[wire.target].pins.data(wire.input, "in")
+            if output and input_ and (fault := misfit(output, input_)):
+                yield Problem(fault[0], f"{fault[1]} (wire '{wire}')", wire.target, wire.input)
 
 
 def require_runnable(flow: Flow, registry: Registry) -> None:
@@ -54,7 +91,7 @@ def _blocks(flow: Flow, built: Mapping[str, Built]) -> Iterator[Problem]:
         if fault := name_fault(name):
             yield Problem("error", f"Rename this block: {fault}.", name)
         yield from (Problem("error", fault, name) for fault in built[name].faults)
-        for place in secret_places(spec, built[name].block):
+        for place in secret_places(resolved(flow, spec), built[name].block):
             yield Problem("warning", f"{place} holds a key or a password. Export leaves it out.", name)
         if built[name].block is None:
             continue
@@ -104,14 +141,14 @@ def _end_fault(built: Mapping[str, Built], kind: WireKind, block: str, pin: str,
     return f"There is no such {_NOUN[kind]} {side}put.{suggest(pin, pins.names(kind, side))}"
 
 
-def _loose_ends(flow: Flow, built: Mapping[str, Built]) -> Iterator[Problem]:
+def _loose_ends(flow: Flow, built: Mapping[str, Built], is_body: bool) -> Iterator[Problem]:
     fed = {(wire.target, wire.input) for wire in flow.wires("data")}
     started = {wire.target for wire in flow.wires("events")}
-    entries = {name for name, entry in built.items() if entry.block and entry.block.role == "entry"}
-    if not entries:
+    entries = {name for name, entry in built.items() if entry.block and entry.block.role in ("entry", "inputs")}
+    if not is_body and not any(entry.block and entry.block.role == "entry" for entry in built.values()):
         yield Problem("warning", "The flow has no entry block such as InputMessage, so a message cannot start it.")
     for name, entry in built.items():
-        if entries and name not in started and name not in entries:
+        if entries and name not in started and name not in entries and (entry.pins.events_in or not entry.block):
             yield Problem("warning", "No event wire leads here, so this block never runs.", name)
         for pin in entry.pins.data_in:
             if pin.needed and (name, pin.name) not in fed and pin.name not in flow.blocks[name].inputs:

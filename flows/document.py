@@ -1,13 +1,16 @@
 """The flow document. It is immutable: an edit makes a new one that shares what did not change."""
 
+from collections.abc import Container
 from functools import lru_cache
+from itertools import count
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
 FORMAT = 1
 MAX_BLOCKS = 20_000
 MAX_WIRES = 100_000
+MAX_TYPES = 2_000
 MAX_NAME_LENGTH = 80
 MAX_NOTE_SIDE = 1_000_000
 
@@ -45,6 +48,13 @@ def name_fault(name: str) -> str | None:
     return None
 
 
+def free_name(wanted: str, taken: Container[str]) -> str:
+    if wanted not in taken:
+        return wanted
+    stem = wanted.rstrip("0123456789")[:70]
+    return next(name for number in count(2) if (name := f"{stem}{number}") not in taken)
+
+
 WireText = Annotated[str, AfterValidator(lambda text: str(parse_wire(text) or text))]
 Coordinate = Annotated[float, Field(ge=-1e7, le=1e7)]
 _LONG: dict[str, Any] = {"editor": "text"}
@@ -80,22 +90,53 @@ def note_key(note: str) -> str:
     return f"note.{note}"
 
 
+Blocks = Annotated[dict[str, BlockSpec], Field(max_length=MAX_BLOCKS)]
+EventWires = Annotated[
+    tuple[WireText, ...], Field(max_length=MAX_WIRES, description="'block.Event -> block.Event', in execution order.")
+]
+DataWires = Annotated[tuple[WireText, ...], Field(max_length=MAX_WIRES, description="'block.Output -> block.Input'.")]
+Labels = Annotated[tuple[WireText, ...], Field(description="Data wires that are drawn as a label at each end.")]
+Notes = Annotated[dict[str, Note], Field(description="Notes and frames. Their layout keys are 'note.<key>'.")]
+Layout = Annotated[dict[str, Position], Field(description="Positions on the canvas.")]
+DIAGRAM_KEYS = ("blocks", "events", "data", "labels", "notes", "layout")
+
+
+class OwnType(Part):
+    """A composite, which has blocks; or a preset, which is an installed type with its settings filled in."""
+
+    description: str = ""
+    base: str | None = Field(default=None, description="The installed type that a preset configures.")
+    settings: dict[str, Any] = Field(default={}, description="A preset's settings.")
+    blocks: Blocks = {}
+    events: EventWires = ()
+    data: DataWires = ()
+    labels: Labels = ()
+    notes: Notes = {}
+    layout: Layout = {}
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> "OwnType":
+        if any(getattr(self, key) for key in DIAGRAM_KEYS) if self.base is not None else self.settings:
+            raise ValueError("a type has either blocks and wires, or a base and its settings")
+        return self
+
+
 class Flow(Part):
     format: Literal[1] = Field(default=FORMAT, description="The version of the file format.")
     name: str = "Untitled"
-    description: str = Field(default="", description="What the flow is for.", json_schema_extra=_LONG)
+    description: str = Field(default="", description="What it is for.", json_schema_extra=_LONG)
     opening_statement: str = Field(default="", description="The chat's greeting.", json_schema_extra=_LONG)
     suggestions: tuple[str, ...] = Field(default=(), description="Messages that the chat offers to send.")
     budgets: Budgets = Field(default=Budgets(), description="A run that passes one of these fails.")
-    types: dict[str, Any] = Field(default={}, description="Reserved for the flow's own block types.")
-    blocks: dict[str, BlockSpec] = Field(default={}, max_length=MAX_BLOCKS)
-    events: tuple[WireText, ...] = Field(
-        default=(), max_length=MAX_WIRES, description="'block.Event -> block.Event', in execution order."
+    types: dict[str, OwnType] = Field(
+        default={}, max_length=MAX_TYPES, description="The flow's own block types, which shadow installed ones."
     )
-    data: tuple[WireText, ...] = Field(default=(), max_length=MAX_WIRES, description="'block.Output -> block.Input'.")
-    labels: tuple[WireText, ...] = Field(default=(), description="Data wires that are drawn as a label at each end.")
-    notes: dict[str, Note] = Field(default={}, description="Notes and frames. Their layout keys are 'note.<key>'.")
-    layout: dict[str, Position] = Field(default={}, description="Positions on the canvas.")
+    blocks: Blocks = {}
+    events: EventWires = ()
+    data: DataWires = ()
+    labels: Labels = ()
+    notes: Notes = {}
+    layout: Layout = {}
 
     def wire_texts(self, kind: WireKind) -> tuple[str, ...]:
         return self.events if kind == "events" else self.data

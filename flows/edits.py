@@ -1,11 +1,11 @@
 """Edits of a flow. Each returns a new flow and leaves the old one as it was, which is all that undo needs."""
 
 from collections.abc import Callable, Collection, Container, Mapping
-from itertools import count
 from typing import Any
 
 from ..common.errors import UserError
 from .document import (
+    DIAGRAM_KEYS,
     WIRE_KINDS,
     BlockSpec,
     Flow,
@@ -13,24 +13,23 @@ from .document import (
     Position,
     Wire,
     WireKind,
+    free_name,
     name_fault,
     note_key,
     parse_wire,
 )
-from .pins import Side
+from .own_types import everywhere, inner_type, sharing_types, without_unused_types
+from .pins import Pins, Side
 from .registry import Registry
 from .values import Values
 
 
-def free_name(wanted: str, taken: Container[str]) -> str:
-    if wanted not in taken:
-        return wanted
-    stem = wanted.rstrip("0123456789")[:70]
-    return next(name for number in count(2) if (name := f"{stem}{number}") not in taken)
+def name_for(block_type: str, taken: Container[str]) -> str:
+    return free_name(block_type.lower().removeprefix("e_") or "block", taken)
 
 
 def add_block(flow: Flow, block_type: str, position: Position) -> tuple[Flow, str]:
-    name = free_name(block_type.lower().removeprefix("e_"), flow.blocks)
+    name = name_for(block_type, flow.blocks)
     return move(flow.changed(blocks=flow.blocks | {name: BlockSpec(type=block_type)}), {name: position}), name
 
 
@@ -98,8 +97,33 @@ def set_inputs(flow: Flow, name: str, inputs: Values) -> Flow:
 def set_settings(flow: Flow, registry: Registry, name: str, settings: Values) -> Flow:
     """A pin whose name is being retyped keeps its wires and its value. Wires of a pin that went stay, as problems."""
     before = registry.build(flow, name).pins
+    spec = flow.blocks[name]
+    if (own := flow.types.get(spec.type)) and own.base:
+        # A preset's settings are shared by its blocks, but for those that a block has of its own.
+        shared = {key: value for key, value in settings.items() if key not in spec.settings}
+        shared |= {key: value for key, value in own.settings.items() if key in spec.settings}
+        flow = flow.changed(types=flow.types | {spec.type: own.model_copy(update={"settings": shared})})
+        settings = {key: value for key, value in settings.items() if key in spec.settings}
     flow = _with_block(flow, name, settings=settings)
-    after = registry.build(flow, name).pins
+    return _following(flow, name, before, registry.build(flow, name).pins)
+
+
+def following_types(before: Flow, flow: Flow, registry: Registry) -> Flow:
+    """Where an edit has renamed a pin of one of the flow's types, every block of that type keeps its wires."""
+    changed = {name for name, own in flow.types.items() if before.types.get(name, own) is not own}
+
+    def follow(diagram: Flow) -> Flow:
+        earlier = diagram.changed(types=before.types)
+        for name, spec in earlier.blocks.items():
+            if spec.type in changed or inner_type(earlier, spec) in changed:
+                pins = (registry.build(version, name).pins for version in (earlier, diagram))
+                diagram = _following(diagram, name, *pins)
+        return diagram
+
+    return everywhere(flow, follow) if changed else flow
+
+
+def _following(flow: Flow, name: str, before: Pins, after: Pins) -> Flow:
     for kind in WIRE_KINDS:
         for side in ("in", "out"):
             old, new = before.names(kind, side), after.names(kind, side)
@@ -137,13 +161,18 @@ def excerpt(flow: Flow, keys: Collection[str]) -> Flow:
     """The chosen blocks and notes, with the wires between them, as a flow of their own."""
     others = {*flow.blocks, *flow.layout, *map(note_key, flow.notes)}.difference(keys)
     part = remove(flow, others)
-    used = {spec.type for spec in part.blocks.values()}
-    shown = {field: getattr(part, field) for field in ("blocks", "events", "data", "labels", "notes", "layout")}
-    return Flow(name=flow.name).changed(types={k: v for k, v in flow.types.items() if k in used}, **shown)
+    shown = {key: getattr(part, key) for key in DIAGRAM_KEYS}
+    return without_unused_types(Flow(name=flow.name).changed(types=flow.types, **shown))
 
 
-def insert(flow: Flow, part: Flow, corner: Position) -> tuple[Flow, list[str]]:
-    """Add a laid-out flow with its top left at `corner`. Returns the new layout keys too."""
+def insert(flow: Flow, registry: Registry, part: Flow, corner: Position) -> tuple[Flow, list[str]]:
+    """Add a laid-out flow and its types, with its top left at `corner`. Returns the new layout keys too."""
+    flow, names = inserted(*sharing_types(flow, part, registry.types), corner)
+    return flow, list(names.values())
+
+
+def inserted(flow: Flow, part: Flow, corner: Position) -> tuple[Flow, dict[str, str]]:
+    """For a part that has the flow's types. Returns what each of its layout keys has become."""
     taken, taken_notes, names = set(flow.blocks), set(flow.notes), {}
     for name in part.blocks:
         taken.add(names.setdefault(name, free_name(name, taken)))
@@ -157,8 +186,7 @@ def insert(flow: Flow, part: Flow, corner: Position) -> tuple[Flow, list[str]]:
     flow = flow.changed(
         blocks=flow.blocks | part.blocks,
         notes=flow.notes | notes,
-        types=part.types | flow.types,
         **{field: (*getattr(flow, field), *getattr(part, field)) for field in ("events", "data", "labels")},
     )
     moved = {key: (x - left + corner[0], y - top + corner[1]) for key, (x, y) in part.layout.items()}
-    return move(flow, moved), list(names.values())
+    return move(flow, moved), names

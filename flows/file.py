@@ -46,14 +46,7 @@ def format_flow(flow: Flow) -> str:
     """One wire a line, one position a line, text unescaped, and nothing that has its default value."""
     given = flow.model_dump(mode="json", exclude_defaults=True)
     always = {"format": flow.format, "name": flow.name, "blocks": {}}
-    entries = []
-    for key in Flow.model_fields:
-        if key == "layout" and flow.layout:
-            rows = [f"    {_dumps(name)}: [{x:.10g}, {y:.10g}]" for name, (x, y) in flow.layout.items()]
-            entries.append('  "layout": {\n' + ",\n".join(rows) + "\n  }")
-        elif key in given or key in always:
-            entries.append(f'  "{key}": ' + _dumps(given.get(key, always.get(key))).replace("\n", "\n  "))
-    return "{\n" + ",\n".join(entries) + "\n}\n"
+    return _written({key: (always | given)[key] for key in Flow.model_fields if key in given or key in always}) + "\n"
 
 
 def flow_schema() -> dict[str, Any]:
@@ -90,6 +83,20 @@ class FlowFile:
             write_atomically(self.path, self.content)
         else:
             self.content, self.flow = FlowFile.create(self.path, flow).content, flow
+
+
+def _written(value: Any, key: str = "") -> str:
+    if not isinstance(value, dict) or not value:
+        return _dumps(value)
+    if key == "layout" and all(map(_is_position, value.values())):
+        rows = [f"{_dumps(name)}: {[int(n) if n == int(n) else n for n in place]}" for name, place in value.items()]
+    else:
+        rows = [f"{_dumps(name)}: {_written(item, name)}" for name, item in value.items()]
+    return "{\n  " + ",\n".join(rows).replace("\n", "\n  ") + "\n}"
+
+
+def _is_position(value: Any) -> bool:
+    return isinstance(value, list) and len(value) == 2 and all(type(n) in (int, float) for n in value)
 
 
 def _dumps(value: Any) -> str:

@@ -6,7 +6,25 @@ from typing import Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-Box = Literal["line", "text", "prompt", "model", "choice", "flag", "number", "lines", "cards", "group", "value", "json"]
+from .own_types import BODY
+
+Box = Literal[
+    "line",
+    "text",
+    "prompt",
+    "code",
+    "model",
+    "choice",
+    "offered",
+    "flag",
+    "number",
+    "lines",
+    "cards",
+    "group",
+    "value",
+    "json",
+    "chart",
+]
 
 
 def box_for(field: FieldInfo) -> Box:
@@ -22,6 +40,16 @@ def box_for(field: FieldInfo) -> Box:
         return "group"
     boxes: dict[Any, Box] = {str: "line", bool: "flag", int: "number", float: "number", Any: "value"}
     return boxes.get(kind, "json")
+
+
+def source_of(field: FieldInfo) -> str:
+    """What an "offered" box lists."""
+    extra = field.json_schema_extra
+    return str(extra.get("source", "")) if isinstance(extra, dict) else ""
+
+
+def takes_body(settings: type[BaseModel]) -> bool:
+    return BODY in settings.model_fields and source_of(settings.model_fields[BODY]) == "composites"
 
 
 def plain_type(field: FieldInfo) -> Any:

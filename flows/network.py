@@ -1,15 +1,20 @@
 """A checked flow, laid out as the lookup tables that the engine needs."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ..common.errors import UserError, suggest
 from .block import AnyBlock, InputField
 from .check import require_runnable
-from .document import Flow
+from .composite import Composite
+from .document import BlockSpec, Flow
 from .events import Outcome
+from .own_types import body_of, inner_type
+from .paths import without_indexes
 from .registry import Registry
 from .request import MESSAGE
 from .values import Values, ValueType, from_typed
+
+FirstEvent = tuple[str, str, Values]
 
 
 @dataclass(slots=True)
@@ -22,8 +27,12 @@ class Node:
     carried_in: dict[str, tuple[str, ...] | None]
     # Empty when every event output carries all the data.
     carried_out: dict[str, tuple[str, ...] | None]
-    starting_inputs: Values = field(default_factory=dict)
+    defaults: Values
+    starting_inputs: Values
+    # On a composite's wall: the data inputs that no event carries, which cross as soon as they are written.
+    uncarried: frozenset[str]
     streams_to_user: bool = False
+    body: "Network | None" = None
 
     def missing_output(self, outcome: Outcome) -> str | None:
         """A pin that a recorded outcome uses and this block lacks."""
@@ -32,11 +41,21 @@ class Node:
 
 
 class Network:
-    def __init__(self, flow: Flow, registry: Registry) -> None:
-        require_runnable(flow, registry)
+    def __init__(self, flow: Flow, registry: Registry, within: "Network | None" = None) -> None:
+        """A network `within` another is one of that flow's types, and has been checked with it."""
+        if within is None:
+            require_runnable(flow, registry)
+        self._known: dict[object, Network] = within._known if within else {}
         self.flow = flow
         self.registry = registry
         self.nodes = {name: _node(flow, name, registry) for name in flow.blocks}
+        for name, node in self.nodes.items():
+            if isinstance(node.block, Composite):
+                node.body = self._body(flow.blocks[name].type)
+        self.way_in, self.way_out = (
+            next((name for name, node in self.nodes.items() if node.block.role == role), None)
+            for role in ("inputs", "outputs")
+        )
         for wire in flow.wires("events"):
             self.nodes[wire.source].routes[wire.output].append((wire.target, wire.input))
         for wire in flow.wires("data"):
@@ -49,9 +68,39 @@ class Network:
                 is_message = wire.input == target.block.pins.data_in[0].name
                 follows = any(name == wire.target for route in source.routes.values() for name, _ in route)
                 source.streams_to_user |= is_message and follows
-        self.has_exit = any(node.block.role == "exit" for node in self.nodes.values())
+        self.has_exit: bool = any(n.block.role == "exit" or (n.body and n.body.has_exit) for n in self.nodes.values())
 
-    def first_events(self, message: str, inputs: Values, fire: str | None) -> list[tuple[str, str, Values]]:
+    def calling(self, type_name: str) -> "Network":
+        """A network of one nameless block of a composite type, for a child flow that must reach its outputs."""
+        if ("call", type_name) not in self._known:
+            flow = Flow.model_construct(types=self.flow.types, blocks={"": BlockSpec(type=type_name)})
+            network = self._known["call", type_name] = Network(flow, self.registry, self)
+            body = network.nodes[""].block.body
+            network.has_exit = bool(body and body.events_out)
+        return self._known["call", type_name]
+
+    def of_child(self, flow: Flow) -> "Network":
+        if id(flow) not in self._known:
+            self._known[id(flow)] = Network(flow, self.registry)
+        return self._known[id(flow)]
+
+    def node_at(self, path: str) -> Node | None:
+        """None where there is no such block, or it lies in a flow that was built at run time."""
+        first, _, rest = path.partition("/")
+        name = without_indexes(first)
+        if name not in self.nodes or (name == first and not rest):
+            return self.nodes.get(name)
+        inner = inner_type(self.flow, self.flow.blocks[name])
+        if inner is None:
+            return None
+        return self._body(inner).node_at(rest) if rest else self.calling(inner).nodes[""]
+
+    def _body(self, type_name: str) -> "Network":
+        if type_name not in self._known:
+            self._known[type_name] = Network(body_of(self.flow, type_name), self.registry, self)
+        return self._known[type_name]
+
+    def first_events(self, message: str, inputs: Values, fire: str | None) -> list[FirstEvent]:
         """The (block, event, inputs) that start a run. Refuses inputs that do not fit the flow's fields."""
         if fire is None:
             starts = [
@@ -61,9 +110,9 @@ class Network:
             ]
             if not starts:
                 raise UserError(f"The flow '{self.flow.name}' has no InputMessage block for a message to start at.")
+            blocks = [self.nodes[name].block for name, _ in starts]
         else:
-            starts = [self._event_named(fire)]
-        blocks = [self.nodes[name].block for name, _ in starts]
+            starts, blocks = [fire.partition(".")[::2]], [self._fired_block(fire)]
         known = [entry.name for block in blocks for entry in block.input_fields()]
         for name in inputs:
             if name not in known:
@@ -77,14 +126,21 @@ class Network:
             for (name, event), block in zip(starts, blocks, strict=True)
         ]
 
-    def _event_named(self, text: str) -> tuple[str, str]:
-        name, _, event = text.partition(".")
-        if name not in self.nodes:
-            raise UserError(f"Cannot fire '{text}': there is no block '{name}'.{suggest(name, self.nodes)}")
-        known = self.nodes[name].carried_in
+    def _fired_block(self, text: str) -> AnyBlock:
+        path, _, event = text.partition(".")
+        network, node = self, None
+        for name in path.split("/"):
+            if network is None:
+                raise UserError(f"Cannot fire '{text}': a run can start inside a composite, and in no other block.")
+            if name not in network.nodes:
+                raise UserError(f"Cannot fire '{text}': there is no block '{name}'.{suggest(name, network.nodes)}")
+            node = network.nodes[name]
+            network = node.body
+        assert node is not None
+        known = node.routes if node.block.role == "inputs" else node.carried_in
         if event not in known:
-            raise UserError(f"Cannot fire '{text}': '{name}' has no such event input.{suggest(event, known)}")
-        return name, event
+            raise UserError(f"Cannot fire '{text}': '{path}' has no such event input.{suggest(event, known)}")
+        return node.block
 
 
 def input_fields(flow: Flow, registry: Registry) -> list[InputField]:
@@ -110,14 +166,23 @@ def _node(flow: Flow, name: str, registry: Registry) -> Node:
     pins = block.pins
     defaults = {pin.name: pin.initial for pin in pins.data_in if pin.initial is not None}
     selective = any(pin.carries is not None for pin in pins.events_out)
+    carried_in: dict[str, tuple[str, ...] | None] = {pin.name: pin.carries for pin in pins.events_in}
+    uncarried: tuple[str, ...] = ()
+    if (isinstance(block, Composite) or block.role == "outputs") and None not in carried_in.values():
+        carried = {name for names in carried_in.values() for name in names or ()}
+        uncarried = tuple(pin.name for pin in pins.data_in if pin.name not in carried)
+        # They are listed with each step all the same, to be seen and changed there.
+        carried_in = {event: (*(names or ()), *uncarried) for event, names in carried_in.items()}
     return Node(
         name,
         block,
         routes={pin.name: [] for pin in pins.events_out},
         readers={pin.name: [] for pin in pins.data_out},
-        carried_in={pin.name: pin.carries for pin in pins.events_in},
+        carried_in=carried_in,
         carried_out={pin.name: pin.carries for pin in pins.events_out} if selective else {},
+        defaults=defaults,
         starting_inputs=defaults | flow.blocks[name].inputs,
+        uncarried=frozenset(uncarried),
     )
 
 

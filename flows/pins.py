@@ -39,6 +39,9 @@ class Pins:
             return [pin.name for pin in (self.events_in if side == "in" else self.events_out)]
         return [pin.name for pin in (self.data_in if side == "in" else self.data_out)]
 
+    def data(self, name: str, side: Side) -> DataPin | None:
+        return next((pin for pin in (self.data_in if side == "in" else self.data_out) if pin.name == name), None)
+
 
 def events(*names: str) -> tuple[EventPin, ...]:
     return tuple(EventPin(name) for name in names)

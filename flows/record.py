@@ -105,6 +105,8 @@ class StepRecord:
             "calls": [call.call_json() for call in self.calls],
             "outputs": outcome.outputs,
             "fired": outcome.fired,
+            "fired_with": outcome.fired_with,
+            "printed": outcome.printed,
             "status": self.status,
             "error": outcome.error,
             "warnings": outcome.warnings or [],

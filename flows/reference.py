@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
 
 from .block import AnyBlock
 from .document import BlockSpec, Flow
@@ -35,9 +37,13 @@ def _section(block_type: type[AnyBlock], block: AnyBlock | None) -> Iterator[str
         yield from _setting_rows(block_type.Settings, "")
 
 
+def _default(field: FieldInfo) -> object:
+    return to_jsonable_python(field.get_default(call_default_factory=True), exclude_none=True, fallback=str)
+
+
 def _setting_rows(model: type[BaseModel], prefix: str) -> Iterator[str]:
     for name, field in model.model_fields.items():
-        default = "" if field.is_required() else json.dumps(field.get_default(call_default_factory=True), default=str)
+        default = "" if field.is_required() else json.dumps(_default(field))
         shown = "built in" if len(default) > _LONGEST_DEFAULT else f"`{default}`" if default else "required"
         yield f"| `{prefix}{name}` | {shown} | {field.description or ''} |"
         if item := item_model(field):

@@ -4,12 +4,16 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.metadata import entry_points
+from inspect import isabstract
+from typing import Any
 
 from pydantic import ValidationError
 
-from ..common.errors import describe, faults_of, suggest
-from .block import AnyBlock, Block
+from ..common.errors import UserError, describe, faults_of, suggest
+from .block import AnyBlock, Block, BlockSettings, Role
+from .composite import Composite, Door, Inputs, Outputs, outside_of
 from .document import WIRE_KINDS, BlockSpec, Flow
+from .own_types import body_of, inner_type, resolved
 from .pins import Pins
 
 ENTRY_POINT_GROUP = "promptblocks.blocks"
@@ -33,21 +37,30 @@ class Registry:
         self.types = {block_type.__name__: block_type for block_type in types}
         self.load_failures: list[str] = []
         # By identity, as an edit keeps the entries it did not touch. Holding the entry keeps its id unique.
-        self._built: dict[int, tuple[BlockSpec, Built]] = {}
+        self._built: dict[tuple[int, ...], tuple[object, Built]] = {}
 
     @classmethod
     def installed(cls) -> "Registry":
         registry = cls()
         for point in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda p: p.name != "builtin"):
             try:
-                for block_type in point.load():
-                    if not issubclass(block_type, Block):
-                        raise TypeError(f"{block_type.__name__} is not a Block")
-                    if registry.types.setdefault(block_type.__name__, block_type) is not block_type:
-                        raise ValueError(f"the type name {block_type.__name__} is taken")
-            except Exception as error:
+                registry.types |= registry._offered_by(point.load())
+            except (Exception, SystemExit) as error:
                 registry.load_failures.append(f"The plugin '{point.name}' did not load: {describe(error)}")
         return registry
+
+    def _offered_by(self, loaded: Any) -> dict[str, type[AnyBlock]]:
+        """All of a plugin's types or none, so that it is never half there."""
+        offered = {}
+        for block_type in [loaded] if isinstance(loaded, type) else loaded:
+            if not isinstance(block_type, type) or not issubclass(block_type, Block):
+                raise UserError(f"{block_type!r} is not a subclass of Block.")
+            if isabstract(block_type):
+                raise UserError(f"{block_type.__name__} lacks {' and '.join(sorted(block_type.__abstractmethods__))}.")
+            if block_type.__name__ in self.types:
+                raise UserError(f"The type name {block_type.__name__} is taken.")
+            offered[block_type.__name__] = block_type
+        return offered
 
     def by_family(self) -> list[type[AnyBlock]]:
         families = list(dict.fromkeys(block_type.family for block_type in self.types.values()))
@@ -55,16 +68,37 @@ class Registry:
 
     def build(self, flow: Flow, name: str) -> Built:
         spec = flow.blocks[name]
-        if spec.type in flow.types:
-            return Built(None, (f"'{spec.type}' is one of the flow's own types, which this version cannot run.",))
-        cached = self._built.get(id(spec))
+        own, inner = flow.types.get(spec.type), flow.types.get(inner_type(flow, spec) or "")
+        key = (id(spec), id(own), id(inner))
+        cached = self._built.get(key)
         if cached is None:
             if len(self._built) > _CACHE_SIZE:
                 self._built.clear()
-            cached = self._built[id(spec)] = (spec, self._build(spec))
+            cached = self._built[key] = ((spec, own, inner), self._build_in(flow, spec))
         return cached[1]
 
-    def _build(self, spec: BlockSpec) -> Built:
+    def class_of(self, flow: Flow, type_name: str) -> type[AnyBlock] | None:
+        own = flow.types.get(type_name)
+        return Composite if own and own.base is None else self.types.get(own.base or "" if own else type_name)
+
+    def role_of(self, flow: Flow, name: str) -> Role | None:
+        kind = self.class_of(flow, flow.blocks[name].type)
+        return kind.role if kind else None
+
+    def _build_in(self, flow: Flow, spec: BlockSpec) -> Built:
+        inner, pins = inner_type(flow, spec), None
+        if inner:
+            body = body_of(flow, inner)
+            names = [name for name in body.blocks if self.class_of(body, body.blocks[name].type) in (Inputs, Outputs)]
+            doors = (self._build(resolved(body, body.blocks[name]), None).block for name in names)
+            pins = outside_of([door for door in doors if isinstance(door, Door)])
+        if inner != spec.type:
+            return self._build(resolved(flow, spec), pins)
+        block = Composite(BlockSettings())
+        block.body = pins
+        return Built(block, tuple(f"Unknown setting '{key}'. A composite has inputs instead." for key in spec.settings))
+
+    def _build(self, spec: BlockSpec, body: Pins | None) -> Built:
         block_type = self.types.get(spec.type)
         if block_type is None:
             hint = suggest(spec.type, self.types)
@@ -75,6 +109,7 @@ class Registry:
         while True:
             try:
                 block = block_type(block_type.Settings.model_validate(usable))
+                block.body = body
                 return Built(block, (*faults, *block.faults(), *_twin_pins(block.pins)))
             except ValidationError as error:
                 faults += [f"Setting {line}." for line in faults_of(error)]

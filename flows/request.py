@@ -27,3 +27,5 @@ class Request:
     conversation: str = ""
     # Names the message, not the run: forks keep it.
     id: str = field(default_factory=new_id)
+    # The conversation's variables when the message was sent.
+    variables: Values = field(default_factory=dict)

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from .block import AnyBlock
-from .document import BlockSpec, Flow
+from .document import BlockSpec, Flow, OwnType
+from .own_types import body_of
 from .registry import Registry
 from .values import as_text
 
+_LEFT_OUT = "held a key or a password, left out."
 _URL_LOGIN = re.compile(r"(?<=://)[^\s/@:]{0,200}:(?!\{\{)[^\s/@]{1,500}@")
 _SECRET_KEY = re.compile(
     r"(.*[-_])?(api[-_]?key|authorization|password|secret|(access|auth|api)[-_]?token)|token", re.I
@@ -30,17 +32,35 @@ def secret_places(spec: BlockSpec, block: AnyBlock | None) -> Iterator[str]:
 
 def without_secrets(flow: Flow, registry: Registry) -> tuple[Flow, list[str]]:
     """The flow as it can be shared, and a line for each thing that was left out."""
-    blocks, notices = {}, []
-    for name, spec in flow.blocks.items():
-        block = registry.build(flow, name).block
-        blocks[name] = _scrubbed_spec(spec, block)
-        notices += [f"{name}: {place} held a key or a password, left out." for place in secret_places(spec, block)]
-    rest = flow.model_dump(include={"name", "description", "opening_statement", "suggestions", "notes", "types"})
+    notices: list[str] = []
+
+    def scrub(diagram: Flow, prefix: str) -> dict[str, BlockSpec]:
+        blocks = {}
+        for name, spec in diagram.blocks.items():
+            block = registry.build(diagram, name).block
+            blocks[name] = _scrubbed_spec(spec, block)
+            notices.extend(f"{prefix}{name}: {place} {_LEFT_OUT}" for place in secret_places(spec, block))
+        return blocks
+
+    types = {}
+    for name, own in flow.types.items():
+        if own.base is None:
+            parts: dict[str, Any] = {"blocks": scrub(body_of(flow, name), f"{name}/")}
+        else:
+            preset = Flow(blocks={name: BlockSpec(type=own.base, settings=own.settings)})
+            parts = {"settings": scrub(preset, "")[name].settings}
+        types[name] = own.model_copy(update=parts | _scrubbed_texts(own, f"The type {name}'s", notices))
+    blocks = scrub(flow, "")
+    return flow.changed(blocks=blocks, types=types, **_scrubbed_texts(flow, "The flow's", notices)), notices
+
+
+def _scrubbed_texts(owner: Flow | OwnType, whose: str, notices: list[str]) -> dict[str, Any]:
+    rest = owner.model_dump(include={"name", "description", "opening_statement", "suggestions", "notes"})
     clean = {key: _scrubbed(value) for key, value in rest.items()}
     changed = [key for key in rest if as_text(clean[key]) != as_text(rest[key])]
-    notices += [f"The flow's {key} held a key or a password, left out." for key in changed]
-    checked = Flow.model_validate(clean)
-    return flow.changed(blocks=blocks, **{key: getattr(checked, key) for key in changed}), notices
+    notices += [f"{whose} {key} {_LEFT_OUT}" for key in changed]
+    checked = type(owner).model_validate(clean)
+    return {key: getattr(checked, key) for key in changed}
 
 
 def _scrubbed_spec(spec: BlockSpec, block: AnyBlock | None) -> BlockSpec:

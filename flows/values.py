@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import re
 from functools import cache
 from typing import Any, Literal
 
@@ -12,11 +13,28 @@ from ..common.errors import UserError
 from ..common.files import MAX_NESTING, parse_json
 from ..common.text import one_line
 
-ValueType = Literal["text", "integer", "number", "boolean", "json"]
+ValueType = Literal["text", "integer", "number", "boolean", "time", "list", "json"]
 Values = dict[str, Any]
 
 _PLAIN = frozenset({str, int, bool, type(None)})
-_EXPECTED = {"integer": "a whole number", "number": "a number", "boolean": "true or false"}
+_AS_IT_IS = {
+    "text": (str,),
+    "integer": (int,),
+    "number": (int, float),
+    "time": (int, float),
+    "boolean": (bool,),
+    "list": (list,),
+}
+EXPECTED = {
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "time": "a time (seconds, or as in 250ms or 1m30s)",
+    "list": "a list",
+}
+_SECONDS_IN = {"d": 86_400, "h": 3600, "m": 60, "s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+_AMOUNT = r"(\d{1,20}(?:\.\d{1,20})?) ?(ms|us|ns|[dhms]) ?"
+_DURATION = re.compile(rf"(?:l?t(?:ime)?#)?(-?)(?:{_AMOUNT}){{1,7}}")
 
 
 def copied(value: Any, depth: int = 0) -> Any:
@@ -38,20 +56,37 @@ def as_text(value: Any) -> str:
 
 def convert(value: Any, to: ValueType, what: str) -> Any:
     """A value as the given type. Text is read as people type it: ' 3 ', 'Yes', 'FALSE'."""
-    if to == "json" or (to == "integer" and type(value) is int) or (to == "boolean" and type(value) is bool):
+    if to == "json" or type(value) in _AS_IT_IS[to]:
         return value
     if to == "text":
         return as_text(value)
     try:
-        converted = _adapter(to).validate_python(value.strip() if isinstance(value, str) else value)
-    except ValidationError:
-        raise UserError(f"{what} must be {_EXPECTED[to]}, not '{one_line(as_text(value), 40)}'.") from None
-    return int(converted) if to == "number" and converted.is_integer() and abs(converted) < 2**53 else converted
+        converted = _adapter(to).validate_python(_read(value.strip(), to) if isinstance(value, str) else value)
+    except (ValidationError, UserError):
+        raise UserError(f"{what} must be {EXPECTED[to]}, not '{one_line(as_text(value), 40)}'.") from None
+    is_whole = isinstance(converted, float) and converted.is_integer() and abs(converted) < 2**53
+    return int(converted) if is_whole else converted
+
+
+def _read(text: str, to: ValueType) -> Any:
+    if to == "list":
+        return parse_json(text, "")
+    if to == "time" and (match := _DURATION.fullmatch(plain := text.lower().replace("_", ""))):
+        seconds = round(sum(float(amount) * _SECONDS_IN[unit] for amount, unit in re.findall(_AMOUNT, plain)), 9)
+        return -seconds if match[1] else seconds
+    return text
 
 
 def from_typed(text: str, to: ValueType, what: str) -> Any:
-    """A value that someone typed in a form or on the command line."""
-    return parse_json(text, what) if to == "json" else convert(text, to, what)
+    """A value that someone typed in a form or on the command line. For JSON, plain words are text."""
+    if to != "json":
+        return convert(text, to, what)
+    try:
+        return parse_json(text, what)
+    except UserError:
+        if text.lstrip().startswith(("{", "[", '"')):
+            raise
+        return text
 
 
 def like(current: Any, text: str, what: str) -> Any:
@@ -65,4 +100,4 @@ def digest(value: Any) -> str:
 
 @cache
 def _adapter(to: ValueType) -> TypeAdapter[Any]:
-    return TypeAdapter({"integer": int, "number": FiniteFloat, "boolean": bool}[to])
+    return TypeAdapter({"integer": int, "number": FiniteFloat, "boolean": bool, "time": FiniteFloat, "list": list}[to])

@@ -1,12 +1,14 @@
 """Which wires are allowed, and which are worth offering."""
 
 from collections import defaultdict, deque
+from contextlib import suppress
 from typing import NamedTuple
 
 from ..common.errors import UserError
-from .document import BlockSpec, Flow, Wire, WireKind
-from .pins import ERROR, ERROR_MESSAGE, Side
+from .document import Flow, Wire, WireKind
+from .pins import ERROR, ERROR_MESSAGE, DataPin, Side
 from .registry import Registry
+from .wire_types import misfit
 
 
 class End(NamedTuple):
@@ -31,6 +33,10 @@ def wire_between(flow: Flow, registry: Registry, first: End, second: End) -> Wir
     wire = Wire(source.block, source.pin, target.block, target.pin)
     if str(wire) in flow.wire_texts(first.kind):
         raise UserError("These pins are already wired.")
+    output = registry.build(flow, source.block).pins.data(source.pin, "out")
+    input_ = registry.build(flow, target.block).pins.data(target.pin, "in")
+    if first.kind == "data" and output and input_ and (fault := misfit(output, input_)) and fault[0] == "error":
+        raise UserError(fault[1])
     return wire
 
 
@@ -44,21 +50,26 @@ def obvious_data_wire(flow: Flow, registry: Registry, event: Wire) -> Wire | Non
     # Every branch brings an exit its own message, so its input is offered though it has a wire.
     fed = set() if target.block and target.block.role == "exit" else {wire.input for wire in wires}
     for pin in target.pins.data_in:
-        fitting = [output for output in outputs if pin.type in (output.type, "json")]
+        fitting = [output for output in outputs if pin.type in (output.type, "json") or _loosely_fits(output, pin)]
         if fitting and pin.name not in fed and pin.name not in flow.blocks[event.target].inputs:
             return Wire(event.source, fitting[0].name, event.target, pin.name)
     return None
 
 
-def fitting_types(registry: Registry, end: End) -> dict[str, str]:
-    """The block types that a wire from this pin could lead to, each with the pin it would reach."""
-    found = {}
-    for block_type in registry.by_family():
-        probe = Flow(blocks={"probe": BlockSpec(type=block_type.__name__)})
-        names = registry.build(probe, "probe").pins.names(end.kind, "in" if end.side == "out" else "out")
-        if names and not (block_type.role == "entry" and end.side == "out"):
-            found[block_type.__name__] = names[0]
-    return found
+def _loosely_fits(output: DataPin, input_: DataPin) -> bool:
+    return output.type == "json" and input_.type in ("text", "list")
+
+
+def first_fitting_pin(flow: Flow, registry: Registry, end: End, block: str) -> End | None:
+    """The pin of a block that a wire from `end` would reach."""
+    side: Side = "in" if end.side == "out" else "out"
+    if registry.role_of(flow, block) == "entry" and side == "in":
+        return None
+    for name in registry.build(flow, block).pins.names(end.kind, side):
+        with suppress(UserError):
+            wire_between(flow, registry, end, other := End(block, name, end.kind, side))
+            return other
+    return None
 
 
 def upstream_outputs(flow: Flow, registry: Registry, block: str) -> list[End]:

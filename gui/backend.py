@@ -20,6 +20,7 @@ class Backend(QObject):
     progress = Signal(object)
     failed = Signal(str)
     settings_changed = Signal()
+    library_changed = Signal()
     # A run has ended or been deleted, so the history and the memory may differ.
     data_changed = Signal()
 

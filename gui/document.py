@@ -1,60 +1,39 @@
 """One open flow. Every change goes through `apply`, as one undoable step from one immutable state to the next."""
 
 import time
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
+from ..common.errors import UserError
 from ..flows import edits
 from ..flows.arrange import fully_placed
 from ..flows.breakpoints import Breakpoint
-from ..flows.check import Problem, check
-from ..flows.document import Flow
+from ..flows.composite import Composite
+from ..flows.document import Flow, parse_wire
 from ..flows.events import Outcome
 from ..flows.file import FlowFile
+from ..flows.forms import takes_body
+from ..flows.own_types import body_of, nesting_fault, renamed_path, type_at, with_body
 from ..flows.registry import Registry
+from ..nodes.structure.state_machine import StateMachine
 from .canvas.shape import block_sizes
+from .state import State
 
 # Typing in one box is one undo step, until the typist stops for this long. Such edits merge by a tuple; the
 # parts of one gesture merge by an object of their own, however long it takes.
 _MERGE_SECONDS = 3.0
 
 
-@dataclass(frozen=True)
-class State:
-    flow: Flow
-    registry: Registry
-    breakpoints: tuple[Breakpoint, ...] = ()
-    pinned: Mapping[str, Outcome] = field(default_factory=dict)
-    # Stays with a block through renames, so that a recorded run still finds it.
-    identities: Mapping[str, object] = field(default_factory=dict)
-
-    @cached_property
-    def problems(self) -> list[Problem]:
-        return check(self.flow, self.registry)
-
-    def renames_since(self, earlier: "State") -> dict[str, str]:
-        names = {identity: name for name, identity in self.identities.items()}
-        return {old: names[i] for old, i in earlier.identities.items() if names.get(i, old) != old}
-
-    def tidied(self) -> "State":
-        """Without the marks of blocks and wires that are gone."""
-        blocks = self.flow.blocks
-        return replace(
-            self,
-            breakpoints=tuple(p for p in self.breakpoints if p.place in blocks or p.place in self.flow.events),
-            pinned={name: outcome for name, outcome in self.pinned.items() if name in blocks},
-            identities={name: self.identities.get(name) or object() for name in blocks},
-        )
-
-
 class Document(QObject):
     # With the object that made the change, if it asked not to be refreshed by it.
     changed = Signal(object)
+    # Another composite or chart has been opened. It follows `changed`.
+    moved = Signal()
 
     def __init__(self, parent: QObject, flow: Flow, registry: Registry, file: FlowFile | None = None) -> None:
         super().__init__(parent)
@@ -62,46 +41,78 @@ class Document(QObject):
         self.file = file
         self.undo_stack = QUndoStack(self)
         self.state = State(self.placed(flow), registry).tidied()
+        # The path of the open composite, and the block in it whose chart is open.
+        self.place = ""
+        self.chart: str | None = None
+        # The state as the canvas shows it: of the open composite's body, if one is open.
+        self.shown = self._chart_seen_in = self.state
         self._saved: Flow | None = self.flow
         self._as_opened = (self.flow, flow)
         self._author: object = None
 
     @property
     def flow(self) -> Flow:
-        return self.state.flow
+        """What is being edited: the whole flow, or the open composite's body."""
+        return self.shown.flow
 
     @property
     def flow_to_save(self) -> Flow:
-        """Positions that the editor made up are not saved until something is edited."""
-        shown, original = self._as_opened
-        return original if self.flow is shown else self.flow
+        """The whole flow. Positions that the editor made up are not saved until something is edited."""
+        placed, original = self._as_opened
+        return original if self.state.flow is placed else self.state.flow
 
     @property
     def modified(self) -> bool:
-        return self.flow is not self._saved
+        return self.state.flow is not self._saved
 
     @property
     def title(self) -> str:
-        return self.file.path.name if self.file else self.flow.name
+        return self.file.path.name if self.file else self.state.flow.name
 
     def placed(self, flow: Flow) -> Flow:
         return fully_placed(flow, block_sizes(flow, self.registry))
 
-    def apply(
-        self, text: str, flow: Flow | None = None, *, merge: Hashable = None, author: object = None, **marks: Any
+    def path_of(self, shown: str) -> str:
+        """A block or a wire on the canvas, as the whole flow names it."""
+        if wire := parse_wire(shown):
+            return str(wire._replace(source=self.path_of(wire.source), target=self.path_of(wire.target)))
+        return f"{self.place}/{shown}" if self.place else shown
+
+    def has_chart(self, name: str) -> bool:
+        spec = self.flow.blocks.get(name)
+        return spec is not None and self.registry.class_of(self.flow, spec.type) is StateMachine
+
+    def has_inside(self, name: str) -> bool:
+        kind = self.registry.class_of(self.flow, self.flow.blocks[name].type)
+        return kind in (StateMachine, Composite) or (kind is not None and takes_body(kind.Settings))
+
+    def go_to(self, place: str, chart: str | None = None) -> None:
+        if (place, chart) != (self.place, self.chart):
+            self._author = self
+            self.show(self.state, (place, chart))
+
+    def apply(self, text: str, flow: Flow | None = None, **options: Any) -> None:
+        """`flow` is an edit of `self.flow`."""
+        self.apply_to_whole(text, self._whole_with(flow) if flow else self.state.flow, **options)
+
+    def apply_to_whole(
+        self, text: str, flow: Flow, *, merge: Hashable = None, author: object = None, **marks: Any
     ) -> None:
-        after = replace(self.state, flow=flow or self.flow, **marks).tidied()
+        flow = edits.following_types(self.state.flow, flow, self.registry)
+        after = replace(self.state, flow=flow, **marks).tidied()
         self._author = author
         self.undo_stack.push(_Change(self, text, self.state, after, merge))
 
     def rename(self, old: str, new: str) -> None:
-        flow, names, state = edits.rename(self.flow, old, new), {old: new}, self.state
+        flow, state, kind = edits.rename(self.flow, old, new), self.state, f"{self.flow.name}/" * bool(self.place)
+        keys = {kind + old: kind + new}
+        new_path = partial(renamed_path, state.flow, keys)
         self.apply(
             f"Rename {old}",
             flow,
-            breakpoints=tuple(point.renamed(names) for point in state.breakpoints),
-            pinned={names.get(name, name): outcome for name, outcome in state.pinned.items()},
-            identities={names.get(name, name): identity for name, identity in state.identities.items()},
+            breakpoints=tuple(point.renamed(new_path) for point in state.breakpoints),
+            pinned={new_path(path): outcome for path, outcome in state.pinned.items()},
+            identities={keys.get(key, key): identity for key, identity in state.identities.items()},
         )
 
     def breakpoint_at(self, place: str) -> Breakpoint | None:
@@ -118,12 +129,16 @@ class Document(QObject):
         self.apply("Pin output" if outcome else "Unpin output", pinned=others | {block: outcome} if outcome else others)
 
     def reload(self, file: FlowFile) -> None:
-        self.apply("Reload from disk", self.placed(file.flow))
-        self._as_opened = (self.flow, file.flow)
+        self.undo_stack.push(
+            _Change(
+                self, "Reload from disk", self.state, replace(self.state, flow=self.placed(file.flow)).tidied(), None
+            )
+        )
+        self._as_opened = (self.state.flow, file.flow)
         self.mark_saved(file)
 
     def mark_saved(self, file: FlowFile) -> None:
-        self.file, self._saved = file, self.flow
+        self.file, self._saved = file, self.state.flow
         self.undo_stack.setClean()  # the next keystroke must not merge into the saved step
         self.changed.emit(self)
 
@@ -131,29 +146,50 @@ class Document(QObject):
         self._saved = None
         self.changed.emit(self)
 
-    def show(self, state: State) -> None:
-        author, self._author = self._author, None
-        self.state = state
+    def show(self, state: State, opened: tuple[str, str | None] | None = None) -> None:
+        author, self._author, before = self._author, None, (self.place, self.chart)
+        place, chart = opened or before
+        while place and not type_at(state.flow, place):
+            place, chart = place.rpartition("/")[0], None
+        inside = type_at(state.flow, place) if place else None
+        self.state, self.place = state, place
+        self.shown = state.inside(place, self.placed(body_of(state.flow, inside))) if inside else state
+        if chart and before == (place, chart) and chart not in self.flow.blocks:
+            chart = self.shown.renames_since(self._chart_seen_in).get(chart)
+        self.chart, self._chart_seen_in = chart if chart and self.has_chart(chart) else None, self.shown
         self.changed.emit(author)
+        if (self.place, bool(self.chart)) != (before[0], bool(before[1])) or (opened and opened != before):
+            self.moved.emit()
+
+    def _whole_with(self, flow: Flow) -> Flow:
+        if not self.place:
+            return flow
+        name = self.flow.name
+        whole = with_body(self.state.flow, name, flow)
+        if (fault := nesting_fault(whole, name)) and not nesting_fault(self.state.flow, name):
+            raise UserError(fault)
+        return whole
 
 
 class _Change(QUndoCommand):
     def __init__(self, document: Document, text: str, before: State, after: State, merge: Hashable) -> None:
         super().__init__(text)
         self._document, self._before = document, before
+        # Undo and redo go to where the change was made, so that it is seen.
+        self.opened = (document.place, document.chart)
         self.after, self.merge, self.at = after, merge, time.monotonic()
 
     def redo(self) -> None:
-        self._document.show(self.after)
+        self._document.show(self.after, self.opened)
 
     def undo(self) -> None:
-        self._document.show(self._before)
+        self._document.show(self._before, self.opened)
 
     def id(self) -> int:
         return -1 if self.merge is None else 1
 
     def mergeWith(self, other: QUndoCommand) -> bool:
-        if not isinstance(other, _Change) or other.merge != self.merge:
+        if not isinstance(other, _Change) or (other.merge, other.opened) != (self.merge, self.opened):
             return False
         if isinstance(self.merge, tuple) and other.at - self.at > _MERGE_SECONDS:
             return False

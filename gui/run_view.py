@@ -1,19 +1,22 @@
 """The run that a tab shows, and the moment of it that the canvas and the inspector are at."""
 
-from bisect import bisect_right
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 
 from PySide6.QtCore import QObject, Signal
 
 from ..flows.events import RunEvent, StepStarted
+from ..flows.own_types import body_of, type_at
+from ..flows.paths import is_leaving, without_indexes
 from ..flows.record import RunRecord, StepRecord
-from ..runtime.time_travel import renamed_path
-from .document import Document, State
+from .document import Document
+from .state import State
 
 
 class RunView(QObject):
     changed = Signal()
-    # The user went to a step, so its block should be selected.
+    # The user went to a step, so the block at this place in the document should be selected.
     visited = Signal(str)
 
     def __init__(self, document: Document) -> None:
@@ -22,25 +25,26 @@ class RunView(QObject):
         self.record: RunRecord | None = None
         # A step's number, or None to follow the run's newest moment.
         self.cursor: int | None = None
+        # Step numbers by instance path, with the names that the blocks have now.
         self.lanes: dict[str, list[int]] = {}
-        self.renames: dict[str, str] = {}
+        # By place in the document: the steps of that block and of all within it.
+        self._within: dict[str, list[int]] = defaultdict(list)
+        self.new_path: Callable[[str], str] | None = None
+        self._renames: dict[str, str] = {}
         self._state: State = document.state
         document.changed.connect(self._follow_renames)
 
     def show(self, record: RunRecord | None, state: State | None = None) -> None:
         """`state` is the document's when the run started, if that is known."""
-        self.record, self.cursor, self.lanes = record, None, {}
+        self.record, self.cursor = record, None
         self._state = state or self._document.state
-        self.renames = self._document.state.renames_since(self._state)
-        for step in record.steps if record else ():
-            self.lanes.setdefault(step.block, []).append(step.number)
-        self.changed.emit()
+        self._index_all()
 
     def extend(self, events: Iterable[RunEvent]) -> None:
         """The shown record has taken these events."""
         for event in events:
             if isinstance(event, StepStarted):
-                self.lanes.setdefault(event.block, []).append(event.step)
+                self._index(event)
         self.changed.emit()
 
     def go_to(self, number: int | None) -> None:
@@ -48,7 +52,7 @@ class RunView(QObject):
             return
         self.cursor = None if number is None else min(max(number, 1), len(self.record.steps))
         if self.cursor:
-            self.visited.emit(self.name_now(self.record.step(self.cursor).block))
+            self.visited.emit(self._place_of(self.record.step(self.cursor)))
         self.changed.emit()
 
     @property
@@ -59,16 +63,45 @@ class RunView(QObject):
     def step(self) -> StepRecord | None:
         return self.record.step(self.position) if self.record and self.position else None
 
+    @property
+    def instance(self) -> str:
+        """The path of the open composite. Of a list's items, it is the one that the shown moment is in."""
+        place = self._document.place
+        step = self._latest(self._within.get(place, [])) if place else None
+        paused = self.record.paused if self.record and self.cursor is None else None
+        paths = [each.block for each in (*(paused.pending[:1] if paused else ()), step) if each]
+        starts = ("/".join(self.name_now(path).split("/")[: place.count("/") + 1]) for path in paths)
+        return next((start for start in starts if without_indexes(start) == place), place)
+
     def name_now(self, path: str) -> str:
-        return renamed_path(path, self.renames) if self.renames else path
+        return self.new_path(path) if self.new_path else path
+
+    def shown_block(self, path: str) -> str | None:
+        """The block on the canvas that a recorded path is, or lies in."""
+        prefix, path = f"{self._document.place}/".lstrip("/"), without_indexes(self.name_now(path))
+        return path.removeprefix(prefix).partition("/")[0] if path.startswith(prefix) else None
 
     def steps_of(self, name: str) -> list[int]:
-        recorded = next((old for old, new in self.renames.items() if new == name), name)
-        return self.lanes.get(recorded, []) if self.name_now(recorded) == name else []
+        """Of a block on the canvas. A composite's own steps show on its Inputs and Outputs blocks too."""
+        document, instance, record = self._document, self.instance, self.record
+        role = document.registry.role_of(document.flow, name) if instance and name in document.flow.blocks else None
+        if record and role in ("inputs", "outputs") and type_at(document.state.flow, instance):
+            steps = (record.step(number) for number in self.lanes.get(instance, []))
+            return [step.number for step in steps if is_leaving(step.start.event) == (role == "outputs")]
+        return self.lanes.get(f"{instance}/{name}" if instance else name, [])
 
     def last_step_of(self, name: str) -> StepRecord | None:
-        numbers = self.steps_of(name)
-        index = bisect_right(numbers, self.position)
+        return self._latest(self.steps_of(name))
+
+    def last_step_within(self, name: str) -> StepRecord | None:
+        step = self._latest(self._within.get(self._document.path_of(name), []))
+        return step if step and self.name_now(step.block).startswith(f"{self.instance}/{name}/".lstrip("/")) else None
+
+    def turns_of(self, step: StepRecord) -> list[int]:
+        return self.lanes[self.name_now(step.block)]
+
+    def turn_before(self, step: StepRecord) -> StepRecord | None:
+        index = bisect_left(numbers := self.turns_of(step), step.number)
         return self.record.step(numbers[index - 1]) if self.record and index else None
 
     def is_running(self, step: StepRecord) -> bool:
@@ -78,7 +111,33 @@ class RunView(QObject):
         here = self.step
         return bool(self.cursor and here and step is not here and step.end.tick > here.start.tick)
 
+    def _latest(self, numbers: list[int]) -> StepRecord | None:
+        index = bisect_right(numbers, self.position)
+        return self.record.step(numbers[index - 1]) if self.record and index else None
+
+    def _place_of(self, step: StepRecord) -> str:
+        document, place = self._document, without_indexes(self.name_now(step.block))
+        leaving = is_leaving(step.start.event)
+        inside = type_at(document.state.flow, place)
+        if inside and (step.block.endswith("]") or (leaving and document.place == place)):
+            body, wanted = body_of(document.state.flow, inside), "outputs" if leaving else "inputs"
+            return next((f"{place}/{n}" for n in body.blocks if document.registry.role_of(body, n) == wanted), place)
+        return place
+
+    def _index(self, start: StepStarted) -> None:
+        path = self.name_now(start.block)
+        self.lanes.setdefault(path, []).append(start.step)
+        place = without_indexes(path)
+        while place:
+            self._within[place].append(start.step)
+            place = place.rpartition("/")[0]
+
+    def _index_all(self) -> None:
+        self._renames = self._document.state.renames_since(self._state)
+        self.new_path = self._document.state.paths_since(self._state) if self._renames else None
+        self.lanes, self._within = {}, defaultdict(list)
+        self.extend(step.start for step in (self.record.steps if self.record else ()))
+
     def _follow_renames(self) -> None:
-        if self.record and (renames := self._document.state.renames_since(self._state)) != self.renames:
-            self.renames = renames
-            self.changed.emit()
+        if self.record and self._document.state.renames_since(self._state) != self._renames:
+            self._index_all()

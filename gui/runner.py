@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, Literal
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -22,6 +22,7 @@ from .run_view import RunView
 
 _FRAME_MS = 33
 _EVENTS_A_FRAME = 5000
+Stepping = Literal["into", "over", "out"]
 Prepare = Callable[[Gate, Mapping[str, Outcome]], Awaitable[Engine]]
 
 
@@ -92,15 +93,16 @@ class Runner(QObject):
         self.pausing = True
         self.state_changed.emit()
 
-    def step(self) -> None:
+    def step(self, how: Stepping = "into") -> None:
         self._view.go_to(None)
-        self._backend.post(self._gate.step)
+        gate = self._gate
+        self._backend.post({"into": gate.step, "over": gate.step_over, "out": gate.step_out}[how])
 
     def go_on(self, until: str | None = None) -> None:
         self._view.go_to(None)
         self.pausing = False
-        gate, names = self._gate, self.start_state.renames_since(self._document.state)
-        self._backend.post(lambda: gate.resume(until and names.get(until, until)))
+        gate, old_path = self._gate, self.start_state.paths_since(self._document.state)
+        self._backend.post(lambda: gate.resume(until and old_path(until)))
 
     def stop(self) -> None:
         self._stop_wanted = True
@@ -116,8 +118,8 @@ class Runner(QObject):
 
     def update_breakpoints(self) -> None:
         # A run knows its blocks by the names they had when it started. Plain assignments are safe across threads.
-        names = self.start_state.renames_since(self._document.state)
-        self._gate.breakpoints = tuple(point.renamed(names) for point in self._document.state.breakpoints)
+        old_path = self.start_state.paths_since(self._document.state)
+        self._gate.breakpoints = tuple(point.renamed(old_path) for point in self._document.state.breakpoints)
         self._gate.break_on_error = self.break_on_error
 
     async def _perform(self, prepare: Prepare, paused: bool = False) -> None:
@@ -138,7 +140,7 @@ class Runner(QObject):
             while self._events:
                 self._drain()
             if ended.status == "done":
-                self.conversation.note(engine.request, ended.output)
+                self.conversation.note(engine.request, ended.output, engine.variables)
 
     @asynccontextmanager
     async def _occupied(self, prepared: Callable[[], Coroutine[Any, Any, Engine]]) -> AsyncIterator[Engine]:

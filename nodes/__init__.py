@@ -1,25 +1,34 @@
 """The built-in blocks. They register through the same entry point as a plugin's."""
 
+from ..flows.composite import Inputs, Outputs
 from .chat.basic import Basic
 from .chat.check import Check
+from .chat.extract import Extract
 from .chat.interface import InputMessage, OutMessage
 from .chat.template import Template
+from .chat.vote import Vote
+from .data.pick import Pick
+from .data.text import JoinText, SplitText
+from .data.variables import GetVariable, SetVariable
 from .events.counting import E_CTU
-from .events.routing import E_MERGE, E_REND, E_SPLIT, E_SWITCH
+from .events.latches import E_F_TRIG, E_R_TRIG, E_RS, E_SR
+from .events.routing import E_DEMUX, E_MERGE, E_PERMIT, E_REND, E_SELECT, E_SPLIT, E_SWITCH
+from .events.timers import E_CYCLE, E_DELAY
+from .logic.branching import If, Switch
+from .logic.join import Join
+from .logic.python import Python
 from .memory.memory import Memory
 from .memory.recall import Recall
+from .structure.for_each import ForEach
+from .structure.state_machine import StateMachine
 
 BLOCKS = [
-    InputMessage,
-    OutMessage,
-    Basic,
-    Template,
-    Check,
-    Memory,
-    Recall,
-    E_SPLIT,
-    E_MERGE,
-    E_REND,
-    E_SWITCH,
-    E_CTU,
+    *(InputMessage, OutMessage, Template),
+    *(Basic, Check, Extract, Vote),
+    *(Memory, Recall),
+    *(If, Switch, Join, Python),
+    *(Pick, SplitText, JoinText, GetVariable, SetVariable),
+    *(ForEach, StateMachine, Inputs, Outputs),
+    *(E_SPLIT, E_MERGE, E_REND, E_SWITCH, E_PERMIT, E_SELECT, E_DEMUX),
+    *(E_CTU, E_SR, E_RS, E_R_TRIG, E_F_TRIG, E_DELAY, E_CYCLE),
 ]

@@ -1,5 +1,6 @@
 """Model calls as recorded effects, for any block that asks a model."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Annotated, Any
 
@@ -9,10 +10,20 @@ from ..flows.block import ModelName
 from ..flows.engine.effects import Effect
 from ..flows.engine.step import Step
 from ..flows.events import MODEL_CALL
-from ..flows.values import Values
+from ..flows.values import Values, ValueType, convert
 from ..models.chat import ChatRequest, Message, Reply
 from ..models.pool import ModelPool
 from ..models.reader import Schema, Synonyms, ask_for_json
+
+_SCHEMAS: dict[ValueType, Schema] = {
+    "text": {"type": "string"},
+    "integer": {"type": "integer"},
+    "number": {"type": "number"},
+    "time": {"type": "number"},
+    "boolean": {"type": "boolean"},
+    "list": {"type": "array", "items": {"type": "string"}},
+    "json": {},
+}
 
 
 def _alias(name: str) -> str:
@@ -50,8 +61,24 @@ async def ask(
 
 
 async def ask_json(
-    step: Step, model: str, messages: list[Message], schema: Schema, synonyms: Synonyms | None = None
+    step: Step,
+    model: str,
+    messages: list[Message],
+    schema: Schema,
+    synonyms: Synonyms | None = None,
+    parameters: Values | None = None,
 ) -> Any:
     return await ask_for_json(
-        lambda turns: ask(step, model, turns, {"temperature": 0}, schema), messages, schema, synonyms
+        lambda turns: ask(step, model, turns, parameters or {"temperature": 0}, schema), messages, schema, synonyms
     )
+
+
+def value_schema(kind: ValueType, choices: Sequence[Any] = (), *, optional: bool = False) -> Schema:
+    schema = dict(_SCHEMAS[kind])
+    if choices:
+        schema["enum"] = [convert(choice, kind, "A choice") for choice in choices]
+    return {"anyOf": [schema, {"type": "null"}]} if optional and schema else schema
+
+
+def object_schema(properties: dict[str, Schema]) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}

@@ -1,5 +1,8 @@
 """Fills a block's templates from its step."""
 
+from typing import Any
+
+from ..common.errors import UserError
 from ..flows.engine.step import Step
 from ..flows.pins import DataPin
 from ..flows.request import Request
@@ -43,6 +46,12 @@ def message_of(step: Step) -> str:
     if IN_MESSAGE not in step.inputs:
         step.warn(f"{IN_MESSAGE} has no value, so it is taken as empty.")
     return as_text(step.inputs.get(IN_MESSAGE, ""))
+
+
+def required(step: Step, pin: str) -> Any:
+    if pin not in step.inputs:
+        raise UserError(f"The input {pin} has no value. Wire it, or type one in.")
+    return step.inputs[pin]
 
 
 def environment_text(environment: Values) -> str:

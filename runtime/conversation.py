@@ -18,6 +18,7 @@ class Conversation:
     id: str = field(default_factory=new_id)
     # By request id, so that a fork's answer takes the place of the one it mends.
     turns: dict[str, dict[str, str]] = field(default_factory=dict)
+    variables: Values = field(default_factory=dict)
 
     def request(
         self,
@@ -37,8 +38,12 @@ class Conversation:
             "time": f"{now:%H:%M}",
         }
         history = list(self.turns.values())[-MAX_TURNS:]
-        return Request(well_formed(message), inputs or {}, user, history, environment, fire, max_steps, self.id)
+        given = (well_formed(message), inputs or {}, user, history, environment)
+        return Request(*given, fire, max_steps, self.id, variables=self.variables)
 
-    def note(self, request: Request, output: str) -> None:
+    def note(self, request: Request, output: str, variables: Values) -> None:
+        """Take in a run that is done. A fork of an earlier turn leaves the later turns' variables alone."""
         if request.conversation == self.id:
             self.turns[request.id] = {"user": request.message, "assistant": output}
+            if next(reversed(self.turns)) == request.id:
+                self.variables = variables

@@ -7,6 +7,7 @@ from ..common.errors import UserError, suggest
 from ..common.files import user_path
 from ..flows.document import Flow
 from ..flows.file import FlowFile
+from ..flows.own_types import without_unused_types
 from ..flows.registry import Registry
 from ..flows.sharing import without_secrets
 from ..resources import examples
@@ -27,7 +28,7 @@ def is_example(file: FlowFile) -> bool:
 
 
 def export_flow(flow: Flow, registry: Registry, path: Path) -> list[str]:
-    """Write a copy that is safe to share, and say what was left out of it."""
-    shareable, notices = without_secrets(flow, registry)
+    """Write a copy that is safe to share, with the types that it uses, and say what was left out of it."""
+    shareable, notices = without_secrets(without_unused_types(flow), registry)
     FlowFile.create(path, shareable)
     return notices

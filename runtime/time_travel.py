@@ -1,22 +1,25 @@
 """Replay, resume, fork, and trying one block again."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from ..common.errors import UserError, suggest
 from ..flows import edits
-from ..flows.document import Flow
+from ..flows.document import BlockSpec, Flow
 from ..flows.engine.gate import Gate
 from ..flows.engine.run import Engine
 from ..flows.engine.script import Script
 from ..flows.events import Outcome
 from ..flows.journal.run_file import import_run
 from ..flows.network import Network
+from ..flows.own_types import body_of, edited_at, home_of, resolved, type_at
+from ..flows.paths import is_leaving, without_indexes
 from ..flows.record import RunRecord, StepRecord
 from ..flows.request import MESSAGE, Request
-from ..flows.values import Values, from_typed, like
+from ..flows.values import Values, copied, from_typed, like
+from ..flows.variables import apply_changes
 from ..models.chat import Reply
 from .workspace import Workspace
 
@@ -26,8 +29,8 @@ class Changes:
     """What is different in a fork."""
 
     flow: Flow | None = None
-    # The recorded names of blocks that have other names in `flow`.
-    renames: Mapping[str, str] = field(default_factory=dict)
+    # From a recorded block's path to its path in `flow`.
+    new_path: Callable[[str], str] | None = None
     inputs: Values = field(default_factory=dict)
     reply: str | None = None
     max_steps: int | None = None
@@ -81,7 +84,7 @@ async def fork(
     pinned: Mapping[str, Outcome] | None = None,
 ) -> Engine:
     """A new run that keeps what had committed before step `number` started, and goes on live from there."""
-    record = _renamed(record, changes.renames)
+    record = _renamed(record, changes.new_path)
     step, flow = step_of(record, number), changes.flow or record.start.flow
     known = input_names(workspace, record, step, flow)
     for pin in changes.inputs:
@@ -99,7 +102,8 @@ async def fork(
 
 def input_names(workspace: Workspace, record: RunRecord, step: StepRecord, flow: Flow) -> list[str]:
     flow, name = _home_of(record, step, flow)
-    pins = workspace.registry.build(flow, name).pins.names("data", "in") if name in flow.blocks else []
+    has_pins = name in flow.blocks and not is_leaving(step.start.event)
+    pins = workspace.registry.build(flow, name).pins.names("data", "in") if has_pins else []
     return list(dict.fromkeys([*step.start.inputs, *pins]))
 
 
@@ -107,9 +111,15 @@ def try_block(workspace: Workspace, record: RunRecord, number: int, changes: Cha
     """One block alone, with fresh state, on the inputs and environment that a recorded step had."""
     if changes.reply is not None:
         raise UserError("Trying a block alone asks its model, so it takes no reply.")
-    record = _renamed(record, changes.renames)
-    step = step_of(record, number)
-    flow, name = _home_of(record, step, changes.flow or record.start.flow)
+    record = _renamed(record, changes.new_path)
+    step, top = step_of(record, number), changes.flow or record.start.flow
+    # A step that leaves a composite, or goes on from another, is tried from the event that began it.
+    while "." in step.start.event and step.start.cause:
+        begun = (s for s in reversed(record.steps[: step.number]) if s.block == step.block and "." not in s.start.event)
+        if (first := next(begun, None)) is None:
+            raise UserError(f"No event from outside began step {number}, so it cannot be tried alone.")
+        step = first
+    flow, name = _home_of(record, step, top)
     if name not in flow.blocks:
         raise UserError(f"The flow has no block '{name}' any more.")
     built = workspace.registry.build(flow, name)
@@ -118,19 +128,24 @@ def try_block(workspace: Workspace, record: RunRecord, number: int, changes: Cha
     recorded = {pin: value for pin, value in step.start.inputs.items() if pin in step.start.writers or pin not in given}
     inputs = {pin: value for pin, value in (given | recorded | changes.inputs).items() if pin in pins}
     alone = edits.set_inputs(edits.excerpt(flow, [name]), name, inputs)
-    alone = alone.changed(name=f"{flow.name}: {name} alone", events=(), data=(), labels=(), budgets=flow.budgets)
+    alone = alone.changed(name=f"{flow.name}: {name} alone", events=(), data=(), labels=(), budgets=top.budgets)
     original = _changed_request(record, step, changes)
     request = replace(
         original,
         fire=f"{name}.{step.start.event}",
         environment=step.start.environment.values,
+        variables=_variables_at(record, step),
         inputs=original.inputs if built.block and built.block.role == "entry" else {},
     )
     return workspace.prepare(alone, request)
 
 
-def with_setting(workspace: Workspace, flow: Flow, block: str, setting: str, value: object) -> Flow:
-    return edits.set_settings(flow, workspace.registry, block, flow.blocks[block].settings | {setting: value})
+def with_setting(workspace: Workspace, flow: Flow, path: str, setting: str, value: object) -> Flow:
+    def edit(home: Flow, name: str) -> Flow:
+        settings = resolved(home, home.blocks[name]).settings | {setting: value}
+        return edits.set_settings(home, workspace.registry, name, settings)
+
+    return edits.following_types(flow, edited_at(flow, path, edit), workspace.registry)
 
 
 def assigning(
@@ -139,29 +154,40 @@ def assigning(
     """Add `BLOCK.NAME=text` to a fork's changes: an input of the fork's step, or any block's setting or input."""
     path, _, name = target.partition(".")
     step, flow = step_of(record, number), changes.flow or record.start.flow
-    if path == step.block and name in input_names(workspace, record, step, flow):
+    if path in (step.block, without_indexes(step.block)) and name in input_names(workspace, record, step, flow):
         value = like(step.start.inputs.get(name, ""), text, target)
         return replace(changes, inputs=changes.inputs | {name: value})
-    if path not in flow.blocks:
-        raise UserError(f"Cannot set {target}: there is no block '{path}'.{suggest(path, flow.blocks)}")
-    built = workspace.registry.build(flow, path)
+    try:
+        built = workspace.registry.build(*home_of(flow, path))
+    except UserError as error:
+        raise UserError(f"Cannot set {target}. {error}") from error
     settings = built.block.settings.model_dump() if built.block else {}
     if name in settings:
         return replace(changes, flow=with_setting(workspace, flow, path, name, like(settings[name], text, target)))
     pins = {pin.name: pin for pin in built.pins.data_in}
     if name in pins:
-        # The value must hold whatever a wire brings, so in the fork the pin has none.
-        wires = [wire for wire in flow.wires("data") if wire[2:] == (path, name)]
-        inputs = flow.blocks[path].inputs | {name: from_typed(text, pins[name].type, target)}
-        return replace(
-            changes, flow=edits.set_inputs(edits.remove(flow, wires=[("data", str(w)) for w in wires]), path, inputs)
-        )
+        value = from_typed(text, pins[name].type, target)
+        return replace(changes, flow=edited_at(flow, path, lambda home, block: _holding(home, block, name, value)))
     hint = (
         " To change what it put out, set the input that reads it."
         if name in built.pins.names("data", "out")
         else suggest(name, [*pins, *settings])
     )
     raise UserError(f"Cannot set {target}: '{path}' has no input or setting '{name}'.{hint}")
+
+
+def _holding(flow: Flow, block: str, pin: str, value: object) -> Flow:
+    """The value must hold whatever a wire brings, so in the fork the pin has none."""
+    unwired = edits.remove(flow, wires=[("data", str(w)) for w in flow.wires("data") if w[2:] == (block, pin)])
+    return edits.set_inputs(unwired, block, flow.blocks[block].inputs | {pin: value})
+
+
+def _variables_at(record: RunRecord, step: StepRecord) -> Values:
+    variables = copied(record.start.request.variables)
+    ends = (s.end for s in record.steps if s.end and s.end.outcome.variables and s.end.tick < step.start.tick)
+    for end in sorted(ends, key=lambda end: end.tick):
+        apply_changes(variables, end.outcome.variables or [])
+    return variables
 
 
 async def _rehearsed(
@@ -192,23 +218,21 @@ def _changed_request(record: RunRecord, step: StepRecord, changes: Changes) -> R
 
 def _home_of(record: RunRecord, step: StepRecord, top: Flow) -> tuple[Flow, str]:
     """The flow that a step's block is in, and its name there."""
-    scope, _, name = step.block.rpartition("/")
-    return (top if step.start.parent is None else record.scopes[step.start.parent, scope]), name
+    path = step.block
+    for (_, scope), flow in reversed(record.scopes.items()):  # flows that were built at run time
+        if path.startswith(f"{scope}/"):
+            top, path = flow, path.removeprefix(f"{scope}/")
+            break
+    outer, _, name = without_indexes(path).rpartition("/")
+    if path.endswith("]") and (called := type_at(top, path)):
+        return Flow(name=top.name, types=top.types, blocks={name: BlockSpec(type=called)}), name
+    inside = type_at(top, outer) if outer else None
+    return (body_of(top, inside) if inside else Flow() if outer else top), name
 
 
-def _renamed(record: RunRecord, names: Mapping[str, str]) -> RunRecord:
-    if not names:
+def _renamed(record: RunRecord, new_path: Callable[[str], str] | None) -> RunRecord:
+    if new_path is None:
         return record
-    steps = [replace(s, start=replace(s.start, block=renamed_path(s.block, names))) for s in record.steps]
-    scopes = {(step, renamed_path(path, names)): flow for (step, path), flow in record.scopes.items()}
+    steps = [replace(s, start=replace(s.start, block=new_path(s.block))) for s in record.steps]
+    scopes = {(step, new_path(path)): flow for (step, path), flow in record.scopes.items()}
     return replace(record, steps=steps, scopes=scopes)
-
-
-def renamed_path(path: str, names: Mapping[str, str]) -> str:
-    top = top_block(path)
-    return names.get(top, top) + path.removeprefix(top)
-
-
-def top_block(path: str) -> str:
-    """The block of the outermost flow that an instance path lies in."""
-    return path.partition("/")[0].partition("[")[0]

@@ -17,6 +17,7 @@ from ..models.chat import OnProgress
 from ..models.pool import ModelPool
 from ..settings import folders
 from ..settings.store import SettingsFile
+from .block_library import BlockLibrary
 from .conversation import Conversation
 
 
@@ -35,6 +36,7 @@ class Workspace:
         self.registry = registry or Registry.installed()
         self.settings_file = SettingsFile(self.home)
         self.models = ModelPool(self.settings_file.load(), model, on_progress)
+        self.library = BlockLibrary(self.home, self.registry)
         self.memory = MemoryStore(self.home / "memory.db")
         self.journal = Journal(self.home / "journal.db")
 

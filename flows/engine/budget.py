@@ -5,7 +5,7 @@ from collections import deque
 
 from ..document import Budgets
 from ..events import Failure
-from .scope import Delivery
+from .delivery import Delivery
 
 _RECENT_STEPS = 400
 _MAX_NAMED = 12

@@ -39,7 +39,7 @@ class Effect:
     def __init__(self, step: "Step", position: int, streams: bool) -> None:
         self._step = step
         self._position = position
-        self._to_user = streams and step.instance.node.streams_to_user and step.instance.scope.parent is None
+        self._to_user = streams and step.instance.node.streams_to_user and step.instance.home.parent is None
         self.tokens_in = 0
         self.tokens_out = 0
 

@@ -7,8 +7,8 @@ from .scope import Scope
 def unreached_exit(scope: Scope) -> Failure | None:
     if scope.reached_exit or not scope.network.has_exit:
         return None
-    opening = "The flow ended without an answer:"
-    for instance in scope.instances.values():
+    opening = "It ended without reaching its outputs:" if "" in scope.instances else "The flow ended without an answer:"
+    for instance in scope.walk():
         if instance.waiting_for:
             missing = " and ".join(instance.waiting_for)
             return Failure(instance.path, f"{opening} the join '{instance.path}' still waits for {missing}.")

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from ...common.errors import UserError, suggest
 from ..breakpoints import Breakpoint
 from ..events import Continued, Paused, Pending
+from ..paths import depth_of, is_leaving, without_indexes
 from ..values import Values, copied
-from .scope import Delivery
+from .delivery import Delivery
 from .step import Step
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ class Gate:
         self._reason = "Paused" if paused else None
         self._passes = 0
         self._run_to: str | None = None
+        self._pause_at_depth = -1
         self._hits: Counter[Breakpoint] = Counter()
         self._judged: Delivery | None = None
         self._failure: Step | None = None
@@ -42,8 +44,23 @@ class Gate:
         """Let one more event through, and pause again."""
         self._control("Paused", self._passes + 1)
 
+    def step_over(self) -> None:
+        """Go on until an event that lies no deeper than the next one."""
+        self._leave_to(0)
+
+    def step_out(self) -> None:
+        self._leave_to(1)
+
+    def _leave_to(self, levels_up: int) -> None:
+        delivery = self._engine and self._announced and self._engine.queues.next()
+        if not delivery or self._holding_failure:
+            self.step()
+            return
+        self._run_to, self._pause_at_depth = None, depth_of(delivery.instance.path, delivery.event) - levels_up
+        self._control(None, 0)
+
     def resume(self, until: str | None = None) -> None:
-        self._run_to = until
+        self._run_to, self._pause_at_depth = until, -1
         self._control(None, 0)
 
     def edit_inputs(self, values: Values) -> None:
@@ -51,7 +68,8 @@ class Gate:
         delivery = self._engine and self._announced and self._engine.queues.next()
         if not delivery:
             raise UserError("Inputs can be changed only while the run is paused before a step.")
-        known = [*delivery.instance.node.block.pins.names("data", "in"), *delivery.inputs]
+        pins = [] if is_leaving(delivery.event) else delivery.instance.node.block.pins.names("data", "in")
+        known = [*pins, *delivery.inputs]
         for pin in values.keys() - set(known):
             raise UserError(f"'{delivery.instance.path}' has no input '{pin}'.{suggest(pin, known)}")
         delivery.give(copied(values))
@@ -64,7 +82,7 @@ class Gate:
         if delivery is not self._judged:
             self._judged = delivery
             if reason := self._break_reason(delivery):
-                self._reason, self._run_to = reason, None
+                self._reason, self._run_to, self._pause_at_depth = reason, None, -1
         if self._reason is not None:
             if not self._passes:
                 return False
@@ -87,8 +105,7 @@ class Gate:
         assert self._engine is not None
         pending = []
         for delivery in self._engine.queues.pending(self._engine.top)[:_MAX_PENDING_SHOWN]:
-            inputs = delivery.instance.inputs | delivery.inputs
-            pending.append(Pending(delivery.instance.path, delivery.event, inputs))
+            pending.append(Pending(*delivery.instance.arrival(delivery.event), delivery.all_inputs))
         failed = self._failure.number if self._failure and self._holding_failure else None
         paused = Paused(self._reason or "Paused", tuple(pending), failed)
         if paused != self._announced:
@@ -96,11 +113,12 @@ class Gate:
             self._engine.emit(paused)
 
     def _break_reason(self, delivery: Delivery) -> str | None:
-        path = delivery.instance.path
-        reason = f"Reached {path}" if path == self._run_to else None
+        path, event = delivery.instance.arrival(delivery.event)
+        reason = "Paused" if depth_of(delivery.instance.path, delivery.event) <= self._pause_at_depth else None
+        if self._run_to in (path, without_indexes(path)):
+            reason = f"Reached {path}"
         for point in self.breakpoints:
-            wire = (delivery.sender, delivery.via, path, delivery.event)
-            if point.covers(*wire) and point.holds_for(delivery.instance.inputs | delivery.inputs):
+            if point.covers(delivery.sender, delivery.via, path, event) and point.holds_for(delivery.all_inputs):
                 self._hits[point] += 1
                 if self._hits[point] >= point.from_hit:
                     reason = f"Breakpoint at {point}"

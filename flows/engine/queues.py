@@ -9,7 +9,9 @@ from ...common.errors import UserError
 from ..environment import Environment
 from ..values import Values
 from .budget import Stopwatch
-from .scope import Delivery, Instance, Scope, Wakeup
+from .delivery import Delivery, Wakeup
+from .instance import Instance
+from .scope import Scope
 from .step import ANSWER
 
 
@@ -24,11 +26,11 @@ class Queues:
         self._count = 0
         self._wakeups: dict[Wakeup, None] = {}
 
-    def put(self, delivery: Delivery) -> None:
+    def put(self, delivery: Delivery, *, first: bool = False) -> None:
         self._count = delivery.order = self._count + 1
         instance = delivery.instance
-        instance.queue.append(delivery)
-        instance.scope.unfinished += 1
+        instance.queue.insert(0 if first else len(instance.queue), delivery)
+        instance.home.unfinished += 1
         self._turns.append(instance)
 
     def next(self) -> Delivery | None:
@@ -48,12 +50,13 @@ class Queues:
 
     def release(self, instance: Instance) -> None:
         """The block's step has committed."""
-        instance.scope.unfinished -= 1
+        instance.home.unfinished -= 1
         if instance.owed_turns:
             instance.owed_turns -= 1
             self._turns.append(instance)
 
     def clear(self, instance: Instance) -> None:
+        instance.home.unfinished -= len(instance.queue) + (instance.step is not None)
         instance.queue.clear()
         for wakeup in list(instance.wakeups.values()):
             self._drop(wakeup)
@@ -91,13 +94,13 @@ class Queues:
             # One that is due but not yet delivered goes too, or the outcome would hang on timing.
             for due in [d for d in instance.queue if d.event == event and d.sender and d.via is None]:
                 instance.queue.remove(due)
-                instance.scope.unfinished -= 1
+                instance.home.unfinished -= 1
             if wanted is None:
                 continue
             delivery = Delivery(instance, event, {}, {}, environment, step, None, instance.path)
             wakeup = Wakeup(delivery, now + wanted["seconds"] if "seconds" in wanted else None)
             instance.wakeups[event] = wakeup
-            instance.scope.unfinished += 1
+            instance.home.unfinished += 1
             self._wakeups[wakeup] = None
             if self._live.is_set():
                 self._arm(wakeup)
@@ -127,4 +130,4 @@ class Queues:
             wakeup.timer.cancel()
         instance = wakeup.delivery.instance
         del instance.wakeups[wakeup.delivery.event], self._wakeups[wakeup]
-        instance.scope.unfinished -= 1
+        instance.home.unfinished -= 1

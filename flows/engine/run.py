@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ...common.errors import UserError, describe
-from ..document import Flow
 from ..environment import Environment
 from ..events import (
     Failure,
@@ -18,27 +17,29 @@ from ..events import (
     RunStarted,
     RunStatus,
     Said,
-    ScopeOpened,
     StepEnded,
     StepStarted,
 )
-from ..network import Network
+from ..network import FirstEvent, Network
+from ..paths import FAILED_INSIDE, without_indexes
 from ..pins import ERROR, ERROR_MESSAGE
 from ..record import RunRecord
 from ..request import Request, new_id
 from ..values import Values, copied
+from ..variables import apply_changes
 from .budget import Budget, Stopwatch
+from .delivery import Delivery
 from .effects import Past
 from .endings import unreached_exit
 from .gate import Gate
+from .instance import Instance
 from .queues import Queues
-from .scope import Delivery, FlowResult, Scope
+from .scope import Scope
 from .step import Step
 
 if TYPE_CHECKING:
     from .script import Script
 
-MAX_SCOPE_DEPTH = 32
 # Blocks that never await would hold the loop. Counted in steps, not time, so that order is repeatable.
 _STEPS_BETWEEN_YIELDS = 200
 _SETTLING_TURNS = 20
@@ -60,6 +61,7 @@ class Engine:
         self.services = services
         self.listeners = list(listeners)
         self.top = Scope(network)
+        self.variables: Values = copied(request.variables)
         self.budget = Budget(network.flow.budgets, request.max_steps)
         self.clock = Stopwatch()
         self.changed = asyncio.Event()
@@ -80,13 +82,12 @@ class Engine:
         self._script = script
         self._pinned = pinned or {}
         self._tasks: set[asyncio.Task[None]] = set()
-        self._networks: dict[int, Network] = {}
         _require_fitting(self._pinned, network)
         self._first_events = network.first_events(request.message, request.inputs, request.fire)
 
     async def run(self) -> RunEnded:
         self.emit(self.started)
-        self._enter(self.top, self._first_events, Environment(self.request.environment), None)
+        self.enter(self.top, self._first_events, Environment(self.request.environment))
         try:
             if self._script:
                 await self._script.follow(self)
@@ -95,7 +96,7 @@ class Engine:
                 await self._pump()
         finally:
             self.stop()
-            self._cancel(self.top)
+            self.cancel(self.top)
             await asyncio.gather(*self._tasks, return_exceptions=True)
             ended = self._announce_end()
         return ended
@@ -177,23 +178,14 @@ class Engine:
         self, delivery: Delivery, past: Past | None = None, at: float | None = None, run_handler: bool = True
     ) -> Step:
         instance = delivery.instance
-        instance.complete(delivery)
-        instance.inputs, instance.inputs_by = delivery.inputs, delivery.writers
+        instance.take(delivery)
         self.step_count = number = self.step_count + 1
         self.tick += 1
         self.budget.recent.append(delivery)
         step = self.running[number] = instance.step = Step(self, number, delivery, past)
-        parent = instance.scope.parent
         self.emit(
             StepStarted(
-                *(
-                    number,
-                    instance.path,
-                    delivery.event,
-                    delivery.cause,
-                    delivery.via,
-                    parent and parent.number,
-                ),
+                *(number, instance.path, delivery.event, delivery.cause, delivery.via, instance.scope.entered_by),
                 inputs=delivery.inputs,
                 writers=delivery.writers,
                 environment=step.received,
@@ -201,8 +193,8 @@ class Engine:
                 time=self.clock.read() if at is None else at,
             )
         )
-        if instance.path in self._pinned and self.live.is_set():
-            step.outcome, step.source = self._pinned[instance.path], "pinned"
+        if self._pinned and self.live.is_set() and (pinned := self._pinned_for(instance)):
+            step.outcome, step.source = pinned, "pinned"
         elif run_handler:
             try:
                 awaitable = instance.node.block.handle(step)
@@ -217,6 +209,9 @@ class Engine:
         self.finished.append(step)
         return step
 
+    def _pinned_for(self, instance: Instance) -> Outcome | None:
+        return self._pinned.get(without_indexes(instance.path)) if instance.node.name else None
+
     async def _finish(self, step: Step, handler: Awaitable[None]) -> None:
         try:
             await handler
@@ -230,74 +225,77 @@ class Engine:
 
     def commit(self, step: Step, at: float | None = None) -> None:
         instance, outcome = step.instance, step.outcome
-        scope = instance.scope
+        home = instance.home
         now = self.clock.read() if at is None else at
         self._close(step, outcome, now)
-        scope.last_block = instance.path
+        home.last_block = instance.path
         if outcome.error is not None and not instance.node.routes.get(ERROR):
-            self._end_scope(scope, Failure(instance.path, outcome.error))
+            self.queues.release(instance)
+            self._fail_scope(step, Failure(instance.path, outcome.error))
             return
         environment = step.passed_on()
-        for delivery in instance.apply(outcome, step.number, environment):
+        for delivery in instance.apply(step, environment):
             self.queues.put(delivery)
+        if outcome.then:
+            self.queues.put(
+                Delivery(instance, outcome.then, {}, {}, environment, step.number, None, instance.path), first=True
+            )
         if outcome.wakeups:
             self.queues.set_wakeups(instance, outcome.wakeups, step.number, environment, now)
-        if instance.node.block.role == "exit" and outcome.error is None:
-            scope.reached_exit = True
+        if outcome.variables:
+            apply_changes(self.variables, outcome.variables)
+        if instance.node.block.role in ("exit", "outputs") or outcome.said is not None:
+            self._hear(instance.scope.listener, step)
+        self.queues.release(instance)
+        if not home.unfinished:
+            self._end_scope(home, unreached_exit(home))
+
+    def enter(self, scope: Scope, events: list[FirstEvent], environment: Environment) -> None:
+        for block, event, inputs in events:
+            delivery = scope.at(block).sample(event, environment)
+            delivery.inputs |= inputs
+            delivery.cause = scope.entered_by
+            self.queues.put(delivery)
+        self.changed.set()
+
+    def cancel(self, scope: Scope) -> None:
+        for instance in list(scope.instances.values()):
+            self.queues.clear(instance)
+            if scope.directory.get(instance.path) is instance:
+                del scope.directory[instance.path]
+            if instance.body:
+                self.cancel(instance.body)
+            if step := instance.step:
+                self._close(step, None, self.clock.read())
+                if step.task:
+                    step.task.cancel()
+
+    def _hear(self, scope: Scope, step: Step) -> None:
+        outcome = step.outcome
+        if step.instance.node.block.role and outcome.error is None:
+            scope.reached_exit |= step.instance.node.block.role == "exit"
             scope.results = scope.results | (outcome.results or {})
         if outcome.said is not None:
             scope.said.append(outcome.said)
             if scope is self.top:
                 self.emit(Said(step.number, outcome.said))
-        self.queues.release(instance)
-        if not scope.unfinished:
-            self._end_scope(scope, unreached_exit(scope))
 
-    async def run_child(
-        self, step: Step, flow: Flow, label: str, message: str, inputs: Values, fire: str | None
-    ) -> FlowResult:
-        instance, path = step.instance, step.path + label
-        if step.ended:
-            raise UserError("The step has ended.")
-        if label in instance.children:
-            raise UserError(f"A child flow is already running at '{path}'; give each its own label.")
-        if path.count("/") >= MAX_SCOPE_DEPTH:
-            raise UserError(f"Child flows nest more than {MAX_SCOPE_DEPTH} levels deep.")
-        if id(flow) not in self._networks:
-            self._networks[id(flow)] = Network(flow, self.top.network.registry)
-        network = self._networks[id(flow)]
-        first_events = network.first_events(message, inputs, fire)
-        ended = asyncio.get_running_loop().create_future()
-        scope = instance.children[label] = Scope(network, path + "/", step, ended)
-        step.scopes.append(scope)
-        self.emit(ScopeOpened(step.number, path, flow))
-        self._enter(scope, first_events, step.passed_on(), step)
-        try:
-            return await ended
-        finally:
-            self._cancel(scope)
-            step.scopes.remove(scope)
-            if instance.children.get(label) is scope:
-                del instance.children[label]
-            self.changed.set()
-
-    def _enter(
-        self,
-        scope: Scope,
-        events: list[tuple[str, str, Values]],
-        environment: Environment,
-        parent: Step | None,
-    ) -> None:
-        for block, event, inputs in events:
-            delivery = scope.instance(block).sample(event, environment)
-            delivery.inputs |= inputs
-            delivery.cause = parent and parent.number
-            self.queues.put(delivery)
-        self.changed.set()
+    def _fail_scope(self, step: Step, failure: Failure) -> None:
+        """The nearest composite around the step whose Error has a wire fails in its place, and starts afresh."""
+        scope = step.instance.scope
+        while (shell := scope.owner) and not shell.node.routes.get(ERROR):
+            scope = shell.scope
+        if shell is None:
+            self._end_scope(scope, failure)
+            return
+        self.cancel(scope)
+        shell.body = None
+        reason = {ERROR_MESSAGE: str(failure)}
+        self.queues.put(Delivery(shell, FAILED_INSIDE, reason, {}, step.received, step.number, ERROR, step.path))
 
     def _end_scope(self, scope: Scope, failure: Failure | None) -> None:
         if failure:
-            self._cancel(scope)
+            self.cancel(scope)
         if scope.ended is None:
             self.end("failed" if failure else "done", failure)
         elif not scope.ended.done():
@@ -306,18 +304,10 @@ class Engine:
             else:
                 scope.ended.set_result(scope.result())
 
-    def _cancel(self, scope: Scope) -> None:
-        for instance in list(scope.instances.values()):
-            self.queues.clear(instance)
-            if step := instance.step:
-                self._close(step, None, self.clock.read())
-                if step.task:
-                    step.task.cancel()
-
     def _close(self, step: Step, outcome: Outcome | None, now: float) -> None:
         # A child flow never outlives the step that started it.
         for scope in step.scopes:
-            self._cancel(scope)
+            self.cancel(scope)
             if scope.ended:
                 scope.ended.cancel()
         step.instance.children.clear()
@@ -342,12 +332,12 @@ class Engine:
 def _fail(step: Step, error: BaseException) -> None:
     """Drop all that the step had set. Only the error commits."""
     message = describe(error)
-    step.outcome = Outcome(error=message, warnings=step.outcome.warnings)
+    step.outcome = Outcome(error=message, warnings=step.outcome.warnings, printed=step.outcome.printed)
     if step.instance.node.block.can_fail:
         step.outcome.outputs, step.outcome.fired = {ERROR_MESSAGE: message}, [ERROR]
 
 
 def _require_fitting(pinned: Mapping[str, Outcome], network: Network) -> None:
     for name, outcome in pinned.items():
-        if name in network.nodes and (pin := network.nodes[name].missing_output(outcome)):
+        if (node := network.node_at(name)) and (pin := node.missing_output(outcome)):
             raise UserError(f"The pinned output of '{name}' uses '{pin}', which the block has lost. Unpin it.")

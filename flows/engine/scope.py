@@ -1,111 +1,19 @@
-"""The live state of one flow at one instance path: its blocks' queues, inputs and state."""
+"""The live state of one flow, or of one composite's body, at one instance path."""
 
 import asyncio
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from ..environment import Environment
-from ..events import BY_HAND, Outcome
-from ..network import Network, Node
+from ..network import Network
 from ..values import Values
+from .instance import Instance
+from .walls import Shell, Wall, WayOut
 
 if TYPE_CHECKING:
     from .step import Step
 
-
-@dataclass(slots=True, eq=False)
-class Delivery:
-    """An event on its way to a block, with the inputs as they were when it was fired."""
-
-    instance: "Instance"
-    event: str
-    inputs: Values
-    writers: dict[str, int]
-    environment: Environment
-    cause: int | None = None
-    via: str | None = None
-    sender: str | None = None
-    order: int = 0
-    # Effect results given by hand, by position, for the step that this event starts.
-    forced: dict[int, Any] | None = None
-
-    def give(self, values: Values) -> None:
-        self.inputs |= values
-        self.writers |= dict.fromkeys(values, BY_HAND)
-
-
-@dataclass(slots=True, eq=False)
-class Wakeup:
-    delivery: Delivery
-    due: float | None  # on the run's clock; None waits for a person's answer
-    timer: asyncio.TimerHandle | None = None
-
-
-class Instance:
-    def __init__(self, scope: "Scope", node: Node) -> None:
-        self.scope = scope
-        self.node = node
-        self.path = scope.prefix + node.name
-        self.queue: deque[Delivery] = deque()
-        # Turns that came while the block was busy, to be given back one at a time.
-        self.owed_turns = 0
-        self.step: Step | None = None
-        self.state: Values = {}
-        self.on_wires = dict(node.starting_inputs)
-        self.on_wires_by: dict[str, int] = {}
-        self.inputs = dict(node.starting_inputs)
-        self.inputs_by: dict[str, int] = {}
-        self.outputs: Values = {}
-        self.waiting_for: list[str] | None = None
-        self.held_environment: Environment | None = None
-        self.wakeups: dict[str, Wakeup] = {}
-        self.children: dict[str, Scope] = {}
-
-    def sample(self, event: str, environment: Environment) -> Delivery:
-        carried = self.node.carried_in.get(event, ())
-        if carried is None:
-            return Delivery(self, event, self.on_wires.copy(), self.on_wires_by.copy(), environment)
-        inputs = {pin: self.on_wires[pin] for pin in carried if pin in self.on_wires}
-        writers = {pin: self.on_wires_by[pin] for pin in carried if pin in self.on_wires_by}
-        return Delivery(self, event, inputs, writers, environment)
-
-    def complete(self, delivery: Delivery) -> None:
-        """Give the delivery the inputs that its event does not carry, which keep their values."""
-        if self.node.carried_in.get(delivery.event, ()) is not None:
-            delivery.inputs = self.inputs | delivery.inputs
-            delivery.writers = self.inputs_by | delivery.writers
-
-    def apply(self, outcome: Outcome, step: int, environment: Environment) -> Iterator[Delivery]:
-        """Commit a step's state and outputs, and yield the events it fires, in wire order."""
-        node, scope = self.node, self.scope
-        if outcome.state is not None:
-            self.state = outcome.state
-        self.waiting_for = outcome.waiting_for
-        self.held_environment = environment if outcome.waiting_for else None
-        if node.carried_out:
-            self.outputs |= outcome.outputs
-        else:
-            self._write(outcome.outputs, step)
-        for event in outcome.fired:
-            if node.carried_out:
-                carried = node.carried_out[event]
-                self._write({k: v for k, v in self.outputs.items() if carried is None or k in carried}, step)
-            route = node.routes[event]
-            if not route:
-                scope.dead_end = (self.path, event)
-            for target, pin in route:
-                delivery = scope.instance(target).sample(pin, environment)
-                delivery.cause, delivery.via, delivery.sender = step, event, self.path
-                yield delivery
-
-    def _write(self, outputs: Values, step: int) -> None:
-        for output, value in outputs.items():
-            for target, pin in self.node.readers[output]:
-                reader = self.scope.instance(target)
-                reader.on_wires[pin] = value
-                reader.on_wires_by[pin] = step
+_WALLS: dict[str | None, type[Instance]] = {"inputs": Wall, "outputs": WayOut}
 
 
 @dataclass(frozen=True)
@@ -118,10 +26,17 @@ class FlowResult:
 class Scope:
     network: Network
     prefix: str = ""
+    # The whole run's live instances, by path.
+    directory: dict[str, Instance] = field(default_factory=dict)
+    # Of a child flow: the step that waits for it.
     parent: "Step | None" = None
     ended: "asyncio.Future[FlowResult] | None" = None
+    # Of a composite's body: the composite.
+    owner: Instance | None = None
+    # The step that this scope's steps are journaled under.
+    entered_by: int | None = None
     instances: dict[str, Instance] = field(default_factory=dict)
-    # Queued events, running steps and wake-ups. The scope ends when this reaches zero.
+    # Queued events, running steps and wake-ups, with those of its composites. The scope ends at zero.
     unfinished: int = 0
     said: list[str] = field(default_factory=list)
     results: Values = field(default_factory=dict)
@@ -129,16 +44,34 @@ class Scope:
     dead_end: tuple[str, str] | None = None
     last_block: str | None = None
 
+    def __post_init__(self) -> None:
+        # A body does not end by itself, so it is counted with the nearest scope that does.
+        self.home: Scope = self.owner.home if self.owner else self
+        # Where an exit block's message goes.
+        self.listener: Scope = self.owner.scope.listener if self.owner else self
+
     def instance(self, name: str) -> Instance:
         instance = self.instances.get(name)
         if instance is None:
-            instance = self.instances[name] = Instance(self, self.network.nodes[name])
+            node = self.network.nodes[name]
+            kind = Shell if node.body else _WALLS.get(node.block.role, Instance)
+            instance = self.instances[name] = kind(self, node)
+            self.directory[instance.path] = instance
         return instance
+
+    def at(self, path: str) -> Instance:
+        name, _, rest = path.partition("/")
+        instance = self.instance(name)
+        return instance.opened().at(rest) if rest and isinstance(instance, Shell) else instance
+
+    def inside(self, owner: Instance) -> "Scope":
+        assert owner.node.body is not None
+        return Scope(owner.node.body, f"{owner.path}/", self.directory, owner=owner, entered_by=self.entered_by)
 
     def walk(self) -> Iterator[Instance]:
         for instance in self.instances.values():
             yield instance
-            for child in instance.children.values():
+            for child in (*instance.children.values(), *([instance.body] if instance.body else ())):
                 yield from child.walk()
 
     def result(self) -> FlowResult:

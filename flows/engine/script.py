@@ -10,13 +10,14 @@ from typing import Any, Literal
 from ...common.errors import UserError
 from ..document import Flow
 from ..events import BY_HAND, MODEL_CALL, Failure, RunStarted
+from ..network import Network
 from ..pins import ERROR
 from ..record import EffectRecord, RunRecord, StepRecord
 from ..request import Request, new_id
 from ..values import Values
+from .delivery import Delivery
 from .effects import Past
 from .run import Engine
-from .scope import Delivery
 from .step import Step
 
 # How long a restarted handler may take to reach the point at which it was recorded.
@@ -58,8 +59,8 @@ class Script:
             engine.stop()
 
     async def _follow(self, engine: Engine) -> None:
-        started, committed = self._kept()
-        parents = {step for step, _ in self.record.scopes}
+        started, committed = self._kept(engine.top.network)
+        parents = {step.start.parent for step in self.record.steps}
         moments = [(step.start.tick, False, step) for step in started]
         moments += [(step.end.tick, True, step) for step in started if step.end and step.number in committed]
         for tick, is_commit, recorded in sorted(moments, key=lambda moment: moment[0]):
@@ -86,28 +87,35 @@ class Script:
         engine.queues.reorder(engine.top, first)
         engine.tick = max((tick for tick, _, _ in moments), default=0)
 
-    def _kept(self) -> tuple[list[StepRecord], set[int]]:
+    def _kept(self, network: Network) -> tuple[list[StepRecord], set[int]]:
         """The steps to start again, and which of them keep their recorded ending."""
         steps = self.record.steps
         ends = {step.number: step.end.tick for step in steps if step.end and step.status != "stopped"}
         if self.mode == "fork":
             cut = self.record.step(self.fork_step).start.tick
             return steps[: self.fork_step - 1], {number for number, tick in ends.items() if tick < cut}
-        return steps, ends.keys() - (self._fatal_steps() if self.mode == "resume" else set())
+        return steps, ends.keys() - (self._fatal_steps(network) if self.mode == "resume" else set())
 
     def _verifies(self, recorded: StepRecord) -> bool:
         """A pinned step never ran, and a kept one ran under another version of the flow."""
         return self.mode == "replay" and recorded.end is not None and recorded.end.source == "live"
 
-    def _fatal_steps(self) -> set[int]:
+    def _fatal_steps(self, network: Network) -> set[int]:
         """The step whose failure ended the run, and those of its children that made it fail."""
         causes = {step.start.cause for step in self.record.steps if step.start.via == ERROR}
-        flow = self.record.start.flow
-        handled = {wire.source for wire in flow.wires("events") if wire.output == ERROR}
         fatal: set[int] = set()
+
+        def is_fatal(step: StepRecord) -> bool:
+            node, parent = network.node_at(step.block), step.start.parent
+            if node and node.routes.get(ERROR):
+                return False
+            if parent is None:
+                return True
+            around = network.node_at(self.record.step(parent).block)
+            return is_fatal(self.record.step(parent)) if around and around.body else parent in fatal
+
         for step in self.record.steps:
-            unhandled = step.block not in handled if step.start.parent is None else step.start.parent in fatal
-            if step.status == "failed" and unhandled and step.number not in causes:
+            if step.status == "failed" and step.number not in causes and is_fatal(step):
                 fatal.add(step.number)
         return fatal
 
@@ -163,14 +171,9 @@ class Script:
 
     async def _delivery(self, engine: Engine, recorded: StepRecord) -> Delivery | None:
         start = recorded.start
-        prefix, _, name = start.block.rpartition("/")
 
         def find() -> Delivery | None:
-            scopes = [engine.top]
-            if start.parent is not None:
-                parent = engine.running.get(start.parent)
-                scopes = [scope for scope in (parent.scopes if parent else ()) if scope.prefix == prefix + "/"]
-            instance = scopes[0].instances.get(name) if scopes else None
+            instance = engine.top.directory.get(start.block)
             if instance is None:
                 return None
             wakeup = instance.wakeups.get(start.event)

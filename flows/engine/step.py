@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,8 +12,11 @@ from ..environment import Environment
 from ..events import Outcome, Source
 from ..request import Request
 from ..values import Values, copied
+from ..variables import Change
+from . import children
+from .delivery import Delivery
 from .effects import Effect, Effects, Past
-from .scope import Delivery, FlowResult, Scope
+from .scope import FlowResult, Scope
 
 if TYPE_CHECKING:
     from .run import Engine
@@ -30,6 +33,7 @@ class Step:
         self.engine = engine
         self.number = number
         self.instance = instance = delivery.instance
+        self.delivery = delivery
         self.event = delivery.event
         self.inputs: Values = copied(delivery.inputs) if delivery.inputs else {}
         held = instance.held_environment
@@ -79,10 +83,29 @@ class Step:
             raise UserError(f"The output {pin} is longer than the limit of {MAX_VALUE_LENGTH:,}.")
         self.outcome.outputs[pin] = copied(value)
 
+    def fire_in_turn(self, firings: Sequence[tuple[str, Values]]) -> None:
+        """Fire events that each carry the outputs as they stood at its moment. Set the final outputs first."""
+        for event, _ in firings:
+            self.fire(event)
+        if any(outputs != self.outcome.outputs for _, outputs in firings):
+            self.outcome.fired_with = [copied(outputs) for _, outputs in firings]
+
     def fire(self, event: str) -> None:
         if event not in self.instance.node.routes:
             raise UserError(f"The block fired '{event}', which is not one of its event outputs.")
         self.outcome.fired.append(event)
+
+    def go_on_with(self, event: str) -> None:
+        """End this step, and take `event` as the next one, before any that is queued."""
+        self.outcome.then = event
+
+    def variable(self, name: str, default: Any = None) -> Any:
+        """One of the conversation's variables, as it stands. Do not change what is returned."""
+        return self.engine.variables.get(name, default)
+
+    def change_variable(self, name: str, change: Change, value: Any = None) -> None:
+        entry = {"name": name, "change": change, "value": copied(value)}
+        self.outcome.variables = [*(self.outcome.variables or ()), entry]
 
     def warn(self, message: str) -> None:
         if message not in (self.outcome.warnings or ()):
@@ -145,7 +168,11 @@ class Step:
         fire: str | None = None,
     ) -> FlowResult:
         """Run a child flow at the path `<this block><label>/`, and raise if it fails."""
-        return await self.engine.run_child(self, flow, label, message, copied(inputs or {}), fire)
+        return await children.run_flow(self, flow, label, message, copied(inputs or {}), fire)
+
+    async def run_composite(self, name: str, index: int, inputs: Values) -> Values:
+        """Run a fresh composite from its first event, at the path `<this block>[index]`, and give its outputs."""
+        return await children.run_composite(self, name, index, copied(inputs))
 
     def passed_on(self) -> Environment:
         added = self.outcome.added

@@ -5,53 +5,51 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
 from PySide6.QtWidgets import QPushButton
 
+from ...common.errors import UserError
 from ...flows import edits
 from ...flows.document import Flow, Wire, WireKind
-from ...flows.registry import Registry
-from ...flows.wiring import End, fitting_types, obvious_data_wire, wire_between
-from ..document import Document
-from ..theme import family_colour, icon
+from ...flows.wiring import End, first_fitting_pin, obvious_data_wire, wire_between
 from ..widgets.basics import button
-from ..widgets.picker import Option, Picker
+from ..widgets.picker import Picker
+from .catalogue import IN_LIBRARY, Catalogue
 
 if TYPE_CHECKING:
     from .canvas import Canvas
 
 
-def block_options(registry: Registry) -> list[Option]:
-    return [
-        Option(kind.__name__, f"{kind.family}: {kind.summary()}", icon(kind.icon, family_colour(kind.family)))
-        for kind in registry.by_family()
-    ]
-
-
 class Adding:
-    def __init__(self, canvas: "Canvas", document: Document) -> None:
-        self._canvas, self._document = canvas, document
+    def __init__(self, canvas: "Canvas", catalogue: Catalogue) -> None:
+        self._canvas, self._document, self.catalogue = canvas, catalogue.document, catalogue
         self.offer: QPushButton | None = None
 
     def pick_block(self, at: QPoint, start: End | None = None) -> None:
         """Search for a block to add. With `start`, only for one that a wire from that pin can reach."""
-        registry = self._document.registry
-        fitting = fitting_types(registry, start) if start else registry.types
-        options = [option for option in block_options(registry) if option.name in fitting]
+        options = [option for option in self.catalogue.options() if not start or self._reaches(start, option.key)]
         hint = f"Wire {start.pin} to a new…" if start else "Add a block…"
-        Picker(self._canvas, hint, options, lambda name: self.add_block(name, at, start), self._canvas.mapToGlobal(at))
+        Picker(self._canvas, hint, options, lambda key: self.add_block(key, at, start), self._canvas.mapToGlobal(at))
 
-    def add_block(self, block_type: str, at: QPoint | None = None, start: End | None = None) -> None:
+    def add_block(self, key: str, at: QPoint | None = None, start: End | None = None) -> None:
+        if self._document.chart:
+            self._document.go_to(self._document.place)
         point = self._free_spot() if at is None else self._canvas.mapToScene(at)
         left = point.x() - (80 if start is None else 0 if start.side == "out" else 170)
-        registry = self._document.registry
-        flow, name = edits.add_block(self._document.flow, block_type, (left, point.y() - (38 if start else 14)))
-        if start and at is not None and start.block in flow.blocks:
-            end = End(
-                name, fitting_types(registry, start)[block_type], start.kind, "in" if start.side == "out" else "out"
-            )
-            self.connect(flow, start.kind, wire_between(flow, registry, start, end), f"Add {block_type}", at)
-        else:
-            self._document.apply(f"Add {block_type}", flow)
+        registry, text = self._document.registry, f"Add {key.removeprefix(IN_LIBRARY)}"
+        try:
+            flow, name = self.catalogue.added(key, (left, point.y() - (38 if start else 14)))
+            end = first_fitting_pin(flow, registry, start, name) if start and start.block in flow.blocks else None
+            if start and end and at is not None:
+                self.connect(flow, start.kind, wire_between(flow, registry, start, end), text, at)
+            else:
+                self._document.apply(text, flow)
+        except UserError as error:
+            self._canvas.refused.emit(str(error))
+            return
         self._canvas.select([name], reveal=at is None)
         self._canvas.setFocus()
+
+    def _reaches(self, start: End, key: str) -> bool:
+        flow, name = self.catalogue.added(key, (0, 0))
+        return first_fitting_pin(flow, self._document.registry, start, name) is not None
 
     def connect(self, flow: Flow, kind: WireKind, wire: Wire, text: str, at: QPoint) -> None:
         gesture = object()

@@ -18,14 +18,17 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QToolTip
 
 from ...flows import edits
-from ...flows.document import WireKind, note_key
+from ...flows.document import Flow, WireKind, note_key
+from ...flows.paths import top_block
 from ...flows.wiring import wire_between
-from ...runtime.time_travel import top_block
+from ...runtime.block_library import BlockLibrary
 from ..document import Document
 from ..run_view import RunView
+from ..state import State
 from ..widgets.basics import paint_hint, tooltip
 from .adding import Adding
 from .block_item import BlockItem
+from .catalogue import Catalogue
 from .drawing import Drawing
 from .minimap import Minimap
 from .note_item import NoteItem
@@ -44,24 +47,25 @@ class Canvas(Viewport):
     menu_wanted = Signal(QPoint)
     files_dropped = Signal(list)
 
-    def __init__(self, document: Document, view: RunView) -> None:
+    def __init__(self, document: Document, view: RunView, library: BlockLibrary) -> None:
         super().__init__()
         self.document, self._view = document, view
         self.drawing = Drawing(self.scene())
-        self.adding = Adding(self, document)
+        self.adding = Adding(self, Catalogue(document, library))
         self.minimap = Minimap(self, self.drawing)
         self._drag: WireDrag | None = None
         self._pressed_at = QPoint()
         self._carried: list[BlockItem | NoteItem] = []
         self._quiet = False
-        self._shown = document.state
+        self._shown, self._place = document.shown, document.place
+        # Where the user was looking in each flow or body that they have left.
+        self._views: dict[str, tuple[QPointF, float]] = {}
         # Until the user touches the view, it keeps the whole flow in sight as the window settles.
         self._fitted_to: QRectF | None = QRectF()
         self.setMouseTracking(True)
         self.scene().selectionChanged.connect(self._selection_changed)
         document.changed.connect(self._show_document)
         view.changed.connect(self._show_run)
-        view.visited.connect(self._visit)
         self._show_document()
 
     @property
@@ -84,6 +88,9 @@ class Canvas(Viewport):
         if reveal and not rect.isEmpty() and not self.visible_rect.contains(rect):
             self.look_at(rect.center())
         self.selection_changed.emit()
+
+    def select_all(self) -> None:
+        self.select(self.drawing.boxes)
 
     def zoom_to_fit(self) -> None:
         self.fit(self.drawing.bounds() if self.drawing.boxes else QRectF(0, 0, 700, 300))
@@ -202,13 +209,13 @@ class Canvas(Viewport):
         return True
 
     def _about(self, at: QPoint) -> str:
-        item, state = self.itemAt(at), self.document.state
+        item, state = self.itemAt(at), self.document.shown
         if isinstance(item, WireItem):
-            return str(self.document.breakpoint_at(str(item.wire)) or item.wire)
+            return str(self.document.breakpoint_at(self.document.path_of(str(item.wire))) or item.wire)
         if not isinstance(item, BlockItem):
             return ""
         block = state.registry.build(state.flow, item.key).block
-        problems = [str(problem) for problem in state.problems if problem.block == item.key]
+        problems = [str(problem) for problem in state.problems if top_block(problem.block or "") == item.key]
         return "\n".join(problems or [item.glow.line or (block.summary() if block else "")])
 
     def _drop_wire(self, drag: WireDrag, at: QPoint) -> None:
@@ -237,7 +244,13 @@ class Canvas(Viewport):
             self.document.apply("Move" if moved else "Resize", edits.move(flow.changed(notes=notes), moved))
 
     def _show_document(self) -> None:
-        state, before = self.document.state, self.selected
+        state, left, self._place = self.document.shown, self._place, self.document.place
+        if left != self._place:
+            self._views[left] = (self.visible_rect.center(), self.zoom)
+            self._quiet = True
+            self.drawing.show_document(State(Flow(), state.registry))
+            self._shown = state
+        before = self.selected
         renames, self._shown = state.renames_since(self._shown), state
         self._cancel_drag()
         self.adding.withdraw_offer()
@@ -246,15 +259,18 @@ class Canvas(Viewport):
         self._quiet = False
         if renames or set(before) != set(self.selected):
             self.select([renames.get(key, key) for key in before])
+        if left != self._place:
+            self._fitted_to = None
+            if self._place in self._views and left.startswith(self._place):
+                self.look_at(*self._views[self._place])
+            else:
+                self.zoom_to_fit()
         self._show_run()
         self.minimap.redraw()
         self.viewport().update()
 
     def _show_run(self) -> None:
-        self.drawing.show_run(self._view, self.document.state)
-
-    def _visit(self, path: str) -> None:
-        self.select([top_block(path)], reveal=True)
+        self.drawing.show_run(self._view, self.document.shown)
 
     def _selection_changed(self) -> None:
         if not self._quiet:

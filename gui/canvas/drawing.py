@@ -8,10 +8,12 @@ from PySide6.QtWidgets import QGraphicsScene
 from ...common.text import one_line
 from ...flows.document import WIRE_KINDS, Wire, WireKind, note_key
 from ...flows.events import Outcome
+from ...flows.paths import top_block
 from ...flows.record import StepRecord
 from ...flows.values import as_text
-from ..document import State
+from ...nodes.structure.state_machine import state_during
 from ..run_view import RunView
+from ..state import State
 from .block_item import Activity, BlockItem, Face
 from .note_item import NoteItem
 from .shape import PinKey, pin_keys
@@ -70,12 +72,16 @@ class Drawing:
     def show_run(self, view: RunView, state: State) -> None:
         record, glowing, lit = view.record, set(), set()
         following = record.paused if record and view.cursor is None else None
-        upcoming = view.name_now(following.pending[0].block) if following and following.pending else None
+        upcoming = view.shown_block(following.pending[0].block) if following and following.pending else None
         failing = following and following.failed_step
-        for name in {*map(view.name_now, view.lanes), *state.pinned, upcoming} & self.blocks.keys():
-            assert name is not None
-            step, item = view.last_step_of(name), self.blocks[name]
+        for name, item in self.blocks.items() if record or state.pinned else ():
+            step = view.last_step_of(name)
             activity, line, fired = _appearance(view, step) if step else ("idle", "", ())
+            if step and state.is_body and state.registry.role_of(state.flow, name) in ("inputs", "outputs"):
+                fired = (step.start.event,)
+                line = _line(Outcome(step.start.inputs))
+            elif step and (inner := view.last_step_within(name)) and inner.number > step.number:
+                step, (activity, line, _) = inner, _appearance(view, inner)
             if step and step.number == failing:
                 activity, line = "failed", "failed"
             elif name == upcoming and not failing:
@@ -97,7 +103,7 @@ class Drawing:
         wired: dict[str, dict[PinKey, None]] = defaultdict(dict)
         for kind, wire in wires:
             wired[wire.source][kind, "out", wire.output] = wired[wire.target][kind, "in", wire.input] = None
-        worst = {problem.block: problem.severity for problem in reversed(state.problems)}
+        worst = {top_block(problem.block or ""): problem.severity for problem in reversed(state.problems)}
         breakpoints = {point.place for point in state.breakpoints}
         for name in self.blocks.keys() - flow.blocks.keys():
             self._scene.removeItem(self.blocks.pop(name))
@@ -119,13 +125,17 @@ def _appearance(view: RunView, step: StepRecord) -> tuple[Activity, str, tuple[s
     if view.is_running(step):
         streamed = step.calls[-1].result if step.calls and step.end is None else {}
         text = " ".join((streamed.get("text") or streamed.get("reasoning") or "")[-60:].split())
-        return "running", f"…{text[-20:]}" if len(text) > 20 else text or "working…", ()
+        return (
+            "running",
+            f"…{text[-20:]}" if len(text) > 20 else text or f"{state_during(step, running=True) or 'working'}…",
+            (),
+        )
     if step.status == "stopped":
         return "idle", "stopped", ()
     here = view.cursor == step.number
     return (
         "failed" if step.status == "failed" else "here" if here else "done",
-        _line(step.outcome),
+        ": ".join(filter(None, (state_during(step, running=False), _line(step.outcome)))),
         tuple(step.outcome.fired),
     )
 

@@ -125,7 +125,7 @@ def _framing(frame: Note, content: QRectF) -> tuple[Note, Position]:
 def _insert(canvas: Canvas, text: str, part: Flow, corner: QPointF) -> None:
     taken = set(canvas.document.flow.layout.values())
     while True:
-        flow, keys = edits.insert(canvas.document.flow, part, (corner.x(), corner.y()))
+        flow, keys = edits.insert(canvas.document.flow, canvas.document.registry, part, (corner.x(), corner.y()))
         if taken.isdisjoint(flow.layout[key] for key in keys):
             break
         corner += QPointF(30, 30)  # a second paste must not hide exactly under the first

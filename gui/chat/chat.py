@@ -87,7 +87,9 @@ class Chat(QWidget):
                 if again:
                     raise UserError("Type a message in the chat first: a run starts from one.")
                 return
-            inputs = {} if fire else typed_inputs(self._document.flow, self._document.registry, self.fields.texts())
+            inputs = (
+                {} if fire else typed_inputs(self._document.state.flow, self._document.registry, self.fields.texts())
+            )
             await self._runner.send(text, inputs, paused=paused, until=until, fire=fire)
 
         self._backend.spawn(run())
@@ -110,7 +112,7 @@ class Chat(QWidget):
             )
 
     def _show_flow(self) -> None:
-        flow = self._document.flow
+        flow = self._document.state.flow
         show_text(self._greeting, flow.opening_statement or "Each message that you send runs the flow once.")
         self.fields.show_fields(input_fields(flow, self._document.registry))
         sent = {turn["user"] for turn in self._runner.conversation.turns.values()}

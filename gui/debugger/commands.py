@@ -1,12 +1,17 @@
 """What the Run menu does to a tab."""
 
+from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from ...common.errors import UserError
+from ...flows.block import AnyBlock
 from ...flows.breakpoints import Breakpoint
 from ...flows.document import Flow
 from ...flows.events import Outcome
+from ...flows.own_types import home_of
+from ...flows.paths import depth_of, is_leaving, without_indexes
 from ...flows.record import RunRecord, StepRecord
 from ...flows.templates import BUILT_IN
 from ...flows.values import Values
@@ -14,14 +19,17 @@ from ...runtime import time_travel
 from ...runtime.time_travel import Changes
 from ..inspector.form import Form, FormContext
 from ..inspector.prompt_editor import Offer, PromptHelp
+from ..runner import Stepping
+from ..theme import icon
 from ..widgets.asking import accepted
 from ..widgets.basics import show_text
+from ..widgets.picker import Option, Picker
 from .dialogs import BreakpointDialog, ForkDialog, InputsDialog, TrialDialog
 
 if TYPE_CHECKING:
     from ..shell.tab import FlowTab
 
-_FORKED_SETTINGS = ("prompt", "system", "text", "model")
+_FORKED_SETTINGS = ("prompt", "system", "text", "model", "code", "condition")
 
 
 def run(tab: "FlowTab") -> None:
@@ -31,29 +39,40 @@ def run(tab: "FlowTab") -> None:
         tab.chat.send(again=True)
 
 
-def step(tab: "FlowTab") -> None:
-    """Forward through what is recorded; at its end, one live step."""
+def step(tab: "FlowTab", how: Stepping) -> None:
+    """Forward through what is recorded; at its end, live."""
     view = tab.view
-    if view.record and view.cursor and view.cursor < len(view.record.steps):
-        view.go_to(view.cursor + 1)
+    if view.record and view.step and view.cursor and view.cursor < len(view.record.steps):
+        limit = _depth(view.step) - (how == "out")
+        later = (s.number for s in islice(view.record.steps, view.cursor, None) if how == "into" or _depth(s) <= limit)
+        view.go_to(next(later, len(view.record.steps)))
     elif tab.runner.busy:
-        tab.runner.step()
+        tab.runner.step(how)
     else:
         tab.chat.send(again=True, paused=True)
 
 
 def run_to_here(tab: "FlowTab") -> None:
-    block = _selected_block(tab)
+    path = tab.document.path_of(selected_block(tab))
     if tab.runner.busy:
-        tab.runner.go_on(until=block)
+        tab.runner.go_on(until=path)
     else:
-        tab.chat.send(again=True, until=block)
+        tab.chat.send(again=True, until=path)
 
 
 def fire_here(tab: "FlowTab") -> None:
-    block, document = _selected_block(tab), tab.document
-    events = document.registry.build(document.flow, block).pins.names("events", "in")
-    tab.chat.send(fire=f"{block}.{next(iter(events), '')}")
+    block, document = selected_block(tab), tab.document
+    side = "out" if document.registry.role_of(document.flow, block) == "inputs" else "in"
+    events = document.registry.build(document.flow, block).pins.names("events", side)
+
+    def fire(event: str) -> None:
+        tab.chat.send(fire=f"{document.path_of(block)}.{event}")
+
+    if len(events) > 1:
+        options = [Option(event, "", icon("flash-outline")) for event in events]
+        Picker(tab, "Start with the event…", options, fire, tab.canvas.mapToGlobal(tab.canvas.cursor_position()))
+    else:
+        fire(next(iter(events), ""))
 
 
 def toggle_breakpoint(tab: "FlowTab") -> None:
@@ -64,7 +83,7 @@ def toggle_breakpoint(tab: "FlowTab") -> None:
 async def edit_breakpoint(tab: "FlowTab") -> None:
     place, document = _selected_place(tab), tab.document
     point = document.breakpoint_at(place) or Breakpoint(place)
-    dialog = BreakpointDialog(tab, point, document.registry.build(document.flow, point.block).pins.names("data", "in"))
+    dialog = BreakpointDialog(tab, point, _inputs_at(tab, document.state.flow, point.block))
     if await accepted(dialog):
         document.set_breakpoint(place, dialog.point)
 
@@ -74,7 +93,7 @@ async def edit_next_inputs(tab: "FlowTab") -> None:
     if not paused or not paused.pending:
         raise UserError("Inputs can be changed only while the run is paused before a step.")
     event, flow = paused.pending[0], tab.runner.start_state.flow
-    pins = tab.document.registry.build(flow, event.block).pins.names("data", "in") if event.block in flow.blocks else []
+    pins = _inputs_at(tab, flow, event.block)
     dialog = InputsDialog(tab, f"Inputs of {event.block}", event.inputs, pins, "Apply")
     if await accepted(dialog):
         await tab.runner.edit_inputs(dialog.changed)
@@ -88,8 +107,8 @@ async def fork(tab: "FlowTab") -> None:
 
 async def fork_with_changes(tab: "FlowTab") -> None:
     record, shown = _shown_step(tab)
-    workspace, flow, name = tab.backend.workspace, tab.document.flow, tab.view.name_now(shown.block)
-    block = workspace.registry.build(flow, name).block if name in flow.blocks else None
+    workspace, flow, name = tab.backend.workspace, tab.document.state.flow, tab.view.name_now(shown.block)
+    block = _block_at(tab, flow, name)
     edited: Values = {}
     form = None
     if block and (offered := [setting for setting in _FORKED_SETTINGS if setting in block.Settings.model_fields]):
@@ -101,12 +120,12 @@ async def fork_with_changes(tab: "FlowTab") -> None:
 
         form = Form(
             block.Settings,
-            flow.blocks[name].settings,
+            block.settings.model_dump(mode="json", exclude_unset=True),
             FormContext(workspace.models.names, PromptHelp(lambda: variables)),
             note,
             offered,
         )
-    pins = block.pins.names("data", "in") if block else []
+    pins = block.pins.names("data", "in") if block and not is_leaving(shown.start.event) else []
     dialog = ForkDialog(tab, shown, pins, form, flow_differs=not same_behaviour(flow, record.start.flow))
 
     async def start() -> None:
@@ -121,14 +140,16 @@ async def fork_with_changes(tab: "FlowTab") -> None:
         except UserError as error:
             show_text(dialog.fault, str(error))
             return
-        if edited and name in tab.document.flow.blocks:
+        if edited and _block_at(tab, tab.document.state.flow, name):
             tab.banner.tell(f"This fork ran with changed settings of '{name}'.", {"Keep them in the flow": keep})
 
     def keep() -> None:
-        kept = tab.document.flow
+        kept = tab.document.state.flow
         for setting, value in edited.items():
-            kept = time_travel.with_setting(workspace, kept, name, setting, value) if name in kept.blocks else kept
-        tab.document.apply(f"Change {name}", kept)
+            kept = (
+                time_travel.with_setting(workspace, kept, name, setting, value) if _block_at(tab, kept, name) else kept
+            )
+        tab.document.apply_to_whole(f"Change {name}", kept)
 
     # The dialog closes only once the fork has started, so that a refusal loses nothing that was typed.
     dialog.on_submit = lambda: tab.backend.spawn(start())
@@ -144,33 +165,60 @@ async def try_alone(tab: "FlowTab") -> None:
     tab.banner.hide()
     if not trial.steps:
         raise UserError(str(trial.end and trial.end.error))
-    await accepted(TrialDialog(tab, trial, lambda: tab.document.set_pinned(name, _pinnable(trial.steps[0]))))
+    await accepted(
+        TrialDialog(
+            tab, trial, lambda: tab.document.set_pinned(without_indexes(name), _pinnable(trial, trial.steps[0]))
+        )
+    )
 
 
 def toggle_pin(tab: "FlowTab") -> None:
-    if tab.inspector.block in tab.document.state.pinned:
-        tab.document.set_pinned(_selected_block(tab), None)
+    if tab.inspector.block in tab.document.shown.pinned:
+        tab.document.set_pinned(tab.document.path_of(selected_block(tab)), None)
         return
-    _, shown = _shown_step(tab)
+    record, shown = _shown_step(tab)
     name, document = tab.view.name_now(shown.block), tab.document
-    block = document.registry.build(document.flow, name).block if name in document.flow.blocks else None
-    if block is None or block.role == "exit":
+    block = _block_at(tab, document.state.flow, name)
+    if block is None or block.role == "exit" or name.endswith("]"):
         raise UserError(f"'{name}' has no output that could be pinned.")
-    document.set_pinned(name, _pinnable(shown))
+    document.set_pinned(without_indexes(name), _pinnable(record, shown))
 
 
 def same_behaviour(one: Flow, other: Flow) -> bool:
-    return (one.blocks, one.events, one.data) == (other.blocks, other.events, other.data)
+    def behaviour(flow: Flow) -> object:
+        parts = {"": flow, **flow.types}
+        return {n: (p.blocks, p.events, p.data) for n, p in parts.items()}, [t.settings for t in flow.types.values()]
+
+    return behaviour(one) == behaviour(other)
 
 
-def _pinnable(step: StepRecord) -> Outcome:
+def _depth(step: StepRecord) -> int:
+    return depth_of(step.block, step.start.event)
+
+
+def _block_at(tab: "FlowTab", flow: Flow, path: str) -> AnyBlock | None:
+    with suppress(UserError):
+        return tab.document.registry.build(*home_of(flow, path)).block
+    return None
+
+
+def _inputs_at(tab: "FlowTab", flow: Flow, path: str) -> list[str]:
+    block = _block_at(tab, flow, path)
+    return block.pins.names("data", "in") if block else []
+
+
+def _pinnable(record: RunRecord, step: StepRecord) -> Outcome:
+    """A composite or a chart answers in a later step than the one that its event began."""
+    later = (s for s in islice(record.steps, step.number, None) if s.block == step.block)
+    while not step.outcome.fired and (following := next(later, None)) and "." in following.start.event:
+        step = following
     if step.status != "done":
         raise UserError(f"Step {step.number} is {step.status}, so it has no output to pin.")
     return Outcome(step.outcome.outputs, step.outcome.fired, added=step.outcome.added)
 
 
 def _as_it_stands(tab: "FlowTab") -> Changes:
-    return Changes(tab.document.flow_to_save, tab.view.renames)
+    return Changes(tab.document.flow_to_save, tab.view.new_path)
 
 
 def _shown_step(tab: "FlowTab") -> tuple[RunRecord, StepRecord]:
@@ -180,7 +228,7 @@ def _shown_step(tab: "FlowTab") -> tuple[RunRecord, StepRecord]:
     return record, shown
 
 
-def _selected_block(tab: "FlowTab") -> str:
+def selected_block(tab: "FlowTab") -> str:
     if tab.inspector.block is None:
         raise UserError("Select one block first.")
     return tab.inspector.block
@@ -190,4 +238,4 @@ def _selected_place(tab: "FlowTab") -> str:
     wires = [text for kind, text in tab.canvas.selected_wires if kind == "events"]
     if tab.inspector.block is None and len(wires) != 1:
         raise UserError("Select one block or one event wire first.")
-    return tab.inspector.block or wires[0]
+    return tab.document.path_of(tab.inspector.block or wires[0])

@@ -12,7 +12,7 @@ from ..run_view import RunView
 from ..theme import font, theme
 from ..widgets.basics import paint_hint, tooltip
 
-_NAMES, _LANE = 104, 24
+_NAMES, _LANE = 132, 24
 # Every start and commit takes this much room beside its time, so that a step of microseconds can be seen.
 _TICK = 20
 _MIN_TIME_WIDTH = 160
@@ -155,7 +155,7 @@ class Lanes(QAbstractScrollArea):
         down.setRange(0, max(0, len(view.lanes) * _LANE - size.height()))
         down.setPageStep(size.height())
         if view.position != self._position and (step := view.step):
-            bar = self.bar(step, list(view.lanes).index(step.block))
+            bar = self.bar(step, list(view.lanes).index(view.name_now(step.block)))
             if bar.right() < _NAMES + 10 or bar.left() > size.width() - _TICK:
                 across.setValue(across.value() + int(bar.left()) - size.width() // 2)
             down.setValue(down.value() + int(min(0, bar.top() - 3) + max(0, bar.bottom() + 3 - size.height())))

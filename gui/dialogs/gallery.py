@@ -9,7 +9,7 @@ from ...flows.registry import Registry
 from ...resources import examples
 from ..canvas.drawing import Drawing
 from ..canvas.picture import as_image
-from ..document import State
+from ..state import State
 from ..widgets.basics import button, column, row
 
 _PICTURE = QSize(330, 140)

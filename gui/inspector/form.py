@@ -1,5 +1,6 @@
 """A form made from a pydantic model. It edits plain JSON, and says so on every keystroke."""
 
+import json
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,10 +14,11 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFrame, QLineEdit, 
 
 from ...common.errors import UserError
 from ...common.files import parse_json
-from ...flows.edits import free_name
-from ...flows.forms import box_for, item_model, plain_type
+from ...flows.document import free_name
+from ...flows.forms import box_for, item_model, plain_type, source_of
 from ...flows.values import Values, as_text
 from ..widgets.basics import button, clear, column, icon_button, label, row, tooltip
+from .code_editor import CodeEdit
 from .prompt_editor import GrowingEdit, PromptEdit, PromptHelp, leaves_undo_to_window
 
 OnEdit = Callable[[Any], None]
@@ -28,6 +30,8 @@ class FormContext:
     prompt_help: PromptHelp = field(default_factory=PromptHelp)
     # Called with each top-level prompt's box, and may return something to put under it.
     under_prompt: Callable[[PromptEdit], QWidget | None] = lambda _: None
+    # What a box that names one of several things lists, by the field's source.
+    options: dict[str, list[str]] = field(default_factory=dict)
 
 
 class Form(QWidget):
@@ -50,7 +54,7 @@ class Form(QWidget):
         layout = column(spacing=3)
         self.setLayout(layout)
         for name, info in model.model_fields.items():
-            if only is not None and name not in only:
+            if (only is not None and name not in only) or box_for(info) == "chart":
                 continue
             default = default_of(info)
             box = _box(info, values.get(name, default), context, lambda v, n=name, d=default: self._edited(n, v, d))
@@ -144,7 +148,11 @@ class _Manners(QObject):
 
 
 def default_of(info: FieldInfo) -> Any:
-    return None if info.is_required() else to_jsonable_python(info.get_default(call_default_factory=True))
+    return (
+        None
+        if info.is_required()
+        else to_jsonable_python(info.get_default(call_default_factory=True), exclude_none=True)
+    )
 
 
 def loosely(text: str) -> Any:
@@ -165,8 +173,8 @@ def line_box(value: Any, on_edit: Callable[[str], None], placeholder: str = "") 
 def _box(info: FieldInfo, value: Any, context: FormContext, on_edit: OnEdit) -> QWidget:
     kind, default = box_for(info), default_of(info)
     item = item_model(info)
-    if kind == "cards" and item and isinstance(value, list) and all(isinstance(each, dict) for each in value):
-        return Cards(item, value, context, on_edit)
+    if kind == "cards" and item and isinstance(value, list) and all(isinstance(each, dict | str) for each in value):
+        return Cards(item, [{"name": each} if isinstance(each, str) else each for each in value], context, on_edit)
     if kind == "group" and isinstance(value, dict):
         return Form(plain_type(info), value, context, lambda values, _: on_edit(values), nested=True)
     if kind == "flag":
@@ -177,18 +185,31 @@ def _box(info: FieldInfo, value: Any, context: FormContext, on_edit: OnEdit) -> 
     if kind in ("choice", "model"):
         options = [str(option) for option in get_args(plain_type(info))] if kind == "choice" else ["", *context.models]
         return _choice_box(options, as_text(value), on_edit, editable=kind == "model")
+    if kind == "offered":
+        return _choice_box(
+            list(dict.fromkeys([*context.options.get(source_of(info), ()), as_text(value)])),
+            as_text(value),
+            on_edit,
+            editable=False,
+        )
     if kind == "line":
         return line_box(value, on_edit)
     if kind in ("number", "value"):
         read = loosely if kind == "number" else str
         return line_box(value, lambda text: on_edit(read(text) if text.strip() else default), "not set")
-    box = PromptEdit(context.prompt_help) if kind == "prompt" else GrowingEdit(1 if kind == "json" else 2)
-    if kind == "lines" and isinstance(value, list):
-        text, read = "\n".join(map(as_text, value)), lambda t: [line.strip() for line in t.split("\n") if line.strip()]
-    elif kind in ("prompt", "text"):
+    box = (
+        PromptEdit(context.prompt_help)
+        if kind == "prompt"
+        else CodeEdit()
+        if kind == "code"
+        else GrowingEdit(2 if kind == "text" else 1)
+    )
+    if kind == "lines" and isinstance(value, list | None):
+        text, read = "\n".join(map(as_text, value or ())), lambda t: _lines(t) or (None if default is None else [])
+    elif kind in ("prompt", "text", "code"):
         text, read = as_text(value), str
     else:
-        text, read = as_text(value) if value else "", lambda t: loosely(t) if t.strip() else default
+        text, read = "" if value == default else _as_typed(value), lambda t: loosely(t) if t.strip() else default
     box.setPlainText(text)
     box.installEventFilter(_Manners(box))
     seen = [box.text]
@@ -200,6 +221,19 @@ def _box(info: FieldInfo, value: Any, context: FormContext, on_edit: OnEdit) -> 
 
     box.textChanged.connect(changed)
     return box
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.split("\n") if line.strip()]
+
+
+def _as_typed(value: Any) -> str:
+    """Text that `loosely` reads back as the same value."""
+    return (
+        value
+        if isinstance(value, str) and value.strip() and loosely(value) == value
+        else json.dumps(value, ensure_ascii=False)
+    )
 
 
 def _choice_box(options: list[str], value: str, on_edit: OnEdit, *, editable: bool) -> QComboBox:

@@ -1,12 +1,17 @@
 """Shows whatever is selected: its settings, and its steps in the shown run."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QTabWidget, QWidget
 
 from ...common.errors import UserError
 from ...flows.document import note_key
+from ...flows.own_types import renamed_types, require_free_type_name, resolved
+from ...flows.paths import top_block
+from ...nodes.structure.chart_edits import Part
 from ..backend import Backend
 from ..canvas.canvas import Canvas
+from ..chart.part_page import PartPage
+from ..chart.view import ChartView
 from ..run_view import RunView
 from ..widgets.basics import column, label, page, replace_page, row, scrolling, show_text
 from .settings_pages import BlockPage, FlowPage, NotePage, SettingsPage
@@ -17,9 +22,12 @@ _MAX_PROBLEMS_SHOWN = 4
 
 
 class Inspector(QWidget):
-    def __init__(self, backend: Backend, canvas: Canvas, view: RunView, on_top: QWidget) -> None:
+    open_wanted = Signal()
+
+    def __init__(self, backend: Backend, canvas: Canvas, chart: ChartView, view: RunView, on_top: QWidget) -> None:
         super().__init__()
-        self._backend, self._canvas, self._view = backend, canvas, view
+        self._backend, self._canvas, self._chart, self._view = backend, canvas, chart, view
+        self._part: Part | None = None
         self._document = document = canvas.document
         self.key: str | None = None
         self._subject: object = None
@@ -44,6 +52,8 @@ class Inspector(QWidget):
         self.setLayout(layout)
         self.settings: SettingsPage = self._show_settings()
         canvas.selection_changed.connect(self._selection_changed)
+        chart.selection_changed.connect(self._selection_changed)
+        document.moved.connect(lambda: self._selection_changed(moved=True))
         document.changed.connect(self._document_changed)
         view.changed.connect(self._run_changed)
         self.tabs.currentChanged.connect(self._run_changed)
@@ -59,7 +69,7 @@ class Inspector(QWidget):
         self.tabs.setCurrentIndex(0)
         form = self.settings.form
         if form and form.boxes:
-            form.focus_first(select=isinstance(self.settings, NotePage))
+            form.focus_first(select=isinstance(self.settings, NotePage | PartPage))
         else:
             self.start_rename()
 
@@ -68,21 +78,33 @@ class Inspector(QWidget):
         self.name.selectAll()
 
     def commit_name(self) -> None:
-        old, new = self.block, self.name.text().strip()
+        document, new = self._document, self.name.text().strip()
+        old = self.block or (document.flow.name if self._names_type else None)
         if old is None or not self.name.isModified() or new == old:
             return
         self.name.setModified(False)
         try:
-            self._document.rename(old, new)
+            if self.block:
+                document.rename(old, new)
+            else:
+                require_free_type_name(document.flow, new, document.registry.types)
+                document.apply_to_whole(f"Rename {old}", renamed_types(document.state.flow, {old: new}))
         except UserError as error:
             self.name.setText(old)
             show_text(self.fault, str(error))
 
-    def _selection_changed(self) -> None:
-        selected = self._canvas.selected
-        key = selected[0] if len(selected) == 1 else None
-        if key != self.key:
-            self.key = key
+    @property
+    def _names_type(self) -> bool:
+        return self.key is None and bool(self._document.place)
+
+    def _selection_changed(self, moved: bool = False) -> None:
+        chart = self._document.chart
+        selected, parts = [chart] if chart else self._canvas.selected, self._chart.selected if chart else []
+        key, part = selected[0] if len(selected) == 1 else None, parts[0] if len(parts) == 1 else None
+        if moved or (key, part) != (self.key, self._part):
+            self.key, self._part = key, part
+            if part:
+                self.tabs.setCurrentIndex(0)
             self._show_settings()
             self._show_header()
             self._run_changed()
@@ -110,16 +132,19 @@ class Inspector(QWidget):
         flow = self._document.flow
         notes = {note_key(key): note for key, note in flow.notes.items()}
         whole = (flow.name, flow.description, flow.opening_statement, flow.suggestions, flow.budgets)
-        return flow.blocks.get(self.key or "") or notes.get(self.key or "") or whole
+        spec = flow.blocks.get(self.key or "")
+        return (spec and (spec.type, resolved(flow, spec))) or notes.get(self.key or "") or whole
 
     def _same_subject(self) -> bool:
         return self._current_subject() == self._subject
 
     def _show_settings(self) -> SettingsPage:
         document, note = self._document, (self.key or "").removeprefix(note_key(""))
-        if self.block:
-            models = self._backend.workspace.models.names
-            self.settings = BlockPage(document, self._view, self.block, models)
+        models = self._backend.workspace.models.names
+        if document.chart and self._part in self._chart.selected and self._part:
+            self.settings = PartPage(document, self._part, models, self._chart.select)
+        elif self.block:
+            self.settings = BlockPage(document, self._view, self.block, models, self.open_wanted.emit)
         else:
             is_note = self.key == note_key(note) and note in document.flow.notes
             self.settings = NotePage(document, note) if is_note else FlowPage(document)
@@ -130,15 +155,18 @@ class Inspector(QWidget):
         return self.settings
 
     def _show_header(self) -> None:
-        state, block = self._document.state, self.block
-        self.name.setReadOnly(block is None)
+        state, block = self._document.shown, self.block
+        self.name.setReadOnly(block is None and not self._names_type)
         self.name.setText(block or ("Note" if isinstance(self.settings, NotePage) else state.flow.name))
         self.name.setCursorPosition(0)
         about = "" if self.key else "Select a block to see its settings and its steps."
         if block:
-            kind = state.registry.types.get(state.flow.blocks[block].type)
-            about = f"{state.flow.blocks[block].type}. {kind.summary() if kind else ''}"
+            name = state.flow.blocks[block].type
+            kind, own = state.registry.class_of(state.flow, name), state.flow.types.get(name)
+            about = f"{name}. {(own and own.description) or (kind.summary() if kind else '')}"
         self._about.setText(about)
-        problems = [problem for problem in state.problems if block and problem.block == block][:_MAX_PROBLEMS_SHOWN]
-        lines = [f"{problem.pin}: {problem.message}" if problem.pin else problem.message for problem in problems]
+        problems = [problem for problem in state.problems if block and top_block(problem.block or "") == block][
+            :_MAX_PROBLEMS_SHOWN
+        ]
+        lines = [str(problem).removeprefix(f"{block}").lstrip("./: ") for problem in problems]
         show_text(self.problems, "\n".join(lines), problems[0].severity if problems else None)

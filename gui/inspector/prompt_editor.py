@@ -136,8 +136,12 @@ class _VariableHighlighter(QSyntaxHighlighter):
         style.setForeground(QColor(theme.colours.data))
         style.setFontWeight(QFont.Weight.DemiBold)
         for match in PLACEHOLDER.finditer(text):
-            # Qt counts in UTF-16, where an emoji is two.
-            start, length = (
-                len(part.encode("utf-16-le", "replace")) // 2 for part in (text[: match.start()], match[0])
-            )
-            self.setFormat(start, length, style)
+            self.setFormat(*qt_span(match), style)
+
+
+def qt_span(match: re.Match[str]) -> tuple[int, int]:
+    """Its start and length. Qt counts in UTF-16, where an emoji is two."""
+    start, length = (
+        len(part.encode("utf-16-le", "replace")) // 2 for part in (match.string[: match.start()], match[0])
+    )
+    return start, length

@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QWidget
 
 from ...common.errors import UserError, faults_of
 from ...flows import edits
-from ...flows.document import Flow, Note, Wire, WireKind
+from ...flows.document import Flow, Note, Wire, WireKind, free_name
+from ...flows.own_types import BODY, composites, count_uses, resolved
 from ...flows.pins import DataPin
 from ...flows.templates import BUILT_IN, fill, placeholders
 from ...flows.values import Values, as_text, from_typed
@@ -18,6 +19,7 @@ from ..document import Document
 from ..run_view import RunView
 from ..widgets.basics import button, clear, column, label, row
 from ..widgets.values import TextBlock, value_view
+from .code_editor import CodeEdit
 from .form import Form, FormContext, line_box
 from .prompt_editor import Offer, PromptEdit, PromptHelp
 
@@ -56,14 +58,12 @@ class SettingsPage(QWidget):
 class FlowPage(SettingsPage):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self.form = Form(
-            Flow,
-            document.flow.model_dump(mode="json", include=set(_FLOW_FIELDS)),
-            FormContext(),
-            self._edited,
-            _FLOW_FIELDS,
-        )
+        fields = ("description",) if document.place else _FLOW_FIELDS
+        values = document.flow.model_dump(mode="json", include=set(fields))
+        self.form = Form(Flow, values, FormContext(), self._edited, fields)
         self.body.addWidget(self.form)
+        if document.place:
+            self.body.addWidget(label("This type's pins are the settings of its Inputs and Outputs blocks.", "hint"))
         self.body.addStretch(1)
 
     def _edited(self, values: Values, name: str) -> None:
@@ -88,7 +88,9 @@ class NotePage(SettingsPage):
 
 
 class BlockPage(SettingsPage):
-    def __init__(self, document: Document, view: RunView, name: str, models: list[str]) -> None:
+    def __init__(
+        self, document: Document, view: RunView, name: str, models: list[str], on_open: Callable[[], object]
+    ) -> None:
         super().__init__(document)
         self._view, self._name = view, name
         self._wanted_wire: Wire | None = None
@@ -96,19 +98,29 @@ class BlockPage(SettingsPage):
         self._unwired: list[DataPin] | None = None
         self._inputs, self._strays = column(spacing=3), column(spacing=3)
         self.input_boxes: dict[str, QWidget] = {}
-        spec = document.flow.blocks[name]
-        self._type = None if spec.type in document.flow.types else document.registry.types.get(spec.type)
+        flow, kind = document.flow, document.flow.blocks[name].type
+        spec, self._type = resolved(flow, flow.blocks[name]), document.registry.class_of(flow, kind)
         self.body.addLayout(self._strays)
+        if document.has_inside(name) and document.chart != name:
+            inside = "Open the chart" if document.has_chart(name) else "Open its blocks"
+            self.body.addLayout(row(button(inside, on_open, "primary", "open-in-app"), None))
+        if kind in flow.types and (uses := count_uses(document.state.flow, kind)) > 1:
+            self.body.addWidget(label(f"{uses} blocks are of the type {kind}, and share all but their inputs.", "hint"))
         if self._type is None:
             self.body.addWidget(label("This block's settings and wires are kept, and saved back as they are.", "hint"))
             self.body.addWidget(value_view(spec.settings))
         else:
             context = FormContext(models, PromptHelp(self._offers, self._want_wire), self._preview_for)
+            block = document.registry.build(flow, name).block
+            context.options = {
+                "composites": ["", *composites(flow)],
+                "body inputs": ["", *(block.body.names("data", "in") if block and block.body else ())],
+            }
             self.form = Form(self._type.Settings, spec.settings, context, self._edited)
             self.body.addLayout(self._inputs)
             self.body.addWidget(self.form)
             # Inputs come and go as the prompt is typed, and must not push the prompt about.
-            if self._previews:
+            if self._previews or self.form.findChild(CodeEdit):
                 self.body.removeItem(self._inputs)
                 self.body.addLayout(self._inputs)
         self.body.addStretch(1)
@@ -118,7 +130,7 @@ class BlockPage(SettingsPage):
         flow = self.document.flow
         if self._type is None or self._name not in flow.blocks:
             return
-        spec, pins = flow.blocks[self._name], self.document.registry.build(flow, self._name).pins
+        spec, pins = resolved(flow, flow.blocks[self._name]), self.document.registry.build(flow, self._name).pins
         fed = {wire.input for wire in flow.wires("data") if wire.target == self._name}
         unwired = [pin for pin in pins.data_in if pin.name not in fed or pin.name in spec.inputs]
         if unwired != self._unwired:
@@ -131,7 +143,7 @@ class BlockPage(SettingsPage):
                     f"Remove the unknown {part[:-1]} '{key[:24]}'", lambda p=part, k=key: self._drop(p, k), "link"
                 )
                 self._strays.addLayout(row(remove, None))
-        loose = [p.wire for p in self.document.state.problems if p.wire and p.block == self._name]
+        loose = [p.wire for p in self.document.shown.problems if p.wire and p.block == self._name]
         if loose:
             self._strays.addLayout(
                 row(button("Remove the wires of missing pins", lambda: self._unwire(loose), "link"), None)
@@ -144,11 +156,14 @@ class BlockPage(SettingsPage):
     def refresh_previews(self) -> None:
         step, record = self._view.last_step_of(self._name), self._view.record
         for editor, holder, preview in self._previews:
-            holder.setVisible(step is not None and bool(placeholders(editor.text)))
+            holder.setVisible(step is not None and bool(placeholders(editor.text)) and not self._is_jinja())
             if step and record and self._name in self.document.flow.blocks:
                 inputs = self._latest_values() | step.start.inputs
                 request, environment = record.start.request, step.start.environment.values
                 preview.set_text(fill(editor.text, lambda n: template_value(n, inputs, request, environment)))  # noqa: B023
+
+    def _is_jinja(self) -> bool:
+        return bool(self.form and self.form.values.get("jinja"))
 
     def _latest_values(self) -> Values:
         """For inputs that were wired or typed after the run."""
@@ -198,7 +213,7 @@ class BlockPage(SettingsPage):
     def _edited(self, values: Values, setting: str) -> None:
         assert self._type is not None
         flow, wire, self._wanted_wire = self.document.flow, self._wanted_wire, None
-        settings = dict(flow.blocks[self._name].settings)
+        settings = dict(resolved(flow, flow.blocks[self._name]).settings)
         if setting in values:
             settings[setting] = values[setting]
         else:
@@ -206,11 +221,18 @@ class BlockPage(SettingsPage):
         if self.validated(self._type.Settings, settings, [setting]):
             flow = edits.set_settings(flow, self.document.registry, self._name, settings)
             flow = edits.connect(flow, "data", wire) if wire else flow
-            self.document.apply(f"Change {self._name}", flow, merge=(self._name, setting), author=self)
+            try:
+                self.document.apply(
+                    f"Change {self._name}", flow, merge=(self._name, setting), author=None if setting == BODY else self
+                )
+            except UserError as error:
+                self.on_fault(f"Not applied. {error}")
 
     def _drop(self, part: str, key: str) -> None:
         flow, registry = self.document.flow, self.document.registry
-        kept = {name: value for name, value in getattr(flow.blocks[self._name], part).items() if name != key}
+        kept = {
+            name: value for name, value in getattr(resolved(flow, flow.blocks[self._name]), part).items() if name != key
+        }
         if part == "inputs":
             self.document.apply(f"Change {self._name}", edits.set_inputs(flow, self._name, kept))
         else:
@@ -228,6 +250,6 @@ class BlockPage(SettingsPage):
             variable = wired.get(end[:2])
             if variable is None:
                 wanted = re.sub(r"\W|^(?=\d)", "_", end.block if end.pin == OUT_MESSAGE else end.pin)[:26]
-                variable = edits.free_name(wanted, {*own, IN_MESSAGE})
+                variable = free_name(wanted, {*own, IN_MESSAGE})
             offers[f"{end.block}.{end.pin}"] = Offer(variable, Wire(end.block, end.pin, self._name, variable))
         return offers | {name: Offer(name, None) for name in BUILT_IN}

@@ -45,6 +45,8 @@ class StepPage(QWidget):
         outcome = step.outcome
         self._add_values("OUTPUTS", outcome.outputs)
         self._add_values("SENT", ({} if outcome.said is None else {"message": outcome.said}) | (outcome.results or {}))
+        self._add_values("PRINTED", {"text": outcome.printed} if outcome.printed else {})
+        self._add_values("VARIABLES", {f"{c['change']} {c['name']}": c["value"] for c in outcome.variables or ()})
         self._add_values("STATE", outcome.state or {})
         self._add_folded("Environment", environment_text(step.start.environment.values | (outcome.added or {})))
         self._body.addStretch()
@@ -68,6 +70,7 @@ class StepPage(QWidget):
             self._body.addLayout(row(self._link("Caused by", step.start.cause), None))
         if step.status in ("done", "failed"):
             waits = f", and waits for {', '.join(outcome.waiting_for)}" if outcome.waiting_for else ""
+            waits += f", and goes on with {outcome.then}" if outcome.then else ""
             self._body.addWidget(
                 label(
                     f"Fired {', '.join(outcome.fired) or 'nothing'}{waits}",

@@ -29,13 +29,11 @@ class StepsTab(QWidget):
     @property
     def step(self) -> StepRecord | None:
         """The selected block's last step at the shown moment; with no block selected, that moment's step."""
-        view = self._view
-        here = view.step
-        if self._name is None or (
-            view.cursor and here and view.name_now(here.block).startswith((f"{self._name}/", f"{self._name}["))
-        ):
-            return here
-        return view.last_step_of(self._name)
+        view, name = self._view, self._name
+        # A child flow that was built at run time cannot be opened, so its steps show on the block that ran it.
+        if name is None or (view.cursor and view.step and view.shown_block(view.step.block) == name):
+            return view.step
+        return view.last_step_of(name)
 
     def show_block(self, name: str | None) -> None:
         self._name = name
@@ -45,7 +43,7 @@ class StepsTab(QWidget):
         step = self.step
         self._top.setVisible(step is not None)
         if step:
-            numbers = self._view.lanes[step.block]
+            numbers = self._view.turns_of(step)
             index = bisect_left(numbers, step.number)
             turn = f", turn {index + 1} of {len(numbers)}" if len(numbers) > 1 else ""
             self.heading.setText(f"Step {step.number}: {self._view.name_now(step.block)}{turn}")
@@ -70,7 +68,7 @@ class StepsTab(QWidget):
 
     def _turn(self, by: int) -> None:
         if step := self.step:
-            numbers = self._view.lanes[step.block]
+            numbers = self._view.turns_of(step)
             self._view.go_to(numbers[bisect_left(numbers, step.number) + by])
 
 

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from PySide6.QtCore import QMimeData, Qt, Signal
 from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QTreeWidgetItem, QWidget
 
-from ...flows.registry import Registry
-from ..canvas.adding import block_options
 from ..canvas.canvas import BLOCK_MIME_TYPE
+from ..canvas.catalogue import IN_LIBRARY
 from ..theme import font, icon
 from ..widgets.basics import Table, column, label, tooltip
-from ..widgets.picker import matching
+from ..widgets.picker import Option, matching
+
+_KEY = Qt.ItemDataRole.UserRole
 
 
 class _TypeList(Table):
@@ -19,16 +20,18 @@ class _TypeList(Table):
 
     def mimeData(self, items: Sequence[QTreeWidgetItem]) -> QMimeData:
         data = QMimeData()
-        data.setData(BLOCK_MIME_TYPE, items[0].text(0).encode())
+        data.setData(BLOCK_MIME_TYPE, items[0].data(0, _KEY).encode())
         return data
 
 
 class Palette(QWidget):
     chosen = Signal(str)
 
-    def __init__(self, registry: Registry) -> None:
+    removal_wanted = Signal(str)  # of a library entry
+
+    def __init__(self) -> None:
         super().__init__()
-        self._registry = registry
+        self._options: list[Option] = []
         self.search = QLineEdit(placeholderText="Search blocks", clearButtonEnabled=True)
         self.search.addAction(icon("magnify"), QLineEdit.ActionPosition.LeadingPosition)
         self.list = _TypeList([""], "No block matches.")
@@ -38,22 +41,38 @@ class Palette(QWidget):
         self.search.textChanged.connect(self._fill)
         self.search.returnPressed.connect(lambda: self._choose(self.list.currentItem()))
         self.list.itemDoubleClicked.connect(self._choose)
-        self._fill()
+        self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self._remove = self.list.addAction("Remove from my library", self._ask_removal)
+        self.list.currentItemChanged.connect(lambda: self._remove.setVisible(self._key().startswith(IN_LIBRARY)))
+        self._remove.setVisible(False)
+
+    def show_options(self, options: list[Option]) -> None:
+        if [(o.key, o.about) for o in options] != [(o.key, o.about) for o in self._options]:
+            self._options = options
+            self._fill()
 
     def _fill(self) -> None:
         self.list.clear()
-        search, family = self.search.text().strip(), None
-        for option in matching(block_options(self._registry), search):
-            if not search and family != (family := self._registry.types[option.name].family):
-                heading = QTreeWidgetItem(self.list, [family.upper()])
+        search, group = self.search.text().strip(), None
+        for option in matching(self._options, search):
+            if not search and group != (group := option.group):
+                heading = QTreeWidgetItem(self.list, [group.upper()])
                 heading.setFlags(Qt.ItemFlag.NoItemFlags)
                 heading.setFont(0, font(11, bold=True))
             item = QTreeWidgetItem(self.list, [option.name])
             item.setIcon(0, option.icon)
             item.setToolTip(0, tooltip(option.about))
+            item.setData(0, _KEY, option.key)
         if search and (first := self.list.topLevelItem(0)):
             self.list.setCurrentItem(first)
 
+    def _key(self) -> str:
+        item = self.list.currentItem()
+        return (item and item.data(0, _KEY)) or ""
+
+    def _ask_removal(self) -> None:
+        self.removal_wanted.emit(self._key().removeprefix(IN_LIBRARY))
+
     def _choose(self, item: QTreeWidgetItem | None) -> None:
-        if item and item.text(0) in self._registry.types:
-            self.chosen.emit(item.text(0))
+        if item and item.data(0, _KEY):
+            self.chosen.emit(item.data(0, _KEY))

@@ -26,7 +26,7 @@ class Problems(Table):
         self._fill()
 
     def _fill(self) -> None:
-        problems = self._canvas.document.state.problems[:_MAX_LISTED]
+        problems = self._canvas.document.shown.problems[:_MAX_LISTED]
         if problems == self._listed:
             return
         self.clear()
@@ -43,7 +43,10 @@ class Problems(Table):
 
     def _go(self) -> None:
         if problem := self._current():
-            self._canvas.select([problem.block] if problem.block else [], reveal=True)
+            document = self._canvas.document
+            outer, _, name = document.path_of(problem.block or "").rpartition("/")
+            document.go_to(outer)
+            self._canvas.select([name], reveal=True)
 
     def _remove_wire(self) -> None:
         document = self._canvas.document

@@ -15,19 +15,23 @@ from ..dialogs.shortcuts import ShortcutSheet
 from ..theme import icon, theme
 from ..widgets.asking import accepted
 from ..widgets.basics import literal
+from . import composing
 from .tab import FlowTab
 
 if TYPE_CHECKING:
     from .window import MainWindow
 
 _TOOLBAR = ("New", "Open", "Save", "Export as JSON", "", "Undo", "Redo", "", "Arrange", "Zoom to fit", "")
-_RUN_BUTTONS = ("Run", "Pause", "Step back", "Step", "Stop")
+_RUN_BUTTONS = ("Run", "Pause", "Step back", "Step", "Step into", "Step out", "Stop")
 _BLOCK_MENU = (
+    *("Open block", "Unpack composite", "Make composite", "Give it a type of its own", "Keep in my library", ""),
     *("Toggle breakpoint", "Breakpoint condition", "Run to here", "Start a run here", ""),
     *("Fork from here", "Fork with changes", "Try block alone", "Pin or unpin output", ""),
     *("Rename", "Cut", "Copy", "Duplicate", "Delete"),
 )
 _SEVERAL_MENU = (
+    "Make composite",
+    "",
     "Cut",
     "Copy",
     "Duplicate",
@@ -36,7 +40,13 @@ _SEVERAL_MENU = (
     "Add frame",
     *(f"Align {e}" for e in get_args(selection.Edge)),
 )
-_EMPTY_MENU = ("Add block", "Add note", "Add frame", "Paste", "", "Arrange", "Zoom to fit")
+_EMPTY_MENU = ("Add block", "Add note", "Add frame", "Paste", "", "Arrange", "Zoom to fit", "Go out")
+# These act on blocks, which are out of sight while a chart is open.
+_NOT_IN_CHARTS = (
+    *("Cut", "Copy", "Paste", "Duplicate", "Find block", "Add block", "Add note", "Add frame", "Show wire as labels"),
+    *("Make composite", "Unpack composite", "Open block", "Export as PNG", "Export as SVG"),
+    *(f"Align {edge}" for edge in get_args(selection.Edge)),
+)
 _WIRE_MENUS = {
     "events": ("Toggle breakpoint", "Breakpoint condition", "Delete"),
     "data": ("Show wire as labels", "Delete"),
@@ -50,6 +60,7 @@ class Actions(dict[str, QAction]):
         self.undo_group = QUndoGroup(window)
         self._file_menu()
         self._edit_menu()
+        self._block_menu()
         self._view_menu()
         self._run_menu()
         self._menu = window.menuBar().addMenu("&Help")
@@ -65,6 +76,9 @@ class Actions(dict[str, QAction]):
         self["Stop"].setEnabled(runner.busy)
         for name in ("Step back", "Fork from here", "Fork with changes", "Try block alone"):
             self[name].setEnabled(has_steps)
+        for name in _NOT_IN_CHARTS:
+            self[name].setEnabled(not tab.document.chart)
+        self["Go out"].setEnabled(bool(tab.document.place or tab.document.chart))
         runner.break_on_error = self["Break on error"].isChecked()
         runner.update_breakpoints()
 
@@ -72,7 +86,14 @@ class Actions(dict[str, QAction]):
         canvas = self._window.tab.canvas
         names = _SEVERAL_MENU if canvas.selected else _EMPTY_MENU
         if self._window.tab.inspector.block:
-            names = _BLOCK_MENU
+            flow, tab = canvas.document.flow, self._window.tab
+            own = flow.types.get(flow.blocks[tab.inspector.block or ""].type)
+            fits = {
+                "Open block": composing.can_open(tab),
+                "Unpack composite": own and not own.base,
+                "Give it a type of its own": own,
+            }
+            names = tuple(name for name in _BLOCK_MENU if fits.get(name, True))
         elif canvas.selected_wires and not canvas.selected:
             names = _WIRE_MENUS[canvas.selected_wires[0][0]]
         menu = QMenu(canvas)
@@ -88,6 +109,7 @@ class Actions(dict[str, QAction]):
         self.recent = self._menu.addMenu("Open recent")
         self.recent.aboutToShow.connect(self._list_recent)
         add("Examples…", lambda _: files.open_example(), "Ctrl+Shift+O", "view-grid-outline")
+        add("Import…", lambda _: files.import_(), "Ctrl+I", "import")
         self._menu.addSeparator()
         add("Save", files.save, "Ctrl+S", "content-save-outline")
         add("Save as…", files.save_as, "Ctrl+Shift+S")
@@ -118,8 +140,13 @@ class Actions(dict[str, QAction]):
         add("Copy", lambda tab: selection.copy(tab.canvas), "Ctrl+C", "content-copy")
         add("Paste", lambda tab: selection.paste(tab.canvas), "Ctrl+V", "content-paste")
         add("Duplicate", lambda tab: selection.duplicate(tab.canvas), "Ctrl+D", "content-duplicate")
-        add("Delete", lambda tab: selection.delete(tab.canvas), "Del; Backspace", "trash-can-outline")
-        add("Select all", lambda tab: tab.canvas.select(tab.canvas.drawing.boxes), "Ctrl+A")
+        add(
+            "Delete",
+            lambda tab: tab.chart.delete() if tab.document.chart else selection.delete(tab.canvas),
+            "Del; Backspace",
+            "trash-can-outline",
+        )
+        add("Select all", lambda tab: tab.surface.select_all(), "Ctrl+A")
         self._add("Rename", lambda tab: (window.raise_dock("Inspector"), tab.inspector.start_rename()), "F2")
         self._add("Find block…", lambda tab: selection.find(tab.canvas), "Ctrl+F", "magnify")
         self._menu.addSeparator()
@@ -128,17 +155,34 @@ class Actions(dict[str, QAction]):
         add("Add frame", lambda tab: selection.add_note(tab.canvas, frame=True), "Ctrl+G", "selection")
         add("Show wire as labels", lambda tab: selection.toggle_labels(tab.canvas), "L", "label-outline")
         self._menu.addSeparator()
-        self._add("Arrange", lambda tab: selection.arrange(tab.canvas), "Ctrl+L", "sitemap-outline")
+        self._add(
+            "Arrange",
+            lambda tab: tab.chart.arrange() if tab.document.chart else selection.arrange(tab.canvas),
+            "Ctrl+L",
+            "sitemap-outline",
+        )
         for edge in get_args(selection.Edge):
             picture = f"align-{'horizontal' if edge in ('left', 'right') else 'vertical'}-{edge}"
             add(f"Align {edge}", lambda tab, edge=edge: selection.align(tab.canvas, edge), "", picture)
 
+    def _block_menu(self) -> None:
+        add = self._add
+        self._menu = self._window.menuBar().addMenu("&Block")
+        add("Make composite…", composing.pack, "Ctrl+K", "package-variant-closed")
+        add("Unpack composite", composing.unpack, "Ctrl+Shift+K", "package-variant")
+        add("Open block", composing.open_inside, "Alt+Down", "open-in-app")
+        add("Go out", composing.go_out, "Alt+Up", "arrow-up-left")
+        self._menu.addSeparator()
+        add("Keep in my library…", composing.keep_in_library, "", "bookshelf")
+        add("Give it a type of its own", composing.give_own_type)
+        add("Remove unused types", composing.remove_unused_types)
+
     def _view_menu(self) -> None:
         window, add = self._window, self._add
         self._menu = window.menuBar().addMenu("&View")
-        add("Zoom to fit", lambda tab: tab.canvas.zoom_to_fit(), "Ctrl+0", "fit-to-screen-outline")
-        add("Zoom in", lambda tab: tab.canvas.zoom_by(1.25), "Ctrl+=; Ctrl++", "magnify-plus-outline")
-        add("Zoom out", lambda tab: tab.canvas.zoom_by(0.8), "Ctrl+-", "magnify-minus-outline")
+        add("Zoom to fit", lambda tab: tab.surface.zoom_to_fit(), "Ctrl+0", "fit-to-screen-outline")
+        add("Zoom in", lambda tab: tab.surface.zoom_by(1.25), "Ctrl+=; Ctrl++", "magnify-plus-outline")
+        add("Zoom out", lambda tab: tab.surface.zoom_by(0.8), "Ctrl+-", "magnify-minus-outline")
         light = add("Light theme", lambda _: window.set_theme("light" if light.isChecked() else "dark"))
         light.setCheckable(True)
         light.setChecked(theme.name == "light")
@@ -151,7 +195,9 @@ class Actions(dict[str, QAction]):
         self._menu = self._window.menuBar().addMenu("&Run")
         add("Run", commands.run, "F5").setIcon(icon("play", "#2fb56b"))
         add("Pause", lambda tab: tab.runner.pause(), "F7", "pause")
-        add("Step", commands.step, "F10", "debug-step-over")
+        add("Step", partial(commands.step, how="over"), "F10", "debug-step-over")
+        add("Step into", partial(commands.step, how="into"), "F11", "debug-step-into")
+        add("Step out", partial(commands.step, how="out"), "Shift+F11", "debug-step-out")
         add("Step back", lambda tab: tab.view.go_to(tab.view.position - 1), "Shift+F10", "step-backward")
         add("Run to here", commands.run_to_here, "Ctrl+F10", "ray-end-arrow")
         add("Start a run here", commands.fire_here, "", "flash-outline")

@@ -13,18 +13,21 @@ from ...flows.document import Flow
 from ...flows.file import ChangedOnDiskError, FlowFile
 from ...flows.journal.run_file import import_run, is_run_file
 from ...flows.record import RunRecord
+from ...importers.reading import SUFFIXES
 from ...runtime.library import export_flow, is_example, open_flow
 from ..canvas.picture import export_picture
 from ..debugger.commands import same_behaviour
 from ..dialogs.gallery import Gallery
 from ..widgets.asking import accepted, choose, pick_file
 from .autosave import Autosave
+from .importing import imported
 from .tab import FlowTab
 
 if TYPE_CHECKING:
     from .window import MainWindow
 
 _FLOWS = "Flows (*.json)"
+_MAX_NOTICES = 8
 _WATCH_MS = 1500
 
 
@@ -59,7 +62,7 @@ class Files(QObject):
             self.show(open_flow("recall"))
         if recovered and not opening:
             window.tabs.setCurrentIndex(0)
-        if notices:
+        if notices := [*notices, *window.backend.workspace.library.unreadable]:
             window.tab.banner.fail("\n".join(notices))
         window.tab.chat.message.setFocus()
         self.timer.start()
@@ -76,7 +79,7 @@ class Files(QObject):
         window.raise_dock("Timeline")
         tab.view.show(record)
         tab.show_steps()
-        if not same_behaviour(tab.document.flow, recorded):
+        if not same_behaviour(tab.document.state.flow, recorded):
             reopen = {"Open it as recorded": lambda: self.show_run(record, as_recorded=True)}
             tab.banner.tell("The flow has changed since this run.", reopen)
         if resume:
@@ -97,10 +100,27 @@ class Files(QObject):
 
     async def open_paths(self, paths: Iterable[Path]) -> None:
         for path in paths:
-            if is_run_file(path):
+            if path.suffix.lower() in SUFFIXES:
+                await self._import(path)
+            elif is_run_file(path):
                 self.show_run(await asyncio.to_thread(import_run, path))
             else:
                 self.show(await asyncio.to_thread(FlowFile.open, path))
+
+    async def import_(self) -> None:
+        kinds = f"4diac types and systems ({' '.join(f'*{suffix}' for suffix in SUFFIXES)})"
+        if path := await pick_file(self._window, "Import", kinds):
+            await self._import(path)
+
+    async def _import(self, path: Path) -> None:
+        if result := await imported(self._window, path, self._window.backend.registry):
+            tab = self._add(result.flow, None, None)
+            tab.document.mark_unsaved()
+            advice = f"Imported {path.name}. To run it, right-click a block and choose Start a run here."
+            more = len(result.notices) - _MAX_NOTICES
+            tab.banner.tell(
+                "\n".join([advice, *result.notices[:_MAX_NOTICES], *[f"And {more} more notes."] * (more > 0)])
+            )
 
     async def open_example(self) -> None:
         gallery = Gallery(self._window, self._window.backend.registry)
@@ -174,7 +194,7 @@ class Files(QObject):
             try:
                 self._notice_change(tab)
                 if tab.document.modified:
-                    self.autosave.keep(tab.id, tab.document.flow, tab.document.file)
+                    self.autosave.keep(tab.id, tab.document.state.flow, tab.document.file)
                 else:
                     self.autosave.discard(tab.id)
             except UserError as error:
@@ -231,4 +251,4 @@ class Files(QObject):
         if file := tab.document.file:
             return file.path.with_suffix(suffix)
         folder = Path(self._preferences.recent[0]).parent if self._preferences.recent else Path.cwd()
-        return folder / ((re.sub(r"\W+", "-", tab.document.flow.name.lower()).strip("-")[:60] or "flow") + suffix)
+        return folder / ((re.sub(r"\W+", "-", tab.document.state.flow.name.lower()).strip("-")[:60] or "flow") + suffix)

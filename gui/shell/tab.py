@@ -6,10 +6,12 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from ...flows.document import Flow
 from ...flows.file import FlowFile
+from ...flows.paths import without_indexes
 from ...flows.record import RunRecord
 from ...flows.request import new_id
 from ..backend import Backend
 from ..canvas.canvas import Canvas
+from ..chart.view import ChartView
 from ..chat.chat import Chat
 from ..debugger import commands
 from ..debugger.pending import PendingEvents
@@ -21,6 +23,8 @@ from ..run_view import RunView
 from ..runner import Runner
 from ..widgets.banner import Banner
 from ..widgets.basics import button, column, icon_button
+from . import composing
+from .breadcrumbs import Breadcrumbs
 
 
 class FlowTab(QWidget):
@@ -33,31 +37,48 @@ class FlowTab(QWidget):
         self.document = Document(self, flow, backend.registry, file)
         self.view = RunView(self.document)
         self.runner = Runner(backend, self.document, self.view, user)
-        self.canvas = Canvas(self.document, self.view)
+        self.canvas = Canvas(self.document, self.view, backend.workspace.library)
+        self.chart = ChartView(self.document, self.view)
+        self.chart.hide()
+        self.breadcrumbs = Breadcrumbs(self.document, self.view)
         self.banner = Banner()
         self.pending = PendingEvents(self.view)
-        self.inspector = Inspector(backend, self.canvas, self.view, self.pending)
+        self.inspector = Inspector(backend, self.canvas, self.chart, self.view, self.pending)
         self.chat = Chat(backend, self.document, self.view, self.runner)
         self.timeline = Timeline(self.view)
         self.problems = Problems(self.canvas)
-        layout = column(self.canvas, self.banner, spacing=0)
-        layout.setStretch(0, 1)
+        layout = column(self.breadcrumbs, self.canvas, self.chart, self.banner, spacing=0)
+        layout.setStretchFactor(self.canvas, 1)
+        layout.setStretchFactor(self.chart, 1)
         self.setLayout(layout)
         self._add_step_buttons()
         self.canvas.refused.connect(self.banner.fail)
-        self.canvas.opened.connect(self.inspector.edit_selected)
+        self.canvas.opened.connect(self._open_selected)
+        self.chart.opened.connect(self.inspector.edit_selected)
+        self.inspector.open_wanted.connect(self._open_selected)
+        self.document.moved.connect(self._show_surface)
+        self.runner.state_changed.connect(self._follow_pause)
         self.document.changed.connect(self._edited)
         self.runner.advanced.connect(lambda record, _: record.end and self.banner.dismiss_failure())
         self.runner.started.connect(self._run_started)
-        self.view.visited.connect(self.show_steps)
+        self.view.visited.connect(self._visit)
         self.pending.edit_button.clicked.connect(lambda: backend.spawn(commands.edit_next_inputs(self)))
 
     @property
     def panels(self) -> dict[str, QWidget]:
         return {"Inspector": self.inspector, "Chat": self.chat, "Timeline": self.timeline, "Problems": self.problems}
 
+    @property
+    def surface(self) -> Canvas | ChartView:
+        return self.chart if self.document.chart else self.canvas
+
+    def silence(self) -> None:
+        """A dying scene reports that its selection changed."""
+        for surface in (self.canvas, self.chart):
+            surface.scene().blockSignals(True)
+
     def could_show(self, record: RunRecord) -> bool:
-        flow, recorded = self.document.flow, record.start.flow
+        flow, recorded = self.document.state.flow, record.start.flow
         return flow.name == recorded.name and flow.blocks.keys() >= recorded.blocks.keys()
 
     def _add_step_buttons(self) -> None:
@@ -80,6 +101,37 @@ class FlowTab(QWidget):
             self.pin_button,
         ):
             footer.addWidget(widget)
+
+    def _open_selected(self) -> None:
+        if composing.can_open(self):
+            self.backend.attempt(lambda: composing.open_inside(self))
+        else:
+            self.inspector.edit_selected()
+
+    def _show_surface(self) -> None:
+        had_focus = self.canvas.hasFocus() or self.chart.hasFocus()
+        (self.canvas if self.document.chart else self.chart).hide()
+        self.surface.show()
+        if had_focus:
+            self.surface.setFocus()
+
+    def _visit(self, place: str) -> None:
+        self._go_to_block(place)
+        self.canvas.select([place.removeprefix(self.document.path_of("")).partition("/")[0]], reveal=True)
+        self.show_steps()
+
+    def _follow_pause(self) -> None:
+        record = self.view.record
+        if self.runner.paused and record and record.paused and (record.paused.failed_step or record.paused.pending):
+            failed = record.paused.failed_step
+            path = record.step(failed).block if failed else record.paused.pending[0].block
+            self._go_to_block(without_indexes(self.view.name_now(path)))
+
+    def _go_to_block(self, place: str) -> None:
+        """An open chart stays open while the steps are its own."""
+        document = self.document
+        if not document.chart or document.path_of(document.chart) != place:
+            document.go_to(place.rpartition("/")[0])
 
     def _edited(self, author: object) -> None:
         if author is not self.document:

@@ -13,6 +13,7 @@ from ..debugger.history import History
 from ..panels.memory import MemoryPanel
 from ..panels.palette import Palette
 from ..theme import theme
+from ..widgets.asking import choose
 from ..widgets.basics import column, literal, page
 from .actions import Actions
 from .files import Files
@@ -31,6 +32,7 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.backend, self._user = backend, user
         self._leaving = self._asking = False
+        self._palette_shows: object = None
         self.preferences = Preferences(backend.workspace.home)
         theme.apply(self.preferences.read("theme", "dark"))
         self.tabs = QTabWidget(tabsClosable=True, movable=True, documentMode=True)
@@ -38,7 +40,7 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(self.tabs)
         self.status = ModelStatus(backend)
         self.setStatusBar(self.status)
-        self.blocks, self.history, self.memory = Palette(backend.registry), History(backend), MemoryPanel(backend)
+        self.blocks, self.history, self.memory = Palette(), History(backend), MemoryPanel(backend)
         self._stacks = {name: QStackedWidget() for name in ("Inspector", "Chat", "Timeline", "Problems")}
         panels = {"Blocks": self.blocks, **self._stacks, "Runs": self.history, "Memory": self.memory}
         self.docks = {name: self._dock(name, panel) for name, panel in panels.items()}
@@ -49,6 +51,8 @@ class MainWindow(QMainWindow):
         self.tabs.currentChanged.connect(self._show_tab)
         self.tabs.tabCloseRequested.connect(lambda index: backend.spawn(self.files.close(self.all_tabs[index])))
         self.blocks.chosen.connect(lambda block_type: self.tab.canvas.adding.add_block(block_type))
+        self.blocks.removal_wanted.connect(lambda name: backend.spawn(self._remove_from_library(name)))
+        backend.library_changed.connect(self._show_palette)
         self.history.opened.connect(self.files.show_run)
         backend.failed.connect(self._show_failure)
 
@@ -70,6 +74,7 @@ class MainWindow(QMainWindow):
         self.commands.undo_group.addStack(tab.document.undo_stack)
         for signal in (tab.document.changed, tab.runner.state_changed, tab.view.changed):
             signal.connect(self._show_state)
+        tab.document.changed.connect(lambda: self._palette_basis() == self._palette_shows or self._show_palette())
         tab.chat.user_changed.connect(self._show_tab)
         tab.canvas.menu_wanted.connect(self.commands.pop_up)
         tab.canvas.files_dropped.connect(lambda paths: self.backend.spawn(self.files.open_paths(paths)))
@@ -79,7 +84,7 @@ class MainWindow(QMainWindow):
     def remove_tab(self, tab: FlowTab) -> None:
         self.tabs.removeTab(self.tabs.indexOf(tab))
         self.commands.undo_group.removeStack(tab.document.undo_stack)
-        tab.canvas.scene().blockSignals(True)
+        tab.silence()
         for widget in (*tab.panels.values(), tab):
             widget.deleteLater()
 
@@ -144,7 +149,7 @@ class MainWindow(QMainWindow):
         self.preferences.setValue("docks", self.saveState())
         self.preferences.sync()
         for tab in self.all_tabs:
-            tab.canvas.scene().blockSignals(True)  # a dying scene reports that its selection changed
+            tab.silence()
         self._leaving = True
         self.close()
         self.closed.emit()
@@ -168,14 +173,28 @@ class MainWindow(QMainWindow):
             self._stacks[name].setCurrentWidget(panel)
         self.commands.undo_group.setActiveStack(tab.document.undo_stack)
         self.memory.show_user(tab.runner.conversation.user)
+        self._show_palette()
         self._show_state()
+
+    def _palette_basis(self) -> object:
+        document = self.tab.document
+        return bool(document.place), [(name, own.description) for name, own in document.flow.types.items()]
+
+    def _show_palette(self) -> None:
+        self._palette_shows = self._palette_basis()
+        self.blocks.show_options(self.tab.canvas.adding.catalogue.options())
+
+    async def _remove_from_library(self, name: str) -> None:
+        if await choose(self, f"Delete {name} from your library? Flows that use it keep their copy.", "Delete"):
+            self.backend.workspace.library.remove(name)
+            self._show_palette()
 
     def _show_state(self) -> None:
         for index, tab in enumerate(self.all_tabs):
             self.tabs.setTabText(index, literal(one_line(tab.document.title, 30)) + " •" * tab.document.modified)
         document = self.tab.document
         self.setWindowTitle(f"{one_line(document.title)}{' •' * document.modified} - promptblocks")
-        count = len(document.state.problems)
+        count = len(document.shown.problems)
         self.docks["Problems"].setWindowTitle(f"Problems ({count})" if count else "Problems")
         self.commands.show_state(self.tab)
 

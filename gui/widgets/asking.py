@@ -1,10 +1,14 @@
 """Dialogs as coroutines. `exec()` inside a coroutine would re-enter the event loop."""
 
 import asyncio
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QInputDialog, QLineEdit, QMessageBox, QWidget
+
+from ...common.errors import UserError
+from .basics import button, column, label, row
 
 
 async def accepted(dialog: QDialog) -> bool:
@@ -40,3 +44,39 @@ async def pick_file(parent: QWidget, title: str, kinds: str, *, save_as: Path | 
     else:
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
     return Path(dialog.selectedFiles()[0]) if await accepted(dialog) else None
+
+
+async def pick_folder(parent: QWidget, title: str) -> Path | None:
+    dialog = QFileDialog(parent, title)
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    return Path(dialog.selectedFiles()[0]) if await accepted(dialog) else None
+
+
+async def pick_from(parent: QWidget, title: str, question: str, options: list[str]) -> str | None:
+    dialog = QInputDialog(parent)
+    dialog.setWindowTitle(title)
+    dialog.setLabelText(question)
+    dialog.setOption(QInputDialog.InputDialogOption.UseListViewForComboBoxItems)
+    dialog.setComboBoxItems(options)
+    dialog.resize(420, 460)
+    return dialog.textValue() if await accepted(dialog) else None
+
+
+async def ask_text(parent: QWidget, title: str, question: str, text: str, use: Callable[[str], object]) -> None:
+    """The dialog stays until `use` takes the text, and shows why if it does not."""
+    dialog, box, fault = QDialog(parent), QLineEdit(text), label(role="error")
+
+    def submit() -> None:
+        try:
+            use(box.text().strip())
+            dialog.accept()
+        except UserError as error:
+            fault.setText(str(error))
+
+    dialog.setWindowTitle(title)
+    buttons = row(None, button("Cancel", dialog.reject), button("OK", submit, "primary"))
+    dialog.setLayout(column(label(question), box, fault, buttons, margin=14))
+    dialog.setMinimumWidth(360)
+    box.selectAll()
+    box.returnPressed.connect(submit)
+    await accepted(dialog)

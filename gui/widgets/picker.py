@@ -16,6 +16,9 @@ class Option(NamedTuple):
     name: str
     about: str
     icon: QIcon
+    # What picking it gives, if not its name.
+    key: str = ""
+    group: str = ""
 
 
 def matching(options: list[Option], search: str) -> list[Option]:
@@ -59,10 +62,12 @@ class Picker(QFrame):
     def _fill(self) -> None:
         self.list.clear()
         for option in matching(self._options, self.search.text())[:_MAX_LISTED]:
-            QListWidgetItem(option.icon, option.name, self.list).setToolTip(tooltip(option.about))
+            item = QListWidgetItem(option.icon, option.name, self.list)
+            item.setToolTip(tooltip(option.about))
+            item.setData(Qt.ItemDataRole.UserRole, option.key or option.name)
         self.list.setCurrentRow(0)
 
     def _pick(self) -> None:
         if item := self.list.currentItem():
             self.close()
-            self._on_pick(item.text())
+            self._on_pick(item.data(Qt.ItemDataRole.UserRole))

@@ -1,25 +1,52 @@
+from collections.abc import Awaitable, Iterator
+
 from pydantic import Field
 
 from ...flows.block import Block, BlockSettings, Prompt
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
 from ..prompting import OUT_MESSAGE, filled, variable_pins
+from ..sandbox.jinja import jinja_variables, render
 
 
 class TemplateSettings(BlockSettings):
     text: Prompt = Field(default="{{InMessage}}", description="Each {{variable}} becomes an input pin.")
+    jinja: bool = Field(default=False, description="Read the text as Jinja, with loops, conditions and filters.")
 
 
 class Template(Block[TemplateSettings]):
-    """Fills values into a text, with no model."""
+    """Fills values into a text, with no model.
+
+    With `jinja`, each name that the template reads is an input pin, and one with no value is empty.
+    """
 
     Settings = TemplateSettings
     family = "Chat"
     icon = "code-braces"
 
-    def interface(self) -> Pins:
-        return Pins(events("Invoke"), events("Output"), variable_pins(self.settings.text), (DataPin(OUT_MESSAGE),))
+    @property
+    def can_fail(self) -> bool:  # pyright: ignore[reportIncompatibleVariableOverride]
+        return self.settings.jinja
 
-    def handle(self, step: Step) -> None:
+    def interface(self) -> Pins:
+        if self.settings.jinja:
+            names = jinja_variables(self.settings.text)
+            inputs = () if isinstance(names, str) else tuple(DataPin(name, needed=True) for name in names)
+        else:
+            inputs = variable_pins(self.settings.text)
+        return Pins(events("Invoke"), events("Output"), inputs, (DataPin(OUT_MESSAGE),))
+
+    def faults(self) -> Iterator[str]:
+        if self.settings.jinja and isinstance(fault := jinja_variables(self.settings.text), str):
+            yield f"The text is not valid Jinja: {fault}"
+
+    def handle(self, step: Step) -> Awaitable[None] | None:
+        if self.settings.jinja:
+            return self._render(step)
         step.set(OUT_MESSAGE, filled(self.settings.text, step))
+        step.fire("Output")
+        return None
+
+    async def _render(self, step: Step) -> None:
+        step.set(OUT_MESSAGE, await render(step, self.settings.text, step.inputs))
         step.fire("Output")

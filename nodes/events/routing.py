@@ -66,3 +66,42 @@ class E_SWITCH(EventBlock):
 
     def handle(self, step: Step) -> None:
         step.fire("EO1" if convert(step.inputs["G"], "boolean", "G") else "EO0")
+
+
+class E_PERMIT(EventBlock):
+    """Lets an event through if PERMIT is true."""
+
+    icon = "boom-gate-outline"
+
+    def interface(self) -> Pins:
+        return Pins(events("EI"), events("EO"), (DataPin("PERMIT", "boolean", False),))
+
+    def handle(self, step: Step) -> None:
+        if convert(step.inputs["PERMIT"], "boolean", "PERMIT"):
+            step.fire("EO")
+
+
+class E_SELECT(EventBlock):
+    """Lets EI1 through if G is true, and EI0 if it is false."""
+
+    icon = "swap-vertical"
+
+    def interface(self) -> Pins:
+        return Pins(events("EI0", "EI1"), events("EO"), (DataPin("G", "boolean", False),))
+
+    def handle(self, step: Step) -> None:
+        if convert(step.inputs["G"], "boolean", "G") == (step.event == "EI1"):
+            step.fire("EO")
+
+
+class E_DEMUX(EventBlock):
+    """Fires the output that K numbers, from 0 to 3, and none for any other K."""
+
+    icon = "sitemap-outline"
+
+    def interface(self) -> Pins:
+        return Pins(events("EI"), events("EO0", "EO1", "EO2", "EO3"), (DataPin("K", "integer", 0),))
+
+    def handle(self, step: Step) -> None:
+        if (number := convert(step.inputs["K"], "integer", "K")) in range(4):
+            step.fire(f"EO{number}")

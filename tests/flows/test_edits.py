@@ -33,7 +33,7 @@ def test_retyping_a_variable_keeps_its_wire_and_deleting_it_does_not_lose_the_wi
 
 def test_inserting_a_flow_into_itself_gives_fresh_names_and_its_own_wires():
     document = edits.move(chain(), {"in": (0, 0), "out": (100, 0)})
-    doubled, keys = edits.insert(document, document, (5, 200))
+    doubled, keys = edits.insert(document, registry(), document, (5, 200))
     assert (keys, doubled.layout["out2"]) == (["in2", "out2"], (105, 200))
     assert doubled.events == ("in.Output -> out.Invoke", "in2.Output -> out2.Invoke")
 

@@ -148,7 +148,7 @@ class Driver:
 
     def click_step(self, number):
         lanes, step = self.timeline.lanes, self.view.record.step(number)
-        bar = lanes.bar(step, list(self.view.lanes).index(step.block))
+        bar = lanes.bar(step, list(self.view.lanes).index(self.view.name_now(step.block)))
         QTest.mouseClick(lanes.viewport(), LEFT, NO_KEYS, bar.center().toPoint())
         self.settle()
 

@@ -1,0 +1,186 @@
+"""Packs blocks into a composite, and unpacks one again."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+
+from ..common.errors import UserError, suggest
+from . import edits
+from .composite import Inputs, Outputs
+from .document import DIAGRAM_KEYS, WIRE_KINDS, BlockSpec, Flow, OwnType, Position, Wire, WireKind, free_name
+from .own_types import body_of, count_uses, edited_at, home_of, require_free_type_name
+from .pins import ERROR, ERROR_MESSAGE, Side
+from .registry import Registry
+from .values import Values
+
+_DOOR_GAP = 260
+_PinKey = tuple[str, str]
+
+
+def pack(flow: Flow, registry: Registry, keys: Collection[str], type_name: str) -> tuple[Flow, str]:
+    """The chosen blocks and notes as one block of a new type. Each wire that crosses the edge gets a pin."""
+    require_free_type_name(flow, type_name, registry.types)
+    _require_packable(flow, registry, keys)
+    part, inside = edits.excerpt(flow, keys), set(keys)
+    name = edits.name_for(type_name, flow.blocks.keys() - inside)
+    way_in, way_out = (free_name(door, part.blocks) for door in ("inputs", "outputs"))
+    doors: dict[str, Values] = {way_in: {}, way_out: {}}
+    inner: dict[str, tuple[str, ...]] = {}
+    outer: dict[str, tuple[str, ...]] = {}
+    for kind in WIRE_KINDS:
+        wires = flow.wires(kind)
+        entering = [wire for wire in wires if wire.target in inside and wire.source not in inside]
+        leaving = [wire for wire in wires if wire.source in inside and wire.target not in inside]
+        # One pin for each source keeps every wire's place in the order, and so the order of events.
+        pins_in = _pin_names((wire[:2], wire.input, wire.source) for wire in entering)
+        pins_out = _pin_names((wire[:2], wire.output, wire.source) for wire in leaving)
+        for door, pins in ((way_in, pins_in), (way_out, pins_out)):
+            doors[door][kind] = [_declared(flow, registry, kind, source, pin) for source, pin in pins.items()]
+        within, around = [], []
+        for wire in wires:
+            if wire.source in inside and wire.target in inside:
+                within.append(wire)
+            elif wire.target in inside:
+                around.append(Wire(*wire[:2], name, pins_in[wire[:2]]))
+                within.append(Wire(way_in, pins_in[wire[:2]], *wire[2:]))
+            elif wire.source in inside:
+                within.append(Wire(*wire[:2], way_out, pins_out[wire[:2]]))
+                around.append(Wire(name, pins_out[wire[:2]], *wire[2:]))
+            else:
+                around.append(wire)
+        inner[kind], outer[kind] = (tuple(dict.fromkeys(map(str, found))) for found in (within, around))
+    xs, ys = ([position[axis] for position in part.layout.values()] or [0] for axis in (0, 1))
+    body = part.changed(
+        blocks={way_in: _door(Inputs, doors[way_in]), **part.blocks, way_out: _door(Outputs, doors[way_out])}, **inner
+    )
+    rest = edits.remove(flow, inside)
+    rest = rest.changed(blocks=rest.blocks | {name: BlockSpec(type=type_name)}, **outer)
+    if part.layout:
+        body = edits.move(body, {way_in: (min(xs) - _DOOR_GAP, min(ys)), way_out: (max(xs) + _DOOR_GAP, min(ys))})
+        rest = edits.move(rest, {name: ((min(xs) + max(xs)) / 2, min(ys))})
+    own = OwnType(**{key: getattr(body, key) for key in DIAGRAM_KEYS})
+    return rest.changed(types=flow.types | {type_name: own}), name
+
+
+def _unpacked(flow: Flow, registry: Registry, name: str) -> tuple[Flow, list[str]]:
+    """The composite's blocks in its place. Returns their layout keys too."""
+    spec = flow.blocks[name]
+    if spec.type not in flow.types or flow.types[spec.type].base:
+        raise UserError(f"'{name}' is not a composite, so there is nothing to unpack.")
+    _require_unpackable(flow, registry, name)
+    body = body_of(flow, spec.type)
+    doors = {block for block in body.blocks if registry.role_of(body, block) in ("inputs", "outputs")}
+    part = edits.remove(_with_given_inputs(body, doors, flow, registry, name), doors)
+    rest = edits.remove(flow, [name])
+    corner = flow.layout.get(name, (0, 0))
+    merged, names = edits.inserted(_making_room(rest, part, corner), part, corner)
+    wires = {kind: _joined(flow.wires(kind), body.wires(kind), name, doors, names) for kind in WIRE_KINDS}
+    return merged.changed(**wires), list(names.values())
+
+
+def unpack(flow: Flow, registry: Registry, path: str) -> tuple[Flow, list[str]]:
+    """In the whole flow, which then drops the type if that was its last block."""
+    home, name = home_of(flow, path)
+    kind = home.blocks[name].type
+    unpacked, keys = _unpacked(home, registry, name)
+    flow = edited_at(flow, path, lambda *_: unpacked)
+    kept = {key: own for key, own in flow.types.items() if key != kind or count_uses(flow, kind)}
+    return flow.changed(types=kept), keys
+
+
+def new_body(flow: Flow, registry: Registry, wanted: str) -> tuple[Flow, str]:
+    """An empty composite with the pins that a loop over a list gives and takes."""
+    name = free_name(wanted, {*flow.types, *registry.types})
+    given = [{"name": "Item"}, {"name": "Index", "type": "integer"}]
+    own = OwnType(
+        blocks={
+            "inputs": _door(Inputs, {"events": [{"name": "Invoke"}], "data": given}),
+            "outputs": _door(Outputs, {"events": [{"name": "Output"}], "data": [{"name": "Result"}]}),
+        },
+        layout={"inputs": (0, 0), "outputs": (620, 0)},
+    )
+    return flow.changed(types=flow.types | {name: own}), name
+
+
+def _require_packable(flow: Flow, registry: Registry, keys: Collection[str]) -> None:
+    for key in keys:
+        if key not in flow.blocks and key not in flow.layout:
+            raise UserError(f"There is no block '{key}'.{suggest(key, flow.blocks)}")
+        if key in flow.blocks and registry.role_of(flow, key) in ("entry", "inputs", "outputs"):
+            raise UserError(f"'{key}' is where events come in or go out here, so it cannot go into a composite.")
+    if flow.blocks.keys().isdisjoint(keys):
+        raise UserError("Select the blocks to make one block of.")
+
+
+def _require_unpackable(flow: Flow, registry: Registry, name: str) -> None:
+    declared = registry.build(flow, name).block
+    for kind in WIRE_KINDS:
+        for wire in flow.wires(kind):
+            ends: tuple[tuple[str, str, Side], ...] = ((*wire[:2], "out"), (*wire[2:], "in"))
+            for block, pin, side in ends:
+                if block == name and not (declared and declared.body and pin in declared.body.names(kind, side)):
+                    raise UserError(f"No block inside '{name}' could take over the wire '{wire}'. Remove it first.")
+
+
+def _pin_names(wanted: Iterable[tuple[_PinKey, str, str]]) -> dict[_PinKey, str]:
+    names: dict[_PinKey, str] = {}
+    taken = {ERROR, ERROR_MESSAGE}
+    for source, pin, block in wanted:
+        if source not in names:
+            taken.add(names.setdefault(source, free_name(f"{block[:30]}_{pin[:40]}" if pin in taken else pin, taken)))
+    return names
+
+
+def _declared(flow: Flow, registry: Registry, kind: WireKind, source: _PinKey, name: str) -> Values:
+    outputs = registry.build(flow, source[0]).pins.data_out if kind == "data" and source[0] in flow.blocks else ()
+    for pin in outputs:
+        if pin.name == source[1]:
+            return {"name": name, "type": pin.type} | ({} if pin.initial is None else {"initial": pin.initial})
+    return {"name": name}
+
+
+def _door(kind: type, settings: Values) -> BlockSpec:
+    return BlockSpec(type=kind.__name__, settings={key: pins for key, pins in settings.items() if pins})
+
+
+def _with_given_inputs(body: Flow, doors: set[str], flow: Flow, registry: Registry, name: str) -> Flow:
+    """Values that were typed into the composite go to the blocks that read them."""
+    defaults = {pin.name: pin.initial for pin in registry.build(flow, name).pins.data_in if pin.initial is not None}
+    given = defaults | flow.blocks[name].inputs
+    for wire in body.wires("data"):
+        if wire.source in doors and wire.output in given and wire.target in body.blocks:
+            inputs = body.blocks[wire.target].inputs | {wire.input: given[wire.output]}
+            body = edits.set_inputs(body, wire.target, inputs)
+    return body
+
+
+def _making_room(flow: Flow, part: Flow, corner: Position) -> Flow:
+    """Push what lies to the right aside, if the blocks would land on it."""
+    xs, ys = ([position[axis] for position in part.layout.values()] or [0] for axis in (0, 1))
+    right, bottom = corner[0] + max(xs) - min(xs) + _DOOR_GAP, corner[1] + max(ys) - min(ys) + 150
+    hit = [x for x, y in flow.layout.values() if corner[0] < x < right and corner[1] - 150 < y < bottom]
+    shift = right - min(hit, default=right)
+    return edits.move(flow, {key: (x + shift, y) for key, (x, y) in flow.layout.items() if x > corner[0]})
+
+
+def _joined(
+    outer: list[Wire], inner: list[Wire], name: str, doors: set[str], names: Mapping[str, str]
+) -> tuple[str, ...]:
+    """Each path of wires through the composite's edge as one wire, in the order that events take them."""
+    # A pin on the edge is keyed with no block's name: ("in", pin) or ("out", pin) after an empty one.
+    hops: dict[tuple[str, ...], list[tuple[str, ...]]] = defaultdict(list)
+    for wire in outer:
+        source = ("", "out", wire.output) if wire.source == name else wire[:2]
+        hops[source].append(("", "in", wire.input) if wire.target == name else wire[2:])
+    for wire in inner:
+        source = ("", "in", wire.output) if wire.source in doors else (names.get(wire.source, wire.source), wire.output)
+        target = ("", "out", wire.input) if wire.target in doors else (names.get(wire.target, wire.target), wire.input)
+        hops[source].append(target)
+
+    def ends(pin: tuple[str, ...], passed: frozenset[tuple[str, ...]]) -> Iterable[tuple[str, ...]]:
+        for target in hops.get(pin, ()):
+            if target[0]:
+                yield target
+            elif target not in passed:
+                yield from ends(target, passed | {target})
+
+    return tuple({str(Wire(*source, *end)): None for source in hops if source[0] for end in ends(source, frozenset())})

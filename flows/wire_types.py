@@ -1,0 +1,17 @@
+"""Whether what an output gives can be read by an input."""
+
+from typing import Literal
+
+from .pins import DataPin
+from .values import EXPECTED
+
+_NUMERIC = {"integer", "number", "time"}
+
+
+def misfit(output: DataPin, input_: DataPin) -> tuple[Literal["error", "warning"], str] | None:
+    given, wanted = output.type, input_.type
+    if given in (wanted, "json") or wanted in ("text", "json") or {given, wanted} <= _NUMERIC:
+        return None
+    if given == "text":
+        return "warning", f"{output.name} is text, so a run fails unless that text reads as {EXPECTED[wanted]}."
+    return "error", f"{output.name} gives {EXPECTED[given]}, and {input_.name} takes {EXPECTED[wanted]}."

@@ -1,0 +1,44 @@
+"""Every block that can be added to the shown flow: its own types, the user's library, and the installed types."""
+
+from typing import NamedTuple
+
+from ...flows import edits
+from ...flows.document import Flow, Position
+from ...runtime.block_library import BlockLibrary
+from ..document import Document
+from ..theme import family_colour, icon
+from ..widgets.picker import Option
+
+IN_LIBRARY = "library/"  # no type's name has a slash
+
+
+class Catalogue(NamedTuple):
+    document: Document
+    library: BlockLibrary
+
+    def options(self) -> list[Option]:
+        flow, registry = self.document.flow, self.document.registry
+
+        def option(home: Flow, name: str, group: str, key: str) -> Option:
+            kind, own = registry.class_of(home, name), home.types.get(name)
+            about = (own and own.description) or (kind.summary() if kind else "")
+            picture = icon(kind.icon, family_colour(kind.family)) if kind else icon("help-circle-outline")
+            return Option(name, f"{group}: {about}", picture, key, group)
+
+        unfit = ("entry",) if self.document.place else ("inputs", "outputs")
+        installed = [
+            kind for kind in registry.by_family() if kind.role not in unfit and kind.__name__ not in flow.types
+        ]
+        return [
+            *(option(flow, name, "This flow", name) for name in flow.types),
+            *(
+                option(file.flow, name, "My library", IN_LIBRARY + name)
+                for name, file in self.library.entries().items()
+            ),
+            *(option(flow, kind.__name__, kind.family, kind.__name__) for kind in installed),
+        ]
+
+    def added(self, key: str, position: Position) -> tuple[Flow, str]:
+        if key.startswith(IN_LIBRARY):
+            return self.library.add_to(self.document.flow, key.removeprefix(IN_LIBRARY), position)
+        return edits.add_block(self.document.flow, key, position)

@@ -1,0 +1,1 @@
+"""The editor of a state machine's chart."""

@@ -1,0 +1,96 @@
+"""What the editor does with composites: make, open, unpack and keep them."""
+
+from typing import TYPE_CHECKING
+
+from ...common.errors import UserError
+from ...flows import edits, grouping
+from ...flows.document import free_name
+from ...flows.own_types import BODY, inner_type, resolved, without_unused_types
+from ..debugger.commands import selected_block
+from ..widgets.asking import ask_text, choose
+
+if TYPE_CHECKING:
+    from .tab import FlowTab
+
+
+async def pack(tab: "FlowTab") -> None:
+    document, keys = tab.document, tab.canvas.selected
+    wanted = free_name("MyBlock", {*document.flow.types, *document.registry.types})
+    grouping.pack(document.flow, document.registry, keys, wanted)  # a selection that cannot be packed is refused first
+
+    def make(type_name: str) -> None:
+        flow, name = grouping.pack(document.flow, document.registry, keys, type_name)
+        document.apply(f"Make {type_name}", flow)
+        tab.canvas.select([name])
+
+    await ask_text(tab, "Make a composite block", "The name of its type:", wanted, make)
+    tab.canvas.setFocus()
+
+
+def unpack(tab: "FlowTab") -> None:
+    name, document = selected_block(tab), tab.document
+    flow, keys = grouping.unpack(document.state.flow, document.registry, document.path_of(name))
+    document.apply_to_whole(f"Unpack {name}", document.placed(flow))
+    tab.canvas.select(keys, reveal=True)
+
+
+def can_open(tab: "FlowTab") -> bool:
+    name, document = tab.inspector.block, tab.document
+    return name is not None and document.has_inside(name)
+
+
+def open_inside(tab: "FlowTab") -> None:
+    """A block that runs a composite, and has none yet, gets an empty one."""
+    name, document = selected_block(tab), tab.document
+    flow = document.flow
+    if not can_open(tab):
+        raise UserError(f"'{name}' has no blocks or states inside it.")
+    if document.has_chart(name):
+        document.go_to(document.place, chart=name)
+        return
+    if not inner_type(flow, flow.blocks[name]):
+        flow, body = grouping.new_body(flow, document.registry, "Body")
+        settings = resolved(flow, flow.blocks[name]).settings | {BODY: body}
+        document.apply(f"Give {name} a body", edits.set_settings(flow, document.registry, name, settings))
+    document.go_to(document.path_of(name))
+
+
+def go_out(tab: "FlowTab") -> None:
+    document = tab.document
+    outer, _, name = (document.place, "", document.chart) if document.chart else document.place.rpartition("/")
+    if name:
+        document.go_to(outer)
+        tab.canvas.select([name], reveal=True)
+
+
+def give_own_type(tab: "FlowTab") -> None:
+    name, document = selected_block(tab), tab.document
+    flow, spec = document.flow, document.flow.blocks[name]
+    if spec.type not in flow.types:
+        raise UserError(f"'{name}' is of an installed type, so its settings are its own already.")
+    copy = free_name(spec.type, {*flow.types, *document.registry.types})
+    blocks = flow.blocks | {name: spec.model_copy(update={"type": copy})}
+    document.apply(f"Copy {spec.type}", flow.changed(types=flow.types | {copy: flow.types[spec.type]}, blocks=blocks))
+
+
+def remove_unused_types(tab: "FlowTab") -> None:
+    whole = tab.document.state.flow
+    if (lean := without_unused_types(whole)).types.keys() == whole.types.keys():
+        raise UserError("Each of the flow's types is in use.")
+    tab.document.apply_to_whole("Remove unused types", lean)
+
+
+async def keep_in_library(tab: "FlowTab") -> None:
+    block, library, document = selected_block(tab), tab.backend.workspace.library, tab.document
+    path, flow = document.path_of(block), document.state.flow
+
+    def keep(name: str, replace: bool = False) -> None:
+        notices = library.keep(flow, path, name, replace=replace)
+        tab.backend.library_changed.emit()
+        tab.banner.tell("\n".join([f"{name} is in your library, in the palette of every flow.", *notices]))
+
+    name = library.type_name_for(flow, path)
+    if name is None:
+        await ask_text(tab, "Keep in my library", "A name for this block with its settings:", block.capitalize(), keep)
+    elif name not in library.entries() or await choose(tab, f"Your library has a {name} already.", "Replace it"):
+        keep(name, replace=True)

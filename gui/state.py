@@ -1,0 +1,62 @@
+"""All that undo takes back: a flow, with its breakpoints and pinned outputs."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+from ..common.errors import UserError
+from ..flows.breakpoints import Breakpoint
+from ..flows.check import Problem, check
+from ..flows.document import Flow
+from ..flows.events import Outcome
+from ..flows.own_types import block_keys, home_of, renamed_path
+from ..flows.registry import Registry
+
+
+@dataclass(frozen=True)
+class State:
+    flow: Flow
+    registry: Registry
+    breakpoints: tuple[Breakpoint, ...] = ()
+    pinned: Mapping[str, Outcome] = field(default_factory=dict)
+    # Stays with a block through renames, so that a recorded run still finds it.
+    identities: Mapping[str, object] = field(default_factory=dict)
+    is_body: bool = False
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        return check(self.flow, self.registry, is_body=self.is_body)
+
+    def renames_since(self, earlier: "State") -> dict[str, str]:
+        names = {identity: name for name, identity in self.identities.items()}
+        return {old: names[i] for old, i in earlier.identities.items() if names.get(i, old) != old}
+
+    def paths_since(self, earlier: "State") -> Callable[[str], str]:
+        """From a block's path then to its path now."""
+        return partial(renamed_path, earlier.flow, self.renames_since(earlier))
+
+    def tidied(self) -> "State":
+        """Without the marks of blocks and wires that are gone."""
+        return replace(
+            self,
+            breakpoints=tuple(point for point in self.breakpoints if point.lies_in(self.flow)),
+            pinned={path: outcome for path, outcome in self.pinned.items() if self._has(path)},
+            identities={key: self.identities.get(key) or object() for key in block_keys(self.flow)},
+        )
+
+    def inside(self, place: str, body: Flow) -> "State":
+        """As seen from within the composite at `place`."""
+        prefix, kind = f"{place}/", f"{body.name}/"
+        points = (point for point in self.breakpoints if point.block.startswith(prefix))
+        return State(
+            *(body, self.registry, tuple(point.renamed(lambda path: path.removeprefix(prefix)) for point in points)),
+            {path.removeprefix(prefix): outcome for path, outcome in self.pinned.items() if path.startswith(prefix)},
+            {key.removeprefix(kind): identity for key, identity in self.identities.items() if key.startswith(kind)},
+            is_body=True,
+        )
+
+    def _has(self, path: str) -> bool:
+        with suppress(UserError):
+            return bool(home_of(self.flow, path))
+        return False

@@ -1,0 +1,1 @@
+"""Turns other tools' files into flows. Importing runs nothing and fetches nothing."""

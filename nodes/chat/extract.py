@@ -1,0 +1,112 @@
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import Field
+
+from ...common.errors import UserError, suggest
+from ...flows.block import Block, BlockSettings, InputField, LongText, PinName, Prompt
+from ...flows.engine.step import Step
+from ...flows.pins import DataPin, Pins, events
+from ...flows.templates import variables
+from ...flows.values import Values, convert
+from ...models.chat import Message, message
+from ..asking import ModelAlias, ask_json, object_schema, value_schema
+from ..prompting import IN_MESSAGE, OUT_MESSAGE, filled, message_of, variable_pins
+
+
+class Wanted(InputField):
+    name: PinName = Field(default="field", description="Names the output pin, and is shown to the model.")
+    description: str = Field(default="", description="Shown to the model.")
+    default: Any = Field(default=None, description="Given where the text does not say.")
+    required: bool = Field(default=False, description="The model must give a value, even if it has to guess.")
+
+
+class ExtractExample(BlockSettings):
+    text: LongText = ""
+    values: dict[str, Any] = Field(default={}, description='The right answer, such as {"city": "Oslo"}.')
+
+
+class ExtractSettings(BlockSettings):
+    fields: tuple[Wanted, ...] = Field(default=(Wanted(),), min_length=1, description="Each is an output pin.")
+    examples: tuple[ExtractExample, ...] = Field(default=(), description="A small model needs a few of these.")
+    prompt: Prompt = Field(
+        default="{{InMessage}}", description="How the message, and each example, is put to the model."
+    )
+    system: Prompt = Field(
+        default="Read the user's text, and reply with a JSON object that has these fields.",
+        description="The instruction. The list of fields is added after it.",
+    )
+    model: ModelAlias = ""
+
+
+class Extract(Block[ExtractSettings]):
+    """Asks a model for typed fields of a text, and gives each its own pin.
+
+    The reply is checked against the fields, and the model is asked once more if it does not fit. A field that the
+    text does not give takes its default, or null. Fields holds them all, and the message is passed on unchanged.
+    """
+
+    Settings = ExtractSettings
+    family = "Model"
+    icon = "form-textbox"
+    can_fail = True
+
+    def interface(self) -> Pins:
+        settings = self.settings
+        found = (*(DataPin(field.name, field.type) for field in settings.fields), DataPin("Fields", "json"))
+        inputs = variable_pins("{{InMessage}}", settings.prompt, settings.system)
+        return Pins(events("Invoke"), events("Output"), inputs, (*found, DataPin(OUT_MESSAGE)))
+
+    def faults(self) -> Iterator[str]:
+        if IN_MESSAGE not in variables(self.settings.prompt):
+            yield "The prompt must hold {{InMessage}}, or the model would not see the text."
+        for number, example in enumerate(self.settings.examples, 1):
+            try:
+                self._answer(example.values)
+            except UserError as error:
+                yield f"Example {number}: {error}"
+
+    async def handle(self, step: Step) -> None:
+        settings, text = self.settings, message_of(step)
+        schema = object_schema(
+            {
+                field.name: value_schema(field.type, field.choices, optional=not field.required)
+                for field in settings.fields
+            }
+        )
+        reply = await ask_json(step, settings.model, self._messages(step, text), schema)
+        found = {}
+        for field in settings.fields:
+            value = field.default if reply[field.name] is None else reply[field.name]
+            found[field.name] = None if value is None else convert(value, field.type, field.name)
+            step.set(field.name, found[field.name])
+        step.set("Fields", found)
+        step.set(OUT_MESSAGE, step.inputs.get(IN_MESSAGE, text))
+        step.fire("Output")
+
+    def _messages(self, step: Step, text: str) -> list[Message]:
+        settings = self.settings
+
+        def put(sentence: str) -> Message:
+            return message("user", filled(settings.prompt, step, {IN_MESSAGE: sentence}))
+
+        messages = [message("system", "\n".join([filled(settings.system, step), *map(_line, settings.fields)]).strip())]
+        for example in settings.examples:
+            answer = json.dumps(self._answer(example.values), ensure_ascii=False)
+            messages += [put(example.text), message("assistant", answer)]
+        return [*messages, put(text)]
+
+    def _answer(self, values: Values) -> Values:
+        fields = {field.name: field for field in self.settings.fields}
+        for name in values.keys() - fields.keys():
+            raise UserError(f"there is no field '{name}'.{suggest(name, fields)}")
+        return {
+            name: None if values.get(name) is None else field.accept(values[name]) for name, field in fields.items()
+        }
+
+
+def _line(field: Wanted) -> str:
+    kind = " or ".join(map(str, field.choices)) or {"time": "seconds"}.get(field.type, field.type)
+    missing = "" if field.required else ", or null if the text does not say"
+    return f"- {field.name} ({kind}{missing}): {field.description}".removesuffix(": ")

@@ -1,0 +1,1 @@
+"""Blocks that reshape and keep values."""

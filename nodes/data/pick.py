@@ -1,0 +1,93 @@
+import re
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from ...common.errors import UserError, suggest
+from ...common.text import counted, one_line
+from ...flows.block import Block, BlockSettings, JsonValue, PinName
+from ...flows.declared import Named
+from ...flows.engine.step import Step
+from ...flows.pins import DataPin, Pins, events
+from ...flows.values import ValueType, as_text, convert
+from ...models.reader import UnreadableReplyError, read_json
+from ..prompting import IN_MESSAGE, required
+
+_PART = re.compile(r'\[(?P<index>-?\d{1,9}|\*)\]|\["(?P<quoted>[^"]*)"\]|(?:^|\.)(?P<key>[^.\[\]]+)')
+_EVERY = slice(None)
+Part = str | int | slice
+
+
+def _parts(path: str) -> list[Part]:
+    matches = list(_PART.finditer(path))
+    if "".join(match[0] for match in matches) != path:
+        raise ValueError('a path reads like user.name, items[0], items[*].price or ["a.b"]')
+    return [
+        (_EVERY if match["index"] == "*" else int(match["index"]))
+        if match["index"]
+        else match["key"] or match["quoted"]
+        for match in matches
+    ]
+
+
+class Picked(Named):
+    name: PinName = "value"
+    path: str = Field(default="", description="Such as `items[0].name`; `[*]` takes every item. Empty means the name.")
+    type: ValueType = "json"
+    default: JsonValue = Field(default=None, description="Given where the path leads nowhere. Without it, that fails.")
+
+    @field_validator("path")
+    @classmethod
+    def _well_written(cls, path: str) -> str:
+        _parts(path.strip())
+        return path.strip()
+
+
+class PickSettings(BlockSettings):
+    outputs: tuple[Picked, ...] = Field(default=(Picked(),), min_length=1, description="Each is an output pin.")
+
+
+class Pick(Block[PickSettings]):
+    """Picks values out of JSON. A text is searched for its JSON, which may stand in a fence or among prose."""
+
+    Settings = PickSettings
+    family = "Data"
+    icon = "code-json"
+    can_fail = True
+
+    def interface(self) -> Pins:
+        outputs = tuple(DataPin(output.name, output.type) for output in self.settings.outputs)
+        return Pins(events("Invoke"), events("Output"), (DataPin(IN_MESSAGE, "json", needed=True),), outputs)
+
+    def handle(self, step: Step) -> None:
+        whole = required(step, IN_MESSAGE)
+        if isinstance(whole, str):
+            try:
+                whole = read_json(whole, {"type": ["object", "array"]})
+            except UnreadableReplyError:
+                raise UserError(f"{IN_MESSAGE} holds no JSON object or list: '{one_line(whole, 60)}'.") from None
+        for output in self.settings.outputs:
+            try:
+                value = _at(whole, _parts(output.path) or [output.name])
+            except LookupError as error:
+                if "default" not in output.model_fields_set:
+                    raise UserError(f"Nothing is at '{output.path or output.name}': {error.args[0]}") from None
+                value = output.default
+            step.set(output.name, value if value is None else convert(value, output.type, output.name))
+        step.fire("Output")
+
+
+def _at(value: Any, parts: list[Part]) -> Any:
+    for done, part in enumerate(parts, 1):
+        if not isinstance(value, dict if isinstance(part, str) else list):
+            raise LookupError(
+                f"'{one_line(as_text(value), 40)}' is not {'an object' if isinstance(part, str) else 'a list'}."
+            )
+        if isinstance(part, slice):
+            return [_at(item, parts[done:]) for item in value]
+        if isinstance(part, int) and not -len(value) <= part < len(value):
+            raise LookupError(f"the list has {counted(len(value), 'item')}.")
+        if isinstance(part, str) and part not in value:
+            raise LookupError(f"there is no key '{part}'.{suggest(part, list(value)[:200])}")
+        value = value[part]  # pyright: ignore[reportArgumentType, reportCallIssue]
+    return value

@@ -1,0 +1,69 @@
+"""Between a text and a list."""
+
+import re
+from typing import Annotated
+
+from pydantic import Field
+
+from ...flows.block import Block, BlockSettings
+from ...flows.engine.step import Step
+from ...flows.pins import DataPin, Pins, events
+from ...flows.values import as_text, convert
+from ..prompting import IN_MESSAGE, OUT_MESSAGE, message_of, required
+
+ITEMS = "Items"
+_BULLET = re.compile(r"^(?:(?:[-*•]|\d{1,3}[.)])\s+|\d{1,3}、)")
+Separator = Annotated[str, Field(description="Write \\n for a line break and \\t for a tab.")]
+
+
+def _unescaped(separator: str) -> str:
+    return separator.replace("\\n", "\n").replace("\\t", "\t")
+
+
+class SplitSettings(BlockSettings):
+    separator: Separator = Field(default="\\n", min_length=1)
+    trim: bool = Field(default=True, description="Strip spaces from each item, and drop the empty ones.")
+    bullets: bool = Field(default=False, description="Strip a list mark such as `-` or `1.` from each item.")
+
+
+class SplitText(Block[SplitSettings]):
+    """Cuts a text into a list."""
+
+    Settings = SplitSettings
+    family = "Data"
+    icon = "content-cut"
+
+    def interface(self) -> Pins:
+        outputs = (DataPin(ITEMS, "list"), DataPin("Count", "integer"))
+        return Pins(events("Invoke"), events("Output"), (DataPin(IN_MESSAGE, needed=True),), outputs)
+
+    def handle(self, step: Step) -> None:
+        items = message_of(step).replace("\r\n", "\n").split(_unescaped(self.settings.separator))
+        if self.settings.bullets:
+            items = [_BULLET.sub("", item.lstrip()) for item in items]
+        if self.settings.trim:
+            items = [item.strip() for item in items if item.strip()]
+        step.set(ITEMS, items)
+        step.set("Count", len(items))
+        step.fire("Output")
+
+
+class JoinTextSettings(BlockSettings):
+    separator: Separator = "\\n"
+
+
+class JoinText(Block[JoinTextSettings]):
+    """Joins a list into one text. An item that is not text is written as JSON."""
+
+    Settings = JoinTextSettings
+    family = "Data"
+    icon = "format-list-text"
+    can_fail = True
+
+    def interface(self) -> Pins:
+        return Pins(events("Invoke"), events("Output"), (DataPin(ITEMS, "list", needed=True),), (DataPin(OUT_MESSAGE),))
+
+    def handle(self, step: Step) -> None:
+        items = convert(required(step, ITEMS), "list", ITEMS)
+        step.set(OUT_MESSAGE, _unescaped(self.settings.separator).join(map(as_text, items)))
+        step.fire("Output")

@@ -1,0 +1,53 @@
+"""Blocks that remember one bit."""
+
+from typing import ClassVar
+
+from ...flows.engine.step import Step
+from ...flows.pins import DataPin, Pins, events
+from ...flows.values import convert
+from .routing import EventBlock
+
+
+class E_SR(EventBlock):
+    """A latch: S sets Q and R clears it. EO fires when Q changes."""
+
+    icon = "toggle-switch-outline"
+    inputs: ClassVar[tuple[str, ...]] = ("S", "R")
+
+    def interface(self) -> Pins:
+        return Pins(events(*self.inputs), events("EO"), (), (DataPin("Q", "boolean"),))
+
+    def handle(self, step: Step) -> None:
+        if (wanted := step.event == "S") != step.state.get("Q", False):
+            step.state["Q"] = wanted
+            step.set("Q", wanted)
+            step.fire("EO")
+
+
+class E_RS(E_SR):
+    """The same latch as E_SR. Events come one at a time, so neither input dominates."""
+
+    icon = "toggle-switch-off-outline"
+    inputs = ("R", "S")
+
+
+class E_R_TRIG(EventBlock):
+    """Fires EO when QI has gone from false to true since the event before. It starts as false."""
+
+    icon = "arrow-top-right"
+    fires_on: ClassVar[bool] = True
+
+    def interface(self) -> Pins:
+        return Pins(events("EI"), events("EO"), (DataPin("QI", "boolean", False),))
+
+    def handle(self, step: Step) -> None:
+        before, step.state["QI"] = step.state.get("QI", False), convert(step.inputs["QI"], "boolean", "QI")
+        if before != step.state["QI"] == self.fires_on:
+            step.fire("EO")
+
+
+class E_F_TRIG(E_R_TRIG):
+    """Fires EO when QI has gone from true to false since the event before. It starts as false."""
+
+    icon = "arrow-bottom-right"
+    fires_on = False

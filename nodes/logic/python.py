@@ -1,0 +1,97 @@
+import ast
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from pydantic import Field
+
+from ...common.errors import UserError
+from ...flows.block import Block, BlockSettings
+from ...flows.declared import DeclaredData
+from ...flows.engine.step import Step
+from ...flows.pins import DataPin, Pins, events
+from ...flows.values import ValueType, convert
+from ..prompting import OUT_MESSAGE
+from ..sandbox.python import DEFAULT_SECONDS, Piece, Seconds, evaluate
+from ..sandbox.reading import Source, code_faults, parsed
+
+_TYPES: dict[str, ValueType] = {"str": "text", "int": "integer", "float": "number", "bool": "boolean", "list": "list"}
+_HEADER = re.compile(r"^def main\([^)]*\)[^:\n]*:", re.MULTILINE)
+
+
+class PythonSettings(BlockSettings):
+    code: Source = Field(
+        default="def main(InMessage):\n    return InMessage\n",
+        description="Defines `main`. Each of its parameters is an input pin.",
+    )
+    outputs: tuple[DeclaredData, ...] = Field(
+        default=(), description="With these, `main` returns a dict, and each named entry is an output pin."
+    )
+    seconds: Seconds = DEFAULT_SECONDS
+
+
+class Python(Block[PythonSettings]):
+    """Runs a Python function in a sandbox.
+
+    What `main` returns goes to OutMessage, or to the named outputs. Annotate a parameter or the result as `str`,
+    `int`, `float`, `bool` or `list` to give its pin that type. What the code prints is shown with its step.
+    """
+
+    Settings = PythonSettings
+    family = "Logic"
+    icon = "language-python"
+    can_fail = True
+
+    @cached_property
+    def _main(self) -> ast.FunctionDef | None:
+        tree = parsed(self.settings.code)
+        # While the body is being typed, the header alone keeps the pins and their wires.
+        if isinstance(tree, str) and (header := _HEADER.search(self.settings.code)):
+            tree = parsed(f"{header[0]} pass")
+        lines = reversed(tree.body) if isinstance(tree, ast.Module) else ()
+        return next((line for line in lines if isinstance(line, ast.FunctionDef) and line.name == "main"), None)
+
+    def interface(self) -> Pins:
+        main = self._main
+        outputs = tuple(output.pin for output in self.settings.outputs)
+        result = DataPin(OUT_MESSAGE, _type_of(main and main.returns))
+        return Pins(events("Invoke"), events("Output"), tuple(_parameters(main)) if main else (), outputs or (result,))
+
+    def faults(self) -> Iterator[str]:
+        yield from code_faults("The code", self.settings.code)
+        if self._main is None and not isinstance(parsed(self.settings.code), str):
+            yield "The code must define a function with `def main(...)`."
+        elif self._main and self._main.args.posonlyargs:
+            yield "Inputs are passed to `main` by name, so it cannot have a `/` among its parameters."
+
+    async def handle(self, step: Step) -> None:
+        settings, arguments = self.settings, {}
+        for pin in self.pins.data_in:
+            if pin.name in step.inputs:
+                value = step.inputs[pin.name]
+                arguments[pin.name] = value if value is None else convert(value, pin.type, pin.name)
+            elif pin.needed:
+                raise UserError(f"The input {pin.name} has no value, and `main` has no default for it.")
+        code, call = Piece("The code", settings.code), Piece("The code", "main(**_arguments)")
+        result = await evaluate(step, [code], call, {"_arguments": arguments}, settings.seconds)
+        values = result if settings.outputs else {OUT_MESSAGE: result}
+        for pin in self.interface().data_out:
+            if not isinstance(values, dict) or pin.name not in values:
+                raise UserError(f"`main` must return a dict with the key '{pin.name}', as that is one of its outputs.")
+            value = values[pin.name]
+            step.set(pin.name, value if value is None else convert(value, pin.type, f"The output {pin.name}"))
+        step.fire("Output")
+
+
+def _parameters(main: ast.FunctionDef) -> Iterator[DataPin]:
+    given = main.args
+    required = len(given.args) - len(given.defaults)
+    for index, parameter in enumerate(given.args):
+        yield DataPin(parameter.arg, _type_of(parameter.annotation), needed=index < required)
+    for parameter, default in zip(given.kwonlyargs, given.kw_defaults, strict=True):
+        yield DataPin(parameter.arg, _type_of(parameter.annotation), needed=default is None)
+
+
+def _type_of(annotation: ast.expr | None) -> ValueType:
+    outer = annotation.value if isinstance(annotation, ast.Subscript) else annotation
+    return _TYPES.get(outer.id, "json") if isinstance(outer, ast.Name) else "json"

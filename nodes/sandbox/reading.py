@@ -1,0 +1,91 @@
+"""What can be told of a piece of Python without running it."""
+
+import ast
+import builtins
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+from keyword import iskeyword
+from typing import Annotated
+
+from pydantic import Field
+
+from ...flows.block import Code
+from .python import can_import, unsupported_syntax
+
+MAX_CODE_LENGTH = 200_000
+# An expression has no place for an import, so these are there for it.
+_READY_MODULES = ("math", "re", "json")
+_TYPE_NAMES = {"int", "float", "str", "bool", "list", "dict", "tuple", "len"}
+
+Source = Annotated[Code, Field(max_length=MAX_CODE_LENGTH)]
+
+
+@lru_cache(maxsize=5000)
+def parsed(code: str, *, expression: bool = False) -> ast.AST | str:
+    """The tree, or what is wrong."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(code.strip() if expression else code, mode="eval" if expression else "exec")
+    except SyntaxError as error:
+        hint = " Compare with ==." if expression and "=" in code and "==" not in code else ""
+        return f"line {error.lineno or 1}: {error.msg}.{hint}"
+    except (ValueError, RecursionError, MemoryError):
+        return "it nests too deep, or holds a null character."
+
+
+def code_faults(what: str, code: str, *, expression: bool = False) -> Iterator[str]:
+    tree = parsed(code, expression=expression)
+    if isinstance(tree, str):
+        yield f"{what} is not valid Python: {tree}"
+        return
+    if fault := unsupported_syntax(code.strip() if expression else code):
+        yield f"{what} cannot run: {fault}."
+    guarded = {id(line) for node in ast.walk(tree) if isinstance(node, ast.Try) and node.handlers for line in node.body}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom) and id(node) not in guarded:
+            for name in dict.fromkeys(_missing_imports(node)):
+                yield f"{what} imports '{name}' (line {node.lineno}), which the sandbox lacks."
+
+
+def _missing_imports(node: ast.Import | ast.ImportFrom) -> Iterator[str]:
+    for alias in node.names:
+        module = alias.name if isinstance(node, ast.Import) else "." * node.level + (node.module or "")
+        if not can_import(module):
+            yield module
+        elif isinstance(node, ast.ImportFrom) and not can_import(module, alias.name):
+            yield f"{module}.{alias.name}"
+
+
+def bound_names(tree: ast.AST | str) -> set[str]:
+    found = set()
+    for node in () if isinstance(tree, str) else ast.walk(tree):
+        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            found.add(node.id)
+        elif isinstance(node, ast.alias):
+            found.add((node.asname or node.name).partition(".")[0])
+        elif isinstance(name := getattr(node, "arg" if isinstance(node, ast.arg) else "name", None), str):
+            found.add(name)
+    return found
+
+
+def free_names(tree: ast.AST | str) -> list[str]:
+    """The values that the code reads and does not make, in order. `max` is one, unless it is called."""
+    if isinstance(tree, str):
+        return []
+    nodes = list(ast.walk(tree))
+    called = {node.func.id for node in nodes if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)}
+    given = bound_names(tree) | (called & set(dir(builtins))) | _TYPE_NAMES | set(ready_modules(tree))
+    names = sorted((node for node in nodes if isinstance(node, ast.Name)), key=lambda n: (n.lineno, n.col_offset))
+    return list(dict.fromkeys(node.id for node in names if node.id not in given))
+
+
+def ready_modules(tree: ast.AST | str) -> list[str]:
+    nodes = () if isinstance(tree, str) else ast.walk(tree)
+    owners = {node.value.id for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)}
+    return [module for module in _READY_MODULES if module in owners]
+
+
+def python_name(name: str) -> str:
+    """What code calls a pin: `in_` for `in`."""
+    return f"{name}_" if iskeyword(name) else name

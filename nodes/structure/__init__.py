@@ -1,0 +1,1 @@
+"""Blocks that hold other blocks, or a chart of states."""
