@@ -1,5 +1,6 @@
 """Turns the types that a network uses into the flow's own, each once, and gathers what is refused."""
 
+from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
 from ...common.errors import UserError
@@ -25,6 +26,7 @@ class Types:
         self.refusals: list[str] = []
         self.missing = False
         self._by_name: dict[str, Typed | None] = {}
+        self._by_file: dict[Path, Typed | None] = {}
         self._open: list[str] = []
 
     def of_member(self, member: Element) -> Typed | None:
@@ -60,9 +62,11 @@ class Types:
         name = short_name(wanted)
         try:
             path = self._files.find(wanted)
-            if path:
+            if path and path not in self._by_file:
                 root = read_xml(path)
-                return self.made(root.get("Name") or name, root, f"The type {name} ({path.name})")
+                self._by_file[path] = self.made(root.get("Name") or name, root, f"The type {name} ({path.name})")
+            if path:
+                return self._by_file[path]
         except UserError as error:
             return self._refuse(f"The type {name}", str(error))
         if name == "E_RDELAY":

@@ -5,6 +5,7 @@ import itertools
 import json
 
 from promptblocks.flows.block import Block, BlockSettings
+from promptblocks.flows.check import check
 from promptblocks.flows.document import Flow
 from promptblocks.flows.engine.run import Engine
 from promptblocks.flows.file import parse_flow
@@ -169,3 +170,50 @@ async def until(condition):
     async with asyncio.timeout(20):
         while not condition():
             await asyncio.sleep(0.002)
+
+
+def composite(
+    blocks,
+    events="",
+    data="",
+    *,
+    takes=("InMessage",),
+    gives=("OutMessage",),
+    starts=("Invoke",),
+    ends=("Output",),
+):
+    """A type whose doors are named `i` and `o`."""
+    doors = {
+        "i": ("Inputs", {"events": list(starts), "data": list(takes)}),
+        "o": ("Outputs", {"events": list(ends), "data": list(gives)}),
+    }
+    return flow(doors | blocks, events, data).model_dump(include={"blocks", "events", "data"})
+
+
+def piped(**middle):
+    """A composite that passes its message through each block in turn."""
+    outputs = [("i", "Invoke", "InMessage"), *((name, "Output", "OutMessage") for name in middle)]
+    inputs = [*((name, "Invoke", "InMessage") for name in middle), ("o", "Output", "OutMessage")]
+    pairs = list(zip(outputs, inputs, strict=True))
+    return composite(middle, *(",".join(f"{a[0]}.{a[i]} -> {b[0]}.{b[i]}" for a, b in pairs) for i in (1, 2)))
+
+
+def with_types(document, **types):
+    return parse_flow(json.dumps(document.model_dump(mode="json") | {"types": types}))
+
+
+def python(expression, parameters="InMessage", **settings):
+    return ("Python", {"code": f"def main({parameters}):\n    return {expression}", **settings})
+
+
+def over_list(body, items, **settings):
+    """Runs the type `body` for each item, and answers with the list of results."""
+    return flow(
+        {"in": "InputMessage", "each": ("ForEach", {"body": body, **settings}, {"Items": items}), "out": "OutMessage"},
+        "in.Output -> each.Invoke, each.Output -> out.Invoke",
+        "each.OutMessage -> out.InMessage",
+    )
+
+
+def errors_of(document):
+    return [str(problem) for problem in check(document, registry()) if problem.severity == "error"]
