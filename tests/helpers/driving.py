@@ -43,7 +43,7 @@ class Driver:
         self.until(widget.hasFocus)
 
     def keys(self, keys, widget=None):
-        self.focus(widget := widget or self.canvas)
+        self.focus(widget := widget or self.surface)
         QTest.keySequence(widget, QKeySequence(keys))
         self.settle()
 
@@ -93,11 +93,16 @@ class Driver:
         return self.canvas.mapFromScene(item.pin_position(next(key for key in item.face.pins if key[2] == name)))
 
     def click(self, at, modifier=NO_KEYS):
-        QTest.mouseClick(self.canvas.viewport(), LEFT, modifier, self.title(at) if isinstance(at, str) else at)
+        QTest.mouseClick(self.surface.viewport(), LEFT, modifier, self.title(at) if isinstance(at, str) else at)
+        self.settle()
+
+    def double_click(self, at):
+        QTest.mouseClick(self.surface.viewport(), LEFT, NO_KEYS, at := self.title(at) if isinstance(at, str) else at)
+        QTest.mouseDClick(self.surface.viewport(), LEFT, NO_KEYS, at)
         self.settle()
 
     def drag(self, start, end):
-        surface = self.canvas.viewport()
+        surface = self.surface.viewport()
         QTest.mousePress(surface, LEFT, NO_KEYS, start)
         for point in ((start + end) / 2, end):
             QTest.mouseMove(surface, point)

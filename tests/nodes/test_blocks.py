@@ -24,7 +24,7 @@ async def test_basic_sends_system_environment_examples_history_and_prompt(bench,
     for text in ("one", "two", "{{language}}"):
         request = conversation.request(text)
         ended = await bench.prepare(chain(ask=("Basic", settings, {"language": "Thai"})), request).run()
-        conversation.note(request, ended.output)
+        conversation.note(request, ended.output, {})
     system, *turns = (turn["content"] for turn in endpoint.requests[-1]["messages"])
     assert system.startswith("Be brief.\n\nUser: ann\nDate: ")
     assert turns == ["u", "a", "two", "echo: two in Thai", "{{language}} in Thai"]

@@ -155,7 +155,9 @@ async def test_a_fork_with_another_input_prompt_or_reply(bench, endpoint):
 
 async def test_a_fork_follows_a_renamed_block(bench):
     first = await bench.run(chain(a="Act", b="Act"))
-    assert order(await forked(bench, first, 3, flow=chain(z="Act", b="Act"), renames={"a": "z"})) == [
+    assert order(
+        await forked(bench, first, 3, flow=chain(z="Act", b="Act"), new_path=lambda path: {"a": "z"}.get(path, path))
+    ) == [
         "in",
         "z",
         "b",
