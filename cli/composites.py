@@ -47,7 +47,10 @@ def pack(
 def unpack(flow: FlowArgument, block: Block, output: Elsewhere = None, force: Force = False) -> None:
     """Put a composite's blocks in its place."""
     file, registry = open_flow(flow), installed_blocks()
+    warning = grouping.unpacking_warning(file.flow, registry, block)
     _write(file, grouping.unpack(file.flow, registry, block)[0], output, force)
+    if warning:
+        report(f"warning: {warning}")
 
 
 @commands.command("list")

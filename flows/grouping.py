@@ -69,8 +69,9 @@ def _unpacked(flow: Flow, registry: Registry, name: str) -> tuple[Flow, list[str
     _require_unpackable(flow, registry, name)
     body = body_of(flow, spec.type)
     doors = {block for block in body.blocks if registry.role_of(body, block) in ("inputs", "outputs")}
-    part = edits.remove(_with_given_inputs(body, doors, flow, registry, name), doors)
-    rest = edits.remove(flow, [name])
+    body = _handed_on(body, doors, _typed_into(flow, registry, name))
+    given_out = {pin: value for door in doors for pin, value in _typed_into(body, registry, door, False).items()}
+    part, rest = edits.remove(body, doors), edits.remove(_handed_on(flow, {name}, given_out), [name])
     corner = flow.layout.get(name, (0, 0))
     merged, names = edits.inserted(_making_room(rest, part, corner), part, corner)
     wires = {kind: _joined(flow.wires(kind), body.wires(kind), name, doors, names) for kind in WIRE_KINDS}
@@ -85,6 +86,14 @@ def unpack(flow: Flow, registry: Registry, path: str) -> tuple[Flow, list[str]]:
     flow = edited_at(flow, path, lambda *_: unpacked)
     kept = {key: own for key, own in flow.types.items() if key != kind or count_uses(flow, kind)}
     return flow.changed(types=kept), keys
+
+
+def unpacking_warning(flow: Flow, registry: Registry, path: str) -> str | None:
+    block = registry.build(*home_of(flow, path)).block
+    for events in (block.body.events_in, block.body.events_out) if block and block.body else ():
+        if len({event.carries and frozenset(event.carries) for event in events}) > 1:
+            return f"The events of '{path}' each carried their own values. Unpacked, blocks read the latest ones."
+    return None
 
 
 def new_body(flow: Flow, registry: Registry, wanted: str) -> tuple[Flow, str]:
@@ -142,15 +151,18 @@ def _door(kind: type, settings: Values) -> BlockSpec:
     return BlockSpec(type=kind.__name__, settings={key: pins for key, pins in settings.items() if pins})
 
 
-def _with_given_inputs(body: Flow, doors: set[str], flow: Flow, registry: Registry, name: str) -> Flow:
-    """Values that were typed into the composite go to the blocks that read them."""
-    defaults = {pin.name: pin.initial for pin in registry.build(flow, name).pins.data_in if pin.initial is not None}
-    given = defaults | flow.blocks[name].inputs
-    for wire in body.wires("data"):
-        if wire.source in doors and wire.output in given and wire.target in body.blocks:
-            inputs = body.blocks[wire.target].inputs | {wire.input: given[wire.output]}
-            body = edits.set_inputs(body, wire.target, inputs)
-    return body
+def _typed_into(flow: Flow, registry: Registry, name: str, defaults: bool = True) -> Values:
+    pins = registry.build(flow, name).pins.data_in if defaults else ()
+    return {pin.name: pin.initial for pin in pins if pin.initial is not None} | flow.blocks[name].inputs
+
+
+def _handed_on(flow: Flow, sources: set[str], given: Values) -> Flow:
+    """Values that were typed in at the edge go to the blocks that read them."""
+    for wire in flow.wires("data"):
+        if wire.source in sources and wire.output in given and wire.target in flow.blocks:
+            inputs = flow.blocks[wire.target].inputs | {wire.input: given[wire.output]}
+            flow = edits.set_inputs(flow, wire.target, inputs)
+    return flow
 
 
 def _making_room(flow: Flow, part: Flow, corner: Position) -> Flow:

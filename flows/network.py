@@ -29,8 +29,8 @@ class Node:
     carried_out: dict[str, tuple[str, ...] | None]
     defaults: Values
     starting_inputs: Values
-    # On a composite's wall: the data inputs that no event carries, which cross as soon as they are written.
-    uncarried: frozenset[str]
+    # On a composite's wall: the data inputs that no WITH list holds back, which cross as soon as they are written.
+    direct: frozenset[str]
     streams_to_user: bool = False
     body: "Network | None" = None
 
@@ -167,12 +167,11 @@ def _node(flow: Flow, name: str, registry: Registry) -> Node:
     defaults = {pin.name: pin.initial for pin in pins.data_in if pin.initial is not None}
     selective = any(pin.carries is not None for pin in pins.events_out)
     carried_in: dict[str, tuple[str, ...] | None] = {pin.name: pin.carries for pin in pins.events_in}
-    uncarried: tuple[str, ...] = ()
-    if (isinstance(block, Composite) or block.role == "outputs") and None not in carried_in.values():
-        carried = {name for names in carried_in.values() for name in names or ()}
-        uncarried = tuple(pin.name for pin in pins.data_in if pin.name not in carried)
-        # They are listed with each step all the same, to be seen and changed there.
-        carried_in = {event: (*(names or ()), *uncarried) for event, names in carried_in.items()}
+    direct: tuple[str, ...] = ()
+    lists = [names for names in carried_in.values() if names is not None]
+    if (isinstance(block, Composite) or block.role == "outputs") and len(lists) in (0, len(carried_in)):
+        direct = tuple(pin.name for pin in pins.data_in if not any(pin.name in names for names in lists))
+        carried_in = {event: None if names is None else (*names, *direct) for event, names in carried_in.items()}
     return Node(
         name,
         block,
@@ -182,7 +181,7 @@ def _node(flow: Flow, name: str, registry: Registry) -> Node:
         carried_out={pin.name: pin.carries for pin in pins.events_out} if selective else {},
         defaults=defaults,
         starting_inputs=defaults | flow.blocks[name].inputs,
-        uncarried=frozenset(uncarried),
+        direct=frozenset(direct),
     )
 
 

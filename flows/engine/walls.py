@@ -7,7 +7,6 @@ from ..environment import Environment
 from ..events import BY_HAND
 from ..network import Node
 from ..paths import FAILED_INSIDE, LEAVING, is_leaving
-from ..values import Values
 from .delivery import Delivery
 from .instance import Instance
 
@@ -30,19 +29,33 @@ class Wall(Instance):
     def receive(self, pin: str, value: Any, step: int | None) -> None:
         super().receive(pin, value, step)
         # A ring of wires through the wall would otherwise pass the value round for ever.
-        if pin in self.node.uncarried and pin not in self._passing and (other := self.other_face()):
+        if pin in self.node.direct and pin not in self._passing and (other := self.other_face()):
             self._passing.add(pin)
             other.write({pin: value}, step)
             self._passing.remove(pin)
 
-    def give_out(self, values: Values, writers: dict[str, int], step: int) -> None:
-        """Only what is new crosses, oldest first, so an input with several wires still takes the latest."""
-        dated = {pin: step if writer == BY_HAND else writer for pin, writer in writers.items()}
+    def give_out(self, taker: Instance | None, step: "Step", event: str, environment: Environment) -> list[Delivery]:
+        """Fire the event that the face `taker` took, with the values that it had then.
+
+        Only what is new is written, oldest first, so that an input with several wires still takes the latest.
+        """
+        values, writers = step.delivery.inputs, step.delivery.writers
+        dated = {pin: step.number if writer == BY_HAND else writer for pin, writer in writers.items()}
+        overtaken = []
         for pin in sorted(values, key=lambda pin: dated.get(pin, 0)):
             crossing = (dated.get(pin), values[pin])
-            if self._crossed.get(pin) != crossing:
-                self._crossed[pin] = crossing
-                self.write({pin: values[pin]}, dated.get(pin))
+            if taker and pin in taker.node.direct and writers.get(pin) and pin in taker.on_wires_by:
+                if crossing == (taker.on_wires_by[pin], taker.on_wires[pin]):
+                    continue
+                overtaken.append(({pin: taker.on_wires[pin]}, taker.on_wires_by[pin]))
+            elif self._crossed.get(pin) == crossing:
+                continue
+            self._crossed[pin] = crossing
+            self.write({pin: values[pin]}, dated.get(pin))
+        deliveries = list(self.fire(event, step.number, environment))
+        for newer, writer in overtaken:
+            self.write(newer, writer)
+        return deliveries
 
 
 class WayOut(Wall):
@@ -58,7 +71,9 @@ class Shell(Wall):
         if self.body is None:
             self.body = self.scope.inside(self)
             if way_in := self.other_face():
-                for pin in self.node.uncarried & self.on_wires.keys():
+                for pin in sorted(
+                    self.node.direct & self.on_wires.keys(), key=lambda p: (self.on_wires_by.get(p, 0), p)
+                ):
                     way_in.write({pin: self.on_wires[pin]}, self.on_wires_by.get(pin))
         return self.body
 
@@ -77,25 +92,13 @@ class Shell(Wall):
         return (self.path if self.node.name else f"{self.path}/{self.node.body.way_in}"), event
 
     def apply(self, step: "Step", environment: Environment) -> Iterator[Delivery]:
-        delivery, outcome = step.delivery, step.outcome
-        if outcome.error is not None or step.source == "pinned":
+        if step.outcome.error is not None or step.source == "pinned":
             yield from super().apply(step, environment)
-        elif is_leaving(delivery.event):
-            self.give_out(_carried(outcome.outputs, self._inner_uncarried(), delivery), delivery.writers, step.number)
+        elif is_leaving(step.event):
             if not self.node.name:  # a child flow's only block, whose outputs are the child's results
-                self.home.results, self.home.reached_exit = self.home.results | outcome.outputs, True
-            for event in outcome.fired:
-                yield from self.fire(event, step.number, environment)
+                self.home.results, self.home.reached_exit = self.home.results | step.outcome.outputs, True
+            way_out = self.body.instances.get(self.body.network.way_out or "") if self.body else None
+            yield from self.give_out(way_out, step, step.event.removeprefix(LEAVING), environment)
         elif isinstance(way_in := self.other_face(), Wall):
             way_in.scope.entered_by = step.number
-            way_in.give_out(_carried(delivery.inputs, self.node.uncarried, delivery), delivery.writers, step.number)
-            yield from way_in.fire(delivery.event, step.number, environment)
-
-    def _inner_uncarried(self) -> frozenset[str]:
-        body = self.node.body
-        return body.nodes[body.way_out].uncarried if body and body.way_out else frozenset()
-
-
-def _carried(values: Values, uncarried: frozenset[str], delivery: Delivery) -> Values:
-    """The others have crossed already, unless a person has changed them since."""
-    return {pin: value for pin, value in values.items() if pin not in uncarried or delivery.writers.get(pin) == BY_HAND}
+            yield from way_in.give_out(self, step, step.event, environment)

@@ -29,9 +29,12 @@ async def pack(tab: "FlowTab") -> None:
 
 def unpack(tab: "FlowTab") -> None:
     name, document = selected_block(tab), tab.document
+    warning = grouping.unpacking_warning(document.state.flow, document.registry, document.path_of(name))
     flow, keys = grouping.unpack(document.state.flow, document.registry, document.path_of(name))
     document.apply_to_whole(f"Unpack {name}", document.placed(flow))
     tab.canvas.select(keys, reveal=True)
+    if warning:
+        tab.banner.tell(warning)
 
 
 def can_open(tab: "FlowTab") -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QInputDialog, QLineEdit, QMessageBox, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QListWidget, QMessageBox, QWidget
 
 from ...common.errors import UserError
 from .basics import button, column, label, row
@@ -53,13 +53,15 @@ async def pick_folder(parent: QWidget, title: str) -> Path | None:
 
 
 async def pick_from(parent: QWidget, title: str, question: str, options: list[str]) -> str | None:
-    dialog = QInputDialog(parent)
+    dialog, choices = QDialog(parent), QListWidget()
     dialog.setWindowTitle(title)
-    dialog.setLabelText(question)
-    dialog.setOption(QInputDialog.InputDialogOption.UseListViewForComboBoxItems)
-    dialog.setComboBoxItems(options)
+    choices.addItems(options)
+    choices.setCurrentRow(0)
+    choices.itemActivated.connect(dialog.accept)
+    buttons = row(None, button("Cancel", dialog.reject), button("OK", dialog.accept, "primary"))
+    dialog.setLayout(column(label(question), choices, buttons, margin=14))
     dialog.resize(420, 460)
-    return dialog.textValue() if await accepted(dialog) else None
+    return options[choices.currentRow()] if await accepted(dialog) else None
 
 
 async def ask_text(parent: QWidget, title: str, question: str, text: str, use: Callable[[str], object]) -> None:

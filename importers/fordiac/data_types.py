@@ -54,11 +54,14 @@ class DataType:
             value = convert(value, self.pin_type, "it")
         except UserError as error:
             raise UserError(str(error).removesuffix(".")) from error
-        if self.name in WIDTHS:
-            lowest = -(2 ** (WIDTHS[self.name] - 1)) if self.name in SIGNED else 0
-            if not lowest <= value < lowest + 2 ** WIDTHS[self.name]:
-                raise UserError(f"{value} is outside the range of {self.name}")
+        if self.name in WIDTHS and not range_of(self.name)[0] <= value <= range_of(self.name)[1]:
+            raise UserError(f"{value} is outside the range of {self.name}")
         return float(value) if self.name in REALS else value
+
+
+def range_of(kind: str) -> tuple[int, int]:
+    lowest = -(2 ** (WIDTHS[kind] - 1)) if kind in SIGNED else 0
+    return lowest, lowest + 2 ** WIDTHS[kind] - 1
 
 
 def data_type(name: str, size: str = "") -> DataType:

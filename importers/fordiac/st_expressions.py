@@ -6,7 +6,19 @@ from typing import Any
 
 from ...common.errors import UserError, suggest
 from .data_types import INTEGERS, REALS, TIMES, WIDTHS, DataType, literal
-from .st_functions import COMPARING_FUNCTIONS, OPERATOR_FUNCTIONS, Expression, as_type, called, require_count, wider
+from .st_functions import (
+    COMPARING_FUNCTIONS,
+    OPERATOR_FUNCTIONS,
+    Expression,
+    as_type,
+    called,
+    require_count,
+    wider,
+    wrapped,
+)
+
+# A plain 0 or 1, or its NOT, is a BOOL or a bit string, according to what it meets.
+_TRUTHS = ("0", "1", "(~0)", "(~1)")
 
 
 class Expressions:
@@ -19,7 +31,7 @@ class Expressions:
 
     def condition(self, node: Any) -> str:
         value = self.of(node)
-        if value.type not in ("BOOL", "ANY", "ANY_BIT") and value.code not in ("0", "1"):
+        if value.type not in ("BOOL", "ANY", "ANY_BIT") and value.code not in _TRUTHS:
             raise UserError(f"a condition must be BOOL, and this one is {value.type}")
         return as_type(value, "BOOL")
 
@@ -53,23 +65,24 @@ class Expressions:
 
     def _sign(self, sign: str, operand: Any) -> Expression:
         value = self.of(operand)
-        return Expression(f"({sign}{value.code})", value.type, False)
+        return wrapped(f"({sign}{value.code})", value.type)
 
     def _negation(self, operand: Any) -> Expression:
         value = self.of(operand)
-        if value.type in WIDTHS:
-            return Expression(f"_{value.type}(~{value.code})", value.type)
-        if value.type != "BOOL" and value.code not in ("0", "1"):
+        if value.type in INTEGERS:
+            return wrapped(f"(~{value.code})", value.type)
+        if value.type != "BOOL":
             raise UserError(f"NOT of {value.type} is not supported, as its width is not known")
         return Expression(f"(not {value.code})", "BOOL")
 
     def _logic(self, first: Any, operator: str, second: Any) -> Expression:
         left, right, word = self.of(first), self.of(second), operator.upper().replace("&", "AND")
-        if "BOOL" in (left.type, right.type):
+        if "BOOL" in (left.type, right.type) and not {left.type, right.type} & WIDTHS.keys():
             python = {"AND": "and", "OR": "or", "XOR": "!="}[word]
             return Expression(f"({as_type(left, 'BOOL')} {python} {as_type(right, 'BOOL')})", "BOOL")
         python = {"AND": "&", "OR": "|", "XOR": "^"}[word]
-        return Expression(f"({left.code} {python} {right.code})", wider(left, right), False)
+        kind = max(left.type, right.type, key=lambda name: WIDTHS.get(name, 0))
+        return wrapped(f"({left.code} {python} {right.code})", kind)
 
     def _comparison(self, first: Any, operator: str, second: Any) -> Expression:
         return _compared(self.of(first), operator, self.of(second))
@@ -98,8 +111,8 @@ def _computed(left: Expression, operator: str, right: Expression) -> Expression:
     if operator == "**":
         return Expression(f"(float({left.code}) ** {right.code})", "LREAL")
     if operator == "MOD" or (operator == "/" and kind not in REALS | TIMES):
-        return Expression(f"_{'mod' if operator == 'MOD' else 'div'}({left.code}, {right.code})", kind, False)
+        return wrapped(f"_{'mod' if operator == 'MOD' else 'div'}({left.code}, {right.code})", kind)
     code = f"({left.code} {operator} {right.code})"
     if TIMES & {left.type, right.type}:  # in seconds, where 0.1 + 0.2 must equal 0.3
         return Expression(f"round({code}, 9)", "TIME")
-    return Expression(code, kind, kind not in INTEGERS)
+    return wrapped(code, kind)

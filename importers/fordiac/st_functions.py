@@ -5,14 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...common.errors import UserError
-from .data_types import BIT_STRINGS, INTEGERS, REALS, SIGNED, TEXTS, WIDTHS
+from .data_types import BIT_STRINGS, INTEGERS, REALS, SIGNED, TEXTS, WIDTHS, range_of
 
 
 class Expression(NamedTuple):
     code: str
     type: str
-    # False once arithmetic may have carried it out of its type's range.
-    in_range: bool = True
     bounds: tuple[int, int] | None = None
 
 
@@ -58,23 +56,42 @@ def helpers_for(code: str) -> Iterator[str]:
 
 
 def wider(*operands: Expression) -> str:
-    """The type of what is computed from them."""
+    """The type of what is computed from them: of whole numbers, the first that holds them all."""
     types = [operand.type for operand in operands]
-    if all(kind in INTEGERS for kind in types):
-        return max(types, key=lambda kind: WIDTHS.get(kind, 0))
-    return next((kind for kind in types if kind in REALS), next(kind for kind in types if kind not in INTEGERS))
+    if not all(kind in INTEGERS for kind in types):
+        return next((kind for kind in types if kind in REALS), next(kind for kind in types if kind not in INTEGERS))
+    sized = sorted((kind for kind in types if kind in WIDTHS), key=WIDTHS.__getitem__)
+    constants = [number for operand in operands if (number := _constant(operand)) is not None]
+    needed = [*constants, *(end for kind in sized for end in range_of(kind))]
+    holding = (
+        kind for kind in (*sized[-1:], *SIGNED) if all(range_of(kind)[0] <= n <= range_of(kind)[1] for n in needed)
+    )
+    return next(holding, sized[-1]) if sized else "ANY_INT"
+
+
+def _constant(value: Expression) -> int | None:
+    return int(match[1]) if (match := re.fullmatch(r"\(?(-?\d+)\)?", value.code)) else None
+
+
+def wrapped(code: str, kind: str) -> Expression:
+    """The result of arithmetic, which wraps round in its type."""
+    return Expression(f"_{kind}({code})" if kind in WIDTHS else code, kind)
 
 
 def as_type(value: Expression, kind: str) -> str:
     """Code for the value as it is stored in a variable of that type. A whole number wraps round."""
     if kind == "BOOL" and value.type != "BOOL":
-        return {"0": "False", "1": "True"}.get(value.code, f"bool({value.code})")
-    is_constant = re.fullmatch(r"\(?-?\d+\)?", value.code)
+        return {"0": "False", "1": "True", "(~0)": "True", "(~1)": "False"}.get(value.code, f"bool({value.code})")
+    if (value.type in TEXTS) != (kind in TEXTS) and "ANY" not in value.type + kind:
+        raise UserError(f"a {value.type} cannot be stored as {kind} without a conversion")
+    constant = _constant(value)
     if kind in REALS and value.type not in REALS:
-        return f"{value.code.strip('()')}.0" if is_constant else f"float({value.code})"
-    if kind not in WIDTHS or (value.type == kind and value.in_range):
-        return value.code
-    if is_constant and 0 <= int(value.code.strip("()")) < 2 ** (WIDTHS[kind] - 1):
+        return f"float({value.code})" if constant is None else f"({constant}.0)"
+    if (
+        kind not in WIDTHS
+        or value.type == kind
+        or (constant is not None and range_of(kind)[0] <= constant <= range_of(kind)[1])
+    ):
         return value.code
     return f"_{kind}({value.code if value.type in INTEGERS else f'round({value.code})'})"
 
@@ -83,15 +100,13 @@ def called(name: str, arguments: list[Expression]) -> Expression:
     codes = [argument.code for argument in arguments]
     if conversion := re.fullmatch(r"(?:([A-Z]+)_)?TO_([A-Z]+)", name):
         require_count(name, arguments, 1)
-        return _converted(
-            name, arguments[0]._replace(type=conversion[1] or arguments[0].type, in_range=False), conversion[2]
-        )
+        return _converted(name, arguments[0]._replace(type=conversion[1] or arguments[0].type), conversion[2])
     if name in ("MIN", "MAX", "MUX"):
         require_count(name, arguments, max(2, len(arguments)))
         if name == "MUX":
             index = f"_index({codes[0]}, 0, {len(codes) - 2})"
-            return Expression(f"[{', '.join(codes[1:])}][{index}]", wider(*arguments[1:]), False)
-        return Expression(f"{name.lower()}({', '.join(codes)})", wider(*arguments), False)
+            return Expression(f"[{', '.join(codes[1:])}][{index}]", wider(*arguments[1:]))
+        return Expression(f"{name.lower()}({', '.join(codes)})", wider(*arguments))
     if name in ("SHL", "ROL", "ROR"):
         require_count(name, arguments, 2)
         if (kind := arguments[0].type) not in WIDTHS:
@@ -102,7 +117,7 @@ def called(name: str, arguments: list[Expression]) -> Expression:
         raise UserError(f"the function {name} is not supported")
     template, count, result = _FIXED[name]
     require_count(name, arguments, count)
-    return Expression(template.format(*codes), result if isinstance(result, str) else wider(*arguments[result]), False)
+    return Expression(template.format(*codes), result if isinstance(result, str) else wider(*arguments[result]))
 
 
 def require_count(name: str, arguments: list[Expression], count: int) -> None:

@@ -106,11 +106,12 @@ class _Statements:
 
     def _counted_loop(self, name: str, first: Any, last: Any, stride: Any, block: Any) -> str:
         start, end = self.values.of(first).code, self.values.of(last).code
-        rest = f"{end} + 1"
-        if stride is not None:
-            by = self.values.of(stride).code
-            rest = f"{end} + (1 if {by} > 0 else -1), {by}"
-        return self._under(f"for {self.values.named(name).code} in range({start}, {rest})", block)
+        by, variable = "1" if stride is None else self.values.of(stride).code, self.values.named(name).code
+        rest = f"{end} + 1" if stride is None else f"{end} + (1 if {by} > 0 else -1), {by}"
+        # As in C, which 4diac generates: a loop that runs out leaves its variable one stride past the last.
+        loop, rounds = f"_range{next(self._numbers)}", f"range({start}, {rest})"
+        past = f"else:\n    {variable} = {loop}[-1] + {by} if {loop} else {start}"
+        return f"{loop} = {rounds}\n{self._under(f'for {variable} in {loop}', block)}\n{past}"
 
     def _while_loop(self, test: Any, block: Any) -> str:
         return self._under(f"while {self.values.condition(test)}", block)
@@ -143,4 +144,6 @@ class _Statements:
 def _stored(value: Expression, target: Expression) -> str:
     if bool(value.bounds) != bool(target.bounds) and not (value.type + target.type).count("ANY"):
         raise UserError("an array and a single value cannot be assigned to one another")
+    if value.bounds and target.bounds and value.bounds != target.bounds:
+        raise UserError("an array can be assigned only to one with the same bounds")
     return f"list({value.code})" if value.bounds else as_type(value, target.type)

@@ -4,18 +4,32 @@ import json
 import random
 import signal
 import sys
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from jinja2 import Undefined
 from jinja2.sandbox import SandboxedEnvironment
 
 # If the parent is killed midway, nobody is left to enforce its shorter limit.
 _ORPHAN_SECONDS = 30
 
 
+class _Environment(SandboxedEnvironment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        # In JSON, `order.items` is far likelier a key than the dict's method.
+        return obj[attribute] if isinstance(obj, dict) and attribute in obj else super().getattr(obj, attribute)
+
+
+def _printable(value: Any) -> Any:
+    if callable(value) and not isinstance(value, Undefined):
+        raise TypeError("a function stands where a value should; call it with ()")
+    return list(value) if isinstance(value, Iterator) else value
+
+
 @cache
 def environment() -> SandboxedEnvironment:
-    made = SandboxedEnvironment(extensions=["jinja2.ext.loopcontrols"], optimized=False)
+    made = _Environment(extensions=["jinja2.ext.loopcontrols"], optimized=False, finalize=_printable)
     made.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
     return made
 

@@ -67,7 +67,7 @@ def unsupported_syntax(code: str) -> str | None:
 
     with _pool().checkout() as session:
         try:
-            session.feed_run(f"raise StopIteration\n{code}")
+            session.feed_run("raise StopIteration\n" + code.replace("from __future__ import", "import"))
         except (MontyRuntimeError, MontySyntaxError) as error:
             if not isinstance(error.exception(), StopIteration):
                 reason = error.display("msg").replace("The monty syntax parser", "the sandbox").replace(" yet", "")

@@ -16,7 +16,7 @@ from .python import can_import, unsupported_syntax
 MAX_CODE_LENGTH = 200_000
 # An expression has no place for an import, so these are there for it.
 _READY_MODULES = ("math", "re", "json")
-_TYPE_NAMES = {"int", "float", "str", "bool", "list", "dict", "tuple", "len"}
+_TYPE_NAMES = {"int", "float", "str", "bool", "list", "dict", "tuple", "set"}
 
 Source = Annotated[Code, Field(max_length=MAX_CODE_LENGTH)]
 
@@ -26,7 +26,7 @@ def parsed(code: str, *, expression: bool = False) -> ast.AST | str:
     """The tree, or what is wrong."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(code.strip() if expression else code, mode="eval" if expression else "exec")
+            return ast.parse(_bracketed(code) if expression else code, mode="eval" if expression else "exec")
     except SyntaxError as error:
         hint = " Compare with ==." if expression and "=" in code and "==" not in code else ""
         return f"line {error.lineno or 1}: {error.msg}.{hint}"
@@ -34,12 +34,17 @@ def parsed(code: str, *, expression: bool = False) -> ast.AST | str:
         return "it nests too deep, or holds a null character."
 
 
+def _bracketed(expression: str) -> str:
+    """So that it may span lines. Empty brackets would be valid, and an empty expression is not."""
+    return f"({expression.strip()}\n)" if expression.strip() else ""
+
+
 def code_faults(what: str, code: str, *, expression: bool = False) -> Iterator[str]:
     tree = parsed(code, expression=expression)
     if isinstance(tree, str):
         yield f"{what} is not valid Python: {tree}"
         return
-    if fault := unsupported_syntax(code.strip() if expression else code):
+    if fault := unsupported_syntax(_bracketed(code) if expression else code):
         yield f"{what} cannot run: {fault}."
     guarded = {id(line) for node in ast.walk(tree) if isinstance(node, ast.Try) and node.handlers for line in node.body}
     for node in ast.walk(tree):
@@ -51,7 +56,7 @@ def code_faults(what: str, code: str, *, expression: bool = False) -> Iterator[s
 def _missing_imports(node: ast.Import | ast.ImportFrom) -> Iterator[str]:
     for alias in node.names:
         module = alias.name if isinstance(node, ast.Import) else "." * node.level + (node.module or "")
-        if not can_import(module):
+        if module != "__future__" and not can_import(module):
             yield module
         elif isinstance(node, ast.ImportFrom) and not can_import(module, alias.name):
             yield f"{module}.{alias.name}"
@@ -74,10 +79,16 @@ def free_names(tree: ast.AST | str) -> list[str]:
     if isinstance(tree, str):
         return []
     nodes = list(ast.walk(tree))
-    called = {node.func.id for node in nodes if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)}
+    functions = (part for node in nodes if isinstance(node, ast.Call) for part in _functions_in(node))
+    called = {part.id for part in functions if isinstance(part, ast.Name)}
     given = bound_names(tree) | (called & set(dir(builtins))) | _TYPE_NAMES | set(ready_modules(tree))
     names = sorted((node for node in nodes if isinstance(node, ast.Name)), key=lambda n: (n.lineno, n.col_offset))
     return list(dict.fromkeys(node.id for node in names if node.id not in given))
+
+
+def _functions_in(call: ast.Call) -> list[ast.expr]:
+    applies = isinstance(call.func, ast.Name) and call.func.id in ("map", "filter")
+    return [call.func, *call.args[:applies], *(keyword.value for keyword in call.keywords if keyword.arg == "key")]
 
 
 def ready_modules(tree: ast.AST | str) -> list[str]:

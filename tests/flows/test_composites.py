@@ -90,6 +90,45 @@ async def test_a_pin_that_no_event_carries_is_a_plain_wire_through_the_wall():
     assert (await run(with_types(chain(sub="Open"), Open=body))).end.output == "hi"
 
 
+@pytest.mark.parametrize("chosen", [["late", "out"], ["early", "text"]])
+async def test_a_value_that_no_event_follows_still_crosses(chosen):
+    document = flow(
+        {
+            "in": "InputMessage",
+            "early": "E_SPLIT",
+            "late": ("E_DELAY", {}, {"DT": 0.01}),
+            "text": ("Template", {"text": "x"}),
+            "out": "OutMessage",
+        },
+        "in.Output -> late.START, in.Output -> early.EI, early.EO1 -> text.Invoke, late.EO -> out.Invoke",
+        "text.OutMessage -> out.InMessage",
+    )
+    assert (await run(grouping.pack(document, registry(), chosen, "Part")[0])).end.output == "x"
+
+
+async def test_an_event_brings_its_own_value_though_a_newer_one_has_crossed():
+    states = [{"name": "A", "actions": [{"code": f"OutMessage = {n}", "fire": "Output"} for n in (1, 2)]}]
+    twice = {
+        "data_out": ["OutMessage"],
+        "states": states,
+        "transitions": [{"source": "A", "target": "A", "event": "Invoke"}],
+    }
+    document = flow(
+        {"in": "InputMessage", "m": ("StateMachine", twice), "sub": "Shout", "out": "OutMessage"},
+        "in.Output -> m.Invoke, m.Output -> sub.Invoke, sub.Output -> out.Invoke",
+        "m.OutMessage -> sub.InMessage, sub.OutMessage -> out.InMessage",
+    )
+    assert (await run(with_types(document, Shout=SHOUT))).end.output == "1!\n2!"
+
+
+async def test_unpacking_keeps_a_value_that_was_typed_in_at_the_edge():
+    through = composite({}, "i.Invoke -> o.Output", "i.InMessage -> o.OutMessage")
+    document = with_types(chain(sub=("Through", {}, {"InMessage": "given"})), Through=through)
+    document = document.changed(data=document.data[1:])
+    for version in (document, grouping.unpack(document, registry(), "sub")[0]):
+        assert (await run(version)).end.output == "given"
+
+
 async def test_a_failure_inside_names_its_block_or_fires_the_composites_error():
     world = World()
     world.broken = {"sub/b"}

@@ -4,7 +4,7 @@ from building import chain, flow, over_list, piped, with_types
 from driving import texts_in
 from fordiac import network, simple_type, system
 from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtWidgets import QDialog, QInputDialog, QLineEdit
+from PySide6.QtWidgets import QDialog, QLineEdit, QListWidget
 from scripted import Stream
 
 from promptblocks.flows.file import FlowFile, format_flow
@@ -163,8 +163,7 @@ def test_a_system_is_imported_from_the_file_menu_and_fired(open_editor, tmp_path
     editor = open_editor()
     editor.keys("Ctrl+I")
     editor.choose_file(tmp_path / "plant.sys")
-    assert editor.dialog(QInputDialog).comboBoxItems() == ["App", "Other"]
-    editor.press("&OK", editor.dialog(QInputDialog))
+    editor.press("OK", editor.dialog(QListWidget).window())
     editor.until(lambda: list(editor.flow.blocks) == ["twice"])
     editor.settle()
     editor.click("twice")

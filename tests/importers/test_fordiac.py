@@ -58,6 +58,15 @@ def fire(document, event):
         ),
         ("O:TIME", "O := T#100ms + TIME#0.2s + t#1m_1s * 2;", 122.3),
         ("O:INT", "VAR_TEMP in, min : INT := 4; END_VAR O := MIN(in, min + 1);", 4),
+        ("O:WORD=255", "O := O AND NOT 1;", 254),
+        ("O:WORD", "O := NOT 0;", 65535),
+        ("O:BOOL", "O := NOT 0 AND TRUE;", True),
+        ("O:DINT", "O := UINT_TO_DINT(UINT#2 - UINT#65530) + (INT#-5 + UINT#3) + INT#2 * 100000;", 200006),
+        (
+            "O:INT",
+            "VAR i, k : INT; END_VAR FOR i := 1 TO 3 DO END_FOR; FOR k := 5 TO 3 DO END_FOR; O := i * 10 + k;",
+            45,
+        ),
         ("in:INT", "IN := 3;", 3),
     ],
 )

@@ -72,6 +72,11 @@ def test_the_check_names_what_the_sandbox_lacks(text, words):
     assert words in error
 
 
+async def test_a_future_import_and_a_json_key_named_like_a_method_work():
+    assert (await run(code("from __future__ import annotations\ndef main(InMessage): return 1"))).end.output == "1"
+    assert (await run(jinja("{{ {'items': InMessage}.items }}"))).end.output == "hi"
+
+
 def test_checking_runs_nothing():
     assert errors_of(code("while True: pass\ndef main(InMessage): pass")) == []
     assert errors_of(jinja("{{ 9 ** (9 ** 9) }}{{ 'a' | center(10000000000) }}{{ InMessage }}")) == []
@@ -108,7 +113,7 @@ async def test_the_clock_and_the_dice_replay(bench):
 
 
 async def test_a_conditions_names_are_its_pins():
-    condition = "max >= len(text) and re.search('a', text) and any(x > 1 for x in items)"
+    condition = "max >= len(text) and re.search('a', text) and \n min(items, key=abs) > 1"
     document = flow(
         {"in": "InputMessage", "if": ("If", {"condition": condition}, {"max": 3, "text": "cat", "items": [2]})},
         "in.Output -> if.Invoke",
