@@ -27,6 +27,7 @@ from . import (
     run,
     runs,
     show,
+    tools,
 )
 from .terminal import report
 
@@ -50,7 +51,7 @@ COMMANDS = {
     "blocks": blocks.blocks,
     "schema": blocks.schema,
 }
-GROUPS = {"models": models.commands, "memory": memory.commands, "library": composites.commands}
+GROUPS = {"models": models.commands, "memory": memory.commands, "library": composites.commands, "tools": tools.commands}
 EXIT_BAD_INPUT = 2
 
 

@@ -6,7 +6,7 @@ import typer
 from ..flows.check import require_runnable
 from ..flows.network import typed_inputs
 from ..runtime.library import open_flow
-from .options import AsJson, FlowArgument, Inputs, MaxSteps, Model, Trace, User, pairs
+from .options import AllowHosts, AllowPublic, AsJson, FlowArgument, Inputs, MaxSteps, Model, Trace, User, pairs
 from .session import exit_status, session
 from .terminal import report
 
@@ -17,13 +17,15 @@ def chat(
     user: User = None,
     model: Model = None,
     max_steps: MaxSteps = None,
+    hosts: AllowHosts = None,
+    public: AllowPublic = None,
     trace: Trace = False,
     as_json: AsJson = False,
 ) -> None:
     """Run a flow for each line typed or piped, as one conversation."""
     document = open_flow(flow).flow
     status = 0
-    with session(model) as terminal:
+    with session(model, hosts, public) as terminal:
         workspace = terminal.workspace
         require_runnable(document, workspace.registry)
         terminal.warn_of_problems(document)
@@ -31,13 +33,13 @@ def chat(
         conversation = workspace.conversation(user)
         if sys.stdin.isatty():
             report(f"{document.opening_statement or document.name} (Ctrl+D ends the chat.)")
-        for line in _lines():
+        for line in (lines := _lines()):
             request = conversation.request(line, values, max_steps=max_steps)
             engine = workspace.prepare(document, request)
-            record = terminal.perform(engine, as_json=as_json, trace=trace, one_line=True)
+            record = terminal.perform(engine, as_json=as_json, trace=trace, one_line=True, answers=lines)
             status = max(status, exit_status(record))
             if record.end and record.status == "done":
-                conversation.note(request, record.end.output, engine.variables)
+                conversation.note(request, record.end.output, terminal.variables)
             elif record.status == "stopped" and not sys.stdin.isatty():
                 break
     raise typer.Exit(status)

@@ -7,7 +7,19 @@ from ..runtime import time_travel
 from ..runtime.library import open_flow
 from ..runtime.time_travel import Changes
 from .debugger import TerminalDebugger
-from .options import AsJson, BreakOnError, Breaks, MaxSteps, Model, RunArgument, Stepping, Trace, pairs
+from .options import (
+    AllowHosts,
+    AllowPublic,
+    AsJson,
+    BreakOnError,
+    Breaks,
+    MaxSteps,
+    Model,
+    RunArgument,
+    Stepping,
+    Trace,
+    pairs,
+)
 from .run_text import step_lines
 from .session import exit_status, session
 from .terminal import report, say
@@ -27,6 +39,8 @@ def fork(
     alone: Annotated[bool, typer.Option("--alone", help="Try only step N's block, on its recorded inputs.")] = False,
     model: Model = None,
     max_steps: MaxSteps = None,
+    hosts: AllowHosts = None,
+    public: AllowPublic = None,
     trace: Trace = False,
     breaks: Breaks = None,
     pause: Stepping = False,
@@ -34,7 +48,7 @@ def fork(
     as_json: AsJson = False,
 ) -> None:
     """Start a new run from step N of another. Earlier steps come from the journal."""
-    with session(model) as terminal:
+    with session(model, hosts, public) as terminal:
         workspace = terminal.workspace
         recorded = time_travel.load_run(workspace, run)
         document = open_flow(flow).flow if flow else recorded.start.flow

@@ -34,6 +34,12 @@ Breaks = Annotated[
     list[str] | None,
     typer.Option("--break", metavar="PLACE", help="Pause at 'BLOCK or WIRE [if PIN equals|contains VALUE] [hit N]'."),
 ]
+AllowHosts = Annotated[
+    list[str] | None, typer.Option("--allow-host", metavar="HOST", help="Let the flow reach this host.")
+]
+AllowPublic = Annotated[
+    list[str] | None, typer.Option("--allow-public", metavar="BLOCK", help="Let this block reach any public host.")
+]
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write it.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace FILE if it is there.")]
 Stepping = Annotated[bool, typer.Option("--pause", help="Pause before the first step.")]

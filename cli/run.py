@@ -7,7 +7,21 @@ from ..common.errors import UserError
 from ..flows.network import typed_inputs
 from ..runtime.library import open_flow
 from .debugger import TerminalDebugger
-from .options import AsJson, BreakOnError, Breaks, FlowArgument, Inputs, MaxSteps, Model, Stepping, Trace, User, pairs
+from .options import (
+    AllowHosts,
+    AllowPublic,
+    AsJson,
+    BreakOnError,
+    Breaks,
+    FlowArgument,
+    Inputs,
+    MaxSteps,
+    Model,
+    Stepping,
+    Trace,
+    User,
+    pairs,
+)
 from .session import exit_status, session
 
 
@@ -22,6 +36,8 @@ def run(
     user: User = None,
     model: Model = None,
     max_steps: MaxSteps = None,
+    hosts: AllowHosts = None,
+    public: AllowPublic = None,
     trace: Trace = False,
     breaks: Breaks = None,
     pause: Stepping = False,
@@ -33,7 +49,7 @@ def run(
     if message is None and fire is None and not inputs:
         raise UserError("Give the flow a message with -m TEXT, or start it at an event with --fire BLOCK.EVENT.")
     text = sys.stdin.read().removesuffix("\n") if message == "-" else message or ""
-    with session(model) as terminal:
+    with session(model, hosts, public) as terminal:
         workspace = terminal.workspace
         values = typed_inputs(document, workspace.registry, pairs(inputs, "--input"))
         request = workspace.conversation(user).request(text, values, fire=fire, max_steps=max_steps)

@@ -1,9 +1,11 @@
 """A recorded run as text or JSON for a terminal."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from textwrap import indent
 
 from ..common.text import counted, one_line
+from ..flows.pending import open_questions
 from ..flows.record import RunRecord, RunSummary, StepRecord
 from ..flows.values import Values, as_text
 from ..runtime.prices import cost_of
@@ -58,4 +60,7 @@ def summary_json(summary: RunSummary) -> Values:
 
 
 def run_json(record: RunRecord) -> Values:
-    return summary_json(record.summary()) | {"steps": [step.to_json() for step in record.steps]}
+    return summary_json(record.summary()) | {
+        "questions": [asdict(question) for question in open_questions(record)],
+        "steps": [step.to_json() for step in record.steps],
+    }

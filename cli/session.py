@@ -1,6 +1,7 @@
 """Runs flows in a terminal: opens the workspace, shows a run's events, and stops it cleanly on Ctrl+C."""
 
 import asyncio
+import shlex
 import signal
 import sys
 from collections.abc import Iterator
@@ -10,9 +11,13 @@ from ..flows.check import check
 from ..flows.document import Flow
 from ..flows.engine.run import Engine
 from ..flows.events import EffectChunk, RunEvent, Said, StepEnded
+from ..flows.pending import Question, open_questions
 from ..flows.record import RunRecord
 from ..flows.registry import Registry
+from ..flows.values import Values
+from ..runtime import time_travel
 from ..runtime.workspace import Workspace
+from ..settings.tools import ToolSettings, checked
 from .run_text import run_json, step_line
 from .terminal import ProgressLine, report, say, say_json
 
@@ -23,6 +28,8 @@ class Session:
     def __init__(self, workspace: Workspace, runner: asyncio.Runner) -> None:
         self.workspace = workspace
         self.wait = runner.run
+        # The conversation's variables, as the last run left them.
+        self.variables: Values = {}
 
     def warn_of_problems(self, flow: Flow, *, fired: bool = False) -> None:
         problems = check(flow, self.workspace.registry)
@@ -30,13 +37,26 @@ class Session:
             for problem in problems:
                 report(f"warning: {problem}")
 
-    def perform(self, engine: Engine, *, as_json: bool, trace: bool = False, one_line: bool = False) -> RunRecord:
-        record = RunRecord(engine.started)
-        printer = _Printer(record, answers=not as_json, trace=trace)
-        engine.listeners += [record.apply, printer]
-        self.wait(_run_until_signal(engine))
-        if printer.broken_pipe:
-            raise printer.broken_pipe
+    def perform(
+        self,
+        engine: Engine,
+        *,
+        as_json: bool,
+        trace: bool = False,
+        one_line: bool = False,
+        answers: Iterator[str] | None = None,
+    ) -> RunRecord:
+        """A question is answered by the next of `answers`, or at the terminal. With neither, the run waits."""
+        record = self._followed(engine, as_json, trace, repeat_past=True)
+        answers = answers or (iter(sys.stdin.readline, "") if sys.stdin.isatty() else iter(()))
+        while engine.services and (question := next(iter(open_questions(record)), None)):  # a replay has no services
+            report(_put(question))
+            if (answer := next(answers, None)) is None:
+                report(f"To answer: promptblocks resume {record.id[:8]} --answer {shlex.quote(f'{question.block}=…')}")
+                break
+            given = {question.block: answer.rstrip("\r\n")}
+            engine = self.wait(time_travel.resume(self.workspace, record.id, answers=given, gate=engine.gate))
+            record = self._followed(engine, as_json, trace, repeat_past=False)
         assert record.end is not None
         if as_json:
             say_json(run_json(record), one_line=one_line)
@@ -47,6 +67,23 @@ class Session:
         elif record.status != "done":
             report(f"Run {record.id[:8]} is {record.status}.")
         return record
+
+    def _followed(self, engine: Engine, as_json: bool, trace: bool, *, repeat_past: bool) -> RunRecord:
+        record = RunRecord(engine.started)
+        printer = _Printer(record, answers=not as_json, trace=trace)
+        engine.listeners += [
+            record.apply,
+            lambda event: printer(event) if engine.live.is_set() or repeat_past else None,
+        ]
+        self.wait(_run_until_signal(engine))
+        if printer.broken_pipe:
+            raise printer.broken_pipe
+        self.variables = engine.variables
+        return record
+
+
+def _put(question: Question) -> str:
+    return question.text + (f" ({' / '.join(question.choices)})" if question.choices else "")
 
 
 def exit_status(record: RunRecord) -> int:
@@ -61,8 +98,12 @@ def installed_blocks() -> Registry:
 
 
 @contextmanager
-def session(model: str | None = None) -> Iterator[Session]:
+def session(
+    model: str | None = None, hosts: list[str] | None = None, public: list[str] | None = None
+) -> Iterator[Session]:
     workspace = Workspace(model=model, registry=installed_blocks(), on_progress=ProgressLine())
+    workspace.access.hosts.update(checked(ToolSettings, "--allow-host", hosts=hosts or ()).hosts)
+    workspace.access.public_blocks.update(public or ())
     if model:
         workspace.models.choice()  # a wrong --model is a bad command, not a failed run
     with asyncio.Runner() as runner:

@@ -10,6 +10,19 @@ class UserError(Exception):
     """A fault that the user can mend. Its text names the cause and the place."""
 
 
+class UnsureError(UserError):
+    """An action failed after it was sent. Its text says so, which is how a recorded one is known."""
+
+    _MARK = "It may have taken effect."
+
+    def __init__(self, message: str) -> None:
+        super().__init__(f"{message} {self._MARK}")
+
+    @classmethod
+    def marks(cls, message: str | None) -> bool:
+        return bool(message and message.endswith(cls._MARK))
+
+
 def describe(error: BaseException) -> str:
     if isinstance(error, UserError):
         return str(error)

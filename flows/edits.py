@@ -1,5 +1,6 @@
 """Edits of a flow. Each returns a new flow and leaves the old one as it was, which is all that undo needs."""
 
+import re
 from collections.abc import Callable, Collection, Container, Mapping
 from typing import Any
 
@@ -25,7 +26,7 @@ from .values import Values
 
 
 def name_for(block_type: str, taken: Container[str]) -> str:
-    return free_name(block_type.lower().removeprefix("e_") or "block", taken)
+    return free_name(re.sub(r"[^\w -]|->", "_", block_type.lower()).removeprefix("e_")[:70].strip() or "block", taken)
 
 
 def add_block(flow: Flow, block_type: str, position: Position) -> tuple[Flow, str]:

@@ -23,6 +23,15 @@ MODEL_CALL = "model"
 BY_HAND = 0
 
 
+def action(kind: str) -> str:
+    """The kind of an effect that changes the world outside, and so must never be repeated unasked."""
+    return f"{kind} action"
+
+
+def is_action(kind: str) -> bool:
+    return kind.endswith(" action")
+
+
 @dataclass(slots=True)
 class Outcome:
     """All that a step commits."""

@@ -12,6 +12,9 @@ from .values import as_text
 
 _LEFT_OUT = "held a key or a password, left out."
 _URL_LOGIN = re.compile(r"(?<=://)[^\s/@:]{0,200}:(?!\{\{)[^\s/@]{1,500}@")
+_URL_KEY = re.compile(
+    r"(?<=[?&])((?:api[-_]?key|(?:access|auth|api)[-_]?token|password|secret)=)(?!\{\{)[^&\s\"]+", re.I
+)
 _SECRET_KEY = re.compile(
     r"(.*[-_])?(api[-_]?key|authorization|password|secret|(access|auth|api)[-_]?token)|token", re.I
 )
@@ -19,6 +22,15 @@ _SECRET_KEY = re.compile(
 
 def is_secret_key(name: str) -> bool:
     return _SECRET_KEY.fullmatch(name) is not None
+
+
+def holds_key(value: Any) -> bool:
+    return as_text(_scrubbed(value)) != as_text(value)
+
+
+def _is_alias(text: str) -> bool:
+    """Such as `Bearer {{#secret.NAME#}}`: it says where the key comes from, and holds none."""
+    return re.fullmatch(r"([A-Za-z]{1,12} )?\{\{[^{}]+\}\}", text.strip()) is not None
 
 
 def secret_places(spec: BlockSpec, block: AnyBlock | None) -> Iterator[str]:
@@ -79,9 +91,13 @@ def _scrubbed_spec(spec: BlockSpec, block: AnyBlock | None) -> BlockSpec:
 
 def _scrubbed(value: Any) -> Any:
     if isinstance(value, str):
-        return _URL_LOGIN.sub("", value)
+        return _URL_KEY.sub(r"\1", _URL_LOGIN.sub("", value))
     if isinstance(value, list | tuple):
         return [_scrubbed(item) for item in value]
     if isinstance(value, dict):
-        return {k: _scrubbed(v) for k, v in value.items() if not (isinstance(v, str) and is_secret_key(k))}
+        return {
+            k: _scrubbed(v)
+            for k, v in value.items()
+            if not (isinstance(v, str) and is_secret_key(k) and not _is_alias(v))
+        }
     return value

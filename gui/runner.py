@@ -15,7 +15,7 @@ from ..flows.events import Outcome, RunEvent
 from ..flows.record import RunRecord
 from ..flows.values import Values
 from ..runtime import time_travel
-from ..runtime.time_travel import Changes
+from ..runtime.time_travel import Changes, Unsure
 from .backend import Backend
 from .document import Document
 from .run_view import RunView
@@ -78,8 +78,10 @@ class Runner(QObject):
             lambda gate, pinned: time_travel.fork(self._workspace, record, number, changes, gate=gate, pinned=pinned)
         )
 
-    async def resume(self, run: str) -> None:
-        await self._perform(lambda gate, _: time_travel.resume(self._workspace, run, gate=gate))
+    async def resume(self, run: str, answers: Values | None = None, unsure: Unsure | None = None) -> None:
+        await self._perform(
+            lambda gate, _: time_travel.resume(self._workspace, run, answers=answers, gate=gate, unsure=unsure)
+        )
 
     async def try_block(self, record: RunRecord, number: int, changes: Changes) -> RunRecord:
         async def prepared() -> Engine:

@@ -21,11 +21,16 @@ from .memory.memory import Memory
 from .memory.recall import Recall
 from .structure.for_each import ForEach
 from .structure.state_machine import StateMachine
+from .tools.ask_user import AskUser
+from .tools.choose_tool import ChooseTool
+from .tools.mcp import MCP
+from .tools.web import HTTP, ReadPage, WebSearch
 
 BLOCKS = [
     *(InputMessage, OutMessage, Template),
     *(Basic, Check, Extract, Vote),
     *(Memory, Recall),
+    *(ChooseTool, MCP, HTTP, ReadPage, WebSearch, AskUser),
     *(If, Switch, Join, Python),
     *(Pick, SplitText, JoinText, GetVariable, SetVariable),
     *(ForEach, StateMachine, Inputs, Outputs),

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 from ..common.errors import UserError, suggest
 from ..flows import edits
@@ -16,12 +17,20 @@ from ..flows.journal.run_file import import_run
 from ..flows.network import Network
 from ..flows.own_types import body_of, edited_at, home_of, resolved, type_at
 from ..flows.paths import is_leaving, without_indexes
+from ..flows.pending import action_line, unsure_actions
 from ..flows.record import RunRecord, StepRecord
 from ..flows.request import MESSAGE, Request
 from ..flows.values import Values, copied, from_typed, like
 from ..flows.variables import apply_changes
 from ..models.chat import Reply
 from .workspace import Workspace
+
+# What a resume does with an action that may or may not have happened.
+Unsure = Literal["again", "done"]
+
+
+class UnsureActionsError(UserError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -61,6 +70,7 @@ async def resume(
     answers: Values | None = None,
     max_steps: int | None = None,
     gate: Gate | None = None,
+    unsure: Unsure | None = None,
 ) -> Engine:
     record = workspace.journal.load(run)
     if record.status == "running":
@@ -71,6 +81,19 @@ async def resume(
     if origin and len(record.steps) < origin[1]:
         raise UserError(f"Run {record.id[:8]} is a fork that stopped before its changes took effect. Fork again.")
     script = Script(record, "resume", answers=answers or {})
+    actions = unsure_actions(record, script.steps_run_again(Network(record.start.flow, workspace.registry)))
+    if actions and unsure is None:
+        lines = [action_line(record, effect) for effect in actions]
+        raise UnsureActionsError(
+            "\n  ".join(
+                [
+                    f"Run {record.id[:8]} began to act, and has no record of how that ended. It may have happened:",
+                    *lines,
+                ]
+            )
+        )
+    if unsure == "done":
+        script.assumed = {(effect.start.step, effect.start.position) for effect in actions}
     return await _rehearsed(workspace, record.start.flow, script, max_steps, gate, None)
 
 

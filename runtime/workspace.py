@@ -17,6 +17,10 @@ from ..models.chat import OnProgress
 from ..models.pool import ModelPool
 from ..settings import folders
 from ..settings.store import SettingsFile
+from ..tools.access import Access
+from ..tools.listing import ToolListing
+from ..tools.servers import Servers
+from ..tools.web import Web
 from .block_library import BlockLibrary
 from .conversation import Conversation
 
@@ -36,16 +40,20 @@ class Workspace:
         self.registry = registry or Registry.installed()
         self.settings_file = SettingsFile(self.home)
         self.models = ModelPool(self.settings_file.load(), model, on_progress)
+        self.access = Access(self.settings_file, self.models.settings.tools)
+        self.servers = Servers(self.access, self.home)
+        self.tool_listing = ToolListing(self.home, self.servers)
         self.library = BlockLibrary(self.home, self.registry)
         self.memory = MemoryStore(self.home / "memory.db")
         self.journal = Journal(self.home / "journal.db")
 
     @property
     def services(self) -> list[object]:
-        return [self.models, self.memory]
+        return [self.models, self.memory, self.servers, Web(self.access)]
 
     def reload_settings(self) -> None:
         self.models.settings = self.settings_file.load()
+        self.access.settings = self.models.settings.tools
 
     def user(self, name: str | None = None) -> str:
         return well_formed(name or "").strip() or self.models.settings.user or folders.login_name()
@@ -69,5 +77,6 @@ class Workspace:
 
     async def close(self) -> None:
         await self.models.close()
+        await self.servers.close()
         self.memory.close()
         self.journal.close()

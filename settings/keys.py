@@ -5,27 +5,45 @@ from contextlib import suppress
 
 from ..common.errors import UserError
 from .store import ModelSettings
+from .tools import Secret
 
 _SERVICE = "promptblocks"
+_SECRET = "#secret."  # no model's name starts so
 _NO_KEYRING = "Put the key in an environment variable, and give that variable's name instead."
 
 
 def read_key(name: str, model: ModelSettings) -> str:
     """The model's key, or an empty text if it needs none. The keyring may block while it asks the user."""
-    key = ""
-    if model.key_variable:
-        key = os.environ.get(model.key_variable, "")
-        if not key:
-            raise UserError(f"The model '{name}' takes its key from {model.key_variable}, which is not set.")
-    elif model.keyring:
-        import keyring
+    return _read(f"the model '{name}'", model.key_variable, name) if model.key_variable or model.keyring else ""
 
-        try:
-            key = keyring.get_password(_SERVICE, name) or ""
-        except Exception as error:
-            raise UserError(f"The system keyring did not give the key of '{name}'. {_NO_KEYRING}") from error
-        if not key:
-            raise UserError(f"The system keyring has no key for '{name}'. Enter it again in the model settings.")
+
+def read_secret(secret: Secret) -> str:
+    return _read(f"the secret '{secret.name}'", secret.variable, _SECRET + secret.name)
+
+
+def store_secret(name: str, value: str) -> None:
+    if not value.strip():
+        raise UserError("The secret's value is empty.")
+    store_key(_SECRET + name, value)
+
+
+def forget_secret(name: str) -> None:
+    forget_key(_SECRET + name)
+
+
+def _read(whose: str, variable: str, entry: str) -> str:
+    if variable:
+        if not (key := os.environ.get(variable, "").strip()):
+            raise UserError(f"The key of {whose} comes from {variable}, which is not set.")
+        return checked_key(key)
+    import keyring
+
+    try:
+        key = keyring.get_password(_SERVICE, entry) or ""
+    except Exception as error:
+        raise UserError(f"The system keyring did not give the key of {whose}. {_NO_KEYRING}") from error
+    if not key:
+        raise UserError(f"The system keyring has no key for {whose}. Enter it again in the settings.")
     return checked_key(key)
 
 

@@ -1,4 +1,4 @@
-"""The user's settings file: named models and their own name. It never holds a key."""
+"""The user's settings file: named models, tools and their own name. It never holds a key."""
 
 import re
 from collections.abc import Callable
@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from ..common.errors import UserError, faults_of, suggest
 from ..common.files import parse_json, read_bytes, write_atomically
+from .tools import ToolSettings, VariableName
 
 EMBEDDED = "embedded"
 _FORMAT = 1
@@ -27,7 +28,7 @@ class ModelSettings(BaseModel):
     model: str = ""
     gguf: str = ""
     # The key is read from this variable if it is given, and from the system keyring if `keyring` is set.
-    key_variable: str = ""
+    key_variable: VariableName = ""
     keyring: bool = False
     timeout: float = Field(default=120, gt=0, le=86_400)
     retries: int = Field(default=2, ge=0, le=20)
@@ -44,14 +45,6 @@ class ModelSettings(BaseModel):
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError("an address starts with http:// or https://, such as http://localhost:11434/v1")
         return url.rstrip("/").removesuffix("/chat/completions")
-
-    @field_validator("key_variable")
-    @classmethod
-    def _variable_name(cls, name: str) -> str:
-        # Mixed case and digits is how a key looks.
-        if name and not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,63}|[a-z_]{1,31}", name):
-            raise ValueError("give the name of an environment variable, such as OPENAI_API_KEY, and not the key")
-        return name
 
     @model_validator(mode="after")
     def _one_source(self) -> "ModelSettings":
@@ -74,6 +67,7 @@ class UserSettings(BaseModel):
     user: str = ""
     default_model: str = EMBEDDED
     models: dict[str, ModelSettings] = {}
+    tools: ToolSettings = ToolSettings()
 
     def require_model(self, name: str) -> None:
         if name != EMBEDDED and name not in self.models:
@@ -105,3 +99,9 @@ class SettingsFile:
                 write_atomically(self.path, settings.model_dump_json(indent=2).encode() + b"\n")
         except OSError as error:
             raise UserError(f"Cannot write {self.path}: {error.strerror or error}.") from error
+
+    def change_tools(self, changes: Callable[[ToolSettings], dict[str, Any]]) -> ToolSettings:
+        self.change(
+            lambda settings: setattr(settings, "tools", settings.tools.model_copy(update=changes(settings.tools)))
+        )
+        return self.load().tools

@@ -78,7 +78,7 @@ class Engine:
             if script
             else RunStarted(new_id(), network.flow, request, time.time())
         )
-        self._gate = gate
+        self.gate = gate
         self._script = script
         self._pinned = pinned or {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -133,7 +133,7 @@ class Engine:
         return failure is None
 
     async def _pump(self) -> None:
-        gate, queues, finished = self._gate, self.queues, self.finished
+        gate, queues, finished = self.gate, self.queues, self.finished
         if gate:
             gate.attach(self)
         while not self.ending:
@@ -153,8 +153,8 @@ class Engine:
     async def _idle(self, held: bool) -> None:
         self.changed.clear()
         working = any(not s.only_waits_for_children and s not in self.finished for s in self.running.values())
-        if held and self._gate:
-            self._gate.announce()
+        if held and self.gate:
+            self.gate.announce()
         elif not working and self.queues.only_answers_pending():
             # A step whose child has just ended needs a few turns to show that it has more to do.
             for _ in range(_SETTLING_TURNS):

@@ -40,6 +40,8 @@ class Script:
     results: dict[int, Any] = field(default_factory=dict)
     # A resumed run's answers, by the path of the block that asked.
     answers: Values = field(default_factory=dict)
+    # The step and position of each action that a resumed run takes as done. Its result is then null.
+    assumed: set[tuple[int, int]] = field(default_factory=set)
     # A rehearsal stops where the run would go live, to learn whether the flow fits.
     rehearsal: bool = False
 
@@ -87,6 +89,10 @@ class Script:
         engine.queues.reorder(engine.top, first)
         engine.tick = max((tick for tick, _, _ in moments), default=0)
 
+    def steps_run_again(self, network: Network) -> set[int]:
+        started, committed = self._kept(network)
+        return {step.number for step in started} - committed
+
     def _kept(self, network: Network) -> tuple[list[StepRecord], set[int]]:
         """The steps to start again, and which of them keep their recorded ending."""
         steps = self.record.steps
@@ -130,6 +136,7 @@ class Script:
             delivery.inputs, delivery.writers = dict(recorded.start.inputs), dict(recorded.start.writers)
         past = Past(sealed=committed, borrowed=self.mode != "resume")
         past.effects = [e for e in recorded.effects.values() if e.end and (committed or _reusable(e, recorded))]
+        past.forced = {position: None for step, position in self.assumed if step == recorded.number}
         # Only a handler can open its child flows again, so a step that had some is run even when it is kept.
         restored = committed and not has_children and not self._verifies(recorded)
         engine.tick = recorded.start.tick - 1

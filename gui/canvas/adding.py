@@ -11,7 +11,7 @@ from ...flows.document import Flow, Wire, WireKind
 from ...flows.wiring import End, first_fitting_pin, obvious_data_wire, wire_between
 from ..widgets.basics import button
 from ..widgets.picker import Picker
-from .catalogue import IN_LIBRARY, Catalogue
+from .catalogue import Catalogue
 
 if TYPE_CHECKING:
     from .canvas import Canvas
@@ -33,7 +33,7 @@ class Adding:
             self._document.go_to(self._document.place)
         point = self._free_spot() if at is None else self._canvas.mapToScene(at)
         left = point.x() - (80 if start is None else 0 if start.side == "out" else 170)
-        registry, text = self._document.registry, f"Add {key.removeprefix(IN_LIBRARY)}"
+        registry, text = self._document.registry, f"Add {key.rpartition('/')[2]}"
         try:
             flow, name = self.catalogue.added(key, (left, point.y() - (38 if start else 14)))
             end = first_fitting_pin(flow, registry, start, name) if start and start.block in flow.blocks else None

@@ -21,8 +21,6 @@ from ...flows import edits
 from ...flows.document import Flow, WireKind, note_key
 from ...flows.paths import top_block
 from ...flows.wiring import wire_between
-from ...runtime.block_library import BlockLibrary
-from ..document import Document
 from ..run_view import RunView
 from ..state import State
 from ..widgets.basics import paint_hint, tooltip
@@ -47,11 +45,12 @@ class Canvas(Viewport):
     menu_wanted = Signal(QPoint)
     files_dropped = Signal(list)
 
-    def __init__(self, document: Document, view: RunView, library: BlockLibrary) -> None:
+    def __init__(self, catalogue: Catalogue, view: RunView) -> None:
         super().__init__()
+        document = catalogue.document
         self.document, self._view = document, view
         self.drawing = Drawing(self.scene())
-        self.adding = Adding(self, Catalogue(document, library))
+        self.adding = Adding(self, catalogue)
         self.minimap = Minimap(self, self.drawing)
         self._drag: WireDrag | None = None
         self._pressed_at = QPoint()

@@ -2,19 +2,23 @@
 
 from typing import NamedTuple
 
+from ...common.errors import UserError
 from ...flows import edits
 from ...flows.document import Flow, Position
+from ...nodes.tools.mcp import MCP, block_for
 from ...runtime.block_library import BlockLibrary
+from ...tools.listing import ToolListing
 from ..document import Document
 from ..theme import family_colour, icon
 from ..widgets.picker import Option
 
-IN_LIBRARY = "library/"  # no type's name has a slash
+IN_LIBRARY, _ON_SERVER = "library/", "server/"  # no type's name has a slash
 
 
 class Catalogue(NamedTuple):
     document: Document
     library: BlockLibrary
+    tools: ToolListing
 
     def options(self) -> list[Option]:
         flow, registry = self.document.flow, self.document.registry
@@ -36,9 +40,27 @@ class Catalogue(NamedTuple):
                 for name, file in self.library.entries().items()
             ),
             *(option(flow, kind.__name__, kind.family, kind.__name__) for kind in installed),
+            *(
+                Option(
+                    tool["name"],
+                    f"{server}: {tool['description']}",
+                    icon(MCP.icon, family_colour(MCP.family)),
+                    f"{_ON_SERVER}{server}/{tool['name']}",
+                    f"Server {server}",
+                )
+                for server, tools in self.tools.known().items()
+                for tool in tools
+            ),
         ]
 
     def added(self, key: str, position: Position) -> tuple[Flow, str]:
         if key.startswith(IN_LIBRARY):
             return self.library.add_to(self.document.flow, key.removeprefix(IN_LIBRARY), position)
-        return edits.add_block(self.document.flow, key, position)
+        if not key.startswith(_ON_SERVER):
+            return edits.add_block(self.document.flow, key, position)
+        server, _, wanted = key.removeprefix(_ON_SERVER).partition("/")
+        tool = next((tool for tool in self.tools.known().get(server, ()) if tool["name"] == wanted), None)
+        if tool is None:
+            raise UserError(f"The server '{server}' no longer lists the tool {wanted}.")
+        flow, name = edits.add_block(self.document.flow, wanted, position)
+        return flow.changed(blocks=flow.blocks | {name: block_for(server, tool)}), name

@@ -42,7 +42,7 @@ class Chat(QWidget):
         super().__init__()
         self._backend, self._document, self._view, self._runner = backend, document, view, runner
         self.turns: deque[Turn] = deque()
-        self._last_message = ""
+        self._last_message = self._answering = ""
         self._offered: tuple[str, ...] | None = None
         self._greeting, self._suggestions, self._transcript = label(role="hint"), row(), column(spacing=8)
         self._area = scrolling(page(column(self._greeting, self._transcript, None, margin=8)))
@@ -81,6 +81,10 @@ class Chat(QWidget):
         """With `again`, an empty box sends the last message once more."""
         text = self.message.text.strip() or (self._last_message if again else "")
 
+        if self.turns and self.turns[-1].question and self.message.text.strip() and not fire:
+            self._answer(text)
+            return
+
         async def run() -> None:
             if not text and not self.fields.boxes and not fire:
                 self.message.setFocus()
@@ -93,6 +97,12 @@ class Chat(QWidget):
             await self._runner.send(text, inputs, paused=paused, until=until, fire=fire)
 
         self._backend.spawn(run())
+
+    def _answer(self, text: str) -> None:
+        turn = self.turns[-1]
+        if turn.question:
+            self._answering = text
+            self._backend.spawn(self._runner.resume(turn.run, {turn.question.block: text}))
 
     def restart(self) -> None:
         self._runner.conversation = self._backend.workspace.conversation(self.user.text())
@@ -133,10 +143,15 @@ class Chat(QWidget):
     def _add_turn(self, record: RunRecord) -> None:
         # The box is cleared only now, so that a message which was refused is not lost.
         self._last_message = record.start.request.message
-        if self.message.text.strip() == self._last_message:
+        if self.message.text.strip() in (self._last_message, self._answering):
             self.message.clear()
+        self._answering = ""
+        if self.turns and self.turns[-1].run == record.id:  # a resumed run tells its whole story again
+            self.turns.pop().deleteLater()
+        elif self.turns:
+            self.turns[-1].leave_waiting()
         state = self._runner.start_state
-        self.turns.append(Turn(record, lambda: self._view.show(record, state)))
+        self.turns.append(Turn(record, lambda: self._view.show(record, state), self._answer))
         self._transcript.addWidget(self.turns[-1])
         self._at_end = True
         if len(self.turns) > _MAX_TURNS_SHOWN:

@@ -5,18 +5,26 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QWidget
 
 from ...common.text import counted
-from ...flows.events import EffectChunk, RunEnded, RunEvent, Said, StepEnded
+from ...flows.engine.step import ANSWER
+from ...flows.events import BY_HAND, EffectChunk, RunEnded, RunEvent, Said, StepEnded, StepStarted
+from ...flows.pending import Question, asked_in, open_questions
 from ...flows.record import RunRecord
-from ..widgets.basics import button, column, label, row
+from ...flows.values import as_text
+from ..widgets.basics import button, clear, column, label, row
 from ..widgets.values import TextBlock, value_view
 
 _MAX_BUBBLES = 50
 _MAX_WARNINGS = 5
+_MAX_CHOICES = 6
 
 
 class Turn(QWidget):
-    def __init__(self, record: RunRecord, on_inspect: Callable[[], object]) -> None:
+    def __init__(self, record: RunRecord, on_inspect: Callable[[], object], on_answer: Callable[[str], object]) -> None:
         super().__init__()
+        self.run, self._on_answer = record.id, on_answer
+        # What the run is waiting to be told.
+        self.question: Question | None = None
+        self._choices = row()
         self.answers: list[TextBlock] = []
         # Bubbles that a model is writing, by step, until an OutMessage sends their text.
         self._drafts: dict[int, TextBlock] = {}
@@ -29,7 +37,7 @@ class Turn(QWidget):
         asked.setContentsMargins(60, 0, 0, 0)
         self._replies.setContentsMargins(0, 0, 40, 0)
         opening = label(f"Forked from step {origin[1]}:", "hint") if origin else asked
-        self.setLayout(column(opening, self._replies, row(self.status, None), spacing=4))
+        self.setLayout(column(opening, self._replies, self._choices, row(self.status, None), spacing=4))
 
     def take(self, record: RunRecord, events: list[RunEvent]) -> None:
         streamed: dict[int, str] = {}
@@ -42,10 +50,20 @@ class Turn(QWidget):
                 writers = set(record.step(event.step).start.writers.values()) & self._drafts.keys()
                 bubble = self._drafts.pop(writers.pop()) if writers else self._bubble()
                 bubble.set_text(event.text if len(self.answers) < _MAX_BUBBLES else f"{bubble.text}\n{event.text}")
+            elif (
+                isinstance(event, StepStarted)
+                and event.writers.get(ANSWER) == BY_HAND
+                and event.cause
+                and not event.via
+            ):
+                if asked := asked_in(event.block, record.step(event.cause).outcome):
+                    self._bubble().set_text(asked.text)
+                    self._replies.addWidget(TextBlock(as_text(event.inputs[ANSWER]), "user"))
             elif isinstance(event, StepEnded):
                 for warning in event.outcome.warnings or ():
                     self._warn(f"{record.step(event.step).block}: {warning}")
             elif isinstance(event, RunEnded):
+                self._ask(open_questions(record))
                 if event.results:
                     self._replies.addWidget(value_view(event.results))
                 if event.error:
@@ -53,6 +71,19 @@ class Turn(QWidget):
         for step in streamed.keys() & self._drafts.keys():
             self._drafts[step].set_text(streamed[step])
         self.status.setText(_status(record))
+
+    def leave_waiting(self) -> None:
+        self.question = None
+        clear(self._choices)
+
+    def _ask(self, questions: list[Question]) -> None:
+        if questions:
+            self.question = questions[0]
+            self._replies.addWidget(TextBlock(questions[0].text))
+            for choice in questions[0].choices[:_MAX_CHOICES]:
+                self._choices.addWidget(button(choice[:30], lambda choice=choice: self._on_answer(choice), "chip"))
+            self._choices.addStretch()
+            self._choices.addWidget(button("Answer later", self.leave_waiting, "link"))
 
     def _bubble(self) -> TextBlock:
         if len(self.answers) < _MAX_BUBBLES:

@@ -16,12 +16,12 @@ from ...flows.record import RunRecord, StepRecord
 from ...flows.templates import BUILT_IN
 from ...flows.values import Values
 from ...runtime import time_travel
-from ...runtime.time_travel import Changes
+from ...runtime.time_travel import Changes, Unsure, UnsureActionsError
 from ..inspector.form import Form, FormContext
 from ..inspector.prompt_editor import Offer, PromptHelp
 from ..runner import Stepping
 from ..theme import icon
-from ..widgets.asking import accepted
+from ..widgets.asking import accepted, choose
 from ..widgets.basics import show_text
 from ..widgets.picker import Option, Picker
 from .dialogs import BreakpointDialog, ForkDialog, InputsDialog, TrialDialog
@@ -50,6 +50,15 @@ def step(tab: "FlowTab", how: Stepping) -> None:
         tab.runner.step(how)
     else:
         tab.chat.send(again=True, paused=True)
+
+
+async def resume(tab: "FlowTab", run: str) -> None:
+    try:
+        await tab.runner.resume(run)
+    except UnsureActionsError as error:
+        choices: dict[str, Unsure] = {"It happened: go on": "done", "It did not: act again": "again"}
+        if choice := await choose(tab, str(error), *choices):
+            await tab.runner.resume(run, unsure=choices[choice])
 
 
 def run_to_here(tab: "FlowTab") -> None:

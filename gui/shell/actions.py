@@ -118,6 +118,7 @@ class Actions(dict[str, QAction]):
         add("Export as SVG…", partial(files.export_picture, suffix=".svg"))
         self._menu.addSeparator()
         add("Models…", lambda _: window.status.open_settings(), "Ctrl+,", "chip")
+        add("Tools and access…", lambda _: window.open_tools(), "", "tools")
         self._menu.addSeparator()
         add("Close tab", files.close, "Ctrl+W")
         add("Quit", lambda _: window.close(), "Ctrl+Q")

@@ -16,7 +16,7 @@ from ...flows.record import RunRecord
 from ...importers.reading import SUFFIXES
 from ...runtime.library import export_flow, is_example, open_flow
 from ..canvas.picture import export_picture
-from ..debugger.commands import same_behaviour
+from ..debugger import commands
 from ..dialogs.gallery import Gallery
 from ..widgets.asking import accepted, choose, pick_file
 from .autosave import Autosave
@@ -79,11 +79,11 @@ class Files(QObject):
         window.raise_dock("Timeline")
         tab.view.show(record)
         tab.show_steps()
-        if not same_behaviour(tab.document.state.flow, recorded):
+        if not commands.same_behaviour(tab.document.state.flow, recorded):
             reopen = {"Open it as recorded": lambda: self.show_run(record, as_recorded=True)}
             tab.banner.tell("The flow has changed since this run.", reopen)
         if resume:
-            window.backend.spawn(tab.runner.resume(record.id))
+            window.backend.spawn(commands.resume(tab, record.id))
 
     def show(self, file: FlowFile) -> None:
         file.path = file.path.absolute()

@@ -11,6 +11,7 @@ from ...flows.record import RunRecord
 from ...flows.request import new_id
 from ..backend import Backend
 from ..canvas.canvas import Canvas
+from ..canvas.catalogue import Catalogue
 from ..chart.view import ChartView
 from ..chat.chat import Chat
 from ..debugger import commands
@@ -37,7 +38,9 @@ class FlowTab(QWidget):
         self.document = Document(self, flow, backend.registry, file)
         self.view = RunView(self.document)
         self.runner = Runner(backend, self.document, self.view, user)
-        self.canvas = Canvas(self.document, self.view, backend.workspace.library)
+        self.canvas = Canvas(
+            Catalogue(self.document, backend.workspace.library, backend.workspace.tool_listing), self.view
+        )
         self.chart = ChartView(self.document, self.view)
         self.chart.hide()
         self.breadcrumbs = Breadcrumbs(self.document, self.view)

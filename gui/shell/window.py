@@ -10,19 +10,22 @@ from ...flows.file import FlowFile
 from ..backend import Backend
 from ..canvas.canvas import dropped_files
 from ..debugger.history import History
+from ..dialogs.tools import ToolsDialog
+from ..panels.devices import Devices
 from ..panels.memory import MemoryPanel
 from ..panels.palette import Palette
 from ..theme import theme
-from ..widgets.asking import choose
+from ..widgets.asking import accepted, choose
 from ..widgets.basics import column, literal, page
 from .actions import Actions
 from .files import Files
 from .model_status import ModelStatus
+from .permission import ask_about_hosts
 from .preferences import Preferences
 from .tab import FlowTab
 
 _AREA = Qt.DockWidgetArea
-_BESIDE_CHAT = ("Timeline", "Runs", "Memory", "Problems")
+_BESIDE_CHAT = ("Timeline", "Runs", "Memory", "Devices", "Problems")
 
 
 class MainWindow(QMainWindow):
@@ -43,6 +46,8 @@ class MainWindow(QMainWindow):
         self.blocks, self.history, self.memory = Palette(), History(backend), MemoryPanel(backend)
         self._stacks = {name: QStackedWidget() for name in ("Inspector", "Chat", "Timeline", "Problems")}
         panels = {"Blocks": self.blocks, **self._stacks, "Runs": self.history, "Memory": self.memory}
+        panels["Devices"] = self.devices = Devices(backend)
+        ask_about_hosts(self, backend.workspace.access)
         self.docks = {name: self._dock(name, panel) for name, panel in panels.items()}
         self.files = Files(self)
         self.commands = Actions(self)
@@ -111,6 +116,10 @@ class MainWindow(QMainWindow):
             Qt.Orientation.Horizontal,
         )
         self.resizeDocks([docks["Chat"]], [self.height() * 35 // 100], Qt.Orientation.Vertical)
+
+    async def open_tools(self) -> None:
+        self.backend.workspace.reload_settings()
+        await accepted(ToolsDialog(self, self.backend))
 
     def set_theme(self, name: str) -> None:
         theme.apply(name)

@@ -19,6 +19,7 @@ async def accepted(dialog: QDialog) -> bool:
     try:
         return await finished == QDialog.DialogCode.Accepted
     finally:
+        dialog.hide()  # the caller may have been cancelled
         dialog.deleteLater()
 
 

@@ -1,0 +1,131 @@
+"""MCP servers, allowed hosts, secrets and web search."""
+
+import sys
+from getpass import getpass
+from typing import Annotated
+
+import typer
+
+from ..common.errors import UserError, suggest
+from ..common.text import one_line
+from ..flows.edits import name_for
+from ..nodes.tools.mcp import block_for
+from ..settings.keys import forget_secret, store_secret
+from ..settings.tools import Secret, Server, ToolSettings, checked
+from .options import AsJson
+from .session import session
+from .terminal import report, say, say_json, say_table
+
+commands = typer.Typer(help="What flows may reach: MCP servers, hosts, secrets and web search.", no_args_is_help=True)
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The name by which flows know it.")]
+Hosts = Annotated[list[str], typer.Argument(metavar="HOST...", help="Such as api.example.com or localhost:8080.")]
+
+
+@commands.command("settings")
+def show_settings() -> None:
+    """Print the servers, hosts and secrets' names, as JSON."""
+    with session() as terminal:
+        say_json(terminal.workspace.access.settings.model_dump())
+
+
+@commands.command("list")
+def list_tools(name: Annotated[str, typer.Argument(metavar="SERVER")], as_json: AsJson = False) -> None:
+    """Ask a server for its tools, which also renews them in the palette. With --json, as blocks for a flow."""
+    with session() as terminal:
+        tools = terminal.wait(terminal.workspace.tool_listing.refresh(name))
+    if as_json:
+        say_json(
+            {name_for(tool["name"], ()): block_for(name, tool).model_dump(exclude_defaults=True) for tool in tools}
+        )
+    else:
+        say_table([[tool["name"], one_line(tool["description"])] for tool in tools])
+
+
+@commands.command()
+def state(name: Annotated[str, typer.Argument(metavar="SERVER")]) -> None:
+    """Print a server's first resources, such as the state of its devices."""
+    with session() as terminal:
+        for title, text in terminal.wait(terminal.workspace.servers.state(name)).items():
+            say(f"{title}: {text}")
+
+
+@commands.command()
+def add(
+    name: Name,
+    command: Annotated[
+        list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help="The program to start.")
+    ] = None,
+    url: Annotated[str, typer.Option("--url", metavar="URL", help="Or the address of a running server.")] = "",
+    variable: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A variable to pass to the program.")
+    ] = None,
+    secret: Annotated[str, typer.Option(metavar="NAME", help="The secret to send as a bearer token.")] = "",
+    timeout: Annotated[float, typer.Option(help="Seconds that a call may take.")] = 60,
+) -> None:
+    """Add or replace an MCP server, and list its tools."""
+    given = {"command": command or (), "url": url, "variables": variable or (), "secret": secret, "timeout": timeout}
+    server = checked(Server, f"The server '{name}'", name=name, **given)
+    with session() as terminal:
+        terminal.workspace.settings_file.change_tools(
+            lambda t: {"servers": (*(s for s in t.servers if s.name != name), server)}
+        )
+    report(f"Saved '{name}'.")
+    list_tools(name)
+
+
+@commands.command()
+def allow(hosts: Hosts) -> None:
+    """Let every flow reach these hosts."""
+    added = checked(ToolSettings, "Cannot allow that", hosts=hosts).hosts
+    with session() as terminal:
+        terminal.workspace.settings_file.change_tools(
+            lambda tools: {"hosts": tuple(dict.fromkeys((*tools.hosts, *added)))}
+        )
+
+
+@commands.command()
+def secret(
+    name: Name,
+    host: Annotated[list[str] | None, typer.Option("--host", metavar="HOST", help="Where flows may send it.")] = None,
+    variable: Annotated[
+        str, typer.Option(metavar="NAME", help="The variable that holds it. Without this, it is asked for.")
+    ] = "",
+) -> None:
+    """Add or replace a secret. Its value stays in an environment variable or in the system keyring."""
+    entry = checked(Secret, f"The secret '{name}'", name=name, variable=variable, hosts=host or ())
+    if not variable:
+        store_secret(name, getpass("Value: ") if sys.stdin.isatty() else sys.stdin.readline())
+    with session() as terminal:
+        terminal.workspace.settings_file.change_tools(
+            lambda t: {"secrets": (*(s for s in t.secrets if s.name != name), entry)}
+        )
+
+
+@commands.command()
+def searxng(url: Annotated[str, typer.Argument(metavar="URL")]) -> None:
+    """Set the SearXNG instance that WebSearch uses."""
+    address = checked(ToolSettings, "Cannot use that", searxng=url).searxng
+    with session() as terminal:
+        terminal.workspace.settings_file.change_tools(lambda _: {"searxng": address})
+
+
+@commands.command()
+def remove(
+    kind: Annotated[str, typer.Argument(metavar="server|host|secret|public-block")],
+    name: Annotated[str, typer.Argument(metavar="NAME")],
+) -> None:
+    """Remove an entry that `tools settings` shows."""
+    key = f"{kind.replace('-', '_')}s"
+    if key not in ToolSettings.model_fields:
+        raise UserError(f"Cannot remove a '{kind}'. Choose from: server, host, secret, public-block.")
+
+    def without(tools: ToolSettings) -> dict[str, object]:
+        names = [getattr(entry, "name", entry) for entry in getattr(tools, key)]
+        if name not in names:
+            raise UserError(f"There is no {kind} '{name}'.{suggest(name, names)}")
+        return {key: tuple(entry for entry in getattr(tools, key) if getattr(entry, "name", entry) != name)}
+
+    with session() as terminal:
+        terminal.workspace.settings_file.change_tools(without)
+    if kind == "secret":
+        forget_secret(name)

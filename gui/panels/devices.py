@@ -1,0 +1,54 @@
+"""What the MCP servers in use show of themselves, such as the state of their devices."""
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QTreeWidgetItem
+
+from ...common.errors import UserError
+from ...common.text import one_line
+from ...flows.values import as_text
+from ..backend import Backend
+from ..inspector.form import loosely
+from ..theme import font, icon, theme
+from ..widgets.basics import Table
+
+_MAX_ROWS = 200
+
+
+class Devices(Table):
+    def __init__(self, backend: Backend) -> None:
+        super().__init__(["", ""], "Once a run has used an MCP server, the state that it reports shows here.")
+        self._backend = backend
+        self.setColumnWidth(0, 240)
+        backend.data_changed.connect(self.refresh)
+
+    def refresh(self) -> None:
+        if self.isVisible():
+            self._backend.spawn(self._load())
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    async def _load(self) -> None:
+        servers, shown = self._backend.workspace.servers, {}
+        for name in await self._backend.call(lambda: servers.connected):
+            try:
+                shown |= {
+                    f"{name}: {title}": text for title, text in (await self._backend.run(servers.state(name))).items()
+                }
+            except UserError as error:
+                shown[name] = str(error)
+        self.clear()
+        for title, text in shown.items():
+            value = loosely(text)
+            QTreeWidgetItem(self, [one_line(title), "" if isinstance(value, dict) else one_line(text, 200)]).setFont(
+                0, font(12, bold=True)
+            )
+            for device, state in list(value.items())[:_MAX_ROWS] if isinstance(value, dict) else ():
+                parts = state if isinstance(state, dict) else {"": state}
+                item = QTreeWidgetItem(
+                    self,
+                    [one_line(device), one_line(", ".join(f"{k} {as_text(v)}".strip() for k, v in parts.items()), 200)],
+                )
+                item.setIcon(
+                    0, icon("circle", theme.colours.active) if "on" in parts.values() else icon("circle-outline")
+                )

@@ -1,0 +1,1 @@
+"""Blocks that choose a tool, act on the world, or ask the user."""

@@ -1,0 +1,85 @@
+from collections.abc import Iterator
+from functools import cached_property
+
+from pydantic import Field
+
+from ...common.errors import UserError
+from ...common.text import one_line
+from ...flows.block import Block, BlockSettings
+from ...flows.document import BlockSpec, name_fault
+from ...flows.engine.effects import Effect
+from ...flows.engine.step import Step
+from ...flows.events import action
+from ...flows.pins import DataPin, Pins, events
+from ...flows.values import Values, convert
+from ...tools.servers import Servers
+from ..prompting import OUT_MESSAGE
+from .schemas import InputSchema, arguments_of, first_fault, type_of
+from .web import FAMILY
+
+ARGUMENTS = "Arguments"
+
+
+class McpSettings(BlockSettings):
+    server: str = Field(default="", pattern=r"^[\w-]*$", description="The name of a server in your settings.")
+    tool: str = Field(default="", description="The tool's name on that server.")
+    input_schema: InputSchema = Field(default={})
+    read_only: bool = Field(default=False, description="The tool changes nothing, so a resume may repeat it unasked.")
+
+
+class MCP(Block[McpSettings]):
+    """Calls a tool of an MCP server. Your servers' tools are in the palette, with these settings filled in.
+
+    Each argument is a pin. Arguments takes them all as one object, and a pin that has a value overrides it.
+    They are checked against the schema before the call. Result is the tool's structured result, if it has one.
+    """
+
+    Settings = McpSettings
+    family = FAMILY
+    icon = "tools"
+    can_fail = True
+
+    @cached_property
+    def _arguments(self) -> tuple[DataPin, ...]:
+        arguments = arguments_of(self.settings.input_schema).items()
+        return tuple(
+            DataPin(name, type_of(part)) for name, part in arguments if not name_fault(name) and name != ARGUMENTS
+        )
+
+    def interface(self) -> Pins:
+        outputs = (DataPin(OUT_MESSAGE), DataPin("Result", "json"))
+        return Pins(events("Invoke"), events("Output"), (*self._arguments, DataPin(ARGUMENTS, "json")), outputs)
+
+    def faults(self) -> Iterator[str]:
+        if not self.settings.server or not self.settings.tool:
+            yield "Name a server and a tool, or take the tool from the palette."
+
+    async def handle(self, step: Step) -> None:
+        settings, arguments = self.settings, step.inputs.get(ARGUMENTS) or {}
+        if not isinstance(arguments, dict):
+            raise UserError(f"{ARGUMENTS} must be a JSON object.")
+        given = (pin for pin in self._arguments if step.inputs.get(pin.name) is not None)
+        arguments |= {pin.name: convert(step.inputs[pin.name], pin.type, pin.name) for pin in given}
+        if fault := first_fault(settings.input_schema, arguments):
+            raise UserError(
+                f"The arguments do not fit {settings.tool}. At {fault.json_path}: {one_line(fault.message, 200)}."
+            )
+
+        async def perform(_: Effect) -> Values:
+            return await step.service(Servers).call(settings.server, settings.tool, arguments)
+
+        request = {"server": settings.server, "tool": settings.tool, "arguments": arguments}
+        result = await step.effect("tool" if settings.read_only else action("tool"), request, perform)
+        if result is None:
+            step.warn("The call is taken as done, and its result is not known.")
+        elif result["left_out"]:
+            step.warn(f"The result's parts that are not text are left out: {', '.join(result['left_out'])}.")
+        step.set(OUT_MESSAGE, result["text"] if result else "")
+        step.set("Result", result and result["structured"])
+        step.fire("Output")
+
+
+def block_for(server: str, tool: Values) -> BlockSpec:
+    """For an entry of a server's list of tools. The schema is copied, so the flow opens without the server."""
+    settings = {"server": server, "tool": tool["name"], "input_schema": tool["input_schema"]}
+    return BlockSpec(type=MCP.__name__, settings=settings | ({"read_only": True} if tool["read_only"] else {}))

@@ -1,0 +1,72 @@
+"""A tool's JSON Schema, as pins and as a check of arguments."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from ...common.errors import UserError
+from ...common.text import one_line
+from ...flows.values import Values, ValueType
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+
+_TYPES: dict[str, ValueType] = {
+    "string": "text",
+    "integer": "integer",
+    "number": "number",
+    "boolean": "boolean",
+    "array": "list",
+}
+
+
+def _well_formed(schema: Values) -> Values:
+    from jsonschema import SchemaError
+    from jsonschema.validators import validator_for
+
+    try:
+        validator_for(schema).check_schema(schema)
+    except SchemaError as error:
+        raise ValueError(f"it is not a JSON Schema. At {error.json_path}: {one_line(error.message, 120)}") from None
+    return schema
+
+
+InputSchema = Annotated[
+    dict[str, Any], AfterValidator(_well_formed), Field(description="The JSON Schema of the tool's arguments.")
+]
+
+
+def arguments_of(schema: Values) -> dict[str, Values]:
+    """Each argument's own schema, with a local reference followed and "or null" set aside."""
+
+    def plain(part: Any) -> Values:
+        for _ in range(8):
+            if not isinstance(part, dict):
+                return {}
+            options = [o for o in part.get("anyOf", part.get("allOf", ())) if o != {"type": "null"}]
+            target = schema.get("$defs", {}).get(str(part.get("$ref")).removeprefix("#/$defs/"))
+            if not isinstance(inner := target or (options[0] if len(options) == 1 else None), dict):
+                break
+            part = {key: value for key, value in part.items() if key not in ("anyOf", "allOf", "$ref")} | inner
+        return part
+
+    return {name: plain(part) for name, part in schema.get("properties", {}).items()}
+
+
+def type_of(argument: Values) -> ValueType:
+    given = argument.get("type")
+    kinds = [kind for kind in (given if isinstance(given, list) else [given]) if kind != "null"]
+    return _TYPES.get(kinds[0] or "", "json") if len(kinds) == 1 else "json"
+
+
+def first_fault(schema: Values, arguments: Values) -> "ValidationError | None":
+    from jsonschema.exceptions import best_match
+    from jsonschema.validators import validator_for
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
+    try:
+        # Without a registry of its own, the library would fetch a remote reference.
+        return best_match(validator_for(schema)(schema, registry=Registry()).iter_errors(arguments))
+    except Unresolvable as error:
+        raise UserError(f"The tool's schema refers to {error.ref}, which is not in it.") from None

@@ -1,0 +1,195 @@
+"""MCP servers, started on first use and kept until the program ends."""
+
+import asyncio
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, TypeVar
+
+from ..common.errors import UnsureError, UserError, describe, suggest
+from ..common.text import one_line
+from ..settings.tools import Server
+from .access import Access
+
+if TYPE_CHECKING:
+    from mcp import Client
+
+ResultT = TypeVar("ResultT")
+# Until the user sets up a server of this name, it is the simulated home.
+HOME = "home"
+MAX_RESULT_LENGTH = 5_000_000
+_MAX_PAGES, _MAX_RESOURCES = 100, 10
+
+
+class _Connection:
+    """The library's context must be left by the task that entered it, so each server has a task."""
+
+    def __init__(self, server: Server, access: Access) -> None:
+        self.server = server
+        self.token = ""
+        self.client: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
+        self.task = asyncio.ensure_future(self._hold(access))
+
+    async def _hold(self, access: Access) -> None:
+        with tempfile.TemporaryFile("w+", errors="replace") as log:
+            try:
+                async with AsyncExitStack() as stack:
+                    self.client.set_result(await self._connected(stack, access, log))
+                    await asyncio.Event().wait()
+            except Exception as error:
+                log.seek(0)
+                said = self.hide(log.read().strip().rpartition("\n")[2])
+                reason = f"The server '{self.server.name}' cannot be reached: {self.hide(_cause(error))}"
+                if not self.client.done():
+                    self.client.set_exception(UserError(f"{reason} It said: {one_line(said, 200)}" if said else reason))
+
+    def hide(self, text: str) -> str:
+        passed = (os.environ.get(name, "") for name in self.server.variables)
+        # A short value is a switch such as DEBUG=1, and hiding it would garble results.
+        for secret in filter(None, (self.token, *(value for value in passed if len(value) >= 8))):
+            text = text.replace(secret, "[secret]").replace(json.dumps(secret)[1:-1], "[secret]")
+        return text
+
+    async def _connected(self, stack: AsyncExitStack, access: Access, log: IO[str]) -> "Client":
+        import httpx2
+        from mcp import Client, StdioServerParameters
+        from mcp.client.stdio import stdio_client
+        from mcp.client.streamable_http import streamable_http_client
+
+        server = self.server
+        if server.url:
+            self.token = await access.secret(server.secret, None) if server.secret else ""
+            headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+            http = await stack.enter_async_context(httpx2.AsyncClient(headers=headers, timeout=None))
+            transport = streamable_http_client(server.url, http_client=http, max_sse_event_size=2 * MAX_RESULT_LENGTH)
+        else:
+            passed = {name: os.environ[name] for name in server.variables if name in os.environ}
+            started = StdioServerParameters(command=server.command[0], args=list(server.command[1:]), env=passed)
+            transport = stdio_client(started, errlog=log)  # pyright: ignore[reportArgumentType]
+        return await stack.enter_async_context(Client(transport, cache=None))
+
+
+class Servers:
+    def __init__(self, access: Access, home: Path) -> None:
+        self._access = access
+        script = Path(__file__).with_name("simulated_home.py")
+        self._simulation = Server(
+            name=HOME, command=(sys.executable, "-P", str(script), str(home / "simulated-home.json"))
+        )
+        self._connections: dict[str, _Connection] = {}
+        self._closing: set[asyncio.Task[None]] = set()
+
+    @property
+    def known(self) -> dict[str, Server]:
+        return {HOME: self._simulation} | {server.name: server for server in self._access.settings.servers}
+
+    @property
+    def connected(self) -> list[str]:
+        return [name for name, connection in self._connections.items() if not connection.task.done()]
+
+    async def tools(self, name: str) -> list[dict[str, Any]]:
+        async def listed(client: "Client") -> list[dict[str, Any]]:
+            found, cursor = [], None
+            for _ in range(_MAX_PAGES):
+                page = await client.list_tools(cursor=cursor)
+                found += [
+                    {
+                        "name": tool.name,
+                        "description": tool.description or "",
+                        "input_schema": tool.input_schema,
+                        "read_only": bool(tool.annotations and tool.annotations.read_only_hint),
+                    }
+                    for tool in page.tools
+                ]
+                if not (cursor := page.next_cursor):
+                    return found
+            raise UserError(f"it lists more than {_MAX_PAGES} pages of tools")
+
+        return await self._using(name, listed, UserError)
+
+    async def call(self, name: str, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        async def called(client: "Client") -> dict[str, Any]:
+            result = await client.call_tool(tool, arguments)
+            texts = [getattr(getattr(part, "resource", part), "text", None) for part in result.content]
+            return {
+                "text": "\n".join(text for text in texts if text is not None),
+                "structured": result.structured_content,
+                "left_out": [part.type for part, text in zip(result.content, texts, strict=True) if text is None],
+                "failed": result.is_error,
+            }
+
+        result = await self._using(name, called, UnsureError)
+        if result.pop("failed"):
+            raise UserError(f"The tool {tool} failed: {one_line(result['text'], 500)}")
+        return result
+
+    async def state(self, name: str) -> dict[str, str]:
+        """The text of the server's first few resources."""
+
+        async def read(client: "Client") -> dict[str, str]:
+            offered = (await client.list_resources()).resources if client.server_capabilities.resources else []
+            return {
+                resource.title or resource.name: "\n".join(
+                    getattr(part, "text", "") for part in (await client.read_resource(str(resource.uri))).contents
+                )
+                for resource in offered[:_MAX_RESOURCES]
+            }
+
+        return await self._using(name, read, UserError)
+
+    async def close(self) -> None:
+        for name in list(self._connections):
+            self._drop(name)
+        await asyncio.gather(*self._closing, return_exceptions=True)
+
+    async def _using(
+        self, name: str, work: Callable[["Client"], Awaitable[ResultT]], failure: type[UserError]
+    ) -> ResultT:
+        from mcp import ConnectionClosedError
+
+        connection = await self._connection(name)
+        try:
+            async with asyncio.timeout(connection.server.timeout):
+                text = json.dumps(await work(connection.client.result()))
+        except TimeoutError:
+            raise failure(f"The server '{name}' did not answer within {connection.server.timeout:g} s.") from None
+        except Exception as error:
+            if isinstance(error, ConnectionClosedError) and self._connections.get(name) is connection:
+                self._drop(name)
+            raise failure(f"The server '{name}' failed: {connection.hide(_cause(error))}") from None
+        if len(text) > MAX_RESULT_LENGTH:
+            raise failure(f"The server '{name}' sent more than the limit of {MAX_RESULT_LENGTH:,} characters.")
+        return json.loads(connection.hide(text))
+
+    async def _connection(self, name: str) -> _Connection:
+        if (server := self.known.get(name)) is None:
+            raise UserError(
+                f"No MCP server named '{name}' is set up.{suggest(name, self.known)} See `promptblocks tools add`."
+            )
+        if (connection := self._connections.get(name)) and (connection.task.done() or connection.server != server):
+            self._drop(name)
+        connection = self._connections.get(name) or self._connections.setdefault(
+            name, _Connection(server, self._access)
+        )
+        # A program's first start may have to fetch it, so that gets longer than a short call does.
+        if not (await asyncio.wait([connection.client], timeout=max(server.timeout, 60)))[0]:
+            self._drop(name)
+            raise UserError(f"The server '{name}' did not start in time.")
+        connection.client.result()
+        return connection
+
+    def _drop(self, name: str) -> None:
+        if connection := self._connections.pop(name, None):
+            connection.task.cancel()
+            self._closing.add(connection.task)
+            connection.task.add_done_callback(self._closing.discard)
+
+
+def _cause(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return describe(error).rstrip(".") + "."
