@@ -23,8 +23,10 @@ from .structure.for_each import ForEach
 from .structure.state_machine import StateMachine
 from .tools.ask_user import AskUser
 from .tools.choose_tool import ChooseTool
+from .tools.http import HTTP
 from .tools.mcp import MCP
-from .tools.web import HTTP, ReadPage, WebSearch
+from .tools.read_page import ReadPage
+from .tools.web_search import WebSearch
 
 BLOCKS = [
     *(InputMessage, OutMessage, Template),

@@ -8,7 +8,7 @@ from ...flows.engine.step import ANSWER, Step
 from ...flows.pins import DataPin, Pins, events
 from ...flows.values import Values, as_text, convert
 from ..prompting import OUT_MESSAGE, filled, variable_pins
-from .web import FAMILY
+from . import FAMILY
 
 _ANSWERED = "Answered"
 _WORDS = {"approve": True, "ok": True, "是": True, "reject": False, "否": False}

@@ -14,10 +14,10 @@ from ...models.reader import UnreadableReplyError
 from ..asking import ModelAlias, ask_json, object_schema, value_schema
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, filled, message_of, variable_pins
 from ..sorting import Category, SortingPrompt, SortingSystem, sort, sorting_faults
+from . import FAMILY
 from .mcp import ARGUMENTS
 from .schemas import InputSchema, arguments_of, first_fault, type_of
 from .stated import mentions, numbers_in
-from .web import FAMILY
 
 NO_TOOL, UNCLEAR, _QUESTION = "NoTool", "Unclear", "Question"
 

@@ -14,8 +14,8 @@ from ...flows.pins import DataPin, Pins, events
 from ...flows.values import Values, convert
 from ...tools.servers import Servers
 from ..prompting import OUT_MESSAGE
+from . import FAMILY
 from .schemas import InputSchema, arguments_of, first_fault, type_of
-from .web import FAMILY
 
 ARGUMENTS = "Arguments"
 

@@ -1,0 +1,81 @@
+from urllib.parse import urlencode
+
+from pydantic import Field
+
+from ...common.errors import UserError
+from ...common.files import parse_json
+from ...flows.block import Block, BlockSettings
+from ...flows.engine.effects import Effect
+from ...flows.engine.step import Step
+from ...flows.pins import DataPin, Pins, events
+from ...flows.values import Values, as_text
+from ...tools.web import Call, Limits, Page, Web
+from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
+from . import FAMILY
+from .fetching import Timeout, require_success
+
+
+class SearchSettings(BlockSettings):
+    count: int = Field(default=5, ge=1, le=50, description="The most results to give, from the first page.")
+    timeout: Timeout = 30
+
+
+class WebSearch(Block[SearchSettings]):
+    """Searches the web through the SearXNG instance in your settings.
+
+    Results lists each hit's `title`, `url` and `snippet`, and OutMessage has them as numbered text.
+    """
+
+    Settings = SearchSettings
+    family = FAMILY
+    icon = "magnify"
+    can_fail = True
+
+    def interface(self) -> Pins:
+        outputs = (DataPin(OUT_MESSAGE), DataPin("Results", "list"))
+        return Pins(events("Invoke"), events("Output"), (DataPin(IN_MESSAGE, needed=True),), outputs)
+
+    async def handle(self, step: Step) -> None:
+        if not (query := as_text(required(step, IN_MESSAGE)).strip()):
+            raise UserError("There is nothing to search for.")
+
+        async def perform(_: Effect) -> list[Values]:
+            web = step.service(Web)
+            if not (address := web.access.settings.searxng):
+                raise UserError("No SearXNG instance is set up. See `promptblocks tools searxng`.")
+            call = Call(
+                "GET",
+                f"{address.rstrip('/').removesuffix('/search')}/search?{urlencode({'q': query, 'format': 'json'})}",
+            )
+            return _hits(await web.fetch(lambda _: call, [], Limits(self.settings.timeout, 5_000_000), None))
+
+        hits = (await step.effect("search", {"query": query}, perform))[: self.settings.count]
+        if not hits:
+            step.warn("The search found nothing.")
+        step.set("Results", hits)
+        step.set(
+            OUT_MESSAGE,
+            "\n\n".join(
+                f"{n}. {hit['title']}\n{hit['url']}\n{hit['snippet']}".strip() for n, hit in enumerate(hits, 1)
+            ),
+        )
+        step.fire("Output")
+
+
+def _hits(page: Page) -> list[Values]:
+    if page.status == 403:
+        raise UserError("The SearXNG instance refuses JSON. Add json to search.formats in its settings.yml.")
+    require_success(page)
+    reply = parse_json(page.content, "The search's reply")
+    results = reply.get("results") if isinstance(reply, dict) else None
+    if not isinstance(results, list):
+        raise UserError("The search's reply has no list of results. Is the address that of a SearXNG instance?")
+    return [
+        {
+            "title": as_text(hit.get("title") or ""),
+            "url": as_text(hit["url"]),
+            "snippet": as_text(hit.get("content") or ""),
+        }
+        for hit in results[:50]
+        if isinstance(hit, dict) and hit.get("url")
+    ]
