@@ -99,6 +99,8 @@ def secret(
         terminal.workspace.settings_file.change_tools(
             lambda t: {"secrets": (*(s for s in t.secrets if s.name != name), entry)}
         )
+    if variable:
+        forget_secret(name)
 
 
 @commands.command()

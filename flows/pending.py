@@ -6,8 +6,9 @@ from typing import Any
 from ..common.errors import UnsureError
 from ..common.text import one_line
 from .events import Outcome, is_action
+from .pins import ERROR
 from .record import EffectRecord, RunRecord
-from .values import as_text
+from .values import Values, as_text
 
 
 @dataclass(frozen=True)
@@ -18,29 +19,34 @@ class Question:
 
 
 def asked_in(block: str, outcome: Outcome) -> Question | None:
-    for wakeup in (outcome.wakeups or {}).values():
-        if wakeup and "question" in wakeup:
-            asked: Any = wakeup["question"] if isinstance(wakeup["question"], dict) else {"text": wakeup["question"]}
-            return Question(block, as_text(asked.get("text", asked)), list(map(as_text, asked.get("choices", ()))))
-    return None
+    return next(filter(None, (_question(block, wakeup) for wakeup in (outcome.wakeups or {}).values())), None)
 
 
 def open_questions(record: RunRecord) -> list[Question]:
     """Oldest first."""
-    found: dict[str, tuple[int, Question]] = {}
-    parents = {step.number: step for step in record.steps} if record.status == "waiting" else {}
-    for step in parents.values():
-        if step.status != "stopped" and step.start.via is None and step.start.cause == found.get(step.block, (0,))[0]:
-            del found[step.block]
-        if question := asked_in(step.block, step.outcome):
-            found[step.block] = (step.number, question)
-        if step.status == "failed":  # it has cancelled what was waiting inside it
-            found = {
-                block: entry
-                for block, entry in found.items()
-                if not block.startswith((f"{step.block}/", f"{step.block}["))
-            }
-    return [question for _, question in found.values()]
+    steps = record.steps if record.status == "waiting" else []
+    handled = {step.start.cause for step in steps if step.start.via == ERROR}
+    found: dict[tuple[str, str], Question] = {}  # by block, and the event that the answer comes as
+    for step in (step for step in steps if step.status != "stopped"):
+        if step.start.via is None:
+            found.pop((step.block, step.start.event), None)
+        for event, wakeup in (step.outcome.wakeups or {}).items():
+            found.pop((step.block, event), None)
+            if question := _question(step.block, wakeup):
+                found[step.block, event] = question
+        if step.status == "failed":
+            # It has cancelled what waited inside it, and with no Error wire, the rest of its list item too.
+            item = "" if step.number in handled else step.block.rpartition("]/")[0]
+            gone = (f"{item}]/",) if item else (f"{step.block}/", f"{step.block}[")
+            found = {key: question for key, question in found.items() if not question.block.startswith(gone)}
+    return list(found.values())
+
+
+def _question(block: str, wakeup: Values | None) -> Question | None:
+    if not wakeup or "question" not in wakeup:
+        return None
+    asked: Any = wakeup["question"] if isinstance(wakeup["question"], dict) else {"text": wakeup["question"]}
+    return Question(block, as_text(asked.get("text", asked)), list(map(as_text, asked.get("choices", ()))))
 
 
 def unsure_actions(record: RunRecord, going_on: set[int]) -> list[EffectRecord]:

@@ -12,7 +12,7 @@ from ..flows.document import BlockSpec, Flow
 from ..flows.engine.gate import Gate
 from ..flows.engine.run import Engine
 from ..flows.engine.script import Script
-from ..flows.events import Outcome
+from ..flows.events import Outcome, RunEvent, StepEnded
 from ..flows.journal.run_file import import_run
 from ..flows.network import Network
 from ..flows.own_types import body_of, edited_at, home_of, resolved, type_at
@@ -81,7 +81,11 @@ async def resume(
     if origin and len(record.steps) < origin[1]:
         raise UserError(f"Run {record.id[:8]} is a fork that stopped before its changes took effect. Fork again.")
     script = Script(record, "resume", answers=answers or {})
-    actions = unsure_actions(record, script.steps_run_again(Network(record.start.flow, workspace.registry)))
+    network = Network(record.start.flow, workspace.registry)
+    actions = unsure_actions(record, script.steps_run_again(network))
+    if actions:
+        cancelled = await _cancelled_steps(network, script)
+        actions = [effect for effect in actions if effect.start.step not in cancelled]
     if actions and unsure is None:
         lines = [action_line(record, effect) for effect in actions]
         raise UnsureActionsError(
@@ -211,6 +215,20 @@ def _variables_at(record: RunRecord, step: StepRecord) -> Values:
     for end in sorted(ends, key=lambda end: end.tick):
         apply_changes(variables, end.outcome.variables or [])
     return variables
+
+
+async def _cancelled_steps(network: Network, script: Script) -> set[int]:
+    """Those that the run itself cancelled before it ended. A resume cancels them again, so they will not act."""
+    engine = Engine(network, script.record.start.request, script=replace(script, rehearsal=True))
+    cancelled: set[int] = set()
+
+    def note(event: RunEvent) -> None:
+        if isinstance(event, StepEnded) and event.status == "stopped" and not engine.ending:
+            cancelled.add(event.step)
+
+    engine.listeners.append(note)
+    await engine.run()
+    return cancelled
 
 
 async def _rehearsed(

@@ -19,7 +19,7 @@ def host_entry(text: str) -> str:
         name, port = (parts.hostname or "").rstrip(".").encode("idna").decode(), parts.port
     except ValueError:
         name, port = "", None
-    if not re.fullmatch(r"[\w.:-]+", name):
+    if not re.fullmatch(r"[\w.:-]+", name) or port == 0:
         raise ValueError("give a host, such as api.example.com or localhost:8080")
     return (f"[{name}]" if ":" in name else name) + (f":{port}" if port else "")
 
@@ -32,7 +32,7 @@ def _alias(name: str) -> str:
 
 def _address(url: str) -> str:
     parts = urlsplit(url)
-    if url and (parts.scheme not in ("http", "https") or not parts.hostname):
+    if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0):
         raise ValueError("an address starts with http:// or https://")
     if parts.username or parts.password or parts.query:
         raise ValueError("leave the login and the query out of the address")
@@ -76,6 +76,10 @@ class Server(_Entry):
     def _one_way(self) -> "Server":
         if bool(self.command) == bool(self.url):
             raise ValueError("give either a command or an address")
+        if self.secret and self.command:
+            raise ValueError("a secret goes with an address; a program gets its key from a variable")
+        if self.variables and self.url:
+            raise ValueError("variables go with a command; an address gets its key from a secret")
         return self
 
 

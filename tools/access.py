@@ -22,7 +22,6 @@ class Caller:
     block: str
     # Of the block's type and settings, so that leave given to one block passes to no other of its name.
     fingerprint: str
-    message: str  # the id of the run's message
 
 
 def is_public(address: str) -> bool:
@@ -36,7 +35,7 @@ def is_public(address: str) -> bool:
 
 def listed(host: str, port: int, entries: Iterable[str]) -> bool:
     """An entry with no port stands for every port of its host."""
-    name = host_entry(f"[{host}]" if ":" in host else host)
+    name = _name(host)
     return not {name, f"{name}:{port}"}.isdisjoint(entries)
 
 
@@ -49,19 +48,20 @@ class Access:
         # Set by a front end that can ask the user.
         self.ask: Callable[[str, Caller], Awaitable[Grant | None]] | None = None
         self._asking = asyncio.Lock()
-        self._refused: tuple[str, set[str]] = ("", set())
 
-    async def address_for(self, host: str, port: int, caller: Caller) -> str | None:
-        """None if the host is allowed by name; else the public address, to connect to and not look up again."""
-        shown = host_entry(f"[{host}]" if ":" in host else host) + (f":{port}" if port not in (80, 443) else "")
+    async def address_for(self, host: str, port: int, caller: Caller, refused: set[str]) -> str | None:
+        """None if the host is allowed by name; else the public address, to connect to and not look up again.
+
+        `refused` gathers the hosts that the user has turned down in this run, which are not asked about again.
+        """
+        shown = _shown(host, port)
         if self.ask and not self._grant(host, port, caller):
             async with self._asking:  # calls that wait here share the first one's answer
-                refused = self._refused[1] if self._refused[0] == caller.message else set()
                 if not self._grant(host, port, caller) and shown not in refused:
                     if grant := await self.ask(shown, caller):
                         self._remember(grant, shown, caller)
                     else:
-                        self._refused = (caller.message, refused | {shown})
+                        refused.add(shown)
         grant = self._grant(host, port, caller)
         if grant is None:
             how = "You did not allow it." if self.ask else f"Allow it with --allow-host {shown}."
@@ -76,7 +76,7 @@ class Access:
                 f"The secret '{name}' is not set up.{suggest(name, secrets)} See `promptblocks tools secret`."
             )
         if host and not listed(*host, secrets[name].hosts):
-            raise UserError(f"The secret '{name}' may not be sent to {host[0]}. Add that to the secret's hosts.")
+            raise UserError(f"The secret '{name}' may not be sent to {_shown(*host)}. Add that to the secret's hosts.")
         return await asyncio.to_thread(read_secret, secrets[name])
 
     def _grant(self, host: str, port: int, caller: Caller) -> Grant | None:
@@ -89,6 +89,14 @@ class Access:
         block = PublicBlock(name=f"{caller.flow}: {caller.block}", fingerprint=caller.fingerprint)
         key, entry = ("hosts", host) if grant == "host" else ("public_blocks", block)
         self.settings = self._file.change_tools(lambda tools: {key: (*getattr(tools, key), entry)})
+
+
+def _shown(host: str, port: int) -> str:
+    return _name(host) + (f":{port}" if port not in (80, 443) else "")
+
+
+def _name(host: str) -> str:
+    return host_entry(f"[{host}]" if ":" in host else host)
 
 
 async def _public_address(host: str, port: int, shown: str) -> str:

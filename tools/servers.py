@@ -14,6 +14,7 @@ from ..common.errors import UnsureError, UserError, describe, suggest
 from ..common.text import one_line
 from ..settings.tools import Server
 from .access import Access
+from .hiding import Hider, mute_library_logs
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -30,29 +31,52 @@ class _Connection:
 
     def __init__(self, server: Server, access: Access) -> None:
         self.server = server
-        self.token = ""
-        self.client: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
+        # A short value is a switch such as DEBUG=1, and hiding it would garble results.
+        self.hider = Hider(value for name in server.variables if len(value := os.environ.get(name, "")) >= 8)
+        self.calls = 0
+        # The client, or why there is none.
+        self.opened: asyncio.Future[Client | str] = asyncio.get_running_loop().create_future()
         self.task = asyncio.ensure_future(self._hold(access))
+        self.task.add_done_callback(lambda _: self._settle(f"The server '{server.name}' was closed as it started."))
+
+    async def client(self) -> "Client":
+        # A program's first start may have to fetch it, so that gets longer than a short call does.
+        if not (await asyncio.wait([self.opened], timeout=max(self.server.timeout, 60)))[0]:
+            self._settle(f"The server '{self.server.name}' did not start in time.")
+        if isinstance(client := self.opened.result(), str):
+            raise UserError(client)
+        return client
+
+    async def is_alive(self) -> bool:
+        """Asked before a call, because a call that meets a dead server cannot be told from one that killed it."""
+        if not self.opened.done():
+            return True
+        if self.task.done() or isinstance(client := self.opened.result(), str):
+            return False
+        if self.calls:  # a busy server may be slow to answer, and closing it would cut those calls off
+            return True
+        try:
+            async with asyncio.timeout(self.server.timeout):
+                await (client.list_tools() if client.server_capabilities.tools else client.list_resources())
+        except Exception:
+            return False
+        return True
+
+    def _settle(self, outcome: "Client | str") -> None:
+        if not self.opened.done():
+            self.opened.set_result(outcome)
 
     async def _hold(self, access: Access) -> None:
         with tempfile.TemporaryFile("w+", errors="replace") as log:
             try:
                 async with AsyncExitStack() as stack:
-                    self.client.set_result(await self._connected(stack, access, log))
+                    self._settle(await self._connected(stack, access, log))
                     await asyncio.Event().wait()
             except Exception as error:
                 log.seek(0)
-                said = self.hide(log.read().strip().rpartition("\n")[2])
-                reason = f"The server '{self.server.name}' cannot be reached: {self.hide(_cause(error))}"
-                if not self.client.done():
-                    self.client.set_exception(UserError(f"{reason} It said: {one_line(said, 200)}" if said else reason))
-
-    def hide(self, text: str) -> str:
-        passed = (os.environ.get(name, "") for name in self.server.variables)
-        # A short value is a switch such as DEBUG=1, and hiding it would garble results.
-        for secret in filter(None, (self.token, *(value for value in passed if len(value) >= 8))):
-            text = text.replace(secret, "[secret]").replace(json.dumps(secret)[1:-1], "[secret]")
-        return text
+                said = self.hider.text(log.read()).strip().rpartition("\n")[2]
+                reason = f"The server '{self.server.name}' cannot be reached: {self.hider.text(_cause(error))}"
+                self._settle(f"{reason} It said: {one_line(said, 200)}" if said else reason)
 
     async def _connected(self, stack: AsyncExitStack, access: Access, log: IO[str]) -> "Client":
         import httpx2
@@ -60,10 +84,12 @@ class _Connection:
         from mcp.client.stdio import stdio_client
         from mcp.client.streamable_http import streamable_http_client
 
+        mute_library_logs()
         server = self.server
         if server.url:
-            self.token = await access.secret(server.secret, None) if server.secret else ""
-            headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+            token = await access.secret(server.secret, None) if server.secret else ""
+            self.hider = Hider([token])
+            headers = {"Authorization": f"Bearer {token}"} if token else {}
             http = await stack.enter_async_context(httpx2.AsyncClient(headers=headers, timeout=None))
             transport = streamable_http_client(server.url, http_client=http, max_sse_event_size=2 * MAX_RESULT_LENGTH)
         else:
@@ -89,7 +115,8 @@ class Servers:
 
     @property
     def connected(self) -> list[str]:
-        return [name for name, connection in self._connections.items() if not connection.task.done()]
+        known = self.known
+        return [name for name, c in self._connections.items() if known.get(name) == c.server and not c.task.done()]
 
     async def tools(self, name: str) -> list[dict[str, Any]]:
         async def listed(client: "Client") -> list[dict[str, Any]]:
@@ -111,7 +138,7 @@ class Servers:
 
         return await self._using(name, listed, UserError)
 
-    async def call(self, name: str, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    async def call(self, name: str, tool: str, arguments: dict[str, Any], *, read_only: bool = False) -> dict[str, Any]:
         async def called(client: "Client") -> dict[str, Any]:
             result = await client.call_tool(tool, arguments)
             texts = [getattr(getattr(part, "resource", part), "text", None) for part in result.content]
@@ -122,7 +149,7 @@ class Servers:
                 "failed": result.is_error,
             }
 
-        result = await self._using(name, called, UnsureError)
+        result = await self._using(name, called, UserError if read_only else UnsureError)
         if result.pop("failed"):
             raise UserError(f"The tool {tool} failed: {one_line(result['text'], 500)}")
         return result
@@ -149,38 +176,34 @@ class Servers:
     async def _using(
         self, name: str, work: Callable[["Client"], Awaitable[ResultT]], failure: type[UserError]
     ) -> ResultT:
-        from mcp import ConnectionClosedError
-
         connection = await self._connection(name)
+        client = await connection.client()
+        connection.calls += 1
         try:
             async with asyncio.timeout(connection.server.timeout):
-                text = json.dumps(await work(connection.client.result()))
+                result = await work(client)
         except TimeoutError:
             raise failure(f"The server '{name}' did not answer within {connection.server.timeout:g} s.") from None
         except Exception as error:
-            if isinstance(error, ConnectionClosedError) and self._connections.get(name) is connection:
-                self._drop(name)
-            raise failure(f"The server '{name}' failed: {connection.hide(_cause(error))}") from None
-        if len(text) > MAX_RESULT_LENGTH:
+            raise failure(f"The server '{name}' failed: {connection.hider.text(_cause(error))}") from None
+        finally:
+            connection.calls -= 1
+        if len(json.dumps(result, ensure_ascii=False)) > MAX_RESULT_LENGTH:
             raise failure(f"The server '{name}' sent more than the limit of {MAX_RESULT_LENGTH:,} characters.")
-        return json.loads(connection.hide(text))
+        return connection.hider.value(result)
 
     async def _connection(self, name: str) -> _Connection:
         if (server := self.known.get(name)) is None:
             raise UserError(
                 f"No MCP server named '{name}' is set up.{suggest(name, self.known)} See `promptblocks tools add`."
             )
-        if (connection := self._connections.get(name)) and (connection.task.done() or connection.server != server):
+        old = self._connections.get(name)
+        # Another call may replace it while this one asks.
+        if old and not (old.server == server and await old.is_alive()) and self._connections.get(name) is old:
             self._drop(name)
-        connection = self._connections.get(name) or self._connections.setdefault(
-            name, _Connection(server, self._access)
-        )
-        # A program's first start may have to fetch it, so that gets longer than a short call does.
-        if not (await asyncio.wait([connection.client], timeout=max(server.timeout, 60)))[0]:
-            self._drop(name)
-            raise UserError(f"The server '{name}' did not start in time.")
-        connection.client.result()
-        return connection
+        if name not in self._connections:
+            self._connections[name] = _Connection(server, self._access)
+        return self._connections[name]
 
     def _drop(self, name: str) -> None:
         if connection := self._connections.pop(name, None):

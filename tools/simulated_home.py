@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -22,7 +23,8 @@ def build(file: Path) -> MCPServer:
         with FileLock(file.with_suffix(".lock")):
             state = {f"{room} light": {"power": "off"} for room in get_args(Room)}
             state |= {"air conditioner": {"power": "off", "temperature": 24, "mode": "cool"}}
-            state |= json.loads(file.read_bytes()) if file.exists() else {}
+            with suppress(FileNotFoundError, ValueError, TypeError):  # a damaged file starts the home afresh
+                state |= json.loads(file.read_bytes())
             if device:
                 state[device] |= {key: value for key, value in changes.items() if value is not None}
                 (draft := file.with_suffix(".tmp")).write_text(json.dumps(state))

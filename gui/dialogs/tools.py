@@ -1,8 +1,10 @@
 """The user's MCP servers, allowed hosts, secrets and search address."""
 
+import asyncio
+
 from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
 
-from ...common.errors import UserError
+from ...common.errors import UserError, describe
 from ...flows.values import Values
 from ...settings.keys import forget_secret, store_secret
 from ...settings.tools import ToolSettings, checked
@@ -34,26 +36,41 @@ class ToolsDialog(QDialog):
             )
         )
         self.resize(560, 680)
+        # Saving goes on if the dialog is closed meanwhile, but then there are no widgets to tell.
+        self._closed = False
+        self.finished.connect(lambda _: setattr(self, "_closed", True))
 
     async def _saved(self) -> None:
-        backend, workspace = self._backend, self._backend.workspace
-        name, value = self.secret_name.text().strip(), self.secret_value.text()
         self._save.setEnabled(False)
         try:
-            tools = checked(ToolSettings, "Not saved", **self.form.values)
-            if value and name not in [secret.name for secret in tools.secrets if not secret.variable]:
-                raise UserError(f"Not saved: add a secret named '{name}' above, with no variable.")
-            await backend.change_settings(lambda: self._write(tools, name, value))
-            self._before = tools
-            for server in tools.servers:
-                show_text(self.status, f"Saved. Asking '{server.name}' for its tools…", "hint")
-                await backend.run(workspace.tool_listing.refresh(server.name))
-            self.accept()
+            await self._store()
+            faults = await self._ask_servers()
         except UserError as error:
-            show_text(self.status, str(error), "error")
+            faults = [str(error)]
+        self._backend.library_changed.emit()
+        if self._closed:
+            return
+        if faults:
+            show_text(self.status, "\n".join(faults), "error")
             self._save.setEnabled(True)
-        finally:
-            backend.library_changed.emit()
+        else:
+            self.accept()
+
+    async def _store(self) -> None:
+        name, value = self.secret_name.text().strip(), self.secret_value.text()
+        tools = checked(ToolSettings, "Not saved", **self.form.values)
+        if value and name not in [secret.name for secret in tools.secrets if not secret.variable]:
+            raise UserError(f"Not saved: add a secret named '{name}' above, with no variable.")
+        show_text(self.status, "Saving, and asking the servers for their tools…", "hint")
+        await self._backend.change_settings(lambda: self._write(tools, name, value))
+        self._before = tools
+
+    async def _ask_servers(self) -> list[str]:
+        """All at once, so that one which is down holds back no other."""
+        workspace = self._backend.workspace
+        asked = (self._backend.run(workspace.tool_listing.refresh(name)) for name in workspace.servers.known)
+        answers = await asyncio.gather(*asked, return_exceptions=True)
+        return [f"Saved. {describe(answer)}" for answer in answers if isinstance(answer, Exception)]
 
     def _write(self, tools: ToolSettings, name: str, value: str) -> None:
         if value:
@@ -61,5 +78,7 @@ class ToolsDialog(QDialog):
         # Only what was edited here, since a run may have added a host meanwhile.
         edited: Values = {key: entry for key, entry in tools if entry != getattr(self._before, key)}
         self._backend.workspace.settings_file.change_tools(lambda _: edited)
-        for gone in {secret.name for secret in self._before.secrets} - {secret.name for secret in tools.secrets}:
+        for gone in {secret.name for secret in self._before.secrets} - {
+            s.name for s in tools.secrets if not s.variable
+        }:
             forget_secret(gone)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...common.errors import UserError
-from ...common.text import one_line, well_formed
+from ...common.errors import UnsureError, UserError
+from ...common.text import one_line
 from ...flows.block import AnyBlock
 from ...flows.engine.step import Step
 from ...flows.paths import without_indexes
@@ -19,18 +19,11 @@ MaxBytes = Annotated[int, Field(ge=1, le=20_000_000, description="The largest re
 
 def caller_of(block: AnyBlock, step: Step) -> Caller:
     flow, place = step.engine.started.flow.name, without_indexes(step.path)
-    return Caller(
-        flow, place, digest([flow, place, type(block).__name__, block.settings.model_dump()]), step.request.id
-    )
+    return Caller(flow, place, digest([flow, place, type(block).__name__, block.settings.model_dump()]))
 
 
-def text_of(page: Page) -> str:
-    try:
-        return well_formed(page.content.decode(page.charset or "utf-8-sig", "replace"))
-    except LookupError as error:
-        raise UserError(f"The reply's encoding, {page.charset}, is not known.") from error
-
-
-def require_success(page: Page) -> None:
+def require_success(page: Page, *, acted: bool = False) -> None:
     if page.status >= 400:
-        raise UserError(f"The server answered {page.status}: {one_line(text_of(page), 200)}".removesuffix(": "))
+        # A 4xx refuses the request itself. A 5xx, or a failure after a redirect, may come once the work is done.
+        failure = UnsureError if acted and (page.status >= 500 or page.redirected) else UserError
+        raise failure(f"The server answered {page.status}: {one_line(page.text, 200)}".removesuffix(": "))

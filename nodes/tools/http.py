@@ -18,7 +18,7 @@ from ...flows.values import Values
 from ...tools.web import SAFE_METHODS, Call, Limits, Web
 from ..prompting import OUT_MESSAGE, required, template_value, variable_pins
 from . import FAMILY
-from .fetching import MaxBytes, Timeout, caller_of, require_success, text_of
+from .fetching import MaxBytes, Timeout, caller_of, require_success
 from .requests import SECRET, BodyKind, Filler
 
 _CONTENT_TYPES = {
@@ -69,16 +69,21 @@ class HTTP(Block[HttpSettings]):
 
     def faults(self) -> Iterator[str]:
         settings = self.settings
+        for text in self._templates:
+            if re.search(r"\{\{ *#?secrets?\.", SECRET.sub("", text)):
+                yield "A secret is written {{#secret.NAME#}}, where NAME has letters, digits, _ and -."
         if holds_key([settings.url, settings.headers]):
             yield "A key or a password is written into the request. Set it up as a secret, and write {{#secret.NAME#}}."
         for name in settings.headers:
             if not re.fullmatch(r"[A-Za-z0-9_-]+", name) or name.lower() in _SET_FOR_YOU:
                 yield f"The header '{name}' cannot be set."
-        if not settings.url.strip().lower().startswith(("http://", "https://", "{{")):
+        if SECRET.match(settings.url.strip()):
+            yield "A secret cannot be the whole address, or its start. Write out the host."
+        elif not settings.url.strip().lower().startswith(("http://", "https://", "{{")):
             yield "The address must start with http:// or https://."
 
     async def handle(self, step: Step) -> None:
-        settings = self.settings
+        settings, acts = self.settings, self.settings.method not in SAFE_METHODS
         secrets = list(dict.fromkeys(name for text in self._templates for name in SECRET.findall(text)))
 
         def value_of(name: str) -> Any:
@@ -103,11 +108,11 @@ class HTTP(Block[HttpSettings]):
                 write, secrets, Limits(settings.timeout, settings.max_bytes), caller_of(self, step)
             )
             if settings.fail_on_status:
-                require_success(page)
-            return {"status": page.status, "headers": page.headers, "text": text_of(page)}
+                require_success(page, acted=acts)
+            return {"status": page.status, "headers": page.headers, "text": page.text}
 
         recorded = asdict(write({name: f"secret.{name}" for name in secrets}))
-        reply = await step.effect("http" if settings.method in SAFE_METHODS else action("http"), recorded, perform)
+        reply = await step.effect(action("http") if acts else "http", recorded, perform)
         if reply is None:
             step.warn("The request is taken as done, and its reply is not known.")
             reply = {"status": 0, "headers": {}, "text": ""}

@@ -59,14 +59,16 @@ class MCP(Block[McpSettings]):
         if not isinstance(arguments, dict):
             raise UserError(f"{ARGUMENTS} must be a JSON object.")
         given = (pin for pin in self._arguments if step.inputs.get(pin.name) is not None)
-        arguments |= {pin.name: convert(step.inputs[pin.name], pin.type, pin.name) for pin in given}
+        arguments = arguments | {pin.name: convert(step.inputs[pin.name], pin.type, pin.name) for pin in given}
         if fault := first_fault(settings.input_schema, arguments):
             raise UserError(
                 f"The arguments do not fit {settings.tool}. At {fault.json_path}: {one_line(fault.message, 200)}."
             )
 
         async def perform(_: Effect) -> Values:
-            return await step.service(Servers).call(settings.server, settings.tool, arguments)
+            return await step.service(Servers).call(
+                settings.server, settings.tool, arguments, read_only=settings.read_only
+            )
 
         request = {"server": settings.server, "tool": settings.tool, "arguments": arguments}
         result = await step.effect("tool" if settings.read_only else action("tool"), request, perform)

@@ -10,7 +10,7 @@ from ...flows.values import Values, as_text
 from ...tools.web import Call, Limits, Page, Web
 from ..prompting import OUT_MESSAGE, required
 from . import FAMILY
-from .fetching import MaxBytes, Timeout, caller_of, require_success, text_of
+from .fetching import MaxBytes, Timeout, caller_of, require_success
 
 
 class ReadPageSettings(BlockSettings):
@@ -58,10 +58,10 @@ def _readable(page: Page) -> Values:
     if "html" not in kind:
         if not kind.startswith("text/") and not kind.endswith(("json", "xml")):
             raise UserError(f"The address gives {kind}, which is not a page of text.")
-        return {"title": "", "text": text_of(page)}
+        return {"title": "", "text": page.text}
     with warnings.catch_warnings(action="ignore"):  # it imports a SOCKS module that warns of a package we do not need
         import trafilatura
 
-    source = text_of(page) if page.charset else page.content
+    source = page.text if page.charset else page.content
     found = trafilatura.bare_extraction(source, include_comments=False, with_metadata=True)
     return {"title": getattr(found, "title", None) or "", "text": getattr(found, "text", None) or ""}

@@ -24,6 +24,8 @@ def _well_formed(schema: Values) -> Values:
     from jsonschema import SchemaError
     from jsonschema.validators import validator_for
 
+    if not isinstance(schema.get("$schema", ""), str):
+        raise ValueError("it is not a JSON Schema. $schema must be text")
     try:
         validator_for(schema).check_schema(schema)
     except SchemaError as error:

@@ -1,0 +1,67 @@
+import json
+
+from acting import approval, single
+from building import composite, flow, over_list, python, with_types
+
+from promptblocks.flows.pending import open_questions
+from promptblocks.runtime import time_travel
+
+
+async def answered(bench, record, text):
+    engine = await time_travel.resume(bench, record.id, answers={open_questions(record)[0].block: text})
+    await engine.run()
+    return bench.journal.load(record.id)
+
+
+def asked(record):
+    return [(question.block, question.text) for question in open_questions(record)]
+
+
+def test_a_run_waits_across_processes(command, saved):
+    first = command("run", saved(approval()), "-m", "the letter", "--json")
+    run = json.loads(first.stdout)
+    assert run["status"] == "waiting" and "Send the letter? (yes / no)" in first.stderr
+    assert "not waiting for an answer" in command("resume", run["run"], "--answer", "in=yes", status=2).stderr
+    assert command("resume", run["run"], "--answer", "ask=Yes.").stdout == "sent\n"
+
+
+def test_a_chat_takes_its_next_line_as_the_answer(command, saved):
+    result = command("chat", saved(approval()), typed="one\nmaybe\nno\ntwo\nok\n")
+    assert result.stdout == "kept\nsent\n"
+    assert result.stderr.count("Send one?") == 2 and "must be yes or no" in result.stderr
+
+
+async def test_a_choice_is_given_in_its_own_spelling_and_replays(bench):
+    record = await bench.run(single("AskUser", {"question": "Which?", "choices": ["Tea", "Milk"]}))
+    record = await answered(bench, record, "coffee")
+    assert asked(record) == [("act", "Which?")]
+    record = await answered(bench, record, " tea ")
+    assert (record.end.output, asked(record)) == ("Tea", [])
+    assert (await time_travel.replay(bench, record).run()).output == "Tea"
+
+
+async def test_questions_to_one_block_wait_their_turn(bench):
+    blocks = {"in": "InputMessage", "both": "E_SPLIT", "count": "E_CTU", "out": "OutMessage"}
+    document = flow(
+        blocks | {"ask": ("AskUser", {"question": "Number {{n}}?"})},
+        "in.Output -> both.EI, both.EO1 -> count.CU, both.EO2 -> count.CU, count.CUO -> ask.Invoke,"
+        "ask.Output -> out.Invoke",
+        "count.CV -> ask.n, ask.OutMessage -> out.InMessage",
+    )
+    record = await bench.run(document)
+    for number in (1, 2):
+        assert asked(record) == [("ask", f"Number {number}?")]
+        record = await answered(bench, record, f"a{number}")
+    assert record.end.output.split() == ["a1", "a2"]
+
+
+async def test_each_list_item_asks_but_not_one_that_has_failed(bench):
+    body = composite(
+        {"ask": "AskUser", "test": python("1 / int(InMessage)")},
+        "i.Invoke -> ask.Invoke, i.Invoke -> test.Invoke, ask.Output -> o.Output",
+        "i.InMessage -> ask.InMessage, i.InMessage -> test.InMessage, ask.OutMessage -> o.OutMessage",
+    )
+    record = await bench.run(with_types(over_list("Body", ["0", "1", "2"], on_error="null"), Body=body))
+    assert asked(record) == [("each[1]/ask", "1"), ("each[2]/ask", "2")]
+    record = await answered(bench, await answered(bench, record, "a"), "b")
+    assert json.loads(record.end.output) == [None, "a", "b"]
