@@ -60,7 +60,6 @@ def summary_json(summary: RunSummary) -> Values:
 
 
 def run_json(record: RunRecord) -> Values:
-    return summary_json(record.summary()) | {
-        "questions": [asdict(question) for question in open_questions(record)],
-        "steps": [step.to_json() for step in record.steps],
-    }
+    questions = [asdict(question) for question in open_questions(record)]
+    steps = [step.to_json() for step in record.steps]
+    return summary_json(record.summary()) | ({"questions": questions} if questions else {}) | {"steps": steps}

@@ -29,3 +29,5 @@ class Request:
     id: str = field(default_factory=new_id)
     # The conversation's variables when the message was sent.
     variables: Values = field(default_factory=dict)
+    # What was attached to the message, each as {"name", "sha256", "size"}.
+    files: list[Values] = field(default_factory=list)

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..common.errors import UserError
 
-Message = dict[str, str]
+Message = dict[str, Any]
 # Receives each piece of a reply, and whether it is reasoning.
 OnChunk = Callable[[str, bool], None]
 

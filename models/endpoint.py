@@ -2,8 +2,9 @@
 
 import asyncio
 import json
+import math
 import os
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
 from ipaddress import ip_address
 from typing import Any
@@ -19,6 +20,8 @@ from .chat import ChatRequest, ModelError, OnChunk, Reply
 from .reasoning import ReasoningSplitter
 
 MAX_REPLY_LENGTH = 5_000_000
+# Within OpenAI's 8,192 tokens an input, in any script; and sqlite-vec's widest vector.
+_MAX_EMBEDDED_LENGTH, _MAX_DIMENSIONS = 2000, 8192
 _WHOLE = {"stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete", "tool_calls"}
 _CUT_OFF = {
     "length": "it reached the limit on tokens",
@@ -70,6 +73,19 @@ class Endpoint:
                     if not named:
                         raise
                     self._refused.add(named[0])
+
+    async def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        async with self._slots, self._explaining_errors():
+            self._model = self._model or await self._only_model()
+            inputs = [text[:_MAX_EMBEDDED_LENGTH] for text in texts]
+            body = {"model": self._model, "input": inputs, "encoding_format": "float"}
+            reply: Any = await self._client.post("/embeddings", body=body, cast_to=object)
+            rows = sorted(reply["data"], key=lambda row: row.get("index", 0))
+            vectors = [[float(number) for number in row["embedding"]] for row in rows]
+            sizes = {len(vector) if 0 < math.hypot(*vector) < math.inf else 0 for vector in vectors}
+            if len(vectors) != len(texts) or len(sizes) != 1 or not 0 < min(sizes) <= _MAX_DIMENSIONS:
+                raise self._error("did not send one usable vector for each text")
+            return vectors
 
     async def models(self) -> list[str]:
         async with self._explaining_errors():

@@ -2,21 +2,25 @@
 
 import asyncio
 import importlib
+import time
 from collections import defaultdict
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..settings.keys import checked_key, read_key
 from ..settings.store import EMBEDDED, ModelSettings, UserSettings
-from .chat import ChatRequest, OnChunk, OnProgress, Reply, message
+from .chat import ChatRequest, ModelError, OnChunk, OnProgress, Reply, message
 from .choice import Choice, choose
 from .embedded.process import LocalServer
+from .embeddings import Embedder, calibrated, embedding_choice, local_embedder
 
 if TYPE_CHECKING:
     from .endpoint import Endpoint
 
 # A local model sends nothing while it reads a long prompt, or while other calls are ahead.
 _LOCAL_TIMEOUT_SECONDS = 900
+# So that a machine which is offline does not try the download again at every question.
+_EMBEDDER_RETRY_SECONDS = 120
 
 
 class ModelPool:
@@ -27,6 +31,8 @@ class ModelPool:
         self._endpoints: dict[tuple[str, ModelSettings | None], Endpoint] = {}
         self._retired: list[Endpoint] = []
         self._servers: dict[str, LocalServer] = {}
+        self._embedders: dict[ModelSettings | None, Embedder] = {}
+        self._embedder_failure: tuple[float, str] | None = None
         self._opening: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     @property
@@ -36,10 +42,30 @@ class ModelPool:
     def choice(self, alias: str = "") -> Choice:
         return choose(alias, self.settings, self.override)
 
+    def runs_here(self, alias: str) -> bool:
+        """The embedded model, or a GGUF file."""
+        settings = self.choice(alias).settings
+        return settings is None or bool(settings.gguf)
+
     async def chat(self, alias: str, request: ChatRequest, on_chunk: OnChunk | None = None) -> Reply:
         choice = self.choice(alias)
         reply = await (await self._endpoint(choice)).chat(request, on_chunk)
         return replace(reply, notices=[choice.notice]) if choice.notice else reply
+
+    async def embedder(self) -> Embedder | None:
+        """None if the user has turned embeddings off."""
+        if (choice := embedding_choice(self.settings)) is None:
+            return None
+        async with self._opening[""]:
+            if self._embedder_failure and time.monotonic() < self._embedder_failure[0]:
+                raise ModelError(self._embedder_failure[1])
+            if choice.settings not in self._embedders:
+                try:
+                    self._embedders[choice.settings] = await self._open_embedder(choice)
+                except ModelError as error:
+                    self._embedder_failure = (time.monotonic() + _EMBEDDER_RETRY_SECONDS, str(error))
+                    raise
+            return self._embedders[choice.settings]
 
     async def test(self, choice: Choice, key: str = "") -> Reply:
         """One short real call. `key` is one that has been typed but not yet kept."""
@@ -63,12 +89,20 @@ class ModelPool:
         """Later calls read their keys again. Calls in flight finish on the old connections."""
         self._retired += self._endpoints.values()
         self._endpoints.clear()
+        self._embedders.clear()
+        self._embedder_failure = None
 
     async def close(self) -> None:
         self.forget_keys()
         for closable in (*self._retired, *self._servers.values()):
             await closable.close()
         self._retired.clear()
+
+    async def _open_embedder(self, choice: Choice) -> Embedder:
+        if choice.settings is None:
+            return await local_embedder(self._on_progress)
+        endpoint = await self._endpoint(choice)
+        return await calibrated(f"{choice.settings.model}@{choice.settings.base_url}", endpoint.embed)
 
     async def _endpoint(self, choice: Choice) -> "Endpoint":
         settings, key = choice.settings, ""

@@ -10,6 +10,9 @@ from .chat.vote import Vote
 from .data.pick import Pick
 from .data.text import JoinText, SplitText
 from .data.variables import GetVariable, SetVariable
+from .documents.passages import Index, Retrieve
+from .documents.reading import ReadFiles
+from .documents.splitting import SplitDocuments
 from .events.counting import E_CTU
 from .events.latches import E_F_TRIG, E_R_TRIG, E_RS, E_SR
 from .events.routing import E_DEMUX, E_MERGE, E_PERMIT, E_REND, E_SELECT, E_SPLIT, E_SWITCH
@@ -17,6 +20,7 @@ from .events.timers import E_CYCLE, E_DELAY
 from .logic.branching import If, Switch
 from .logic.join import Join
 from .logic.python import Python
+from .memory.forget import Forget
 from .memory.memory import Memory
 from .memory.recall import Recall
 from .structure.for_each import ForEach
@@ -31,7 +35,8 @@ from .tools.web_search import WebSearch
 BLOCKS = [
     *(InputMessage, OutMessage, Template),
     *(Basic, Check, Extract, Vote),
-    *(Memory, Recall),
+    *(Memory, Recall, Forget),
+    *(ReadFiles, SplitDocuments, Index, Retrieve),
     *(ChooseTool, MCP, HTTP, ReadPage, WebSearch, AskUser),
     *(If, Switch, Join, Python),
     *(Pick, SplitText, JoinText, GetVariable, SetVariable),

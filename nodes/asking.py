@@ -1,7 +1,8 @@
 """Model calls as recorded effects, for any block that asks a model."""
 
+import asyncio
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
@@ -10,8 +11,10 @@ from ..flows.block import ModelName
 from ..flows.engine.effects import Effect
 from ..flows.engine.step import Step
 from ..flows.events import MODEL_CALL
+from ..flows.journal.files import Files
 from ..flows.values import Values, ValueType, convert
 from ..models.chat import ChatRequest, Message, Reply
+from ..models.images import image_part
 from ..models.pool import ModelPool
 from ..models.reader import Schema, Synonyms, ask_for_json
 
@@ -45,19 +48,35 @@ async def ask(
     messages: list[Message],
     parameters: Values | None = None,
     schema: Schema | None = None,
+    images: Sequence[Values] = (),
 ) -> Reply:
+    """`images` are attached files. They go with the last message, and are recorded by their hashes."""
     request = ChatRequest(messages, parameters or {}, schema)
 
     async def perform(effect: Effect) -> Values:
-        reply = await step.service(ModelPool).chat(model, request, effect.stream)
+        pool, sent, notices = step.service(ModelPool), request, []
+        if images and pool.runs_here(model):
+            notices = ["This model takes no images, so it was sent the text alone. Switch to one that does."]
+        elif images:
+            sent = await asyncio.to_thread(_with_images, request, images, step.service(Files))
+        reply = await pool.chat(model, sent, effect.stream)
         effect.tokens_in, effect.tokens_out = reply.tokens_in, reply.tokens_out
-        return asdict(reply)
+        return asdict(replace(reply, notices=reply.notices + notices))
 
     # The alias is recorded, not what it meant here, so the run replays under anyone's settings.
-    reply = Reply(**await step.effect(MODEL_CALL, {"model": model, **asdict(request)}, perform, streams=not schema))
+    recorded = {"model": model, **asdict(request)} | ({"images": list(images)} if images else {})
+    reply = Reply(**await step.effect(MODEL_CALL, recorded, perform, streams=not schema))
     for notice in reply.notices:
         step.warn(notice)
     return reply
+
+
+def _with_images(request: ChatRequest, images: Sequence[Values], files: Files) -> ChatRequest:
+    *earlier, last = request.messages
+    parts = [image_part(image["name"], files.content(image)) for image in images]
+    return replace(
+        request, messages=[*earlier, last | {"content": [{"type": "text", "text": last["content"]}, *parts]}]
+    )
 
 
 async def ask_json(

@@ -1,5 +1,6 @@
 """What outlives a run within one chat."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -27,6 +28,7 @@ class Conversation:
         *,
         fire: str | None = None,
         max_steps: int | None = None,
+        files: Sequence[Values] = (),
     ) -> Request:
         if len(message) > MAX_MESSAGE_LENGTH:
             raise UserError(f"A message has at most {MAX_MESSAGE_LENGTH:,} characters.")
@@ -39,7 +41,7 @@ class Conversation:
         }
         history = list(self.turns.values())[-MAX_TURNS:]
         given = (well_formed(message), inputs or {}, user, history, environment)
-        return Request(*given, fire, max_steps, self.id, variables=self.variables)
+        return Request(*given, fire, max_steps, self.id, variables=self.variables, files=list(files))
 
     def note(self, request: Request, output: str, variables: Values) -> None:
         """Take in a run that is done. A fork of an earlier turn leaves the later turns' variables alone."""

@@ -12,8 +12,10 @@ from ..flows.journal.store import Journal
 from ..flows.network import Network
 from ..flows.registry import Registry
 from ..flows.request import Request
+from ..memory.documents import DocumentStore
+from ..memory.export import import_memory
 from ..memory.store import MemoryStore
-from ..models.chat import OnProgress
+from ..models.chat import ModelError, OnProgress, Progress
 from ..models.pool import ModelPool
 from ..settings import folders
 from ..settings.store import SettingsFile
@@ -36,6 +38,7 @@ class Workspace:
         registry: Registry | None = None,
         on_progress: OnProgress = lambda _: None,
     ) -> None:
+        self._on_progress = on_progress
         self.home = home or folders.home()
         self.registry = registry or Registry.installed()
         self.settings_file = SettingsFile(self.home)
@@ -45,11 +48,12 @@ class Workspace:
         self.tool_listing = ToolListing(self.home, self.servers)
         self.library = BlockLibrary(self.home, self.registry)
         self.memory = MemoryStore(self.home / "memory.db")
+        self.documents = DocumentStore(self.home / "documents.db")
         self.journal = Journal(self.home / "journal.db")
 
     @property
     def services(self) -> list[object]:
-        return [self.models, self.memory, self.servers, Web(self.access)]
+        return [self.models, self.memory, self.documents, self.journal.files, self.servers, Web(self.access)]
 
     def reload_settings(self) -> None:
         self.models.settings = self.settings_file.load()
@@ -75,8 +79,23 @@ class Workspace:
         listeners = [self.journal.writer(), *listeners]
         return Engine(network, request, services=self.services, listeners=listeners, gate=gate, pinned=pinned)
 
+    async def import_memory(self, user: str, path: Path) -> str:
+        """Says what was added. The facts get their embeddings now, so that no question waits for them."""
+        report, total = import_memory(self.memory, user, path), self.memory.count(user)
+        try:
+            if embedder := await self.models.embedder():
+                await self.memory.search.embed_new(
+                    user, embedder, on_done=lambda done: self._on_progress(Progress("Indexing the facts", done, total))
+                )
+        except ModelError as error:
+            return f"{report} They are found by their words only, for now. {error}"
+        finally:
+            self._on_progress(Progress(""))
+        return report
+
     async def close(self) -> None:
         await self.models.close()
         await self.servers.close()
         self.memory.close()
+        self.documents.close()
         self.journal.close()

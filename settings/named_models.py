@@ -45,6 +45,14 @@ def use_model(file: SettingsFile, name: str) -> None:
     file.change(edit)
 
 
+def use_for_embeddings(file: SettingsFile, name: str) -> None:
+    def edit(settings: UserSettings) -> None:
+        settings.require_embedding_model(name)
+        settings.embedding_model = name
+
+    file.change(edit)
+
+
 def remove_model(file: SettingsFile, name: str) -> None:
     def edit(settings: UserSettings) -> None:
         settings.require_model(name)
@@ -54,5 +62,7 @@ def remove_model(file: SettingsFile, name: str) -> None:
             forget_key(name)
         if settings.default_model == name:
             settings.default_model = EMBEDDED
+        if settings.embedding_model == name:
+            settings.embedding_model = EMBEDDED
 
     file.change(edit)

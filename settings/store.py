@@ -13,7 +13,7 @@ from ..common.errors import UserError, faults_of, suggest
 from ..common.files import parse_json, read_bytes, write_atomically
 from .tools import ToolSettings, VariableName
 
-EMBEDDED = "embedded"
+EMBEDDED, NO_EMBEDDINGS = "embedded", "none"
 _FORMAT = 1
 _MAX_BYTES = 1_000_000
 MODEL_NAME = re.compile(r"\w[\w .:/@+-]{0,99}")
@@ -66,12 +66,23 @@ class UserSettings(BaseModel):
     format: Literal[1] = _FORMAT
     user: str = ""
     default_model: str = EMBEDDED
+    embedding_model: str = EMBEDDED
     models: dict[str, ModelSettings] = {}
     tools: ToolSettings = ToolSettings()
 
     def require_model(self, name: str) -> None:
         if name != EMBEDDED and name not in self.models:
             raise UserError(f"There is no model named '{name}'.{suggest(name, [EMBEDDED, *self.models])}")
+
+    @property
+    def embedding_choices(self) -> list[str]:
+        return [EMBEDDED, NO_EMBEDDINGS, *(name for name, model in self.models.items() if model.base_url)]
+
+    def require_embedding_model(self, name: str) -> None:
+        if name not in self.embedding_choices:
+            raise UserError(
+                f"No endpoint is named '{name}', to make embeddings.{suggest(name, self.embedding_choices)}"
+            )
 
 
 class SettingsFile:

@@ -33,11 +33,13 @@ def pytest_terminal_summary(terminalreporter):
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(request, tmp_path, monkeypatch):
     """No test sees the user's own data, models or keyring."""
-    for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "PROMPTBLOCKS_MODEL"):
+    for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "PROMPTBLOCKS_MODEL", "PROMPTBLOCKS_EMBEDDINGS"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("PROMPTBLOCKS_HOME", str(tmp_path / "home"))
+    if not any(request.node.get_closest_marker(mark) for mark in ("embedded", "window")):
+        monkeypatch.setenv("PROMPTBLOCKS_EMBEDDINGS", "none")  # the default one would be downloaded
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.chdir(tmp_path)
     return tmp_path / "home"

@@ -37,4 +37,9 @@ def _m001_first_tables(database: Database) -> None:
         database.execute(statement)
 
 
-MIGRATIONS = [_m001_first_tables]
+def _m002_attached_files(database: Database) -> None:
+    database.execute("CREATE TABLE run_files (run INTEGER, hash TEXT, PRIMARY KEY (run, hash)) WITHOUT ROWID")
+    database.execute("CREATE INDEX run_files_by_hash ON run_files (hash)")
+
+
+MIGRATIONS = [_m001_first_tables, _m002_attached_files]

@@ -27,6 +27,7 @@ from ..events import (
 from ..file import parse_flow
 from ..record import EffectRecord, RunRecord, RunSummary, StepRecord
 from ..request import Request
+from .files import Files
 from .owners import Owners
 from .packing import Unpacker
 from .schema import MIGRATIONS
@@ -40,6 +41,7 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self._store = Store(path, "the run journal", MIGRATIONS)
         self._owners = Owners(path.with_suffix(".owners"))
+        self.files = Files(path.with_name("files"))
 
     def writer(self, resuming: RunRecord | None = None) -> Writer:
         return Writer(self._store, self._owners, len(resuming.steps) if resuming else None)
@@ -73,7 +75,8 @@ class Journal:
             for row in rows.values():
                 if self._status(row) == "running":
                     raise UserError(f"Run {row['id'][:8]} is still running. Stop it first.")
-            _delete(database, list(rows))
+            unused = _delete(database, list(rows))
+        self.files.discard(unused)
         return len(rows)
 
     def prune(self, *, keep: int = 0, older_than_days: float | None = None) -> int:
@@ -89,7 +92,8 @@ class Journal:
                 if self._status(row) not in ("running", "waiting")
                 and (older_than_days is None or row["started_at"] < time.time() - older_than_days * 86_400)
             ]
-            _delete(database, old)
+            unused = _delete(database, old)
+        self.files.discard(unused)
         return len(old)
 
     def close(self) -> None:
@@ -169,16 +173,20 @@ def _find(database: Database, run: str) -> Row:
     return rows[0]
 
 
-def _delete(database: Database, numbers: list[int]) -> None:
+def _delete(database: Database, numbers: list[int]) -> list[str]:
+    """Returns the attached files that no run has any more."""
+    attached = set()
     for number in numbers:
+        attached |= {row[0] for row in database.execute("SELECT hash FROM run_files WHERE run = ?", [number])}
         database.execute(
             "DELETE FROM blobs WHERE hash IN (SELECT hash FROM run_blobs WHERE run = :run) AND NOT EXISTS"
             " (SELECT 1 FROM run_blobs WHERE run_blobs.hash = blobs.hash AND run != :run)",
             {"run": number},
         )
-        for table in ("steps", "effects", "scopes", "run_blobs"):
+        for table in ("steps", "effects", "scopes", "run_blobs", "run_files"):
             database.execute(f"DELETE FROM {table} WHERE run = ?", [number])
         database.execute("DELETE FROM runs WHERE number = ?", [number])
+    return [key for key in attached if not database.execute("SELECT 1 FROM run_files WHERE hash = ?", [key]).fetchone()]
 
 
 def _failure(row: Row) -> Failure | None:

@@ -123,6 +123,8 @@ class Writer:
                     row,
                 )
             self._take_over(database, event.run)
+            for file in request.files:
+                database.execute("INSERT OR IGNORE INTO run_files VALUES (?, ?)", [self._run, str(file.get("sha256"))])
             if self._expected_steps is not None:  # a resume may bring a larger budget
                 cell = self._packer.cell(asdict(request))
                 database.execute("UPDATE runs SET request = ? WHERE number = ?", [cell, self._run])

@@ -103,6 +103,8 @@ class StepPage(QWidget):
         turns = "\n".join(f"{turn['role']}: {turn['content']}" for turn in earlier)
         self._add_folded(counted(len(earlier), "earlier message"), turns)
         self._add_message(last)
+        if images := effect.start.request.get("images"):
+            self._body.addWidget(label(f"With {', '.join(as_text(image['name']) for image in images)}", "hint"))
         extras = {key: value for key in ("parameters", "schema") if (value := effect.start.request.get(key))}
         self._add_folded("Parameters", as_text(extras) if extras else "")
         self._body.addWidget(label("REPLY", "heading"))

@@ -29,6 +29,11 @@ _FILES = (
 )
 
 
+def hub_address(repository: str, revision: str, file: HubFile) -> str:
+    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+    return f"{hub}/{repository}/resolve/{revision}/{file.name}"
+
+
 def default_model_path() -> Path:
     return model_cache() / f"{NAME}-Q8_0.gguf"
 
@@ -50,9 +55,8 @@ def fetch_default_model(on_progress: OnProgress) -> Path:
     try:
         if not target.exists():
             source = target.with_suffix(".download")
-            hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
             for file in _FILES:
-                download(f"{hub}/{_REPOSITORY}/resolve/{_REVISION}/{file.name}", file, source, on_progress)
+                download(hub_address(_REPOSITORY, _REVISION, file), file, source, on_progress)
             draft = source / "model.gguf"
             convert_to_gguf(source, draft, NAME, on_progress)
             draft.replace(target)

@@ -20,7 +20,7 @@ def download(url: str, file: HubFile, folder: Path, on_progress: OnProgress) -> 
     target = folder / file.name
     if target.exists():
         return
-    folder.mkdir(parents=True, exist_ok=True)
+    target.parent.mkdir(parents=True, exist_ok=True)
     part = folder / f"{file.name}.part"
     part.touch()
     failures = 0

@@ -4,6 +4,7 @@ from pydantic import Field, field_validator
 
 from ...flows.block import Block, BlockSettings, LongText, Prompt
 from ...flows.engine.step import Step
+from ...flows.journal.files import is_image
 from ...flows.pins import DataPin, Pins, events
 from ...flows.sharing import is_secret_key
 from ...flows.templates import ENVIRONMENT, placeholders
@@ -26,6 +27,7 @@ class BasicSettings(BlockSettings):
     environment: bool = Field(
         default=True, description="Add the user's name, the date and recalled facts to the system message."
     )
+    images: bool = Field(default=True, description="Send the images that are attached to the message.")
     history: int = Field(default=0, ge=0, description="How many of the conversation's last turns to send.")
     temperature: float | None = Field(default=None, ge=0, le=2, description="0 gives the likeliest answer.")
     max_tokens: int | None = Field(default=None, ge=1, description="The longest reply allowed.")
@@ -64,7 +66,8 @@ class Basic(Block[BasicSettings]):
         settings = self.settings
         named = {"temperature": settings.temperature, "max_tokens": settings.max_tokens}
         parameters = settings.parameters | {name: value for name, value in named.items() if value is not None}
-        reply = await ask(step, settings.model, self._messages(step), parameters)
+        images = [file for file in step.request.files if is_image(file) and settings.images]
+        reply = await ask(step, settings.model, self._messages(step), parameters, images=images)
         if reply.cut_off:
             step.warn(f"The reply was cut off: {reply.cut_off}.")
         elif not reply.text:

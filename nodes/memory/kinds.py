@@ -36,7 +36,7 @@ class KindBlock(Block[SettingsT], Generic[SettingsT]):
     async def kind_of(self, step: Step, text: str) -> str:
         return await sort(step, text, self.settings, self.settings.kinds, self.settings.kinds[-1].name)
 
-    def pass_on(self, step: Step, own_value: str) -> None:
+    def pass_on(self, step: Step, own_value: str, event: str = "Output") -> None:
         step.set(OUT_MESSAGE, step.inputs.get(IN_MESSAGE, ""))
         step.set(self.own_output, own_value)
-        step.fire("Output")
+        step.fire(event)

@@ -1,21 +1,32 @@
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from datetime import date, datetime
 
 from pydantic import Field
 
+from ...common.text import well_formed
 from ...flows.engine.effects import Effect
 from ...flows.engine.step import Step
+from ...flows.pins import Pins, events
 from ...flows.values import Values
+from ...memory.dates import as_read_on
+from ...memory.questions import Question
+from ...memory.ranking import Recalled
 from ...memory.store import MemoryStore
 from ...resources import prompt_defaults
+from ..meaning import meaning_of
 from ..prompting import FACTS, fact_line, message_of
 from ..sorting import Category, SortingPrompt, SortingSystem
 from .kinds import KindBlock, KindSettings
 
 _DEFAULTS = prompt_defaults("recall")
+_UNKNOWN = "Unknown"
 
 
 class RecallSettings(KindSettings):
     count: int = Field(default=5, ge=1, le=200, description="The most facts to recall. Small models do best with few.")
+    admit: bool = Field(
+        default=False, description="Fire Unknown, and not Output, for a question about the user that no fact bears on."
+    )
     kinds: tuple[Category, ...] = Field(
         default=_DEFAULTS["kinds"],
         validate_default=True,
@@ -29,25 +40,49 @@ class RecallSettings(KindSettings):
 class Recall(KindBlock[RecallSettings]):
     """Finds what this user has told that bears on a question.
 
-    It sorts the question into a kind, then ranks facts by the words they share with it and by that kind, so a
-    fact that was sorted wrongly is still found. The facts go into the environment, dated and oldest first,
-    and out of `Facts` as text. The message is passed on unchanged.
+    It sorts the question into a kind, and ranks facts by their words, meaning, dates and kind. A fact that a newer
+    one replaces is left out, unless the question asks about the past. The facts go into the environment, dated
+    and oldest first, and out of `Facts` as text. The message is passed on unchanged.
     """
 
     Settings = RecallSettings
     icon = "database-search-outline"
     own_output = "Facts"
 
+    def interface(self) -> Pins:
+        return replace(super().interface(), events_out=events("Output", *[_UNKNOWN] * self.settings.admit))
+
     async def handle(self, step: Step) -> None:
         settings, text, user = self.settings, message_of(step), step.request.user
         kind = await self.kind_of(step, text)
 
-        async def find(_: Effect) -> list[Values]:
-            return [asdict(fact) for fact in step.service(MemoryStore).recall(user, text, kind, settings.count)]
+        async def find(_: Effect) -> Values:
+            today = date.today()
+            question = Question.read(well_formed(text), today)
+            recalled, notices = await recall(step, question, kind, settings.count)
+            facts = [
+                asdict(fact) | {"text": as_read_on(fact.text, datetime.fromisoformat(fact.told_at).date(), today)}
+                for fact in recalled.facts
+            ]
+            return {"facts": facts, "unknown": question.about_user and not recalled.relevant, "notices": notices}
 
-        facts = await step.effect(
+        found = await step.effect(
             "recall", {"user": user, "question": text, "kind": kind, "count": settings.count}, find
         )
-        earlier = [fact for fact in step.environment.get(FACTS, ()) if fact not in facts]
-        step.add_to_environment(FACTS, earlier + facts)
-        self.pass_on(step, "\n".join(map(fact_line, facts)))
+        if isinstance(found, list):  # as older journals hold it
+            found = {"facts": found, "unknown": False, "notices": []}
+        for notice in found["notices"]:
+            step.warn(notice)
+        earlier = [fact for fact in step.environment.get(FACTS, ()) if fact not in found["facts"]]
+        step.add_to_environment(FACTS, earlier + found["facts"])
+        event = _UNKNOWN if settings.admit and found["unknown"] else "Output"
+        self.pass_on(step, "\n".join(map(fact_line, found["facts"])), event)
+
+
+async def recall(step: Step, question: Question, kind: str | None, count: int) -> tuple[Recalled, list[str]]:
+    store, user = step.service(MemoryStore), step.request.user
+    if not store.facts(user, limit=1):  # an empty memory needs no model to be downloaded
+        return Recalled([], relevant=False), []
+    keywords = " ".join(question.keywords) or question.text
+    meaning, notices = await meaning_of(step, store.search, user, question.text, keywords)
+    return store.recall(user, question, kind, count, meaning), notices

@@ -1,4 +1,4 @@
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from itertools import count
 
 import pytest
@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from promptblocks.common.errors import UserError
+from promptblocks.memory.questions import Question
 from promptblocks.memory.store import MemoryStore
 
 DAYS = count()
@@ -24,7 +25,7 @@ def tell(store, text, kind="memo", user="ann"):
 
 
 def recalled(store, question, kind="memo", limit=3):
-    return [fact.text for fact in store.recall("ann", question, kind, limit)]
+    return [fact.text for fact in store.recall("ann", Question.read(question, date(2027, 1, 1)), kind, limit).facts]
 
 
 @pytest.mark.parametrize(

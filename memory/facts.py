@@ -1,0 +1,68 @@
+"""A fact, and the tables that hold it. Migrations are only ever appended."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlite_utils import Database
+
+from .dates import mentions
+from .search import index_words
+from .topics import topic_of
+
+COLUMNS = "id, kind, text, told_at"
+
+
+@dataclass(frozen=True)
+class Fact:
+    id: int
+    kind: str
+    text: str
+    told_at: str  # ISO 8601, in the teller's time zone
+
+    @property
+    def age_order(self) -> tuple[float, int]:
+        return datetime.fromisoformat(self.told_at).timestamp(), self.id
+
+
+def derive(database: Database, user: str, fact: int, text: str, told_at: str) -> None:
+    """Work out all that a fact is found by, from its text and the time of telling."""
+    told, topic = datetime.fromisoformat(told_at), topic_of(text)
+    dated = mentions(text, told.date())
+    days = (min(m.first for m in dated), max(m.last for m in dated)) if dated else (told.date(), told.date())
+    database.execute(
+        "UPDATE facts SET told = ?, topic = ?, first_day = ?, last_day = ?, embedded_by = '' WHERE id = ?",
+        [told.timestamp(), topic and topic.key, *map(str, days), fact],
+    )
+    index_words(database, "fact_terms", user, fact, text)
+
+
+def newest_on(database: Database, user: str, topic: str) -> Fact | None:
+    query = f"SELECT {COLUMNS} FROM facts WHERE user = ? AND topic = ? ORDER BY told DESC, id DESC LIMIT 1"
+    return next((Fact(*row) for row in database.execute(query, [user, topic])), None)
+
+
+def _m001_facts(database: Database) -> None:
+    database.execute(
+        "CREATE TABLE facts (id INTEGER PRIMARY KEY AUTOINCREMENT, user TEXT NOT NULL, kind TEXT NOT NULL,"
+        " text TEXT NOT NULL, told_at TEXT NOT NULL)"
+    )
+    database.execute("CREATE INDEX facts_by_kind ON facts (user, kind)")
+    database.execute("CREATE INDEX facts_by_user ON facts (user)")
+    # A write's key outlives its fact, so that resuming a run cannot bring back what was deleted.
+    database.execute("CREATE TABLE writes (key TEXT PRIMARY KEY, fact INTEGER NOT NULL) WITHOUT ROWID")
+    database.execute("CREATE VIRTUAL TABLE fact_terms USING fts5 (terms, tokenize='porter unicode61')")
+
+
+def _m002_topics_days_and_vectors(database: Database) -> None:
+    for column in ("told REAL", "topic TEXT", "first_day TEXT", "last_day TEXT", "embedded_by TEXT"):
+        database.execute(f"ALTER TABLE facts ADD COLUMN {column}")
+    indexes = {"time": "told", "topic": "topic, told", "day": "first_day, last_day", "embedder": "embedded_by"}
+    for name, columns in indexes.items():
+        database.execute(f"CREATE INDEX facts_by_{name} ON facts (user, {columns})")
+    rows: list[Any] = database.execute("SELECT user, id, text, told_at FROM facts").fetchall()
+    for row in rows:
+        derive(database, *row)
+
+
+MIGRATIONS = [_m001_facts, _m002_topics_days_and_vectors]

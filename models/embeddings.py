@@ -1,0 +1,64 @@
+"""Texts as vectors, from the embedded model of meaning or from an endpoint."""
+
+import asyncio
+import itertools
+import math
+import os
+import statistics
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from ..settings.store import NO_EMBEDDINGS, UserSettings
+from .chat import ModelError, OnProgress
+from .choice import Choice
+
+Vector = list[float]
+# A text that the model cannot read gets None.
+Encode = Callable[[Sequence[str]], Awaitable[Sequence[Vector | None]]]
+_UNRELATED = (
+    "The river froze in January.",
+    "Which bus goes to the airport?",
+    "She plays the cello.",
+    "Our printer is out of ink.",
+    "How long should lentils boil?",
+    "I paid the tax bill.",
+)
+
+
+@dataclass(frozen=True)
+class Embedder:
+    name: str
+    encode: Encode
+    # How alike this model finds unrelated texts. It ranges from near 0 to over 0.7, so likeness is counted from it.
+    floor: float
+
+
+def embedding_choice(settings: UserSettings) -> Choice | None:
+    name = os.environ.get("PROMPTBLOCKS_EMBEDDINGS", "").strip() or settings.embedding_model
+    if name == NO_EMBEDDINGS:
+        return None
+    settings.require_embedding_model(name)
+    return Choice(name, settings.models.get(name))
+
+
+async def calibrated(name: str, encode: Encode) -> Embedder:
+    vectors = [vector for vector in await encode(_UNRELATED) if vector]
+    floor = statistics.mean(_cosine(*pair) for pair in itertools.combinations(vectors, 2))
+    return Embedder(name, encode, min(floor, 0.99))
+
+
+async def local_embedder(on_progress: OnProgress) -> Embedder:
+    def opened() -> tuple[str, Callable[[Sequence[str]], Sequence[Vector | None]]]:
+        from .embedded.encoder import NAME, LocalEncoder
+
+        return NAME, LocalEncoder(on_progress).encode
+
+    try:
+        name, encode = await asyncio.to_thread(opened)
+    except OSError as error:
+        raise ModelError(f"Cannot use {error.filename or 'the model folder'}: {error.strerror}.") from error
+    return await calibrated(name, lambda texts: asyncio.to_thread(encode, texts))
+
+
+def _cosine(first: Vector, second: Vector) -> float:
+    return sum(a * b for a, b in zip(first, second, strict=True)) / (math.hypot(*first) * math.hypot(*second))

@@ -1,0 +1,3 @@
+"""Blocks that read, split, index and retrieve documents."""
+
+FAMILY = "Documents"

@@ -1,0 +1,112 @@
+"""Into a user's collection of passages, and out of it."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from pydantic import Field
+
+from ...flows.block import Block, BlockSettings
+from ...flows.engine.effects import Effect
+from ...flows.engine.step import Step
+from ...flows.pins import DataPin, Pins, events
+from ...flows.values import Values, as_text, digest
+from ...memory.documents import DocumentStore, Passage, shelf_of
+from ...models.chat import ModelError
+from ...models.pool import ModelPool
+from ..meaning import meaning_of
+from ..prompting import IN_MESSAGE, OUT_MESSAGE, message_of, required
+from . import FAMILY
+from .values import cited, passages_in
+
+DEFAULT_COLLECTION = "documents"
+Collection = Annotated[
+    str, Field(pattern=r"^[\w -]{1,60}$", description="Each user has their own. Flows that name one share it.")
+]
+
+
+class IndexSettings(BlockSettings):
+    collection: Collection = DEFAULT_COLLECTION
+
+
+class Index(Block[IndexSettings]):
+    """Keeps passages in a collection, where Retrieve finds them, in later conversations too.
+
+    A source takes the place of an earlier one with its name. Plain text gets the Source input as its name, or
+    else one made from the date and the message. Sources lists the names.
+    """
+
+    Settings = IndexSettings
+    family = FAMILY
+    icon = "book-plus-outline"
+    can_fail = True
+
+    def interface(self) -> Pins:
+        inputs = (DataPin("Passages", "json", needed=True), DataPin("Source"))
+        return Pins(events("Invoke"), events("Output"), inputs, (DataPin("Count", "integer"), DataPin("Sources")))
+
+    async def handle(self, step: Step) -> None:
+        user, collection, given = step.request.user, self.settings.collection, required(step, "Passages")
+        unnamed = f"note of {step.request.environment.get('date')} ({digest([step.request.id, given])[:8]})"
+        passages = passages_in(given, "Passages", as_text(step.inputs.get("Source") or unnamed))
+        sources = list(dict.fromkeys(passage.source for passage in passages))
+
+        async def index(_: Effect) -> list[str]:
+            store = step.service(DocumentStore)
+            notices = [f"{name} has replaced a source of that name." for name in store.put(user, collection, passages)]
+            try:
+                if passages and (embedder := await step.service(ModelPool).embedder()):
+                    await store.search.embed_new(shelf_of(user, collection), embedder)
+            except ModelError as error:
+                notices.append(f"The passages are found by their words only, for now. {error}")
+            return notices
+
+        request = {"user": user, "collection": collection, "sources": sources, "content": digest(given)}
+        for notice in await step.effect("index", request, index):
+            step.warn(notice)
+        step.set("Count", len(passages))
+        step.set("Sources", ", ".join(sources))
+        step.fire("Output")
+
+
+class RetrieveSettings(BlockSettings):
+    collection: Collection = DEFAULT_COLLECTION
+    count: int = Field(default=3, ge=1, le=200, description="The most passages to give.")
+    as_stored: bool = Field(default=False, description="List them in the order of storing, and not the best first.")
+
+
+class Retrieve(Block[RetrieveSettings]):
+    """Finds the passages of a collection that best match a question, by words and by meaning.
+
+    OutMessage has them as numbered text, and Sources has the file and page of each number. NothingFound fires if
+    none shares a word with the question or is close to it.
+    """
+
+    Settings = RetrieveSettings
+    family = FAMILY
+    icon = "book-search-outline"
+    can_fail = True
+
+    def interface(self) -> Pins:
+        outputs = (DataPin(OUT_MESSAGE), DataPin("Sources"), DataPin("Passages", "list"))
+        return Pins(events("Invoke"), events("Output", "NothingFound"), (DataPin(IN_MESSAGE, needed=True),), outputs)
+
+    async def handle(self, step: Step) -> None:
+        settings, user, query = self.settings, step.request.user, message_of(step)
+
+        async def retrieve(_: Effect) -> Values:
+            store = step.service(DocumentStore)
+            if not store.has_any(user, settings.collection):
+                return {"passages": [], "notices": []}
+            meaning, notices = await meaning_of(step, store.search, shelf_of(user, settings.collection), query)
+            hits = store.retrieve(user, settings.collection, query, settings.count, meaning)
+            hits = sorted(hits, key=lambda hit: hit[0]) if settings.as_stored else hits
+            return {"passages": [asdict(passage) for _, passage in hits], "notices": notices}
+
+        found = await step.effect("retrieve", {"user": user, "query": query, **settings.model_dump()}, retrieve)
+        for notice in found["notices"]:
+            step.warn(notice)
+        numbered = list(enumerate((Passage(**passage) for passage in found["passages"]), 1))
+        step.set("Passages", found["passages"])
+        step.set(OUT_MESSAGE, "\n".join(f"[{number}] {passage.text}" for number, passage in numbered))
+        step.set("Sources", "\n".join(f"[{number}] {cited(passage)}" for number, passage in numbered))
+        step.fire("Output" if numbered else "NothingFound")

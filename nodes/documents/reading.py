@@ -1,0 +1,55 @@
+import asyncio
+from collections import Counter
+
+from ...common.errors import UserError
+from ...flows.block import Block, BlockSettings
+from ...flows.engine.effects import Effect
+from ...flows.engine.step import Step
+from ...flows.journal.files import Files, is_image
+from ...flows.pins import DataPin, Pins, events
+from ...flows.values import Values
+from ..prompting import OUT_MESSAGE
+from . import FAMILY
+from .formats import Page, pages_of
+
+
+class ReadFiles(Block[BlockSettings]):
+    """Reads the text, Markdown and PDF files that are attached to the message, or fires NoFiles.
+
+    A flow can read no other file. Documents has an item for each file or PDF page, with its `text`, `source` and
+    `page`. OutMessage is all of the text.
+    """
+
+    family = FAMILY
+    icon = "file-document-outline"
+    can_fail = True
+
+    def interface(self) -> Pins:
+        return Pins(
+            events("Invoke"), events("Output", "NoFiles"), (), (DataPin("Documents", "list"), DataPin(OUT_MESSAGE))
+        )
+
+    async def handle(self, step: Step) -> None:
+        files = list({file["sha256"]: file for file in step.request.files if not is_image(file)}.values())
+        for name, count in Counter(file["name"] for file in files).items():
+            if count > 1:
+                raise UserError(f"{count} different files are named {name}, so a citation could not tell them apart.")
+        documents = []
+        for file in files:
+            pages = await _read(step, file)
+            if empty := [str(number) for number, text in pages if not text.strip()]:
+                step.warn(
+                    f"{file['name']} has no text on page {', '.join(empty[:10])}{' and more' * (len(empty) > 10)}."
+                )
+            documents += [{"text": text, "source": file["name"], "page": n} for n, text in pages if text.strip()]
+        step.set("Documents", documents)
+        step.set(OUT_MESSAGE, "\n\n".join(document["text"] for document in documents))
+        step.fire("Output" if files else "NoFiles")
+
+
+async def _read(step: Step, file: Values) -> list[Page]:
+    async def read(_: Effect) -> list[Page]:
+        files = step.service(Files)
+        return await asyncio.to_thread(lambda: pages_of(file["name"], files.content(file)))
+
+    return await step.effect("read", file, read)
