@@ -59,7 +59,7 @@ def answering(folder: Path) -> Score:
         chat("recall", [turn["say"] for turn in turns if "expect" not in turn], home)
         runs = chat("recall", [turn["say"] for turn in questions], home)
     misses = [
-        f"{turn['say']} -> {run['steps'][1]['fired'][0]}: {run['output']}"
+        f"{turn['say']} -> {[step['block'] for step in run['steps']]}: {run['output']}"
         for turn, run in zip(questions, runs, strict=True)
         if not all(text.casefold() in run["output"].casefold() for text in turn["expect"])
     ]

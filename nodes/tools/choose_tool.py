@@ -36,14 +36,19 @@ class Tool(BlockSettings):
     input_schema: InputSchema = Field(default={})
     examples: tuple[ToolExample, ...] = ()
     needs: tuple[str, ...] = Field(default=(), description="It is offered only if the message has one of these words.")
+    unless: tuple[str, ...] = Field(default=(), description="It is not offered if the message has one of these.")
     stated: tuple[str, ...] = Field(default=(), description="Arguments whose value the message itself must hold.")
     synonyms: dict[str, tuple[str, ...]] = Field(
         default={}, description='Other words for a stated value, as {"sofa": ["couch"]}.'
     )
 
+    def is_offered_for(self, text: str) -> bool:
+        return (not self.needs or mentions(text, self.needs)) and not mentions(text, self.unless)
+
 
 class ChooseToolSettings(BlockSettings):
     tools: tuple[Tool, ...] = Field(default=(Tool(),), min_length=1, description="Each is an event output.")
+    none_word: str = Field(default="other", description="What the model calls a message that no tool fits.")
     none_examples: tuple[str, ...] = Field(default=(), description="Messages that no tool fits, one a line.")
     prompt: SortingPrompt = "{{InMessage}}"
     system: SortingSystem = "Say which of these the user's request is for."
@@ -85,7 +90,7 @@ class ChooseTool(Block[ChooseToolSettings]):
 
     async def handle(self, step: Step) -> None:
         text = message_of(step)
-        offered = {tool.name: tool for tool in self.settings.tools if not tool.needs or mentions(text, tool.needs)}
+        offered = {tool.name: tool for tool in self.settings.tools if tool.is_offered_for(text)}
         # Offering every tool each time lets an endpoint reuse the prompt.
         categories = self._categories(self.settings.tools)
         tool = offered.get(await sort(step, text, self.settings, categories, NO_TOOL)) if offered else None
@@ -96,7 +101,8 @@ class ChooseTool(Block[ChooseToolSettings]):
         step.fire(UNCLEAR if question else tool.name if tool else NO_TOOL)
 
     def _categories(self, tools: tuple[Tool, ...]) -> list[Category]:
-        none = Category(name=NO_TOOL, word="other", description="none of these", examples=self.settings.none_examples)
+        word, examples = self.settings.none_word, self.settings.none_examples
+        none = Category(name=NO_TOOL, word=word, description="none of these", examples=examples)
         return [
             *(
                 Category(

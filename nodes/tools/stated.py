@@ -19,7 +19,11 @@ def mentions(text: str, words: Iterable[str]) -> bool:
     patterns = (
         re.sub(r"(\\[ -]|_)+", r"[\\s_-]*", re.escape(word.strip().casefold())) for word in words if word.strip()
     )
-    return any(re.search(rf"(?<![a-z0-9]){pattern}(?:e?s)?(?![a-z0-9])", text.casefold()) for pattern in patterns)
+    plain = text.casefold().replace("’", "'")
+    return any(
+        re.search(rf"(?<![a-z0-9]){pattern}(?:e?s)?(?![a-z0-9])" if pattern.isascii() else pattern, plain)
+        for pattern in patterns
+    )
 
 
 def numbers_in(text: str) -> list[float]:
