@@ -16,6 +16,7 @@ from . import (
     composites,
     delete,
     diff,
+    documents,
     edit,
     export,
     fork,
@@ -51,7 +52,13 @@ COMMANDS = {
     "blocks": blocks.blocks,
     "schema": blocks.schema,
 }
-GROUPS = {"models": models.commands, "memory": memory.commands, "library": composites.commands, "tools": tools.commands}
+GROUPS = {
+    "models": models.commands,
+    "memory": memory.commands,
+    "documents": documents.commands,
+    "library": composites.commands,
+    "tools": tools.commands,
+}
 EXIT_BAD_INPUT = 2
 
 

@@ -1,15 +1,17 @@
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ..common.errors import UserError
-from ..common.text import one_line
-from .options import AsJson, User
+from ..common.text import counted, one_line
+from ..memory.export import export_memory
+from .options import AsJson, Force, Output, User, require_free
 from .session import session
 from .terminal import report, say_json, say_table
 
-commands = typer.Typer(help="See, correct and delete remembered facts.", invoke_without_command=True)
+commands = typer.Typer(help="See, correct, delete, export and import remembered facts.", invoke_without_command=True)
 
 
 @commands.callback()
@@ -56,3 +58,19 @@ def delete(facts: Annotated[list[int], typer.Argument(metavar="ID...")], user: U
     """Delete facts. The runs that told them stay in the run history."""
     with session() as terminal:
         terminal.workspace.memory.forget(terminal.workspace.user(user), facts)
+
+
+@commands.command()
+def export(output: Output, user: User = None, force: Force = False) -> None:
+    """Write a user's facts to a JSON file."""
+    require_free(output, force)
+    with session() as terminal:
+        count = export_memory(terminal.workspace.memory, terminal.workspace.user(user), output)
+    report(f"Wrote {counted(count, 'fact')} to {output}.")
+
+
+@commands.command("import")
+def import_(file: Annotated[Path, typer.Argument(metavar="FILE")], user: User = None) -> None:
+    """Add the facts of an exported file to a user's memory."""
+    with session() as terminal:
+        report(terminal.wait(terminal.workspace.import_memory(terminal.workspace.user(user), file)))

@@ -6,7 +6,7 @@ import typer
 
 from ..common.errors import UserError
 from ..models.choice import TRIAL_NOTICE, describe_model
-from ..settings.named_models import PRESETS, remove_model, save_model, use_model
+from ..settings.named_models import PRESETS, remove_model, save_model, use_for_embeddings, use_model
 from ..settings.store import EMBEDDED, ModelSettings
 from .session import EXIT_RUN_FAILED, session
 from .terminal import report, say, say_table
@@ -75,6 +75,20 @@ def use(name: Name) -> None:
     """Make a model the default."""
     with session() as terminal:
         use_model(terminal.workspace.settings_file, name)
+
+
+@commands.command()
+def embeddings(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="A named endpoint, 'embedded', or 'none' for words alone.")
+    ] = None,
+) -> None:
+    """Show or choose the model that finds facts and passages by their meaning."""
+    with session() as terminal:
+        if name is None:
+            say(terminal.workspace.models.settings.embedding_model)
+        else:
+            use_for_embeddings(terminal.workspace.settings_file, name)
 
 
 @commands.command()

@@ -25,6 +25,9 @@ Inputs = Annotated[
     list[str] | None,
     typer.Option("--input", "-i", metavar="K=V", help="A value for one of the flow's fields."),
 ]
+Attached = Annotated[
+    list[Path] | None, typer.Option("--attach", "-a", metavar="FILE", help="A document or image for the message.")
+]
 MaxSteps = Annotated[
     int | None, typer.Option("--max-steps", min=1, metavar="N", help="Replaces the flow's budget of steps.")
 ]

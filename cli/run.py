@@ -11,6 +11,7 @@ from .options import (
     AllowHosts,
     AllowPublic,
     AsJson,
+    Attached,
     BreakOnError,
     Breaks,
     FlowArgument,
@@ -33,6 +34,7 @@ def run(
     ] = None,
     fire: Annotated[str | None, typer.Option(metavar="BLOCK.EVENT", help="Start at this event input instead.")] = None,
     inputs: Inputs = None,
+    attached: Attached = None,
     user: User = None,
     model: Model = None,
     max_steps: MaxSteps = None,
@@ -46,13 +48,14 @@ def run(
 ) -> None:
     """Run a flow once, and print its output."""
     document = open_flow(flow).flow
-    if message is None and fire is None and not inputs:
+    if message is None and fire is None and not inputs and not attached:
         raise UserError("Give the flow a message with -m TEXT, or start it at an event with --fire BLOCK.EVENT.")
     text = sys.stdin.read().removesuffix("\n") if message == "-" else message or ""
     with session(model, hosts, public) as terminal:
         workspace = terminal.workspace
         values = typed_inputs(document, workspace.registry, pairs(inputs, "--input"))
-        request = workspace.conversation(user).request(text, values, fire=fire, max_steps=max_steps)
+        files = workspace.journal.files.attach(attached or ())
+        request = workspace.conversation(user).request(text, values, fire=fire, max_steps=max_steps, files=files)
         debugger = TerminalDebugger(document, workspace.registry, breaks, pause, break_on_error)
         engine = debugger.attached(workspace.prepare(document, request, gate=debugger.gate))
         terminal.warn_of_problems(document, fired=fire is not None)

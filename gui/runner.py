@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Any, Literal
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -60,11 +61,20 @@ class Runner(QObject):
         return self.busy and self.record is not None and self.record.paused is not None
 
     async def send(
-        self, message: str, inputs: Values, *, paused: bool = False, until: str | None = None, fire: str | None = None
+        self,
+        message: str,
+        inputs: Values,
+        files: Sequence[Path] = (),
+        *,
+        paused: bool = False,
+        until: str | None = None,
+        fire: str | None = None,
     ) -> None:
-        flow, request = self._document.flow_to_save, self.conversation.request(message, inputs, fire=fire)
+        flow, conversation = self._document.flow_to_save, self.conversation
 
         async def prepare(gate: Gate, pinned: Mapping[str, Outcome]) -> Engine:
+            attached = await asyncio.to_thread(self._workspace.journal.files.attach, files) if files else []
+            request = conversation.request(message, inputs, fire=fire, files=attached)
             if until:
                 gate.resume(until)
             return self._workspace.prepare(flow, request, gate=gate, pinned=pinned)

@@ -60,6 +60,8 @@ def import_run(path: Path) -> RunRecord:
         document = _RunFile.model_validate(raw)
     except ValidationError as error:
         raise UserError("\n  ".join([f"{path} is not a valid run file:", *faults_of(error)[:10]])) from error
+    if not _are_files(document.start.request.files):
+        raise UserError(f"{path} is not a valid run file: an attached file has no name or no hash.")
     for number, step in enumerate(document.steps, 1):
         if fault := _step_fault(number, step):
             raise UserError(f"{path} is not a valid run file: step {number} {fault}.")
@@ -82,4 +84,12 @@ def _step_fault(number: int, step: StepRecord) -> str | None:
             isinstance(m, dict) and {"role", "content"} <= m.keys() for m in messages
         ):
             return "has a model call with no messages"
+        if not _are_files(call.start.request.get("images", [])):
+            return "has an image with no name or no hash"
     return None
+
+
+def _are_files(files: Any) -> bool:
+    return isinstance(files, list) and all(
+        isinstance(file, dict) and all(isinstance(file.get(key), str) for key in ("name", "sha256")) for file in files
+    )

@@ -6,13 +6,13 @@ from ...common.errors import UserError
 from ...flows import edits
 from ...flows.document import Flow, Position
 from ...nodes.tools.mcp import MCP, block_for
-from ...runtime.block_library import BlockLibrary
+from ...runtime.block_library import BlockLibrary, shipped_entries
 from ...tools.listing import ToolListing
 from ..document import Document
 from ..theme import family_colour, icon
 from ..widgets.picker import Option
 
-IN_LIBRARY, _ON_SERVER = "library/", "server/"  # no type's name has a slash
+IN_LIBRARY, _SHIPPED, _ON_SERVER = "library/", "shipped/", "server/"  # no type's name has a slash
 
 
 class Catalogue(NamedTuple):
@@ -33,13 +33,13 @@ class Catalogue(NamedTuple):
         installed = [
             kind for kind in registry.by_family() if kind.role not in unfit and kind.__name__ not in flow.types
         ]
+        kept = self.library.entries()
+        shipped = {name: entry for name, entry in shipped_entries().items() if name not in {*kept, *flow.types}}
         return [
             *(option(flow, name, "This flow", name) for name in flow.types),
-            *(
-                option(file.flow, name, "My library", IN_LIBRARY + name)
-                for name, file in self.library.entries().items()
-            ),
+            *(option(file.flow, name, "My library", IN_LIBRARY + name) for name, file in kept.items()),
             *(option(flow, kind.__name__, kind.family, kind.__name__) for kind in installed),
+            *(option(entry, name, "Composites", _SHIPPED + name) for name, entry in shipped.items()),
             *(
                 Option(
                     tool["name"],
@@ -54,8 +54,8 @@ class Catalogue(NamedTuple):
         ]
 
     def added(self, key: str, position: Position) -> tuple[Flow, str]:
-        if key.startswith(IN_LIBRARY):
-            return self.library.add_to(self.document.flow, key.removeprefix(IN_LIBRARY), position)
+        if key.startswith((IN_LIBRARY, _SHIPPED)):
+            return self.library.add_to(self.document.flow, key.partition("/")[2], position)
         if not key.startswith(_ON_SERVER):
             return edits.add_block(self.document.flow, key, position)
         server, _, wanted = key.removeprefix(_ON_SERVER).partition("/")

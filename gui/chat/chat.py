@@ -2,9 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable
+from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtCore import QMimeData, Qt, Signal
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from ...common.errors import UserError
@@ -12,11 +13,13 @@ from ...flows.events import RunEvent
 from ...flows.network import input_fields, typed_inputs
 from ...flows.record import RunRecord
 from ..backend import Backend
+from ..canvas.canvas import dropped_files
 from ..document import Document
 from ..inspector.prompt_editor import GrowingEdit
 from ..run_view import RunView
 from ..runner import Runner
 from ..widgets.basics import button, clear, column, icon_button, label, page, row, scrolling, show_text
+from .attachments import Attachments
 from .fields import FieldsForm
 from .turn import Turn
 
@@ -26,6 +29,13 @@ _MAX_SUGGESTIONS = 3
 
 class MessageBox(GrowingEdit):
     submitted = Signal()
+    files_given = Signal(list)
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        if paths := dropped_files(source):
+            self.files_given.emit(paths)
+        else:
+            super().insertFromMimeData(source)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
@@ -43,6 +53,7 @@ class Chat(QWidget):
         self._backend, self._document, self._view, self._runner = backend, document, view, runner
         self.turns: deque[Turn] = deque()
         self._last_message = self._answering = ""
+        self._last_files: list[Path] = []
         self._offered: tuple[str, ...] | None = None
         self._greeting, self._suggestions, self._transcript = label(role="hint"), row(), column(spacing=8)
         self._area = scrolling(page(column(self._greeting, self._transcript, None, margin=8)))
@@ -55,6 +66,10 @@ class Chat(QWidget):
         self.message.setAccessibleName("Message")
         self.message.setPlaceholderText("Type a message and press Enter")
         self.message.submitted.connect(self.send)
+        self.attachments = Attachments()
+        self.message.files_given.connect(self.attachments.add)
+        self.setAcceptDrops(True)
+        attach = icon_button("paperclip", "Attach documents or images", lambda: backend.spawn(self.attachments.pick()))
         self.send_button = button("Send", lambda: runner.stop() if runner.busy else self.send(), "primary")
         self.user = QLineEdit(runner.conversation.user)
         self.user.setToolTip("Who is talking: whose memory is used")
@@ -62,9 +77,8 @@ class Chat(QWidget):
         self.user.setFixedWidth(84)
         self.user.editingFinished.connect(self._change_user)
         restart = icon_button("broom", "Start a new conversation", self.restart)
-        entry = column(
-            self._suggestions, self.fields, row(self.user, self.message, self.send_button, restart), margin=8
-        )
+        typing = row(self.user, self.message, attach, self.send_button, restart)
+        entry = column(self._suggestions, self.fields, self.attachments, typing, margin=8)
         layout = column(self._area, entry, spacing=0)
         layout.setStretch(0, 1)
         self.setLayout(layout)
@@ -79,14 +93,16 @@ class Chat(QWidget):
         self, *, again: bool = False, paused: bool = False, until: str | None = None, fire: str | None = None
     ) -> None:
         """With `again`, an empty box sends the last message once more."""
-        text = self.message.text.strip() or (self._last_message if again else "")
+        text, files = self.message.text.strip(), self.attachments.paths
+        if again and not text and not files:
+            text, files = self._last_message, self._last_files
 
         if self.turns and self.turns[-1].question and self.message.text.strip() and not fire:
             self._answer(text)
             return
 
         async def run() -> None:
-            if not text and not self.fields.boxes and not fire:
+            if not text and not files and not self.fields.boxes and not fire:
                 self.message.setFocus()
                 if again:
                     raise UserError("Type a message in the chat first: a run starts from one.")
@@ -94,9 +110,16 @@ class Chat(QWidget):
             inputs = (
                 {} if fire else typed_inputs(self._document.state.flow, self._document.registry, self.fields.texts())
             )
-            await self._runner.send(text, inputs, paused=paused, until=until, fire=fire)
+            self._last_files = files
+            await self._runner.send(text, inputs, files, paused=paused, until=until, fire=fire)
 
         self._backend.spawn(run())
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(bool(dropped_files(event.mimeData())))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.attachments.add(dropped_files(event.mimeData()))
 
     def _answer(self, text: str) -> None:
         turn = self.turns[-1]
@@ -146,6 +169,8 @@ class Chat(QWidget):
         if self.message.text.strip() in (self._last_message, self._answering):
             self.message.clear()
         self._answering = ""
+        if record.start.request.files and not record.start.forked_from:
+            self.attachments.remove(self._last_files)
         if self.turns and self.turns[-1].run == record.id:  # a resumed run tells its whole story again
             self.turns.pop().deleteLater()
         elif self.turns:

@@ -33,7 +33,8 @@ class Turn(QWidget):
         self.status = button("Running…", on_inspect, "link")
         self.status.setToolTip("Show this run on the canvas and the timeline")
         request, origin = record.start.request, record.start.forked_from
-        asked = row(TextBlock(request.message or request.fire or "(no message)", "user"))
+        lines = [request.message or request.fire, *(f"Attached: {file['name']}" for file in request.files)]
+        asked = row(TextBlock("\n".join(filter(None, lines)) or "(no message)", "user"))
         asked.setContentsMargins(60, 0, 0, 0)
         self._replies.setContentsMargins(0, 0, 40, 0)
         opening = label(f"Forked from step {origin[1]}:", "hint") if origin else asked

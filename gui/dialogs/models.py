@@ -11,12 +11,12 @@ from ...common.text import counted, one_line
 from ...flows.edits import free_name
 from ...models.chat import Progress
 from ...models.choice import TRIAL_NOTICE, Choice, describe_model
-from ...settings.named_models import PRESETS, remove_model, save_model, use_model
+from ...settings.named_models import PRESETS, remove_model, save_model, use_for_embeddings, use_model
 from ...settings.store import EMBEDDED, ModelSettings
 from ..backend import Backend
 from ..theme import icon
 from ..widgets.asking import choose, pick_file
-from ..widgets.basics import button, column, label, page, row, show_text
+from ..widgets.basics import button, column, label, page, row, show_text, tooltip
 
 _NEW, _OTHER, _FILE = "Add a model…", "another endpoint", "a GGUF file"
 
@@ -28,6 +28,9 @@ class ModelsDialog(QDialog):
         self._backend, self._pool, self._file = backend, backend.workspace.models, backend.workspace.settings_file
         self.list = QListWidget()
         self.list.setFixedWidth(170)
+        self.embeddings = QComboBox()
+        self.embeddings.setToolTip(tooltip("Finds facts and passages by meaning. With none, only words count."))
+        self.embeddings.textActivated.connect(lambda name: self._attempt(self._use_for_embeddings(name)))
         self.service, self.model = QComboBox(), QComboBox(editable=True)
         self.service.addItems([*PRESETS, _OTHER, _FILE])
         self.name, self.address, self.gguf = QLineEdit(), QLineEdit(placeholderText="https://host/v1"), QLineEdit()
@@ -76,7 +79,7 @@ class ModelsDialog(QDialog):
         )
         self.setLayout(
             row(
-                self.list,
+                column(self.list, label("Embeddings from", "hint", wrap=False), self.embeddings),
                 column(self._variables, self._about, self._fields, self.outcome, None, buttons),
                 margin=12,
                 spacing=12,
@@ -104,6 +107,9 @@ class ModelsDialog(QDialog):
         by_variable += "Use overrides them in this window."
         show_text(self._variables, by_variable if default.from_environment else "")
         names = [*self._pool.names, _NEW]
+        self.embeddings.clear()
+        self.embeddings.addItems(self._pool.settings.embedding_choices)
+        self.embeddings.setCurrentText(self._pool.settings.embedding_model)
         self.list.clear()
         self.list.addItems(names)
         for index, name in enumerate(names):
@@ -234,6 +240,9 @@ class ModelsDialog(QDialog):
         else:
             self._fill(name)
             show_text(self.outcome, "Saved. Blocks can now pick it by name.", "good")
+
+    async def _use_for_embeddings(self, name: str) -> None:
+        await self._backend.change_settings(lambda: use_for_embeddings(self._file, name))
 
     async def _remove(self) -> None:
         name = self._entry

@@ -1,16 +1,20 @@
-"""What a user has told: to see, correct and delete."""
+"""What a user has told: to see, correct, delete, export and import."""
+
+from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit, QTreeWidgetItem, QWidget
 
 from ...common.text import counted
+from ...memory.export import export_memory
 from ..backend import Backend
-from ..widgets.asking import choose
-from ..widgets.basics import Table, button, column, label, row, tooltip
+from ..widgets.asking import choose, pick_file
+from ..widgets.basics import Table, button, column, icon_button, label, row, show_text, tooltip
 
 _MAX_LISTED = 500
 _TEXT, _KIND = 0, 1
+_FILES = "Memory files (*.json)"
 
 
 class MemoryPanel(QWidget):
@@ -32,9 +36,12 @@ class MemoryPanel(QWidget):
         self.delete_button = button("Delete", lambda: backend.spawn(self._delete()), icon_name="trash-can-outline")
         delete_key = QShortcut(QKeySequence.StandardKey.Delete, self.table, self.delete_button.click)
         delete_key.setContext(Qt.ShortcutContext.WidgetShortcut)
-        self.setLayout(
-            column(row(self.search, self._whose, self.correct_button, self.delete_button), self.table, margin=8)
-        )
+        self.export_button = icon_button("export-variant", "Export this memory", lambda: backend.spawn(self._export()))
+        self.import_button = icon_button("import", "Import a memory file", lambda: backend.spawn(self._import()))
+        self.outcome = label(role="good")
+        self.outcome.hide()
+        buttons = (self.correct_button, self.delete_button, self.export_button, self.import_button)
+        self.setLayout(column(row(self.search, self._whose, *buttons), self.outcome, self.table, margin=8))
         self.search.textChanged.connect(self.refresh)
         self.table.itemDoubleClicked.connect(self._edit)
         self.table.itemChanged.connect(
@@ -61,6 +68,7 @@ class MemoryPanel(QWidget):
         user, search = self._user, self.search.text()
         facts = await self._backend.call(lambda: self._store.facts(user, search, _MAX_LISTED))
         chosen = self._selected()
+        self.outcome.hide()
         self.table.clear()
         self.table.hint = (
             "No fact matches." if search else "Nothing is remembered yet. A Memory block stores what it is told."
@@ -100,3 +108,15 @@ class MemoryPanel(QWidget):
         if await choose(self, question, "Delete"):
             await self._backend.call(lambda: self._store.forget(user, facts))
             await self._load()
+
+    async def _export(self) -> None:
+        user = self._user
+        if path := await pick_file(self, "Export this memory", _FILES, save_as=Path("memory.json")):
+            count = await self._backend.call(lambda: export_memory(self._store, user, path))
+            show_text(self.outcome, f"Wrote {counted(count, 'fact')} to {path}.")
+
+    async def _import(self) -> None:
+        if path := await pick_file(self, "Import a memory", _FILES):
+            report = await self._backend.run(self._backend.workspace.import_memory(self._user, path))
+            await self._load()
+            show_text(self.outcome, report)

@@ -12,6 +12,7 @@ from ..canvas.canvas import dropped_files
 from ..debugger.history import History
 from ..dialogs.tools import ToolsDialog
 from ..panels.devices import Devices
+from ..panels.documents import DocumentsPanel
 from ..panels.memory import MemoryPanel
 from ..panels.palette import Palette
 from ..theme import theme
@@ -25,7 +26,7 @@ from .preferences import Preferences
 from .tab import FlowTab
 
 _AREA = Qt.DockWidgetArea
-_BESIDE_CHAT = ("Timeline", "Runs", "Memory", "Devices", "Problems")
+_BESIDE_CHAT = ("Timeline", "Runs", "Memory", "Documents", "Devices", "Problems")
 
 
 class MainWindow(QMainWindow):
@@ -46,6 +47,7 @@ class MainWindow(QMainWindow):
         self.blocks, self.history, self.memory = Palette(), History(backend), MemoryPanel(backend)
         self._stacks = {name: QStackedWidget() for name in ("Inspector", "Chat", "Timeline", "Problems")}
         panels = {"Blocks": self.blocks, **self._stacks, "Runs": self.history, "Memory": self.memory}
+        panels["Documents"] = self.documents = DocumentsPanel(backend)
         panels["Devices"] = self.devices = Devices(backend)
         ask_about_hosts(self, backend.workspace.access)
         self.docks = {name: self._dock(name, panel) for name, panel in panels.items()}
@@ -182,6 +184,7 @@ class MainWindow(QMainWindow):
             self._stacks[name].setCurrentWidget(panel)
         self.commands.undo_group.setActiveStack(tab.document.undo_stack)
         self.memory.show_user(tab.runner.conversation.user)
+        self.documents.show_user(tab.runner.conversation.user)
         self._show_palette()
         self._show_state()
 

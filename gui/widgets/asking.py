@@ -47,6 +47,12 @@ async def pick_file(parent: QWidget, title: str, kinds: str, *, save_as: Path | 
     return Path(dialog.selectedFiles()[0]) if await accepted(dialog) else None
 
 
+async def pick_files(parent: QWidget, title: str) -> list[Path]:
+    dialog = QFileDialog(parent, title)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
+    return [Path(name) for name in dialog.selectedFiles()] if await accepted(dialog) else []
+
+
 async def pick_folder(parent: QWidget, title: str) -> Path | None:
     dialog = QFileDialog(parent, title)
     dialog.setFileMode(QFileDialog.FileMode.Directory)

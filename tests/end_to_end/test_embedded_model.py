@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from promptblocks.models.embedded.default import default_model_path
+from promptblocks.runtime.library import open_flow
 
 pytestmark = [pytest.mark.embedded, pytest.mark.timeout(600)]
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "recall.py"))
@@ -38,3 +39,16 @@ def test_once_downloaded_it_needs_no_network_and_any_gguf_file_can_take_its_plac
     assert "Paris" in command("run", "starter", "-m", "What is the capital of France?", env=offline).stdout
     (tmp_path / "mine.gguf").symlink_to(default_model_path())
     assert command("models", "test", tmp_path / "mine.gguf", env=offline).stdout.startswith("mine answered")
+
+
+def test_smart_home_gets_its_held_out_english_requests_right():
+    benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "smart_home.py"))
+    right, total = benchmark["score"](benchmark["HELD_OUT"], "en")
+    assert (total, right >= 17) == (20, True)
+
+
+async def test_the_embedded_model_of_meaning_finds_a_fact_told_in_other_words(bench, endpoint):
+    for message in ("I earn my living as a plumber.", "We adopted a puppy.", "The tent is in the attic."):
+        await bench.run(open_flow("recall").flow, message)
+    answer = (await bench.run(open_flow("recall").flow, "What is my profession?")).end.output
+    assert ("plumber" in answer, "tent" in answer) == (True, False)

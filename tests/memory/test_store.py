@@ -1,3 +1,4 @@
+from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 from itertools import count
 
@@ -5,7 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from promptblocks.common.database import Store
 from promptblocks.common.errors import UserError
+from promptblocks.memory.facts import MIGRATIONS
 from promptblocks.memory.questions import Question
 from promptblocks.memory.store import MemoryStore
 
@@ -46,8 +49,56 @@ def test_a_wrongly_sorted_fact_is_still_found(store, fact, question):
 
 def test_facts_come_oldest_first_and_the_newest_of_equals_is_kept(store):
     for place in ("shed", "hall", "loft", "big red cupboard under the stairs"):
-        tell(store, f"The drill is in the {place}.")
-    assert [text.split()[-1] for text in recalled(store, "Where is the drill?")] == ["hall.", "loft.", "stairs."]
+        tell(store, f"There is a drill in the {place}.")
+    assert [text.split()[-1] for text in recalled(store, "Where is a drill?")] == ["hall.", "loft.", "stairs."]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "question"),
+    [
+        ("The drill is in the shed.", "I moved the drill to the loft.", "Where is the drill?"),
+        ("I live in Oslo.", "We moved to Bergen.", "Where do I live?"),
+        ("My favorite tea is mint.", "My favourite tea is now jasmine.", "What is my favourite tea?"),
+        ("The gate code is 12.", "I changed the gate code to 77.", "What is the gate code?"),
+        ("钥匙在抽屉里。", "我把钥匙放在书架上了。", "钥匙在哪儿？"),
+    ],
+)
+def test_a_newer_fact_replaces_the_older(store, old, new, question):
+    tell(store, old)
+    tell(store, new)
+    assert recalled(store, question) == [new]
+
+
+@pytest.mark.parametrize(
+    ("facts", "question"),
+    [
+        (["I live in Oslo.", "We moved to Bergen. We live by the sea."], "Where did I live before?"),
+        (["I am allergic to nuts.", "I am allergic to cats."], "What am I allergic to?"),
+        (["My manager is Sam.", "My manager is kind."], "Who is my manager?"),
+        (["The drill is in the shed.", "Maybe the drill is in the loft."], "Where is the drill?"),
+    ],
+)
+def test_what_is_added_to_or_asked_about_the_past_is_kept(store, facts, question):
+    for fact in facts:
+        tell(store, fact)
+    assert recalled(store, question) == facts
+
+
+def test_a_question_about_a_day_finds_what_was_told_of_that_day(store):
+    told = [("I swam yesterday.", 31), ("I painted yesterday.", 20), ("We will ski tomorrow.", 29)]
+    store.add_all("ann", [(text, "event", datetime(2026, 12, day, tzinfo=UTC)) for text, day in told])
+    assert recalled(store, "What did I do two days ago?") == ["We will ski tomorrow.", "I swam yesterday."]
+
+
+def test_a_memory_with_only_the_first_tables_opens_whole(home):
+    first = Store(home / "memory.db", "the memory", MIGRATIONS[:1])
+    with first.writing() as database:
+        for day, place in enumerate(("shed", "loft"), 1):
+            row = [f"The drill is in the {place}.", f"2026-01-0{day}T10:00:00+01:00"]
+            database.execute("INSERT INTO facts VALUES (NULL, 'ann', 'memo', ?, ?)", row)
+    first.close()
+    with closing(MemoryStore(home / "memory.db")) as store:
+        assert (store.count("ann"), recalled(store, "Where is the drill?")) == (2, ["The drill is in the loft."])
 
 
 def test_with_no_shared_word_the_kind_decides(store):

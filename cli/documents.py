@@ -1,0 +1,42 @@
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from ..nodes.documents.passages import DEFAULT_COLLECTION
+from .options import AsJson, User
+from .session import session
+from .terminal import report, say_json, say_table
+
+commands = typer.Typer(help="See and delete indexed documents.", invoke_without_command=True)
+
+
+@commands.callback()
+def _default(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        list_sources()
+
+
+@commands.command("list")
+def list_sources(user: User = None, as_json: AsJson = False) -> None:
+    """List what a user's collections hold."""
+    with session() as terminal:
+        user = terminal.workspace.user(user)
+        sources = terminal.workspace.documents.sources(user)
+    if as_json:
+        say_json([asdict(source) for source in sources])
+    elif sources:
+        say_table([["COLLECTION", "PASSAGES", "SOURCE"], *([s.collection, str(s.passages), s.name] for s in sources)])
+    else:
+        report(f"Nothing is indexed for '{user}'.")
+
+
+@commands.command()
+def delete(
+    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...")],
+    collection: Annotated[str, typer.Option(metavar="NAME")] = DEFAULT_COLLECTION,
+    user: User = None,
+) -> None:
+    """Take sources out of a collection. The runs that read them stay in the run history."""
+    with session() as terminal:
+        terminal.workspace.documents.delete(terminal.workspace.user(user), collection, sources)

@@ -1,0 +1,42 @@
+"""The files that will go with the next message."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from ...common.text import counted, one_line
+from ..widgets.asking import pick_files
+from ..widgets.basics import button, clear, row, tooltip
+
+_MAX_NAMED = 2
+
+
+class Attachments(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.paths: list[Path] = []
+        self._chips = row()
+        self.setLayout(self._chips)
+        self.hide()
+
+    async def pick(self) -> None:
+        self.add(await pick_files(self.window(), "Attach documents or images"))
+
+    def add(self, paths: Iterable[Path]) -> None:
+        self._show(list(dict.fromkeys([*self.paths, *paths])))
+
+    def remove(self, paths: list[Path]) -> None:
+        self._show([path for path in self.paths if path not in paths])
+
+    def _show(self, paths: list[Path]) -> None:
+        self.paths = paths
+        clear(self._chips)
+        for group in filter(None, [*([path] for path in paths[:_MAX_NAMED]), paths[_MAX_NAMED:]]):
+            title = counted(len(group), "more file") if group[1:] else one_line(group[0].name, 24)
+            chip = button(title, lambda group=group: self.remove(group), "chip", "close")
+            chip.setToolTip(tooltip("\n".join(["Click to remove:", *map(str, group)])))
+            chip.setMinimumWidth(40)
+            self._chips.addWidget(chip)
+        self._chips.addStretch()
+        self.setVisible(bool(paths))

@@ -1,0 +1,53 @@
+"""What a user's collections hold: to see and delete."""
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QAbstractItemView, QTreeWidgetItem, QWidget
+
+from ...common.text import counted
+from ..backend import Backend
+from ..widgets.asking import choose
+from ..widgets.basics import Table, button, column, label, row
+
+_MAX_LISTED = 2000
+
+
+class DocumentsPanel(QWidget):
+    def __init__(self, backend: Backend) -> None:
+        super().__init__()
+        self._backend, self._store, self._user = backend, backend.workspace.documents, ""
+        self._whose = label(role="hint", wrap=False)
+        self.table = Table(["Source", "Collection", "Passages"], "Nothing is indexed yet. An Index block does that.")
+        self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        self.table.setColumnWidth(0, 300)
+        self.delete_button = button("Delete", lambda: backend.spawn(self._delete()), icon_name="trash-can-outline")
+        self.delete_button.setEnabled(False)
+        self.table.itemSelectionChanged.connect(lambda: self.delete_button.setEnabled(bool(self.table.selectedItems())))
+        self.setLayout(column(row(self._whose, None, self.delete_button), self.table, margin=8))
+        backend.data_changed.connect(self.refresh)
+
+    def show_user(self, user: str) -> None:
+        self._user = user
+        self.refresh()
+
+    def refresh(self) -> None:
+        if self.isVisible():
+            self._backend.spawn(self._load())
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    async def _load(self) -> None:
+        user = self._user
+        sources = await self._backend.call(lambda: self._store.sources(user))
+        first = f"The first {_MAX_LISTED:,} of " * (len(sources) > _MAX_LISTED)
+        self._whose.setText(f"{first}{counted(len(sources), 'source')} of {user[:20]}")
+        self.table.clear()
+        for source in sources[:_MAX_LISTED]:
+            QTreeWidgetItem(self.table, [source.name, source.collection, str(source.passages)])
+
+    async def _delete(self) -> None:
+        user, chosen = self._user, [(item.text(1), [item.text(0)]) for item in self.table.selectedItems()]
+        question = f"Delete {counted(len(chosen), 'source')}? The runs that read them stay in the run history."
+        if await choose(self, question, "Delete"):
+            await self._backend.call(lambda: [self._store.delete(user, *source) for source in chosen])
+            await self._load()

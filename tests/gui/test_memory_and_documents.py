@@ -1,0 +1,63 @@
+from datetime import UTC, datetime
+
+from building import chain, errors_of
+from driving import LEFT, NO_KEYS, texts_in
+from papers import write_pdf
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QToolButton
+
+from promptblocks.runtime.library import open_flow
+
+
+def test_files_are_picked_or_dropped_asked_about_and_deleted(open_editor, endpoint, tmp_path):
+    editor = open_editor(open_flow("documents"))
+    attach = next(b for b in editor.chat.findChildren(QToolButton) if b.toolTip().startswith("Attach"))
+    QTest.mouseClick(attach, LEFT)
+    editor.choose_file(write_pdf(tmp_path / "lease.pdf", "The rent is 900."))
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(tmp_path / "gone.txt")])
+    for kind in (QDragEnterEvent, QDropEvent):
+        event = kind(QPointF(5, 5), Qt.DropAction.CopyAction, data, LEFT, NO_KEYS)
+        QApplication.sendEvent(editor.chat.message.viewport(), event)
+    editor.send("What is the rent?")
+    editor.until(lambda: any("There is no file" in text for text in texts_in(editor.banner)))
+    editor.press("gone.txt")
+    record = editor.say("")
+    assert record.end.output.endswith("[1] lease.pdf, page 1")
+    assert "What is the rent?\nAttached: lease.pdf" in texts_in(editor.chat)
+    assert editor.say("Rent?").start.request.files == []
+    editor.window.raise_dock("Documents")
+    editor.click_row(editor.window.documents.table, 0)
+    editor.press("Delete", editor.window.documents)
+    editor.answer("Delete")
+    editor.until(lambda: editor.window.documents.table.topLevelItemCount() == 0)
+
+
+def test_a_memory_is_exported_and_imported_for_another_user(open_editor, tmp_path):
+    editor = open_editor(chain())
+    backend, panel = editor.window.backend, editor.window.memory
+    backend.post(lambda: backend.workspace.memory.add_all("ann", [("I keep bees.", "memo", datetime.now(UTC))]))
+    backend.data_changed.emit()
+    editor.window.raise_dock("Memory")
+    editor.click_row(panel.table, 0)
+    QTest.mouseClick(panel.export_button, LEFT)
+    editor.choose_file(tmp_path / "ann.json")
+    editor.until((tmp_path / "ann.json").exists)
+    editor.type(editor.chat.user, "bob\r", replace=True)
+    editor.until(lambda: panel.table.topLevelItemCount() == 0)
+    QTest.mouseClick(panel.import_button, LEFT)
+    editor.choose_file(tmp_path / "ann.json")
+    editor.until(lambda: "Added 1 of" in panel.outcome.text())
+    assert panel.table.topLevelItem(0).text(0) == "I keep bees."
+
+
+def test_the_agent_is_in_the_palette_and_brings_its_type(open_editor):
+    editor = open_editor(chain())
+    editor.drop_block("Agent", 300, 300)
+    assert (editor.flow.blocks["agent"].type, list(editor.flow.types), errors_of(editor.flow)) == (
+        "Agent",
+        ["Agent"],
+        [],
+    )

@@ -1,0 +1,116 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+from acting import stored
+from scripted import Plain, sensible
+
+from promptblocks.runtime import time_travel
+from promptblocks.runtime.library import open_flow
+from promptblocks.settings.named_models import save_model, use_for_embeddings
+from promptblocks.settings.store import ModelSettings
+
+RECALL = open_flow("recall").flow
+SENSES = [("physician", "doctor"), ("river",), ("bus",), ("cello",), ("printer",), ("lentils",), ("tax",), ("shoe",)]
+
+
+def by_senses(body):
+    if "input" not in body:
+        return sensible(body)
+    vectors = [[float(any(word in text for word in sense)) for sense in SENSES] for text in body["input"]]
+    return Plain(200, {"data": [{"index": i, "embedding": [*v, float(not any(v))]} for i, v in enumerate(vectors)]})
+
+
+@pytest.fixture
+def embeddings(bench, endpoint, monkeypatch):
+    monkeypatch.delenv("PROMPTBLOCKS_EMBEDDINGS")
+    model = ModelSettings(base_url=endpoint.url, model="senses", retries=0)
+    save_model(bench.settings_file, "senses", model, make_default=False)
+    use_for_embeddings(bench.settings_file, "senses")
+    bench.reload_settings()
+    endpoint.script = by_senses
+
+
+async def say(bench, *messages, user="ann"):
+    return [(await bench.run(RECALL, message, user=user)).end.output for message in messages][-1]
+
+
+async def test_a_fact_is_found_by_meaning_and_an_unrelated_one_is_not(bench, embeddings, home):
+    await say(bench, "Rao became my physician.", "I practise the cello.")
+    for _ in range(2):
+        answer = await say(bench, "Who is my doctor?")
+        assert ("Rao" in answer, "cello" in answer) == (True, False)
+        bench.memory.close()
+        (home / "memory-vectors.db").unlink()  # it is made again
+    assert "I found nothing" in await say(bench, "What is my shoe size?")
+
+
+async def test_when_embeddings_fail_words_are_searched_and_the_user_is_told(bench, embeddings, endpoint):
+    endpoint.script = lambda body: Plain(200, {"data": []}) if "input" in body else sensible(body)
+    await say(bench, "I practise the cello.")
+    record = await bench.run(RECALL, "Do I practise?")
+    assert "cello" in record.end.output
+    assert "Only words were searched" in record.step(4).outcome.warnings[0]
+
+
+async def test_only_a_question_about_the_user_gets_the_admission(bench, endpoint):
+    await say(bench, "I keep bees.")
+    assert "I found nothing" in await say(bench, "Where does my sister live?")
+    assert "echo" in await say(bench, "Who wrote Hamlet?")
+
+
+async def test_a_command_to_remember_is_stored(bench, endpoint):
+    await say(bench, "Remember that the boiler is serviced in May!", "Write a poem!")
+    assert [fact.text for fact in bench.memory.facts("ann")] == ["Remember that the boiler is serviced in May!"]
+
+
+async def test_forget_deletes_a_fact_with_those_it_replaced_and_says_what_remains(bench, endpoint):
+    await say(bench, "My bike is in the shed.", user="bob")
+    await say(bench, "My bike is in the shed.", "I moved my bike to the loft.", "I keep bees.")
+    record = await bench.run(RECALL, "Please forget where my bike is.")
+    assert "forgotten 2 facts" in record.end.output
+    assert "run history" in record.end.output
+    assert [fact.text for fact in bench.memory.facts("ann")] == ["I keep bees."]
+    assert bench.memory.count("bob") == 1
+    await say(bench, "My bike is in the yard.")
+    assert (await time_travel.replay(bench, record).run()).output == record.end.output
+    assert bench.memory.count("ann") == 2
+
+
+@pytest.mark.parametrize("message", ["Forget it.", "Forget", "Forget the red bees.", "I forget where the bees are."])
+async def test_a_vague_forget_deletes_nothing(bench, endpoint, message):
+    await say(bench, "I keep bees.", message)
+    assert "I keep bees." in [fact.text for fact in bench.memory.facts("ann")]
+
+
+async def test_a_forgotten_fact_is_gone_from_the_disk_though_its_runs_are_not(bench, endpoint, home):
+    await say(bench, "My safe word is xylophonic.", "Forget everything.")
+    bench.memory.close()
+    assert all(b"xylophon" not in path.read_bytes() for path in home.glob("memory*"))
+    assert b"xylophonic" in stored(home)
+
+
+async def test_the_prompt_is_no_longer_with_many_facts(bench, endpoint):
+    lengths = []
+    for user, total in (("ann", 100), ("bob", 3000)):
+        facts = [(f"Parcel {n:04} has stamps.", "memo", datetime(2026, 1, 1, tzinfo=UTC)) for n in range(total)]
+        bench.memory.add_all(user, facts)
+        answer = await say(bench, "What does parcel 0007 have?", user=user)
+        assert "Parcel 0007" in answer
+        lengths.append(len(answer))
+    assert lengths[1] <= lengths[0]
+
+
+def test_a_memory_moves_to_another_user_with_its_times_and_only_once(command, tmp_path):
+    def listed(user):
+        return [fact | {"id": 0} for fact in json.loads(command("memory", "list", "--user", user, "--json").stdout)]
+
+    facts = [{"text": f"茶 {n}\n=1+1", "kind": "memo", "told_at": f"202{n}-01-01T10:00:00+08:00"} for n in range(2)]
+    (given := tmp_path / "given.json").write_text(json.dumps({"promptblocks_memory": 1, "facts": facts}))
+    command("memory", "import", given, "--user", "ann")
+    command("memory", "export", "-o", "out.json", "--user", "ann")
+    assert json.loads((tmp_path / "out.json").read_bytes())["facts"] == facts
+    assert "Added 0 of" in command("memory", "import", "out.json", "--user", "ann").stderr
+    given.write_text(json.dumps({"promptblocks_memory": 1, "facts": [facts[0], {"text": "x", "told_at": "soon"}]}))
+    assert "told_at" in command("memory", "import", given, "--user", "bob", status=2).stderr
+    assert listed("bob") == []
