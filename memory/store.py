@@ -97,7 +97,6 @@ class MemoryStore:
 
     def forget(self, user: str, facts: list[int]) -> None:
         with self._store.writing() as database:
-            database.execute("PRAGMA secure_delete = ON")
             self.search.remove(database, [_required(database, user, fact).id for fact in facts])
             if facts:  # until it is merged, the index keeps a deleted fact's words
                 database.execute("INSERT INTO fact_terms (fact_terms) VALUES ('optimize')")
