@@ -45,6 +45,13 @@ AllowPublic = Annotated[
 ]
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write it.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace FILE if it is there.")]
+DatasetArgument = Annotated[Path, typer.Argument(metavar="DATASET", help="A CSV, TSV, xlsx or JSON Lines file.")]
+MessageColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column that is the message.")]
+ExpectedColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column of expected answers.")]
+Concurrency = Annotated[
+    int | None, typer.Option(min=1, max=500, metavar="N", help="Rows at once: 8, or 1 on a local model.")
+]
+Restart = Annotated[bool, typer.Option("--restart", help="Begin afresh, and not where it was stopped.")]
 Stepping = Annotated[bool, typer.Option("--pause", help="Pause before the first step.")]
 BreakOnError = Annotated[bool, typer.Option("--break-on-error", help="Pause when a step fails.")]
 

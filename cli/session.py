@@ -4,8 +4,9 @@ import asyncio
 import shlex
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from ..flows.check import check
 from ..flows.document import Flow
@@ -22,10 +23,12 @@ from .run_text import run_json, step_line
 from .terminal import ProgressLine, report, say, say_json
 
 EXIT_RUN_FAILED = 1
+ResultT = TypeVar("ResultT")
 
 
 class Session:
-    def __init__(self, workspace: Workspace, runner: asyncio.Runner) -> None:
+    def __init__(self, workspace: Workspace, runner: asyncio.Runner, progress: ProgressLine) -> None:
+        self.progress = progress
         self.workspace = workspace
         self.wait = runner.run
         # The conversation's variables, as the last run left them.
@@ -68,6 +71,10 @@ class Session:
             report(f"Run {record.id[:8]} is {record.status}.")
         return record
 
+    def quietly(self, engine: Engine) -> RunRecord:
+        """Only its warnings are shown."""
+        return self._followed(engine, as_json=True, trace=False, repeat_past=False)
+
     def _followed(self, engine: Engine, as_json: bool, trace: bool, *, repeat_past: bool) -> RunRecord:
         record = RunRecord(engine.started)
         printer = _Printer(record, answers=not as_json, trace=trace)
@@ -75,7 +82,7 @@ class Session:
             record.apply,
             lambda event: printer(event) if engine.live.is_set() or repeat_past else None,
         ]
-        self.wait(_run_until_signal(engine))
+        self.wait(until_signal(engine.run(), engine.stop))
         if printer.broken_pipe:
             raise printer.broken_pipe
         self.variables = engine.variables
@@ -101,26 +108,27 @@ def installed_blocks() -> Registry:
 def session(
     model: str | None = None, hosts: list[str] | None = None, public: list[str] | None = None
 ) -> Iterator[Session]:
-    workspace = Workspace(model=model, registry=installed_blocks(), on_progress=ProgressLine())
+    progress = ProgressLine()
+    workspace = Workspace(model=model, registry=installed_blocks(), on_progress=progress)
     workspace.access.hosts.update(checked(ToolSettings, "--allow-host", hosts=hosts or ()).hosts)
     workspace.access.public_blocks.update(public or ())
     if model:
         workspace.models.choice()  # a wrong --model is a bad command, not a failed run
     with asyncio.Runner() as runner:
         try:
-            yield Session(workspace, runner)
+            yield Session(workspace, runner, progress)
         finally:
             runner.run(workspace.close())
 
 
-async def _run_until_signal(engine: Engine) -> None:
+async def until_signal(work: Awaitable[ResultT], stop: Callable[[], object]) -> ResultT:
     loop = asyncio.get_running_loop()
     before = {
-        number: signal.signal(number, lambda *_: loop.call_soon_threadsafe(engine.stop))
+        number: signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
         for number in (signal.SIGINT, signal.SIGTERM)
     }
     try:
-        await engine.run()
+        return await work
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

@@ -27,6 +27,11 @@ def report(text: str, end: str = "\n") -> None:
     _write(sys.stderr, text + end)
 
 
+def warn(notices: list[str]) -> None:
+    for notice in notices:
+        report(f"warning: {notice}")
+
+
 def say_json(value: Any, *, one_line: bool = False) -> None:
     say(json.dumps(value, ensure_ascii=False, indent=None if one_line else 2))
 
@@ -40,19 +45,18 @@ def say_table(rows: list[list[str]]) -> None:
 
 
 class ProgressLine:
-    """A bar on a terminal. In a log, a line for each tenth of a download."""
+    """A bar on a terminal. In a log, a line for each tenth of a download, or of what is `always` shown."""
 
     def __init__(self) -> None:
         self._bar: Bar | None = None
         self._logged: tuple[str, int] | None = None
 
-    def __call__(self, progress: Progress) -> None:
+    def __call__(self, progress: Progress, *, always: bool = False) -> None:
         if sys.stderr.isatty():
             self._draw(progress)
-        elif (
-            progress.total > 10_000_000
-            and (mark := (progress.stage, 10 * progress.done // progress.total)) != self._logged
-        ):
+        elif (always or progress.total > 10_000_000) and (
+            mark := (progress.stage, 10 * progress.done // progress.total)
+        ) != self._logged:
             self._logged = mark
             report(f"{progress.stage}: {progress.amount}")
 

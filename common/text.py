@@ -13,3 +13,11 @@ def one_line(text: str, width: int = 80) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def decoded(content: bytes) -> str | None:
+    """None if it is not text."""
+    from charset_normalizer import from_bytes
+
+    found = from_bytes(content).best()
+    return None if found is None else str(found)

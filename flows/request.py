@@ -31,3 +31,7 @@ class Request:
     variables: Values = field(default_factory=dict)
     # What was attached to the message, each as {"name", "sha256", "size"}.
     files: list[Values] = field(default_factory=list)
+    # The run has a memory and documents of its own, which start empty, in place of the user's.
+    isolated: bool = False
+    # For an alias, or "" for the default, the model that this run uses in its place.
+    models: dict[str, str] = field(default_factory=dict)

@@ -4,13 +4,14 @@ import asyncio
 import importlib
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..settings.keys import checked_key, read_key
 from ..settings.store import EMBEDDED, ModelSettings, UserSettings
 from .chat import ChatRequest, ModelError, OnChunk, OnProgress, Reply, message
-from .choice import Choice, choose
+from .choice import Choice, choose, default_choice
 from .embedded.process import LocalServer
 from .embeddings import Embedder, calibrated, embedding_choice, local_embedder
 
@@ -39,16 +40,26 @@ class ModelPool:
     def names(self) -> list[str]:
         return [EMBEDDED, *self.settings.models]
 
-    def choice(self, alias: str = "") -> Choice:
-        return choose(alias, self.settings, self.override)
+    def choice(self, alias: str = "", instead: Mapping[str, str] | None = None) -> Choice:
+        """`instead` has what one run uses for an alias, or for "", each written as for --model."""
+        instead = instead or {}
+        if alias in instead:
+            return default_choice(self.settings, instead[alias])
+        return choose(alias, self.settings, instead.get("", self.override))
 
-    def runs_here(self, alias: str) -> bool:
+    def runs_here(self, alias: str, instead: Mapping[str, str] | None = None) -> bool:
         """The embedded model, or a GGUF file."""
-        settings = self.choice(alias).settings
+        settings = self.choice(alias, instead).settings
         return settings is None or bool(settings.gguf)
 
-    async def chat(self, alias: str, request: ChatRequest, on_chunk: OnChunk | None = None) -> Reply:
-        choice = self.choice(alias)
+    async def chat(
+        self,
+        alias: str,
+        request: ChatRequest,
+        on_chunk: OnChunk | None = None,
+        instead: Mapping[str, str] | None = None,
+    ) -> Reply:
+        choice = self.choice(alias, instead)
         reply = await (await self._endpoint(choice)).chat(request, on_chunk)
         return replace(reply, notices=[choice.notice]) if choice.notice else reply
 

@@ -17,6 +17,11 @@ from .events.counting import E_CTU
 from .events.latches import E_F_TRIG, E_R_TRIG, E_RS, E_SR
 from .events.routing import E_DEMUX, E_MERGE, E_PERMIT, E_REND, E_SELECT, E_SPLIT, E_SWITCH
 from .events.timers import E_CYCLE, E_DELAY
+from .lab.candidates import PickExamples, ReadRewrite
+from .lab.compare import CompareAnswers
+from .lab.rounds import Rounds
+from .lab.tidy_prompt import TidyPrompt
+from .lab.try_prompt import TryPrompt
 from .logic.branching import If, Switch
 from .logic.join import Join
 from .logic.python import Python
@@ -43,4 +48,5 @@ BLOCKS = [
     *(ForEach, StateMachine, Inputs, Outputs),
     *(E_SPLIT, E_MERGE, E_REND, E_SWITCH, E_PERMIT, E_SELECT, E_DEMUX),
     *(E_CTU, E_SR, E_RS, E_R_TRIG, E_F_TRIG, E_DELAY, E_CYCLE),
+    *(TidyPrompt, Rounds, TryPrompt, ReadRewrite, PickExamples, CompareAnswers),
 ]

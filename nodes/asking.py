@@ -55,11 +55,11 @@ async def ask(
 
     async def perform(effect: Effect) -> Values:
         pool, sent, notices = step.service(ModelPool), request, []
-        if images and pool.runs_here(model):
+        if images and pool.runs_here(model, step.request.models):
             notices = ["This model takes no images, so it was sent the text alone. Switch to one that does."]
         elif images:
             sent = await asyncio.to_thread(_with_images, request, images, step.service(Files))
-        reply = await pool.chat(model, sent, effect.stream)
+        reply = await pool.chat(model, sent, effect.stream, step.request.models)
         effect.tokens_in, effect.tokens_out = reply.tokens_in, reply.tokens_out
         return asdict(replace(reply, notices=reply.notices + notices))
 

@@ -23,6 +23,11 @@ def open_flow(reference: str) -> FlowFile:
     return FlowFile.open(path)
 
 
+def shipped(name: str) -> Flow:
+    """An example, whatever files of that name the working folder has."""
+    return FlowFile.open(examples()[name]).flow
+
+
 def is_example(file: FlowFile) -> bool:
     return file.path in examples().values()
 

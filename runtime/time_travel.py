@@ -247,7 +247,13 @@ async def _rehearsed(
         raise UserError(f"The run cannot be resumed: {rehearsal.error}")
     writer = workspace.journal.writer(resuming=script.record if script.mode == "resume" else None)
     return Engine(
-        network, request, services=workspace.services, listeners=[writer], gate=gate, script=script, pinned=pinned
+        network,
+        request,
+        services=workspace.services_for(request),
+        listeners=[writer],
+        gate=gate,
+        script=script,
+        pinned=pinned,
     )
 
 

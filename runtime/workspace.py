@@ -25,6 +25,7 @@ from ..tools.servers import Servers
 from ..tools.web import Web
 from .block_library import BlockLibrary
 from .conversation import Conversation
+from .isolation import IsolatedStores
 
 
 class Workspace:
@@ -49,11 +50,16 @@ class Workspace:
         self.library = BlockLibrary(self.home, self.registry)
         self.memory = MemoryStore(self.home / "memory.db")
         self.documents = DocumentStore(self.home / "documents.db")
+        self.isolated = IsolatedStores(self.home / "isolated")
         self.journal = Journal(self.home / "journal.db")
 
     @property
     def services(self) -> list[object]:
         return [self.models, self.memory, self.documents, self.journal.files, self.servers, Web(self.access)]
+
+    def services_for(self, request: Request) -> list[object]:
+        """A step gets the first service of the kind that it asks for."""
+        return [*self.isolated.of(request), *self.services] if request.isolated else self.services
 
     def reload_settings(self) -> None:
         self.models.settings = self.settings_file.load()
@@ -77,7 +83,8 @@ class Workspace:
         """A journaled run, ready to start. A flow with errors, or inputs that do not fit it, is refused here."""
         network = Network(flow, self.registry)
         listeners = [self.journal.writer(), *listeners]
-        return Engine(network, request, services=self.services, listeners=listeners, gate=gate, pinned=pinned)
+        services = self.services_for(request)
+        return Engine(network, request, services=services, listeners=listeners, gate=gate, pinned=pinned)
 
     async def import_memory(self, user: str, path: Path) -> str:
         """Says what was added. The facts get their embeddings now, so that no question waits for them."""
@@ -98,4 +105,5 @@ class Workspace:
         await self.servers.close()
         self.memory.close()
         self.documents.close()
+        self.isolated.close()
         self.journal.close()

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING
 
 from ...common.errors import UserError
 from ..document import Flow
-from ..events import ScopeOpened
+from ..environment import Environment
+from ..events import Outcome, ScopeOpened
 from ..network import FirstEvent, Network
 from ..own_types import MAX_DEPTH
+from ..request import Request
 from ..values import Values
 from .scope import FlowResult, Scope
 
@@ -32,6 +34,22 @@ async def run_composite(step: "Step", name: str, index: int, inputs: Values) -> 
     return (await _awaited(step, scope, label, [("", next(iter(node.carried_in)), inputs)])).results
 
 
+async def run_block(step: "Step", flow: Flow, index: int, inputs: Values, request: Request) -> Outcome:
+    network, label = step.engine.top.network.of_child(flow), f"[{index}]"
+    (node,) = network.nodes.values()
+    scope = _opened(step, network, label, f"{step.path}{label}/")
+    scope.request = request
+    step.engine.emit(ScopeOpened(step.number, step.path + label, flow))
+    first = (node.name, next(iter(node.carried_in)), inputs)
+    try:
+        await _awaited(step, scope, label, [first], Environment(request.environment))
+    except UserError:
+        if scope.last_step is None or scope.last_step.effects.failed:
+            raise
+    assert scope.last_step is not None
+    return scope.last_step.outcome
+
+
 def _opened(step: "Step", network: Network, label: str, prefix: str) -> Scope:
     if step.ended:
         raise UserError("The step has ended.")
@@ -40,15 +58,17 @@ def _opened(step: "Step", network: Network, label: str, prefix: str) -> Scope:
     if step.path.count("/") >= MAX_DEPTH:
         raise UserError(f"Child flows nest more than {MAX_DEPTH} levels deep.")
     ended = asyncio.get_running_loop().create_future()
-    return Scope(network, prefix, step.engine.top.directory, step, ended, entered_by=step.number)
+    return Scope(network, prefix, step.engine.top.directory, step, ended, entered_by=step.number, request=step.request)
 
 
-async def _awaited(step: "Step", scope: Scope, label: str, first_events: list[FirstEvent]) -> FlowResult:
+async def _awaited(
+    step: "Step", scope: Scope, label: str, first_events: list[FirstEvent], environment: Environment | None = None
+) -> FlowResult:
     engine, children = step.engine, step.instance.children
     assert scope.ended is not None
     children[label] = scope
     step.scopes.append(scope)
-    engine.enter(scope, first_events, step.passed_on())
+    engine.enter(scope, first_events, environment or step.passed_on())
     try:
         return await scope.ended
     finally:

@@ -58,6 +58,7 @@ class Effects:
         self._reserved = {effect.start.position for effect in self._past.effects}
         self._next_position = 0
         self.in_flight = 0
+        self.failed = False
 
     async def run(self, kind: str, request: Values, perform: Callable[[Effect], Awaitable[Any]], streams: bool) -> Any:
         request = copied(request)
@@ -75,6 +76,7 @@ class Effects:
             try:
                 result = copied(await perform(effect))
             except Exception as error:
+                self.failed = True
                 self._end(position, None, describe(error))
                 raise UserError(describe(error)) from error
             return self._end(position, result, None, effect.tokens_in, effect.tokens_out)
@@ -96,6 +98,7 @@ class Effects:
         self._engine.budget.model_calls += recorded.start.kind == MODEL_CALL
         self._engine.budget.tokens += recorded.tokens
         if end.error is not None:
+            self.failed = True
             raise UserError(end.error)
         return copied(end.result)
 

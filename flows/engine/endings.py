@@ -15,4 +15,5 @@ def unreached_exit(scope: Scope) -> Failure | None:
     if scope.dead_end:
         block, event = scope.dead_end
         return Failure(block, f"{opening} the event {block}.{event} has no wire.")
-    return Failure(scope.last_block, f"{opening} '{scope.last_block}' fired no event.")
+    last = scope.last_step and scope.last_step.path
+    return Failure(last, f"{opening} '{last}' fired no event.")

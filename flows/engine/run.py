@@ -228,7 +228,7 @@ class Engine:
         home = instance.home
         now = self.clock.read() if at is None else at
         self._close(step, outcome, now)
-        home.last_block = instance.path
+        home.last_step = step
         if outcome.error is not None and not instance.node.routes.get(ERROR):
             self.queues.release(instance)
             self._fail_scope(step, Failure(instance.path, outcome.error))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ..network import Network
+from ..request import Request
 from ..values import Values
 from .instance import Instance
 from .walls import Shell, Wall, WayOut
@@ -42,7 +43,9 @@ class Scope:
     results: Values = field(default_factory=dict)
     reached_exit: bool = False
     dead_end: tuple[str, str] | None = None
-    last_block: str | None = None
+    last_step: "Step | None" = None
+    # Of a child flow that is given a message and a history of its own.
+    request: Request | None = None
 
     def __post_init__(self) -> None:
         # A body does not end by itself, so it is counted with the nearest scope that does.

@@ -53,7 +53,7 @@ class Step:
     @property
     def request(self) -> Request:
         """The run's message, user and conversation so far."""
-        return self.engine.request
+        return self.instance.home.request or self.engine.request
 
     @property
     def environment(self) -> Values:
@@ -158,6 +158,12 @@ class Step:
     def random(self) -> float:
         return self.effects.run_at_once("random", {}, random.random)
 
+    def spent(self) -> tuple[int, int]:
+        """The run's model calls and tokens so far."""
+        budget = self.engine.budget
+        calls, tokens = self.effects.run_at_once("spending", {}, lambda: [budget.model_calls, budget.tokens])
+        return calls, tokens
+
     async def run_flow(
         self,
         flow: Flow,
@@ -173,6 +179,10 @@ class Step:
     async def run_composite(self, name: str, index: int, inputs: Values) -> Values:
         """Run a fresh composite from its first event, at the path `<this block>[index]`, and give its outputs."""
         return await children.run_composite(self, name, index, copied(inputs))
+
+    async def run_block(self, flow: Flow, index: int, inputs: Values, request: Request) -> Outcome:
+        """One step of a flow's only block, in the request's environment. It raises only if an effect failed."""
+        return await children.run_block(self, flow, index, copied(inputs), request)
 
     def passed_on(self) -> Environment:
         added = self.outcome.added

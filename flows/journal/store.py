@@ -37,6 +37,10 @@ Row = dict[str, Any]
 Unpack = Callable[[str], Any]
 
 
+class NoSuchRunError(UserError):
+    pass
+
+
 class Journal:
     def __init__(self, path: Path) -> None:
         self._store = Store(path, "the run journal", MIGRATIONS)
@@ -167,7 +171,7 @@ def _find(database: Database, run: str) -> Row:
         start = well_formed(run).strip().lower()
         rows = list(database.query("SELECT * FROM runs WHERE id >= ? AND id < ? LIMIT 2", [start, start + "~"]))
     if not rows or not run.strip():
-        raise UserError(f"There is no run '{run}'. `promptblocks runs` lists the recorded ones.")
+        raise NoSuchRunError(f"There is no run '{run}'. `promptblocks runs` lists the recorded ones.")
     if len(rows) > 1:
         raise UserError(f"More than one run starts with '{run}'. Give more of its id.")
     return rows[0]

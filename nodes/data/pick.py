@@ -77,6 +77,10 @@ class Pick(Block[PickSettings]):
         step.fire("Output")
 
 
+def value_at(value: Any, path: str) -> Any:
+    return _at(value, _parts(path))
+
+
 def _at(value: Any, parts: list[Part]) -> Any:
     for done, part in enumerate(parts, 1):
         if not isinstance(value, dict if isinstance(part, str) else list):

@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 
 from ...common.errors import UserError
-from ...common.text import one_line, well_formed
+from ...common.text import decoded, one_line, well_formed
 
 MAX_PAGES, MAX_TEXT_LENGTH = 5000, 10_000_000
 Page = tuple[int | None, str]
@@ -20,11 +20,9 @@ def pages_of(name: str, content: bytes) -> list[Page]:
 
 
 def _text(name: str, content: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    if content.startswith(b"PK\x03\x04") or (found := from_bytes(content).best()) is None:
+    if content.startswith(b"PK\x03\x04") or (text := decoded(content)) is None:
         raise UserError(f"{name} is not a text, Markdown or PDF file. Save it as one of those.")
-    _require_short(name, len(text := str(found)))
+    _require_short(name, len(text))
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -1,0 +1,132 @@
+from typing import Annotated
+
+import typer
+
+from ..common.errors import UserError
+from ..common.text import one_line
+from ..lab.evaluation import Evaluation, Variant, score_text
+from ..lab.feed import read_for
+from ..lab.metrics import KINDS, Metric
+from ..lab.rows import RowOptions
+from ..lab.variants import on_each_model, varied
+from ..runtime.library import open_flow
+from ..runtime.prices import cost_text
+from .options import (
+    AllowHosts,
+    AllowPublic,
+    AsJson,
+    Attached,
+    Concurrency,
+    DatasetArgument,
+    ExpectedColumn,
+    FlowArgument,
+    MessageColumn,
+    Restart,
+    User,
+    pairs,
+)
+from .row_progress import row_progress
+from .session import EXIT_RUN_FAILED, session, until_signal
+from .terminal import report, say, say_json, say_table, warn
+
+_KINDS = ", ".join(f"{kind}{argument and ':'}{argument}" for kind, argument in KINDS.items())
+_MAX_LISTED = 10
+Several = list[str] | None
+
+
+def evaluate(
+    flow: FlowArgument,
+    dataset: DatasetArgument,
+    metrics: Annotated[Several, typer.Option("--metric", metavar="[COLUMN=]KIND", help=f"One of {_KINDS}.")] = None,
+    min_score: Annotated[str | None, typer.Option(metavar="0.9", help="Fail if any variant scores less.")] = None,
+    models: Annotated[
+        Several, typer.Option("--model", metavar="M", help="The default model. Repeat to compare.")
+    ] = None,
+    against: Annotated[Several, typer.Option(metavar="FLOW", help="Another flow to compare.")] = None,
+    vary: Annotated[Several, typer.Option(metavar="BLOCK.SETTING=VALUE", help="Compare with this changed.")] = None,
+    judge_model: Annotated[str, typer.Option(metavar="M", help="The model of the metric `judge`.")] = "",
+    message_column: MessageColumn = None,
+    expected_column: ExpectedColumn = None,
+    concurrency: Concurrency = None,
+    restart: Restart = False,
+    attached: Attached = None,
+    user: User = None,
+    hosts: AllowHosts = None,
+    public: AllowPublic = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a flow on a dataset, alone or beside other prompts, flows and models."""
+    document, least, models = open_flow(flow).flow, _share(min_score), models or []
+    with session(models[0] if models else None, hosts, public) as terminal:
+        workspace, registry = terminal.workspace, terminal.workspace.registry
+        named = [text.partition(":")[0].rpartition("=")[0] for text in metrics or ()]
+        table = read_for(dataset, document, registry, message_column, expected_column, *named)
+        variants = [Variant(flow, document), *(Variant(other, open_flow(other).flow) for other in against or ())]
+        variants += [varied(workspace, document, *pairs([text], "--vary").popitem()) for text in vary or ()]
+        work = Evaluation(
+            *(workspace, on_each_model(variants, models if len(models) > 1 else ()), table),
+            [Metric.parse(text, table, registry, expected_column) for text in metrics or ["exact"]],
+            RowOptions(user, message_column, concurrency, workspace.journal.files.attach(attached or ()), restart),
+            judge_model,
+        )
+        warn(table.notices)
+        terminal.warn_of_problems(document)
+        with row_progress(work.total, work.resumed, terminal.progress) as advance:
+            terminal.wait(until_signal(work.run(advance), work.stop))
+    if as_json:
+        say_json(work.to_json())
+    else:
+        _show(work)
+    if faults := _faults(work, least):
+        report("\n".join(faults))
+        raise typer.Exit(EXIT_RUN_FAILED)
+
+
+def _share(text: str | None) -> float | None:
+    if text is None:
+        return None
+    try:
+        number = float(text.strip().removesuffix("%").replace(",", "."))
+    except ValueError:
+        number = -1
+    if not 0 <= number <= 100:
+        raise UserError(f"--min-score takes a share such as 0.9, or 90%, and not '{text}'.")
+    return number / 100 if "%" in text or number > 1 else number
+
+
+def _faults(work: Evaluation, least: float | None) -> list[str]:
+    if work.done < work.total:
+        return [f"Stopped after {work.done:,} of {work.total:,} runs. Start it again to go on."]
+    faults = []
+    for column in work.columns:
+        totals, title = column.totals(), column.variant.title
+        if totals["failed"] == len(column.cells):
+            faults.append(f"error: every run of {title} failed. {column.cells[0].note}")
+        elif least is not None and totals["score"] < least - 1e-9:
+            faults.append(f"{title} scored {totals['score']:.1%}, which is below {least:.1%}.")
+    return faults
+
+
+def _show(work: Evaluation) -> None:
+    for column in work.columns:
+        wrong = [(index, cell) for index, cell in sorted(column.cells.items()) if cell.right is False]
+        lines = [["ROW", "RUN", "MESSAGE", "EXPECTED", "GOT"]]
+        for index, cell in wrong[:_MAX_LISTED]:
+            metric, mark = next(pair for pair in zip(work.metrics, cell.marks, strict=True) if pair[1].right is False)
+            texts = (cell.run.message, metric.expected(work.dataset.rows[index]))
+            got = one_line(f"{one_line(mark.got, 40)} {cell.note}", 120)
+            lines.append([str(index + 1), cell.run.run[:8], *(one_line(text, 36) for text in texts), got])
+        if wrong:
+            say(f"Wrong in {column.variant.title}" + f", the first {_MAX_LISTED}" * (len(wrong) > _MAX_LISTED) + ":")
+            say_table([*lines, [""] * len(lines[0])])
+        if matrix := work.confusion(column):
+            answers = list(next(iter(matrix.values())))
+            counts = ([label, *(str(count or ".") for count in row.values())] for label, row in matrix.items())
+            say_table([["EXPECTED \\ GOT", *answers], *counts, [""] * (len(answers) + 1)])
+    lines = [["VARIANT", "SCORE (95%)", "RIGHT", "UNSCORED", "FAILED", "TOKENS", "COST", "A ROW"]]
+    for column in work.columns:
+        totals = column.totals()
+        scores = [column.variant.title, score_text(totals), f"{totals['right']} of {totals['scored']}"]
+        counts = [f"{totals[key]:,}" for key in ("unscored", "failed", "tokens")]
+        lines.append([*scores, *counts, cost_text(totals["cost"]), f"{totals['seconds_a_row']:.2f} s"])
+    say_table(lines)

@@ -1,0 +1,1 @@
+"""Datasets, batches, evaluation, and the generating and improving of prompts."""

@@ -1,0 +1,51 @@
+"""Finds the block that the lab works on, and changes it."""
+
+from ..common.errors import UserError
+from ..flows.block import AnyBlock
+from ..flows.document import Flow
+from ..flows.own_types import home_of, inner_type
+from ..flows.registry import Registry
+from ..flows.values import Values
+from ..nodes.lab.subject import Subject, prompt_settings
+from ..runtime.time_travel import with_setting
+from ..runtime.workspace import Workspace
+
+
+def paths_in(flow: Flow) -> dict[str, str]:
+    """Each block's type, by its path. A composite that is used twice is entered once."""
+    found, pending, entered = {}, [("", flow.blocks)], set[str]()
+    for prefix, blocks in pending:
+        for name, spec in blocks.items():
+            found[prefix + name] = spec.type
+            if (inner := inner_type(flow, spec)) and inner not in entered:
+                entered.add(inner)
+                pending.append((f"{prefix}{name}/", flow.types[inner].blocks))
+    return found
+
+
+def model_blocks(flow: Flow, registry: Registry) -> list[str]:
+    kinds = {path: registry.class_of(flow, name) for path, name in paths_in(flow).items()}
+    return [path for path, kind in kinds.items() if kind and prompt_settings(kind)]
+
+
+def only_model_block(flow: Flow, registry: Registry) -> str:
+    if len(paths := model_blocks(flow, registry)) != 1:
+        raise UserError(f"Choose a block with --block: {', '.join(paths)}." if paths else "The flow asks no model.")
+    return paths[0]
+
+
+def block_at(flow: Flow, registry: Registry, path: str) -> AnyBlock:
+    built = registry.build(*home_of(flow, path))
+    if built.block is None or built.faults:
+        raise UserError(f"{path}: {built.faults[0]}")
+    return built.block
+
+
+def subject_at(workspace: Workspace, flow: Flow, path: str, setting: str | None = None) -> Subject:
+    return Subject.of(block_at(flow, workspace.registry, path), setting)
+
+
+def with_settings(workspace: Workspace, flow: Flow, path: str, settings: Values) -> Flow:
+    for name, value in settings.items():
+        flow = with_setting(workspace, flow, path, name, value)
+    return flow

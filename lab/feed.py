@@ -1,0 +1,74 @@
+"""Which columns of a dataset give a flow its message and its inputs, and the row that a recorded run makes."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..common.errors import UserError
+from ..flows.block import InputField
+from ..flows.document import Flow
+from ..flows.network import input_fields
+from ..flows.record import RunRecord
+from ..flows.registry import Registry
+from ..flows.values import Values, as_text, from_typed
+from .dataset.files import read_dataset
+from .dataset.table import EXPECTED_NAMES, MESSAGE_NAMES, Dataset, column_key, is_blank
+
+
+@dataclass(frozen=True)
+class Feed:
+    message: str | None
+    fields: dict[str, InputField]
+
+    @classmethod
+    def of(
+        cls, dataset: Dataset, flow: Flow, registry: Registry, message: str | None, taken: Collection[str] = ()
+    ) -> "Feed":
+        """`taken` are the columns of expectations."""
+        if not dataset.rows:
+            raise UserError(f"{dataset.name} has no rows under its header: {', '.join(dataset.columns)}.")
+        fields = {}
+        for entry in input_fields(flow, registry):
+            if column := dataset.column(entry.name):
+                fields[column] = entry
+            elif entry.required and entry.default is None:
+                raise UserError(f"{dataset.name} has no column for the flow's required input '{entry.name}'.")
+        if message:
+            return cls(dataset.required_column(message), fields)
+        free = Dataset([name for name in dataset.columns if name not in (*fields, *taken)])
+        found = dataset.column(MESSAGE_NAMES[0]) or free.column(*MESSAGE_NAMES)
+        others = [name for name in free.columns if column_key(name) not in EXPECTED_NAMES]
+        if found is None and not fields:
+            # One line with no known name is far more likely a first message than a header.
+            hint = "Name it `message`" if len(others) > 1 else "Put `message` above it as its header"
+            raise UserError(
+                f"Cannot tell which column of {dataset.name} is the message. Its header has: "
+                f"{', '.join(dataset.columns[:20])}. {hint}, or choose it with --message-column."
+            )
+        return cls(found, fields)
+
+    def message_of(self, row: Values) -> str:
+        value = row.get(self.message) if self.message else None
+        return "" if value is None else as_text(value)
+
+    def inputs_of(self, row: Values) -> Values:
+        """A blank cell leaves the field its default."""
+        return {
+            entry.name: from_typed(value, entry.type, f"The column '{column}'") if isinstance(value, str) else value
+            for column, entry in self.fields.items()
+            if not is_blank(value := row.get(column))
+        }
+
+
+def read_for(path: Path, flow: Flow, registry: Registry, *columns: str | None) -> Dataset:
+    return read_dataset(path, [*(entry.name for entry in input_fields(flow, registry)), *filter(None, columns)])
+
+
+def add_run(dataset: Dataset, record: RunRecord, expected: str | None = None) -> None:
+    """Unless it is given, what the run answered becomes what is expected."""
+    request, end = record.start.request, record.end
+    if expected is None:
+        expected = (end.output or as_text(end.results or "")) if end and end.status == "done" else ""
+    free = Dataset([name for name in dataset.columns if name not in request.inputs])
+    message, wanted = (free.column(*names) or names[0] for names in (MESSAGE_NAMES, EXPECTED_NAMES))
+    dataset.add({message: request.message, **request.inputs, wanted: expected})

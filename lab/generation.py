@@ -1,0 +1,61 @@
+"""Runs the generator, and puts what it wrote into a block."""
+
+from dataclasses import dataclass, field, replace
+
+from ..common.errors import UserError
+from ..flows import edits
+from ..flows.document import Flow, Wire
+from ..flows.engine.run import Engine
+from ..flows.own_types import resolved
+from ..flows.record import RunRecord
+from ..flows.templates import placeholders, variables
+from ..flows.values import as_text
+from ..nodes.chat.interface import InputMessage
+from ..runtime.library import shipped
+from ..runtime.workspace import Workspace
+from .applying import subject_at, with_settings
+
+
+@dataclass(frozen=True)
+class Generated:
+    prompt: str = ""
+    variables: list[str] = field(default_factory=list)
+    opening_statement: str = ""
+    error: str = ""
+
+    @classmethod
+    def of(cls, record: RunRecord) -> "Generated":
+        run = record.summary()
+        prompt, opening, error = (as_text(run.results.get(n) or "") for n in ("prompt", "opening_statement", "error"))
+        if run.status != "done":
+            error = str(run.error or f"The run is {run.status}.")
+        return cls(prompt, variables(prompt), opening.strip(), error)
+
+
+def generator(workspace: Workspace, task: str, *, with_variables: bool, flow: Flow | None = None) -> Engine:
+    if not task.strip():
+        raise UserError("Describe the task that the prompt is for.")
+    request = workspace.conversation().request(task.strip(), {"variables": with_variables})
+    return workspace.prepare(flow or shipped("generate"), replace(request, isolated=True))
+
+
+def with_generated(workspace: Workspace, flow: Flow, path: str, generated: Generated) -> Flow:
+    """What fed the old prompt still does. Each new variable becomes a field of the chat, where there is one."""
+    subject = subject_at(workspace, flow, path)
+    others = [text for name, text in subject.settings.items() if name != subject.setting and isinstance(text, str)]
+    known = placeholders(subject.prompt, *others, "{{InMessage}}")
+    lost = [name for name in placeholders(subject.prompt) if name not in placeholders(generated.prompt, *others)]
+    prompt = "\n".join([generated.prompt, *(f"{{{{{name}}}}}" for name in lost)])
+    flow = with_settings(workspace, flow, path, subject.changes(prompt))
+    if generated.opening_statement:
+        flow = flow.changed(opening_statement=generated.opening_statement)
+    entries = [name for name, spec in flow.blocks.items() if spec.type == InputMessage.__name__]
+    if len(entries) != 1 or path not in flow.blocks:
+        return flow
+    for name in (name for name in generated.variables if name not in known):
+        entry = resolved(flow, flow.blocks[entries[0]])
+        if name not in workspace.registry.build(flow, entries[0]).pins.names("data", "out"):
+            fields = [*entry.settings.get("fields", ()), {"name": name, "default": ""}]
+            flow = with_settings(workspace, flow, entries[0], {"fields": fields})
+        flow = edits.connect(flow, "data", Wire(entries[0], name, path, name))
+    return flow

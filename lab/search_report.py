@@ -1,0 +1,56 @@
+"""What a run of the optimiser has found, read from its record."""
+
+from dataclasses import dataclass
+
+from ..common.errors import UserError
+from ..flows.events import Outcome
+from ..flows.record import RunRecord, RunSummary
+from ..flows.values import Values
+from .evaluation import wilson
+
+
+@dataclass(frozen=True)
+class SearchReport:
+    run: RunSummary
+    records: list[Values]
+
+    @classmethod
+    def of(cls, record: RunRecord) -> "SearchReport":
+        if not is_search(record):
+            raise UserError(f"Run {record.id[:8]} is of '{record.start.flow.name}', and is no optimisation.")
+        return cls(record.summary(), [found for step in record.steps if (found := cls.round_in(step.outcome))])
+
+    @staticmethod
+    def round_in(outcome: Outcome) -> Values | None:
+        record = outcome.outputs.get("Record") if "Report" in outcome.fired else None
+        return record if isinstance(record, dict) else None
+
+    @property
+    def rounds(self) -> list[Values]:
+        return [record for record in self.records if record["kind"] != "unseen"]
+
+    @property
+    def best(self) -> Values | None:
+        return next((record for record in reversed(self.rounds) if record["won"]), None)
+
+    def to_json(self) -> Values:
+        best, unseen = self.best or {}, next((r for r in self.records if r["kind"] == "unseen"), None)
+        return {
+            **{key: value for key, value in self.run.to_json().items() if key in ("run", "status", "error", "tokens")},
+            **{key: best.get(key) for key in ("prompt", "examples", "settings")},
+            "best_round": best.get("round"),
+            "calls": sum(record["calls"] for record in self.records),
+            "unseen": unseen
+            and {
+                "rows": unseen["asked"],
+                "before": unseen["best_right"] / unseen["asked"],
+                "after": unseen["right"] / unseen["asked"],
+                "interval": wilson(unseen["right"], unseen["asked"]),
+                "answers": unseen["answers"],
+            },
+            "rounds": self.rounds,
+        }
+
+
+def is_search(record: RunRecord) -> bool:
+    return any(spec.type == "Rounds" for spec in record.start.flow.blocks.values())

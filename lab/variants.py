@@ -1,0 +1,31 @@
+"""The columns of an evaluation."""
+
+from collections.abc import Sequence
+
+from ..common.errors import UserError, suggest
+from ..common.text import one_line
+from ..flows.document import Flow
+from ..flows.own_types import home_of
+from ..flows.values import like
+from ..runtime.time_travel import with_setting
+from ..runtime.workspace import Workspace
+from .evaluation import Variant
+
+
+def varied(workspace: Workspace, flow: Flow, target: str, text: str) -> Variant:
+    """The flow with `BLOCK.SETTING` changed."""
+    path, _, name = target.partition(".")
+    block = workspace.registry.build(*home_of(flow, path)).block
+    settings = block.settings.model_dump() if block else {}
+    if name not in settings:
+        raise UserError(f"Cannot vary {target}: '{path}' has no setting '{name}'.{suggest(name, settings)}")
+    changed = with_setting(workspace, flow, path, name, like(settings[name], text, target))
+    return Variant(f"{target}: {one_line(text, 40)}", changed)
+
+
+def on_each_model(variants: Sequence[Variant], models: Sequence[str]) -> list[Variant]:
+    return [
+        Variant(f"{variant.title} on {model}" if len(variants) > 1 else model, variant.flow, model)
+        for variant in variants
+        for model in models
+    ] or list(variants)

@@ -1,0 +1,72 @@
+"""Which questions score a candidate, which may become its examples, and which the search never sees."""
+
+from collections import Counter
+from dataclasses import dataclass
+from random import Random
+
+from ...common.errors import UserError
+from .marking import plain
+from .values import Question
+
+MAX_QUESTIONS = 2000
+_MAX_UNSEEN, _MAX_LABEL_LENGTH = 200, 80
+# Fewer would leave too few in each part to say anything.
+_LEAST_TO_SPLIT = 12
+
+
+@dataclass(frozen=True)
+class Split:
+    by_labels: bool
+    asked: list[Question]
+    sample: int
+    pool: list[Question]
+    unseen: list[Question]
+    labels: list[str]
+
+    def drawn(self, order: Random) -> list[Question]:
+        """Labels score every round on the same questions, so that the scores can be compared."""
+        return self.asked if self.by_labels else order.sample(self.asked, self.sample)
+
+
+def split(
+    questions: list[Question], unseen: list[Question], by: str, sample: int | None, share: float, seed: int
+) -> Split:
+    if max(len(questions), len(unseen)) > MAX_QUESTIONS:
+        raise UserError(f"The optimiser takes at most {MAX_QUESTIONS:,} questions.")
+    unseen = list({question.key: question for question in unseen if question.expected}.values())
+    kept_back = {question.key for question in unseen}
+    questions = list({question.key: question for question in questions if question.key not in kept_back}.values())
+    labelled = [question for question in questions if question.expected]
+    labels = list(dict.fromkeys(question.expected for question in (*labelled, *unseen)))
+    if not questions:
+        raise UserError("There are no questions to try a prompt on." + " All are among the unseen." * bool(unseen))
+    if by == "labels" and not labelled:
+        raise UserError("No question has an expected answer, so there are no labels to score by.")
+    if by == "judge" or (by == "auto" and not _are_labels(labelled, len(questions))):
+        return Split(False, questions, min(sample or 3, len(questions)), [], unseen, labels)
+    rows = _evenly_mixed(labelled, Random(seed))
+    if len(rows) < _LEAST_TO_SPLIT:
+        return Split(True, rows, len(rows), [], unseen, labels)
+    if not unseen:
+        count = min(round(share * len(rows)), _MAX_UNSEEN)
+        unseen, rows = rows[:count], rows[count:]
+    count = min(sample or 30, (len(rows) + 1) // 2)
+    return Split(True, rows[:count], count, rows[count:], unseen, labels)
+
+
+def _are_labels(labelled: list[Question], total: int) -> bool:
+    """A long answer is a model of a good one, or shows a format, and no reply would equal it."""
+    texts = [question.expected for question in labelled]
+    short = [text for text in texts if text.startswith("{") or (len(text) <= _MAX_LABEL_LENGTH and "\n" not in text)]
+    return len(short) >= max(0.9 * len(texts), min(total / 2, _LEAST_TO_SPLIT))
+
+
+def _evenly_mixed(questions: list[Question], order: Random) -> list[Question]:
+    """Any stretch of the result has each label in about its share of the whole."""
+    totals, seen = Counter(plain(question.expected) for question in questions), Counter[str]()
+
+    def place(question: Question) -> float:
+        seen[label := plain(question.expected)] += 1
+        return (seen[label] - order.random()) / totals[label]
+
+    return sorted(order.sample(questions, len(questions)), key=place)

@@ -1,0 +1,83 @@
+import asyncio
+from dataclasses import replace
+
+from pydantic import Field
+
+from ...common.errors import UserError
+from ...common.text import one_line
+from ...flows.block import Block, BlockSettings
+from ...flows.document import BlockSpec, Flow
+from ...flows.engine.step import Step
+from ...flows.pins import DataPin, Pins, events
+from ..prompting import OUT_MESSAGE
+from . import FAMILY
+from .marking import is_right
+from .subject import answer_of, prompt_settings
+from .trial import Trial
+from .values import Answer, Candidate
+
+_BLOCK = "answer"
+_MAX_SHOWN_LENGTH = 1500
+
+
+class TryPromptSettings(BlockSettings):
+    concurrency: int = Field(default=8, ge=1, le=500, description="How many questions may be under way at once.")
+    shown: int = Field(default=3, ge=1, le=100, description="How many answers OutMessage shows, wrong ones first.")
+
+
+class TryPrompt(Block[TryPromptSettings]):
+    """Gives a candidate's prompt to the block that is being improved, and asks it a trial's questions.
+
+    Each question is a step inside this one. One that the candidate has answered before is not asked again. A reply
+    that the block cannot read is a wrong answer; a call that fails is a failure of this block.
+    """
+
+    Settings = TryPromptSettings
+    family = FAMILY
+    icon = "test-tube"
+    can_fail = True
+
+    def interface(self) -> Pins:
+        inputs = (DataPin("Trial", "json", needed=True), DataPin("Candidate", "json", needed=True))
+        return Pins(events("Invoke"), events("Output"), inputs, (DataPin("Answered", "json"), DataPin(OUT_MESSAGE)))
+
+    async def handle(self, step: Step) -> None:
+        trial, candidate = Trial.on(step, "Trial"), Candidate.on(step, "Candidate")
+        settings = trial.subject.settings | trial.subject.changes(candidate.prompt, candidate.examples)
+        flow = Flow(name="Candidate", blocks={_BLOCK: BlockSpec(type=trial.subject.type, settings=settings)})
+        block = step.engine.top.network.registry.build(flow, _BLOCK).block
+        if block is None or not prompt_settings(type(block)):
+            raise UserError(f"'{trial.subject.type}' is not a type of block that asks a model.")
+        answers: dict[str, Answer] = {}
+        pending = ((n, question) for n, question in enumerate(trial.questions) if question.key not in candidate.answers)
+
+        async def work() -> None:
+            for index, question in pending:
+                context = question.model_dump(include={"message", "history", "environment"})
+                outcome = await step.run_block(flow, index, question.inputs, replace(step.request, **context))
+                text, right = "" if outcome.error else answer_of(block, outcome), None
+                if trial.metric:
+                    right = not outcome.error and is_right(trial.metric, text, question.expected, trial.labels)
+                answers[question.key] = Answer(text=text, right=right, error=outcome.error or "")
+
+        workers = [asyncio.ensure_future(work()) for _ in range(self.settings.concurrency)]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+        candidate = candidate.but(answers=candidate.answers | dict(sorted(answers.items())))
+        step.set("Answered", candidate.to_json())
+        step.set(OUT_MESSAGE, self._sample(trial, candidate))
+        step.fire("Output")
+
+    def _sample(self, trial: Trial, candidate: Candidate) -> str:
+        # Labelled rounds all have the same questions, so each starts further on, to show other mistakes.
+        start = trial.round * self.settings.shown % len(trial.questions)
+        turned = trial.questions[start:] + trial.questions[:start]
+        parts = []
+        for question in sorted(turned, key=lambda q: bool(candidate.answers[q.key].right))[: self.settings.shown]:
+            answer = candidate.answers[question.key]
+            texts = {"Question": question.text, "Answer": answer.error or answer.text, "Wanted": question.expected}
+            parts.append("\n".join(f"{name}: {one_line(t, _MAX_SHOWN_LENGTH)}" for name, t in texts.items() if t))
+        return "\n\n".join(parts)

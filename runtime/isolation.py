@@ -1,0 +1,34 @@
+"""The memory and documents of runs that must not see the user's, nor each other's."""
+
+import shutil
+from pathlib import Path
+
+from ..flows.request import Request
+from ..flows.values import digest
+from ..memory.documents import DocumentStore
+from ..memory.store import MemoryStore
+
+
+class IsolatedStores:
+    """They are on disk, so that a run which is resumed finds what it had stored. No file is made until it is used."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._open: dict[str, tuple[MemoryStore, DocumentStore]] = {}
+
+    def of(self, request: Request) -> tuple[MemoryStore, DocumentStore]:
+        folder = self._folder / digest(request.id)
+        if request.id not in self._open:
+            self._open[request.id] = (MemoryStore(folder / "memory.db"), DocumentStore(folder / "documents.db"))
+        return self._open[request.id]
+
+    def release(self, request: Request, *, delete: bool) -> None:
+        for store in self._open.pop(request.id, ()):
+            store.close()
+        if delete:
+            shutil.rmtree(self._folder / digest(request.id), ignore_errors=True)
+
+    def close(self) -> None:
+        while self._open:
+            for store in self._open.popitem()[1]:
+                store.close()
