@@ -4,13 +4,12 @@ import typer
 
 from ..common.errors import UserError
 from ..common.text import one_line
-from ..lab.evaluation import Evaluation, Variant, score_text
+from ..lab.evaluation import Evaluation, Variant, totals_text
 from ..lab.feed import read_for
 from ..lab.metrics import KINDS, Metric
 from ..lab.rows import RowOptions
 from ..lab.variants import on_each_model, varied
 from ..runtime.library import open_flow
-from ..runtime.prices import cost_text
 from .options import (
     AllowHosts,
     AllowPublic,
@@ -123,10 +122,5 @@ def _show(work: Evaluation) -> None:
             answers = list(next(iter(matrix.values())))
             counts = ([label, *(str(count or ".") for count in row.values())] for label, row in matrix.items())
             say_table([["EXPECTED \\ GOT", *answers], *counts, [""] * (len(answers) + 1)])
-    lines = [["VARIANT", "SCORE (95%)", "RIGHT", "UNSCORED", "FAILED", "TOKENS", "COST", "A ROW"]]
-    for column in work.columns:
-        totals = column.totals()
-        scores = [column.variant.title, score_text(totals), f"{totals['right']} of {totals['scored']}"]
-        counts = [f"{totals[key]:,}" for key in ("unscored", "failed", "tokens")]
-        lines.append([*scores, *counts, cost_text(totals["cost"]), f"{totals['seconds_a_row']:.2f} s"])
-    say_table(lines)
+    totals = [{"Variant": column.variant.title} | totals_text(column.totals()) for column in work.columns]
+    say_table([[heading.upper() for heading in totals[0]], *(list(row.values()) for row in totals)])

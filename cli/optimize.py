@@ -11,7 +11,7 @@ from ..lab.applying import only_model_block, with_settings
 from ..lab.feed import read_for
 from ..lab.optimisation import Goal, Optimisation, Plan
 from ..lab.rows import RowOptions
-from ..lab.search_report import SearchReport
+from ..lab.search_report import SearchReport, as_text_of
 from ..lab.task_file import TASK_BLOCK, read_task
 from ..runtime.library import open_flow
 from ..runtime.time_travel import load_run
@@ -131,6 +131,4 @@ def _show(found: SearchReport, as_json: bool) -> None:
 
 
 def _say_prompt(record: Values) -> None:
-    say(record["prompt"])
-    for example in record["examples"]:
-        say(f"\nExample: {example['question']}\nAnswer: {example['answer']}")
+    say(as_text_of(record))

@@ -40,6 +40,10 @@ class Batch:
         self.results: dict[int, RunSummary] = {}
 
     @property
+    def done(self) -> int:
+        return len(self.results)
+
+    @property
     def succeeded(self) -> bool:
         return sum(run.status == "done" for run in self.results.values()) == self.total
 

@@ -14,7 +14,7 @@ from ..flows.record import RunRecord, RunSummary
 from ..flows.values import Values
 from ..models.choice import default_choice, describe_model
 from ..nodes.lab.marking import plain
-from ..runtime.prices import cost_of
+from ..runtime.prices import cost_of, cost_text
 from ..runtime.workspace import Workspace
 from .dataset.table import Dataset
 from .feed import Feed
@@ -39,6 +39,7 @@ class Variant:
 class Cell:
     run: RunSummary
     marks: list[Mark]
+    cost: float | None
 
     @property
     def right(self) -> bool | None:
@@ -60,7 +61,7 @@ class Column:
 
     def totals(self) -> Values:
         cells = list(self.cells.values())
-        marks, costs = Counter(cell.right for cell in cells), [cost_of(cell.run) for cell in cells]
+        marks, costs = Counter(cell.right for cell in cells), [cell.cost for cell in cells]
         right, scored = marks[True], marks[True] + marks[False]
         return {
             "score": right / scored if scored else None,
@@ -167,7 +168,7 @@ class Evaluation:
             record = await self._rows.fed(column.variant.flow, column.feed, row, [number, index], models)
             marks = [await self._mark(m, record, row, [number, index, at]) for at, m in enumerate(self.metrics)]
             if not self._rows.stopped:
-                column.cells[index] = Cell(record.summary(), marks)
+                column.cells[index] = Cell(run := record.summary(), marks, cost_of(run))
                 on_row()
 
         await self._rows.each(range(len(self.dataset.rows)), score, models)
@@ -194,6 +195,16 @@ def score_text(totals: Values) -> str:
         return "unscored"
     low, high = totals["interval"]
     return f"{totals['score']:.0%} ({low:.0%} to {high:.0%})"
+
+
+def totals_text(totals: Values) -> dict[str, str]:
+    return {
+        "Score (95%)": score_text(totals),
+        "Right": f"{totals['right']:,} of {totals['scored']:,}",
+        **{key.capitalize(): f"{totals[key]:,}" for key in ("unscored", "failed", "tokens")},
+        "Cost": cost_text(totals["cost"]),
+        "A row": f"{totals['seconds_a_row']:.2f} s",
+    }
 
 
 def _instead(model: str) -> dict[str, str]:

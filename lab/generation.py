@@ -11,9 +11,10 @@ from ..flows.record import RunRecord
 from ..flows.templates import placeholders, variables
 from ..flows.values import as_text
 from ..nodes.chat.interface import InputMessage
+from ..nodes.lab.tidy_prompt import TidyPrompt
 from ..runtime.library import shipped
 from ..runtime.workspace import Workspace
-from .applying import subject_at, with_settings
+from .applying import paths_in, subject_at, with_settings
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,10 @@ class Generated:
         return cls(prompt, variables(prompt), opening.strip(), error)
 
 
+def is_generator(flow: Flow) -> bool:
+    return TidyPrompt.__name__ in paths_in(flow).values()
+
+
 def generator(workspace: Workspace, task: str, *, with_variables: bool, flow: Flow | None = None) -> Engine:
     if not task.strip():
         raise UserError("Describe the task that the prompt is for.")
@@ -46,7 +51,7 @@ def with_generated(workspace: Workspace, flow: Flow, path: str, generated: Gener
     known = placeholders(subject.prompt, *others, "{{InMessage}}")
     lost = [name for name in placeholders(subject.prompt) if name not in placeholders(generated.prompt, *others)]
     prompt = "\n".join([generated.prompt, *(f"{{{{{name}}}}}" for name in lost)])
-    flow = with_settings(workspace, flow, path, subject.changes(prompt))
+    flow = with_settings(workspace, flow, path, {subject.setting: prompt})
     if generated.opening_statement:
         flow = flow.changed(opening_statement=generated.opening_statement)
     entries = [name for name, spec in flow.blocks.items() if spec.type == InputMessage.__name__]

@@ -16,7 +16,7 @@ from ..nodes.lab.values import Question
 from ..runtime import time_travel
 from ..runtime.library import shipped
 from ..runtime.workspace import Workspace
-from .applying import model_blocks, paths_in, subject_at, with_settings
+from .applying import block_at, model_blocks, paths_in, subject_at, with_settings
 from .dataset.table import Dataset
 from .job import Job
 from .questions import Questions
@@ -68,6 +68,11 @@ class Optimisation:
         self._engine: Engine | None = None
         self.resumed, self.notices = self._job.resumed, self._questions.notices
         self.rounds: list[Values] = []
+        self.total = block_at(self._flow, workspace.registry, _leader(self._flow)).settings.rounds
+
+    @property
+    def done(self) -> int:
+        return min(len(self.rounds), self.total)
 
     def stop(self) -> None:
         self._rows.stop()
@@ -120,12 +125,16 @@ def _content(source: Dataset | Sequence[Question]) -> list[Values]:
 def _optimiser(workspace: Workspace, plan: Plan) -> Flow:
     """A model block inside the block `judge` judges, and any other rewrites."""
     flow = plan.optimiser or shipped("optimize")
-    leaders = [path for path, kind in paths_in(flow).items() if kind == Rounds.__name__]
-    if len(leaders) != 1:
-        raise UserError(f"The flow '{flow.name}' needs one Rounds block to serve as the optimiser.")
-    flow = with_settings(workspace, flow, leaders[0], {k: v for k, v in plan.rounds.items() if v is not None})
+    flow = with_settings(workspace, flow, _leader(flow), {k: v for k, v in plan.rounds.items() if v is not None})
     for path in model_blocks(flow, workspace.registry):
         if model := plan.judge if path.partition("/")[0] == "judge" else plan.rewriter:
             flow = with_settings(workspace, flow, path, {"model": model})
     require_runnable(flow, workspace.registry)
     return flow
+
+
+def _leader(flow: Flow) -> str:
+    leaders = [path for path, kind in paths_in(flow).items() if kind == Rounds.__name__]
+    if len(leaders) != 1:
+        raise UserError(f"The flow '{flow.name}' needs one Rounds block to serve as the optimiser.")
+    return leaders[0]

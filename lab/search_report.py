@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 
 from ..common.errors import UserError
+from ..flows.document import Flow
 from ..flows.events import Outcome
 from ..flows.record import RunRecord, RunSummary
 from ..flows.values import Values
+from ..nodes.lab.rounds import Rounds
+from .applying import paths_in
 from .evaluation import wilson
 
 
@@ -16,7 +19,7 @@ class SearchReport:
 
     @classmethod
     def of(cls, record: RunRecord) -> "SearchReport":
-        if not is_search(record):
+        if not is_optimiser(record.start.flow):
             raise UserError(f"Run {record.id[:8]} is of '{record.start.flow.name}', and is no optimisation.")
         return cls(record.summary(), [found for step in record.steps if (found := cls.round_in(step.outcome))])
 
@@ -52,5 +55,11 @@ class SearchReport:
         }
 
 
-def is_search(record: RunRecord) -> bool:
-    return any(spec.type == "Rounds" for spec in record.start.flow.blocks.values())
+def as_text_of(record: Values) -> str:
+    """A round's prompt, with its examples below."""
+    examples = (f"Example: {example['question']}\nAnswer: {example['answer']}" for example in record["examples"])
+    return "\n\n".join([record["prompt"], *examples])
+
+
+def is_optimiser(flow: Flow) -> bool:
+    return Rounds.__name__ in paths_in(flow).values()

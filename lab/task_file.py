@@ -76,7 +76,7 @@ def _flow(name: str, prompt: str) -> Flow:
             "name": name,
             "blocks": {
                 "in": {"type": "InputMessage"},
-                TASK_BLOCK: {"type": subject.type, "settings": subject.changes(prompt) | subject.settings},
+                TASK_BLOCK: {"type": subject.type, "settings": {subject.setting: prompt} | subject.settings},
                 "out": {"type": "OutMessage"},
             },
             "events": [f"in.Output -> {TASK_BLOCK}.Invoke", f"{TASK_BLOCK}.Output -> out.Invoke"],

@@ -47,6 +47,7 @@ class MessageBox(GrowingEdit):
 
 class Chat(QWidget):
     user_changed = Signal()
+    row_wanted = Signal(object)
 
     def __init__(self, backend: Backend, document: Document, view: RunView, runner: Runner) -> None:
         super().__init__()
@@ -176,7 +177,9 @@ class Chat(QWidget):
         elif self.turns:
             self.turns[-1].leave_waiting()
         state = self._runner.start_state
-        self.turns.append(Turn(record, lambda: self._view.show(record, state), self._answer))
+        self.turns.append(
+            Turn(record, lambda: self._view.show(record, state), self._answer, lambda: self.row_wanted.emit(record))
+        )
         self._transcript.addWidget(self.turns[-1])
         self._at_end = True
         if len(self.turns) > _MAX_TURNS_SHOWN:

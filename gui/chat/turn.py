@@ -19,7 +19,13 @@ _MAX_CHOICES = 6
 
 
 class Turn(QWidget):
-    def __init__(self, record: RunRecord, on_inspect: Callable[[], object], on_answer: Callable[[str], object]) -> None:
+    def __init__(
+        self,
+        record: RunRecord,
+        on_inspect: Callable[[], object],
+        on_answer: Callable[[str], object],
+        on_keep: Callable[[], object],
+    ) -> None:
         super().__init__()
         self.run, self._on_answer = record.id, on_answer
         # What the run is waiting to be told.
@@ -32,13 +38,15 @@ class Turn(QWidget):
         self._replies = column(spacing=4)
         self.status = button("Running…", on_inspect, "link")
         self.status.setToolTip("Show this run on the canvas and the timeline")
+        self.keep = button("Add to dataset", on_keep, "link")
+        self.keep.hide()
         request, origin = record.start.request, record.start.forked_from
         lines = [request.message or request.fire, *(f"Attached: {file['name']}" for file in request.files)]
         asked = row(TextBlock("\n".join(filter(None, lines)) or "(no message)", "user"))
         asked.setContentsMargins(60, 0, 0, 0)
         self._replies.setContentsMargins(0, 0, 40, 0)
         opening = label(f"Forked from step {origin[1]}:", "hint") if origin else asked
-        self.setLayout(column(opening, self._replies, self._choices, row(self.status, None), spacing=4))
+        self.setLayout(column(opening, self._replies, self._choices, row(self.status, None, self.keep), spacing=4))
 
     def take(self, record: RunRecord, events: list[RunEvent]) -> None:
         streamed: dict[int, str] = {}
@@ -72,6 +80,7 @@ class Turn(QWidget):
         for step in streamed.keys() & self._drafts.keys():
             self._drafts[step].set_text(streamed[step])
         self.status.setText(_status(record))
+        self.keep.setVisible(record.end is not None)
 
     def leave_waiting(self) -> None:
         self.question = None

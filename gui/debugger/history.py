@@ -27,6 +27,7 @@ _PRUNING = {"Older than 30 days": (0, 30), "Older than 7 days": (0, 7), "All but
 
 class History(QWidget):
     opened = Signal(object, bool)  # the record, and whether to resume it
+    row_wanted = Signal(object)
 
     def __init__(self, backend: Backend) -> None:
         super().__init__()
@@ -43,6 +44,7 @@ class History(QWidget):
             "open": ("eye-outline", "Open on the canvas", lambda: self._open(resume=False)),
             "resume": ("play-circle-outline", "Resume", lambda: self._open(resume=True)),
             "compare": ("compare-horizontal", "Compare two runs, or a fork with its first run", self._compare),
+            "row": ("table-row-plus-after", "Add to the dataset", self._add_rows),
             "export": ("export-variant", "Export the run with its flow…", self._export),
             "delete": ("trash-can-outline", "Delete", self._delete),
             "prune": ("broom", "Prune old runs…", self._prune),
@@ -106,12 +108,17 @@ class History(QWidget):
         self.buttons["resume"].setEnabled(one is not None and one.status in ("failed", "stopped", "waiting"))
         self.buttons["compare"].setEnabled(len(runs) == 2 or bool(one and one.forked_from))
         self.buttons["delete"].setEnabled(bool(runs))
+        self.buttons["row"].setEnabled(bool(runs))
 
     async def _record(self, run: str) -> RunRecord:
         return await self._backend.call(lambda: self._journal.load(run))
 
     async def _open(self, *, resume: bool) -> None:
         self.opened.emit(await self._record(self.selected[0].run), resume)
+
+    async def _add_rows(self) -> None:
+        for run in self.selected:
+            self.row_wanted.emit(await self._record(run.run))
 
     async def _compare(self) -> None:
         runs = self.selected

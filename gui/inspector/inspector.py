@@ -23,6 +23,8 @@ _MAX_PROBLEMS_SHOWN = 4
 
 class Inspector(QWidget):
     open_wanted = Signal()
+    # With the name of one of the editor's commands.
+    command_wanted = Signal(str)
 
     def __init__(self, backend: Backend, canvas: Canvas, chart: ChartView, view: RunView, on_top: QWidget) -> None:
         super().__init__()
@@ -144,7 +146,9 @@ class Inspector(QWidget):
         if document.chart and self._part in self._chart.selected and self._part:
             self.settings = PartPage(document, self._part, models, self._chart.select)
         elif self.block:
-            self.settings = BlockPage(document, self._view, self.block, models, self.open_wanted.emit)
+            self.settings = BlockPage(
+                document, self._view, self.block, models, self.open_wanted.emit, self.command_wanted.emit
+            )
         else:
             is_note = self.key == note_key(note) and note in document.flow.notes
             self.settings = NotePage(document, note) if is_note else FlowPage(document)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
+from functools import partial
 
 from pydantic import BaseModel, ValidationError
 from PySide6.QtWidgets import QWidget
@@ -14,6 +15,7 @@ from ...flows.pins import DataPin
 from ...flows.templates import BUILT_IN, fill, placeholders
 from ...flows.values import Values, as_text, from_typed
 from ...flows.wiring import upstream_outputs
+from ...nodes.lab.subject import prompt_settings
 from ...nodes.prompting import IN_MESSAGE, OUT_MESSAGE, template_value
 from ..document import Document
 from ..run_view import RunView
@@ -89,7 +91,13 @@ class NotePage(SettingsPage):
 
 class BlockPage(SettingsPage):
     def __init__(
-        self, document: Document, view: RunView, name: str, models: list[str], on_open: Callable[[], object]
+        self,
+        document: Document,
+        view: RunView,
+        name: str,
+        models: list[str],
+        on_open: Callable[[], object],
+        on_command: Callable[[str], object],
     ) -> None:
         super().__init__(document)
         self._view, self._name = view, name
@@ -104,6 +112,9 @@ class BlockPage(SettingsPage):
         if document.has_inside(name) and document.chart != name:
             inside = "Open the chart" if document.has_chart(name) else "Open its blocks"
             self.body.addLayout(row(button(inside, on_open, "primary", "open-in-app"), None))
+        if self._type and prompt_settings(self._type):
+            commands = ("Generate", "Evaluate", "Optimise")
+            self.body.addLayout(row(*(button(text, partial(on_command, text)) for text in commands), None))
         if kind in flow.types and (uses := count_uses(document.state.flow, kind)) > 1:
             self.body.addWidget(label(f"{uses} blocks are of the type {kind}, and share all but their inputs.", "hint"))
         if self._type is None:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from .window import MainWindow
 
 _TOOLBAR = ("New", "Open", "Save", "Export as JSON", "", "Undo", "Redo", "", "Arrange", "Zoom to fit", "")
-_RUN_BUTTONS = ("Run", "Pause", "Step back", "Step", "Step into", "Step out", "Stop")
+_RUN_BUTTONS = ("Run", "Pause", "Step back", "Step", "Step into", "Step out", "Stop", "", "Prompt lab")
 _BLOCK_MENU = (
     *("Open block", "Unpack composite", "Make composite", "Give it a type of its own", "Keep in my library", ""),
     *("Toggle breakpoint", "Breakpoint condition", "Run to here", "Start a run here", ""),
@@ -58,11 +58,13 @@ class Actions(dict[str, QAction]):
         super().__init__()
         self._window = window
         self.undo_group = QUndoGroup(window)
+        self._on_canvas: list[str] = []
         self._file_menu()
         self._edit_menu()
         self._block_menu()
         self._view_menu()
         self._run_menu()
+        self._lab_menu()
         self._menu = window.menuBar().addMenu("&Help")
         self._add("Shortcuts", lambda _: accepted(ShortcutSheet(window, self.values())), "F1", "keyboard-outline")
         self.toolbar = self._toolbar()
@@ -76,8 +78,9 @@ class Actions(dict[str, QAction]):
         self["Stop"].setEnabled(runner.busy)
         for name in ("Step back", "Fork from here", "Fork with changes", "Try block alone"):
             self[name].setEnabled(has_steps)
-        for name in _NOT_IN_CHARTS:
-            self[name].setEnabled(not tab.document.chart)
+        for name in (*self._on_canvas, *_NOT_IN_CHARTS):
+            self[name].setEnabled(not tab.in_lab and not (tab.document.chart and name in _NOT_IN_CHARTS))
+        self["Prompt lab"].setChecked(tab.in_lab)
         self["Go out"].setEnabled(bool(tab.document.place or tab.document.chart))
         runner.break_on_error = self["Break on error"].isChecked()
         runner.update_breakpoints()
@@ -111,7 +114,12 @@ class Actions(dict[str, QAction]):
         add("Examples…", lambda _: files.open_example(), "Ctrl+Shift+O", "view-grid-outline")
         add("Import…", lambda _: files.import_(), "Ctrl+I", "import")
         self._menu.addSeparator()
-        add("Save", files.save, "Ctrl+S", "content-save-outline")
+        add(
+            "Save",
+            lambda tab: tab.lab.dataset.save() if tab.lab and tab.edits_dataset else files.save(tab),
+            "Ctrl+S",
+            "content-save-outline",
+        )
         add("Save as…", files.save_as, "Ctrl+Shift+S")
         add("Export as JSON…", files.export, "Ctrl+E", "export-variant")
         add("Export as PNG…", partial(files.export_picture, suffix=".png"))
@@ -215,6 +223,15 @@ class Actions(dict[str, QAction]):
         add("Try block alone", commands.try_alone, "Ctrl+T", "flask-outline")
         add("Pin or unpin output", commands.toggle_pin, "P", "pin-outline", on_canvas=True)
 
+    def _lab_menu(self) -> None:
+        add, lab = self._add, self._window.lab
+        self._menu = self._window.menuBar().addMenu("&Lab")
+        add("Prompt lab", lab.toggle, "Ctrl+B", "test-tube").setCheckable(True)
+        self._menu.addSeparator()
+        add("Generate…", lab.generate, "Ctrl+Shift+G", "creation")
+        add("Evaluate", lab.evaluate, "", "check-all")
+        add("Optimise", lab.optimise, "", "trending-up")
+
     def _add(
         self,
         text: str,
@@ -235,6 +252,7 @@ class Actions(dict[str, QAction]):
         if on_canvas:  # in a text box or a list, these keys mean something else
             action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
             window.tabs.addAction(action)
+            self._on_canvas.append(name)
         return action
 
     def _toolbar(self) -> QToolBar:
@@ -244,7 +262,7 @@ class Actions(dict[str, QAction]):
         toolbar.setIconSize(QSize(19, 19))
         toolbar.toggleViewAction().setVisible(False)
         self._fill(toolbar, _TOOLBAR + _RUN_BUTTONS)
-        for name in _RUN_BUTTONS:
+        for name in filter(None, _RUN_BUTTONS):
             toolbar.widgetForAction(self[name]).setProperty(
                 "toolButtonStyle", Qt.ToolButtonStyle.ToolButtonTextBesideIcon
             )

@@ -21,11 +21,13 @@ from ..dialogs.gallery import Gallery
 from ..widgets.asking import accepted, choose, pick_file
 from .autosave import Autosave
 from .importing import imported
+from .lab_commands import DATASET_SUFFIXES, TASK_SUFFIXES
 from .tab import FlowTab
 
 if TYPE_CHECKING:
     from .window import MainWindow
 
+_LAB_FILES = f"Datasets and task files ({' '.join(f'*{suffix}' for suffix in DATASET_SUFFIXES + TASK_SUFFIXES)})"
 _FLOWS = "Flows (*.json)"
 _MAX_NOTICES = 8
 _WATCH_MS = 1500
@@ -95,13 +97,17 @@ class Files(QObject):
             self._preferences.note_recent(file.path)
 
     async def open(self) -> None:
-        if path := await pick_file(self._window, "Open a flow or an exported run", _FLOWS):
+        if path := await pick_file(self._window, "Open", f"{_FLOWS};;{_LAB_FILES}"):
             await self.open_paths([path])
 
     async def open_paths(self, paths: Iterable[Path]) -> None:
         for path in paths:
             if path.suffix.lower() in SUFFIXES:
                 await self._import(path)
+            elif path.suffix.lower() in DATASET_SUFFIXES:
+                await self._window.lab.open_dataset(self._window.tab, path)
+            elif path.suffix.lower() in TASK_SUFFIXES:
+                self._window.lab.open_task(path)
             elif is_run_file(path):
                 self.show_run(await asyncio.to_thread(import_run, path))
             else:
@@ -164,6 +170,8 @@ class Files(QObject):
 
     async def may_close(self, tab: FlowTab) -> bool:
         tab.inspector.commit_name()
+        if tab.lab and not await tab.lab.dataset.may_discard():
+            return False
         if not tab.document.modified:
             return True
         self._window.tabs.setCurrentWidget(tab)
@@ -172,7 +180,7 @@ class Files(QObject):
 
     async def close(self, tab: FlowTab) -> None:
         if await self.may_close(tab):
-            await tab.runner.stopped()
+            await tab.stopped()
             self.autosave.discard(tab.id)
             if len(self._window.all_tabs) == 1:
                 self.new()

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QUndoStack
 from PySide6.QtWidgets import QApplication, QWidget
 
 from ...flows.document import Flow
@@ -19,22 +21,27 @@ from ..debugger.pending import PendingEvents
 from ..debugger.timeline import Timeline
 from ..document import Document
 from ..inspector.inspector import Inspector
+from ..lab.lab import Lab
 from ..panels.problems import Problems
 from ..run_view import RunView
 from ..runner import Runner
 from ..widgets.banner import Banner
-from ..widgets.basics import button, column, icon_button
+from ..widgets.basics import button, column, icon_button, page
 from . import composing
 from .breadcrumbs import Breadcrumbs
 
 
 class FlowTab(QWidget):
+    # The lab has come or gone, or shows another page.
+    lab_moved = Signal()
+
     def __init__(self, backend: Backend, flow: Flow, file: FlowFile | None, user: str | None) -> None:
         super().__init__()
         self.id = new_id()
         # The file or example that it came from. Its breakpoints and pins are kept under this path.
         self.origin: Path | None = None
         self.backend = backend
+        self.lab: Lab | None = None
         self.document = Document(self, flow, backend.registry, file)
         self.view = RunView(self.document)
         self.runner = Runner(backend, self.document, self.view, user)
@@ -50,10 +57,13 @@ class FlowTab(QWidget):
         self.chat = Chat(backend, self.document, self.view, self.runner)
         self.timeline = Timeline(self.view)
         self.problems = Problems(self.canvas)
-        layout = column(self.breadcrumbs, self.canvas, self.chart, self.banner, spacing=0)
+        layout = column(self.breadcrumbs, self.canvas, self.chart, spacing=0)
         layout.setStretchFactor(self.canvas, 1)
         layout.setStretchFactor(self.chart, 1)
-        self.setLayout(layout)
+        self._drawing = page(layout)
+        self._layout = column(self._drawing, self.banner, spacing=0)
+        self._layout.setStretch(0, 1)
+        self.setLayout(self._layout)
         self._add_step_buttons()
         self.canvas.refused.connect(self.banner.fail)
         self.canvas.opened.connect(self._open_selected)
@@ -74,6 +84,37 @@ class FlowTab(QWidget):
     @property
     def surface(self) -> Canvas | ChartView:
         return self.chart if self.document.chart else self.canvas
+
+    @property
+    def in_lab(self) -> bool:
+        return self._drawing.isHidden()
+
+    @property
+    def edits_dataset(self) -> bool:
+        return self.lab is not None and self.in_lab and self.lab.currentWidget() is self.lab.dataset
+
+    @property
+    def undo_stack(self) -> QUndoStack:
+        return self.lab.dataset.model.undo_stack if self.lab and self.edits_dataset else self.document.undo_stack
+
+    def take_lab(self, lab: Lab) -> None:
+        self.lab = lab
+        lab.hide()
+        self._layout.insertWidget(0, lab, 1)
+        lab.currentChanged.connect(self.lab_moved)
+
+    def show_lab(self, shown: bool) -> None:
+        if self.lab and shown != self.in_lab:
+            leaving, coming = (self._drawing, self.lab) if shown else (self.lab, self._drawing)
+            leaving.hide()
+            coming.show()
+            (self.lab if shown else self.surface).setFocus()
+            self.lab_moved.emit()
+
+    async def stopped(self) -> None:
+        await self.runner.stopped()
+        if self.lab:
+            await self.lab.stopped()
 
     def silence(self) -> None:
         """A dying scene reports that its selection changed."""

@@ -20,6 +20,7 @@ from ..widgets.asking import accepted, choose
 from ..widgets.basics import column, literal, page
 from .actions import Actions
 from .files import Files
+from .lab_commands import LabCommands
 from .model_status import ModelStatus
 from .permission import ask_about_hosts
 from .preferences import Preferences
@@ -52,6 +53,7 @@ class MainWindow(QMainWindow):
         ask_about_hosts(self, backend.workspace.access)
         self.docks = {name: self._dock(name, panel) for name, panel in panels.items()}
         self.files = Files(self)
+        self.lab = LabCommands(self)
         self.commands = Actions(self)
         self.setAcceptDrops(True)
         self._restore_look()
@@ -61,6 +63,7 @@ class MainWindow(QMainWindow):
         self.blocks.removal_wanted.connect(lambda name: backend.spawn(self._remove_from_library(name)))
         backend.library_changed.connect(self._show_palette)
         self.history.opened.connect(self.files.show_run)
+        self.history.row_wanted.connect(lambda record: self.lab.add_row(self.tab, record))
         backend.failed.connect(self._show_failure)
 
     @property
@@ -83,6 +86,9 @@ class MainWindow(QMainWindow):
             signal.connect(self._show_state)
         tab.document.changed.connect(lambda: self._palette_basis() == self._palette_shows or self._show_palette())
         tab.chat.user_changed.connect(self._show_tab)
+        tab.lab_moved.connect(self._show_tab)
+        tab.chat.row_wanted.connect(lambda record: self.lab.add_row(tab, record))
+        tab.inspector.command_wanted.connect(lambda name: self.commands[name].trigger())
         tab.canvas.menu_wanted.connect(self.commands.pop_up)
         tab.canvas.files_dropped.connect(lambda paths: self.backend.spawn(self.files.open_paths(paths)))
         self.tabs.setCurrentIndex(self.tabs.addTab(tab, ""))
@@ -149,7 +155,7 @@ class MainWindow(QMainWindow):
                 if not await self.files.may_close(tab):
                     return
             for tab in self.all_tabs:
-                await tab.runner.stopped()
+                await tab.stopped()
         finally:
             self._asking = False
         self._leave(keep_drafts=False)
@@ -182,7 +188,7 @@ class MainWindow(QMainWindow):
         tab = self.tab
         for name, panel in tab.panels.items():
             self._stacks[name].setCurrentWidget(panel)
-        self.commands.undo_group.setActiveStack(tab.document.undo_stack)
+        self.commands.undo_group.setActiveStack(tab.undo_stack)
         self.memory.show_user(tab.runner.conversation.user)
         self.documents.show_user(tab.runner.conversation.user)
         self._show_palette()

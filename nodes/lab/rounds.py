@@ -94,7 +94,7 @@ class _Search:
         verdict = Verdict(challenger=best, won=True) if self._has_no_rival() else Verdict.on(step, "Verdict")
         cost = [now - then for now, then in zip(self._spent, state["spent"], strict=True)]
         record = trial.record(best, verdict) | {"calls": cost[0], "tokens": cost[1], "against": state["best_round"]}
-        lines, ended = [_line(record)], trial.kind == "unseen"
+        lines, ended = [line_of(record)], trial.kind == "unseen"
         state.update(spent=self._spent, dearest=list(map(max, cost, state["dearest"])))
         if verdict.won and not ended:
             best, state["best_round"] = verdict.challenger, trial.round
@@ -167,7 +167,7 @@ class _Search:
         return "\n".join(rules)
 
 
-def _line(record: Values) -> str:
+def line_of(record: Values) -> str:
     if record["kind"] == "unseen":
         before, after, rows = record["best_right"], record["right"], record["asked"]
         return f"On {counted(rows, 'unseen row')}: {before / rows:.0%} right before, and {after / rows:.0%} after."

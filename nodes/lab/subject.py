@@ -35,7 +35,7 @@ class Subject(Value):
             raise UserError(f"{kind} has no prompt named '{setting}'.{suggest(setting, names)}")
         main = [name for name in ("system", "prompt") if name in names] or names
         setting = setting or max(main, key=lambda name: len(fill(getattr(settings, name), lambda _: "").strip()))
-        kept = {*settings.model_fields_set, *names, "classes"}
+        kept = {*settings.model_fields_set, *names, "classes", "examples", "fields"}
         return cls(type=kind, settings=settings.model_dump(mode="json", include=kept), setting=setting)
 
     @property
@@ -49,7 +49,7 @@ class Subject(Value):
     def changes(self, prompt: str, examples: Sequence[Question] = ()) -> Values:
         """The settings that give the block this prompt, and these examples after its own."""
         changes: Values = {self.setting: prompt}
-        if not examples:
+        if not self.takes_examples:
             return changes
         settings = self.settings | changes
         if self.type == Check.__name__:

@@ -1,0 +1,67 @@
+"""The cells of a dataset, with the keys that a spreadsheet has."""
+
+import csv
+import io
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QWidget
+
+from ...lab.dataset.separated import write_separated
+from ...lab.dataset.table import Dataset
+from .dataset_model import ROLE, DatasetModel, Index
+
+_LONG = 300
+
+
+class Grid(QTableView):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWordWrap(False)
+        self.setCornerButtonEnabled(False)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 9)
+        self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        self.horizontalHeader().setStretchLastSection(True)
+
+
+class DatasetTable(Grid):
+    def __init__(self, model: DatasetModel) -> None:
+        super().__init__()
+        self._model = model
+        self.setModel(model)
+        self.setItemDelegate(_Editors(self))
+        self.horizontalHeader().setDefaultSectionSize(380)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        cells = [(index.row(), index.column()) for index in self.selectedIndexes()]
+        if cells and event.matches(QKeySequence.StandardKey.Copy):
+            rows, columns = (sorted(set(numbers)) for numbers in zip(*cells, strict=True))
+            copied = Dataset(
+                list(map(str, columns)), [{str(c): self._model.text_at(r, c) for c in columns} for r in rows]
+            )
+            text = write_separated(copied, "\t").decode("utf-8-sig").partition("\r\n")[2]
+            QGuiApplication.clipboard().setText(text.removesuffix("\r\n"))
+        elif cells and event.matches(QKeySequence.StandardKey.Paste):
+            top, left = min(cells)
+            lines = csv.reader(io.StringIO(QGuiApplication.clipboard().text(), newline=None), delimiter="\t")
+            self._model.set_cells(
+                [(r, c, text) for r, line in enumerate(lines, top) for c, text in enumerate(line, left)]
+            )
+        elif event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
+            self._model.set_cells([(row, column, "") for row, column in cells])
+        else:
+            super().keyPressEvent(event)
+
+    def finish_typing(self) -> None:
+        if (editor := self.indexWidget(self.currentIndex())) is not None:
+            self.commitData(editor)
+
+
+class _Editors(QStyledItemDelegate):
+    def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
+        text = index.data(ROLE.EditRole)
+        if "\n" not in text and len(text) < _LONG:
+            return QLineEdit(parent, maxLength=2**31 - 1)
+        editor = QPlainTextEdit(parent, tabChangesFocus=True)
+        editor.setMinimumHeight(120)
+        return editor
