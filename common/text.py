@@ -1,5 +1,11 @@
 """Small helpers for text that came from a user or a model."""
 
+# What editors and spreadsheets save. In a short file, a rarer code page would only be a wrong guess.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman", "gb18030", "big5hkscs"),
+    *("cp932", "cp949", "cp874", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
+)
+
 
 def well_formed(text: str) -> str:
     """Replace lone surrogates, which neither SQLite nor UTF-8 can hold."""
@@ -17,7 +23,7 @@ def counted(number: int, noun: str) -> str:
 
 def decoded(content: bytes) -> str | None:
     """None if it is not text."""
-    from charset_normalizer import from_bytes
+    import chardet
 
-    found = from_bytes(content).best()
-    return None if found is None else str(found)
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
+    return content.decode(found, "replace") if found else None

@@ -98,7 +98,7 @@ class _Search:
         state.update(spent=self._spent, dearest=list(map(max, cost, state["dearest"])))
         if verdict.won and not ended:
             best, state["best_round"] = verdict.challenger, trial.round
-        if not ended and (reason := self._reason_to_end()):
+        if not ended and (reason := self._reason_to_end(best)):
             record["ended"], ended = reason, not self._split.unseen
             lines.append(reason)
             if not ended:
@@ -119,10 +119,12 @@ class _Search:
         """Every other round, starting with the first: they help a small model more than wording does."""
         return bool(self._split.pool) and self._subject.takes_examples and self._state["round"] % 2 == 1
 
-    def _reason_to_end(self) -> str | None:
+    def _reason_to_end(self, best: Candidate) -> str | None:
         settings, split, (calls, tokens) = self._settings, self._split, self._spent
         if self._state["round"] >= settings.rounds:
             return f"The search has had its {counted(settings.rounds, 'round')}."
+        if split.by_labels and best.score(split.asked) == len(split.asked):
+            return f"All {len(split.asked)} scoring questions are right, so nothing could win. Score on more to go on."
         judging = 0 if split.by_labels else split.sample + 2 * max(settings.votes, split.sample)
         round_calls, kept_back = max(self._state["dearest"][0], 1 + split.sample + judging), 2 * len(split.unseen)
         if settings.max_calls and calls + round_calls + kept_back > settings.max_calls:

@@ -22,7 +22,7 @@ def read_csv(name):
 
 
 def asking(**settings):
-    return chain(ask={"type": "Basic", "settings": {"environment": False, **settings}})
+    return chain(ask=("Basic", {"environment": False, **settings}))
 
 
 def system_of(body):

@@ -35,7 +35,7 @@ def test_a_failed_row_is_recorded_and_alone_is_tried_again(command, endpoint, sa
 
 @pytest.mark.parametrize("how", ["kill", "terminate"])
 def test_a_killed_batch_repeats_no_call_even_within_a_row(command, endpoint, saved, how):
-    twice = chain(first={"type": "Basic"}, second={"type": "Basic"})
+    twice = chain(first="Basic", second="Basic")
     arguments = ("batch", saved(twice), write_csv(NUMBERS), "-o", "out.csv", "--concurrency", 1)
     before = interrupt_at(command, endpoint, arguments, 7, how)
     assert not Path("out.csv").exists()
@@ -54,12 +54,12 @@ def test_a_changed_flow_does_not_take_over_old_rows(command, endpoint, saved):
 
 
 def test_rows_see_neither_each_other_nor_the_user(command, endpoint, home):
-    command("run", "recall", "-m", "My bike is red.")
+    command("run", "recall", "-m", "My bike is mauve.")
     endpoint.requests.clear()
-    rows = write_csv([["message"], ["My bike is blue."], ["Where is my bike?"]])
+    rows = write_csv([["message"], ["My bike is ochre."], ["Where is my bike?"]])
     command("batch", "recall", rows, "-o", "out.csv", "--concurrency", 1)
-    assert not any("bike is red" in text or "blue" in text for text in texts(endpoint.requests[2:]))
-    assert [fact["text"] for fact in json.loads(command("memory", "list", "--json").stdout)] == ["My bike is red."]
+    assert not any("mauve" in text or "ochre" in text for text in texts(endpoint.requests[2:]))
+    assert [fact["text"] for fact in json.loads(command("memory", "list", "--json").stdout)] == ["My bike is mauve."]
     assert not list((home / "isolated").iterdir())
 
 
@@ -67,8 +67,8 @@ def test_columns_feed_fields_and_a_bad_cell_fails_only_its_row(command, saved):
     fields = [{"name": "code"}, {"name": "count", "type": "integer", "default": 1}]
     document = flow(
         {
-            "in": {"type": "InputMessage", "settings": {"fields": fields}},
-            "out": {"type": "OutMessage", "settings": {"results": ["code", "count"]}},
+            "in": ("InputMessage", {"fields": fields}),
+            "out": ("OutMessage", {"results": ["code", "count"]}),
         },
         "in.Output -> out.Invoke",
         "in.code -> out.code, in.count -> out.count",

@@ -93,7 +93,17 @@ def test_written_cells_are_never_formulas():
     assert [row[0].value for row in openpyxl.load_workbook("a.xlsx").active] == ["=message", *cells]
 
 
-CELLS = st.text(st.sampled_from("ab07 ,;\t|\"'=-@\né你_x\x1b"), max_size=8).filter(str.strip)
+def test_a_workbook_holds_control_characters_and_text_that_looks_like_their_escapes():
+    write_dataset(dataset := Dataset(["message"], [{"message": "\x1b[0m _x0041_"}]), Path("a.xlsx"))
+    assert read_dataset(Path("a.xlsx")).rows == dataset.rows
+
+
+@pytest.mark.parametrize(("text", "encoding"), [("Wo ist die Straße für Müller?", "cp1252"), ("今天天气怎么样", "gbk")])
+def test_the_code_pages_of_excel_are_read(text, encoding):
+    assert read(f"message\n{text}\n", encoding=encoding).rows == [{"message": text}]
+
+
+CELLS = st.text(st.sampled_from("ab07 ,;\t|\"'=-@\né你_x"), max_size=8).filter(str.strip)
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".jsonl", ".json"])

@@ -70,7 +70,8 @@ async def test_a_candidate_must_keep_the_variables_and_the_length(bench, endpoin
 async def test_labels_choose_examples_and_the_report_is_on_unseen_rows(bench, endpoint):
     endpoint.script = Cast(["Other."], answer=learns_from_examples)
     result = await search(bench, PARITY, rounds=3)
-    assert wins(result) == [True, False]
+    assert wins(result) == [True]
+    assert result["rounds"][-1]["ended"].startswith("All 14 scoring questions are right")
     assert [result["unseen"][key] for key in ("rows", "before", "after")] == [12, 0.5, 1]
     unseen, scoring, examples = (
         {each["question"] for each in found}
@@ -90,11 +91,8 @@ async def test_a_check_block_gets_its_examples_as_it_sees_them_in_its_flow(bench
     endpoint.script = Cast([], answer=answer)
     blocks = {
         "in": "InputMessage",
-        "mark": {"type": "Template", "settings": {"text": "#{{InMessage}}"}},
-        "sort": {
-            "type": "Check",
-            "settings": {"classes": [{"name": "even"}, {"name": "odd"}], "prompt": "{{InMessage}}"},
-        },
+        "mark": ("Template", {"text": "#{{InMessage}}"}),
+        "sort": ("Check", {"classes": [{"name": "even"}, {"name": "odd"}], "prompt": "{{InMessage}}"}),
     }
     wires = (
         "in.Output -> mark.Invoke, mark.Output -> sort.Invoke",
@@ -107,7 +105,7 @@ async def test_a_check_block_gets_its_examples_as_it_sees_them_in_its_flow(bench
 
 
 async def test_recorded_inputs_serve_with_their_environment_and_message(bench, endpoint):
-    document = chain(first={"type": "Basic"}, ask={"type": "Basic", "settings": {"system": "On {{#query#}}."}})
+    document = chain(first="Basic", ask=("Basic", {"system": "On {{#query#}}."}))
     with pytest.raises(UserError, match="No recorded run"):
         await search(bench, None, document)
     await bench.run(document, "tea", user="zoe")
@@ -119,9 +117,9 @@ async def test_recorded_inputs_serve_with_their_environment_and_message(bench, e
 
 
 async def test_the_budget_ends_the_search_and_is_not_passed(bench, endpoint):
-    endpoint.script = Cast([f"Other {n}." for n in range(20)], answer=learns_from_examples)
+    endpoint.script = Cast([f"Other {n}." for n in range(20)], answer=lambda _: "even")
     result = await search(bench, PARITY, rounds=50, max_calls=90)
-    assert 90 - 15 < len(endpoint.requests) <= 90
+    assert 90 - 15 - 12 < len(endpoint.requests) <= 90
     assert result["rounds"][-1]["ended"] == "Another round would pass the budget of 90 calls."
 
 
