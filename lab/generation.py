@@ -1,5 +1,6 @@
 """Runs the generator, and puts what it wrote into a block."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 from ..common.errors import UserError
@@ -9,12 +10,18 @@ from ..flows.engine.run import Engine
 from ..flows.own_types import resolved
 from ..flows.record import RunRecord
 from ..flows.templates import placeholders, variables
-from ..flows.values import as_text
+from ..flows.values import Values, as_text
+from ..nodes.chat.basic import Basic
 from ..nodes.chat.interface import InputMessage
+from ..nodes.lab.subject import Subject
 from ..nodes.lab.tidy_prompt import TidyPrompt
 from ..runtime.library import shipped
 from ..runtime.workspace import Workspace
 from .applying import paths_in, subject_at, with_settings
+
+_BARE = "{{InMessage}}"
+_TASK = re.compile(r"<instructions>\s*([^<\n{]+?)[.。:：]?\s*$", re.MULTILINE)
+_EXAMPLE = re.compile(r"<input>([^<]*)</input>\s*<output>([^<]*)</output>")
 
 
 @dataclass(frozen=True)
@@ -44,14 +51,27 @@ def generator(workspace: Workspace, task: str, *, with_variables: bool, flow: Fl
     return workspace.prepare(flow or shipped("generate"), replace(request, isolated=True))
 
 
+def as_turns(subject: Subject, prompt: str) -> Values:
+    """Further settings for a bare Basic block: the task before each message, and the prompt's examples as turns.
+
+    A small model that gets nothing but a tagged system message recites it.
+    """
+    settings, task = subject.settings, _TASK.search(prompt)
+    is_bare = subject.setting == "system" and settings.get("prompt", "").strip() == _BARE
+    if subject.type != Basic.__name__ or not is_bare or settings.get("examples") or not task:
+        return {}
+    turns = [{"user": f"{task[1]}: {a.strip()}", "assistant": b.strip()} for a, b in _EXAMPLE.findall(prompt)]
+    return {"prompt": f"{task[1]}: {_BARE}", "examples": turns} if turns else {}
+
+
 def with_generated(workspace: Workspace, flow: Flow, path: str, generated: Generated) -> Flow:
     """What fed the old prompt still does. Each new variable becomes a field of the chat, where there is one."""
     subject = subject_at(workspace, flow, path)
     others = [text for name, text in subject.settings.items() if name != subject.setting and isinstance(text, str)]
-    known = placeholders(subject.prompt, *others, "{{InMessage}}")
+    known = placeholders(subject.prompt, *others, _BARE)
     lost = [name for name in placeholders(subject.prompt) if name not in placeholders(generated.prompt, *others)]
     prompt = "\n".join([generated.prompt, *(f"{{{{{name}}}}}" for name in lost)])
-    flow = with_settings(workspace, flow, path, {subject.setting: prompt})
+    flow = with_settings(workspace, flow, path, {subject.setting: prompt} | as_turns(subject, prompt))
     if generated.opening_statement:
         flow = flow.changed(opening_statement=generated.opening_statement)
     entries = [name for name, spec in flow.blocks.items() if spec.type == InputMessage.__name__]

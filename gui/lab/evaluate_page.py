@@ -129,9 +129,8 @@ class EvaluatePage(QWidget):
         self.totals.setHeaderHidden(work is None)
         self.totals.setColumnWidth(0, 240)
         self.totals.setColumnWidth(1, 150)
-        self.totals.setFixedHeight(
-            (1 + min(max(self.totals.topLevelItemCount(), 1), 5)) * (self.fontMetrics().height() + 9)
-        )
+        rows = min(self.totals.topLevelItemCount(), 5) * self.totals.sizeHintForRow(0)
+        self.totals.setFixedHeight(self.totals.header().sizeHint().height() + rows + 10)
         if item := self.totals.topLevelItem(chosen) or self.totals.topLevelItem(0):
             self.totals.setCurrentItem(item)
         self._show_confusion()

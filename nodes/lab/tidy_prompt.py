@@ -74,6 +74,7 @@ def _without_repeats(text: str) -> str:
 
 
 def _closed(text: str) -> str:
+    text = re.sub(r"\n?[ \t]*</([\w-]+)>", lambda end: end[0] if f"<{end[1]}" in text else "", text)
     opened = _OWN_LINE_TAG.findall(text)
     unclosed = [tag for tag in dict.fromkeys(reversed(opened)) if opened.count(tag) > text.count(f"</{tag}>")]
     return text + "".join(f"\n</{tag}>" for tag in unclosed)

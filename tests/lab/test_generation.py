@@ -55,13 +55,27 @@ async def test_what_fed_the_old_prompt_still_does(bench):
     assert {"in.OutMessage -> ask.InMessage", "in.size -> ask.size"} < set(flow.data)
 
 
+async def test_a_bare_block_gets_the_task_and_the_examples_as_turns(bench):
+    prompt = (
+        "<instructions>\nRhyme a word.\n</instructions>\n<example><input>cat</input> <output>hat</output></example>"
+    )
+    settings = with_generated(bench, asking(), "ask", Generated(prompt)).blocks["ask"].settings
+    assert (settings["system"], settings["prompt"]) == (prompt, "Rhyme a word: {{InMessage}}")
+    assert settings["examples"] == [{"user": "Rhyme a word: cat", "assistant": "hat"}]
+    own = [{"user": "a", "assistant": "b"}]
+    assert (
+        with_generated(bench, asking(examples=own), "ask", Generated(prompt)).blocks["ask"].settings["examples"] == own
+    )
+
+
 @pytest.mark.embedded
 @pytest.mark.timeout(900)
-async def test_the_embedded_model_writes_a_prompt_that_it_can_follow(bench):
-    engine = generator(bench, "Name the capital of a country", with_variables=True)
+@pytest.mark.parametrize("with_variables", [True, False])
+async def test_the_embedded_model_writes_a_prompt_that_it_can_follow(bench, with_variables):
+    engine = generator(bench, "Translate a sentence into French", with_variables=with_variables)
     result = Generated.of(await engine.run_recorded())
     assert "<instructions>" in result.prompt
-    assert result.opening_statement and not result.error
+    assert bool(result.opening_statement) == with_variables and not result.error
     flow = with_generated(bench, asking(temperature=0, max_tokens=60), "ask", result)
-    record = await bench.run(flow, "Portugal", inputs=dict.fromkeys(result.variables, "Portugal"))
-    assert "Lisbon" in record.end.output
+    record = await bench.run(flow, "The cat sleeps.", inputs=dict.fromkeys(result.variables, "The cat sleeps."))
+    assert "chat" in record.end.output and "<instructions>" not in record.end.output
