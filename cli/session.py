@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
+from ..common.text import counted
 from ..flows.check import check
 from ..flows.document import Flow
 from ..flows.engine.run import Engine
@@ -65,6 +66,8 @@ class Session:
             say_json(run_json(record), one_line=one_line)
         elif record.end.results:
             say_json(record.end.results, one_line=True)
+        if (made := record.made_files) and not as_json:
+            report(f"To save {counted(len(made), 'file')} that the run made: promptblocks files {record.id[:8]}")
         if record.end.error:
             report(f"error: {record.end.error}")
         elif record.status != "done":

@@ -24,6 +24,7 @@ from .events import (
     StepStarted,
     StepStatus,
 )
+from .journal.files import made_file
 from .values import Values
 
 
@@ -180,6 +181,11 @@ class RunRecord:
     @property
     def status(self) -> RunStatus:
         return self.end.status if self.end else "running"
+
+    @property
+    def made_files(self) -> list[Values]:
+        ends = (effect.end for step in self.steps if step.effects for effect in step.effects.values() if effect.end)
+        return [file for end in ends if (file := made_file(end.result))]
 
     def step(self, number: int) -> StepRecord:
         return self.steps[number - 1]

@@ -28,6 +28,12 @@ from .logic.python import Python
 from .memory.forget import Forget
 from .memory.memory import Memory
 from .memory.recall import Recall
+from .planning.collect import CollectResults
+from .planning.expert import Expert
+from .planning.plan_tasks import PlanTasks
+from .planning.run_tasks import RunTasks
+from .planning.select_models import SelectModels
+from .planning.write_response import WriteResponse
 from .structure.for_each import ForEach
 from .structure.state_machine import StateMachine
 from .tools.ask_user import AskUser
@@ -43,6 +49,7 @@ BLOCKS = [
     *(Memory, Recall, Forget),
     *(ReadFiles, SplitDocuments, Index, Retrieve),
     *(ChooseTool, MCP, HTTP, ReadPage, WebSearch, AskUser),
+    *(PlanTasks, SelectModels, RunTasks, WriteResponse, Expert, CollectResults),
     *(If, Switch, Join, Python),
     *(Pick, SplitText, JoinText, GetVariable, SetVariable),
     *(ForEach, StateMachine, Inputs, Outputs),

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from random import Random
 from typing import Annotated, Protocol
 
@@ -59,8 +59,15 @@ def sorting_faults(settings: SortingSettings, categories: Sequence[Category]) ->
             yield f"{count} entries are called '{label}', so the model cannot tell them apart."
 
 
-async def sort(step: Step, text: str, settings: SortingSettings, categories: Sequence[Category], fallback: str) -> str:
-    """The class's name. Where the model gives none, the fallback, with a warning."""
+async def sort(
+    step: Step,
+    text: str,
+    settings: SortingSettings,
+    categories: Sequence[Category],
+    fallback: str,
+    only: Collection[str] | None = None,
+) -> str:
+    """The name of a class, or of one of `only`. Where the model gives none, the fallback, with a warning."""
     if not text.strip():
         step.warn(f"The message is empty, so it counts as '{fallback}'.")
         return fallback
@@ -73,7 +80,7 @@ async def sort(step: Step, text: str, settings: SortingSettings, categories: Seq
     for example, label in _mixed_examples(categories):
         messages += [put(example), message("assistant", json.dumps({_KEY: label}, ensure_ascii=False))]
     messages.append(put(text[:_MAX_SORTED_LENGTH]))
-    names = {category.label: category.name for category in categories}
+    names = {category.label: category.name for category in categories if only is None or category.name in only}
     synonyms = {name: label for label, name in names.items()}
     try:
         return names[(await ask_json(step, settings.model, messages, choice_schema(_KEY, list(names)), synonyms))[_KEY]]

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..common.text import well_formed
+from ..experts.pool import Experts
 from ..flows.document import Flow
 from ..flows.engine.gate import Gate
 from ..flows.engine.run import Engine
@@ -44,6 +45,7 @@ class Workspace:
         self.registry = registry or Registry.installed()
         self.settings_file = SettingsFile(self.home)
         self.models = ModelPool(self.settings_file.load(), model, on_progress)
+        self.experts = Experts(self.home, self.models.settings.experts, on_progress)
         self.access = Access(self.settings_file, self.models.settings.tools)
         self.servers = Servers(self.access, self.home)
         self.tool_listing = ToolListing(self.home, self.servers)
@@ -55,7 +57,8 @@ class Workspace:
 
     @property
     def services(self) -> list[object]:
-        return [self.models, self.memory, self.documents, self.journal.files, self.servers, Web(self.access)]
+        stores = (self.memory, self.documents, self.journal.files)
+        return [self.models, self.experts, *stores, self.servers, Web(self.access)]
 
     def services_for(self, request: Request) -> list[object]:
         """A step gets the first service of the kind that it asks for."""
@@ -64,6 +67,7 @@ class Workspace:
     def reload_settings(self) -> None:
         self.models.settings = self.settings_file.load()
         self.access.settings = self.models.settings.tools
+        self.experts.settings = self.models.settings.experts
 
     def user(self, name: str | None = None) -> str:
         return well_formed(name or "").strip() or self.models.settings.user or folders.login_name()
@@ -102,6 +106,7 @@ class Workspace:
 
     async def close(self) -> None:
         await self.models.close()
+        await self.experts.close()
         await self.servers.close()
         self.memory.close()
         self.documents.close()

@@ -11,7 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from ..common.errors import UserError, faults_of, suggest
 from ..common.files import parse_json, read_bytes, write_atomically
-from .tools import ToolSettings, VariableName
+from .experts import ExpertSettings
+from .tools import ToolSettings, VariableName, checked
 
 EMBEDDED, NO_EMBEDDINGS = "embedded", "none"
 _FORMAT = 1
@@ -69,6 +70,7 @@ class UserSettings(BaseModel):
     embedding_model: str = EMBEDDED
     models: dict[str, ModelSettings] = {}
     tools: ToolSettings = ToolSettings()
+    experts: ExpertSettings = ExpertSettings()
 
     def require_model(self, name: str) -> None:
         if name != EMBEDDED and name not in self.models:
@@ -116,3 +118,9 @@ class SettingsFile:
             lambda settings: setattr(settings, "tools", settings.tools.model_copy(update=changes(settings.tools)))
         )
         return self.load().tools
+
+    def change_experts(self, changes: dict[str, Any]) -> None:
+        def edit(settings: UserSettings) -> None:
+            settings.experts = checked(ExpertSettings, "Not saved", **settings.experts.model_dump() | changes)
+
+        self.change(edit)

@@ -38,7 +38,7 @@ def home(request, tmp_path, monkeypatch):
     for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "PROMPTBLOCKS_MODEL", "PROMPTBLOCKS_EMBEDDINGS"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("PROMPTBLOCKS_HOME", str(tmp_path / "home"))
-    if not any(request.node.get_closest_marker(mark) for mark in ("embedded", "window")):
+    if not any(request.node.get_closest_marker(mark) for mark in ("embedded", "window", "experts")):
         monkeypatch.setenv("PROMPTBLOCKS_EMBEDDINGS", "none")  # the default one would be downloaded
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.chdir(tmp_path)

@@ -13,6 +13,7 @@ from ..events import RunEnded, RunStarted, ScopeOpened
 from ..record import RunRecord, StepRecord
 from ..registry import Registry
 from ..sharing import without_secrets
+from .files import is_file
 
 MAX_RUN_FILE_BYTES = 500_000_000
 _MARK = "promptblocks_run"
@@ -90,6 +91,4 @@ def _step_fault(number: int, step: StepRecord) -> str | None:
 
 
 def _are_files(files: Any) -> bool:
-    return isinstance(files, list) and all(
-        isinstance(file, dict) and all(isinstance(file.get(key), str) for key in ("name", "sha256")) for file in files
-    )
+    return isinstance(files, list) and all(map(is_file, files))

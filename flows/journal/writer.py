@@ -27,9 +27,11 @@ from ..events import (
 )
 from ..file import format_flow
 from ..record import billed_as
+from .files import made_file
 from .owners import Owners
 from .packing import Packer, dumps
 
+_KEEP_FILE = "INSERT OR IGNORE INTO run_files VALUES (?, ?)"
 _STEP_COLUMNS = ",".join("?" * 17)
 _STILL_RUNNING = ("running", None, None, None, None)
 
@@ -90,6 +92,8 @@ class Writer:
                 self._effects[event.step, event.position] = event
                 self._write_effect(event, None)
             case EffectEnded():
+                if file := made_file(event.result):
+                    self._statements.append((_KEEP_FILE, (self._run, file["sha256"])))
                 self._write_effect(self._effects.pop((event.step, event.position)), event)
             case ScopeOpened():
                 row = (self._run, event.step, event.path, self._packer.shared_cell(format_flow(event.flow)))
@@ -124,7 +128,7 @@ class Writer:
                 )
             self._take_over(database, event.run)
             for file in request.files:
-                database.execute("INSERT OR IGNORE INTO run_files VALUES (?, ?)", [self._run, str(file.get("sha256"))])
+                database.execute(_KEEP_FILE, [self._run, str(file.get("sha256"))])
             if self._expected_steps is not None:  # a resume may bring a larger budget
                 cell = self._packer.cell(asdict(request))
                 database.execute("UPDATE runs SET request = ? WHERE number = ?", [cell, self._run])

@@ -5,7 +5,7 @@ from ...common.errors import UserError
 from ...flows.block import Block, BlockSettings
 from ...flows.engine.effects import Effect
 from ...flows.engine.step import Step
-from ...flows.journal.files import Files, is_image
+from ...flows.journal.files import Files, medium_of
 from ...flows.pins import DataPin, Pins, events
 from ...flows.values import Values
 from ..prompting import OUT_MESSAGE
@@ -30,7 +30,7 @@ class ReadFiles(Block[BlockSettings]):
         )
 
     async def handle(self, step: Step) -> None:
-        files = list({file["sha256"]: file for file in step.request.files if not is_image(file)}.values())
+        files = list({file["sha256"]: file for file in step.request.files if not medium_of(file["name"])}.values())
         for name, count in Counter(file["name"] for file in files).items():
             if count > 1:
                 raise UserError(f"{count} different files are named {name}, so a citation could not tell them apart.")

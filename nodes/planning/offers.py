@@ -1,0 +1,24 @@
+"""What can run here, as a recorded effect, so that a run replays on a machine with other experts."""
+
+import asyncio
+
+from ...common.errors import UserError
+from ...experts.pool import Experts
+from ...flows.engine.effects import Effect
+from ...flows.engine.step import Step
+from ...flows.values import Values
+
+
+async def offers_for(step: Step, task: str, most: int, wanted: tuple[str, ...] = ()) -> Values:
+    """The `wanted` experts that can run, or else the `most` downloaded. With none, it has the obstacle."""
+
+    async def look(_: Effect) -> Values:
+        try:
+            offers = {offer.entry.name: offer for offer in await asyncio.to_thread(step.service(Experts).offers, task)}
+        except UserError as error:
+            return {"offers": [], "obstacle": str(error)}
+        names = [name for name in wanted if name in offers] or list(offers)[:most]
+        found = ((name, offers[name]) for name in names)
+        return {"offers": [{"name": n, "place": o.place, "description": o.entry.description} for n, o in found]}
+
+    return await step.effect("catalogue", {"task": task, "most": most, "wanted": list(wanted)}, look)

@@ -1,0 +1,167 @@
+import asyncio
+import json
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from pydantic import Field
+
+from ...common.errors import UserError, suggest
+from ...common.text import counted
+from ...experts.pool import Experts
+from ...experts.tasks import TASKS, task_named
+from ...flows.block import Block, BlockSettings, JsonValue, LongText, Prompt
+from ...flows.engine.effects import Effect
+from ...flows.engine.step import Step
+from ...flows.journal.files import medium_of
+from ...flows.pins import DataPin, Pins, events
+from ...flows.values import Values, as_text
+from ...models.chat import Message, message
+from ...models.pool import ModelPool
+from ...models.reader import UnreadableReplyError, read_json
+from ...resources import prompt_defaults
+from ..asking import ModelAlias, ask, object_schema
+from ..prompting import OUT_MESSAGE, filled, message_of, variable_pins
+from ..sorting import Category
+from . import FAMILY
+from .plan import PLAN, PlanError, Planned, checked_plan
+from .stepwise import NO_TASK, Asking, Stepwise
+
+_DEFAULTS = prompt_defaults("plan")
+# A small model that is held to a schema may never close its list.
+_MAX_TASKS_BY_SCHEMA, _MAX_TOKENS_BY_SCHEMA = 8, 700
+
+
+class Demonstration(BlockSettings):
+    request: LongText = ""
+    files: tuple[str, ...] = Field(default=(), description="The names of its attached files, one a line.")
+    plan: JsonValue = []
+
+
+class PlanTasksSettings(BlockSettings):
+    system: Prompt = Field(default=_DEFAULTS["system"], description="The tasks that can run here are added after it.")
+    model: ModelAlias = ""
+    method: Literal["auto", "whole", "small questions"] = Field(
+        default="auto", description="Auto puts small questions to the embedded model, and asks others for a whole plan."
+    )
+    history: int = Field(default=4, ge=0, description="How many of the conversation's last turns a whole plan sees.")
+    retries: int = Field(default=2, ge=0, le=10, description="How often a faulty plan is sent back with its faults.")
+    demonstrations: tuple[Demonstration, ...] = Field(
+        default=tuple(Demonstration(**each) for each in _DEFAULTS["demonstrations"]),
+        description="Requests with their whole plans. One that has a task which cannot run here is left out.",
+    )
+    phrase_system: Prompt = Field(default=_DEFAULTS["phrase_system"], description="Asks for one phrase's task.")
+    copying_system: Prompt = Field(default=_DEFAULTS["copying_system"], description="What to copy is added after it.")
+    phrases: tuple[Category, ...] = Field(
+        default=tuple(Category(**each) for each in _DEFAULTS["phrases"]),
+        description=f"For small questions: phrases that ask for each task, and for '{NO_TASK}'.",
+    )
+
+
+class PlanTasks(Block[PlanTasksSettings]):
+    """Has a model turn a request into a plan of expert tasks, and checks the plan in code.
+
+    Plan is a list of `{"task", "id", "dep", "args"}`. An argument is text, the name of an attached file, or
+    `<resource>-ID` for another task's result. What is certain is mended, with a warning. Any other fault goes back
+    to the model. NoTasks fires for an empty plan.
+    """
+
+    Settings = PlanTasksSettings
+    family = FAMILY
+    icon = "sitemap-outline"
+    can_fail = True
+
+    def interface(self) -> Pins:
+        settings = self.settings
+        inputs = variable_pins("{{InMessage}}", settings.system, settings.phrase_system, settings.copying_system)
+        return Pins(
+            events("Invoke"), events("Output", "NoTasks"), inputs, (DataPin(PLAN, "list"), DataPin(OUT_MESSAGE))
+        )
+
+    def faults(self) -> Iterator[str]:
+        for each in self.settings.phrases:
+            if each.name not in (*TASKS, NO_TASK):
+                yield f"There is no task '{each.name}' to give phrases for.{suggest(each.name, TASKS)}"
+
+    async def handle(self, step: Step) -> None:
+        settings, request = self.settings, message_of(step)
+        here = await self._surroundings(step)
+        if settings.method == "small questions" or (settings.method == "auto" and here["embedded"]):
+            asking = Asking(settings.phrase_system, filled(settings.copying_system, step), settings.model)
+            raw = await Stepwise(step, asking, settings.phrases, here["tasks"]).plan(request)
+            plan = checked_plan(raw, step.request.files, request)[0]
+        else:
+            plan = await self._whole(step, request, here["tasks"], by_schema=here["local"])
+        if here["notice"]:
+            step.warn(here["notice"])
+        step.set(PLAN, [task.to_json() for task in plan])
+        step.set(OUT_MESSAGE, request)
+        step.fire("Output" if plan else "NoTasks")
+
+    async def _surroundings(self, step: Step) -> Values:
+        async def look(_: Effect) -> Values:
+            pool, model = step.service(ModelPool), (self.settings.model, step.request.models)
+            tasks, notice = await asyncio.to_thread(step.service(Experts).available)
+            embedded = pool.choice(*model).settings is None
+            return {"tasks": tasks, "notice": notice, "embedded": embedded, "local": pool.runs_here(*model)}
+
+        return await step.effect("catalogue", {"model": self.settings.model}, look)
+
+    async def _whole(self, step: Step, request: str, available: list[str], *, by_schema: bool) -> list[Planned]:
+        messages, fault = self._messages(step, request, available), ""
+        parameters = {"temperature": 0} | ({"max_tokens": _MAX_TOKENS_BY_SCHEMA} if by_schema else {})
+        for left in range(self.settings.retries, -1, -1):
+            reply = await ask(
+                step, self.settings.model, messages, parameters, _schema(available) if by_schema else None
+            )
+            try:
+                if reply.cut_off:
+                    raise PlanError("The plan was cut off. Keep it short.")
+                raw = read_json(reply.text, {"type": ["array", "object"]})
+                plan, repairs = checked_plan(raw, step.request.files, request)
+                # A model that insists gets its way: the task then fails, and the answer says what is lacking.
+                if left and (absent := [task.task for task in plan if task.task not in available]):
+                    raise PlanError(f"The task {absent[0]} is not available here.")
+            except (PlanError, UnreadableReplyError) as error:
+                fault = str(error)
+                again = f"{fault} Reply with the whole plan again, or with [] if the tasks cannot serve the request."
+                messages = [*messages, message("assistant", reply.text), message("user", again)]
+                continue
+            for repair in repairs:
+                step.warn(repair)
+            return plan
+        raise UserError(f"The model was asked {counted(self.settings.retries + 1, 'time')} for a plan. {fault}")
+
+    def _messages(self, step: Step, request: str, available: list[str]) -> list[Message]:
+        settings, tasks = self.settings, (TASKS[name] for name in available)
+        lines = [f"- {t.name} ({', '.join(t.arguments)} -> {', '.join(t.gives)}): {t.does}" for t in tasks]
+        messages = [message("system", "\n".join([filled(settings.system, step), *lines]))]
+        for each in settings.demonstrations:
+            if _tasks_in(each.plan) <= set(available):
+                messages += [_put(each.request, each.files), message("assistant", as_text(each.plan))]
+        history = step.request.history[-settings.history :] if settings.history else []
+        return [*messages, _put(request, [file["name"] for file in step.request.files], history)]
+
+
+def _put(request: str, files: Any, history: Any = ()) -> Message:
+    said = [f"{role.capitalize()}: {turn[role]}" for turn in history for role in ("user", "assistant")]
+    attached = ", ".join(f"{json.dumps(name, ensure_ascii=False)} ({medium_of(name) or 'other'})" for name in files)
+    lines = [
+        *(["Chat so far:", *said, ""] if said else ()),
+        f"Attached: {attached or 'nothing'}",
+        f"Request: {request}",
+    ]
+    return message("user", "\n".join(lines))
+
+
+def _tasks_in(plan: Any) -> set[str]:
+    names = (str(item.get("task")) for item in plan if isinstance(item, dict)) if isinstance(plan, list) else ()
+    return {task.name if (task := task_named(name)) else name for name in names}
+
+
+def _schema(available: list[str]) -> Values:
+    def shape(name: str) -> Values:
+        arguments = object_schema({argument: {"type": "string"} for argument in TASKS[name].arguments})
+        ids = {"type": "array", "items": {"type": "integer"}, "maxItems": 3}
+        return object_schema({"task": {"const": name}, "id": {"type": "integer"}, "dep": ids, "args": arguments})
+
+    return {"type": "array", "items": {"anyOf": list(map(shape, available))}, "maxItems": _MAX_TASKS_BY_SCHEMA}

@@ -1,0 +1,32 @@
+from ...flows.block import Block, BlockSettings
+from ...flows.engine.step import Step
+from ...flows.pins import DataPin, Pins, events
+from ..prompting import required
+from . import FAMILY
+from .collect import RESULTS
+from .plan import PLAN, checked_plan
+from .plan_flow import plan_flow
+
+
+class RunTasks(Block[BlockSettings]):
+    """Builds a flow of Expert blocks from a plan, and runs it.
+
+    Tasks that do not need each other run at once. Each is a step inside this block, such as `execute/transcribe`.
+    A task that fails takes only its dependants with it. Results is that of CollectResults.
+    """
+
+    family = FAMILY
+    icon = "play-network-outline"
+    can_fail = True
+
+    def interface(self) -> Pins:
+        return Pins(
+            events("Invoke"), events("Output"), (DataPin(PLAN, "list", needed=True),), (DataPin(RESULTS, "list"),)
+        )
+
+    async def handle(self, step: Step) -> None:
+        request = step.request
+        plan = checked_plan(required(step, PLAN), request.files, request.message)[0]
+        ended = await step.run_flow(plan_flow(plan, request.files), message=request.message) if plan else None
+        step.set(RESULTS, ended.results[RESULTS] if ended else [])
+        step.fire("Output")

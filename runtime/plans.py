@@ -1,0 +1,27 @@
+"""The plan that a run made, as a flow of its own."""
+
+from ..common.errors import UserError, suggest
+from ..flows.document import BlockSpec, Flow
+from ..flows.own_types import resolved
+from ..flows.paths import without_indexes
+from ..flows.record import RunRecord
+from ..nodes.planning.plan_flow import standalone
+from ..nodes.planning.write_response import WriteResponse
+
+
+def plans_in(record: RunRecord) -> dict[str, Flow]:
+    """The latest plan of each block that ran one, by its place in the document."""
+    plans = sorted((step, path) for (step, path), flow in record.scopes.items() if "collect" in flow.blocks)
+    return {without_indexes(path): record.scopes[step, path] for step, path in plans if not path.endswith("]")}
+
+
+def saved_plan(record: RunRecord, place: str | None = None) -> Flow:
+    """It answers with the settings that the run's own WriteResponse had."""
+    if not (plans := plans_in(record)):
+        raise UserError(f"Run {record.id[:8]} ran no plan.")
+    if (place := place or next(reversed(plans))) not in plans:
+        raise UserError(f"No plan ran in '{place}'.{suggest(place, plans)}")
+    specs = (resolved(record.start.flow, spec) for spec in record.start.flow.blocks.values())
+    kind = WriteResponse.__name__
+    responder = next((spec for spec in specs if spec.type == kind), BlockSpec(type=kind))
+    return standalone(plans[place], record.start.request.message, responder)
