@@ -20,6 +20,7 @@ from ..flows.file import FlowFile
 from ..flows.forms import takes_body
 from ..flows.own_types import body_of, nesting_fault, renamed_path, type_at, with_body
 from ..flows.registry import Registry
+from ..nodes.planning.run_tasks import RunTasks
 from ..nodes.structure.state_machine import StateMachine
 from .canvas.shape import block_sizes
 from .state import State
@@ -34,6 +35,7 @@ class Document(QObject):
     changed = Signal(object)
     # Another composite or chart has been opened. It follows `changed`.
     moved = Signal()
+    refused = Signal(str)
 
     def __init__(self, parent: QObject, flow: Flow, registry: Registry, file: FlowFile | None = None) -> None:
         super().__init__(parent)
@@ -44,6 +46,8 @@ class Document(QObject):
         # The path of the open composite, and the block in it whose chart is open.
         self.place = ""
         self.chart: str | None = None
+        # The flows that the shown run has built, by their block's place. They open like composites, to look at.
+        self.plans: dict[str, Flow] = {}
         # The state as the canvas shows it: of the open composite's body, if one is open.
         self.shown = self._chart_seen_in = self.state
         self._saved: Flow | None = self.flow
@@ -69,6 +73,16 @@ class Document(QObject):
     def title(self) -> str:
         return self.file.path.name if self.file else self.state.flow.name
 
+    @property
+    def in_plan(self) -> bool:
+        return self.place in self.plans
+
+    def show_plans(self, plans: dict[str, Flow]) -> None:
+        was_in_plan, self.plans = self.in_plan, {place: self.placed(flow) for place, flow in plans.items()}
+        if was_in_plan:
+            self._author = self
+            self.show(self.state)
+
     def placed(self, flow: Flow) -> Flow:
         return fully_placed(flow, block_sizes(flow, self.registry))
 
@@ -82,9 +96,12 @@ class Document(QObject):
         spec = self.flow.blocks.get(name)
         return spec is not None and self.registry.class_of(self.flow, spec.type) is StateMachine
 
+    def runs_plan(self, name: str) -> bool:
+        return self.registry.class_of(self.flow, self.flow.blocks[name].type) is RunTasks
+
     def has_inside(self, name: str) -> bool:
         kind = self.registry.class_of(self.flow, self.flow.blocks[name].type)
-        return kind in (StateMachine, Composite) or (kind is not None and takes_body(kind.Settings))
+        return kind in (StateMachine, Composite, RunTasks) or (kind is not None and takes_body(kind.Settings))
 
     def go_to(self, place: str, chart: str | None = None) -> None:
         if (place, chart) != (self.place, self.chart):
@@ -93,6 +110,10 @@ class Document(QObject):
 
     def apply(self, text: str, flow: Flow | None = None, **options: Any) -> None:
         """`flow` is an edit of `self.flow`."""
+        if flow and self.in_plan:
+            self.show(self.state)  # puts back what was dragged
+            self.refused.emit("The run built this plan, so it cannot be edited. Save it as a flow, and edit that.")
+            return
         self.apply_to_whole(text, self._whole_with(flow) if flow else self.state.flow, **options)
 
     def apply_to_whole(
@@ -149,11 +170,13 @@ class Document(QObject):
     def show(self, state: State, opened: tuple[str, str | None] | None = None) -> None:
         author, self._author, before = self._author, None, (self.place, self.chart)
         place, chart = opened or before
-        while place and not type_at(state.flow, place):
+        while place and not type_at(state.flow, place) and not (place in self.plans and state.runs_plan(place)):
             place, chart = place.rpartition("/")[0], None
         inside = type_at(state.flow, place) if place else None
         self.state, self.place = state, place
         self.shown = state.inside(place, self.placed(body_of(state.flow, inside))) if inside else state
+        if self.in_plan and not inside:
+            self.shown = replace(state.inside(place, self.plans[place]), is_body=False)
         if chart and before == (place, chart) and chart not in self.flow.blocks:
             chart = self.shown.renames_since(self._chart_seen_in).get(chart)
         self.chart, self._chart_seen_in = chart if chart and self.has_chart(chart) else None, self.shown

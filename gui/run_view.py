@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable
 
 from PySide6.QtCore import QObject, Signal
 
-from ..flows.events import RunEvent, StepStarted
+from ..flows.events import RunEvent, ScopeOpened, StepStarted
 from ..flows.own_types import body_of, type_at
 from ..flows.paths import is_leaving, without_indexes
 from ..flows.record import RunRecord, StepRecord
+from ..runtime.plans import is_plan, plans_in
 from .document import Document
 from .state import State
 
@@ -18,6 +19,8 @@ class RunView(QObject):
     changed = Signal()
     # The user went to a step, so the block at this place in the document should be selected.
     visited = Signal(str)
+    # The shown run has just built a plan, in the block at this place.
+    planned = Signal(str)
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
@@ -42,9 +45,15 @@ class RunView(QObject):
 
     def extend(self, events: Iterable[RunEvent]) -> None:
         """The shown record has taken these events."""
+        opened = None
         for event in events:
             if isinstance(event, StepStarted):
                 self._index(event)
+            elif isinstance(event, ScopeOpened) and is_plan(event.path, event.flow):
+                opened = event.path
+        if opened:
+            self._show_plans()
+            self.planned.emit(without_indexes(self.name_now(opened)))
         self.changed.emit()
 
     def go_to(self, number: int | None) -> None:
@@ -136,7 +145,14 @@ class RunView(QObject):
         self._renames = self._document.state.renames_since(self._state)
         self.new_path = self._document.state.paths_since(self._state) if self._renames else None
         self.lanes, self._within = {}, defaultdict(list)
-        self.extend(step.start for step in (self.record.steps if self.record else ()))
+        for step in self.record.steps if self.record else ():
+            self._index(step.start)
+        self._show_plans()
+        self.changed.emit()
+
+    def _show_plans(self) -> None:
+        plans = plans_in(self.record) if self.record else {}
+        self._document.show_plans({self.name_now(place): flow for place, flow in plans.items()})
 
     def _follow_renames(self) -> None:
         if self.record and self._document.state.renames_since(self._state) != self._renames:

@@ -12,6 +12,7 @@ from ..flows.document import Flow
 from ..flows.events import Outcome
 from ..flows.own_types import block_keys, home_of, renamed_path
 from ..flows.registry import Registry
+from ..nodes.planning.run_tasks import RunTasks
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,9 @@ class State:
         """Without the marks of blocks and wires that are gone."""
         return replace(
             self,
-            breakpoints=tuple(point for point in self.breakpoints if point.lies_in(self.flow)),
+            breakpoints=tuple(
+                p for p in self.breakpoints if p.lies_in(self.flow) or self.runs_plan(p.block.rpartition("/")[0])
+            ),
             pinned={path: outcome for path, outcome in self.pinned.items() if self._has(path)},
             identities={key: self.identities.get(key) or object() for key in block_keys(self.flow)},
         )
@@ -55,6 +58,12 @@ class State:
             {key.removeprefix(kind): identity for key, identity in self.identities.items() if key.startswith(kind)},
             is_body=True,
         )
+
+    def runs_plan(self, path: str) -> bool:
+        with suppress(UserError):
+            home, name = home_of(self.flow, path)
+            return self.registry.class_of(home, home.blocks[name].type) is RunTasks
+        return False
 
     def _has(self, path: str) -> bool:
         with suppress(UserError):

@@ -5,14 +5,19 @@ from ..flows.document import BlockSpec, Flow
 from ..flows.own_types import resolved
 from ..flows.paths import without_indexes
 from ..flows.record import RunRecord
+from ..nodes.planning.collect import CollectResults
 from ..nodes.planning.plan_flow import standalone
 from ..nodes.planning.write_response import WriteResponse
 
 
+def is_plan(path: str, flow: Flow) -> bool:
+    return not path.endswith("]") and any(spec.type == CollectResults.__name__ for spec in flow.blocks.values())
+
+
 def plans_in(record: RunRecord) -> dict[str, Flow]:
     """The latest plan of each block that ran one, by its place in the document."""
-    plans = sorted((step, path) for (step, path), flow in record.scopes.items() if "collect" in flow.blocks)
-    return {without_indexes(path): record.scopes[step, path] for step, path in plans if not path.endswith("]")}
+    plans = sorted((step, path) for (step, path), flow in record.scopes.items() if is_plan(path, flow))
+    return {without_indexes(path): record.scopes[step, path] for step, path in plans}
 
 
 def saved_plan(record: RunRecord, place: str | None = None) -> Flow:

@@ -5,6 +5,7 @@ import sys
 import pytest
 from building import World, registry
 from hypothesis import HealthCheck, settings
+from inference import Inference
 from scripted import Endpoint
 
 from promptblocks.flows.file import FlowFile
@@ -50,6 +51,14 @@ def endpoint(monkeypatch):
     server = Endpoint()
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     monkeypatch.setenv("PROMPTBLOCKS_MODEL", "scripted")
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def inference(home):
+    server = Inference()
+    server.offer(home)
     yield server
     server.close()
 

@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 from .. import answers
 from ..answers import Answer, Arguments
 from .audio import RATE
+from .detr import detr_pipeline, needs_timm
 from .loading import model, piped, pretrained
 from .text import Run
 
@@ -23,7 +24,7 @@ def recognition(folder: Path) -> Run:
 
 
 def detection(folder: Path) -> Run:
-    detect = piped("object-detection", folder)
+    detect = detr_pipeline(folder) if needs_timm(folder) else piped("object-detection", folder)
     return lambda given: answers.objects(given["image"], detect(given["image"]))
 
 

@@ -21,7 +21,7 @@ class Attachments(QWidget):
         self.hide()
 
     async def pick(self) -> None:
-        self.add(await pick_files(self.window(), "Attach documents or images"))
+        self.add(await pick_files(self.window(), "Attach documents, pictures or recordings"))
 
     def add(self, paths: Iterable[Path]) -> None:
         self._show(list(dict.fromkeys([*self.paths, *paths])))

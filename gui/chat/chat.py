@@ -178,7 +178,13 @@ class Chat(QWidget):
             self.turns[-1].leave_waiting()
         state = self._runner.start_state
         self.turns.append(
-            Turn(record, lambda: self._view.show(record, state), self._answer, lambda: self.row_wanted.emit(record))
+            Turn(
+                record,
+                self._backend,
+                lambda: self._view.show(record, state),
+                self._answer,
+                lambda: self.row_wanted.emit(record),
+            )
         )
         self._transcript.addWidget(self.turns[-1])
         self._at_end = True

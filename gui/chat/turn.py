@@ -10,7 +10,9 @@ from ...flows.events import BY_HAND, EffectChunk, RunEnded, RunEvent, Said, Step
 from ...flows.pending import Question, asked_in, open_questions
 from ...flows.record import RunRecord
 from ...flows.values import as_text
+from ..backend import Backend
 from ..widgets.basics import button, clear, column, label, row
+from ..widgets.media import MediaList
 from ..widgets.values import TextBlock, value_view
 
 _MAX_BUBBLES = 50
@@ -22,12 +24,13 @@ class Turn(QWidget):
     def __init__(
         self,
         record: RunRecord,
+        backend: Backend,
         on_inspect: Callable[[], object],
         on_answer: Callable[[str], object],
         on_keep: Callable[[], object],
     ) -> None:
         super().__init__()
-        self.run, self._on_answer = record.id, on_answer
+        self.run, self._backend, self._on_answer = record.id, backend, on_answer
         # What the run is waiting to be told.
         self.question: Question | None = None
         self._choices = row()
@@ -75,6 +78,8 @@ class Turn(QWidget):
                 self._ask(open_questions(record))
                 if event.results:
                     self._replies.addWidget(value_view(event.results))
+                if made := record.made_files:
+                    self._replies.addWidget(MediaList(made, self._backend))
                 if event.error:
                     self._replies.addWidget(TextBlock(str(event.error), "error"))
         for step in streamed.keys() & self._drafts.keys():

@@ -41,7 +41,7 @@ class Inspector(QWidget):
         # Always two lines, so that the tabs stay under the mouse from one block to the next.
         self._about.setFixedHeight(2 * self.fontMetrics().lineSpacing())
         self._about.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.steps = StepsTab(view)
+        self.steps = StepsTab(view, backend)
         self._area = scrolling()
         self.tabs = QTabWidget()
         self.tabs.addTab(self._area, "Settings")
@@ -97,7 +97,7 @@ class Inspector(QWidget):
 
     @property
     def _names_type(self) -> bool:
-        return self.key is None and bool(self._document.place)
+        return self.key is None and bool(self._document.place) and not self._document.in_plan
 
     def _selection_changed(self, moved: bool = False) -> None:
         chart = self._document.chart
@@ -152,6 +152,7 @@ class Inspector(QWidget):
         else:
             is_note = self.key == note_key(note) and note in document.flow.notes
             self.settings = NotePage(document, note) if is_note else FlowPage(document)
+        self.settings.setEnabled(not document.in_plan)
         self.settings.on_fault = lambda text: show_text(self.fault, text)
         self._subject = self._current_subject()
         show_text(self.fault, "")
@@ -160,7 +161,7 @@ class Inspector(QWidget):
 
     def _show_header(self) -> None:
         state, block = self._document.shown, self.block
-        self.name.setReadOnly(block is None and not self._names_type)
+        self.name.setReadOnly(self._document.in_plan or (block is None and not self._names_type))
         self.name.setText(block or ("Note" if isinstance(self.settings, NotePage) else state.flow.name))
         self.name.setCursorPosition(0)
         about = "" if self.key else "Select a block to see its settings and its steps."

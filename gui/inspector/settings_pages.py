@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 from PySide6.QtWidgets import QWidget
 
 from ...common.errors import UserError, faults_of
+from ...experts.tasks import TASKS
 from ...flows import edits
 from ...flows.document import Flow, Note, Wire, WireKind, free_name
 from ...flows.own_types import BODY, composites, count_uses, resolved
@@ -64,7 +65,7 @@ class FlowPage(SettingsPage):
         values = document.flow.model_dump(mode="json", include=set(fields))
         self.form = Form(Flow, values, FormContext(), self._edited, fields)
         self.body.addWidget(self.form)
-        if document.place:
+        if document.place and not document.in_plan:
             self.body.addWidget(label("This type's pins are the settings of its Inputs and Outputs blocks.", "hint"))
         self.body.addStretch(1)
 
@@ -111,6 +112,7 @@ class BlockPage(SettingsPage):
         self.body.addLayout(self._strays)
         if document.has_inside(name) and document.chart != name:
             inside = "Open the chart" if document.has_chart(name) else "Open its blocks"
+            inside = "Open its plan" if document.runs_plan(name) else inside
             self.body.addLayout(row(button(inside, on_open, "primary", "open-in-app"), None))
         if self._type and prompt_settings(self._type):
             commands = ("Generate", "Evaluate", "Optimise")
@@ -124,6 +126,7 @@ class BlockPage(SettingsPage):
             context = FormContext(models, PromptHelp(self._offers, self._want_wire), self._preview_for)
             block = document.registry.build(flow, name).block
             context.options = {
+                "tasks": list(TASKS),
                 "composites": ["", *composites(flow)],
                 "body inputs": ["", *(block.body.names("data", "in") if block and block.body else ())],
             }

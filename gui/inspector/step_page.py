@@ -4,15 +4,18 @@ from PySide6.QtWidgets import QWidget
 
 from ...common.text import counted
 from ...flows.events import BY_HAND
+from ...flows.journal.files import is_file, made_file, medium_of
 from ...flows.record import EffectRecord, StepRecord
 from ...flows.values import Values, as_text
 from ...nodes.prompting import environment_text
+from ..backend import Backend
 from ..run_view import RunView
 from ..widgets.basics import button, column, label, row
+from ..widgets.media import MediaList
 from ..widgets.values import TextBlock, value_view
 
 _SOURCES = {"kept": "kept from the first run", "pinned": "pinned: the block did not run"}
-_HIDDEN_EFFECTS = ("clock",)
+_HIDDEN_EFFECTS = ("clock", "catalogue")
 _MAX_EFFECTS_SHOWN = 30
 
 
@@ -22,7 +25,7 @@ def progress_of(step: StepRecord) -> tuple[object, ...]:
 
 
 class StepPage(QWidget):
-    def __init__(self, step: StepRecord, view: RunView | None) -> None:
+    def __init__(self, step: StepRecord, view: RunView | None, backend: Backend | None = None) -> None:
         """With no `view`, the step is a trial, and has no links to other steps."""
         super().__init__()
         self.setObjectName("page")
@@ -31,6 +34,9 @@ class StepPage(QWidget):
         self._body = column(margin=10, spacing=4)
         self.setLayout(self._body)
         self._add_summary()
+        if backend and (files := self._media()):
+            self._body.addWidget(label("FILES", "heading"))
+            self._body.addWidget(MediaList(files, backend))
         self._add_values("INPUTS", step.start.inputs, step.start.writers)
         effects = [effect for effect in step.effects.values() if effect.start.kind not in _HIDDEN_EFFECTS]
         for effect in effects[:_MAX_EFFECTS_SHOWN]:
@@ -58,6 +64,16 @@ class StepPage(QWidget):
             reasoning.set_text(result.get("reasoning", ""))
             reasoning.setVisible(bool(reasoning.text))
             reply.set_text(result.get("text", ""))
+
+    def _media(self) -> list[Values]:
+        """What the step made comes first, and then what it was given."""
+        step, record = self.step, self._view and self._view.record
+        values: list[object] = [made_file(effect.end.result) for effect in step.effects.values() if effect.end]
+        values += [*step.outcome.outputs.values(), *step.start.inputs.values()]
+        for request in (effect.start.request for effect in step.effects.values()):
+            values += request["args"].values() if isinstance(request.get("args"), dict) else ()
+        values += record.start.request.files if record and step.start.cause is None else ()
+        return list({file["sha256"]: file for file in values if is_file(file) and medium_of(file["name"])}.values())
 
     def _add_summary(self) -> None:
         step, outcome = self.step, self.step.outcome

@@ -6,15 +6,16 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from ...flows.record import StepRecord
+from ..backend import Backend
 from ..run_view import RunView
 from ..widgets.basics import column, icon_button, label, page, replace_page, row, scrolling
 from .step_page import StepPage, progress_of
 
 
 class StepsTab(QWidget):
-    def __init__(self, view: RunView) -> None:
+    def __init__(self, view: RunView, backend: Backend) -> None:
         super().__init__()
-        self._view = view
+        self._view, self._backend = view, backend
         self._name: str | None = None
         self._shown: object = None
         self.page: StepPage | None = None
@@ -30,7 +31,7 @@ class StepsTab(QWidget):
     def step(self) -> StepRecord | None:
         """The selected block's last step at the shown moment; with no block selected, that moment's step."""
         view, name = self._view, self._name
-        # A child flow that was built at run time cannot be opened, so its steps show on the block that ran it.
+        # The steps of a child flow that is not open show on the block that ran it.
         if name is None or (view.cursor and view.step and view.shown_block(view.step.block) == name):
             return view.step
         return view.last_step_of(name)
@@ -54,7 +55,7 @@ class StepsTab(QWidget):
         if wanted != self._shown:
             self._shown, position = wanted, self._area.verticalScrollBar().value()
             same_step = self.page is not None and self.page.step is step
-            self.page = StepPage(step, self._view) if step else None
+            self.page = StepPage(step, self._view, self._backend) if step else None
             replace_page(self._area, self.page or _hint_page(self._hint()))
             self._area.verticalScrollBar().setValue(position if same_step else 0)
         elif self.page:

@@ -80,6 +80,7 @@ class Actions(dict[str, QAction]):
             self[name].setEnabled(has_steps)
         for name in (*self._on_canvas, *_NOT_IN_CHARTS):
             self[name].setEnabled(not tab.in_lab and not (tab.document.chart and name in _NOT_IN_CHARTS))
+        self["Save plan as a flow"].setEnabled(bool(tab.document.plans))
         self["Prompt lab"].setChecked(tab.in_lab)
         self["Go out"].setEnabled(bool(tab.document.place or tab.document.chart))
         runner.break_on_error = self["Break on error"].isChecked()
@@ -121,11 +122,13 @@ class Actions(dict[str, QAction]):
             "content-save-outline",
         )
         add("Save as…", files.save_as, "Ctrl+Shift+S")
+        add("Save plan as a flow…", files.save_plan)
         add("Export as JSON…", files.export, "Ctrl+E", "export-variant")
         add("Export as PNG…", partial(files.export_picture, suffix=".png"))
         add("Export as SVG…", partial(files.export_picture, suffix=".svg"))
         self._menu.addSeparator()
         add("Models…", lambda _: window.status.open_settings(), "Ctrl+,", "chip")
+        add("Experts…", lambda _: window.open_experts(), "", "school-outline")
         add("Tools and access…", lambda _: window.open_tools(), "", "tools")
         self._menu.addSeparator()
         add("Close tab", files.close, "Ctrl+W")

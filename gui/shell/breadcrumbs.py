@@ -1,5 +1,6 @@
 """Says which composite or chart is open, and leads back out."""
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from ...common.text import one_line
@@ -10,6 +11,8 @@ from ..widgets.basics import button, clear, label, row
 
 
 class Breadcrumbs(QWidget):
+    save_wanted = Signal()
+
     def __init__(self, document: Document, view: RunView) -> None:
         super().__init__()
         self.setObjectName("page")
@@ -44,5 +47,9 @@ class Breadcrumbs(QWidget):
             )
             self._row.addWidget(label("›", "hint", wrap=False))
         self._row.addWidget(label(one_line(names[-1], 30), "name", wrap=False))
+        if document.in_plan:
+            self._row.addWidget(label("  The plan that this run built", "hint"), 1)
+            self._row.addWidget(button("Save plan as a flow…", self.save_wanted.emit, "link"))
+            return
         shared = f"; an edit here changes all {uses} blocks of this type" if uses > 1 else ""
         self._row.addWidget(label(f"  {kind}{shared}", "warning" if shared else "hint"), 1)

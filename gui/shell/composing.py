@@ -51,7 +51,10 @@ def open_inside(tab: "FlowTab") -> None:
     if document.has_chart(name):
         document.go_to(document.place, chart=name)
         return
-    if not inner_type(flow, flow.blocks[name]):
+    if document.runs_plan(name):
+        if document.path_of(name) not in document.plans:
+            raise UserError(f"'{name}' has run no plan yet. Send a message, and its plan opens here.")
+    elif not inner_type(flow, flow.blocks[name]):
         flow, body = grouping.new_body(flow, document.registry, "Body")
         settings = resolved(flow, flow.blocks[name]).settings | {BODY: body}
         document.apply(f"Give {name} a body", edits.set_settings(flow, document.registry, name, settings))

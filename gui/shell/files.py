@@ -15,6 +15,7 @@ from ...flows.journal.run_file import import_run, is_run_file
 from ...flows.record import RunRecord
 from ...importers.reading import SUFFIXES
 from ...runtime.library import export_flow, is_example, open_flow
+from ...runtime.plans import plans_in, saved_plan
 from ..canvas.picture import export_picture
 from ..debugger import commands
 from ..dialogs.gallery import Gallery
@@ -154,6 +155,13 @@ class Files(QObject):
         if path:
             self._saved(tab, FlowFile.create(path, tab.document.flow_to_save))
         return path is not None
+
+    async def save_plan(self, tab: FlowTab) -> None:
+        if record := tab.view.record:
+            places = {tab.view.name_now(place): place for place in plans_in(record)}
+            flow = saved_plan(record, places.get(tab.document.place))
+            if path := await pick_file(tab, "Save plan", _FLOWS, save_as=self._suggested(tab, ".plan.json")):
+                self.show(FlowFile.create(path, flow))
 
     async def export(self, tab: FlowTab) -> None:
         tab.inspector.commit_name()

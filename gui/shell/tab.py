@@ -66,6 +66,8 @@ class FlowTab(QWidget):
         self.setLayout(self._layout)
         self._add_step_buttons()
         self.canvas.refused.connect(self.banner.fail)
+        self.document.refused.connect(self.banner.fail)
+        self.view.planned.connect(self._open_plan)
         self.canvas.opened.connect(self._open_selected)
         self.chart.opened.connect(self.inspector.edit_selected)
         self.inspector.open_wanted.connect(self._open_selected)
@@ -151,6 +153,12 @@ class FlowTab(QWidget):
             self.backend.attempt(lambda: composing.open_inside(self))
         else:
             self.inspector.edit_selected()
+
+    def _open_plan(self, place: str) -> None:
+        """Unless the user is busy with a block, or is stepping over this one."""
+        is_watching = not self.canvas.selected and not self.document.chart and not self.runner.pausing
+        if is_watching and self.document.place == place.rpartition("/")[0]:
+            self.document.go_to(place)
 
     def _show_surface(self) -> None:
         had_focus = self.canvas.hasFocus() or self.chart.hasFocus()

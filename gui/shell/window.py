@@ -10,6 +10,7 @@ from ...flows.file import FlowFile
 from ..backend import Backend
 from ..canvas.canvas import dropped_files
 from ..debugger.history import History
+from ..dialogs.experts import ExpertsDialog
 from ..dialogs.tools import ToolsDialog
 from ..panels.devices import Devices
 from ..panels.documents import DocumentsPanel
@@ -89,6 +90,7 @@ class MainWindow(QMainWindow):
         tab.lab_moved.connect(self._show_tab)
         tab.chat.row_wanted.connect(lambda record: self.lab.add_row(tab, record))
         tab.inspector.command_wanted.connect(lambda name: self.commands[name].trigger())
+        tab.breadcrumbs.save_wanted.connect(self.commands["Save plan as a flow"].trigger)
         tab.canvas.menu_wanted.connect(self.commands.pop_up)
         tab.canvas.files_dropped.connect(lambda paths: self.backend.spawn(self.files.open_paths(paths)))
         self.tabs.setCurrentIndex(self.tabs.addTab(tab, ""))
@@ -128,6 +130,10 @@ class MainWindow(QMainWindow):
     async def open_tools(self) -> None:
         self.backend.workspace.reload_settings()
         await accepted(ToolsDialog(self, self.backend))
+
+    async def open_experts(self) -> None:
+        self.backend.workspace.reload_settings()
+        await accepted(ExpertsDialog(self, self.backend))
 
     def set_theme(self, name: str) -> None:
         theme.apply(name)
