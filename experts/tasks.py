@@ -26,7 +26,7 @@ class Task:
 
 
 def kind_of(argument: str) -> Kind:
-    return next((kind for kind in MEDIA if kind == argument), "text")
+    return argument if argument in MEDIA else "text"
 
 
 _TEXT, _IMAGE, _AUDIO = ("text",), ("image",), ("audio",)
@@ -48,7 +48,8 @@ _ALL = (
     Task("tabular-classification", "table", "labels the rows of a CSV table", _TEXT, finding=True),
     Task("image-classification", "recognise", "says what a picture shows", _IMAGE, finding=True, local=True),
     Task(
-        *("object-detection", "detect", "finds and counts the objects in a picture", _IMAGE, ("text", "image")),
+        *("object-detection", "detect", "finds and counts the objects in a picture", _IMAGE),
+        gives=("text", "image"),
         finding=True,
         local=True,
     ),
@@ -64,7 +65,8 @@ _ALL = (
     Task("depth-estimation", "depth", "makes a depth map of a picture", _IMAGE, ("image",), local=True, remote=False),
     Task("image-to-image", "enhance", "enhances or restyles a picture", _IMAGE, ("image",)),
     Task(
-        *("image-editing", "edit", "changes a picture as a text says", ("image", "text"), ("image",)),
+        *("image-editing", "edit", "changes a picture as a text says", ("image", "text")),
+        gives=("image",),
         listed_under=("image-to-image", "edit"),
     ),
     Task("text-to-image", "draw", "draws a picture from a description", _TEXT, ("image",)),

@@ -58,7 +58,7 @@ def check(flow: Flow, registry: Registry, *, is_body: bool = False) -> list[Prob
 def _diagram(flow: Flow, registry: Registry, is_body: bool) -> Iterator[Problem]:
     built = {name: registry.build(flow, name) for name in flow.blocks}
     yield from (*_blocks(flow, built), *_wires(flow, built), *_misfits(flow, built))
-    yield from (*(_doors(built) if is_body else ()), *_loose_ends(flow, built, is_body), *_races(flow))
+    yield from (*(_doors(built) if is_body else ()), *_loose_ends(flow, built, is_body), *_races(flow, built))
 
 
 def _doors(built: Mapping[str, Built]) -> Iterator[Problem]:
@@ -155,12 +155,17 @@ def _loose_ends(flow: Flow, built: Mapping[str, Built], is_body: bool) -> Iterat
                 yield Problem("warning", "This input has no wire and no value.", name, pin.name)
 
 
-def _races(flow: Flow) -> Iterator[Problem]:
-    triggers: dict[str, set[tuple[str, str]]] = defaultdict(set)
+def _races(flow: Flow, built: Mapping[str, Built]) -> Iterator[Problem]:
+    arriving: dict[str, list[Wire]] = defaultdict(list)
     for wire in flow.wires("events"):
-        triggers[wire.target].add((wire.source, wire.output))
+        arriving[wire.target].append(wire)
     for wire in flow.wires("data"):
-        if wire.source != wire.target and (shared := triggers[wire.source] & triggers[wire.target]):
+        if wire.source == wire.target or wire.target not in built:
+            continue
+        events = built[wire.target].pins.events_in
+        blind = {pin.name for pin in events if pin.carries is not None and wire.input not in pin.carries}
+        reading = {(event.source, event.output) for event in arriving[wire.target] if event.input not in blind}
+        if shared := reading & {(event.source, event.output) for event in arriving[wire.source]}:
             message = (
                 f"{'.'.join(min(shared))} starts both this block and '{wire.source}', which writes this input. "
                 f"Inputs are read when the event is fired, so it gets the value from before '{wire.source}' ran."

@@ -4,6 +4,7 @@ import io
 
 import av
 import numpy as np
+from av.error import FFmpegError
 from numpy.typing import NDArray
 
 from ..answers import BadInputError
@@ -24,7 +25,7 @@ def samples(content: bytes) -> NDArray[np.float32]:
                 if length > 60 * MAX_MINUTES:
                     raise BadInputError(f"The recording is longer than the limit of {MAX_MINUTES} minutes.")
             parts += [part.to_ndarray()[0] for part in resampler.resample(None)]
-    except (av.FFmpegError, IndexError):
+    except (FFmpegError, IndexError):
         raise BadInputError("The recording is damaged, or is not WAV, MP3, FLAC, Ogg, M4A or WebM.") from None
     if not parts:
         raise BadInputError("The recording is empty.")

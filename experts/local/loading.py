@@ -40,7 +40,7 @@ def fetched(entry: Entry, on_bytes: Callable[[int, int], None]) -> Path:
 
     wanted = [entry.voice, f"{entry.voice}.json"] if entry.voice else _DATA_FILES
     try:
-        return Path(snapshot_download(entry.id, allow_patterns=wanted, tqdm_class=Bar))  # pyright: ignore[reportArgumentType]
+        return Path(snapshot_download(entry.id, allow_patterns=wanted, tqdm_class=Bar))  # pyright: ignore[reportArgumentType, reportCallIssue]
     except Exception as error:
         raise UserError(f"It could not be downloaded. {one_line(describe(error), 200)}") from error
 

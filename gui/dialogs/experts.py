@@ -23,7 +23,8 @@ class ExpertsDialog(QDialog):
         self._backend, self._experts = backend, backend.workspace.experts
         values = self._experts.settings.model_dump(exclude_defaults=True)
         self.form = Form(ExpertSettings, values, FormContext(), lambda *_: None)
-        self.table = QTreeWidget(rootIsDecorated=False)
+        self.table = QTreeWidget()
+        self.table.setRootIsDecorated(False)
         self.table.setHeaderLabels(["Task", "Model", "Runs", "Downloads"])
         self.status = label(role="hint")
         self._refresh = button("Refresh from the Hub", lambda: backend.spawn(self._refreshed()))

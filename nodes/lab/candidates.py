@@ -65,16 +65,16 @@ def _fault(prompt: str, best: str, max_words: int | None) -> str | None:
 
 
 class PickExamplesSettings(BlockSettings):
-    each: int = Field(default=4, ge=1, le=100, description="The most examples of one label.")
-    total: int = Field(default=48, ge=1, le=500, description="The most in all. Where no label repeats, a sixth of it.")
+    each: int = Field(default=4, ge=1, le=100, description="How many examples of one label a round adds.")
+    total: int = Field(default=96, ge=1, le=500, description="The most in all. Where no label repeats, a twelfth.")
     characters: int = Field(default=6000, ge=100, description="The most text in all, to fit a small model's context.")
 
 
 class PickExamples(Block[PickExamplesSettings]):
     """Makes a candidate of the best prompt with labelled examples, which are never among the questions that score it.
 
-    The labels get equal shares. If the best has examples already, those of the labels that it got wrong are drawn
-    again.
+    The labels get equal shares. If the best has examples already, rounds take turns: one adds more of each label,
+    and the next draws those of the labels that it got wrong again.
     """
 
     Settings = PickExamplesSettings
@@ -88,14 +88,18 @@ class PickExamples(Block[PickExamplesSettings]):
     def handle(self, step: Step) -> None:
         settings, trial, best = self.settings, Trial.on(step, "Trial"), Candidate.on(step, "Best")
         order = Random(f"{trial.seed} {trial.round}")
-        missed = Counter(plain(q.expected) for q in trial.questions if not best.answers[q.key].right)
-        kept = [example for example in best.examples if missed and plain(example.expected) not in missed]
+        repeating = 2 * len({plain(question.expected) for question in trial.pool}) <= len(trial.pool)
+        most = settings.total if repeating else max(1, settings.total // 12)
+        grows = trial.round % 4 == 0 and len(best.examples) < min(most, len(trial.pool))
+        share = max(Counter(plain(example.expected) for example in best.examples).values(), default=0)
+        share += settings.each if grows or not share else 0
+        missed = {plain(q.expected) for q in trial.questions if not best.answers[q.key].right}
+        kept = [example for example in best.examples if grows or (missed and plain(example.expected) not in missed)]
         by_label: dict[str, dict[str, Question]] = defaultdict(dict)
         for question in (*kept, *order.sample(trial.pool, len(trial.pool))):
             by_label[plain(question.expected)][question.key] = question
-        most = settings.total if 2 * len(by_label) <= len(trial.pool) else max(1, settings.total // 6)
+        groups = [list(group.values())[:share] for group in by_label.values()]
         # Where answers do not repeat, a missed one says nothing about which example to change.
-        groups = [list(group.values())[: settings.each] for group in by_label.values()]
         if most < len(groups):
             order.shuffle(groups)
         chosen, room = [], settings.characters
@@ -105,6 +109,7 @@ class PickExamples(Block[PickExamplesSettings]):
                 room -= size
         order.shuffle(chosen)
         new = len({question.key for question in chosen} - {example.key for example in best.examples})
-        change = f"Changed {new} of the examples." if best.examples else f"Added {counted(new, 'example')}."
+        added = grows or not best.examples
+        change = f"Added {counted(new, 'example')}." if added else f"Changed {new} of the examples."
         step.set("Candidate", Candidate(prompt=best.prompt, examples=chosen, change=change).to_json())
         step.fire("Output")

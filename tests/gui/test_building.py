@@ -107,7 +107,7 @@ def test_renaming_a_class_keeps_its_wire_and_a_new_class_is_a_pin(open_editor):
     cards = editor.setting("check", "classes")
     editor.type(cards.forms[2].boxes["name"], "Do", replace=True)
     cards.add_button.click()
-    assert "check.Do -> assist.Invoke" in editor.flow.events
+    assert "check.Do -> to_keep.Invoke" in editor.flow.events
     assert ("events", "out", "New") in editor.canvas.drawing.blocks["check"].face.pins
 
 

@@ -84,6 +84,17 @@ async def test_labels_choose_examples_and_the_report_is_on_unseen_rows(bench, en
     assert [run.flow for run in bench.journal.runs()] == ["Optimise a prompt"]
 
 
+async def test_more_examples_are_tried_where_the_first_were_not_enough(bench, endpoint):
+    def needs_a_dozen(body):
+        return learns_from_examples(body) if len(body["messages"]) > 24 or last_message(body)[-1] in "13" else "even"
+
+    endpoint.script = Cast(["Other."], answer=needs_a_dozen)
+    result = await search(bench, PARITY, rounds=4, unseen=0)
+    assert wins(result) == [True, False, True]
+    first, last = ({each["question"] for each in result["rounds"][n]["examples"]} for n in (1, 3))
+    assert (len(first), len(last), first < last) == (8, 16, True)
+
+
 async def test_a_check_block_gets_its_examples_as_it_sees_them_in_its_flow(bench, endpoint):
     def answer(body):
         return json.dumps({"type": ("even", "odd")[int(last_message(body)[2:]) % 2 * (len(body["messages"]) > 2)]})

@@ -109,7 +109,7 @@ def test_a_saved_plan_runs_on_new_input_with_no_planning_call(command, endpoint,
     planning(endpoint, [*CALL, task("text-to-image", 3, text="a barn")])
     first = command("run", "hugginggpt", "-m", "Do it.", "--attach", recording())
     command("plan", "last", "-o", "saved.json")
-    assert command("check", "saved.json").stderr.count("warning") == 0
+    assert command("check", "saved.json").stdout == "No problems.\n"
     endpoint.requests.clear()
     second = command("run", "saved.json", "-m", "Do it.", "--attach", recording("new.wav"), "-i", "text=a mill")
     assert (second.stdout, len(endpoint.requests)) == (first.stdout, 1)
