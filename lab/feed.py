@@ -47,6 +47,10 @@ class Feed:
             )
         return cls(found, fields)
 
+    def gets_nothing_from(self, row: Values) -> bool:
+        """As from a line of units or of totals."""
+        return bool(self.message) and all(is_blank(row.get(name)) for name in (self.message or "", *self.fields))
+
     def message_of(self, row: Values) -> str:
         value = row.get(self.message) if self.message else None
         return "" if value is None else as_text(value)

@@ -61,7 +61,8 @@ class Questions:
         found: dict[int, Question] = {}
 
         async def reach(index: int) -> None:
-            row = dataset.rows[index]
+            if feed.gets_nothing_from(row := dataset.rows[index]):
+                return
             record = await rows.fed(self._flow, feed, row, [dataset.name, index], until=self._path)
             self.scratch_runs += [record.id] if record.id else []
             if question := next(self._asked_in(record, labels.expected(row)), None):

@@ -72,6 +72,8 @@ class Rows:
     ) -> RunRecord:
         """A row that cannot start gives a failed record with no id."""
         try:
+            if feed.gets_nothing_from(row):
+                raise UserError(f"The row was not run, as its column '{feed.message}' is blank.")
             return await self.run(flow, self.request(feed.message_of(row), feed.inputs_of(row), models), place, until)
         except StorageError:
             raise

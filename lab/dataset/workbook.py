@@ -11,7 +11,7 @@ from typing import Any
 from ...common.errors import UserError
 from ...common.text import one_line, well_formed
 from ...flows.values import as_text
-from .table import MAX_COLUMNS, Dataset, Line, from_lines, is_blank
+from .table import MAX_COLUMNS, Dataset, Line, from_lines, header_at, is_blank, known_names
 
 _MAX_UNPACKED_BYTES = 1_000_000_000
 _MAX_CELL_LENGTH = 32_767
@@ -31,7 +31,7 @@ def read_workbook(name: str, content: bytes, hints: Collection[str]) -> Dataset:
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
             sheets.sort(key=lambda sheet: sheet is not book.active)
-            title, lines = next(((sheet.title, found) for sheet in sheets if (found := _lines(sheet))), ("", []))
+            title, lines = _chosen(sheets, hints)
     except UserError:
         raise
     except Exception as error:  # a damaged file can raise nearly anything
@@ -41,6 +41,17 @@ def read_workbook(name: str, content: bytes, hints: Collection[str]) -> Dataset:
         dataset.notices.append(f"{name}: the sheet '{title}' is read. For another, save the file with that one open.")
     dataset.partial |= (book.properties.creator, book.properties.lastModifiedBy, len(sheets)) != (_OURS, None, 1)
     return dataset
+
+
+def _chosen(sheets: list[Any], hints: Collection[str]) -> tuple[str, list[Line]]:
+    """The first sheet whose header has a known name, else the first that is not empty."""
+    first: tuple[str, list[Line]] = ("", [])
+    for sheet in sheets:
+        lines = _lines(sheet)
+        if lines and known_names(lines[header_at(lines, hints)][1], hints):
+            return sheet.title, lines
+        first = first if first[1] else (sheet.title, lines)
+    return first
 
 
 def write_workbook(dataset: Dataset) -> bytes:

@@ -98,3 +98,9 @@ def test_a_run_becomes_a_row(command, endpoint, saved):
     command("dataset", "add", "cases.xlsx", "last", "--expected", "007")
     rows = json.loads(command("dataset", "show", "cases.xlsx", "--json").stdout)
     assert rows == [{"message": "=hi", "expected": "echo: =hi"}, {"message": "=hi", "expected": "007"}]
+
+
+def test_a_line_of_totals_costs_no_call_and_is_named(command, endpoint, saved):
+    result = command("batch", saved(asking()), write_csv([*NUMBERS[:2], ["", "Total"]]), "-o", "out.csv", status=1)
+    assert "Row 2: The row was not run, as its column 'Message' is blank." in result.stderr
+    assert endpoint.prompts == ["m0"]

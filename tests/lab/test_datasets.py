@@ -83,6 +83,17 @@ def test_a_workbook_gives_its_cells_as_they_are_shown():
     assert dataset.partial
 
 
+def test_a_sheet_of_notes_before_the_rows_is_passed_over():
+    book = openpyxl.Workbook()
+    book.active.append(["Exported on Monday"])
+    sheet = book.create_sheet("Tickets")
+    for row in (["message"], ["Hello"]):
+        sheet.append(row)
+    book.save("a.xlsx")
+    dataset = read_dataset(Path("a.xlsx"))
+    assert (dataset.rows, "'Tickets'" in dataset.notices[0]) == ([{"message": "Hello"}], True)
+
+
 def test_written_cells_are_never_formulas():
     cells = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "-5"]
     dataset = Dataset(["=message"], [{"=message": cell} for cell in cells])
