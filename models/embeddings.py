@@ -43,7 +43,7 @@ def embedding_choice(settings: UserSettings) -> Choice | None:
 
 async def calibrated(name: str, encode: Encode) -> Embedder:
     vectors = [vector for vector in await encode(_UNRELATED) if vector]
-    floor = statistics.mean(_cosine(*pair) for pair in itertools.combinations(vectors, 2))
+    floor = statistics.mean(cosine(*pair) for pair in itertools.combinations(vectors, 2))
     return Embedder(name, encode, min(floor, 0.99))
 
 
@@ -60,5 +60,5 @@ async def local_embedder(on_progress: OnProgress) -> Embedder:
     return await calibrated(name, lambda texts: asyncio.to_thread(encode, texts))
 
 
-def _cosine(first: Vector, second: Vector) -> float:
+def cosine(first: Vector, second: Vector) -> float:
     return sum(a * b for a, b in zip(first, second, strict=True)) / (math.hypot(*first) * math.hypot(*second))

@@ -51,6 +51,11 @@ class PlanTasksSettings(BlockSettings):
     )
     phrase_system: Prompt = Field(default=_DEFAULTS["phrase_system"], description="Asks for one phrase's task.")
     copying_system: Prompt = Field(default=_DEFAULTS["copying_system"], description="What to copy is added after it.")
+    shortlist: int = Field(
+        default=3,
+        ge=1,
+        description="For small questions: the most tasks, closest in meaning, that the model chooses from.",
+    )
     phrases: tuple[Category, ...] = Field(
         default=tuple(Category(**each) for each in _DEFAULTS["phrases"]),
         description=f"For small questions: phrases that ask for each task, and for '{NO_TASK}'.",
@@ -86,7 +91,8 @@ class PlanTasks(Block[PlanTasksSettings]):
         settings, request = self.settings, message_of(step)
         here = await self._surroundings(step)
         if settings.method == "small questions" or (settings.method == "auto" and here["embedded"]):
-            asking = Asking(settings.phrase_system, filled(settings.copying_system, step), settings.model)
+            copying = filled(settings.copying_system, step)
+            asking = Asking(settings.phrase_system, copying, settings.model, settings.shortlist)
             raw = await Stepwise(step, asking, settings.phrases, here["tasks"]).plan(request)
             plan = checked_plan(raw, step.request.files, request)[0]
         else:

@@ -15,6 +15,7 @@ from ..asking import ask_json, object_schema
 from ..sorting import Category, sort
 from .phrases import Phrase, phrases_of
 from .plan import reference
+from .shortlist import shortlisted
 
 NO_TASK = "none"
 _MAX_PHRASES = 24
@@ -49,6 +50,7 @@ class Asking:
     system: str
     copying_system: str
     model: str
+    shortlist: int
     prompt: str = "{{InMessage}}"
 
 
@@ -66,12 +68,11 @@ class Stepwise:
     async def plan(self, request: str) -> list[Values]:
         phrases = phrases_of(request, self._attached)
         chosen = await self._sorted(phrases)
-        if (
-            not any(chosen)
-            and self._attached
-            and (whole := phrases_of(request, self._attached, lead_in=False)) != phrases
-        ):
+        whole = phrases_of(request, self._attached, lead_in=False)
+        if self._attached and not any(chosen) and whole != phrases:
             phrases, chosen = whole, await self._sorted(whole)
+        if not any(chosen) and (task := await self._task_for_the_file(phrases)):
+            chosen[-1] = task
         self._texts = [text for phrase in phrases for text in phrase.texts]
         self._latest["text"] = self._texts[:1]
         unasked = ". ".join(phrase.words for phrase, task in zip(phrases, chosen, strict=True) if not task)
@@ -93,10 +94,27 @@ class Stepwise:
         for phrase in phrases[:_MAX_PHRASES]:
             there = kinds | {kind for kind, words in _MENTIONS.items() if words.search(phrase.words)}
             offered = [c.name for c in self._categories if c.name == NO_TASK or _can_work(TASKS[c.name], there)]
-            task = TASKS.get(await sort(self._step, phrase.words, self._asking, self._categories, NO_TASK, offered))
+            if sum(len(each.texts) for each in phrases) + sum(map(bool, chosen)) < 2:
+                offered = [name for name in offered if name != "sentence-similarity"]
+            task = await self._chosen(phrase.words, offered)
             kinds |= set(task.gives if task else ())
             chosen.append(task)
         return chosen + [None] * (len(phrases) - len(chosen))
+
+    async def _task_for_the_file(self, phrases: list[Phrase]) -> Task | None:
+        """Plain chat cannot see a picture or hear a recording, and would make up what it holds."""
+        media = {medium_of(name) for name in self._attached}
+        offered = [name for name in self._available if TASKS[name].arguments[0] in media]
+        if not (phrases and offered):
+            return None
+        return await self._chosen(". ".join(phrase.words for phrase in phrases), offered)
+
+    async def _chosen(self, words: str, offered: Collection[str]) -> Task | None:
+        categories = [each for each in self._categories if each.name in offered]
+        few = await shortlisted(self._step, words, categories, self._asking.shortlist, NO_TASK)
+        if len(few) == 1:
+            return TASKS.get(few[0])
+        return TASKS.get(await sort(self._step, words, self._asking, self._categories, NO_TASK, few))
 
     async def _add(self, task: Task, phrase: Phrase, request: str, unasked: str) -> None:
         main, *others = task.arguments
