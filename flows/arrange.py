@@ -9,6 +9,8 @@ from .edits import move
 
 Size = tuple[float, float]
 _GAP_X, _GAP_Y = 80, 50
+# About what a wire's label takes, for each letter and around them.
+_LETTER, _LABEL_MARGIN = 6, 30
 
 
 def arranged(flow: Flow, size_of: Callable[[str], Size]) -> dict[str, Position]:
@@ -25,8 +27,8 @@ def arranged(flow: Flow, size_of: Callable[[str], Size]) -> dict[str, Position]:
     for name in order:
         columns[column[name]].append(name)
     positions: dict[str, Position] = {}
-    x = 0.0
-    for _, names in sorted(columns.items()):
+    x, (left, right) = 0.0, _label_room(flow, column)
+    for number, names in sorted(columns.items()):
         # Each block would like to be level with its senders. Those that collide are spread about that level.
         wanted = {name: fmean(positions[s][1] for s in senders[name]) if senders[name] else 0.0 for name in names}
         tops, bottom = {}, -float("inf")
@@ -35,8 +37,19 @@ def arranged(flow: Flow, size_of: Callable[[str], Size]) -> dict[str, Position]:
             bottom = tops[name] + size_of(name)[1] + _GAP_Y
         drift = fmean(tops[name] - wanted[name] for name in names)
         positions |= {name: (x, top - drift) for name, top in tops.items()}
-        x += max(size_of(name)[0] for name in names) + _GAP_X
+        x += max(size_of(name)[0] for name in names) + max(_GAP_X, right[number] + left[number + 1])
     return {name: positions[name] for name in flow.blocks}
+
+
+def _label_room(flow: Flow, column: dict[str, int]) -> tuple[dict[int, int], dict[int, int]]:
+    """Left and right of each column."""
+    left, right, labelled = defaultdict(int), defaultdict(int), set(flow.labels)
+    for wire in flow.wires("data"):
+        if str(wire) in labelled and wire.source in column and wire.target in column:
+            source, target = str(wire).split(" -> ")
+            for room, at, text in ((left, column[wire.target], source), (right, column[wire.source], target)):
+                room[at] = max(room[at], _LETTER * len(text) + _LABEL_MARGIN)
+    return left, right
 
 
 def fully_placed(flow: Flow, size_of: Callable[[str], Size]) -> Flow:

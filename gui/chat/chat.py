@@ -9,6 +9,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from ...common.errors import UserError
+from ...common.text import one_line
 from ...flows.events import RunEvent
 from ...flows.network import input_fields, typed_inputs
 from ...flows.record import RunRecord
@@ -18,7 +19,7 @@ from ..document import Document
 from ..inspector.prompt_editor import GrowingEdit
 from ..run_view import RunView
 from ..runner import Runner
-from ..widgets.basics import button, clear, column, icon_button, label, page, row, scrolling, show_text
+from ..widgets.basics import button, clear, column, icon_button, label, page, row, scrolling, show_text, tooltip
 from .attachments import Attachments
 from .fields import FieldsForm
 from .turn import Turn
@@ -156,8 +157,9 @@ class Chat(QWidget):
             self._offered = offered
             clear(self._suggestions)
             for text in offered[:_MAX_SUGGESTIONS]:
-                chip = button(text[:48], self._sender(text), "chip")
+                chip = button(one_line(text, 48), self._sender(text), "chip")
                 chip.setMinimumWidth(40)
+                chip.setToolTip(tooltip(text))
                 self._suggestions.addWidget(chip)
             self._suggestions.addStretch()
 

@@ -223,4 +223,5 @@ class MainWindow(QMainWindow):
         self.commands.show_state(self.tab)
 
     def _show_failure(self, text: str) -> None:
-        self.tab.banner.fail(text)
+        if self.tabs.count():  # or a failure while starting would report its own report, for ever
+            self.tab.banner.fail(text)
