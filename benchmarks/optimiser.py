@@ -1,6 +1,6 @@
 """The optimiser beside a plain prompt and the original SPO rule, on the default model. See docs/prompt-lab.md.
 
-    python benchmarks/optimiser.py DATA RESULTS.jsonl [SET ...] [--seeds 3] [--calls 200]
+    python benchmarks/optimiser.py DATA RESULTS.jsonl [SET[:Basic] ...] [--seeds 3] [--calls 200]
 
 Each result is appended to RESULTS as it comes, and a second start goes on from there.
 """
@@ -73,20 +73,26 @@ def parts(data: Path, name: str) -> tuple[Dataset, Dataset]:
     return Dataset(whole.columns, whole.rows[:half]), Dataset(whole.columns, whole.rows[half:])
 
 
-def plain_flow(name: str, train: Dataset) -> Flow:
-    """A Check block can only give a label, so the plain prompt loses nothing to the form of its answers."""
+def plain_flow(name: str, block: str, train: Dataset) -> Flow:
+    """A Check block can only give a label. A Basic block is told the labels, and answers freely."""
     labels = sorted({row[train.column(*EXPECTED_NAMES)] for row in train.rows})
-    settings = {"system": PROMPTS[name], "prompt": "{{InMessage}}", "classes": [{"name": label} for label in labels]}
-    return Flow(
-        name=name,
-        blocks={"in": BlockSpec(type="InputMessage"), "sort": BlockSpec(type="Check", settings=settings)},
-        events=("in.Output -> sort.Invoke",),
-        data=("in.OutMessage -> sort.InMessage",),
-    )
+    settings: dict[str, Any] = {"system": PROMPTS[name], "prompt": "{{InMessage}}"}
+    blocks = {"in": BlockSpec(type="InputMessage")}
+    events, data = ["in.Output -> sort.Invoke"], ["in.OutMessage -> sort.InMessage"]
+    if block == "Basic":
+        settings["system"] += f" Answer with one of: {', '.join(labels)}."
+        settings |= {"temperature": 0, "environment": False, "max_tokens": 16}
+        blocks["out"] = BlockSpec(type="OutMessage")
+        events.append("sort.Output -> out.Invoke")
+        data.append("sort.OutMessage -> out.InMessage")
+    else:
+        settings["classes"] = [{"name": label} for label in labels]
+    blocks["sort"] = BlockSpec(type=block, settings=settings)
+    return Flow(name=name, blocks=blocks, events=tuple(events), data=tuple(data))
 
 
 async def score(workspace: Workspace, flow: Flow, test: Dataset) -> Result:
-    metrics = [Metric.parse("event:sort", test, workspace.registry)]
+    metrics = [Metric.parse("label" if "out" in flow.blocks else "event:sort", test, workspace.registry)]
     await (evaluation := Evaluation(workspace, [Variant("", flow)], test, metrics, RowOptions())).run()
     totals = evaluation.columns[0].totals()
     assert not totals["failed"]
@@ -127,10 +133,11 @@ async def main(data: Path, path: Path, sets: list[str], rules: list[str], seeds:
         workspace = Workspace(Path(home))
         workspace.registry.types[OriginalRule.__name__] = OriginalRule
         try:
-            for name in sets:
+            for title in sets:
+                name, _, block = title.partition(":")
                 train, test = parts(data, name)
                 for rule, seed in [("plain", 0), *((rule, seed) for rule in rules for seed in range(seeds))]:
-                    result, flow = {"set": name, "rule": rule, "seed": seed}, plain_flow(name, train)
+                    result, flow = {"set": title, "rule": rule, "seed": seed}, plain_flow(name, block or "Check", train)
                     if any(result.items() <= known.items() for known in results()):
                         continue
                     if rule != "plain":
@@ -148,7 +155,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds intents/ and tasks/")
     parser.add_argument("results", type=Path)
-    parser.add_argument("sets", nargs="*", default=["snips", "clinc"], help=", ".join(PROMPTS))
+    parser.add_argument(
+        "sets", nargs="*", default=["snips", "clinc", "sentiment", "clinc:Basic"], help=", ".join(PROMPTS)
+    )
     parser.add_argument("--rule", action="append", choices=["ours", "original"])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--calls", type=int, default=200, help="the budget of each search")

@@ -13,7 +13,11 @@ class ExpertSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
     memory_gb: float = Field(
-        default=4, ge=0.5, le=10_000, description="The most memory that all local experts may take together."
+        default=4,
+        ge=0.5,
+        le=10_000,
+        title="Memory in GB",
+        description="The most memory that all local experts may take together.",
     )
     remote: bool = Field(default=False, description="Send text and files away, for the tasks that cannot run here.")
     token_variable: VariableName = Field(

@@ -58,7 +58,7 @@ class Form(QWidget):
                 continue
             default = default_of(info)
             box = _box(info, values.get(name, default), context, lambda v, n=name, d=default: self._edited(n, v, d))
-            title = name.replace("_", " ").capitalize()
+            title = info.title or name.replace("_", " ").capitalize()
             box.setAccessibleName(title)
             self.boxes[name] = box
             if isinstance(box, QCheckBox):

@@ -117,7 +117,9 @@ class OptimisePage(QWidget):
         self.view.show_rounds(report.rounds)
         if run.status == "done" and report.records:
             last = report.records[-1]
-            self.work.tell(" ".join([line_of(last) if last["kind"] == "unseen" else last["ended"], *notices]), "good")
+            unseen = last["kind"] == "unseen"
+            role = "hint" if unseen and last["right"] <= last["best_right"] else "good"
+            self.work.tell(" ".join([line_of(last) if unseen else last["ended"], *notices]), role)
         else:
             self.work.tell(f"{run.error or 'Stopped.'} Click Optimise to go on.", "error" if run.error else "hint")
 
