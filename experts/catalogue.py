@@ -34,7 +34,10 @@ class Entry(BaseModel):
     id: str = Field(min_length=1, max_length=200)
     task: TaskName
     downloads: int = Field(default=0, ge=0)
-    runs: tuple[Place, ...] = ("local", "remote")
+    runs: tuple[Annotated[Place, BeforeValidator(lambda place: str(place).strip().casefold())], ...] = (
+        "local",
+        "remote",
+    )
     megabytes: int = Field(default=0, ge=0)
     # The .onnx file of a Piper voice, within the repository.
     voice: str = ""
