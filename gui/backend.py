@@ -29,6 +29,7 @@ class Backend(QObject):
         self.workspace = open_workspace(self.progress.emit)
         self.registry = self.workspace.registry
         self._tasks: set[asyncio.Task[Any]] = set()
+        self._in_order = asyncio.Lock()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="engine", daemon=True)
         self._thread.start()
@@ -43,7 +44,9 @@ class Backend(QObject):
         async def called() -> ResultT:
             return work()
 
-        return await self.run(called())
+        # Qt hands on a result that is ready at once before a queued one, and a panel would end on the older list.
+        async with self._in_order:
+            return await self.run(called())
 
     def spawn(self, work: Coroutine[Any, Any, object]) -> "asyncio.Task[Any]":
         """Start a coroutine of the window's own. If it fails, the user is told."""

@@ -41,9 +41,11 @@ class DocumentsPanel(QWidget):
         sources = await self._backend.call(lambda: self._store.sources(user))
         first = f"The first {_MAX_LISTED:,} of " * (len(sources) > _MAX_LISTED)
         self._whose.setText(f"{first}{counted(len(sources), 'source')} of {user[:20]}")
+        chosen = {(item.text(0), item.text(1)) for item in self.table.selectedItems()}
         self.table.clear()
         for source in sources[:_MAX_LISTED]:
-            QTreeWidgetItem(self.table, [source.name, source.collection, str(source.passages)])
+            item = QTreeWidgetItem(self.table, [source.name, source.collection, str(source.passages)])
+            item.setSelected((source.name, source.collection) in chosen)
 
     async def _delete(self) -> None:
         user, chosen = self._user, [(item.text(1), [item.text(0)]) for item in self.table.selectedItems()]
