@@ -28,9 +28,8 @@ def list_experts(task: Annotated[str | None, typer.Argument(metavar="[TASK]")] =
         raise UserError(f"There is no task '{task}'.{suggest(task, TASKS)}")
     with session() as terminal:
         offers = [
-            offer for offer in terminal.workspace.experts.listing() if not wanted or offer.entry.task == wanted.name
+            offer for offer in terminal.workspace.experts.by_task() if not wanted or offer.entry.task == wanted.name
         ]
-    offers.sort(key=lambda offer: list(TASKS).index(offer.entry.task))
     if as_json:
         say_json([offer.entry.model_dump() | {"place": offer.place, "obstacle": offer.obstacle} for offer in offers])
         return

@@ -27,3 +27,8 @@ def decoded(content: bytes) -> str | None:
 
     found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
     return content.decode(found, "replace") if found else None
+
+
+def numbered_lines(text: str) -> list[tuple[int, str]]:
+    """Not by splitlines, which also splits at characters that a JSON text may hold."""
+    return list(enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1))

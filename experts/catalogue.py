@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from ..common.errors import UserError, faults_of, suggest
 from ..common.files import parse_json, read_bytes, write_atomically
-from ..common.text import decoded
+from ..common.text import decoded, numbered_lines
 from ..resources import FOLDER
 from .tasks import TASKS, task_named
 
@@ -57,7 +57,7 @@ class Catalogue:
         path = self.path if self.path.exists() else _SHIPPED
         if (text := decoded(read_bytes(path, MAX_BYTES))) is None:
             raise UserError(f"{path} is not a text file.")
-        lines = enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1)
+        lines = numbered_lines(text)
         entries = [_entry(line, f"Line {number} of {path}") for number, line in lines if line.strip()]
         return sorted(entries, key=lambda entry: -entry.downloads)
 

@@ -39,6 +39,9 @@ class Experts:
         installed = workers.installed()
         return [self._offer(entry, installed) for entry in self.catalogue.entries()]
 
+    def by_task(self) -> list[Offer]:
+        return sorted(self.listing(), key=lambda offer: list(TASKS).index(offer.entry.task))
+
     def offers(self, task: str) -> list[Offer]:
         """Those that can run. With none, it says what is in the way."""
         listed = [offer for offer in self.listing() if offer.entry.task == task]

@@ -5,15 +5,14 @@ import asyncio
 import shiboken6
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QDialog, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QDialog, QTreeWidgetItem, QWidget
 
 from ...common.errors import UserError
 from ...experts import hub
-from ...experts.tasks import TASKS
 from ...settings.experts import ExpertSettings
 from ..backend import Backend
 from ..inspector.form import Form, FormContext
-from ..widgets.basics import button, column, label, page, row, show_text, tooltip
+from ..widgets.basics import Table, button, column, label, page, row, show_text, tooltip
 
 
 class ExpertsDialog(QDialog):
@@ -23,9 +22,7 @@ class ExpertsDialog(QDialog):
         self._backend, self._experts = backend, backend.workspace.experts
         values = self._experts.settings.model_dump(exclude_defaults=True)
         self.form = Form(ExpertSettings, values, FormContext(), lambda *_: None)
-        self.table = QTreeWidget()
-        self.table.setRootIsDecorated(False)
-        self.table.setHeaderLabels(["Task", "Model", "Runs", "Downloads"])
+        self.table = Table(["Task", "Model", "Runs", "Downloads"])
         self.status = label(role="hint")
         self._refresh = button("Refresh from the Hub", lambda: backend.spawn(self._refreshed()))
         side = page(column(self.form, None))
@@ -47,7 +44,7 @@ class ExpertsDialog(QDialog):
     def _list(self, news: str = "") -> None:
         self.table.clear()
         try:
-            offers = sorted(self._experts.listing(), key=lambda offer: list(TASKS).index(offer.entry.task))
+            offers = self._experts.by_task()
         except UserError as error:
             show_text(self.status, str(error), "error")
             return

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...common.errors import UserError
 from ...common.files import parse_json, read_bytes, write_atomically
-from ...common.text import decoded, well_formed
+from ...common.text import decoded, numbered_lines, well_formed
 from .separated import read_separated, write_separated
 from .table import MESSAGE_NAMES, Dataset, column_key, is_blank, require_size
 from .workbook import read_workbook, write_workbook
@@ -61,8 +61,7 @@ def _read_json(name: str, text: str) -> Dataset:
     if text.lstrip().startswith("["):
         items = [(f"{name}, item {number}", item) for number, item in enumerate(parse_json(text, name), 1)]
     else:
-        # Not splitlines, which also splits at characters that a JSON text may hold.
-        lines = enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1)
+        lines = numbered_lines(text)
         places = ((f"{name}, line {number}", line.strip().removesuffix(",")) for number, line in lines)
         items = [(place, parse_json(line, f"{place},")) for place, line in places if line]
     if not items:
