@@ -58,7 +58,7 @@ class MemoryPanel(QWidget):
         self.refresh()
 
     def refresh(self) -> None:
-        if self.isVisible() and self.table.state() != QAbstractItemView.State.EditingState:
+        if self.isVisible():
             self._backend.spawn(self._load())
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -67,6 +67,8 @@ class MemoryPanel(QWidget):
     async def _load(self) -> None:
         user, search = self._user, self.search.text()
         facts = await self._backend.call(lambda: self._store.facts(user, search, _MAX_LISTED))
+        if self.table.state() == QAbstractItemView.State.EditingState:
+            return  # a correction may have begun since the facts were asked for
         chosen = self._selected()
         self.outcome.hide()
         self.table.clear()
