@@ -34,6 +34,7 @@ from . import (
     resume,
     run,
     runs,
+    serve,
     show,
     tools,
 )
@@ -63,6 +64,8 @@ COMMANDS = {
     "eval": evaluate.evaluate,
     "optimize": optimize.optimize,
     "rounds": optimize.rounds,
+    "serve": serve.serve,
+    "mcp": serve.mcp,
     "blocks": blocks.blocks,
     "schema": blocks.schema,
 }

@@ -16,6 +16,7 @@ from .options import (
     Model,
     Output,
     Restart,
+    Scheduler,
     User,
 )
 from .row_progress import row_progress
@@ -30,6 +31,7 @@ def batch(
     force: Force = False,
     message_column: MessageColumn = None,
     concurrency: Concurrency = None,
+    scheduler: Scheduler = None,
     restart: Restart = False,
     attached: Attached = None,
     user: User = None,
@@ -39,10 +41,11 @@ def batch(
 ) -> None:
     """Run a flow once for each row. Started again, it goes on where it was, and tries the rows that failed."""
     document = open_flow(flow).flow
-    with session(model, hosts, public) as terminal:
+    with session(model, hosts, public, here=not scheduler) as terminal:
         workspace = terminal.workspace
         table = read_for(dataset, document, workspace.registry, message_column)
-        options = RowOptions(user, message_column, concurrency, workspace.journal.files.attach(attached or ()), restart)
+        files = workspace.journal.files.attach(attached or ())
+        options = RowOptions(user, message_column, concurrency, files, restart, terminal.cluster(scheduler))
         work = Batch(workspace, document, table, output, options, force=force)
         warn(table.notices)
         terminal.warn_of_problems(document)

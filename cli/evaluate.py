@@ -21,6 +21,7 @@ from .options import (
     FlowArgument,
     MessageColumn,
     Restart,
+    Scheduler,
     User,
     pairs,
 )
@@ -47,6 +48,7 @@ def evaluate(
     message_column: MessageColumn = None,
     expected_column: ExpectedColumn = None,
     concurrency: Concurrency = None,
+    scheduler: Scheduler = None,
     restart: Restart = False,
     attached: Attached = None,
     user: User = None,
@@ -56,16 +58,19 @@ def evaluate(
 ) -> None:
     """Score a flow on a dataset, alone or beside other prompts, flows and models."""
     document, least, models = open_flow(flow).flow, _share(min_score), models or []
-    with session(models[0] if models else None, hosts, public) as terminal:
+    with session(models[0] if models else None, hosts, public, here=not scheduler) as terminal:
         workspace, registry = terminal.workspace, terminal.workspace.registry
         named = [text.partition(":")[0].rpartition("=")[0] for text in metrics or ()]
         table = read_for(dataset, document, registry, message_column, expected_column, *named)
         variants = [Variant(flow, document), *(Variant(other, open_flow(other).flow) for other in against or ())]
         variants += [varied(workspace, document, *pairs([text], "--vary").popitem()) for text in vary or ()]
+        files = workspace.journal.files.attach(attached or ())
         work = Evaluation(
             *(workspace, on_each_model(variants, models if len(models) > 1 else ()), table),
             [Metric.parse(text, table, registry, expected_column) for text in metrics or ["exact"]],
-            RowOptions(user, message_column, concurrency, workspace.journal.files.attach(attached or ()), restart),
+            RowOptions(
+                user, message_column, concurrency, files, restart, terminal.cluster(scheduler, [*models, judge_model])
+            ),
             judge_model,
         )
         warn(table.notices)

@@ -49,7 +49,13 @@ DatasetArgument = Annotated[Path, typer.Argument(metavar="DATASET", help="A CSV,
 MessageColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column that is the message.")]
 ExpectedColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column of expected answers.")]
 Concurrency = Annotated[
-    int | None, typer.Option(min=1, max=500, metavar="N", help="Rows at once: 8, or 1 on a local model.")
+    int | None,
+    typer.Option(
+        min=1, max=10_000, metavar="N", help="Rows at once: 8, 1 on a local model, or what a cluster can take."
+    ),
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run the rows on the workers of this Dask scheduler.")
 ]
 Restart = Annotated[bool, typer.Option("--restart", help="Begin afresh, and not where it was stopped.")]
 Stepping = Annotated[bool, typer.Option("--pause", help="Pause before the first step.")]

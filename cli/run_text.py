@@ -1,14 +1,11 @@
 """A recorded run as text or JSON for a terminal."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from textwrap import indent
 
 from ..common.text import counted, one_line
-from ..flows.pending import open_questions
-from ..flows.record import RunRecord, RunSummary, StepRecord
-from ..flows.values import Values, as_text
-from ..runtime.prices import cost_of
+from ..flows.record import RunRecord, StepRecord
+from ..flows.values import as_text
 
 
 def step_line(step: StepRecord) -> str:
@@ -53,13 +50,3 @@ def run_lines(record: RunRecord) -> Iterator[str]:
     for step in record.steps:
         yield from step_lines(step)
     yield f"Error: {summary.error}" if summary.error else f"Output: {summary.output}"
-
-
-def summary_json(summary: RunSummary) -> Values:
-    return summary.to_json() | {"cost": cost_of(summary)}
-
-
-def run_json(record: RunRecord) -> Values:
-    questions = [asdict(question) for question in open_questions(record)]
-    steps = [step.to_json() for step in record.steps]
-    return summary_json(record.summary()) | ({"questions": questions} if questions else {}) | {"steps": steps}

@@ -6,8 +6,8 @@ import typer
 from ..common.text import one_line
 from ..flows.events import RunStatus
 from ..runtime.prices import cost_of, cost_text
+from ..runtime.run_json import summary_json
 from .options import AsJson
-from .run_text import summary_json
 from .session import session
 from .terminal import report, say_json, say_table
 

@@ -4,23 +4,26 @@ import asyncio
 import shlex
 import signal
 import sys
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from importlib.util import find_spec
+from typing import Any, TypeVar
 
+from ..common.errors import UserError
 from ..common.text import counted
 from ..flows.check import check
 from ..flows.document import Flow
 from ..flows.engine.run import Engine
 from ..flows.events import EffectChunk, RunEvent, Said, StepEnded
-from ..flows.pending import Question, open_questions
+from ..flows.pending import open_questions
 from ..flows.record import RunRecord
 from ..flows.registry import Registry
 from ..flows.values import Values
+from ..lab.machines import Machines
 from ..runtime import time_travel
+from ..runtime.run_json import run_json
 from ..runtime.workspace import Workspace
-from ..settings.tools import ToolSettings, checked
-from .run_text import run_json, step_line
+from .run_text import step_line
 from .terminal import ProgressLine, report, say, say_json
 
 EXIT_RUN_FAILED = 1
@@ -34,6 +37,7 @@ class Session:
         self.wait = runner.run
         # The conversation's variables, as the last run left them.
         self.variables: Values = {}
+        self.closing: list[Callable[[], Coroutine[Any, Any, None]]] = [workspace.close]
 
     def warn_of_problems(self, flow: Flow, *, fired: bool = False) -> None:
         problems = check(flow, self.workspace.registry)
@@ -54,7 +58,7 @@ class Session:
         record = self._followed(engine, as_json, trace, repeat_past=True)
         answers = answers or (iter(sys.stdin.readline, "") if sys.stdin.isatty() else iter(()))
         while engine.services and (question := next(iter(open_questions(record)), None)):  # a replay has no services
-            report(_put(question))
+            report(str(question))
             if (answer := next(answers, None)) is None:
                 report(f"To answer: promptblocks resume {record.id[:8]} --answer {shlex.quote(f'{question.block}=…')}")
                 break
@@ -74,6 +78,19 @@ class Session:
             report(f"Run {record.id[:8]} is {record.status}.")
         return record
 
+    def cluster(self, address: str | None, models: Sequence[str] = ()) -> Machines | None:
+        """It stays open as long as the session."""
+        if address is None:
+            return None
+        if find_spec("distributed") is None:
+            raise UserError("--scheduler needs Dask. Install promptblocks[cluster], here and on every worker.")
+        from ..lab.cluster.caller import Cluster
+
+        cluster = Cluster(self.workspace, address)
+        self.closing.append(cluster.close)
+        report(" ".join(self.wait(cluster.connect(models))))
+        return cluster
+
     def quietly(self, engine: Engine) -> RunRecord:
         """Only its warnings are shown."""
         return self._followed(engine, as_json=True, trace=False, repeat_past=False)
@@ -92,10 +109,6 @@ class Session:
         return record
 
 
-def _put(question: Question) -> str:
-    return question.text + (f" ({' / '.join(question.choices)})" if question.choices else "")
-
-
 def exit_status(record: RunRecord) -> int:
     return 0 if record.status in ("done", "waiting") else EXIT_RUN_FAILED
 
@@ -109,19 +122,20 @@ def installed_blocks() -> Registry:
 
 @contextmanager
 def session(
-    model: str | None = None, hosts: list[str] | None = None, public: list[str] | None = None
+    model: str | None = None, hosts: list[str] | None = None, public: list[str] | None = None, *, here: bool = True
 ) -> Iterator[Session]:
     progress = ProgressLine()
     workspace = Workspace(model=model, registry=installed_blocks(), on_progress=progress)
-    workspace.access.hosts.update(checked(ToolSettings, "--allow-host", hosts=hosts or ()).hosts)
-    workspace.access.public_blocks.update(public or ())
-    if model:
+    workspace.access.allow(hosts or (), public or ())
+    if model and here:
         workspace.models.choice()  # a wrong --model is a bad command, not a failed run
     with asyncio.Runner() as runner:
+        terminal = Session(workspace, runner, progress)
         try:
-            yield Session(workspace, runner, progress)
+            yield terminal
         finally:
-            runner.run(workspace.close())
+            for close in reversed(terminal.closing):
+                runner.run(close())
 
 
 async def until_signal(work: Awaitable[ResultT], stop: Callable[[], object]) -> ResultT:

@@ -4,9 +4,10 @@ from typing import Annotated
 import typer
 
 from ..flows.journal.run_file import export_run
+from ..runtime.run_json import run_json
 from ..runtime.time_travel import load_run
 from .options import AsJson, Force, RunArgument, require_free
-from .run_text import run_json, run_lines
+from .run_text import run_lines
 from .session import session
 from .terminal import say, say_json
 

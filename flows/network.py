@@ -79,11 +79,6 @@ class Network:
             network.has_exit = bool(body and body.events_out)
         return self._known["call", type_name]
 
-    def of_child(self, flow: Flow) -> "Network":
-        if id(flow) not in self._known:
-            self._known[id(flow)] = Network(flow, self.registry)
-        return self._known[id(flow)]
-
     def node_at(self, path: str) -> Node | None:
         """None where there is no such block, or it lies in a flow that was built at run time."""
         first, _, rest = path.partition("/")

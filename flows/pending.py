@@ -17,6 +17,9 @@ class Question:
     text: str
     choices: list[str]
 
+    def __str__(self) -> str:
+        return self.text + (f" ({' / '.join(self.choices)})" if self.choices else "")
+
 
 def asked_in(block: str, outcome: Outcome) -> Question | None:
     return next(filter(None, (_question(block, wakeup) for wakeup in (outcome.wakeups or {}).values())), None)

@@ -1,5 +1,7 @@
 """A run as it stands so far. Live runs and the journal fill the same record, so they share their views."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import assert_never
@@ -25,7 +27,8 @@ from .events import (
     StepStatus,
 )
 from .journal.files import made_file
-from .values import Values
+from .values import Values, copied
+from .variables import apply_changes
 
 
 @dataclass(slots=True)
@@ -189,6 +192,23 @@ class RunRecord:
 
     def step(self, number: int) -> StepRecord:
         return self.steps[number - 1]
+
+    def variables(self, before: float = math.inf) -> Values:
+        """The conversation's variables at the end, or before a tick."""
+        variables = copied(self.start.request.variables)
+        ends = (s.end for s in self.steps if s.end and s.end.outcome.variables and s.end.tick < before)
+        for end in sorted(ends, key=lambda end: end.tick):
+            apply_changes(variables, end.outcome.variables or [])
+        return variables
+
+    def events(self) -> Iterator[RunEvent]:
+        """Enough to make this record again, a step at a time."""
+        yield self.start
+        for step in self.steps:
+            effects = (part for effect in step.effects.values() for part in (effect.start, effect.end))
+            yield from filter(None, (step.start, *effects, step.end))
+        yield from (ScopeOpened(step, path, flow) for (step, path), flow in self.scopes.items())
+        yield from filter(None, [self.end])
 
     def apply(self, event: RunEvent) -> None:
         match event:

@@ -36,6 +36,7 @@ class Registry:
     def __init__(self, types: Iterable[type[AnyBlock]] = ()) -> None:
         self.types = {block_type.__name__: block_type for block_type in types}
         self.load_failures: list[str] = []
+        self._defined: set[str] = set()
         # By identity, as an edit keeps the entries it did not touch. Holding the entry keeps its id unique.
         self._built: dict[tuple[int, ...], tuple[object, Built]] = {}
 
@@ -61,6 +62,16 @@ class Registry:
                 raise UserError(f"The type name {block_type.__name__} is taken.")
             offered[block_type.__name__] = block_type
         return offered
+
+    def define(self, block_type: type[AnyBlock]) -> None:
+        """Add a program's own type. It replaces an earlier one of its name, as when a notebook's cell is rerun."""
+        name = getattr(block_type, "__name__", "")
+        if self.types.get(name) is not block_type:
+            if name in self._defined:
+                self.types.pop(name, None)
+            self.types |= self._offered_by([block_type])
+            self._defined.add(name)
+            self._built.clear()
 
     def by_family(self) -> list[type[AnyBlock]]:
         families = list(dict.fromkeys(block_type.family for block_type in self.types.values()))

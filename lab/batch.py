@@ -17,7 +17,6 @@ from ..runtime.workspace import Workspace
 from .dataset.files import require_writable, write_dataset
 from .dataset.table import Dataset, column_key
 from .feed import Feed
-from .job import Job
 from .rows import RowOptions, Rows
 
 _OWN_COLUMNS = ("output", "status", "error", "tokens", "seconds", "run")
@@ -32,10 +31,10 @@ class Batch:
         self._flow, self._dataset, self._output = flow, dataset, output
         self._feed = Feed.of(dataset, flow, workspace.registry, options.message_column)
         work = ["batch", format_flow(flow), dataset.rows, self._feed.message, options.files, options.user]
-        self._job = Job(workspace, work, restart=options.restart)
+        self._rows = Rows(workspace, work, options)
+        self._job = self._rows.job
         if os.path.exists(output) and not force and not self._job.has_written(output):
             raise UserError(f"{output} is already there. Add --force to replace it.")
-        self._rows = Rows(workspace, self._job, options)
         self.total, self.resumed = len(dataset.rows), self._job.resumed
         self.results: dict[int, RunSummary] = {}
 

@@ -12,13 +12,11 @@ from ..flows.file import format_flow
 from ..flows.network import input_fields
 from ..flows.record import RunRecord, RunSummary
 from ..flows.values import Values
-from ..models.choice import default_choice, describe_model
 from ..nodes.lab.marking import plain
 from ..runtime.prices import cost_of, cost_text
 from ..runtime.workspace import Workspace
 from .dataset.table import Dataset
 from .feed import Feed
-from .job import Job
 from .metrics import Mark, Metric, graded, output_of
 from .rows import RowOptions, Rows
 
@@ -103,10 +101,9 @@ class Evaluation:
             *("eval", dataset.rows, options.files, options.user),
             [[format_flow(column.variant.flow), column.feed.message] for column in self.columns],
             [[str(metric), metric.grader and format_flow(metric.grader)] for metric in metrics],
-            [name and describe_model(default_choice(workspace.models.settings, name).settings) for name in models],
         ]
-        self._job = Job(workspace, work, restart=options.restart)
-        self._rows = Rows(workspace, self._job, options)
+        self._rows = Rows(workspace, work, options, models)
+        self._job = self._rows.job
         self.total, self.resumed = len(variants) * len(dataset.rows), self._job.resumed
 
     @property

@@ -13,7 +13,6 @@ from ..flows.journal.store import NoSuchRunError
 from ..flows.record import RunRecord
 from ..flows.request import new_id
 from ..flows.values import Values, digest
-from ..models.choice import describe_model
 from ..runtime.workspace import Workspace
 
 
@@ -21,11 +20,9 @@ class Job:
     """The journal holds the progress. All that a job keeps is the number from which its runs' ids are made."""
 
     def __init__(self, workspace: Workspace, work: Any, *, restart: bool = False) -> None:
-        """`work` is all that decides the results, but for the models, which are added here."""
-        models = workspace.models
-        in_use = {name: describe_model(models.choice(name).settings) for name in ("", *models.names)}
+        """`work` is all that decides the results."""
         self._journal = workspace.journal
-        self._path = workspace.home / "jobs" / f"{digest([work, in_use])}.json"
+        self._path = workspace.home / "jobs" / f"{digest(work)}.json"
         self._lock = FileLock(self._path.with_suffix(".lock"), blocking=False, thread_local=False)
         self._kept: Values = {}
         with suppress(OSError, ValueError):

@@ -18,7 +18,6 @@ from ..runtime.library import shipped
 from ..runtime.workspace import Workspace
 from .applying import block_at, model_blocks, paths_in, subject_at, with_settings
 from .dataset.table import Dataset
-from .job import Job
 from .questions import Questions
 from .rows import RowOptions, Rows
 from .search_report import SearchReport
@@ -63,8 +62,8 @@ class Optimisation:
             isinstance(self._given, Dataset) and [format_flow(goal.flow.changed(layout={})), goal.path],
             [describe_model(workspace.models.choice(name, self._models).settings) for name in self._models],
         ]
-        self._job = Job(workspace, work, restart=options.restart)
-        self._rows = Rows(workspace, self._job, options)
+        self._rows = Rows(workspace, work, options)
+        self._job = self._rows.job
         self._engine: Engine | None = None
         self.resumed, self.notices = self._job.resumed, self._questions.notices
         self.rounds: list[Values] = []

@@ -8,20 +8,18 @@ from typing import Any, TypeVar
 from ..common.database import StorageError
 from ..common.errors import UserError
 from ..flows.document import Flow
-from ..flows.engine.run import Engine
-from ..flows.events import Failure, RunEnded, RunEvent, RunStarted, StepStarted
+from ..flows.events import Failure, RunEnded, RunStarted
 from ..flows.paths import without_indexes
 from ..flows.record import RunRecord
 from ..flows.request import Request
 from ..flows.values import Values
-from ..runtime import time_travel
 from ..runtime.time_travel import UnsureActionsError
 from ..runtime.workspace import Workspace
 from .feed import Feed
 from .job import Job
+from .machines import Machines, MachinesLostError, RowRun, ThisMachine
 
 ItemT = TypeVar("ItemT")
-_CONCURRENCY = 8
 
 
 @dataclass(frozen=True)
@@ -32,18 +30,21 @@ class RowOptions:
     # Attached to every row.
     files: Sequence[Values] = ()
     restart: bool = False
+    # In place of this machine.
+    cluster: Machines | None = None
 
 
 class Rows:
-    def __init__(self, workspace: Workspace, job: Job, options: RowOptions) -> None:
+    def __init__(self, workspace: Workspace, work: list[Any], options: RowOptions, models: Sequence[str] = ()) -> None:
+        """`work` is all that decides the results, but for the models. `models` are those that it names."""
         self.stopped = False
-        self._workspace, self._job, self._options = workspace, job, options
-        self._engines: set[Engine] = set()
+        self._workspace, self._options = workspace, options
+        self._machines = options.cluster or ThisMachine(workspace)
+        self.job = Job(workspace, [work, models, self._machines.models(models)], restart=options.restart)
 
     def stop(self) -> None:
         self.stopped = True
-        for engine in self._engines:
-            engine.stop()
+        self._machines.stop()
 
     async def each(
         self, items: Iterable[ItemT], work: Callable[[ItemT], Awaitable[None]], models: Mapping[str, str] | None = None
@@ -57,8 +58,7 @@ class Rows:
                 await work(item)
                 await asyncio.sleep(0)
 
-        # A local model answers one call at a time, so more would only add their waiting to each row's time.
-        count = self._options.concurrency or (1 if self._workspace.models.runs_here("", models) else _CONCURRENCY)
+        count = self._options.concurrency or self._machines.concurrency(models)
         workers = [asyncio.ensure_future(worker()) for _ in range(count)]
         try:
             await asyncio.gather(*workers)
@@ -75,7 +75,7 @@ class Rows:
             if feed.gets_nothing_from(row):
                 raise UserError(f"The row was not run, as its column '{feed.message}' is blank.")
             return await self.run(flow, self.request(feed.message_of(row), feed.inputs_of(row), models), place, until)
-        except StorageError:
+        except (StorageError, MachinesLostError):
             raise
         except UserError as error:
             return RunRecord(RunStarted("", flow, Request(feed.message_of(row)), 0), end=_failed(error))
@@ -86,34 +86,18 @@ class Rows:
 
     async def run(self, flow: Flow, request: Request, place: Any, until: str = "") -> RunRecord:
         """With `until`, the run stops as that block is reached."""
-        run = self._job.run_id(place)
-        earlier = self._job.recorded(run)
-        if earlier is None:
-            engine = self._workspace.prepare(flow, request)
-            engine.started = replace(engine.started, run=run)
-        elif earlier.status in ("done", "waiting") or any(without_indexes(s.block) == until for s in earlier.steps):
+        run = self.job.run_id(place)
+        earlier = self.job.recorded(run)
+        if earlier and (
+            earlier.status in ("done", "waiting") or any(without_indexes(s.block) == until for s in earlier.steps)
+        ):
             return earlier
-        else:
-            try:
-                engine = await time_travel.resume(self._workspace, run)
-            except UnsureActionsError as error:
-                advice = f"Find out, and run `promptblocks resume {run[:8]}` with --act-again or --assume-done."
-                return replace(earlier, end=_failed(UserError(f"{error}\n{advice}")))
-
-        def stop_there(event: RunEvent) -> None:
-            if isinstance(event, StepStarted) and without_indexes(event.block) == until:
-                engine.stop()
-
-        engine.listeners += [stop_there] if until else []
-        self._engines.add(engine)
         try:
-            if self.stopped:
-                engine.stop()
-            return await engine.run_recorded()
-        finally:
-            self._engines.remove(engine)
-            finished = bool(until and not self.stopped) or engine.ending == ("done", None)
-            self._workspace.isolated.release(engine.request, delete=finished)
+            return await self._machines.run(RowRun(run, flow, request, earlier, until))
+        except UnsureActionsError as error:
+            assert earlier is not None
+            advice = f"Find out, and run `promptblocks resume {run[:8]}` with --act-again or --assume-done."
+            return replace(earlier, end=_failed(UserError(f"{error}\n{advice}")))
 
 
 def _failed(error: UserError) -> RunEnded:

@@ -5,14 +5,14 @@ import json
 import math
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
-from contextlib import aclosing, asynccontextmanager
-from ipaddress import ip_address
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, nullcontext
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
 import openai
 
+from ..common.addresses import is_loopback
 from ..common.text import one_line, well_formed
 from ..settings.named_models import PRESETS
 from ..settings.store import ModelSettings
@@ -45,8 +45,9 @@ class Endpoint:
         self._model = settings.model
         self._refused: set[str] = set()
         self._slots = asyncio.Semaphore(settings.max_in_flight)
+        self.shared_slots: AbstractAsyncContextManager[object] = nullcontext()
         self._host = urlsplit(settings.base_url).hostname or ""
-        self._is_local = _is_loopback(self._host)
+        self._is_local = is_loopback(self._host)
         self._client = openai.AsyncOpenAI(
             base_url=settings.base_url,
             # Left empty, the client would send OPENAI_API_KEY to an endpoint that it was not meant for.
@@ -61,7 +62,7 @@ class Endpoint:
             self._client._custom_headers = {}
 
     async def chat(self, request: ChatRequest, on_chunk: OnChunk | None = None) -> Reply:
-        async with self._slots, self._explaining_errors():
+        async with self._slots, self.shared_slots, self._explaining_errors():
             self._model = self._model or await self._only_model()
             while True:
                 body = self._body(request)
@@ -75,7 +76,7 @@ class Endpoint:
                     self._refused.add(named[0])
 
     async def embed(self, texts: Sequence[str]) -> list[list[float]]:
-        async with self._slots, self._explaining_errors():
+        async with self._slots, self.shared_slots, self._explaining_errors():
             self._model = self._model or await self._only_model()
             inputs = [text[:_MAX_EMBEDDED_LENGTH] for text in texts]
             body = {"model": self._model, "input": inputs, "encoding_format": "float"}
@@ -187,10 +188,3 @@ def _reason(body: object) -> str:
     while isinstance(body, dict) and (inner := body.get("error") or body.get("message") or body.get("detail")):
         body = inner
     return str(body or "")
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

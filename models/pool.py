@@ -4,7 +4,8 @@ import asyncio
 import importlib
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,8 @@ class ModelPool:
     def __init__(self, settings: UserSettings, override: str | None, on_progress: OnProgress) -> None:
         self.settings = settings
         self.override = override
+        # Gives a place among the calls that several machines may have in flight to one endpoint.
+        self.shared_limit: Callable[[ModelSettings], AbstractAsyncContextManager[object]] | None = None
         self._on_progress = on_progress
         self._endpoints: dict[tuple[str, ModelSettings | None], Endpoint] = {}
         self._retired: list[Endpoint] = []
@@ -127,7 +130,9 @@ class ModelPool:
                 settings = ModelSettings(base_url=address, model=server.model, timeout=_LOCAL_TIMEOUT_SECONDS)
                 key = server.key
             if (choice.name, settings) not in self._endpoints:
-                self._endpoints[choice.name, settings] = await _connect(choice.name, settings, key)
+                endpoint = self._endpoints[choice.name, settings] = await _connect(choice.name, settings, key)
+                if self.shared_limit and settings is choice.settings:  # a local model is this machine's alone
+                    endpoint.shared_slots = self.shared_limit(settings)
             return self._endpoints[choice.name, settings]
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from ..common.errors import UserError
 from ..common.text import well_formed
+from ..flows.record import RunRecord
 from ..flows.request import MAX_MESSAGE_LENGTH, Request, new_id
 from ..flows.values import Values
 
@@ -20,6 +21,16 @@ class Conversation:
     # By request id, so that a fork's answer takes the place of the one it mends.
     turns: dict[str, dict[str, str]] = field(default_factory=dict)
     variables: Values = field(default_factory=dict)
+
+    @classmethod
+    def after(cls, record: RunRecord) -> "Conversation":
+        """The conversation as a recorded run left it."""
+        request = record.start.request
+        turns = {str(index): turn for index, turn in enumerate(request.history)}
+        conversation = cls(request.user, request.conversation, turns, request.variables)
+        if record.end and record.status == "done":
+            conversation.note(request, record.end.output, record.variables())
+        return conversation
 
     def request(
         self,

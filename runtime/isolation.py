@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+from ..common.files import write_atomically
 from ..flows.request import Request
 from ..flows.values import digest
 from ..memory.documents import DocumentStore
@@ -27,6 +28,18 @@ class IsolatedStores:
             store.close()
         if delete:
             shutil.rmtree(self._folder / digest(request.id), ignore_errors=True)
+
+    def packed(self, request: Request) -> dict[str, bytes]:
+        """Its files, to go on with on another machine."""
+        self.release(request, delete=False)
+        return {path.name: path.read_bytes() for path in (self._folder / digest(request.id)).glob("*.db*")}
+
+    def unpack(self, request: Request, files: dict[str, bytes]) -> None:
+        if files:
+            self.release(request, delete=True)
+            (folder := self._folder / digest(request.id)).mkdir(parents=True)
+            for name, content in files.items():
+                write_atomically(folder / Path(name).name, content)
 
     def close(self) -> None:
         while self._open:

@@ -20,8 +20,7 @@ from ..flows.paths import is_leaving, without_indexes
 from ..flows.pending import action_line, unsure_actions
 from ..flows.record import RunRecord, StepRecord
 from ..flows.request import MESSAGE, Request
-from ..flows.values import Values, copied, from_typed, like
-from ..flows.variables import apply_changes
+from ..flows.values import Values, from_typed, like
 from ..models.chat import Reply
 from .workspace import Workspace
 
@@ -65,14 +64,15 @@ def replay(workspace: Workspace, record: RunRecord, flow: Flow | None = None) ->
 
 async def resume(
     workspace: Workspace,
-    run: str,
+    run: str | RunRecord,
     *,
     answers: Values | None = None,
     max_steps: int | None = None,
     gate: Gate | None = None,
     unsure: Unsure | None = None,
+    journaled: bool = True,
 ) -> Engine:
-    record = workspace.journal.load(run)
+    record = workspace.journal.load(run) if isinstance(run, str) else run
     if record.status == "running":
         raise UserError(f"Run {record.id[:8]} is still running in another window or process.")
     if record.status == "done":
@@ -98,7 +98,7 @@ async def resume(
         )
     if unsure == "done":
         script.assumed = {(effect.start.step, effect.start.position) for effect in actions}
-    return await _rehearsed(workspace, record.start.flow, script, max_steps, gate, None)
+    return await _rehearsed(workspace, record.start.flow, script, max_steps, gate, None, journaled)
 
 
 async def fork(
@@ -161,7 +161,7 @@ def try_block(workspace: Workspace, record: RunRecord, number: int, changes: Cha
         original,
         fire=f"{name}.{step.start.event}",
         environment=step.start.environment.values,
-        variables=_variables_at(record, step),
+        variables=record.variables(before=step.start.tick),
         inputs=original.inputs if built.block and built.block.role == "entry" else {},
     )
     return workspace.prepare(alone, request)
@@ -209,14 +209,6 @@ def _holding(flow: Flow, block: str, pin: str, value: object) -> Flow:
     return edits.set_inputs(unwired, block, flow.blocks[block].inputs | {pin: value})
 
 
-def _variables_at(record: RunRecord, step: StepRecord) -> Values:
-    variables = copied(record.start.request.variables)
-    ends = (s.end for s in record.steps if s.end and s.end.outcome.variables and s.end.tick < step.start.tick)
-    for end in sorted(ends, key=lambda end: end.tick):
-        apply_changes(variables, end.outcome.variables or [])
-    return variables
-
-
 async def _cancelled_steps(network: Network, script: Script) -> set[int]:
     """Those that the run itself cancelled before it ended. A resume cancels them again, so they will not act."""
     engine = Engine(network, script.record.start.request, script=replace(script, rehearsal=True))
@@ -238,6 +230,7 @@ async def _rehearsed(
     max_steps: int | None,
     gate: Gate | None,
     pinned: Mapping[str, Outcome] | None,
+    journaled: bool = True,
 ) -> Engine:
     """A dry pass comes first, so that a flow that does not fit is refused before anything is written."""
     network, request = Network(flow, workspace.registry), script.record.start.request
@@ -245,16 +238,8 @@ async def _rehearsed(
     rehearsal = await Engine(network, request, script=replace(script, rehearsal=True)).run()
     if rehearsal.error and script.mode == "resume":
         raise UserError(f"The run cannot be resumed: {rehearsal.error}")
-    writer = workspace.journal.writer(resuming=script.record if script.mode == "resume" else None)
-    return Engine(
-        network,
-        request,
-        services=workspace.services_for(request),
-        listeners=[writer],
-        gate=gate,
-        script=script,
-        pinned=pinned,
-    )
+    writers = [workspace.journal.writer(resuming=script.record if script.mode == "resume" else None)] * journaled
+    return workspace.engine(network, request, writers, gate, pinned, script)
 
 
 def _changed_request(record: RunRecord, step: StepRecord, changes: Changes) -> Request:

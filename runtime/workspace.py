@@ -3,14 +3,17 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from ..common.errors import UserError
 from ..common.text import well_formed
 from ..experts.pool import Experts
 from ..flows.document import Flow
 from ..flows.engine.gate import Gate
 from ..flows.engine.run import Engine
+from ..flows.engine.script import Script
 from ..flows.events import Listener, Outcome
 from ..flows.journal.store import Journal
 from ..flows.network import Network
+from ..flows.record import RunRecord
 from ..flows.registry import Registry
 from ..flows.request import Request
 from ..memory.documents import DocumentStore
@@ -24,6 +27,7 @@ from ..tools.access import Access
 from ..tools.listing import ToolListing
 from ..tools.servers import Servers
 from ..tools.web import Web
+from . import tracing
 from .block_library import BlockLibrary
 from .conversation import Conversation
 from .isolation import IsolatedStores
@@ -39,7 +43,9 @@ class Workspace:
         model: str | None = None,
         registry: Registry | None = None,
         on_progress: OnProgress = lambda _: None,
+        data: Path | None = None,
     ) -> None:
+        """With `data`, the journal, memory and files are kept there, and only settings are read from the home."""
         self._on_progress = on_progress
         self.home = home or folders.home()
         self.registry = registry or Registry.installed()
@@ -50,10 +56,13 @@ class Workspace:
         self.servers = Servers(self.access, self.home)
         self.tool_listing = ToolListing(self.home, self.servers)
         self.library = BlockLibrary(self.home, self.registry)
-        self.memory = MemoryStore(self.home / "memory.db")
-        self.documents = DocumentStore(self.home / "documents.db")
-        self.isolated = IsolatedStores(self.home / "isolated")
-        self.journal = Journal(self.home / "journal.db")
+        data = data or self.home
+        self.memory = MemoryStore(data / "memory.db")
+        self.documents = DocumentStore(data / "documents.db")
+        self.isolated = IsolatedStores(data / "isolated")
+        self.journal = Journal(data / "journal.db")
+        self._network: Network | None = None
+        self._types: Mapping[str, object] = {}
 
     @property
     def services(self) -> list[object]:
@@ -72,8 +81,17 @@ class Workspace:
     def user(self, name: str | None = None) -> str:
         return well_formed(name or "").strip() or self.models.settings.user or folders.login_name()
 
-    def conversation(self, user: str | None = None) -> Conversation:
-        return Conversation(self.user(user))
+    def conversation(self, user: str | None = None, after: RunRecord | None = None) -> Conversation:
+        """A new one, or the one that a recorded run belongs to."""
+        if after and user and self.user(user) != after.start.request.user:
+            raise UserError(f"Run {after.id[:8]} is another user's, so this message cannot follow it.")
+        return Conversation.after(after) if after else Conversation(self.user(user))
+
+    def network(self, flow: Flow) -> Network:
+        """The last one is kept, as a chat, a batch or a server runs one flow again and again."""
+        if self._network is None or self._network.flow is not flow or self._types != self.registry.types:
+            self._network, self._types = Network(flow, self.registry), dict(self.registry.types)
+        return self._network
 
     def prepare(
         self,
@@ -85,10 +103,27 @@ class Workspace:
         pinned: Mapping[str, Outcome] | None = None,
     ) -> Engine:
         """A journaled run, ready to start. A flow with errors, or inputs that do not fit it, is refused here."""
-        network = Network(flow, self.registry)
-        listeners = [self.journal.writer(), *listeners]
+        return self.engine(self.network(flow), request, [self.journal.writer(), *listeners], gate, pinned)
+
+    def engine(
+        self,
+        network: Network,
+        request: Request,
+        listeners: Sequence[Listener] = (),
+        gate: Gate | None = None,
+        pinned: Mapping[str, Outcome] | None = None,
+        script: Script | None = None,
+    ) -> Engine:
+        """A run that reaches the world, and is traced if that is asked for."""
         services = self.services_for(request)
-        return Engine(network, request, services=services, listeners=listeners, gate=gate, pinned=pinned)
+        engine = Engine(
+            network, request, services=services, listeners=listeners, gate=gate, pinned=pinned, script=script
+        )
+        if tracer := tracing.tracer():
+            from .spans import Spans
+
+            engine.listeners.append(Spans(tracer, engine, self.models))
+        return engine
 
     async def import_memory(self, user: str, path: Path) -> str:
         """Says what was added. The facts get their embeddings now, so that no question waits for them."""

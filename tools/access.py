@@ -10,7 +10,7 @@ from typing import Literal
 from ..common.errors import UserError, suggest
 from ..settings.keys import read_secret
 from ..settings.store import SettingsFile
-from ..settings.tools import PublicBlock, ToolSettings, host_entry
+from ..settings.tools import PublicBlock, ToolSettings, checked, host_entry
 
 Grant = Literal["host", "public"]
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
@@ -42,12 +42,16 @@ def listed(host: str, port: int, entries: Iterable[str]) -> bool:
 class Access:
     def __init__(self, file: SettingsFile, settings: ToolSettings) -> None:
         self._file, self.settings = file, settings
-        # Allowed for this process only, by flags.
         self.hosts: set[str] = set()
         self.public_blocks: set[str] = set()
         # Set by a front end that can ask the user.
         self.ask: Callable[[str, Caller], Awaitable[Grant | None]] | None = None
         self._asking = asyncio.Lock()
+
+    def allow(self, hosts: Iterable[str], public_blocks: Iterable[str] = ()) -> None:
+        """For this process only."""
+        self.hosts.update(checked(ToolSettings, "A host to allow", hosts=list(hosts)).hosts)
+        self.public_blocks.update(public_blocks)
 
     async def address_for(self, host: str, port: int, caller: Caller, refused: set[str]) -> str | None:
         """None if the host is allowed by name; else the public address, to connect to and not look up again.

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 async def run_flow(step: "Step", flow: Flow, label: str, message: str, inputs: Values, fire: str | None) -> FlowResult:
-    network = step.engine.top.network.of_child(flow)
+    network = _network_of(step, flow)
     first_events = network.first_events(message, inputs, fire)
     scope = _opened(step, network, label, f"{step.path}{label}/")
     step.engine.emit(ScopeOpened(step.number, step.path + label, flow))
@@ -35,7 +35,7 @@ async def run_composite(step: "Step", name: str, index: int, inputs: Values) -> 
 
 
 async def run_block(step: "Step", flow: Flow, index: int, inputs: Values, request: Request) -> Outcome:
-    network, label = step.engine.top.network.of_child(flow), f"[{index}]"
+    network, label = _network_of(step, flow), f"[{index}]"
     (node,) = network.nodes.values()
     scope = _opened(step, network, label, f"{step.path}{label}/")
     scope.request = request
@@ -48,6 +48,13 @@ async def run_block(step: "Step", flow: Flow, index: int, inputs: Values, reques
             raise
     assert scope.last_step is not None
     return scope.last_step.outcome
+
+
+def _network_of(step: "Step", flow: Flow) -> Network:
+    known = step.engine.child_networks
+    if id(flow) not in known:
+        known[id(flow)] = Network(flow, step.engine.top.network.registry)
+    return known[id(flow)]
 
 
 def _opened(step: "Step", network: Network, label: str, prefix: str) -> Scope:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from ...common.errors import UserError, describe
-from ..events import MODEL_CALL, EffectChunk, EffectEnded, EffectStarted, Failure
+from ..events import MODEL_CALL, EffectChunk, EffectEnded, EffectStarted, Failure, is_action
 from ..record import EffectRecord
 from ..values import Values, copied, digest
 
@@ -74,6 +74,8 @@ class Effects:
                 return self._end(position, self._past.forced[position])
             effect = Effect(self._step, position, streams)
             try:
+                if self._engine.before_action and is_action(kind):
+                    await self._engine.before_action()
                 result = copied(await perform(effect))
             except Exception as error:
                 self.failed = True

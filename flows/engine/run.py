@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ...common.errors import UserError, describe
@@ -61,6 +61,7 @@ class Engine:
         self.services = services
         self.listeners = list(listeners)
         self.top = Scope(network)
+        self.child_networks: dict[int, Network] = {}
         self.variables: Values = copied(request.variables)
         self.budget = Budget(network.flow.budgets, request.max_steps)
         self.clock = Stopwatch()
@@ -79,6 +80,8 @@ class Engine:
             else RunStarted(new_id(), network.flow, request, time.time())
         )
         self.gate = gate
+        # Awaited before each outside action, which does not happen if this raises.
+        self.before_action: Callable[[], Awaitable[None]] | None = None
         self._script = script
         self._pinned = pinned or {}
         self._tasks: set[asyncio.Task[None]] = set()

@@ -37,6 +37,10 @@ def is_run_file(path: Path) -> bool:
 
 
 def export_run(record: RunRecord, registry: Registry, path: Path) -> None:
+    write_atomically(path, exported(record, registry))
+
+
+def exported(record: RunRecord, registry: Registry) -> bytes:
     if record.end is None:
         raise UserError(f"Run {record.id[:8]} is still running. Export it when it has ended.")
     if notices := without_secrets(record.start.flow, registry)[1]:
@@ -48,7 +52,7 @@ def export_run(record: RunRecord, registry: Registry, path: Path) -> None:
     content = well_formed(text).encode()
     if len(content) > MAX_RUN_FILE_BYTES:
         raise UserError(f"The run is too large to export: the limit is {MAX_RUN_FILE_BYTES // 1_000_000} MB.")
-    write_atomically(path, content)
+    return content
 
 
 def import_run(path: Path) -> RunRecord:

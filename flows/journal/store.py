@@ -50,6 +50,11 @@ class Journal:
     def writer(self, resuming: RunRecord | None = None) -> Writer:
         return Writer(self._store, self._owners, len(resuming.steps) if resuming else None)
 
+    def version(self) -> int:
+        """It changes when another process writes."""
+        with self._store.reading() as database:
+            return database.execute("PRAGMA data_version").fetchone()[0]
+
     def runs(self, *, search: str = "", status: str | None = None, limit: int | None = None) -> list[RunSummary]:
         """Newest first. Each word of `search` must be in the id, flow name, message, output or error."""
         words = well_formed(search).casefold().split()

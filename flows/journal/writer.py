@@ -26,7 +26,7 @@ from ..events import (
     StepStarted,
 )
 from ..file import format_flow
-from ..record import billed_as
+from ..record import RunRecord, billed_as
 from .files import made_file
 from .owners import Owners
 from .packing import Packer, dumps
@@ -51,7 +51,7 @@ class Writer:
         self._statements: list[tuple[str, tuple[Any, ...]]] = []
         self._effects: dict[tuple[int, int], EffectStarted] = {}
         self._environment: tuple[Environment | None, str] = (None, "")
-        self._flush_planned = False
+        self._flush_planned = self._deferring = False
         self._failure: StorageError | None = None
 
     def __call__(self, event: RunEvent) -> None:
@@ -62,6 +62,12 @@ class Writer:
         except UserError:
             self._owners.active.discard(self._id)
             raise
+
+    def write_whole(self, record: RunRecord) -> None:
+        """A run that has ended elsewhere. Nothing waits on its effects, so they commit together."""
+        self._deferring = True
+        for event in record.events():
+            self(event)
 
     def _take(self, event: RunEvent) -> None:
         cell = self._packer.cell
@@ -185,7 +191,7 @@ class Writer:
                 (cell(end.result), error, billed, end.tokens_in, end.tokens_out, end.time),
             )
         self._statements.append((f"INSERT OR {verb} INTO effects VALUES ({','.join('?' * 14)})", row + ending))
-        if start.reused:
+        if start.reused or self._deferring:
             self._plan_flush()
         else:
             self._flush()

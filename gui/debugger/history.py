@@ -4,8 +4,8 @@ import asyncio
 from datetime import datetime
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QColor, QShowEvent
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QHideEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractItemView, QComboBox, QLineEdit, QTreeWidgetItem, QWidget
 
 from ...common.text import counted, one_line
@@ -20,6 +20,7 @@ from ..widgets.basics import Table, column, icon_button, row, tooltip
 from .comparison import Comparison
 
 _MAX_LISTED = 300
+_WATCH_MILLISECONDS = 1000
 _STATUSES = ("done", "failed", "stopped", "waiting", "running")
 _COLUMNS = {"Started": 96, "Flow": 66, "Status": 64, "Message": 150, "Tokens": 56, "Cost": 66, "Output": 80}
 _PRUNING = {"Older than 30 days": (0, 30), "Older than 7 days": (0, 7), "All but the newest 20": (20, None)}
@@ -62,6 +63,9 @@ class History(QWidget):
         self.table.itemSelectionChanged.connect(self._enable)
         self.table.itemActivated.connect(self.buttons["open"].click)
         backend.data_changed.connect(self.refresh)
+        self._version: int | None = None
+        self._watching = QTimer(self, interval=_WATCH_MILLISECONDS)
+        self._watching.timeout.connect(lambda: backend.spawn(self._follow_others()))
         self._enable()
 
     @property
@@ -75,16 +79,30 @@ class History(QWidget):
             self._backend.spawn(self._load())
 
     def showEvent(self, event: QShowEvent) -> None:
+        self._watching.start()
         self.refresh()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._watching.stop()
+
+    async def _follow_others(self) -> None:
+        """A server or a batch may be writing to the same journal."""
+        self._watching.stop()  # after a failure it stays so, and the user is told once
+        if await self._backend.call(self._journal.version) != self._version:
+            await self._load()
+        if self.isVisible():
+            self._watching.start()
 
     async def _load(self) -> None:
         search, status = self.search.text(), self.status.currentText() if self.status.currentIndex() else None
 
         def read() -> list[tuple[RunSummary, float | None]]:
+            self._version = self._journal.version()
             return [(run, cost_of(run)) for run in self._journal.runs(search=search, status=status, limit=_MAX_LISTED)]
 
         rows = await self._backend.call(read)
         chosen, colours = {run.run for run in self.selected}, theme.colours
+        scrolled = self.table.verticalScrollBar().value()
         self.table.clear()
         self._runs = [run for run, _ in rows]
         self.table.hint = "No run matches." if search or status else "Every run is recorded, and listed here."
@@ -99,6 +117,8 @@ class History(QWidget):
                 2, QColor({"done": colours.active, "failed": colours.error}.get(run.status, colours.warning))
             )
             item.setSelected(run.run in chosen)
+        self.table.doItemsLayout()
+        self.table.verticalScrollBar().setValue(scrolled)
 
     def _enable(self) -> None:
         runs = self.selected

@@ -9,9 +9,9 @@ from PySide6.QtGui import QInputMethodEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from promptblocks.cli.run_text import run_json
 from promptblocks.flows.file import format_flow
 from promptblocks.gui.canvas.wire_item import WireItem
+from promptblocks.runtime.run_json import run_json
 
 SHIFT = Qt.KeyboardModifier.ShiftModifier
 

@@ -189,3 +189,14 @@ def test_the_history_searches_exports_and_deletes(endpoint, open_editor, tmp_pat
     editor.choose_file(tmp_path / "run.json")
     editor.until(lambda: editor.view.record.start.request.message == "tea")
     assert "echo: echo: wrong echo: tea" in texts_in(open_editor(import_run(tmp_path / "run.json")).inspector.steps)
+
+
+def test_runs_of_another_process_appear_in_the_open_history(open_editor, command, saved):
+    editor = open_editor(chain(say="Template"))
+    table = editor.window.history.table
+    editor.window.raise_dock("Runs")
+    editor.until(table.isVisible)
+    editor.until(lambda: table.hint)
+    command("run", saved(chain(say="Template"), "other.json"), "-m", "from outside")
+    editor.until(lambda: table.topLevelItemCount() and table.topLevelItem(0).text(2) == "done")
+    assert table.topLevelItem(0).text(3) == "from outside"

@@ -217,3 +217,41 @@ def over_list(body, items, **settings):
 
 def errors_of(document):
     return [str(problem) for problem in check(document, registry()) if problem.severity == "error"]
+
+
+def asking_first():
+    """Says a line, asks for approval, and then answers by the model or refuses."""
+    return flow(
+        {
+            **{"in": "InputMessage", "first": ("OutMessage", {}, {"InMessage": "One moment."}), "model": "Basic"},
+            "ask": ("AskUser", {"question": "Send {{InMessage}}?", "approval": True}),
+            **{"out": "OutMessage", "no": ("OutMessage", {}, {"InMessage": "Not sent."})},
+        },
+        "in.Output -> first.Invoke, first.Output -> ask.Invoke, ask.Approved -> model.Invoke,"
+        "model.Output -> out.Invoke, ask.Rejected -> no.Invoke",
+        "in.OutMessage -> ask.InMessage, in.OutMessage -> model.InMessage, model.OutMessage -> out.InMessage",
+    )
+
+
+def listing_messages():
+    """Answers with all of the conversation's messages, which it keeps in a variable."""
+    return flow(
+        {
+            **{"in": "InputMessage", "add": ("SetVariable", {"name": "all", "mode": "append"})},
+            **{"get": ("GetVariable", {"name": "all"}), "out": "OutMessage"},
+        },
+        "in.Output -> add.Invoke, add.Output -> get.Invoke, get.Output -> out.Invoke",
+        "in.OutMessage -> add.InMessage, get.OutMessage -> out.InMessage",
+    )
+
+
+def with_fields():
+    fields = [
+        {"name": "times", "type": "integer", "required": True},
+        {"name": "tone", "choices": ["dry", "warm"], "default": "dry"},
+    ]
+    return flow(
+        {"in": ("InputMessage", {"fields": fields}), "out": ("OutMessage", {"results": ["times", "tone"]})},
+        "in.Output -> out.Invoke",
+        "in.OutMessage -> out.InMessage, in.times -> out.times, in.tone -> out.tone",
+    )

@@ -13,7 +13,11 @@ class Seen:
     method: str
     target: str
     headers: dict
-    body: str
+    content: bytes
+
+    @property
+    def body(self):
+        return self.content.decode()
 
 
 @dataclass
@@ -53,7 +57,7 @@ class Website(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def answer(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         seen = Seen(self.command, self.path, {name.lower(): value for name, value in self.headers.items()}, body)
         self.server.seen.append(seen)
         route = self.server.routes.get(self.path.partition("?")[0], Reply())

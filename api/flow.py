@@ -1,0 +1,103 @@
+"""Loading a flow, or building one in code."""
+
+import os
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from typing import Any, Self
+
+from ..common.errors import UserError, suggest
+from ..common.files import user_path
+from ..flows import document, edits
+from ..flows.block import AnyBlock
+from ..flows.check import check
+from ..flows.document import WIRE_KINDS, BlockSpec, Wire, WireKind, name_fault, parse_wire
+from ..flows.file import FlowFile
+from ..flows.pins import Pins, Side
+from ..flows.registry import Registry
+from ..flows.values import copied
+from ..flows.wiring import End, obvious_data_wire, wire_between
+from ..runtime.library import open_flow
+
+
+class Flow:
+    """A flow, with the block classes of your own that it uses."""
+
+    def __init__(self, name: str = "Untitled") -> None:
+        self._document = document.Flow(name=name)
+        self._registry = Registry.installed()
+        self._classes: dict[str, type[AnyBlock]] = {}
+
+    @classmethod
+    def load(cls, source: str | os.PathLike[str], *, blocks: Iterable[type[AnyBlock]] = ()) -> Self:
+        """A file, or the name of an example. `blocks` are classes that no installed plugin offers."""
+        flow = cls()
+        flow._document = open_flow(os.fspath(source)).flow
+        for block_type in blocks:
+            flow._define(block_type)
+        return flow
+
+    @property
+    def name(self) -> str:
+        return self._document.name
+
+    def add(
+        self, name: str, type: str | type[AnyBlock], /, *, inputs: Mapping[str, Any] | None = None, **settings: Any
+    ) -> Self:
+        """Add a block. `inputs` are the values of data inputs that no wire feeds."""
+        if fault := "it is taken" if name in self._document.blocks else name_fault(name):
+            raise UserError(f"A block cannot be named '{name}': {fault}.")
+        kind = type if isinstance(type, str) else self._define(type)
+        spec = BlockSpec(type=kind, settings=copied(settings), inputs=copied(dict(inputs or {})))
+        changed = self._document.changed(blocks=self._document.blocks | {name: spec})
+        if faults := self._registry.build(changed, name).faults:
+            raise UserError(f"{name}: {' '.join(faults)}")
+        self._document = changed
+        return self
+
+    def wire(self, *wires: str) -> Self:
+        """Each reads 'block.Output -> block.Input'. Its pins say whether it carries events or data."""
+        for text in wires:
+            if (wire := parse_wire(text)) is None:
+                raise UserError(f"The wire '{text}' must read 'block.Pin -> block.Pin'.")
+            source = self._end(wire.source, wire.output, "out")
+            target = self._end(wire.target, wire.input, "in", source.kind)
+            wire_between(self._document, self._registry, source, target)
+            self._document = edits.connect(self._document, source.kind, wire)
+        return self
+
+    def chain(self, *names: str) -> Self:
+        """Wire each block to the next: its first event output, and the data output that goes with it."""
+        for first, second in pairwise(names):
+            outputs, inputs = self._pins(first).names("events", "out"), self._pins(second).names("events", "in")
+            if not outputs or not inputs:
+                raise UserError(f"No event can go from '{first}' to '{second}'.")
+            self.wire(str(event := Wire(first, outputs[0], second, inputs[0])))
+            if data := obvious_data_wire(self._document, self._registry, event):
+                self._document = edits.connect(self._document, "data", data)
+        return self
+
+    def check(self) -> list[str]:
+        """Every problem, each starting with 'error:' or 'warning:'. It runs nothing."""
+        return [f"{problem.severity}: {problem}" for problem in check(self._document, self._registry)]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file that the editor opens. One that is there is replaced."""
+        FlowFile.create(user_path(os.fspath(path)), self._document)
+
+    def _define(self, block_type: type[AnyBlock]) -> str:
+        self._registry.define(block_type)
+        self._classes[block_type.__name__] = block_type
+        return block_type.__name__
+
+    def _pins(self, block: str) -> Pins:
+        if block not in self._document.blocks:
+            raise UserError(f"There is no block '{block}'.{suggest(block, self._document.blocks)}")
+        return self._registry.build(self._document, block).pins
+
+    def _end(self, block: str, pin: str, side: Side, likely: WireKind = "events") -> End:
+        pins = self._pins(block)
+        for kind in (likely, *WIRE_KINDS):
+            if pin in pins.names(kind, side):
+                return End(block, pin, kind, side)
+        known = [name for kind in WIRE_KINDS for name in pins.names(kind, side)]
+        raise UserError(f"'{block}' has no {side}put '{pin}'.{suggest(pin, known)}")

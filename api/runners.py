@@ -1,0 +1,144 @@
+"""Running flows from a program: on its own event loop, or from plain code."""
+
+import asyncio
+import atexit
+import os
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable, Mapping
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, Self, TypedDict, TypeVar, Unpack
+
+from anyio.from_thread import start_blocking_portal
+
+from ..common.errors import UserError
+from ..flows.engine.run import Engine
+from ..flows.values import copied
+from ..runtime import time_travel
+from ..runtime.live_run import LiveRun
+from ..runtime.workspace import Workspace
+from .flow import Flow
+from .results import Event, Run, RunError
+
+ResultT = TypeVar("ResultT")
+PathLike = str | os.PathLike[str]
+
+
+class RunOptions(TypedDict, total=False):
+    inputs: Mapping[str, Any]
+    user: str
+    # The turn before this one, which brings the user, the history and the variables.
+    after: Run | None
+    files: Iterable[PathLike]
+
+
+class AsyncRunner:
+    """Holds the models, the memory and the journal open. Use it on one event loop."""
+
+    def __init__(
+        self, *, home: PathLike | None = None, model: str | None = None, allow_hosts: Iterable[str] = ()
+    ) -> None:
+        self._workspace = Workspace(Path(home) if home else None, model=model)
+        self._workspace.access.allow(allow_hosts)
+        self._live: set[LiveRun] = set()
+
+    async def run(self, flow: Flow, message: str = "", **options: Unpack[RunOptions]) -> Run:
+        """Raises RunError if the run fails. Cancelling the call stops the run."""
+        return await self._finished(self._prepared(flow, message, options))
+
+    async def stream(self, flow: Flow, message: str = "", **options: Unpack[RunOptions]) -> AsyncGenerator[Event, None]:
+        """The last event has the run, whether or not it failed. Closing the generator stops the run."""
+        live = self._started(self._prepared(flow, message, options), reporting=True)
+        try:
+            async for kind, data in (update async for update in live.updates() if update):
+                yield Event(kind, copied(data), Run(live.record) if kind == "ended" else None)
+        finally:
+            live.engine.stop()
+            await asyncio.wait([live.task])
+
+    async def answer(self, run: Run, answer: str) -> Run:
+        """Answer a waiting run's first question, and go on."""
+        if not run.questions:
+            raise UserError(f"Run {run.id[:8]} is {run.status}, and waits for no answer.")
+        answers = {run.questions[0].block: answer}
+        return await self._finished(await time_travel.resume(self._workspace, run.id, answers=answers))
+
+    async def close(self) -> None:
+        for live in self._live:
+            live.engine.stop()
+        await asyncio.gather(*(live.task for live in self._live), return_exceptions=True)
+        await self._workspace.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def _prepared(self, flow: Flow, message: str, options: RunOptions) -> Engine:
+        for name in options.keys() - RunOptions.__annotations__.keys():
+            raise TypeError(f"There is no option '{name}'. Give the flow's fields as inputs={{'{name}': ...}}.")
+        workspace, after = self._workspace, options.get("after")
+        for block_type in flow._classes.values():
+            workspace.registry.define(block_type)
+        conversation = workspace.conversation(options.get("user"), after and after._record)
+        files = workspace.journal.files.attach(map(Path, options.get("files", ())))
+        request = conversation.request(message, copied(dict(options.get("inputs", {}))), files=files)
+        return workspace.prepare(flow._document, request)
+
+    def _started(self, engine: Engine, *, reporting: bool = False) -> LiveRun:
+        self._live.add(live := LiveRun(engine, reporting=reporting))
+        live.task.add_done_callback(lambda _: self._live.discard(live))
+        return live
+
+    async def _finished(self, engine: Engine) -> Run:
+        run = Run(await self._started(engine).finished())
+        if run.status == "failed":
+            raise RunError(run)
+        return run
+
+
+class Runner:
+    """AsyncRunner for plain code. Its loop is on a thread of its own, so it works in a notebook, and from threads."""
+
+    def __init__(
+        self, *, home: PathLike | None = None, model: str | None = None, allow_hosts: Iterable[str] = ()
+    ) -> None:
+        self._runner = AsyncRunner(home=home, model=model, allow_hosts=allow_hosts)
+        self._open = ExitStack()
+        self._portal = self._open.enter_context(start_blocking_portal())
+        self._open.callback(self._wait, self._runner.close)
+        atexit.register(self.close)
+
+    def run(self, flow: Flow, message: str = "", **options: Unpack[RunOptions]) -> Run:
+        return self._wait(partial(self._runner.run, flow, message, **options))
+
+    def stream(self, flow: Flow, message: str = "", **options: Unpack[RunOptions]) -> Generator[Event, None, None]:
+        events = self._runner.stream(flow, message, **options)
+        try:
+            while event := self._wait(lambda: anext(events, None)):
+                yield event
+        finally:
+            # If it is still running, it was interrupted and is closing itself.
+            with suppress(RuntimeError):
+                self._wait(events.aclose)
+
+    def answer(self, run: Run, answer: str) -> Run:
+        return self._wait(partial(self._runner.answer, run, answer))
+
+    def close(self) -> None:
+        atexit.unregister(self.close)
+        self._open.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _wait(self, work: Callable[[], Awaitable[ResultT]]) -> ResultT:
+        future = self._portal.start_task_soon(work)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # after Ctrl+C, this stops the run

@@ -1,0 +1,71 @@
+import asyncio
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from ..runtime.library import open_flow
+from ..serving.limits import MAX_BODY_MB, MAX_RUNS
+from ..serving.service import Service
+from .options import AllowHosts, AllowPublic, FlowArgument, Model, User
+from .session import Session, session, until_signal
+from .terminal import report
+
+MaxRuns = Annotated[int, typer.Option(min=1, metavar="N", help="Runs at once. Further callers are refused.")]
+
+
+def serve(
+    flow: FlowArgument,
+    port: Annotated[int, typer.Option(min=0, max=65_535, metavar="N", help="0 takes a free one.")] = 8000,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Any but loopback needs PROMPTBLOCKS_SERVE_KEY.")
+    ] = "127.0.0.1",
+    origins: Annotated[
+        list[str] | None,
+        typer.Option("--origin", metavar="URL", help="A web page that may call, or a proxy's address."),
+    ] = None,
+    max_runs: MaxRuns = MAX_RUNS,
+    max_body: Annotated[
+        float, typer.Option(min=0.001, max=1000, metavar="MB", help="The largest request.")
+    ] = MAX_BODY_MB,
+    user: User = None,
+    model: Model = None,
+    hosts: AllowHosts = None,
+    public: AllowPublic = None,
+) -> None:
+    """Serve a flow over HTTP: a chat page, OpenAI's protocol, MCP, and routes of its own."""
+    from ..serving.server import Server
+
+    with session(model, hosts, public) as terminal:
+        server = Server(_service(terminal, flow, user, max_runs), host, port, origins or (), max_body)
+        report(f"Serving {flow} at {server.url} (Ctrl+C lets the runs finish; a second one stops them)")
+        terminal.wait(until_signal(server.run(), server.finish))
+
+
+def mcp(
+    flows: Annotated[list[str], typer.Argument(metavar="FLOW...", help="Flow files, or the names of examples.")],
+    max_runs: MaxRuns = MAX_RUNS,
+    user: User = None,
+    model: Model = None,
+    hosts: AllowHosts = None,
+    public: AllowPublic = None,
+) -> None:
+    """Offer flows as tools to an MCP client, on standard input and output."""
+    from ..serving.mcp_tools import FlowTools
+
+    with session(model, hosts, public) as terminal:
+        tools = FlowTools([_service(terminal, flow, user, max_runs) for flow in flows])
+
+        async def until_closed() -> None:
+            task = asyncio.ensure_future(tools.serve_standard_streams())
+            with suppress(asyncio.CancelledError):
+                await until_signal(task, task.cancel)
+
+        terminal.wait(until_closed())
+
+
+def _service(terminal: Session, reference: str, user: str | None, max_runs: int) -> Service:
+    file = open_flow(reference)
+    terminal.workspace.models.choice()  # a model that is set up wrongly is told now, and not to each caller
+    terminal.warn_of_problems(file.flow)
+    return Service(terminal.workspace, file.flow, file.path.stem, user, max_runs)

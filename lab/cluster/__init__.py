@@ -1,0 +1,1 @@
+"""Rows on Dask distributed, which the extra `cluster` installs."""

@@ -1,0 +1,119 @@
+"""Hands rows to a Dask scheduler, one task each, and puts the runs that come back into this journal."""
+
+import asyncio
+import logging
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any
+
+from distributed import Client, KilledWorker
+
+from ...common.errors import UserError, describe
+from ...common.text import counted, one_line
+from ...flows.document import Flow
+from ...flows.file import format_flow
+from ...flows.record import RunRecord
+from ...flows.request import new_id
+from ...flows.values import Values, digest
+from ...runtime.workspace import Workspace
+from ..machines import MachinesLostError, RowRun
+from . import worker
+from .parcels import Order, PackedRow, PackedRun
+
+_CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
+
+
+class Cluster:
+    def __init__(self, workspace: Workspace, address: str) -> None:
+        self._workspace, self._address = workspace, address
+        access = workspace.access
+        self._order = Order(new_id(), workspace.models.override, tuple(access.hosts), tuple(access.public_blocks))
+        self._client: Any = None
+        self._models: list[str] = []
+        self._threads = 0
+        self._flows: dict[int, tuple[Flow, str]] = {}
+        self._attached: dict[str, Any] = {}
+        self._stopping: asyncio.Future[Any] | None = None
+
+    async def connect(self, chosen: Sequence[str] = ()) -> list[str]:
+        """`chosen` are models that the job names. Says what the cluster is like."""
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # a lost scheduler is told below, once
+        try:
+            self._client = await Client(
+                self._address, timeout=_CONNECT_SECONDS, asynchronous=True, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise UserError(f"Cannot reach a Dask scheduler at {self._address}: {one_line(str(error), 200)}") from error
+        try:
+            await self._client.wait_for_workers(1, _WORKER_SECONDS)
+        except TimeoutError:
+            raise UserError(f"The scheduler has no worker. Start one with `dask worker {self._address}`.") from None
+        found = await self._client.run(worker.survey, self._order, list(chosen), on_error="return")
+        for address, answer in found.items():
+            if isinstance(answer, UserError):
+                raise UserError(f"The worker at {address}: {answer}")
+            if isinstance(answer, Exception) or answer[0] != version("promptblocks"):
+                has = describe(answer) if isinstance(answer, Exception) else f"It has {answer[0]}."
+                raise UserError(f"The worker at {address} needs promptblocks {version('promptblocks')}. {has}")
+        self._models = sorted({line for _, models in found.values() for line in models})
+        self._threads = sum((await self._client.nthreads()).values())
+        defaults = sorted({models[0] for _, models in found.values()})
+        return [
+            f"Running on {counted(len(found), 'worker')}, which can take {counted(self._threads, 'row')} at once.",
+            f"Their default {'model is' if len(defaults) == 1 else 'models differ:'} {'; '.join(defaults)}.",
+        ]
+
+    def models(self, chosen: Sequence[str] = ()) -> list[str]:
+        return self._models
+
+    def concurrency(self, models: Mapping[str, str] | None) -> int:
+        return 2 * self._threads  # so that a worker has its next row at hand
+
+    async def run(self, row: RowRun) -> RunRecord:
+        workspace = self._workspace
+        if id(row.flow) not in self._flows:
+            self._flows[id(row.flow)] = (row.flow, format_flow(row.flow))
+        earlier = row.earlier and PackedRun.of(row.earlier, workspace)
+        sent = PackedRow(self._order, row.id, self._flows[id(row.flow)][1], row.request, earlier, row.until)
+        try:
+            key = f"row-{self._order.id}{row.id}"
+            result = await self._client.submit(worker.run_row, sent, self._files(row.request.files), key=key)
+        except KilledWorker as error:
+            raise UserError("Each worker that took this row was lost. It may need too much memory.") from error
+        except UserError:
+            raise
+        except (Exception, asyncio.CancelledError) as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            reason = one_line(describe(error), 200)
+            raise MachinesLostError(
+                f"The cluster at {self._address} failed ({reason}). Start it again to go on."
+            ) from error
+        if isinstance(result, UserError):
+            raise result
+        record = result.opened(row.flow, workspace)
+        workspace.journal.writer(resuming=row.earlier).write_whole(record)
+        if row.earlier and record.status == "done":
+            workspace.isolated.release(record.start.request, delete=True)
+        return record
+
+    def stop(self) -> None:
+        self._stopping = asyncio.ensure_future(self._client.run(worker.stop, self._order, on_error="ignore"))
+
+    async def close(self) -> None:
+        if self._client is None:
+            return
+        with suppress(Exception):  # the scheduler may be gone, and the workers then tidy up by themselves
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                if self._client.status == "running":
+                    await (self._stopping or asyncio.sleep(0))
+                    await self._client.run(worker.close, self._order, on_error="ignore")
+                    await self._client.set_metadata([self._order.id], None)
+                await self._client.close()
+
+    def _files(self, files: Sequence[Values]) -> Any:
+        if files and (key := digest(files)) not in self._attached:
+            contents = {file["sha256"]: self._workspace.journal.files.content(file) for file in files}
+            self._attached[key] = self._client.submit(worker.held, contents, key=f"files-{key}")
+        return self._attached[digest(files)] if files else {}

@@ -1,0 +1,133 @@
+"""What runs on a Dask worker. It reads its own settings and keys, and writes no journal."""
+
+import asyncio
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from functools import lru_cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from distributed import Semaphore, get_client, get_worker
+
+from ...common.errors import UnsureError, UserError
+from ...flows.file import parse_flow
+from ...flows.values import digest
+from ...runtime.time_travel import UnsureActionsError
+from ...runtime.workspace import Workspace
+from ...settings.store import ModelSettings
+from ..machines import RowRun, ThisMachine
+from .parcels import Order, PackedRow, PackedRun
+
+# A caller that is killed says no goodbye.
+_IDLE_SECONDS = 120
+
+
+class _Site:
+    """One order's workspace on this worker."""
+
+    def __init__(self, order: Order) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="promptblocks-", dir=get_worker().local_directory))
+        self.workspace = Workspace(model=order.model, data=self.folder)
+        self.workspace.access.allow(order.hosts, order.public_blocks)
+        self.workspace.models.shared_limit = _call_slot
+        self.machine = ThisMachine(self.workspace)
+        self.files: set[str] = set()
+        self.rows = 0
+        self.expiry: asyncio.Task[None] | None = None
+
+
+_sites: dict[str, _Site] = {}
+_semaphores: dict[str, Semaphore] = {}
+_parsed = lru_cache(maxsize=16)(parse_flow)
+
+
+def survey(order: Order, chosen: list[str]) -> tuple[str, list[str]] | UserError:
+    """This worker's version, and its models."""
+    try:
+        return version("promptblocks"), ThisMachine(Workspace(model=order.model)).models(chosen)
+    except UserError as error:
+        return UserError(str(error))
+
+
+def held(files: dict[str, bytes]) -> dict[str, bytes]:
+    """A task of its own, so that attached files travel to each worker once."""
+    return files
+
+
+async def run_row(sent: PackedRow, attached: Mapping[str, bytes]) -> PackedRun | UserError:
+    """A user's mistake is returned, as Dask would log one that is raised, with the row."""
+    try:
+        async with _site(sent.order) as site:
+            return await _run(site, sent, attached)
+    except UserError as error:
+        return error if type(error) is UnsureActionsError else UserError(str(error))
+
+
+def stop(order: Order) -> None:
+    if site := _sites.get(order.id):
+        site.machine.stop()
+
+
+async def close(order: Order, after: float = 0) -> None:
+    await asyncio.sleep(after)
+    if (site := _sites.get(order.id)) and not site.rows:
+        del _sites[order.id]
+        await site.workspace.close()
+        shutil.rmtree(site.folder, ignore_errors=True)
+
+
+async def _run(site: _Site, sent: PackedRow, attached: Mapping[str, bytes]) -> PackedRun:
+    workspace, flow = site.workspace, _parsed(sent.flow)
+    for key in attached.keys() - site.files:
+        site.files.add(workspace.journal.files.keep("", attached[key])["sha256"])
+    earlier = sent.earlier and sent.earlier.opened(flow, workspace)
+    engine = await site.machine.prepared(RowRun(sent.id, flow, sent.request, earlier), journaled=False)
+    engine.before_action = _FirstAction(sent.order, sent.id).claim
+    try:
+        return PackedRun.of(await site.machine.performed(engine, sent.until), workspace)
+    finally:
+        workspace.isolated.release(engine.request, delete=True)
+
+
+@asynccontextmanager
+async def _site(order: Order) -> AsyncIterator[_Site]:
+    site = _sites[order.id] = _sites.get(order.id) or _Site(order)
+    if site.expiry:
+        site.expiry.cancel()
+    site.rows += 1
+    try:
+        yield site
+    finally:
+        site.rows -= 1
+        site.expiry = None if site.rows else asyncio.ensure_future(close(order, _IDLE_SECONDS))
+
+
+def _call_slot(model: ModelSettings) -> Semaphore:
+    """The scheduler counts the calls to one model, of all workers. It frees a dead worker's after about 30 s."""
+    name = f"promptblocks-{digest([model.base_url, model.model, model.max_in_flight])}"
+    if name not in _semaphores:
+        _semaphores[name] = Semaphore(model.max_in_flight, name)
+    return _semaphores[name]
+
+
+class _FirstAction:
+    """Dask runs a dead worker's rows again. One that had begun to act outside must not act twice unasked."""
+
+    def __init__(self, order: Order, run: str) -> None:
+        self._key = [order.id, run]
+        self._claim: asyncio.Task[bool] | None = None
+
+    async def claim(self) -> None:
+        self._claim = self._claim or asyncio.ensure_future(self._is_first())
+        if not await asyncio.shield(self._claim):
+            raise UnsureError("A worker was lost after this row had begun to act, with this action and any after it.")
+
+    async def _is_first(self) -> bool:
+        client: Any = get_client()
+        if await client.get_metadata(self._key, None):
+            return False
+        await client.set_metadata(self._key, True)
+        return True

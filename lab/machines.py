@@ -1,0 +1,98 @@
+"""Where rows are run: on this machine, or on a cluster."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple, Protocol
+
+from ..common.errors import UserError
+from ..flows.document import Flow
+from ..flows.engine.run import Engine
+from ..flows.events import RunEvent, StepStarted
+from ..flows.paths import without_indexes
+from ..flows.record import RunRecord
+from ..flows.request import Request
+from ..models.choice import default_choice, describe_model
+from ..runtime import time_travel
+from ..runtime.workspace import Workspace
+
+_CONCURRENCY = 8
+
+
+class MachinesLostError(UserError):
+    """No row can be run any more, so the job ends, to be started again."""
+
+
+class RowRun(NamedTuple):
+    id: str
+    flow: Flow
+    request: Request
+    # What an earlier start of the same job recorded of it.
+    earlier: RunRecord | None = None
+    # The run stops as this block is reached.
+    until: str = ""
+
+
+class Machines(Protocol):
+    def models(self, chosen: Sequence[str] = ()) -> list[str]:
+        """What the default, each named model, and each of `chosen` stands for there."""
+        ...
+
+    def concurrency(self, models: Mapping[str, str] | None) -> int: ...
+
+    async def run(self, row: RowRun) -> RunRecord: ...
+
+    def stop(self) -> None: ...
+
+
+class ThisMachine:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._engines: set[Engine] = set()
+        self._stopped = False
+
+    def models(self, chosen: Sequence[str] = ()) -> list[str]:
+        pool = self._workspace.models
+        choices = [
+            *map(pool.choice, ("", *pool.names)),
+            *(default_choice(pool.settings, name) for name in chosen if name),
+        ]
+        return [f"{choice.name}: {describe_model(choice.settings)}" for choice in choices]
+
+    def concurrency(self, models: Mapping[str, str] | None) -> int:
+        # A local model answers one call at a time, so more would only add their waiting to each row's time.
+        return 1 if self._workspace.models.runs_here("", models) else _CONCURRENCY
+
+    async def run(self, row: RowRun) -> RunRecord:
+        engine = await self.prepared(row)
+        try:
+            return await self.performed(engine, row.until)
+        finally:
+            finished = bool(row.until and not self._stopped) or engine.ending == ("done", None)
+            self._workspace.isolated.release(engine.request, delete=finished)
+
+    def stop(self) -> None:
+        self._stopped = True
+        for engine in self._engines:
+            engine.stop()
+
+    async def prepared(self, row: RowRun, *, journaled: bool = True) -> Engine:
+        workspace = self._workspace
+        if row.earlier:
+            return await time_travel.resume(workspace, row.earlier, journaled=journaled)
+        engine = workspace.engine(workspace.network(row.flow), row.request, [workspace.journal.writer()] * journaled)
+        engine.started = replace(engine.started, run=row.id)
+        return engine
+
+    async def performed(self, engine: Engine, until: str) -> RunRecord:
+        def stop_there(event: RunEvent) -> None:
+            if isinstance(event, StepStarted) and without_indexes(event.block) == until:
+                engine.stop()
+
+        engine.listeners += [stop_there] if until else []
+        self._engines.add(engine)
+        try:
+            if self._stopped:
+                engine.stop()
+            return await engine.run_recorded()
+        finally:
+            self._engines.remove(engine)

@@ -1,0 +1,17 @@
+"""A run as the JSON that the command line, the server and the Python API all give."""
+
+from dataclasses import asdict
+
+from ..flows.pending import open_questions
+from ..flows.record import RunRecord, RunSummary
+from ..flows.values import Values
+from .prices import cost_of
+
+
+def summary_json(summary: RunSummary) -> Values:
+    return summary.to_json() | {"cost": cost_of(summary)}
+
+
+def run_json(record: RunRecord, *, steps: bool = True) -> Values:
+    head = summary_json(record.summary()) | {"questions": [asdict(question) for question in open_questions(record)]}
+    return head | {"steps": [step.to_json() for step in record.steps]} if steps else head

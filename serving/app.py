@@ -1,0 +1,83 @@
+"""Puts the routes, the chat page and the guard together."""
+
+from functools import partial
+from pathlib import Path
+
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import Route
+
+from ..common.errors import UserError
+from .chat_request import ChatCompletion
+from .errors import RUN_HEADER, RefusedError
+from .exchange import Json
+from .guard import Guard, Policy
+from .mcp_tools import FlowTools
+from .native import Answer, NativeRoutes, SendMessage, Start
+from .openai_routes import OpenAIRoutes
+from .openapi import Operation, Run, openapi
+from .service import Service
+
+_PAGE = {"/": "index.html", "/chat.js": "chat.js", "/chat.css": "chat.css"}
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+def build_app(service: Service, policy: Policy) -> Starlette:
+    own, chat = NativeRoutes(service), OpenAIRoutes(service)
+    operations = [
+        Operation("POST", "/Request", own.send_message, SendMessage, SendMessage),
+        Operation("POST", "/runs", own.start, Start, Run),
+        Operation("POST", "/runs/{run}/answer", own.answer, Answer, Run),
+        Operation("GET", "/runs/{run}", own.show, gives=Run),
+        Operation("GET", "/runs/{run}/export", own.export),
+        Operation("GET", "/flow", own.describe),
+        Operation("GET", "/health", own.health),
+        Operation("POST", "/v1/chat/completions", chat.complete, ChatCompletion),
+        Operation("GET", "/v1/models", chat.models),
+        Operation("GET", "/v1/models/{model}", chat.model),
+    ]
+    tools = StreamableHTTPSessionManager(
+        FlowTools([service]).server,
+        json_response=True,
+        stateless=True,
+        json_cancel_on_disconnect=True,
+        max_request_body_size=policy.max_body_bytes,
+    )
+    routes = [
+        *(Route(operation.path, operation.handler, methods=[operation.method]) for operation in operations),
+        *(Route(path, partial(_page, name)) for path, name in _PAGE.items()),
+        Route("/openapi.json", Json(openapi(service, operations, bool(policy.key))), methods=["GET"]),
+        Route("/mcp", StreamableHTTPASGIApp(tools), methods=["POST"]),
+    ]
+    sharing = Middleware(CORSMiddleware, policy.origins, ("GET", "POST"), ["*"], expose_headers=[RUN_HEADER])
+    return Starlette(
+        routes=routes,
+        middleware=[*([sharing] if policy.origins else []), Middleware(Guard, policy)],
+        exception_handlers=dict.fromkeys((UserError, HTTPException, Exception), _refusal),
+        lifespan=lambda _: tools.run(),
+    )
+
+
+async def _page(name: str, _: Request) -> Response:
+    return FileResponse(Path(__file__).with_name("page") / name, headers=_PAGE_HEADERS)
+
+
+async def _refusal(request: Request, error: Exception) -> Response:
+    if isinstance(error, UserError):
+        return RefusedError.of(error).response()
+    if not isinstance(error, HTTPException):
+        return RefusedError(500, "The server met a fault of its own, which is in its log.").response()
+    route = f"{request.method} {request.scope['path'][:100]}"
+    response = RefusedError(error.status_code, f"There is no route {route}. /openapi.json lists them.").response()
+    response.headers.update(error.headers or {})
+    return response

@@ -1,0 +1,74 @@
+"""An OpenAI chat request, read as a message, its files and the turns before it."""
+
+import base64
+import binascii
+import mimetypes
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from ..common.errors import UserError
+from .native import UserName
+from .service import Attachment
+
+
+class Part(BaseModel):
+    type: Literal["text", "refusal", "image_url", "file"]
+    text: str = ""
+    image_url: dict[str, Any] = {}
+    file: dict[str, Any] = {}
+
+
+class ChatMessage(BaseModel):
+    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
+    content: str | list[Part] | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "\n".join(part.text for part in self.content if part.type == "text")
+        return self.content or ""
+
+
+class StreamOptions(BaseModel):
+    include_usage: bool | None = None
+
+
+class ChatCompletion(BaseModel):
+    """System messages, tools and sampling parameters are taken and not used: the flow has its own."""
+
+    model: str = ""
+    messages: list[ChatMessage] = Field(min_length=1)
+    user: UserName = None
+    inputs: dict[str, Any] = Field(default={}, description="The flow's fields.")
+    stream: bool | None = None
+    stream_options: StreamOptions | None = None
+    n: Literal[1] | None = None
+
+    def read(self) -> tuple[list[dict[str, str]], str, list[Attachment]]:
+        """Messages of one role that follow each other are joined, as a turn has one of each."""
+        spoken = [message for message in self.messages if message.role in ("user", "assistant")]
+        if not spoken or spoken[-1].role != "user":
+            raise UserError("The last of the messages must be the user's.")
+        turns: list[dict[str, list[str]]] = []
+        for message in spoken[:-1]:
+            if not turns or (message.role == "user" and turns[-1]["assistant"]):
+                turns.append({"user": [], "assistant": []})
+            turns[-1][message.role].append(message.text)
+        parts = spoken[-1].content if isinstance(spoken[-1].content, list) else []
+        files = [
+            _attachment(number, part) for number, part in enumerate(parts, 1) if part.type in ("image_url", "file")
+        ]
+        return [{role: "\n".join(texts) for role, texts in turn.items()} for turn in turns], spoken[-1].text, files
+
+
+def _attachment(number: int, part: Part) -> Attachment:
+    address = str(part.image_url.get("url") or part.file.get("file_data") or "")
+    head, comma, encoded = address.partition(",")
+    if not (head.startswith("data:") and head.endswith(";base64") and comma):
+        raise UserError(f"Part {number} of the last message must be a base64 data: URL. The server fetches no address.")
+    ending = mimetypes.guess_extension(head.removeprefix("data:").partition(";")[0]) or ".png"
+    try:
+        return str(part.file.get("filename") or f"attachment{number}{ending}")[-255:], base64.b64decode(encoded)
+    except (binascii.Error, ValueError):
+        raise UserError(f"Part {number} of the last message is not valid base64.") from None

@@ -1,0 +1,69 @@
+"""What all routes share: reading a body, noticing that the caller has left, and server-sent events."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from starlette.requests import Request
+from starlette.responses import JSONResponse, StreamingResponse
+
+from ..common.errors import UserError, faults_of
+from ..common.files import parse_json
+from ..common.text import well_formed
+from ..flows.pending import open_questions
+from ..flows.values import as_text
+from ..runtime.live_run import LiveRun
+from .errors import RUN_HEADER
+
+# Proxies close a connection that is silent for a minute.
+IDLE_SECONDS = 15
+KEEP_ALIVE = ": working\n\n"
+ModelT = TypeVar("ModelT", bound=BaseModel)
+
+
+class Json(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        return well_formed(json.dumps(content, ensure_ascii=False)).encode()
+
+
+async def body_of(request: Request, shape: type[ModelT]) -> ModelT:
+    """Whatever its Content-Type says, as `curl -d` sends the wrong one."""
+    if not isinstance(raw := parse_json(await request.body(), "The body"), dict):
+        raise UserError("The body must be a JSON object.")
+    try:
+        return shape.model_validate(raw)
+    except ValidationError as error:
+        raise UserError(f"The body is not valid: {'; '.join(faults_of(error)[:10])}.") from None
+
+
+def tied_to(request: Request, live: LiveRun) -> LiveRun:
+    """The run stops when its caller leaves."""
+
+    async def watch() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        live.engine.stop()
+
+    watcher = asyncio.ensure_future(watch())
+    live.task.add_done_callback(lambda _: watcher.cancel())
+    return live
+
+
+def said(live: LiveRun) -> str:
+    """The reply for a caller who takes only text: what the flow said or returned, and then any question."""
+    end = live.record.end
+    parts = [live.answer.text or (as_text(end.results) if end and end.results else "")]
+    for question in open_questions(live.record)[:1]:
+        parts.append(str(question))
+    return "\n".join(filter(None, parts))
+
+
+def frame(data: Any, event: str = "") -> str:
+    return f"event: {event}\n" * bool(event) + f"data: {json.dumps(data)}\n\n"
+
+
+def event_stream(frames: AsyncIterator[str], live: LiveRun) -> StreamingResponse:
+    headers = {RUN_HEADER: live.record.id, "Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return StreamingResponse(frames, headers=headers, media_type="text/event-stream")

@@ -1,0 +1,133 @@
+"""Flows as MCP tools. A flow's question goes to the client's user, and never to its model."""
+
+import shlex
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any
+
+import mcp_types as types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from ..common.errors import UserError, suggest
+from ..common.text import well_formed
+from ..flows.document import free_name
+from ..flows.pending import Question, open_questions
+from ..flows.record import RunRecord
+from ..flows.values import as_text, copied
+from ..runtime.live_run import LiveRun
+from .errors import fault_of
+from .exchange import tied_to
+from .service import Service
+
+Context = ServerRequestContext[Any, Any]
+_ANSWER = "answer"
+
+
+class FlowTools:
+    def __init__(self, services: Sequence[Service]) -> None:
+        self._services = {service.name: service for service in services}
+        if len(self._services) < len(services):
+            raise UserError("Two of the flows would be tools of one name. Rename one of the files.")
+        self.server: Server[Any] = Server(
+            "promptblocks", version=version("promptblocks"), on_list_tools=self._list, on_call_tool=self._call
+        )
+
+    async def serve_standard_streams(self) -> None:
+        try:
+            async with stdio_server() as streams:
+                await self.server.run(*streams, self.server.create_initialization_options())
+        finally:
+            for service in self._services.values():
+                await service.close()
+
+    async def _list(self, _: Context, __: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_tool(service) for service in self._services.values()])
+
+    async def _call(
+        self, context: Context, call: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        try:
+            if (service := self._services.get(call.name)) is None:
+                raise UserError(f"There is no tool '{call.name}'.{suggest(call.name, self._services)}")
+            if call.request_state:
+                record = await _answered(
+                    context, service, call.request_state, (call.input_responses or {}).get(_ANSWER)
+                )
+            else:
+                record = await _started(context, service, copied(call.arguments or {}))
+            while (question := next(iter(open_questions(record)), None)) and _can_ask(context):
+                form = _form(question)
+                if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
+                    asking = {_ANSWER: types.ElicitRequest(params=form)}
+                    return types.InputRequiredResult(input_requests=dict(asking), request_state=record.id)
+                reply = await context.session.elicit_form(form.message, form.requested_schema, context.request_id)
+                record = await _answered(context, service, record.id, reply)
+            return _result(record)
+        except UserError as error:
+            return types.CallToolResult(content=[_text(str(error))], is_error=True)
+
+
+def _message_key(service: Service) -> str:
+    return free_name("message", [field.name for field in service.fields])
+
+
+def _tool(service: Service) -> types.Tool:
+    flow, schema, key = service.flow, service.inputs_schema(), _message_key(service)
+    schema["properties"] = {key: {"type": "string", "description": "The message to the flow."}} | schema["properties"]
+    schema["required"] += [] if service.fields else [key]
+    description = flow.description or f"Runs the flow '{flow.name}' on a message."
+    return types.Tool(name=service.name, title=flow.name, description=description, input_schema=schema)
+
+
+async def _started(context: Context, service: Service, arguments: dict[str, Any]) -> RunRecord:
+    if (key := _message_key(service)) not in arguments and not service.fields:
+        raise UserError(f"The argument '{key}' is required.")
+    message = as_text(arguments.pop(key, ""))
+    return await _finished(context, service.start(service.conversation(None), message, arguments))
+
+
+async def _answered(context: Context, service: Service, run: str, reply: object) -> RunRecord:
+    if not isinstance(reply, types.ElicitResult) or reply.action != "accept" or _ANSWER not in (reply.content or {}):
+        raise UserError(f"The user gave no answer, so run {run[:8]} is left waiting.")
+    return await _finished(context, await service.answer(run, as_text((reply.content or {})[_ANSWER])))
+
+
+async def _finished(context: Context, live: LiveRun) -> RunRecord:
+    """Under the older protocol, the library lets a call go on when its HTTP caller has left."""
+    return await (tied_to(context.request, live) if context.request else live).finished()
+
+
+def _can_ask(context: Context) -> bool:
+    capabilities, session = context.session.client_capabilities, context.session
+    has_way = context.protocol_version in MODERN_PROTOCOL_VERSIONS or session.can_send_request
+    return has_way and capabilities is not None and capabilities.elicitation is not None
+
+
+def _form(question: Question) -> types.ElicitRequestFormParams:
+    answer = {"type": "string"} | ({"enum": question.choices} if question.choices else {})
+    schema = {"type": "object", "properties": {_ANSWER: answer}, "required": [_ANSWER]}
+    return types.ElicitRequestFormParams(message=question.text, requested_schema=schema)
+
+
+def _result(record: RunRecord) -> types.CallToolResult:
+    if fault := fault_of(record):
+        raise UserError(f"{fault} (run {record.id[:8]})")
+    assert record.end is not None
+    texts = [record.end.output, as_text(record.end.results) if record.end.results else ""]
+    for question in open_questions(record)[:1]:
+        command = f"promptblocks resume {record.id[:8]} --answer {shlex.quote(f'{question.block}=…')}"
+        texts.append(f"The flow waits for the user to answer this: {question}\nThey can do so with: {command}")
+    whole = {
+        "run": record.id,
+        "status": record.status,
+        "output": well_formed(record.end.output),
+        "results": record.end.results,
+    }
+    return types.CallToolResult(content=[_text(text) for text in texts if text], structured_content=whole)
+
+
+def _text(text: str) -> types.TextContent:
+    return types.TextContent(text=well_formed(text))

@@ -1,0 +1,69 @@
+"""Listens, and serves until a signal says to finish."""
+
+import os
+import socket
+from collections.abc import Sequence
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+import uvicorn
+
+from ..common.addresses import is_loopback
+from ..common.errors import UserError
+from ..settings.keys import checked_key
+from .app import build_app
+from .guard import KEY_VARIABLE, Policy
+from .service import Service
+
+_BACKLOG = 2048
+
+
+class Server:
+    def __init__(self, service: Service, host: str, port: int, origins: Sequence[str], max_body_mb: float) -> None:
+        key, origins = checked_key(os.environ.get(KEY_VARIABLE, "")), tuple(map(_origin, origins))
+        family, address = _resolved(host, port)
+        on_loopback = is_loopback(address[0])
+        outside = [host] * (not on_loopback) + [o for o in origins if not is_loopback(urlsplit(o).hostname or "")]
+        if outside and not key:
+            raise UserError(f"With '{outside[0]}', other machines could call the flow. Set a key in {KEY_VARIABLE}.")
+        app = build_app(service, Policy(key, on_loopback, origins, int(max_body_mb * 1_000_000)))
+        try:
+            self._socket = socket.create_server(address, family=family, backlog=_BACKLOG)
+        except OSError as error:
+            reason = os.strerror(error.errno or 0)
+            raise UserError(f"Cannot listen on {host}, port {port}: {reason}. Choose another with --port.") from error
+        # Connections inherit this. asyncio sets it only on sockets that it has made itself.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        name, port = self._socket.getsockname()[:2]
+        self.url = f"http://{f'[{name}]' if ':' in name else name}:{port}"
+        self._service = service
+        # Longer than clients keep a connection, or one would be closed just as they send on it.
+        config = uvicorn.Config(app, log_level="warning", ws="none", backlog=_BACKLOG, timeout_keep_alive=75)
+        self._uvicorn = uvicorn.Server(config)
+
+    def finish(self) -> None:
+        """Take no more callers, and let the runs in flight end."""
+        self._uvicorn.should_exit = True
+
+    async def run(self) -> None:
+        try:
+            await self._uvicorn.serve([self._socket])
+        finally:
+            await self._service.close()
+
+
+def _resolved(host: str, port: int) -> tuple[socket.AddressFamily, tuple[str, int]]:
+    try:
+        found = socket.getaddrinfo(host.strip("[]") or "0.0.0.0", port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError) as error:
+        raise UserError(f"Cannot listen on '{host}': it is no address, and no name that is known.") from error
+    family, *_, address = min(found)  # IPv4 first
+    return family, (str(address[0]), port)
+
+
+def _origin(text: str) -> str:
+    with suppress(ValueError):
+        parts = urlsplit(text.strip().lower())
+        if parts.scheme in ("http", "https") and parts.hostname:
+            return f"{parts.scheme}://{parts.netloc}"
+    raise UserError(f"--origin takes an address such as https://chat.example.com, and not '{text}'.")

@@ -1,0 +1,113 @@
+"""One flow on offer. Every protocol starts its runs here."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ..common.errors import UserError
+from ..flows.document import Flow
+from ..flows.engine.run import Engine
+from ..flows.journal.files import MAX_FILES
+from ..flows.journal.store import NoSuchRunError
+from ..flows.network import Network, input_fields
+from ..flows.pending import open_questions
+from ..flows.record import RunRecord
+from ..flows.request import MAX_MESSAGE_LENGTH
+from ..flows.values import Values
+from ..nodes.asking import value_schema
+from ..runtime import time_travel
+from ..runtime.conversation import Conversation
+from ..runtime.live_run import LiveRun
+from ..runtime.workspace import Workspace
+from .errors import RefusedError
+
+Attachment = tuple[str, bytes]
+
+
+class Service:
+    def __init__(self, workspace: Workspace, flow: Flow, name: str, user: str | None, max_runs: int) -> None:
+        """`user` is whose memory a caller gets who names nobody."""
+        self.workspace, self.flow = workspace, flow
+        # What a tool's name may hold.
+        self.name = re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_")[:64] or "flow"
+        self.fields = input_fields(flow, workspace.registry)
+        self.live: set[LiveRun] = set()
+        self._network = Network(flow, workspace.registry)
+        self._user, self._max_runs = user, max_runs
+        if not any(node.block.role == "entry" for node in self._network.nodes.values()):
+            raise UserError(f"The flow '{flow.name}' has no InputMessage block, so no caller could start it.")
+
+    def inputs_schema(self) -> Values:
+        properties = {
+            field.name: ({"type": "array"} if field.type == "list" else value_schema(field.type, field.choices))
+            | ({} if field.default is None else {"default": field.accept(field.default)})
+            for field in self.fields
+        }
+        required = [field.name for field in self.fields if field.required and field.default is None]
+        return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+
+    def conversation(self, user: str | None, after: str | None = None) -> Conversation:
+        if after is None:
+            return self.workspace.conversation((user or "").strip() or self._user)
+        if (record := self.recorded(after)).status == "running":
+            raise RefusedError(409, f"Run {after} is still running, so no message can follow it yet.")
+        return self.workspace.conversation(user, record)
+
+    def start(
+        self,
+        conversation: Conversation,
+        message: str,
+        inputs: Values,
+        files: Sequence[Attachment] = (),
+        *,
+        reporting: bool = False,
+    ) -> LiveRun:
+        self._require_room()
+        if len(message) > MAX_MESSAGE_LENGTH or len(files) > MAX_FILES:
+            raise RefusedError(413, f"A message has at most {MAX_MESSAGE_LENGTH:,} characters and {MAX_FILES} files.")
+        self._network.first_events(message, inputs, None)  # so that a refused call leaves no file behind
+        request = conversation.request(message, inputs, files=[self.workspace.journal.files.keep(*f) for f in files])
+        return self._started(
+            self.workspace.engine(self._network, request, [self.workspace.journal.writer()]), reporting
+        )
+
+    async def answer(self, run: str, answer: str, block: str | None = None, *, reporting: bool = False) -> LiveRun:
+        record = self.recorded(run)
+        if not (questions := open_questions(record)):
+            raise RefusedError(409, f"Run {run} is {record.status}, and waits for no answer.")
+        engine = await time_travel.resume(self.workspace, record, answers={block or questions[0].block: answer})
+        self._require_room()
+        # Another answer may have come first, while this one was rehearsed.
+        again = self.recorded(run)
+        if (
+            again.status != "waiting"
+            or len(again.steps) != len(record.steps)
+            or any(r.record.id == run for r in self.live)
+        ):
+            raise RefusedError(409, f"Run {run} was answered a moment ago.")
+        return self._started(engine, reporting)
+
+    def recorded(self, run: str) -> RunRecord:
+        """By its whole id, which cannot be guessed. The journal's other flows are not on offer."""
+        with suppress(NoSuchRunError):
+            record = self.workspace.journal.load(run) if re.fullmatch("[0-9a-f]{32}", run) else None
+            if record and record.start.flow.name == self.flow.name:
+                return record
+        raise RefusedError(404, f"This flow has no run '{run[:40]}'. Give a run's whole id.")
+
+    async def close(self) -> None:
+        for live in self.live:
+            live.engine.stop()
+        await asyncio.gather(*(live.task for live in self.live), return_exceptions=True)
+
+    def _require_room(self) -> None:
+        if len(self.live) >= self._max_runs:
+            raise RefusedError(
+                429, f"The server is at its limit of {self._max_runs:,} runs at once. Try again shortly."
+            )
+
+    def _started(self, engine: Engine, reporting: bool) -> LiveRun:
+        self.live.add(live := LiveRun(engine, reporting=reporting))
+        live.task.add_done_callback(lambda _: self.live.discard(live))
+        return live
