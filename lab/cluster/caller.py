@@ -40,9 +40,8 @@ class Cluster:
         """`chosen` are models that the job names. Says what the cluster is like."""
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # a lost scheduler is told below, once
         try:
-            self._client = await Client(
-                self._address, timeout=_CONNECT_SECONDS, asynchronous=True, set_as_default=False
-            )
+            self._client = Client(self._address, timeout=_CONNECT_SECONDS, asynchronous=True, set_as_default=False)
+            await self._client
         except (OSError, ValueError) as error:
             raise UserError(f"Cannot reach a Dask scheduler at {self._address}: {one_line(str(error), 200)}") from error
         try:
