@@ -67,6 +67,8 @@ class Flow:
 
     def chain(self, *names: str) -> Self:
         """Wire each block to the next: its first event output, and the data output that goes with it."""
+        if len(names) < 2:
+            raise UserError('A chain takes two or more names, as in chain("in", "ask", "out").')
         for first, second in pairwise(names):
             outputs, inputs = self._pins(first).names("events", "out"), self._pins(second).names("events", "in")
             if not outputs or not inputs:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..common.errors import UserError
+from ..flows.block import AnyBlock
 from ..flows.events import RunStatus
 from ..flows.pending import Question, open_questions
 from ..flows.record import RunRecord
@@ -15,9 +16,9 @@ from ..runtime.run_json import run_json
 class Run:
     """A run that has ended, or that waits for an answer."""
 
-    def __init__(self, record: RunRecord) -> None:
+    def __init__(self, record: RunRecord, classes: dict[str, type[AnyBlock]]) -> None:
         assert record.end is not None
-        self._record = record
+        self._record, self._classes = record, classes
         self.id: str = record.id
         self.status: RunStatus = record.status
         self.output: str = record.end.output

@@ -6,14 +6,17 @@ import os
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from functools import partial
-from pathlib import Path
 from typing import Any, Self, TypedDict, TypeVar, Unpack
 
 from anyio.from_thread import start_blocking_portal
 
 from ..common.errors import UserError
+from ..common.files import user_path
+from ..flows.block import AnyBlock
 from ..flows.engine.run import Engine
-from ..flows.values import copied
+from ..flows.pending import open_questions
+from ..flows.record import RunRecord
+from ..flows.values import as_text, copied
 from ..runtime import time_travel
 from ..runtime.live_run import LiveRun
 from ..runtime.workspace import Workspace
@@ -27,8 +30,8 @@ PathLike = str | os.PathLike[str]
 class RunOptions(TypedDict, total=False):
     inputs: Mapping[str, Any]
     user: str
-    # The turn before this one, which brings the user, the history and the variables.
-    after: Run | None
+    # The turn before this one, or its id, which brings the user, the history and the variables.
+    after: Run | str | None
     files: Iterable[PathLike]
 
 
@@ -38,9 +41,10 @@ class AsyncRunner:
     def __init__(
         self, *, home: PathLike | None = None, model: str | None = None, allow_hosts: Iterable[str] = ()
     ) -> None:
-        self._workspace = Workspace(Path(home) if home else None, model=model)
+        self._workspace = Workspace(user_path(os.fspath(home)) if home else None, model=model)
         self._workspace.access.allow(allow_hosts)
         self._live: set[LiveRun] = set()
+        self._classes: dict[str, type[AnyBlock]] = {}
 
     async def run(self, flow: Flow, message: str = "", **options: Unpack[RunOptions]) -> Run:
         """Raises RunError if the run fails. Cancelling the call stops the run."""
@@ -51,17 +55,20 @@ class AsyncRunner:
         live = self._started(self._prepared(flow, message, options), reporting=True)
         try:
             async for kind, data in (update async for update in live.updates() if update):
-                yield Event(kind, copied(data), Run(live.record) if kind == "ended" else None)
+                yield Event(kind, copied(data), Run(live.record, self._classes) if kind == "ended" else None)
         finally:
             live.engine.stop()
             await asyncio.wait([live.task])
 
-    async def answer(self, run: Run, answer: str) -> Run:
-        """Answer a waiting run's first question, and go on."""
-        if not run.questions:
-            raise UserError(f"Run {run.id[:8]} is {run.status}, and waits for no answer.")
-        answers = {run.questions[0].block: answer}
-        return await self._finished(await time_travel.resume(self._workspace, run.id, answers=answers))
+    async def answer(self, run: Run | str, answer: str, *, flow: Flow | None = None) -> Run:
+        """Answer a waiting run's first question, and go on. `flow` brings your own blocks to another process."""
+        record = self._recorded(run)
+        self._define((flow._classes if flow else run._classes if isinstance(run, Run) else {}).values())
+        if not (questions := open_questions(record)):
+            raise UserError(f"Run {record.id[:8]} is {record.status}, and waits for no answer.")
+        return await self._finished(
+            await time_travel.resume(self._workspace, record, answers={questions[0].block: answer})
+        )
 
     async def close(self) -> None:
         for live in self._live:
@@ -76,15 +83,25 @@ class AsyncRunner:
         await self.close()
 
     def _prepared(self, flow: Flow, message: str, options: RunOptions) -> Engine:
+        if not isinstance(flow, Flow):
+            raise TypeError(f"A run takes a Flow, such as Flow.load({flow!r}).")
         for name in options.keys() - RunOptions.__annotations__.keys():
             raise TypeError(f"There is no option '{name}'. Give the flow's fields as inputs={{'{name}': ...}}.")
-        workspace, after = self._workspace, options.get("after")
-        for block_type in flow._classes.values():
-            workspace.registry.define(block_type)
-        conversation = workspace.conversation(options.get("user"), after and after._record)
-        files = workspace.journal.files.attach(map(Path, options.get("files", ())))
-        request = conversation.request(message, copied(dict(options.get("inputs", {}))), files=files)
+        workspace, after, paths = self._workspace, options.get("after"), options.get("files") or ()
+        self._define(flow._classes.values())
+        conversation = workspace.conversation(str(options.get("user") or ""), self._recorded(after) if after else None)
+        paths = [paths] if isinstance(paths, str | os.PathLike) else paths
+        files = workspace.journal.files.attach(user_path(os.fspath(path)) for path in paths)
+        request = conversation.request(as_text(message), copied(dict(options.get("inputs") or {})), files=files)
         return workspace.prepare(flow._document, request)
+
+    def _recorded(self, run: Run | str) -> RunRecord:
+        return self._workspace.journal.load(run.id if isinstance(run, Run) else run)
+
+    def _define(self, classes: Iterable[type[AnyBlock]]) -> None:
+        for block_type in classes:
+            self._workspace.registry.define(block_type)
+            self._classes[block_type.__name__] = block_type
 
     def _started(self, engine: Engine, *, reporting: bool = False) -> LiveRun:
         self._live.add(live := LiveRun(engine, reporting=reporting))
@@ -92,7 +109,7 @@ class AsyncRunner:
         return live
 
     async def _finished(self, engine: Engine) -> Run:
-        run = Run(await self._started(engine).finished())
+        run = Run(await self._started(engine).finished(), self._classes)
         if run.status == "failed":
             raise RunError(run)
         return run
@@ -123,8 +140,8 @@ class Runner:
             with suppress(RuntimeError):
                 self._wait(events.aclose)
 
-    def answer(self, run: Run, answer: str) -> Run:
-        return self._wait(partial(self._runner.answer, run, answer))
+    def answer(self, run: Run | str, answer: str, *, flow: Flow | None = None) -> Run:
+        return self._wait(partial(self._runner.answer, run, answer, flow=flow))
 
     def close(self) -> None:
         atexit.unregister(self.close)
@@ -137,7 +154,10 @@ class Runner:
         self.close()
 
     def _wait(self, work: Callable[[], Awaitable[ResultT]]) -> ResultT:
-        future = self._portal.start_task_soon(work)
+        try:
+            future = self._portal.start_task_soon(work)
+        except RuntimeError:
+            raise RuntimeError("The Runner is closed. Use it inside its `with` block.") from None
         try:
             return future.result()
         finally:

@@ -49,6 +49,7 @@ COMMANDS = {
     "import": import_file.import_,
     "pack": composites.pack,
     "unpack": composites.unpack,
+    "replace": composites.replace,
     "runs": runs.runs,
     "show": show.show,
     "replay": replay.replay,

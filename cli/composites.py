@@ -1,4 +1,4 @@
-"""Packing and unpacking composites, and the personal library."""
+"""Packing, unpacking and replacing blocks, and the personal library."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,11 +6,13 @@ from typing import Annotated
 import typer
 
 from ..common.errors import UserError
+from ..common.files import parse_json
 from ..common.text import one_line
 from ..flows import grouping
-from ..flows.document import Flow
+from ..flows.document import BlockSpec, Flow
 from ..flows.file import FlowFile
 from ..flows.own_types import edited_at
+from ..flows.replacing import replace_block
 from ..runtime.block_library import BlockLibrary
 from ..runtime.library import is_example, open_flow
 from ..settings import folders
@@ -51,6 +53,29 @@ def unpack(flow: FlowArgument, block: Block, output: Elsewhere = None, force: Fo
     _write(file, grouping.unpack(file.flow, registry, block)[0], output, force)
     if warning:
         report(f"warning: {warning}")
+
+
+def replace(
+    flow: FlowArgument,
+    block: Block,
+    kind: Annotated[str, typer.Argument(metavar="TYPE", help="An installed type, or one of the flow's own.")],
+    settings: Annotated[str, typer.Option(metavar="JSON", help="The new block's settings.")] = "{}",
+    output: Elsewhere = None,
+    force: Force = False,
+) -> None:
+    """Put another block in a block's place, and keep its wires."""
+    file, registry, notices = open_flow(flow), installed_blocks(), []
+    if not isinstance(given := parse_json(settings, "--settings"), dict):
+        raise UserError('--settings takes a JSON object, such as {"text": "Hello"}.')
+
+    def edit(home: Flow, name: str) -> Flow:
+        home, notices[:] = replace_block(home, registry, name, BlockSpec(type=kind, settings=given))
+        notices.extend(registry.build(home, name).faults)
+        return home
+
+    _write(file, edited_at(file.flow, block, edit), output, force)
+    for notice in notices:
+        report(f"note: {notice}")
 
 
 @commands.command("list")

@@ -7,7 +7,7 @@ from ..common.errors import UserError
 from ..common.text import counted
 from ..flows.check import check
 from ..flows.file import FlowFile
-from ..importers.reading import import_file
+from ..importers.reading import import_file, placeholders_in
 from ..importers.result import MissingTypesError
 from .options import Force, Output, require_free
 from .session import installed_blocks
@@ -15,7 +15,7 @@ from .terminal import report
 
 
 def import_(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A 4diac block type (.fbt) or system (.sys).")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A Dify workflow (.yml), or a 4diac type or system.")],
     output: Output,
     network: Annotated[
         str | None, typer.Option(metavar="NAME", help="Of a system: Application, or Application/SubApp.")
@@ -35,7 +35,11 @@ def import_(
     FlowFile.create(output, flow)
     for notice in notices:
         report(f"note: {notice}")
+    left = placeholders_in(flow)
     for problem in check(flow, registry):
-        if problem.severity == "error":
+        if problem.severity == "error" and not any(line.startswith(f"{problem.block}: ") for line in left):
             report(f"warning: it cannot run yet. {problem}")
     report(f"Wrote {output}: {counted(len(flow.blocks), 'block')} and {counted(len(flow.types), 'type')}.")
+    if left:
+        heading = f"To run it, replace {counted(len(left), 'placeholder')}, in the editor or by `promptblocks replace`:"
+        report("\n  ".join([heading, *left]))

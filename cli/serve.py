@@ -1,5 +1,5 @@
 import asyncio
-from contextlib import suppress
+import os
 from typing import Annotated
 
 import typer
@@ -38,7 +38,7 @@ def serve(
 
     with session(model, hosts, public) as terminal:
         server = Server(_service(terminal, flow, user, max_runs), host, port, origins or (), max_body)
-        report(f"Serving {flow} at {server.url} (Ctrl+C lets the runs finish; a second one stops them)")
+        report(f"Serving {flow} at {server.url} (Ctrl+C lets the runs finish; a second stops them)")
         terminal.wait(until_signal(server.run(), server.finish))
 
 
@@ -56,12 +56,12 @@ def mcp(
     with session(model, hosts, public) as terminal:
         tools = FlowTools([_service(terminal, flow, user, max_runs) for flow in flows])
 
-        async def until_closed() -> None:
-            task = asyncio.ensure_future(tools.serve_standard_streams())
-            with suppress(asyncio.CancelledError):
-                await until_signal(task, task.cancel)
+        async def leave() -> None:
+            await tools.close()
+            await terminal.workspace.close()
+            os._exit(0)  # the library reads standard input on a thread that nothing can interrupt
 
-        terminal.wait(until_closed())
+        terminal.wait(until_signal(tools.serve_standard_streams(), lambda: asyncio.ensure_future(leave())))
 
 
 def _service(terminal: Session, reference: str, user: str | None, max_runs: int) -> Service:

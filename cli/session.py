@@ -68,8 +68,8 @@ class Session:
         assert record.end is not None
         if as_json:
             say_json(run_json(record), one_line=one_line)
-        elif record.end.results:
-            say_json(record.end.results, one_line=True)
+        elif record.end.unsaid_results:
+            say_json(record.end.unsaid_results, one_line=True)
         if (made := record.made_files) and not as_json:
             report(f"To save {counted(len(made), 'file')} that the run made: promptblocks files {record.id[:8]}")
         if record.end.error:
@@ -86,9 +86,9 @@ class Session:
             raise UserError("--scheduler needs Dask. Install promptblocks[cluster], here and on every worker.")
         from ..lab.cluster.caller import Cluster
 
-        cluster = Cluster(self.workspace, address)
+        cluster = Cluster(self.workspace, address, report)
         self.closing.append(cluster.close)
-        report(" ".join(self.wait(cluster.connect(models))))
+        self.wait(cluster.connect(models))
         return cluster
 
     def quietly(self, engine: Engine) -> RunRecord:

@@ -107,6 +107,16 @@ class Block(ABC, Generic[SettingsT]):
         """Settings that are each valid but disagree. They stop a run, and not an edit."""
         return ()
 
+    @property
+    def streamed_input(self) -> str | None:
+        """The input that an exit block says unchanged, and so can take a stream."""
+        return None
+
+    @classmethod
+    def settings_to_replace(cls, other: "Block[Any]") -> dict[str, Any]:
+        """Settings that give this type the other block's pins, where it makes its pins from settings."""
+        return {}
+
     def input_fields(self) -> tuple[InputField, ...]:
         """What an entry block takes beside the message."""
         return ()

@@ -100,7 +100,8 @@ def _blocks(flow: Flow, built: Mapping[str, Built]) -> Iterator[Problem]:
             try:
                 if pin not in inputs:
                     raise UserError(f"A value is given for a data input that is not there.{suggest(pin, inputs)}")
-                convert(value, inputs[pin].type, "The value")
+                if value is not None:
+                    convert(value, inputs[pin].type, "The value")
             except UserError as error:
                 yield Problem("error", str(error), name, pin)
 

@@ -80,7 +80,7 @@ def rename(flow: Flow, old: str, new: str) -> Flow:
 
 def renamed(flow: Flow, names: Mapping[str, str]) -> Flow:
     for kind in WIRE_KINDS:
-        flow = _rewired(flow, kind, lambda wire: renamed_wire(wire, names))
+        flow = rewired(flow, kind, lambda wire: renamed_wire(wire, names))
     return flow.changed(
         blocks={names.get(name, name): spec for name, spec in flow.blocks.items()},
         layout={names.get(key, key): position for key, position in flow.layout.items()},
@@ -143,10 +143,10 @@ def _rename_pin(flow: Flow, kind: WireKind, side: Side, block: str, old: str, ne
     if (kind, side) == ("data", "in"):
         inputs = flow.blocks[block].inputs
         flow = set_inputs(flow, block, {new if pin == old else pin: value for pin, value in inputs.items()})
-    return _rewired(flow, kind, change)
+    return rewired(flow, kind, change)
 
 
-def _rewired(flow: Flow, kind: WireKind, change: Callable[[Wire], Wire]) -> Flow:
+def rewired(flow: Flow, kind: WireKind, change: Callable[[Wire], Wire]) -> Flow:
     def changed(texts: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(str(change(wire)) if (wire := parse_wire(text)) else text for text in texts)
 

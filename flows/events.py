@@ -11,7 +11,7 @@ from typing import Any, Literal
 from .document import Flow
 from .environment import Environment
 from .request import Request
-from .values import Values
+from .values import Values, as_text
 
 RunStatus = Literal["running", "done", "failed", "stopped", "waiting"]
 StepStatus = Literal["running", "done", "failed", "stopped"]
@@ -172,6 +172,11 @@ class RunEnded:
     results: Values
     error: Failure | None
     time: float
+
+    @property
+    def unsaid_results(self) -> Values:
+        """None of them, where the one result is the output itself."""
+        return {} if [as_text(value) for value in self.results.values()] == [self.output] else self.results
 
 
 RunEvent = (

@@ -65,7 +65,7 @@ class Network:
                 if pin.name == wire.output and pin.initial is not None:
                     target.starting_inputs[wire.input] = pin.initial
             if wire.output == source.block.streamed_output and target.block.role == "exit":
-                is_message = wire.input == target.block.pins.data_in[0].name
+                is_message = wire.input == target.block.streamed_input
                 follows = any(name == wire.target for route in source.routes.values() for name, _ in route)
                 source.streams_to_user |= is_message and follows
         self.has_exit: bool = any(n.block.role == "exit" or (n.body and n.body.has_exit) for n in self.nodes.values())

@@ -3,18 +3,38 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..flows.document import Flow
 from ..flows.file import format_flow, parse_flow
+from ..flows.own_types import body_of, used_types
 from ..flows.registry import Registry
+from ..nodes.structure.placeholder import Placeholder
 from .result import Imported
 
-SUFFIXES = (".sys", ".fbt", ".sub")
+FORDIAC_SUFFIXES, DIFY_SUFFIXES = (".sys", ".fbt", ".sub"), (".yml", ".yaml")
 
 
 def import_file(
     path: Path, registry: Registry, network: str | None = None, type_folders: Sequence[Path] = ()
 ) -> Imported:
-    from .fordiac.project import import_fordiac  # its parser is slow to load
+    # Their parsers are slow to load.
+    if path.suffix.lower() in (*DIFY_SUFFIXES, ".json", ".txt", ".dsl", ""):
+        from .dify.workflow import import_dify
 
-    flow, notices = import_fordiac(path, registry, network, type_folders)
+        flow, notices = import_dify(path, registry)
+    else:
+        from .fordiac.project import import_fordiac
+
+        flow, notices = import_fordiac(path, registry, network, type_folders)
     # Read back, so that a flow past a limit is refused here and not when it is saved.
     return Imported(parse_flow(format_flow(flow), f"The flow made from {path.name}"), notices)
+
+
+def placeholders_in(flow: Flow) -> list[str]:
+    """A line for each, with its path."""
+    diagrams = {"": flow} | {f"{path}/": body_of(flow, name) for name, path in used_types(flow).items()}
+    return [
+        f"{place}{name}: {spec.settings.get('reason', '')}"
+        for place, diagram in diagrams.items()
+        for name, spec in diagram.blocks.items()
+        if spec.type == Placeholder.__name__
+    ]

@@ -1,5 +1,6 @@
 """The task files of SPO, self-supervised prompt optimisation."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,6 @@ from ..flows.document import Flow
 from ..nodes.lab.subject import Subject
 from ..nodes.lab.values import Question
 
-MAX_FILE_BYTES = 5_000_000
 TASK_BLOCK = "answer"
 _KEYS = ("prompt", "requirements", "count", "qa")
 
@@ -26,17 +26,16 @@ class Task:
     notices: list[str]
 
 
-def read_task(path: Path) -> Task:
-    import yaml
+def is_task_file(path: Path) -> bool:
+    """As against another tool's YAML."""
+    text = decoded(read_bytes(path, 100_000_000)[:1_000_000]) or ""
+    return bool(re.search(r"^\W?(prompt|qa)\W? *:", text, re.I | re.M))
 
-    try:
-        # This loader builds only texts, lists and mappings, so `No` and `007` stay as they were typed.
-        raw = yaml.load(decoded(read_bytes(path, MAX_FILE_BYTES)) or "", yaml.BaseLoader)
-    except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise UserError(f"{path} is not valid YAML: {line}{error.problem}.") from None
-    except (yaml.YAMLError, RecursionError):
-        raise UserError(f"{path} is not valid YAML: it holds a control character, or nests too deep.") from None
+
+def read_task(path: Path) -> Task:
+    from ..common.yaml_files import read_yaml  # yaml is slow to load
+
+    raw = read_yaml(path, all_text=True)
     task = _keyed(raw, f"{path} is not a task file. It needs the keys `prompt` and `qa`.")
     notices = [f"{path}: the key '{key}' is not used.{suggest(key, _KEYS)}" for key in task if key not in _KEYS]
     prompt, requirements, count = (_text(task.get(key), f"{path}: `{key}`") for key in _KEYS[:3])

@@ -5,8 +5,10 @@ from .chat.basic import Basic
 from .chat.check import Check
 from .chat.extract import Extract
 from .chat.interface import InputMessage, OutMessage
+from .chat.message_info import MessageInfo
 from .chat.template import Template
 from .chat.vote import Vote
+from .data.first_of import FirstOf
 from .data.pick import Pick
 from .data.text import JoinText, SplitText
 from .data.variables import GetVariable, SetVariable
@@ -35,6 +37,7 @@ from .planning.run_tasks import RunTasks
 from .planning.select_models import SelectModels
 from .planning.write_response import WriteResponse
 from .structure.for_each import ForEach
+from .structure.placeholder import Placeholder
 from .structure.state_machine import StateMachine
 from .tools.ask_user import AskUser
 from .tools.choose_tool import ChooseTool
@@ -44,16 +47,17 @@ from .tools.read_page import ReadPage
 from .tools.web_search import WebSearch
 
 BLOCKS = [
-    *(InputMessage, OutMessage, Template),
+    *(InputMessage, OutMessage, Template, MessageInfo),
     *(Basic, Check, Extract, Vote),
     *(Memory, Recall, Forget),
     *(ReadFiles, SplitDocuments, Index, Retrieve),
     *(ChooseTool, MCP, HTTP, ReadPage, WebSearch, AskUser),
     *(PlanTasks, SelectModels, RunTasks, WriteResponse, Expert, CollectResults),
     *(If, Switch, Join, Python),
-    *(Pick, SplitText, JoinText, GetVariable, SetVariable),
+    *(Pick, FirstOf, SplitText, JoinText, GetVariable, SetVariable),
     *(ForEach, StateMachine, Inputs, Outputs),
     *(E_SPLIT, E_MERGE, E_REND, E_SWITCH, E_PERMIT, E_SELECT, E_DEMUX),
     *(E_CTU, E_SR, E_RS, E_R_TRIG, E_F_TRIG, E_DELAY, E_CYCLE),
     *(TidyPrompt, Rounds, TryPrompt, ReadRewrite, PickExamples, CompareAnswers),
+    Placeholder,
 ]

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..common.errors import UserError
+from ..flows.block import AnyBlock
 from ..flows.engine.step import Step
 from ..flows.pins import DataPin
 from ..flows.request import Request
@@ -18,6 +19,11 @@ def variable_pins(*templates: str, message: bool = False) -> tuple[DataPin, ...]
     names = variables(*templates)
     pins = [DataPin(IN_MESSAGE, needed=IN_MESSAGE in names)] if message else []
     return (*pins, *(DataPin(name, needed=True) for name in names if not (message and name == IN_MESSAGE)))
+
+
+def template_reading(other: AnyBlock) -> str:
+    """A text that has the other block's data inputs as its variables."""
+    return "\n".join(f"{{{{{pin.name}}}}}" for pin in other.pins.data_in) or "{{#query#}}"
 
 
 def filled(template: str, step: Step, instead: Values | None = None) -> str:

@@ -20,6 +20,8 @@ def open_flow(reference: str) -> FlowFile:
     if not os.path.lexists(path):
         hint = "" if path.suffix else suggest(reference, examples())
         raise UserError(f"There is no flow file or example named '{reference}'.{hint}")
+    if path.suffix.lower() in (".yml", ".yaml"):
+        raise UserError(f"{path} is not a flow. If it is from Dify, make one by `promptblocks import FILE -o FLOW`.")
     return FlowFile.open(path)
 
 

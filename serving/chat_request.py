@@ -1,13 +1,12 @@
 """An OpenAI chat request, read as a message, its files and the turns before it."""
 
-import base64
-import binascii
 import mimetypes
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 from ..common.errors import UserError
+from .exchange import from_base64
 from .native import UserName
 from .service import Attachment
 
@@ -68,7 +67,5 @@ def _attachment(number: int, part: Part) -> Attachment:
     if not (head.startswith("data:") and head.endswith(";base64") and comma):
         raise UserError(f"Part {number} of the last message must be a base64 data: URL. The server fetches no address.")
     ending = mimetypes.guess_extension(head.removeprefix("data:").partition(";")[0]) or ".png"
-    try:
-        return str(part.file.get("filename") or f"attachment{number}{ending}")[-255:], base64.b64decode(encoded)
-    except (binascii.Error, ValueError):
-        raise UserError(f"Part {number} of the last message is not valid base64.") from None
+    name = str(part.file.get("filename") or f"attachment{number}{ending}")[-255:]
+    return name, from_base64(encoded, f"Part {number} of the last message")

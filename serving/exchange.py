@@ -1,6 +1,7 @@
 """What all routes share: reading a body, noticing that the caller has left, and server-sent events."""
 
 import asyncio
+import base64
 import json
 from collections.abc import AsyncIterator
 from typing import Any, TypeVar
@@ -36,6 +37,13 @@ async def body_of(request: Request, shape: type[ModelT]) -> ModelT:
         return shape.model_validate(raw)
     except ValidationError as error:
         raise UserError(f"The body is not valid: {'; '.join(faults_of(error)[:10])}.") from None
+
+
+def from_base64(text: str, what: str) -> bytes:
+    try:
+        return base64.b64decode("".join(text.split()), validate=True)
+    except ValueError:
+        raise UserError(f"{what} is not valid base64.") from None
 
 
 def tied_to(request: Request, live: LiveRun) -> LiveRun:

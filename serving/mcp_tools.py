@@ -40,8 +40,11 @@ class FlowTools:
             async with stdio_server() as streams:
                 await self.server.run(*streams, self.server.create_initialization_options())
         finally:
-            for service in self._services.values():
-                await service.close()
+            await self.close()
+
+    async def close(self) -> None:
+        for service in self._services.values():
+            await service.close()
 
     async def _list(self, _: Context, __: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_tool(service) for service in self._services.values()])
@@ -74,16 +77,21 @@ def _message_key(service: Service) -> str:
     return free_name("message", [field.name for field in service.fields])
 
 
+def _needs_message(service: Service) -> bool:
+    return service.reads_message or not service.fields
+
+
 def _tool(service: Service) -> types.Tool:
     flow, schema, key = service.flow, service.inputs_schema(), _message_key(service)
     schema["properties"] = {key: {"type": "string", "description": "The message to the flow."}} | schema["properties"]
-    schema["required"] += [] if service.fields else [key]
+    schema["required"] += [key] * _needs_message(service)
     description = flow.description or f"Runs the flow '{flow.name}' on a message."
     return types.Tool(name=service.name, title=flow.name, description=description, input_schema=schema)
 
 
 async def _started(context: Context, service: Service, arguments: dict[str, Any]) -> RunRecord:
-    if (key := _message_key(service)) not in arguments and not service.fields:
+    arguments = {name: value for name, value in arguments.items() if value is not None}
+    if (key := _message_key(service)) not in arguments and _needs_message(service):
         raise UserError(f"The argument '{key}' is required.")
     message = as_text(arguments.pop(key, ""))
     return await _finished(context, service.start(service.conversation(None), message, arguments))
@@ -116,7 +124,7 @@ def _result(record: RunRecord) -> types.CallToolResult:
     if fault := fault_of(record):
         raise UserError(f"{fault} (run {record.id[:8]})")
     assert record.end is not None
-    texts = [record.end.output, as_text(record.end.results) if record.end.results else ""]
+    texts = [record.end.output, as_text(record.end.results) if record.end.unsaid_results else ""]
     for question in open_questions(record)[:1]:
         command = f"promptblocks resume {record.id[:8]} --answer {shlex.quote(f'{question.block}=…')}"
         texts.append(f"The flow waits for the user to answer this: {question}\nThey can do so with: {command}")

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from typing import Annotated, Any, Literal
 
-from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -11,7 +11,7 @@ from ..flows.journal.run_file import exported
 from ..runtime.live_run import LiveRun
 from ..runtime.run_json import run_json
 from .errors import RUN_HEADER, fault_of
-from .exchange import IDLE_SECONDS, KEEP_ALIVE, Json, body_of, event_stream, frame, said, tied_to
+from .exchange import IDLE_SECONDS, KEEP_ALIVE, Json, body_of, event_stream, frame, from_base64, said, tied_to
 from .service import Service
 
 UserName = Annotated[str | None, Field(max_length=1000, description="Whose memory is used.")]
@@ -26,10 +26,16 @@ class SendMessage(BaseModel):
     Message: str
     User: UserName = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _any_letter_case(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """A `user` that went unnoticed would put everyone's facts into one memory."""
+        return {key.capitalize(): value for key, value in given.items()}
+
 
 class File(_Body):
     name: str = Field(max_length=255)
-    content: Base64Bytes
+    content: str = Field(description="In base64.")
 
 
 class Start(_Body):
@@ -62,7 +68,8 @@ class NativeRoutes:
     async def start(self, request: Request) -> Response:
         """Start a run, and get it when it has ended or waits for an answer."""
         body, service = await body_of(request, Start), self._service
-        conversation, files = service.conversation(body.user, body.after), [(f.name, f.content) for f in body.files]
+        conversation = service.conversation(body.user, body.after)
+        files = [(file.name, from_base64(file.content, f"The content of {file.name}")) for file in body.files]
         streams = _streams(request, body.stream)
         live = service.start(conversation, body.message, body.inputs, files, reporting=streams)
         return await _reply(tied_to(request, live), streams)

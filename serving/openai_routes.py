@@ -23,7 +23,7 @@ class OpenAIRoutes:
         self._service = service
         self._model = {"id": service.name, "object": "model", "created": int(time.time()), "owned_by": "promptblocks"}
         # The protocol names no conversation, so the run before is known by the user, the inputs and all that was said.
-        self._runs: dict[str, list[str]] = {}
+        self._runs: dict[str, tuple[list[str], bool]] = {}
 
     async def models(self, _: Request) -> Response:
         """The flow, as the one model."""
@@ -58,11 +58,9 @@ class OpenAIRoutes:
         service, (turns, message, files) = self._service, body.read()
         conversation, reporting = service.conversation(body.user), bool(body.stream)
         conversation.turns = {str(index): turn for index, turn in enumerate(turns)}
-        candidates = self._runs.get(_key(conversation.user, body.inputs, turns), []) if turns else []
-        before = self._claimed(candidates)
-        if before and before.status == "waiting":
+        before, asked = self._before(_key(conversation.user, body.inputs, turns)) if turns else (None, False)
+        if before and asked:
             live = await service.answer(before.id, message, reporting=reporting)
-            candidates.remove(before.id)
         else:
             if before:
                 conversation.id, conversation.variables = before.start.request.conversation, before.variables()
@@ -71,22 +69,23 @@ class OpenAIRoutes:
         def remember(_: object) -> None:
             if live.record.status in ("done", "waiting"):
                 key = _key(conversation.user, body.inputs, [*turns, {"user": message, "assistant": said(live)}])
-                others = self._runs.pop(key, []) if live.record.status == "waiting" else []
-                self._runs[key] = [*others[-100:], live.record.id]
+                asks, (earlier, _) = live.record.status == "waiting", self._runs.pop(key, ([], False))
+                self._runs[key] = ([*earlier[-100:] * asks, live.record.id], asks)
                 if len(self._runs) > _MAX_CONVERSATIONS:
                     del self._runs[next(iter(self._runs))]
 
         live.task.add_done_callback(remember)
         return live
 
-    def _claimed(self, runs: list[str]) -> RunRecord | None:
-        """Callers who have said the very same have a waiting run each, and each answers one."""
-        busy = {live.record.id for live in self._service.live} if runs else ()
+    def _before(self, key: str) -> tuple[RunRecord | None, bool]:
+        """The run, and whether it had asked. Callers who said the very same have a question each, and answer one."""
+        (runs, asked), found = self._runs.get(key, ([], False)), None
         for run in runs:
             with suppress(RefusedError):  # it has been deleted
-                if run not in busy:
-                    return self._service.recorded(run)
-        return None
+                found = self._service.recorded(run)
+                if found.status == "waiting" and not any(live.record.id == run for live in self._service.live):
+                    break
+        return found, asked
 
 
 def _key(user: str, inputs: Values, turns: list[dict[str, str]]) -> str:

@@ -2,8 +2,8 @@
 
 import os
 import socket
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
 import uvicorn
@@ -16,6 +16,13 @@ from .guard import KEY_VARIABLE, Policy
 from .service import Service
 
 _BACKLOG = 2048
+
+
+class _Uvicorn(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Generator[None, None, None]:
+        """They are the caller's to handle. uvicorn's own second Ctrl+C would leave requests unanswered."""
+        yield
 
 
 class Server:
@@ -39,10 +46,12 @@ class Server:
         self._service = service
         # Longer than clients keep a connection, or one would be closed just as they send on it.
         config = uvicorn.Config(app, log_level="warning", ws="none", backlog=_BACKLOG, timeout_keep_alive=75)
-        self._uvicorn = uvicorn.Server(config)
+        self._uvicorn = _Uvicorn(config)
 
     def finish(self) -> None:
-        """Take no more callers, and let the runs in flight end."""
+        """Take no more callers, and let the runs in flight end. Called again, it stops them."""
+        if self._uvicorn.should_exit:
+            self._service.stop()
         self._uvicorn.should_exit = True
 
     async def run(self) -> None:

@@ -8,12 +8,13 @@ from contextlib import suppress
 from ..common.errors import UserError
 from ..flows.document import Flow
 from ..flows.engine.run import Engine
+from ..flows.file import format_flow
 from ..flows.journal.files import MAX_FILES
 from ..flows.journal.store import NoSuchRunError
 from ..flows.network import Network, input_fields
 from ..flows.pending import open_questions
 from ..flows.record import RunRecord
-from ..flows.request import MAX_MESSAGE_LENGTH
+from ..flows.request import MAX_MESSAGE_LENGTH, MESSAGE
 from ..flows.values import Values
 from ..nodes.asking import value_schema
 from ..runtime import time_travel
@@ -32,6 +33,11 @@ class Service:
         # What a tool's name may hold.
         self.name = re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_")[:64] or "flow"
         self.fields = input_fields(flow, workspace.registry)
+        self.reads_message = any(
+            wire.output == MESSAGE and workspace.registry.role_of(flow, wire.source) == "entry"
+            for wire in flow.wires("data")
+            if wire.source in flow.blocks
+        )
         self.live: set[LiveRun] = set()
         self._network = Network(flow, workspace.registry)
         self._user, self._max_runs = user, max_runs
@@ -92,14 +98,21 @@ class Service:
         """By its whole id, which cannot be guessed. The journal's other flows are not on offer."""
         with suppress(NoSuchRunError):
             record = self.workspace.journal.load(run) if re.fullmatch("[0-9a-f]{32}", run) else None
-            if record and record.start.flow.name == self.flow.name:
+            if record and self._is_own(record.start.flow):
                 return record
         raise RefusedError(404, f"This flow has no run '{run[:40]}'. Give a run's whole id.")
 
-    async def close(self) -> None:
+    def stop(self) -> None:
         for live in self.live:
             live.engine.stop()
+
+    async def close(self) -> None:
+        self.stop()
         await asyncio.gather(*(live.task for live in self.live), return_exceptions=True)
+
+    def _is_own(self, flow: Flow) -> bool:
+        """An earlier version counts, so that conversations outlive an update. A flow with no name has none."""
+        return flow.name == self.flow.name and (flow.name != Flow().name or format_flow(flow) == format_flow(self.flow))
 
     def _require_room(self) -> None:
         if len(self.live) >= self._max_runs:

@@ -1,12 +1,12 @@
 """Keeps the scene's items in step with the document and the shown run, touching only those that differ."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtWidgets import QGraphicsScene
 
 from ...common.text import one_line
-from ...flows.document import WIRE_KINDS, Wire, WireKind, note_key
+from ...flows.document import WIRE_KINDS, Flow, Wire, WireKind, note_key, parse_wire
 from ...flows.events import Outcome
 from ...flows.paths import top_block
 from ...flows.record import StepRecord
@@ -60,14 +60,13 @@ class Drawing:
             self.notes[key].set_note(note)
         for key, item in self.boxes.items():
             item.setPos(QPointF(*flow.layout.get(key, (0, 0))))
-        labels, breakpoints = set(flow.labels), {point.place for point in state.breakpoints}
+        labels, breakpoints = _label_texts(flow), {point.place for point in state.breakpoints}
         for kind, wire in wanted:
             item = self.wires.get((kind, wire))
             if item is None:
                 item = self.wires[kind, wire] = WireItem(kind, wire, self.blocks[wire.source], self.blocks[wire.target])
                 self._scene.addItem(item)
-            marked = str(wire) in (labels if kind == "data" else breakpoints)
-            item.set_marks(marked and kind == "data", marked and kind == "events")
+            item.set_marks(labels.get(wire) if kind == "data" else None, kind == "events" and str(wire) in breakpoints)
 
     def show_run(self, view: RunView, state: State) -> None:
         record, glowing, lit = view.record, set(), set()
@@ -119,6 +118,23 @@ class Drawing:
                 self.blocks[name].set_face(face)
             else:
                 self._scene.addItem(self.blocks.setdefault(name, BlockItem(name, face)))
+
+
+def _label_texts(flow: Flow) -> dict[Wire, tuple[str, str]]:
+    """Several wires at one pin share a label, which the first of them draws."""
+    wires = [wire for text in flow.labels if (wire := parse_wire(text))]
+    leaving, arriving = Counter(wire[:2] for wire in wires), Counter(wire[2:] for wire in wires)
+
+    def text(count: int, other: tuple[str, ...], noun: str) -> str:
+        return "" if not count else ".".join(other) if count == 1 else f"{count} {noun}"
+
+    return {
+        wire: (
+            text(leaving.pop(wire[:2], 0), wire[2:], "readers"),
+            text(arriving.pop(wire[2:], 0), wire[:2], "writers"),
+        )
+        for wire in wires
+    }
 
 
 def _appearance(view: RunView, step: StepRecord) -> tuple[Activity, str, tuple[str, ...]]:

@@ -34,7 +34,9 @@ class WireItem(QGraphicsItem):
         super().__init__()
         self.kind: WireKind = kind
         self.wire, self.source, self.target = wire, source, target
-        self.lit = self.labelled = self.breakpoint = False
+        self.lit = self.breakpoint = False
+        # The texts at its two ends, if it is drawn as labels.
+        self.labelled: tuple[str, str] | None = None
         self.path = QPainterPath()
         self._labels: list[tuple[QRectF, str]] = []
         self._bounds = QRectF()
@@ -53,7 +55,7 @@ class WireItem(QGraphicsItem):
         self.source.wires.discard(self)
         self.target.wires.discard(self)
 
-    def set_marks(self, labelled: bool, has_breakpoint: bool) -> None:
+    def set_marks(self, labelled: tuple[str, str] | None, has_breakpoint: bool) -> None:
         if (labelled, has_breakpoint) != (self.labelled, self.breakpoint):
             self.labelled, self.breakpoint = labelled, has_breakpoint
             self.route()
@@ -69,7 +71,7 @@ class WireItem(QGraphicsItem):
         end = self.target.pin_position((self.kind, "in", self.wire.input))
         self._labels, self._shape = [], None
         if self.labelled:
-            self.path = self._stubs(start, end)
+            self.path = self._stubs(start, end, *self.labelled)
         elif end.x() - start.x() >= 16:
             self.path = curve(start, end)
         else:
@@ -108,9 +110,11 @@ class WireItem(QGraphicsItem):
             painter.setBrush(QColor(colours.error))
             painter.drawEllipse(self.path.pointAtPercent(0.5), 7, 7)
 
-    def _stubs(self, start: QPointF, end: QPointF) -> QPainterPath:
+    def _stubs(self, start: QPointF, end: QPointF, to: str, origin: str) -> QPainterPath:
         path, metrics = QPainterPath(), QFontMetricsF(font(_LABEL_FONT))
-        for at, direction, text in ((start, 1, ".".join(self.wire[2:])), (end, -1, ".".join(self.wire[:2]))):
+        for at, direction, text in ((start, 1, to), (end, -1, origin)):
+            if not text:
+                continue
             tip, width = at + QPointF(direction * _STUB, 0), metrics.horizontalAdvance(text) + 12
             path.moveTo(at)
             path.lineTo(tip)

@@ -76,8 +76,8 @@ class Turn(QWidget):
                     self._warn(f"{record.step(event.step).block}: {warning}")
             elif isinstance(event, RunEnded):
                 self._ask(open_questions(record))
-                if event.results:
-                    self._replies.addWidget(value_view(event.results))
+                if event.unsaid_results:
+                    self._replies.addWidget(value_view(event.unsaid_results))
                 if made := record.made_files:
                     self._replies.addWidget(MediaList(made, self._backend))
                 if event.error:

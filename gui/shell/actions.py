@@ -27,7 +27,7 @@ _BLOCK_MENU = (
     *("Open block", "Unpack composite", "Make composite", "Give it a type of its own", "Keep in my library", ""),
     *("Toggle breakpoint", "Breakpoint condition", "Run to here", "Start a run here", ""),
     *("Fork from here", "Fork with changes", "Try block alone", "Pin or unpin output", ""),
-    *("Rename", "Cut", "Copy", "Duplicate", "Delete"),
+    *("Rename", "Replace with", "Cut", "Copy", "Duplicate", "Delete"),
 )
 _SEVERAL_MENU = (
     "Make composite",
@@ -44,7 +44,7 @@ _EMPTY_MENU = ("Add block", "Add note", "Add frame", "Paste", "", "Arrange", "Zo
 # These act on blocks, which are out of sight while a chart is open.
 _NOT_IN_CHARTS = (
     *("Cut", "Copy", "Paste", "Duplicate", "Find block", "Add block", "Add note", "Add frame", "Show wire as labels"),
-    *("Make composite", "Unpack composite", "Open block", "Export as PNG", "Export as SVG"),
+    *("Make composite", "Unpack composite", "Open block", "Replace with", "Export as PNG", "Export as SVG"),
     *(f"Align {edge}" for edge in get_args(selection.Edge)),
 )
 _WIRE_MENUS = {
@@ -185,6 +185,7 @@ class Actions(dict[str, QAction]):
         add("Open block", composing.open_inside, "Alt+Down", "open-in-app")
         add("Go out", composing.go_out, "Alt+Up", "arrow-up-left")
         self._menu.addSeparator()
+        add("Replace with…", composing.replace, "Ctrl+R", "swap-horizontal")
         add("Keep in my library…", composing.keep_in_library, "", "bookshelf")
         add("Give it a type of its own", composing.give_own_type)
         add("Remove unused types", composing.remove_unused_types)

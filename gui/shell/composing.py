@@ -1,4 +1,4 @@
-"""What the editor does with composites: make, open, unpack and keep them."""
+"""What the editor does with composites: make, open, unpack, replace and keep them."""
 
 from typing import TYPE_CHECKING
 
@@ -6,8 +6,10 @@ from ...common.errors import UserError
 from ...flows import edits, grouping
 from ...flows.document import free_name
 from ...flows.own_types import BODY, inner_type, resolved, without_unused_types
+from ...flows.replacing import replace_block
 from ..debugger.commands import selected_block
 from ..widgets.asking import ask_text, choose
+from ..widgets.picker import Picker
 
 if TYPE_CHECKING:
     from .tab import FlowTab
@@ -35,6 +37,23 @@ def unpack(tab: "FlowTab") -> None:
     tab.canvas.select(keys, reveal=True)
     if warning:
         tab.banner.tell(warning)
+
+
+def replace(tab: "FlowTab") -> None:
+    name, document, canvas = selected_block(tab), tab.document, tab.canvas
+    catalogue = canvas.adding.catalogue
+
+    def put(key: str) -> None:
+        flow, added = catalogue.added(key, (0, 0))
+        flow, notices = replace_block(edits.remove(flow, [added]), document.registry, name, flow.blocks[added])
+        document.apply(f"Replace {name}", flow)
+        canvas.select([name])
+        canvas.setFocus()
+        if notices:
+            tab.banner.tell(" ".join(notices))
+
+    at = canvas.mapToGlobal(canvas.cursor_position())
+    Picker(canvas, f"Replace {name} with…", catalogue.options(), lambda key: tab.backend.attempt(lambda: put(key)), at)
 
 
 def can_open(tab: "FlowTab") -> bool:

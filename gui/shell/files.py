@@ -13,7 +13,8 @@ from ...flows.document import Flow
 from ...flows.file import ChangedOnDiskError, FlowFile
 from ...flows.journal.run_file import import_run, is_run_file
 from ...flows.record import RunRecord
-from ...importers.reading import SUFFIXES
+from ...importers.reading import DIFY_SUFFIXES, FORDIAC_SUFFIXES
+from ...lab.task_file import is_task_file
 from ...runtime.library import export_flow, is_example, open_flow
 from ...runtime.plans import plans_in, saved_plan
 from ..canvas.picture import export_picture
@@ -21,7 +22,7 @@ from ..debugger import commands
 from ..dialogs.gallery import Gallery
 from ..widgets.asking import accepted, choose, pick_file
 from .autosave import Autosave
-from .importing import imported
+from .importing import imported, report
 from .lab_commands import DATASET_SUFFIXES, TASK_SUFFIXES
 from .tab import FlowTab
 
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
 
 _LAB_FILES = f"Datasets and task files ({' '.join(f'*{suffix}' for suffix in DATASET_SUFFIXES + TASK_SUFFIXES)})"
 _FLOWS = "Flows (*.json)"
-_MAX_NOTICES = 8
 _WATCH_MS = 1500
 
 
@@ -103,19 +103,20 @@ class Files(QObject):
 
     async def open_paths(self, paths: Iterable[Path]) -> None:
         for path in paths:
-            if path.suffix.lower() in SUFFIXES:
-                await self._import(path)
-            elif path.suffix.lower() in DATASET_SUFFIXES:
-                await self._window.lab.open_dataset(self._window.tab, path)
-            elif path.suffix.lower() in TASK_SUFFIXES:
+            suffix = path.suffix.lower()
+            if suffix in TASK_SUFFIXES and await asyncio.to_thread(is_task_file, path):
                 self._window.lab.open_task(path)
+            elif suffix in (*FORDIAC_SUFFIXES, *DIFY_SUFFIXES):
+                await self._import(path)
+            elif suffix in DATASET_SUFFIXES:
+                await self._window.lab.open_dataset(self._window.tab, path)
             elif is_run_file(path):
                 self.show_run(await asyncio.to_thread(import_run, path))
             else:
                 self.show(await asyncio.to_thread(FlowFile.open, path))
 
     async def import_(self) -> None:
-        kinds = f"4diac types and systems ({' '.join(f'*{suffix}' for suffix in SUFFIXES)})"
+        kinds = f"Dify and 4diac files ({' '.join(f'*{suffix}' for suffix in DIFY_SUFFIXES + FORDIAC_SUFFIXES)})"
         if path := await pick_file(self._window, "Import", kinds):
             await self._import(path)
 
@@ -123,11 +124,7 @@ class Files(QObject):
         if result := await imported(self._window, path, self._window.backend.registry):
             tab = self._add(result.flow, None, None)
             tab.document.mark_unsaved()
-            advice = f"Imported {path.name}. To run it, right-click a block and choose Start a run here."
-            more = len(result.notices) - _MAX_NOTICES
-            tab.banner.tell(
-                "\n".join([advice, *result.notices[:_MAX_NOTICES], *[f"And {more} more notes."] * (more > 0)])
-            )
+            report(tab, path, result)
 
     async def open_example(self) -> None:
         gallery = Gallery(self._window, self._window.backend.registry)

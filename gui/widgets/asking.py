@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QListWidget, QMessageBox, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QListWidget, QMessageBox, QPlainTextEdit, QWidget
 
 from ...common.errors import UserError
 from .basics import button, column, label, row
@@ -34,6 +34,15 @@ async def choose(parent: QWidget, question: str, *options: str) -> str | None:
     box.setEscapeButton(box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole))
     await accepted(box)
     return next((option for made, option in buttons.items() if made is box.clickedButton()), None)
+
+
+async def show_text(parent: QWidget, title: str, text: str) -> None:
+    dialog = QDialog(parent)
+    dialog.setWindowTitle(title)
+    box = QPlainTextEdit(readOnly=True, plainText=text)
+    dialog.setLayout(column(box, button("Close", dialog.accept), margin=10))
+    dialog.resize(720, 480)
+    await accepted(dialog)
 
 
 async def pick_file(parent: QWidget, title: str, kinds: str, *, save_as: Path | None = None) -> Path | None:

@@ -9,8 +9,9 @@ from ...common.errors import UserError, suggest
 from ...flows.document import MAX_NOTE_SIDE, BlockSpec, Note, Position, Wire, free_name, name_fault, note_key
 from ...flows.pins import Pins
 from ...flows.values import Values, convert
+from ..sizes import Size, block_size
 from .interface import Interface, at, declared_events, position
-from .spacing import Size, scale_for, scaled
+from .spacing import scale_for, scaled
 from .st_parser import read_value
 
 # For a block's element: the name of its type in the flow, its pins, and its interface if a file gave one.
@@ -92,8 +93,8 @@ def _wires(network: Element, tag: str, way_in: str, way_out: str) -> tuple[str, 
 def _size(name: str, typed: Typed | None) -> Size:
     """About what the canvas draws, with room for wires."""
     kind, pins, _ = typed or ("", Pins(), None)
-    rows = max(len(pins.events_in), len(pins.events_out)) + max(len(pins.data_in), len(pins.data_out))
-    return max(190, 9 * max(len(name), len(kind)) + 60) + 50, 100 + 19 * rows
+    width, height = block_size(name, kind, pins)
+    return max(190, width) + 50, height + 20
 
 
 def _picture(

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 
 from ...flows.document import Position
+from ..sizes import Size
 
 SCALES = (0.25, 0.3, 0.36, 0.43, 0.52, 0.62, 0.75, 0.9)
 _MAX_COMPARED = 400
-Size = tuple[float, float]
 
 
 def scale_for(places: Mapping[str, Position], size_of: Callable[[str], Size]) -> float:

@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
@@ -12,6 +13,7 @@ from distributed import Client, KilledWorker
 from ...common.errors import UserError, describe
 from ...common.text import counted, one_line
 from ...flows.document import Flow
+from ...flows.events import RunEnded, RunStarted
 from ...flows.file import format_flow
 from ...flows.record import RunRecord
 from ...flows.request import new_id
@@ -21,12 +23,12 @@ from ..machines import MachinesLostError, RowRun
 from . import worker
 from .parcels import Order, PackedRow, PackedRun
 
-_CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
+_CONNECT_SECONDS, _WORKER_SECONDS, _WATCH_SECONDS = 10, 60, 3
 
 
 class Cluster:
-    def __init__(self, workspace: Workspace, address: str) -> None:
-        self._workspace, self._address = workspace, address
+    def __init__(self, workspace: Workspace, address: str, tell: Callable[[str], object]) -> None:
+        self._workspace, self._address, self._tell = workspace, address, tell
         access = workspace.access
         self._order = Order(new_id(), workspace.models.override, tuple(access.hosts), tuple(access.public_blocks))
         self._client: Any = None
@@ -34,17 +36,22 @@ class Cluster:
         self._threads = 0
         self._flows: dict[int, tuple[Flow, str]] = {}
         self._attached: dict[str, Any] = {}
-        self._stopping: asyncio.Future[Any] | None = None
+        self._stopped = asyncio.Event()
+        self._watching: asyncio.Task[None] | None = None
+        self._pending: set[Any] = set()
 
-    async def connect(self, chosen: Sequence[str] = ()) -> list[str]:
-        """`chosen` are models that the job names. Says what the cluster is like."""
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # a lost scheduler is told below, once
+    async def connect(self, chosen: Sequence[str] = ()) -> None:
+        """`chosen` are models that the job names."""
+        for name in ("distributed", "tornado", "asyncio"):  # a lost scheduler is told below, once
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
             self._client = Client(self._address, timeout=_CONNECT_SECONDS, asynchronous=True, set_as_default=False)
             await self._client
         except (OSError, ValueError) as error:
             raise UserError(f"Cannot reach a Dask scheduler at {self._address}: {one_line(str(error), 200)}") from error
         try:
+            if not await self._client.nthreads():
+                self._tell(f"Waiting up to {_WORKER_SECONDS} s for a worker.")
             await self._client.wait_for_workers(1, _WORKER_SECONDS)
         except TimeoutError:
             raise UserError(f"The scheduler has no worker. Start one with `dask worker {self._address}`.") from None
@@ -58,10 +65,11 @@ class Cluster:
         self._models = sorted({line for _, models in found.values() for line in models})
         self._threads = sum((await self._client.nthreads()).values())
         defaults = sorted({models[0] for _, models in found.values()})
-        return [
-            f"Running on {counted(len(found), 'worker')}, which can take {counted(self._threads, 'row')} at once.",
-            f"Their default {'model is' if len(defaults) == 1 else 'models differ:'} {'; '.join(defaults)}.",
-        ]
+        self._tell(
+            f"Running on {counted(len(found), 'worker')}, with room for {counted(self._threads, 'row')} at once. "
+            f"The default {'model is' if len(defaults) == 1 else 'models differ:'} {'; '.join(defaults)}."
+        )
+        self._watching = asyncio.ensure_future(self._watch())
 
     def models(self, chosen: Sequence[str] = ()) -> list[str]:
         return self._models
@@ -75,9 +83,13 @@ class Cluster:
             self._flows[id(row.flow)] = (row.flow, format_flow(row.flow))
         earlier = row.earlier and PackedRun.of(row.earlier, workspace)
         sent = PackedRow(self._order, row.id, self._flows[id(row.flow)][1], row.request, earlier, row.until)
+        future = None
         try:
-            key = f"row-{self._order.id}{row.id}"
-            result = await self._client.submit(worker.run_row, sent, self._files(row.request.files), key=key)
+            future = self._client.submit(
+                worker.run_row, sent, self._files(row.request.files), key=f"row-{self._order.id}{row.id}"
+            )
+            self._pending.add(future)
+            result = await future
         except KilledWorker as error:
             raise UserError("Each worker that took this row was lost. It may need too much memory.") from error
         except UserError:
@@ -85,10 +97,13 @@ class Cluster:
         except (Exception, asyncio.CancelledError) as error:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
-            reason = one_line(describe(error), 200)
-            raise MachinesLostError(
-                f"The cluster at {self._address} failed ({reason}). Start it again to go on."
-            ) from error
+            if self._stopped.is_set():
+                return RunRecord(RunStarted("", row.flow, row.request, 0), end=RunEnded("stopped", "", {}, None, 0))
+            lost = isinstance(error, CancelledError | asyncio.CancelledError) or self._client.status != "running"
+            reason = "was lost" if lost else f"failed: {one_line(describe(error), 200)}"
+            raise MachinesLostError(f"The cluster at {self._address} {reason}. Start it again to go on.") from error
+        finally:
+            self._pending.discard(future)
         if isinstance(result, UserError):
             raise result
         record = result.opened(row.flow, workspace)
@@ -98,15 +113,31 @@ class Cluster:
         return record
 
     def stop(self) -> None:
-        self._stopping = asyncio.ensure_future(self._client.run(worker.stop, self._order, on_error="ignore"))
+        self._stopped.set()
+
+    async def _watch(self) -> None:
+        """Says when no worker is left. At a stop, rows that no worker gives back are given up."""
+        had_workers = True
+        with suppress(OSError):  # the rows then learn that the scheduler is gone
+            while not self._stopped.is_set():
+                if not (has_workers := bool(await self._client.nthreads())) and had_workers:
+                    self._tell("No worker is left. The job goes on when one joins.")
+                had_workers = has_workers
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._stopped.wait(), _WATCH_SECONDS)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._client.run(worker.stop, self._order, on_error="ignore"), _WATCH_SECONDS)
+            await asyncio.sleep(_WATCH_SECONDS)
+            await self._client.cancel(list(self._pending))
 
     async def close(self) -> None:
+        if self._watching:
+            self._watching.cancel()
         if self._client is None:
             return
         with suppress(Exception):  # the scheduler may be gone, and the workers then tidy up by themselves
             async with asyncio.timeout(_CONNECT_SECONDS):
                 if self._client.status == "running":
-                    await (self._stopping or asyncio.sleep(0))
                     await self._client.run(worker.close, self._order, on_error="ignore")
                     await self._client.set_metadata([self._order.id], None)
                 await self._client.close()

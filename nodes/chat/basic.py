@@ -1,16 +1,18 @@
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from ...flows.block import Block, BlockSettings, LongText, Prompt
+from ...flows.block import AnyBlock, Block, BlockSettings, LongText, Prompt
 from ...flows.engine.step import Step
 from ...flows.journal.files import is_image
 from ...flows.pins import DataPin, Pins, events
 from ...flows.sharing import is_secret_key
 from ...flows.templates import ENVIRONMENT, placeholders
+from ...flows.values import Values
 from ...models.chat import Message, message
 from ..asking import ModelAlias, ask
-from ..prompting import OUT_MESSAGE, environment_text, filled, variable_pins
+from ..prompting import OUT_MESSAGE, environment_text, filled, template_reading, variable_pins
 
 _SET_ELSEWHERE = {"model", "messages", "stream", "stream_options", "n", "base_url", "extra_headers"}
 
@@ -18,6 +20,11 @@ _SET_ELSEWHERE = {"model", "messages", "stream", "stream_options", "n", "base_ur
 class ExampleTurn(BlockSettings):
     user: LongText = ""
     assistant: LongText = ""
+
+
+class RoleMessage(BlockSettings):
+    role: Literal["user", "assistant", "system"] = "user"
+    text: Prompt = ""
 
 
 class BasicSettings(BlockSettings):
@@ -32,6 +39,7 @@ class BasicSettings(BlockSettings):
     temperature: float | None = Field(default=None, ge=0, le=2, description="0 gives the likeliest answer.")
     max_tokens: int | None = Field(default=None, ge=1, description="The longest reply allowed.")
     examples: tuple[ExampleTurn, ...] = Field(default=(), description="Turns that show what a good answer is like.")
+    messages: tuple[RoleMessage, ...] = Field(default=(), description="Further messages, which may hold variables.")
     parameters: dict[str, Any] = Field(default={}, description='Further model parameters, such as {"top_p": 0.9}.')
 
     @field_validator("parameters")
@@ -48,7 +56,8 @@ class BasicSettings(BlockSettings):
 class Basic(Block[BasicSettings]):
     """Asks a model, and passes on its answer.
 
-    It sends the system message with the environment, the example turns, the history and then the prompt.
+    It sends the system message with the environment, the example turns, the further messages, the history and then
+    the prompt. An empty prompt is left out, so the last message can be the start of the assistant's reply.
     Reasoning is kept apart from the answer. An answer that was cut off is passed on with a warning.
     """
 
@@ -58,8 +67,16 @@ class Basic(Block[BasicSettings]):
     can_fail = True
     streamed_output = OUT_MESSAGE
 
+    @classmethod
+    def settings_to_replace(cls, other: AnyBlock) -> Values:
+        return {"prompt": template_reading(other)}
+
+    @property
+    def _templates(self) -> tuple[str, ...]:
+        return (self.settings.prompt, self.settings.system, *(entry.text for entry in self.settings.messages))
+
     def interface(self) -> Pins:
-        inputs = variable_pins(self.settings.prompt, self.settings.system, message=True)
+        inputs = variable_pins(*self._templates, message=True)
         return Pins(events("Invoke"), events("Output"), inputs, (DataPin(OUT_MESSAGE),))
 
     async def handle(self, step: Step) -> None:
@@ -78,13 +95,20 @@ class Basic(Block[BasicSettings]):
     def _messages(self, step: Step) -> list[Message]:
         settings = self.settings
         parts = [filled(settings.system, step)]
-        if settings.environment and ENVIRONMENT not in placeholders(settings.system, settings.prompt):
+        if settings.environment and ENVIRONMENT not in placeholders(*self._templates):
             parts.append(environment_text(step.environment))
         system = "\n\n".join(part for part in parts if part)
-        turns = [example.model_dump() for example in settings.examples]
-        turns += step.request.history[-settings.history :] if settings.history else []
-        return [
+        history = step.request.history[-settings.history :] if settings.history else []
+        messages = [
             *([message("system", system)] if system else []),
-            *(message(role, turn[role]) for turn in turns for role in ("user", "assistant")),
-            message("user", filled(settings.prompt, step)),
+            *_spoken(example.model_dump() for example in settings.examples),
+            *(message(entry.role, filled(entry.text, step)) for entry in settings.messages),
+            *_spoken(history),
         ]
+        # Images go with the last message, which must then be the user's.
+        asks = settings.prompt or not messages or (settings.images and any(map(is_image, step.request.files)))
+        return [*messages, message("user", filled(settings.prompt, step))] if asks else messages
+
+
+def _spoken(turns: Iterable[dict[str, str]]) -> list[Message]:
+    return [message(role, turn[role]) for turn in turns for role in ("user", "assistant")]

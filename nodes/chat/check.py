@@ -28,6 +28,7 @@ class CheckSettings(BlockSettings):
     prompt: SortingPrompt = _DEFAULTS["prompt"]
     system: SortingSystem = _DEFAULTS["system"]
     model: ModelAlias = ""
+    tell_class: bool = Field(default=False, description="Add the output Class: the word that the model chose.")
 
 
 class Check(Block[CheckSettings]):
@@ -44,7 +45,8 @@ class Check(Block[CheckSettings]):
 
     def interface(self) -> Pins:
         classes = events(*(category.name for category in self.settings.classes))
-        return Pins(events("Invoke"), classes, sorting_pins(self.settings), (DataPin(OUT_MESSAGE),))
+        outputs = (DataPin(OUT_MESSAGE), DataPin("Class"))[: 1 + self.settings.tell_class]
+        return Pins(events("Invoke"), classes, sorting_pins(self.settings), outputs)
 
     def faults(self) -> Iterator[str]:
         names = [category.name for category in self.settings.classes]
@@ -58,4 +60,6 @@ class Check(Block[CheckSettings]):
         fallback = settings.fallback if settings.fallback in names else names[0]
         chosen = await sort(step, text, settings, settings.classes, fallback)
         step.set(OUT_MESSAGE, step.inputs.get(IN_MESSAGE, text))
+        if settings.tell_class:
+            step.set("Class", settings.classes[names.index(chosen)].label)
         step.fire(chosen)

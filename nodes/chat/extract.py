@@ -1,6 +1,6 @@
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -11,6 +11,7 @@ from ...flows.pins import DataPin, Pins, events
 from ...flows.templates import variables
 from ...flows.values import Values, convert
 from ...models.chat import Message, message
+from ...models.reader import Schema, UnreadableReplyError
 from ..asking import ModelAlias, ask_json, object_schema, value_schema
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, filled, message_of, variable_pins
 
@@ -20,6 +21,14 @@ class Wanted(InputField):
     description: str = Field(default="", description="Shown to the model.")
     default: Any = Field(default=None, description="Given where the text does not say.")
     required: bool = Field(default=False, description="The model must give a value, even if it has to guess.")
+    items: Literal["string", "number", "boolean", "object"] = Field(default="string", description="What a list holds.")
+
+    @property
+    def reply_schema(self) -> Schema:
+        if self.type != "list":
+            return value_schema(self.type, self.choices, optional=not self.required)
+        listed = {"type": "array", "items": {"type": self.items}}
+        return listed if self.required else {"anyOf": [listed, {"type": "null"}]}
 
 
 class ExtractExample(BlockSettings):
@@ -38,6 +47,9 @@ class ExtractSettings(BlockSettings):
         description="The instruction. The list of fields is added after it.",
     )
     model: ModelAlias = ""
+    lenient: bool = Field(
+        default=False, description="If no reply fits, give the defaults and warn. Adds the outputs Succeeded and Fault."
+    )
 
 
 class Extract(Block[ExtractSettings]):
@@ -56,7 +68,8 @@ class Extract(Block[ExtractSettings]):
         settings = self.settings
         found = (*(DataPin(field.name, field.type) for field in settings.fields), DataPin("Fields", "json"))
         inputs = variable_pins("{{InMessage}}", settings.prompt, settings.system)
-        return Pins(events("Invoke"), events("Output"), inputs, (*found, DataPin(OUT_MESSAGE)))
+        verdict = (DataPin("Succeeded", "boolean"), DataPin("Fault")) if settings.lenient else ()
+        return Pins(events("Invoke"), events("Output"), inputs, (*found, DataPin(OUT_MESSAGE), *verdict))
 
     def faults(self) -> Iterator[str]:
         if IN_MESSAGE not in variables(self.settings.prompt):
@@ -69,13 +82,17 @@ class Extract(Block[ExtractSettings]):
 
     async def handle(self, step: Step) -> None:
         settings, text = self.settings, message_of(step)
-        schema = object_schema(
-            {
-                field.name: value_schema(field.type, field.choices, optional=not field.required)
-                for field in settings.fields
-            }
-        )
-        reply = await ask_json(step, settings.model, self._messages(step, text), schema)
+        schema, fault = object_schema({field.name: field.reply_schema for field in settings.fields}), ""
+        try:
+            reply = await ask_json(step, settings.model, self._messages(step, text), schema)
+        except UnreadableReplyError as error:
+            if not settings.lenient:
+                raise
+            reply, fault = dict.fromkeys(schema["properties"]), str(error)
+            step.warn(f"{error} The fields have their defaults.")
+        if settings.lenient:
+            step.set("Succeeded", not fault)
+            step.set("Fault", fault)
         found = {}
         for field in settings.fields:
             value = field.default if reply[field.name] is None else reply[field.name]
@@ -107,6 +124,7 @@ class Extract(Block[ExtractSettings]):
 
 
 def _line(field: Wanted) -> str:
-    kind = " or ".join(map(str, field.choices)) or {"time": "seconds"}.get(field.type, field.type)
+    plain = {"time": "seconds"} | ({} if field.items == "string" else {"list": f"list of {field.items}s"})
+    kind = " or ".join(map(str, field.choices)) or plain.get(field.type, field.type)
     missing = "" if field.required else ", or null if the text does not say"
     return f"- {field.name} ({kind}{missing}): {field.description}".removesuffix(": ")

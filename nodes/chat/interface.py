@@ -2,10 +2,12 @@
 
 from pydantic import Field
 
-from ...flows.block import Block, BlockSettings, InputField, PinName
+from ...flows.block import Block, BlockSettings, InputField, PinName, Prompt
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
-from ..prompting import IN_MESSAGE, OUT_MESSAGE, message_of
+from ..prompting import IN_MESSAGE, OUT_MESSAGE, filled, message_of, variable_pins
+
+_AS_IT_CAME = "{{InMessage}}"
 
 
 class InputSettings(BlockSettings):
@@ -39,6 +41,7 @@ class InputMessage(Block[InputSettings]):
 
 
 class OutSettings(BlockSettings):
+    text: Prompt = Field(default=_AS_IT_CAME, description="What it says. Each {{variable}} becomes an input pin.")
     results: tuple[PinName, ...] = Field(
         default=(), description="Named values that the flow returns, one a line. Each is an input pin."
     )
@@ -48,7 +51,7 @@ class OutMessage(Block[OutSettings]):
     """Sends a message to the user.
 
     Each step reaches the user at once, and the run's output joins them in order. A model block that is wired
-    straight to it streams into the chat.
+    straight to it streams into the chat, if the text is left as it is.
     """
 
     Settings = OutSettings
@@ -56,12 +59,22 @@ class OutMessage(Block[OutSettings]):
     icon = "message-reply-text-outline"
     role = "exit"
 
+    @property
+    def streamed_input(self) -> str | None:
+        return IN_MESSAGE if self.settings.text == _AS_IT_CAME else None
+
     def interface(self) -> Pins:
         results = [DataPin(name, "json", needed=True) for name in self.settings.results]
-        return Pins(events("Invoke"), events("Output"), (DataPin(IN_MESSAGE, needed=not results), *results))
+        said = [pin for pin in variable_pins(self.settings.text) if pin.name not in self.settings.results]
+        if self.streamed_input:
+            said = [DataPin(IN_MESSAGE, needed=not results)]
+        return Pins(events("Invoke"), events("Output"), (*said, *results))
 
     def handle(self, step: Step) -> None:
         names = self.settings.results
-        text = None if names and IN_MESSAGE not in step.inputs else message_of(step)
+        if self.streamed_input:
+            text = None if names and IN_MESSAGE not in step.inputs else message_of(step)
+        else:
+            text = filled(self.settings.text, step)
         step.say(text, {name: step.inputs.get(name) for name in names})
         step.fire("Output")

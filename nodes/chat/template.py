@@ -2,10 +2,11 @@ from collections.abc import Awaitable, Iterator
 
 from pydantic import Field
 
-from ...flows.block import Block, BlockSettings, Prompt
+from ...flows.block import AnyBlock, Block, BlockSettings, Prompt
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
-from ..prompting import OUT_MESSAGE, filled, variable_pins
+from ...flows.values import Values
+from ..prompting import OUT_MESSAGE, filled, template_reading, variable_pins
 from ..sandbox.jinja import jinja_variables, render
 
 
@@ -27,6 +28,10 @@ class Template(Block[TemplateSettings]):
     @property
     def can_fail(self) -> bool:  # pyright: ignore[reportIncompatibleVariableOverride]
         return self.settings.jinja
+
+    @classmethod
+    def settings_to_replace(cls, other: AnyBlock) -> Values:
+        return {"text": template_reading(other)}
 
     def interface(self) -> Pins:
         if self.settings.jinja:

@@ -1,42 +1,59 @@
 """Values that last for a conversation."""
 
+import operator
+from typing import Any, Literal
+
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.block import Block, BlockSettings, JsonValue, PinName
+from ...flows.block import Block, JsonValue, PinName
+from ...flows.declared import Named
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
-from ...flows.variables import Change
+from ...flows.values import convert
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
 
+Mode = Literal["set", "append", "clear", "extend", "drop first", "drop last", "add", "subtract", "multiply", "divide"]
+_ARITHMETIC = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "divide": operator.truediv}
+_WITHOUT_INPUT = ("clear", "drop first", "drop last")
 
-class GetSettings(BlockSettings):
-    name: PinName = Field(default="variable", description="The variable to read.")
-    default: JsonValue = Field(default=None, description="Given while the variable is not set.")
+
+class Variable(Named):
+    name: PinName = Field(default="variable", description="The variable's name.")
+    default: JsonValue = Field(default=None, description="Its value while it is not set.")
+
+
+class GetSettings(Variable):
+    others: tuple[Variable, ...] = Field(default=(), description="Further ones. Then each is an output of its name.")
 
 
 class GetVariable(Block[GetSettings]):
-    """Reads a variable of the conversation."""
+    """Reads one or several variables of the conversation."""
 
     Settings = GetSettings
     family = "Data"
     icon = "variable"
 
     def interface(self) -> Pins:
-        return Pins(events("Invoke"), events("Output"), (), (DataPin(OUT_MESSAGE, "json"),))
+        settings = self.settings
+        names = [entry.name for entry in (settings, *settings.others)] if settings.others else [OUT_MESSAGE]
+        return Pins(events("Invoke"), events("Output"), (), tuple(DataPin(name, "json") for name in names))
 
     def handle(self, step: Step) -> None:
-        step.set(OUT_MESSAGE, step.variable(self.settings.name, self.settings.default))
+        for pin, entry in zip(self.pins.data_out, (self.settings, *self.settings.others), strict=True):
+            step.set(pin.name, step.variable(entry.name, entry.default))
         step.fire("Output")
 
 
-class SetSettings(BlockSettings):
-    name: PinName = Field(default="variable", description="The variable to change.")
-    mode: Change = Field(default="set", description="`append` adds the value to a list, which it starts if need be.")
+class SetSettings(Variable):
+    mode: Mode = Field(
+        default="set",
+        description="`append` adds the value to a list, and `extend` its items. `add` and the like reckon.",
+    )
 
 
 class SetVariable(Block[SetSettings]):
-    """Sets, appends to or clears a variable, which keeps its JSON value for the length of the conversation.
+    """Sets, changes or clears a variable, which keeps its JSON value for the length of the conversation.
 
     Later steps see the change at once, and later messages see it if the run ends well. A fork sees the variables
     as they were at its step. The value is passed on unchanged.
@@ -48,18 +65,34 @@ class SetVariable(Block[SetSettings]):
     can_fail = True
 
     def interface(self) -> Pins:
-        if self.settings.mode == "clear":
+        if self.settings.mode in _WITHOUT_INPUT:
             return Pins(events("Invoke"), events("Output"))
         value = DataPin(IN_MESSAGE, "json", needed=True)
         return Pins(events("Invoke"), events("Output"), (value,), (DataPin(OUT_MESSAGE, "json"),))
 
     def handle(self, step: Step) -> None:
         name, mode = self.settings.name, self.settings.mode
-        if mode == "append" and not isinstance(step.variable(name), list | None):
-            raise UserError(f"Cannot append to the variable '{name}', as it does not hold a list.")
-        if mode == "clear":
-            step.change_variable(name, mode)
+        value = None if mode in _WITHOUT_INPUT else required(step, IN_MESSAGE)
+        # An append is recorded as such, so that the journal does not hold the whole list each time.
+        if mode in ("set", "clear") or (mode == "append" and isinstance(step.variable(name), list)):
+            step.change_variable(name, mode, value)
         else:
-            step.change_variable(name, mode, required(step, IN_MESSAGE))
-            step.set(OUT_MESSAGE, step.inputs[IN_MESSAGE])
+            step.change_variable(name, "set", self._changed(step.variable(name, self.settings.default), value))
+        if mode not in _WITHOUT_INPUT:
+            step.set(OUT_MESSAGE, value)
         step.fire("Output")
+
+    def _changed(self, held: Any, value: Any) -> Any:
+        name, mode = self.settings.name, self.settings.mode
+        if mode in _ARITHMETIC:
+            left, right = convert(held or 0, "number", f"The variable '{name}'"), convert(value, "number", IN_MESSAGE)
+            if mode == "divide" and not right:
+                raise UserError(f"Cannot divide the variable '{name}' by zero.")
+            return _ARITHMETIC[mode](left, right)
+        if not isinstance(held := [] if held is None else held, list):
+            raise UserError(
+                f"Cannot {mode} {'to' if mode == 'append' else 'in'} the variable '{name}', as it does not hold a list."
+            )
+        if mode in _WITHOUT_INPUT:
+            return held[1:] if mode == "drop first" else held[:-1]
+        return held + ([value] if mode == "append" else convert(value, "list", IN_MESSAGE))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -16,15 +16,25 @@ from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
 from ..sandbox.python import Piece, evaluate
 from ..sandbox.reading import Source, code_faults, free_names, parsed, ready_modules
 
+Condition = Annotated[
+    Source, Field(description="A Python expression, such as `score >= 8`. Each name in it is an input pin.")
+]
+
+
+class ElseIf(BlockSettings):
+    name: PinName = "ElseIf"
+    condition: Condition = "False"
+
 
 class IfSettings(BlockSettings):
-    condition: Source = Field(
-        default=IN_MESSAGE, description="A Python expression, such as `score >= 8`. Each name in it is an input pin."
+    condition: Condition = IN_MESSAGE
+    else_ifs: tuple[ElseIf, ...] = Field(
+        default=(), max_length=100, description="Tried in turn. Each is an event output."
     )
 
 
 class If(Block[IfSettings]):
-    """Fires Then if a condition holds, and Else if it does not.
+    """Fires Then if a condition holds, else the first further one that does, and else Else.
 
     `math`, `re` and `json` need no import. A model's reply is text, so write `int(score) >= 8` for one.
     """
@@ -34,19 +44,28 @@ class If(Block[IfSettings]):
     icon = "help-rhombus-outline"
     can_fail = True
 
+    @property
+    def _conditions(self) -> list[str]:
+        return [self.settings.condition, *(entry.condition for entry in self.settings.else_ifs)]
+
     def interface(self) -> Pins:
-        names = free_names(parsed(self.settings.condition, expression=True))
-        return Pins(events("Invoke"), events("Then", "Else"), tuple(DataPin(n, "json", needed=True) for n in names))
+        names = dict.fromkeys(name for text in self._conditions for name in free_names(parsed(text, expression=True)))
+        outputs = events("Then", *(entry.name for entry in self.settings.else_ifs), "Else")
+        return Pins(events("Invoke"), outputs, tuple(DataPin(name, "json", needed=True) for name in names))
 
     def faults(self) -> Iterator[str]:
-        return code_faults("The condition", self.settings.condition, expression=True)
+        yield from code_faults("The condition", self.settings.condition, expression=True)
+        for entry in self.settings.else_ifs:
+            yield from code_faults(f"The condition of {entry.name}", entry.condition, expression=True)
 
     async def handle(self, step: Step) -> None:
-        condition = self.settings.condition.strip()
-        imports = "\n".join(f"import {module}" for module in ready_modules(parsed(condition, expression=True)))
+        conditions = [text.strip() for text in self._conditions]
+        modules = {module for text in conditions for module in ready_modules(parsed(text, expression=True))}
+        imports = Piece("", "\n".join(f"import {module}" for module in sorted(modules)))
         names = {pin.name: required(step, pin.name) for pin in self.pins.data_in}
-        holds = await evaluate(step, [Piece("", imports)], Piece("The condition", f"bool(({condition}\n))"), names)
-        step.fire("Then" if holds else "Else")
+        first = " or ".join(f"(({text}\n) and {number})" for number, text in enumerate(conditions, 1))
+        number = await evaluate(step, [imports], Piece("The condition", f"{first} or {len(conditions) + 1}"), names)
+        step.fire(self.pins.events_out[number - 1].name)
 
 
 class Case(Named):

@@ -1,3 +1,5 @@
+from typing import Any
+
 from pydantic import Field
 
 from ...flows.block import Block, BlockSettings
@@ -8,6 +10,8 @@ from ..prompting import OUT_MESSAGE
 
 class JoinSettings(BlockSettings):
     branches: int = Field(default=2, ge=1, le=200, description="How many to wait for.")
+    values: bool = Field(default=True, description="Give each branch a data input, and list their values.")
+    skippable: bool = Field(default=False, description="Give each branch a Skip event, for when it is not taken.")
 
 
 class Join(Block[JoinSettings]):
@@ -15,6 +19,9 @@ class Join(Block[JoinSettings]):
 
     Each event brings its branch's value, and OutMessage lists them in order. A branch that runs ahead waits its
     turn, so in a loop each round's values stay together. Reset forgets what is waiting.
+
+    Where a branch lies behind a choice, wire the choice's other events to its Skip. Its value is then null. If
+    every branch is skipped, Skipped fires in place of Output.
     """
 
     Settings = JoinSettings
@@ -22,24 +29,32 @@ class Join(Block[JoinSettings]):
     icon = "call-merge"
 
     def interface(self) -> Pins:
-        numbers = range(1, self.settings.branches + 1)
-        values = tuple(DataPin(f"Value{number}", "json") for number in numbers)
-        arrivals = (EventPin(f"In{number}", (f"Value{number}",)) for number in numbers)
+        settings, numbers = self.settings, range(1, self.settings.branches + 1)
+        values = tuple(DataPin(f"Value{number}", "json") for number in numbers if settings.values)
+        arrivals = [EventPin(f"In{number}", (f"Value{number}",) * settings.values) for number in numbers]
+        arrivals += [EventPin(f"Skip{number}", ()) for number in numbers if settings.skippable]
+        outputs = events("Output", "Skipped")[: 1 + settings.skippable]
         return Pins(
-            (*arrivals, EventPin("Reset", ())), events("Output"), values, (DataPin(OUT_MESSAGE, "list"), *values)
+            (*arrivals, EventPin("Reset", ())), outputs, values, values and (DataPin(OUT_MESSAGE, "list"), *values)
         )
 
     def handle(self, step: Step) -> None:
+        # By branch, what has come: a list of its one value, or an empty one for a skip.
         waiting, numbers = step.state, range(1, self.settings.branches + 1)
         if step.event == "Reset":
             waiting.clear()
             return
-        waiting.setdefault(step.event, []).append(step.inputs.get(step.event.replace("In", "Value")))
+        branch = step.event.replace("Skip", "In")
+        came = [step.inputs.get(branch.replace("In", "Value"))] if branch == step.event else []
+        waiting.setdefault(branch, []).append(came)
         if all(waiting.get(f"In{number}") for number in numbers):
-            values = [waiting[f"In{number}"].pop(0) for number in numbers]
-            step.set(OUT_MESSAGE, values)
-            for number, value in zip(numbers, values, strict=True):
-                step.set(f"Value{number}", value)
-            step.fire("Output")
+            self._release(step, [waiting[f"In{number}"].pop(0) for number in numbers])
         if any(waiting.values()):
             step.wait_for(*(f"In{number}" for number in numbers if not waiting.get(f"In{number}")))
+
+    def _release(self, step: Step, arrivals: list[list[Any]]) -> None:
+        if self.settings.values and any(arrivals):
+            step.set(OUT_MESSAGE, values := [came[0] if came else None for came in arrivals])
+            for number, value in enumerate(values, 1):
+                step.set(f"Value{number}", value)
+        step.fire("Output" if any(arrivals) else "Skipped")

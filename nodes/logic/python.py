@@ -6,14 +6,14 @@ from functools import cached_property
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.block import Block, BlockSettings
+from ...flows.block import AnyBlock, Block, BlockSettings
 from ...flows.declared import DeclaredData
 from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
-from ...flows.values import ValueType, convert
+from ...flows.pins import ERROR_MESSAGE, DataPin, Pins, events
+from ...flows.values import Values, ValueType, convert
 from ..prompting import OUT_MESSAGE
 from ..sandbox.python import DEFAULT_SECONDS, Piece, Seconds, evaluate
-from ..sandbox.reading import Source, code_faults, parsed
+from ..sandbox.reading import Source, code_faults, parsed, python_name
 
 _TYPES: dict[str, ValueType] = {"str": "text", "int": "integer", "float": "number", "bool": "boolean", "list": "list"}
 _HEADER = re.compile(r"^def main\([^)]*\)[^:\n]*:", re.MULTILINE)
@@ -23,6 +23,9 @@ class PythonSettings(BlockSettings):
     code: Source = Field(
         default="def main(InMessage):\n    return InMessage\n",
         description="Defines `main`. Each of its parameters is an input pin.",
+    )
+    inputs: tuple[DeclaredData, ...] = Field(
+        default=(), description="With these, they are the input pins, whatever `main` declares and annotates."
     )
     outputs: tuple[DeclaredData, ...] = Field(
         default=(), description="With these, `main` returns a dict, and each named entry is an output pin."
@@ -42,6 +45,15 @@ class Python(Block[PythonSettings]):
     icon = "language-python"
     can_fail = True
 
+    @classmethod
+    def settings_to_replace(cls, other: AnyBlock) -> Values:
+        inputs, code = other.pins.names("data", "in"), getattr(other.settings, "code", "")
+        outputs = [name for name in other.pins.names("data", "out") if name != ERROR_MESSAGE]
+        if _HEADER.search(code):
+            return {"code": code, "inputs": inputs, "outputs": outputs}
+        parameters = ", ".join(python_name(name) for name in inputs if name.isidentifier())
+        return {"code": f"def main({parameters}):\n    return {dict.fromkeys(outputs, '')}\n", "outputs": outputs}
+
     @cached_property
     def _main(self) -> ast.FunctionDef | None:
         tree = parsed(self.settings.code)
@@ -55,7 +67,8 @@ class Python(Block[PythonSettings]):
         main = self._main
         outputs = tuple(output.pin for output in self.settings.outputs)
         result = DataPin(OUT_MESSAGE, _type_of(main and main.returns))
-        return Pins(events("Invoke"), events("Output"), tuple(_parameters(main)) if main else (), outputs or (result,))
+        inputs = tuple(entry.pin for entry in self.settings.inputs) or (tuple(_parameters(main)) if main else ())
+        return Pins(events("Invoke"), events("Output"), inputs, outputs or (result,))
 
     def faults(self) -> Iterator[str]:
         yield from code_faults("The code", self.settings.code)

@@ -1,6 +1,6 @@
 import asyncio
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -26,6 +26,7 @@ class ForEachSettings(BlockSettings):
     on_error: Literal["stop", "null", "skip"] = Field(
         default="stop", description="A failed item stops the rest and fails the block, gives null, or is left out."
     )
+    flatten: bool = Field(default=False, description="Where every item gives a list, join those into one.")
 
 
 class ForEach(Block[ForEachSettings]):
@@ -93,6 +94,8 @@ class ForEach(Block[ForEachSettings]):
             step.warn(f"{len(failures):,} of {counted(len(items), 'item')} failed. {failures[min(failures)]}")
         kept = sorted(results) if settings.on_error == "skip" else range(len(items))
         for pin in self.body.data_out:
-            step.set(pin.name, [results.get(index, {}).get(pin.name) for index in kept])
+            values: list[Any] = [results.get(index, {}).get(pin.name) for index in kept]
+            joins = settings.flatten and all(isinstance(value, list) for value in values)
+            step.set(pin.name, [item for value in values for item in value] if joins else values)
         step.set(_FAILURES, [{"index": index, "message": failures[index]} for index in sorted(failures)])
         step.fire("Output")

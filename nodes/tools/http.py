@@ -19,11 +19,12 @@ from ...tools.web import SAFE_METHODS, Call, Limits, Web
 from ..prompting import OUT_MESSAGE, required, template_value, variable_pins
 from . import FAMILY
 from .fetching import MaxBytes, Timeout, caller_of, require_success
-from .requests import SECRET, BodyKind, Filler
+from .requests import BOUNDARY, SECRET, BodyKind, Filler
 
 _CONTENT_TYPES = {
     "json": "application/json",
     "form": "application/x-www-form-urlencoded",
+    "multipart": f"multipart/form-data; boundary={BOUNDARY}",
     "text": "text/plain; charset=utf-8",
 }
 _SET_FOR_YOU = ("host", "content-length", "transfer-encoding")
@@ -36,7 +37,7 @@ class HttpSettings(BlockSettings):
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"] = "GET"
     headers: dict[str, str] = Field(default={}, description='Such as {"Authorization": "Bearer {{#secret.NAME#}}"}.')
     body: Prompt = Field(default="", description="In JSON, a {{variable}} may stand in a string or as a whole value.")
-    body_type: BodyKind = "json"
+    body_type: BodyKind = Field(default="json", description="Write either kind of form as a={{x}}&b=2.")
     timeout: Timeout = 30
     max_bytes: MaxBytes = 2_000_000
     fail_on_status: bool = Field(default=True, description="A status of 400 or more fails the block.")

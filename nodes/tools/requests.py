@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
-from urllib.parse import quote, quote_plus
+from urllib.parse import parse_qsl, quote, quote_plus
 
 from ...common.errors import UserError
 from ...common.files import parse_json
@@ -12,9 +12,11 @@ from ...flows.templates import PLACEHOLDER
 from ...flows.values import as_text
 from ...settings.tools import ALIAS
 
-BodyKind = Literal["json", "form", "text"]
+BodyKind = Literal["json", "form", "multipart", "text"]
 SECRET = re.compile(r"\{\{ *#secret\.(" + ALIAS + r")# *\}\}")
 _SLOT = re.compile(f"{PLACEHOLDER.pattern}|{SECRET.pattern}")
+# Fixed, so that a request is the same when its run is replayed.
+BOUNDARY = "promptblocks-7d1f0c52e8b94a36"
 _PRINTABLE = "".join(map(chr, range(32, 127)))
 _QUOTES = re.compile(r'\\.|(")', re.DOTALL)
 
@@ -38,6 +40,8 @@ class Filler:
         return quote(self._filled(template, lambda value, _: as_text(value)).strip(), safe=_PRINTABLE)
 
     def body(self, template: str, kind: BodyKind) -> str:
+        if kind == "multipart":
+            return _multipart(parse_qsl(self.body(template, "form"), keep_blank_values=True))
         if kind != "json":
             return self._filled(
                 template, lambda value, _: quote_plus(as_text(value)) if kind == "form" else as_text(value)
@@ -64,3 +68,12 @@ class Filler:
             return encode(value, template[: match.start()])
 
         return _SLOT.sub(replacement, template)
+
+
+def _multipart(fields: list[tuple[str, str]]) -> str:
+    if any(BOUNDARY in value for _, value in fields):
+        raise UserError("A value holds the mark that parts the form's fields.")
+    head = f'--{BOUNDARY}\r\nContent-Disposition: form-data; name="{{}}"\r\n\r\n'
+    return (
+        "".join(f"{head.format(quote(name, safe='[]'))}{value}\r\n" for name, value in fields) + f"--{BOUNDARY}--\r\n"
+    )

@@ -76,7 +76,8 @@ async function download(run) {
 }
 
 function ended(run) {
-  if (Object.keys(run.results).length) show("flow", JSON.stringify(run.results, null, 2));
+  const results = Object.values(run.results);
+  if (results.length > 1 || results.some((result) => result !== run.output)) show("flow", JSON.stringify(run.results, null, 2));
   if (run.error) show("error", [run.error.block, run.error.message].filter(Boolean).join(": "));
   if (run.status === "done") lastRun = run.run;
   if (run.status === "waiting") {

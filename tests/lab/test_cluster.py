@@ -116,6 +116,10 @@ def test_a_row_that_had_begun_to_act_on_a_lost_worker_does_not_act_again(cluster
         assert "A worker was lost" in command(*arguments, status=1).stderr
         assert "It may have happened" in command(*arguments, status=1).stderr
         assert len(site.seen) == 1
+        with command.start(*arguments, "--restart") as process:
+            assert any("No worker is left" in line for line in process.stderr)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(30) == 1 and "Stopped after 0" in process.stderr.read()
 
 
 def connected(process, port):

@@ -91,7 +91,9 @@ async def test_variables_and_questions_follow_the_messages(serve):
     (question,) = {await say(asking, "it", stream=stream) for stream in (False, True)}
     assert question == "One moment.\nSend it? (yes / no)"
     answers = await asyncio.gather(*(say(asking, "it", question, answer) for answer in ("yes", "no")))
-    assert answers == ["echo: it", "Not sent."]
+    assert sorted(answers) == ["Not sent.", "echo: it"]
+    with pytest.raises(openai.ConflictError, match="waits for no answer"):
+        await say(asking, "it", question, "yes")
 
 
 async def test_mcp_offers_several_flows_with_their_inputs(endpoint, saved):
@@ -104,9 +106,11 @@ async def test_mcp_offers_several_flows_with_their_inputs(endpoint, saved):
         await client.call_tool("recall", {"message": "My bike is at the library."})
         assert not (await client.call_tool("recall", {"message": "Where is my bike?"})).is_error
         assert "library" in str(endpoint.requests[-1])
-        assert (await client.call_tool("my_form", {"times": 2})).structured_content["results"]["times"] == 2
+        assert (await client.call_tool("my_form", {"times": 2, "message": "x"})).structured_content["results"][
+            "times"
+        ] == 2
         for name, arguments, words in (
-            ("my_form", {"times": "x"}, "whole number"),
+            ("my_form", {"times": "x", "message": "x"}, "whole number"),
             ("recal", {}, "Did you mean"),
             ("recall", {}, "required"),
         ):

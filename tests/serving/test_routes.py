@@ -37,6 +37,8 @@ async def test_a_request_is_answered_in_its_own_shape_and_is_journaled(serve):
     assert reply.json() == sending("echo: 你好 \ufffd")
     record = client.journal.load(reply.headers["X-Run-Id"])
     assert (record.status, record.start.request.user) == ("done", "host")
+    await client.post("/Request", json=sending("x", user="ann"))
+    assert client.journal.load("last").start.request.user == "ann"
 
 
 async def test_500_callers_at_once_each_get_their_own_answer(serve, endpoint):
@@ -72,6 +74,7 @@ async def test_500_callers_at_once_each_get_their_own_answer(serve, endpoint):
         ("/runs", b'{"inputs": {"times": "many"}}', "'times' must be a whole number"),
         ("/runs", b'{"inputs": {"times": 1, "tone": "loud"}}', "one of: dry, warm"),
         ("/runs", b'{"inputs": {"time": 1}}', "Did you mean 'times'"),
+        ("/runs", b'{"files": [{"name": "a", "content": "!!!"}]}', "not valid base64"),
         ("/runs", b"{}", "'times' is required"),
         ("/v1/chat/completions", b'{"messages": []}', "messages"),
         ("/v1/chat/completions", b'{"messages": [{"role": "assistant", "content": "x"}]}', "must be the user's"),
@@ -210,7 +213,8 @@ async def test_a_served_run_is_exported_for_the_debugger_and_no_other_run_is(ser
     assert command("replay", "run.json").stdout == "echo: x\n"
     assert len((await client.get(f"/runs/{run}")).json()["steps"]) == 3
     private = await client.service.workspace.run(ECHO.changed(name="Private"))
-    for other in ("last", run[:8], private.id):
+    unnamed = await client.service.workspace.run(chain(say="Template"))
+    for other in ("last", run[:8], private.id, unnamed.id):
         assert (await client.get(f"/runs/{other}")).status_code == 404
 
 
@@ -244,3 +248,11 @@ def test_sigterm_lets_a_run_finish(command, endpoint, saved):
 
 def test_another_address_is_refused_without_a_key(command):
     assert "PROMPTBLOCKS_SERVE_KEY" in command("serve", "recall", "--host", "0.0.0.0", status=2).stderr
+
+
+def test_mcp_ends_on_a_signal_though_its_input_is_open(command):
+    with command.start("mcp", "starter") as process:
+        print('{"jsonrpc": "2.0", "id": 1, "method": "ping"}', file=process.stdin, flush=True)
+        assert json.loads(process.stdout.readline())["id"] == 1
+        process.terminate()
+        assert process.wait(20) == 0

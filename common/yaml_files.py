@@ -1,0 +1,71 @@
+"""YAML as JSON values. Its size and depth are measured, with aliases written out, before anything is built."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from .errors import UserError
+from .files import MAX_NESTING, parse_json, read_bytes
+from .text import decoded
+
+MAX_YAML_BYTES = 10_000_000
+_MAX_VALUES = 1_000_000
+
+
+class _Loader(yaml.CSafeLoader):
+    """A date or a lone `=` stays the text that was typed."""
+
+
+for _tag in ("timestamp", "value", "binary"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_scalar)  # pyright: ignore[reportArgumentType]
+
+
+def read_yaml(path: Path, *, all_text: bool = False) -> Any:
+    """With `all_text`, `No` and `007` stay as they were typed too."""
+    if (text := decoded(read_bytes(path, MAX_YAML_BYTES))) is None:
+        raise UserError(f"{path} is not a text file.")
+    try:
+        _measure(text, path)
+        return parse_json(json.dumps(yaml.load(text, yaml.CBaseLoader if all_text else _Loader)), str(path))
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise UserError(
+            f"{path} is not valid YAML: {line}{error.context or ''} {error.problem}.".replace(":  ", ": ")
+        ) from None
+    except (yaml.YAMLError, TypeError, ValueError, LookupError):
+        raise UserError(
+            f"{path} is not valid YAML: it holds a control character, or a value that is not plain."
+        ) from None
+
+
+def _measure(text: str, path: Path) -> None:
+    values = length = 0
+    # For each open list or mapping: its anchor, the counts at its start, and the deepest level reached in it.
+    stack: list[list[Any]] = []
+    anchors: dict[str | None, tuple[int, int, int]] = {}
+    for event in yaml.parse(text, yaml.CBaseLoader):
+        depth = len(stack)
+        if isinstance(event, yaml.CollectionStartEvent):
+            anchors.pop(event.anchor, None)
+            stack.append([event.anchor, values, length, depth := depth + 1])
+            values += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, values_before, length_before, depth = stack.pop()
+            anchors[anchor] = (values - values_before, length - length_before, depth - len(stack))
+        elif isinstance(event, yaml.ScalarEvent):
+            anchors[event.anchor] = (1, len(event.value), 0)
+            values, length = values + 1, length + len(event.value)
+        elif isinstance(event, yaml.AliasEvent):
+            if event.anchor not in anchors:
+                raise UserError(f"{path} is not valid YAML: the alias *{event.anchor} has no value before it.")
+            more, longer, deeper = anchors[event.anchor]
+            values, length, depth = values + more, length + longer, depth + deeper
+        if depth > MAX_NESTING:
+            raise UserError(f"{path} nests more than {MAX_NESTING} levels deep.")
+        if values > _MAX_VALUES or length > MAX_YAML_BYTES:
+            limits = f"{_MAX_VALUES:,} values and {MAX_YAML_BYTES // 1_000_000} MB"
+            raise UserError(f"{path} is too large with its aliases written out: the limits are {limits}.")
+        if stack:
+            stack[-1][3] = max(stack[-1][3], depth)

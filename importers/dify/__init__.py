@@ -1,0 +1,1 @@
+"""Dify workflows and chatflows as flows."""

@@ -1,0 +1,276 @@
+"""One level of a Dify graph, the top or an iteration's body, as blocks and wires."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from graphlib import CycleError
+from itertools import pairwise
+
+from ...common.errors import UserError
+from ...flows.document import DIAGRAM_KEYS, BlockSpec, Flow, OwnType, Wire
+from ...flows.own_types import MAX_DEPTH
+from ...flows.pins import ERROR, ERROR_MESSAGE
+from ...flows.registry import Registry
+from ...flows.values import from_typed
+from ...nodes.prompting import OUT_MESSAGE
+from . import conditions, http_node, model_nodes, plain_nodes
+from .app import App, Edge, Node
+from .fields import Fields, Selector
+from .joins import Exit, Joins, plan_joins
+from .layout import laid_out
+from .parts import FAILED, TAKEN, Part, Source, block_name
+from .placeholders import placeholder, reason_for, selectors_in
+from .values import Found, Reading
+
+_CONVERTERS: dict[str, Callable[[Part], None]] = {
+    "start": plain_nodes.start,
+    "answer": plain_nodes.answer,
+    "end": plain_nodes.end,
+    "code": plain_nodes.code,
+    "template-transform": plain_nodes.template_transform,
+    "variable-aggregator": plain_nodes.variable_aggregator,
+    "variable-assigner": plain_nodes.variable_aggregator,  # its name in the oldest files
+    "assigner": plain_nodes.assigner,
+    "document-extractor": plain_nodes.document_extractor,
+    "llm": model_nodes.llm,
+    "question-classifier": model_nodes.question_classifier,
+    "parameter-extractor": model_nodes.parameter_extractor,
+    "if-else": conditions.if_else,
+    "list-operator": conditions.list_operator,
+    "http-request": http_node.http_request,
+}
+_SYSTEM_VARIABLES = {"files": "Files", "user_id": "User", "conversation_id": "Conversation", "workflow_run_id": "Id"}
+_ON_ERROR = {"continue-on-error": "null", "remove-abnormal-output": "skip"}
+
+
+@dataclass
+class Conversion:
+    """What the diagrams of one file share."""
+
+    app: App
+    registry: Registry
+    types: dict[str, OwnType] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        # By node, those of its variables that any node reads.
+        self.read: dict[str, dict[str, None]] = defaultdict(dict)
+        for selector in selectors_in([node.data.raw for node in self.app.nodes.values()], self.app):
+            self.read[selector[0]][selector[1]] = None
+
+
+class Diagram:
+    def __init__(self, conversion: Conversion, owner: Part | None = None, depth: int = 0) -> None:
+        """`owner` is the iteration whose body this is. What the body reads from outside, the owner reads."""
+        self._conversion, self._app, self._owner, self._depth = conversion, conversion.app, owner, depth
+        inside = [node for node in self._app.nodes.values() if node.parent == (owner.node.id if owner else "")]
+        self._notes = [node for node in inside if node.kind == "note"]
+        self._taken: set[str] = set()
+        self._parts: dict[str, Part] = {}
+        for node in inside:
+            if node.kind not in ("note", "iteration-start"):
+                self._add_part(node)
+        for part in list(self._parts.values()):
+            self._convert(part)
+        self._root, edges = self._open_body(owner, inside) if owner else (self._start(), [])
+        self._joins = self._planned([*self._app.edges, *edges])
+        self._events: list[Wire] = []
+        self._data: list[Wire] = []
+
+    def built(self) -> Flow:
+        if self._owner:
+            self._close_body(self._owner)
+        for part in self._parts.values():
+            self._data += Reading(part, lambda selector, part=part: self._find(selector, part)).wires
+        if self._owner:
+            self._declare_doors(self._owner)
+        for node in self._joins.incoming:
+            self._wire_events(self._parts[node])
+        for part in self._parts.values():
+            self._events += [Wire(a, "Output", b, "Invoke") for a, b in pairwise(part.blocks)]
+            if part.node.id not in self._joins.incoming and part.node.kind != "outputs":
+                part.notices.append("No edge from the start leads here, so it never runs.")
+            place = f"{self._owner.name}/" if self._owner else ""
+            self._conversion.notices += [f"{place}{part.name}: {notice}" for notice in dict.fromkeys(part.notices)]
+        flow = Flow.model_construct(
+            types=self._conversion.types,
+            blocks={name: spec for part in self._parts.values() for name, spec in part.blocks.items()},
+            events=tuple(dict.fromkeys(map(str, self._events))),
+            data=tuple(dict.fromkeys(map(str, self._data))),
+        )
+        return laid_out(flow, self._conversion.registry, list(self._parts.values()), self._notes)
+
+    def _add_part(self, node: Node) -> Part:
+        self._taken.add(name := block_name(node.title, self._taken))
+        part = self._parts[node.id] = Part(node, self._app, name, self._taken)
+        return part
+
+    def _convert(self, part: Part) -> None:
+        node = part.node
+        try:
+            if (converter := self._iteration if node.kind == "iteration" else _CONVERTERS.get(node.kind)) is None:
+                raise UserError(reason_for(node))
+            converter(part)
+            if not part.blocks:
+                part.add("Template", {"text": ""})
+            _handle_failure(part)
+            alone = Flow.model_construct(types=self._conversion.types, blocks=part.blocks)
+            if faults := [
+                fault for name in part.blocks for fault in self._conversion.registry.build(alone, name).faults
+            ]:
+                raise UserError(" ".join(faults))
+        except UserError as error:
+            if node.kind == "start":
+                raise UserError(f"The start node: {error}") from None
+            part = self._parts[node.id] = Part(node, self._app, part.name, self._taken)
+            placeholder(part, str(error), list(self._conversion.read[node.id]))
+
+    def _iteration(self, part: Part) -> None:
+        data, types = part.node.data, self._conversion.types
+        if self._depth >= MAX_DEPTH - 2:
+            raise UserError(f"Iterations nest more than {MAX_DEPTH - 2} levels deep.")
+        part.read("Items", data.selector("iterator_selector"), "nothing")
+        body = Diagram(self._conversion, part, self._depth + 1).built()
+        name = block_name(f"{part.name} body", {*types, *self._conversion.registry.types})
+        types[name] = OwnType.model_construct(**{key: getattr(body, key) for key in DIAGRAM_KEYS})
+        settings = {
+            "body": name,
+            "concurrency": max(1, int(data.number("parallel_nums", 10))) if data.flag("is_parallel") else 1,
+            "on_error": _ON_ERROR.get(data.text("error_handle_mode"), "stop"),
+            "flatten": data.flag("flatten_output", True),
+        }
+        part.add("ForEach", settings)
+        part.offer("output", "output")
+
+    def _start(self) -> Part:
+        starts = [part for part in self._parts.values() if part.node.kind == "start"]
+        if len(starts) != 1:
+            raise UserError(
+                f"It has {len(starts)} start nodes, and needs one. A workflow that a trigger starts has none."
+            )
+        return starts[0]
+
+    def _open_body(self, owner: Part, inside: list[Node]) -> tuple[Part, list[Edge]]:
+        """In older files, the first node of the body is an ordinary one."""
+        first = owner.node.data.text("start_node_id")
+        mark = next((node for node in inside if node.kind == "iteration-start"), None)
+        left = min((node.position for node in inside), default=(0, 0))
+        root = self._add_part(_door(mark.id if mark else "", "inputs", (left[0] - 1, left[1])))
+        root.add("Inputs")
+        root.exits = {TAKEN: ["Invoke"]}
+        firsts = (
+            [first] if first in self._parts else [n.id for n in inside if n.data.flag("isIterationStart") and not mark]
+        )
+        return root, [Edge(root.node.id, TAKEN, node) for node in firsts if node != root.node.id]
+
+    def _close_body(self, owner: Part) -> None:
+        """Every way that ends leads out. The last to do so comes after the node whose value is the item's result."""
+        right = max(part.node.position for part in self._parts.values())
+        way_out = self._add_part(_door("\0", "outputs", (right[0] + 1, right[1])))
+        way_out.add("Outputs", {"events": ["Output"], "data": ["output"]})
+        way_out.read("output", owner.node.data.selector("output_selector"), "nothing")
+        used = {way for ways in self._joins.incoming.values() for way in ways}
+        for node in self._joins.incoming:
+            for handle in self._parts[node].exits:
+                if Exit(node, handle) not in used:
+                    self._wire(Exit(node, handle), way_out.name, "Output")
+
+    def _declare_doors(self, owner: Part) -> None:
+        outside = [read.pin for read in owner.reads[1:]]
+        self._root.add("Inputs", {"events": ["Invoke"], "data": ["Item", "Index", *outside]})
+
+    def _planned(self, edges: list[Edge]) -> Joins:
+        kept = []
+        for edge in edges:
+            if edge.source in self._parts and edge.target in self._parts and edge.target != self._root.node.id:
+                exits = self._parts[edge.source].exits
+                handle = TAKEN if edge.handle not in (*exits, FAILED) else edge.handle
+                kept += [edge._replace(handle=handle)] * (handle in exits)  # else its case has been deleted
+        try:
+            return plan_joins(self._root.node.id, kept, {node: list(part.exits) for node, part in self._parts.items()})
+        except CycleError as error:
+            ring = ", ".join(self._parts[node].name for node in error.args[1][1:12])
+            raise UserError(f"Its edges form a ring, which Dify cannot run either: {ring}.") from None
+
+    def _wire_events(self, part: Part) -> None:
+        ways, skips = self._joins.incoming[part.node.id], self._joins.skips.get(part.node.id)
+        if skips is not None:
+            settings = {"branches": len(ways), "values": False} | ({"skippable": True} if any(skips) else {})
+            part.blocks = {part.new_name("join"): BlockSpec(type="Join", settings=settings)} | part.blocks
+        first = next(iter(part.blocks))
+        for number, way in enumerate(ways, 1):
+            self._wire(way, first, "Invoke" if skips is None else f"In{number}")
+            for skip in skips[number - 1] if skips else ():
+                self._wire(skip, first, f"Skip{number}")
+
+    def _wire(self, way: Exit, block: str, pin: str) -> None:
+        part = self._parts[way.node]
+        if way.handle is None:
+            self._events.append(Wire(next(iter(part.blocks)), "Skipped", block, pin))
+        else:
+            self._events += [Wire(next(reversed(part.blocks)), event, block, pin) for event in part.exits[way.handle]]
+
+    def _find(self, selector: Selector, reader: Part) -> Found | None:
+        if len(selector) < 2:
+            return None
+        node, variable = selector[:2]
+        if self._owner and node == self._owner.node.id and variable in ("item", "index"):
+            return Found(Source(self._root.name, variable.capitalize()), selector[2:])
+        if self._owner and node not in self._parts:
+            return Found(
+                Source(self._root.name, self._owner.pin_for(selector, "nothing"), optional=True), certain=False
+            )
+        if not self._owner and (source := self._of_message(node, variable)):
+            return Found(source, selector[2:])
+        outputs = self._parts[node].outputs if node in self._parts else {}
+        ran = {reader.node.id, *(way.node for way in self._joins.certain.get(reader.node.id, ()))}
+        for length in (3, 2):
+            if selector[1:length] in outputs:
+                return Found(outputs[selector[1:length]], selector[length:], node in ran)
+        return None
+
+    def _of_message(self, node: str, variable: str) -> Source | None:
+        root = self._root
+        if (node, variable) == ("sys", "query"):
+            return Source(root.name, OUT_MESSAGE)
+        kinds = {entry.text("variable"): entry.text("type") for entry in root.node.data.parts("variables")}
+        pin = plain_nodes.FILE_FIELDS.get(kinds.get(variable, "")) if node == root.node.id else None
+        if (node, variable) == ("sys", "dialogue_count"):
+            # Dify counted from 0 when it wrote these versions.
+            pin = "EarlierTurns" if self._app.version[:4] in ("0.1.", "0.2.", "0.3.") else "Turn"
+            root.notices.append(f"sys.dialogue_count is {pin}, which is {int(pin == 'Turn')} at the first message.")
+        if (pin := pin or (_SYSTEM_VARIABLES.get(variable) if node == "sys" else None)) is None:
+            return None
+        if len(root.blocks) == 1:
+            root.add("MessageInfo", name=root.new_name("message"))
+        return Source(next(reversed(root.blocks)), pin)
+
+
+def _door(node: str, kind: str, position: tuple[float, float]) -> Node:
+    return Node(node, kind, kind, Fields({}, ""), "", position, (0, 0))
+
+
+def _handle_failure(part: Part) -> None:
+    data, strategy = part.node.data, part.node.data.text("error_strategy")
+    if data.part("retry_config").flag("retry_enabled") and part.node.kind != "http-request":
+        part.notices.append("Its retries are left out. A model's retries are among the model's settings.")
+    if strategy not in (FAILED, "default-value") or part.node.kind not in ("llm", "code", "http-request"):
+        return
+    if strategy == FAILED:
+        part.exits[FAILED] = [ERROR]
+    else:
+        part.exits[TAKEN].append(ERROR)
+    defaults = {entry.text("key"): _default(entry) for entry in data.parts("default_value")}
+    part.offer("error_message", ERROR_MESSAGE)
+    part.outputs = {
+        key: source._replace(optional=True, fallback=defaults.get(key[0])) for key, source in part.outputs.items()
+    }
+
+
+def _default(entry: Fields) -> object:
+    value = entry.get("value")
+    return (
+        from_typed(value, "json", "A default value")
+        if isinstance(value, str) and entry.text("type") != "string"
+        else value
+    )

@@ -1,0 +1,118 @@
+"""What one Dify node becomes: a few blocks in a row, the values that they read, and what they offer."""
+
+import re
+import unicodedata
+from collections.abc import Container
+from dataclasses import dataclass, field
+from keyword import iskeyword
+from typing import Any, Literal, NamedTuple
+
+from ...flows.document import BlockSpec, free_name
+from ...flows.templates import PLACEHOLDER, variables
+from ...flows.values import Values
+from .app import App, Node
+from .fields import REFERENCE, Selector, selector_of
+
+TAKEN, FAILED = "source", "fail-branch"
+# What a reader gets if the value's node has not run: the reference's bare name, null, or no value.
+Missing = Literal["name", "null", "nothing"]
+_GENERAL_NAMES = ("text", "output", "result", "body")
+_TAKEN_NAMES = {
+    *("InMessage", "ErrorMessage", "Item", "Items", "Index", "context", "file", "item", "items", "main", "math", "re"),
+    *("json", "int", "float", "str", "bool", "list", "dict", "tuple", "set", "any", "all", "sorted"),
+}
+
+
+class Source(NamedTuple):
+    block: str
+    pin: str
+    # It may have no value though its node has run. `fallback` then stands in, if there is one.
+    optional: bool = False
+    fallback: Any = None
+
+
+class Read(NamedTuple):
+    block: str
+    pin: str
+    selector: Selector
+    missing: Missing
+
+
+def block_name(title: str, taken: Container[str]) -> str:
+    plain = re.sub(r"[./=\[\]]|->", " ", "".join(c if c.isprintable() else " " for c in title))
+    return free_name(" ".join(plain.split())[:60].strip() or "block", taken)
+
+
+def pin_name(wanted: str, taken: Container[str] = ()) -> str:
+    """One that a template and Python both take."""
+    letters = (
+        c if f"_{c}".isidentifier() and re.match(r"\w", c) else " " for c in unicodedata.normalize("NFKC", wanted)
+    )
+    name = "_".join("".join(letters).split())[:26] or "value"
+    return free_name(name if name.isidentifier() and not iskeyword(name) else f"_{name}", taken)
+
+
+@dataclass
+class Part:
+    node: Node
+    app: App
+    # The name of its main block, which is the node's title; and the names of all blocks of its diagram.
+    name: str
+    taken: set[str]
+    blocks: dict[str, BlockSpec] = field(default_factory=dict)
+    reads: list[Read] = field(default_factory=list)
+    outputs: dict[Selector, Source] = field(default_factory=dict)
+    # For each of the node's handles, the events of the last block that stand for it.
+    exits: dict[str, list[str]] = field(default_factory=lambda: {TAKEN: ["Output"]})
+    notices: list[str] = field(default_factory=list)
+    _values: dict[str, Values] = field(default_factory=dict)
+
+    def new_name(self, wanted: str) -> str:
+        self.taken.add(name := block_name(wanted, self.taken))
+        return name
+
+    def add(self, kind: str, settings: Values | None = None, name: str | None = None) -> None:
+        name = name or self.name
+        self.blocks[name] = BlockSpec(type=kind, settings=settings or {}, inputs=self._values.get(name, {}))
+
+    def give(self, pin: str, value: Any, block: str | None = None) -> None:
+        """A typed-in value, for a block that is yet to be added."""
+        self._values.setdefault(block or self.name, {})[pin] = value
+
+    def offer(self, variable: str, pin: str, *, optional: bool = False) -> None:
+        self.outputs[(variable,)] = Source(self.name, pin, optional)
+
+    def read(self, pin: str, selector: Selector, missing: Missing = "null", block: str | None = None) -> None:
+        self.reads.append(Read(block or self.name, pin, selector, missing))
+
+    def pin_for(self, selector: Selector, missing: Missing, block: str | None = None) -> str:
+        """Reads the value on a pin that is named after it."""
+        own = [read for read in self.reads if read.block == (block or self.name)]
+        if known := next((read.pin for read in own if read.selector == selector), None):
+            return known
+        owner = self.app.nodes.get(selector[0]) if selector else None
+        wanted = (
+            owner.title
+            if owner and owner.kind != "start" and selector[-1] in _GENERAL_NAMES
+            else "".join(selector[-1:])
+        )
+        taken = {*_TAKEN_NAMES, *(read.pin for read in own), *self._values.get(block or self.name, ())}
+        pin = pin_name(f"the {wanted}" if wanted in _TAKEN_NAMES else wanted, taken)
+        self.read(pin, selector, missing, block)
+        return pin
+
+    def templates(self, *texts: str, block: str | None = None) -> list[str]:
+        """References become variables. What only looks like one of our variables is given itself as its value."""
+        for match in (match for text in texts for match in PLACEHOLDER.finditer(text)):
+            for name in variables(match[0]):
+                self.give(name, "" if match[1] == "#context#" else match[0], block)
+
+        def variable(match: re.Match[str]) -> str:
+            if match[1].startswith("secret."):
+                return match[0]
+            return f"{{{{{self.pin_for(selector_of([match[1]]), 'name', block)}}}}}"
+
+        return [REFERENCE.sub(variable, text) for text in texts]
+
+    def template(self, text: str, block: str | None = None) -> str:
+        return self.templates(text, block=block)[0]

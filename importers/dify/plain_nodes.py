@@ -1,0 +1,147 @@
+"""The nodes that take, shape, keep and give values."""
+
+from ...common.errors import UserError
+from ...flows.values import Values, ValueType, from_typed
+from ...nodes.prompting import IN_MESSAGE, OUT_MESSAGE
+from ...nodes.sandbox.jinja import jinja_variables
+from .fields import REFERENCE, Fields, selector_of
+from .parts import TAKEN, Part, Source, block_name
+
+FILE_FIELDS = {"file": "FirstFile", "file-list": "Files"}
+_FIELD_TYPES: dict[str, ValueType] = {"number": "number", "checkbox": "boolean", "json_object": "json"}
+_OUTPUT_TYPES: dict[str, ValueType] = {"string": "text", "number": "number", "boolean": "boolean", "array": "list"}
+_MODES = {
+    **{"over-write": "set", "set": "set", "append": "append", "extend": "extend", "clear": "set"},
+    **{"+=": "add", "-=": "subtract", "*=": "multiply", "/=": "divide"},
+    **{"remove-first": "drop first", "remove-last": "drop last"},
+}
+_CLEARED = {"string": "", "number": 0, "integer": 0, "float": 0, "boolean": False, "object": {}}
+
+
+def start(part: Part) -> None:
+    fields: dict[str, Values] = {}
+    for entry in part.node.data.parts("variables"):
+        variable, kind = entry.text("variable"), entry.text("type")
+        if kind in FILE_FIELDS:
+            part.notices.append(f"The input '{variable}' is what you attach to the message.")
+            continue
+        name, choices = block_name(variable, {*fields, OUT_MESSAGE}), entry.texts("options") * (kind == "select")
+        field = fields[name] = {
+            "name": name,
+            "type": _FIELD_TYPES.get(kind, "text"),
+            "required": entry.flag("required"),
+        }
+        field |= {"choices": choices} if choices else {}
+        if (default := entry.get("default", "")) != "" and (not choices or default in choices):
+            field["default"] = default
+        optional = not field["required"] and "default" not in field
+        part.outputs[(variable,)] = Source(part.name, name, optional, "" if field["type"] == "text" else None)
+    part.add("InputMessage", {"fields": list(fields.values())} if fields else {})
+
+
+def answer(part: Part) -> None:
+    text = part.node.data.text("answer")
+    if (match := REFERENCE.fullmatch(text.strip())) and not match[1].startswith("secret."):
+        part.read(IN_MESSAGE, selector_of([match[1]]), "name")  # so that a model's reply streams
+        part.add("OutMessage")
+    else:
+        part.add("OutMessage", {"text": part.template(text)})
+
+
+def end(part: Part) -> None:
+    results: list[str] = []
+    for entry in part.node.data.parts("outputs"):
+        results.append(block_name(entry.text("variable"), {*results, IN_MESSAGE}))
+        part.read(results[-1], entry.selector("value_selector"))
+    if len(results) == 1:
+        part.read(IN_MESSAGE, part.reads[0].selector, "nothing")
+    part.add("OutMessage", {"results": results} if results else {"text": ""})
+
+
+def code(part: Part) -> None:
+    data = part.node.data
+    if (language := data.text("code_language", "python3")) != "python3":
+        raise UserError(
+            f"Its code is {'JavaScript' if language == 'javascript' else language}, and only Python runs here."
+        )
+    inputs = {entry.text("variable"): entry.selector("value_selector") for entry in data.parts("variables")}
+    for name, selector in inputs.items():
+        part.read(name, selector)
+    outputs = []
+    for name in data.part("outputs").raw:
+        kind = data.part("outputs").part(name).text("type").partition("[")[0]
+        outputs.append({"name": name, "type": _OUTPUT_TYPES.get(kind, "json")})
+        part.offer(name, name)
+    # Declared, since Dify pays no heed to annotations, and many are wrong.
+    part.add("Python", {"code": data.text("code"), "inputs": list(inputs), "outputs": outputs})
+
+
+def template_transform(part: Part) -> None:
+    jinja_block(part, part.node.data.text("template"), part.node.data.parts("variables"), part.name)
+    part.offer("output", OUT_MESSAGE)
+
+
+def jinja_block(part: Part, text: str, variables: list[Fields], name: str) -> None:
+    used = jinja_variables(text)
+    for entry in variables:
+        if isinstance(used, list) and entry.text("variable") in used:
+            part.read(entry.text("variable"), entry.selector("value_selector"), "nothing", name)
+    part.add("Template", {"text": text, "jinja": True}, name)
+
+
+def variable_aggregator(part: Part) -> None:
+    advanced = part.node.data.part("advanced_settings")
+    grouped = advanced.flag("group_enabled")
+    for group in advanced.parts("groups") if grouped else [part.node.data]:
+        name = part.new_name(f"{part.name} {group.text('group_name')}") if part.blocks else part.name
+        selectors = [selector_of(entry) for entry in group.items("variables") if isinstance(entry, list)]
+        for number, selector in enumerate(selectors, 1):
+            part.read(f"Value{number}", selector, "nothing", name)
+        part.add("FirstOf", {"values": max(len(selectors), 1)}, name)
+        part.outputs[(group.text("group_name"),) * grouped + ("output",)] = Source(name, OUT_MESSAGE, optional=True)
+
+
+def assigner(part: Part) -> None:
+    data = part.node.data
+    older = {
+        "variable_selector": data.get("assigned_variable_selector"),
+        "operation": data.get("write_mode"),
+        "value": data.get("input_variable_selector"),
+    }
+    for item in [Fields(older, "the assignment")] if "assigned_variable_selector" in data.raw else data.parts("items"):
+        _assignment(part, item)
+
+
+def _assignment(part: Part, item: Fields) -> None:
+    target, operation = item.selector("variable_selector"), item.text("operation", "over-write")
+    if len(target) != 2 or target[0] != "conversation" or operation not in _MODES:
+        raise UserError(
+            f"It does '{operation}' to '{'.'.join(target)}', and only conversation variables can be changed."
+        )
+    name, declared = (
+        part.new_name(f"{part.name} {target[1]}") if part.blocks else part.name,
+        declaration(part, target[1]),
+    )
+    if operation == "clear":
+        part.give(IN_MESSAGE, _CLEARED.get(declared.text("value_type"), []), name)
+    elif operation.startswith("remove"):
+        pass
+    elif item.text("input_type", "variable") == "variable":
+        part.read(IN_MESSAGE, item.selector("value"), block=name)
+    else:
+        value, kind = item.get("value"), _OUTPUT_TYPES.get(declared.text("value_type").partition("[")[0], "json")
+        reads_as = operation == "set" and isinstance(value, str)
+        part.give(IN_MESSAGE, from_typed(value, kind, "The value") if reads_as else value, name)
+    changing = {} if _MODES[operation] == "set" else {"mode": _MODES[operation], "default": declared.get("value")}
+    part.add("SetVariable", {"name": target[1]} | changing, name)
+
+
+def declaration(part: Part, variable: str, kind: str = "conversation_variables") -> Fields:
+    return next((entry for entry in part.app.workflow.parts(kind) if entry.text("name") == variable), Fields({}, ""))
+
+
+def document_extractor(part: Part) -> None:
+    part.read("Files", part.node.data.selector("variable_selector"))
+    part.add("ReadFiles", {"chosen": True})
+    part.offer("text", "Texts" if part.node.data.flag("is_array_file") else OUT_MESSAGE)
+    part.exits = {TAKEN: ["Output", "NoFiles"]}

@@ -1,0 +1,57 @@
+"""A whole Dify file as a flow. Nothing in it is run, and nothing that it names is called."""
+
+from pathlib import Path
+
+from ...common.errors import UserError
+from ...common.yaml_files import read_yaml
+from ...flows.document import Budgets, Flow
+from ...flows.file import format_flow
+from ...flows.own_types import without_unused_types
+from ...flows.registry import Registry
+from ..result import Imported
+from .app import App, app_of, require_workflow
+from .diagram import Conversion, Diagram
+from .keys import Keys, mark_of
+
+# Dify sets no limit on the calls of an iteration.
+_WITH_ITERATIONS = Budgets(steps=100_000, model_calls=2000)
+
+
+def import_dify(path: Path, registry: Registry) -> Imported:
+    require_workflow(raw := read_yaml(path), path)
+    keys = Keys()
+    try:
+        conversion = Conversion(app := app_of(keys.taken_out_of(raw)), registry)
+        flow = _described(without_unused_types(Diagram(conversion).built()), app, path)
+    except UserError as error:
+        raise UserError(f"Cannot import {path}. {error}") from None
+    return Imported(flow, [*_about_models(flow), *conversion.notices, *_about_secrets(flow, keys)])
+
+
+def _described(flow: Flow, app: App, path: Path) -> Flow:
+    features = app.workflow.part("features")
+    return flow.changed(
+        name=app.about.text("name").strip() or path.stem.strip(),
+        description=app.about.text("description"),
+        opening_statement=features.text("opening_statement"),
+        suggestions=tuple(filter(None, features.texts("suggested_questions"))),
+        budgets=_WITH_ITERATIONS if flow.types else Budgets(),
+    )
+
+
+def _about_models(flow: Flow) -> list[str]:
+    specs = (spec for diagram in (flow, *flow.types.values()) for spec in diagram.blocks.values())
+    names = ", ".join(dict.fromkeys(filter(None, (spec.settings.get("model") for spec in specs))))
+    return [
+        f"It names the models {names}. Until your settings have one of that name, the default model answers."
+    ] * bool(names)
+
+
+def _about_secrets(flow: Flow, keys: Keys) -> list[str]:
+    saved = format_flow(flow)
+    return [
+        f"A key or password was left out. Set it as the secret '{name}': promptblocks tools secret {name} --host HOST"
+        if mark_of(name) in saved
+        else f"The key or password '{name}' was left out. No request of the flow uses it."
+        for name in keys.names
+    ]

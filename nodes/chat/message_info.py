@@ -1,0 +1,39 @@
+import mimetypes
+from pathlib import PurePath
+
+from ...flows.block import Block, BlockSettings
+from ...flows.engine.step import Step
+from ...flows.journal.files import medium_of
+from ...flows.pins import DataPin, Pins, events
+from ...flows.values import Values
+
+
+class MessageInfo(Block[BlockSettings]):
+    """Tells who sent the message, where it stands in the conversation, and which files came with it.
+
+    Turn counts from 1, and EarlierTurns from 0. A file has a `name`, `extension`, `size`, `mime_type` and `type`,
+    which is document, image, audio or video. FirstFile is null if there is none.
+    """
+
+    family = "Chat"
+    icon = "information-outline"
+
+    def interface(self) -> Pins:
+        texts = (DataPin(name) for name in ("User", "Conversation", "Id"))
+        counts = (DataPin(name, "integer") for name in ("Turn", "EarlierTurns"))
+        files = (DataPin("Files", "list"), DataPin("FirstFile", "json"))
+        return Pins(events("Invoke"), events("Output"), (), (*texts, *counts, *files))
+
+    def handle(self, step: Step) -> None:
+        request, earlier = step.request, len(step.request.history)
+        files = [_described(file) for file in request.files]
+        values = (request.user, request.conversation, request.id, earlier + 1, earlier, files, next(iter(files), None))
+        for pin, value in zip(self.pins.data_out, values, strict=True):
+            step.set(pin.name, value)
+        step.fire("Output")
+
+
+def _described(file: Values) -> Values:
+    extension = PurePath(file["name"]).suffix.lower()
+    mime_type = mimetypes.guess_type(f"file{extension}")[0] or ""
+    return file | {"type": medium_of(file["name"]) or "document", "extension": extension, "mime_type": mime_type}
