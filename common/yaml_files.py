@@ -30,6 +30,8 @@ def read_yaml(path: Path, *, all_text: bool = False) -> Any:
         _measure(text, path)
         return parse_json(json.dumps(yaml.load(text, yaml.CBaseLoader if all_text else _Loader)), str(path))
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # the parser's own limit, met as it reads ahead
+            raise UserError(f"{path} nests more than {MAX_NESTING} levels deep.") from None
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise UserError(
             f"{path} is not valid YAML: {line}{error.context or ''} {error.problem}.".replace(":  ", ": ")

@@ -13,5 +13,6 @@ def summary_json(summary: RunSummary) -> Values:
 
 
 def run_json(record: RunRecord, *, steps: bool = True) -> Values:
-    head = summary_json(record.summary()) | {"questions": [asdict(question) for question in open_questions(record)]}
+    questions = [asdict(question) for question in open_questions(record)]
+    head = summary_json(record.summary()) | ({"questions": questions} if questions else {})
     return head | {"steps": [step.to_json() for step in record.steps]} if steps else head

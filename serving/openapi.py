@@ -25,7 +25,7 @@ class Run(BaseModel, extra="allow"):
     output: str
     results: dict[str, Any]
     error: Failure | None
-    questions: list[Question]
+    questions: list[Question] = []
 
 
 class Fault(BaseModel):

@@ -94,7 +94,7 @@ class Diagram:
             self._conversion.notices += [f"{place}{part.name}: {notice}" for notice in dict.fromkeys(part.notices)]
         flow = Flow.model_construct(
             types=self._conversion.types,
-            blocks={name: spec for part in self._parts.values() for name, spec in part.blocks.items()},
+            blocks={name: spec for part in self._parts.values() for name, spec in (part.joins | part.blocks).items()},
             events=tuple(dict.fromkeys(map(str, self._events))),
             data=tuple(dict.fromkeys(map(str, self._data))),
         )
@@ -155,7 +155,7 @@ class Diagram:
         first = owner.node.data.text("start_node_id")
         mark = next((node for node in inside if node.kind == "iteration-start"), None)
         left = min((node.position for node in inside), default=(0, 0))
-        root = self._add_part(_door(mark.id if mark else "", "inputs", (left[0] - 1, left[1])))
+        root = self._add_part(_door(mark.id if mark else "", "inputs", (left[0] - 200, left[1])))
         root.add("Inputs")
         root.exits = {TAKEN: ["Invoke"]}
         firsts = (
@@ -166,7 +166,7 @@ class Diagram:
     def _close_body(self, owner: Part) -> None:
         """Every way that ends leads out. The last to do so comes after the node whose value is the item's result."""
         right = max(part.node.position for part in self._parts.values())
-        way_out = self._add_part(_door("\0", "outputs", (right[0] + 1, right[1])))
+        way_out = self._add_part(_door("\0", "outputs", (right[0] + 200, right[1])))
         way_out.add("Outputs", {"events": ["Output"], "data": ["output"]})
         way_out.read("output", owner.node.data.selector("output_selector"), "nothing")
         used = {way for ways in self._joins.incoming.values() for way in ways}
@@ -193,20 +193,23 @@ class Diagram:
             raise UserError(f"Its edges form a ring, which Dify cannot run either: {ring}.") from None
 
     def _wire_events(self, part: Part) -> None:
-        ways, skips = self._joins.incoming[part.node.id], self._joins.skips.get(part.node.id)
-        if skips is not None:
-            settings = {"branches": len(ways), "values": False} | ({"skippable": True} if any(skips) else {})
-            part.blocks = {part.new_name("join"): BlockSpec(type="Join", settings=settings)} | part.blocks
-        first = next(iter(part.blocks))
-        for number, way in enumerate(ways, 1):
-            self._wire(way, first, "Invoke" if skips is None else f"In{number}")
-            for skip in skips[number - 1] if skips else ():
-                self._wire(skip, first, f"Skip{number}")
+        first, waits = next(iter(part.blocks)), self._joins.waits[part.node.id]
+        for way in self._joins.incoming[part.node.id]:
+            if not any(way in wait for wait in waits):
+                self._wire(way, first, "Invoke")
+        for wait in waits:
+            settings = {"branches": len(wait), "values": False} | ({"skippable": True} if any(wait.values()) else {})
+            part.joins[name := part.new_name("join")] = BlockSpec(type="Join", settings=settings)
+            self._events.append(Wire(name, "Output", first, "Invoke"))
+            for number, (way, skips) in enumerate(wait.items(), 1):
+                self._wire(way, name, f"In{number}")
+                for skip in sorted(skips, key=str):
+                    self._wire(skip, name, f"Skip{number}")
 
     def _wire(self, way: Exit, block: str, pin: str) -> None:
         part = self._parts[way.node]
         if way.handle is None:
-            self._events.append(Wire(next(iter(part.blocks)), "Skipped", block, pin))
+            self._events.append(Wire(next(iter(part.joins)), "Skipped", block, pin))
         else:
             self._events += [Wire(next(reversed(part.blocks)), event, block, pin) for event in part.exits[way.handle]]
 

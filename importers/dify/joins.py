@@ -20,12 +20,16 @@ class Exit(NamedTuple):
     handle: str | None
 
 
+# The exits that a join waits for, each with its skips.
+Wait = dict[Exit, frozenset[Exit]]
+
+
 @dataclass
 class Joins:
     # The nodes that can run, each after all that lead to it, with the exits that do.
     incoming: dict[str, list[Exit]] = field(default_factory=dict)
-    # The nodes that need a Join block, with the skips of each incoming exit.
-    skips: dict[str, list[list[Exit]]] = field(default_factory=dict)
+    # For each node, one entry for each Join block that it needs. An exit that is in none is a plain wire.
+    waits: dict[str, list[Wait]] = field(default_factory=dict)
     # The exits that have been taken whenever a node runs.
     certain: dict[str, frozenset[Exit]] = field(default_factory=dict)
 
@@ -48,22 +52,42 @@ def plan_joins(root: str, edges: Iterable[Edge], handles: Mapping[str, Sequence[
     """A node takes exactly one of its `handles`."""
     joins = Joins(reachable(root, edges))
     skipped: dict[str, frozenset[Exit]] = {}
-    own_skips: dict[str, list[frozenset[Exit]]] = {}
-    needed: list[str] = []
+    whole: dict[str, Wait] = {}
     for node, ways in joins.incoming.items():
-        skips = [skipped[way.node] | {Exit(way.node, h) for h in handles[way.node] if h != way.handle} for way in ways]
-        before = [joins.certain[way.node] | {way} for way in ways]
-        # What skips every edge skips the node, and its join need not hear of it.
-        common = frozenset.intersection(*skips) if ways else frozenset()
-        own = own_skips[node] = [entry - common for entry in skips]
-        skipped[node] = common | ({Exit(node, None)} if own and all(own) else set())
-        sure = [taken for taken, entry in zip(before, own, strict=True) if not entry]
-        joins.certain[node] = frozenset.union(*sure) if sure else frozenset.intersection(*before or [frozenset()])
-        # Where each edge's being taken has already skipped all the others, plain wires do the same as a join.
-        if any(taken.isdisjoint(other) for i, taken in enumerate(before) for k, other in enumerate(skips) if i != k):
-            needed.append(node)
-    for node in needed:
-        if node not in joins.skips:
-            joins.skips[node] = [sorted(entry, key=str) for entry in own_skips[node]]
-            needed += [skip.node for entry in own_skips[node] for skip in entry if skip.handle is None]
+        skips = {
+            way: skipped[way.node] | {Exit(way.node, h) for h in handles[way.node] if h != way.handle} for way in ways
+        }
+        before = {way: joins.certain[way.node] | {way} for way in ways}
+        own = whole[node] = _without_common(skips)
+        skipped[node] = _common(skips.values()) | ({Exit(node, None)} if own and all(own.values()) else set())
+        sure = [before[way] for way in ways if not own[way]]
+        joins.certain[node] = frozenset.union(*sure) if sure else _common(before.values())
+        groups = _waiting_together(before, skips)
+        joins.waits[node] = [_without_common({way: skips[way] for way in group}) for group in groups if group[1:]]
+    # Where a later join must hear that a node was skipped, one join has to see all of that node's edges.
+    for node in reversed(joins.incoming):
+        for skip in (skip for wait in joins.waits[node] for skips in wait.values() for skip in skips):
+            if skip.handle is None:
+                joins.waits[skip.node] = [whole[skip.node]]
     return joins
+
+
+def _waiting_together(before: Mapping[Exit, frozenset[Exit]], skips: Wait) -> list[list[Exit]]:
+    """Two edges need not wait for each other if, by the time that either is taken, the other has been skipped."""
+    groups: list[set[Exit]] = []
+    for way in skips:
+        linked = [
+            g for g in groups if any(before[way].isdisjoint(skips[o]) or before[o].isdisjoint(skips[way]) for o in g)
+        ]
+        groups = [group for group in groups if group not in linked] + [{way}.union(*linked)]
+    return [[way for way in skips if way in group] for group in groups]
+
+
+def _without_common(skips: Wait) -> Wait:
+    """What skips every edge skips the node, and its join need not hear of it."""
+    common = _common(skips.values())
+    return {way: entry - common for way, entry in skips.items()}
+
+
+def _common(sets: Iterable[frozenset[Exit]]) -> frozenset[Exit]:
+    return frozenset.intersection(*list(sets) or [frozenset()])

@@ -26,7 +26,7 @@ _ANYWHERE = [
 # Only in code and in settings. In a prompt, such a line is more likely an example.
 _ASSIGNED = re.compile(
     r"""(?<![\w-])(?P<name>[\w-]{1,60})\\?["']?\s{0,9}[:=]\s{0,9}"""
-    r"""\\?["'](?:(?:Bearer|Basic) )?(?P<value>[^\s"'\\{}]{4,})\\?["']"""
+    r"""\\?["'](?:(?:Bearer|Basic) )?(?P<value>[^\s"'\\{}]{6,})\\?["']"""
 )
 _LINE = re.compile(r"^ *(?P<name>[\w-]{1,60}) *: *(?:(?:Bearer|Basic|Token) +)?+(?P<value>[^\s{][^\n{]*?) *\r?$", re.M)
 _PROSE = ("prompt_template", "instruction", "answer", "template", "text", "desc", "memory", "features", "task_schema")
@@ -87,7 +87,7 @@ class Keys:
         return clean
 
     def _text(self, text: str, key: str, prose: bool) -> str:
-        lines = key in ("headers", "params") or (key == "data" and "\n" in text and not text.lstrip().startswith("{"))
+        lines = key in ("headers", "params") or (key == "data" and not text.lstrip().startswith(("{", "[")))
 
         def without(match: re.Match[str]) -> str:
             name = match.groupdict().get("name") or ("password" if match[0].startswith("://") else "api_key")

@@ -12,9 +12,9 @@ from .app import Node
 from .parts import Part
 
 _SCALE_X, _SCALE_Y = 0.9, 1.7
-_GAP_X, _GAP_Y = 56, 30
+_GAP_X, _GAP_Y = 56, 52
 _LABEL_LETTER, _LABEL_MARGIN = 6.2, 30
-_FARTHEST = 1e6
+_STACKED, _FARTHEST = 100, 1e6
 Box = tuple[float, float, float, float]
 
 
@@ -30,8 +30,9 @@ def laid_out(flow: Flow, registry: Registry, parts: list[Part], notes: list[Node
         right[wire.source] = max(right[wire.source], _label_width(*text))
     for source, target in follows:
         senders[target].append(source)
-    rows = [(part.node, list(part.blocks)) for part in parts] + [(node, []) for node in notes]
+    rows = [(part.node, [*part.joins, *part.blocks]) for part in parts] + [(node, []) for node in notes]
     rows.sort(key=lambda row: row[0].position)
+    origin = {name: node.position[0] for node, names in rows for name in names}
     boxes: dict[str, Box] = {}
     layout: dict[str, Position] = {}
     made: dict[str, Note] = {}
@@ -44,7 +45,11 @@ def laid_out(flow: Flow, registry: Registry, parts: list[Part], notes: list[Node
             layout[note_key(key)] = (x, y)
         for index, name in enumerate(names):
             width, height = block_size(name, flow.blocks[name].type, registry.build(flow, name).pins)
-            clear = max((boxes[s][2] + _GAP_X + left[name] for s in senders[name] if s in boxes), default=x)
+            # A node that stood under its sender stays there.
+            beside = [
+                s for s in senders[name] if s in boxes and (s in names or node.position[0] - origin[s] > _STACKED)
+            ]
+            clear = max((boxes[sender][2] + _GAP_X + left[name] for sender in beside), default=x)
             shift, x = shift + max(0, clear - x) * (index == 0), max(x, clear)
             boxes[name] = _free((x - left[name], y, x + width + right[name], y + height), boxes)
             layout[name] = (x, y := boxes[name][1])

@@ -60,6 +60,7 @@ class Part:
     name: str
     taken: set[str]
     blocks: dict[str, BlockSpec] = field(default_factory=dict)
+    joins: dict[str, BlockSpec] = field(default_factory=dict)
     reads: list[Read] = field(default_factory=list)
     outputs: dict[Selector, Source] = field(default_factory=dict)
     # For each of the node's handles, the events of the last block that stand for it.

@@ -1,10 +1,12 @@
 """The real embedded model. Its first use downloads it."""
 
+import json
 import os
 import runpy
 from pathlib import Path
 
 import pytest
+from dify import published
 
 from promptblocks.models.embedded.default import default_model_path
 from promptblocks.runtime.library import open_flow
@@ -52,3 +54,21 @@ async def test_the_embedded_model_of_meaning_finds_a_fact_told_in_other_words(be
         await bench.run(open_flow("recall").flow, message)
     answer = (await bench.run(open_flow("recall").flow, "What is my profession?")).end.output
     assert ("plumber" in answer, "tent" in answer) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("Artifact", ["-m", "What is the capital of France?"]),
+        ("SEO Slug Generator", ["-i", "title=How to bake bread"]),
+        ("中译英", ["-i", "content=你好"]),
+    ],
+)
+def test_a_published_dify_workflow_runs(name, arguments, command, tmp_path):
+    command("import", published()[name], "-o", "flow.json")
+    document = json.loads((file := tmp_path / "flow.json").read_bytes())
+    for block in (block for block in document["blocks"].values() if block["type"] == "Basic"):
+        block["settings"]["max_tokens"] = 30  # these prompts lead a small model to write on and on
+    file.write_text(json.dumps(document))
+    run = json.loads(command("run", "flow.json", *arguments, "--json").stdout)
+    assert run["output"] and run["output"] == next(step for step in run["steps"] if step["calls"])["calls"][0]["reply"]

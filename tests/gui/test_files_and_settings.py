@@ -2,6 +2,7 @@ import json
 
 import pytest
 from building import chain, flow
+from dify import answer, written
 from driving import texts_in
 from PySide6.QtCore import QMimeData, QPoint, QUrl
 from PySide6.QtGui import QImage
@@ -182,3 +183,20 @@ def test_a_download_shows_its_progress_and_does_not_widen_a_small_window(open_ed
     editor.settle()
     assert "Downloading the embedded model 181 of 724 MB" in texts_in(window.status)
     assert (window.status.bar.value(), window.width()) == (250, width)
+
+
+def test_a_dropped_dify_file_opens_and_its_placeholder_is_replaced_in_one_undo_step(open_editor):
+    tool = {"type": "tool", "tool_parameters": {"q": {"type": "mixed", "value": "{{#sys.query#}}"}}}
+    editor, data = open_editor(), QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(written({"find": tool, "say": answer("Found {{#find.text#}}")})))])
+    editor.drop(data, QPoint(200, 200))
+    editor.until(lambda: "find" in editor.flow.blocks)
+    assert "replace 1 placeholder" in editor.banner.message.text()
+    before = editor.flow
+    editor.click("find")
+    editor.keys("Ctrl+R")
+    editor.pick("template")
+    assert (editor.flow.layout, editor.document.state.problems) == (before.layout, [])
+    assert editor.say("tea").end.output == "Found tea"
+    editor.keys("Ctrl+Z")
+    assert editor.flow is before

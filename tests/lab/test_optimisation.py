@@ -192,7 +192,7 @@ def test_none_means_not_given_and_values_stay_as_typed():
         ("promt: a\nqa: [b]", "no `prompt`.*Did you mean 'prompt'"),
         ("prompt: a\ncount: many\nqa: [b]", "`count` must be a number"),
         ("prompt: a\nqa:\n  - answer: b", "item 1 of `qa` has no `question`"),
-        ("prompt: " + "[" * 5000, "nests too deep"),
+        ("prompt: " + "[" * 5000, "nests more than"),
     ],
     ids=range(6),
 )
