@@ -42,9 +42,9 @@ def _described(flow: Flow, app: App, path: Path) -> Flow:
 def _about_models(flow: Flow) -> list[str]:
     specs = (spec for diagram in (flow, *flow.types.values()) for spec in diagram.blocks.values())
     names = ", ".join(dict.fromkeys(filter(None, (spec.settings.get("model") for spec in specs))))
-    return [
-        f"It names the models {names}. Until your settings have one of that name, the default model answers."
-    ] * bool(names)
+    return [f"It asks for {names}. Until your settings have a model of that name, the default one answers."] * bool(
+        names
+    )
 
 
 def _about_secrets(flow: Flow, keys: Keys) -> list[str]:
