@@ -33,6 +33,9 @@ class Reply:
     provider: str = ""
     tokens_in: int = 0
     tokens_out: int = 0
+    # Where the endpoint tells: the part of the prompt that it had kept, and the time that it worked.
+    tokens_cached: int = 0
+    seconds_in_model: float = 0
     notices: list[str] = field(default_factory=list)
 
 

@@ -117,12 +117,13 @@ class Endpoint:
 
     async def _read(self, body: dict[str, Any], on_chunk: OnChunk | None) -> Reply:
         splitter = ReasoningSplitter(on_chunk)
-        finish, usage, model, length, answered = None, {}, self._model, 0, False
+        finish, usage, timings, model, length, answered = None, {}, {}, self._model, 0, False
         async with aclosing(self._frames(body)) as frames:
             async for frame in frames:
                 if frame.get("error"):
                     raise self._error(f"reported an error: {_reason(frame)}")
                 usage, model = frame.get("usage") or usage, frame.get("model") or model
+                timings = frame.get("timings") or timings
                 for choice in (frame.get("choices") or ())[:1]:
                     part = choice.get("delta") or choice.get("message") or {}
                     reasoning = part.get("reasoning_content") or part.get("reasoning") or ""
@@ -141,7 +142,9 @@ class Endpoint:
         tokens = int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
         provider = "local" if self._is_local else self._host
         cut_off = None if str(finish).lower() in _WHOLE else _CUT_OFF.get(finish, f"the endpoint said '{finish}'")
-        return Reply(text, reasoning, cut_off, str(model), provider, *tokens)
+        cached = int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or timings.get("cache_n") or 0)
+        seconds = sum(float(timings.get(part) or 0) for part in ("prompt_ms", "predicted_ms")) / 1000
+        return Reply(text, reasoning, cut_off, str(model), provider, *tokens, cached, seconds)
 
     async def _frames(self, body: dict[str, Any]) -> AsyncGenerator[Any, None]:
         # Plain dictionaries, since endpoints add fields of their own and building models costs more.

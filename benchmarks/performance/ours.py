@@ -1,0 +1,74 @@
+"""promptblocks without a window, through the same workspace as the commands. The journal is always on."""
+
+import os
+import resource
+import time
+from collections import defaultdict
+
+import workloads
+from sides import Figures
+
+from promptblocks.flows.document import Flow
+from promptblocks.flows.events import RunEnded
+from promptblocks.runtime.library import shipped
+from promptblocks.runtime.workspace import Workspace
+from promptblocks.settings.named_models import save_model
+from promptblocks.settings.store import ModelSettings
+
+
+def workspace_for(url: str = "") -> Workspace:
+    workspace = Workspace()
+    if url:
+        model = ModelSettings(base_url=url, model="scripted", max_in_flight=workloads.CALLS)
+        save_model(workspace.settings_file, "scripted", model, make_default=True)
+        workspace.reload_settings()
+    return workspace
+
+
+async def timed(workspace: Workspace, flow: Flow, message: str = "") -> tuple[float, RunEnded]:
+    start = time.perf_counter()
+    ended = await workspace.prepare(flow, workspace.conversation("Ann").request(message)).run()
+    assert ended.status == "done", ended.error
+    return time.perf_counter() - start, ended
+
+
+async def loop(steps: int) -> Figures:
+    await timed(workspace := workspace_for(), Flow(**workloads.counting_loop(100)))
+    seconds, ended = await timed(workspace, Flow(**workloads.counting_loop(steps)))
+    assert ended.output == str(steps // 2 - 1)
+    return {"us": 1e6 * seconds / steps, "mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000}
+
+
+async def journal_size() -> Figures:
+    value, workspace = os.urandom(50_000).hex(), workspace_for()
+    seconds, ended = await timed(workspace, Flow(**workloads.chain(1000)), value)
+    assert ended.output == value
+    await workspace.close()
+    return {"bytes": sum(path.stat().st_size for path in workspace.home.glob("journal.db*")), "seconds": seconds}
+
+
+async def branches(url: str, shape: list[list[float]]) -> Figures:
+    workspace, flow = workspace_for(url), Flow(**workloads.calls(shape))
+    await timed(workspace, flow)
+    return {"seconds": min([(await timed(workspace, flow))[0] for _ in range(3)])}
+
+
+async def recall_turns() -> Figures:
+    """Six turns after four that use each block's prompt once."""
+    workspace, flow = workspace_for(), shipped("recall")
+    facts = ["My bike is behind the library.", "My sister lives in Oslo.", "I am allergic to nuts.", "My desk is oak."]
+    others = ["Where is my bike?", "Write a line about rain.", "Where does my sister live?", "What am I allergic to?"]
+    messages = [facts[0], *others[:2], facts[1], others[2], facts[2], "Name a colour.", others[3], facts[3], others[0]]
+    total = in_model = 0.0
+    cached: dict[str, list[float]] = defaultdict(list)
+    for number, message in enumerate(messages):
+        start = time.perf_counter()
+        record = await workspace.prepare(flow, workspace.conversation("Ann").request(message)).run_recorded()
+        if number >= 4:
+            total += time.perf_counter() - start
+            for block, call in [(step.block, call) for step in record.steps for call in step.calls]:
+                in_model += call.result["seconds_in_model"]
+                cached[block].append(call.result["tokens_cached"] / call.result["tokens_in"])
+    await workspace.close()
+    reused = {f"reused {block}": sum(shares) / len(shares) for block, shares in cached.items()}
+    return {"seconds": total / 6, "outside": 1 - in_model / total, **reused}

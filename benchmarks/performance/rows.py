@@ -1,0 +1,99 @@
+"""Each topic measures its sides, and says what it found."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import workloads
+from peers import LANGGRAPH_RUN
+from sides import HERE, endpoint, side_by_side, whole_processes
+
+_PROGRAM = "from promptblocks.cli import main; main()"
+
+
+def step() -> Iterator[str]:
+    sides = {"promptblocks": ("ours.loop", 10_000), "Burr": ("peers.burr_loop", 5000)}
+    sides |= {
+        "LangGraph": ("peers.langgraph_loop", 2000),
+        "pydantic-graph, unsaved": ("peers.pydantic_graph_loop", 5000),
+    }
+    found = {name: figures["us"] for name, figures in side_by_side(sides).items()}
+    for name, cost in found.items():
+        yield f"{name}: {cost:.1f} µs a step, {cost / found['promptblocks']:.1f} times ours"
+
+
+def scale() -> Iterator[str]:
+    for steps, figures in side_by_side({f"{n:,}": ("ours.loop", n) for n in (10_000, 100_000)}).items():
+        yield f"{steps} steps: {figures['us']:.1f} µs a step, {figures['mb']:.0f} MB at most"
+
+
+def size() -> Iterator[str]:
+    figures = side_by_side({"ours": ("ours.journal_size",)}, 1)["ours"]
+    yield f"100 KB through 1,000 steps: {figures['bytes'] / 1e6:.2f} MB, in {figures['seconds']:.2f} s"
+
+
+def _calls(shape: object) -> dict[str, float]:
+    names = {"promptblocks": "ours.branches", "asyncio.gather": "peers.gather_branches"}
+    names |= {"LangGraph": "peers.langgraph_branches", "pydantic-graph": "peers.pydantic_graph_branches"}
+    with endpoint() as url:
+        found = side_by_side({name: (function, url, shape) for name, function in names.items()}, 3)
+    return {name: figures["seconds"] for name, figures in found.items()}
+
+
+def branches() -> Iterator[str]:
+    path = max(map(sum, workloads.BRANCHES))
+    for name, seconds in _calls(workloads.BRANCHES).items():
+        yield f"{name}: {seconds:.3f} s, {seconds / path - 1:+.1%} on the critical path"
+
+
+def calls() -> Iterator[str]:
+    found = _calls([[workloads.CALL_SECONDS]] * workloads.CALLS)
+    for name, seconds in found.items():
+        yield f"{name}: {seconds:.3f} s, {seconds / found['asyncio.gather'] - 1:+.1%} on asyncio.gather"
+
+
+def command() -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        (flow := Path(folder, "flow.json")).write_text(json.dumps(workloads.chain(3)))
+        found = whole_processes(
+            {"promptblocks": ["-c", _PROGRAM, "run", flow, "-m", "hi"], "LangGraph": ["-c", LANGGRAPH_RUN]}
+        )
+    for name, seconds in found.items():
+        yield f"{name}: {seconds:.3f} s, {seconds / found['LangGraph']:.2f} of LangGraph's"
+
+
+def start() -> Iterator[str]:
+    sides = {"promptblocks": "editor.start", "NodeGraphQt": "stock_canvas.start"}
+    found = whole_processes({name: [HERE / "sides.py", function, "[]"] for name, function in sides.items()})
+    for name, seconds in found.items():
+        yield f"{name}: {seconds:.3f} s, {seconds / found['NodeGraphQt']:.2f} times a bare window"
+
+
+def canvas() -> Iterator[str]:
+    found = side_by_side({"ours": ("editor.large_flow",), "stock": ("stock_canvas.open_large",)}, 3)
+    ours, stock = found["ours"].pop("open"), found["stock"]["open"]
+    yield f"open: {ours:.2f} s, and stock NodeGraphQt {stock:.2f} s, which is {stock / ours:.1f} times as long"
+    yield from (f"{name}: {1000 * seconds:.0f} ms" for name, seconds in found["ours"].items())
+
+
+def streams() -> Iterator[str]:
+    with endpoint() as url:
+        figures = side_by_side({"ours": ("editor.streams", url)})["ours"]
+    yield f"longest stall: {1000 * figures['stall']:.0f} ms, in a run of {figures['seconds']:.1f} s"
+
+
+def long_run() -> Iterator[str]:
+    figures = side_by_side({"ours": ("editor.long_run",)}, 3)["ours"]
+    yield f"100,000 steps open in {figures['open']:.2f} s; slowest of 30 jumps: {1000 * figures['jump']:.0f} ms"
+
+
+def recall() -> Iterator[str]:
+    figures = side_by_side({"ours": ("ours.recall_turns",)}, 1)["ours"]
+    yield f"a turn: {figures.pop('seconds'):.2f} s, of which {figures.pop('outside'):.1%} is outside the model"
+    yield from (f"{name}: {share:.0%} of the prompt" for name, share in figures.items())
+
+
+TOPICS = {
+    t.__name__: t for t in (step, scale, size, branches, calls, command, start, canvas, streams, long_run, recall)
+}
