@@ -1,5 +1,10 @@
 """The command line: one module for each command."""
 
+import os
+
+# We use none, and the search for them reads every installed package's metadata.
+os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+
 from .app import main
 
 __all__ = ["main"]

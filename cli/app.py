@@ -1,88 +1,45 @@
 """Gathers the commands, and turns a user's mistake into one message and an exit status."""
 
+import gc
 import io
 import os
 import sys
 from difflib import get_close_matches
+from importlib import import_module
 
 import typer
 
 from ..common.errors import UserError
 from ..resources import examples
-from . import (
-    batch,
-    blocks,
-    chat,
-    check,
-    composites,
-    dataset,
-    delete,
-    diff,
-    documents,
-    edit,
-    evaluate,
-    experts,
-    export,
-    fork,
-    generate,
-    import_file,
-    keeping,
-    memory,
-    models,
-    optimize,
-    replay,
-    resume,
-    run,
-    runs,
-    serve,
-    show,
-    tools,
-)
 from .terminal import report
 
+# Each with its module, and its function or group there. Only the one that is run is imported.
 COMMANDS = {
-    "edit": edit.edit,
-    "run": run.run,
-    "chat": chat.chat,
-    "check": check.check,
-    "export": export.export,
-    "import": import_file.import_,
-    "pack": composites.pack,
-    "unpack": composites.unpack,
-    "replace": composites.replace,
-    "runs": runs.runs,
-    "show": show.show,
-    "replay": replay.replay,
-    "resume": resume.resume,
-    "fork": fork.fork,
-    "diff": diff.diff,
-    "plan": keeping.plan,
-    "files": keeping.files,
-    "delete": delete.delete,
-    "prune": delete.prune,
-    "generate": generate.generate,
-    "batch": batch.batch,
-    "eval": evaluate.evaluate,
-    "optimize": optimize.optimize,
-    "rounds": optimize.rounds,
-    "serve": serve.serve,
-    "mcp": serve.mcp,
-    "blocks": blocks.blocks,
-    "schema": blocks.schema,
-}
-GROUPS = {
-    "models": models.commands,
-    "experts": experts.commands,
-    "memory": memory.commands,
-    "documents": documents.commands,
-    "dataset": dataset.commands,
-    "library": composites.commands,
-    "tools": tools.commands,
+    "edit": "edit.edit",
+    **{name: f"{name}.{name}" for name in ("run", "chat", "check", "export")},
+    "import": "import_file.import_",
+    **{name: f"composites.{name}" for name in ("pack", "unpack", "replace")},
+    **{name: f"{name}.{name}" for name in ("runs", "show", "replay", "resume", "fork", "diff")},
+    "plan": "keeping.plan",
+    "files": "keeping.files",
+    "delete": "delete.delete",
+    "prune": "delete.prune",
+    "generate": "generate.generate",
+    "batch": "batch.batch",
+    "eval": "evaluate.evaluate",
+    "optimize": "optimize.optimize",
+    "rounds": "optimize.rounds",
+    "serve": "serve.serve",
+    "mcp": "serve.mcp",
+    "blocks": "blocks.blocks",
+    "schema": "blocks.schema",
+    **{name: f"{name}.commands" for name in ("models", "experts", "memory", "documents", "dataset", "tools")},
+    "library": "composites.commands",
 }
 EXIT_BAD_INPUT = 2
 
 
-def build() -> typer.Typer:
+def build(only: str = "") -> typer.Typer:
     app = typer.Typer(
         help="Build, run and debug LLM prompt flows. With no command, or with just a FLOW, it opens the editor.",
         add_completion=False,
@@ -90,10 +47,14 @@ def build() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for name, command in COMMANDS.items():
-        app.command(name)(command)
-    for name, group in GROUPS.items():
-        app.add_typer(group, name=name)
+    app.callback()(lambda: None)  # or a lone command would not be called by its name
+    for name in [only] if only in COMMANDS else COMMANDS:
+        module, _, member = COMMANDS[name].partition(".")
+        command = getattr(import_module(f".{module}", __package__), member)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
     return app
 
 
@@ -103,15 +64,25 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8-sig" if stream is sys.stdin else "utf-8", errors="replace")
     try:
-        build()(_with_command(sys.argv[1:]), prog_name="promptblocks")
+        arguments = _with_command(sys.argv[1:])
+        _loaded(arguments[0])(arguments, prog_name="promptblocks")
     except UserError as error:
         report(f"error: {error}")
         sys.exit(EXIT_BAD_INPUT)
 
 
+def _loaded(command: str) -> typer.Typer:
+    """What imports make lives for good, so the collector need not look through it, now or at the exit."""
+    gc.disable()
+    app = build(command)
+    gc.freeze()
+    gc.enable()
+    return app
+
+
 def _with_command(arguments: list[str]) -> list[str]:
     """`promptblocks [FLOW]` is short for `promptblocks edit [FLOW]`."""
-    known = [*COMMANDS, *GROUPS, "-h", "--help"]
+    known = [*COMMANDS, "-h", "--help"]
     first = arguments[0] if arguments else ""
     mistyped = first not in examples() and not os.path.lexists(first) and get_close_matches(first, known, cutoff=0.75)
     return arguments if first in known or mistyped else ["edit", *arguments]

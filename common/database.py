@@ -1,16 +1,23 @@
 """A SQLite file that several processes share, with numbered migrations."""
 
+from __future__ import annotations
+
+import errno
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
-from sqlite_utils import Database
 
 from .errors import UserError
 
-Migration = Callable[[Database], None]
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
+
+Migration = Callable[["Database"], None]
 LOCK_WAIT_SECONDS = 10.0
 
 _ADVICE = {
@@ -35,46 +42,58 @@ class Store:
         self.path = path
         self._title = title
         self._migrations = migrations
+        self._connection: sqlite3.Connection | None = None
         self._database: Database | None = None
 
     @contextmanager
     def reading(self) -> Iterator[Database]:
-        with self._transaction("BEGIN") as database:
-            yield database
+        with self._transaction("BEGIN") as connection:
+            yield self._wrapped(connection)
 
     @contextmanager
     def writing(self) -> Iterator[Database]:
+        with self.inserting() as connection:
+            yield self._wrapped(connection)
+
+    def inserting(self) -> AbstractContextManager[sqlite3.Connection]:
+        """The bare connection, for a run's own rows: sqlite-utils loads numpy, which a short command would wait for."""
         # IMMEDIATE waits for the lock. A read that later turns into a write would fail at once instead.
-        with self._transaction("BEGIN IMMEDIATE") as database:
-            yield database
+        return self._transaction("BEGIN IMMEDIATE")
 
     def close(self) -> None:
-        if self._database is not None:
-            self._database.close()
-            self._database = None
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = self._database = None
+
+    def _wrapped(self, connection: sqlite3.Connection) -> Database:
+        if self._database is None or self._database.conn is not connection:
+            import sqlite_utils
+
+            self._database = sqlite_utils.Database(connection, execute_plugins=False)
+        return self._database
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Database]:
+    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
         try:
-            database = self._database = self._database or self._open()
-            database.conn.execute(begin)
-            with database.conn:
-                yield database
+            connection = self._connection = self._connection or self._open()
+            connection.execute(begin)
+            with connection:
+                yield connection
         except (sqlite3.Error, OSError) as error:
             code = "_".join(getattr(error, "sqlite_errorname", "SQLITE_CANTOPEN").split("_")[:2])
+            code = "SQLITE_FULL" if getattr(error, "errno", None) == errno.ENOSPC else code
             reason = getattr(error, "strerror", None) or error
             message = f"Cannot use {self._title} at {self.path}: {reason}. {_ADVICE.get(code, '')}"
             raise StorageError(message.strip()) from error
 
-    def _open(self) -> Database:
+    def _open(self) -> sqlite3.Connection:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         connection = sqlite3.connect(self.path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
         try:
-            database = Database(connection, execute_plugins=False)
-            if _version(database) != len(self._migrations):
+            if _version(connection) != len(self._migrations):
                 # Switching to WAL does not wait for other connections, so first starts take turns.
                 with FileLock(self.path.with_suffix(".lock"), timeout=LOCK_WAIT_SECONDS):
-                    self._migrate(database)
+                    self._migrate(self._wrapped(connection))
             # SQLite's own lower() knows only ASCII.
             connection.create_function("casefold", 1, str.casefold, deterministic=True)
             connection.execute("PRAGMA synchronous=NORMAL")
@@ -82,10 +101,10 @@ class Store:
         except BaseException:
             connection.close()
             raise
-        return database
+        return connection
 
     def _migrate(self, database: Database) -> None:
-        applied = _version(database)
+        applied = _version(database.conn)
         if applied > len(self._migrations):
             raise StorageError(
                 f"{self.path} was written by a newer promptblocks (version {applied} of {self._title}; "
@@ -98,5 +117,5 @@ class Store:
                 database.execute(f"PRAGMA user_version={number}")
 
 
-def _version(database: Database) -> int:
-    return database.execute("PRAGMA user_version").fetchone()[0]
+def _version(connection: sqlite3.Connection) -> int:
+    return connection.execute("PRAGMA user_version").fetchone()[0]

@@ -62,7 +62,7 @@ Position = tuple[Coordinate, Coordinate]
 
 
 class Part(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 class BlockSpec(Part):

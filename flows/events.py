@@ -1,7 +1,8 @@
 """The one stream that a run gives out. The journal, the editor and the terminal all listen to it.
 
 Times are seconds on the run's own clock, which stands still while the run is paused. A tick is a place in
-the one order that starts and commits share.
+the one order that starts and commits share. No event is ever changed, but the frequent ones are not frozen, as
+that makes them four times as slow to build.
 """
 
 from collections.abc import Callable
@@ -32,7 +33,7 @@ def is_action(kind: str) -> bool:
     return kind.endswith(" action")
 
 
-@dataclass(slots=True)
+@dataclass
 class Outcome:
     """All that a step commits."""
 
@@ -55,7 +56,7 @@ class Outcome:
     error: str | None = None
 
     def to_json(self) -> Values:
-        return {name: value for name in self.__slots__ if (value := getattr(self, name)) is not None}
+        return {name: value for name, value in self.__dict__.items() if value is not None}
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +77,7 @@ class RunStarted:
     forked_from: tuple[str, int] | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class StepStarted:
     step: int
     block: str  # the instance path
@@ -92,7 +93,7 @@ class StepStarted:
     time: float
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class StepEnded:
     step: int
     status: StepStatus
@@ -120,7 +121,7 @@ class EffectStarted:
     reused: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class EffectChunk:
     step: int
     position: int

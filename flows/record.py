@@ -212,14 +212,14 @@ class RunRecord:
 
     def apply(self, event: RunEvent) -> None:
         match event:
+            case EffectChunk():
+                self.steps[event.step - 1].effects[event.position].chunks.append(event)
             case StepStarted():
                 self.steps.append(StepRecord(event))
             case StepEnded():
                 self.step(event.step).end = event
             case EffectStarted():
                 self.step(event.step).effects[event.position] = EffectRecord(event)
-            case EffectChunk():
-                self.step(event.step).effects[event.position].chunks.append(event)
             case EffectEnded():
                 effect = self.step(event.step).effects[event.position]
                 effect.end = event

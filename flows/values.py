@@ -44,7 +44,10 @@ def copied(value: Any, depth: int = 0) -> Any:
     if depth > MAX_NESTING:
         raise UserError(f"A value nests more than {MAX_NESTING} levels deep.")
     if isinstance(value, dict):
-        return {str(k): v if type(v) in _PLAIN else copied(v, depth + 1) for k, v in value.items()}
+        copy = {}
+        for key, item in value.items():
+            copy[str(key)] = item if type(item) in _PLAIN else copied(item, depth + 1)
+        return copy
     if isinstance(value, list | tuple):
         return [copied(item, depth + 1) for item in value]
     raise UserError(f"Only JSON values can be passed on or kept, not {one_line(repr(value), 40)}.")

@@ -21,9 +21,12 @@ from .launch import cannot_open
 from .shell.window import MainWindow
 
 _PIXMAP_CACHE_KB = 200_000
+_SWITCH_SECONDS = 0.0001
 
 
 def run_editor(open_workspace: OpenWorkspace, opening: FlowFile | RunRecord | None, user: str | None) -> int:
+    # Many calls into Qt give up the GIL, and each would wait 5 ms to get it back from a busy engine.
+    sys.setswitchinterval(_SWITCH_SECONDS)
     qInstallMessageHandler(_explain_failed_start)
     application = QApplication(["promptblocks"])
     qInstallMessageHandler(None)
@@ -67,7 +70,6 @@ def _collect_garbage_here(window: MainWindow) -> None:
             gc.collect(2 if old > 30 else 1 if middle > 10 else 0)
 
     gc.freeze()
-    gc.disable()
     timer = QTimer(window, interval=300)
     timer.timeout.connect(collect)
     timer.start()

@@ -1,6 +1,7 @@
 """Starts the editor, or says what this machine lacks for a window. Imports Qt only after checking."""
 
 import ctypes
+import gc
 import os
 import sys
 from pathlib import Path
@@ -18,6 +19,7 @@ _LIBRARIES = (
 
 
 def launch(flow: str | None, user: str | None, model: str | None) -> int:
+    gc.disable()  # the editor collects for itself, once it has started
     opening = None
     if flow:
         opening = import_run(Path(flow)) if is_run_file(Path(flow)) else open_flow(flow)

@@ -3,8 +3,9 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from itertools import accumulate
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from ..flows.events import RunEvent, ScopeOpened, StepStarted
 from ..flows.own_types import body_of, type_at
@@ -13,6 +14,8 @@ from ..flows.record import RunRecord, StepRecord
 from ..runtime.plans import is_plan, plans_in
 from .document import Document
 from .state import State
+
+_ANNOUNCE_MILLISECONDS = 50
 
 
 class RunView(QObject):
@@ -32,9 +35,14 @@ class RunView(QObject):
         self.lanes: dict[str, list[int]] = {}
         # By place in the document: the steps of that block and of all within it.
         self._within: dict[str, list[int]] = defaultdict(list)
+        # By recorded path: those of the lists above that its steps go into.
+        self._lists: dict[str, list[list[int]]] = {}
         self.new_path: Callable[[str], str] | None = None
         self._renames: dict[str, str] = {}
         self._state: State = document.state
+        # Between two frames of the chat, so that they do not add up to one long one.
+        self._announcing = QTimer(self, singleShot=True, interval=_ANNOUNCE_MILLISECONDS)
+        self._announcing.timeout.connect(self.changed)
         document.changed.connect(self._follow_renames)
 
     def show(self, record: RunRecord | None, state: State | None = None) -> None:
@@ -48,13 +56,16 @@ class RunView(QObject):
         opened = None
         for event in events:
             if isinstance(event, StepStarted):
-                self._index(event)
+                self._index(event.step, event.block)
             elif isinstance(event, ScopeOpened) and is_plan(event.path, event.flow):
                 opened = event.path
         if opened:
             self._show_plans()
             self.planned.emit(without_indexes(self.name_now(opened)))
-        self.changed.emit()
+        if self.record and (self.record.end or self.record.paused):
+            self.changed.emit()
+        elif not self._announcing.isActive():
+            self._announcing.start()
 
     def go_to(self, number: int | None) -> None:
         if not self.record or not self.record.steps:
@@ -133,20 +144,20 @@ class RunView(QObject):
             return next((f"{place}/{n}" for n in body.blocks if document.registry.role_of(body, n) == wanted), place)
         return place
 
-    def _index(self, start: StepStarted) -> None:
-        path = self.name_now(start.block)
-        self.lanes.setdefault(path, []).append(start.step)
-        place = without_indexes(path)
-        while place:
-            self._within[place].append(start.step)
-            place = place.rpartition("/")[0]
+    def _index(self, number: int, block: str) -> None:
+        if block not in self._lists:
+            path = self.name_now(block)
+            places = accumulate(without_indexes(path).split("/"), "{}/{}".format)
+            self._lists[block] = [self.lanes.setdefault(path, []), *(self._within[place] for place in places)]
+        for numbers in self._lists[block]:
+            numbers.append(number)
 
     def _index_all(self) -> None:
         self._renames = self._document.state.renames_since(self._state)
         self.new_path = self._document.state.paths_since(self._state) if self._renames else None
-        self.lanes, self._within = {}, defaultdict(list)
+        self.lanes, self._within, self._lists = {}, defaultdict(list), {}
         for step in self.record.steps if self.record else ():
-            self._index(step.start)
+            self._index(step.number, step.block)
         self._show_plans()
         self.changed.emit()
 

@@ -22,7 +22,9 @@ from .document import Document
 from .run_view import RunView
 
 _FRAME_MS = 33
-_EVENTS_A_FRAME = 5000
+_EVENTS_A_FRAME = 3000
+# Lets the window draw, and take input, between two lots of a backlog.
+_BREATH_SECONDS = 0.003
 Stepping = Literal["into", "over", "out"]
 Prepare = Callable[[Gate, Mapping[str, Outcome]], Awaitable[Engine]]
 
@@ -149,8 +151,10 @@ class Runner(QObject):
             self.started.emit(record)
             self._timer.start()
             ended = await self._backend.run(engine.run())
-            while self._events:
+            while len(self._events) > _EVENTS_A_FRAME:
                 self._drain()
+                await asyncio.sleep(_BREATH_SECONDS)
+            self._drain()
             if ended.status == "done":
                 self.conversation.note(engine.request, ended.output, engine.variables)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from functools import cache
+from pathlib import Path
 from string import Template
 
 import qtawesome
@@ -100,13 +101,21 @@ def family_colour(family: str) -> str:
 
 
 @cache
+def _icon_font() -> qtawesome.IconicFont:
+    """qtawesome's own instance would load twelve fonts."""
+    folder = Path(qtawesome.get_fonts_info()[0])
+    outlines, names = (next(folder.glob(f"materialdesignicons6-*.{ending}")).name for ending in ("ttf", "json"))
+    return qtawesome.IconicFont(("mdi6", outlines, names))
+
+
+@cache
 def icon(name: str, colour: str = _ICON_GREY) -> QIcon:
     faded = QColor(colour)
     faded.setAlpha(100)
     try:
-        return qtawesome.icon(f"mdi6.{name}", color=colour, color_disabled=faded)
+        return _icon_font().icon(f"mdi6.{name}", color=colour, color_disabled=faded)
     except Exception:  # qtawesome raises a bare Exception for a name that a plugin misspelt
-        return qtawesome.icon("mdi6.cube-outline", color=colour)
+        return _icon_font().icon("mdi6.cube-outline", color=colour)
 
 
 @cache

@@ -1,18 +1,23 @@
 """Each user's collections of passages, with the source of each."""
 
+from __future__ import annotations
+
 import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-from sqlite_utils import Database
+from typing import TYPE_CHECKING
 
 from ..common.database import Store
 from ..common.errors import UserError, suggest
 from ..common.text import well_formed
 from .search import Meaning, Search, index_words
 from .terms import terms
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
 
 _MAX_QUERY_TERMS = 64
 # With no word shared, a passage must be this close in meaning. Passages are longer than facts, and so less close.

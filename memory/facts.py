@@ -1,14 +1,18 @@
 """A fact, and the tables that hold it. Migrations are only ever appended."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
-
-from sqlite_utils import Database
+from typing import TYPE_CHECKING, Any
 
 from .dates import mentions
 from .search import index_words
 from .topics import topic_of
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
 
 COLUMNS = "id, kind, text, told_at"
 

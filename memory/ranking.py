@@ -1,16 +1,21 @@
 """Chooses the few facts that bear on a question."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
-
-from sqlite_utils import Database
+from typing import TYPE_CHECKING
 
 from .facts import COLUMNS, Fact, newest_on
 from .questions import Question, household_in
 from .search import Meaning, Search
 from .topics import topic_of
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
 
 # The best match by words scores 1, and closeness in meaning adds up to 1. The question's kind adds enough to break
 # near ties, and too little to bury a fact that was sorted wrongly.

@@ -1,16 +1,20 @@
 """Finds rows of text by their words and by their meaning. Facts and passages are both searched this way."""
 
+from __future__ import annotations
+
 import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
-
-from sqlite_utils import Database
+from typing import TYPE_CHECKING, Protocol
 
 from ..common.database import Store
 from .terms import terms
 from .vectors import Vector, VectorIndex
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
 
 _BATCH = 64
 _ROWS_A_WORD = 200
@@ -33,7 +37,7 @@ class Meaning:
     vectors: list[Vector]
 
     @classmethod
-    async def of(cls, embedder: Embedder, *texts: str) -> "Meaning | None":
+    async def of(cls, embedder: Embedder, *texts: str) -> Meaning | None:
         vectors = [vector for vector in await embedder.encode(texts) if vector is not None]
         return cls(embedder, vectors) if len(vectors) == len(texts) else None
 

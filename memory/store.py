@@ -1,10 +1,11 @@
 """Each user's facts, with their kinds and the times at which they were told."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from datetime import date, datetime
 from pathlib import Path
-
-from sqlite_utils import Database
+from typing import TYPE_CHECKING
 
 from ..common.database import Store
 from ..common.errors import UserError
@@ -13,6 +14,10 @@ from .facts import COLUMNS, MIGRATIONS, Fact, derive
 from .questions import Question
 from .ranking import Ranking, Recalled
 from .search import Meaning, Search
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
 
 MAX_FACT_LENGTH = 20_000
 

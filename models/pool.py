@@ -120,6 +120,8 @@ class ModelPool:
 
     async def _endpoint(self, choice: Choice) -> "Endpoint":
         settings, key = choice.settings, ""
+        if known := self._endpoints.get((choice.name, settings)):
+            return known
         async with self._opening[choice.name]:
             if settings is None or settings.gguf:
                 path = settings.gguf if settings else ""

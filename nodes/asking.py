@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
@@ -61,10 +61,10 @@ async def ask(
             sent = await asyncio.to_thread(_with_images, request, images, step.service(Files))
         reply = await pool.chat(model, sent, effect.stream, step.request.models)
         effect.tokens_in, effect.tokens_out = reply.tokens_in, reply.tokens_out
-        return asdict(replace(reply, notices=reply.notices + notices))
+        return vars(reply) | {"notices": reply.notices + notices}
 
     # The alias is recorded, not what it meant here, so the run replays under anyone's settings.
-    recorded = {"model": model, **asdict(request)} | ({"images": list(images)} if images else {})
+    recorded = {"model": model, **vars(request)} | ({"images": list(images)} if images else {})
     reply = Reply(**await step.effect(MODEL_CALL, recorded, perform, streams=not schema))
     for notice in reply.notices:
         step.warn(notice)

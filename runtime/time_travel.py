@@ -265,6 +265,6 @@ def _home_of(record: RunRecord, step: StepRecord, top: Flow) -> tuple[Flow, str]
 def _renamed(record: RunRecord, new_path: Callable[[str], str] | None) -> RunRecord:
     if new_path is None:
         return record
-    steps = [replace(s, start=replace(s.start, block=new_path(s.block))) for s in record.steps]
+    steps = [StepRecord(replace(s.start, block=new_path(s.block)), s.end, s.effects) for s in record.steps]
     scopes = {(step, new_path(path)): flow for (step, path), flow in record.scopes.items()}
     return replace(record, steps=steps, scopes=scopes)

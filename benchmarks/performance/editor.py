@@ -1,6 +1,7 @@
 """The real editor, started as the command starts it, and driven by mouse and key events."""
 
 import asyncio
+import gc
 import json
 import os
 import sys
@@ -20,6 +21,7 @@ Figures = dict[str, float]
 
 
 def in_editor(work: Callable[["MainWindow"], Awaitable[Figures]]) -> None:
+    gc.disable()  # as the command does before its imports, some of which come early here
     from promptblocks.cli import main
     from promptblocks.gui.shell.files import Files
 

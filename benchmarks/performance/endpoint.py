@@ -20,9 +20,10 @@ async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> 
             seconds, pieces = body["messages"][-1]["content"].split()
             await asyncio.sleep(float(seconds))
             writer.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n")
-            writer.write(
-                frame({"content": "word "}) * int(pieces) + frame({}, "stop") + chunk(b"data: [DONE]\n\n") + chunk(b"")
-            )
+            for _ in range(int(pieces)):
+                writer.write(frame({"content": "word "}))
+                await asyncio.sleep(0)  # so that the streams interleave
+            writer.write(frame({}, "stop") + chunk(b"data: [DONE]\n\n") + chunk(b""))
     except (asyncio.IncompleteReadError, ConnectionError):
         writer.close()
 

@@ -59,7 +59,7 @@ async def recall_turns() -> Figures:
     facts = ["My bike is behind the library.", "My sister lives in Oslo.", "I am allergic to nuts.", "My desk is oak."]
     others = ["Where is my bike?", "Write a line about rain.", "Where does my sister live?", "What am I allergic to?"]
     messages = [facts[0], *others[:2], facts[1], others[2], facts[2], "Name a colour.", others[3], facts[3], others[0]]
-    total = in_model = 0.0
+    total = in_calls = in_model = 0.0
     cached: dict[str, list[float]] = defaultdict(list)
     for number, message in enumerate(messages):
         start = time.perf_counter()
@@ -67,8 +67,9 @@ async def recall_turns() -> Figures:
         if number >= 4:
             total += time.perf_counter() - start
             for block, call in [(step.block, call) for step in record.steps for call in step.calls]:
+                in_calls += call.end.time - call.start.time
                 in_model += call.result["seconds_in_model"]
                 cached[block].append(call.result["tokens_cached"] / call.result["tokens_in"])
     await workspace.close()
     reused = {f"reused {block}": sum(shares) / len(shares) for block, shares in cached.items()}
-    return {"seconds": total / 6, "outside": 1 - in_model / total, **reused}
+    return {"seconds": total / 6, "outside": 1 - in_calls / total, "around": (in_calls - in_model) / total, **reused}

@@ -1,7 +1,6 @@
 """The live state of one block: its queue, inputs and state."""
 
 from collections import deque
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ..environment import Environment
@@ -41,9 +40,13 @@ class Instance:
         carried = self.node.carried_in.get(event, ())
         if carried is None:
             return Delivery(self, event, self.on_wires.copy(), self.on_wires_by.copy(), environment)
-        inputs = {pin: self.on_wires[pin] for pin in carried if pin in self.on_wires}
-        writers = {pin: self.on_wires_by[pin] for pin in carried if pin in self.on_wires_by}
-        return Delivery(self, event, inputs, writers, environment)
+        delivery = Delivery(self, event, {}, {}, environment)
+        for pin in carried:
+            if pin in self.on_wires:
+                delivery.inputs[pin] = self.on_wires[pin]
+            if pin in self.on_wires_by:
+                delivery.writers[pin] = self.on_wires_by[pin]
+        return delivery
 
     def take(self, delivery: Delivery) -> None:
         """The inputs that the event does not carry keep their values."""
@@ -56,9 +59,9 @@ class Instance:
         """The block and the pin at which the editor shows this event arriving."""
         return self.path, event
 
-    def apply(self, step: "Step", environment: Environment) -> Iterator[Delivery]:
-        """Commit a step's state and outputs, and yield the events it fires, in wire order."""
-        outcome, carried_out = step.outcome, self.node.carried_out
+    def apply(self, step: "Step", environment: Environment) -> list[Delivery]:
+        """Commit a step's state and outputs, and give the events it fires, in wire order."""
+        outcome, carried_out, fired = step.outcome, self.node.carried_out, []
         if outcome.state is not None:
             self.state = outcome.state
         self.waiting_for = outcome.waiting_for
@@ -70,20 +73,22 @@ class Instance:
                 carried = carried_out[event]
                 outputs = {pin: value for pin, value in self.outputs.items() if carried is None or pin in carried}
             self.write(outputs, step.number)
-            yield from self.fire(event, step.number, environment)
+            fired += self.fire(event, step.number, environment)
         if carried_out:
             self.outputs |= outcome.outputs
         elif outcome.fired_with or not outcome.fired:
             self.write(outcome.outputs, step.number)
+        return fired
 
-    def fire(self, event: str, step: int, environment: Environment) -> Iterator[Delivery]:
-        route = self.node.routes.get(event)
+    def fire(self, event: str, step: int, environment: Environment) -> list[Delivery]:
+        route, fired = self.node.routes.get(event), []
         if not route:
             self.home.dead_end = (self.path, event)
         for target, pin in route or ():
             delivery = self.scope.instance(target).sample(pin, environment)
             delivery.cause, delivery.via, delivery.sender = step, event, self.path
-            yield delivery
+            fired.append(delivery)
+        return fired
 
     def write(self, outputs: Values, step: int | None) -> None:
         for output, value in outputs.items():

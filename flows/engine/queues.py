@@ -29,7 +29,10 @@ class Queues:
     def put(self, delivery: Delivery, *, first: bool = False) -> None:
         self._count = delivery.order = self._count + 1
         instance = delivery.instance
-        instance.queue.insert(0 if first else len(instance.queue), delivery)
+        if first:
+            instance.queue.appendleft(delivery)
+        else:
+            instance.queue.append(delivery)
         instance.home.unfinished += 1
         self._turns.append(instance)
 

@@ -188,14 +188,10 @@ class Engine:
         step = self.running[number] = instance.step = Step(self, number, delivery, past)
         self.emit(
             StepStarted(
-                *(number, instance.path, delivery.event, delivery.cause, delivery.via, instance.scope.entered_by),
-                inputs=delivery.inputs,
-                writers=delivery.writers,
-                environment=step.received,
-                tick=self.tick,
-                time=self.clock.read() if at is None else at,
+                number, instance.path, delivery.event, delivery.cause, delivery.via, instance.scope.entered_by,
+                delivery.inputs, delivery.writers, step.received, self.tick, self.clock.read() if at is None else at,
             )
-        )
+        )  # fmt: skip
         if self._pinned and self.live.is_set() and (pinned := self._pinned_for(instance)):
             step.outcome, step.source = pinned, "pinned"
         elif run_handler:

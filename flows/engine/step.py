@@ -38,7 +38,7 @@ class Step:
         self.inputs: Values = copied(delivery.inputs) if delivery.inputs else {}
         held = instance.held_environment
         self.received: Environment = held.merged(delivery.environment) if held else delivery.environment
-        self.outcome = Outcome()
+        self.outcome = Outcome({}, [])
         self.source: Source = "live"
         self.task: asyncio.Task[None] | None = None
         self.scopes: list[Scope] = []

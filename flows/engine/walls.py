@@ -1,6 +1,5 @@
 """How events and values cross the wall of a composite. Its body lives for as long as the scope around it."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ..environment import Environment
@@ -52,7 +51,7 @@ class Wall(Instance):
                 continue
             self._crossed[pin] = crossing
             self.write({pin: values[pin]}, dated.get(pin))
-        deliveries = list(self.fire(event, step.number, environment))
+        deliveries = self.fire(event, step.number, environment)
         for newer, writer in overtaken:
             self.write(newer, writer)
         return deliveries
@@ -91,14 +90,15 @@ class Shell(Wall):
             return f"{self.path}/{self.node.body.way_out}", event.removeprefix(LEAVING)
         return (self.path if self.node.name else f"{self.path}/{self.node.body.way_in}"), event
 
-    def apply(self, step: "Step", environment: Environment) -> Iterator[Delivery]:
+    def apply(self, step: "Step", environment: Environment) -> list[Delivery]:
         if step.outcome.error is not None or step.source == "pinned":
-            yield from super().apply(step, environment)
-        elif is_leaving(step.event):
+            return super().apply(step, environment)
+        if is_leaving(step.event):
             if not self.node.name:  # a child flow's only block, whose outputs are the child's results
                 self.home.results, self.home.reached_exit = self.home.results | step.outcome.outputs, True
             way_out = self.body.instances.get(self.body.network.way_out or "") if self.body else None
-            yield from self.give_out(way_out, step, step.event.removeprefix(LEAVING), environment)
-        elif isinstance(way_in := self.other_face(), Wall):
+            return self.give_out(way_out, step, step.event.removeprefix(LEAVING), environment)
+        if isinstance(way_in := self.other_face(), Wall):
             way_in.scope.entered_by = step.number
-            yield from way_in.give_out(self, step, step.event, environment)
+            return way_in.give_out(self, step, step.event, environment)
+        return []

@@ -7,17 +7,32 @@ and "@@..." for a string that itself starts with `@`.
 import hashlib
 import json
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
+import orjson
+
 _LARGE = 512
-# ASCII only: it is the fastest, and it can hold a lone surrogate.
-dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+def dumps(value: Any) -> str:
+    """orjson is ten times as fast, but has no lone surrogate and no integer past 64 bits. A space marks those cells."""
+    try:
+        return orjson.dumps(value).decode()
+    except TypeError:
+        return " " + json.dumps(value, separators=(",", ":"))
+
+
+def loads(text: str) -> Any:
+    return json.loads(text) if text[0] == " " else orjson.loads(text)
 
 
 class Packer:
     def __init__(self) -> None:
         self.unsaved: dict[str, str] = {}
         self._seen: set[str] = set()
+        # A long text is the same object from step to step, and is hashed only once.
+        self._stored_text = lru_cache(maxsize=16)(lambda text: self._store(dumps(text)))
 
     def cell(self, value: Any) -> str:
         text = dumps(value)
@@ -30,7 +45,7 @@ class Packer:
     def _packed(self, value: Any) -> Any:
         if isinstance(value, str):
             value = "@" + value if value.startswith("@") else value
-            return self._store(dumps(value)) if len(value) >= _LARGE else value
+            return self._stored_text(value) if len(value) >= _LARGE else value
         if isinstance(value, dict):
             value = {key: self._packed(item) for key, item in value.items()}
         elif isinstance(value, list | tuple):
@@ -54,7 +69,7 @@ class Unpacker:
         self._loaded: dict[str, Any] = {}
 
     def value(self, cell: str) -> Any:
-        return self._unpacked(json.loads(cell[1:])) if cell[0] == "@" else json.loads(cell)
+        return self._unpacked(loads(cell[1:])) if cell[0] == "@" else loads(cell)
 
     def _unpacked(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -66,5 +81,5 @@ class Unpacker:
         if value.startswith("@@"):
             return value[1:]
         if value not in self._loaded:
-            self._loaded[value] = self._unpacked(json.loads(self._content_of(value[1:])))
+            self._loaded[value] = self._unpacked(loads(self._content_of(value[1:])))
         return self._loaded[value]

@@ -1,6 +1,12 @@
 """The journal's tables. Migrations are only ever appended."""
 
-from sqlite_utils import Database
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
 
 _FIRST_TABLES = (
     """CREATE TABLE runs (

@@ -1,37 +1,38 @@
 """The journal as its users see it: list, load and delete runs, and get a writer for a new one."""
 
+from __future__ import annotations
+
 import json
 import time
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
-
-from sqlite_utils import Database
+from typing import TYPE_CHECKING, Any
 
 from ...common.database import StorageError, Store
 from ...common.errors import UserError
 from ...common.text import well_formed
-from ..environment import Environment
 from ..events import (
     EffectEnded,
     EffectStarted,
     Failure,
-    Outcome,
     RunEnded,
     RunStarted,
     RunStatus,
-    StepEnded,
-    StepStarted,
 )
 from ..file import parse_flow
-from ..record import EffectRecord, RunRecord, RunSummary, StepRecord
+from ..record import EffectRecord, RunRecord, RunSummary
 from ..request import Request
 from .files import Files
 from .owners import Owners
 from .packing import Unpacker
 from .schema import MIGRATIONS
+from .stored_steps import LazyStep, StepReader
 from .writer import Writer
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
 
 Row = dict[str, Any]
 Unpack = Callable[[str], Any]
@@ -69,12 +70,12 @@ class Journal:
                     found.append(self._summary(database, row))
         return found
 
-    def load(self, run: str) -> RunRecord:
+    def load(self, run: str, *, lazily: bool = False) -> RunRecord:
         """A run by its id, the start of its id, or `last`."""
         with self._store.reading() as database:
             row = _find(database, run)
             try:
-                return self._record(database, row)
+                return self._record(database, row, lazily)
             except (ValueError, TypeError, LookupError) as error:
                 raise StorageError(f"Run {row['id'][:8]} is damaged in {self._store.path}: {error}") from error
 
@@ -129,36 +130,23 @@ class Journal:
             forked_from=_origin(row),
         )
 
-    def _record(self, database: Database, row: Row) -> RunRecord:
+    def _record(self, database: Database, row: Row, lazily: bool) -> RunRecord:
         def rows(table: str) -> Any:
             return database.execute(f"SELECT * FROM {table} WHERE run = ?", [row["number"]])
 
-        value = Unpacker(
-            lambda key: database.execute("SELECT content FROM blobs WHERE hash = ?", [key]).fetchone()[0]
-        ).value
+        stored = "SELECT hash, content FROM run_blobs JOIN blobs USING (hash) WHERE run = ?"
+        value = Unpacker(dict(database.execute(stored, [row["number"]])).__getitem__).value
         flow, request, status = parse_flow(value(row["flow"])), Request(**value(row["request"])), self._status(row)
         record = RunRecord(RunStarted(row["id"], flow, request, row["started_at"], _origin(row)))
-        environment = cache(lambda cell: Environment(*value(cell)))
         child_flow = cache(lambda cell: parse_flow(value(cell)))
-        record.steps = [_step(cells, value, environment, status == "running") for cells in rows("steps")]
+        reader = StepReader(value, live=status == "running")
+        record.steps = [LazyStep(cells, reader) if lazily else reader.step(cells) for cells in rows("steps")]
         for effect in (_effect(cells, value) for cells in rows("effects")):
             record.step(effect.start.step).effects[effect.start.position] = effect
         record.scopes = {(step, path): child_flow(cell) for _, step, path, cell in rows("scopes")}
         if status != "running":
             record.end = RunEnded(status, row["output"], json.loads(row["results"]), _failure(row), row["seconds"])
         return record
-
-
-def _step(cells: Any, value: Unpack, environment: Unpack, live: bool) -> StepRecord:
-    _, number, block, event, cause, via, parent, inputs, writers, surroundings, tick, began, *ending = cells
-    status, outcome, source, end_tick, ended = ending
-    given = (value(inputs), value(writers), environment(surroundings))
-    step = StepRecord(StepStarted(number, block, event, cause, via, parent, *given, tick, began))
-    if outcome is not None:
-        step.end = StepEnded(number, status, Outcome(**value(outcome)), source, end_tick, ended)
-    elif not live:
-        step.end = StepEnded(number, "stopped", Outcome(), "live", tick, began)
-    return step
 
 
 def _effect(cells: Any, value: Unpack) -> EffectRecord:

@@ -1,14 +1,13 @@
 """Writes one run's events to the journal: effects at once, and the pure steps between them in batches."""
 
 import asyncio
-from dataclasses import asdict
+from sqlite3 import Connection
 from typing import Any, assert_never
-
-from sqlite_utils import Database
 
 from ...common.database import StorageError, Store
 from ...common.errors import UserError
 from ...common.text import well_formed
+from ..document import Flow
 from ..environment import Environment
 from ..events import (
     MODEL_CALL,
@@ -25,7 +24,6 @@ from ..events import (
     StepEnded,
     StepStarted,
 )
-from ..file import format_flow
 from ..record import RunRecord, billed_as
 from .files import made_file
 from .owners import Owners
@@ -33,6 +31,7 @@ from .packing import Packer, dumps
 
 _KEEP_FILE = "INSERT OR IGNORE INTO run_files VALUES (?, ?)"
 _STEP_COLUMNS = ",".join("?" * 17)
+_UNHURRIED_SECONDS = 0.05
 _STILL_RUNNING = ("running", None, None, None, None)
 
 
@@ -46,12 +45,13 @@ class Writer:
         self._id = ""
         self._run = 0
         self._open_steps: dict[int, tuple[Any, ...]] = {}
-        self._unsaved_open: set[int] = set()
+        self._unsaved_open: dict[int, tuple[Any, ...]] = {}
         self._ended_steps: list[tuple[Any, ...]] = []
         self._statements: list[tuple[str, tuple[Any, ...]]] = []
         self._effects: dict[tuple[int, int], EffectStarted] = {}
         self._environment: tuple[Environment | None, str] = (None, "")
         self._flush_planned = self._deferring = False
+        self._unhurried: asyncio.TimerHandle | None = None
         self._failure: StorageError | None = None
 
     def __call__(self, event: RunEvent) -> None:
@@ -70,30 +70,11 @@ class Writer:
             self(event)
 
     def _take(self, event: RunEvent) -> None:
-        cell = self._packer.cell
         match event:
             case StepStarted():
-                if event.environment is not self._environment[0]:
-                    parts = [event.environment.values, event.environment.added_by]
-                    self._environment = (event.environment, self._packer.shared_cell(parts))
-                self._open_steps[event.step] = (
-                    *(self._run, event.step, event.block, event.event, event.cause, event.via, event.parent),
-                    cell(event.inputs) if event.inputs else "{}",
-                    dumps(event.writers) if event.writers else "{}",
-                    *(self._environment[1], event.tick, event.time),
-                )
-                self._unsaved_open.add(event.step)
-                self._plan_flush()
+                self._start_step(event)
             case StepEnded():
-                self._unsaved_open.discard(event.step)
-                ending = (event.status, cell(event.outcome.to_json()), event.source, event.tick, event.time)
-                row = self._open_steps.pop(event.step) + ending
-                # A resume that is stopped while it rebuilds the past must not undo a recorded commit.
-                if event.status == "stopped" and self._expected_steps is not None:
-                    self._statements.append((f"INSERT OR IGNORE INTO steps VALUES ({_STEP_COLUMNS})", row))
-                else:
-                    self._ended_steps.append(row)
-                self._plan_flush()
+                self._end_step(event)
             case EffectStarted():
                 self._effects[event.step, event.position] = event
                 self._write_effect(event, None)
@@ -102,7 +83,7 @@ class Writer:
                     self._statements.append((_KEEP_FILE, (self._run, file["sha256"])))
                 self._write_effect(self._effects.pop((event.step, event.position)), event)
             case ScopeOpened():
-                row = (self._run, event.step, event.path, self._packer.shared_cell(format_flow(event.flow)))
+                row = (self._run, event.step, event.path, self._packer.shared_cell(_flow_text(event.flow)))
                 self._statements.append(("INSERT OR REPLACE INTO scopes VALUES (?,?,?,?)", row))
             case RunStarted():
                 self._begin(event)
@@ -113,18 +94,41 @@ class Writer:
             case _:
                 assert_never(event)
 
+    def _start_step(self, event: StepStarted) -> None:
+        if event.environment is not self._environment[0]:
+            parts = [event.environment.values, event.environment.added_by]
+            self._environment = (event.environment, self._packer.shared_cell(parts))
+        self._open_steps[event.step] = self._unsaved_open[event.step] = (
+            self._run, event.step, event.block, event.event, event.cause, event.via, event.parent,
+            self._packer.cell(event.inputs), dumps(event.writers), self._environment[1], event.tick, event.time,
+        )  # fmt: skip
+        if not self._unhurried:
+            self._plan_unhurried_flush()
+
+    def _end_step(self, event: StepEnded) -> None:
+        self._unsaved_open.pop(event.step, None)
+        ending = (event.status, self._packer.cell(event.outcome.to_json()), event.source, event.tick, event.time)
+        row = self._open_steps.pop(event.step) + ending
+        # A resume that is stopped while it rebuilds the past must not undo a recorded commit.
+        if event.status == "stopped" and self._expected_steps is not None:
+            self._statements.append((f"INSERT OR IGNORE INTO steps VALUES ({_STEP_COLUMNS})", row))
+        else:
+            self._ended_steps.append(row)
+        if not self._flush_planned:
+            self._plan_flush()
+
     def _begin(self, event: RunStarted) -> None:
         request = event.request
-        with self._store.writing() as database:
+        with self._store.inserting() as database:
             if self._expected_steps is None:
                 origin, step = event.forked_from or (None, None)
                 row = (
                     *(
                         event.run,
-                        self._packer.shared_cell(format_flow(event.flow)),
+                        self._packer.shared_cell(_flow_text(event.flow)),
                         well_formed(event.flow.name),
                     ),
-                    *(self._packer.cell(asdict(request)), well_formed(request.message)),
+                    *(self._packer.cell(vars(request)), well_formed(request.message)),
                     *(well_formed(request.user), event.started_at, origin, step),
                 )
                 database.execute(
@@ -136,11 +140,11 @@ class Writer:
             for file in request.files:
                 database.execute(_KEEP_FILE, [self._run, str(file.get("sha256"))])
             if self._expected_steps is not None:  # a resume may bring a larger budget
-                cell = self._packer.cell(asdict(request))
+                cell = self._packer.cell(vars(request))
                 database.execute("UPDATE runs SET request = ? WHERE number = ?", [cell, self._run])
             self._save_blobs(database)
 
-    def _take_over(self, database: Database, run: str) -> None:
+    def _take_over(self, database: Connection, run: str) -> None:
         found = database.execute("SELECT number, status, owner FROM runs WHERE id = ?", [run]).fetchone()
         if found is None:
             raise UserError(f"Run {run[:8]} has been deleted.")
@@ -193,8 +197,15 @@ class Writer:
         self._statements.append((f"INSERT OR {verb} INTO effects VALUES ({','.join('?' * 14)})", row + ending))
         if start.reused or self._deferring:
             self._plan_flush()
+        elif end is None and start.kind == MODEL_CALL:
+            self._plan_unhurried_flush()
         else:
             self._flush()
+
+    def _plan_unhurried_flush(self) -> None:
+        """For beginnings. If a kill loses one, a resume does just what it would have done with it."""
+        if not self._unhurried:
+            self._unhurried = asyncio.get_running_loop().call_later(_UNHURRIED_SECONDS, self._planned_flush)
 
     def _plan_flush(self) -> None:
         if not self._flush_planned:
@@ -203,6 +214,9 @@ class Writer:
 
     def _planned_flush(self) -> None:
         self._flush_planned = False
+        if self._unhurried:
+            self._unhurried.cancel()
+            self._unhurried = None
         try:
             if not self._failure and (self._ended_steps or self._unsaved_open or self._statements):
                 self._flush()
@@ -212,16 +226,21 @@ class Writer:
     def _flush(self) -> None:
         ended, self._ended_steps = self._ended_steps, []
         statements, self._statements = self._statements, []
-        running = [self._open_steps[step] + _STILL_RUNNING for step in self._unsaved_open]
+        running = [row + _STILL_RUNNING for row in self._unsaved_open.values()]
         self._unsaved_open.clear()
-        with self._store.writing() as database:
-            database.conn.executemany(f"INSERT OR REPLACE INTO steps VALUES ({_STEP_COLUMNS})", ended)
-            database.conn.executemany(f"INSERT OR IGNORE INTO steps VALUES ({_STEP_COLUMNS})", running)
+        with self._store.inserting() as database:
+            database.executemany(f"INSERT OR REPLACE INTO steps VALUES ({_STEP_COLUMNS})", ended)
+            database.executemany(f"INSERT OR IGNORE INTO steps VALUES ({_STEP_COLUMNS})", running)
             for statement, parameters in statements:
-                database.conn.execute(statement, parameters)
+                database.execute(statement, parameters)
             self._save_blobs(database)
 
-    def _save_blobs(self, database: Database) -> None:
+    def _save_blobs(self, database: Connection) -> None:
         blobs, self._packer.unsaved = self._packer.unsaved, {}
-        database.conn.executemany("INSERT OR IGNORE INTO blobs VALUES (?,?)", blobs.items())
-        database.conn.executemany("INSERT OR IGNORE INTO run_blobs VALUES (?,?)", [(self._run, key) for key in blobs])
+        database.executemany("INSERT OR IGNORE INTO blobs VALUES (?,?)", blobs.items())
+        database.executemany("INSERT OR IGNORE INTO run_blobs VALUES (?,?)", [(self._run, key) for key in blobs])
+
+
+def _flow_text(flow: Flow) -> str:
+    """As its file, but on one line, which is smaller and far quicker to write."""
+    return dumps({"blocks": {}} | flow.model_dump(mode="json", exclude_defaults=True))

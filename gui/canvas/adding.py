@@ -82,6 +82,8 @@ class Adding:
     def _free_spot(self) -> QPointF:
         point = self._canvas.visible_rect.center()
         taken = [block.scene_rect for block in self._canvas.drawing.blocks.values()]
-        while any(rect.intersects(QRectF(point.x() - 100, point.y() - 30, 220, 180)) for rect in taken):
-            point += QPointF(0, 40)
+        below = [rect for rect in taken if rect.left() < point.x() + 120 and rect.right() > point.x() - 100]
+        for rect in sorted(below, key=QRectF.top):
+            if rect.top() < point.y() + 150 and rect.bottom() > point.y() - 30:
+                point.setY(rect.bottom() + 40)
         return point

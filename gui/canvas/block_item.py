@@ -1,6 +1,6 @@
 """One block on the canvas."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from .wire_item import WireItem
 
 Activity = Literal["idle", "running", "next", "here", "done", "failed"]
-_MARGIN = 14.0
 _PIN_REACH = 11.0
 # Below this zoom no text can be read, and plain boxes keep a large flow smooth.
 DETAIL_ZOOM = 0.35
+_HALOS = {"running": "active", "next": "warning", "here": "active", "failed": "error"}
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter
 
 
@@ -53,6 +53,8 @@ class BlockItem(AbstractNodeItem):
         super().__init__(name)
         self.key = name
         self.face = face
+        # What the face was worked out from.
+        self.basis: object = None
         self.glow = Glow()
         self.figure: Shape = shape_for(name, face.type, face.pins)
         self.wires: set[WireItem] = set()
@@ -66,7 +68,7 @@ class BlockItem(AbstractNodeItem):
             self.update()
 
     def set_glow(self, **changes: Any) -> None:
-        if (glow := replace(Glow(), **changes)) != self.glow:
+        if (glow := Glow(**changes)) != self.glow:
             self.glow = glow
             self.update()
 
@@ -87,7 +89,7 @@ class BlockItem(AbstractNodeItem):
         return None
 
     def boundingRect(self) -> QRectF:
-        return self.figure.rect.adjusted(-_MARGIN, -_MARGIN, _MARGIN, _MARGIN)
+        return self.figure.bounds
 
     def shape(self) -> QPainterPath:
         path = QPainterPath()
@@ -101,15 +103,15 @@ class BlockItem(AbstractNodeItem):
 
     def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
         colours, figure = theme.colours, self.figure
-        family = QColor(family_colour(self.face.family))
-        halo = {"running": colours.active, "next": colours.warning, "here": colours.active, "failed": colours.error}
+        family, halo = family_colour(self.face.family), _HALOS.get(self.glow.activity)
         if painter.worldTransform().m11() < DETAIL_ZOOM:
-            plain = colours.accent if self.isSelected() else family
-            painter.fillRect(figure.rect, QColor(halo.get(self.glow.activity, plain)))
+            painter.fillRect(
+                figure.rect, getattr(colours, halo) if halo else colours.accent if self.isSelected() else family
+            )
             return
         painter.setBrush(Qt.BrushStyle.NoBrush)
-        if self.glow.activity in halo:
-            colour = QColor(halo[self.glow.activity])
+        if halo:
+            colour = QColor(getattr(colours, halo))
             for width, alpha in ((18, 28), (11, 55), (5, 230)):
                 colour.setAlpha(alpha)
                 painter.setPen(QPen(colour, width, j=Qt.PenJoinStyle.RoundJoin))
@@ -117,7 +119,7 @@ class BlockItem(AbstractNodeItem):
         painter.fillPath(figure.outline, QColor(colours.block))
         painter.save()
         painter.setClipRect(QRectF(0, 0, figure.width, TITLE))
-        painter.fillPath(figure.outline, family)
+        painter.fillPath(figure.outline, QColor(family))
         painter.restore()
         edge = colours.accent if self.isSelected() else colours.pinned if self.face.pinned else colours.border
         painter.setPen(QPen(QColor(edge), 2.2 if self.isSelected() or self.face.pinned else 1.2))

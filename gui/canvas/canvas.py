@@ -265,7 +265,7 @@ class Canvas(Viewport):
             else:
                 self.zoom_to_fit()
         self._show_run()
-        self.minimap.redraw()
+        self.minimap.redraw_soon()
         self.viewport().update()
 
     def _show_run(self) -> None:

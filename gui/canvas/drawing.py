@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtCore import QRectF
 from PySide6.QtWidgets import QGraphicsScene
 
 from ...common.text import one_line
@@ -59,7 +59,7 @@ class Drawing:
                 self._scene.addItem(self.notes.setdefault(key, NoteItem(key, note)))
             self.notes[key].set_note(note)
         for key, item in self.boxes.items():
-            item.setPos(QPointF(*flow.layout.get(key, (0, 0))))
+            item.setPos(*flow.layout.get(key, (0, 0)))
         labels, breakpoints = _label_texts(flow), {point.place for point in state.breakpoints}
         for kind, wire in wanted:
             item = self.wires.get((kind, wire))
@@ -107,17 +107,21 @@ class Drawing:
         for name in self.blocks.keys() - flow.blocks.keys():
             self._scene.removeItem(self.blocks.pop(name))
         for name, spec in flow.blocks.items():
-            block, pins = registry.build(flow, name).block, pin_keys(flow, registry, name)
+            built, marks = registry.build(flow, name), (worst.get(name), name in breakpoints, name in state.pinned)
+            basis = (spec.type, built, list(wired[name]), marks)
+            if name in self.blocks and self.blocks[name].basis == basis:
+                continue
+            block, pins = built.block, pin_keys(flow, registry, name)
             ghosts = tuple(key for key in wired[name] if key not in pins)
             face = Face(
                 *(spec.type, block.family if block else "", block.icon if block else "help-circle-outline"),
-                *(pins + ghosts, frozenset(ghosts), frozenset(wired[name])),
-                *(worst.get(name), name in breakpoints, name in state.pinned),
+                *(pins + ghosts, frozenset(ghosts), frozenset(wired[name]), *marks),
             )
             if name in self.blocks:
                 self.blocks[name].set_face(face)
             else:
                 self._scene.addItem(self.blocks.setdefault(name, BlockItem(name, face)))
+            self.blocks[name].basis = basis
 
 
 def _label_texts(flow: Flow) -> dict[Wire, tuple[str, str]]:
@@ -139,8 +143,8 @@ def _label_texts(flow: Flow) -> dict[Wire, tuple[str, str]]:
 
 def _appearance(view: RunView, step: StepRecord) -> tuple[Activity, str, tuple[str, ...]]:
     if view.is_running(step):
-        streamed = step.calls[-1].result if step.calls and step.end is None else {}
-        text = " ".join((streamed.get("text") or streamed.get("reasoning") or "")[-60:].split())
+        chunks = step.calls[-1].chunks[-60:] if step.calls and step.end is None else []
+        text = " ".join("".join(chunk.text for chunk in chunks)[-60:].split())
         return (
             "running",
             f"…{text[-20:]}" if len(text) > 20 else text or f"{state_during(step, running=True) or 'working'}…",

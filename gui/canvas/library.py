@@ -1,7 +1,8 @@
 """The parts of NodeGraphQt that the canvas builds on. They are untyped, so Qt's types stand in for them."""
 
 import os
-import warnings
+import sys
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsView
@@ -19,8 +20,14 @@ if TYPE_CHECKING:
 
 else:
     os.environ.setdefault("QT_PREFERRED_BINDING", "PySide6")
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # it imports distutils
-        from NodeGraphQt.qgraphics.node_abstract import AbstractNodeItem
-        from NodeGraphQt.widgets.viewer import NodeViewer
+    # It imports distutils only to compare Qt's version. Python 3.12 has none, and setuptools' is slow to load.
+    _versions = ModuleType("distutils.version")
+    _versions.LooseVersion = lambda text: [int(part) for part in text.split(".")]
+    _lent = sys.modules.setdefault("distutils.version", _versions) is _versions
+    from NodeGraphQt.qgraphics.node_abstract import AbstractNodeItem
+    from NodeGraphQt.widgets.viewer import NodeViewer
+
+    if _lent:
+        del sys.modules["distutils.version"]
 
 __all__ = ["AbstractNodeItem", "NodeViewer"]

@@ -1,12 +1,14 @@
 """The whole flow in a corner, shown while part of it is out of view. Click or drag to go there."""
 
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap, QTransform
 from PySide6.QtWidgets import QWidget
 
 from ..theme import family_colour, theme
 from .drawing import Drawing
 from .viewport import Viewport
+
+_REDRAW_MILLISECONDS = 150
 
 
 class Minimap(QWidget):
@@ -17,8 +19,15 @@ class Minimap(QWidget):
         self._picture: QPixmap | None = None
         self.setFixedSize(170, 110)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.hide()
+        self._timer = QTimer(self, singleShot=True, interval=_REDRAW_MILLISECONDS)
+        self._timer.timeout.connect(self.redraw)
         view.moved.connect(self._follow)
         theme.changed.connect(self.redraw)
+
+    def redraw_soon(self) -> None:
+        """Once for a burst of edits, and not in the way of any."""
+        self._timer.start()
 
     def redraw(self) -> None:
         self._bounds, self._picture = QRectF(), None

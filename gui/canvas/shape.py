@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QFontMetricsF, QPainterPath
@@ -15,7 +15,7 @@ from ..theme import font
 PinKey = tuple[WireKind, Side, str]
 TITLE, ROW, NECK, FOOT, PAD = 26.0, 19.0, 17.0, 21.0, 3.0
 PIN_FONT, TITLE_FONT = 12, 14
-_MIN_WIDTH, _MAX_WIDTH, _NOTCH, _CORNER = 150, 340, 12.0, 6.0
+_MIN_WIDTH, _MAX_WIDTH, _NOTCH, _CORNER, _MARGIN = 150, 340, 12.0, 6.0, 14.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +26,14 @@ class Shape:
     pins: dict[PinKey, QPointF]
     outline: QPainterPath
 
-    @property
+    @cached_property
     def rect(self) -> QRectF:
         return QRectF(0, 0, self.width, self.height)
+
+    @cached_property
+    def bounds(self) -> QRectF:
+        """With its pins, badges and glow."""
+        return self.rect.adjusted(-_MARGIN, -_MARGIN, _MARGIN, _MARGIN)
 
 
 def pin_keys(flow: Flow, registry: Registry, name: str) -> tuple[PinKey, ...]:

@@ -6,6 +6,7 @@ from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QMouseEvent, QPainter,
 from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView
 
 from ..theme import theme
+from .block_item import DETAIL_ZOOM
 from .library import NodeViewer
 
 _MIN_ZOOM, _MAX_ZOOM = 0.02, 3.0
@@ -42,6 +43,7 @@ class Viewport(NodeViewer):
         self._scene_range = QRectF(QPointF(), QSizeF(self.viewport().size()) / self._zoom)
         self._scene_range.moveCenter(centre)
         self._update_scene()
+        self.setRenderHint(QPainter.RenderHint.Antialiasing, self._zoom >= DETAIL_ZOOM)
         self.moved.emit()
 
     def fit(self, rect: QRectF) -> None:

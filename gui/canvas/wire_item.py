@@ -1,5 +1,6 @@
 """One wire on the canvas. Event wires are solid and orange; data wires are thin, dashed and blue."""
 
+from functools import cache
 from itertools import pairwise
 
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -27,6 +28,11 @@ def wire_pen(kind: WireKind, colour: str | None = None, extra: float = 0) -> QPe
     pen = QPen(QColor(colour or theme.colours.data), 1.4 + extra, c=Qt.PenCapStyle.FlatCap)
     pen.setDashPattern([4, 2])
     return pen
+
+
+@cache
+def _hairline(colour: str) -> QPen:
+    return QPen(QColor(colour), 0)
 
 
 class WireItem(QGraphicsItem):
@@ -93,14 +99,15 @@ class WireItem(QGraphicsItem):
     def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
         colours = theme.colours
         colour = colours.accent if self.isSelected() else colours.active if self.lit else None
+        if painter.worldTransform().m11() < DETAIL_ZOOM and not self.breakpoint:
+            painter.strokePath(
+                self.path, _hairline(colour or (colours.event if self.kind == "events" else colours.data))
+            )
+            return
         pen = wire_pen(self.kind, colour, 1.2 if colour else 0)
-        detailed = painter.worldTransform().m11() >= DETAIL_ZOOM
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, detailed)
-        painter.setPen(pen if detailed else QPen(pen.color(), 0))
-        painter.drawPath(self.path)
-        painter.setFont(font(_LABEL_FONT))
-        for rect, text in self._labels if detailed else ():
+        painter.strokePath(self.path, pen)
+        for rect, text in self._labels:
+            painter.setFont(font(_LABEL_FONT))
             painter.setPen(QPen(pen.color(), 1))
             painter.setBrush(QColor(colours.canvas))
             painter.drawRoundedRect(rect, 7, 7)

@@ -1,7 +1,11 @@
 """One run in the chat: the message, and the answers as they stream."""
 
+import time
+from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from ...common.text import counted
@@ -18,6 +22,7 @@ from ..widgets.values import TextBlock, value_view
 _MAX_BUBBLES = 50
 _MAX_WARNINGS = 5
 _MAX_CHOICES = 6
+_SECONDS_A_FRAME = 0.004
 
 
 class Turn(QWidget):
@@ -37,6 +42,13 @@ class Turn(QWidget):
         self.answers: list[TextBlock] = []
         # Bubbles that a model is writing, by step, until an OutMessage sends their text.
         self._drafts: dict[int, TextBlock] = {}
+        self._streamed: dict[int, list[str]] = defaultdict(list)
+        # What the last bubble holds, once there are too many for one each.
+        self._overflow: list[str] = []
+        # What is yet to be shown, in order. A draft is in it once, under its step.
+        self._jobs: dict[object, Callable[[], None]] = {}
+        self._timer = QTimer(self, singleShot=True, interval=1)
+        self._timer.timeout.connect(self._work)
         self._warnings: set[str] = set()
         self._replies = column(spacing=4)
         self.status = button("Running…", on_inspect, "link")
@@ -52,44 +64,57 @@ class Turn(QWidget):
         self.setLayout(column(opening, self._replies, self._choices, row(self.status, None, self.keep), spacing=4))
 
     def take(self, record: RunRecord, events: list[RunEvent]) -> None:
-        streamed: dict[int, str] = {}
         for event in events:
-            if isinstance(event, EffectChunk) and event.to_user:
-                if event.step not in self._drafts:
-                    self._drafts[event.step] = self._bubble()
-                streamed[event.step] = streamed.get(event.step, self._drafts[event.step].text) + event.text
-            elif isinstance(event, Said):
-                writers = set(record.step(event.step).start.writers.values()) & self._drafts.keys()
-                bubble = self._drafts.pop(writers.pop()) if writers else self._bubble()
-                bubble.set_text(event.text if len(self.answers) < _MAX_BUBBLES else f"{bubble.text}\n{event.text}")
-            elif (
-                isinstance(event, StepStarted)
-                and event.writers.get(ANSWER) == BY_HAND
-                and event.cause
-                and not event.via
-            ):
-                if asked := asked_in(event.block, record.step(event.cause).outcome):
-                    self._bubble().set_text(asked.text)
-                    self._replies.addWidget(TextBlock(as_text(event.inputs[ANSWER]), "user"))
-            elif isinstance(event, StepEnded):
-                for warning in event.outcome.warnings or ():
-                    self._warn(f"{record.step(event.step).block}: {warning}")
-            elif isinstance(event, RunEnded):
-                self._ask(open_questions(record))
-                if event.unsaid_results:
-                    self._replies.addWidget(value_view(event.unsaid_results))
-                if made := record.made_files:
-                    self._replies.addWidget(MediaList(made, self._backend))
-                if event.error:
-                    self._replies.addWidget(TextBlock(str(event.error), "error"))
-        for step in streamed.keys() & self._drafts.keys():
-            self._drafts[step].set_text(streamed[step])
+            if isinstance(event, EffectChunk):
+                if event.to_user:
+                    self._streamed[event.step].append(event.text)
+                    self._jobs.setdefault(event.step, partial(self._show_draft, event.step))
+            elif _is_shown(event):
+                self._jobs[object()] = partial(self._show, record, event)
+        if not self._timer.isActive():
+            self._work()
         self.status.setText(_status(record))
         self.keep.setVisible(record.end is not None)
 
     def leave_waiting(self) -> None:
         self.question = None
         clear(self._choices)
+
+    def _work(self) -> None:
+        """For a part of a frame. The rest waits, so that many replies at once do not hold up the window."""
+        until = time.perf_counter() + _SECONDS_A_FRAME
+        while self._jobs and time.perf_counter() < until:
+            self._jobs.pop(next(iter(self._jobs)))()
+        if self._jobs:
+            self._timer.start()
+
+    def _show_draft(self, step: int) -> None:
+        if step not in self._drafts:
+            self._drafts[step] = self._bubble()
+        self._drafts[step].set_text("".join(self._streamed[step]))
+
+    def _show(self, record: RunRecord, event: RunEvent) -> None:
+        if isinstance(event, Said):
+            writers = set(record.step(event.step).start.writers.values()) & self._drafts.keys()
+            bubble = self._drafts.pop(writers.pop()) if writers else self._bubble()
+            shared = bubble is self.answers[-1] and len(self.answers) == _MAX_BUBBLES
+            self._overflow += [event.text] * shared
+            bubble.set_text("\n".join(self._overflow) if shared else event.text)
+        elif isinstance(event, StepStarted):
+            if event.cause and (asked := asked_in(event.block, record.step(event.cause).outcome)):
+                self._bubble().set_text(asked.text)
+                self._replies.addWidget(TextBlock(as_text(event.inputs[ANSWER]), "user"))
+        elif isinstance(event, StepEnded):
+            for warning in event.outcome.warnings or ():
+                self._warn(f"{record.step(event.step).block}: {warning}")
+        elif isinstance(event, RunEnded):
+            self._ask(open_questions(record))
+            if event.unsaid_results:
+                self._replies.addWidget(value_view(event.unsaid_results))
+            if made := record.made_files:
+                self._replies.addWidget(MediaList(made, self._backend))
+            if event.error:
+                self._replies.addWidget(TextBlock(str(event.error), "error"))
 
     def _ask(self, questions: list[Question]) -> None:
         if questions:
@@ -110,6 +135,12 @@ class Turn(QWidget):
         if text not in self._warnings and len(self._warnings) < _MAX_WARNINGS:
             self._warnings.add(text)
             self._replies.addWidget(label(text, "warning"))
+
+
+def _is_shown(event: RunEvent) -> bool:
+    if isinstance(event, StepStarted):
+        return event.writers.get(ANSWER) == BY_HAND and not event.via
+    return bool(event.outcome.warnings) if isinstance(event, StepEnded) else isinstance(event, Said | RunEnded)
 
 
 def _status(record: RunRecord) -> str:

@@ -130,11 +130,11 @@ class History(QWidget):
         self.buttons["delete"].setEnabled(bool(runs))
         self.buttons["row"].setEnabled(bool(runs))
 
-    async def _record(self, run: str) -> RunRecord:
-        return await self._backend.call(lambda: self._journal.load(run))
+    async def _record(self, run: str, *, lazily: bool = False) -> RunRecord:
+        return await self._backend.call(lambda: self._journal.load(run, lazily=lazily))
 
     async def _open(self, *, resume: bool) -> None:
-        self.opened.emit(await self._record(self.selected[0].run), resume)
+        self.opened.emit(await self._record(self.selected[0].run, lazily=True), resume)
 
     async def _add_rows(self) -> None:
         for run in self.selected:

@@ -12,12 +12,12 @@ from ...lab.task_file import read_task
 from ...nodes.lab.subject import choices_of
 from ..lab import generate_dialog
 from ..lab.host import Host
-from ..lab.lab import Lab
 from ..widgets.basics import button
 from .tab import FlowTab
 
 if TYPE_CHECKING:
     from ...flows.document import Flow
+    from ..lab.lab import Lab
     from .window import MainWindow
 
 DATASET_SUFFIXES, TASK_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl"), (".yaml", ".yml")
@@ -70,8 +70,10 @@ class LabCommands:
         lab.optimise.work.tell(" ".join(task.notices), "warning")
         self.optimise(tab)
 
-    def _lab(self, tab: FlowTab) -> Lab:
+    def _lab(self, tab: FlowTab) -> "Lab":
         if tab.lab is None:
+            from ..lab.lab import Lab  # not needed to start the editor
+
             tab.take_lab(lab := Lab(self._host(tab)))
             lab.setCornerWidget(button("Back to the canvas", lambda: tab.show_lab(False), "link"))
             self._window.commands.undo_group.addStack(lab.dataset.model.undo_stack)

@@ -1,6 +1,7 @@
 """One open flow with everything that belongs to it. The window shows its panels in the docks."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QUndoStack
@@ -21,7 +22,6 @@ from ..debugger.pending import PendingEvents
 from ..debugger.timeline import Timeline
 from ..document import Document
 from ..inspector.inspector import Inspector
-from ..lab.lab import Lab
 from ..panels.problems import Problems
 from ..run_view import RunView
 from ..runner import Runner
@@ -29,6 +29,9 @@ from ..widgets.banner import Banner
 from ..widgets.basics import button, column, icon_button, page
 from . import composing
 from .breadcrumbs import Breadcrumbs
+
+if TYPE_CHECKING:
+    from ..lab.lab import Lab
 
 
 class FlowTab(QWidget):
@@ -99,7 +102,7 @@ class FlowTab(QWidget):
     def undo_stack(self) -> QUndoStack:
         return self.lab.dataset.model.undo_stack if self.lab and self.edits_dataset else self.document.undo_stack
 
-    def take_lab(self, lab: Lab) -> None:
+    def take_lab(self, lab: "Lab") -> None:
         self.lab = lab
         lab.hide()
         self._layout.insertWidget(0, lab, 1)

@@ -53,6 +53,10 @@ class MainWindow(QMainWindow):
         panels["Devices"] = self.devices = Devices(backend)
         ask_about_hosts(self, backend.workspace.access)
         self.docks = {name: self._dock(name, panel) for name, panel in panels.items()}
+        for name in ("Runs", "Memory", "Documents", "Devices"):
+            # Qt counts a dock behind another tab as visible, and these load their lists when they are.
+            panels[name].hide()
+            self.docks[name].visibilityChanged.connect(panels[name].setVisible)
         self.files = Files(self)
         self.lab = LabCommands(self)
         self.commands = Actions(self)

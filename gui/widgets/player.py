@@ -4,7 +4,6 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QColor, QHideEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
@@ -26,6 +25,7 @@ class Sound:
 
 def sound_of(content: bytes) -> Sound:
     import miniaudio
+    import numpy as np
 
     parts = []
     try:
