@@ -28,6 +28,16 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="Run the tests of faults at their full size.")
+
+
+@pytest.fixture
+def size(request):
+    """Gives the first of two sizes, or with --thorough the second."""
+    return lambda quick, thorough: thorough if request.config.getoption("thorough") else quick
+
+
 def pytest_terminal_summary(terminalreporter):
     if WITHOUT_QT:
         terminalreporter.write_line(WITHOUT_QT, yellow=True)
@@ -94,8 +104,8 @@ def open_bench():
 class CommandLine:
     """The installed program, in a process of its own."""
 
-    def start(self, *arguments, **options):
-        command = [sys.executable, "-c", "from promptblocks.cli import main; main()", *map(str, arguments)]
+    def start(self, *arguments, within=(), **options):
+        command = [*within, sys.executable, "-c", "from promptblocks.cli import main; main()", *map(str, arguments)]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         return subprocess.Popen(command, encoding="utf-8", **pipes, **options)
 

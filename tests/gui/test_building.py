@@ -1,15 +1,12 @@
 import json
 
 from building import chain, flow
-from driving import LEFT, NO_KEYS, texts_in
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from driving import texts_in
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QInputMethodEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from promptblocks.flows.file import format_flow
 from promptblocks.gui.canvas.wire_item import WireItem
 from promptblocks.runtime.run_json import run_json
 
@@ -183,64 +180,3 @@ def test_dragging_a_block_reroutes_only_its_own_wires(open_editor, monkeypatch):
     monkeypatch.setattr(WireItem, "route", lambda item: (routed.add(item.wire), route(item)))
     editor.drag(editor.title("b7"), editor.title("b7") + QPoint(0, 90))
     assert len(routed) == 4 and all("b7" in wire for wire in routed)
-
-
-GESTURES = ["select", "add to selection", "move", "wire", "add", "type", "rename", "align", "label"]
-KEYS = ["Del", "Ctrl+D", "Ctrl+X", "Ctrl+V", "Ctrl+A", "Ctrl+L", "Ctrl+G", "N", "F9", "Ctrl+Z", "Ctrl+Y", "Right"]
-
-
-def perform(editor, action, n):
-    canvas, names = editor.canvas, list(editor.flow.blocks)
-    canvas.zoom_to_fit()
-    if action in KEYS:
-        editor.keys(action)
-    elif action == "add" or not names:
-        editor.drop_block(["basic", "check", "e_ctu"][n % 3], 100 + n, 100 + n // 3)
-    elif action == "move":
-        editor.drag(at := editor.title(names[n % len(names)]), at + QPoint(n % 70, 30))
-    elif action == "wire":
-        pins = [f"{name}.{key[2]}" for name in names for key in canvas.drawing.blocks[name].face.pins]
-        editor.wire(pins[n % len(pins)], pins[n * 7 % len(pins)])
-    elif action == "align":
-        editor.window.commands["Align top"].trigger()
-    elif action == "label" and canvas.drawing.wires:
-        list(canvas.drawing.wires.values())[n % len(canvas.drawing.wires)].setSelected(True)
-        editor.keys("L")
-    else:
-        QTest.mouseClick(
-            canvas.viewport(), LEFT, SHIFT if " " in action else NO_KEYS, editor.title(names[n % len(names)])
-        )
-        form = editor.inspector.settings.form
-        if action == "rename" and editor.inspector.block:
-            editor.type(editor.inspector.name, f"n{n % 5}\r", replace=True)
-        elif action == "type" and form and "prompt" in form.boxes:
-            QTest.keyClicks(form.boxes["prompt"], f"{{{{v{n % 3}}}}}")
-    if popup := QApplication.activePopupWidget():
-        popup.close()
-
-
-def test_any_sequence_of_edits_undone_gives_the_same_file_bytes(open_editor):
-    editor = open_editor(chain(ask="Basic", t="Template"))
-    path = editor.document.file.path
-    original = path.read_bytes()
-
-    @settings(max_examples=25)
-    @given(st.lists(st.tuples(st.sampled_from(GESTURES * 2 + KEYS), st.integers(0, 700)), min_size=6, max_size=14))
-    def undone(actions):
-        stack = editor.document.undo_stack
-        for action, n in actions:
-            perform(editor, action, n)
-            drawing = editor.canvas.drawing
-            assert {key: (box.x(), box.y()) for key, box in drawing.boxes.items()} == editor.flow.layout
-            assert sorted(str(wire) for _, wire in drawing.wires) == sorted(editor.flow.events + editor.flow.data)
-        edited, steps = format_flow(editor.flow), stack.index()
-        editor.keys("Ctrl+S")
-        stack.setIndex(0)
-        stack.setIndex(steps)
-        assert format_flow(editor.flow) == edited
-        while stack.canUndo():
-            editor.keys("Ctrl+Z")
-        editor.keys("Ctrl+S")
-        assert path.read_bytes() == original
-
-    undone()

@@ -48,7 +48,7 @@ def test_a_reply_streams_while_its_block_glows_and_stop_ends_it(endpoint, open_e
     editor = open_editor(chain(ask="Basic"))
     editor.send("hi")
     editor.until(lambda: "<img src='x'> one" in texts_in(editor.chat))
-    assert editor.activity("ask") == "running"
+    editor.until(lambda: editor.activity("ask") == "running")
     editor.until(lambda: {"hm", "<img src='x'> one"} <= set(texts_in(editor.inspector.steps)))
     editor.press("Stop", editor.chat)
     editor.until(lambda: not editor.runner.busy and endpoint.hung_up.is_set())

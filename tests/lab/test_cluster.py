@@ -1,5 +1,4 @@
 import json
-import os
 import signal
 import threading
 import time
@@ -35,8 +34,9 @@ def numbered(count):
     return write_csv([["message", "expected"], *([f"m{n}", f"echo: m{n}"] for n in range(count))])
 
 
-def test_every_row_comes_once_and_in_order_though_a_worker_is_killed(cluster, command, endpoint, saved, home):
-    count, killing = int(os.environ.get("PROMPTBLOCKS_CLUSTER_ROWS", 400)), threading.Lock()
+@pytest.mark.timeout(600)
+def test_every_row_comes_once_and_in_order_though_a_worker_is_killed(cluster, command, endpoint, saved, home, size):
+    count, killing = size(400, 10_000), threading.Lock()
 
     def script(body):
         if len(endpoint.requests) >= count // 2 and killing.acquire(blocking=False):

@@ -1,0 +1,93 @@
+"""llama.cpp's own server, as a second real endpoint. PROMPTBLOCKS_LLAMA_SERVER names the program."""
+
+import os
+import runpy
+import socket
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import httpx2
+import pytest
+from building import chain
+
+from promptblocks.models.embedded.default import fetch_default_model
+
+pytestmark = [pytest.mark.embedded, pytest.mark.timeout(600)]
+BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "recall.py"))
+
+
+@pytest.fixture(scope="module")
+def address():
+    if "PROMPTBLOCKS_LLAMA_SERVER" not in os.environ:
+        pytest.skip("PROMPTBLOCKS_LLAMA_SERVER is not set")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    options = [
+        "-m",
+        fetch_default_model(lambda _: None),
+        "--port",
+        str(port),
+        "--api-key",
+        "right",
+        "-c",
+        "2048",
+        "-np",
+        "1",
+    ]
+    with subprocess.Popen([os.environ["PROMPTBLOCKS_LLAMA_SERVER"], *options], stderr=subprocess.DEVNULL) as process:
+        try:
+            while process.poll() is None:
+                with suppress(httpx2.TransportError):
+                    if httpx2.get(f"http://127.0.0.1:{port}/health").is_success:
+                        break
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            process.kill()
+
+
+@pytest.fixture(autouse=True)
+def in_use(address, home, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", address)
+    monkeypatch.setenv("OPENAI_API_KEY", "right")
+
+
+async def test_a_reply_streams_is_counted_and_is_marked_when_cut_off(bench):
+    events = []
+    record = await bench.run(
+        chain(ask=("Basic", {"temperature": 0})), "What is the capital of France?", listeners=[events.append]
+    )
+    streamed = [event.text for event in events if getattr(event, "to_user", False)]
+    assert (
+        "Paris" in record.end.output == "".join(streamed).strip() and len(streamed) > 1 and record.summary().tokens > 20
+    )
+    cut = await bench.run(chain(ask=("Basic", {"max_tokens": 2})), "Tell me a long story.")
+    assert "cut off" in cut.step(2).outcome.warnings[0]
+
+
+async def test_a_schema_is_honoured(bench):
+    fields = [
+        {"name": "city", "choices": ["Oslo", "Lima"], "required": True},
+        {"name": "days", "type": "integer", "required": True},
+    ]
+    record = await bench.run(chain(read=("Extract", {"fields": fields})), "Three days in Oslo.")
+    found = record.step(2).outcome.outputs
+    assert (found["city"] in fields[0]["choices"], type(found["days"]), len(record.step(2).calls)) == (True, int, 1)
+
+
+def test_its_refusals_are_explained(command, monkeypatch):
+    assert "context" in command("run", "starter", "-m", "word " * 5000, status=1).stderr
+    monkeypatch.setenv("OPENAI_API_KEY", "wrong")
+    assert "refused the key" in command("run", "starter", "-m", "x", status=1).stderr
+
+
+def test_recall_routes_and_answers(command, size):
+    command("run", "recall", "-m", "My bike is parked behind the library.")
+    assert "library" in command("run", "recall", "-m", "Where is my bike?").stdout
+    if size(False, True) and "PROMPTBLOCKS_TEST_DATA" in os.environ:
+        cases = Path(os.environ["PROMPTBLOCKS_TEST_DATA"], "recall")
+        for measure, least in (("routing", 0.9), ("answering", 0.8)):
+            right, total = BENCHMARK[measure](cases)
+            assert right / total >= least

@@ -1,0 +1,46 @@
+"""An endpoint that fails at seeded random moments, in every way that we know of."""
+
+from collections import Counter
+from random import Random
+
+import pytest
+from building import chain
+from scripted import Plain, Stream, last_message
+
+from promptblocks.runtime import time_travel
+from promptblocks.settings.named_models import save_model
+from promptblocks.settings.store import ModelSettings
+
+FAULTS = [
+    *(Stream(pieces, stall=True) for pieces in ([], ["ha"])),
+    *(Stream(pieces, drop=True) for pieces in ([], ["ha"])),
+    *(Plain(429, {}, {"Retry-After": "0.01"}), Plain(500, "", {"Retry-After": "0.01"}), Plain(200, {"choices": []})),
+    *(Stream(["ha", frame]) for frame in (b"data: {broken\n\n", b"data: [1]\n\n", b'data: {"choices": [3]}\n\n')),
+    *(Stream([b"data: \xff\xfe\n\n"]), Stream([b'data: {"choices": []}\n\n'], finish=None)),
+    Stream([{"content": 7}]),
+]
+
+
+@pytest.mark.timeout(3600)
+async def test_each_fault_fails_clearly_and_a_resume_asks_only_for_what_is_missing(bench, endpoint, size):
+    model = ModelSettings(base_url=endpoint.url, model="m", timeout=0.5, retries=1)
+    save_model(bench.settings_file, "flaky", model, make_default=False)
+    bench.reload_settings()
+    document, dice, unused = chain(**dict.fromkeys("abc", ("Basic", {"model": "flaky"}))), Random(0), list(FAULTS)
+
+    def script(body):
+        if dice.random() < 0.5:
+            return unused.pop() if unused else dice.choice(FAULTS)
+        return f"{last_message(body)}+"
+
+    endpoint.script = script
+    for number in range(size(8, 200)):
+        record = await bench.run(document, str(number))
+        while record.status != "done":
+            assert record.end.error.message.startswith(f"The model 'flaky' at {endpoint.url} ")
+            answered = Counter(last_message(c.start.request) for s in record.steps for c in s.calls if not c.end.error)
+            endpoint.requests.clear()
+            record = await (await time_travel.resume(bench, record.id)).run_recorded()
+            assert not answered & Counter(endpoint.prompts)
+        assert record.end.output == f"{number}+++"
+    assert not unused

@@ -1,0 +1,146 @@
+from random import Random
+
+import pytest
+from building import chain
+from driving import LEFT, NO_KEYS
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QDialog
+from scripted import Stream, sensible
+
+from promptblocks.flows.document import note_key
+from promptblocks.flows.file import format_flow
+from promptblocks.gui.canvas.block_item import BlockItem
+from promptblocks.gui.canvas.note_item import NoteItem
+from promptblocks.gui.canvas.shape import pin_keys
+from promptblocks.gui.canvas.wire_item import WireItem
+from promptblocks.runtime.library import shipped
+
+SHIFT = Qt.KeyboardModifier.ShiftModifier
+GESTURES = ["select", "add to selection", "move", "wire", "add", "type", "rename", "align", "label"]
+KEYS = ["Del", "Ctrl+D", "Ctrl+X", "Ctrl+V", "Ctrl+A", "Ctrl+L", "Ctrl+G", "N", "F9", "Ctrl+Z", "Ctrl+Y", "Right"]
+
+
+def perform(editor, action, n):
+    canvas, names = editor.canvas, list(editor.flow.blocks)
+    canvas.zoom_to_fit()
+    if action in KEYS:
+        editor.keys(action)
+    elif action == "add" or not names:
+        editor.drop_block(["basic", "check", "e_ctu"][n % 3], 100 + n, 100 + n // 3)
+    elif action == "move":
+        editor.drag(at := editor.title(names[n % len(names)]), at + QPoint(n % 70, 30))
+    elif action == "wire":
+        pins = [f"{name}.{key[2]}" for name in names for key in canvas.drawing.blocks[name].face.pins]
+        editor.wire(pins[n % len(pins)], pins[n * 7 % len(pins)])
+    elif action == "align":
+        editor.window.commands["Align top"].trigger()
+    elif action == "label" and canvas.drawing.wires:
+        list(canvas.drawing.wires.values())[n % len(canvas.drawing.wires)].setSelected(True)
+        editor.keys("L")
+    else:
+        QTest.mouseClick(
+            canvas.viewport(), LEFT, SHIFT if " " in action else NO_KEYS, editor.title(names[n % len(names)])
+        )
+        form = editor.inspector.settings.form
+        if action == "rename" and editor.inspector.block:
+            editor.type(editor.inspector.name, f"n{n % 5}\r", replace=True)
+        elif action == "type" and form and "prompt" in form.boxes:
+            QTest.keyClicks(form.boxes["prompt"], f"{{{{v{n % 3}}}}}")
+    if popup := QApplication.activePopupWidget():
+        popup.close()
+
+
+def require_canvas_as_document(editor):
+    drawing, flow = editor.canvas.drawing, editor.flow
+    assert {key: (box.x(), box.y()) for key, box in drawing.boxes.items()} == flow.layout
+    assert sorted(str(wire) for _, wire in drawing.wires) == sorted(flow.events + flow.data)
+    assert {str(wire) for (kind, wire), item in drawing.wires.items() if item.labelled} == set(flow.labels)
+    assert {key: item.note for key, item in drawing.notes.items()} == {
+        note_key(k): note for k, note in flow.notes.items()
+    }
+    for name, item in drawing.blocks.items():
+        pins = tuple(key for key in item.face.pins if key not in item.face.ghosts)
+        assert (item.face.type, pins) == (flow.blocks[name].type, pin_keys(flow, editor.document.registry, name))
+    for (kind, wire), item in drawing.wires.items():
+        assert (
+            item.path.elementAt(0).x == drawing.blocks[wire.source].pin_position((kind, "out", wire.output)).x()
+            or item.labelled
+        )
+    on_scene = {item for item in editor.canvas.scene().items() if isinstance(item, BlockItem | NoteItem | WireItem)}
+    assert on_scene == {*drawing.boxes.values(), *drawing.wires.values()}
+
+
+def test_any_sequence_of_edits_undone_gives_the_same_file_bytes(open_editor):
+    editor = open_editor(chain(ask="Basic", t="Template"))
+    path = editor.document.file.path
+    original = path.read_bytes()
+
+    @settings(max_examples=25)
+    @given(st.lists(st.tuples(st.sampled_from(GESTURES * 2 + KEYS), st.integers(0, 700)), min_size=6, max_size=14))
+    def undone(actions):
+        stack = editor.document.undo_stack
+        for action, n in actions:
+            perform(editor, action, n)
+            require_canvas_as_document(editor)
+        edited, steps = format_flow(editor.flow), stack.index()
+        editor.keys("Ctrl+S")
+        stack.setIndex(0)
+        stack.setIndex(steps)
+        assert format_flow(editor.flow) == edited
+        while stack.canUndo():
+            editor.keys("Ctrl+Z")
+        editor.keys("Ctrl+S")
+        assert path.read_bytes() == original
+
+    undone()
+
+
+DEBUGGING = ["F5", "F7", "F10", "F11", "Shift+F11", "Shift+F10", "Ctrl+F10", "Shift+F5", "F6", "Ctrl+T", "P", "F4"]
+STRUCTURE = ["Alt+Down", "Alt+Up", "Ctrl+K", "Ctrl+Shift+K", "Ctrl+R"]
+
+
+def act(editor, dice):
+    action, n = (
+        dice.choice([*GESTURES * 2, *KEYS, *DEBUGGING, *STRUCTURE, *["send", "undo", "step"] * 4]),
+        dice.randrange(700),
+    )
+    if action == "send" and not editor.runner.busy:
+        editor.send("Where is it?")
+    elif action == "undo":
+        editor.undo_stack.setIndex(dice.randrange(editor.undo_stack.count() + 1) // dice.choice([1, 9]))
+    elif action == "step":
+        editor.view.go_to(n % 30)
+    elif action in (*DEBUGGING, *STRUCTURE) or editor.document.chart:
+        editor.keys(action if action in (*KEYS, *DEBUGGING, *STRUCTURE) else "Alt+Up")
+        if action == "Ctrl+R" and QApplication.activePopupWidget():
+            editor.pick(dice.choice(["basic", "python", "join"]))
+    elif action != "send":
+        perform(editor, action, n)
+    while dialog := next((each for each in editor.window.findChildren(QDialog) if each.isVisible()), None):
+        QTest.keyClick(dialog.focusWidget() or dialog, dice.choice([Qt.Key.Key_Return, Qt.Key.Key_Escape]))
+        editor.settle()
+    return action
+
+
+@pytest.mark.timeout(3600)
+@pytest.mark.parametrize("example", ["recall", "outline", "revise", "debate"])
+def test_random_actions_also_during_runs_leave_the_canvas_as_the_document(example, open_editor, endpoint, size, capfd):
+    endpoint.script = lambda body: Stream([0.1, sensible(body), 0.1])
+    editor, dice, during_runs = open_editor(shipped(example)), Random(example), 0
+    for number in range(count := size(100, 2500)):
+        if number % 50 == 0 or len(editor.flow.blocks) > 40:  # most edits break the flow, and it should run at times
+            editor.runner.stop()
+            editor.undo_stack.setIndex(0)
+            editor.document.go_to("")
+            editor.until(lambda: not editor.runner.busy)
+            editor.type(editor.chat.message, "Where is it?", replace=True)
+            editor.keys(dice.choice(["F5", "F11"]))
+        during_runs += editor.runner.busy
+        act(editor, dice)
+        require_canvas_as_document(editor)
+    assert "Traceback" not in (errors := capfd.readouterr().err), errors
+    print(f"{during_runs} of {count} actions were during a run")
+    assert during_runs
