@@ -42,7 +42,8 @@ class Cluster:
 
     async def connect(self, chosen: Sequence[str] = ()) -> None:
         """`chosen` are models that the job names."""
-        for name in ("distributed", "tornado", "asyncio"):  # a lost scheduler is told below, once
+        # A lost scheduler is told below, once. Dask gives its client's logger a level of its own.
+        for name in ("distributed", "distributed.client", "tornado", "asyncio"):
             logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
             self._client = Client(self._address, timeout=_CONNECT_SECONDS, asynchronous=True, set_as_default=False)
