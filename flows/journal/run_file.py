@@ -1,6 +1,7 @@
 """A run and its flow as one JSON file, which someone else can open and replay with no model."""
 
 import json
+from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,6 +19,9 @@ from .files import is_file
 MAX_RUN_FILE_BYTES = 500_000_000
 _MARK = "promptblocks_run"
 _FORMAT = 1
+# As seconds, it is past the year 5000.
+_LARGEST_FIGURE = 10**11
+_FIGURES = ("started_at", "time", "tick", "position", "tokens_in", "tokens_out")
 
 
 class _RunFile(BaseModel, defer_build=True):
@@ -71,7 +75,12 @@ def import_run(path: Path) -> RunRecord:
         if fault := _step_fault(number, step):
             raise UserError(f"{path} is not a valid run file: step {number} {fault}.")
     scopes = {(scope.step, scope.path): scope.flow for scope in document.scopes}
-    return RunRecord(document.start, document.steps, scopes, document.end)
+    record = RunRecord(document.start, document.steps, scopes, document.end)
+    for event, name in product(record.events(), _FIGURES):
+        if abs(getattr(event, name, 0)) > _LARGEST_FIGURE:
+            place = f" of step {step}" if (step := getattr(event, "step", None)) else ""
+            raise UserError(f"{path} is not a valid run file: the '{name}'{place} is out of range.")
+    return record
 
 
 def _step_fault(number: int, step: StepRecord) -> str | None:

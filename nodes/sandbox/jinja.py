@@ -42,6 +42,8 @@ def jinja_variables(text: str) -> list[str] | str:
         return f"line {error.lineno}: {error.message}"
     except RecursionError:
         return "it nests too deep."
+    except ValueError:  # Python reads no integer of more than 4,300 digits
+        return "a number in it is too long."
     return [name for name in order if name in wanted]
 
 

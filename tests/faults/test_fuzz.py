@@ -156,6 +156,18 @@ def test_exported_runs(fuzz):
     fuzz(damaged_tree([json.loads(exported(asyncio.run(run(chain(a="Act", b="Dice"))), BLOCKS))]), use)
 
 
+def test_a_date_that_no_calendar_holds_is_refused():
+    tree = json.loads(exported(asyncio.run(run(chain(a="Dice"))), BLOCKS))
+    tree["start"]["started_at"] = 1e308
+    Path("run.json").write_text(json.dumps(tree))
+    with pytest.raises(UserError, match="'started_at' is out of range"):
+        import_run(Path("run.json"))
+
+
+def test_a_number_that_python_cannot_read_is_a_fault_of_the_template():
+    assert "too long" in jinja_variables("{{ " + "9" * 5000 + " }}")
+
+
 def test_templates(fuzz):
     def use(text):
         jinja_variables(text)
