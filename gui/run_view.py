@@ -76,6 +76,11 @@ class RunView(QObject):
         self.changed.emit()
 
     @property
+    def is_moving(self) -> bool:
+        """It follows a run that is neither paused nor over."""
+        return bool(self.record and self.cursor is None and not self.record.end and not self.record.paused)
+
+    @property
     def position(self) -> int:
         return self.cursor or (len(self.record.steps) if self.record else 0)
 

@@ -37,7 +37,7 @@ def _calls(shape: object) -> dict[str, float]:
     names = {"promptblocks": "ours.branches", "asyncio.gather": "peers.gather_branches"}
     names |= {"LangGraph": "peers.langgraph_branches", "pydantic-graph": "peers.pydantic_graph_branches"}
     with endpoint() as url:
-        found = side_by_side({name: (function, url, shape) for name, function in names.items()}, 3)
+        found = side_by_side({name: (function, url, shape) for name, function in names.items()})
     return {name: figures["seconds"] for name, figures in found.items()}
 
 

@@ -120,7 +120,7 @@ class Canvas(Viewport):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
-        if not self.drawing.blocks and not self.drawing.notes:
+        if self._is_empty:
             paint_hint(self.viewport(), "Drag a block here from the palette, or double-click to search for one.")
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -207,6 +207,15 @@ class Canvas(Viewport):
         QToolTip.showText(event.globalPos(), tooltip(self._about(event.pos())), self)
         return True
 
+    def scrollContentsBy(self, dx: int, dy: int) -> None:
+        super().scrollContentsBy(dx, dy)
+        if self._is_empty:  # the hint stays in the middle
+            self.viewport().update()
+
+    @property
+    def _is_empty(self) -> bool:
+        return not self.drawing.blocks and not self.drawing.notes
+
     def _about(self, at: QPoint) -> str:
         item, state = self.itemAt(at), self.document.shown
         if isinstance(item, WireItem):
@@ -244,6 +253,7 @@ class Canvas(Viewport):
 
     def _show_document(self) -> None:
         state, left, self._place = self.document.shown, self._place, self.document.place
+        was_empty = self._is_empty
         if left != self._place:
             self._views[left] = (self.visible_rect.center(), self.zoom)
             self._quiet = True
@@ -266,7 +276,8 @@ class Canvas(Viewport):
                 self.zoom_to_fit()
         self._show_run()
         self.minimap.redraw_soon()
-        self.viewport().update()
+        if was_empty or self._is_empty:  # the hint comes or goes
+            self.viewport().update()
 
     def _show_run(self) -> None:
         self.drawing.show_run(self._view, self.document.shown)

@@ -12,9 +12,6 @@ if TYPE_CHECKING:
     class NodeViewer(QGraphicsView):
         _scene_range: Any
 
-        def _update_scene(self) -> None: ...
-        def _set_viewer_pan(self, x: float, y: float) -> None: ...
-
     class AbstractNodeItem(QGraphicsItem):
         def __init__(self, name: str) -> None: ...
 

@@ -38,12 +38,12 @@ class Minimap(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._picture is None:
             self._picture = self._draw_blocks()
-        painter = QPainter(self)
-        painter.drawPixmap(0, 0, self._picture)
-        painter.setPen(QColor(theme.colours.accent))
-        painter.drawRect(self._to_map().mapRect(self._view.visible_rect))
-        painter.setPen(QColor(theme.colours.border))
-        painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
+        with QPainter(self) as painter:
+            painter.drawPixmap(0, 0, self._picture)
+            painter.setPen(QColor(theme.colours.accent))
+            painter.drawRect(self._to_map().mapRect(self._view.visible_rect))
+            painter.setPen(QColor(theme.colours.border))
+            painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.mouseMoveEvent(event)

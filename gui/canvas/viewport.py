@@ -2,7 +2,17 @@
 the document."""
 
 from PySide6.QtCore import QLineF, QPoint, QPointF, QRect, QRectF, QSizeF, Qt, Signal
-from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPen, QResizeEvent, QWheelEvent
+from PySide6.QtGui import (
+    QColor,
+    QFocusEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPen,
+    QResizeEvent,
+    QTransform,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView
 
 from ..theme import theme
@@ -11,6 +21,7 @@ from .library import NodeViewer
 
 _MIN_ZOOM, _MAX_ZOOM = 0.02, 3.0
 _GRID = 40
+_SCROLL_PIXELS = 10_000_000
 
 
 class Viewport(NodeViewer):
@@ -42,7 +53,11 @@ class Viewport(NodeViewer):
         self._zoom = min(max(zoom or self._zoom, _MIN_ZOOM), _MAX_ZOOM)
         self._scene_range = QRectF(QPointF(), QSizeF(self.viewport().size()) / self._zoom)
         self._scene_range.moveCenter(centre)
-        self._update_scene()
+        # With room to scroll, a pan shifts the picture and draws only the strip that comes into view.
+        room = _SCROLL_PIXELS / self._zoom
+        self.setSceneRect(self._scene_range.adjusted(-room, -room, room, room))
+        self.setTransform(QTransform.fromScale(self._zoom, self._zoom))
+        self.centerOn(centre)
         self.setRenderHint(QPainter.RenderHint.Antialiasing, self._zoom >= DETAIL_ZOOM)
         self.moved.emit()
 
@@ -126,7 +141,11 @@ class Viewport(NodeViewer):
         """NodeGraphQt's scene calls this to start its own wires."""
 
     def _pan(self, pixels: QPoint) -> None:
-        self._set_viewer_pan(-pixels.x() / self._zoom, -pixels.y() / self._zoom)
+        self._scene_range.translate(-QPointF(pixels) / self._zoom)
+        self.setInteractive(False)  # else each scroll replays the last mouse move, and tests every item for a hit
+        for bar, shift in ((self.horizontalScrollBar(), pixels.x()), (self.verticalScrollBar(), pixels.y())):
+            bar.setValue(bar.value() - shift)
+        self.setInteractive(True)
         self.moved.emit()
 
     def _recolour(self) -> None:

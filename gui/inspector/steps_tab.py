@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QWidget
 
 from ...flows.record import StepRecord
@@ -10,6 +10,9 @@ from ..backend import Backend
 from ..run_view import RunView
 from ..widgets.basics import column, icon_button, label, page, replace_page, row, scrolling
 from .step_page import StepPage, progress_of
+
+# A page for each newest step of a busy run could not be read, and is slow to build.
+_FOLLOW_MILLISECONDS = 280
 
 
 class StepsTab(QWidget):
@@ -26,6 +29,8 @@ class StepsTab(QWidget):
         self._top.setContentsMargins(10, 6, 6, 0)
         self._area = scrolling()
         self.setLayout(column(self._top, self._area, spacing=0))
+        self._following = QTimer(self, singleShot=True, interval=_FOLLOW_MILLISECONDS)
+        self._following.timeout.connect(self._show)
 
     @property
     def step(self) -> StepRecord | None:
@@ -41,6 +46,13 @@ class StepsTab(QWidget):
         self.refresh()
 
     def refresh(self) -> None:
+        view, moved_on = self._view, self.page is None or self.page.step is not self.step
+        if not (moved_on and self._name is None and view.is_moving):
+            self._show()
+        elif not self._following.isActive():
+            self._following.start()
+
+    def _show(self) -> None:
         step = self.step
         self._top.setVisible(step is not None)
         if step:
