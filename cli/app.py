@@ -18,7 +18,7 @@ COMMANDS = {
     "edit": "edit.edit",
     **{name: f"{name}.{name}" for name in ("run", "chat", "check", "export")},
     "import": "import_file.import_",
-    **{name: f"composites.{name}" for name in ("pack", "unpack", "replace")},
+    **{name: f"editing.{name}" for name in ("pack", "unpack", "replace")},
     **{name: f"{name}.{name}" for name in ("runs", "show", "replay", "resume", "fork", "diff")},
     "plan": "keeping.plan",
     "files": "keeping.files",
@@ -34,7 +34,7 @@ COMMANDS = {
     "blocks": "blocks.blocks",
     "schema": "blocks.schema",
     **{name: f"{name}.commands" for name in ("models", "experts", "memory", "documents", "dataset", "tools")},
-    "library": "composites.commands",
+    "library": "library.commands",
 }
 EXIT_BAD_INPUT = 2
 
@@ -84,5 +84,7 @@ def _with_command(arguments: list[str]) -> list[str]:
     """`promptblocks [FLOW]` is short for `promptblocks edit [FLOW]`."""
     known = [*COMMANDS, "-h", "--help"]
     first = arguments[0] if arguments else ""
-    mistyped = first not in examples() and not os.path.lexists(first) and get_close_matches(first, known, cutoff=0.75)
+    is_flow = first.startswith("-") or first in examples() or os.path.lexists(first)
+    has_operand = len(arguments) > 1 and not arguments[1].startswith("-")
+    mistyped = not is_flow and (has_operand or get_close_matches(first, known, cutoff=0.75))
     return arguments if first in known or mistyped else ["edit", *arguments]

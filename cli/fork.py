@@ -4,8 +4,8 @@ import typer
 
 from ..flows.paths import without_indexes
 from ..runtime import time_travel
+from ..runtime.changes import Changes, assigning
 from ..runtime.library import open_flow
-from ..runtime.time_travel import Changes
 from .debugger import TerminalDebugger
 from .options import (
     AllowHosts,
@@ -54,7 +54,7 @@ def fork(
         document = open_flow(flow).flow if flow else recorded.start.flow
         changes = Changes(document, reply=reply, max_steps=max_steps)
         for target, text in pairs(assignments, "--set").items():
-            changes = time_travel.assigning(workspace, recorded, step, changes, target, text)
+            changes = assigning(workspace, recorded, step, changes, target, text)
         debugger = TerminalDebugger(document, workspace.registry, breaks, pause, break_on_error)
         if alone:
             engine = time_travel.try_block(workspace, recorded, step, changes)

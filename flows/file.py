@@ -31,7 +31,7 @@ def flow_from_json(raw: Any, source: str) -> Flow:
             f"{FORMAT}. Upgrade promptblocks to open it."
         )
     if not isinstance(raw, dict) or "blocks" not in raw:
-        raise UserError(f'{source} is not a flow: a flow is a JSON object with "format" and "blocks".')
+        raise UserError(f'{source} is not a flow: a flow is a JSON object with "blocks".')
     try:
         return Flow.model_validate(raw)
     except ValidationError as error:

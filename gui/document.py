@@ -97,7 +97,7 @@ class Document(QObject):
         return spec is not None and self.registry.class_of(self.flow, spec.type) is StateMachine
 
     def runs_plan(self, name: str) -> bool:
-        return self.registry.class_of(self.flow, self.flow.blocks[name].type) is RunTasks
+        return self.shown.runs_plan(name)
 
     def has_inside(self, name: str) -> bool:
         kind = self.registry.class_of(self.flow, self.flow.blocks[name].type)

@@ -16,7 +16,8 @@ from ..flows.events import Outcome, RunEvent
 from ..flows.record import RunRecord
 from ..flows.values import Values
 from ..runtime import time_travel
-from ..runtime.time_travel import Changes, Unsure
+from ..runtime.changes import Changes
+from ..runtime.time_travel import Unsure
 from .backend import Backend
 from .document import Document
 from .run_view import RunView

@@ -7,7 +7,7 @@ from ..flows.own_types import home_of, inner_type
 from ..flows.registry import Registry
 from ..flows.values import Values
 from ..nodes.lab.subject import Subject, prompt_settings
-from ..runtime.time_travel import with_setting
+from ..runtime.changes import with_setting
 from ..runtime.workspace import Workspace
 
 

@@ -7,7 +7,7 @@ from ..common.text import one_line
 from ..flows.document import Flow
 from ..flows.own_types import home_of
 from ..flows.values import like
-from ..runtime.time_travel import with_setting
+from ..runtime.changes import with_setting
 from ..runtime.workspace import Workspace
 from .evaluation import Variant
 

@@ -1,27 +1,25 @@
 """Replay, resume, fork, and trying one block again."""
 
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Literal
 
 from ..common.errors import UserError, suggest
 from ..flows import edits
-from ..flows.document import BlockSpec, Flow
+from ..flows.document import Flow
 from ..flows.engine.gate import Gate
 from ..flows.engine.run import Engine
 from ..flows.engine.script import Script
 from ..flows.events import Outcome, RunEvent, StepEnded
 from ..flows.journal.run_file import import_run
 from ..flows.network import Network
-from ..flows.own_types import body_of, edited_at, home_of, resolved, type_at
-from ..flows.paths import is_leaving, without_indexes
 from ..flows.pending import action_line, unsure_actions
-from ..flows.record import RunRecord, StepRecord
-from ..flows.request import MESSAGE, Request
-from ..flows.values import Values, from_typed, like
+from ..flows.record import RunRecord
+from ..flows.values import Values
 from ..models.chat import Reply
+from .changes import Changes, changed_request, home_of_step, input_names, renamed, step_of
 from .workspace import Workspace
 
 # What a resume does with an action that may or may not have happened.
@@ -32,28 +30,10 @@ class UnsureActionsError(UserError):
     pass
 
 
-@dataclass(frozen=True)
-class Changes:
-    """What is different in a fork."""
-
-    flow: Flow | None = None
-    # From a recorded block's path to its path in `flow`.
-    new_path: Callable[[str], str] | None = None
-    inputs: Values = field(default_factory=dict)
-    reply: str | None = None
-    max_steps: int | None = None
-
-
 def load_run(workspace: Workspace, reference: str) -> RunRecord:
     """A run from the journal, or from an exported file."""
     is_path = os.path.isfile(reference) or "." in reference or os.sep in reference
     return import_run(Path(reference)) if is_path else workspace.journal.load(reference)
-
-
-def step_of(record: RunRecord, number: int) -> StepRecord:
-    if not 1 <= number <= len(record.steps):
-        raise UserError(f"Run {record.id[:8]} has steps 1 to {len(record.steps)}, and no step {number}.")
-    return record.step(number)
 
 
 def replay(workspace: Workspace, record: RunRecord, flow: Flow | None = None) -> Engine:
@@ -111,7 +91,7 @@ async def fork(
     pinned: Mapping[str, Outcome] | None = None,
 ) -> Engine:
     """A new run that keeps what had committed before step `number` started, and goes on live from there."""
-    record = _renamed(record, changes.new_path)
+    record = renamed(record, changes.new_path)
     step, flow = step_of(record, number), changes.flow or record.start.flow
     known = input_names(workspace, record, step, flow)
     for pin in changes.inputs:
@@ -122,23 +102,16 @@ async def fork(
         if not step.calls:
             raise UserError(f"Step {number} ({step.block}) asked no model, so it has no reply to change.")
         results[step.calls[0].start.position] = asdict(Reply(changes.reply, model="given by hand", provider="local"))
-    record = replace(record, start=replace(record.start, request=_changed_request(record, step, changes)))
+    record = replace(record, start=replace(record.start, request=changed_request(record, step, changes)))
     script = Script(record, "fork", number, changes.inputs, results)
     return await _rehearsed(workspace, flow, script, changes.max_steps, gate, pinned)
-
-
-def input_names(workspace: Workspace, record: RunRecord, step: StepRecord, flow: Flow) -> list[str]:
-    flow, name = _home_of(record, step, flow)
-    has_pins = name in flow.blocks and not is_leaving(step.start.event)
-    pins = workspace.registry.build(flow, name).pins.names("data", "in") if has_pins else []
-    return list(dict.fromkeys([*step.start.inputs, *pins]))
 
 
 def try_block(workspace: Workspace, record: RunRecord, number: int, changes: Changes) -> Engine:
     """One block alone, with fresh state, on the inputs and environment that a recorded step had."""
     if changes.reply is not None:
         raise UserError("Trying a block alone asks its model, so it takes no reply.")
-    record = _renamed(record, changes.new_path)
+    record = renamed(record, changes.new_path)
     step, top = step_of(record, number), changes.flow or record.start.flow
     # A step that leaves a composite, or goes on from another, is tried from the event that began it.
     while "." in step.start.event and step.start.cause:
@@ -146,7 +119,7 @@ def try_block(workspace: Workspace, record: RunRecord, number: int, changes: Cha
         if (first := next(begun, None)) is None:
             raise UserError(f"No event from outside began step {number}, so it cannot be tried alone.")
         step = first
-    flow, name = _home_of(record, step, top)
+    flow, name = home_of_step(record, step, top)
     if name not in flow.blocks:
         raise UserError(f"The flow has no block '{name}' any more.")
     built = workspace.registry.build(flow, name)
@@ -156,7 +129,7 @@ def try_block(workspace: Workspace, record: RunRecord, number: int, changes: Cha
     inputs = {pin: value for pin, value in (given | recorded | changes.inputs).items() if pin in pins}
     alone = edits.set_inputs(edits.excerpt(flow, [name]), name, inputs)
     alone = alone.changed(name=f"{flow.name}: {name} alone", events=(), data=(), labels=(), budgets=top.budgets)
-    original = _changed_request(record, step, changes)
+    original = changed_request(record, step, changes)
     request = replace(
         original,
         fire=f"{name}.{step.start.event}",
@@ -165,48 +138,6 @@ def try_block(workspace: Workspace, record: RunRecord, number: int, changes: Cha
         inputs=original.inputs if built.block and built.block.role == "entry" else {},
     )
     return workspace.prepare(alone, request)
-
-
-def with_setting(workspace: Workspace, flow: Flow, path: str, setting: str, value: object) -> Flow:
-    def edit(home: Flow, name: str) -> Flow:
-        settings = resolved(home, home.blocks[name]).settings | {setting: value}
-        return edits.set_settings(home, workspace.registry, name, settings)
-
-    return edits.following_types(flow, edited_at(flow, path, edit), workspace.registry)
-
-
-def assigning(
-    workspace: Workspace, record: RunRecord, number: int, changes: Changes, target: str, text: str
-) -> Changes:
-    """Add `BLOCK.NAME=text` to a fork's changes: an input of the fork's step, or any block's setting or input."""
-    path, _, name = target.partition(".")
-    step, flow = step_of(record, number), changes.flow or record.start.flow
-    if path in (step.block, without_indexes(step.block)) and name in input_names(workspace, record, step, flow):
-        value = like(step.start.inputs.get(name, ""), text, target)
-        return replace(changes, inputs=changes.inputs | {name: value})
-    try:
-        built = workspace.registry.build(*home_of(flow, path))
-    except UserError as error:
-        raise UserError(f"Cannot set {target}. {error}") from error
-    settings = built.block.settings.model_dump() if built.block else {}
-    if name in settings:
-        return replace(changes, flow=with_setting(workspace, flow, path, name, like(settings[name], text, target)))
-    pins = {pin.name: pin for pin in built.pins.data_in}
-    if name in pins:
-        value = from_typed(text, pins[name].type, target)
-        return replace(changes, flow=edited_at(flow, path, lambda home, block: _holding(home, block, name, value)))
-    hint = (
-        " To change what it put out, set the input that reads it."
-        if name in built.pins.names("data", "out")
-        else suggest(name, [*pins, *settings])
-    )
-    raise UserError(f"Cannot set {target}: '{path}' has no input or setting '{name}'.{hint}")
-
-
-def _holding(flow: Flow, block: str, pin: str, value: object) -> Flow:
-    """The value must hold whatever a wire brings, so in the fork the pin has none."""
-    unwired = edits.remove(flow, wires=[("data", str(w)) for w in flow.wires("data") if w[2:] == (block, pin)])
-    return edits.set_inputs(unwired, block, flow.blocks[block].inputs | {pin: value})
 
 
 async def _cancelled_steps(network: Network, script: Script) -> set[int]:
@@ -240,31 +171,3 @@ async def _rehearsed(
         raise UserError(f"The run cannot be resumed: {rehearsal.error}")
     writers = [workspace.journal.writer(resuming=script.record if script.mode == "resume" else None)] * journaled
     return workspace.engine(network, request, writers, gate, pinned, script)
-
-
-def _changed_request(record: RunRecord, step: StepRecord, changes: Changes) -> Request:
-    """A new message for the first step is the run's message too, which {{#query#}} reads."""
-    request, message = record.start.request, changes.inputs.get(MESSAGE)
-    return replace(request, message=message) if step.start.cause is None and isinstance(message, str) else request
-
-
-def _home_of(record: RunRecord, step: StepRecord, top: Flow) -> tuple[Flow, str]:
-    """The flow that a step's block is in, and its name there."""
-    path = step.block
-    for (_, scope), flow in reversed(record.scopes.items()):  # flows that were built at run time
-        if path.startswith(f"{scope}/"):
-            top, path = flow, path.removeprefix(f"{scope}/")
-            break
-    outer, _, name = without_indexes(path).rpartition("/")
-    if path.endswith("]") and (called := type_at(top, path)):
-        return Flow(name=top.name, types=top.types, blocks={name: BlockSpec(type=called)}), name
-    inside = type_at(top, outer) if outer else None
-    return (body_of(top, inside) if inside else Flow() if outer else top), name
-
-
-def _renamed(record: RunRecord, new_path: Callable[[str], str] | None) -> RunRecord:
-    if new_path is None:
-        return record
-    steps = [StepRecord(replace(s.start, block=new_path(s.block)), s.end, s.effects) for s in record.steps]
-    scopes = {(step, new_path(path)): flow for (step, path), flow in record.scopes.items()}
-    return replace(record, steps=steps, scopes=scopes)

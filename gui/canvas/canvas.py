@@ -124,7 +124,8 @@ class Canvas(Viewport):
             paint_hint(self.viewport(), "Drag a block here from the palette, or double-click to search for one.")
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self.adding.withdraw_offer()
+        if not self.starts_pan(event):
+            self.adding.withdraw_offer()
         self._cancel_drag()
         self._fitted_to = None
         at = self._pressed_at = event.position().toPoint()

@@ -15,8 +15,8 @@ from ...flows.paths import depth_of, is_leaving, without_indexes
 from ...flows.record import RunRecord, StepRecord
 from ...flows.templates import BUILT_IN
 from ...flows.values import Values
-from ...runtime import time_travel
-from ...runtime.time_travel import Changes, Unsure, UnsureActionsError
+from ...runtime.changes import Changes, with_setting
+from ...runtime.time_travel import Unsure, UnsureActionsError
 from ..inspector.form import Form, FormContext
 from ..inspector.prompt_editor import Offer, PromptHelp
 from ..runner import Stepping
@@ -142,7 +142,7 @@ async def fork_with_changes(tab: "FlowTab") -> None:
         if dialog.as_recorded.isChecked():
             changes, base, block_name = Changes(), record.start.flow, shown.block
         for setting, value in edited.items():
-            base = time_travel.with_setting(workspace, base, block_name, setting, value)
+            base = with_setting(workspace, base, block_name, setting, value)
         reply = dialog.reply.text if dialog.own_reply.isChecked() else None
         try:
             await tab.runner.fork(record, shown.number, replace(changes, flow=base, inputs=dialog.changed, reply=reply))
@@ -155,9 +155,7 @@ async def fork_with_changes(tab: "FlowTab") -> None:
     def keep() -> None:
         kept = tab.document.state.flow
         for setting, value in edited.items():
-            kept = (
-                time_travel.with_setting(workspace, kept, name, setting, value) if _block_at(tab, kept, name) else kept
-            )
+            kept = with_setting(workspace, kept, name, setting, value) if _block_at(tab, kept, name) else kept
         tab.document.apply_to_whole(f"Change {name}", kept)
 
     # The dialog closes only once the fork has started, so that a refusal loses nothing that was typed.

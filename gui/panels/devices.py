@@ -1,6 +1,5 @@
 """What the MCP servers in use show of themselves, such as the state of their devices."""
 
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QTreeWidgetItem
 
 from ...common.errors import UserError
@@ -9,24 +8,18 @@ from ...flows.values import as_text
 from ..backend import Backend
 from ..inspector.form import loosely
 from ..theme import font, icon, theme
-from ..widgets.basics import Table
+from ..widgets.basics import Table, column
+from .panel import Panel
 
 _MAX_ROWS = 200
 
 
-class Devices(Table):
+class Devices(Panel):
     def __init__(self, backend: Backend) -> None:
-        super().__init__(["", ""], "Once a run has used an MCP server, the state that it reports shows here.")
-        self._backend = backend
-        self.setColumnWidth(0, 240)
-        backend.data_changed.connect(self.refresh)
-
-    def refresh(self) -> None:
-        if self.isVisible():
-            self._backend.spawn(self._load())
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self.refresh()
+        super().__init__(backend)
+        self.table = Table(["", ""], "Once a run has used an MCP server, the state that it reports shows here.")
+        self.table.setColumnWidth(0, 240)
+        self.setLayout(column(self.table))
 
     async def _load(self) -> None:
         servers, shown = self._backend.workspace.servers, {}
@@ -37,16 +30,16 @@ class Devices(Table):
                 }
             except UserError as error:
                 shown[name] = str(error)
-        self.clear()
+        self.table.clear()
         for title, text in shown.items():
             value = loosely(text)
-            QTreeWidgetItem(self, [one_line(title), "" if isinstance(value, dict) else one_line(text, 200)]).setFont(
-                0, font(12, bold=True)
-            )
+            QTreeWidgetItem(
+                self.table, [one_line(title), "" if isinstance(value, dict) else one_line(text, 200)]
+            ).setFont(0, font(12, bold=True))
             for device, state in list(value.items())[:_MAX_ROWS] if isinstance(value, dict) else ():
                 parts = state if isinstance(state, dict) else {"": state}
                 item = QTreeWidgetItem(
-                    self,
+                    self.table,
                     [one_line(device), one_line(", ".join(f"{k} {as_text(v)}".strip() for k, v in parts.items()), 200)],
                 )
                 item.setIcon(

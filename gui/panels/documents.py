@@ -1,20 +1,20 @@
 """What a user's collections hold: to see and delete."""
 
-from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QAbstractItemView, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QAbstractItemView, QTreeWidgetItem
 
 from ...common.text import counted
 from ..backend import Backend
 from ..widgets.asking import choose
 from ..widgets.basics import Table, button, column, label, row
+from .panel import Panel
 
 _MAX_LISTED = 2000
 
 
-class DocumentsPanel(QWidget):
+class DocumentsPanel(Panel):
     def __init__(self, backend: Backend) -> None:
-        super().__init__()
-        self._backend, self._store, self._user = backend, backend.workspace.documents, ""
+        super().__init__(backend)
+        self._store = backend.workspace.documents
         self._whose = label(role="hint", wrap=False)
         self.table = Table(["Source", "Collection", "Passages"], "Nothing is indexed yet. An Index block does that.")
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
@@ -23,18 +23,6 @@ class DocumentsPanel(QWidget):
         self.delete_button.setEnabled(False)
         self.table.itemSelectionChanged.connect(lambda: self.delete_button.setEnabled(bool(self.table.selectedItems())))
         self.setLayout(column(row(self._whose, None, self.delete_button), self.table, margin=8))
-        backend.data_changed.connect(self.refresh)
-
-    def show_user(self, user: str) -> None:
-        self._user = user
-        self.refresh()
-
-    def refresh(self) -> None:
-        if self.isVisible():
-            self._backend.spawn(self._load())
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self.refresh()
 
     async def _load(self) -> None:
         user = self._user

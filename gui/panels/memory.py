@@ -3,25 +3,25 @@
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
-from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit, QTreeWidgetItem, QWidget
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit, QTreeWidgetItem
 
 from ...common.text import counted
 from ...memory.export import export_memory
 from ..backend import Backend
 from ..widgets.asking import choose, pick_file
 from ..widgets.basics import Table, button, column, icon_button, label, row, show_text, tooltip
+from .panel import Panel
 
 _MAX_LISTED = 500
 _TEXT, _KIND = 0, 1
 _FILES = "Memory files (*.json)"
 
 
-class MemoryPanel(QWidget):
+class MemoryPanel(Panel):
     def __init__(self, backend: Backend) -> None:
-        super().__init__()
-        self._backend, self._store = backend, backend.workspace.memory
-        self._user = ""
+        super().__init__(backend)
+        self._store = backend.workspace.memory
         self.search = QLineEdit(placeholderText="Search facts", clearButtonEnabled=True)
         self._whose = label(role="hint", wrap=False)
         self.table = Table(["Fact", "Kind", "Told"])
@@ -50,19 +50,7 @@ class MemoryPanel(QWidget):
             )
         )
         self.table.itemSelectionChanged.connect(self._enable)
-        backend.data_changed.connect(self.refresh)
         self._enable()
-
-    def show_user(self, user: str) -> None:
-        self._user = user
-        self.refresh()
-
-    def refresh(self) -> None:
-        if self.isVisible():
-            self._backend.spawn(self._load())
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self.refresh()
 
     async def _load(self) -> None:
         user, search = self._user, self.search.text()

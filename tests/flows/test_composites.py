@@ -30,8 +30,8 @@ from promptblocks.flows.file import FlowFile, format_flow, parse_flow
 from promptblocks.flows.own_types import body_of, with_body
 from promptblocks.flows.request import Request
 from promptblocks.runtime import time_travel
+from promptblocks.runtime.changes import Changes, assigning
 from promptblocks.runtime.library import export_flow
-from promptblocks.runtime.time_travel import Changes
 
 SHOUT = piped(up=("Template", {"text": "{{InMessage}}!"}))
 ABC = with_types(chain(sub="Three"), Three=piped(a="Act", b="Act", c="Act"))
@@ -184,7 +184,7 @@ async def test_a_fork_inside_a_sub_flow_repeats_only_what_follows(bench):
 
 async def test_a_fork_can_change_a_setting_inside_a_type(bench):
     record = await bench.run(with_types(chain(sub="Shout"), Shout=SHOUT))
-    changes = time_travel.assigning(bench, record, 3, Changes(), "sub/up.text", "{{InMessage}}?")
+    changes = assigning(bench, record, 3, Changes(), "sub/up.text", "{{InMessage}}?")
     assert (await (await time_travel.fork(bench, record, 3, changes)).run()).output == "hi?"
     assert (await time_travel.try_block(bench, record, 4, Changes()).run_recorded()).steps[-1].outcome.outputs == {
         "OutMessage": "hi!"

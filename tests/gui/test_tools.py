@@ -139,7 +139,7 @@ def test_the_devices_dock_follows_the_simulated_home(open_editor):
     editor = open_editor(single("MCP", {"server": "home", "tool": "switch_light"}, arguments))
     assert editor.say("go").status == "done"
     editor.window.raise_dock("Devices")
-    table = editor.window.devices
+    table = editor.window.devices.table
     editor.until(table.topLevelItemCount)
     rows = {(item := table.topLevelItem(n)).text(0): item.text(1) for n in range(table.topLevelItemCount())}
     assert (rows["kitchen light"], rows["bedroom light"]) == ("power on", "power off")

@@ -39,6 +39,7 @@ class Driver:
 
     def focus(self, widget):
         widget.window().activateWindow()
+        self.until(widget.window().isActiveWindow)  # on its way there, Qt may hand the focus to another widget
         widget.setFocus()
         self.until(widget.hasFocus)
 

@@ -6,7 +6,7 @@ from scripted import Plain, Stream
 
 from promptblocks.flows.check import check
 from promptblocks.runtime import time_travel
-from promptblocks.runtime.time_travel import Changes
+from promptblocks.runtime.changes import Changes
 
 
 def alone(kind, settings, **inputs):

@@ -22,7 +22,7 @@ from hypothesis import strategies as st
 
 from promptblocks.flows.request import Request
 from promptblocks.runtime import time_travel
-from promptblocks.runtime.time_travel import Changes
+from promptblocks.runtime.changes import Changes
 
 DELAYED_UPPER = composite(
     {"time": python("(3 - Index) / 100", "Index"), "wait": "E_DELAY", "up": python("Item.upper()", "Item")},

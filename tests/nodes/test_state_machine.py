@@ -2,8 +2,8 @@ import pytest
 from building import errors_of, essence, flow, run
 
 from promptblocks.runtime import time_travel
+from promptblocks.runtime.changes import Changes
 from promptblocks.runtime.library import open_flow
-from promptblocks.runtime.time_travel import Changes
 
 
 def machine(states, transitions, sends=1, **settings):

@@ -8,8 +8,8 @@ from inference import CALL, MODELS, planning, png, recording, started, task
 from scripted import Plain, last_message, options_of
 
 from promptblocks.runtime import time_travel
+from promptblocks.runtime.changes import Changes, with_setting
 from promptblocks.runtime.library import open_flow
-from promptblocks.runtime.time_travel import Changes, with_setting
 from promptblocks.settings.named_models import save_model, use_for_embeddings
 from promptblocks.settings.store import ModelSettings
 

@@ -14,10 +14,10 @@ from promptblocks.flows import edits
 from promptblocks.flows.events import Outcome, StepEnded, StepStarted
 from promptblocks.flows.record import RunSummary
 from promptblocks.runtime import time_travel
+from promptblocks.runtime.changes import Changes
 from promptblocks.runtime.compare import compare, parting, word_difference
 from promptblocks.runtime.library import open_flow
 from promptblocks.runtime.prices import cost_of
-from promptblocks.runtime.time_travel import Changes
 
 DELAY = st.sampled_from([0, 0, 0.001, 0.004])
 LEAF = st.one_of(
