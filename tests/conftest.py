@@ -29,7 +29,7 @@ settings.load_profile("quick")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--thorough", action="store_true", help="Run the tests of faults at their full size.")
+    parser.addoption("--thorough", action="store_true", help="Run the slow tests at their full size.")
 
 
 @pytest.fixture

@@ -24,18 +24,8 @@ def address():
         pytest.skip("PROMPTBLOCKS_LLAMA_SERVER is not set")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    options = [
-        "-m",
-        fetch_default_model(lambda _: None),
-        "--port",
-        str(port),
-        "--api-key",
-        "right",
-        "-c",
-        "2048",
-        "-np",
-        "1",
-    ]
+    options = ["-m", fetch_default_model(lambda _: None), "--port", str(port), "--api-key", "right"]
+    options += ["-c", "2048", "-np", "1", "-t", os.environ.get("PROMPTBLOCKS_THREADS", "-1")]
     with subprocess.Popen([os.environ["PROMPTBLOCKS_LLAMA_SERVER"], *options], stderr=subprocess.DEVNULL) as process:
         try:
             while process.poll() is None:

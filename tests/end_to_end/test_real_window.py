@@ -31,9 +31,11 @@ def window_manager():
         manager.terminate()
 
 
-def test_the_first_start_remembers_a_fact_and_takes_a_block_dragged_from_the_palette(command, window_manager, home):
+def test_the_first_start_remembers_a_fact_and_takes_a_block_dragged_from_the_palette(
+    command, window_manager, home, bench
+):
     def done():
-        return json.loads(command("runs", "--status", "done", "--json").stdout)
+        return [run for run in bench.journal.runs() if run.status == "done"]
 
     with command.start("--user", "ann", env=os.environ | {"QT_QPA_PLATFORM": "xcb"}) as editor:
         try:
@@ -42,7 +44,7 @@ def test_the_first_start_remembers_a_fact_and_takes_a_block_dragged_from_the_pal
             for count, text in enumerate(("My bike is parked behind the library.", "Where is my bike?"), 1):
                 xdotool("type", text + "\r")
                 eventually(lambda count=count: len(done()) == count)
-            assert "library" in done()[0]["output"]
+            assert "library" in done()[0].output
 
             xdotool("mousemove", "--window", window, 70, 112, "click", 1, "type", "templ")
             xdotool("mousemove", "--window", window, 70, 143, "sleep", 0.5, "mousedown", 1)

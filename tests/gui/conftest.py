@@ -22,6 +22,7 @@ def open_editor(qapp, qtbot, saved):
     loop.set_default_executor(threads := ThreadPoolExecutor())
     asyncio.set_event_loop(loop)
     gc.disable()  # as in the editor: the engine's thread must not collect Qt objects
+    gc.freeze()  # so that the collection below looks only at what this test made
     windows = []
 
     def opened(flow=None):
@@ -46,4 +47,5 @@ def open_editor(qapp, qtbot, saved):
     threads.shutdown()
     asyncio._set_running_loop(None)
     gc.collect()
+    gc.unfreeze()
     gc.enable()
