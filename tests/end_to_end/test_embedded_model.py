@@ -27,8 +27,8 @@ def test_check_routes_held_out_sentences(cases):
     assert right / total >= 0.9
 
 
-def test_recall_answers_from_facts_told_in_an_earlier_process(cases, request):
-    if not request.config.getoption("thorough"):
+def test_recall_answers_from_facts_told_in_an_earlier_process(cases, size):
+    if size(True, False):
         pytest.skip("needs --thorough; the real window's test asks about one fact")
     right, total = BENCHMARK["answering"](cases)
     # The prompt holds the time of day, which can tip one close answer either way.
