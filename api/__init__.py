@@ -2,6 +2,7 @@
 
 from ..common.errors import UserError
 from ..flows.block import Block, BlockSettings, LongText, Prompt
+from ..flows.card import Card
 from ..flows.engine.step import Step
 from ..flows.pending import Question
 from ..flows.pins import DataPin, EventPin, Pins, events
@@ -13,6 +14,7 @@ __all__ = [
     "AsyncRunner",
     "Block",
     "BlockSettings",
+    "Card",
     "DataPin",
     "Event",
     "EventPin",

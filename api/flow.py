@@ -12,10 +12,10 @@ from ..flows.block import AnyBlock
 from ..flows.check import check
 from ..flows.document import WIRE_KINDS, BlockSpec, Wire, WireKind, name_fault, parse_wire
 from ..flows.file import FlowFile
-from ..flows.pins import Pins, Side
+from ..flows.pins import ERROR, ERROR_MESSAGE, Pins, Side
 from ..flows.registry import Registry
 from ..flows.values import copied
-from ..flows.wiring import End, obvious_data_wire, wire_between
+from ..flows.wiring import End, takes_as_it_is, wire_between
 from ..runtime.library import open_flow
 
 
@@ -59,9 +59,9 @@ class Flow:
         for text in wires:
             if (wire := parse_wire(text)) is None:
                 raise UserError(f"The wire '{text}' must read 'block.Pin -> block.Pin'.")
-            source = self._end(wire.source, wire.output, "out")
+            source = self._end(wire.source, wire.pin, "out", "data" if wire.path else "events")
             target = self._end(wire.target, wire.input, "in", source.kind)
-            wire_between(self._document, self._registry, source, target)
+            wire_between(self._document, self._registry, source._replace(pin=wire.output), target)
             self._document = edits.connect(self._document, source.kind, wire)
         return self
 
@@ -74,7 +74,7 @@ class Flow:
             if not outputs or not inputs:
                 raise UserError(f"No event can go from '{first}' to '{second}'.")
             self.wire(str(event := Wire(first, outputs[0], second, inputs[0])))
-            if data := obvious_data_wire(self._document, self._registry, event):
+            if data := self._first_to_first(event):
                 self._document = edits.connect(self._document, "data", data)
         return self
 
@@ -85,6 +85,21 @@ class Flow:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that the editor opens. One that is there is replaced."""
         FlowFile.create(user_path(os.fspath(path)), self._document)
+
+    def _first_to_first(self, event: Wire) -> Wire | None:
+        """Narrower than the editor's guess, and fixed: programs add the other wires themselves, and none twice."""
+        flow, failing = self._document, event.output == ERROR
+        outputs = [pin for pin in self._pins(event.source).data_out if (pin.name == ERROR_MESSAGE) == failing]
+        wires = [wire for wire in flow.wires("data") if wire.target == event.target]
+        taken = {wire.output for wire in wires if wire.source == event.source}
+        if event.source == event.target or any(pin.name in taken for pin in outputs):
+            return None
+        fed = set() if self._registry.role_of(flow, event.target) == "exit" else {wire.input for wire in wires}
+        for pin in self._pins(event.target).data_in:
+            fitting = [output for output in outputs if takes_as_it_is(pin, output)]
+            if fitting and pin.name not in fed and pin.name not in flow.blocks[event.target].inputs:
+                return Wire(event.source, fitting[0].name, event.target, pin.name)
+        return None
 
     def _define(self, block_type: type[AnyBlock]) -> str:
         self._registry.define(block_type)

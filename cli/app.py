@@ -17,6 +17,8 @@ from .terminal import report
 COMMANDS = {
     "edit": "edit.edit",
     **{name: f"{name}.{name}" for name in ("run", "chat", "check", "export")},
+    "draw": "draw.draw",
+    "arrange": "draw.arrange",
     "import": "import_file.import_",
     **{name: f"editing.{name}" for name in ("pack", "unpack", "replace")},
     **{name: f"{name}.{name}" for name in ("runs", "show", "replay", "resume", "fork", "diff")},

@@ -40,7 +40,7 @@ def batch(
     public: AllowPublic = None,
 ) -> None:
     """Run a flow once for each row. Started again, it goes on where it was, and tries the rows that failed."""
-    document = open_flow(flow).flow
+    document = open_flow(flow).named()
     with session(model, hosts, public, here=not scheduler) as terminal:
         workspace = terminal.workspace
         table = read_for(dataset, document, workspace.registry, message_column)

@@ -36,7 +36,7 @@ def chat(
     as_json: AsJson = False,
 ) -> None:
     """Run a flow for each line typed or piped, as one conversation. Attached files go with the first."""
-    document = open_flow(flow).flow
+    document = open_flow(flow).named()
     status = 0
     with session(model, hosts, public) as terminal:
         workspace = terminal.workspace

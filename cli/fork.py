@@ -51,7 +51,7 @@ def fork(
     with session(model, hosts, public) as terminal:
         workspace = terminal.workspace
         recorded = time_travel.load_run(workspace, run)
-        document = open_flow(flow).flow if flow else recorded.start.flow
+        document = open_flow(flow).named() if flow else recorded.start.flow
         changes = Changes(document, reply=reply, max_steps=max_steps)
         for target, text in pairs(assignments, "--set").items():
             changes = assigning(workspace, recorded, step, changes, target, text)

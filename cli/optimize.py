@@ -68,7 +68,7 @@ def optimize(
     if output:
         require_free(output, force)
     task = read_task(Path(source)) if Path(source).suffix.lower() in (".yaml", ".yml") else None
-    flow = task.flow if task else open_flow(source).flow
+    flow = task.flow if task else open_flow(source).named()
     settings = {"rounds": rounds, "max_calls": max_calls, "max_tokens": max_tokens, "questions": questions}
     settings |= {"votes": votes, "by": by, "metric": metric, "seed": seed, "max_words": task and task.max_words}
     plan = Plan(settings, rewrite_model, answer_model, judge_model, open_flow(using).flow if using else None)

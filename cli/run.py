@@ -47,7 +47,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run a flow once, and print its output."""
-    document = open_flow(flow).flow
+    document = open_flow(flow).named()
     if message is None and fire is None and not inputs and not attached:
         raise UserError("Give the flow a message with -m TEXT, or start it at an event with --fire BLOCK.EVENT.")
     text = sys.stdin.read().removesuffix("\n") if message == "-" else message or ""

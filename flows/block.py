@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Literal, Ty
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from ..common.errors import UserError
+from .card import Card, Starter
 from .document import name_fault
+from .forms import box_for
 from .pins import ERROR, ERROR_MESSAGE, DataPin, EventPin, Pins
 from .values import ValueType, as_text, convert
 
 if TYPE_CHECKING:
     from .engine.step import Step
+    from .record import StepRecord
 
 
 class BlockSettings(BaseModel):
@@ -28,7 +31,7 @@ def _valid_name(name: str) -> str:
     return name
 
 
-def editor(kind: Literal["prompt", "text", "model", "code", "json", "chart"]) -> Any:
+def editor(kind: Literal["prompt", "text", "model", "code", "json", "chart", "names"]) -> Any:
     """Annotates a setting with the kind of box that the form gives it."""
     return Field(json_schema_extra={"editor": kind})
 
@@ -81,11 +84,17 @@ class Block(ABC, Generic[SettingsT]):
     """Subclasses give a docstring, a settings model, `interface` and `handle`."""
 
     Settings: ClassVar[type[BlockSettings]] = BlockSettings
+    # What people call it, and further words that they would search for.
+    label: ClassVar[str] = ""
+    keywords: ClassVar[tuple[str, ...]] = ()
+    starters: ClassVar[tuple[Starter, ...]] = ()
     family: ClassVar[str] = "Other"
     icon: ClassVar[str] = "cube-outline"  # a Material Design Icons name
     # A run starts at its entry blocks, and must reach an exit block if it has one.
     role: ClassVar[Role | None] = None
     can_fail: ClassVar[bool] = False
+    # Of its exits it takes one, so the check warns of each that leads to no reply.
+    chooses: ClassVar[bool] = True
     # Its user declares all of its pins, and may declare Error among them.
     declares_pins: ClassVar[bool] = False
     # The output that is the model's reply unchanged, and so can stream to the user.
@@ -102,6 +111,29 @@ class Block(ABC, Generic[SettingsT]):
     @abstractmethod
     def handle(self, step: "Step") -> Awaitable[None] | None:
         """Take one event. A plain method, or a coroutine if it awaits."""
+
+    def card(self) -> Card:
+        """By default its first prompt, or else its summary; and its model."""
+        prompts = [getattr(self.settings, name) for name in self.prompt_names()]
+        return Card(next(filter(None, prompts), self.summary()), getattr(self.settings, "model", ""))
+
+    def value_with(self, event: str) -> str | None:
+        """The data output that goes with an exit, which the editor wires when that exit is wired."""
+        names = self.pins.names("data", "out")
+        return next((name for name in names if (name == ERROR_MESSAGE) == (event == ERROR)), None)
+
+    def stage_of(self, step: "StepRecord", *, running: bool) -> str | None:
+        """A word for where one of its steps is or has left it, which its card shows before the result."""
+        return None
+
+    @classmethod
+    def prompt_names(cls) -> list[str]:
+        return [name for name, field in cls.Settings.model_fields.items() if box_for(field) == "prompt"]
+
+    @property
+    def has_plain_templates(self) -> bool:
+        """False where its prompts are in a language of their own, whose braces the editor must leave alone."""
+        return True
 
     def faults(self) -> Iterable[str]:
         """Settings that are each valid but disagree. They stop a run, and not an edit."""

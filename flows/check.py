@@ -12,6 +12,7 @@ from .own_types import body_of, inner_type, nesting_fault, resolved, used_types
 from .pins import Side
 from .registry import Built, Registry
 from .sharing import secret_places
+from .silence import silent_exits
 from .values import convert
 from .wire_types import misfit
 
@@ -59,6 +60,18 @@ def _diagram(flow: Flow, registry: Registry, is_body: bool) -> Iterator[Problem]
     built = {name: registry.build(flow, name) for name in flow.blocks}
     yield from (*_blocks(flow, built), *_wires(flow, built), *_misfits(flow, built))
     yield from (*(_doors(built) if is_body else ()), *_loose_ends(flow, built, is_body), *_races(flow, built))
+    yield from _unwired_references(flow, built)
+    for name, event in () if is_body else silent_exits(flow, registry, built):
+        yield Problem("warning", "No reply follows this exit, so the user would get none.", name, event)
+
+
+def _unwired_references(flow: Flow, built: Mapping[str, Built]) -> Iterator[Problem]:
+    for name, entry in built.items():
+        for text in entry.dotted_names:
+            source, _, output = text.partition(".")
+            if source in built and built[source].pins.data(output.partition(".")[0], "out"):
+                advice = f"Write a variable such as {{{{value}}}}, and add the data wire '{text} -> {name}.value'."
+                yield Problem("warning", f"{{{{{text}}}}} is not a variable, so it stays as typed. {advice}", name)
 
 
 def _doors(built: Mapping[str, Built]) -> Iterator[Problem]:
@@ -75,9 +88,9 @@ def _doors(built: Mapping[str, Built]) -> Iterator[Problem]:
 def _misfits(flow: Flow, built: Mapping[str, Built]) -> Iterator[Problem]:
     for wire in flow.wires("data"):
         if wire.source in built and wire.target in built:
-            output = built[wire.source].pins.data(wire.output, "out")
+            output = built[wire.source].pins.data(wire.pin, "out")
             input_ = built[wire.target].pins.data(wire.input, "in")
-            if output and input_ and (fault := misfit(output, input_)):
+            if output and input_ and (fault := misfit(output, input_, wire.path)):
                 yield Problem(fault[0], f"{fault[1]} (wire '{wire}')", wire.target, wire.input)
 
 
@@ -119,7 +132,7 @@ def _wires(flow: Flow, built: Mapping[str, Built]) -> Iterator[Problem]:
                 yield Problem("error", f"The wire '{wire}' is there twice.", wire.source, wire.output)
             seen.add(wire)
             ends: tuple[tuple[str, str, Side], ...] = (
-                (wire.source, wire.output, "out"),
+                (wire.source, wire.pin if kind == "data" else wire.output, "out"),
                 (wire.target, wire.input, "in"),
             )
             for block, pin, side in ends:

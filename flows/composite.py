@@ -7,6 +7,7 @@ from pydantic import Field
 
 from ..common.errors import UserError
 from .block import Block, BlockSettings
+from .card import Card
 from .declared import DeclaredData, DeclaredEvent, carrying_faults
 from .paths import FAILED_INSIDE, LEAVING, is_leaving
 from .pins import ERROR_MESSAGE, DataPin, EventPin, Pins, events
@@ -34,6 +35,9 @@ class Door(Block[DoorSettings]):
     def data_pins(self) -> tuple[DataPin, ...]:
         return tuple(entry.pin for entry in self.settings.data)
 
+    def card(self) -> Card:
+        return Card(", ".join(pin.name for pin in self.data_pins) if self.role == "inputs" else "")
+
     def faults(self) -> Iterator[str]:
         return carrying_faults(self.settings.events, self.settings.data)
 
@@ -44,6 +48,7 @@ class Inputs(Door):
     Outside one, `run --fire` can start a run at any of its events.
     """
 
+    label = "Input"
     icon = "import"
     role = "inputs"
 
@@ -57,6 +62,7 @@ class Inputs(Door):
 class Outputs(Door):
     """Inside a composite, passes what it is given to the composite's outputs."""
 
+    label = "Output"
     icon = "export"
     role = "outputs"
 
@@ -74,6 +80,7 @@ class Composite(Block[BlockSettings]):
     icon = "package-variant-closed"
     can_fail = True
     declares_pins = True
+    chooses = False
 
     def interface(self) -> Pins:
         return self.body or Pins()

@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 from functools import lru_cache
-from itertools import count
+from itertools import count, islice
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
@@ -12,17 +12,34 @@ MAX_BLOCKS = 20_000
 MAX_WIRES = 100_000
 MAX_TYPES = 2_000
 MAX_NAME_LENGTH = 80
+MAX_TITLE_LENGTH = 200
 MAX_NOTE_SIDE = 1_000_000
+UNTITLED = "Untitled"
 
+View = Literal["cards", "pins"]
 WireKind = Literal["events", "data"]
 WIRE_KINDS: tuple[WireKind, ...] = ("events", "data")
 
 
 class Wire(NamedTuple):
     source: str
+    # A data wire may go on into the value: `Json.items.0.name`.
     output: str
     target: str
     input: str
+
+    @property
+    def pin(self) -> str:
+        """The output itself, without the path into its value."""
+        return self.output.partition(".")[0]
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        return tuple(self.output.split(".")[1:])
+
+    def leaving(self, source: str, pin: str) -> "Wire":
+        """From another output, by the same path."""
+        return self._replace(source=source, output=".".join((pin, *self.path)))
 
     def __str__(self) -> str:
         return f"{self.source}.{self.output} -> {self.target}.{self.input}"
@@ -67,6 +84,9 @@ class Part(BaseModel):
 
 class BlockSpec(Part):
     type: str = Field(description="The block's type, such as Basic.")
+    title: str = Field(
+        default="", max_length=MAX_TITLE_LENGTH, description="What the editor calls it, if not its name."
+    )
     settings: dict[str, Any] = Field(default={}, description="Configures the block.")
     inputs: dict[str, Any] = Field(default={}, description="Values of data inputs that no wire has fed.")
 
@@ -94,7 +114,10 @@ Blocks = Annotated[dict[str, BlockSpec], Field(max_length=MAX_BLOCKS)]
 EventWires = Annotated[
     tuple[WireText, ...], Field(max_length=MAX_WIRES, description="'block.Event -> block.Event', in execution order.")
 ]
-DataWires = Annotated[tuple[WireText, ...], Field(max_length=MAX_WIRES, description="'block.Output -> block.Input'.")]
+DataWires = Annotated[
+    tuple[WireText, ...],
+    Field(max_length=MAX_WIRES, description="'block.Output -> block.Input', or 'block.Output.key.0 -> block.Input'."),
+]
 Labels = Annotated[tuple[WireText, ...], Field(description="Data wires that are drawn as a label at each end.")]
 Notes = Annotated[dict[str, Note], Field(description="Notes and frames. Their layout keys are 'note.<key>'.")]
 Layout = Annotated[dict[str, Position], Field(description="Positions on the canvas.")]
@@ -123,11 +146,12 @@ class OwnType(Part):
 
 class Flow(Part):
     format: Literal[1] = Field(default=FORMAT, description="The version of the file format.")
-    name: str = "Untitled"
+    name: str = UNTITLED
     description: str = Field(default="", description="What it is for.", json_schema_extra=_LONG)
     opening_statement: str = Field(default="", description="The chat's greeting.", json_schema_extra=_LONG)
     suggestions: tuple[str, ...] = Field(default=(), description="Messages that the chat offers to send.")
     budgets: Budgets = Field(default=Budgets(), description="A run that passes one of these fails.")
+    view: View = Field(default="cards", description="How the editor first draws it.")
     types: dict[str, OwnType] = Field(
         default={}, max_length=MAX_TYPES, description="The flow's own block types, which shadow installed ones."
     )
@@ -137,6 +161,14 @@ class Flow(Part):
     labels: Labels = ()
     notes: Notes = {}
     layout: Layout = {}
+
+    @property
+    def run_name(self) -> str:
+        """What its runs are listed under. With no name of its own, its first blocks after the start tell it."""
+        if self.name.strip() not in ("", UNTITLED):
+            return self.name
+        titles = [spec.title or name for name, spec in islice(self.blocks.items(), 5)]
+        return " → ".join(titles[1:4] if len(titles) > 2 else titles) or "Empty flow"
 
     def wire_texts(self, kind: WireKind) -> tuple[str, ...]:
         return self.events if kind == "events" else self.data

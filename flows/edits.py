@@ -19,6 +19,7 @@ from .document import (
     note_key,
     parse_wire,
 )
+from .forms import EXITS, source_of
 from .own_types import everywhere, inner_type, sharing_types, without_unused_types
 from .pins import Pins, Side
 from .registry import Registry
@@ -91,6 +92,10 @@ def renamed_wire(wire: Wire, names: Mapping[str, str]) -> Wire:
     return wire._replace(source=names.get(wire.source, wire.source), target=names.get(wire.target, wire.target))
 
 
+def set_title(flow: Flow, name: str, title: str) -> Flow:
+    return _with_block(flow, name, title=title)
+
+
 def set_inputs(flow: Flow, name: str, inputs: Values) -> Flow:
     return _with_block(flow, name, inputs=inputs)
 
@@ -98,7 +103,7 @@ def set_inputs(flow: Flow, name: str, inputs: Values) -> Flow:
 def set_settings(flow: Flow, registry: Registry, name: str, settings: Values) -> Flow:
     """A pin whose name is being retyped keeps its wires and its value. Wires of a pin that went stay, as problems."""
     before = registry.build(flow, name).pins
-    spec = flow.blocks[name]
+    spec, whole = flow.blocks[name], settings
     if (own := flow.types.get(spec.type)) and own.base:
         # A preset's settings are shared by its blocks, but for those that a block has of its own.
         shared = {key: value for key, value in settings.items() if key not in spec.settings}
@@ -106,7 +111,17 @@ def set_settings(flow: Flow, registry: Registry, name: str, settings: Values) ->
         flow = flow.changed(types=flow.types | {spec.type: own.model_copy(update={"settings": shared})})
         settings = {key: value for key, value in settings.items() if key in spec.settings}
     flow = _with_block(flow, name, settings=settings)
-    return _following(flow, name, before, registry.build(flow, name).pins)
+    after = registry.build(flow, name).pins
+    flow = following(flow, name, before, after)
+    old, new = _renamed_pin(before.names("events", "out"), after.names("events", "out")) or (None, None)
+    stale = [key for key in exit_settings(flow, registry, name) if old and whole.get(key) == old]
+    return set_settings(flow, registry, name, whole | dict.fromkeys(stale, new)) if stale else flow
+
+
+def exit_settings(flow: Flow, registry: Registry, name: str) -> list[str]:
+    """The settings that name one of the block's own exits."""
+    kind = registry.class_of(flow, flow.blocks[name].type)
+    return [key for key, field in kind.Settings.model_fields.items() if source_of(field) == EXITS] if kind else []
 
 
 def following_types(before: Flow, flow: Flow, registry: Registry) -> Flow:
@@ -118,26 +133,31 @@ def following_types(before: Flow, flow: Flow, registry: Registry) -> Flow:
         for name, spec in earlier.blocks.items():
             if spec.type in changed or inner_type(earlier, spec) in changed:
                 pins = (registry.build(version, name).pins for version in (earlier, diagram))
-                diagram = _following(diagram, name, *pins)
+                diagram = following(diagram, name, *pins)
         return diagram
 
     return everywhere(flow, follow) if changed else flow
 
 
-def _following(flow: Flow, name: str, before: Pins, after: Pins) -> Flow:
+def following(flow: Flow, name: str, before: Pins, after: Pins) -> Flow:
+    """Where one pin has taken the place of another, it takes over its wires and its value."""
     for kind in WIRE_KINDS:
         for side in ("in", "out"):
-            old, new = before.names(kind, side), after.names(kind, side)
-            differing = [(a, b) for a, b in zip(old, new, strict=True) if a != b] if len(old) == len(new) else []
-            if len(differing) == 1 and differing[0][0] not in new and differing[0][1] not in old:
-                flow = _rename_pin(flow, kind, side, name, *differing[0])
+            if renaming := _renamed_pin(before.names(kind, side), after.names(kind, side)):
+                flow = _rename_pin(flow, kind, side, name, *renaming)
     return flow
+
+
+def _renamed_pin(old: list[str], new: list[str]) -> tuple[str, str] | None:
+    differing = [(a, b) for a, b in zip(old, new, strict=True) if a != b] if len(old) == len(new) else []
+    is_renaming = len(differing) == 1 and differing[0][0] not in new and differing[0][1] not in old
+    return differing[0] if is_renaming else None
 
 
 def _rename_pin(flow: Flow, kind: WireKind, side: Side, block: str, old: str, new: str) -> Flow:
     def change(wire: Wire) -> Wire:
         if side == "out":
-            return wire._replace(output=new) if wire[:2] == (block, old) else wire
+            return wire.leaving(block, new) if (wire.source, wire.pin) == (block, old) else wire
         return wire._replace(input=new) if wire[2:] == (block, old) else wire
 
     if (kind, side) == ("data", "in"):

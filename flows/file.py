@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from ..common.errors import UserError, faults_of
 from ..common.files import parse_json, read_bytes, write_atomically
-from .document import FORMAT, Flow
+from .document import FORMAT, UNTITLED, Flow
 
 MAX_FILE_BYTES = 20_000_000
 _MAX_FAULTS_SHOWN = 50
@@ -72,6 +72,11 @@ class FlowFile:
         file = cls(path, format_flow(flow).encode())
         write_atomically(path, file.content)
         return file
+
+    def named(self, flow: Flow | None = None) -> Flow:
+        """The flow to run. One that has no name of its own goes by its file's."""
+        flow = flow or self.flow
+        return flow.changed(name=self.path.stem) if flow.name == UNTITLED else flow
 
     def changed_on_disk(self) -> bool:
         return self.path.exists() and read_bytes(self.path, MAX_FILE_BYTES) != self.content

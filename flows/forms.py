@@ -20,11 +20,16 @@ Box = Literal[
     "number",
     "lines",
     "cards",
+    "names",
     "group",
     "value",
     "json",
     "chart",
 ]
+
+
+# A setting that is offered from this source names one of the block's own exits, and follows it when it is renamed.
+EXITS = "exits"
 
 
 def box_for(field: FieldInfo) -> Box:

@@ -7,6 +7,7 @@ from ..common.errors import UserError, suggest
 from . import edits
 from .composite import Inputs, Outputs
 from .document import DIAGRAM_KEYS, WIRE_KINDS, BlockSpec, Flow, OwnType, Position, Wire, WireKind, free_name
+from .json_paths import opened, value_at
 from .own_types import body_of, count_uses, edited_at, home_of, require_free_type_name
 from .pins import ERROR, ERROR_MESSAGE, Side
 from .registry import Registry
@@ -14,6 +15,7 @@ from .values import Values
 
 _DOOR_GAP = 260
 _PinKey = tuple[str, str]
+_Spot = _Path = tuple[str, ...]
 
 
 def pack(flow: Flow, registry: Registry, keys: Collection[str], type_name: str) -> tuple[Flow, str]:
@@ -31,20 +33,22 @@ def pack(flow: Flow, registry: Registry, keys: Collection[str], type_name: str) 
         entering = [wire for wire in wires if wire.target in inside and wire.source not in inside]
         leaving = [wire for wire in wires if wire.source in inside and wire.target not in inside]
         # One pin for each source keeps every wire's place in the order, and so the order of events.
-        pins_in = _pin_names((wire[:2], wire.input, wire.source) for wire in entering)
-        pins_out = _pin_names((wire[:2], wire.output, wire.source) for wire in leaving)
+        pins_in = _pin_names(((wire.source, wire.pin), wire.input, wire.source) for wire in entering)
+        pins_out = _pin_names(((wire.source, wire.pin), wire.pin, wire.source) for wire in leaving)
         for door, pins in ((way_in, pins_in), (way_out, pins_out)):
             doors[door][kind] = [_declared(flow, registry, kind, source, pin) for source, pin in pins.items()]
         within, around = [], []
         for wire in wires:
+            # The whole value crosses the edge, so that a path is still followed where it is read.
+            start = (wire.source, wire.pin)
             if wire.source in inside and wire.target in inside:
                 within.append(wire)
             elif wire.target in inside:
-                around.append(Wire(*wire[:2], name, pins_in[wire[:2]]))
-                within.append(Wire(way_in, pins_in[wire[:2]], *wire[2:]))
+                around.append(Wire(*start, name, pins_in[start]))
+                within.append(wire.leaving(way_in, pins_in[start]))
             elif wire.source in inside:
-                within.append(Wire(*wire[:2], way_out, pins_out[wire[:2]]))
-                around.append(Wire(name, pins_out[wire[:2]], *wire[2:]))
+                within.append(Wire(*start, way_out, pins_out[start]))
+                around.append(wire.leaving(name, pins_out[start]))
             else:
                 around.append(wire)
         inner[kind], outer[kind] = (tuple(dict.fromkeys(map(str, found))) for found in (within, around))
@@ -124,7 +128,7 @@ def _require_unpackable(flow: Flow, registry: Registry, name: str) -> None:
     declared = registry.build(flow, name).block
     for kind in WIRE_KINDS:
         for wire in flow.wires(kind):
-            ends: tuple[tuple[str, str, Side], ...] = ((*wire[:2], "out"), (*wire[2:], "in"))
+            ends: tuple[tuple[str, str, Side], ...] = ((wire.source, wire.pin, "out"), (*wire[2:], "in"))
             for block, pin, side in ends:
                 if block == name and not (declared and declared.body and pin in declared.body.names(kind, side)):
                     raise UserError(f"No block inside '{name}' could take over the wire '{wire}'. Remove it first.")
@@ -159,9 +163,12 @@ def _typed_into(flow: Flow, registry: Registry, name: str, defaults: bool = True
 def _handed_on(flow: Flow, sources: set[str], given: Values) -> Flow:
     """Values that were typed in at the edge go to the blocks that read them."""
     for wire in flow.wires("data"):
-        if wire.source in sources and wire.output in given and wire.target in flow.blocks:
-            inputs = flow.blocks[wire.target].inputs | {wire.input: given[wire.output]}
-            flow = edits.set_inputs(flow, wire.target, inputs)
+        if wire.source in sources and wire.pin in given and wire.target in flow.blocks:
+            try:
+                value = value_at(opened(given[wire.pin]), wire.path) if wire.path else given[wire.pin]
+            except LookupError as error:
+                raise UserError(f"The wire '{wire}' leads nowhere in the typed value: {error.args[0]}") from None
+            flow = edits.set_inputs(flow, wire.target, flow.blocks[wire.target].inputs | {wire.input: value})
     return flow
 
 
@@ -179,20 +186,24 @@ def _joined(
 ) -> tuple[str, ...]:
     """Each path of wires through the composite's edge as one wire, in the order that events take them."""
     # A pin on the edge is keyed with no block's name: ("in", pin) or ("out", pin) after an empty one.
-    hops: dict[tuple[str, ...], list[tuple[str, ...]]] = defaultdict(list)
+    hops: dict[_Spot, list[tuple[_Path, _Spot]]] = defaultdict(list)
     for wire in outer:
-        source = ("", "out", wire.output) if wire.source == name else wire[:2]
-        hops[source].append(("", "in", wire.input) if wire.target == name else wire[2:])
+        source = ("", "out", wire.pin) if wire.source == name else (wire.source, wire.pin)
+        hops[source].append((wire.path, ("", "in", wire.input) if wire.target == name else wire[2:]))
     for wire in inner:
-        source = ("", "in", wire.output) if wire.source in doors else (names.get(wire.source, wire.source), wire.output)
+        source = ("", "in", wire.pin) if wire.source in doors else (names.get(wire.source, wire.source), wire.pin)
         target = ("", "out", wire.input) if wire.target in doors else (names.get(wire.target, wire.target), wire.input)
-        hops[source].append(target)
+        hops[source].append((wire.path, target))
 
-    def ends(pin: tuple[str, ...], passed: frozenset[tuple[str, ...]]) -> Iterable[tuple[str, ...]]:
-        for target in hops.get(pin, ()):
+    def ends(pin: _Spot, path: _Path, passed: frozenset[_Spot]) -> Iterable[tuple[_Path, _Spot]]:
+        for further, target in hops.get(pin, ()):
             if target[0]:
-                yield target
+                yield path + further, target
             elif target not in passed:
-                yield from ends(target, passed | {target})
+                yield from ends(target, path + further, passed | {target})
 
-    return tuple({str(Wire(*source, *end)): None for source in hops if source[0] for end in ends(source, frozenset())})
+    joined = []
+    for source in (source for source in hops if source[0]):
+        for path, end in ends(source, (), frozenset()):
+            joined.append(str(Wire(source[0], ".".join((source[1], *path)), *end)))
+    return tuple(dict.fromkeys(joined))

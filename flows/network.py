@@ -1,13 +1,15 @@
 """A checked flow, laid out as the lookup tables that the engine needs."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 from ..common.errors import UserError, suggest
 from .block import AnyBlock, InputField
 from .check import require_runnable
 from .composite import Composite
-from .document import BlockSpec, Flow
+from .document import BlockSpec, Flow, Wire
 from .events import Outcome
+from .json_paths import opened, value_at
 from .own_types import body_of, inner_type
 from .paths import without_indexes
 from .registry import Registry
@@ -31,6 +33,9 @@ class Node:
     starting_inputs: Values
     # On a composite's wall: the data inputs that no WITH list holds back, which cross as soon as they are written.
     direct: frozenset[str]
+    # By data output, the wires that go on into its value.
+    reaching: dict[str, list[Wire]] = field(default_factory=dict)
+    wired_inputs: set[str] = field(default_factory=set)
     streams_to_user: bool = False
     body: "Network | None" = None
 
@@ -59,15 +64,7 @@ class Network:
         for wire in flow.wires("events"):
             self.nodes[wire.source].routes[wire.output].append((wire.target, wire.input))
         for wire in flow.wires("data"):
-            source, target = self.nodes[wire.source], self.nodes[wire.target]
-            source.readers[wire.output].append((wire.target, wire.input))
-            for pin in source.block.pins.data_out:
-                if pin.name == wire.output and pin.initial is not None:
-                    target.starting_inputs[wire.input] = pin.initial
-            if wire.output == source.block.streamed_output and target.block.role == "exit":
-                is_message = wire.input == target.block.streamed_input
-                follows = any(name == wire.target for route in source.routes.values() for name, _ in route)
-                source.streams_to_user |= is_message and follows
+            _add_data_wire(wire, self.nodes[wire.source], self.nodes[wire.target])
         self.has_exit: bool = any(n.block.role == "exit" or (n.body and n.body.has_exit) for n in self.nodes.values())
 
     def calling(self, type_name: str) -> "Network":
@@ -153,6 +150,23 @@ def _filled(fields: tuple[InputField, ...], given: Values) -> Values:
         if value is not None:
             values[entry.name] = entry.accept(value)
     return values
+
+
+def _add_data_wire(wire: Wire, source: Node, target: Node) -> None:
+    target.wired_inputs.add(wire.input)
+    if wire.path:
+        source.reaching.setdefault(wire.pin, []).append(wire)
+    else:
+        source.readers[wire.output].append((wire.target, wire.input))
+    output = source.block.pins.data(wire.pin, "out")
+    if output and output.initial is not None:
+        with suppress(LookupError):
+            initial = value_at(opened(output.initial), wire.path) if wire.path else output.initial
+            target.starting_inputs[wire.input] = initial
+    if wire.output == source.block.streamed_output and target.block.role == "exit":
+        is_message = wire.input == target.block.streamed_input
+        follows = any(name == wire.target for route in source.routes.values() for name, _ in route)
+        source.streams_to_user |= is_message and follows
 
 
 def _node(flow: Flow, name: str, registry: Registry) -> Node:

@@ -17,7 +17,7 @@ def resolved(flow: Flow, spec: BlockSpec) -> BlockSpec:
     own = flow.types.get(spec.type)
     if own is None or own.base is None:
         return spec
-    return BlockSpec(type=own.base, settings=own.settings | spec.settings, inputs=spec.inputs)
+    return BlockSpec(type=own.base, title=spec.title, settings=own.settings | spec.settings, inputs=spec.inputs)
 
 
 def composites(flow: Flow) -> list[str]:

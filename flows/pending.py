@@ -1,6 +1,6 @@
 """What a run that is not done needs from a person before it can go on."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..common.errors import UnsureError
@@ -10,15 +10,29 @@ from .pins import ERROR
 from .record import EffectRecord, RunRecord
 from .values import Values, as_text
 
+# An answer that starts so approves the rest of it, in place of the question's draft.
+EDIT = "edit:"
+
 
 @dataclass(frozen=True)
 class Question:
     block: str
     text: str
     choices: list[str]
+    # A text that is to be approved, and may be edited first.
+    draft: str | None = None
+
+    def to_json(self) -> Values:
+        return {key: value for key, value in asdict(self).items() if value is not None}
 
     def __str__(self) -> str:
+        if self.draft is not None:
+            return f"{self.draft}\n\n{self.text} ({' / '.join(self.choices)} / {EDIT} your own text)"
         return self.text + (f" ({' / '.join(self.choices)})" if self.choices else "")
+
+
+def edited_draft(answer: str) -> str | None:
+    return answer[len(EDIT) :].strip() if answer.casefold().startswith(EDIT) else None
 
 
 def asked_in(block: str, outcome: Outcome) -> Question | None:
@@ -49,7 +63,8 @@ def _question(block: str, wakeup: Values | None) -> Question | None:
     if not wakeup or "question" not in wakeup:
         return None
     asked: Any = wakeup["question"] if isinstance(wakeup["question"], dict) else {"text": wakeup["question"]}
-    return Question(block, as_text(asked.get("text", asked)), list(map(as_text, asked.get("choices", ()))))
+    draft = as_text(asked["draft"]) if "draft" in asked else None
+    return Question(block, as_text(asked.get("text", asked)), list(map(as_text, asked.get("choices", ()))), draft)
 
 
 def unsure_actions(record: RunRecord, going_on: set[int]) -> list[EffectRecord]:

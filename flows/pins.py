@@ -25,6 +25,8 @@ class DataPin:
     initial: Any = None
     # The check warns of a needed input that has no wire and no value.
     needed: bool = False
+    # On an output: the input that it passes on unchanged. The editor then names the value after where it began.
+    passes: str | None = None
 
 
 @dataclass(frozen=True)

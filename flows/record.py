@@ -246,7 +246,7 @@ class RunRecord:
                 usage[key] = (tokens_in + call.end.tokens_in, tokens_out + call.end.tokens_out)
         start, end = self.start, self.end or RunEnded("running", "", {}, None, 0.0)
         return RunSummary(
-            *(start.run, start.flow.name, start.request.message, start.request.user, start.started_at),
+            *(start.run, start.flow.run_name, start.request.message, start.request.user, start.started_at),
             *(end.status, end.output, end.results, end.error, end.time),
             step_count=len(self.steps),
             usage=usage,

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import entry_points
 from inspect import isabstract
 from typing import Any
@@ -15,6 +16,7 @@ from .composite import Composite, Door, Inputs, Outputs, outside_of
 from .document import WIRE_KINDS, BlockSpec, Flow
 from .own_types import body_of, inner_type, resolved
 from .pins import Pins
+from .templates import BRACED
 
 ENTRY_POINT_GROUP = "promptblocks.blocks"
 _CACHE_SIZE = 50_000
@@ -30,6 +32,15 @@ class Built:
     @property
     def pins(self) -> Pins:
         return self.block.pins if self.block else Pins()
+
+    @cached_property
+    def dotted_names(self) -> list[str]:
+        """What its prompts have in double braces that looks like another block's output."""
+        block = self.block
+        prompts = (
+            [getattr(block.settings, n) for n in block.prompt_names()] if block and block.has_plain_templates else []
+        )
+        return [text for prompt in prompts for text in BRACED.findall(str(prompt)) if "." in text]
 
 
 class Registry:

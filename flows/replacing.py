@@ -34,19 +34,22 @@ def replace_block(flow: Flow, registry: Registry, name: str, spec: BlockSpec) ->
                     notices.append(f"{spec.type} has no pin for {pin}, so move or delete what leads there.")
 
     def moved(wires: WireKind, wire: Wire) -> Wire:
-        output = moves.get((wires, "out", wire.output)) if wire.source == name else None
+        output = moves.get((wires, "out", wire.pin)) if wire.source == name else None
         input_ = moves.get((wires, "in", wire.input)) if wire.target == name else None
-        return wire._replace(output=output or wire.output, input=input_ or wire.input)
+        return wire.leaving(wire.source, output or wire.pin)._replace(input=input_ or wire.input)
 
+    title = flow.blocks[name].title
     inputs = {moves.get(("data", "in", pin), pin): value for pin, value in flow.blocks[name].inputs.items()}
     inputs = {pin: value for pin, value in inputs.items() if new.pins.data(pin, "in")} | spec.inputs
-    changed = changed.changed(blocks=changed.blocks | {name: spec.model_copy(update={"inputs": inputs})})
+    changed = changed.changed(
+        blocks=changed.blocks | {name: spec.model_copy(update={"inputs": inputs, "title": title})}
+    )
     for wires in WIRE_KINDS:
         changed = rewired(changed, wires, partial(moved, wires))
     return changed, notices
 
 
 def _used(flow: Flow, name: str, wires: WireKind, side: Side) -> list[str]:
-    ends = (wire[2:] if side == "in" else wire[:2] for wire in flow.wires(wires))
+    ends = (wire[2:] if side == "in" else (wire.source, wire.pin) for wire in flow.wires(wires))
     typed = flow.blocks[name].inputs if (wires, side) == ("data", "in") else ()
     return [*(pin for block, pin in ends if block == name), *typed]

@@ -8,6 +8,9 @@ BUILT_IN = (QUERY, HISTORIES, ENVIRONMENT)
 VARIABLE_NAME = r"[^\W\d]\w{0,29}"
 PLACEHOLDER = re.compile(r"\{\{ *(" + VARIABLE_NAME + r"|#(?:query|histories|environment|context)#) *\}\}")
 
+# Anything in double braces, which in the editor may name another block's output.
+BRACED = re.compile(r"\{\{ *([^{}\n]{1,400}?) *\}\}")
+
 
 def _name(match: re.Match[str]) -> str:
     return "context" if match[1] == "#context#" else match[1]

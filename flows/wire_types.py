@@ -8,8 +8,16 @@ from .values import EXPECTED
 _NUMERIC = {"integer", "number", "time"}
 
 
-def misfit(output: DataPin, input_: DataPin) -> tuple[Literal["error", "warning"], str] | None:
+def misfit(
+    output: DataPin, input_: DataPin, path: tuple[str, ...] = ()
+) -> tuple[Literal["error", "warning"], str] | None:
     given, wanted = output.type, input_.type
+    if "" in path:
+        return "error", "The path has an empty part. It reads like Json.items.0.name."
+    if path and given not in ("text", "list", "json"):
+        return "error", f"{output.name} gives {EXPECTED[given]}, which has no '{path[0]}' in it."
+    if path:
+        return None
     if given in (wanted, "json") or wanted in ("text", "json") or {given, wanted} <= _NUMERIC:
         return None
     if given == "text":

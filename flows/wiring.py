@@ -1,4 +1,4 @@
-"""Which wires are allowed, and which are worth offering."""
+"""Which wires are allowed, and which values a block could read."""
 
 from collections import defaultdict, deque
 from contextlib import suppress
@@ -27,37 +27,24 @@ def wire_between(flow: Flow, registry: Registry, first: End, second: End) -> Wir
         raise UserError(f"Both pins are {first.side}puts. A wire runs from an output to an input.")
     for end in (first, second):
         built = registry.build(flow, end.block)
-        if built.block and end.pin not in built.pins.names(end.kind, end.side):
+        if built.block and end.pin.partition(".")[0] not in built.pins.names(end.kind, end.side):
             raise UserError(f"'{end.block}' does not have the pin {end.pin} any more.")
     source, target = (first, second) if first.side == "out" else (second, first)
     wire = Wire(source.block, source.pin, target.block, target.pin)
     if str(wire) in flow.wire_texts(first.kind):
         raise UserError("These pins are already wired.")
-    output = registry.build(flow, source.block).pins.data(source.pin, "out")
+    if wire.path and first.kind == "events":
+        raise UserError(f"{wire.pin} is an event, which has no value to go into.")
+    output = registry.build(flow, source.block).pins.data(wire.pin, "out")
     input_ = registry.build(flow, target.block).pins.data(target.pin, "in")
-    if first.kind == "data" and output and input_ and (fault := misfit(output, input_)) and fault[0] == "error":
+    fault = misfit(output, input_, wire.path) if first.kind == "data" and output and input_ else None
+    if fault and fault[0] == "error":
         raise UserError(fault[1])
     return wire
 
 
-def obvious_data_wire(flow: Flow, registry: Registry, event: Wire) -> Wire | None:
-    """The data wire that usually goes with an event wire: the first output to the first input."""
-    source, target = (registry.build(flow, name) for name in (event.source, event.target))
-    outputs = [pin for pin in source.pins.data_out if (pin.name == ERROR_MESSAGE) == (event.output == ERROR)]
-    wires = [wire for wire in flow.wires("data") if wire.target == event.target]
-    if event.source == event.target or any(wire[:2] == (event.source, pin.name) for wire in wires for pin in outputs):
-        return None
-    # Every branch brings an exit its own message, so its input is offered though it has a wire.
-    fed = set() if target.block and target.block.role == "exit" else {wire.input for wire in wires}
-    for pin in target.pins.data_in:
-        fitting = [output for output in outputs if pin.type in (output.type, "json") or _loosely_fits(output, pin)]
-        if fitting and pin.name not in fed and pin.name not in flow.blocks[event.target].inputs:
-            return Wire(event.source, fitting[0].name, event.target, pin.name)
-    return None
-
-
-def _loosely_fits(output: DataPin, input_: DataPin) -> bool:
-    return output.type == "json" and input_.type in ("text", "list")
+def takes_as_it_is(input_: DataPin, output: DataPin) -> bool:
+    return input_.type in (output.type, "json") or (output.type == "json" and input_.type in ("text", "list"))
 
 
 def first_fitting_pin(flow: Flow, registry: Registry, end: End, block: str) -> End | None:
@@ -73,19 +60,22 @@ def first_fitting_pin(flow: Flow, registry: Registry, end: End, block: str) -> E
 
 
 def upstream_outputs(flow: Flow, registry: Registry, block: str) -> list[End]:
-    """The data outputs of the blocks that run before this one, nearest first; of all blocks if none does."""
-    senders = defaultdict(list)
+    """The data outputs that can have been written when this block runs, nearest first."""
+    arriving = defaultdict(list)
     for wire in flow.wires("events"):
-        senders[wire.target].append(wire.source)
-    seen, queue = {block: None}, deque([block])
+        if wire.source in flow.blocks:
+            arriving[wire.target].append(wire)
+    # By block before this one: whether it was left by its Error, by another exit, or by both.
+    failed: dict[str, set[bool]] = {}
+    queue = deque([block])
     while queue:
-        for sender in senders[queue.popleft()]:
-            if sender not in seen and sender in flow.blocks:
-                seen[sender] = None
-                queue.append(sender)
+        for wire in arriving[queue.popleft()]:
+            if wire.source not in failed:
+                queue.append(wire.source)
+            failed.setdefault(wire.source, set()).add(wire.output == ERROR)
     return [
         End(name, pin, "data", "out")
-        for name in (seen if len(seen) > 1 else flow.blocks)
-        if name != block
+        for name, ways in failed.items()
         for pin in registry.build(flow, name).pins.names("data", "out")
+        if (pin == ERROR_MESSAGE) in ways
     ]

@@ -11,10 +11,10 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from ..common.errors import UserError
 from ..flows import edits
-from ..flows.arrange import fully_placed
 from ..flows.breakpoints import Breakpoint
 from ..flows.composite import Composite
-from ..flows.document import Flow, parse_wire
+from ..flows.diagram.arrange import fully_placed
+from ..flows.document import Flow, View, parse_wire
 from ..flows.events import Outcome
 from ..flows.file import FlowFile
 from ..flows.forms import takes_body
@@ -22,7 +22,6 @@ from ..flows.own_types import body_of, nesting_fault, renamed_path, type_at, wit
 from ..flows.registry import Registry
 from ..nodes.planning.run_tasks import RunTasks
 from ..nodes.structure.state_machine import StateMachine
-from .canvas.shape import block_sizes
 from .state import State
 
 # Typing in one box is one undo step, until the typist stops for this long. Such edits merge by a tuple; the
@@ -42,6 +41,7 @@ class Document(QObject):
         self.registry = registry
         self.file = file
         self.undo_stack = QUndoStack(self)
+        self.drawn_as: View = flow.view
         self.state = State(self.placed(flow), registry).tidied()
         # The path of the open composite, and the block in it whose chart is open.
         self.place = ""
@@ -66,6 +66,10 @@ class Document(QObject):
         return original if self.state.flow is placed else self.state.flow
 
     @property
+    def flow_to_run(self) -> Flow:
+        return self.file.named(self.flow_to_save) if self.file else self.flow_to_save
+
+    @property
     def modified(self) -> bool:
         return self.state.flow is not self._saved
 
@@ -84,7 +88,11 @@ class Document(QObject):
             self.show(self.state)
 
     def placed(self, flow: Flow) -> Flow:
-        return fully_placed(flow, block_sizes(flow, self.registry))
+        return fully_placed(flow, self.registry, self.drawn_as)
+
+    def draw_as(self, view: View) -> None:
+        self.drawn_as, self._author = view, self
+        self.show(self.state)
 
     def path_of(self, shown: str) -> str:
         """A block or a wire on the canvas, as the whole flow names it."""

@@ -12,7 +12,7 @@ from ..runtime.library import open_flow
 from ..runtime.workspace import Workspace
 
 _WITHOUT_A_WINDOW = "Flows also run with no window: promptblocks chat recall"
-_LIBRARIES = (
+LIBRARIES = (
     "On Debian or Ubuntu: sudo apt install libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxcb-cursor0 "
     "libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxkbcommon-x11-0"
 )
@@ -46,4 +46,4 @@ def _require_window() -> None:
             plugins = Path(QtCore.QLibraryInfo.path(QtCore.QLibraryInfo.LibraryPath.PluginsPath))
             ctypes.CDLL(str(plugins / "platforms" / "libqxcb.so"))
     except (ImportError, OSError) as error:
-        raise UserError(cannot_open(str(error), _LIBRARIES)) from error
+        raise UserError(cannot_open(str(error), LIBRARIES)) from error

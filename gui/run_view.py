@@ -3,14 +3,17 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import accumulate
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from ..common.errors import UserError
 from ..flows.events import RunEvent, ScopeOpened, StepStarted
-from ..flows.own_types import body_of, type_at
+from ..flows.own_types import body_of, home_of, type_at
 from ..flows.paths import is_leaving, without_indexes
 from ..flows.record import RunRecord, StepRecord
+from ..flows.titles import title_of
 from ..runtime.plans import is_plan, plans_in
 from .document import Document
 from .state import State
@@ -100,6 +103,16 @@ class RunView(QObject):
 
     def name_now(self, path: str) -> str:
         return self.new_path(path) if self.new_path else path
+
+    def title_of(self, step: StepRecord) -> str:
+        """What the canvas calls its block, after the blocks that it lies in."""
+        path, document = self.name_now(step.block), self._document
+        outer, _, name = path.rpartition("/")
+        with suppress(UserError):
+            home, block = home_of(document.state.flow, path)
+            title = title_of(home, document.registry, block) + name.removeprefix(block)
+            return f"{outer}/{title}" if outer else title
+        return path
 
     def shown_block(self, path: str) -> str | None:
         """The block on the canvas that a recorded path is, or lies in."""

@@ -73,7 +73,7 @@ class Runner(QObject):
         until: str | None = None,
         fire: str | None = None,
     ) -> None:
-        flow, conversation = self._document.flow_to_save, self.conversation
+        flow, conversation = self._document.flow_to_run, self.conversation
 
         async def prepare(gate: Gate, pinned: Mapping[str, Outcome]) -> Engine:
             attached = await asyncio.to_thread(self._workspace.journal.files.attach, files) if files else []

@@ -24,7 +24,10 @@ class Colours:
     accent: str
     tint: str
     canvas: str
-    grid: str
+    wire: str
+    faulty: str
+    soft: str
+    chip: str
     block: str
     event: str
     data: str
@@ -39,14 +42,16 @@ class Colours:
 THEMES = {
     "dark": Colours(
         **{"window": "#15181e", "panel": "#1c2028", "field": "#252a34", "border": "#363d4b", "text": "#e2e6ee"},
-        **{"muted": "#939db1", "accent": "#5b8def", "tint": "#263550", "canvas": "#121419", "grid": "#1c2028"},
+        **{"muted": "#939db1", "accent": "#5b8def", "tint": "#263550", "canvas": "#121419", "wire": "#7d879b"},
+        **{"faulty": "#96565e", "soft": "#b9c1d1", "chip": "#9cc8ff"},
         **{"block": "#262b36", "event": "#f0a04b", "data": "#56b6e0", "active": "#58d68d", "error": "#f2707a"},
         **{"warning": "#e5c05b", "pinned": "#c792ea", "added": "#1f5136", "removed": "#632a31"},
     ),
     "light": Colours(
         **{"window": "#e9ecf2", "panel": "#f8f9fc", "field": "#ffffff", "border": "#c8cedb", "text": "#1d2330"},
-        **{"muted": "#5d687d", "accent": "#2f66d8", "tint": "#dce7fc", "canvas": "#f1f3f8", "grid": "#e3e7ef"},
-        **{"block": "#ffffff", "event": "#c86a0a", "data": "#1580b3", "active": "#149650", "error": "#c92f3f"},
+        **{"muted": "#5d687d", "accent": "#2f66d8", "tint": "#dce7fc", "canvas": "#f1f3f8", "wire": "#7c879c"},
+        **{"faulty": "#d58a92", "soft": "#3f495c", "chip": "#1c4fb5"},
+        **{"block": "#ffffff", "event": "#c86a0a", "data": "#1580b3", "active": "#0d8043", "error": "#c92f3f"},
         **{"warning": "#96700a", "pinned": "#8a3fc4", "added": "#c2eed2", "removed": "#fbd0d4"},
     ),
 }

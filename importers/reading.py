@@ -25,6 +25,7 @@ def import_file(
         from .fordiac.project import import_fordiac
 
         flow, notices = import_fordiac(path, registry, network, type_folders)
+        flow = flow.changed(view="pins")
     # Read back, so that a flow past a limit is refused here and not when it is saved.
     return Imported(parse_flow(format_flow(flow), f"The flow made from {path.name}"), notices)
 

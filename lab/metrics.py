@@ -15,7 +15,7 @@ from ..flows.record import RunRecord
 from ..flows.registry import Registry
 from ..flows.values import Values, as_text
 from ..models.reader import read_json
-from ..nodes.data.pick import value_at
+from ..nodes.data.pick import picked
 from ..nodes.lab.marking import is_right, is_same, label_in, pattern_of, plain
 from ..runtime.library import open_flow, shipped
 from .dataset.table import EXPECTED_NAMES, Dataset, is_blank
@@ -124,7 +124,7 @@ class Metric:
     def _field(self, whole: Any) -> list[Any]:
         """With the value, if there is one."""
         try:
-            return [value_at(whole, self.argument)]
+            return [picked(whole, self.argument)]
         except LookupError:
             return []
         except ValueError as error:

@@ -36,11 +36,13 @@ class Questions:
     def recorded(self) -> list[Question]:
         """From the newest runs of a flow with this one's name."""
         journal, found = self._workspace.journal, dict[str, Question]()
-        for run in journal.runs(search=self._flow.name, limit=_RUNS_SEARCHED):
-            if run.flow == self._flow.name and len(found) < _MAX_RECORDED:
+        for run in journal.runs(search=self._flow.run_name, limit=_RUNS_SEARCHED):
+            if run.flow == self._flow.run_name and len(found) < _MAX_RECORDED:
                 found |= {question.key: question for question in self._asked_in(journal.load(run.run), "")}
         if not found:
-            raise UserError(f"No recorded run of '{self._flow.name}' has reached '{self._path}'. Run it a few times.")
+            raise UserError(
+                f"No recorded run of '{self._flow.run_name}' has reached '{self._path}'. Run it a few times."
+            )
         return list(found.values())[:_MAX_RECORDED]
 
     async def of_dataset(

@@ -27,6 +27,7 @@ from .lab.try_prompt import TryPrompt
 from .logic.branching import If, Switch
 from .logic.join import Join
 from .logic.python import Python
+from .logic.repeat import Repeat
 from .memory.forget import Forget
 from .memory.memory import Memory
 from .memory.recall import Recall
@@ -53,7 +54,7 @@ BLOCKS = [
     *(ReadFiles, SplitDocuments, Index, Retrieve),
     *(ChooseTool, MCP, HTTP, ReadPage, WebSearch, AskUser),
     *(PlanTasks, SelectModels, RunTasks, WriteResponse, Expert, CollectResults),
-    *(If, Switch, Join, Python),
+    *(If, Switch, Repeat, Join, Python),
     *(Pick, FirstOf, SplitText, JoinText, GetVariable, SetVariable),
     *(ForEach, StateMachine, Inputs, Outputs),
     *(E_SPLIT, E_MERGE, E_REND, E_SWITCH, E_PERMIT, E_SELECT, E_DEMUX),

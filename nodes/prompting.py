@@ -12,6 +12,7 @@ from ..flows.values import Values, as_text
 
 IN_MESSAGE, OUT_MESSAGE = "InMessage", "OutMessage"
 FACTS = "facts"
+PASSED_ON = DataPin(OUT_MESSAGE, passes=IN_MESSAGE)
 
 
 def variable_pins(*templates: str, message: bool = False) -> tuple[DataPin, ...]:
@@ -31,11 +32,18 @@ def filled(template: str, step: Step, instead: Values | None = None) -> str:
 
     def value_of(name: str) -> str | None:
         value = template_value(name, inputs, step.request, step.environment if name == ENVIRONMENT else {})
+        if value is None and step.is_wired(name):
+            warn_of_unwritten(step, name)
+            return ""
         if value is None:
             step.warn(f"{{{{{name}}}}} has no value, so it stays as typed.")
         return value
 
     return fill(template, value_of)
+
+
+def warn_of_unwritten(step: Step, name: str) -> None:
+    step.warn(f"Nothing has written {{{{{name}}}}} and it has no default, so it is empty.")
 
 
 def template_value(name: str, inputs: Values, request: Request, environment: Values) -> str | None:

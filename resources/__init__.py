@@ -7,8 +7,15 @@ from typing import Any
 FOLDER = Path(__file__).parent
 
 
+# The simplest first. After them come those that are there to be compared with, and the prompt lab's own.
+_EXAMPLES = (
+    *("starter", "triage", "recall", "documents", "outline", "debate", "revise", "smart-home", "hugginggpt"),
+    *("interlock", "whole-history", "rag", "react", "grade", "generate", "optimize"),
+)
+
+
 def examples() -> dict[str, Path]:
-    return {path.stem: path for path in sorted((FOLDER / "examples").glob("*.json"))}
+    return {name: FOLDER / "examples" / f"{name}.json" for name in _EXAMPLES}
 
 
 def prompt_defaults(block: str) -> dict[str, Any]:

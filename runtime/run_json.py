@@ -1,7 +1,5 @@
 """A run as the JSON that the command line, the server and the Python API all give."""
 
-from dataclasses import asdict
-
 from ..flows.pending import open_questions
 from ..flows.record import RunRecord, RunSummary
 from ..flows.values import Values
@@ -13,6 +11,6 @@ def summary_json(summary: RunSummary) -> Values:
 
 
 def run_json(record: RunRecord, *, steps: bool = True) -> Values:
-    questions = [asdict(question) for question in open_questions(record)]
+    questions = [question.to_json() for question in open_questions(record)]
     head = summary_json(record.summary()) | ({"questions": questions} if questions else {})
     return head | {"steps": [step.to_json() for step in record.steps]} if steps else head

@@ -70,7 +70,7 @@ class Spans:
                 self._end(span, "run_failed", event.error and str(event.error))
 
     def _run_span(self, event: RunStarted) -> Span:
-        name = well_formed(event.flow.name)
+        name = well_formed(event.flow.run_name)
         attributes = {
             "gen_ai.operation.name": "invoke_workflow",
             # The conventions have moved the name from the first of these to the second.

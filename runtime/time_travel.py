@@ -126,9 +126,12 @@ def try_block(workspace: Workspace, record: RunRecord, number: int, changes: Cha
     pins, given = built.pins.names("data", "in"), flow.blocks[name].inputs
     # What came by wire is as recorded. What is typed into the block is as it stands now.
     recorded = {pin: value for pin, value in step.start.inputs.items() if pin in step.start.writers or pin not in given}
-    inputs = {pin: value for pin, value in (given | recorded | changes.inputs).items() if pin in pins}
+    # Alone it has no wires, so a wired text that nothing wrote must be given as the empty one that it was.
+    wired = {wire.input for wire in flow.wires("data") if wire.target == name}
+    unwritten = {pin.name: "" for pin in built.pins.data_in if pin.name in wired and pin.type == "text" and pin.needed}
+    inputs = {pin: value for pin, value in (unwritten | given | recorded | changes.inputs).items() if pin in pins}
     alone = edits.set_inputs(edits.excerpt(flow, [name]), name, inputs)
-    alone = alone.changed(name=f"{flow.name}: {name} alone", events=(), data=(), labels=(), budgets=top.budgets)
+    alone = alone.changed(name=f"{flow.run_name}: {name} alone", events=(), data=(), labels=(), budgets=top.budgets)
     original = changed_request(record, step, changes)
     request = replace(
         original,

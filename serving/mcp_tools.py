@@ -115,9 +115,11 @@ def _can_ask(context: Context) -> bool:
 
 
 def _form(question: Question) -> types.ElicitRequestFormParams:
-    answer = {"type": "string"} | ({"enum": question.choices} if question.choices else {})
+    answer = {"type": "string"} | ({"enum": question.choices} if question.choices and question.draft is None else {})
     schema = {"type": "object", "properties": {_ANSWER: answer}, "required": [_ANSWER]}
-    return types.ElicitRequestFormParams(message=question.text, requested_schema=schema)
+    return types.ElicitRequestFormParams(
+        message=question.text if question.draft is None else str(question), requested_schema=schema
+    )
 
 
 def _result(record: RunRecord) -> types.CallToolResult:

@@ -34,7 +34,7 @@ class Service:
         self.name = re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_")[:64] or "flow"
         self.fields = input_fields(flow, workspace.registry)
         self.reads_message = any(
-            wire.output == MESSAGE and workspace.registry.role_of(flow, wire.source) == "entry"
+            wire.pin == MESSAGE and workspace.registry.role_of(flow, wire.source) == "entry"
             for wire in flow.wires("data")
             if wire.source in flow.blocks
         )

@@ -76,6 +76,7 @@ async def _large_flow(window: "MainWindow") -> Figures:
     from PySide6.QtTest import QTest
 
     from promptblocks.flows.file import FlowFile
+    from promptblocks.flows.wiring import End
 
     Path("large.json").write_text(json.dumps(workloads.chain(1000)))
     figures = {"open": cost(lambda: window.files.show(FlowFile.open(Path("large.json"))))}
@@ -86,7 +87,8 @@ async def _large_flow(window: "MainWindow") -> Figures:
         frames = [cost(lambda n=n: QTest.mouseMove(surface, at + QPoint(4 * n, 2 * n))) for n in range(1, 31)]
         return sorted(frames)[-2], cost(lambda: QTest.mouseRelease(surface, button, pos=at + QPoint(120, 60)))
 
-    for zoom in (canvas.zoom, 0.2, 0.36, 1.0):
+    canvas.zoom_to_fit()
+    for zoom in (canvas.zoom, 0.21, 0.56, 1.0):
         block = canvas.drawing.blocks["b511"]
         canvas.look_at(block.scene_rect.center(), zoom)
         painted()
@@ -103,6 +105,7 @@ async def _large_flow(window: "MainWindow") -> Figures:
     edits = {
         "type": lambda: QTest.keyClick(typing, "x"),
         "add": lambda: canvas.adding.add_block("Basic"),
+        "add after": lambda: canvas.adding.add_block("Basic", None, End("b511", "Output", "events", "out")),
         "rename": lambda: tab.document.rename("b511", "renamed"),
         "delete": window.commands["Delete"].trigger,
         "duplicate": window.commands["Duplicate"].trigger,
@@ -119,7 +122,28 @@ async def _large_flow(window: "MainWindow") -> Figures:
             times.append(cost(undo))
             await asyncio.sleep(0.05)
         figures |= {f"edit: {name}": median(times[::2]), f"edit: undo {name}": median(times[1::2])}
-    return figures
+    before, began, ticks = tab.document.flow, time.perf_counter(), ticking(window)
+    window.commands["Arrange"].trigger()
+    while tab.document.flow is before:
+        await asyncio.sleep(0.005)
+    painted()
+    ticks.append(time.perf_counter())
+    return figures | {"arrange": ticks[-1] - began, "arrange: longest stall": longest_gap([began, *ticks])}
+
+
+def ticking(window: "MainWindow") -> list[float]:
+    """Fills with the times at which a 1 ms timer fires. A stall is the gap between two of them."""
+    from PySide6.QtCore import Qt, QTimer
+
+    ticks: list[float] = []
+    timer = QTimer(window, interval=1, timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
+    timer.start()
+    return ticks
+
+
+def longest_gap(ticks: list[float]) -> float:
+    return max(later - earlier for earlier, later in pairwise(ticks))
 
 
 def streams(url: str) -> None:
@@ -128,9 +152,7 @@ def streams(url: str) -> None:
 
 
 async def _streams(window: "MainWindow", url: str) -> Figures:
-    """50 blocks stream 400 pieces each into the chat, as fast as they can. A stall is the gap between two ticks."""
-    from PySide6.QtCore import Qt, QTimer
-
+    """50 blocks stream 400 pieces each into the chat, as fast as they can."""
     from promptblocks.flows.document import Flow
     from promptblocks.settings.store import ModelSettings
 
@@ -138,15 +160,13 @@ async def _streams(window: "MainWindow", url: str) -> Figures:
         base_url=url, model="m", max_in_flight=50
     )
     await window.add_tab(Flow(**workloads.calls([[0.0]])), None).runner.send("to load the client", {})
-    tab, ticks = window.add_tab(Flow(**workloads.calls([[0.0]] * 50, 400, to_chat=True)), None), []
+    tab = window.add_tab(Flow(**workloads.calls([[0.0]] * 50, 400, to_chat=True)), None)
     await asyncio.sleep(0.5)
-    timer = QTimer(window, interval=1, timerType=Qt.TimerType.PreciseTimer)
-    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
-    timer.start()
+    ticks = ticking(window)
     await tab.runner.send("go", {})
     await asyncio.sleep(0.3)
     assert tab.runner.record.end.output.split() == ["word"] * 50 * 400
-    return {"stall": max(b - a for a, b in pairwise(ticks)), "seconds": ticks[-1] - ticks[0] - 0.3}
+    return {"stall": longest_gap(ticks), "seconds": ticks[-1] - ticks[0] - 0.3}
 
 
 def long_run() -> None:

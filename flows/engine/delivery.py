@@ -28,6 +28,8 @@ class Delivery:
     order: int = 0
     # Effect results given by hand, by position, for the step that this event starts.
     forced: dict[int, Any] | None = None
+    # By input: why its wire's path led nowhere. The step then fails.
+    bad_paths: dict[str, str] | None = None
 
     @property
     def all_inputs(self) -> Values:
@@ -37,6 +39,8 @@ class Delivery:
     def give(self, values: Values) -> None:
         self.inputs |= values
         self.writers |= dict.fromkeys(values, BY_HAND)
+        if self.bad_paths:
+            self.bad_paths = {pin: why for pin, why in self.bad_paths.items() if pin not in values}
 
 
 @dataclass(slots=True, eq=False)

@@ -3,7 +3,9 @@
 from collections import deque
 from typing import TYPE_CHECKING, Any
 
+from ..document import Wire
 from ..environment import Environment
+from ..json_paths import opened, value_at
 from ..network import Node
 from ..values import Values
 from .delivery import Delivery, Wakeup
@@ -26,6 +28,8 @@ class Instance:
         self.state: Values = {}
         self.on_wires = dict(node.starting_inputs)
         self.on_wires_by: dict[str, int] = {}
+        # By input: why the last write brought it no value.
+        self.bad_paths: dict[str, str] = {}
         # A value reaches the block only with an event that carries it, be it from a wire or typed in.
         self.inputs = dict(node.defaults)
         self.inputs_by: dict[str, int] = {}
@@ -39,13 +43,16 @@ class Instance:
     def sample(self, event: str, environment: Environment) -> Delivery:
         carried = self.node.carried_in.get(event, ())
         if carried is None:
-            return Delivery(self, event, self.on_wires.copy(), self.on_wires_by.copy(), environment)
-        delivery = Delivery(self, event, {}, {}, environment)
-        for pin in carried:
-            if pin in self.on_wires:
-                delivery.inputs[pin] = self.on_wires[pin]
-            if pin in self.on_wires_by:
-                delivery.writers[pin] = self.on_wires_by[pin]
+            delivery = Delivery(self, event, self.on_wires.copy(), self.on_wires_by.copy(), environment)
+        else:
+            delivery = Delivery(self, event, {}, {}, environment)
+            for pin in carried:
+                if pin in self.on_wires:
+                    delivery.inputs[pin] = self.on_wires[pin]
+                if pin in self.on_wires_by:
+                    delivery.writers[pin] = self.on_wires_by[pin]
+        if self.bad_paths:
+            delivery.bad_paths = {pin: why for pin, why in self.bad_paths.items() if carried is None or pin in carried}
         return delivery
 
     def take(self, delivery: Delivery) -> None:
@@ -94,10 +101,26 @@ class Instance:
         for output, value in outputs.items():
             for target, pin in self.node.readers.get(output, ()):
                 self.scope.instance(target).receive(pin, value, step)
+            if output in self.node.reaching:
+                self._write_parts(self.node.reaching[output], opened(value), step)
+
+    def _write_parts(self, wires: list[Wire], whole: Any, step: int | None) -> None:
+        """A path that leads nowhere fails the reader, and only if it runs: its branch may not be taken."""
+        for wire in wires:
+            reader = self.scope.instance(wire.target)
+            try:
+                reader.receive(wire.input, value_at(whole, wire.path), step)
+            except LookupError as error:
+                if step is not None:
+                    reader.bad_paths[wire.input] = f"The wire '{wire}' leads nowhere: {error.args[0]}"
+                    reader.on_wires.pop(wire.input, None)
+                    reader.on_wires_by.pop(wire.input, None)
 
     def receive(self, pin: str, value: Any, step: int | None) -> None:
         """With no `step` it is a starting value, which never replaces one that a step wrote."""
         if step is not None:
             self.on_wires[pin], self.on_wires_by[pin] = value, step
+            if self.bad_paths:
+                self.bad_paths.pop(pin, None)
         elif pin not in self.on_wires_by:
             self.on_wires[pin] = value

@@ -196,6 +196,8 @@ class Engine:
             step.outcome, step.source = pinned, "pinned"
         elif run_handler:
             try:
+                if delivery.bad_paths:
+                    raise UserError(" ".join(delivery.bad_paths.values()))
                 awaitable = instance.node.block.handle(step)
                 if awaitable is not None:
                     step.task = asyncio.ensure_future(self._finish(step, awaitable))

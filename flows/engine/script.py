@@ -134,6 +134,7 @@ class Script:
             delivery.give(_given_by_hand(recorded))
         else:
             delivery.inputs, delivery.writers = dict(recorded.start.inputs), dict(recorded.start.writers)
+            delivery.give(_given_by_hand(recorded))
         past = Past(sealed=committed, borrowed=self.mode != "resume")
         past.effects = [e for e in recorded.effects.values() if e.end and (committed or _reusable(e, recorded))]
         past.forced = {position: None for step, position in self.assumed if step == recorded.number}

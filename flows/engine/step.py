@@ -76,6 +76,9 @@ class Step:
     def only_waits_for_children(self) -> bool:
         return bool(self.scopes) and not self.effects.in_flight
 
+    def is_wired(self, pin: str) -> bool:
+        return pin in self.instance.node.wired_inputs
+
     def set(self, pin: str, value: Any) -> None:
         if pin not in self.instance.node.readers:
             raise UserError(f"The block set '{pin}', which is not one of its data outputs.")

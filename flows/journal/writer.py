@@ -126,7 +126,7 @@ class Writer:
                     *(
                         event.run,
                         self._packer.shared_cell(_flow_text(event.flow)),
-                        well_formed(event.flow.name),
+                        well_formed(event.flow.run_name),
                     ),
                     *(self._packer.cell(vars(request)), well_formed(request.message)),
                     *(well_formed(request.user), event.started_at, origin, step),

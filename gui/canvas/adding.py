@@ -1,16 +1,18 @@
-"""Adds blocks and wires, and offers what usually comes next."""
+"""Adds blocks and wires: on their own, after an exit, or into a wire."""
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
-from PySide6.QtWidgets import QPushButton
+from PySide6.QtCore import QPoint, QPointF
 
 from ...common.errors import UserError
-from ...flows import edits
+from ...flows import edits, hops
+from ...flows.diagram import placing
+from ...flows.diagram.diagram import Figures
+from ...flows.diagram.figures import Figure, PinKey
+from ...flows.diagram.geometry import Box
 from ...flows.document import Flow, Wire, WireKind
-from ...flows.wiring import End, first_fitting_pin, obvious_data_wire, wire_between
-from ..widgets.basics import button
-from ..widgets.picker import Picker
+from ...flows.wiring import End, first_fitting_pin, wire_between
+from ..widgets.picker import Option, Picker
 from .catalogue import Catalogue
 
 if TYPE_CHECKING:
@@ -20,70 +22,88 @@ if TYPE_CHECKING:
 class Adding:
     def __init__(self, canvas: "Canvas", catalogue: Catalogue) -> None:
         self._canvas, self._document, self.catalogue = canvas, catalogue.document, catalogue
-        self.offer: QPushButton | None = None
 
-    def pick_block(self, at: QPoint, start: End | None = None) -> None:
-        """Search for a block to add. With `start`, only for one that a wire from that pin can reach."""
-        options = [option for option in self.catalogue.options() if not start or self._reaches(start, option.key)]
-        hint = f"Wire {start.pin} to a new…" if start else "Add a block…"
-        Picker(self._canvas, hint, options, lambda key: self.add_block(key, at, start), self._canvas.mapToGlobal(at))
+    def pick_block(self, at: QPoint) -> None:
+        """Search for a block to add here, or into the wire that is here."""
+        wire = self._canvas.wire_at(at)
+        start = End(wire.wire.source, wire.wire.output, "events", "out") if wire else None
+        hint = "Put a block into this wire…" if wire else "Add a block…"
+        Picker(
+            self._canvas, hint, self._options(start), lambda key: self.add_block(key, at), self._canvas.mapToGlobal(at)
+        )
+
+    def pick_next(self, start: End, at: QPoint, *, dropped: bool) -> None:
+        """Search for a block to wire to a pin. It goes where the wire was dropped, or else beside the pin."""
+
+        def add(key: str) -> None:
+            self.add_block(key, at if dropped else None, start)
+
+        hint = "What comes next?" if start.side == "out" else "What comes before?"
+        Picker(self._canvas, hint, self._options(start), add, self._canvas.mapToGlobal(at))
 
     def add_block(self, key: str, at: QPoint | None = None, start: End | None = None) -> None:
-        if self._document.chart:
-            self._document.go_to(self._document.place)
-        point = self._free_spot() if at is None else self._canvas.mapToScene(at)
-        left = point.x() - (80 if start is None else 0 if start.side == "out" else 170)
-        registry, text = self._document.registry, f"Add {key.rpartition('/')[2]}"
+        canvas, document = self._canvas, self._document
+        if document.chart:
+            document.go_to(document.place)
+        aimed_at = canvas.wire_at(at) if at is not None and start is None else None
         try:
-            flow, name = self.catalogue.added(key, (left, point.y() - (38 if start else 14)))
-            end = first_fitting_pin(flow, registry, start, name) if start and start.block in flow.blocks else None
-            if start and end and at is not None:
-                self.connect(flow, start.kind, wire_between(flow, registry, start, end), text, at)
+            flow, name = self.catalogue.added(key, (0, 0), canvas.as_drawn())
+            if start and start.block in document.flow.blocks:
+                flow = self._after(flow, name, start, at)
             else:
-                self._document.apply(text, flow)
+                flow = self._alone(flow, name, at)
+                if aimed_at and hops.fits_into(flow, document.registry, name, aimed_at.wire):
+                    flow = self.inserted(flow, name, aimed_at.wire)
+            document.apply(f"Add {name}", flow)
         except UserError as error:
-            self._canvas.refused.emit(str(error))
+            canvas.refused.emit(str(error))
             return
-        self._canvas.select([name], reveal=at is None)
-        self._canvas.setFocus()
+        canvas.select([name])
+        canvas.keep_in_sight(name)
+        canvas.setFocus()
 
-    def _reaches(self, start: End, key: str) -> bool:
-        flow, name = self.catalogue.added(key, (0, 0))
-        return first_fitting_pin(flow, self._document.registry, start, name) is not None
+    def connected(self, flow: Flow, kind: WireKind, wire: Wire) -> Flow:
+        return (
+            hops.connect(flow, self._document.registry, wire) if kind == "events" else edits.connect(flow, kind, wire)
+        )
 
-    def connect(self, flow: Flow, kind: WireKind, wire: Wire, text: str, at: QPoint) -> None:
-        gesture = object()
-        self._document.apply(text, edits.connect(flow, kind, wire), merge=gesture)
-        data = obvious_data_wire(self._document.flow, self._document.registry, wire) if kind == "events" else None
-        if data is None:
-            return
+    def inserted(self, flow: Flow, name: str, wire: Wire) -> Flow:
+        flow = hops.insert(flow, self._document.registry, name, wire)
+        way_in = next(other.input for other in flow.wires("events") if other.target == name)
+        diagram, figure = self._canvas.drawing.diagram, self._figure_of(flow, name)
+        return edits.move(flow, placing.within(diagram, wire, name, figure, ("events", "in", way_in)))
 
-        def accept() -> None:
-            self._document.apply(text, edits.connect(self._document.flow, "data", data), merge=gesture)
+    def _options(self, start: End | None) -> list[Option]:
+        def reaches(key: str) -> bool:
+            flow, name = self.catalogue.added(key, (0, 0), small)
+            return start is None or first_fitting_pin(flow, self._document.registry, start, name) is not None
 
-        offer = self.offer = button(f"Also pass {data.output} → {data.input}  (Enter)", accept, "primary")
-        offer.setParent(self._canvas)
-        offer.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        offer.adjustSize()
-        left = min(max(at.x() - offer.width() // 2, 4), self._canvas.width() - offer.width() - 4)
-        offer.move(left, max(at.y() - 76, 4))
-        offer.show()
+        small = edits.excerpt(self._document.flow, [start.block] if start else []).changed(
+            types=self._document.flow.types
+        )
+        return [option for option in self.catalogue.options() if start is None or reaches(option.key)]
 
-    def accept_offer(self) -> None:
-        if self.offer:
-            self.offer.click()
+    def _alone(self, flow: Flow, name: str, at: QPoint | None) -> Flow:
+        figure, diagram = self._figure_of(flow, name), self._canvas.drawing.diagram
+        point = self._canvas.visible_rect.center() if at is None else self._canvas.mapToScene(at)
+        box = Box.at((point.x() - figure.width / 2, point.y() - 14), figure.width, figure.height)
+        return edits.move(flow, {name: placing.moved_clear(box, (diagram.boxes[other] for other in diagram.figures))})
 
-    def withdraw_offer(self) -> None:
-        if self.offer:
-            self.offer.hide()
-            self.offer.deleteLater()
-            self.offer = None
+    def _after(self, flow: Flow, name: str, start: End, at: QPoint | None) -> Flow:
+        registry, diagram = self._document.registry, self._canvas.drawing.diagram
+        if (end := first_fitting_pin(flow, registry, start, name)) is None:
+            return self._alone(flow, name, at)
+        flow = self.connected(flow, start.kind, wire_between(flow, registry, start, end))
+        figure = self._figure_of(flow, name)
+        its_pin: PinKey = (end.kind, end.side, end.pin)
+        if at is None:
+            corner = placing.beside(diagram, start.block, (start.kind, start.side, start.pin), figure, its_pin)
+        else:
+            point = self._canvas.mapToScene(at) - QPointF(*figure.ports[its_pin])
+            corner = (point.x(), point.y())
+        return edits.move(flow, {name: corner})
 
-    def _free_spot(self) -> QPointF:
-        point = self._canvas.visible_rect.center()
-        taken = [block.scene_rect for block in self._canvas.drawing.blocks.values()]
-        below = [rect for rect in taken if rect.left() < point.x() + 120 and rect.right() > point.x() - 100]
-        for rect in sorted(below, key=QRectF.top):
-            if rect.top() < point.y() + 150 and rect.bottom() > point.y() - 30:
-                point.setY(rect.bottom() + 40)
-        return point
+    def _figure_of(self, flow: Flow, name: str) -> Figure:
+        near = {name, *(wire.source for wire in flow.wires("data") if wire.target == name)}
+        part = flow.changed(blocks={other: flow.blocks[other] for other in near if other in flow.blocks})
+        return Figures(self._document.drawn_as).of(part, self._document.registry)[name]

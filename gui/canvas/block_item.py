@@ -1,185 +1,87 @@
 """One block on the canvas."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QPainter, QPainterPath
+from PySide6.QtWidgets import QGraphicsItem, QGraphicsRectItem, QStyleOptionGraphicsItem, QWidget
 
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
-from PySide6.QtWidgets import QGraphicsItem, QStyleOptionGraphicsItem, QWidget
-
+from ...flows.diagram.figures import CARD_ROW, Figure, PinKey
+from ...flows.pins import Side
 from ...flows.wiring import End
-from ..theme import family_colour, font, icon, theme
-from .library import AbstractNodeItem
-from .shape import FOOT, NECK, PIN_FONT, ROW, TITLE, TITLE_FONT, PinKey, Shape, shape_for
+from ..theme import family_colour, theme
+from .card_painting import paint_card
+from .looks import DETAIL_ZOOM, Face, Glow
+from .painting import halo_of, paint_badges
+from .pins_painting import paint_with_pins
 
-if TYPE_CHECKING:
-    from .wire_item import WireItem
-
-Activity = Literal["idle", "running", "next", "here", "done", "failed"]
-_PIN_REACH = 11.0
-# Below this zoom no text can be read, and plain boxes keep a large flow smooth.
-DETAIL_ZOOM = 0.35
-_HALOS = {"running": "active", "next": "warning", "here": "active", "failed": "error"}
-_MIDDLE = Qt.AlignmentFlag.AlignVCenter
+_PORT_REACH = 11.0
+# Around the figure, for its ports, badges and glow.
+_MARGIN = 14.0
 
 
-@dataclass(frozen=True)
-class Face:
-    """What the document says of a block."""
+class BlockItem(QGraphicsRectItem):
+    """Qt asks each item for its bounds at every frame. A rectangle item answers with no call into Python."""
 
-    type: str
-    family: str
-    icon: str
-    pins: tuple[PinKey, ...]
-    # Pins that a wire names and the block lacks.
-    ghosts: frozenset[PinKey]
-    wired: frozenset[PinKey]
-    problem: str | None
-    breakpoint: bool
-    pinned: bool
-
-
-@dataclass(frozen=True)
-class Glow:
-    """What the shown run says of a block."""
-
-    activity: Activity = "idle"
-    line: str = ""
-    fired: tuple[str, ...] = ()
-
-
-class BlockItem(AbstractNodeItem):
-    def __init__(self, name: str, face: Face) -> None:
-        super().__init__(name)
-        self.key = name
-        self.face = face
-        # What the face was worked out from.
-        self.basis: object = None
+    def __init__(self, name: str, figure: Figure, face: Face) -> None:
+        super().__init__()
+        self.key, self.figure, self.face = name, figure, face
         self.glow = Glow()
-        self.figure: Shape = shape_for(name, face.type, face.pins)
-        self.wires: set[WireItem] = set()
-        self.setFlag(QGraphicsItem.GraphicsItemFlag.ItemSendsGeometryChanges)
+        self.hovered = False
+        self.setFlags(QGraphicsItem.GraphicsItemFlag.ItemIsSelectable | QGraphicsItem.GraphicsItemFlag.ItemIsMovable)
+        self.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
+        self.set_look(figure, face)
 
-    def set_face(self, face: Face) -> None:
-        if face != self.face:
-            self.prepareGeometryChange()
-            self.face, self.figure = face, shape_for(self.key, face.type, face.pins)
-            self._reroute()
-            self.update()
+    def set_look(self, figure: Figure, face: Face) -> None:
+        self.figure, self.face = figure, face
+        self.setRect(-_MARGIN, -_MARGIN, figure.width + 2 * _MARGIN, figure.height + 2 * _MARGIN)
+        self.update()
 
-    def set_glow(self, **changes: Any) -> None:
-        if (glow := Glow(**changes)) != self.glow:
+    def set_glow(self, glow: Glow) -> None:
+        if glow != self.glow:
             self.glow = glow
             self.update()
 
+    def set_hovered(self, hovered: bool) -> None:
+        self.hovered = hovered
+        self.update()
+
     @property
     def scene_rect(self) -> QRectF:
-        return self.figure.rect.translated(self.pos())
+        return QRectF(self.x(), self.y(), self.figure.width, self.figure.height)
+
+    def shows_port(self, key: PinKey) -> bool:
+        if self.figure.view == "pins":
+            return True
+        return key[0] == "events" and (self.hovered or key not in self.figure.quiet)
 
     def pin_position(self, key: PinKey) -> QPointF:
-        return self.pos() + self.figure.pins.get(key, QPointF())
+        return self.pos() + QPointF(*self.figure.ports.get(key, (0, 0)))
 
-    def pin_at(self, scene_point: QPointF, *, whole_row: bool = False) -> End | None:
-        """With `whole_row`, a pin's label counts too: that is for dropping a wire."""
-        point = scene_point - self.pos()
-        reach = self.figure.width / 2 if whole_row else _PIN_REACH
-        for (kind, side, name), at in self.figure.pins.items():
-            if abs(at.y() - point.y()) <= ROW / 2 and abs(at.x() - point.x()) <= reach:
+    def pin_at(self, scene_point: QPointF, *, dropping_on: Side | None = None) -> End | None:
+        """For dropping a wire, a pin's whole row counts. On a card, only the rows of the side that is wanted do."""
+        point, is_card = scene_point - self.pos(), self.figure.view == "cards"
+        reach = self.figure.width / 2 if dropping_on else _PORT_REACH
+        for (kind, side, name), (x, y) in self.figure.ports.items():
+            if is_card and (kind == "data" or dropping_on not in (None, side)):
+                continue
+            if abs(y - point.y()) <= CARD_ROW / 2 and abs(x - point.x()) <= reach:
                 return End(self.key, name, kind, side)
         return None
 
-    def boundingRect(self) -> QRectF:
-        return self.figure.bounds
-
     def shape(self) -> QPainterPath:
         path = QPainterPath()
-        path.addRect(self.figure.rect.adjusted(-_PIN_REACH, 0, _PIN_REACH, 0))
+        path.addRect(-_PORT_REACH, 0, self.figure.width + 2 * _PORT_REACH, self.figure.height)
         return path
 
-    def itemChange(self, change: QGraphicsItem.GraphicsItemChange, value: Any) -> Any:
-        if change == QGraphicsItem.GraphicsItemChange.ItemPositionHasChanged:
-            self._reroute()
-        return value
+    def contains(self, point: QPointF) -> bool:  # pyright: ignore[reportIncompatibleMethodOverride]
+        return self.shape().contains(point)
 
     def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
-        colours, figure = theme.colours, self.figure
-        family, halo = family_colour(self.face.family), _HALOS.get(self.glow.activity)
-        if painter.worldTransform().m11() < DETAIL_ZOOM:
-            painter.fillRect(
-                figure.rect, getattr(colours, halo) if halo else colours.accent if self.isSelected() else family
-            )
+        self.draw(painter, painter.worldTransform().m11())
+
+    def draw(self, painter: QPainter, zoom: float) -> None:
+        if zoom < DETAIL_ZOOM:
+            colour = halo_of(self) or (theme.colours.accent if self.isSelected() else family_colour(self.face.family))
+            painter.fillRect(QRectF(0, 0, self.figure.width, self.figure.height), colour)
             return
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        if halo:
-            colour = QColor(getattr(colours, halo))
-            for width, alpha in ((18, 28), (11, 55), (5, 230)):
-                colour.setAlpha(alpha)
-                painter.setPen(QPen(colour, width, j=Qt.PenJoinStyle.RoundJoin))
-                painter.drawPath(figure.outline)
-        painter.fillPath(figure.outline, QColor(colours.block))
-        painter.save()
-        painter.setClipRect(QRectF(0, 0, figure.width, TITLE))
-        painter.fillPath(figure.outline, QColor(family))
-        painter.restore()
-        edge = colours.accent if self.isSelected() else colours.pinned if self.face.pinned else colours.border
-        painter.setPen(QPen(QColor(edge), 2.2 if self.isSelected() or self.face.pinned else 1.2))
-        painter.drawPath(figure.outline)
-        self._paint_texts(painter)
-        self._paint_pins(painter)
-        self._paint_badges(painter)
-
-    def _paint_texts(self, painter: QPainter) -> None:
-        colours, figure, face = theme.colours, self.figure, self.face
-        icon(face.icon, "#ffffff").paint(painter, 7, 5, 16, 16)
-        painter.setFont(font(TITLE_FONT, bold=True))
-        _text(painter, QRectF(28, 0, figure.width - 34, TITLE), self.key, "#ffffff")
-        painter.setFont(font(11))
-        neck = QRectF(14, figure.neck_top, figure.width - 28, NECK)
-        _text(painter, neck, face.type, colours.muted, Qt.AlignmentFlag.AlignHCenter)
-        line, colour = self.glow.line, colours.error if self.glow.activity == "failed" else colours.active
-        if face.pinned:
-            line, colour = f"Pinned: {line}".removesuffix(": "), colours.pinned
-        _text(painter, QRectF(8, figure.height - FOOT - 1, figure.width - 16, FOOT), line, colour)
-
-    def _paint_pins(self, painter: QPainter) -> None:
-        colours, width = theme.colours, self.figure.width
-        painter.setFont(font(PIN_FONT))
-        for key, at in self.figure.pins.items():
-            kind, side, name = key
-            colour = colours.error if key in self.face.ghosts else colours.event if kind == "events" else colours.data
-            fired = key[:2] == ("events", "out") and name in self.glow.fired
-            ink = colours.active if fired else colours.text if key in self.face.wired else colours.muted
-            align = Qt.AlignmentFlag.AlignLeft if side == "in" else Qt.AlignmentFlag.AlignRight
-            _text(painter, QRectF(11, at.y() - ROW / 2, width - 22, ROW), name, ink, align)
-            painter.setPen(QPen(QColor(colour), 1.5))
-            painter.setBrush(QColor(colour if key in self.face.wired else colours.block))
-            if kind == "events":
-                painter.drawPolygon(QPolygonF([at + QPointF(-4, -5), at + QPointF(5, 0), at + QPointF(-4, 5)]))
-            else:
-                painter.drawEllipse(at, 4.2, 4.2)
-
-    def _paint_badges(self, painter: QPainter) -> None:
-        colours, right = theme.colours, int(self.figure.width)
-        badges = [("circle", colours.error, -10, -10)] if self.face.breakpoint else []
-        if self.face.problem:
-            is_error = self.face.problem == "error"
-            badges.append(("alert-circle", colours.error if is_error else colours.warning, right - 11, -10))
-        if self.face.pinned:
-            badges.append(("pin", colours.pinned, right - 11, int(self.figure.height) - 12))
-        for name, colour, x, y in badges:
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(QColor(colours.canvas))
-            painter.drawEllipse(x, y, 20, 20)
-            icon(name, colour).paint(painter, x, y, 20, 20)
-
-    def _reroute(self) -> None:
-        for wire in self.wires:
-            wire.route()
-
-
-def _text(
-    painter: QPainter, rect: QRectF, text: str, colour: str, align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft
-) -> None:
-    painter.setPen(QColor(colour))
-    fitted = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(rect.width()))
-    painter.drawText(rect, align | _MIDDLE, fitted)
+        (paint_card if self.figure.view == "cards" else paint_with_pins)(painter, self, zoom)
+        paint_badges(painter, self)

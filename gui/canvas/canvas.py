@@ -1,12 +1,13 @@
 """The canvas: turns mouse gestures into edits of the document, and draws whatever the document then says."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QCursor,
     QDragEnterEvent,
+    QDragLeaveEvent,
     QDragMoveEvent,
     QDropEvent,
     QHelpEvent,
@@ -15,19 +16,22 @@ from PySide6.QtGui import (
     QPaintEvent,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QToolTip
+from PySide6.QtWidgets import QGraphicsItem, QToolTip
 
-from ...flows import edits
+from ...common.text import one_line
+from ...flows import edits, hops
+from ...flows.diagram.figures import card_of
 from ...flows.document import Flow, WireKind, note_key
 from ...flows.paths import top_block
 from ...flows.wiring import wire_between
 from ..run_view import RunView
-from ..state import State
 from ..widgets.basics import paint_hint, tooltip
 from .adding import Adding
 from .block_item import BlockItem
 from .catalogue import Catalogue
 from .drawing import Drawing
+from .glows import glows
+from .looks import TITLES_ZOOM
 from .minimap import Minimap
 from .note_item import NoteItem
 from .viewport import Viewport
@@ -35,6 +39,7 @@ from .wire_drag import WireDrag
 from .wire_item import WireItem
 
 BLOCK_MIME_TYPE = "application/x-promptblocks-block-type"
+_OVERVIEW_ZOOM, _OPENING_ZOOM = 0.25, 0.6
 _NUDGES = {Qt.Key.Key_Left: (-10, 0), Qt.Key.Key_Right: (10, 0), Qt.Key.Key_Up: (0, -10), Qt.Key.Key_Down: (0, 10)}
 
 
@@ -49,18 +54,23 @@ class Canvas(Viewport):
         super().__init__()
         document = catalogue.document
         self.document, self._view = document, view
-        self.drawing = Drawing(self.scene())
+        self.drawing = Drawing(self.scene(), document.drawn_as)
         self.adding = Adding(self, catalogue)
-        self.minimap = Minimap(self, self.drawing)
+        self.minimap = Minimap(self, lambda: self.drawing)
         self._drag: WireDrag | None = None
         self._pressed_at = QPoint()
         self._carried: list[BlockItem | NoteItem] = []
+        # While the mouse moves blocks: their layout keys, and the wire that a lone one is held over.
+        self._moving: list[str] = []
+        self._aimed_at: WireItem | None = None
+        self._hovered: BlockItem | None = None
         self._quiet = False
         self._shown, self._place = document.shown, document.place
         # Where the user was looking in each flow or body that they have left.
         self._views: dict[str, tuple[QPointF, float]] = {}
         # Until the user touches the view, it keeps the whole flow in sight as the window settles.
         self._fitted_to: QRectF | None = QRectF()
+        self._fit: Callable[[], None] = self._look_afresh
         self.setMouseTracking(True)
         self.scene().selectionChanged.connect(self._selection_changed)
         document.changed.connect(self._show_document)
@@ -86,14 +96,41 @@ class Canvas(Viewport):
         self._quiet = False
         if reveal and not rect.isEmpty() and not self.visible_rect.contains(rect):
             self.look_at(rect.center())
-        self.selection_changed.emit()
+        self._selection_changed()
+
+    def keep_in_sight(self, name: str) -> None:
+        """With all the rest, while that can still be read."""
+        if name not in self.drawing.blocks:
+            return
+        rect = self.drawing.blocks[name].scene_rect.adjusted(-10, -10, 40, 10)
+        if self.visible_rect.contains(rect):
+            return
+        if self.zoom_fitting(whole := self.drawing.bounds().adjusted(0, 0, 40, 0)) >= TITLES_ZOOM:
+            self.fit(whole)
+        else:
+            self.look_at(rect.center())
+
+    def as_drawn(self) -> Flow:
+        """The flow with each block where it is drawn, which is where an edit of positions must start from."""
+        flow = self.document.flow
+        drawn = {key: box[:2] for key, box in self.drawing.diagram.boxes.items() if box[:2] != flow.layout.get(key)}
+        return edits.move(flow, drawn) if drawn else flow
 
     def select_all(self) -> None:
         self.select(self.drawing.boxes)
 
     def zoom_to_fit(self) -> None:
         self.fit(self.drawing.bounds() if self.drawing.boxes else QRectF(0, 0, 700, 300))
-        self._fitted_to = self.visible_rect
+        self._fitted_to, self._fit = self.visible_rect, self.zoom_to_fit
+
+    def _look_afresh(self) -> None:
+        """At the whole flow; or at its start, if the whole is too large for its titles to be read."""
+        self.zoom_to_fit()
+        if self.zoom < _OVERVIEW_ZOOM and self.drawing.blocks:
+            first = min(self.drawing.blocks.values(), key=lambda block: (block.x(), block.y())).scene_rect
+            half_width = self.viewport().width() / 2 / _OPENING_ZOOM
+            self.look_at(QPointF(first.left() - 30 + half_width, first.center().y()), _OPENING_ZOOM)
+        self._fitted_to, self._fit = self.visible_rect, self._look_afresh
 
     def cursor_position(self) -> QPoint:
         """Where the mouse is, or the middle of the view if it is elsewhere."""
@@ -102,6 +139,9 @@ class Canvas(Viewport):
 
     def block_at(self, at: QPoint) -> BlockItem | None:
         return next((item for item in self.items(at) if isinstance(item, BlockItem)), None)
+
+    def wire_at(self, at: QPoint) -> WireItem | None:
+        return next((item for item in self.items(at) if isinstance(item, WireItem) and item.kind == "events"), None)
 
     def open_menu(self, at: QPoint) -> None:
         item = self.itemAt(at)
@@ -116,16 +156,16 @@ class Canvas(Viewport):
         super().resizeEvent(event)
         self._fitted_to = None
         if untouched:
-            self.zoom_to_fit()
+            self._fit()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
         if self._is_empty:
-            paint_hint(self.viewport(), "Drag a block here from the palette, or double-click to search for one.")
+            paint_hint(
+                self.viewport(), "Double-click to add a block. A flow starts with a Message, and ends with a Reply."
+            )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if not self.starts_pan(event):
-            self.adding.withdraw_offer()
         self._cancel_drag()
         self._fitted_to = None
         at = self._pressed_at = event.position().toPoint()
@@ -145,43 +185,48 @@ class Canvas(Viewport):
             self._drag.move(self.block_at(at), self.mapToScene(at))
             return
         super().mouseMoveEvent(event)
-        if self._carried and isinstance(frame := self.scene().mouseGrabberItem(), NoteItem):
-            layout = self.document.flow.layout
-            for item in self._carried:
-                item.setPos(QPointF(*layout[item.key]) + frame.pos() - QPointF(*layout[frame.key]))
+        if event.buttons() and (held := self.scene().mouseGrabberItem()):
+            self._follow_drag(held, at)
         elif not event.buttons():
-            on_pin = (block := self.block_at(at)) and block.pin_at(self.mapToScene(at))
+            self._hover(block := self.block_at(at))
+            on_pin = block and block.pin_at(self.mapToScene(at))
             self.viewport().setCursor(Qt.CursorShape.CrossCursor if on_pin else Qt.CursorShape.ArrowCursor)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        at = event.position().toPoint()
         if drag := self._drag:
             self._cancel_drag()
-            if (event.position().toPoint() - self._pressed_at).manhattanLength() > 6:
-                self._drop_wire(drag, event.position().toPoint())
+            if (at - self._pressed_at).manhattanLength() > 6:
+                self._drop_wire(drag, at)
+            elif drag.start.side == "out":
+                self.adding.pick_next(drag.start, at, dropped=False)
             return
         super().mouseReleaseEvent(event)
         self._carried = []
         self._commit_moves()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._hover(None)
+        super().leaveEvent(event)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         at = event.position().toPoint()
         block = self.block_at(at)
         if event.button() != Qt.MouseButton.LeftButton or (block and block.pin_at(self.mapToScene(at))):
             self.mousePressEvent(event)
-        elif self.itemAt(at):
+        elif block or isinstance(self.itemAt(at), NoteItem):
             self.opened.emit()
         else:
             self.adding.pick_block(at)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key = Qt.Key(event.key())
-        if key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            self.adding.accept_offer()
+        if key in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and len(self.selected) == 1:
+            self.opened.emit()
         elif key == Qt.Key.Key_Escape:
             self._cancel_drag()
-            self.adding.withdraw_offer()
         elif key in _NUDGES and (keys := self.selected):
-            flow, (right, down) = self.document.flow, _NUDGES[key]
+            flow, (right, down) = self.as_drawn(), _NUDGES[key]
             moved = {key: (flow.layout[key][0] + right, flow.layout[key][1] + down) for key in keys}
             self.document.apply("Move", edits.move(flow, moved), merge=("nudge", frozenset(keys)))
         else:
@@ -191,10 +236,16 @@ class Canvas(Viewport):
         self.dragMoveEvent(event)
 
     def dragMoveEvent(self, event: QDragMoveEvent) -> None:
-        event.setAccepted(event.mimeData().hasFormat(BLOCK_MIME_TYPE) or bool(dropped_files(event.mimeData())))
+        is_block = event.mimeData().hasFormat(BLOCK_MIME_TYPE)
+        self._aim_at(self.wire_at(event.position().toPoint()) if is_block else None)
+        event.setAccepted(is_block or bool(dropped_files(event.mimeData())))
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        self._aim_at(None)
 
     def dropEvent(self, event: QDropEvent) -> None:
         data, self._fitted_to = event.mimeData(), None
+        self._aim_at(None)
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
         if data.hasFormat(BLOCK_MIME_TYPE):
@@ -223,22 +274,57 @@ class Canvas(Viewport):
             return str(self.document.breakpoint_at(self.document.path_of(str(item.wire))) or item.wire)
         if not isinstance(item, BlockItem):
             return ""
-        block = state.registry.build(state.flow, item.key).block
+        if pin := item.pin_at(self.mapToScene(at)):
+            hint = "Click to add the next block, or drag to one." if pin.side == "out" else ""
+            return f"{pin.block}.{pin.pin}\n{hint}".strip()
         problems = [str(problem) for problem in state.problems if top_block(problem.block or "") == item.key]
-        return "\n".join(problems or [item.glow.line or (block.summary() if block else "")])
+        card = card_of(state.registry.build(state.flow, item.key))
+        lines = problems or [item.glow.line or one_line(card.text, 300)]
+        return "\n".join([f"{item.key} ({item.face.type})", *lines])
 
     def _drop_wire(self, drag: WireDrag, at: QPoint) -> None:
-        block = self.block_at(at)
+        block, flow = self.block_at(at), self.document.flow
         end = drag.target(block, self.mapToScene(at))
         if block is None:
-            self.adding.pick_block(at, drag.start)
+            self.adding.pick_next(drag.start, at, dropped=True)
         elif end is None:
-            self.refused.emit(f"Drop the wire on a pin of '{block.key}'.")
+            self.refused.emit(f"'{block.figure.title}' has no free pin that this wire could go to.")
         elif reason := drag.refusal(end):
             self.refused.emit(reason)
         else:
-            wire = wire_between(self.document.flow, self.document.registry, drag.start, end)
-            self.adding.connect(self.document.flow, end.kind, wire, "Add wire", at)
+            wire = wire_between(flow, self.document.registry, drag.start, end)
+            self.document.apply("Add wire", self.adding.connected(flow, end.kind, wire))
+
+    def _hover(self, block: BlockItem | None) -> None:
+        if block is not self._hovered:
+            for item in filter(None, (self._hovered, block)):
+                item.set_hovered(item is block)
+            self._hovered = block
+
+    def _aim_at(self, wire: WireItem | None) -> None:
+        for item in filter(None, (self._aimed_at, wire)):
+            item.set_marks(aimed_at=item is wire)
+        self._aimed_at = wire
+
+    def _follow_drag(self, held: QGraphicsItem, at: QPoint) -> None:
+        diagram, selected, items = self.drawing.diagram, self.selected, self.drawing.boxes
+        if isinstance(held, NoteItem):
+            shift = held.pos() - QPointF(*diagram.boxes[held.key][:2])
+            for item in self._carried:
+                item.setPos(QPointF(*diagram.boxes[item.key][:2]) + shift)
+        self._moving = [*selected, *(item.key for item in self._carried)]
+        if isinstance(held, BlockItem) and len(selected) == 1 and not held.figure.wired:
+            # The wires do not make way for it, so that it can be dropped on one.
+            self._aim_at(self._wire_under(held, at))
+        else:
+            self.drawing.reroute(selected, {key: (items[key].x(), items[key].y()) for key in self._moving})
+
+    def _wire_under(self, block: BlockItem, at: QPoint) -> WireItem | None:
+        middle = self.mapFromScene(block.scene_rect.center())
+        wire = self.wire_at(at) or self.wire_at(middle)
+        return (
+            wire if wire and hops.fits_into(self.document.flow, self.document.registry, block.key, wire.wire) else None
+        )
 
     def _cancel_drag(self) -> None:
         if self._drag:
@@ -246,45 +332,58 @@ class Canvas(Viewport):
             self._drag = None
 
     def _commit_moves(self) -> None:
-        flow = self.document.flow
-        moved = {k: (i.x(), i.y()) for k, i in self.drawing.boxes.items() if (i.x(), i.y()) != flow.layout[k]}
+        flow, aimed_at, items, boxes = self.as_drawn(), self._aimed_at, self.drawing.boxes, self.drawing.diagram.boxes
+        self._aim_at(None)
+        places = {key: (items[key].x(), items[key].y()) for key in self._moving}
+        moved = {key: place for key, place in places.items() if place != boxes[key][:2]}
         notes = {key: self.drawing.notes[note_key(key)].note for key in flow.notes}
-        if moved or notes != flow.notes:
+        if aimed_at and len(moved) == 1:
+            (name,) = moved
+            self.document.apply(f"Insert {name}", self.adding.inserted(edits.move(flow, moved), name, aimed_at.wire))
+        elif moved or notes != flow.notes:
             self.document.apply("Move" if moved else "Resize", edits.move(flow.changed(notes=notes), moved))
+        elif self._moving:
+            self._moving = []
+            self.drawing.reroute(self.selected)
 
     def _show_document(self) -> None:
         state, left, self._place = self.document.shown, self._place, self.document.place
-        was_empty = self._is_empty
+        was_empty, before = self._is_empty, self.selected
+        is_other_view = self.document.drawn_as != self.drawing.diagram.view
+        self._cancel_drag()
+        self._aim_at(None)
+        self._hover(None)
+        self._quiet = True
         if left != self._place:
             self._views[left] = (self.visible_rect.center(), self.zoom)
-            self._quiet = True
-            self.drawing.show_document(State(Flow(), state.registry))
-            self._shown = state
-        before = self.selected
+            self._shown, before = state, []
+        if left != self._place or is_other_view:
+            self.drawing.clear()
+            self.drawing = Drawing(self.scene(), self.document.drawn_as)
         renames, self._shown = state.renames_since(self._shown), state
-        self._cancel_drag()
-        self.adding.withdraw_offer()
-        self._carried, self._quiet = [], True
-        self.drawing.show_document(state)
-        self._quiet = False
+        selected = [renames.get(key, key) for key in before]
+        self.drawing.show_document(state, selected, self._moving)
+        self._carried, self._moving, self._quiet = [], [], False
         if renames or set(before) != set(self.selected):
-            self.select([renames.get(key, key) for key in before])
-        if left != self._place:
+            self.select(selected)
+        if left != self._place or is_other_view:
             self._fitted_to = None
-            if self._place in self._views and left.startswith(self._place):
+            if not is_other_view and self._place in self._views and left.startswith(self._place):
                 self.look_at(*self._views[self._place])
             else:
-                self.zoom_to_fit()
+                self._look_afresh()
         self._show_run()
         self.minimap.redraw_soon()
         if was_empty or self._is_empty:  # the hint comes or goes
             self.viewport().update()
 
     def _show_run(self) -> None:
-        self.drawing.show_run(self._view, self.document.shown)
+        self.drawing.show_run(glows(self._view, self.document.shown))
 
     def _selection_changed(self) -> None:
         if not self._quiet:
+            if self.drawing.diagram.view == "cards":
+                self.drawing.reroute(self.selected)
             self.selection_changed.emit()
 
 

@@ -4,7 +4,10 @@ from typing import NamedTuple
 
 from ...common.errors import UserError
 from ...flows import edits
-from ...flows.document import Flow, Position
+from ...flows.block import AnyBlock
+from ...flows.document import BlockSpec, Flow, Position, free_name
+from ...flows.titles import type_label
+from ...flows.values import copied
 from ...nodes.tools.mcp import MCP, block_for
 from ...runtime.block_library import BlockLibrary, shipped_entries
 from ...tools.listing import ToolListing
@@ -12,7 +15,8 @@ from ..document import Document
 from ..theme import family_colour, icon
 from ..widgets.picker import Option
 
-IN_LIBRARY, _SHIPPED, _ON_SERVER = "library/", "shipped/", "server/"  # no type's name has a slash
+# No type's name has a slash.
+IN_LIBRARY, _SHIPPED, _ON_SERVER, _STARTER = "library/", "shipped/", "server/", "starter/"
 
 
 class Catalogue(NamedTuple):
@@ -27,7 +31,16 @@ class Catalogue(NamedTuple):
             kind, own = registry.class_of(home, name), home.types.get(name)
             about = (own and own.description) or (kind.summary() if kind else "")
             picture = icon(kind.icon, family_colour(kind.family)) if kind else icon("help-circle-outline")
-            return Option(name, f"{group}: {about}", picture, key, group)
+            words = (name, *(kind.keywords if kind and not own else ()))
+            return Option(type_label(home, registry, name), f"{about} ({name})", picture, key, group, words)
+
+        def of_type(kind: type[AnyBlock]) -> list[Option]:
+            plain = option(flow, kind.__name__, kind.family, kind.__name__)
+            starters = (
+                plain._replace(name=starter.label, key=f"{_STARTER}{kind.__name__}/{index}", words=starter.keywords)
+                for index, starter in enumerate(kind.starters)
+            )
+            return [plain, *starters]
 
         unfit = ("entry",) if self.document.place else ("inputs", "outputs")
         installed = [
@@ -38,7 +51,7 @@ class Catalogue(NamedTuple):
         return [
             *(option(flow, name, "This flow", name) for name in flow.types),
             *(option(file.flow, name, "My library", IN_LIBRARY + name) for name, file in kept.items()),
-            *(option(flow, kind.__name__, kind.family, kind.__name__) for kind in installed),
+            *(option for kind in installed for option in of_type(kind)),
             *(option(entry, name, "Composites", _SHIPPED + name) for name, entry in shipped.items()),
             *(
                 Option(
@@ -53,14 +66,20 @@ class Catalogue(NamedTuple):
             ),
         ]
 
-    def added(self, key: str, position: Position) -> tuple[Flow, str]:
+    def added(self, key: str, position: Position, flow: Flow) -> tuple[Flow, str]:
         if key.startswith((IN_LIBRARY, _SHIPPED)):
-            return self.library.add_to(self.document.flow, key.partition("/")[2], position)
+            return self.library.add_to(flow, key.partition("/")[2], position)
+        if key.startswith(_STARTER):
+            _, kind, index = key.split("/")
+            starter = self.document.registry.types[kind].starters[int(index)]
+            name = free_name(starter.label, flow.blocks)
+            spec = BlockSpec(type=kind, settings=copied(dict(starter.settings)))
+            return edits.move(flow.changed(blocks=flow.blocks | {name: spec}), {name: position}), name
         if not key.startswith(_ON_SERVER):
-            return edits.add_block(self.document.flow, key, position)
+            return edits.add_block(flow, key, position)
         server, _, wanted = key.removeprefix(_ON_SERVER).partition("/")
         tool = next((tool for tool in self.tools.known().get(server, ()) if tool["name"] == wanted), None)
         if tool is None:
             raise UserError(f"The server '{server}' no longer lists the tool {wanted}.")
-        flow, name = edits.add_block(self.document.flow, wanted, position)
+        flow, name = edits.add_block(flow, wanted, position)
         return flow.changed(blocks=flow.blocks | {name: block_for(server, tool)}), name

@@ -1,5 +1,7 @@
 """The whole flow in a corner, shown while part of it is out of view. Click or drag to go there."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap, QTransform
 from PySide6.QtWidgets import QWidget
@@ -12,7 +14,7 @@ _REDRAW_MILLISECONDS = 150
 
 
 class Minimap(QWidget):
-    def __init__(self, view: Viewport, drawing: Drawing) -> None:
+    def __init__(self, view: Viewport, drawing: Callable[[], Drawing]) -> None:
         super().__init__(view)
         self._view, self._drawing = view, drawing
         self._bounds = QRectF()
@@ -31,7 +33,7 @@ class Minimap(QWidget):
 
     def redraw(self) -> None:
         self._bounds, self._picture = QRectF(), None
-        for block in self._drawing.blocks.values():
+        for block in self._drawing().blocks.values():
             self._bounds |= block.scene_rect
         self._follow()
 
@@ -68,6 +70,6 @@ class Minimap(QWidget):
         picture.fill(QColor(theme.colours.panel))
         with QPainter(picture) as painter:
             painter.setTransform(self._to_map())
-            for block in self._drawing.blocks.values():
+            for block in self._drawing().blocks.values():
                 painter.fillRect(block.scene_rect, QColor(family_colour(block.face.family)))
         return picture

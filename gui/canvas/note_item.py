@@ -1,7 +1,7 @@
 """A note, or a labelled frame around blocks. Its bottom right corner resizes it."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen
 from PySide6.QtWidgets import QGraphicsSceneMouseEvent, QStyleOptionGraphicsItem, QWidget
 
 from ...flows.document import Note
@@ -59,6 +59,9 @@ class NoteItem(AbstractNodeItem):
             super().mouseMoveEvent(event)
 
     def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
+        self.draw(painter, 1)
+
+    def draw(self, painter: QPainter, zoom: float) -> None:
         colours, note = theme.colours, self.note
         edge, fill = (QColor(colours.muted if note.frame else colours.warning) for _ in range(2))
         edge.setAlpha(120)
@@ -68,10 +71,19 @@ class NoteItem(AbstractNodeItem):
         painter.drawRoundedRect(self.rect, 7, 7)
         corner = self.rect.bottomRight()
         painter.drawLine(corner + QPointF(-12, -4), corner + QPointF(-4, -12))
-        painter.setFont(font(14 if note.frame else 13, bold=note.frame))
+        painter.setFont(font(15, bold=True) if note.frame else font(self._text_size()))
         painter.setPen(QColor(colours.text if note.text else colours.muted))
         text = note.text or "Double-click to write"
         painter.drawText(self.rect.adjusted(10, 6, -10, -6), Qt.AlignmentFlag.AlignTop | Qt.TextFlag.TextWordWrap, text)
+
+    def _text_size(self) -> int:
+        """A note with room to spare is written larger, to be read when the whole flow is in view."""
+        room = self.rect.adjusted(10, 6, -10, -6)
+        for size in range(18, 13, -1):
+            needed = QFontMetricsF(font(size)).boundingRect(room, Qt.TextFlag.TextWordWrap, self.note.text[:2000])
+            if needed.height() <= room.height() and needed.width() <= room.width():
+                return size
+        return 13
 
     def _grip(self) -> QRectF:
         return QRectF(self.note.width - _GRIP, self.note.height - _GRIP, _GRIP, _GRIP)

@@ -2,17 +2,26 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QRectF, QSize
+from PySide6.QtCore import QBuffer, QObject, QRectF, QSize
 from PySide6.QtGui import QColor, QImage, QPaintDevice, QPainter
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QStyleOptionGraphicsItem
+from PySide6.QtWidgets import QGraphicsScene
 
 from ...common.errors import UserError
 from ...common.files import write_atomically
+from ...flows.document import View
+from ..state import State
 from ..theme import theme
 from .drawing import Drawing
 
 _MAX_PIXELS_A_SIDE = 8000
+
+
+def drawing_of(state: State, view: View, owner: QObject) -> Drawing:
+    """Of a flow that is on no canvas."""
+    drawing = Drawing(QGraphicsScene(owner), view)
+    drawing.show_document(state)
+    return drawing
 
 
 def export_picture(drawing: Drawing, path: Path) -> None:
@@ -33,7 +42,7 @@ def export_picture(drawing: Drawing, path: Path) -> None:
 def as_image(drawing: Drawing) -> QImage:
     bounds = _bounds(drawing)
     scale = min(2, _MAX_PIXELS_A_SIDE / max(bounds.width(), bounds.height()))
-    image = QImage(QSize(int(bounds.width() * scale), int(bounds.height() * scale)), QImage.Format.Format_RGB32)
+    image = QImage((bounds.size() * scale).toSize().expandedTo(QSize(1, 1)), QImage.Format.Format_RGB32)
     _paint(drawing, image, bounds, scale)
     return image
 
@@ -52,5 +61,5 @@ def _paint(drawing: Drawing, device: QPaintDevice, bounds: QRectF, scale: float)
         for item in sorted((*drawing.boxes.values(), *drawing.wires.values()), key=lambda item: item.zValue()):
             painter.save()
             painter.translate(item.pos())
-            item.paint(painter, QStyleOptionGraphicsItem())
+            item.draw(painter, 1)
             painter.restore()

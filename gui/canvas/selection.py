@@ -1,32 +1,36 @@
 """What can be done to the selected blocks, notes and wires. Each is one undo step."""
 
+import asyncio
 from typing import Literal
 
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QGuiApplication
 
 from ...common.errors import UserError
-from ...flows import edits
-from ...flows.arrange import arranged
-from ...flows.document import MAX_NOTE_SIDE, Flow, Note, Position, note_key
+from ...flows import edits, hops
+from ...flows.diagram.arrange import GAP_Y, arranged, framing
+from ...flows.diagram.geometry import Box
+from ...flows.document import Flow, Note, note_key
 from ...flows.file import format_flow, parse_flow
 from ...flows.sharing import without_secrets
 from ..theme import family_colour, icon
 from ..widgets.picker import Option, Picker
 from .canvas import Canvas
-from .shape import block_sizes
 
 Edge = Literal["left", "right", "top", "bottom"]
 
 
 def delete(canvas: Canvas) -> None:
+    flow = canvas.document.flow
     if canvas.selected or canvas.selected_wires:
-        canvas.document.apply("Delete", edits.remove(canvas.document.flow, canvas.selected, canvas.selected_wires))
+        canvas.document.apply(
+            "Delete", hops.remove(flow, canvas.document.registry, canvas.selected, canvas.selected_wires)
+        )
 
 
 def copy(canvas: Canvas) -> None:
     if canvas.selected:
-        part, notices = without_secrets(edits.excerpt(canvas.document.flow, canvas.selected), canvas.document.registry)
+        part, notices = without_secrets(edits.excerpt(canvas.as_drawn(), canvas.selected), canvas.document.registry)
         QGuiApplication.clipboard().setText(format_flow(part))
         if notices:
             canvas.refused.emit("\n".join(notices))
@@ -47,8 +51,8 @@ def paste(canvas: Canvas) -> None:
 
 def duplicate(canvas: Canvas) -> None:
     if canvas.selected:
-        part = edits.excerpt(canvas.document.flow, canvas.selected)
-        _insert(canvas, "Duplicate", part, _selected_rect(canvas).topLeft() + QPointF(40, 40))
+        part = edits.excerpt(canvas.as_drawn(), canvas.selected)
+        _insert(canvas, "Duplicate", part, _selected_rect(canvas).bottomLeft() + QPointF(0, GAP_Y))
 
 
 def align(canvas: Canvas, edge: Edge) -> None:
@@ -59,20 +63,16 @@ def align(canvas: Canvas, edge: Edge) -> None:
         rect = boxes[key].scene_rect
         getattr(rect, f"move{edge.capitalize()}")(line)
         positions[key] = (rect.x(), rect.y())
-    canvas.document.apply(f"Align {edge}", edits.move(canvas.document.flow, positions))
+    canvas.document.apply(f"Align {edge}", edits.move(canvas.as_drawn(), positions))
 
 
-def arrange(canvas: Canvas) -> None:
+async def arrange(canvas: Canvas) -> None:
     document = canvas.document
-    positions = arranged(document.flow, block_sizes(document.flow, document.registry))
-    notes, blocks = dict(document.flow.notes), canvas.drawing.blocks
-    for key, note in notes.items():
-        frame, around = canvas.drawing.notes[note_key(key)].scene_rect, QRectF()
-        for name in (name for name, block in blocks.items() if note.frame and frame.contains(block.scene_rect)):
-            around |= blocks[name].figure.rect.translated(*positions[name])
-        if not around.isEmpty():
-            notes[key], positions[note_key(key)] = _framing(note, around)
-    document.apply("Arrange", edits.move(document.flow.changed(notes=notes), positions))
+    before, view = document.flow, document.drawn_as
+    flow = await asyncio.to_thread(arranged, canvas.as_drawn(), document.registry, view)
+    if document.flow is not before:
+        raise UserError("The flow was edited while it was being arranged. Arrange it again.")
+    document.apply("Arrange", flow)
     canvas.zoom_to_fit()
 
 
@@ -80,8 +80,8 @@ def add_note(canvas: Canvas, *, frame: bool) -> None:
     point = canvas.mapToScene(canvas.cursor_position())
     note, position = Note(text="Frame", frame=True, width=420, height=260) if frame else Note(), (point.x(), point.y())
     if frame and canvas.selected:
-        note, position = _framing(note, _selected_rect(canvas))
-    flow, key = edits.add_note(canvas.document.flow, note, position)
+        note, position = framing(note, _selected_box(canvas))
+    flow, key = edits.add_note(canvas.as_drawn(), note, position)
     canvas.document.apply("Add frame" if frame else "Add note", flow)
     canvas.select([note_key(key)])
     canvas.opened.emit()
@@ -91,7 +91,7 @@ def toggle_labels(canvas: Canvas) -> None:
     flow = canvas.document.flow
     wires = [text for kind, text in canvas.selected_wires if kind == "data"]
     if not wires:
-        raise UserError("Select a data wire to show as a label at each end.")
+        raise UserError("Show pins, and select a data wire to show as a label at each end.")
     for text in wires:
         flow = edits.toggle_label(flow, text)
     canvas.document.apply("Wire labels", flow)
@@ -101,9 +101,11 @@ def find(canvas: Canvas) -> None:
     specs = canvas.document.flow.blocks
     options = [
         Option(
-            name,
-            f"{item.face.type} {specs[name].settings or ''}",
+            item.figure.title,
+            f"{item.face.kind} {specs[name].settings or ''}",
             icon(item.face.icon, family_colour(item.face.family)),
+            key=name,
+            words=(name, item.face.type),
         )
         for name, item in canvas.drawing.blocks.items()
     ]
@@ -116,22 +118,15 @@ def find(canvas: Canvas) -> None:
     Picker(canvas, "Find by name, type or prompt…", options, go, canvas.mapToGlobal(canvas.rect().topLeft()))
 
 
-def _framing(frame: Note, content: QRectF) -> tuple[Note, Position]:
-    rect = content.adjusted(-24, -44, 24, 24)
-    size = {"width": min(int(rect.width()), MAX_NOTE_SIDE), "height": min(int(rect.height()), MAX_NOTE_SIDE)}
-    return frame.model_copy(update=size), (rect.x(), rect.y())
-
-
 def _insert(canvas: Canvas, text: str, part: Flow, corner: QPointF) -> None:
-    taken = set(canvas.document.flow.layout.values())
-    while True:
-        flow, keys = edits.insert(canvas.document.flow, canvas.document.registry, part, (corner.x(), corner.y()))
-        if taken.isdisjoint(flow.layout[key] for key in keys):
-            break
-        corner += QPointF(30, 30)  # a second paste must not hide exactly under the first
+    flow, keys = edits.insert(canvas.as_drawn(), canvas.document.registry, part, (corner.x(), corner.y()))
     if keys:
         canvas.document.apply(text, flow)
         canvas.select(keys, reveal=True)
+
+
+def _selected_box(canvas: Canvas) -> Box:
+    return Box.holding(canvas.drawing.diagram.boxes[key] for key in canvas.selected)
 
 
 def _selected_rect(canvas: Canvas) -> QRectF:

@@ -1,14 +1,13 @@
 """Panning and zooming. NodeGraphQt's own editing gestures are turned off: they would change the scene and not
 the document."""
 
-from PySide6.QtCore import QLineF, QPoint, QPointF, QRect, QRectF, QSizeF, Qt, Signal
+from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QFocusEvent,
     QKeyEvent,
     QMouseEvent,
     QPainter,
-    QPen,
     QResizeEvent,
     QTransform,
     QWheelEvent,
@@ -16,11 +15,10 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView
 
 from ..theme import theme
-from .block_item import DETAIL_ZOOM
 from .library import NodeViewer
+from .looks import DETAIL_ZOOM
 
 _MIN_ZOOM, _MAX_ZOOM = 0.02, 3.0
-_GRID = 40
 _SCROLL_PIXELS = 10_000_000
 
 
@@ -61,9 +59,12 @@ class Viewport(NodeViewer):
         self.setRenderHint(QPainter.RenderHint.Antialiasing, self._zoom >= DETAIL_ZOOM)
         self.moved.emit()
 
+    def zoom_fitting(self, rect: QRectF) -> float:
+        size = self.viewport().size()
+        return min((size.width() - 8) / max(rect.width(), 1), (size.height() - 8) / max(rect.height(), 1), 1.0)
+
     def fit(self, rect: QRectF) -> None:
-        rect, size = rect.adjusted(-16, -16, 16, 16), self.viewport().size()
-        self.look_at(rect.center(), min(size.width() / rect.width(), size.height() / rect.height(), 1.0))
+        self.look_at(rect.center(), max(self.zoom_fitting(rect), _MIN_ZOOM))
 
     def zoom_by(self, factor: float, anchor: QPointF | None = None) -> None:
         centre, zoom = self.visible_rect.center(), min(max(self._zoom * factor, _MIN_ZOOM), _MAX_ZOOM)
@@ -75,12 +76,6 @@ class Viewport(NodeViewer):
 
     def drawBackground(self, painter: QPainter, rect: QRectF | QRect) -> None:
         painter.fillRect(rect, QColor(theme.colours.canvas))
-        step = _GRID if self._zoom > 0.3 else _GRID * 10
-        left, top, right, bottom = int(rect.left()), int(rect.top()), int(rect.right()) + 1, int(rect.bottom()) + 1
-        lines = [QLineF(x, top - 1, x, bottom) for x in range(left - left % step, right, step)]
-        lines += [QLineF(left - 1, y, right, y) for y in range(top - top % step, bottom, step)]
-        painter.setPen(QPen(QColor(theme.colours.grid), 0))
-        painter.drawLines(lines)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         QGraphicsView.resizeEvent(self, event)

@@ -4,11 +4,12 @@ from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QGraphicsPathItem, QGraphicsScene
 
 from ...common.errors import UserError
+from ...flows.diagram.curves import sweep
 from ...flows.wiring import End, wire_between
 from ..document import Document
 from ..theme import theme
 from .block_item import BlockItem
-from .wire_item import curve, wire_pen
+from .wire_item import path_through, wire_colour, wire_pen
 
 
 class WireDrag:
@@ -21,12 +22,12 @@ class WireDrag:
         scene.addItem(self._line)
 
     def target(self, block: BlockItem | None, point: QPointF) -> End | None:
-        """The pin under the cursor; or, on a block's title, the first pin of it that fits."""
+        """The pin under the cursor; or, elsewhere on a block, the first pin of it that fits."""
         if block is None:
             return None
-        ends = [End(block.key, name, kind, side) for kind, side, name in block.face.pins]
+        ends = [End(block.key, key[2], *key[:2]) for key in block.figure.ports if key not in block.figure.quiet]
         fitting = (end for end in ends if block.key != self.start.block and not self.refusal(end))
-        return block.pin_at(point, whole_row=True) or next(fitting, None)
+        return block.pin_at(point, dropping_on="in" if self.start.side == "out" else "out") or next(fitting, None)
 
     def refusal(self, end: End) -> str | None:
         try:
@@ -36,12 +37,13 @@ class WireDrag:
         return None
 
     def move(self, block: BlockItem | None, point: QPointF) -> None:
-        end, colour = self.target(block, point), None
+        end, colour = self.target(block, point), wire_colour(self.start.kind, self._document.drawn_as)
         if block and end and end != self.start:
             point = block.pin_position((end.kind, end.side, end.pin))
             colour = theme.colours.error if self.refusal(end) else theme.colours.active
+        ends = [(self._anchor.x(), self._anchor.y()), (point.x(), point.y())]
         self._line.setPen(wire_pen(self.start.kind, colour, 0.6))
-        self._line.setPath(curve(self._anchor, point) if self.start.side == "out" else curve(point, self._anchor))
+        self._line.setPath(path_through(sweep(*(ends if self.start.side == "out" else ends[::-1]))))
 
     def end(self) -> None:
         self._scene.removeItem(self._line)

@@ -1,33 +1,39 @@
-"""One wire on the canvas. Event wires are solid and orange; data wires are thin, dashed and blue."""
+"""One wire on the canvas. Event wires are solid; data wires are thin, dashed and blue."""
 
 from functools import cache
-from itertools import pairwise
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPainterPathStroker, QPen
-from PySide6.QtWidgets import QGraphicsItem, QStyleOptionGraphicsItem, QWidget
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen, QPolygonF
+from PySide6.QtWidgets import QGraphicsItem, QGraphicsPathItem, QStyleOptionGraphicsItem, QWidget
 
-from ...flows.document import Wire, WireKind
+from ...flows.diagram.geometry import Points
+from ...flows.document import View, Wire, WireKind
+from ...flows.pins import ERROR
 from ..theme import font, theme
-from .block_item import DETAIL_ZOOM, BlockItem
+from .looks import DETAIL_ZOOM, TITLES_ZOOM
 
 _LABEL_FONT = 11
 _STUB = 14.0
+# Never drawn. Its width gives the wire its bounds, and the reach of a click.
+_REACH = QPen(Qt.GlobalColor.transparent, 16, j=Qt.PenJoinStyle.RoundJoin)
 
 
-def curve(start: QPointF, end: QPointF) -> QPainterPath:
-    bend = QPointF(min(max(abs(end.x() - start.x()) / 2, 24), 140), 0)
-    path = QPainterPath(start)
-    path.cubicTo(start + bend, end - bend, end)
+def path_through(points: Points) -> QPainterPath:
+    path = QPainterPath()
+    path.addPolygon(QPolygonF([QPointF(x, y) for x, y in points]))
     return path
 
 
-def wire_pen(kind: WireKind, colour: str | None = None, extra: float = 0) -> QPen:
-    if kind == "events":
-        return QPen(QColor(colour or theme.colours.event), 2.2 + extra)
-    pen = QPen(QColor(colour or theme.colours.data), 1.4 + extra, c=Qt.PenCapStyle.FlatCap)
-    pen.setDashPattern([4, 2])
+def wire_pen(kind: WireKind, colour: str, extra: float = 0) -> QPen:
+    pen = QPen(QColor(colour), (2 if kind == "events" else 1.4) + extra, c=Qt.PenCapStyle.FlatCap)
+    if kind == "data":
+        pen.setDashPattern([4, 2])
     return pen
+
+
+def wire_colour(kind: WireKind, view: View) -> str:
+    colours = theme.colours
+    return colours.data if kind == "data" else colours.event if view == "pins" else colours.wire
 
 
 @cache
@@ -35,77 +41,74 @@ def _hairline(colour: str) -> QPen:
     return QPen(QColor(colour), 0)
 
 
-class WireItem(QGraphicsItem):
-    def __init__(self, kind: WireKind, wire: Wire, source: BlockItem, target: BlockItem) -> None:
+class WireItem(QGraphicsPathItem):
+    def __init__(self, kind: WireKind, wire: Wire, view: View) -> None:
         super().__init__()
         self.kind: WireKind = kind
-        self.wire, self.source, self.target = wire, source, target
+        self.view: View = view
+        self.wire = wire
+        self.points: Points = ()
         self.lit = self.breakpoint = False
-        # The texts at its two ends, if it is drawn as labels.
-        self.labelled: tuple[str, str] | None = None
-        self.path = QPainterPath()
+        # A block is being held over it, and would go into it if let go.
+        self.aimed_at = False
         self._labels: list[tuple[QRectF, str]] = []
-        self._bounds = QRectF()
-        self._shape: QPainterPath | None = None
-        self.setZValue(-1 if kind == "events" else -2)
-        self.setFlag(QGraphicsItem.GraphicsItemFlag.ItemIsSelectable)
-        source.wires.add(self)
-        target.wires.add(self)
-        self.route()
+        self._line = QPainterPath()
+        self.setPen(_REACH)
+        self.setZValue(self._depth)
+        # Between cards a data wire only comes with a selection, and would go as it was clicked.
+        self.setFlag(QGraphicsItem.GraphicsItemFlag.ItemIsSelectable, kind == "events" or view == "pins")
 
     @property
     def key(self) -> tuple[WireKind, str]:
         return self.kind, str(self.wire)
 
-    def detach(self) -> None:
-        self.source.wires.discard(self)
-        self.target.wires.discard(self)
+    @property
+    def is_labelled(self) -> bool:
+        return not self.points
 
-    def set_marks(self, labelled: tuple[str, str] | None, has_breakpoint: bool) -> None:
-        if (labelled, has_breakpoint) != (self.labelled, self.breakpoint):
-            self.labelled, self.breakpoint = labelled, has_breakpoint
-            self.route()
+    def set_course(self, points: Points) -> None:
+        self.points, self._labels, self._line = points, [], path_through(points)
+        self.setPath(self._line)
 
-    def set_lit(self, lit: bool) -> None:
-        if lit != self.lit:
-            self.lit = lit
+    def set_labels(self, start: QPointF, end: QPointF, to: str, origin: str) -> None:
+        """In place of a course: a stub at each end, with the name of the other."""
+        self.points, self._labels, self._line = (), [], QPainterPath()
+        metrics = QFontMetricsF(font(_LABEL_FONT))
+        for at, direction, text in ((start, 1, to), (end, -1, origin)):
+            if text:
+                tip, width = at + QPointF(direction * _STUB, 0), metrics.horizontalAdvance(text) + 12
+                self._line.moveTo(at)
+                self._line.lineTo(tip)
+                self._labels.append((QRectF(tip.x() - width * (direction < 0), tip.y() - 8, width, 16), text))
+        extent = QPainterPath(self._line)
+        for rect, _ in self._labels:
+            extent.addRect(rect.adjusted(5, 5, -5, -5))
+        self.setPath(extent)
+
+    def set_marks(self, **marks: bool) -> None:
+        if any(getattr(self, name) != value for name, value in marks.items()):
+            vars(self).update(marks)
+            self.setZValue(self._depth)
             self.update()
 
-    def route(self) -> None:
-        self.prepareGeometryChange()
-        start = self.source.pin_position((self.kind, "out", self.wire.output))
-        end = self.target.pin_position((self.kind, "in", self.wire.input))
-        self._labels, self._shape = [], None
-        if self.labelled:
-            self.path = self._stubs(start, end, *self.labelled)
-        elif end.x() - start.x() >= 16:
-            self.path = curve(start, end)
-        else:
-            self.path = self._way_round(start, end)
-        self._bounds = self.path.controlPointRect().adjusted(-9, -9, 9, 9)
-        for rect, _ in self._labels:
-            self._bounds |= rect.adjusted(-2, -2, 2, 2)
-
-    def boundingRect(self) -> QRectF:
-        return self._bounds
-
-    def shape(self) -> QPainterPath:
-        if self._shape is None:
-            self._shape = QPainterPathStroker(QPen(Qt.GlobalColor.black, 10)).createStroke(self.path)
-            for rect, _ in self._labels:
-                self._shape.addRect(rect)
-        return self._shape
-
     def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
+        self.draw(painter, painter.worldTransform().m11())
+
+    def draw(self, painter: QPainter, zoom: float) -> None:
         colours = theme.colours
-        colour = colours.accent if self.isSelected() else colours.active if self.lit else None
-        if painter.worldTransform().m11() < DETAIL_ZOOM and not self.breakpoint:
-            painter.strokePath(
-                self.path, _hairline(colour or (colours.event if self.kind == "events" else colours.data))
-            )
+        marked = colours.accent if self.aimed_at or self.isSelected() else colours.active if self.lit else None
+        is_error = self.view == "cards" and self.wire.output == ERROR
+        colour = marked or (colours.faulty if is_error else wire_colour(self.kind, self.view))
+        if zoom < DETAIL_ZOOM and not self.breakpoint:
+            painter.strokePath(self._line, _hairline(colour))
             return
-        pen = wire_pen(self.kind, colour, 1.2 if colour else 0)
-        painter.strokePath(self.path, pen)
+        pen = wire_pen(self.kind, colour, 1.2 * bool(marked) + 0.8 * (zoom < TITLES_ZOOM))
+        painter.strokePath(self._line, pen)
+        if self.view == "cards" and self.kind == "events" and self.points:
+            tip = QPointF(*self.points[-1])
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(pen.color())
+            painter.drawPolygon(QPolygonF([tip + QPointF(-10, -4.5), tip + QPointF(-1, 0), tip + QPointF(-10, 4.5)]))
         for rect, text in self._labels:
             painter.setFont(font(_LABEL_FONT))
             painter.setPen(QPen(pen.color(), 1))
@@ -115,36 +118,9 @@ class WireItem(QGraphicsItem):
         if self.breakpoint:
             painter.setPen(QPen(QColor(colours.canvas), 2))
             painter.setBrush(QColor(colours.error))
-            painter.drawEllipse(self.path.pointAtPercent(0.5), 7, 7)
+            painter.drawEllipse(self._line.pointAtPercent(0.5), 7, 7)
 
-    def _stubs(self, start: QPointF, end: QPointF, to: str, origin: str) -> QPainterPath:
-        path, metrics = QPainterPath(), QFontMetricsF(font(_LABEL_FONT))
-        for at, direction, text in ((start, 1, to), (end, -1, origin)):
-            if not text:
-                continue
-            tip, width = at + QPointF(direction * _STUB, 0), metrics.horizontalAdvance(text) + 12
-            path.moveTo(at)
-            path.lineTo(tip)
-            self._labels.append((QRectF(tip.x() - width * (direction < 0), tip.y() - 8, width, 16), text))
-        return path
-
-    def _way_round(self, start: QPointF, end: QPointF) -> QPainterPath:
-        """A wire that runs backwards goes between its two blocks if there is room, and else below them both."""
-        upper, lower = sorted((self.source.scene_rect, self.target.scene_rect), key=lambda rect: rect.top())
-        # Each pin gets a track of its own, so that wires do not lie on one another.
-        track = (start.y() - self.source.y()) / 8
-        gap = lower.top() - upper.bottom()
-        y = upper.bottom() + gap / 2 + track / 2 - 5 if gap > 40 else max(upper.bottom(), lower.bottom()) + 18 + track
-        right, left = start.x() + 14 + track, end.x() - 14 - track
-        corners = [start, QPointF(right, start.y()), QPointF(right, y), QPointF(left, y), QPointF(left, end.y()), end]
-        path = QPainterPath(start)
-        for (before, corner), after in zip(pairwise(corners), corners[2:], strict=False):
-            path.lineTo(_towards(corner, before))
-            path.quadTo(corner, _towards(corner, after))
-        path.lineTo(end)
-        return path
-
-
-def _towards(corner: QPointF, other: QPointF) -> QPointF:
-    length = (other - corner).manhattanLength()
-    return corner + (other - corner) * min(0.5, 9 / length) if length else corner
+    @property
+    def _depth(self) -> float:
+        """Where wires meet, the one that fired lies on top."""
+        return -0.5 if self.lit else -1 if self.kind == "events" else -2

@@ -8,7 +8,7 @@ from ...nodes.structure import chart_edits
 from ...nodes.structure.chart_edits import Part
 from ..document import Document
 from ..inspector.form import Form, FormContext
-from ..inspector.prompt_editor import Offer, PromptHelp
+from ..inspector.prompt_editor import Completion, PromptHelp
 from ..inspector.settings_pages import SettingsPage
 from ..widgets.basics import button, label, row
 from .editing import apply_chart, open_chart
@@ -27,7 +27,7 @@ class PartPage(SettingsPage):
             "events out": ["", *(event.name for event in chart.events_out)],
             "writable": ["", *(variable.name for variable in chart.writable)],
         }
-        offers = {name: Offer(name, None) for name in chart.names}
+        offers = [Completion(name) for name in chart.names]
         context = FormContext(models, PromptHelp(lambda: offers), options=options)
         self.form = Form(self._model, shown.model_dump(mode="json", exclude_unset=True), context, self._edited)
         self.body.addLayout(row(button("‹ Pins and variables", lambda: select([]), "link"), None))

@@ -57,8 +57,8 @@ class Chat(QWidget):
         self._last_message = self._answering = ""
         self._last_files: list[Path] = []
         self._offered: tuple[str, ...] | None = None
-        self._greeting, self._suggestions, self._transcript = label(role="hint"), row(), column(spacing=8)
-        self._area = scrolling(page(column(self._greeting, self._transcript, None, margin=8)))
+        self._greeting, self._suggestions, self._transcript = label(role="hint"), column(spacing=4), column(spacing=8)
+        self._area = scrolling(page(column(self._greeting, self._transcript, self._suggestions, None, margin=8)))
         self._at_end = True
         bar = self._area.verticalScrollBar()
         bar.valueChanged.connect(lambda value: setattr(self, "_at_end", value >= bar.maximum() - 8))
@@ -66,7 +66,7 @@ class Chat(QWidget):
         self.fields = FieldsForm()
         self.message = MessageBox(1, 5)
         self.message.setAccessibleName("Message")
-        self.message.setPlaceholderText("Type a message and press Enter")
+        self.message.setPlaceholderText("Type a message")
         self.message.submitted.connect(self.send)
         self.attachments = Attachments()
         self.message.files_given.connect(self.attachments.add)
@@ -76,11 +76,14 @@ class Chat(QWidget):
         self.user = QLineEdit(runner.conversation.user)
         self.user.setToolTip("Who is talking: whose memory is used")
         self.user.setAccessibleName("User")
-        self.user.setFixedWidth(84)
+        self.user.setFixedWidth(90)
+        self.user.setProperty("role", "small")
         self.user.editingFinished.connect(self._change_user)
         restart = icon_button("broom", "Start a new conversation", self.restart)
-        typing = row(self.user, self.message, attach, self.send_button, restart)
-        entry = column(self._suggestions, self.fields, self.attachments, typing, margin=8)
+        # The window shows this in the dock's title bar.
+        self.header = page(row(label("Chat", "heading"), None, label("as", "hint", wrap=False), self.user, restart))
+        typing = row(self.message, attach, self.send_button, spacing=2)
+        entry = column(self.fields, self.attachments, typing, margin=6)
         layout = column(self._area, entry, spacing=0)
         layout.setStretch(0, 1)
         self.setLayout(layout)
@@ -157,11 +160,10 @@ class Chat(QWidget):
             self._offered = offered
             clear(self._suggestions)
             for text in offered[:_MAX_SUGGESTIONS]:
-                chip = button(one_line(text, 48), self._sender(text), "chip")
+                chip = button(one_line(text, 42), self._sender(text), "chip")
                 chip.setMinimumWidth(40)
                 chip.setToolTip(tooltip(text))
                 self._suggestions.addWidget(chip)
-            self._suggestions.addStretch()
 
     def _sender(self, text: str) -> Callable[[], None]:
         return lambda: (self.message.setPlainText(text), self.send())[1]

@@ -1,20 +1,25 @@
 """The form for a flow's input fields."""
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QLineEdit, QScrollArea
 
+from ...common.text import one_line
 from ...flows.block import InputField
 from ...flows.values import as_text
-from ..widgets.basics import clear, label
+from ..widgets.basics import clear, label, page
 
-_COLUMNS = 2
+_ROW_HEIGHT, _MOST_ROWS = 32, 3.5
 
 
-class FieldsForm(QWidget):
+class FieldsForm(QScrollArea):
     def __init__(self) -> None:
         super().__init__()
         self._fields: list[InputField] = []
         self.boxes: dict[str, QLineEdit | QComboBox | QCheckBox] = {}
-        self._grid = QGridLayout(self)
+        self._grid = QGridLayout()
+        self._grid.setColumnStretch(1, 1)
+        self._grid.setSpacing(4)
+        self.setWidgetResizable(True)
+        self.setWidget(page(self._grid))
         self._grid.setContentsMargins(0, 0, 0, 0)
 
     def show_fields(self, fields: list[InputField]) -> None:
@@ -30,10 +35,11 @@ class FieldsForm(QWidget):
                 default = "" if field.default is None else as_text(field.accept(field.default))
                 box = self.boxes[field.name] = _box(field, typed.get(field.name, default))
                 box.setAccessibleName(field.name)
-                line, place = divmod(index, _COLUMNS)
-                self._grid.addWidget(label(field.name + " *" * field.required, "hint", wrap=False), line, 2 * place)
-                self._grid.addWidget(box, line, 2 * place + 1)
-                self._grid.setColumnStretch(2 * place + 1, 1)
+                self._grid.addWidget(
+                    label(one_line(field.name, 16) + " *" * field.required, "hint", wrap=False), index, 0
+                )
+                self._grid.addWidget(box, index, 1)
+            self.setFixedHeight(int(_ROW_HEIGHT * min(len(fields), _MOST_ROWS)))
         self.setVisible(bool(fields))
 
     def texts(self) -> dict[str, str]:

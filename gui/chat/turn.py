@@ -11,10 +11,11 @@ from PySide6.QtWidgets import QWidget
 from ...common.text import counted
 from ...flows.engine.step import ANSWER
 from ...flows.events import BY_HAND, EffectChunk, RunEnded, RunEvent, Said, StepEnded, StepStarted
-from ...flows.pending import Question, asked_in, open_questions
+from ...flows.pending import EDIT, Question, asked_in, open_questions
 from ...flows.record import RunRecord
 from ...flows.values import as_text
 from ..backend import Backend
+from ..inspector.prompt_editor import GrowingEdit
 from ..widgets.basics import button, clear, column, label, row
 from ..widgets.media import MediaList
 from ..widgets.values import TextBlock, value_view
@@ -38,6 +39,7 @@ class Turn(QWidget):
         self.run, self._backend, self._on_answer = record.id, backend, on_answer
         # What the run is waiting to be told.
         self.question: Question | None = None
+        self.draft: GrowingEdit | None = None
         self._choices = row()
         self.answers: list[TextBlock] = []
         # Bubbles that a model is writing, by step, until an OutMessage sends their text.
@@ -52,14 +54,15 @@ class Turn(QWidget):
         self._warnings: set[str] = set()
         self._replies = column(spacing=4)
         self.status = button("Running…", on_inspect, "link")
-        self.status.setToolTip("Show this run on the canvas and the timeline")
+        self.status.setToolTip("Show this run on the canvas")
+        self.status.setMinimumWidth(40)
         self.keep = button("Add to dataset", on_keep, "link")
         self.keep.hide()
         request, origin = record.start.request, record.start.forked_from
         lines = [request.message or request.fire, *(f"Attached: {file['name']}" for file in request.files)]
         asked = row(TextBlock("\n".join(filter(None, lines)) or "(no message)", "user"))
-        asked.setContentsMargins(60, 0, 0, 0)
-        self._replies.setContentsMargins(0, 0, 40, 0)
+        asked.setContentsMargins(36, 0, 0, 0)
+        self._replies.setContentsMargins(0, 0, 12, 0)
         opening = label(f"Forked from step {origin[1]}:", "hint") if origin else asked
         self.setLayout(column(opening, self._replies, self._choices, row(self.status, None, self.keep), spacing=4))
 
@@ -79,6 +82,8 @@ class Turn(QWidget):
     def leave_waiting(self) -> None:
         self.question = None
         clear(self._choices)
+        if self.draft:
+            self.draft.setReadOnly(True)
 
     def _work(self) -> None:
         """For a part of a frame. The rest waits, so that many replies at once do not hold up the window."""
@@ -99,10 +104,10 @@ class Turn(QWidget):
             bubble = self._drafts.pop(writers.pop()) if writers else self._bubble()
             shared = bubble is self.answers[-1] and len(self.answers) == _MAX_BUBBLES
             self._overflow += [event.text] * shared
-            bubble.set_text("\n".join(self._overflow) if shared else event.text)
+            bubble.set_text("\n".join(self._overflow) if shared else event.text, markdown=True)
         elif isinstance(event, StepStarted):
             if event.cause and (asked := asked_in(event.block, record.step(event.cause).outcome)):
-                self._bubble().set_text(asked.text)
+                self._bubble().set_text("\n\n".join(filter(None, (asked.draft, asked.text))), markdown=True)
                 self._replies.addWidget(TextBlock(as_text(event.inputs[ANSWER]), "user"))
         elif isinstance(event, StepEnded):
             for warning in event.outcome.warnings or ():
@@ -117,13 +122,27 @@ class Turn(QWidget):
                 self._replies.addWidget(TextBlock(str(event.error), "error"))
 
     def _ask(self, questions: list[Question]) -> None:
-        if questions:
-            self.question = questions[0]
-            self._replies.addWidget(TextBlock(questions[0].text))
-            for choice in questions[0].choices[:_MAX_CHOICES]:
-                self._choices.addWidget(button(choice[:30], lambda choice=choice: self._on_answer(choice), "chip"))
-            self._choices.addStretch()
-            self._choices.addWidget(button("Answer later", self.leave_waiting, "link"))
+        if not questions:
+            return
+        question = self.question = questions[0]
+        self._replies.addWidget(TextBlock(question.text, markdown=True))
+        answers = {choice[:30]: partial(self._on_answer, choice) for choice in question.choices[:_MAX_CHOICES]}
+        if question.draft is not None:
+            self.draft = GrowingEdit(2, 8)
+            self.draft.setAccessibleName("Draft")
+            self.draft.setPlainText(question.draft)
+            self._replies.addWidget(self.draft)
+            self._replies.addWidget(label("You can edit it before you approve.", "hint"))
+            answers = {"Approve": self._approve, "Reject": partial(self._on_answer, "no")}
+        for text, answer in answers.items():
+            self._choices.addWidget(chip := button(text, answer, "chip"))
+            chip.setMinimumWidth(30)
+        self._choices.addStretch()
+        self._choices.addWidget(button("Answer later", self.leave_waiting, "link"))
+
+    def _approve(self) -> None:
+        if self.question and self.draft:
+            self._on_answer("yes" if self.draft.text == self.question.draft else f"{EDIT} {self.draft.text}")
 
     def _bubble(self) -> TextBlock:
         if len(self.answers) < _MAX_BUBBLES:
@@ -147,5 +166,4 @@ def _status(record: RunRecord) -> str:
     if record.end is None:
         return "Paused" if record.paused else "Running…"
     summary = record.summary()
-    parts = [summary.status.capitalize(), counted(summary.step_count, "step"), f"{summary.seconds:.1f} s"]
-    return " · ".join([*parts, counted(summary.tokens, "token")])
+    return f"{summary.status.capitalize()} · {counted(summary.step_count, 'step')} · {summary.seconds:.1f} s"

@@ -17,8 +17,10 @@ from ...flows.templates import BUILT_IN
 from ...flows.values import Values
 from ...runtime.changes import Changes, with_setting
 from ...runtime.time_travel import Unsure, UnsureActionsError
+from ..inspector.block_page import BlockPage
 from ..inspector.form import Form, FormContext
-from ..inspector.prompt_editor import Offer, PromptHelp
+from ..inspector.prompt_dialog import PromptDialog
+from ..inspector.prompt_editor import Completion, PromptHelp
 from ..runner import Stepping
 from ..theme import icon
 from ..widgets.asking import accepted, choose
@@ -121,7 +123,7 @@ async def fork_with_changes(tab: "FlowTab") -> None:
     edited: Values = {}
     form = None
     if block and (offered := [setting for setting in _FORKED_SETTINGS if setting in block.Settings.model_fields]):
-        variables = {name: Offer(name, None) for name in (*block.pins.names("data", "in"), *BUILT_IN)}
+        variables = [Completion(name) for name in (*block.pins.names("data", "in"), *BUILT_IN)]
         defaults = block.Settings.model_fields
 
         def note(values: Values, setting: str) -> None:
@@ -168,15 +170,34 @@ async def try_alone(tab: "FlowTab") -> None:
     record, shown = _shown_step(tab)
     name = tab.view.name_now(shown.block)
     tab.banner.tell(f"Trying '{name}' alone…")
-    trial = await tab.runner.try_block(record, shown.number, _as_it_stands(tab))
+    trial = await _trial(tab, record, shown)
     tab.banner.hide()
-    if not trial.steps:
-        raise UserError(str(trial.end and trial.end.error))
     await accepted(
         TrialDialog(
             tab, trial, lambda: tab.document.set_pinned(without_indexes(name), _pinnable(trial, trial.steps[0]))
         )
     )
+
+
+async def open_prompt(tab: "FlowTab") -> None:
+    name, settings = selected_block(tab), tab.inspector.settings
+    if not isinstance(settings, BlockPage) or not settings.prompts or tab.document.in_plan:
+        raise UserError(f"'{name}' has no prompt to edit.")
+
+    async def try_again() -> StepRecord:
+        return (await _trial(tab, *_shown_step(tab))).steps[0]
+
+    goes_on = await accepted(PromptDialog(tab, tab.backend, settings, tab.inspector.steps.step, try_again))
+    tab.inspector.rebuild()
+    if goes_on:
+        await fork(tab)
+
+
+async def _trial(tab: "FlowTab", record: RunRecord, step: StepRecord) -> RunRecord:
+    trial = await tab.runner.try_block(record, step.number, _as_it_stands(tab))
+    if not trial.steps:
+        raise UserError(str(trial.end and trial.end.error))
+    return trial
 
 
 def toggle_pin(tab: "FlowTab") -> None:
@@ -194,7 +215,10 @@ def toggle_pin(tab: "FlowTab") -> None:
 def same_behaviour(one: Flow, other: Flow) -> bool:
     def behaviour(flow: Flow) -> object:
         parts = {"": flow, **flow.types}
-        return {n: (p.blocks, p.events, p.data) for n, p in parts.items()}, [t.settings for t in flow.types.values()]
+        blocks = [
+            (name, s.type, s.settings, s.inputs) for part in parts.values() for name, s in sorted(part.blocks.items())
+        ]
+        return blocks, {n: (p.events, p.data) for n, p in parts.items()}, [t.settings for t in flow.types.values()]
 
     return behaviour(one) == behaviour(other)
 
@@ -225,13 +249,13 @@ def _pinnable(record: RunRecord, step: StepRecord) -> Outcome:
 
 
 def _as_it_stands(tab: "FlowTab") -> Changes:
-    return Changes(tab.document.flow_to_save, tab.view.new_path)
+    return Changes(tab.document.flow_to_run, tab.view.new_path)
 
 
 def _shown_step(tab: "FlowTab") -> tuple[RunRecord, StepRecord]:
     record, shown = tab.view.record, tab.inspector.steps.step
     if record is None or shown is None:
-        raise UserError("Pick a step first: click one in the timeline, or a block that has run.")
+        raise UserError("Pick a step first: click one below the canvas, or a block that has run.")
     return record, shown
 
 

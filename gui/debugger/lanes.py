@@ -3,7 +3,17 @@
 from bisect import bisect_right
 
 from PySide6.QtCore import QEvent, QPoint, QRectF, Qt
-from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent
+from PySide6.QtGui import (
+    QColor,
+    QHelpEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QResizeEvent,
+    QShowEvent,
+)
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
 from ...common.text import counted
@@ -60,7 +70,7 @@ class Lanes(QAbstractScrollArea):
         painter.setFont(font(12))
         lanes = list(self._view.lanes.items())
         for lane in range(top // _LANE, min(len(lanes), (top + self.viewport().height()) // _LANE + 1)):
-            block, numbers = lanes[lane]
+            numbers = lanes[lane][1]
             strip = QRectF(0, lane * _LANE - top, width, _LANE)
             ground = QColor(colours.field if lane % 2 else colours.panel)
             painter.fillRect(strip, ground)
@@ -73,7 +83,8 @@ class Lanes(QAbstractScrollArea):
             strip.setWidth(_NAMES)
             painter.fillRect(strip, ground)
             painter.setPen(QColor(colours.text))
-            name = painter.fontMetrics().elidedText(self._view.name_now(block), Qt.TextElideMode.ElideLeft, _NAMES - 14)
+            title = self._view.title_of(record.step(numbers[0]))
+            name = painter.fontMetrics().elidedText(title, Qt.TextElideMode.ElideLeft, _NAMES - 14)
             painter.drawText(strip.adjusted(8, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, name)
         if (
             self._view.cursor
@@ -92,11 +103,7 @@ class Lanes(QAbstractScrollArea):
             self._view.go_to(step.number)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        here = self._view.position
-        targets = {Qt.Key.Key_Left: here - 1, Qt.Key.Key_Right: here + 1, Qt.Key.Key_Home: 1, Qt.Key.Key_End: None}
-        if event.key() in targets:
-            self._view.go_to(targets[Qt.Key(event.key())])
-        else:
+        if not stepped_by_key(self._view, event):
             super().keyPressEvent(event)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -108,16 +115,13 @@ class Lanes(QAbstractScrollArea):
             and isinstance(event, QHelpEvent)
             and (step := self.step_at(event.pos()))
         ):
-            about = f"{self._view.name_now(step.block)}.{step.start.event}\nStep {_caption(step)}"
+            about = f"{self._view.name_now(step.block)}.{step.start.event}\nStep {caption(step)}"
             QToolTip.showText(event.globalPos(), tooltip(about), self)
             return True
         return super().viewportEvent(event)
 
     def _paint_step(self, painter: QPainter, step: StepRecord, bar: QRectF) -> None:
-        colours, source = theme.colours, step.end.source if step.end else "live"
-        by_status = {"failed": colours.error, "running": colours.active, "stopped": colours.muted}
-        by_source = {"kept": colours.muted, "pinned": colours.pinned, "live": colours.accent}
-        edge = QColor(by_status.get(step.status) or by_source[source])
+        colours, edge = theme.colours, colour_of(step)
         fill, ahead = QColor(edge), step.number > self._view.position
         fill.setAlpha(25 if ahead else 110)
         painter.setBrush(fill)
@@ -125,9 +129,7 @@ class Lanes(QAbstractScrollArea):
         painter.drawRoundedRect(bar, 4, 4)
         painter.setPen(QColor(colours.muted if ahead else colours.text))
         fitting = (
-            t
-            for t in (_caption(step), str(step.number))
-            if painter.fontMetrics().horizontalAdvance(t) < bar.width() - 2
+            t for t in (caption(step), str(step.number)) if painter.fontMetrics().horizontalAdvance(t) < bar.width() - 2
         )
         painter.drawText(bar, Qt.AlignmentFlag.AlignCenter, next(fitting, ""))
 
@@ -139,7 +141,12 @@ class Lanes(QAbstractScrollArea):
         start = self._view.record.step(number).start
         return self._x(start.tick, start.time)
 
+    def showEvent(self, event: QShowEvent) -> None:
+        self._measure()
+
     def _measure(self) -> None:
+        if not self.isVisible():
+            return
         view, size = self._view, self.viewport().size()
         record, across, down = view.record, self.horizontalScrollBar(), self.verticalScrollBar()
         self._end = 0
@@ -163,7 +170,22 @@ class Lanes(QAbstractScrollArea):
         self.viewport().update()
 
 
-def _caption(step: StepRecord) -> str:
+def stepped_by_key(view: RunView, event: QKeyEvent) -> bool:
+    here = view.position
+    targets = {Qt.Key.Key_Left: here - 1, Qt.Key.Key_Right: here + 1, Qt.Key.Key_Home: 1, Qt.Key.Key_End: None}
+    if event.key() in targets:
+        view.go_to(targets[Qt.Key(event.key())])
+    return event.key() in targets
+
+
+def colour_of(step: StepRecord) -> QColor:
+    colours, source = theme.colours, step.end.source if step.end else "live"
+    by_status = {"failed": colours.error, "running": colours.active, "stopped": colours.muted}
+    by_source = {"kept": colours.muted, "pinned": colours.pinned, "live": colours.accent}
+    return QColor(by_status.get(step.status) or by_source[source])
+
+
+def caption(step: StepRecord) -> str:
     parts = [str(step.number)]
     if step.end and step.end.source != "live":
         parts.append(step.end.source)

@@ -2,17 +2,16 @@
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPixmap
-from PySide6.QtWidgets import QDialog, QGraphicsScene, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QDialog, QListWidget, QListWidgetItem, QWidget
 
 from ...flows.file import FlowFile
 from ...flows.registry import Registry
 from ...resources import examples
-from ..canvas.drawing import Drawing
-from ..canvas.picture import as_image
+from ..canvas.picture import as_image, drawing_of
 from ..state import State
 from ..widgets.basics import button, column, row
 
-_PICTURE = QSize(330, 140)
+_PICTURE = QSize(440, 150)
 
 
 class Gallery(QDialog):
@@ -25,8 +24,7 @@ class Gallery(QDialog):
         self.list.setWordWrap(True)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         for file in self._files:
-            drawing = Drawing(QGraphicsScene(self))
-            drawing.show_document(State(file.flow, registry))
+            drawing = drawing_of(State(file.flow, registry), file.flow.view, self)
             picture = as_image(drawing).scaled(
                 _PICTURE * 2, Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
             )
@@ -38,7 +36,7 @@ class Gallery(QDialog):
                 self.list, row(None, button("Cancel", self.reject), button("Open", self.accept, "primary")), margin=12
             )
         )
-        self.resize(680, 540)
+        self.resize(860, 620)
 
     @property
     def chosen(self) -> FlowFile:

@@ -9,7 +9,7 @@ from typing import Any, get_args
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
-from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFrame, QLineEdit, QSizePolicy, QWidget
 
 from ...common.errors import UserError
@@ -19,6 +19,7 @@ from ...flows.forms import box_for, item_model, plain_type, source_of
 from ...flows.values import Values, as_text
 from ..widgets.basics import button, clear, column, icon_button, label, row, tooltip
 from .code_editor import CodeEdit
+from .names_box import NamesBox
 from .prompt_editor import GrowingEdit, PromptEdit, PromptHelp, leaves_undo_to_window
 
 OnEdit = Callable[[Any], None]
@@ -28,8 +29,10 @@ OnEdit = Callable[[Any], None]
 class FormContext:
     models: list[str] = field(default_factory=list)
     prompt_help: PromptHelp = field(default_factory=PromptHelp)
-    # Called with each top-level prompt's box, and may return something to put under it.
-    under_prompt: Callable[[PromptEdit], QWidget | None] = lambda _: None
+    # Given a top-level prompt's title and box, it makes what stands in the form for both.
+    around_prompt: Callable[[str, PromptEdit], QWidget] | None = None
+    # Told of a name in a list that has been retyped, just before the edit.
+    on_rename: Callable[[str, str], None] = lambda _old, _new: None
     # What a box that names one of several things lists, by the field's source.
     options: dict[str, list[str]] = field(default_factory=dict)
 
@@ -53,6 +56,8 @@ class Form(QWidget):
         self._keep_defaults = nested
         layout = column(spacing=3)
         self.setLayout(layout)
+        # Room for what belongs right under the main setting.
+        self.after_first = column(spacing=3)
         for name, info in model.model_fields.items():
             if (only is not None and name not in only) or box_for(info) == "chart":
                 continue
@@ -63,17 +68,30 @@ class Form(QWidget):
             self.boxes[name] = box
             if isinstance(box, QCheckBox):
                 box.setText(title)
+                layout.addWidget(box)
+            elif isinstance(box, PromptEdit) and context.around_prompt and not nested:
+                layout.addWidget(context.around_prompt(title, box))
             else:
                 layout.addWidget(label(title, "hint" if nested else "name"))
-            layout.addWidget(box)
+                layout.addWidget(box)
             if nested:
                 box.setToolTip(tooltip(info.description or ""))
                 continue
             if info.description:
                 layout.addWidget(label(info.description, "hint"))
-            if isinstance(box, PromptEdit) and (extra := context.under_prompt(box)):
-                layout.addWidget(extra)
             layout.addSpacing(8)
+            if len(self.boxes) == 1:
+                layout.addLayout(self.after_first)
+        if not self.boxes:
+            layout.addLayout(self.after_first)
+
+    def offer(self, name: str, options: list[str], value: str) -> None:
+        """For a box whose options come from another setting, which has changed."""
+        if isinstance(box := self.boxes.get(name), QComboBox):
+            with QSignalBlocker(box):
+                box.clear()
+                box.addItems(list(dict.fromkeys([*options, value])))
+                box.setCurrentText(value)
 
     def focus_first(self, *, select: bool) -> None:
         for box in list(self.boxes.values())[:1]:
@@ -173,8 +191,14 @@ def line_box(value: Any, on_edit: Callable[[str], None], placeholder: str = "") 
 def _box(info: FieldInfo, value: Any, context: FormContext, on_edit: OnEdit) -> QWidget:
     kind, default = box_for(info), default_of(info)
     item = item_model(info)
-    if kind == "cards" and item and isinstance(value, list) and all(isinstance(each, dict | str) for each in value):
-        return Cards(item, [{"name": each} if isinstance(each, str) else each for each in value], context, on_edit)
+    if (
+        kind in ("cards", "names")
+        and item
+        and isinstance(value, list)
+        and all(isinstance(v, dict | str) for v in value)
+    ):
+        entries = [{"name": each} if isinstance(each, str) else each for each in value]
+        return (Cards if kind == "cards" else _names_box)(item, entries, context, on_edit)
     if kind == "group" and isinstance(value, dict):
         return Form(plain_type(info), value, context, lambda values, _: on_edit(values), nested=True)
     if kind == "flag":
@@ -206,7 +230,9 @@ def _box(info: FieldInfo, value: Any, context: FormContext, on_edit: OnEdit) -> 
     )
     if kind == "lines" and isinstance(value, list | None):
         text, read = "\n".join(map(as_text, value or ())), lambda t: _lines(t) or (None if default is None else [])
-    elif kind in ("prompt", "text", "code"):
+    elif kind == "prompt":
+        text, read = context.prompt_help.shown(as_text(value)), context.prompt_help.stored
+    elif kind in ("text", "code"):
         text, read = as_text(value), str
     else:
         text, read = "" if value == default else _as_typed(value), lambda t: loosely(t) if t.strip() else default
@@ -218,8 +244,21 @@ def _box(info: FieldInfo, value: Any, context: FormContext, on_edit: OnEdit) -> 
         if box.text != seen[0]:  # highlighting counts as a change too
             seen[0] = box.text
             on_edit(read(box.text))
+            if isinstance(box, PromptEdit):  # only now is it known which references have become wires
+                box.highlighter.rehighlight()
 
     box.textChanged.connect(changed)
+    return box
+
+
+def _names_box(model: type[BaseModel], entries: list[Values], context: FormContext, on_edit: OnEdit) -> NamesBox:
+    def details(values: Values, on_details: Callable[[Values], None]) -> Form:
+        others = model.model_fields.keys() - {"name"}
+        return Form(model, values, context, lambda edited, _: on_details(edited), others, nested=True)
+
+    named = [entry | {"name": as_text(entry.get("name", default_of(model.model_fields["name"])))} for entry in entries]
+    box = NamesBox(named, details, on_edit, context.on_rename)
+    box.names.installEventFilter(_Manners(box.names))
     return box
 
 

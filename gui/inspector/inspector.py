@@ -1,24 +1,29 @@
 """Shows whatever is selected: its settings, and its steps in the shown run."""
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QLineEdit, QTabWidget, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QApplication, QLineEdit, QTabWidget, QWidget
 
 from ...common.errors import UserError
-from ...flows.document import note_key
+from ...flows import edits
+from ...flows.document import MAX_TITLE_LENGTH, note_key
 from ...flows.own_types import renamed_types, require_free_type_name, resolved
-from ...flows.paths import top_block
+from ...flows.paths import top_block, without_indexes
+from ...flows.titles import Sources, title_of, type_label
 from ...nodes.structure.chart_edits import Part
 from ..backend import Backend
 from ..canvas.canvas import Canvas
 from ..chart.part_page import PartPage
 from ..chart.view import ChartView
 from ..run_view import RunView
-from ..widgets.basics import column, label, page, replace_page, row, scrolling, show_text
-from .settings_pages import BlockPage, FlowPage, NotePage, SettingsPage
+from ..widgets.basics import column, label, page, replace_page, row, scrolling, show_text, tooltip
+from .block_page import BlockPage
+from .reply_panel import ReplyPanel
+from .settings_pages import FlowPage, NotePage, SettingsPage
 from .steps_tab import StepsTab
 from .typing_place import Typing
 
-_MAX_PROBLEMS_SHOWN = 4
+_MAX_PROBLEMS_SHOWN = 3
+_TALLEST_REPLY = 96
 
 
 class Inspector(QWidget):
@@ -37,18 +42,26 @@ class Inspector(QWidget):
         self.name.setProperty("role", "title")
         self.name.setAccessibleName("Block name")
         self.name.editingFinished.connect(self.commit_name)
-        self._about, self.problems, self.fault = label(role="hint"), label(role="warning"), label(role="error")
-        # Always two lines, so that the tabs stay under the mouse from one block to the next.
-        self._about.setFixedHeight(2 * self.fontMetrics().lineSpacing())
-        self._about.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self._about, self.problems, self.fault = (
+            label(role="hint", wrap=False),
+            label(role="warning"),
+            label(role="error"),
+        )
+        self._about.setMinimumWidth(1)
+        # The window shows this in the dock's title bar.
+        self.header = page(row(self.name))
+        self.reply = ReplyPanel(backend, _TALLEST_REPLY)
+        self._wants_details = False
         self.steps = StepsTab(view, backend)
         self._area = scrolling()
         self.tabs = QTabWidget()
         self.tabs.addTab(self._area, "Settings")
-        self.tabs.addTab(self.steps, "Steps")
+        self.tabs.addTab(self.steps, "Step details")
+        self.tabs.tabBarClicked.connect(lambda index: setattr(self, "_wants_details", index == 1))
         # Filled by the tab, with what can be done from the shown step.
-        self.footer = page(row(margin=6, spacing=4))
-        head = column(self.name, self._about, self.problems, self.fault, margin=8, spacing=2)
+        self.footer = page(row(margin=4, spacing=4))
+        head = column(self._about, self.reply, self.problems, self.fault, spacing=3)
+        head.setContentsMargins(10, 0, 10, 0)
         layout = column(on_top, head, self.tabs, self.footer, spacing=0)
         layout.setStretchFactor(self.tabs, 1)
         self.setLayout(layout)
@@ -59,7 +72,7 @@ class Inspector(QWidget):
         document.changed.connect(self._document_changed)
         view.changed.connect(self._run_changed)
         self.tabs.currentChanged.connect(self._run_changed)
-        backend.settings_changed.connect(self._show_settings)
+        backend.settings_changed.connect(self.rebuild)
         self._show_header()
         self._run_changed()
 
@@ -75,6 +88,16 @@ class Inspector(QWidget):
         else:
             self.start_rename()
 
+    def show_details(self) -> None:
+        """Of the newest step. A selected block shows its reply above its settings, and stays as it is."""
+        if self.block is None:
+            self.tabs.setCurrentWidget(self.steps)
+
+    def rebuild(self) -> None:
+        position = self._area.verticalScrollBar().value()
+        self._show_settings()
+        self._area.verticalScrollBar().setValue(position)
+
     def start_rename(self) -> None:
         self.name.setFocus()
         self.name.selectAll()
@@ -82,18 +105,27 @@ class Inspector(QWidget):
     def commit_name(self) -> None:
         document, new = self._document, self.name.text().strip()
         old = self.block or (document.flow.name if self._names_type else None)
-        if old is None or not self.name.isModified() or new == old:
+        if old is None or not self.name.isModified() or new == self._title:
             return
         self.name.setModified(False)
         try:
-            if self.block:
+            if self.block and document.flow.blocks[old].title:  # programs may know it by its name, which stays
+                document.apply(f"Retitle {old}", edits.set_title(document.flow, old, new[:MAX_TITLE_LENGTH]))
+            elif self.block:
                 document.rename(old, new)
             else:
                 require_free_type_name(document.flow, new, document.registry.types)
                 document.apply_to_whole(f"Rename {old}", renamed_types(document.state.flow, {old: new}))
         except UserError as error:
-            self.name.setText(old)
+            self.name.setText(self._title)
             show_text(self.fault, str(error))
+
+    @property
+    def _title(self) -> str:
+        document = self._document
+        if self.block:
+            return title_of(document.flow, document.registry, self.block)
+        return "Note" if isinstance(self.settings, NotePage) else document.flow.name
 
     @property
     def _names_type(self) -> bool:
@@ -105,8 +137,9 @@ class Inspector(QWidget):
         key, part = selected[0] if len(selected) == 1 else None, parts[0] if len(parts) == 1 else None
         if moved or (key, part) != (self.key, self._part):
             self.key, self._part = key, part
-            if part:
-                self.tabs.setCurrentIndex(0)
+            follows_a_link = self.steps.isAncestorOf(QApplication.focusWidget() or self)
+            self._wants_details |= follows_a_link
+            self.tabs.setCurrentIndex(int(self._wants_details and not part))
             self._show_settings()
             self._show_header()
             self._run_changed()
@@ -125,17 +158,28 @@ class Inspector(QWidget):
 
     def _run_changed(self) -> None:
         self.steps.show_block(self.block)
-        in_sight = self.block is not None or self.tabs.currentWidget() is self.steps
-        self.footer.setVisible(in_sight and self.steps.step is not None)
-        if isinstance(self.settings, BlockPage):
-            self.settings.refresh_previews()
+        step = self.steps.step
+        is_on_show = self.block is not None or self.tabs.currentWidget() is self.steps
+        self.footer.setVisible(is_on_show and step is not None)
+        if isinstance(self.settings, BlockPage) and self.block:
+            self.settings.refresh_prompts()
+            is_its_own = step is not None and without_indexes(
+                self._view.name_now(step.block)
+            ) == self._document.path_of(self.block)
+            self.reply.show_step(step, self.settings.block if is_its_own else None)
+        else:
+            self.reply.show_step(None, None)
+        self._show_about()
 
     def _current_subject(self) -> object:
         flow = self._document.flow
         notes = {note_key(key): note for key, note in flow.notes.items()}
         whole = (flow.name, flow.description, flow.opening_statement, flow.suggestions, flow.budgets)
         spec = flow.blocks.get(self.key or "")
-        return (spec and (spec.type, resolved(flow, spec))) or notes.get(self.key or "") or whole
+        if spec and self.block:
+            sources = Sources(flow, self._document.registry)
+            return spec.type, resolved(flow, spec), sources.into.get(self.block), sources.labels(self.block)
+        return notes.get(self.key or "") or whole
 
     def _same_subject(self) -> bool:
         return self._current_subject() == self._subject
@@ -162,16 +206,23 @@ class Inspector(QWidget):
     def _show_header(self) -> None:
         state, block = self._document.shown, self.block
         self.name.setReadOnly(self._document.in_plan or (block is None and not self._names_type))
-        self.name.setText(block or ("Note" if isinstance(self.settings, NotePage) else state.flow.name))
+        self.name.setText(self._title)
         self.name.setCursorPosition(0)
-        about = "" if self.key else "Select a block to see its settings and its steps."
-        if block:
-            name = state.flow.blocks[block].type
-            kind, own = state.registry.class_of(state.flow, name), state.flow.types.get(name)
-            about = f"{name}. {(own and own.description) or (kind.summary() if kind else '')}"
-        self._about.setText(about)
+        self._show_about()
         problems = [problem for problem in state.problems if block and top_block(problem.block or "") == block][
             :_MAX_PROBLEMS_SHOWN
         ]
         lines = [str(problem).removeprefix(f"{block}").lstrip("./: ") for problem in problems]
         show_text(self.problems, "\n".join(lines), problems[0].severity if problems else None)
+
+    def _show_about(self) -> None:
+        flow, registry, step = self._document.flow, self._document.registry, self.steps.step
+        about, tip = "" if self.key else "Select a block to see its reply and its settings.", ""
+        if self.block:
+            name = flow.blocks[self.block].type
+            kind, own = registry.class_of(flow, name), flow.types.get(name)
+            model = step.calls[-1].result.get("model") if step and step.calls else None
+            about = " · ".join(filter(None, (type_label(flow, registry, name), model)))
+            tip = f"{self.block} ({name})\n{(own and own.description) or (kind.manual() if kind else '')}"
+        self._about.setText(about)
+        self._about.setToolTip(tooltip(tip))

@@ -5,37 +5,45 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from PySide6.QtCore import QEvent, QStringListModel, Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import (
     QColor,
     QFont,
     QKeyEvent,
     QKeySequence,
     QResizeEvent,
+    QStandardItem,
+    QStandardItemModel,
     QSyntaxHighlighter,
     QTextCharFormat,
     QTextCursor,
+    QTextDocument,
 )
 from PySide6.QtWidgets import QCompleter, QPlainTextEdit
 
-from ...flows.document import Wire
-from ...flows.templates import PLACEHOLDER
+from ...flows.templates import BRACED, PLACEHOLDER
 from ..theme import theme
 
-_OPEN_VARIABLE = re.compile(r"\{\{ *([\w#.]*)$")
+_OPEN_VARIABLE = re.compile(r"\{\{ *([^{}]*)$")
 _CLOSING = re.compile(r" *\}\}")
+_MATCHED = Qt.ItemDataRole.UserRole
 
 
-class Offer(NamedTuple):
-    variable: str
-    wire: Wire | None
+class Completion(NamedTuple):
+    # What goes between the braces.
+    text: str
+    # Another spelling that finds it, and the value that it last had.
+    also: str = ""
+    sample: str = ""
 
 
 @dataclass
 class PromptHelp:
-    offers: Callable[[], dict[str, Offer]] = dict
-    # Told of a wire just before the text that needs it is inserted, so that both are one edit.
-    on_wire: Callable[[Wire], None] = lambda _: None
+    completions: Callable[[], list[Completion]] = list
+    # Between a prompt as it is saved, with plain variables, and as it is edited, with the sources of wired ones.
+    shown: Callable[[str], str] = str
+    stored: Callable[[str], str] = str
+    is_chip: Callable[[str], bool] = lambda _: False
 
 
 class GrowingEdit(QPlainTextEdit):
@@ -44,6 +52,10 @@ class GrowingEdit(QPlainTextEdit):
         self._line_range = (min_lines, max_lines)
         self.setTabChangesFocus(True)
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
+        self._fit()
+
+    def set_line_range(self, least: int, most: int) -> None:
+        self._line_range = (least, most)
         self._fit()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -78,13 +90,13 @@ class PromptEdit(GrowingEdit):
     def __init__(self, prompt_help: PromptHelp) -> None:
         super().__init__(min_lines=3)
         self._help = prompt_help
-        self._offers: dict[str, Offer] = {}
-        _VariableHighlighter(self.document())
-        self._names = QStringListModel(self)
+        self.highlighter = _VariableHighlighter(self.document(), prompt_help)
+        self._names = QStandardItemModel(self)
         self.completer = QCompleter(self._names, self)
         self.completer.setWidget(self)
         self.completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
         self.completer.setFilterMode(Qt.MatchFlag.MatchContains)
+        self.completer.setCompletionRole(_MATCHED)
         self.completer.activated.connect(self._insert)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -101,47 +113,66 @@ class PromptEdit(GrowingEdit):
         super().keyPressEvent(event)
         opened = self._open_variable()
         if opened and event.text():
-            self._offers = self._help.offers()
-            self._names.setStringList(list(self._offers))
+            if not popup.isVisible():
+                self._list_completions()
             self.completer.setCompletionPrefix(opened[1])
-            self.completer.complete(self.cursorRect().adjusted(0, 0, 240, 4))
+            self.completer.complete(self.cursorRect().adjusted(0, 0, 330, 4))
             popup.setCurrentIndex(self.completer.completionModel().index(0, 0))
         elif not opened:
             popup.hide()
+
+    def _list_completions(self) -> None:
+        self._names.clear()
+        for text, also, sample in self._help.completions():
+            item = QStandardItem(f"{text}   =  {sample}" if sample else text)
+            item.setData(f"{text}\n{also}", _MATCHED)
+            self._names.appendRow(item)
 
     def _open_variable(self) -> re.Match[str] | None:
         cursor = self.textCursor()
         cursor.movePosition(QTextCursor.MoveOperation.StartOfBlock, QTextCursor.MoveMode.KeepAnchor)
         return _OPEN_VARIABLE.search(cursor.selectedText())
 
-    def _insert(self, name: str) -> None:
-        opened, offer = self._open_variable(), self._offers[name]
+    def _insert(self, matched: str) -> None:
+        opened = self._open_variable()
         if opened is None:
             return
         rest = self.textCursor()
         rest.movePosition(QTextCursor.MoveOperation.EndOfBlock, QTextCursor.MoveMode.KeepAnchor)
         closing = "" if _CLOSING.match(rest.selectedText()) else "}}"
         cursor = self.textCursor()
-        cursor.movePosition(
-            QTextCursor.MoveOperation.PreviousCharacter, QTextCursor.MoveMode.KeepAnchor, len(opened[1])
-        )
-        if offer.wire:
-            self._help.on_wire(offer.wire)
-        cursor.insertText(offer.variable + closing)
+        cursor.setPosition(cursor.position() - _utf16_length(opened[1]), QTextCursor.MoveMode.KeepAnchor)
+        cursor.insertText(matched.partition("\n")[0] + closing)
 
 
 class _VariableHighlighter(QSyntaxHighlighter):
+    """A wired variable looks like its chip on the card."""
+
+    def __init__(self, document: QTextDocument, prompt_help: PromptHelp) -> None:
+        super().__init__(document)
+        self._help = prompt_help
+
     def highlightBlock(self, text: str) -> None:
-        style = QTextCharFormat()
-        style.setForeground(QColor(theme.colours.data))
-        style.setFontWeight(QFont.Weight.DemiBold)
-        for match in PLACEHOLDER.finditer(text):
-            self.setFormat(*qt_span(match), style)
+        colours, plain, chip, braces = theme.colours, QTextCharFormat(), QTextCharFormat(), QTextCharFormat()
+        plain.setForeground(QColor(colours.data))
+        plain.setFontWeight(QFont.Weight.DemiBold)
+        for style, ink in ((chip, colours.chip), (braces, colours.border)):
+            style.setForeground(QColor(ink))
+            style.setBackground(QColor(colours.tint))
+        braces.setFontStretch(QFont.Stretch.ExtraCondensed)
+        for match in BRACED.finditer(text):
+            start, length = qt_span(match)
+            if self._help.is_chip(match[1]):
+                self.setFormat(start, length, braces)
+                self.setFormat(start + 2, length - 4, chip)
+            elif PLACEHOLDER.fullmatch(match[0]):
+                self.setFormat(start, length, plain)
 
 
 def qt_span(match: re.Match[str]) -> tuple[int, int]:
     """Its start and length. Qt counts in UTF-16, where an emoji is two."""
-    start, length = (
-        len(part.encode("utf-16-le", "replace")) // 2 for part in (match.string[: match.start()], match[0])
-    )
-    return start, length
+    return _utf16_length(match.string[: match.start()]), _utf16_length(match[0])
+
+
+def _utf16_length(text: str) -> int:
+    return len(text.encode("utf-16-le", "replace")) // 2

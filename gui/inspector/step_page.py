@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QWidget
 from ...common.text import counted
 from ...flows.events import BY_HAND
 from ...flows.journal.files import is_file, made_file, medium_of
-from ...flows.record import EffectRecord, StepRecord
+from ...flows.record import EffectRecord, RunRecord, StepRecord
 from ...flows.values import Values, as_text
 from ...nodes.prompting import environment_text
 from ..backend import Backend
@@ -24,6 +24,16 @@ def progress_of(step: StepRecord) -> tuple[object, ...]:
     return id(step), step.end is None, tuple(effect.end is None for effect in step.effects.values())
 
 
+def media_of(step: StepRecord, record: RunRecord | None) -> list[Values]:
+    """What the step made comes first, and then what it was given."""
+    values: list[object] = [made_file(effect.end.result) for effect in step.effects.values() if effect.end]
+    values += [*step.outcome.outputs.values(), *step.start.inputs.values()]
+    for request in (effect.start.request for effect in step.effects.values()):
+        values += request["args"].values() if isinstance(request.get("args"), dict) else ()
+    values += record.start.request.files if record and step.start.cause is None else ()
+    return list({file["sha256"]: file for file in values if is_file(file) and medium_of(file["name"])}.values())
+
+
 class StepPage(QWidget):
     def __init__(self, step: StepRecord, view: RunView | None, backend: Backend | None = None) -> None:
         """With no `view`, the step is a trial, and has no links to other steps."""
@@ -34,10 +44,14 @@ class StepPage(QWidget):
         self._body = column(margin=10, spacing=4)
         self.setLayout(self._body)
         self._add_summary()
-        if backend and (files := self._media()):
+        if backend and (files := media_of(step, view and view.record)):
             self._body.addWidget(label("FILES", "heading"))
             self._body.addWidget(MediaList(files, backend))
-        self._add_values("INPUTS", step.start.inputs, step.start.writers)
+        outcome = step.outcome
+        self._add_values("OUTPUTS", outcome.outputs)
+        self._add_values("SENT", ({} if outcome.said is None else {"message": outcome.said}) | (outcome.results or {}))
+        if step.end:
+            self._add_values("INPUTS", step.start.inputs, step.start.writers)
         effects = [effect for effect in step.effects.values() if effect.start.kind not in _HIDDEN_EFFECTS]
         for effect in effects[:_MAX_EFFECTS_SHOWN]:
             if effect in step.calls:
@@ -48,9 +62,8 @@ class StepPage(QWidget):
             self._body.addWidget(
                 label(f"and {len(effects) - _MAX_EFFECTS_SHOWN} more; `promptblocks show` has all", "hint")
             )
-        outcome = step.outcome
-        self._add_values("OUTPUTS", outcome.outputs)
-        self._add_values("SENT", ({} if outcome.said is None else {"message": outcome.said}) | (outcome.results or {}))
+        if step.end is None:  # below the reply that is coming in
+            self._add_values("INPUTS", step.start.inputs, step.start.writers)
         self._add_values("PRINTED", {"text": outcome.printed} if outcome.printed else {})
         self._add_values("VARIABLES", {f"{c['change']} {c['name']}": c["value"] for c in outcome.variables or ()})
         self._add_values("STATE", outcome.state or {})
@@ -64,16 +77,6 @@ class StepPage(QWidget):
             reasoning.set_text(result.get("reasoning", ""))
             reasoning.setVisible(bool(reasoning.text))
             reply.set_text(result.get("text", ""))
-
-    def _media(self) -> list[Values]:
-        """What the step made comes first, and then what it was given."""
-        step, record = self.step, self._view and self._view.record
-        values: list[object] = [made_file(effect.end.result) for effect in step.effects.values() if effect.end]
-        values += [*step.outcome.outputs.values(), *step.start.inputs.values()]
-        for request in (effect.start.request for effect in step.effects.values()):
-            values += request["args"].values() if isinstance(request.get("args"), dict) else ()
-        values += record.start.request.files if record and step.start.cause is None else ()
-        return list({file["sha256"]: file for file in values if is_file(file) and medium_of(file["name"])}.values())
 
     def _add_summary(self) -> None:
         step, outcome = self.step, self.step.outcome
@@ -108,10 +111,11 @@ class StepPage(QWidget):
             elif writer and self._view:
                 line.addWidget(self._link("from", writer))
             self._body.addLayout(line)
-            self._body.addWidget(value_view(value))
+            self._body.addWidget(value_view(value, markdown=heading in ("OUTPUTS", "SENT")))
 
     def _add_call(self, effect: EffectRecord) -> None:
         call = effect.call_json()
+        self._add_reply(effect, call)
         self._body.addWidget(label("PROMPT", "heading"))
         *earlier, last = call["messages"] or [{"role": "", "content": ""}]
         if earlier and earlier[0]["role"] == "system":
@@ -123,6 +127,8 @@ class StepPage(QWidget):
             self._body.addWidget(label(f"With {', '.join(as_text(image['name']) for image in images)}", "hint"))
         extras = {key: value for key in ("parameters", "schema") if (value := effect.start.request.get(key))}
         self._add_folded("Parameters", as_text(extras) if extras else "")
+
+    def _add_reply(self, effect: EffectRecord, call: Values) -> None:
         self._body.addWidget(label("REPLY", "heading"))
         if effect.end and not call["error"]:
             reused = ", from the journal" if call["reused"] else ""
@@ -165,5 +171,5 @@ class StepPage(QWidget):
     def _link(self, words: str, number: int) -> QWidget:
         view = self._view
         assert view is not None and view.record is not None
-        block = view.name_now(view.record.step(number).block)
+        block = view.title_of(view.record.step(number))
         return button(f"{words} step {number}, {block[:20]}", lambda: view.go_to(number), "link")

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 
 from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from ...flows.record import StepRecord
@@ -45,7 +46,12 @@ class StepsTab(QWidget):
         self._name = name
         self.refresh()
 
+    def showEvent(self, event: QShowEvent) -> None:
+        self._show()
+
     def refresh(self) -> None:
+        if not self.isVisible():
+            return
         view, moved_on = self._view, self.page is None or self.page.step is not self.step
         if not (moved_on and self._name is None and view.is_moving):
             self._show()
@@ -59,7 +65,7 @@ class StepsTab(QWidget):
             numbers = self._view.turns_of(step)
             index = bisect_left(numbers, step.number)
             turn = f", turn {index + 1} of {len(numbers)}" if len(numbers) > 1 else ""
-            self.heading.setText(f"Step {step.number}: {self._view.name_now(step.block)}{turn}")
+            self.heading.setText(f"Step {step.number}: {self._view.title_of(step)}{turn}")
             for arrow, possible in ((self._earlier, index > 0), (self._later, index + 1 < len(numbers))):
                 arrow.setVisible(len(numbers) > 1)
                 arrow.setEnabled(possible)

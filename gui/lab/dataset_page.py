@@ -98,7 +98,7 @@ class DatasetPage(QWidget):
 
     async def _run_batch(self) -> None:
         host, source = self._host, self.model.path or Path("dataset.csv")
-        flow, dataset, options = host.document.flow_to_save, self.model.filled, RowOptions(host.user())
+        flow, dataset, options = host.document.flow_to_run, self.model.filled, RowOptions(host.user())
         if path := await pick_file(
             self, "Write the results", _KINDS, save_as=source.with_stem(f"{source.stem} results")
         ):

@@ -91,14 +91,14 @@ class EvaluatePage(QWidget):
 
     async def _add_variant(self, ask: Callable[[QWidget, Host, str], Awaitable[MakeVariant | None]]) -> None:
         if make := await ask(self, self._host, self._block):
-            title = one_line(make(self._host.document.flow_to_save).title, 30)
+            title = one_line(make(self._host.document.flow_to_run).title, 30)
             chip = button(f"{title}  ✕", lambda: (self._others.pop(chip), chip.deleteLater()), "chip")
             self._others[chip] = make
             self._chips.insertWidget(len(self._others) - 1, chip)
             self._chips.addStretch()
 
     async def _evaluate(self) -> None:
-        workspace, flow, dataset = self._host.backend.workspace, self._host.document.flow_to_save, self._dataset.filled
+        workspace, flow, dataset = self._host.backend.workspace, self._host.document.flow_to_run, self._dataset.filled
         message, expected = (
             box.currentText() if box.currentIndex() > 0 else None for box in (self.message, self.expected)
         )

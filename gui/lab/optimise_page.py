@@ -100,7 +100,7 @@ class OptimisePage(QWidget):
         if not path:
             raise UserError("The flow asks no model, so it has no prompt to improve.")
         dataset = self._dataset.filled if self.source.currentText() == _DATASET else None
-        goal = Goal(host.document.flow_to_save, path, requirements=self.requirements.text(), questions=dataset)
+        goal = Goal(host.document.flow_to_run, path, requirements=self.requirements.text(), questions=dataset)
         settings = {key: box.value() or None for key, box in self.numbers.items()} | {"by": self.by.currentText()}
         rewriter, answerer, judge = (box.currentText().strip() for box in self.models.values())
         plan, options = Plan(settings, rewriter, answerer, judge, self.using.flow), RowOptions(host.user())

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QMenu, QToolBar
 from ..canvas import selection
 from ..debugger import commands
 from ..dialogs.shortcuts import ShortcutSheet
+from ..inspector.block_page import BlockPage
 from ..theme import icon, theme
 from ..widgets.asking import accepted
 from ..widgets.basics import literal
@@ -21,12 +22,23 @@ from .tab import FlowTab
 if TYPE_CHECKING:
     from .window import MainWindow
 
-_TOOLBAR = ("New", "Open", "Save", "Export as JSON", "", "Undo", "Redo", "", "Arrange", "Zoom to fit", "")
-_RUN_BUTTONS = ("Run", "Pause", "Step back", "Step", "Step into", "Step out", "Stop", "", "Prompt lab")
+_TOOLBAR = (
+    *("New", "Open", "Save", "", "Undo", "Redo", "", "Show blocks", "Arrange", "Show pins", "Zoom to fit", ""),
+    *("Run", "Pause", "Step back", "Step", "Step into", "Step out", "Stop", "", "Prompt lab"),
+)
+_WITH_TEXT = ("Show blocks", "Arrange", "Show pins", "Run", "Pause", "Step back", "Step", "Stop", "Prompt lab")
 _BLOCK_MENU = (
-    *("Open block", "Unpack composite", "Make composite", "Give it a type of its own", "Keep in my library", ""),
+    *(
+        "Open block",
+        "Open prompt",
+        "Unpack composite",
+        "Make composite",
+        "Give it a type of its own",
+        "Keep in my library",
+        "",
+    ),
     *("Toggle breakpoint", "Breakpoint condition", "Run to here", "Start a run here", ""),
-    *("Fork from here", "Fork with changes", "Try block alone", "Pin or unpin output", ""),
+    *("Run again from here", "Fork with changes", "Try block alone", "Pin or unpin output", ""),
     *("Rename", "Replace with", "Cut", "Copy", "Duplicate", "Delete"),
 )
 _SEVERAL_MENU = (
@@ -48,7 +60,7 @@ _NOT_IN_CHARTS = (
     *(f"Align {edge}" for edge in get_args(selection.Edge)),
 )
 _WIRE_MENUS = {
-    "events": ("Toggle breakpoint", "Breakpoint condition", "Delete"),
+    "events": ("Add block", "Toggle breakpoint", "Breakpoint condition", "Delete"),
     "data": ("Show wire as labels", "Delete"),
 }
 
@@ -76,11 +88,12 @@ class Actions(dict[str, QAction]):
         self["Pause"].setEnabled(runner.busy and not runner.paused and not runner.pausing)
         self["Pause"].setIconText("Pausing after this step…" if runner.busy and runner.pausing else "Pause")
         self["Stop"].setEnabled(runner.busy)
-        for name in ("Step back", "Fork from here", "Fork with changes", "Try block alone"):
+        for name in ("Step back", "Run again from here", "Fork with changes", "Try block alone"):
             self[name].setEnabled(has_steps)
         for name in (*self._on_canvas, *_NOT_IN_CHARTS):
             self[name].setEnabled(not tab.in_lab and not (tab.document.chart and name in _NOT_IN_CHARTS))
         self["Save plan as a flow"].setEnabled(bool(tab.document.plans))
+        self["Show pins"].setChecked(tab.document.drawn_as == "pins")
         self["Prompt lab"].setChecked(tab.in_lab)
         self["Go out"].setEnabled(bool(tab.document.place or tab.document.chart))
         runner.break_on_error = self["Break on error"].isChecked()
@@ -94,6 +107,7 @@ class Actions(dict[str, QAction]):
             own = flow.types.get(flow.blocks[tab.inspector.block or ""].type)
             fits = {
                 "Open block": composing.can_open(tab),
+                "Open prompt": isinstance(tab.inspector.settings, BlockPage) and tab.inspector.settings.prompts,
                 "Unpack composite": own and not own.base,
                 "Give it a type of its own": own,
             }
@@ -183,6 +197,7 @@ class Actions(dict[str, QAction]):
         add("Make composite…", composing.pack, "Ctrl+K", "package-variant-closed")
         add("Unpack composite", composing.unpack, "Ctrl+Shift+K", "package-variant")
         add("Open block", composing.open_inside, "Alt+Down", "open-in-app")
+        add("Open prompt…", commands.open_prompt, "Ctrl+P", "arrow-expand")
         add("Go out", composing.go_out, "Alt+Up", "arrow-up-left")
         self._menu.addSeparator()
         add("Replace with…", composing.replace, "Ctrl+R", "swap-horizontal")
@@ -196,12 +211,20 @@ class Actions(dict[str, QAction]):
         add("Zoom to fit", lambda tab: tab.surface.zoom_to_fit(), "Ctrl+0", "fit-to-screen-outline")
         add("Zoom in", lambda tab: tab.surface.zoom_by(1.25), "Ctrl+=; Ctrl++", "magnify-plus-outline")
         add("Zoom out", lambda tab: tab.surface.zoom_by(0.8), "Ctrl+-", "magnify-minus-outline")
+        pins = add(
+            "Show pins",
+            lambda tab: tab.document.draw_as("pins" if pins.isChecked() else "cards"),
+            "Ctrl+Shift+P",
+            "chip",
+        )
+        pins.setCheckable(True)
+        add("Show blocks", lambda _: window.toggle_palette(), "Ctrl+Shift+A", "plus").setIconText("Add block")
         light = add("Light theme", lambda _: window.set_theme("light" if light.isChecked() else "dark"))
         light.setCheckable(True)
         light.setChecked(theme.name == "light")
         self._menu.addSeparator()
         self._menu.addActions([dock.toggleViewAction() for dock in window.docks.values()])
-        add("Reset panels", lambda _: window.lay_out_docks())
+        add("Reset panels", lambda _: window.docks.lay_out())
 
     def _run_menu(self) -> None:
         add = self._add
@@ -222,7 +245,7 @@ class Actions(dict[str, QAction]):
         add("Break on error", self.show_state).setCheckable(True)
         add("Edit next inputs…", commands.edit_next_inputs, "F4")
         self._menu.addSeparator()
-        add("Fork from here", commands.fork, "F6", "source-branch")
+        add("Run again from here", commands.fork, "F6", "source-branch")
         add("Fork with changes…", commands.fork_with_changes, "Shift+F6")
         add("Try block alone", commands.try_alone, "Ctrl+T", "flask-outline")
         add("Pin or unpin output", commands.toggle_pin, "P", "pin-outline", on_canvas=True)
@@ -265,8 +288,8 @@ class Actions(dict[str, QAction]):
         toolbar.setMovable(False)
         toolbar.setIconSize(QSize(19, 19))
         toolbar.toggleViewAction().setVisible(False)
-        self._fill(toolbar, _TOOLBAR + _RUN_BUTTONS)
-        for name in filter(None, _RUN_BUTTONS):
+        self._fill(toolbar, _TOOLBAR)
+        for name in _WITH_TEXT:
             toolbar.widgetForAction(self[name]).setProperty(
                 "toolButtonStyle", Qt.ToolButtonStyle.ToolButtonTextBesideIcon
             )

@@ -44,7 +44,7 @@ def replace(tab: "FlowTab") -> None:
     catalogue = canvas.adding.catalogue
 
     def put(key: str) -> None:
-        flow, added = catalogue.added(key, (0, 0))
+        flow, added = catalogue.added(key, (0, 0), document.flow)
         flow, notices = replace_block(edits.remove(flow, [added]), document.registry, name, flow.blocks[added])
         document.apply(f"Replace {name}", flow)
         canvas.select([name])

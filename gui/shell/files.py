@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QTimer
 
 from ...common.errors import UserError
-from ...flows.document import Flow
+from ...flows.document import UNTITLED, Flow
 from ...flows.file import ChangedOnDiskError, FlowFile
 from ...flows.journal.run_file import import_run, is_run_file
 from ...flows.record import RunRecord
@@ -79,9 +79,9 @@ class Files(QObject):
         fitting = [] if as_recorded else [t for t in (window.tab, *window.all_tabs) if t.could_show(record)]
         tab = fitting[0] if fitting else self._add(recorded, None, None)
         window.tabs.setCurrentWidget(tab)
-        window.raise_dock("Timeline")
+        window.raise_dock("Steps")
         tab.view.show(record)
-        tab.show_steps()
+        tab.inspector.show_details()
         if not commands.same_behaviour(tab.document.state.flow, recorded):
             reopen = {"Open it as recorded": lambda: self.show_run(record, as_recorded=True)}
             tab.banner.tell("The flow has changed since this run.", reopen)
@@ -149,6 +149,8 @@ class Files(QObject):
     async def save_as(self, tab: FlowTab) -> bool:
         tab.inspector.commit_name()
         path = await pick_file(tab, "Save flow", _FLOWS, save_as=self._suggested(tab, ".json"))
+        if path and tab.document.state.flow.name == UNTITLED and tab.document.file is None:
+            tab.document.apply_to_whole("Name the flow", tab.document.state.flow.changed(name=path.stem))
         if path:
             self._saved(tab, FlowFile.create(path, tab.document.flow_to_save))
         return path is not None

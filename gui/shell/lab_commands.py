@@ -86,7 +86,7 @@ class LabCommands:
         def open_flows() -> dict[str, "Flow"]:
             flows: dict[str, Flow] = {}
             for each in window.all_tabs:
-                flows[free_name(each.document.title, flows)] = each.document.flow_to_save
+                flows[free_name(each.document.title, flows)] = each.document.flow_to_run
             return flows
 
         async def show_run(run: str, on_canvas: bool) -> None:

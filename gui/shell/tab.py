@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QUndoStack
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QWidget
 
 from ...flows.document import Flow
 from ...flows.file import FlowFile
@@ -19,6 +19,7 @@ from ..chart.view import ChartView
 from ..chat.chat import Chat
 from ..debugger import commands
 from ..debugger.pending import PendingEvents
+from ..debugger.strip import Strip
 from ..debugger.timeline import Timeline
 from ..document import Document
 from ..inspector.inspector import Inspector
@@ -58,6 +59,7 @@ class FlowTab(QWidget):
         self.pending = PendingEvents(self.view)
         self.inspector = Inspector(backend, self.canvas, self.chart, self.view, self.pending)
         self.chat = Chat(backend, self.document, self.view, self.runner)
+        self.strip = Strip(self.view)
         self.timeline = Timeline(self.view)
         self.problems = Problems(self.canvas)
         layout = column(self.breadcrumbs, self.canvas, self.chart, spacing=0)
@@ -84,7 +86,12 @@ class FlowTab(QWidget):
 
     @property
     def panels(self) -> dict[str, QWidget]:
-        return {"Inspector": self.inspector, "Chat": self.chat, "Timeline": self.timeline, "Problems": self.problems}
+        beside = {"Inspector": self.inspector, "Chat": self.chat}
+        return beside | {"Steps": self.strip, "Timeline": self.timeline, "Problems": self.problems}
+
+    @property
+    def headers(self) -> dict[str, QWidget]:
+        return {"Inspector": self.inspector.header, "Chat": self.chat.header, "Steps": self.strip.header}
 
     @property
     def surface(self) -> Canvas | ChartView:
@@ -128,11 +135,14 @@ class FlowTab(QWidget):
 
     def could_show(self, record: RunRecord) -> bool:
         flow, recorded = self.document.state.flow, record.start.flow
-        return flow.name == recorded.name and flow.blocks.keys() >= recorded.blocks.keys()
+        return (
+            recorded.name in (flow.name, self.document.flow_to_run.name)
+            and flow.blocks.keys() >= recorded.blocks.keys()
+        )
 
     def _add_step_buttons(self) -> None:
         spawn = self.backend.spawn
-        self.fork_button = button("Fork from here", lambda: spawn(commands.fork(self)), "primary", "source-branch")
+        self.fork_button = button("Run again from here", lambda: spawn(commands.fork(self)), "primary")
         self.fork_button.setToolTip(
             "Run again from this step, with the flow as it now stands. Earlier steps are reused. (F6)"
         )
@@ -146,7 +156,7 @@ class FlowTab(QWidget):
         for widget in (
             self.fork_button,
             button("Change…", lambda: spawn(commands.fork_with_changes(self))),
-            button("Try alone", lambda: spawn(commands.try_alone(self))),
+            icon_button("flask-outline", "Try this block alone (Ctrl+T)", lambda: spawn(commands.try_alone(self))),
             self.pin_button,
         ):
             footer.addWidget(widget)
@@ -173,7 +183,7 @@ class FlowTab(QWidget):
     def _visit(self, place: str) -> None:
         self._go_to_block(place)
         self.canvas.select([place.removeprefix(self.document.path_of("")).partition("/")[0]], reveal=True)
-        self.show_steps()
+        self.inspector.show_details()
 
     def _follow_pause(self) -> None:
         record = self.view.record
@@ -194,12 +204,7 @@ class FlowTab(QWidget):
 
     def _run_started(self) -> None:
         self.banner.dismiss_failure()
-        # Someone who forks from inside a prompt is trying wordings, and stays where they are typing.
-        if not self.inspector.settings.isAncestorOf(QApplication.focusWidget() or self):
-            self.show_steps()
+        self.inspector.show_details()
         if pinned := self.document.state.pinned:
             unpin = {"Unpin all": lambda: self.document.apply("Unpin outputs", pinned={})}
             self.banner.tell(f"Pinned, and so not run: {', '.join(pinned)}.", unpin)
-
-    def show_steps(self) -> None:
-        self.inspector.tabs.setCurrentWidget(self.inspector.steps)

@@ -1,8 +1,8 @@
 """The main window: tabs of flows in the middle, and docks around them."""
 
-from PySide6.QtCore import QByteArray, QSize, Qt, Signal
+from PySide6.QtCore import QByteArray, QSize, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QTabWidget, QWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabWidget
 
 from ...common.text import one_line
 from ...flows.document import Flow
@@ -18,17 +18,15 @@ from ..panels.memory import MemoryPanel
 from ..panels.palette import Palette
 from ..theme import theme
 from ..widgets.asking import accepted, choose
-from ..widgets.basics import column, literal, page
+from ..widgets.basics import literal
 from .actions import Actions
+from .docks import ARRANGEMENT_VERSION, Docks
 from .files import Files
 from .lab_commands import LabCommands
 from .model_status import ModelStatus
 from .permission import ask_about_hosts
 from .preferences import Preferences
 from .tab import FlowTab
-
-_AREA = Qt.DockWidgetArea
-_BESIDE_CHAT = ("Timeline", "Runs", "Memory", "Documents", "Devices", "Problems")
 
 
 class MainWindow(QMainWindow):
@@ -47,12 +45,13 @@ class MainWindow(QMainWindow):
         self.status = ModelStatus(backend)
         self.setStatusBar(self.status)
         self.blocks, self.history, self.memory = Palette(), History(backend), MemoryPanel(backend)
-        self._stacks = {name: QStackedWidget() for name in ("Inspector", "Chat", "Timeline", "Problems")}
+        self._stacks = {name: QStackedWidget() for name in ("Inspector", "Chat", "Steps", "Timeline", "Problems")}
+        self._headers = {name: QStackedWidget() for name in ("Inspector", "Chat", "Steps")}
         panels = {"Blocks": self.blocks, **self._stacks, "Runs": self.history, "Memory": self.memory}
         panels["Documents"] = self.documents = DocumentsPanel(backend)
         panels["Devices"] = self.devices = Devices(backend)
         ask_about_hosts(self, backend.workspace.access)
-        self.docks = {name: self._dock(name, panel) for name, panel in panels.items()}
+        self.docks = Docks(self, panels, dict(self._headers))
         for name in ("Runs", "Memory", "Documents", "Devices"):
             # Qt counts a dock behind another tab as visible, and these load their lists when they are.
             panels[name].hide()
@@ -64,6 +63,9 @@ class MainWindow(QMainWindow):
         self._restore_look()
         self.tabs.currentChanged.connect(self._show_tab)
         self.tabs.tabCloseRequested.connect(lambda index: backend.spawn(self.files.close(self.all_tabs[index])))
+        self.docks["Blocks"].visibilityChanged.connect(
+            lambda shown: shown and self.tabs.count() and self._show_palette()
+        )
         self.blocks.chosen.connect(lambda block_type: self.tab.canvas.adding.add_block(block_type))
         self.blocks.removal_wanted.connect(lambda name: backend.spawn(self._remove_from_library(name)))
         backend.library_changed.connect(self._show_palette)
@@ -86,6 +88,8 @@ class MainWindow(QMainWindow):
         tab = FlowTab(self.backend, flow, file, user)
         for name, panel in tab.panels.items():
             self._stacks[name].addWidget(panel)
+        for name, header in tab.headers.items():
+            self._headers[name].addWidget(header)
         self.commands.undo_group.addStack(tab.document.undo_stack)
         for signal in (tab.document.changed, tab.runner.state_changed, tab.view.changed):
             signal.connect(self._show_state)
@@ -104,32 +108,15 @@ class MainWindow(QMainWindow):
         self.tabs.removeTab(self.tabs.indexOf(tab))
         self.commands.undo_group.removeStack(tab.document.undo_stack)
         tab.silence()
-        for widget in (*tab.panels.values(), tab):
+        for widget in (*tab.panels.values(), *tab.headers.values(), tab):
             widget.deleteLater()
 
     def raise_dock(self, name: str) -> None:
-        self.docks[name].show()
-        self.docks[name].raise_()
+        self.docks.bring_up(name)
 
-    def lay_out_docks(self) -> None:
-        docks = self.docks
-        self.setCorner(Qt.Corner.BottomRightCorner, _AREA.RightDockWidgetArea)
-        self.setTabPosition(_AREA.AllDockWidgetAreas, QTabWidget.TabPosition.South)
-        areas = {"Blocks": _AREA.LeftDockWidgetArea, "Inspector": _AREA.RightDockWidgetArea}
-        for name in ("Blocks", "Inspector", "Chat", *_BESIDE_CHAT):
-            docks[name].setFloating(False)
-            self.addDockWidget(areas.get(name, _AREA.BottomDockWidgetArea), docks[name])
-            docks[name].show()
-        for name in _BESIDE_CHAT[1:]:
-            self.tabifyDockWidget(docks["Timeline"], docks[name])
-        self.raise_dock("Timeline")
-        below = self.width() - 350
-        self.resizeDocks(
-            [docks[n] for n in ("Blocks", "Inspector", "Chat", "Timeline")],
-            [165, 350, below * 42 // 100, below * 58 // 100],
-            Qt.Orientation.Horizontal,
-        )
-        self.resizeDocks([docks["Chat"]], [self.height() * 35 // 100], Qt.Orientation.Vertical)
+    def toggle_palette(self) -> None:
+        self.docks.toggle("Blocks")
+        self.blocks.search.setFocus()
 
     async def open_tools(self) -> None:
         self.backend.workspace.reload_settings()
@@ -173,31 +160,29 @@ class MainWindow(QMainWindow):
     def _leave(self, *, keep_drafts: bool) -> None:
         self.files.leave(keep_drafts=keep_drafts)
         self.preferences.setValue("geometry", self.saveGeometry())
-        self.preferences.setValue("docks", self.saveState())
+        self.preferences.setValue("docks", self.saveState(ARRANGEMENT_VERSION))
         self.preferences.sync()
         for tab in self.all_tabs:
             tab.silence()
+        self.commands.undo_group.blockSignals(True)  # a dying stack would report to actions that are gone
         self._leaving = True
         self.close()
         self.closed.emit()
 
-    def _dock(self, name: str, panel: QWidget) -> QDockWidget:
-        dock = QDockWidget(name, self)
-        dock.setObjectName(name)
-        dock.setWidget(page(column(panel)))
-        return dock
-
     def _restore_look(self) -> None:
         self.resize((self.screen().availableSize() - QSize(20, 50)).boundedTo(QSize(1600, 1000)))
-        self.lay_out_docks()
-        for key, restore in (("geometry", self.restoreGeometry), ("docks", self.restoreState)):
-            if isinstance(saved := self.preferences.value(key), QByteArray):
-                restore(saved)
+        self.docks.lay_out()
+        if isinstance(geometry := self.preferences.value("geometry"), QByteArray):
+            self.restoreGeometry(geometry)
+        if isinstance(arrangement := self.preferences.value("docks"), QByteArray):
+            self.restoreState(arrangement, ARRANGEMENT_VERSION)
 
     def _show_tab(self) -> None:
         tab = self.tab
         for name, panel in tab.panels.items():
             self._stacks[name].setCurrentWidget(panel)
+        for name, header in tab.headers.items():
+            self._headers[name].setCurrentWidget(header)
         self.commands.undo_group.setActiveStack(tab.undo_stack)
         self.memory.show_user(tab.runner.conversation.user)
         self.documents.show_user(tab.runner.conversation.user)
@@ -210,7 +195,8 @@ class MainWindow(QMainWindow):
 
     def _show_palette(self) -> None:
         self._palette_shows = self._palette_basis()
-        self.blocks.show_options(self.tab.canvas.adding.catalogue.options())
+        if not self.docks["Blocks"].isHidden():
+            self.blocks.show_options(self.tab.canvas.adding.catalogue.options())
 
     async def _remove_from_library(self, name: str) -> None:
         if await choose(self, f"Delete {name} from your library? Flows that use it keep their copy.", "Delete"):
@@ -223,7 +209,7 @@ class MainWindow(QMainWindow):
         document = self.tab.document
         self.setWindowTitle(f"{one_line(document.title)}{' •' * document.modified} - promptblocks")
         count = len(document.shown.problems)
-        self.docks["Problems"].setWindowTitle(f"Problems ({count})" if count else "Problems")
+        self.docks.switches["Problems"].setText(f"Problems ({count})" if count else "Problems")
         self.commands.show_state(self.tab)
 
     def _show_failure(self, text: str) -> None:

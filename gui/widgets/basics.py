@@ -62,7 +62,7 @@ def button(text: str, on_click: Callable[[], object], role: str = "", icon_name:
     made.setProperty("role", role)
     if icon_name:
         made.setIcon(icon(icon_name, "#ffffff") if role == "primary" else icon(icon_name))
-    if role in ("link", "chip"):
+    if role in ("link", "chip", "value", "toggle"):
         made.setCursor(Qt.CursorShape.PointingHandCursor)
     made.clicked.connect(lambda: on_click())
     return made

@@ -1,15 +1,27 @@
-"""A small search box that pops up at the cursor: for adding a block, and for finding one."""
+"""A small search box that pops up at the cursor: for adding a block, finding one, or choosing a value."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QIcon, QKeyEvent
-from PySide6.QtWidgets import QFrame, QLineEdit, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPoint, QSize, Qt
+from PySide6.QtGui import QColor, QIcon, QKeyEvent, QPainter
+from PySide6.QtWidgets import (
+    QFrame,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QWidget,
+)
 
+from ...common.text import one_line
+from ..theme import font, theme
 from .basics import column, tooltip
 
 _MAX_LISTED = 200
+_ABOUT = Qt.ItemDataRole.UserRole + 1
 
 
 class Option(NamedTuple):
@@ -19,15 +31,52 @@ class Option(NamedTuple):
     # What picking it gives, if not its name.
     key: str = ""
     group: str = ""
+    # What else people would call it, the likeliest first.
+    words: tuple[str, ...] = ()
 
 
 def matching(options: list[Option], search: str) -> list[Option]:
-    """Options that hold every word, those that match by name first."""
-    words = search.casefold().split()
-    found = [option for option in options if all(w in f"{option.name} {option.about}".casefold() for w in words)]
-    return sorted(
-        found, key=lambda o: (o.name.casefold() != search.casefold(), not all(w in o.name.casefold() for w in words))
-    )
+    """Options that hold every word: first those called just that, and last those that only speak of it."""
+    wanted = " ".join(search.casefold().split())
+
+    def rank(option: Option) -> tuple[int, int] | None:
+        names = [name.casefold() for name in (option.name, *option.words)]
+        if wanted in names:
+            return 0, names.index(wanted)
+        for place, name in enumerate(names):
+            if f" {wanted}" in f" {name}":
+                return 1, place
+        for grade, text in enumerate((" ".join(names), " ".join([*names, option.about.casefold()])), 2):
+            if all(word in text for word in wanted.split()):
+                return grade, 0
+        return None
+
+    ranked = [(grade, option) for option in options if (grade := rank(option))]
+    return [option for _, option in sorted(ranked, key=lambda entry: entry[0])]
+
+
+class _TwoLines(QStyledItemDelegate):
+    """An option's name, and under it what it is."""
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+        return QSize(100, 40 if index.data(_ABOUT) else 26)
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> None:
+        colours, rect = theme.colours, option.rect
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.fillRect(rect, QColor(colours.tint))
+        if picture := index.data(Qt.ItemDataRole.DecorationRole):
+            picture.paint(painter, rect.left() + 5, rect.top() + 5, 16, 16)
+        for text, top, size, colour in (
+            (index.data(), 4, 13, colours.text),
+            (index.data(_ABOUT), 21, 12, colours.muted),
+        ):
+            painter.setFont(font(size))
+            painter.setPen(QColor(colour))
+            fitted = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, rect.width() - 32)
+            painter.drawText(rect.adjusted(28, top, 0, 0), Qt.AlignmentFlag.AlignTop, fitted)
 
 
 class Picker(QFrame):
@@ -40,13 +89,15 @@ class Picker(QFrame):
         self._options, self._on_pick = options, on_pick
         self.search = QLineEdit(placeholderText=hint)
         self.list = QListWidget()
+        self.list.setItemDelegate(_TwoLines(self.list))
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setLayout(column(self.search, self.list, margin=6))
         self.search.textChanged.connect(self._fill)
         self.search.returnPressed.connect(self._pick)
         self.list.itemClicked.connect(self._pick)
         self._fill()
-        self.resize(260, 300)
+        self.resize(380, 340)
         screen = parent.screen().availableGeometry()
         self.move(min(at.x(), screen.right() - self.width()), min(at.y(), screen.bottom() - self.height()))
         self.show()
@@ -63,6 +114,7 @@ class Picker(QFrame):
         self.list.clear()
         for option in matching(self._options, self.search.text())[:_MAX_LISTED]:
             item = QListWidgetItem(option.icon, option.name, self.list)
+            item.setData(_ABOUT, one_line(option.about, 120))
             item.setToolTip(tooltip(option.about))
             item.setData(Qt.ItemDataRole.UserRole, option.key or option.name)
         self.list.setCurrentRow(0)

@@ -5,13 +5,15 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QContextMenuEvent, QGuiApplication, QTextCursor
-from PySide6.QtWidgets import QSizePolicy, QTextEdit, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QContextMenuEvent, QGuiApplication, QResizeEvent, QTextCharFormat, QTextCursor
+from PySide6.QtWidgets import QSizePolicy, QTextEdit, QToolButton, QTreeWidget, QTreeWidgetItem, QWidget
 
 from ...common.text import counted, one_line
 from ...flows.values import as_text
-from .basics import tooltip
+from ..theme import theme
+from .basics import icon_button, tooltip
+from .markdown import as_html, style_sheet
 
 _MAX_SHOWN = 20_000
 _MAX_CHILDREN = 500
@@ -19,32 +21,48 @@ _MAX_TREE_ROWS = 14
 
 
 class TextBlock(QTextEdit):
-    def __init__(self, text: str = "", role: str = "value") -> None:
+    def __init__(
+        self, text: str = "", role: str = "value", *, markdown: bool = False, tallest: int | None = None
+    ) -> None:
+        """Past `tallest` pixels it scrolls."""
         super().__init__()
+        self._tallest = tallest
+        self._html: str | None = None
+        self.raw_button: QToolButton | None = None
         self.setReadOnly(True)
         self.setProperty("role", role)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        if tallest is None:
+            self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setFixedHeight(30)
         self.document().setDocumentMargin(7)
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
-        self.text = ""
-        self.set_text(text)
+        self.text, self._is_markdown = "", False
+        self.set_text(text, markdown=markdown)
 
-    def set_text(self, text: str) -> None:
-        if len(text) > _MAX_SHOWN:
-            if len(self.text) <= _MAX_SHOWN or text[:_MAX_SHOWN] != self.text[:_MAX_SHOWN]:
-                self.setPlainText(f"{text[:_MAX_SHOWN]}\n… (there is more; right-click to copy all)")
-        elif text.startswith(self.text):
+    def set_text(self, text: str, *, markdown: bool = False) -> None:
+        if (text, markdown) == (self.text, self._is_markdown):
+            return
+        before, was_plain = self.text, self._html is None
+        self.text, self._is_markdown = text, markdown
+        self._html = as_html(self._shown_text) if markdown else None
+        if was_plain and self._html is None and text.startswith(before) and len(text) <= _MAX_SHOWN:
             # Appending keeps the reader's selection while a reply streams.
             cursor = QTextCursor(self.document())
             cursor.movePosition(QTextCursor.MoveOperation.End)
-            cursor.insertText(text.removeprefix(self.text))
-        else:
-            self.setPlainText(text)
-        self.text = text
+            cursor.insertText(text.removeprefix(before))
+        elif self._html or not was_plain or len(before) <= _MAX_SHOWN or text[:_MAX_SHOWN] != before[:_MAX_SHOWN]:
+            self._show()
+
+    def loadResource(self, type: int, name: QUrl | str) -> None:
+        """Whatever a text names, nothing is read."""
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if self.raw_button:
+            self.raw_button.move(self.viewport().width() - self.raw_button.width(), 1)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         menu = self.createStandardContextMenu()
@@ -52,8 +70,35 @@ class TextBlock(QTextEdit):
         menu.addAction("Copy all", lambda: QGuiApplication.clipboard().setText(self.text))
         menu.popup(event.globalPos())
 
+    @property
+    def _shown_text(self) -> str:
+        more = "\n… (there is more; right-click to copy all)"
+        return self.text if len(self.text) <= _MAX_SHOWN else self.text[:_MAX_SHOWN] + more
+
+    def _show(self) -> None:
+        if self._html and self.raw_button is None:
+            self.raw_button = icon_button("code-tags", "Show the raw text", self._show)
+            self.raw_button.setParent(self)
+            self.raw_button.setCheckable(True)
+            self.raw_button.setFixedSize(22, 22)
+            self.raw_button.move(self.viewport().width() - 22, 1)
+            theme.changed.connect(self._show)
+        if self.raw_button:
+            self.raw_button.setVisible(self._html is not None)
+        if self._html and self.raw_button and not self.raw_button.isChecked():
+            self.document().setDefaultStyleSheet(style_sheet())
+            self.setHtml(self._html)
+        else:
+            self.setCurrentCharFormat(QTextCharFormat())
+            self.document().setPlainText(self._shown_text)
+        frame = self.document().rootFrame()
+        margins = frame.frameFormat()
+        margins.setRightMargin(20 if self._html else 7)
+        frame.setFrameFormat(margins)
+
     def _fit(self) -> None:
-        self.setFixedHeight(int(self.document().size().height()) + 1)
+        height = int(self.document().size().height()) + 1
+        self.setFixedHeight(min(height, self._tallest or height))
 
 
 class JsonTree(QTreeWidget):
@@ -97,8 +142,8 @@ class JsonTree(QTreeWidget):
         self.setFixedHeight(rows * (self.fontMetrics().height() + 8) + 8)
 
 
-def value_view(value: Any) -> QWidget:
+def value_view(value: Any, *, markdown: bool = False) -> QWidget:
     if isinstance(value, str) and value.startswith(("{", "[")) and len(value) > 60:
         with suppress(ValueError, RecursionError):
             value = json.loads(value)
-    return JsonTree(value) if isinstance(value, dict | list) and value else TextBlock(as_text(value))
+    return JsonTree(value) if isinstance(value, dict | list) and value else TextBlock(as_text(value), markdown=markdown)

@@ -6,10 +6,11 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from ...common.errors import UserError, suggest
+from ...flows.diagram.columns import Size
+from ...flows.diagram.figures import pins_figure
 from ...flows.document import MAX_NOTE_SIDE, BlockSpec, Note, Position, Wire, free_name, name_fault, note_key
 from ...flows.pins import Pins
 from ...flows.values import Values, convert
-from ..sizes import Size, block_size
 from .interface import Interface, at, declared_events, position
 from .spacing import scale_for, scaled
 from .st_parser import read_value
@@ -91,10 +92,10 @@ def _wires(network: Element, tag: str, way_in: str, way_out: str) -> tuple[str, 
 
 
 def _size(name: str, typed: Typed | None) -> Size:
-    """About what the canvas draws, with room for wires."""
+    """What the canvas draws, with room for wires."""
     kind, pins, _ = typed or ("", Pins(), None)
-    width, height = block_size(name, kind, pins)
-    return max(190, width) + 50, height + 20
+    figure = pins_figure(name, kind, pins)
+    return max(190, figure.width) + 50, figure.height + 20
 
 
 def _picture(

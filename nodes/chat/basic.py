@@ -4,11 +4,12 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from ...flows.block import AnyBlock, Block, BlockSettings, LongText, Prompt
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.journal.files import is_image
 from ...flows.pins import DataPin, Pins, events
 from ...flows.sharing import is_secret_key
-from ...flows.templates import ENVIRONMENT, placeholders
+from ...flows.templates import ENVIRONMENT, fill, placeholders
 from ...flows.values import Values
 from ...models.chat import Message, message
 from ..asking import ModelAlias, ask
@@ -62,6 +63,8 @@ class Basic(Block[BasicSettings]):
     """
 
     Settings = BasicSettings
+    label = "Ask a model"
+    keywords = ("llm", "ai", "prompt", "gpt", "chat", "generate", "write", "completion")
     family = "Model"
     icon = "creation"
     can_fail = True
@@ -75,9 +78,18 @@ class Basic(Block[BasicSettings]):
     def _templates(self) -> tuple[str, ...]:
         return (self.settings.prompt, self.settings.system, *(entry.text for entry in self.settings.messages))
 
+    @property
+    def _gist(self) -> str:
+        """The first of its prompts that has words of its own, and not only variables."""
+        worded = (text for text in self._templates if len(fill(text, lambda _: "").split()) > 1)
+        return next(worded, self.settings.prompt or self.settings.system)
+
     def interface(self) -> Pins:
         inputs = variable_pins(*self._templates, message=True)
         return Pins(events("Invoke"), events("Output"), inputs, (DataPin(OUT_MESSAGE),))
+
+    def card(self) -> Card:
+        return Card(self._gist, self.settings.model)
 
     async def handle(self, step: Step) -> None:
         settings = self.settings

@@ -1,11 +1,12 @@
 import json
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from ...common.errors import UserError, suggest
-from ...flows.block import Block, BlockSettings, InputField, LongText, PinName, Prompt
+from ...flows.block import Block, BlockSettings, InputField, LongText, PinName, Prompt, editor
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
 from ...flows.templates import variables
@@ -13,7 +14,7 @@ from ...flows.values import Values, convert
 from ...models.chat import Message, message
 from ...models.reader import Schema, UnreadableReplyError
 from ..asking import ModelAlias, ask_json, object_schema, value_schema
-from ..prompting import IN_MESSAGE, OUT_MESSAGE, filled, message_of, variable_pins
+from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, filled, message_of, variable_pins
 
 
 class Wanted(InputField):
@@ -37,7 +38,9 @@ class ExtractExample(BlockSettings):
 
 
 class ExtractSettings(BlockSettings):
-    fields: tuple[Wanted, ...] = Field(default=(Wanted(),), min_length=1, description="Each is an output pin.")
+    fields: Annotated[tuple[Wanted, ...], editor("names")] = Field(
+        default=(Wanted(),), min_length=1, description="What to find in the text. Each is an output."
+    )
     examples: tuple[ExtractExample, ...] = Field(default=(), description="A small model needs a few of these.")
     prompt: Prompt = Field(
         default="{{InMessage}}", description="How the message, and each example, is put to the model."
@@ -60,6 +63,8 @@ class Extract(Block[ExtractSettings]):
     """
 
     Settings = ExtractSettings
+    label = "Extract fields"
+    keywords = ("parse", "structured", "json", "schema", "parameter", "llm")
     family = "Model"
     icon = "form-textbox"
     can_fail = True
@@ -69,7 +74,14 @@ class Extract(Block[ExtractSettings]):
         found = (*(DataPin(field.name, field.type) for field in settings.fields), DataPin("Fields", "json"))
         inputs = variable_pins("{{InMessage}}", settings.prompt, settings.system)
         verdict = (DataPin("Succeeded", "boolean"), DataPin("Fault")) if settings.lenient else ()
-        return Pins(events("Invoke"), events("Output"), inputs, (*found, DataPin(OUT_MESSAGE), *verdict))
+        return Pins(events("Invoke"), events("Output"), inputs, (*found, PASSED_ON, *verdict))
+
+    def card(self) -> Card:
+        names = ", ".join(field.name for field in self.settings.fields)
+        return Card(f"Finds {names} in {{{{InMessage}}}}", self.settings.model)
+
+    def value_with(self, event: str) -> str | None:
+        return "Fields" if event == "Output" and len(self.settings.fields) > 1 else super().value_with(event)
 
     def faults(self) -> Iterator[str]:
         if IN_MESSAGE not in variables(self.settings.prompt):

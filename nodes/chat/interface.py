@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from ...flows.block import Block, BlockSettings, InputField, PinName, Prompt
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, filled, message_of, variable_pins
@@ -23,6 +24,8 @@ class InputMessage(Block[InputSettings]):
     """
 
     Settings = InputSettings
+    label = "Message"
+    keywords = ("start", "input", "user", "trigger", "chat", "begin")
     family = "Chat"
     icon = "message-arrow-right-outline"
     role = "entry"
@@ -33,6 +36,10 @@ class InputMessage(Block[InputSettings]):
 
     def input_fields(self) -> tuple[InputField, ...]:
         return self.settings.fields
+
+    def card(self) -> Card:
+        names = ", ".join(field.name for field in self.settings.fields)
+        return Card(f"What the user types, and {names}" if names else "What the user types")
 
     def handle(self, step: Step) -> None:
         for pin, value in step.inputs.items():
@@ -55,6 +62,8 @@ class OutMessage(Block[OutSettings]):
     """
 
     Settings = OutSettings
+    label = "Reply"
+    keywords = ("answer", "output", "end", "send", "respond", "say")
     family = "Chat"
     icon = "message-reply-text-outline"
     role = "exit"
@@ -63,12 +72,19 @@ class OutMessage(Block[OutSettings]):
     def streamed_input(self) -> str | None:
         return IN_MESSAGE if self.settings.text == _AS_IT_CAME else None
 
+    @property
+    def _says_something(self) -> bool:
+        return not (self.streamed_input and self.settings.results)
+
     def interface(self) -> Pins:
         results = [DataPin(name, "json", needed=True) for name in self.settings.results]
         said = [pin for pin in variable_pins(self.settings.text) if pin.name not in self.settings.results]
         if self.streamed_input:
             said = [DataPin(IN_MESSAGE, needed=not results)]
         return Pins(events("Invoke"), events("Output"), (*said, *results))
+
+    def card(self) -> Card:
+        return Card(self.settings.text if self._says_something else "", ", ".join(self.settings.results))
 
     def handle(self, step: Step) -> None:
         names = self.settings.results

@@ -2,6 +2,7 @@ import mimetypes
 from pathlib import PurePath
 
 from ...flows.block import Block, BlockSettings
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.journal.files import medium_of
 from ...flows.pins import DataPin, Pins, events
@@ -15,6 +16,8 @@ class MessageInfo(Block[BlockSettings]):
     which is document, image, audio or video. FirstFile is null if there is none.
     """
 
+    label = "Message details"
+    keywords = ("user", "files", "attachments", "turn")
     family = "Chat"
     icon = "information-outline"
 
@@ -23,6 +26,9 @@ class MessageInfo(Block[BlockSettings]):
         counts = (DataPin(name, "integer") for name in ("Turn", "EarlierTurns"))
         files = (DataPin("Files", "list"), DataPin("FirstFile", "json"))
         return Pins(events("Invoke"), events("Output"), (), (*texts, *counts, *files))
+
+    def card(self) -> Card:
+        return Card("Who sent it, and its files")
 
     def handle(self, step: Step) -> None:
         request, earlier = step.request, len(step.request.history)

@@ -6,7 +6,7 @@ from ...flows.block import AnyBlock, Block, BlockSettings, Prompt
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
 from ...flows.values import Values
-from ..prompting import OUT_MESSAGE, filled, template_reading, variable_pins
+from ..prompting import OUT_MESSAGE, filled, template_reading, variable_pins, warn_of_unwritten
 from ..sandbox.jinja import jinja_variables, render
 
 
@@ -22,12 +22,18 @@ class Template(Block[TemplateSettings]):
     """
 
     Settings = TemplateSettings
+    label = "Text"
+    keywords = ("template", "format", "string", "compose", "jinja", "constant")
     family = "Chat"
     icon = "code-braces"
 
     @property
     def can_fail(self) -> bool:  # pyright: ignore[reportIncompatibleVariableOverride]
         return self.settings.jinja
+
+    @property
+    def has_plain_templates(self) -> bool:
+        return not self.settings.jinja
 
     @classmethod
     def settings_to_replace(cls, other: AnyBlock) -> Values:
@@ -53,5 +59,8 @@ class Template(Block[TemplateSettings]):
         return None
 
     async def _render(self, step: Step) -> None:
+        for pin in self.pins.data_in:
+            if pin.name not in step.inputs and step.is_wired(pin.name):
+                warn_of_unwritten(step, pin.name)
         step.set(OUT_MESSAGE, await render(step, self.settings.text, step.inputs))
         step.fire("Output")

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from ...common.errors import UserError
+from ...common.text import counted
 from ...flows.block import Block, BlockSettings, Prompt
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
 from ...models.chat import Message, message
@@ -35,6 +37,8 @@ class Vote(Block[VoteSettings]):
     """
 
     Settings = VoteSettings
+    label = "Take a vote"
+    keywords = ("majority", "consensus", "ensemble", "llm")
     family = "Model"
     icon = "vote-outline"
     can_fail = True
@@ -43,6 +47,9 @@ class Vote(Block[VoteSettings]):
         inputs = variable_pins(self.settings.prompt, self.settings.system, message=True)
         outputs = (DataPin(OUT_MESSAGE), DataPin("Share", "number"), DataPin("Votes", "json"))
         return Pins(events("Invoke"), events("Output"), inputs, outputs)
+
+    def card(self) -> Card:
+        return Card(self.settings.prompt, f"Asks {counted(self.settings.times, 'time')}")
 
     def faults(self) -> Iterator[str]:
         if len(set(map(_ballot, self.settings.choices))) < len(self.settings.choices):

@@ -1,6 +1,7 @@
 from pydantic import Field
 
 from ...flows.block import Block, BlockSettings
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
 from ..prompting import OUT_MESSAGE
@@ -17,12 +18,17 @@ class FirstOf(Block[FirstOfSettings]):
     """
 
     Settings = FirstOfSettings
+    label = "First with a value"
+    keywords = ("aggregator", "coalesce", "fallback")
     family = "Data"
     icon = "order-numeric-ascending"
 
     def interface(self) -> Pins:
         inputs = tuple(DataPin(f"Value{number}", "json") for number in range(1, self.settings.values + 1))
         return Pins(events("Invoke"), events("Output"), inputs, (DataPin(OUT_MESSAGE, "json"),))
+
+    def card(self) -> Card:
+        return Card()
 
     def handle(self, step: Step) -> None:
         if first := next((pin.name for pin in self.pins.data_in if pin.name in step.inputs), None):

@@ -3,19 +3,20 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from ...common.errors import UserError, suggest
-from ...common.text import counted, one_line
+from ...common.errors import UserError
+from ...common.text import one_line
 from ...flows.block import Block, BlockSettings, JsonValue, PinName
+from ...flows.card import Card
 from ...flows.declared import Named
 from ...flows.engine.step import Step
+from ...flows.json_paths import Part, value_at
 from ...flows.pins import DataPin, Pins, events
-from ...flows.values import ValueType, as_text, convert
+from ...flows.values import ValueType, convert
 from ...models.reader import UnreadableReplyError, read_json
 from ..prompting import IN_MESSAGE, required
 
 _PART = re.compile(r'\[(?P<index>-?\d{1,9}|\*)\]|\["(?P<quoted>[^"]*)"\]|(?:^|\.)(?P<key>[^.\[\]]+)')
 _EVERY = slice(None)
-Part = str | int | slice
 
 
 def _parts(path: str) -> list[Part]:
@@ -51,6 +52,8 @@ class Pick(Block[PickSettings]):
     """Picks values out of JSON. A text is searched for its JSON, which may stand in a fence or among prose."""
 
     Settings = PickSettings
+    label = "Pick from JSON"
+    keywords = ("path", "parse", "field")
     family = "Data"
     icon = "code-json"
     can_fail = True
@@ -58,6 +61,9 @@ class Pick(Block[PickSettings]):
     def interface(self) -> Pins:
         outputs = tuple(DataPin(output.name, output.type) for output in self.settings.outputs)
         return Pins(events("Invoke"), events("Output"), (DataPin(IN_MESSAGE, "json", needed=True),), outputs)
+
+    def card(self) -> Card:
+        return Card(", ".join(output.path or output.name for output in self.settings.outputs))
 
     def handle(self, step: Step) -> None:
         whole = required(step, IN_MESSAGE)
@@ -68,7 +74,7 @@ class Pick(Block[PickSettings]):
                 raise UserError(f"{IN_MESSAGE} holds no JSON object or list: '{one_line(whole, 60)}'.") from None
         for output in self.settings.outputs:
             try:
-                value = _at(whole, _parts(output.path) or [output.name])
+                value = value_at(whole, _parts(output.path) or [output.name])
             except LookupError as error:
                 if "default" not in output.model_fields_set:
                     raise UserError(f"Nothing is at '{output.path or output.name}': {error.args[0]}") from None
@@ -77,21 +83,5 @@ class Pick(Block[PickSettings]):
         step.fire("Output")
 
 
-def value_at(value: Any, path: str) -> Any:
-    return _at(value, _parts(path))
-
-
-def _at(value: Any, parts: list[Part]) -> Any:
-    for done, part in enumerate(parts, 1):
-        if not isinstance(value, dict if isinstance(part, str) else list):
-            raise LookupError(
-                f"'{one_line(as_text(value), 40)}' is not {'an object' if isinstance(part, str) else 'a list'}."
-            )
-        if isinstance(part, slice):
-            return [_at(item, parts[done:]) for item in value]
-        if isinstance(part, int) and not -len(value) <= part < len(value):
-            raise LookupError(f"the list has {counted(len(value), 'item')}.")
-        if isinstance(part, str) and part not in value:
-            raise LookupError(f"there is no key '{part}'.{suggest(part, list(value)[:200])}")
-        value = value[part]  # pyright: ignore[reportArgumentType, reportCallIssue]
-    return value
+def picked(value: Any, path: str) -> Any:
+    return value_at(value, _parts(path))

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from ...flows.block import Block, BlockSettings
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
 from ...flows.values import as_text, convert
@@ -30,12 +31,17 @@ class SplitText(Block[SplitSettings]):
     """Cuts a text into a list."""
 
     Settings = SplitSettings
+    label = "Split text"
+    keywords = ("list", "lines")
     family = "Data"
     icon = "content-cut"
 
     def interface(self) -> Pins:
         outputs = (DataPin(ITEMS, "list"), DataPin("Count", "integer"))
         return Pins(events("Invoke"), events("Output"), (DataPin(IN_MESSAGE, needed=True),), outputs)
+
+    def card(self) -> Card:
+        return Card("{{InMessage}} as a list")
 
     def handle(self, step: Step) -> None:
         items = message_of(step).replace("\r\n", "\n").split(_unescaped(self.settings.separator))
@@ -56,12 +62,17 @@ class JoinText(Block[JoinTextSettings]):
     """Joins a list into one text. An item that is not text is written as JSON."""
 
     Settings = JoinTextSettings
+    label = "Join a list"
+    keywords = ("concatenate", "text")
     family = "Data"
     icon = "format-list-text"
     can_fail = True
 
     def interface(self) -> Pins:
         return Pins(events("Invoke"), events("Output"), (DataPin(ITEMS, "list", needed=True),), (DataPin(OUT_MESSAGE),))
+
+    def card(self) -> Card:
+        return Card("{{Items}} as one text")
 
     def handle(self, step: Step) -> None:
         items = convert(required(step, ITEMS), "list", ITEMS)

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...flows.block import Block, JsonValue, PinName
+from ...flows.card import Card
 from ...flows.declared import Named
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
@@ -31,6 +32,8 @@ class GetVariable(Block[GetSettings]):
     """Reads one or several variables of the conversation."""
 
     Settings = GetSettings
+    label = "Read a variable"
+    keywords = ("get", "state", "conversation")
     family = "Data"
     icon = "variable"
 
@@ -38,6 +41,9 @@ class GetVariable(Block[GetSettings]):
         settings = self.settings
         names = [entry.name for entry in (settings, *settings.others)] if settings.others else [OUT_MESSAGE]
         return Pins(events("Invoke"), events("Output"), (), tuple(DataPin(name, "json") for name in names))
+
+    def card(self) -> Card:
+        return Card(", ".join(entry.name for entry in (self.settings, *self.settings.others)))
 
     def handle(self, step: Step) -> None:
         for pin, entry in zip(self.pins.data_out, (self.settings, *self.settings.others), strict=True):
@@ -60,6 +66,8 @@ class SetVariable(Block[SetSettings]):
     """
 
     Settings = SetSettings
+    label = "Change a variable"
+    keywords = ("set", "assign", "state", "conversation", "store")
     family = "Data"
     icon = "variable-box"
     can_fail = True
@@ -68,7 +76,10 @@ class SetVariable(Block[SetSettings]):
         if self.settings.mode in _WITHOUT_INPUT:
             return Pins(events("Invoke"), events("Output"))
         value = DataPin(IN_MESSAGE, "json", needed=True)
-        return Pins(events("Invoke"), events("Output"), (value,), (DataPin(OUT_MESSAGE, "json"),))
+        return Pins(events("Invoke"), events("Output"), (value,), (DataPin(OUT_MESSAGE, "json", passes=IN_MESSAGE),))
+
+    def card(self) -> Card:
+        return Card(f"{self.settings.mode.capitalize()}: {self.settings.name}")
 
     def handle(self, step: Step) -> None:
         name, mode = self.settings.name, self.settings.mode

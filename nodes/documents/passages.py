@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from ...flows.block import Block, BlockSettings
+from ...flows.card import Card
 from ...flows.engine.effects import Effect
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
@@ -36,6 +37,8 @@ class Index(Block[IndexSettings]):
     """
 
     Settings = IndexSettings
+    label = "Keep passages"
+    keywords = ("store", "embed", "vector", "knowledge", "rag")
     family = FAMILY
     icon = "book-plus-outline"
     can_fail = True
@@ -43,6 +46,9 @@ class Index(Block[IndexSettings]):
     def interface(self) -> Pins:
         inputs = (DataPin("Passages", "json", needed=True), DataPin("Source"))
         return Pins(events("Invoke"), events("Output"), inputs, (DataPin("Count", "integer"), DataPin("Sources")))
+
+    def card(self) -> Card:
+        return Card(f"In {self.settings.collection}")
 
     async def handle(self, step: Step) -> None:
         user, collection, given = step.request.user, self.settings.collection, required(step, "Passages")
@@ -82,6 +88,8 @@ class Retrieve(Block[RetrieveSettings]):
     """
 
     Settings = RetrieveSettings
+    label = "Find passages"
+    keywords = ("search", "vector", "knowledge", "rag")
     family = FAMILY
     icon = "book-search-outline"
     can_fail = True
@@ -89,6 +97,9 @@ class Retrieve(Block[RetrieveSettings]):
     def interface(self) -> Pins:
         outputs = (DataPin(OUT_MESSAGE), DataPin("Sources"), DataPin("Passages", "list"))
         return Pins(events("Invoke"), events("Output", "NothingFound"), (DataPin(IN_MESSAGE, needed=True),), outputs)
+
+    def card(self) -> Card:
+        return Card(f"Up to {self.settings.count} from {self.settings.collection}", events={"Output": "Found"})
 
     async def handle(self, step: Step) -> None:
         settings, user, query = self.settings, step.request.user, message_of(step)

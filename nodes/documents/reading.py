@@ -6,6 +6,7 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...flows.block import Block, BlockSettings
+from ...flows.card import Card
 from ...flows.engine.effects import Effect
 from ...flows.engine.step import Step
 from ...flows.journal.files import Files, is_file, medium_of
@@ -30,6 +31,8 @@ class ReadFiles(Block[ReadFilesSettings]):
     """
 
     Settings = ReadFilesSettings
+    label = "Read files"
+    keywords = ("document", "pdf", "attachment", "upload", "load")
     family = FAMILY
     icon = "file-document-outline"
     can_fail = True
@@ -38,6 +41,9 @@ class ReadFiles(Block[ReadFilesSettings]):
         inputs = (DataPin("Files", "json", needed=True),) * self.settings.chosen
         outputs = (DataPin("Documents", "list"), DataPin(OUT_MESSAGE), DataPin("Texts", "list"))
         return Pins(events("Invoke"), events("Output", "NoFiles"), inputs, outputs)
+
+    def card(self) -> Card:
+        return Card("The attached documents", events={"Output": "Read"})
 
     async def handle(self, step: Step) -> None:
         files = list({file["sha256"]: file for file in step.request.files if not medium_of(file["name"])}.values())

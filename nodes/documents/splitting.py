@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 from pydantic import Field
 
 from ...flows.block import Block, BlockSettings
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
 from ..prompting import required
@@ -23,6 +24,8 @@ class SplitDocuments(Block[SplitDocumentsSettings]):
     """
 
     Settings = SplitDocumentsSettings
+    label = "Cut into passages"
+    keywords = ("chunk", "split", "rag")
     family = FAMILY
     icon = "format-page-split"
     can_fail = True
@@ -30,6 +33,9 @@ class SplitDocuments(Block[SplitDocumentsSettings]):
     def interface(self) -> Pins:
         pins = (DataPin("Documents", "json", needed=True),), (DataPin("Passages", "list"),)
         return Pins(events("Invoke"), events("Output"), *pins)
+
+    def card(self) -> Card:
+        return Card(f"Of size {self.settings.size:,}")
 
     def faults(self) -> Iterator[str]:
         if 2 * self.settings.overlap > self.settings.size:

@@ -1,3 +1,4 @@
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, EventPin, Pins, events
 from ...flows.values import convert
@@ -11,7 +12,10 @@ class E_CTU(EventBlock):
     fires RO. The count has no 16-bit cap.
     """
 
+    label = "Counter"
+    keywords = ("count",)
     icon = "counter"
+    chooses = False
 
     def interface(self) -> Pins:
         return Pins(
@@ -20,6 +24,9 @@ class E_CTU(EventBlock):
             (DataPin("PV", "integer", 0),),
             (DataPin("Q", "boolean"), DataPin("CV", "integer")),
         )
+
+    def card(self) -> Card:
+        return Card("Counts up to {{PV}}", events={"CU": "Count", "R": "Reset", "CUO": "Counted", "RO": "Was reset"})
 
     def handle(self, step: Step) -> None:
         counting = step.event == "CU"

@@ -1,6 +1,7 @@
 """Blocks that split, merge, join and switch events."""
 
 from ...flows.block import Block, BlockSettings
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
 from ...flows.values import convert
@@ -13,7 +14,10 @@ class EventBlock(Block[BlockSettings]):
 class E_SPLIT(EventBlock):
     """Starts two branches: fires EO1 and then EO2."""
 
+    label = "Split in two"
+    keywords = ("fork", "parallel")
     icon = "source-fork"
+    chooses = False
 
     def interface(self) -> Pins:
         return Pins(events("EI"), events("EO1", "EO2"))
@@ -26,6 +30,8 @@ class E_SPLIT(EventBlock):
 class E_MERGE(EventBlock):
     """Fires EO for each event on either input."""
 
+    label = "Either event"
+    keywords = ("merge", "or")
     icon = "source-merge"
 
     def interface(self) -> Pins:
@@ -42,6 +48,8 @@ class E_REND(EventBlock):
     additions to the environment are merged.
     """
 
+    label = "Both events"
+    keywords = ("rendezvous", "join")
     icon = "set-merge"
 
     def interface(self) -> Pins:
@@ -59,10 +67,14 @@ class E_REND(EventBlock):
 class E_SWITCH(EventBlock):
     """Fires EO1 if G is true, and EO0 if it is false."""
 
+    label = "True or false"
     icon = "electric-switch"
 
     def interface(self) -> Pins:
         return Pins(events("EI"), events("EO0", "EO1"), (DataPin("G", "boolean", False),))
+
+    def card(self) -> Card:
+        return Card("By {{G}}", events={"EO0": "False", "EO1": "True"})
 
     def handle(self, step: Step) -> None:
         step.fire("EO1" if convert(step.inputs["G"], "boolean", "G") else "EO0")
@@ -71,10 +83,15 @@ class E_SWITCH(EventBlock):
 class E_PERMIT(EventBlock):
     """Lets an event through if PERMIT is true."""
 
+    label = "Gate"
+    keywords = ("permit",)
     icon = "boom-gate-outline"
 
     def interface(self) -> Pins:
         return Pins(events("EI"), events("EO"), (DataPin("PERMIT", "boolean", False),))
+
+    def card(self) -> Card:
+        return Card("Only if {{PERMIT}}")
 
     def handle(self, step: Step) -> None:
         if convert(step.inputs["PERMIT"], "boolean", "PERMIT"):
@@ -84,6 +101,7 @@ class E_PERMIT(EventBlock):
 class E_SELECT(EventBlock):
     """Lets EI1 through if G is true, and EI0 if it is false."""
 
+    label = "Select an event"
     icon = "swap-vertical"
 
     def interface(self) -> Pins:
@@ -97,6 +115,7 @@ class E_SELECT(EventBlock):
 class E_DEMUX(EventBlock):
     """Fires the output that K numbers, from 0 to 3, and none for any other K."""
 
+    label = "Exit by number"
     icon = "sitemap-outline"
 
     def interface(self) -> Pins:

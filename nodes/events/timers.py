@@ -4,6 +4,7 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...flows.block import Block, BlockSettings
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, EventPin, Pins, events
 from ...flows.values import convert
@@ -24,11 +25,16 @@ class E_DELAY(Block[DelaySettings]):
     """
 
     Settings = DelaySettings
+    label = "Delay"
+    keywords = ("wait", "sleep", "timer")
     family = EventBlock.family
     icon = "timer-sand"
 
     def interface(self) -> Pins:
         return _PINS
+
+    def card(self) -> Card:
+        return Card("Waits {{DT}}", events={"START": "Start", "STOP": "Stop"})
 
     def handle(self, step: Step) -> None:
         waiting, step.state["waiting"] = step.state.get("waiting"), step.event == "START"
@@ -47,10 +53,15 @@ class E_CYCLE(EventBlock):
     goes on until you stop it or it reaches its budget of steps.
     """
 
+    label = "Timer"
+    keywords = ("interval", "schedule")
     icon = "timer-sync-outline"
 
     def interface(self) -> Pins:
         return _PINS
+
+    def card(self) -> Card:
+        return Card("Fires every {{DT}}", events={"START": "Start", "STOP": "Stop"})
 
     def handle(self, step: Step) -> None:
         running, step.state["running"] = step.state.get("running"), step.event != "STOP"

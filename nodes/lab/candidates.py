@@ -9,6 +9,7 @@ from pydantic import Field
 
 from ...common.text import counted, one_line
 from ...flows.block import Block, BlockSettings
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
 from ...flows.templates import placeholders
@@ -30,6 +31,7 @@ class ReadRewrite(Block[BlockSettings]):
     Refused fires, with a Verdict, if the prompt is empty, cut off, unchanged or too long, or has other variables.
     """
 
+    label = "Read a rewrite"
     family = FAMILY
     icon = "text-box-check-outline"
     can_fail = True
@@ -37,6 +39,9 @@ class ReadRewrite(Block[BlockSettings]):
     def interface(self) -> Pins:
         outputs = (DataPin("Candidate", "json"), DataPin("Verdict", "json"))
         return Pins(events("Invoke"), events("Output", "Refused"), (DataPin(IN_MESSAGE, needed=True), *_GIVEN), outputs)
+
+    def card(self) -> Card:
+        return Card("Takes the new prompt out", events={"Output": "Usable"})
 
     def handle(self, step: Step) -> None:
         trial, best, reply = Trial.on(step, "Trial"), Candidate.on(step, "Best"), message_of(step)
@@ -78,12 +83,16 @@ class PickExamples(Block[PickExamplesSettings]):
     """
 
     Settings = PickExamplesSettings
+    label = "Pick examples"
     family = FAMILY
     icon = "format-list-checks"
     can_fail = True
 
     def interface(self) -> Pins:
         return Pins(events("Invoke"), events("Output"), _GIVEN, (DataPin("Candidate", "json"),))
+
+    def card(self) -> Card:
+        return Card("Adds labelled examples")
 
     def handle(self, step: Step) -> None:
         settings, trial, best = self.settings, Trial.on(step, "Trial"), Candidate.on(step, "Best")

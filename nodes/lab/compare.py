@@ -3,6 +3,7 @@ from itertools import cycle, islice
 
 from ...common.errors import UserError
 from ...flows.block import Block, BlockSettings
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, EventPin, Pins, events
 from ...flows.values import Values, as_text, convert
@@ -23,6 +24,7 @@ class CompareAnswers(Block[BlockSettings]):
     both orders, and is a win only if the challenger is chosen in both. It must win most of the comparisons.
     """
 
+    label = "Compare answers"
     family = FAMILY
     icon = "scale-balance"
     can_fail = True
@@ -35,6 +37,9 @@ class CompareAnswers(Block[BlockSettings]):
             (*sides, DataPin("Replies", "list")),
             (DataPin("Pairs", "list"), DataPin("Verdict", "json")),
         )
+
+    def card(self) -> Card:
+        return Card("Is the challenger better?", events={"Output": "Decided"})
 
     def handle(self, step: Step) -> None:
         trial, best, new = Trial.on(step, "Trial"), Candidate.on(step, "Best"), Candidate.on(step, "Challenger")

@@ -6,6 +6,7 @@ from pydantic import Field
 from ...common.errors import UserError
 from ...common.text import counted
 from ...flows.block import Block, BlockSettings
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, EventPin, Pins, events
 from ...flows.templates import placeholders
@@ -46,8 +47,10 @@ class Rounds(Block[RoundsSettings]):
     """
 
     Settings = RoundsSettings
+    label = "Lead the search"
     family = FAMILY
     icon = "podium-gold"
+    chooses = False
     can_fail = True
 
     def interface(self) -> Pins:
@@ -64,6 +67,9 @@ class Rounds(Block[RoundsSettings]):
                 *(DataPin("Leader", "json"), DataPin("LeaderPrompt"), DataPin("Rules"), DataPin("Finalist", "json")),
             ),
         )
+
+    def card(self) -> Card:
+        return Card("Keeps the best prompt")
 
     def handle(self, step: Step) -> None:
         _Search(self.settings, step).go_on()

@@ -6,7 +6,6 @@ from contextlib import suppress
 from ...common.errors import UserError, suggest
 from ...flows.block import AnyBlock
 from ...flows.events import Outcome
-from ...flows.forms import box_for
 from ...flows.pins import ERROR
 from ...flows.request import Request
 from ...flows.templates import fill
@@ -65,7 +64,7 @@ class Subject(Value):
 def prompt_settings(kind: type[AnyBlock]) -> list[str]:
     fields = kind.Settings.model_fields
     asks = fields.keys() & {"model", "models"}
-    return [name for name, field in fields.items() if asks and box_for(field) == "prompt"]
+    return kind.prompt_names() if asks else []
 
 
 def choices_of(block: AnyBlock) -> list[str]:

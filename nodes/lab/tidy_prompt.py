@@ -4,6 +4,7 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...flows.block import Block, BlockSettings
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
 from ...flows.templates import PLACEHOLDER, variables
@@ -28,6 +29,7 @@ class TidyPrompt(Block[TidyPromptSettings]):
     """
 
     Settings = TidyPromptSettings
+    label = "Tidy a prompt"
     family = FAMILY
     icon = "broom"
     can_fail = True
@@ -35,6 +37,9 @@ class TidyPrompt(Block[TidyPromptSettings]):
     def interface(self) -> Pins:
         outputs = (DataPin(OUT_MESSAGE), DataPin("Variables", "list"))
         return Pins(events("Invoke"), events("Output"), (DataPin(IN_MESSAGE, needed=True),), outputs)
+
+    def card(self) -> Card:
+        return Card("Mends its variables")
 
     def handle(self, step: Step) -> None:
         prompt = _closed(_without_repeats(unfenced(message_of(step))))

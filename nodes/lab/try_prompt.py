@@ -6,6 +6,7 @@ from pydantic import Field
 from ...common.errors import UserError
 from ...common.text import one_line
 from ...flows.block import Block, BlockSettings
+from ...flows.card import Card
 from ...flows.document import BlockSpec, Flow
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
@@ -33,6 +34,7 @@ class TryPrompt(Block[TryPromptSettings]):
     """
 
     Settings = TryPromptSettings
+    label = "Try a prompt"
     family = FAMILY
     icon = "test-tube"
     can_fail = True
@@ -40,6 +42,9 @@ class TryPrompt(Block[TryPromptSettings]):
     def interface(self) -> Pins:
         inputs = (DataPin("Trial", "json", needed=True), DataPin("Candidate", "json", needed=True))
         return Pins(events("Invoke"), events("Output"), inputs, (DataPin("Answered", "json"), DataPin(OUT_MESSAGE)))
+
+    def card(self) -> Card:
+        return Card("On this round's questions")
 
     async def handle(self, step: Step) -> None:
         trial, candidate = Trial.on(step, "Trial"), Candidate.on(step, "Candidate")

@@ -2,23 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import Field
 
 from ...common.errors import UserError
 from ...flows.block import Block, BlockSettings, PinName
+from ...flows.card import Card
 from ...flows.declared import Named
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
 from ...flows.values import as_text, convert
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
-from ..sandbox.python import Piece, evaluate
-from ..sandbox.reading import Source, code_faults, free_names, parsed, ready_modules
-
-Condition = Annotated[
-    Source, Field(description="A Python expression, such as `score >= 8`. Each name in it is an input pin.")
-]
+from ..sandbox.reading import code_faults
+from .conditions import Condition, condition_pins, first_that_holds, gist_of
 
 
 class ElseIf(BlockSettings):
@@ -40,6 +37,8 @@ class If(Block[IfSettings]):
     """
 
     Settings = IfSettings
+    label = "If"
+    keywords = ("condition", "branch", "else", "when", "filter")
     family = "Logic"
     icon = "help-rhombus-outline"
     can_fail = True
@@ -49,9 +48,14 @@ class If(Block[IfSettings]):
         return [self.settings.condition, *(entry.condition for entry in self.settings.else_ifs)]
 
     def interface(self) -> Pins:
-        names = dict.fromkeys(name for text in self._conditions for name in free_names(parsed(text, expression=True)))
         outputs = events("Then", *(entry.name for entry in self.settings.else_ifs), "Else")
-        return Pins(events("Invoke"), outputs, tuple(DataPin(name, "json", needed=True) for name in names))
+        return Pins(events("Invoke"), outputs, condition_pins(self._conditions))
+
+    def card(self) -> Card:
+        return Card(
+            gist_of(self.settings.condition),
+            events={"Then": "Yes", "Else": "Otherwise" if self.settings.else_ifs else "No"},
+        )
 
     def faults(self) -> Iterator[str]:
         yield from code_faults("The condition", self.settings.condition, expression=True)
@@ -59,13 +63,8 @@ class If(Block[IfSettings]):
             yield from code_faults(f"The condition of {entry.name}", entry.condition, expression=True)
 
     async def handle(self, step: Step) -> None:
-        conditions = [text.strip() for text in self._conditions]
-        modules = {module for text in conditions for module in ready_modules(parsed(text, expression=True))}
-        imports = Piece("", "\n".join(f"import {module}" for module in sorted(modules)))
         names = {pin.name: required(step, pin.name) for pin in self.pins.data_in}
-        first = " or ".join(f"(({text}\n) and {number})" for number, text in enumerate(conditions, 1))
-        number = await evaluate(step, [imports], Piece("The condition", f"{first} or {len(conditions) + 1}"), names)
-        step.fire(self.pins.events_out[number - 1].name)
+        step.fire(self.pins.events_out[await first_that_holds(step, self._conditions, names)].name)
 
 
 class Case(Named):
@@ -87,14 +86,22 @@ class Switch(Block[SwitchSettings]):
     """
 
     Settings = SwitchSettings
+    label = "Switch"
+    keywords = ("case", "match", "route", "branch")
     family = "Logic"
     icon = "arrow-decision-outline"
 
     def interface(self) -> Pins:
         outputs = events(*(case.name for case in self.settings.cases), "Default")
         return Pins(
-            events("Invoke"), outputs, (DataPin(IN_MESSAGE, "json", needed=True),), (DataPin(OUT_MESSAGE, "json"),)
+            events("Invoke"),
+            outputs,
+            (DataPin(IN_MESSAGE, "json", needed=True),),
+            (DataPin(OUT_MESSAGE, "json", passes=IN_MESSAGE),),
         )
+
+    def card(self) -> Card:
+        return Card("By {{InMessage}}", events={"Default": "Anything else"})
 
     def handle(self, step: Step) -> None:
         value = step.inputs.get(IN_MESSAGE)

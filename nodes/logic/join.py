@@ -3,6 +3,7 @@ from typing import Any
 from pydantic import Field
 
 from ...flows.block import Block, BlockSettings
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, EventPin, Pins, events
 from ..prompting import OUT_MESSAGE
@@ -25,6 +26,8 @@ class Join(Block[JoinSettings]):
     """
 
     Settings = JoinSettings
+    label = "Wait for all"
+    keywords = ("join", "merge", "parallel", "gather")
     family = "Logic"
     icon = "call-merge"
 
@@ -37,6 +40,9 @@ class Join(Block[JoinSettings]):
         return Pins(
             (*arrivals, EventPin("Reset", ())), outputs, values, values and (DataPin(OUT_MESSAGE, "list"), *values)
         )
+
+    def card(self) -> Card:
+        return Card()
 
     def handle(self, step: Step) -> None:
         # By branch, what has come: a list of its one value, or an empty one for a skip.

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...flows.block import AnyBlock, Block, BlockSettings
+from ...flows.card import Card
 from ...flows.declared import DeclaredData
 from ...flows.engine.step import Step
 from ...flows.pins import ERROR_MESSAGE, DataPin, Pins, events
@@ -41,6 +42,8 @@ class Python(Block[PythonSettings]):
     """
 
     Settings = PythonSettings
+    label = "Python"
+    keywords = ("code", "script", "function", "program", "calculate")
     family = "Logic"
     icon = "language-python"
     can_fail = True
@@ -63,12 +66,22 @@ class Python(Block[PythonSettings]):
         lines = reversed(tree.body) if isinstance(tree, ast.Module) else ()
         return next((line for line in lines if isinstance(line, ast.FunctionDef) and line.name == "main"), None)
 
+    @property
+    def _gist(self) -> str:
+        """The docstring of `main`, or else the start of its body."""
+        if (main := self._main) is None:
+            return ""
+        return ast.get_docstring(main) or "\n".join(self.settings.code.split("\n")[main.body[0].lineno - 1 :][:6])
+
     def interface(self) -> Pins:
         main = self._main
         outputs = tuple(output.pin for output in self.settings.outputs)
         result = DataPin(OUT_MESSAGE, _type_of(main and main.returns))
         inputs = tuple(entry.pin for entry in self.settings.inputs) or (tuple(_parameters(main)) if main else ())
         return Pins(events("Invoke"), events("Output"), inputs, outputs or (result,))
+
+    def card(self) -> Card:
+        return Card(self._gist)
 
     def faults(self) -> Iterator[str]:
         yield from code_faults("The code", self.settings.code)

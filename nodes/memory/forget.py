@@ -5,13 +5,14 @@ from pydantic import Field
 
 from ...common.text import counted, one_line, well_formed
 from ...flows.block import Block, BlockSettings
+from ...flows.card import Card
 from ...flows.engine.effects import Effect
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
 from ...flows.values import Values
 from ...memory.questions import Question
 from ...memory.store import MemoryStore
-from ..prompting import IN_MESSAGE, OUT_MESSAGE, message_of
+from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, message_of
 from .recall import recall
 
 _POLITE = (
@@ -42,13 +43,21 @@ class Forget(Block[ForgetSettings]):
     """
 
     Settings = ForgetSettings
+    label = "Forget"
+    keywords = ("memory", "delete", "erase")
     family = "Memory"
     icon = "database-remove-outline"
     can_fail = True
 
     def interface(self) -> Pins:
-        pins = (DataPin(IN_MESSAGE, needed=True),), (DataPin(OUT_MESSAGE), DataPin("Report"))
+        pins = (DataPin(IN_MESSAGE, needed=True),), (PASSED_ON, DataPin("Report"))
         return Pins(events("Invoke"), events("Output", "Other"), *pins)
+
+    def card(self) -> Card:
+        return Card("If {{InMessage}} asks to forget", events={"Output": "Forgotten"})
+
+    def value_with(self, event: str) -> str | None:
+        return "Report" if event == "Output" else super().value_with(event)
 
     async def handle(self, step: Step) -> None:
         text, user = message_of(step), step.request.user

@@ -7,7 +7,7 @@ from ...flows.block import Block, BlockSettings
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
 from ..asking import ModelAlias
-from ..prompting import IN_MESSAGE, OUT_MESSAGE
+from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON
 from ..sorting import Category, SortingPrompt, SortingSystem, sort, sorting_faults, sorting_pins
 
 
@@ -27,7 +27,7 @@ class KindBlock(Block[SettingsT], Generic[SettingsT]):
     own_output: ClassVar[str]
 
     def interface(self) -> Pins:
-        outputs = (DataPin(OUT_MESSAGE), DataPin(self.own_output))
+        outputs = (PASSED_ON, DataPin(self.own_output))
         return Pins(events("Invoke"), events("Output"), sorting_pins(self.settings), outputs)
 
     def faults(self) -> Iterator[str]:

@@ -1,5 +1,6 @@
 from pydantic import Field
 
+from ...flows.card import Card
 from ...flows.engine.effects import Effect
 from ...flows.engine.step import Step
 from ...flows.values import digest
@@ -31,8 +32,13 @@ class Memory(KindBlock[MemorySettings]):
     """
 
     Settings = MemorySettings
+    label = "Remember"
+    keywords = ("memory", "store", "save", "fact")
     icon = "database-plus-outline"
     own_output = "Kind"
+
+    def card(self) -> Card:
+        return Card("Keeps {{InMessage}}", self.settings.model)
 
     async def handle(self, step: Step) -> None:
         text, user = message_of(step), step.request.user

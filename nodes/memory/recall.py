@@ -3,7 +3,8 @@ from datetime import date, datetime
 
 from pydantic import Field
 
-from ...common.text import well_formed
+from ...common.text import counted, well_formed
+from ...flows.card import Card
 from ...flows.engine.effects import Effect
 from ...flows.engine.step import Step
 from ...flows.pins import Pins, events
@@ -46,11 +47,20 @@ class Recall(KindBlock[RecallSettings]):
     """
 
     Settings = RecallSettings
+    label = "Find facts"
+    keywords = ("memory", "remember", "search")
     icon = "database-search-outline"
     own_output = "Facts"
 
     def interface(self) -> Pins:
         return replace(super().interface(), events_out=events("Output", *[_UNKNOWN] * self.settings.admit))
+
+    def card(self) -> Card:
+        return Card(
+            f"Up to {counted(self.settings.count, 'fact')} on {{{{InMessage}}}}",
+            self.settings.model,
+            {"Output": "Found"},
+        )
 
     async def handle(self, step: Step) -> None:
         settings, text, user = self.settings, message_of(step), step.request.user

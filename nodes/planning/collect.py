@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from ...flows.block import Block, BlockSettings, PinName
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, EventPin, Pins, events
 from ...flows.values import Values, as_text
@@ -30,6 +31,8 @@ class CollectResults(Block[CollectResultsSettings]):
     """
 
     Settings = CollectResultsSettings
+    label = "Collect results"
+    keywords = ("wait",)
     family = FAMILY
     icon = "tray-full"
 
@@ -37,6 +40,9 @@ class CollectResults(Block[CollectResultsSettings]):
         names = [each.name for each in self.settings.tasks]
         arrivals, values = (EventPin(name, (name,)) for name in names), (DataPin(name, "json") for name in names)
         return Pins(tuple(arrivals), events("Output"), tuple(values), (DataPin(RESULTS, "list"),))
+
+    def card(self) -> Card:
+        return Card("Waits for every task")
 
     def faults(self) -> Iterator[str]:
         earlier = set()

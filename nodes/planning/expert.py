@@ -10,6 +10,7 @@ from ...experts.catalogue import TaskName
 from ...experts.pool import Experts
 from ...experts.tasks import TASKS, Task, kind_of
 from ...flows.block import Block, BlockSettings, offering
+from ...flows.card import Card
 from ...flows.engine.effects import Effect
 from ...flows.engine.step import Step
 from ...flows.journal.files import Files, is_file, medium_of
@@ -47,6 +48,8 @@ class Expert(Block[ExpertSettings]):
     """
 
     Settings = ExpertSettings
+    label = "Ask an expert"
+    keywords = ("image", "audio", "speech", "vision")
     family = FAMILY
     icon = "school-outline"
     can_fail = True
@@ -62,6 +65,9 @@ class Expert(Block[ExpertSettings]):
         )
         outputs = [DataPin(OUT_MESSAGE)] * ("text" in task.gives) + [DataPin(FILE, "json")] * (task.gives != ("text",))
         return Pins(events("Invoke"), events("Output"), tuple(inputs), (*outputs, DataPin(RESULT, "json")))
+
+    def card(self) -> Card:
+        return Card(self.settings.task, ", ".join(self.settings.experts))
 
     async def handle(self, step: Step) -> None:
         task, wanted = self._task, self.settings.experts

@@ -10,6 +10,7 @@ from ...common.text import counted
 from ...experts.pool import Experts
 from ...experts.tasks import TASKS, task_named
 from ...flows.block import Block, BlockSettings, JsonValue, LongText, Prompt
+from ...flows.card import Card
 from ...flows.engine.effects import Effect
 from ...flows.engine.step import Step
 from ...flows.journal.files import medium_of
@@ -71,6 +72,8 @@ class PlanTasks(Block[PlanTasksSettings]):
     """
 
     Settings = PlanTasksSettings
+    label = "Plan tasks"
+    keywords = ("planner",)
     family = FAMILY
     icon = "sitemap-outline"
     can_fail = True
@@ -81,6 +84,9 @@ class PlanTasks(Block[PlanTasksSettings]):
         return Pins(
             events("Invoke"), events("Output", "NoTasks"), inputs, (DataPin(PLAN, "list"), DataPin(OUT_MESSAGE))
         )
+
+    def card(self) -> Card:
+        return Card("Which experts are needed", self.settings.model, {"Output": "Planned"})
 
     def faults(self) -> Iterator[str]:
         for each in self.settings.phrases:

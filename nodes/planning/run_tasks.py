@@ -1,4 +1,5 @@
 from ...flows.block import Block, BlockSettings
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
 from ..prompting import required
@@ -15,6 +16,8 @@ class RunTasks(Block[BlockSettings]):
     A task that fails takes only its dependants with it. Results is that of CollectResults.
     """
 
+    label = "Run the plan"
+    keywords = ("execute",)
     family = FAMILY
     icon = "play-network-outline"
     can_fail = True
@@ -23,6 +26,9 @@ class RunTasks(Block[BlockSettings]):
         return Pins(
             events("Invoke"), events("Output"), (DataPin(PLAN, "list", needed=True),), (DataPin(RESULTS, "list"),)
         )
+
+    def card(self) -> Card:
+        return Card("Each task by its expert")
 
     async def handle(self, step: Step) -> None:
         request = step.request

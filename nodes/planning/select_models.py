@@ -5,6 +5,7 @@ from pydantic import Field
 from ...common.errors import UserError
 from ...common.text import one_line
 from ...flows.block import Block, BlockSettings, Prompt
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
 from ...flows.values import as_text
@@ -37,6 +38,8 @@ class SelectModels(Block[SelectModelsSettings]):
     """
 
     Settings = SelectModelsSettings
+    label = "Choose experts"
+    keywords = ("select", "model")
     family = FAMILY
     icon = "account-search-outline"
     can_fail = True
@@ -44,6 +47,9 @@ class SelectModels(Block[SelectModelsSettings]):
     def interface(self) -> Pins:
         inputs = (DataPin(PLAN, "list", needed=True), *variable_pins(self.settings.system, self.settings.prompt))
         return Pins(events("Invoke"), events("Output"), inputs, (DataPin(PLAN, "list"),))
+
+    def card(self) -> Card:
+        return Card("One for each task", self.settings.model)
 
     async def handle(self, step: Step) -> None:
         plan = checked_plan(required(step, PLAN), step.request.files, step.request.message)[0]

@@ -4,6 +4,7 @@ from ...common.errors import UserError
 from ...common.text import one_line
 from ...experts.tasks import TASKS
 from ...flows.block import Block, BlockSettings, Prompt
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.journal.files import made_file
 from ...flows.pins import DataPin, Pins, events
@@ -36,6 +37,8 @@ class WriteResponse(Block[WriteResponseSettings]):
     """
 
     Settings = WriteResponseSettings
+    label = "Sum up results"
+    keywords = ("respond",)
     family = FAMILY
     icon = "message-star-outline"
     can_fail = True
@@ -44,6 +47,9 @@ class WriteResponse(Block[WriteResponseSettings]):
         pins = variable_pins(self.settings.system, self.settings.prompt, message=True)
         inputs = (*(pin for pin in pins if pin.name != RESULTS), DataPin(RESULTS, "list", needed=True))
         return Pins(events("Invoke"), events("Output"), inputs, (DataPin(OUT_MESSAGE),))
+
+    def card(self) -> Card:
+        return Card("Answers from the results", self.settings.model)
 
     async def handle(self, step: Step) -> None:
         results = convert(required(step, RESULTS), "list", RESULTS)

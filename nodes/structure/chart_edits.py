@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import ValidationError
 
 from ...common.errors import UserError, faults_of
-from ...flows.arrange import arranged
+from ...flows.diagram.columns import in_columns
 from ...flows.document import BlockSpec, Flow, Position, Wire, free_name
 from ...flows.values import Values
 from .chart import Chart, State, Transition
@@ -44,7 +44,7 @@ def tidy(chart: Chart) -> dict[str, Position]:
         Wire(keys[t.source], "a", keys[t.target], "b") for t in chart.transitions if {t.source, t.target} <= keys.keys()
     )
     graph = Flow(blocks=dict.fromkeys(keys.values(), BlockSpec(type="")), events=tuple(map(str, wires)))
-    places = arranged(graph, lambda _: _ROOM)
+    places = in_columns(graph, lambda _: _ROOM)
     return {name: places[key] for name, key in keys.items()}
 
 

@@ -7,6 +7,7 @@ from pydantic import Field
 from ...common.errors import UserError, suggest
 from ...common.text import counted
 from ...flows.block import Block, BlockSettings, offering
+from ...flows.card import Card
 from ...flows.composite import FAMILY
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
@@ -39,6 +40,8 @@ class ForEach(Block[ForEachSettings]):
     """
 
     Settings = ForEachSettings
+    label = "For each item"
+    keywords = ("loop", "iterate", "iteration", "map", "list", "batch")
     family = FAMILY
     icon = "repeat"
     can_fail = True
@@ -54,6 +57,9 @@ class ForEach(Block[ForEachSettings]):
         results = (DataPin(pin.name, "list") for pin in body.data_out)
         inputs = (DataPin(ITEMS, "list", needed=True), *outside)
         return Pins(events("Invoke"), events("Output"), inputs, (*results, DataPin(_FAILURES, "list")))
+
+    def card(self) -> Card:
+        return Card(f"Runs {self.settings.body or 'a body'} for each of {{{{Items}}}}")
 
     def faults(self) -> Iterator[str]:
         name, item = self.settings.body, self.settings.item

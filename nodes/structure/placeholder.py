@@ -4,6 +4,7 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...flows.block import Block, BlockSettings, Code, JsonValue, LongText, PinName
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
 
@@ -24,6 +25,7 @@ class Placeholder(Block[PlaceholderSettings]):
     """
 
     Settings = PlaceholderSettings
+    label = "To be replaced"
     family = "Unfinished"
     icon = "puzzle-remove-outline"
 
@@ -31,6 +33,9 @@ class Placeholder(Block[PlaceholderSettings]):
         settings = self.settings
         data = (tuple(DataPin(name, "json") for name in names) for names in (settings.inputs, settings.outputs))
         return Pins(events("Invoke"), events(*settings.events), *data)
+
+    def card(self) -> Card:
+        return Card(self.settings.reason)
 
     def faults(self) -> Iterator[str]:
         yield f"Replace this placeholder with another block. {self.settings.reason}".strip()

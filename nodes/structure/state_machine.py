@@ -5,6 +5,7 @@ from typing import Any
 
 from ...common.errors import UserError
 from ...flows.block import Block
+from ...flows.card import Card
 from ...flows.composite import FAMILY
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, EventPin, Pins
@@ -33,8 +34,11 @@ class StateMachine(Block[Chart]):
     """
 
     Settings = Chart
+    label = "State machine"
+    keywords = ("chart", "ecc")
     family = FAMILY
     icon = "state-machine"
+    chooses = False
     can_fail = True
     declares_pins = True
 
@@ -50,8 +54,14 @@ class StateMachine(Block[Chart]):
             tuple(entry.pin for entry in chart.data_out),
         )
 
+    def card(self) -> Card:
+        return Card(", ".join(self.states), self.settings.model)
+
     def faults(self) -> Iterator[str]:
         return chart_faults(self.settings)
+
+    def stage_of(self, step: StepRecord, *, running: bool) -> str | None:
+        return state_during(step, running=running)
 
     @cached_property
     def states(self) -> dict[str, State]:

@@ -1,10 +1,13 @@
+from collections.abc import Iterator
 from contextlib import suppress
 
 from pydantic import Field
 
 from ...common.errors import UserError
 from ...flows.block import Block, BlockSettings, Prompt
+from ...flows.card import Card, Starter
 from ...flows.engine.step import ANSWER, Step
+from ...flows.pending import edited_draft
 from ...flows.pins import DataPin, Pins, events
 from ...flows.values import Values, as_text, convert
 from ..prompting import OUT_MESSAGE, filled, variable_pins
@@ -17,6 +20,9 @@ _WORDS = {"approve": True, "ok": True, "是": True, "reject": False, "否": Fals
 class AskUserSettings(BlockSettings):
     question: Prompt = Field(default="{{InMessage}}", description="Each {{variable}} becomes an input pin.")
     approval: bool = Field(default=False, description="Ask for yes or no, and fire Approved or Rejected.")
+    draft: Prompt = Field(
+        default="", description="A text to approve, which the person may edit first. Approved passes it on."
+    )
     choices: tuple[str, ...] = Field(default=(), description="The answers allowed, one a line. Empty allows any.")
 
 
@@ -26,31 +32,62 @@ class AskUser(Block[AskUserSettings]):
     The question is put once nothing else in the run is under way. The run is then `waiting`: it holds no process,
     and can be answered after a restart. An answer that is not allowed gets the question again. Questions that
     come while one is open wait their turn.
+
+    With a `draft`, the answer `edit: TEXT` approves that text in its place.
     """
 
     Settings = AskUserSettings
+    label = "Ask the user"
+    keywords = ("human", "person", "question", "input", "wait", "clarify")
+    starters = (
+        Starter(
+            "Ask for approval",
+            {"question": "Send this?", "approval": True, "draft": "{{InMessage}}"},
+            ("approve", "human", "review", "confirm", "person"),
+        ),
+    )
     family = FAMILY
     icon = "account-question-outline"
 
     def interface(self) -> Pins:
         outputs = events("Approved", "Rejected") if self.settings.approval else events("Output")
-        return Pins(events("Invoke"), outputs, variable_pins(self.settings.question), (DataPin(OUT_MESSAGE),))
+        inputs = variable_pins(self.settings.question, self.settings.draft)
+        return Pins(events("Invoke"), outputs, inputs, (DataPin(OUT_MESSAGE),))
+
+    def card(self) -> Card:
+        return Card(f"{self.settings.question} {self.settings.draft}")
+
+    def faults(self) -> Iterator[str]:
+        if self.settings.draft and not self.settings.approval:
+            yield "A draft is there to be approved. Turn approval on, or leave the draft empty."
 
     def handle(self, step: Step) -> None:
         settings, waiting = self.settings, step.state.setdefault("questions", [])
-        if step.event != _ANSWERED:
+        drafts = step.state.setdefault("drafts", []) if settings.draft else []
+        if step.event == _ANSWERED:
+            self._take(step, as_text(step.inputs.get(ANSWER, "")).strip(), waiting, drafts)
+        else:
             waiting.append(filled(settings.question, step))
+            if settings.draft:
+                drafts.append(filled(settings.draft, step))
             if len(waiting) > 1:
                 return
-        elif (answer := self._allowed(as_text(step.inputs.get(ANSWER, "")).strip())) is None:
-            step.warn(f"The answer must be {' or '.join(self._choices)}.")
-        else:
-            waiting.pop(0)
-            step.set(OUT_MESSAGE, answer)
-            step.fire({"yes": "Approved", "no": "Rejected"}[answer] if settings.approval else "Output")
         if waiting:
             question: Values = {"text": waiting[0], "choices": list(self._choices)}
+            if drafts:
+                question["draft"] = drafts[0]
             step.wake_on_answer(question, _ANSWERED)
+
+    def _take(self, step: Step, given: str, waiting: list[str], drafts: list[str]) -> None:
+        edited = edited_draft(given) if drafts else None
+        answer = "yes" if edited else self._allowed(given)
+        if answer is None:
+            step.warn(f"The answer must be {' or '.join(self._choices)}.")
+            return
+        waiting.pop(0)
+        draft = drafts.pop(0) if drafts else None
+        step.set(OUT_MESSAGE, (edited or draft) if draft is not None and answer == "yes" else answer)
+        step.fire({"yes": "Approved", "no": "Rejected"}[answer] if self.settings.approval else "Output")
 
     @property
     def _choices(self) -> tuple[str, ...]:

@@ -6,13 +6,14 @@ from pydantic import Field
 
 from ...common.errors import suggest
 from ...flows.block import Block, BlockSettings, LongText, PinName, Prompt
+from ...flows.card import Card
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
 from ...flows.values import Values, as_text
 from ...models.chat import message
 from ...models.reader import UnreadableReplyError
 from ..asking import ModelAlias, ask_json, object_schema, value_schema
-from ..prompting import IN_MESSAGE, OUT_MESSAGE, filled, message_of, variable_pins
+from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, filled, message_of, variable_pins
 from ..sorting import Category, SortingPrompt, SortingSystem, sort, sorting_faults
 from . import FAMILY
 from .mcp import ARGUMENTS
@@ -68,6 +69,8 @@ class ChooseTool(Block[ChooseToolSettings]):
     """
 
     Settings = ChooseToolSettings
+    label = "Choose a tool"
+    keywords = ("function", "calling", "agent", "route")
     family = FAMILY
     icon = "toolbox-outline"
     can_fail = True
@@ -75,10 +78,16 @@ class ChooseTool(Block[ChooseToolSettings]):
     def interface(self) -> Pins:
         settings = self.settings
         inputs = variable_pins("{{InMessage}}", settings.prompt, settings.system, settings.arguments_system)
-        outputs = (DataPin(ARGUMENTS, "json"), DataPin(_QUESTION), DataPin(OUT_MESSAGE))
+        outputs = (DataPin(ARGUMENTS, "json"), DataPin(_QUESTION), PASSED_ON)
         return Pins(
             events("Invoke"), events(*(tool.name for tool in settings.tools), NO_TOOL, UNCLEAR), inputs, outputs
         )
+
+    def card(self) -> Card:
+        return Card("For {{InMessage}}", self.settings.model)
+
+    def value_with(self, event: str) -> str | None:
+        return {NO_TOOL: OUT_MESSAGE, UNCLEAR: _QUESTION}.get(event) or super().value_with(event)
 
     def faults(self) -> Iterator[str]:
         yield from sorting_faults(self.settings, self._categories(self.settings.tools))

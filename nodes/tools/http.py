@@ -8,6 +8,7 @@ from pydantic import Field
 from ...common.errors import UserError
 from ...common.files import parse_json
 from ...flows.block import Block, BlockSettings, Prompt
+from ...flows.card import Card
 from ...flows.engine.effects import Effect
 from ...flows.engine.step import Step
 from ...flows.events import action
@@ -51,6 +52,8 @@ class HTTP(Block[HttpSettings]):
     """
 
     Settings = HttpSettings
+    label = "Web request"
+    keywords = ("api", "rest", "fetch", "url", "webhook", "get", "post", "curl")
     family = FAMILY
     icon = "web"
     can_fail = True
@@ -67,6 +70,9 @@ class HTTP(Block[HttpSettings]):
             DataPin("Headers", "json"),
         )
         return Pins(events("Invoke"), events("Output"), variable_pins(*self._templates), outputs)
+
+    def card(self) -> Card:
+        return Card(f"{self.settings.method} {self.settings.url.split('://', 1)[-1]}")
 
     def faults(self) -> Iterator[str]:
         settings = self.settings

@@ -6,6 +6,7 @@ from pydantic import Field
 from ...common.errors import UserError
 from ...common.text import one_line
 from ...flows.block import Block, BlockSettings
+from ...flows.card import Card
 from ...flows.document import BlockSpec, name_fault
 from ...flows.engine.effects import Effect
 from ...flows.engine.step import Step
@@ -35,6 +36,8 @@ class MCP(Block[McpSettings]):
     """
 
     Settings = McpSettings
+    label = "Call a tool"
+    keywords = ("server", "function", "plugin")
     family = FAMILY
     icon = "tools"
     can_fail = True
@@ -49,6 +52,9 @@ class MCP(Block[McpSettings]):
     def interface(self) -> Pins:
         outputs = (DataPin(OUT_MESSAGE), DataPin("Result", "json"))
         return Pins(events("Invoke"), events("Output"), (*self._arguments, DataPin(ARGUMENTS, "json")), outputs)
+
+    def card(self) -> Card:
+        return Card(self.settings.tool, f"On {self.settings.server}")
 
     def faults(self) -> Iterator[str]:
         if not self.settings.server or not self.settings.tool:

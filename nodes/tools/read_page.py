@@ -3,6 +3,7 @@ import warnings
 
 from ...common.errors import UserError
 from ...flows.block import Block, BlockSettings
+from ...flows.card import Card
 from ...flows.engine.effects import Effect
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
@@ -25,6 +26,8 @@ class ReadPage(Block[ReadPageSettings]):
     """
 
     Settings = ReadPageSettings
+    label = "Read a web page"
+    keywords = ("scrape", "crawl", "url", "browse")
     family = FAMILY
     icon = "text-box-search-outline"
     can_fail = True
@@ -33,6 +36,9 @@ class ReadPage(Block[ReadPageSettings]):
         return Pins(
             events("Invoke"), events("Output"), (DataPin("Url", needed=True),), (DataPin(OUT_MESSAGE), DataPin("Title"))
         )
+
+    def card(self) -> Card:
+        return Card("The main text of {{Url}}")
 
     async def handle(self, step: Step) -> None:
         call, limits = (

@@ -5,6 +5,7 @@ from pydantic import Field
 from ...common.errors import UserError
 from ...common.files import parse_json
 from ...flows.block import Block, BlockSettings
+from ...flows.card import Card
 from ...flows.engine.effects import Effect
 from ...flows.engine.step import Step
 from ...flows.pins import DataPin, Pins, events
@@ -27,6 +28,8 @@ class WebSearch(Block[SearchSettings]):
     """
 
     Settings = SearchSettings
+    label = "Search the web"
+    keywords = ("internet", "google", "searxng")
     family = FAMILY
     icon = "magnify"
     can_fail = True
@@ -34,6 +37,9 @@ class WebSearch(Block[SearchSettings]):
     def interface(self) -> Pins:
         outputs = (DataPin(OUT_MESSAGE), DataPin("Results", "list"))
         return Pins(events("Invoke"), events("Output"), (DataPin(IN_MESSAGE, needed=True),), outputs)
+
+    def card(self) -> Card:
+        return Card("For {{InMessage}}")
 
     async def handle(self, step: Step) -> None:
         if not (query := as_text(required(step, IN_MESSAGE)).strip()):

@@ -82,6 +82,7 @@ function ended(run) {
   if (run.status === "done") lastRun = run.run;
   if (run.status === "waiting") {
     waitingRun = run.run;
+    if (run.questions[0].draft) show("question", run.questions[0].draft);
     show("question", run.questions[0].text);
     offer(run.questions[0].choices);
   }

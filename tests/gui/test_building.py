@@ -3,11 +3,10 @@ import json
 from building import chain, flow
 from driving import texts_in
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QInputMethodEvent
+from PySide6.QtGui import QInputMethodEvent, QTextCursor
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from promptblocks.gui.canvas.wire_item import WireItem
 from promptblocks.runtime.run_json import run_json
 
 SHIFT = Qt.KeyboardModifier.ShiftModifier
@@ -20,13 +19,11 @@ def test_build_run_step_inspect_and_export(endpoint, open_editor, command, tmp_p
     for search, x in (("inputm", 150), ("basic", 480), ("outm", 820)):
         editor.drop_block(search, x, 200)
     editor.wire("inputmessage.Output", "basic.Invoke")
-    editor.press("Also pass OutMessage")
     editor.wire("basic.Output", "outmessage.Invoke")
-    editor.wire("outmessage.InMessage", "basic.OutMessage")
     editor.type(editor.setting("basic", "prompt"), "On {{topic}}: {{InMessage}}", replace=True)
-    assert ("data", "in", "topic") in editor.canvas.drawing.blocks["basic"].face.pins
     editor.settle()
-    editor.type(editor.inspector.settings.input_boxes["topic"], "tea")
+    editor.type(editor.inspector.settings.inputs.boxes["topic"], "tea")
+    assert editor.card_text("basic") == "On <tea>: <Message>"
     assert editor.document.state.problems == []
 
     assert editor.say("hello").end.output == "echo: On tea: hello"
@@ -39,7 +36,8 @@ def test_build_run_step_inspect_and_export(endpoint, open_editor, command, tmp_p
     editor.keys("F10")
     editor.paused_before("outmessage")
     editor.click("basic")
-    assert {"On tea: again", "echo: On tea: again", "Fired Output"} <= set(texts_in(editor.inspector.steps))
+    assert "echo: On tea: again" in texts_in(editor.inspector.reply)
+    assert {"On tea: again", "echo: On tea: again", "Fired Output"} <= set(texts_in(editor.details()))
     assert [str(wire.wire) for wire in editor.canvas.drawing.wires.values() if wire.lit] == list(editor.flow.events)
     editor.press("Continue")
     editor.until(lambda: not editor.runner.busy)
@@ -58,6 +56,7 @@ def test_build_run_step_inspect_and_export(endpoint, open_editor, command, tmp_p
 def test_a_wrong_wire_is_refused_with_the_reason(open_editor):
     editor = open_editor(chain(ask="Basic"))
     before = editor.flow
+    editor.show_pins()
     for start, end, reason in (
         ("in.Output", "ask.InMessage", "event pin and InMessage is a data pin"),
         ("in.Output", "ask.Output", "Both pins are outputs"),
@@ -73,7 +72,6 @@ def test_a_wire_dropped_on_empty_canvas_adds_a_block_that_fits_in_one_undo_step(
     before = editor.flow
     editor.drag(editor.pin("in.Output"), editor.pin("in.Output") + QPoint(150, 20))
     editor.pick("basic")
-    editor.keys("Return")
     assert (editor.flow.events, editor.flow.data) == (
         ("in.Output -> basic.Invoke",),
         ("in.OutMessage -> basic.InMessage",),
@@ -89,7 +87,7 @@ def test_typing_two_braces_offers_upstream_outputs_and_makes_the_wire(endpoint, 
     editor.type(prompt, "Was {{in.o", replace=True)
     QTest.keyClick(prompt.completer.popup(), Qt.Key.Key_Return)
     assert (prompt.text, editor.flow.data[-1]) == ("Was {{in}}", "in.OutMessage -> ask.in")
-    assert "Was tea" in texts_in(editor.inspector.settings)
+    assert editor.say("tea").end.output == "echo: Was tea"
 
 
 def test_an_invalid_setting_is_explained_and_not_applied(open_editor):
@@ -101,11 +99,13 @@ def test_an_invalid_setting_is_explained_and_not_applied(open_editor):
 
 def test_renaming_a_class_keeps_its_wire_and_a_new_class_is_a_pin(open_editor):
     editor = open_editor()
-    cards = editor.setting("check", "classes")
-    editor.type(cards.forms[2].boxes["name"], "Do", replace=True)
-    cards.add_button.click()
+    names = editor.setting("check", "classes").names
+    editor.focus(names)
+    names.moveCursor(QTextCursor.MoveOperation.End)
+    editor.type(names, "\b" * len("Request") + "Do\nNew")
     assert "check.Do -> to_keep.Invoke" in editor.flow.events
-    assert ("events", "out", "New") in editor.canvas.drawing.blocks["check"].face.pins
+    assert ("events", "out", "New") in editor.canvas.drawing.blocks["check"].figure.ports
+    assert editor.flow.blocks["check"].settings["classes"][2]["examples"]
 
 
 def test_chinese_is_typed_through_an_input_method(open_editor):
@@ -168,15 +168,15 @@ def test_problems_show_as_you_edit_and_lead_to_the_block(open_editor):
     editor = open_editor(chain(t="Template"))
     editor.type(editor.setting("t", "text"), "{{InMessage}} {{more}}", replace=True)
     editor.click("in")
-    editor.window.raise_dock("Problems")
+    editor.press("Problems (1)")
     editor.click_row(editor.problems, 0)
     assert (editor.canvas.selected, editor.canvas.drawing.blocks["t"].face.problem) == (["t"], "warning")
 
 
-def test_dragging_a_block_reroutes_only_its_own_wires(open_editor, monkeypatch):
+def test_dragging_a_block_reroutes_only_its_own_wires(open_editor):
     editor = open_editor(chain(**{f"b{i}": "Template" for i in range(500)}))
     editor.canvas.look_at(editor.canvas.drawing.blocks["b7"].pos(), 1)
-    routed, route = set(), WireItem.route
-    monkeypatch.setattr(WireItem, "route", lambda item: (routed.add(item.wire), route(item)))
+    before = {key: item.points for key, item in editor.canvas.drawing.wires.items()}
     editor.drag(editor.title("b7"), editor.title("b7") + QPoint(0, 90))
-    assert len(routed) == 4 and all("b7" in wire for wire in routed)
+    routed = [key[1] for key, points in before.items() if editor.canvas.drawing.wires[key].points is not points]
+    assert len(routed) == 2 and all("b7" in wire for wire in routed)

@@ -109,7 +109,8 @@ def test_opening_a_new_for_each_gives_it_a_body(open_editor):
     editor.double_click("each")
     editor.wire("inputs.Invoke", "outputs.Output")
     editor.keys("Alt+Up")
-    assert ("data", "out", "Result") in editor.canvas.drawing.blocks["each"].face.pins
+    editor.show_pins()
+    assert ("data", "out", "Result") in editor.canvas.drawing.blocks["each"].figure.ports
 
 
 def test_a_chart_is_drawn_with_the_mouse_and_runs(open_editor):

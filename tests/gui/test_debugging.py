@@ -2,7 +2,7 @@ import threading
 
 from building import chain, counting_loop
 from driving import LEFT, texts_in
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from scripted import Plain, Stream
 
@@ -20,6 +20,7 @@ def test_go_back_fix_the_prompt_and_continue_without_paying_again(endpoint, open
     first = editor.say("tea")
     assert ("wrong" in first.end.output, len(endpoint.requests)) == (True, 3)
     editor.click_step(5)
+    editor.details()
     editor.press("from step 4", editor.inspector)
     editor.press("Caused by step 3", editor.inspector)
     assert (editor.canvas.selected, editor.activity("draft"), editor.activity("polish")) == (["draft"], "here", "idle")
@@ -90,8 +91,7 @@ def test_conditional_and_wire_breakpoints_and_run_to_here(open_editor):
     editor.type(dialog.pin, "G")
     editor.type(dialog.value, "true")
     editor.press("Set", dialog)
-    wire = next(item for item in editor.canvas.drawing.wires.values() if item.wire.source == "in")
-    editor.click(editor.canvas.mapFromScene(QPointF(wire.path.pointAtPercent(0.5))))
+    editor.click(editor.on_wire("in.Output -> count.CU"))
     editor.keys("F9")
     editor.send("go")
     editor.paused_before("count")
@@ -102,7 +102,8 @@ def test_conditional_and_wire_breakpoints_and_run_to_here(open_editor):
     editor.keys("Ctrl+F10")
     editor.paused_before("out")
     editor.keys("Shift+F10")
-    editor.keys("Home", editor.timeline.lanes)
+    editor.keys("Home", editor.strip)
+    editor.press("Timeline")
     editor.keys("Right", editor.timeline.lanes)
     assert editor.canvas.drawing.blocks["count"].glow.line == "Q false, CV 1"
 
@@ -127,7 +128,7 @@ def test_a_fork_with_a_changed_reply_or_prompt_leaves_the_flow_alone(endpoint, o
     editor.type(dialog.reply, '{"a": [1, 2, 3], "b": "long enough to be worth showing as a tree"}', replace=True)
     editor.ended(lambda: editor.press("Fork", dialog))
     editor.click_step(3)
-    assert editor.inspector.steps.page.findChild(JsonTree).topLevelItemCount() == 2
+    assert editor.details().page.findChild(JsonTree).topLevelItemCount() == 2
     assert (len(endpoint.requests), editor.document.modified) == (4, False)
 
 

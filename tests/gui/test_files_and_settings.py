@@ -30,7 +30,7 @@ def test_saving_with_the_cursor_in_a_prompt_keeps_the_new_text_and_undo_takes_it
     editor.keys("Ctrl+S", prompt)
     assert (prompt_on_disk(editor), editor.document.modified) == ("new text", False)
     editor.keys("Ctrl+Z", prompt)
-    assert (editor.inspector.settings.form.boxes["prompt"].text, editor.document.modified) == ("{{InMessage}}", True)
+    assert (editor.inspector.settings.form.boxes["prompt"].text, editor.document.modified) == ("{{in}}", True)
     QTest.keyClicks(QApplication.focusWidget(), "!")
     assert editor.flow.blocks["ask"].settings == {"prompt": "{{InMessage}}!"}
 
@@ -164,13 +164,15 @@ def test_examples_shortcuts_and_what_is_remembered(open_editor):
     editor.keys("Ctrl+Shift+O")
     editor.press("Open", editor.dialog(Gallery))
     editor.window.commands["Light theme"].trigger()
-    editor.window.docks["Blocks"].close()
+    editor.window.docks["Chat"].close()
+    editor.press("Add block")
     editor.keys("Ctrl+Q")
     editor.until(lambda: not editor.window.isVisible())
     theme.apply("dark")
     again = open_editor().window
-    assert [tab.document.title for tab in again.all_tabs] == ["flow.json", "Debate"]
-    assert (theme.name, again.docks["Blocks"].isVisible(), len(again.preferences.recent)) == ("light", False, 1)
+    assert [tab.document.title for tab in again.all_tabs] == ["flow.json", "Starter"]
+    assert (theme.name, len(again.preferences.recent)) == ("light", 1)
+    assert (again.docks["Blocks"].isVisible(), again.docks["Chat"].isVisible()) == (True, False)
 
 
 def test_a_download_shows_its_progress_and_does_not_widen_a_small_window(open_editor):

@@ -10,16 +10,16 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog
 from scripted import Stream, sensible
 
+from promptblocks.flows.diagram.diagram import Diagram
 from promptblocks.flows.document import note_key
 from promptblocks.flows.file import format_flow
 from promptblocks.gui.canvas.block_item import BlockItem
 from promptblocks.gui.canvas.note_item import NoteItem
-from promptblocks.gui.canvas.shape import pin_keys
 from promptblocks.gui.canvas.wire_item import WireItem
 from promptblocks.runtime.library import shipped
 
 SHIFT = Qt.KeyboardModifier.ShiftModifier
-GESTURES = ["select", "add to selection", "move", "wire", "add", "type", "rename", "align", "label"]
+GESTURES = ["select", "add to selection", "move", "wire", "add", "type", "rename", "align", "label", "next", "pins"]
 KEYS = ["Del", "Ctrl+D", "Ctrl+X", "Ctrl+V", "Ctrl+A", "Ctrl+L", "Ctrl+G", "N", "F9", "Ctrl+Z", "Ctrl+Y", "Right"]
 
 
@@ -33,8 +33,15 @@ def perform(editor, action, n):
     elif action == "move":
         editor.drag(at := editor.title(names[n % len(names)]), at + QPoint(n % 70, 30))
     elif action == "wire":
-        pins = [f"{name}.{key[2]}" for name in names for key in canvas.drawing.blocks[name].face.pins]
-        editor.wire(pins[n % len(pins)], pins[n * 7 % len(pins)])
+        pins = [f"{name}.{key[2]}" for name in names for key in canvas.drawing.blocks[name].figure.ports]
+        editor.wire(pins[n % len(pins)], pins[n * 7 % len(pins)]) if pins else None
+    elif action == "next":
+        exits = [f"{name}.{k[2]}" for name in names for k in canvas.drawing.blocks[name].figure.ports if k[1] == "out"]
+        editor.click(editor.pin(exits[n % len(exits)]) if exits else QPoint(5, 5))
+        if QApplication.activePopupWidget():
+            editor.pick(["llm", "if", "reply", "loop"][n % 4])
+    elif action == "pins":
+        editor.window.commands["Show pins"].trigger()
     elif action == "align":
         editor.window.commands["Align top"].trigger()
     elif action == "label" and canvas.drawing.wires:
@@ -55,20 +62,17 @@ def perform(editor, action, n):
 
 def require_canvas_as_document(editor):
     drawing, flow = editor.canvas.drawing, editor.flow
-    assert {key: (box.x(), box.y()) for key, box in drawing.boxes.items()} == flow.layout
-    assert sorted(str(wire) for _, wire in drawing.wires) == sorted(flow.events + flow.data)
-    assert {str(wire) for (kind, wire), item in drawing.wires.items() if item.labelled} == set(flow.labels)
+    fresh = Diagram(editor.document.drawn_as)
+    fresh.show(flow, editor.document.registry, editor.canvas.selected)
+    assert {key: (box.x(), box.y()) for key, box in drawing.boxes.items()} == {k: b[:2] for k, b in fresh.boxes.items()}
+    assert {key: item.points for key, item in drawing.wires.items() if item.points} == fresh.courses
+    labelled = {str(wire) for (_, wire), item in drawing.wires.items() if item.is_labelled}
+    assert labelled == (set(flow.labels) if fresh.view == "pins" else set())
     assert {key: item.note for key, item in drawing.notes.items()} == {
         note_key(k): note for k, note in flow.notes.items()
     }
     for name, item in drawing.blocks.items():
-        pins = tuple(key for key in item.face.pins if key not in item.face.ghosts)
-        assert (item.face.type, pins) == (flow.blocks[name].type, pin_keys(flow, editor.document.registry, name))
-    for (kind, wire), item in drawing.wires.items():
-        assert (
-            item.path.elementAt(0).x == drawing.blocks[wire.source].pin_position((kind, "out", wire.output)).x()
-            or item.labelled
-        )
+        assert (item.face.type, vars(item.figure)) == (flow.blocks[name].type, vars(fresh.figures[name]))
     on_scene = {item for item in editor.canvas.scene().items() if isinstance(item, BlockItem | NoteItem | WireItem)}
     assert on_scene == {*drawing.boxes.values(), *drawing.wires.values()}
 

@@ -61,11 +61,3 @@ def test_a_pan_follows_the_mouse_a_zoom_keeps_its_spot_and_nothing_stale_is_left
     require_nothing_stale(editor)
     editor.keys("Ctrl+Z")
     require_nothing_stale(editor)
-
-
-def test_the_offer_of_a_data_wire_outlives_a_pan(open_editor):
-    editor = open_editor(chain(ask="Basic").changed(events=(), data=()))
-    editor.wire("in.Output", "ask.Invoke")
-    pan(editor, QPoint(20, 20))
-    editor.keys("Return")
-    assert editor.flow.data == ("in.OutMessage -> ask.InMessage",)

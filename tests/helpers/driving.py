@@ -52,7 +52,10 @@ class Driver:
         self.focus(widget)
         if replace:
             widget.selectAll()
-        QTest.keyClicks(widget, text)
+        for index, line in enumerate(text.split("\n")):
+            if index:
+                QTest.keyClick(widget, Qt.Key.Key_Return)
+            QTest.keyClicks(widget, line)
 
     def press(self, text, within=None):
         def found():
@@ -91,7 +94,7 @@ class Driver:
     def pin(self, end):
         block, name = end.split(".")
         item = self.canvas.drawing.blocks[block]
-        return self.canvas.mapFromScene(item.pin_position(next(key for key in item.face.pins if key[2] == name)))
+        return self.canvas.mapFromScene(item.pin_position(next(key for key in item.figure.ports if key[2] == name)))
 
     def click(self, at, modifier=NO_KEYS):
         QTest.mouseClick(self.surface.viewport(), LEFT, modifier, self.title(at) if isinstance(at, str) else at)
@@ -122,6 +125,7 @@ class Driver:
         self.settle()
 
     def drop_block(self, search, x, y):
+        self.window.raise_dock("Blocks")
         palette = self.window.blocks
         self.type(palette.search, search, replace=True)
         self.drop(palette.list.mimeData([palette.list.currentItem()]), QPoint(x, y))
@@ -134,6 +138,26 @@ class Driver:
     def show_tab(self, index):
         bar = self.inspector.tabs.tabBar()
         QTest.mouseClick(bar, LEFT, NO_KEYS, bar.tabRect(index).center())
+
+    def show_pins(self):
+        self.press("Show pins")
+
+    def details(self):
+        self.show_tab(1)
+        return self.inspector.steps
+
+    def add_after(self, exit_, search):
+        self.click(self.pin(exit_))
+        self.pick(search)
+        return self.inspector.block
+
+    def card_text(self, block):
+        lines = self.canvas.drawing.blocks[block].figure.lines
+        return " ".join("".join(f"<{s.text}>" if s.pin else s.text for s in line).strip() for line in lines)
+
+    def on_wire(self, text):
+        item = next(item for item in self.canvas.drawing.wires.values() if str(item.wire) == text)
+        return self.canvas.mapFromScene(item.path().pointAtPercent(0.4))
 
     def ended(self, start):
         before = self.runner.record
@@ -153,9 +177,7 @@ class Driver:
         self.until(lambda: self.runner.paused and [p.block for p in self.runner.record.paused.pending[:1]] == [block])
 
     def click_step(self, number):
-        lanes, step = self.timeline.lanes, self.view.record.step(number)
-        bar = lanes.bar(step, list(self.view.lanes).index(self.view.name_now(step.block)))
-        QTest.mouseClick(lanes.viewport(), LEFT, NO_KEYS, bar.center().toPoint())
+        QTest.mouseClick(self.strip, LEFT, NO_KEYS, self.strip.bars()[number].center().toPoint())
         self.settle()
 
     def click_row(self, table, index, modifier=NO_KEYS):

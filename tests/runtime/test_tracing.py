@@ -34,7 +34,7 @@ def attributes(span):
 def test_a_run_its_steps_and_its_calls_are_nested_spans_with_no_text(traced, saved, endpoint):
     flow = saved(chain(ask=("Basic", {"temperature": 0.5})))
     spans = traced("run", flow, "-m", "CANARY")
-    run, step, call = (spans[name] for name in ("invoke_workflow Untitled", "step ask", "chat scripted"))
+    run, step, call = (spans[name] for name in ("invoke_workflow flow", "step ask", "chat scripted"))
     assert (len(spans), step.parent_span_id, call.parent_span_id) == (5, run.span_id, step.span_id)
     wanted = {"operation.name": "chat", "request.temperature": 0.5, "usage.input_tokens": 10, "usage.output_tokens": 5}
     assert {name: attributes(call)[f"gen_ai.{name}"] for name in wanted} == wanted
@@ -49,4 +49,4 @@ def test_a_run_its_steps_and_its_calls_are_nested_spans_with_no_text(traced, sav
 def test_a_resumed_run_traces_only_what_is_new(traced, saved):
     assert traced("run", saved(asking_first()), "-m", "it", OTEL_SDK_DISABLED="true") == {}
     spans = traced("resume", "last", "--answer", "ask=yes")
-    assert spans.keys() == {"invoke_workflow Untitled", "step ask", "step model", "chat scripted", "step out"}
+    assert spans.keys() == {"invoke_workflow flow", "step ask", "step model", "chat scripted", "step out"}

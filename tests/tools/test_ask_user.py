@@ -65,3 +65,17 @@ async def test_each_list_item_asks_but_not_one_that_has_failed(bench):
     assert asked(record) == [("each[1]/ask", "1"), ("each[2]/ask", "2")]
     record = await answered(bench, await answered(bench, record, "a"), "b")
     assert json.loads(record.end.output) == [None, "a", "b"]
+
+
+def test_a_draft_is_approved_as_it_is_or_edited_first(command, saved):
+    ask = ("AskUser", {"question": "Send this?", "approval": True, "draft": "Dear {{InMessage}}"})
+    path = saved(
+        flow(
+            {"in": "InputMessage", "ask": ask, "out": "OutMessage"},
+            "in.Output -> ask.Invoke, ask.Approved -> out.Invoke, ask.Rejected -> out.Invoke",
+            "in.OutMessage -> ask.InMessage, ask.OutMessage -> out.InMessage",
+        )
+    )
+    done = command("chat", path, typed="Ann\nyes\nBo\nedit:\nEdit: Hello, Bo\nCy\nno\n")
+    assert done.stdout.splitlines() == ["Dear Ann", "Hello, Bo", "no"]
+    assert "Dear Bo\n\nSend this? (yes / no / edit: your own text)" in done.stderr

@@ -1,20 +1,17 @@
-"""Lays blocks out in columns, in the order that events reach them. Loops become wires that run backwards."""
+"""A quick layout that needs no engine: columns, in the order that events reach the blocks."""
 
 from collections import defaultdict
 from collections.abc import Callable
 from statistics import fmean
 
-from .document import Flow, Position, note_key
-from .edits import move
+from ..document import Flow, Position
 
 Size = tuple[float, float]
 _GAP_X, _GAP_Y = 80, 50
-# About what a wire's label takes, for each letter and around them.
-_LETTER, _LABEL_MARGIN = 6, 30
 
 
-def arranged(flow: Flow, size_of: Callable[[str], Size]) -> dict[str, Position]:
-    order, successors = _event_order(flow)
+def in_columns(flow: Flow, size_of: Callable[[str], Size]) -> dict[str, Position]:
+    order, successors = event_order(flow)
     place = {name: index for index, name in enumerate(order)}
     column = dict.fromkeys(order, 0)
     senders = defaultdict(list)
@@ -27,8 +24,8 @@ def arranged(flow: Flow, size_of: Callable[[str], Size]) -> dict[str, Position]:
     for name in order:
         columns[column[name]].append(name)
     positions: dict[str, Position] = {}
-    x, (left, right) = 0.0, _label_room(flow, column)
-    for number, names in sorted(columns.items()):
+    x = 0.0
+    for _, names in sorted(columns.items()):
         # Each block would like to be level with its senders. Those that collide are spread about that level.
         wanted = {name: fmean(positions[s][1] for s in senders[name]) if senders[name] else 0.0 for name in names}
         tops, bottom = {}, -float("inf")
@@ -37,36 +34,11 @@ def arranged(flow: Flow, size_of: Callable[[str], Size]) -> dict[str, Position]:
             bottom = tops[name] + size_of(name)[1] + _GAP_Y
         drift = fmean(tops[name] - wanted[name] for name in names)
         positions |= {name: (x, top - drift) for name, top in tops.items()}
-        x += max(size_of(name)[0] for name in names) + max(_GAP_X, right[number] + left[number + 1])
+        x += max(size_of(name)[0] for name in names) + _GAP_X
     return {name: positions[name] for name in flow.blocks}
 
 
-def _label_room(flow: Flow, column: dict[str, int]) -> tuple[dict[int, int], dict[int, int]]:
-    """Left and right of each column."""
-    left, right, labelled = defaultdict(int), defaultdict(int), set(flow.labels)
-    for wire in flow.wires("data"):
-        if str(wire) in labelled and wire.source in column and wire.target in column:
-            source, target = str(wire).split(" -> ")
-            for room, at, text in ((left, column[wire.target], source), (right, column[wire.source], target)):
-                room[at] = max(room[at], _LETTER * len(text) + _LABEL_MARGIN)
-    return left, right
-
-
-def fully_placed(flow: Flow, size_of: Callable[[str], Size]) -> Flow:
-    """Gives a position to whatever has none, below the rest."""
-    notes = [note_key(key) for key in flow.notes if note_key(key) not in flow.layout]
-    missing = [name for name in flow.blocks if name not in flow.layout]
-    if not missing and not notes:
-        return flow
-    positions = {name: position for name, position in arranged(flow, size_of).items() if name not in flow.layout}
-    top = min((y for _, y in positions.values()), default=0.0)
-    positions |= {key: (260.0 * index, top - 160) for index, key in enumerate(notes)}
-    bottoms = [flow.layout[name][1] + size_of(name)[1] + _GAP_Y for name in flow.blocks if name in flow.layout]
-    shift = max(bottoms, default=0.0) - min(y for _, y in positions.values())
-    return move(flow, {key: (x, y + shift) for key, (x, y) in positions.items()})
-
-
-def _event_order(flow: Flow) -> tuple[list[str], dict[str, list[str]]]:
+def event_order(flow: Flow) -> tuple[list[str], dict[str, list[str]]]:
     """Reverse postorder of a depth-first walk, in which only a loop's closing wire points backwards."""
     successors: dict[str, list[str]] = {name: [] for name in flow.blocks}
     for wire in flow.wires("events"):

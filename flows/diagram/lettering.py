@@ -1,0 +1,85 @@
+"""Breaks a card's text into lines. Widths are reckoned and not measured, so a card is the same size everywhere."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
+from unicodedata import east_asian_width
+
+from ..templates import ENVIRONMENT, HISTORIES, PLACEHOLDER, QUERY
+
+CHIP_PADDING = 4
+_BUILT_IN_WORDS = {QUERY: "message", HISTORIES: "chat so far", ENVIRONMENT: "date and facts"}
+_WORD = re.compile(r"[\u2e80-\ud7ff\uff00-\uffef] ?|[^\s_\u2e80-\ud7ff\uff00-\uffef]+_? ?|[_ ]")
+_MAX_READ = 600
+
+
+class Span(NamedTuple):
+    text: str
+    # Of a chip: the input that it stands for.
+    pin: str | None = None
+
+
+Line = tuple[Span, ...]
+
+
+@lru_cache(maxsize=20_000)
+def text_width(text: str, size: float) -> float:
+    """In DejaVu Sans, the widest font that a system is likely to pick."""
+    return size * sum(map(_letter_width, text))
+
+
+def _letter_width(letter: str) -> float:
+    if letter in " iljI.,:;'|!":
+        return 0.31
+    if letter in 'frt()[]/-"':
+        return 0.39
+    if letter in "mwMW@" or east_asian_width(letter) in "WF":
+        return 1.0
+    return 0.7 if letter.isupper() else 0.61
+
+
+def spans_of(text: str, chips: Mapping[str, str]) -> list[Span]:
+    """Words, and a chip for each variable that has one."""
+    spans = []
+    for index, part in enumerate(PLACEHOLDER.split(" ".join(text[:_MAX_READ].split()))):
+        name = "context" if part == "#context#" else part
+        if index % 2 == 0:
+            spans += map(Span, _WORD.findall(part))
+        elif label := chips.get(name) or _BUILT_IN_WORDS.get(name):
+            spans.append(Span(label, name))
+        else:
+            spans.append(Span(f"{{{{{part}}}}}"))
+    return spans
+
+
+def wrapped(spans: list[Span], width: float, size: float, most: int) -> list[Line]:
+    """At most so many lines, of which the last ends in an ellipsis if there was more."""
+    lines: list[list[Span]] = [[]]
+    room, waiting = width, spans[::-1]
+    while waiting:
+        span, line = waiting.pop(), lines[-1]
+        needed = text_width(span.text.rstrip(), size) + 2 * CHIP_PADDING * bool(span.pin)
+        if needed > width and not span.pin:  # such as an address, which is broken anywhere
+            waiting += map(Span, reversed(span.text))
+        elif needed <= room or not line:
+            if line or span.text.strip():
+                _add(line, span)
+                room -= text_width(span.text, size) + 2 * CHIP_PADDING * bool(span.pin)
+        elif len(lines) == most:
+            if line[-1].pin is None:
+                line[-1] = Span(line[-1].text.rstrip())
+            _add(line, Span("…"))
+            break
+        else:
+            lines.append([])
+            waiting.append(span)
+            room = width
+    return [tuple(line) for line in lines if line]
+
+
+def _add(line: list[Span], span: Span) -> None:
+    if line and span.pin is None and line[-1].pin is None:
+        line[-1] = Span(line[-1].text + span.text)
+    else:
+        line.append(span)

@@ -1,0 +1,206 @@
+"""Leads wires around boxes. After a change, only the wires near it are routed again."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from itertools import islice, pairwise
+from typing import Generic, NamedTuple, TypeVar
+
+from .curves import rounded, sweep
+from .geometry import Box, Obstacles, Point, Points
+from .maze import ASIDE, CLEARANCE, MARGIN, Effort, way_through
+from .spacing import MIN_GAP_X
+from .tracks import TRACK_GAP, Stretch, Tracks, stretches_of
+
+KeyT = TypeVar("KeyT", bound=Hashable)
+# About a second, and a frame. Wires that are left over are drawn plain, and may pass behind a box.
+FULL_EFFORT, DRAG_EFFORT = 250_000, 3_000
+# How far from its ends a wire may stray, at each try.
+_REACHES = (110, 400, 1600)
+_BENDS = (46, MIN_GAP_X - MARGIN)
+_MAX_LANES = 12
+# How much further a loop may reach, to pass under the blocks that it encloses.
+_LOOP_DEPTH = 400
+_MAX_CHANGES = 24
+
+
+class Ends(NamedTuple):
+    start: Point
+    end: Point
+    # The boxes that it leaves and enters.
+    source: str
+    target: str
+    # Wires of a lower rank choose their tracks first.
+    rank: int = 0
+
+
+class _Route(NamedTuple):
+    ends: Ends
+    points: Points
+    # All that was looked at to find it. While nothing changes there, it would be found again.
+    area: Box
+    stretches: list[Stretch]
+    is_direct: bool
+    is_plain: bool = False
+
+
+class _Changes:
+    """Places where something has changed. Many of them are taken as one."""
+
+    def __init__(self, boxes: list[Box]) -> None:
+        self.boxes = [Box.holding(boxes)] if len(boxes) > _MAX_CHANGES else boxes
+
+    def add(self, route: _Route) -> None:
+        if route.stretches:
+            self.boxes.append(Box.around(route.points).grown(2 * TRACK_GAP))
+            if len(self.boxes) > _MAX_CHANGES:
+                self.boxes = [Box.holding(self.boxes)]
+
+    def touch(self, area: Box) -> bool:
+        return any(map(area.meets, self.boxes))
+
+
+class Router(Generic[KeyT]):
+    def __init__(self) -> None:
+        self._obstacles = Obstacles()
+        self._routes: dict[KeyT, _Route] = {}
+        self._hurried: set[KeyT] = set()
+
+    @property
+    def plain(self) -> list[KeyT]:
+        return [key for key, route in self._routes.items() if route.is_plain]
+
+    def route(self, boxes: dict[str, Box], wires: Mapping[KeyT, Ends], steps: int = FULL_EFFORT) -> dict[KeyT, Points]:
+        """A wire that keeps its course gives the very same points again."""
+        moved, rerouted = _Changes(self._obstacles.update(boxes)), _Changes([])
+        before, self._routes = self._routes, {}
+        retry = self._hurried if steps == FULL_EFFORT else set()
+        for key, route in before.items():
+            if wires.get(key) != route.ends:
+                rerouted.add(route)
+        effort, tracks = Effort(steps), Tracks()
+        for key, ends in sorted(wires.items(), key=lambda item: _turn(item[1])):
+            route = old = before.get(key)
+            if (
+                route is None
+                or route.ends != ends
+                or key in retry
+                or moved.touch(route.area)
+                or (not route.is_direct and rerouted.touch(route.area))
+            ):
+                route = self._find(ends, tracks, effort)
+                if old and old.points == route.points:
+                    route = route._replace(points=old.points)
+                else:
+                    for changed in filter(None, (old, route)):
+                        rerouted.add(changed)
+                if route.is_plain and steps < FULL_EFFORT:
+                    self._hurried.add(key)
+            tracks.take(route.stretches)
+            self._routes[key] = route
+        retry.clear()
+        return {key: route.points for key, route in self._routes.items()}
+
+    def _find(self, ends: Ends, tracks: Tracks, effort: Effort) -> _Route:
+        start, end = ends.start, ends.end
+        span, direct = Box.around((start, end)), sweep(start, end)
+        area = span.grown(MARGIN)
+        is_short = span.width < 2 * _BENDS[0] and span.height < _REACHES[1]
+        if end[0] - start[0] >= CLEARANCE and (effort.left > 0 or is_short):
+            near = self._others_within(area, ends)
+            effort.left -= len(near)
+            if _is_clear(direct, near):
+                return _Route(ends, direct, area, stretches_of(direct), is_direct=True)
+        by_its_shape = self._by_a_lane if end[0] > start[0] else self._round_below
+        for reach in _REACHES:
+            if effort.left <= 0:
+                break
+            area = span.grown(reach)
+            points = by_its_shape(ends, area, tracks, effort) or self._by_the_maze(ends, area, tracks, effort)
+            if points:
+                return _Route(
+                    ends, points, area.grown(_LOOP_DEPTH * (end[0] <= start[0])), stretches_of(points), is_direct=False
+                )
+        # It is tried again only when one of its ends moves, or every edit of a tangle would be slow.
+        return _Route(ends, direct, Box(*start, *start), [], is_direct=True, is_plain=True)
+
+    def _by_a_lane(self, ends: Ends, area: Box, tracks: Tracks, effort: Effort) -> Points | None:
+        """A sweep to a free height, a straight run past the boxes between, and a sweep to the end."""
+        (x1, y1), (x2, y2) = ends.start, ends.end
+        if x2 - x1 < 2 * _BENDS[0]:
+            return None
+        near = self._others_within(area, ends)
+        between = [box for box in near if box.right > x1 and box.left < x2]
+        effort.left -= len(near)
+        for y in islice(_lanes(ends, between, area, tracks, effort), _MAX_LANES):
+            for bend in _BENDS:
+                effort.left -= len(between)
+                first = sweep(ends.start, (x1 + bend, y)) if y != y1 else (ends.start,)
+                last = sweep((x2 - bend, y), ends.end) if y != y2 else (ends.end,)
+                if _is_clear(points := (*first, *last), between):
+                    return points
+        return None
+
+    def _round_below(self, ends: Ends, area: Box, tracks: Tracks, effort: Effort) -> Points | None:
+        """A loop goes back under all that it encloses. A wire to the start of a lower row is no loop."""
+        (x1, y1), (x2, y2) = ends.start, ends.end
+        source, target = self._obstacles.boxes[ends.source], self._obstacles.boxes[ends.target]
+        if target.top > source.bottom + 2 * CLEARANCE:
+            return None
+        near = list(self._obstacles.within(area.grown(_LOOP_DEPTH)).values())
+        effort.left -= len(near)
+        y = max(source.bottom, target.bottom) + ASIDE
+        for box in sorted(near, key=lambda box: box.top):
+            if box.right > x2 - ASIDE and box.left < x1 + ASIDE and box.top - ASIDE < y:
+                y = max(y, box.bottom + ASIDE)
+
+        def free(axis: int, at: float, low: float, high: float, step: float) -> float:
+            while any(s.low < high and low < s.high for s in tracks.others_on(axis, at, ends.start, ends.end)):
+                at += step
+            return at
+
+        y = free(0, y, x2 - ASIDE, x1 + ASIDE, 2 * TRACK_GAP)
+        right, left = free(1, x1 + ASIDE, y1, y, TRACK_GAP), free(1, x2 - ASIDE, y2, y, -TRACK_GAP)
+        corners = [ends.start, (right, y1), (right, y), (left, y), (left, y2), ends.end]
+        blocks = [box if box in (source, target) else box.grown(MARGIN) for box in near]
+        is_blocked = any(box.is_crossed_by(*leg) for leg in pairwise(corners) for box in blocks)
+        is_known = area.grown(_LOOP_DEPTH - ASIDE).contains(Box.around(corners))
+        return rounded(corners) if is_known and not is_blocked else None
+
+    def _by_the_maze(self, ends: Ends, area: Box, tracks: Tracks, effort: Effort) -> Points | None:
+        corners = way_through(ends.start, ends.end, area, self._obstacles.within(area).values(), tracks, effort)
+        return rounded(corners) if corners else None
+
+    def _others_within(self, area: Box, ends: Ends) -> list[Box]:
+        return [box for name, box in self._obstacles.within(area).items() if name not in (ends.source, ends.target)]
+
+
+def _turn(ends: Ends) -> tuple[int, bool, float, Point, Point]:
+    """Short wires first and backward ones last, so that the longer ones go round them."""
+    distance = ends.end[0] - ends.start[0]
+    return ends.rank, distance < 0, abs(distance), ends.start, ends.end
+
+
+def _lanes(ends: Ends, boxes: list[Box], area: Box, tracks: Tracks, effort: Effort) -> Iterator[float]:
+    (x1, y1), (x2, y2) = ends.start, ends.end
+    heights = {y1, y2}
+    for box in boxes:
+        for gap in range(CLEARANCE, CLEARANCE + 3 * TRACK_GAP, TRACK_GAP):
+            heights |= {box.top - gap, box.bottom + gap}
+    inner = [box for box in boxes if box.right > x1 + _BENDS[0] and box.left < x2 - _BENDS[0]]
+    for y in sorted(heights, key=lambda y: (abs(y - y1) + abs(y - y2), y != y1, y != y2, abs(y - y1), y)):
+        effort.left -= 1 + len(inner) // 16
+        if effort.left <= 0:
+            return
+        room = MARGIN if y in (y1, y2) else CLEARANCE - 1
+        if not area.top + MARGIN < y < area.bottom - MARGIN or any(b.top - room < y < b.bottom + room for b in inner):
+            continue
+        if not any(other.low < x2 and x1 < other.high for other in tracks.others_on(0, y, ends.start, ends.end)):
+            yield y
+
+
+def _is_clear(points: Points, boxes: list[Box]) -> bool:
+    """For points that run from left to right."""
+    for box in (box.grown(MARGIN) for box in boxes):
+        for start, end in pairwise(points):
+            if end[0] > box.left and start[0] < box.right and box.is_crossed_by(start, end):
+                return False
+    return True

@@ -1,0 +1,65 @@
+"""Finds the exits after which the user would get no reply."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from .document import Flow
+from .own_types import body_of, inner_type
+from .pins import ERROR
+from .registry import Built, Registry
+
+# Types may nest without end in a flow that the check is about to refuse.
+_MAX_TYPES_SEARCHED = 200
+
+
+def silent_exits(flow: Flow, registry: Registry, built: Mapping[str, Built]) -> Iterator[tuple[str, str]]:
+    """Of each choice that a message can come to with no reply given yet, and none under way on another branch."""
+    known: dict[str, bool] = {}
+    replying = {name for name in flow.blocks if _replies(flow, registry, name, known)}
+    if not replying:
+        return
+    targets: dict[tuple[str, str], list[str]] = defaultdict(list)
+    senders: dict[str, list[str]] = defaultdict(list)
+    followers: dict[str, list[str]] = defaultdict(list)
+    for wire in flow.wires("events"):
+        if wire.source in built and wire.target in built:
+            targets[wire.source, wire.output].append(wire.target)
+            senders[wire.target].append(wire.source)
+            followers[wire.source].append(wire.target)
+    hopeful = _reached(replying, senders)
+    queue = [name for name, entry in built.items() if entry.block and entry.block.role == "entry"]
+    seen = {*queue, *_reached(replying, followers)}
+    for name in queue:  # it grows as it is read
+        block = built[name].block
+        if block is None:
+            continue
+        exits = [pin.name for pin in block.pins.events_out if pin.name != ERROR]
+        if len(exits) > 1 and not block.chooses:
+            continue
+        for event in exits:
+            onward = hopeful.intersection(targets.get((name, event), ()))
+            if not onward and len(exits) > 1:
+                yield name, event
+            elif len(onward) == 1:
+                queue += onward - seen
+                seen |= onward
+
+
+def _reached(starts: set[str], neighbours: Mapping[str, list[str]]) -> set[str]:
+    reached, queue = set(starts), list(starts)
+    while queue:
+        found = set(neighbours.get(queue.pop(), ())) - reached
+        reached |= found
+        queue += found
+    return reached
+
+
+def _replies(flow: Flow, registry: Registry, name: str, known: dict[str, bool]) -> bool:
+    inner = inner_type(flow, flow.blocks[name])
+    if inner is None:
+        return registry.role_of(flow, name) == "exit"
+    if inner not in known and len(known) < _MAX_TYPES_SEARCHED:
+        known[inner] = False  # a type may contain itself
+        body = body_of(flow, inner)
+        known[inner] = any(_replies(body, registry, block, known) for block in body.blocks)
+    return known.get(inner, False)

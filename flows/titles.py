@@ -1,0 +1,88 @@
+"""The words that the editor shows for blocks, events and values, in place of their names in the file."""
+
+import re
+from collections import defaultdict
+from functools import lru_cache
+
+from .card import Card
+from .document import Flow, Wire
+from .edits import name_for
+from .registry import Registry
+from .request import MESSAGE
+
+_MAX_HOPS = 50
+
+
+@lru_cache(maxsize=4096)
+def in_words(name: str) -> str:
+    """`NothingFound` and `switch_light` as 'Nothing found' and 'Switch light'."""
+    spaced = re.sub(r"(?<=[a-z])[A-Z](?=[a-z])", lambda match: f" {match[0].lower()}", name).replace("_", " ").strip()
+    return spaced[:1].upper() + spaced[1:] or name
+
+
+def event_words(card: Card, event: str) -> str:
+    if event in card.events:
+        return card.events[event]
+    return "Done" if event == "Output" else event if event.isupper() else in_words(event)
+
+
+def input_words(pin: str) -> str:
+    return "Input" if pin == "InMessage" else pin
+
+
+def type_label(flow: Flow, registry: Registry, type_name: str) -> str:
+    kind = None if type_name in flow.types else registry.types.get(type_name)
+    return kind.label if kind and kind.label else in_words(type_name)
+
+
+def title_of(flow: Flow, registry: Registry, name: str) -> str:
+    """Its title; or its name, unless that is only the one which it was given when it was added."""
+    spec = flow.blocks[name]
+    if spec.title:
+        return spec.title
+    stem = name.rstrip("0123456789")
+    if stem != _given_name(spec.type):
+        return name
+    return f"{type_label(flow, registry, spec.type)} {name.removeprefix(stem)}".strip()
+
+
+@lru_cache(maxsize=4096)
+def _given_name(type_name: str) -> str:
+    return name_for(type_name, ())
+
+
+class Sources:
+    """Names the values that a flow's data wires bring."""
+
+    def __init__(self, flow: Flow, registry: Registry) -> None:
+        self._flow, self._registry = flow, registry
+        # By block and then by input.
+        self.into: dict[str, dict[str, list[Wire]]] = defaultdict(dict)
+        for wire in flow.wires("data"):
+            if wire.source in flow.blocks:
+                self.into[wire.target].setdefault(wire.input, []).append(wire)
+
+    def labels(self, block: str) -> dict[str, str]:
+        """By wired input, such as 'Find facts.Facts', or 'Answer +2' where several wires arrive."""
+        labels = {}
+        for pin, wires in self.into.get(block, {}).items():
+            first, *others = dict.fromkeys(self.label(wire.source, wire.output) for wire in wires)
+            labels[pin] = f"{first} +{len(others)}" if others else first
+        return labels
+
+    def label(self, block: str, output: str) -> str:
+        block, output = self.origin(block, output)
+        title = title_of(self._flow, self._registry, block)
+        pin, *path = output.split(".")
+        is_plain = pin == MESSAGE and not (path and self._registry.build(self._flow, block).pins.data(path[0], "out"))
+        return ".".join([title, *path]) if is_plain else f"{title}.{output}"
+
+    def origin(self, block: str, output: str) -> tuple[str, str]:
+        """Back through the blocks that only pass a value on."""
+        for _ in range(_MAX_HOPS):  # the wires may form a ring
+            pin = self._registry.build(self._flow, block).pins.data(output, "out")
+            wires = self.into.get(block, {}).get(pin.passes, []) if pin and pin.passes else []
+            if len(wires) != 1:
+                break
+            block, output = wires[0].source, wires[0].output
+        return block, output

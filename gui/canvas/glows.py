@@ -1,0 +1,75 @@
+"""What the shown run says of each block on the canvas."""
+
+from ...common.text import one_line
+from ...flows.block import AnyBlock
+from ...flows.diagram.figures import card_of
+from ...flows.events import Outcome
+from ...flows.pins import Pins
+from ...flows.record import StepRecord
+from ...flows.registry import Built
+from ...flows.titles import event_words
+from ...flows.values import Values, as_text
+from ..run_view import RunView
+from ..state import State
+from .looks import Glow
+
+
+def glows(view: RunView, state: State) -> dict[str, Glow]:
+    record, found = view.record, {}
+    paused = record.paused if record and view.cursor is None else None
+    upcoming = view.shown_block(paused.pending[0].block) if paused and paused.pending else None
+    failing = paused and paused.failed_step
+    for name in state.flow.blocks if record or state.pinned else ():
+        step, glow = view.last_step_of(name), Glow()
+        if step is None and name != upcoming and name not in state.pinned:
+            continue
+        block = state.registry.build(state.flow, name).block
+        if step:
+            glow = _glow_of(view, step, block)
+            if state.is_body and block and block.role in ("inputs", "outputs"):
+                glow = Glow(glow.activity, _line(Outcome(step.start.inputs), None), (step.start.event,))
+            elif (inner := view.last_step_within(name)) and inner.number > step.number:
+                step, within = inner, _glow_of(view, inner, None)
+                glow = Glow(within.activity, within.line, glow.fired)
+        if step and step.number == failing:
+            glow = Glow("failed", "failed", glow.fired)
+        elif name == upcoming and not failing:
+            glow = Glow("next", glow.line, glow.fired)
+        if name in state.pinned:
+            glow = Glow(glow.activity, _line(state.pinned[name], block), glow.fired)
+        found[name] = glow
+    return found
+
+
+def own_outputs(outcome: Outcome, pins: Pins) -> Values:
+    """Without those that only pass an input on."""
+    passing = {pin.name for pin in pins.data_out if pin.passes}
+    return {pin: value for pin, value in outcome.outputs.items() if pin not in passing}
+
+
+def _glow_of(view: RunView, step: StepRecord, block: AnyBlock | None) -> Glow:
+    if view.is_running(step):
+        chunks = step.calls[-1].chunks[-60:] if step.calls and step.end is None else []
+        text = " ".join("".join(chunk.text for chunk in chunks)[-60:].split())
+        stage = block and block.stage_of(step, running=True)
+        return Glow("running", f"…{text[-18:]}" if len(text) > 18 else text or f"{stage or 'working'}…")
+    if step.status == "stopped":
+        return Glow(line="stopped")
+    activity = "failed" if step.status == "failed" else "here" if view.cursor == step.number else "done"
+    parts = (block and block.stage_of(step, running=False), _line(step.outcome, block))
+    return Glow(activity, ": ".join(filter(None, parts)), tuple(step.outcome.fired))
+
+
+def _line(outcome: Outcome, block: AnyBlock | None) -> str:
+    if outcome.error or outcome.said is not None:
+        return one_line(outcome.error or outcome.said or "")
+    if outcome.waiting_for:
+        return f"waits for {', '.join(outcome.waiting_for)}"
+    if any(wakeup and "question" in wakeup for wakeup in (outcome.wakeups or {}).values()):
+        return "waits for an answer"
+    outputs = own_outputs(outcome, block.pins) if block else outcome.outputs
+    if not outputs:
+        return ", ".join(event_words(card_of(Built(block)), event) for event in outcome.fired)
+    if isinstance(first := next(iter(outputs.values())), str):
+        return one_line(first)
+    return one_line(", ".join(f"{pin} {as_text(value)[:80]}" for pin, value in outputs.items()))

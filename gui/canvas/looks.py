@@ -1,0 +1,30 @@
+"""What a block on the canvas shows beside its figure."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Activity = Literal["idle", "running", "next", "here", "done", "failed"]
+# Below the first zoom only titles can be read, so they are drawn larger. Below the second, nothing can.
+TITLES_ZOOM, DETAIL_ZOOM = 0.55, 0.2
+
+
+class Face(NamedTuple):
+    """What the document says of a block."""
+
+    type: str
+    # What people call its type.
+    kind: str
+    family: str
+    icon: str
+    problem: str | None
+    breakpoint: bool
+    pinned: bool
+
+
+@dataclass(frozen=True)
+class Glow:
+    """What the shown run says of a block."""
+
+    activity: Activity = "idle"
+    line: str = ""
+    fired: tuple[str, ...] = ()

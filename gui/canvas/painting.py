@@ -1,0 +1,81 @@
+"""What both ways of drawing a block share."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen
+
+from ..theme import font, icon, theme
+
+if TYPE_CHECKING:
+    from .block_item import BlockItem
+
+LEFT, RIGHT, CENTRE = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight, Qt.AlignmentFlag.AlignHCenter
+# In pixels on the screen.
+READABLE_TITLE = 11
+_HALOS = {"running": "active", "next": "warning", "here": "active", "failed": "error"}
+
+
+def halo_of(item: "BlockItem") -> str | None:
+    name = _HALOS.get(item.glow.activity)
+    return getattr(theme.colours, name) if name else None
+
+
+def paint_ground(painter: QPainter, item: "BlockItem", outline: QPainterPath) -> None:
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    if halo := halo_of(item):
+        colour = QColor(halo)
+        for width, alpha in ((18, 28), (11, 55), (5, 230)):
+            colour.setAlpha(alpha)
+            painter.setPen(QPen(colour, width, j=Qt.PenJoinStyle.RoundJoin))
+            painter.drawPath(outline)
+    painter.fillPath(outline, QColor(theme.colours.block))
+
+
+def paint_edge(painter: QPainter, item: "BlockItem", outline: QPainterPath) -> None:
+    colours, marked = theme.colours, item.isSelected() or item.face.pinned
+    edge = colours.accent if item.isSelected() else colours.pinned if item.face.pinned else colours.border
+    painter.strokePath(outline, QPen(QColor(edge), 2.4 if marked else 1.3))
+
+
+def paint_badges(painter: QPainter, item: "BlockItem") -> None:
+    colours, face, right = theme.colours, item.face, int(item.figure.width)
+    badges = [("circle", colours.error, -10, -12)] if face.breakpoint else []
+    if face.problem:
+        badges.append(("alert-circle", getattr(colours, face.problem), right - 24, -12))
+    if face.pinned:
+        badges.append(("pin", colours.pinned, right - 34, int(item.figure.height) - 8))
+    for name, colour, x, y in badges:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(colours.canvas))
+        painter.drawEllipse(x, y, 20, 20)
+        icon(name, colour).paint(painter, x, y, 20, 20)
+
+
+def result_of(item: "BlockItem") -> tuple[str, str]:
+    """The block's last result, and its colour."""
+    colours, glow = theme.colours, item.glow
+    if item.face.pinned:
+        return f"Pinned: {glow.line}".removesuffix(": "), colours.pinned
+    return glow.line, colours.error if glow.activity == "failed" else colours.active
+
+
+def paint_text(painter: QPainter, rect: QRectF, text: str, colour: str, align: Qt.AlignmentFlag = LEFT) -> None:
+    painter.setPen(QColor(colour))
+    fitted = QFontMetricsF(painter.font()).elidedText(text, Qt.TextElideMode.ElideRight, rect.width())
+    painter.drawText(rect, align | Qt.AlignmentFlag.AlignVCenter, fitted)
+
+
+def paint_large_title(painter: QPainter, rect: QRectF, title: str, zoom: float) -> float:
+    """As large as it must be to be read at this zoom, or as can fit. Returns where it ends."""
+    flags, title = Qt.AlignmentFlag.AlignTop | Qt.TextFlag.TextWordWrap, title.replace("_", "_\u200b")
+    size = round(READABLE_TITLE / zoom)
+    while True:
+        needed = QFontMetricsF(font(size, bold=True)).boundingRect(rect, flags, title)
+        if size <= 15 or (needed.width() <= rect.width() and needed.height() <= rect.height()):
+            break
+        size -= 1 + size // 20
+    painter.setFont(font(size, bold=True))
+    painter.setPen(QColor(theme.colours.text))
+    painter.drawText(rect, flags, title)
+    return needed.bottom()

@@ -1,0 +1,215 @@
+"""The form for a block."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from ...common.errors import UserError
+from ...experts.tasks import TASKS
+from ...flows import edits
+from ...flows.block import AnyBlock
+from ...flows.document import Flow, WireKind
+from ...flows.forms import EXITS
+from ...flows.offers import Offer, offers_for
+from ...flows.own_types import BODY, composites, count_uses, resolved
+from ...flows.pins import ERROR
+from ...flows.record import StepRecord
+from ...flows.retyping import Retyping
+from ...flows.templates import BUILT_IN, fill
+from ...flows.titles import title_of
+from ...flows.values import Values, as_text
+from ...nodes.lab.subject import prompt_settings
+from ...nodes.prompting import template_value
+from ..document import Document
+from ..run_view import RunView
+from ..widgets.basics import button, clear, column, label, row
+from ..widgets.values import value_view
+from .form import Form, FormContext, line_box
+from .inputs_panel import InputsPanel
+from .prompt_box import PromptBox, sent_text
+from .prompt_editor import Completion, PromptEdit, PromptHelp
+from .settings_pages import SettingsPage
+
+
+class BlockPage(SettingsPage):
+    def __init__(
+        self,
+        document: Document,
+        view: RunView,
+        name: str,
+        models: list[str],
+        on_open: Callable[[], object],
+        on_command: Callable[[str], object],
+    ) -> None:
+        super().__init__(document)
+        self._view, self._name, self._models, self._on_command = view, name, models, on_command
+        self._retyping = Retyping(document.flow, document.registry, name)
+        self._strays = column(spacing=3)
+        self.prompts: list[PromptBox] = []
+        self.inputs = InputsPanel(document, name, self._offers, self._input_typed, lambda text: self.on_fault(text))
+        flow, kind = document.flow, document.flow.blocks[name].type
+        spec, self._type = resolved(flow, flow.blocks[name]), document.registry.class_of(flow, kind)
+        self.body.addLayout(self._strays)
+        if document.has_inside(name) and document.chart != name:
+            inside = "Open the chart" if document.has_chart(name) else "Open its blocks"
+            inside = "Open its plan" if document.runs_plan(name) else inside
+            self.body.addLayout(row(button(inside, on_open, "primary", "open-in-app"), None))
+        if kind in flow.types and (uses := count_uses(document.state.flow, kind)) > 1:
+            self.body.addWidget(label(f"{uses} blocks are of the type {kind}, and share all but their inputs.", "hint"))
+        if self._type is None:
+            self.body.addWidget(label("This block's settings and wires are kept, and saved back as they are.", "hint"))
+            self.body.addWidget(value_view(spec.settings))
+        else:
+            context = self._context()
+            context.around_prompt = self._prompt_box
+            self.form = Form(self._type.Settings, spec.settings, context, self._edited)
+            self.body.addWidget(self.form)
+            # Inputs come and go as the main setting is typed, and must not push it about.
+            self.form.after_first.addWidget(self.inputs)
+            if prompt_settings(self._type):
+                commands = ("Generate", "Evaluate", "Optimise")
+                self.body.addLayout(row(*(button(text, partial(on_command, text)) for text in commands), None))
+        if spec.title:
+            self._add_name_box()
+        self.body.addStretch(1)
+        self.refresh()
+
+    @property
+    def block(self) -> AnyBlock | None:
+        return self.document.registry.build(self.document.flow, self._name).block
+
+    @property
+    def title(self) -> str:
+        return title_of(self.document.flow, self.document.registry, self._name)
+
+    def prompts_form(self) -> Form:
+        """For a larger editor. This page must be built again afterwards."""
+        assert self._type is not None
+        shown = [*self._type.prompt_names(), "model"]
+        return Form(self._type.Settings, self._settings, self._context(), self._edited, shown)
+
+    def refresh(self) -> None:
+        flow = self.document.flow
+        if self._type is None or self.form is None or self._name not in flow.blocks:
+            return
+        spec, pins = resolved(flow, flow.blocks[self._name]), self.document.registry.build(flow, self._name).pins
+        self.inputs.refresh()
+        for setting in edits.exit_settings(flow, self.document.registry, self._name):
+            self.form.offer(setting, self._options()[EXITS], as_text(spec.settings.get(setting, "")))
+        clear(self._strays)
+        for part, known in (("settings", self._type.Settings.model_fields), ("inputs", pins.names("data", "in"))):
+            for key in getattr(spec, part).keys() - set(known):
+                self._add_mend(f"Remove the unknown {part[:-1]} '{key[:24]}'", partial(self._drop, part, key))
+        if loose := [p.wire for p in self.document.shown.problems if p.wire and p.block == self._name]:
+            self._add_mend("Remove the wires of missing pins", partial(self._unwire, loose))
+        self.refresh_prompts()
+
+    def refresh_prompts(self) -> None:
+        for box in self.prompts:
+            box.refresh(has_run=self._view.last_step_of(self._name) is not None)
+
+    def filled(self, editor: PromptEdit, step: StepRecord) -> str:
+        """The prompt as it now stands, with the values of the shown run."""
+        flow, record = self.document.flow, self._view.record
+        assert record is not None
+        inputs = flow.blocks[self._name].inputs | step.start.inputs
+        for offer in self._offers():  # for inputs that were wired after the run
+            for wire in flow.wires("data"):
+                if wire[:3] == (offer.block, offer.output, self._name) and offer.sample:
+                    inputs.setdefault(wire.input, offer.sample)
+        request, environment = record.start.request, step.start.environment.values
+        template = self._retyping.stored(flow, editor.text)
+        return fill(template, lambda name: template_value(name, inputs, request, environment))
+
+    @property
+    def _settings(self) -> Values:
+        return resolved(self.document.flow, self.document.flow.blocks[self._name]).settings
+
+    def _context(self) -> FormContext:
+        retyping, document = self._retyping, self.document
+        prompt_help = PromptHelp(
+            self._completions,
+            lambda text: retyping.shown(document.flow, text),
+            lambda text: retyping.stored(document.flow, text),
+            retyping.is_chip,
+        )
+        return FormContext(self._models, prompt_help, on_rename=retyping.exit_renamed, options=self._options())
+
+    def _options(self) -> dict[str, list[str]]:
+        block = self.block
+        return {
+            "tasks": list(TASKS),
+            "composites": ["", *composites(self.document.flow)],
+            "body inputs": ["", *(block.body.names("data", "in") if block and block.body else ())],
+            EXITS: ["", *(name for name in (block.pins.names("events", "out") if block else ()) if name != ERROR)],
+        }
+
+    def _prompt_box(self, title: str, editor: PromptEdit) -> QWidget:
+        self.prompts.append(PromptBox(title, editor, self._as_sent, lambda: self._on_command("Open prompt")))
+        return self.prompts[-1]
+
+    def _as_sent(self, editor: PromptEdit) -> str | None:
+        step = self._view.last_step_of(self._name)
+        return step and (sent_text(step) if step.calls else self.filled(editor, step))
+
+    def _offers(self) -> list[Offer]:
+        def outputs_of(name: str) -> Values:
+            step = self._view.last_step_of(name)
+            return step.outcome.outputs if step else {}
+
+        return offers_for(self.document.flow, self.document.registry, self._name, outputs_of)
+
+    def _completions(self) -> list[Completion]:
+        flow, block = self.document.flow, self.block
+        wired = {wire.input for wire in flow.wires("data") if wire.target == self._name}
+        own = [pin for pin in (block.pins.names("data", "in") if block else ()) if pin not in wired]
+        upstream = self._offers() if block and block.has_plain_templates else []
+        offered = [Completion(offer.label, f"{offer.block}.{offer.output}", offer.sample) for offer in upstream]
+        return [*offered, *map(Completion, (*own, *BUILT_IN))]
+
+    def _add_name_box(self) -> None:
+        def rename() -> None:
+            try:
+                if box.isModified() and box.text().strip() != self._name:
+                    box.setModified(False)
+                    self.document.rename(self._name, box.text().strip())
+            except UserError as error:
+                self.on_fault(str(error))
+
+        box = line_box(self._name, lambda _: None)
+        box.editingFinished.connect(rename)
+        self.body.addLayout(
+            column(label("Name", "name"), box, label("What files and commands call it.", "hint"), spacing=3)
+        )
+
+    def _add_mend(self, text: str, mend: Callable[[], object]) -> None:
+        self._strays.addLayout(row(button(text, mend, "link"), None))
+
+    def _unwire(self, wires: list[tuple[WireKind, str]]) -> None:
+        self.document.apply("Remove wires", edits.remove(self.document.flow, wires=wires))
+
+    def _input_typed(self, flow: Flow, pin: str) -> None:
+        self.document.apply(f"Change {self._name}", flow, merge=(self._name, "input", pin), author=self)
+
+    def _edited(self, values: Values, setting: str) -> None:
+        assert self._type is not None
+        settings = dict(self._settings)
+        if setting in values:
+            settings[setting] = values[setting]
+        else:
+            settings.pop(setting, None)
+        if self.validated(self._type.Settings, settings, [setting]):
+            flow, author = self._retyping.applied(self.document.flow, settings), None if setting == BODY else self
+            try:
+                self.document.apply(f"Change {self._name}", flow, merge=(self._name, setting), author=author)
+            except UserError as error:
+                self.on_fault(f"Not applied. {error}")
+
+    def _drop(self, part: str, key: str) -> None:
+        flow, name = self.document.flow, self._name
+        kept = {each: value for each, value in getattr(resolved(flow, flow.blocks[name]), part).items() if each != key}
+        if part == "inputs":
+            self.document.apply(f"Change {name}", edits.set_inputs(flow, name, kept))
+        else:
+            self.document.apply(f"Change {name}", edits.set_settings(flow, self.document.registry, name, kept))

@@ -1,0 +1,41 @@
+"""Python expressions that decide where an event goes."""
+
+from collections.abc import Collection, Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from ...flows.engine.step import Step
+from ...flows.pins import DataPin
+from ...flows.values import Values
+from ..sandbox.python import Piece, evaluate
+from ..sandbox.reading import Source, free_names, parsed, ready_modules
+
+Condition = Annotated[
+    Source,
+    Field(
+        description="A Python expression, such as `score >= 8`. Each name in it is an input pin. "
+        "A `# comment` on its first line is what the card shows."
+    ),
+]
+
+
+def gist_of(condition: str) -> str:
+    """A comment on its first line says it in words."""
+    first = condition.strip().partition("\n")[0]
+    return first.lstrip("# ") if first.startswith("#") else condition
+
+
+def condition_pins(conditions: Sequence[str], given: Collection[str] = ()) -> tuple[DataPin, ...]:
+    """An input for each name that they read, but for those that the block gives itself."""
+    names = dict.fromkeys(name for text in conditions for name in free_names(parsed(text, expression=True)))
+    return tuple(DataPin(name, "json", needed=True) for name in names if name not in given)
+
+
+async def first_that_holds(step: Step, conditions: Sequence[str], names: Values) -> int:
+    """Its index, or the number of conditions if none holds."""
+    conditions = [text.strip() for text in conditions]
+    modules = {module for text in conditions for module in ready_modules(parsed(text, expression=True))}
+    imports = Piece("", "\n".join(f"import {module}" for module in sorted(modules)))
+    first = " or ".join(f"(({text}\n) and {number})" for number, text in enumerate(conditions, 1))
+    return await evaluate(step, [imports], Piece("The condition", f"{first} or {len(conditions) + 1}"), names) - 1
