@@ -57,7 +57,7 @@ def check(flow: Flow, registry: Registry, *, is_body: bool = False) -> list[Prob
 
 
 def _diagram(flow: Flow, registry: Registry, is_body: bool) -> Iterator[Problem]:
-    built = {name: registry.build(flow, name) for name in flow.blocks}
+    built = registry.build_all(flow)
     yield from (*_blocks(flow, built), *_wires(flow, built), *_misfits(flow, built))
     yield from (*(_doors(built) if is_body else ()), *_loose_ends(flow, built, is_body), *_races(flow, built))
     yield from _unwired_references(flow, built)
@@ -106,7 +106,7 @@ def _blocks(flow: Flow, built: Mapping[str, Built]) -> Iterator[Problem]:
         yield from (Problem("error", fault, name) for fault in built[name].faults)
         for place in secret_places(resolved(flow, spec), built[name].block):
             yield Problem("warning", f"{place} holds a key or a password. Export leaves it out.", name)
-        if built[name].block is None:
+        if built[name].block is None or not spec.inputs:
             continue
         inputs = {pin.name: pin for pin in built[name].pins.data_in}
         for pin, value in spec.inputs.items():
@@ -145,7 +145,7 @@ def _end_fault(built: Mapping[str, Built], kind: WireKind, block: str, pin: str,
         # Looking for a near name among thousands, for each of thousands of wires, would take minutes.
         return f"There is no block '{block}'.{suggest(block, built) if len(built) <= 200 else ''}"
     pins = built[block].pins
-    if built[block].block is None or pin in pins.names(kind, side):
+    if built[block].block is None or pins.has(kind, side, pin):
         return None
     other: WireKind = "data" if kind == "events" else "events"
     if pin in pins.names(other, side):
@@ -171,10 +171,14 @@ def _loose_ends(flow: Flow, built: Mapping[str, Built], is_body: bool) -> Iterat
 
 def _races(flow: Flow, built: Mapping[str, Built]) -> Iterator[Problem]:
     arriving: dict[str, list[Wire]] = defaultdict(list)
+    firing: dict[str, set[str]] = defaultdict(set)
     for wire in flow.wires("events"):
         arriving[wire.target].append(wire)
+        firing[wire.target].add(wire.source)
     for wire in flow.wires("data"):
         if wire.source == wire.target or wire.target not in built:
+            continue
+        if firing[wire.target].isdisjoint(firing[wire.source]):
             continue
         events = built[wire.target].pins.events_in
         blind = {pin.name for pin in events if pin.carries is not None and wire.input not in pin.carries}

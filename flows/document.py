@@ -51,6 +51,13 @@ def parse_wire(text: str) -> Wire | None:
     return Wire(*parts) if len(parts) == 4 and all(parts) else None
 
 
+@lru_cache(maxsize=32)
+def _parsed(texts: tuple[str, ...]) -> tuple[Wire, ...]:
+    """One edit asks for the same wires many times."""
+    return tuple(filter(None, map(parse_wire, texts)))
+
+
+@lru_cache(maxsize=MAX_BLOCKS)
 def name_fault(name: str) -> str | None:
     """Why a block or a pin cannot have this name, if it cannot."""
     if not name.strip():
@@ -173,9 +180,9 @@ class Flow(Part):
     def wire_texts(self, kind: WireKind) -> tuple[str, ...]:
         return self.events if kind == "events" else self.data
 
-    def wires(self, kind: WireKind) -> list[Wire]:
+    def wires(self, kind: WireKind) -> tuple[Wire, ...]:
         """The wires that are well written. The check reports the others."""
-        return [wire for text in self.wire_texts(kind) if (wire := parse_wire(text))]
+        return _parsed(self.wire_texts(kind))
 
     def changed(self, **parts: Any) -> "Flow":
         return self.model_copy(update=parts)

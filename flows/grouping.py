@@ -182,7 +182,7 @@ def _making_room(flow: Flow, part: Flow, corner: Position) -> Flow:
 
 
 def _joined(
-    outer: list[Wire], inner: list[Wire], name: str, doors: set[str], names: Mapping[str, str]
+    outer: Iterable[Wire], inner: Iterable[Wire], name: str, doors: set[str], names: Mapping[str, str]
 ) -> tuple[str, ...]:
     """Each path of wires through the composite's edge as one wire, in the order that events take them."""
     # A pin on the edge is keyed with no block's name: ("in", pin) or ("out", pin) after an empty one.

@@ -137,7 +137,7 @@ class Network:
 
 def input_fields(flow: Flow, registry: Registry) -> list[InputField]:
     """The flow's form. Works on a flow that still has errors."""
-    blocks = (registry.build(flow, name).block for name in flow.blocks)
+    blocks = (entry.block for entry in registry.build_all(flow).values())
     return list({entry.name: entry for block in blocks if block for entry in block.input_fields()}.values())
 
 

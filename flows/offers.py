@@ -28,7 +28,8 @@ def offers_for(flow: Flow, registry: Registry, block: str, outputs_of: Callable[
     sources, offers, origins = Sources(flow, registry), {}, set()
     own, sampled = registry.build(flow, block).pins.names("data", "in"), {}
     for end in upstream_outputs(flow, registry, block):
-        if (origin := sources.origin(end.block, end.pin)) in origins:
+        origin = sources.origin(end.block, end.pin)
+        if origin in origins or origin[0] not in flow.blocks:
             continue
         origins.add(origin)
         if origin[0] not in sampled and len(sampled) < _MAX_BLOCKS_SAMPLED:

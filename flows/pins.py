@@ -1,6 +1,7 @@
 """A block's interface: events on the head, data on the body."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 from .document import WireKind
@@ -42,7 +43,19 @@ class Pins:
         return [pin.name for pin in (self.data_in if side == "in" else self.data_out)]
 
     def data(self, name: str, side: Side) -> DataPin | None:
-        return next((pin for pin in (self.data_in if side == "in" else self.data_out) if pin.name == name), None)
+        return self._data_by_name.get((side, name))
+
+    def has(self, kind: WireKind, side: Side, name: str) -> bool:
+        return (side, name) in (self._event_names if kind == "events" else self._data_by_name)
+
+    @cached_property
+    def _data_by_name(self) -> dict[tuple[str, str], DataPin]:
+        sides = (("in", self.data_in), ("out", self.data_out))
+        return {(side, pin.name): pin for side, pins in sides for pin in reversed(pins)}
+
+    @cached_property
+    def _event_names(self) -> set[tuple[str, str]]:
+        return {(side, pin.name) for side, pins in (("in", self.events_in), ("out", self.events_out)) for pin in pins}
 
 
 def events(*names: str) -> tuple[EventPin, ...]:

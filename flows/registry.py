@@ -29,7 +29,7 @@ class Built:
     block: AnyBlock | None
     faults: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def pins(self) -> Pins:
         return self.block.pins if self.block else Pins()
 
@@ -50,6 +50,7 @@ class Registry:
         self._defined: set[str] = set()
         # By identity, as an edit keeps the entries it did not touch. Holding the entry keeps its id unique.
         self._built: dict[tuple[int, ...], tuple[object, Built]] = {}
+        self._all: tuple[object, object, dict[str, Built]] = (None, None, {})
 
     @classmethod
     def installed(cls) -> "Registry":
@@ -83,6 +84,7 @@ class Registry:
             self.types |= self._offered_by([block_type])
             self._defined.add(name)
             self._built.clear()
+            self._all = (None, None, {})
 
     def by_family(self) -> list[type[AnyBlock]]:
         families = list(dict.fromkeys(block_type.family for block_type in self.types.values()))
@@ -90,7 +92,8 @@ class Registry:
 
     def build(self, flow: Flow, name: str) -> Built:
         spec = flow.blocks[name]
-        own, inner = flow.types.get(spec.type), flow.types.get(inner_type(flow, spec) or "")
+        types = flow.types
+        own, inner = (types.get(spec.type), types.get(inner_type(flow, spec) or "")) if types else (None, None)
         key = (id(spec), id(own), id(inner))
         cached = self._built.get(key)
         if cached is None:
@@ -98,6 +101,14 @@ class Registry:
                 self._built.clear()
             cached = self._built[key] = ((spec, own, inner), self._build_in(flow, spec))
         return cached[1]
+
+    def build_all(self, flow: Flow) -> dict[str, Built]:
+        """The check, the canvas and the chat each ask for these after every edit."""
+        blocks, types, built = self._all
+        if blocks is not flow.blocks or types is not flow.types:
+            built = {name: self.build(flow, name) for name in flow.blocks}
+            self._all = (flow.blocks, flow.types, built)
+        return built
 
     def class_of(self, flow: Flow, type_name: str) -> type[AnyBlock] | None:
         own = flow.types.get(type_name)

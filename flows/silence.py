@@ -15,7 +15,9 @@ _MAX_TYPES_SEARCHED = 200
 def silent_exits(flow: Flow, registry: Registry, built: Mapping[str, Built]) -> Iterator[tuple[str, str]]:
     """Of each choice that a message can come to with no reply given yet, and none under way on another branch."""
     known: dict[str, bool] = {}
-    replying = {name for name in flow.blocks if _replies(flow, registry, name, known)}
+    replying = {name for name, entry in built.items() if entry.block and entry.block.role == "exit"}
+    if flow.types:
+        replying |= {name for name in flow.blocks if _replies(flow, registry, name, known)}
     if not replying:
         return
     targets: dict[tuple[str, str], list[str]] = defaultdict(list)

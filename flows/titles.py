@@ -1,11 +1,10 @@
 """The words that the editor shows for blocks, events and values, in place of their names in the file."""
 
 import re
-from collections import defaultdict
 from functools import lru_cache
 
 from .card import Card
-from .document import Flow, Wire
+from .document import Flow, Wire, parse_wire
 from .edits import name_for
 from .registry import Registry
 from .request import MESSAGE
@@ -55,34 +54,42 @@ class Sources:
     """Names the values that a flow's data wires bring."""
 
     def __init__(self, flow: Flow, registry: Registry) -> None:
-        self._flow, self._registry = flow, registry
+        self._flow, self._registry, self._built = flow, registry, registry.build_all(flow)
         # By block and then by input.
-        self.into: dict[str, dict[str, list[Wire]]] = defaultdict(dict)
-        for wire in flow.wires("data"):
-            if wire.source in flow.blocks:
-                self.into[wire.target].setdefault(wire.input, []).append(wire)
+        self.into = _by_target(flow.data)
 
     def labels(self, block: str) -> dict[str, str]:
         """By wired input, such as 'Find facts.Facts', or 'Answer +2' where several wires arrive."""
         labels = {}
         for pin, wires in self.into.get(block, {}).items():
-            first, *others = dict.fromkeys(self.label(wire.source, wire.output) for wire in wires)
-            labels[pin] = f"{first} +{len(others)}" if others else first
+            found = [self.label(wire.source, wire.output) for wire in wires]
+            others = len(set(found)) - 1
+            labels[pin] = f"{found[0]} +{others}" if others else found[0]
         return labels
 
     def label(self, block: str, output: str) -> str:
         block, output = self.origin(block, output)
+        if block not in self._built:
+            return f"{block}.{output}"
         title = title_of(self._flow, self._registry, block)
-        pin, *path = output.split(".")
-        is_plain = pin == MESSAGE and not (path and self._registry.build(self._flow, block).pins.data(path[0], "out"))
-        return ".".join([title, *path]) if is_plain else f"{title}.{output}"
+        pin, dot, path = output.partition(".")
+        is_plain = pin == MESSAGE and not (path and self._built[block].pins.data(path.partition(".")[0], "out"))
+        return f"{title}{dot}{path}" if is_plain else f"{title}.{output}"
 
     def origin(self, block: str, output: str) -> tuple[str, str]:
         """Back through the blocks that only pass a value on."""
         for _ in range(_MAX_HOPS):  # the wires may form a ring
-            pin = self._registry.build(self._flow, block).pins.data(output, "out")
-            wires = self.into.get(block, {}).get(pin.passes, []) if pin and pin.passes else []
+            pin = self._built[block].pins.data(output, "out") if block in self._built else None
+            wires = self.into.get(block, {}).get(pin.passes, ()) if pin and pin.passes else ()
             if len(wires) != 1:
                 break
             block, output = wires[0].source, wires[0].output
         return block, output
+
+
+@lru_cache(maxsize=4)
+def _by_target(data: tuple[str, ...]) -> dict[str, dict[str, list[Wire]]]:
+    into: dict[str, dict[str, list[Wire]]] = {}
+    for wire in filter(None, map(parse_wire, data)):
+        into.setdefault(wire.target, {}).setdefault(wire.input, []).append(wire)
+    return into

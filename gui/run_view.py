@@ -18,7 +18,7 @@ from ..runtime.plans import is_plan, plans_in
 from .document import Document
 from .state import State
 
-_ANNOUNCE_MILLISECONDS = 50
+_ANNOUNCE_MILLISECONDS = 80
 
 
 class RunView(QObject):
@@ -77,11 +77,6 @@ class RunView(QObject):
         if self.cursor:
             self.visited.emit(self._place_of(self.record.step(self.cursor)))
         self.changed.emit()
-
-    @property
-    def is_moving(self) -> bool:
-        """It follows a run that is neither paused nor over."""
-        return bool(self.record and self.cursor is None and not self.record.end and not self.record.paused)
 
     @property
     def position(self) -> int:

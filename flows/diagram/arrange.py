@@ -8,8 +8,8 @@ from ..document import MAX_NOTE_SIDE, Flow, Note, Position, View, Wire, note_key
 from ..edits import move
 from ..registry import Registry
 from .columns import event_order, in_columns
-from .diagram import Figures, wires_of
 from .dot import centres
+from .figure_set import Figures, wires_of
 from .figures import Figure
 from .geometry import Box
 from .spacing import MIN_GAP_X

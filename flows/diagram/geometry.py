@@ -70,7 +70,9 @@ class Obstacles:
 
     def update(self, boxes: dict[str, Box]) -> list[Box]:
         """Returns where something has come or gone."""
-        changed = []
+        changed: list[Box] = []
+        if boxes is self.boxes:
+            return changed
         for name, box in self.boxes.items() - boxes.items():
             changed.append(box)
             for cell in _cells_of(box):

@@ -12,11 +12,11 @@ from .tracks import TRACK_GAP, Stretch, Tracks, stretches_of
 
 KeyT = TypeVar("KeyT", bound=Hashable)
 # About a second, and a frame. Wires that are left over are drawn plain, and may pass behind a box.
-FULL_EFFORT, DRAG_EFFORT = 250_000, 3_000
+FULL_EFFORT, DRAG_EFFORT = 250_000, 2_000
 # How far from its ends a wire may stray, at each try.
 _REACHES = (110, 400, 1600)
 _BENDS = (46, MIN_GAP_X - MARGIN)
-_MAX_LANES = 12
+_MAX_LANES, _LANE_EFFORT = 12, 30
 # How much further a loop may reach, to pass under the blocks that it encloses.
 _LOOP_DEPTH = 400
 _MAX_CHANGES = 24
@@ -71,33 +71,30 @@ class Router(Generic[KeyT]):
     def route(self, boxes: dict[str, Box], wires: Mapping[KeyT, Ends], steps: int = FULL_EFFORT) -> dict[KeyT, Points]:
         """A wire that keeps its course gives the very same points again."""
         moved, rerouted = _Changes(self._obstacles.update(boxes)), _Changes([])
-        before, self._routes = self._routes, {}
-        retry = self._hurried if steps == FULL_EFFORT else set()
-        for key, route in before.items():
-            if wires.get(key) != route.ends:
-                rerouted.add(route)
-        effort, tracks = Effort(steps), Tracks()
-        for key, ends in sorted(wires.items(), key=lambda item: _turn(item[1])):
-            route = old = before.get(key)
-            if (
-                route is None
-                or route.ends != ends
-                or key in retry
-                or moved.touch(route.area)
-                or (not route.is_direct and rerouted.touch(route.area))
-            ):
-                route = self._find(ends, tracks, effort)
+        routes, retry, effort = self._routes, self._hurried if steps == FULL_EFFORT else set(), Effort(steps)
+        for key, route in list(routes.items()):
+            if wires.get(key) != route.ends or key in retry:
+                rerouted.add(routes.pop(key))
+        retry.clear()
+        stale = {key for key in wires if key not in routes}
+        for change in moved.boxes:
+            stale.update(key for key, route in routes.items() if change.meets(route.area))
+        # A short direct wire neither minds the tracks of others nor takes one, so it can wait for its own change.
+        minding = {key for key, route in routes.items() if route.stretches or not route.is_direct}
+        tracks = Tracks()
+        for key in sorted(stale | minding, key=lambda key: (_turn(wires[key]), str(key))):
+            old = routes.get(key)
+            if old is None or key in stale or (not old.is_direct and rerouted.touch(old.area)):
+                route = routes[key] = self._find(wires[key], tracks, effort)
                 if old and old.points == route.points:
-                    route = route._replace(points=old.points)
+                    routes[key] = route._replace(points=old.points)
                 else:
                     for changed in filter(None, (old, route)):
                         rerouted.add(changed)
                 if route.is_plain and steps < FULL_EFFORT:
                     self._hurried.add(key)
-            tracks.take(route.stretches)
-            self._routes[key] = route
-        retry.clear()
-        return {key: route.points for key, route in self._routes.items()}
+            tracks.take(routes[key].stretches)
+        return {key: route.points for key, route in routes.items()}
 
     def _find(self, ends: Ends, tracks: Tracks, effort: Effort) -> _Route:
         start, end = ends.start, ends.end
@@ -108,17 +105,20 @@ class Router(Generic[KeyT]):
             near = self._others_within(area, ends)
             effort.left -= len(near)
             if _is_clear(direct, near):
-                return _Route(ends, direct, area, stretches_of(direct), is_direct=True)
-        by_its_shape = self._by_a_lane if end[0] > start[0] else self._round_below
-        for reach in _REACHES:
+                return _Route(ends, direct, area, [] if is_short else stretches_of(direct), is_direct=True)
+        source, target = self._obstacles.boxes[ends.source], self._obstacles.boxes[ends.target]
+        # A wire back to the start of a lower row is no loop.
+        is_loop = end[0] <= start[0] and target.top <= source.bottom + 2 * CLEARANCE
+        by_its_shape = self._round_below if is_loop else self._by_a_lane
+        stubs = (Box(*start, start[0] + ASIDE, start[1]), Box(end[0] - ASIDE, end[1], *end))
+        is_buried = any(self._others_within(stub.grown(MARGIN), ends) for stub in stubs)  # under a dragged box
+        for reach in () if is_buried else _REACHES:
             if effort.left <= 0:
                 break
             area = span.grown(reach)
             points = by_its_shape(ends, area, tracks, effort) or self._by_the_maze(ends, area, tracks, effort)
             if points:
-                return _Route(
-                    ends, points, area.grown(_LOOP_DEPTH * (end[0] <= start[0])), stretches_of(points), is_direct=False
-                )
+                return _Route(ends, points, area.grown(_LOOP_DEPTH * is_loop), stretches_of(points), is_direct=False)
         # It is tried again only when one of its ends moves, or every edit of a tangle would be slow.
         return _Route(ends, direct, Box(*start, *start), [], is_direct=True, is_plain=True)
 
@@ -132,7 +132,7 @@ class Router(Generic[KeyT]):
         effort.left -= len(near)
         for y in islice(_lanes(ends, between, area, tracks, effort), _MAX_LANES):
             for bend in _BENDS:
-                effort.left -= len(between)
+                effort.left -= _LANE_EFFORT + len(between)
                 first = sweep(ends.start, (x1 + bend, y)) if y != y1 else (ends.start,)
                 last = sweep((x2 - bend, y), ends.end) if y != y2 else (ends.end,)
                 if _is_clear(points := (*first, *last), between):
@@ -140,11 +140,9 @@ class Router(Generic[KeyT]):
         return None
 
     def _round_below(self, ends: Ends, area: Box, tracks: Tracks, effort: Effort) -> Points | None:
-        """A loop goes back under all that it encloses. A wire to the start of a lower row is no loop."""
+        """A loop goes back under all that it encloses."""
         (x1, y1), (x2, y2) = ends.start, ends.end
         source, target = self._obstacles.boxes[ends.source], self._obstacles.boxes[ends.target]
-        if target.top > source.bottom + 2 * CLEARANCE:
-            return None
         near = list(self._obstacles.within(area.grown(_LOOP_DEPTH)).values())
         effort.left -= len(near)
         y = max(source.bottom, target.bottom) + ASIDE

@@ -15,6 +15,12 @@ def spaced(boxes: dict[str, Box]) -> dict[str, Box]:
     return _swept(moved, across=False)
 
 
+def has_room(name: str, boxes: dict[str, Box]) -> bool:
+    left, top, right, bottom = boxes[name]
+    room = Box(left - MIN_GAP_X, top - MIN_GAP_Y, right + MIN_GAP_X, bottom + MIN_GAP_Y)
+    return sum(map(room.meets, boxes.values())) == 1
+
+
 def _swept(boxes: dict[str, Box], *, across: bool) -> dict[str, Box]:
     # Indexes into a box: along the sweep, and at right angles to it.
     start, end, low, high = (0, 2, 1, 3) if across else (1, 3, 0, 2)

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPoint, QPointF
 from ...common.errors import UserError
 from ...flows import edits, hops
 from ...flows.diagram import placing
-from ...flows.diagram.diagram import Figures
+from ...flows.diagram.figure_set import Figures
 from ...flows.diagram.figures import Figure, PinKey
 from ...flows.diagram.geometry import Box
 from ...flows.document import Flow, Wire, WireKind

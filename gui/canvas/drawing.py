@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping
 from PySide6.QtCore import QRectF
 from PySide6.QtWidgets import QGraphicsScene
 
-from ...flows.diagram.diagram import Diagram, WireKey
+from ...flows.diagram.diagram import Diagram
+from ...flows.diagram.figure_set import WireKey
 from ...flows.diagram.geometry import Box, Point
 from ...flows.document import Flow, View, Wire, note_key
 from ...flows.paths import top_block
@@ -106,8 +107,8 @@ class Drawing:
         for key in self.wires.keys() - courses.keys() - self._labels.keys():
             self._scene.removeItem(self.wires.pop(key))
         for key, points in courses.items():
-            if (item := self._wire_item(key)).points is not points:
-                item.set_course(points)
+            if key not in self.wires or self.wires[key].points is not points:
+                self._wire_item(key).set_course(points)
         for (kind, wire), texts in self._labels.items():
             start = self.blocks[wire.source].pin_position((kind, "out", wire.pin))
             end = self.blocks[wire.target].pin_position((kind, "in", wire.input))

@@ -8,8 +8,9 @@ from PySide6.QtGui import QGuiApplication
 
 from ...common.errors import UserError
 from ...flows import edits, hops
-from ...flows.diagram.arrange import GAP_Y, arranged, framing
+from ...flows.diagram.arrange import arranged, framing
 from ...flows.diagram.geometry import Box
+from ...flows.diagram.placing import moved_clear
 from ...flows.document import Flow, Note, note_key
 from ...flows.file import format_flow, parse_flow
 from ...flows.sharing import without_secrets
@@ -51,8 +52,9 @@ def paste(canvas: Canvas) -> None:
 
 def duplicate(canvas: Canvas) -> None:
     if canvas.selected:
-        part = edits.excerpt(canvas.as_drawn(), canvas.selected)
-        _insert(canvas, "Duplicate", part, _selected_rect(canvas).bottomLeft() + QPointF(0, GAP_Y))
+        part, diagram = edits.excerpt(canvas.as_drawn(), canvas.selected), canvas.drawing.diagram
+        blocks = (diagram.boxes[key] for key in (*diagram.figures, *canvas.selected))
+        _insert(canvas, "Duplicate", part, QPointF(*moved_clear(_selected_box(canvas), blocks)))
 
 
 def align(canvas: Canvas, edge: Edge) -> None:

@@ -12,8 +12,8 @@ from ..run_view import RunView
 from ..widgets.basics import column, icon_button, label, page, replace_page, row, scrolling
 from .step_page import StepPage, progress_of
 
-# A page for each newest step of a busy run could not be read, and is slow to build.
-_FOLLOW_MILLISECONDS = 280
+# A step gets its page once it has been the newest for this long. One for each could not be read, and is slow.
+_FOLLOW_MILLISECONDS = 200
 
 
 class StepsTab(QWidget):
@@ -22,6 +22,7 @@ class StepsTab(QWidget):
         self._view, self._backend = view, backend
         self._name: str | None = None
         self._shown: object = None
+        self._awaited: StepRecord | None = None
         self.page: StepPage | None = None
         self.heading = label(role="name")
         self._earlier = icon_button("chevron-left", "This block's step before", lambda: self._turn(-1))
@@ -53,9 +54,10 @@ class StepsTab(QWidget):
         if not self.isVisible():
             return
         view, moved_on = self._view, self.page is None or self.page.step is not self.step
-        if not (moved_on and self._name is None and view.is_moving):
+        if not (moved_on and self._name is None and view.cursor is None and view.record):
             self._show()
-        elif not self._following.isActive():
+        elif self.step is not self._awaited or not self._following.isActive():
+            self._awaited = self.step
             self._following.start()
 
     def _show(self) -> None:
