@@ -7,6 +7,7 @@ from ...flows.events import Outcome
 from ...flows.pins import Pins
 from ...flows.record import StepRecord
 from ...flows.registry import Built
+from ...flows.request import MESSAGE
 from ...flows.titles import event_words
 from ...flows.values import Values, as_text
 from ..run_view import RunView
@@ -70,6 +71,7 @@ def _line(outcome: Outcome, block: AnyBlock | None) -> str:
     outputs = own_outputs(outcome, block.pins) if block else outcome.outputs
     if not outputs:
         return ", ".join(event_words(card_of(Built(block)), event) for event in outcome.fired)
-    if isinstance(first := next(iter(outputs.values())), str):
-        return one_line(first)
+    pin, first = next(iter(outputs.items()))
+    if isinstance(first, str) or pin == MESSAGE:
+        return one_line(as_text(first))
     return one_line(", ".join(f"{pin} {as_text(value)[:80]}" for pin, value in outputs.items()))

@@ -155,7 +155,10 @@ class Chat(QWidget):
         self.fields.show_fields(input_fields(flow, self._document.registry))
         sent = {turn["user"] for turn in self._runner.conversation.turns.values()}
         # Suggestions are for getting started, and go once the user types their own.
-        offered = () if sent - set(flow.suggestions) else tuple(s for s in flow.suggestions if s not in sent)
+        is_at_work = self._runner.busy or bool(self.turns and self.turns[-1].question)
+        offered = (
+            () if is_at_work or sent - set(flow.suggestions) else tuple(s for s in flow.suggestions if s not in sent)
+        )
         if offered != self._offered:
             self._offered = offered
             clear(self._suggestions)

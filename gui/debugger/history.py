@@ -22,7 +22,7 @@ from .comparison import Comparison
 _MAX_LISTED = 300
 _WATCH_MILLISECONDS = 1000
 _STATUSES = ("done", "failed", "stopped", "waiting", "running")
-_COLUMNS = {"Started": 96, "Flow": 66, "Status": 64, "Message": 150, "Tokens": 56, "Cost": 66, "Output": 80}
+_COLUMNS = {"Started": 96, "Flow": 130, "Status": 64, "Message": 240, "Tokens": 56, "Cost": 66, "Output": 80}
 _PRUNING = {"Older than 30 days": (0, 30), "Older than 7 days": (0, 7), "All but the newest 20": (20, None)}
 
 

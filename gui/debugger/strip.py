@@ -21,7 +21,7 @@ from ..theme import font, theme
 from ..widgets.basics import label, paint_hint, tooltip
 from .lanes import caption, colour_of, stepped_by_key
 
-_HEIGHT, _MARGIN, _GAP, _PADDING, _TEXT_SIZE = 32, 8, 4, 16, 12
+STRIP_HEIGHT, _MARGIN, _GAP, _PADDING, _TEXT_SIZE = 32, 8, 4, 16, 12
 
 
 class Strip(QWidget):
@@ -32,7 +32,6 @@ class Strip(QWidget):
         # The window shows this in the dock's title bar.
         self.header = label(role="hint", wrap=False)
         self.header.setMinimumWidth(1)
-        self.setFixedHeight(_HEIGHT)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setAccessibleName("Steps")
         view.changed.connect(self._refresh)
@@ -55,7 +54,7 @@ class Strip(QWidget):
         bars, left = {}, float(_MARGIN)
         for number in sorted(widths):
             width = widths[number] + spare * seconds[number]
-            bars[number] = QRectF(left, 1, width - _GAP, _HEIGHT - 6)
+            bars[number] = QRectF(left, 1, width - _GAP, STRIP_HEIGHT - 6)
             left += width
         return bars
 

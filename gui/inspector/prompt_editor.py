@@ -156,7 +156,7 @@ class _VariableHighlighter(QSyntaxHighlighter):
         colours, plain, chip, braces = theme.colours, QTextCharFormat(), QTextCharFormat(), QTextCharFormat()
         plain.setForeground(QColor(colours.data))
         plain.setFontWeight(QFont.Weight.DemiBold)
-        for style, ink in ((chip, colours.chip), (braces, colours.border)):
+        for style, ink in ((chip, colours.chip), (braces, colours.wire)):
             style.setForeground(QColor(ink))
             style.setBackground(QColor(colours.tint))
         braces.setFontStretch(QFont.Stretch.ExtraCondensed)

@@ -8,6 +8,7 @@ from ...flows.diagram.figures import card_of
 from ...flows.pins import Pins
 from ...flows.record import StepRecord
 from ...flows.registry import Built
+from ...flows.request import MESSAGE
 from ...flows.titles import event_words
 from ...flows.values import Values, as_text
 from ..backend import Backend
@@ -65,6 +66,8 @@ def _reply_of(step: StepRecord, pins: Pins) -> tuple[str, bool]:
     outputs = own_outputs(outcome, pins)
     if len(outputs) == 1 and isinstance(value := next(iter(outputs.values())), str):
         return value, True
+    if list(outputs) == [MESSAGE]:
+        return as_text(outputs[MESSAGE]), False
     if outputs:
         return "\n".join(f"{pin}: {one_line(as_text(value), 400)}" for pin, value in outputs.items()), False
     if step.calls:
@@ -74,7 +77,9 @@ def _reply_of(step: StepRecord, pins: Pins) -> tuple[str, bool]:
 
 def _facts(step: StepRecord, block: AnyBlock | None) -> list[str]:
     card, ends = card_of(Built(block)), [call.end for call in step.calls if call.end]
-    fired = ", ".join(event_words(card, event) for event in step.outcome.fired)
+    fired = ", ".join(
+        event_words(card, event) for event in step.outcome.fired if event != "Output" or event in card.events
+    )
     facts = [f"Step {step.number:,}", f"Fired {fired}" if fired else step.status]
     if ends:
         facts.append(f"{sum(end.tokens_in for end in ends):,} tokens in, {sum(end.tokens_out for end in ends):,} out")

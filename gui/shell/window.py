@@ -10,6 +10,7 @@ from ...flows.file import FlowFile
 from ..backend import Backend
 from ..canvas.canvas import dropped_files
 from ..debugger.history import History
+from ..debugger.strip import STRIP_HEIGHT
 from ..dialogs.experts import ExpertsDialog
 from ..dialogs.tools import ToolsDialog
 from ..panels.devices import Devices
@@ -46,6 +47,7 @@ class MainWindow(QMainWindow):
         self.setStatusBar(self.status)
         self.blocks, self.history, self.memory = Palette(), History(backend), MemoryPanel(backend)
         self._stacks = {name: QStackedWidget() for name in ("Inspector", "Chat", "Steps", "Timeline", "Problems")}
+        self._stacks["Steps"].setFixedHeight(STRIP_HEIGHT)
         self._headers = {name: QStackedWidget() for name in ("Inspector", "Chat", "Steps")}
         panels = {"Blocks": self.blocks, **self._stacks, "Runs": self.history, "Memory": self.memory}
         panels["Documents"] = self.documents = DocumentsPanel(backend)

@@ -29,7 +29,7 @@ class RoleMessage(BlockSettings):
 
 
 class BasicSettings(BlockSettings):
-    prompt: Prompt = Field(default="{{InMessage}}", description="Each {{variable}} becomes an input pin.")
+    prompt: Prompt = Field(default="{{InMessage}}", description="Each {{variable}} is an input. Type {{ to pick one.")
     system: Prompt = Field(default="", description="Standing instructions, sent before the prompt.")
     model: ModelAlias = ""
     environment: bool = Field(

@@ -48,7 +48,9 @@ class InputMessage(Block[InputSettings]):
 
 
 class OutSettings(BlockSettings):
-    text: Prompt = Field(default=_AS_IT_CAME, description="What it says. Each {{variable}} becomes an input pin.")
+    text: Prompt = Field(
+        default=_AS_IT_CAME, description="What it says. Each {{variable}} is an input. Type {{ to pick one."
+    )
     results: tuple[PinName, ...] = Field(
         default=(), description="Named values that the flow returns, one a line. Each is an input pin."
     )

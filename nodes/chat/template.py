@@ -11,7 +11,7 @@ from ..sandbox.jinja import jinja_variables, render
 
 
 class TemplateSettings(BlockSettings):
-    text: Prompt = Field(default="{{InMessage}}", description="Each {{variable}} becomes an input pin.")
+    text: Prompt = Field(default="{{InMessage}}", description="Each {{variable}} is an input. Type {{ to pick one.")
     jinja: bool = Field(default=False, description="Read the text as Jinja, with loops, conditions and filters.")
 
 

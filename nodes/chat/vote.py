@@ -17,7 +17,7 @@ from ..prompting import OUT_MESSAGE, filled, variable_pins
 
 
 class VoteSettings(BlockSettings):
-    prompt: Prompt = Field(default="{{InMessage}}", description="Each {{variable}} becomes an input pin.")
+    prompt: Prompt = Field(default="{{InMessage}}", description="Each {{variable}} is an input. Type {{ to pick one.")
     system: Prompt = Field(default="", description="Standing instructions, sent before the prompt.")
     choices: tuple[str, ...] = Field(default=(), description="The answers allowed, one a line. Empty allows any.")
     times: int = Field(default=3, ge=1, le=100, description="How often each model is asked.")

@@ -18,7 +18,7 @@ _WORDS = {"approve": True, "ok": True, "是": True, "reject": False, "否": Fals
 
 
 class AskUserSettings(BlockSettings):
-    question: Prompt = Field(default="{{InMessage}}", description="Each {{variable}} becomes an input pin.")
+    question: Prompt = Field(default="{{InMessage}}", description="Each {{variable}} is an input. Type {{ to pick one.")
     approval: bool = Field(default=False, description="Ask for yes or no, and fire Approved or Rejected.")
     draft: Prompt = Field(
         default="", description="A text to approve, which the person may edit first. Approved passes it on."

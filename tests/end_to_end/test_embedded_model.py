@@ -76,3 +76,9 @@ def test_a_published_dify_workflow_runs(name, arguments, command, tmp_path):
     file.write_text(json.dumps(document))
     run = json.loads(command("run", "flow.json", *arguments, "--json").stdout)
     assert run["output"] and run["output"] == next(step for step in run["steps"] if step["calls"])["calls"][0]["reply"]
+
+
+def test_the_triage_example_looks_an_order_up_and_takes_an_edited_draft(command):
+    done = command("chat", "triage", typed="Where is my order 1002?\nyes\nWhere is my order 1001?\nedit: Soon.\n")
+    drafted, edited = done.stdout.splitlines()
+    assert "lamp" in drafted and edited == "Soon."

@@ -46,9 +46,9 @@ def test_the_first_start_remembers_a_fact_and_takes_a_block_dragged_from_the_pal
                 eventually(lambda count=count: len(done()) == count)
             assert "library" in done()[0].output
 
-            xdotool("mousemove", "--window", window, 70, 112, "click", 1, "type", "templ")
+            xdotool("key", "ctrl+shift+a", "sleep", 0.5, "type", "templ")
             xdotool("mousemove", "--window", window, 70, 143, "sleep", 0.5, "mousedown", 1)
-            for x in range(90, 330, 30):
+            for x in range(90, 450, 30):
                 xdotool("mousemove", "--window", window, x, 143 + x, "sleep", 0.1)
             xdotool("mouseup", 1)
             draft = eventually(lambda: list(home.glob("unsaved/*.json")))[0]
