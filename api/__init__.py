@@ -1,11 +1,14 @@
 """Load, build and run flows, and define blocks. These names are kept for good; all other modules are internal."""
 
-from ..common.errors import UserError
-from ..flows.block import Block, BlockSettings, LongText, Prompt
-from ..flows.card import Card
-from ..flows.engine.step import Step
-from ..flows.pending import Question
-from ..flows.pins import DataPin, EventPin, Pins, events
+from ..common.errors import UnsureError, UserError
+from ..flows.document.block import Block, BlockSettings, Example, LongText, Prompt
+from ..flows.document.card import Card
+from ..flows.document.outcome import Outcome
+from ..flows.document.pins import DataPin, EventPin, Pins, events
+from ..flows.document.step import Step
+from ..flows.engine.pending import Question
+from ..nodes.asking import ModelAlias, ask
+from ..nodes.prompting import filled, variable_pins
 from .flow import Flow
 from .results import Event, Run, RunError
 from .runners import AsyncRunner, Runner
@@ -18,8 +21,11 @@ __all__ = [
     "DataPin",
     "Event",
     "EventPin",
+    "Example",
     "Flow",
     "LongText",
+    "ModelAlias",
+    "Outcome",
     "Pins",
     "Prompt",
     "Question",
@@ -27,6 +33,10 @@ __all__ = [
     "RunError",
     "Runner",
     "Step",
+    "UnsureError",
     "UserError",
+    "ask",
     "events",
+    "filled",
+    "variable_pins",
 ]

@@ -12,13 +12,14 @@ from anyio.from_thread import start_blocking_portal
 
 from ..common.errors import UserError
 from ..common.files import user_path
-from ..flows.block import AnyBlock
+from ..flows.document.block import AnyBlock
+from ..flows.document.values import as_text, copied
+from ..flows.engine.pending import open_questions
+from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
-from ..flows.pending import open_questions
-from ..flows.record import RunRecord
-from ..flows.values import as_text, copied
 from ..runtime import time_travel
 from ..runtime.live_run import LiveRun
+from ..runtime.turn import Turn, begin_turn
 from ..runtime.workspace import Workspace
 from .flow import Flow
 from .results import Event, Run, RunError
@@ -91,9 +92,9 @@ class AsyncRunner:
         self._define(flow._classes.values())
         conversation = workspace.conversation(str(options.get("user") or ""), self._recorded(after) if after else None)
         paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-        files = workspace.journal.files.attach(user_path(os.fspath(path)) for path in paths)
-        request = conversation.request(as_text(message), copied(dict(options.get("inputs") or {})), files=files)
-        return workspace.prepare(flow._document, request)
+        files = [user_path(os.fspath(path)) for path in paths]
+        turn = Turn(as_text(message), copied(dict(options.get("inputs") or {})), files)
+        return begin_turn(workspace, flow._document, conversation, turn)
 
     def _recorded(self, run: Run | str) -> RunRecord:
         return self._workspace.journal.load(run.id if isinstance(run, Run) else run)
@@ -104,7 +105,7 @@ class AsyncRunner:
             self._classes[block_type.__name__] = block_type
 
     def _started(self, engine: Engine, *, reporting: bool = False) -> LiveRun:
-        self._live.add(live := LiveRun(engine, reporting=reporting))
+        self._live.add(live := LiveRun(self._workspace, engine, reporting=reporting))
         live.task.add_done_callback(lambda _: self._live.discard(live))
         return live
 

@@ -19,11 +19,11 @@ from typing import Any
 
 from memory_cases import Case, cases, rows, unrelated_turns
 
-from promptblocks.flows.record import RunRecord
-from promptblocks.memory.documents import Passage, shelf_of
+from promptblocks.flows.engine.record import RunRecord
 from promptblocks.runtime.conversation import Conversation
-from promptblocks.runtime.library import open_flow
+from promptblocks.runtime.flow_files import open_flow
 from promptblocks.runtime.workspace import Workspace
+from promptblocks.services.memory.documents import Passage, shelf_of
 
 FLOWS = ("recall", "whole-history", "rag", "react")
 Result = dict[str, Any]

@@ -15,9 +15,9 @@ from datetime import date, datetime, timedelta
 from pathlib import Path
 from random import Random
 
-from promptblocks.memory.questions import Question
-from promptblocks.memory.search import Meaning
 from promptblocks.runtime.workspace import Workspace
+from promptblocks.services.memory.questions import Question
+from promptblocks.services.memory.search import Meaning
 
 THINGS = ["key", "book", "lamp", "coat", "ticket", "drill", "scarf", "letter", "charger", "mug"]
 FORMS = ["The {} {} is in the shed.", "I lent Ada {} {} yesterday.", "I like {} {}.", "We paid for {} {} last week."]

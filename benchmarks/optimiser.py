@@ -15,8 +15,8 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from promptblocks.flows.document import BlockSpec, Flow
-from promptblocks.flows.engine.step import Step
+from promptblocks.flows.document.flow import BlockSpec, Flow
+from promptblocks.flows.document.step import Step
 from promptblocks.lab.applying import with_settings
 from promptblocks.lab.dataset.files import read_dataset
 from promptblocks.lab.dataset.table import EXPECTED_NAMES, Dataset
@@ -27,7 +27,7 @@ from promptblocks.lab.rows import RowOptions
 from promptblocks.nodes.lab.compare import CompareAnswers, choice_in
 from promptblocks.nodes.lab.trial import Trial
 from promptblocks.nodes.lab.values import Candidate, Verdict
-from promptblocks.runtime.library import shipped
+from promptblocks.runtime.flow_files import shipped
 from promptblocks.runtime.workspace import Workspace
 
 PROMPTS = {

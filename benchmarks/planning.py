@@ -16,12 +16,12 @@ from pathlib import Path
 from typing import Any
 
 from promptblocks.common.errors import UserError
-from promptblocks.experts.pool import Experts
-from promptblocks.experts.tasks import task_named
-from promptblocks.flows.document import BlockSpec, Flow
-from promptblocks.flows.journal.files import medium_of
-from promptblocks.models.reader import read_json
+from promptblocks.flows.document.attachments import medium_of
+from promptblocks.flows.document.flow import BlockSpec, Flow
 from promptblocks.runtime.workspace import Workspace
+from promptblocks.services.experts.pool import Experts
+from promptblocks.services.experts.tasks import task_named
+from promptblocks.services.models.reader import read_json
 
 METHODS = ("whole", "small questions")
 Row = dict[str, Any]

@@ -3,7 +3,7 @@ import typer
 from ..lab.batch import Batch
 from ..lab.feed import read_for
 from ..lab.rows import RowOptions
-from ..runtime.library import open_flow
+from ..runtime.flow_files import open_flow
 from .options import (
     AllowHosts,
     AllowPublic,

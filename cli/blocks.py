@@ -1,5 +1,5 @@
-from ..flows.file import flow_schema
-from ..flows.reference import block_reference
+from ..flows.document.file import flow_schema
+from ..flows.document.reference import block_reference
 from .session import installed_blocks
 from .terminal import say, say_json
 

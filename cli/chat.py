@@ -3,9 +3,11 @@ from collections.abc import Iterator
 
 import typer
 
-from ..flows.check import require_runnable
-from ..flows.network import typed_inputs
-from ..runtime.library import open_flow
+from ..flows.document.check import require_runnable
+from ..flows.engine.network import typed_inputs
+from ..flows.journal.files import require_attachable
+from ..runtime.flow_files import open_flow
+from ..runtime.turn import Turn, begin_turn
 from .options import (
     AllowHosts,
     AllowPublic,
@@ -44,17 +46,17 @@ def chat(
         terminal.warn_of_problems(document)
         values = typed_inputs(document, workspace.registry, pairs(inputs, "--input"))
         conversation = workspace.conversation(user)
-        files = workspace.journal.files.attach(attached or ())
+        files = attached or ()
+        require_attachable(files)
         if sys.stdin.isatty():
             report(f"{document.opening_statement or document.name} (Ctrl+D ends the chat.)")
         for line in (lines := _lines()):
-            request, files = conversation.request(line, values, max_steps=max_steps, files=files), []
-            engine = workspace.prepare(document, request)
-            record = terminal.perform(engine, as_json=as_json, trace=trace, one_line=True, answers=lines)
-            status = max(status, exit_status(record))
-            if record.end and record.status == "done":
-                conversation.note(request, record.end.output, terminal.variables)
-            elif record.status == "stopped" and not sys.stdin.isatty():
+            engine = begin_turn(workspace, document, conversation, Turn(line, values, files, max_steps=max_steps))
+            record = terminal.perform(
+                engine, as_json=as_json, trace=trace, one_line=True, answers=lines, conversation=conversation
+            )
+            files, status = (), max(status, exit_status(record))
+            if record.status == "stopped" and not sys.stdin.isatty():
                 break
     raise typer.Exit(status)
 

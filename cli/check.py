@@ -1,8 +1,8 @@
 import typer
 
 from ..common.text import counted
-from ..flows.check import check as find_problems
-from ..runtime.library import open_flow
+from ..flows.document.check import check as find_problems
+from ..runtime.flow_files import open_flow
 from .options import AsJson, FlowArgument
 from .session import installed_blocks
 from .terminal import say, say_json

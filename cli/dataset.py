@@ -5,7 +5,7 @@ import typer
 
 from ..common.errors import UserError
 from ..common.text import one_line
-from ..flows.values import as_text
+from ..flows.document.values import as_text
 from ..lab.dataset.files import read_dataset, write_dataset
 from ..lab.dataset.table import Dataset
 from ..lab.feed import add_run

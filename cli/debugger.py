@@ -7,13 +7,13 @@ from functools import partial
 
 from ..common.errors import UserError
 from ..common.text import one_line
-from ..flows.breakpoints import Breakpoint
-from ..flows.document import Flow
+from ..flows.document.flow import Flow
+from ..flows.document.registry import Registry
+from ..flows.document.values import as_text, like
+from ..flows.engine.breakpoints import Breakpoint
+from ..flows.engine.events import Continued, Paused, RunEvent
 from ..flows.engine.gate import Gate
 from ..flows.engine.run import Engine
-from ..flows.events import Continued, Paused, RunEvent
-from ..flows.registry import Registry
-from ..flows.values import as_text, like
 from .terminal import report
 
 _HELP = "c continue, s step into, n step over, o step out, u BLOCK run to a block, set PIN=VALUE, q stop"

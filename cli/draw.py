@@ -7,9 +7,9 @@ from ..common.errors import UserError
 from ..common.text import counted
 from ..flows.diagram.arrange import arranged, fully_placed
 from ..flows.diagram.diagram import Diagram
-from ..flows.document import View
-from ..flows.own_types import body_of, home_of, inner_type
-from ..runtime.library import open_flow
+from ..flows.document.flow import View
+from ..flows.document.own_types import body_of, home_of, inner_type
+from ..runtime.flow_files import open_flow
 from .editing import Elsewhere, write_edited
 from .options import AsJson, FlowArgument, Force
 from .session import installed_blocks

@@ -7,12 +7,12 @@ import typer
 
 from ..common.errors import UserError
 from ..common.files import parse_json
-from ..flows import grouping
-from ..flows.document import BlockSpec, Flow
-from ..flows.file import FlowFile
-from ..flows.own_types import edited_at
-from ..flows.replacing import replace_block
-from ..runtime.library import is_example, open_flow
+from ..flows.document.editing import grouping
+from ..flows.document.editing.replacing import replace_block
+from ..flows.document.file import FlowFile
+from ..flows.document.flow import BlockSpec, Flow
+from ..flows.document.own_types import edited_at
+from ..runtime.flow_files import is_example, open_flow
 from .options import FlowArgument, Force, require_free
 from .session import installed_blocks
 from .terminal import report

@@ -9,7 +9,7 @@ from ..lab.feed import read_for
 from ..lab.metrics import KINDS, Metric
 from ..lab.rows import RowOptions
 from ..lab.variants import on_each_model, varied
-from ..runtime.library import open_flow
+from ..runtime.flow_files import open_flow
 from .options import (
     AllowHosts,
     AllowPublic,

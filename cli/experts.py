@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from ..common.errors import UserError, suggest
-from ..experts import hub
-from ..experts.tasks import TASKS, task_named
+from ..services.experts import hub
+from ..services.experts.tasks import TASKS, task_named
 from .options import AsJson
 from .session import session
 from .terminal import report, say, say_json, say_table

@@ -1,4 +1,4 @@
-from ..runtime.library import export_flow, open_flow
+from ..runtime.flow_files import export_flow, open_flow
 from .options import FlowArgument, Force, Output, require_free
 from .session import installed_blocks
 from .terminal import report

@@ -2,10 +2,10 @@ from typing import Annotated
 
 import typer
 
-from ..flows.paths import without_indexes
+from ..flows.document.paths import without_indexes
 from ..runtime import time_travel
 from ..runtime.changes import Changes, assigning
-from ..runtime.library import open_flow
+from ..runtime.flow_files import open_flow
 from .debugger import TerminalDebugger
 from .options import (
     AllowHosts,

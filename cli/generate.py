@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 from ..common.errors import UserError
-from ..flows.file import FlowFile
+from ..flows.document.file import FlowFile
 from ..lab.applying import only_model_block, subject_at
 from ..lab.generation import Generated, generator, with_generated
-from ..runtime.library import open_flow
+from ..runtime.flow_files import open_flow
 from .options import AsJson, Force, Model, require_free
 from .session import EXIT_RUN_FAILED, session
 from .terminal import report, say, say_json

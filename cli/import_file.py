@@ -5,8 +5,8 @@ import typer
 
 from ..common.errors import UserError
 from ..common.text import counted
-from ..flows.check import check
-from ..flows.file import FlowFile
+from ..flows.document.check import check
+from ..flows.document.file import FlowFile
 from ..importers.reading import import_file, placeholders_in
 from ..importers.result import MissingTypesError
 from .options import Force, Output, require_free

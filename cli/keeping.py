@@ -7,7 +7,7 @@ import typer
 
 from ..common.errors import UserError
 from ..common.files import write_atomically
-from ..flows.file import FlowFile
+from ..flows.document.file import FlowFile
 from ..runtime.plans import saved_plan
 from ..runtime.time_travel import load_run
 from .options import Force, Output, RunArgument, require_free

@@ -6,8 +6,8 @@ import typer
 
 from ..common.text import one_line
 from ..runtime.block_library import BlockLibrary
-from ..runtime.library import open_flow
-from ..settings import folders
+from ..runtime.flow_files import open_flow
+from ..services.settings import folders
 from .editing import Block, Elsewhere, write_edited
 from .options import AsJson, FlowArgument, Force
 from .session import installed_blocks

@@ -6,7 +6,7 @@ import typer
 
 from ..common.errors import UserError
 from ..common.text import counted, one_line
-from ..memory.export import export_memory
+from ..services.memory.export import export_memory
 from .options import AsJson, Force, Output, User, require_free
 from .session import session
 from .terminal import report, say_json, say_table

@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from ..common.errors import UserError
-from ..models.choice import TRIAL_NOTICE, describe_model
-from ..settings.named_models import PRESETS, remove_model, save_model, use_for_embeddings, use_model
-from ..settings.store import EMBEDDED, ModelSettings
+from ..services.models.choice import TRIAL_NOTICE, describe_model
+from ..services.settings.named_models import PRESETS, remove_model, save_model, use_for_embeddings, use_model
+from ..services.settings.store import EMBEDDED, ModelSettings
 from .session import EXIT_RUN_FAILED, session
 from .terminal import report, say, say_table
 

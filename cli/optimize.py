@@ -4,16 +4,16 @@ from typing import Annotated, Any
 import typer
 
 from ..common.errors import UserError
-from ..flows.events import RunEvent, Said
-from ..flows.file import FlowFile
-from ..flows.values import Values
+from ..flows.document.file import FlowFile
+from ..flows.document.values import Values
+from ..flows.engine.events import RunEvent, Said
 from ..lab.applying import only_model_block, with_settings
 from ..lab.feed import read_for
 from ..lab.optimisation import Goal, Optimisation, Plan
 from ..lab.rows import RowOptions
 from ..lab.search_report import SearchReport, as_text_of
 from ..lab.task_file import TASK_BLOCK, read_task
-from ..runtime.library import open_flow
+from ..runtime.flow_files import open_flow
 from ..runtime.time_travel import load_run
 from .options import (
     AllowHosts,

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from ..runtime import time_travel
-from ..runtime.library import open_flow
+from ..runtime.flow_files import open_flow
 from .options import AsJson, RunArgument, Trace
 from .session import exit_status, session
 

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from ..models.chat import Progress
+from ..services.models.chat import Progress
 from .terminal import ProgressLine, report
 
 

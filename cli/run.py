@@ -4,8 +4,9 @@ from typing import Annotated
 import typer
 
 from ..common.errors import UserError
-from ..flows.network import typed_inputs
-from ..runtime.library import open_flow
+from ..flows.engine.network import typed_inputs
+from ..runtime.flow_files import open_flow
+from ..runtime.turn import Turn, begin_turn
 from .debugger import TerminalDebugger
 from .options import (
     AllowHosts,
@@ -54,10 +55,11 @@ def run(
     with session(model, hosts, public) as terminal:
         workspace = terminal.workspace
         values = typed_inputs(document, workspace.registry, pairs(inputs, "--input"))
-        files = workspace.journal.files.attach(attached or ())
-        request = workspace.conversation(user).request(text, values, fire=fire, max_steps=max_steps, files=files)
+        turn = Turn(text, values, attached or (), fire, max_steps)
         debugger = TerminalDebugger(document, workspace.registry, breaks, pause, break_on_error)
-        engine = debugger.attached(workspace.prepare(document, request, gate=debugger.gate))
+        engine = debugger.attached(
+            begin_turn(workspace, document, workspace.conversation(user), turn, gate=debugger.gate)
+        )
         terminal.warn_of_problems(document, fired=fire is not None)
         record = terminal.perform(engine, as_json=as_json, trace=trace)
     raise typer.Exit(exit_status(record))

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from ..common.text import one_line
-from ..flows.events import RunStatus
+from ..flows.engine.events import RunStatus
 from ..runtime.prices import cost_of, cost_text
 from ..runtime.run_json import summary_json
 from .options import AsJson

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ..runtime.library import open_flow
+from ..runtime.flow_files import open_flow
 from ..serving.limits import MAX_BODY_MB, MAX_RUNS
 from ..serving.service import Service
 from .options import AllowHosts, AllowPublic, FlowArgument, Model, User

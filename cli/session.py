@@ -11,16 +11,17 @@ from typing import Any, TypeVar
 
 from ..common.errors import UserError
 from ..common.text import counted
-from ..flows.check import check
-from ..flows.document import Flow
+from ..flows.document.check import check
+from ..flows.document.flow import Flow
+from ..flows.document.registry import Registry
+from ..flows.engine.events import EffectChunk, RunEvent, Said, StepEnded, StepStarted
+from ..flows.engine.pending import open_questions
+from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
-from ..flows.events import EffectChunk, RunEvent, Said, StepEnded
-from ..flows.pending import open_questions
-from ..flows.record import RunRecord
-from ..flows.registry import Registry
-from ..flows.values import Values
+from ..flows.journal.recent import RecentRecord
 from ..lab.machines import Machines
 from ..runtime import time_travel
+from ..runtime.conversation import Conversation
 from ..runtime.run_json import run_json
 from ..runtime.workspace import Workspace
 from .run_text import step_line
@@ -35,8 +36,6 @@ class Session:
         self.progress = progress
         self.workspace = workspace
         self.wait = runner.run
-        # The conversation's variables, as the last run left them.
-        self.variables: Values = {}
         self.closing: list[Callable[[], Coroutine[Any, Any, None]]] = [workspace.close]
 
     def warn_of_problems(self, flow: Flow, *, fired: bool = False) -> None:
@@ -53,6 +52,7 @@ class Session:
         trace: bool = False,
         one_line: bool = False,
         answers: Iterator[str] | None = None,
+        conversation: Conversation | None = None,
     ) -> RunRecord:
         """A question is answered by the next of `answers`, or at the terminal. With neither, the run waits."""
         record = self._followed(engine, as_json, trace, repeat_past=True)
@@ -64,6 +64,8 @@ class Session:
                 break
             given = {question.block: answer.rstrip("\r\n")}
             engine = self.wait(time_travel.resume(self.workspace, record.id, answers=given, gate=engine.gate))
+            if conversation:
+                conversation.following(engine)
             record = self._followed(engine, as_json, trace, repeat_past=False)
         assert record.end is not None
         if as_json:
@@ -96,16 +98,13 @@ class Session:
         return self._followed(engine, as_json=True, trace=False, repeat_past=False)
 
     def _followed(self, engine: Engine, as_json: bool, trace: bool, *, repeat_past: bool) -> RunRecord:
-        record = RunRecord(engine.started)
-        printer = _Printer(record, answers=not as_json, trace=trace)
-        engine.listeners += [
-            record.apply,
-            lambda event: printer(event) if engine.live.is_set() or repeat_past else None,
-        ]
+        is_replay = not engine.services  # which is not journaled
+        record = RunRecord(engine.started) if is_replay else RecentRecord(engine.started, self.workspace.journal.path)
+        printer = _Printer(record, None if repeat_past else engine.live, answers=not as_json, trace=trace)
+        engine.listeners += [record.apply, printer.take]
         self.wait(until_signal(engine.run(), engine.stop))
         if printer.broken_pipe:
             raise printer.broken_pipe
-        self.variables = engine.variables
         return record
 
 
@@ -152,8 +151,9 @@ async def until_signal(work: Awaitable[ResultT], stop: Callable[[], object]) -> 
 
 
 class _Printer:
-    def __init__(self, record: RunRecord, answers: bool, trace: bool) -> None:
-        self._record = record
+    def __init__(self, record: RunRecord, live: asyncio.Event | None, answers: bool, trace: bool) -> None:
+        """With `live`, nothing is printed until it is set."""
+        self._record, self._live = record, live
         self._answers = answers
         self._trace = trace
         # Only a terminal streams: a pipe gets exactly the run's output.
@@ -162,11 +162,19 @@ class _Printer:
         self._streamed = ""
         self.broken_pipe: BrokenPipeError | None = None
 
-    def __call__(self, event: RunEvent) -> None:
+    def take(self, event: RunEvent) -> None:
+        if self._is_silent(event) or (self._live and not self._live.is_set()):
+            return
         try:
             self._print(event)
         except BrokenPipeError as error:  # the reader has gone, which is no fault of the run
             self.broken_pipe = error
+
+    def _is_silent(self, event: RunEvent) -> bool:
+        """Most events of a long run are."""
+        if type(event) is StepEnded:
+            return not (self._trace or self._streaming_step or event.outcome.warnings)
+        return type(event) is StepStarted
 
     def _print(self, event: RunEvent) -> None:
         if isinstance(event, EffectChunk) and event.to_user and self._may_stream:

@@ -5,7 +5,7 @@ import re
 import sys
 from typing import TYPE_CHECKING, Any, TextIO
 
-from ..models.chat import Progress
+from ..services.models.chat import Progress
 
 if TYPE_CHECKING:
     from rich.progress import Progress as Bar

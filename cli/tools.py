@@ -8,10 +8,10 @@ import typer
 
 from ..common.errors import UserError, suggest
 from ..common.text import one_line
-from ..flows.edits import name_for
+from ..flows.document.flow import name_for
 from ..nodes.tools.mcp import block_for
-from ..settings.keys import forget_secret, store_secret
-from ..settings.tools import Secret, Server, ToolSettings, checked
+from ..services.settings.keys import forget_secret, store_secret
+from ..services.settings.tools import Secret, Server, ToolSettings, checked
 from .options import AsJson
 from .session import session
 from .terminal import report, say, say_json, say_table

@@ -11,16 +11,10 @@ class UserError(Exception):
 
 
 class UnsureError(UserError):
-    """An action failed after it was sent. Its text says so, which is how a recorded one is known."""
-
-    _MARK = "It may have taken effect."
+    """An action failed after it was sent, so a resume asks before it does it again."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(f"{message} {self._MARK}")
-
-    @classmethod
-    def marks(cls, message: str | None) -> bool:
-        return bool(message and message.endswith(cls._MARK))
+        super().__init__(f"{message} It may have taken effect.")
 
 
 def describe(error: BaseException) -> str:

@@ -13,12 +13,12 @@ from PySide6.QtGui import QIcon, QPixmapCache
 from PySide6.QtWidgets import QApplication
 
 from ..common.errors import describe
-from ..flows.file import FlowFile
-from ..flows.record import RunRecord
+from ..flows.document.file import FlowFile
+from ..flows.engine.record import RunRecord
 from ..resources import FOLDER
 from .backend import Backend, OpenWorkspace
-from .launch import cannot_open
-from .shell.window import MainWindow
+from .display import cannot_open
+from .window import MainWindow
 
 _PIXMAP_CACHE_KB = 200_000
 _SWITCH_SECONDS = 0.0001

@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, Signal
 
 from ..common.errors import UserError, describe
-from ..models.chat import OnProgress
 from ..runtime.workspace import Workspace
+from ..services.models.chat import OnProgress
+from ..services.models.choice import Choice, default_choice
 
 ResultT = TypeVar("ResultT")
 OpenWorkspace = Callable[[OnProgress], Workspace]
@@ -28,6 +29,9 @@ class Backend(QObject):
         super().__init__()
         self.workspace = open_workspace(self.progress.emit)
         self.registry = self.workspace.registry
+        # The window's own. The engine's thread is handed copies.
+        self.settings = self.workspace.models.settings.model_copy(deep=True)
+        self.model_override = self.workspace.models.override
         self._tasks: set[asyncio.Task[Any]] = set()
         self._in_order = asyncio.Lock()
         self._loop = asyncio.new_event_loop()
@@ -65,9 +69,23 @@ class Backend(QObject):
             if asyncio.iscoroutine(result):
                 self.spawn(result)
 
+    def model_choice(self, name: str | None = None) -> Choice:
+        """The default model, or the one that `name` means when written as for --model."""
+        return default_choice(self.settings, name or self.model_override)
+
+    def reload_settings(self) -> None:
+        self.settings = self.workspace.settings_file.load()
+        snapshot, override = self.settings.model_copy(deep=True), self.model_override
+
+        def hand_over() -> None:
+            self.workspace.use_settings(snapshot)
+            self.workspace.models.override = override
+
+        self.post(hand_over)
+
     async def change_settings(self, change: Callable[[], object]) -> None:
         await asyncio.to_thread(change)  # the keyring may wait for the user
-        self.workspace.reload_settings()
+        self.reload_settings()
         self.post(self.workspace.models.forget_keys)
         self.settings_changed.emit()
 

@@ -10,18 +10,15 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from ..common.errors import UserError
-from ..flows import edits
-from ..flows.breakpoints import Breakpoint
-from ..flows.composite import Composite
 from ..flows.diagram.arrange import fully_placed
-from ..flows.document import Flow, View, parse_wire
-from ..flows.events import Outcome
-from ..flows.file import FlowFile
-from ..flows.forms import takes_body
-from ..flows.own_types import body_of, nesting_fault, renamed_path, type_at, with_body
-from ..flows.registry import Registry
-from ..nodes.planning.run_tasks import RunTasks
-from ..nodes.structure.state_machine import StateMachine
+from ..flows.document.editing import edits
+from ..flows.document.file import FlowFile
+from ..flows.document.flow import Flow, View, parse_wire
+from ..flows.document.forms import takes_body
+from ..flows.document.outcome import Outcome
+from ..flows.document.own_types import body_of, nesting_fault, renamed_path, type_at, with_body
+from ..flows.document.registry import Registry
+from ..flows.engine.breakpoints import Breakpoint
 from .state import State
 
 # Typing in one box is one undo step, until the typist stops for this long. Such edits merge by a tuple; the
@@ -101,15 +98,15 @@ class Document(QObject):
         return f"{self.place}/{shown}" if self.place else shown
 
     def has_chart(self, name: str) -> bool:
-        spec = self.flow.blocks.get(name)
-        return spec is not None and self.registry.class_of(self.flow, spec.type) is StateMachine
+        kind = self.registry.class_of(self.flow, self.flow.blocks[name].type) if name in self.flow.blocks else None
+        return kind is not None and kind.inside == "chart"
 
     def runs_plan(self, name: str) -> bool:
         return self.shown.runs_plan(name)
 
     def has_inside(self, name: str) -> bool:
         kind = self.registry.class_of(self.flow, self.flow.blocks[name].type)
-        return kind in (StateMachine, Composite, RunTasks) or (kind is not None and takes_body(kind.Settings))
+        return kind is not None and (kind.inside is not None or takes_body(kind.Settings))
 
     def go_to(self, place: str, chart: str | None = None) -> None:
         if (place, chart) != (self.place, self.chart):

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from ..common.errors import UserError
-from ..flows.document import Flow, View
-from ..flows.registry import Registry
-from .launch import LIBRARIES
+from ..flows.document.flow import Flow, View
+from ..flows.document.registry import Registry
+from .display import LIBRARIES
 
 
 def write_picture(flow: Flow, registry: Registry, view: View, theme_name: str, path: Path, *, is_body: bool) -> None:

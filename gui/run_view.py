@@ -9,11 +9,11 @@ from itertools import accumulate
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ..common.errors import UserError
-from ..flows.events import RunEvent, ScopeOpened, StepStarted
-from ..flows.own_types import body_of, home_of, type_at
-from ..flows.paths import is_leaving, without_indexes
-from ..flows.record import RunRecord, StepRecord
-from ..flows.titles import title_of
+from ..flows.document.own_types import body_of, home_of, type_at
+from ..flows.document.paths import is_leaving, without_indexes
+from ..flows.document.titles import title_of
+from ..flows.engine.events import RunEvent, ScopeOpened, StepStarted
+from ..flows.engine.record import RunRecord, StepRecord
 from ..runtime.plans import is_plan, plans_in
 from .document import Document
 from .state import State

@@ -10,14 +10,16 @@ from typing import Any, Literal
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ..common.errors import UserError
+from ..flows.document.outcome import Outcome
+from ..flows.document.values import Values
+from ..flows.engine.events import RunEvent
 from ..flows.engine.gate import Gate
+from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
-from ..flows.events import Outcome, RunEvent
-from ..flows.record import RunRecord
-from ..flows.values import Values
 from ..runtime import time_travel
 from ..runtime.changes import Changes
 from ..runtime.time_travel import Unsure
+from ..runtime.turn import Turn, begin_turn
 from .backend import Backend
 from .document import Document
 from .run_view import RunView
@@ -73,28 +75,34 @@ class Runner(QObject):
         until: str | None = None,
         fire: str | None = None,
     ) -> None:
-        flow, conversation = self._document.flow_to_run, self.conversation
+        flow, conversation, turn = self._document.flow_to_run, self.conversation, Turn(message, inputs, files, fire)
 
         async def prepare(gate: Gate, pinned: Mapping[str, Outcome]) -> Engine:
-            attached = await asyncio.to_thread(self._workspace.journal.files.attach, files) if files else []
-            request = conversation.request(message, inputs, fire=fire, files=attached)
             if until:
                 gate.resume(until)
-            return self._workspace.prepare(flow, request, gate=gate, pinned=pinned)
+            return begin_turn(self._workspace, flow, conversation, turn, gate=gate, pinned=pinned)
 
         await self._perform(prepare, paused)
 
     async def fork(self, record: RunRecord, number: int, changes: Changes) -> None:
         if self.paused:  # the fork takes over from the run that was being debugged
             await self.stopped()
-        await self._perform(
-            lambda gate, pinned: time_travel.fork(self._workspace, record, number, changes, gate=gate, pinned=pinned)
-        )
+        conversation = self.conversation
+
+        async def prepare(gate: Gate, pinned: Mapping[str, Outcome]) -> Engine:
+            engine = await time_travel.fork(self._workspace, record, number, changes, gate=gate, pinned=pinned)
+            return conversation.following(engine)
+
+        await self._perform(prepare)
 
     async def resume(self, run: str, answers: Values | None = None, unsure: Unsure | None = None) -> None:
-        await self._perform(
-            lambda gate, _: time_travel.resume(self._workspace, run, answers=answers, gate=gate, unsure=unsure)
-        )
+        conversation = self.conversation
+
+        async def prepare(gate: Gate, _: object) -> Engine:
+            engine = await time_travel.resume(self._workspace, run, answers=answers, gate=gate, unsure=unsure)
+            return conversation.following(engine)
+
+        await self._perform(prepare)
 
     async def try_block(self, record: RunRecord, number: int, changes: Changes) -> RunRecord:
         async def prepared() -> Engine:
@@ -151,13 +159,11 @@ class Runner(QObject):
             self._view.show(record, state)
             self.started.emit(record)
             self._timer.start()
-            ended = await self._backend.run(engine.run())
+            await self._backend.run(engine.run())
             while len(self._events) > _EVENTS_A_FRAME:
                 self._drain()
                 await asyncio.sleep(_BREATH_SECONDS)
             self._drain()
-            if ended.status == "done":
-                self.conversation.note(engine.request, ended.output, engine.variables)
 
     @asynccontextmanager
     async def _occupied(self, prepared: Callable[[], Coroutine[Any, Any, Engine]]) -> AsyncIterator[Engine]:

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from ..common.errors import UserError
-from ..flows.breakpoints import Breakpoint
-from ..flows.check import Problem, check
-from ..flows.document import Flow
-from ..flows.events import Outcome
-from ..flows.own_types import block_keys, home_of, renamed_path
-from ..flows.registry import Registry
-from ..nodes.planning.run_tasks import RunTasks
+from ..flows.document.check import Problem, check
+from ..flows.document.flow import Flow
+from ..flows.document.outcome import Outcome
+from ..flows.document.own_types import block_keys, home_of, renamed_path
+from ..flows.document.registry import Registry
+from ..flows.engine.breakpoints import Breakpoint
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,8 @@ class State:
     def runs_plan(self, path: str) -> bool:
         with suppress(UserError):
             home, name = home_of(self.flow, path)
-            return self.registry.class_of(home, home.blocks[name].type) is RunTasks
+            kind = self.registry.class_of(home, home.blocks[name].type)
+            return kind is not None and kind.inside == "plan"
         return False
 
     def _has(self, path: str) -> bool:

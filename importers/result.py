@@ -1,7 +1,7 @@
 from typing import NamedTuple
 
 from ..common.errors import UserError
-from ..flows.document import Flow
+from ..flows.document.flow import Flow
 
 
 class Imported(NamedTuple):

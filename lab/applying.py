@@ -1,12 +1,12 @@
 """Finds the block that the lab works on, and changes it."""
 
 from ..common.errors import UserError
-from ..flows.block import AnyBlock
-from ..flows.document import Flow
-from ..flows.own_types import home_of, inner_type
-from ..flows.registry import Registry
-from ..flows.values import Values
-from ..nodes.lab.subject import Subject, prompt_settings
+from ..flows.document.block import AnyBlock
+from ..flows.document.flow import Flow
+from ..flows.document.own_types import home_of, inner_type
+from ..flows.document.registry import Registry
+from ..flows.document.values import Values
+from ..nodes.lab.subject import Subject
 from ..runtime.changes import with_setting
 from ..runtime.workspace import Workspace
 
@@ -25,7 +25,13 @@ def paths_in(flow: Flow) -> dict[str, str]:
 
 def model_blocks(flow: Flow, registry: Registry) -> list[str]:
     kinds = {path: registry.class_of(flow, name) for path, name in paths_in(flow).items()}
-    return [path for path, kind in kinds.items() if kind and prompt_settings(kind)]
+    return [path for path, kind in kinds.items() if kind and kind.asks_model()]
+
+
+def choosing_blocks(flow: Flow, registry: Registry) -> list[str]:
+    """Those whose answer is the exit that they take."""
+    blocks = {path: registry.build(*home_of(flow, path)).block for path in paths_in(flow)}
+    return [path for path, block in blocks.items() if block and block.chooses and block.choices()]
 
 
 def only_model_block(flow: Flow, registry: Registry) -> str:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from ..common.errors import UserError
 from ..common.text import counted
-from ..flows.check import require_runnable
-from ..flows.document import Flow, free_name
-from ..flows.file import format_flow
-from ..flows.record import RunSummary
-from ..flows.values import Values
+from ..flows.document.check import require_runnable
+from ..flows.document.file import format_flow
+from ..flows.document.flow import Flow, free_name
+from ..flows.document.values import Values
+from ..flows.engine.record import RunSummary
 from ..runtime.workspace import Workspace
 from .dataset.files import require_writable, write_dataset
 from .dataset.table import Dataset, column_key

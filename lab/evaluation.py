@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 
 from ..common.errors import UserError
-from ..flows.check import require_runnable
-from ..flows.document import Flow
-from ..flows.file import format_flow
-from ..flows.network import input_fields
-from ..flows.record import RunRecord, RunSummary
-from ..flows.values import Values
-from ..nodes.lab.marking import plain
+from ..flows.document.check import require_runnable
+from ..flows.document.file import format_flow
+from ..flows.document.flow import Flow
+from ..flows.document.values import Values
+from ..flows.engine.network import input_fields
+from ..flows.engine.record import RunRecord, RunSummary
+from ..nodes.marking import plain
 from ..runtime.prices import cost_of, cost_text
 from ..runtime.workspace import Workspace
 from .dataset.table import Dataset

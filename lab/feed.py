@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..common.errors import UserError
-from ..flows.block import InputField
-from ..flows.document import Flow
-from ..flows.network import input_fields
-from ..flows.record import RunRecord
-from ..flows.registry import Registry
-from ..flows.values import Values, as_text, from_typed
+from ..flows.document.block import InputField
+from ..flows.document.flow import Flow
+from ..flows.document.registry import Registry
+from ..flows.document.values import Values, as_text, from_typed
+from ..flows.engine.network import input_fields
+from ..flows.engine.record import RunRecord
 from .dataset.files import read_dataset
 from .dataset.table import EXPECTED_NAMES, MESSAGE_NAMES, Dataset, column_key, is_blank
 

@@ -4,20 +4,19 @@ import re
 from dataclasses import dataclass, field, replace
 
 from ..common.errors import UserError
-from ..flows import edits
-from ..flows.document import Flow, Wire
+from ..flows.document.block import AnyBlock, Example
+from ..flows.document.editing import edits
+from ..flows.document.flow import Flow, Wire
+from ..flows.document.own_types import resolved
+from ..flows.document.templates import placeholders, variables
+from ..flows.document.values import Values, as_text
+from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
-from ..flows.own_types import resolved
-from ..flows.record import RunRecord
-from ..flows.templates import placeholders, variables
-from ..flows.values import Values, as_text
-from ..nodes.chat.basic import Basic
-from ..nodes.chat.interface import InputMessage
 from ..nodes.lab.subject import Subject
 from ..nodes.lab.tidy_prompt import TidyPrompt
-from ..runtime.library import shipped
+from ..runtime.flow_files import shipped
 from ..runtime.workspace import Workspace
-from .applying import paths_in, subject_at, with_settings
+from .applying import block_at, paths_in, with_settings
 
 _BARE = "{{InMessage}}"
 _TASK = re.compile(r"<instructions>\s*([^<\n{]+?)[.。:：]?\s*$", re.MULTILINE)
@@ -51,30 +50,36 @@ def generator(workspace: Workspace, task: str, *, with_variables: bool, flow: Fl
     return workspace.prepare(flow or shipped("generate"), replace(request, isolated=True))
 
 
-def as_turns(subject: Subject, prompt: str) -> Values:
-    """Further settings for a bare Basic block: the task before each message, and the prompt's examples as turns.
+def as_turns(block: AnyBlock, prompt: str) -> Values:
+    """Further settings for a bare block that writes text: the task before each message, and examples as turns.
 
     A small model that gets nothing but a tagged system message recites it.
     """
-    settings, task = subject.settings, _TASK.search(prompt)
-    is_bare = subject.setting == "system" and settings.get("prompt", "").strip() == _BARE
-    if subject.type != Basic.__name__ or not is_bare or settings.get("examples") or not task:
+    subject, task, pairs = Subject.of(block), _TASK.search(prompt), _EXAMPLE.findall(prompt)
+    is_bare = subject.setting == "system" and subject.settings.get("prompt", "").strip() == _BARE
+    has_examples = any(block.with_examples(()).values())
+    if not block.streamed_output or not is_bare or has_examples or not task or not pairs:
         return {}
-    turns = [{"user": f"{task[1]}: {a.strip()}", "assistant": b.strip()} for a, b in _EXAMPLE.findall(prompt)]
-    return {"prompt": f"{task[1]}: {_BARE}", "examples": turns} if turns else {}
+
+    def example(message: str, answer: str) -> Example:
+        return Example(message, answer, lambda _: f"{task[1]}: {message}")
+
+    turns = block.with_examples([example(message.strip(), answer.strip()) for message, answer in pairs])
+    return {"prompt": f"{task[1]}: {_BARE}"} | turns if turns else {}
 
 
 def with_generated(workspace: Workspace, flow: Flow, path: str, generated: Generated) -> Flow:
     """What fed the old prompt still does. Each new variable becomes a field of the chat, where there is one."""
-    subject = subject_at(workspace, flow, path)
+    block = block_at(flow, workspace.registry, path)
+    subject = Subject.of(block)
     others = [text for name, text in subject.settings.items() if name != subject.setting and isinstance(text, str)]
     known = placeholders(subject.prompt, *others, _BARE)
     lost = [name for name in placeholders(subject.prompt) if name not in placeholders(generated.prompt, *others)]
     prompt = "\n".join([generated.prompt, *(f"{{{{{name}}}}}" for name in lost)])
-    flow = with_settings(workspace, flow, path, {subject.setting: prompt} | as_turns(subject, prompt))
+    flow = with_settings(workspace, flow, path, {subject.setting: prompt} | as_turns(block, prompt))
     if generated.opening_statement:
         flow = flow.changed(opening_statement=generated.opening_statement)
-    entries = [name for name, spec in flow.blocks.items() if spec.type == InputMessage.__name__]
+    entries = [name for name in flow.blocks if workspace.registry.role_of(flow, name) == "entry"]
     if len(entries) != 1 or path not in flow.blocks:
         return flow
     for name in (name for name in generated.variables if name not in known):

@@ -9,10 +9,10 @@ from filelock import FileLock, Timeout
 
 from ..common.errors import UserError
 from ..common.files import write_atomically
+from ..flows.document.request import new_id
+from ..flows.document.values import Values, digest
+from ..flows.engine.record import RunRecord
 from ..flows.journal.store import NoSuchRunError
-from ..flows.record import RunRecord
-from ..flows.request import new_id
-from ..flows.values import Values, digest
 from ..runtime.workspace import Workspace
 
 

@@ -5,15 +5,15 @@ from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from ..common.errors import UserError
-from ..flows.document import Flow
+from ..flows.document.flow import Flow
+from ..flows.document.paths import without_indexes
+from ..flows.document.request import Request
+from ..flows.engine.events import RunEvent, StepStarted
+from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
-from ..flows.events import RunEvent, StepStarted
-from ..flows.paths import without_indexes
-from ..flows.record import RunRecord
-from ..flows.request import Request
-from ..models.choice import default_choice, describe_model
 from ..runtime import time_travel
 from ..runtime.workspace import Workspace
+from ..services.models.choice import default_choice, describe_model
 
 _CONCURRENCY = 8
 
@@ -53,7 +53,7 @@ class ThisMachine:
     def models(self, chosen: Sequence[str] = ()) -> list[str]:
         pool = self._workspace.models
         choices = [
-            *map(pool.choice, ("", *pool.names)),
+            *map(pool.choice, ("", *pool.settings.model_names)),
             *(default_choice(pool.settings, name) for name in chosen if name),
         ]
         return [f"{choice.name}: {describe_model(choice.settings)}" for choice in choices]

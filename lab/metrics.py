@@ -7,17 +7,17 @@ from typing import Any
 from ..common.errors import UserError, suggest
 from ..common.files import read_bytes, user_path
 from ..common.text import decoded, one_line
-from ..flows.check import require_runnable
-from ..flows.document import Flow
-from ..flows.own_types import home_of
-from ..flows.paths import without_indexes
-from ..flows.record import RunRecord
-from ..flows.registry import Registry
-from ..flows.values import Values, as_text
-from ..models.reader import read_json
+from ..flows.document.check import require_runnable
+from ..flows.document.flow import Flow
+from ..flows.document.own_types import home_of
+from ..flows.document.paths import without_indexes
+from ..flows.document.registry import Registry
+from ..flows.document.values import Values, as_text
+from ..flows.engine.record import RunRecord
 from ..nodes.data.pick import picked
-from ..nodes.lab.marking import is_right, is_same, label_in, pattern_of, plain
-from ..runtime.library import open_flow, shipped
+from ..nodes.marking import is_right, is_same, label_in, pattern_of, plain
+from ..runtime.flow_files import open_flow, shipped
+from ..services.models.reader import read_json
 from .dataset.table import EXPECTED_NAMES, Dataset, is_blank
 
 # Each kind, with what its argument is.

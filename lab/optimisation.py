@@ -4,18 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..common.errors import UserError
-from ..flows.check import require_runnable
-from ..flows.document import Flow
+from ..flows.document.check import require_runnable
+from ..flows.document.file import format_flow
+from ..flows.document.flow import Flow
+from ..flows.document.values import Values
+from ..flows.engine.events import RunEvent, StepEnded
 from ..flows.engine.run import Engine
-from ..flows.events import RunEvent, StepEnded
-from ..flows.file import format_flow
-from ..flows.values import Values
-from ..models.choice import describe_model
 from ..nodes.lab.rounds import Rounds
 from ..nodes.lab.values import Question
 from ..runtime import time_travel
-from ..runtime.library import shipped
+from ..runtime.flow_files import shipped
 from ..runtime.workspace import Workspace
+from ..services.models.choice import describe_model
 from .applying import block_at, model_blocks, paths_in, subject_at, with_settings
 from .dataset.table import Dataset
 from .questions import Questions
@@ -50,7 +50,7 @@ class Optimisation:
         self._workspace, self._goal, self._options = workspace, goal, options
         subject = subject_at(workspace, goal.flow, goal.path, goal.setting)
         if plan.answerer:
-            chosen = {"models": [plan.answerer]} if subject.type == "Vote" else {"model": plan.answerer}
+            chosen = workspace.registry.types[subject.type].with_model(plan.answerer)
             subject = subject.but(settings=subject.settings | chosen)
         self._subject, self._flow = subject, _optimiser(workspace, plan)
         self._models = {name: name for name in (plan.rewriter, plan.answerer, plan.judge) if name}
@@ -127,7 +127,7 @@ def _optimiser(workspace: Workspace, plan: Plan) -> Flow:
     flow = with_settings(workspace, flow, _leader(flow), {k: v for k, v in plan.rounds.items() if v is not None})
     for path in model_blocks(flow, workspace.registry):
         if model := plan.judge if path.partition("/")[0] == "judge" else plan.rewriter:
-            flow = with_settings(workspace, flow, path, {"model": model})
+            flow = with_settings(workspace, flow, path, block_at(flow, workspace.registry, path).with_model(model))
     require_runnable(flow, workspace.registry)
     return flow
 

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 from ..common.errors import UserError
 from ..common.text import counted
-from ..flows.document import Flow
-from ..flows.own_types import home_of
-from ..flows.paths import without_indexes
-from ..flows.record import RunRecord
-from ..flows.templates import ENVIRONMENT, HISTORIES, QUERY, placeholders
-from ..flows.values import Values, as_text
+from ..flows.document.flow import Flow
+from ..flows.document.own_types import home_of
+from ..flows.document.paths import without_indexes
+from ..flows.document.templates import ENVIRONMENT, HISTORIES, QUERY, placeholders
+from ..flows.document.values import Values, as_text
+from ..flows.engine.record import RunRecord
 from ..nodes.lab.split import MAX_QUESTIONS
-from ..nodes.lab.subject import choices_of
 from ..nodes.lab.values import Question
 from ..runtime.workspace import Workspace
 from .applying import block_at
@@ -54,7 +53,7 @@ class Questions:
             raise UserError(f"{dataset.name} has more than the {MAX_QUESTIONS:,} rows that the optimiser takes.")
         column = dataset.required_column(expected_column) if expected_column else dataset.column(*EXPECTED_NAMES)
         labels = Metric("event", column or "", self._path)
-        if column and choices_of(self._block):
+        if column and self._block.choices():
             labels.require_fitting(dataset, self._flow, registry)
         pins = {pin.name: dataset.column(pin.name) for pin in self._block.pins.data_in if pin.needed}
         if any(pins.values()) and all(name or pin in self._typed for pin, name in pins.items()):

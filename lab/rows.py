@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 from ..common.database import StorageError
 from ..common.errors import UserError
-from ..flows.document import Flow
-from ..flows.events import Failure, RunEnded, RunStarted
-from ..flows.paths import without_indexes
-from ..flows.record import RunRecord
-from ..flows.request import Request
-from ..flows.values import Values
+from ..flows.document.flow import Flow
+from ..flows.document.paths import without_indexes
+from ..flows.document.request import Request
+from ..flows.document.values import Values
+from ..flows.engine.events import Failure, RunEnded, RunStarted
+from ..flows.engine.record import RunRecord
 from ..runtime.time_travel import UnsureActionsError
 from ..runtime.workspace import Workspace
 from .feed import Feed

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from ..common.errors import UserError
-from ..flows.document import Flow
-from ..flows.events import Outcome
-from ..flows.record import RunRecord, RunSummary
-from ..flows.values import Values
+from ..flows.document.flow import Flow
+from ..flows.document.outcome import Outcome
+from ..flows.document.values import Values
+from ..flows.engine.record import RunRecord, RunSummary
 from ..nodes.lab.rounds import Rounds
 from .applying import paths_in
 from .evaluation import wilson

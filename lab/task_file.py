@@ -8,7 +8,7 @@ from typing import Any
 from ..common.errors import UserError, suggest
 from ..common.files import read_bytes
 from ..common.text import decoded, well_formed
-from ..flows.document import Flow
+from ..flows.document.flow import Flow
 from ..nodes.lab.subject import Subject
 from ..nodes.lab.values import Question
 

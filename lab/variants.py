@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from ..common.errors import UserError, suggest
 from ..common.text import one_line
-from ..flows.document import Flow
-from ..flows.own_types import home_of
-from ..flows.values import like
+from ..flows.document.flow import Flow
+from ..flows.document.own_types import home_of
+from ..flows.document.values import like
 from ..runtime.changes import with_setting
 from ..runtime.workspace import Workspace
 from .evaluation import Variant

@@ -1,6 +1,6 @@
 """The built-in blocks. They register through the same entry point as a plugin's."""
 
-from ..flows.composite import Inputs, Outputs
+from ..flows.document.composite import Inputs, Outputs
 from .chat.basic import Basic
 from .chat.check import Check
 from .chat.extract import Extract

@@ -7,16 +7,17 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from ..flows.block import ModelName
-from ..flows.engine.effects import Effect
-from ..flows.engine.step import Step
-from ..flows.events import MODEL_CALL
+from ..common.errors import UserError
+from ..flows.document.block import ModelName
+from ..flows.document.step import Effect, Step
+from ..flows.document.values import Values, ValueType, convert
+from ..flows.engine.events import MODEL_CALL
 from ..flows.journal.files import Files
-from ..flows.values import Values, ValueType, convert
-from ..models.chat import ChatRequest, Message, Reply
-from ..models.images import image_part
-from ..models.pool import ModelPool
-from ..models.reader import Schema, Synonyms, ask_for_json
+from ..services.models.chat import ChatRequest, Message, Reply, message
+from ..services.models.images import image_part
+from ..services.models.pool import ModelPool
+from ..services.models.reader import Schema, Synonyms, ask_for_json
+from .prompting import environment_text
 
 _SCHEMAS: dict[ValueType, Schema] = {
     "text": {"type": "string"},
@@ -44,14 +45,46 @@ ModelAlias = Annotated[
 
 async def ask(
     step: Step,
-    model: str,
-    messages: list[Message],
-    parameters: Values | None = None,
+    prompt: str | Sequence[Message],
+    *,
+    model: str = "",
     schema: Schema | None = None,
+    parameters: Values | None = None,
     images: Sequence[Values] = (),
-) -> Reply:
-    """`images` are attached files. They go with the last message, and are recorded by their hashes."""
-    request = ChatRequest(messages, parameters or {}, schema)
+    synonyms: Synonyms | None = None,
+    whole: bool = False,
+) -> Any:
+    """A model's answer as text; or, with a `schema`, as a JSON value that fits it.
+
+    A text is sent after the environment, as Basic sends it. Messages are sent as they are. `images` are attached
+    files, and go with the last message. `synonyms` are other words for the options of a schema that is one choice.
+    A text that is cut off or empty gives a warning; with `whole`, it fails.
+    """
+    messages = _with_environment(step, prompt) if isinstance(prompt, str) else list(prompt)
+    if schema is not None:
+        steady = parameters or {"temperature": 0}
+        return await ask_for_json(
+            lambda turns: call_model(step, model, ChatRequest(turns, steady, schema), images),
+            messages,
+            schema,
+            synonyms,
+        )
+    reply = await call_model(step, model, ChatRequest(messages, parameters or {}), images)
+    if reply.cut_off or not reply.text.strip():
+        fault = f"The reply was cut off: {reply.cut_off}." if reply.cut_off else "The model's reply is empty."
+        if whole:
+            raise UserError(fault)
+        step.warn(fault)
+    return reply.text
+
+
+def _with_environment(step: Step, text: str) -> list[Message]:
+    system = environment_text(step.environment)
+    return [message("system", system), message("user", text)] if system else [message("user", text)]
+
+
+async def call_model(step: Step, model: str, request: ChatRequest, images: Sequence[Values] = ()) -> Reply:
+    """One recorded call, and the reply as it came. Images are recorded by their hashes."""
 
     async def perform(effect: Effect) -> Values:
         pool, sent, notices = step.service(ModelPool), request, []
@@ -64,8 +97,8 @@ async def ask(
         return vars(reply) | {"notices": reply.notices + notices}
 
     # The alias is recorded, not what it meant here, so the run replays under anyone's settings.
-    recorded = {"model": model, **vars(request)} | ({"images": list(images)} if images else {})
-    reply = Reply(**await step.effect(MODEL_CALL, recorded, perform, streams=not schema))
+    recorded = {"model": model, **request.recorded()} | ({"images": list(images)} if images else {})
+    reply = Reply(**await step.effect(MODEL_CALL, recorded, perform, streams=not request.schema, repeatable=True))
     for notice in reply.notices:
         step.warn(notice)
     return reply
@@ -76,19 +109,6 @@ def _with_images(request: ChatRequest, images: Sequence[Values], files: Files) -
     parts = [image_part(image["name"], files.content(image)) for image in images]
     return replace(
         request, messages=[*earlier, last | {"content": [{"type": "text", "text": last["content"]}, *parts]}]
-    )
-
-
-async def ask_json(
-    step: Step,
-    model: str,
-    messages: list[Message],
-    schema: Schema,
-    synonyms: Synonyms | None = None,
-    parameters: Values | None = None,
-) -> Any:
-    return await ask_for_json(
-        lambda turns: ask(step, model, turns, parameters or {"temperature": 0}, schema), messages, schema, synonyms
     )
 
 

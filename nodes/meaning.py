@@ -1,9 +1,9 @@
 """Searching by meaning, for the blocks that can do without it."""
 
-from ..flows.engine.step import Step
-from ..memory.search import Meaning, Search
-from ..models.chat import ModelError
-from ..models.pool import ModelPool
+from ..flows.document.step import Step
+from ..services.memory.search import Meaning, Search
+from ..services.models.chat import ModelError
+from ..services.models.pool import ModelPool
 
 # After a change of model, a large store catches up over several searches and holds none of them up for long.
 _EMBEDDED_A_SEARCH = 1000

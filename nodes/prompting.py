@@ -3,12 +3,12 @@
 from typing import Any
 
 from ..common.errors import UserError
-from ..flows.block import AnyBlock
-from ..flows.engine.step import Step
-from ..flows.pins import DataPin
-from ..flows.request import Request
-from ..flows.templates import ENVIRONMENT, HISTORIES, QUERY, fill, variables
-from ..flows.values import Values, as_text
+from ..flows.document.block import AnyBlock
+from ..flows.document.pins import DataPin
+from ..flows.document.request import Request
+from ..flows.document.step import Step
+from ..flows.document.templates import ENVIRONMENT, HISTORIES, QUERY, fill, variables
+from ..flows.document.values import Values, as_text
 
 IN_MESSAGE, OUT_MESSAGE = "InMessage", "OutMessage"
 FACTS = "facts"

@@ -8,13 +8,13 @@ from typing import Annotated, Protocol
 
 from pydantic import Field
 
-from ..flows.block import BlockSettings, PinName, Prompt
-from ..flows.engine.step import Step
-from ..flows.pins import DataPin
-from ..flows.templates import variables
-from ..models.chat import Message, message
-from ..models.reader import UnreadableReplyError, choice_schema
-from .asking import ask_json
+from ..flows.document.block import BlockSettings, PinName, Prompt
+from ..flows.document.pins import DataPin
+from ..flows.document.step import Step
+from ..flows.document.templates import variables
+from ..services.models.chat import Message, message
+from ..services.models.reader import UnreadableReplyError, choice_schema
+from .asking import ask
 from .prompting import IN_MESSAGE, filled, variable_pins
 
 _KEY = "type"
@@ -83,7 +83,9 @@ async def sort(
     names = {category.label: category.name for category in categories if only is None or category.name in only}
     synonyms = {name: label for label, name in names.items()}
     try:
-        return names[(await ask_json(step, settings.model, messages, choice_schema(_KEY, list(names)), synonyms))[_KEY]]
+        schema = choice_schema(_KEY, list(names))
+        choice = await ask(step, messages, model=settings.model, schema=schema, synonyms=synonyms)
+        return names[choice[_KEY]]
     except UnreadableReplyError as error:
         step.warn(f"{error} The message counts as '{fallback}'.")
         return fallback

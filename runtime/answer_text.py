@@ -1,7 +1,7 @@
 """A run's answer as one text that only grows, for a reader who cannot take anything back."""
 
-from ..flows.events import EffectChunk, RunEnded, Said, StepEnded
-from ..flows.record import RunRecord
+from ..flows.engine.events import EffectChunk, RunEnded, Said, StepEnded
+from ..flows.engine.record import RunRecord
 
 
 class AnswerText:
@@ -21,6 +21,10 @@ class AnswerText:
     @property
     def text(self) -> str:
         return "".join(self._pieces)
+
+    @property
+    def is_streaming(self) -> bool:
+        return self._step is not None
 
     def take(self, event: EffectChunk | StepEnded | Said | RunEnded) -> str:
         """What the event adds."""

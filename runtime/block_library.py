@@ -5,13 +5,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 from ..common.errors import UserError, suggest
-from ..flows import edits
-from ..flows.document import BlockSpec, Flow, OwnType, Position
-from ..flows.file import FlowFile
-from ..flows.own_types import home_of, nesting_fault, require_free_type_name, without_unused_types
-from ..flows.registry import Registry
-from ..flows.sharing import without_secrets
-from ..flows.values import digest
+from ..flows.document.editing import edits
+from ..flows.document.file import FlowFile
+from ..flows.document.flow import BlockSpec, Flow, OwnType, Position, name_for
+from ..flows.document.own_types import home_of, nesting_fault, require_free_type_name, without_unused_types
+from ..flows.document.registry import Registry
+from ..flows.document.sharing import without_secrets
+from ..flows.document.values import digest
 from ..resources import examples
 
 _MAX_FILE_NAME = 200
@@ -22,7 +22,7 @@ _SHIPPED = {"Agent": "react"}
 @cache
 def shipped_entries() -> dict[str, Flow]:
     def entry(name: str, example: Flow) -> Flow:
-        blocks = {edits.name_for(name, ()): BlockSpec(type=name)}
+        blocks = {name_for(name, ()): BlockSpec(type=name)}
         return without_unused_types(Flow(name=name, types=example.types, blocks=blocks))
 
     return {name: entry(name, FlowFile.open(examples()[example]).flow) for name, example in _SHIPPED.items()}
@@ -65,7 +65,7 @@ class BlockLibrary:
             require_free_type_name(flow, name, self._registry.types)
             types = types | {name: types.get(spec.type) or OwnType(base=spec.type, settings=spec.settings)}
         spec = BlockSpec(type=name, settings=spec.settings if spec.type in flow.types else {}, inputs=spec.inputs)
-        entry = without_unused_types(Flow(name=name, types=types, blocks={edits.name_for(name, ()): spec}))
+        entry = without_unused_types(Flow(name=name, types=types, blocks={name_for(name, ()): spec}))
         if fault := nesting_fault(entry, name):
             raise UserError(fault)
         known = self.entries().get(name)

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from ..common.errors import UserError, suggest
-from ..flows import edits
-from ..flows.document import BlockSpec, Flow
-from ..flows.own_types import body_of, edited_at, home_of, resolved, type_at
-from ..flows.paths import is_leaving, without_indexes
-from ..flows.record import RunRecord, StepRecord
-from ..flows.request import MESSAGE, Request
-from ..flows.values import Values, from_typed, like
+from ..flows.document.editing import edits
+from ..flows.document.flow import BlockSpec, Flow
+from ..flows.document.own_types import body_of, edited_at, home_of, resolved, type_at
+from ..flows.document.paths import is_leaving, without_indexes
+from ..flows.document.request import MESSAGE, Request
+from ..flows.document.values import Values, from_typed, like
+from ..flows.engine.record import RunRecord, StepRecord
 from .workspace import Workspace
 
 

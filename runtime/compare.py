@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Literal
 
-from ..flows.record import RunRecord, StepRecord
-from ..flows.values import Values, as_text
+from ..flows.document.values import Values, as_text
+from ..flows.engine.record import RunRecord, StepRecord
 
 Piece = tuple[Literal["same", "removed", "added"], str]
 # A Chinese or Japanese character counts as a word, since those scripts put no spaces between words.

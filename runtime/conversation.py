@@ -6,9 +6,11 @@ from datetime import datetime
 
 from ..common.errors import UserError
 from ..common.text import well_formed
-from ..flows.record import RunRecord
-from ..flows.request import MAX_MESSAGE_LENGTH, Request, new_id
-from ..flows.values import Values
+from ..flows.document.request import MAX_MESSAGE_LENGTH, Request, new_id
+from ..flows.document.values import Values
+from ..flows.engine.events import RunEnded, RunEvent
+from ..flows.engine.record import RunRecord
+from ..flows.engine.run import Engine
 
 MAX_TURNS = 200
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -53,6 +55,17 @@ class Conversation:
         history = list(self.turns.values())[-MAX_TURNS:]
         given = (well_formed(message), inputs or {}, user, history, environment)
         return Request(*given, fire, max_steps, self.id, variables=self.variables, files=list(files))
+
+    def following(self, engine: Engine) -> Engine:
+        """Has the conversation take in this run, if it gets done. It may be a turn, or a resume or fork of one."""
+
+        def take(event: RunEvent) -> None:
+            # The engine's ending, as the journal may have failed on this very event.
+            if type(event) is RunEnded and engine.ending == ("done", None):
+                self.note(engine.request, event.output, engine.variables)
+
+        engine.listeners.append(take)
+        return engine
 
     def note(self, request: Request, output: str, variables: Values) -> None:
         """Take in a run that is done. A fork of an earlier turn leaves the later turns' variables alone."""

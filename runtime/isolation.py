@@ -4,10 +4,10 @@ import shutil
 from pathlib import Path
 
 from ..common.files import write_atomically
-from ..flows.request import Request
-from ..flows.values import digest
-from ..memory.documents import DocumentStore
-from ..memory.store import MemoryStore
+from ..flows.document.request import Request
+from ..flows.document.values import digest
+from ..services.memory.documents import DocumentStore
+from ..services.memory.store import MemoryStore
 
 
 class IsolatedStores:

@@ -2,16 +2,17 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from dataclasses import asdict
 from typing import Literal
 
+from ..flows.document.values import Values
+from ..flows.engine.events import EffectChunk, RunEnded, RunEvent, RunStarted, Said, StepEnded, StepStarted
+from ..flows.engine.pending import open_questions
+from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
-from ..flows.events import EffectChunk, RunEnded, RunEvent, RunStarted, Said, StepEnded, StepStarted
-from ..flows.pending import open_questions
-from ..flows.record import RunRecord
-from ..flows.values import Values
+from ..flows.journal.recent import RecentRecord
 from .answer_text import AnswerText
 from .run_json import run_json
+from .workspace import Workspace
 
 Kind = Literal["started", "step_started", "chunk", "step_ended", "text", "question", "ended"]
 Update = tuple[Kind, Values]
@@ -20,8 +21,8 @@ Update = tuple[Kind, Values]
 class LiveRun:
     """It starts at once. Of a resumed run, only what is new is reported."""
 
-    def __init__(self, engine: Engine, *, reporting: bool = False) -> None:
-        self.record = RunRecord(engine.started)
+    def __init__(self, workspace: Workspace, engine: Engine, *, reporting: bool = False) -> None:
+        self.record: RunRecord = RecentRecord(engine.started, workspace.journal.path)
         self.engine = engine
         self.answer = AnswerText(self.record)
         self._updates: asyncio.Queue[Update | None] | None = asyncio.Queue() if reporting else None
@@ -53,6 +54,8 @@ class LiveRun:
             yield update
 
     def _take(self, event: RunEvent) -> None:
+        if type(event) in (StepStarted, StepEnded) and not self._updates and not self.answer.is_streaming:
+            return
         if not self.engine.live.is_set() and not isinstance(event, RunStarted | RunEnded):
             return
         match event:
@@ -73,7 +76,7 @@ class LiveRun:
         if self._updates:
             try:
                 for question in open_questions(self.record):
-                    self._report("question", asdict(question))
+                    self._report("question", question.to_json())
                 self._report("ended", run_json(self.record, steps=False))
             finally:
                 self._updates.put_nowait(None)

@@ -1,10 +1,10 @@
 """The plan that a run made, as a flow of its own."""
 
 from ..common.errors import UserError, suggest
-from ..flows.document import BlockSpec, Flow
-from ..flows.own_types import resolved
-from ..flows.paths import without_indexes
-from ..flows.record import RunRecord
+from ..flows.document.flow import BlockSpec, Flow
+from ..flows.document.own_types import resolved
+from ..flows.document.paths import without_indexes
+from ..flows.engine.record import RunRecord
 from ..nodes.planning.collect import CollectResults
 from ..nodes.planning.plan_flow import standalone
 from ..nodes.planning.write_response import WriteResponse

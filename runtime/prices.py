@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from ..flows.record import RunSummary
+from ..flows.engine.record import RunSummary
 
 
 def cost_of(run: RunSummary) -> float | None:

@@ -9,8 +9,8 @@ from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer, set_span_in_
 
 from ..common.errors import UserError
 from ..common.text import well_formed
-from ..flows.engine.run import Engine
-from ..flows.events import (
+from ..flows.document.values import Values, as_text
+from ..flows.engine.events import (
     MODEL_CALL,
     EffectEnded,
     EffectStarted,
@@ -20,8 +20,8 @@ from ..flows.events import (
     StepEnded,
     StepStarted,
 )
-from ..flows.values import Values, as_text
-from ..models.pool import ModelPool
+from ..flows.engine.run import Engine
+from ..services.models.pool import ModelPool
 
 CAPTURE_VARIABLE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 _PARAMETERS = ("temperature", "max_tokens", "top_p", "top_k", "seed", "frequency_penalty", "presence_penalty")

@@ -2,23 +2,26 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Literal
 
 from ..common.errors import UserError, suggest
-from ..flows import edits
-from ..flows.document import Flow
+from ..flows.document.editing import edits
+from ..flows.document.flow import Flow
+from ..flows.document.json_paths import opened, value_at
+from ..flows.document.outcome import Outcome
+from ..flows.document.values import Values
+from ..flows.engine.events import RunEvent, StepEnded
 from ..flows.engine.gate import Gate
+from ..flows.engine.network import Network
+from ..flows.engine.pending import action_line, unsure_actions
+from ..flows.engine.record import RunRecord, StepRecord
 from ..flows.engine.run import Engine
 from ..flows.engine.script import Script
-from ..flows.events import Outcome, RunEvent, StepEnded
 from ..flows.journal.run_file import import_run
-from ..flows.network import Network
-from ..flows.pending import action_line, unsure_actions
-from ..flows.record import RunRecord
-from ..flows.values import Values
-from ..models.chat import Reply
+from ..services.models.chat import Reply
 from .changes import Changes, changed_request, home_of_step, input_names, renamed, step_of
 from .workspace import Workspace
 
@@ -129,7 +132,8 @@ def try_block(workspace: Workspace, record: RunRecord, number: int, changes: Cha
     # Alone it has no wires, so a wired text that nothing wrote must be given as the empty one that it was.
     wired = {wire.input for wire in flow.wires("data") if wire.target == name}
     unwritten = {pin.name: "" for pin in built.pins.data_in if pin.name in wired and pin.type == "text" and pin.needed}
-    inputs = {pin: value for pin, value in (unwritten | given | recorded | changes.inputs).items() if pin in pins}
+    inputs = unwritten | given | _on_wires(record, step, flow, name) | recorded | changes.inputs
+    inputs = {pin: value for pin, value in inputs.items() if pin in pins}
     alone = edits.set_inputs(edits.excerpt(flow, [name]), name, inputs)
     alone = alone.changed(name=f"{flow.run_name}: {name} alone", events=(), data=(), labels=(), budgets=top.budgets)
     original = changed_request(record, step, changes)
@@ -141,6 +145,20 @@ def try_block(workspace: Workspace, record: RunRecord, number: int, changes: Cha
         inputs=original.inputs if built.block and built.block.role == "entry" else {},
     )
     return workspace.prepare(alone, request)
+
+
+def _on_wires(record: RunRecord, step: StepRecord, flow: Flow, name: str) -> Values:
+    """What the block's wires would have brought it, for those that were drawn after the run."""
+    place, values = step.block.removesuffix(name), {}
+    wires = [wire for wire in flow.wires("data") if wire.target == name]
+    for earlier in record.steps[: step.number - 1]:
+        outputs = earlier.outcome.outputs if earlier.end and earlier.end.tick < step.start.tick else {}
+        for wire in wires:
+            if earlier.block == place + wire.source and wire.pin in outputs:
+                with suppress(LookupError):
+                    whole = outputs[wire.pin]
+                    values[wire.input] = value_at(opened(whole), wire.path) if wire.path else whole
+    return values
 
 
 async def _cancelled_steps(network: Network, script: Script) -> set[int]:

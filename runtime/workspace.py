@@ -1,36 +1,39 @@
 """A user's home, opened: blocks, settings, models, memory and journal."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..common.errors import UserError
-from ..common.text import well_formed
-from ..experts.pool import Experts
-from ..flows.document import Flow
+from ..flows.document.flow import Flow
+from ..flows.document.outcome import Outcome
+from ..flows.document.registry import Registry
+from ..flows.document.request import Request
+from ..flows.engine.events import Listener
 from ..flows.engine.gate import Gate
+from ..flows.engine.network import Network
+from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
 from ..flows.engine.script import Script
-from ..flows.events import Listener, Outcome
 from ..flows.journal.store import Journal
-from ..flows.network import Network
-from ..flows.record import RunRecord
-from ..flows.registry import Registry
-from ..flows.request import Request
-from ..memory.documents import DocumentStore
-from ..memory.export import import_memory
-from ..memory.store import MemoryStore
-from ..models.chat import ModelError, OnProgress, Progress
-from ..models.pool import ModelPool
-from ..settings import folders
-from ..settings.store import SettingsFile
-from ..tools.access import Access
-from ..tools.listing import ToolListing
-from ..tools.servers import Servers
-from ..tools.web import Web
+from ..services.experts.pool import Experts
+from ..services.memory.documents import DocumentStore
+from ..services.memory.export import import_memory
+from ..services.memory.store import MemoryStore
+from ..services.models.chat import ModelError, OnProgress, Progress
+from ..services.models.pool import ModelPool
+from ..services.settings import folders
+from ..services.settings.store import SettingsFile, UserSettings
+from ..services.tools.access import Access
+from ..services.tools.listing import ToolListing
+from ..services.tools.servers import Servers
+from ..services.tools.web import Web
 from . import tracing
 from .block_library import BlockLibrary
 from .conversation import Conversation
 from .isolation import IsolatedStores
+
+_NETWORKS_KEPT = 8
 
 
 class Workspace:
@@ -61,7 +64,7 @@ class Workspace:
         self.documents = DocumentStore(data / "documents.db")
         self.isolated = IsolatedStores(data / "isolated")
         self.journal = Journal(data / "journal.db")
-        self._network: Network | None = None
+        self._networks: deque[Network] = deque(maxlen=_NETWORKS_KEPT)
         self._types: Mapping[str, object] = {}
 
     @property
@@ -74,12 +77,16 @@ class Workspace:
         return [*self.isolated.of(request), *self.services] if request.isolated else self.services
 
     def reload_settings(self) -> None:
-        self.models.settings = self.settings_file.load()
-        self.access.settings = self.models.settings.tools
-        self.experts.settings = self.models.settings.experts
+        self.use_settings(self.settings_file.load())
+
+    def use_settings(self, settings: UserSettings) -> None:
+        """Call it on the thread that runs flows, with settings that no other thread holds."""
+        self.models.settings = settings
+        self.access.settings = settings.tools
+        self.experts.settings = settings.experts
 
     def user(self, name: str | None = None) -> str:
-        return well_formed(name or "").strip() or self.models.settings.user or folders.login_name()
+        return self.models.settings.user_named(name)
 
     def conversation(self, user: str | None = None, after: RunRecord | None = None) -> Conversation:
         """A new one, or the one that a recorded run belongs to."""
@@ -88,10 +95,15 @@ class Workspace:
         return Conversation.after(after) if after else Conversation(self.user(user))
 
     def network(self, flow: Flow) -> Network:
-        """The last one is kept, as a chat, a batch or a server runs one flow again and again."""
-        if self._network is None or self._network.flow is not flow or self._types != self.registry.types:
-            self._network, self._types = Network(flow, self.registry), dict(self.registry.types)
-        return self._network
+        """The last few are kept, as a chat, a batch or a server runs the same flows again and again."""
+        if self._types != self.registry.types:
+            self._networks.clear()
+            self._types = dict(self.registry.types)
+        for network in self._networks:
+            if network.flow is flow:
+                return network
+        self._networks.append(Network(flow, self.registry))
+        return self._networks[-1]
 
     def prepare(
         self,

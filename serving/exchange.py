@@ -13,8 +13,8 @@ from starlette.responses import JSONResponse, StreamingResponse
 from ..common.errors import UserError, faults_of
 from ..common.files import parse_json
 from ..common.text import well_formed
-from ..flows.pending import open_questions
-from ..flows.values import as_text
+from ..flows.document.values import as_text
+from ..flows.engine.pending import open_questions
 from ..runtime.live_run import LiveRun
 from .errors import RUN_HEADER
 

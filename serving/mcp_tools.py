@@ -13,10 +13,10 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from ..common.errors import UserError, suggest
 from ..common.text import well_formed
-from ..flows.document import free_name
-from ..flows.pending import Question, open_questions
-from ..flows.record import RunRecord
-from ..flows.values import as_text, copied
+from ..flows.document.flow import free_name
+from ..flows.document.values import as_text, copied
+from ..flows.engine.pending import Question, open_questions
+from ..flows.engine.record import RunRecord
 from ..runtime.live_run import LiveRun
 from .errors import fault_of
 from .exchange import tied_to

@@ -7,8 +7,8 @@ from contextlib import suppress
 from starlette.requests import Request
 from starlette.responses import Response
 
-from ..flows.record import RunRecord
-from ..flows.values import Values, digest
+from ..flows.document.values import Values, digest
+from ..flows.engine.record import RunRecord
 from ..runtime.live_run import LiveRun
 from .chat_request import ChatCompletion
 from .errors import RUN_HEADER, RefusedError, fault_of

@@ -11,9 +11,9 @@ from pydantic.json_schema import models_json_schema
 from starlette.requests import Request
 from starlette.responses import Response
 
-from ..flows.events import Failure, RunStatus
-from ..flows.pending import Question
-from ..flows.values import Values
+from ..flows.document.values import Values
+from ..flows.engine.events import Failure, RunStatus
+from ..flows.engine.pending import Question
 from .errors import CODES
 from .guard import OPEN_PATHS
 from .service import Service

@@ -10,7 +10,7 @@ import uvicorn
 
 from ..common.addresses import is_loopback
 from ..common.errors import UserError
-from ..settings.keys import checked_key
+from ..services.settings.keys import checked_key
 from .app import build_app
 from .guard import KEY_VARIABLE, Policy
 from .service import Service

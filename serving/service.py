@@ -6,20 +6,21 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ..common.errors import UserError
-from ..flows.document import Flow
+from ..flows.document.file import format_flow
+from ..flows.document.flow import UNTITLED, Flow
+from ..flows.document.request import MAX_MESSAGE_LENGTH, MESSAGE
+from ..flows.document.values import Values
+from ..flows.engine.network import input_fields
+from ..flows.engine.pending import open_questions
+from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
-from ..flows.file import format_flow
-from ..flows.journal.files import MAX_FILES
+from ..flows.journal.files import MAX_FILES, Upload
 from ..flows.journal.store import NoSuchRunError
-from ..flows.network import Network, input_fields
-from ..flows.pending import open_questions
-from ..flows.record import RunRecord
-from ..flows.request import MAX_MESSAGE_LENGTH, MESSAGE
-from ..flows.values import Values
 from ..nodes.asking import value_schema
 from ..runtime import time_travel
 from ..runtime.conversation import Conversation
 from ..runtime.live_run import LiveRun
+from ..runtime.turn import Turn, begin_turn
 from ..runtime.workspace import Workspace
 from .errors import RefusedError
 
@@ -39,9 +40,8 @@ class Service:
             if wire.source in flow.blocks
         )
         self.live: set[LiveRun] = set()
-        self._network = Network(flow, workspace.registry)
-        self._user, self._max_runs = user, max_runs
-        if not any(node.block.role == "entry" for node in self._network.nodes.values()):
+        self._file_name, self._user, self._max_runs = name, user, max_runs
+        if not any(node.block.role == "entry" for node in workspace.network(flow).nodes.values()):
             raise UserError(f"The flow '{flow.name}' has no InputMessage block, so no caller could start it.")
 
     def inputs_schema(self) -> Values:
@@ -72,11 +72,8 @@ class Service:
         self._require_room()
         if len(message) > MAX_MESSAGE_LENGTH or len(files) > MAX_FILES:
             raise RefusedError(413, f"A message has at most {MAX_MESSAGE_LENGTH:,} characters and {MAX_FILES} files.")
-        self._network.first_events(message, inputs, None)  # so that a refused call leaves no file behind
-        request = conversation.request(message, inputs, files=[self.workspace.journal.files.keep(*f) for f in files])
-        return self._started(
-            self.workspace.engine(self._network, request, [self.workspace.journal.writer()]), reporting
-        )
+        turn = Turn(message, inputs, [Upload(*file) for file in files])
+        return self._started(begin_turn(self.workspace, self.flow, conversation, turn), reporting)
 
     async def answer(self, run: str, answer: str, block: str | None = None, *, reporting: bool = False) -> LiveRun:
         record = self.recorded(run)
@@ -112,7 +109,10 @@ class Service:
 
     def _is_own(self, flow: Flow) -> bool:
         """An earlier version counts, so that conversations outlive an update. A flow with no name has none."""
-        return flow.name == self.flow.name and (flow.name != Flow().name or format_flow(flow) == format_flow(self.flow))
+        if self.flow.name == UNTITLED:  # a command or the editor names its runs after its file
+            is_same = format_flow(flow.changed(name=UNTITLED)) == format_flow(self.flow)
+            return is_same and flow.name in (UNTITLED, self._file_name)
+        return flow.name == self.flow.name
 
     def _require_room(self) -> None:
         if len(self.live) >= self._max_runs:
@@ -121,6 +121,6 @@ class Service:
             )
 
     def _started(self, engine: Engine, reporting: bool) -> LiveRun:
-        self.live.add(live := LiveRun(engine, reporting=reporting))
+        self.live.add(live := LiveRun(self.workspace, engine, reporting=reporting))
         live.task.add_done_callback(lambda _: self.live.discard(live))
         return live

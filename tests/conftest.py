@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 from inference import Inference
 from scripted import Endpoint
 
-from promptblocks.flows.file import FlowFile
+from promptblocks.flows.document.file import FlowFile
 from promptblocks.runtime.workspace import Workspace
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 import workloads
 
 if TYPE_CHECKING:
-    from promptblocks.gui.shell.window import MainWindow
+    from promptblocks.gui.window import MainWindow
 
 Figures = dict[str, float]
 
@@ -23,7 +23,7 @@ Figures = dict[str, float]
 def in_editor(work: Callable[["MainWindow"], Awaitable[Figures]]) -> None:
     gc.disable()  # as the command does before its imports, some of which come early here
     from promptblocks.cli import main
-    from promptblocks.gui.shell.files import Files
+    from promptblocks.gui.commands.files import Files
 
     start = Files.start
 
@@ -75,8 +75,8 @@ async def _large_flow(window: "MainWindow") -> Figures:
     from PySide6.QtCore import QPoint, QPointF, Qt
     from PySide6.QtTest import QTest
 
-    from promptblocks.flows.file import FlowFile
-    from promptblocks.flows.wiring import End
+    from promptblocks.flows.document.editing.wiring import End
+    from promptblocks.flows.document.file import FlowFile
 
     Path("large.json").write_text(json.dumps(workloads.chain(1000)))
     figures = {"open": cost(lambda: window.files.show(FlowFile.open(Path("large.json"))))}
@@ -153,8 +153,8 @@ def streams(url: str) -> None:
 
 async def _streams(window: "MainWindow", url: str) -> Figures:
     """50 blocks stream 400 pieces each into the chat, as fast as they can."""
-    from promptblocks.flows.document import Flow
-    from promptblocks.settings.store import ModelSettings
+    from promptblocks.flows.document.flow import Flow
+    from promptblocks.services.settings.store import ModelSettings
 
     window.backend.workspace.models.settings.models["scripted"] = ModelSettings(
         base_url=url, model="m", max_in_flight=50

@@ -1,19 +1,27 @@
-"""promptblocks without a window, through the same workspace as the commands. The journal is always on."""
+"""promptblocks without a window, as its front ends run it. The journal is always on."""
 
+import io
+import json
 import os
 import resource
+import sys
 import time
 from collections import defaultdict
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
 
 import workloads
 from sides import Figures
 
-from promptblocks.flows.document import Flow
-from promptblocks.flows.events import RunEnded
-from promptblocks.runtime.library import shipped
+from promptblocks import api, cli
+from promptblocks.flows.document.flow import Flow
+from promptblocks.flows.engine.events import RunEnded
+from promptblocks.runtime.flow_files import shipped
+from promptblocks.runtime.live_run import LiveRun
+from promptblocks.runtime.turn import Turn, begin_turn
 from promptblocks.runtime.workspace import Workspace
-from promptblocks.settings.named_models import save_model
-from promptblocks.settings.store import ModelSettings
+from promptblocks.services.settings.named_models import save_model
+from promptblocks.services.settings.store import ModelSettings
 
 
 def workspace_for(url: str = "") -> Workspace:
@@ -26,16 +34,35 @@ def workspace_for(url: str = "") -> Workspace:
 
 
 async def timed(workspace: Workspace, flow: Flow, message: str = "") -> tuple[float, RunEnded]:
+    """As the server and the Python API run a turn."""
     start = time.perf_counter()
-    ended = await workspace.prepare(flow, workspace.conversation("Ann").request(message)).run()
-    assert ended.status == "done", ended.error
+    engine = begin_turn(workspace, flow, workspace.conversation("Ann"), Turn(message))
+    ended = (await LiveRun(workspace, engine).finished()).end
+    assert ended and ended.status == "done", ended
     return time.perf_counter() - start, ended
 
 
-async def loop(steps: int) -> Figures:
-    await timed(workspace := workspace_for(), Flow(**workloads.counting_loop(100)))
-    seconds, ended = await timed(workspace, Flow(**workloads.counting_loop(steps)))
-    assert ended.output == str(steps // 2 - 1)
+def _by_command(steps: int) -> str:
+    with suppress(SystemExit), redirect_stdout(printed := io.StringIO()):
+        sys.argv = ["promptblocks", "run", f"{steps}.json", "-m", ""]
+        cli.main()
+    return printed.getvalue().strip()
+
+
+def _by_api(steps: int) -> str:
+    with api.Runner() as runner:
+        return runner.run(api.Flow.load(f"{steps}.json")).output
+
+
+def loop(steps: int, front_end: str = "command") -> Figures:
+    """The whole of `promptblocks run`, or of a Runner's life, but for Python's own start and its imports."""
+    run = {"command": _by_command, "api": _by_api}[front_end]
+    for length in (100, steps):
+        Path(f"{length}.json").write_text(json.dumps(workloads.counting_loop(length)))
+    run(100)
+    start = time.perf_counter()
+    assert run(steps) == str(steps // 2 - 1)
+    seconds = time.perf_counter() - start
     return {"us": 1e6 * seconds / steps, "mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000}
 
 

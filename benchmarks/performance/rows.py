@@ -24,8 +24,10 @@ def step() -> Iterator[str]:
 
 
 def scale() -> Iterator[str]:
-    for steps, figures in side_by_side({f"{n:,}": ("ours.loop", n) for n in (10_000, 100_000)}).items():
-        yield f"{steps} steps: {figures['us']:.1f} µs a step, {figures['mb']:.0f} MB at most"
+    sizes = [(steps, front_end) for front_end in ("command", "api") for steps in (10_000, 100_000, 300_000)]
+    sides = {f"{front_end}, {steps:,} steps": ("ours.loop", steps, front_end) for steps, front_end in sizes}
+    for name, figures in side_by_side(sides, 3).items():
+        yield f"{name}: {figures['us']:.1f} µs a step, {figures['mb']:.0f} MB at most"
 
 
 def size() -> Iterator[str]:

@@ -4,9 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 
-from ..document import MAX_NOTE_SIDE, Flow, Note, Position, View, Wire, note_key
-from ..edits import move
-from ..registry import Registry
+from ..document.editing.edits import move
+from ..document.flow import MAX_NOTE_SIDE, Flow, Note, Position, View, Wire, note_key
+from ..document.registry import Registry
 from .columns import event_order, in_columns
 from .dot import centres
 from .figure_set import Figures, wires_of

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from statistics import fmean
 
-from ..document import Flow, Position
+from ..document.flow import Flow, Position
 
 Size = tuple[float, float]
 _GAP_X, _GAP_Y = 80, 50

@@ -3,10 +3,10 @@
 from collections import defaultdict
 
 from ...common.text import one_line
-from ..document import WIRE_KINDS, Flow, View, Wire, WireKind
-from ..registry import Built, Registry
-from ..titles import Sources, title_of
-from ..values import as_text
+from ..document.flow import WIRE_KINDS, Flow, View, Wire, WireKind
+from ..document.registry import Built, Registry
+from ..document.titles import Sources, title_of
+from ..document.values import as_text
 from .figures import Figure, PinKey, card_figure, pins_figure
 
 WireKey = tuple[WireKind, Wire]

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from ..card import Card
-from ..document import WIRE_KINDS, View, WireKind
-from ..pins import ERROR, Pins, Side
-from ..registry import Built
-from ..titles import event_words
+from ..document.card import Card
+from ..document.flow import WIRE_KINDS, View, WireKind
+from ..document.pins import ERROR, Pins, Side
+from ..document.registry import Built
+from ..document.titles import event_words
 from .geometry import Point
 from .lettering import Line, Span, spans_of, text_width, wrapped
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..document import Position, Wire
+from ..document.flow import Position, Wire
 from .arrange import GAP_X, GAP_Y
 from .diagram import Diagram
 from .figures import Figure, PinKey

@@ -3,9 +3,9 @@
 import time
 from collections import deque
 
-from ..document import Budgets
-from ..events import Failure
-from .delivery import Delivery
+from ..document.flow import Budgets
+from .events import Failure
+from .instances import Delivery
 
 _RECENT_STEPS = 400
 _MAX_NAMED = 12

@@ -1,16 +1,17 @@
 """Everything a step does to the world goes through here, so that it is recorded and never repeated."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ...common.errors import UserError, describe
-from ..events import MODEL_CALL, EffectChunk, EffectEnded, EffectStarted, Failure, is_action
-from ..record import EffectRecord
-from ..values import Values, copied, digest
-
-if TYPE_CHECKING:
-    from .step import Step
+from ...common.errors import UnsureError, UserError, describe
+from ..document.differences import differences
+from ..document.step import Perform
+from ..document.values import Values, copied, digest
+from .events import MODEL_CALL, EffectChunk, EffectEnded, EffectStarted, Failure
+from .instances import RunningStep
+from .record import EffectRecord
+from .run_state import RunState
 
 
 @dataclass
@@ -33,104 +34,109 @@ class Past:
         return None
 
 
-class Effect:
-    """One effect under way. Whoever performs it reports progress and tokens here."""
-
-    def __init__(self, step: "Step", position: int, streams: bool) -> None:
-        self._step = step
-        self._position = position
+class _Underway:
+    def __init__(self, run: RunState, step: RunningStep, position: int, streams: bool) -> None:
+        self._run, self._step, self._position = run, step, position
         self._to_user = streams and step.instance.node.streams_to_user and step.instance.home.parent is None
         self.tokens_in = 0
         self.tokens_out = 0
 
     def stream(self, text: str, reasoning: bool = False) -> None:
-        step = self._step
-        if not step.ended:
+        if not self._step.ended:
             to_user = self._to_user and not reasoning
-            step.engine.emit(EffectChunk(step.number, self._position, text, reasoning, to_user))
+            self._run.emit(EffectChunk(self._step.number, self._position, text, reasoning, to_user))
 
 
 class Effects:
-    def __init__(self, step: "Step", past: Past | None) -> None:
-        self._step = step
-        self._engine = step.engine
+    def __init__(self, run: RunState, step: RunningStep, past: Past | None) -> None:
+        self._run, self._step = run, step
         self._past = past or Past()
         self._reserved = {effect.start.position for effect in self._past.effects}
         self._next_position = 0
-        self.in_flight = 0
-        self.failed = False
 
-    async def run(self, kind: str, request: Values, perform: Callable[[Effect], Awaitable[Any]], streams: bool) -> Any:
-        request = copied(request)
+    async def run(self, kind: str, request: Values, perform: Perform, streams: bool, repeatable: bool) -> Any:
+        run, step, request = self._run, self._step, copied(request)
         request_digest = digest(request)
         if recorded := self._past.take(kind, request_digest):
             return self.reuse(recorded)
-        self._refuse_if_sealed(kind)
-        self.in_flight += 1
+        self._refuse_if_sealed(kind, request)
+        step.effects_in_flight += 1
         try:
-            await self._engine.live.wait()
-            position = self._begin(kind, request, request_digest)
+            await run.live.wait()
+            position = self._begin(kind, request, request_digest, repeatable)
             if position in self._past.forced:
                 return self._end(position, self._past.forced[position])
-            effect = Effect(self._step, position, streams)
+            effect = _Underway(run, step, position, streams)
             try:
-                if self._engine.before_action and is_action(kind):
-                    await self._engine.before_action()
+                if run.before_action and not repeatable:
+                    await run.before_action()
                 result = copied(await perform(effect))
             except Exception as error:
-                self.failed = True
-                self._end(position, None, describe(error))
+                # Only a UserError says that nothing happened. Any other may have come after the work was done.
+                unsure = not repeatable and (isinstance(error, UnsureError) or not isinstance(error, UserError))
+                step.effect_failed = True
+                self._end(position, None, error=describe(error), unsure=unsure)
                 raise UserError(describe(error)) from error
-            return self._end(position, result, None, effect.tokens_in, effect.tokens_out)
+            return self._end(position, result, tokens=(effect.tokens_in, effect.tokens_out))
         finally:
-            self.in_flight -= 1
+            step.effects_in_flight -= 1
 
-    def run_at_once(self, kind: str, request: Values, perform: Callable[[], Any]) -> Any:
-        request_digest = digest(request)
+    def read(self, kind: str, value: Callable[[], Any]) -> Any:
+        """For what takes no time to find out, but is not the same every time."""
+        request_digest = digest({})
         if recorded := self._past.take(kind, request_digest):
             return self.reuse(recorded)
-        self._refuse_if_sealed(kind)
-        return self._end(self._begin(kind, request, request_digest), perform())
+        self._refuse_if_sealed(kind, {})
+        return self._end(self._begin(kind, {}, request_digest, repeatable=True), value())
 
     def reuse(self, recorded: EffectRecord) -> Any:
-        end = recorded.end
+        run, end = self._run, recorded.end
         assert end is not None, "only finished effects are offered"
-        self._engine.emit(replace(recorded.start, reused=recorded.start.reused or self._past.borrowed))
-        self._engine.emit(end)
-        self._engine.budget.model_calls += recorded.start.kind == MODEL_CALL
-        self._engine.budget.tokens += recorded.tokens
+        run.emit(replace(recorded.start, reused=recorded.start.reused or self._past.borrowed))
+        run.emit(end)
+        run.budget.model_calls += recorded.start.kind == MODEL_CALL
+        run.budget.tokens += recorded.tokens
         if end.error is not None:
-            self.failed = True
+            self._step.effect_failed = True
             raise UserError(end.error)
         return copied(end.result)
 
-    def _refuse_if_sealed(self, kind: str) -> None:
-        if self._past.sealed:
-            message = f"Step {self._step.number} makes a {kind} request that is not the one recorded."
-            self._engine.end("failed", Failure(self._step.path, message))
-            raise UserError(message)
+    def _refuse_if_sealed(self, kind: str, request: Values) -> None:
+        if not self._past.sealed:
+            return
+        recorded = next((effect.start for effect in self._past.effects if effect.start.kind == kind), None)
+        reason = differences(recorded.request, request) if recorded else "the record has no further one"
+        message = f"Step {self._step.number} makes a {kind} request that is not the one recorded: {reason}."
+        self._run.end("failed", Failure(self._step.path, message))
+        raise UserError(message)
 
-    def _begin(self, kind: str, request: Values, request_digest: str) -> int:
-        engine = self._engine
+    def _begin(self, kind: str, request: Values, request_digest: str, repeatable: bool) -> int:
+        run, step = self._run, self._step
         while self._next_position in self._reserved:
             self._next_position += 1
         position = self._next_position
         self._next_position += 1
-        engine.budget.model_calls += kind == MODEL_CALL
-        if not self._step.ended and engine.within_budget():
-            engine.emit(EffectStarted(self._step.number, position, kind, request, request_digest, engine.clock.read()))
+        run.budget.model_calls += kind == MODEL_CALL
+        if not step.ended and run.within_budget():
+            now = run.clock.read()
+            run.emit(EffectStarted(step.number, position, kind, request, request_digest, now, repeatable=repeatable))
         # The intent could not be recorded, or the step was cancelled: nothing may reach the world.
-        if self._step.ended or engine.ending:
+        if step.ended or run.ending:
             raise UserError("The run has ended.")
         return position
 
     def _end(
-        self, position: int, result: Any, error: str | None = None, tokens_in: int = 0, tokens_out: int = 0
+        self,
+        position: int,
+        result: Any,
+        *,
+        error: str | None = None,
+        unsure: bool = False,
+        tokens: tuple[int, int] = (0, 0),
     ) -> Any:
-        engine = self._engine
+        run = self._run
         if not self._step.ended:
-            now = engine.clock.read()
-            engine.emit(EffectEnded(self._step.number, position, result, error, tokens_in, tokens_out, now))
-            engine.budget.tokens += tokens_in + tokens_out
-            engine.within_budget()
+            run.emit(EffectEnded(self._step.number, position, result, error, *tokens, run.clock.read(), unsure))
+            run.budget.tokens += sum(tokens)
+            run.within_budget()
         return copied(result)

@@ -1,7 +1,7 @@
 """Says why a flow ended without reaching its exit."""
 
-from ..events import Failure
-from .scope import Scope
+from .events import Failure
+from .instances import Scope
 
 
 def unreached_exit(scope: Scope) -> Failure | None:

@@ -2,18 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from ...common.errors import UserError, suggest
-from ..breakpoints import Breakpoint
-from ..events import Continued, Paused, Pending
-from ..paths import depth_of, is_leaving, without_indexes
-from ..values import Values, copied
-from .delivery import Delivery
-from .step import Step
-
-if TYPE_CHECKING:
-    from .run import Engine
+from ..document.paths import depth_of, is_leaving, without_indexes
+from ..document.values import Values, copied
+from .breakpoints import Breakpoint
+from .events import Continued, Paused, Pending
+from .instances import Delivery, RunningStep
+from .run_state import RunState
 
 _MAX_PENDING_SHOWN = 200
 
@@ -32,10 +28,10 @@ class Gate:
         self._pause_at_depth = -1
         self._hits: Counter[Breakpoint] = Counter()
         self._judged: Delivery | None = None
-        self._failure: Step | None = None
+        self._failure: RunningStep | None = None
         self._holding_failure = False
         self._announced: Paused | None = None
-        self._engine: Engine | None = None
+        self._run: RunState | None = None
 
     def pause(self) -> None:
         self._control(self._reason or "Paused", 0)
@@ -52,7 +48,7 @@ class Gate:
         self._leave_to(1)
 
     def _leave_to(self, levels_up: int) -> None:
-        delivery = self._engine and self._announced and self._engine.queues.next()
+        delivery = self._run and self._announced and self._run.queues.next()
         if not delivery or self._holding_failure:
             self.step()
             return
@@ -65,7 +61,7 @@ class Gate:
 
     def edit_inputs(self, values: Values) -> None:
         """Change the inputs of the step that is next."""
-        delivery = self._engine and self._announced and self._engine.queues.next()
+        delivery = self._run and self._announced and self._run.queues.next()
         if not delivery:
             raise UserError("Inputs can be changed only while the run is paused before a step.")
         pins = [] if is_leaving(delivery.event) else delivery.instance.node.block.pins.names("data", "in")
@@ -75,8 +71,8 @@ class Gate:
         delivery.give(copied(values))
         self._control(self._reason, 0)
 
-    def attach(self, engine: "Engine") -> None:
-        self._engine = engine
+    def attach(self, run: RunState) -> None:
+        self._run = run
 
     def lets_start(self, delivery: Delivery) -> bool:
         if delivery is not self._judged:
@@ -90,7 +86,7 @@ class Gate:
         self._go_on()
         return True
 
-    def lets_commit(self, step: Step) -> bool:
+    def lets_commit(self, step: RunningStep) -> bool:
         """A failure is held before it commits, so the rest of the run is still there to look at."""
         if step.outcome.error is None or not self.break_on_error:
             return True
@@ -102,15 +98,15 @@ class Gate:
         return not self._holding_failure
 
     def announce(self) -> None:
-        assert self._engine is not None
+        assert self._run is not None
         pending = []
-        for delivery in self._engine.queues.pending(self._engine.top)[:_MAX_PENDING_SHOWN]:
+        for delivery in self._run.queues.pending(self._run.top)[:_MAX_PENDING_SHOWN]:
             pending.append(Pending(*delivery.instance.arrival(delivery.event), delivery.all_inputs))
         failed = self._failure.number if self._failure and self._holding_failure else None
         paused = Paused(self._reason or "Paused", tuple(pending), failed)
         if paused != self._announced:
             self._announced = paused
-            self._engine.emit(paused)
+            self._run.emit(paused)
 
     def _break_reason(self, delivery: Delivery) -> str | None:
         path, event = delivery.instance.arrival(delivery.event)
@@ -128,10 +124,10 @@ class Gate:
         if self._holding_failure and (reason is None or passes):
             self._holding_failure, passes = False, 0
         self._reason, self._passes = reason, passes
-        if self._engine:
-            self._engine.changed.set()
+        if self._run:
+            self._run.changed.set()
 
     def _go_on(self) -> None:
-        if self._announced and self._engine:
+        if self._announced and self._run:
             self._announced = None
-            self._engine.emit(Continued())
+            self._run.emit(Continued())

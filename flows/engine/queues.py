@@ -6,13 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...common.errors import UserError
-from ..environment import Environment
-from ..values import Values
+from ..document.step import ANSWER
+from ..document.values import Values
 from .budget import Stopwatch
-from .delivery import Delivery, Wakeup
-from .instance import Instance
-from .scope import Scope
-from .step import ANSWER
+from .environment import Environment
+from .instances import Delivery, Instance, Scope, Wakeup
 
 
 class Queues:

@@ -3,49 +3,41 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable, Mapping, Sequence
+from typing import Protocol
 
 from ...common.errors import UserError, describe
-from ..environment import Environment
-from ..events import (
-    Failure,
-    Listener,
-    Outcome,
-    RunEnded,
-    RunEvent,
-    RunStarted,
-    RunStatus,
-    Said,
-    StepEnded,
-    StepStarted,
-)
-from ..network import FirstEvent, Network
-from ..paths import FAILED_INSIDE, without_indexes
-from ..pins import ERROR, ERROR_MESSAGE
-from ..record import RunRecord
-from ..request import Request, new_id
-from ..values import Values, copied
-from ..variables import apply_changes
-from .budget import Budget, Stopwatch
-from .delivery import Delivery
+from ..document.flow import Flow
+from ..document.outcome import Outcome
+from ..document.paths import FAILED_INSIDE, without_indexes
+from ..document.pins import ERROR, ERROR_MESSAGE
+from ..document.request import Request, new_id
+from ..document.values import copied
+from ..document.variables import apply_changes
 from .effects import Past
 from .endings import unreached_exit
+from .environment import Environment
+from .events import Failure, Listener, RunEnded, RunStarted, Said, StepStarted
 from .gate import Gate
-from .instance import Instance
-from .queues import Queues
-from .scope import Scope
-from .step import Step
-
-if TYPE_CHECKING:
-    from .script import Script
+from .instances import Delivery, Instance, Scope
+from .live_step import LiveStep
+from .network import Network
+from .record import RunRecord
+from .run_state import RunState
 
 # Blocks that never await would hold the loop. Counted in steps, not time, so that order is repeatable.
 _STEPS_BETWEEN_YIELDS = 200
 _SETTLING_TURNS = 20
 
 
-class Engine:
+class Lead(Protocol):
+    """Takes a run through its recorded past, before it goes live."""
+
+    def opening(self, flow: Flow, request: Request) -> RunStarted: ...
+    async def follow(self, engine: "Engine") -> None: ...
+
+
+class Engine(RunState):
     def __init__(
         self,
         network: Network,
@@ -54,34 +46,17 @@ class Engine:
         services: Sequence[object] = (),
         listeners: Sequence[Listener] = (),
         gate: Gate | None = None,
-        script: "Script | None" = None,
+        script: Lead | None = None,
         pinned: Mapping[str, Outcome] | None = None,
     ) -> None:
-        self.request = request
-        self.services = services
-        self.listeners = list(listeners)
-        self.top = Scope(network)
-        self.child_networks: dict[int, Network] = {}
-        self.variables: Values = copied(request.variables)
-        self.budget = Budget(network.flow.budgets, request.max_steps)
-        self.clock = Stopwatch()
-        self.changed = asyncio.Event()
-        # Unset while a script is followed: no effect reaches the world until the past has been rebuilt.
-        self.live = asyncio.Event()
-        self.queues = Queues(self.clock, self.changed, self.live)
-        self.running: dict[int, Step] = {}
-        self.finished: deque[Step] = deque()
-        self.ending: tuple[RunStatus, Failure | None] | None = None
-        self.step_count = 0
-        self.tick = 0
+        super().__init__(network, request, services, listeners)
+        self.finished: deque[LiveStep] = deque()
         self.started = (
             script.opening(network.flow, request)
             if script
             else RunStarted(new_id(), network.flow, request, time.time())
         )
         self.gate = gate
-        # Awaited before each outside action, which does not happen if this raises.
-        self.before_action: Callable[[], Awaitable[None]] | None = None
         self._script = script
         self._pinned = pinned or {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -109,31 +84,6 @@ class Engine:
         self.listeners.insert(0, record.apply)
         await self.run()
         return record
-
-    def stop(self) -> None:
-        self.end("stopped")
-
-    def end(self, status: RunStatus, failure: Failure | None = None) -> None:
-        self.ending = self.ending or (status, failure)
-        self.changed.set()
-
-    def answer(self, block: str, value: Any) -> None:
-        self.queues.answer(block, copied(value))
-
-    def emit(self, event: RunEvent) -> None:
-        for listener in self.listeners:
-            try:
-                listener(event)
-            except Exception as error:
-                # Such as a full disk under the journal. The others still hear how the run ends.
-                self.listeners = [other for other in self.listeners if other is not listener]
-                self.ending = ("failed", Failure(None, describe(error)))
-                self.changed.set()
-
-    def within_budget(self, further_steps: int = 0) -> bool:
-        if failure := self.budget.overrun(self.step_count + further_steps):
-            self.end("failed", failure)
-        return failure is None
 
     async def _pump(self) -> None:
         gate, queues, finished = self.gate, self.queues, self.finished
@@ -179,13 +129,13 @@ class Engine:
 
     def start(
         self, delivery: Delivery, past: Past | None = None, at: float | None = None, run_handler: bool = True
-    ) -> Step:
+    ) -> LiveStep:
         instance = delivery.instance
         instance.take(delivery)
         self.step_count = number = self.step_count + 1
         self.tick += 1
         self.budget.recent.append(delivery)
-        step = self.running[number] = instance.step = Step(self, number, delivery, past)
+        step = self.running[number] = instance.step = LiveStep(self, number, delivery, past)
         self.emit(
             StepStarted(
                 number, instance.path, delivery.event, delivery.cause, delivery.via, instance.scope.entered_by,
@@ -204,7 +154,8 @@ class Engine:
                     self._tasks.add(step.task)
                     step.task.add_done_callback(self._tasks.discard)
                     return step
-                step.outcome.state = copied(step.outcome.state)
+                if step.outcome.state is not None:
+                    step.outcome.state = copied(step.outcome.state)
             except Exception as error:
                 _fail(step, error)
         self.finished.append(step)
@@ -213,7 +164,7 @@ class Engine:
     def _pinned_for(self, instance: Instance) -> Outcome | None:
         return self._pinned.get(without_indexes(instance.path)) if instance.node.name else None
 
-    async def _finish(self, step: Step, handler: Awaitable[None]) -> None:
+    async def _finish(self, step: LiveStep, handler: Awaitable[None]) -> None:
         try:
             await handler
             step.outcome.state = copied(step.outcome.state)
@@ -224,11 +175,11 @@ class Engine:
         self.finished.append(step)
         self.changed.set()
 
-    def commit(self, step: Step, at: float | None = None) -> None:
+    def commit(self, step: LiveStep, at: float | None = None) -> None:
         instance, outcome = step.instance, step.outcome
         home = instance.home
         now = self.clock.read() if at is None else at
-        self._close(step, outcome, now)
+        self.close(step, outcome, now)
         home.last_step = step
         if outcome.error is not None and not instance.node.routes.get(ERROR):
             self.queues.release(instance)
@@ -251,27 +202,7 @@ class Engine:
         if not home.unfinished:
             self._end_scope(home, unreached_exit(home))
 
-    def enter(self, scope: Scope, events: list[FirstEvent], environment: Environment) -> None:
-        for block, event, inputs in events:
-            delivery = scope.at(block).sample(event, environment)
-            delivery.inputs |= inputs
-            delivery.cause = scope.entered_by
-            self.queues.put(delivery)
-        self.changed.set()
-
-    def cancel(self, scope: Scope) -> None:
-        for instance in list(scope.instances.values()):
-            self.queues.clear(instance)
-            if scope.directory.get(instance.path) is instance:
-                del scope.directory[instance.path]
-            if instance.body:
-                self.cancel(instance.body)
-            if step := instance.step:
-                self._close(step, None, self.clock.read())
-                if step.task:
-                    step.task.cancel()
-
-    def _hear(self, scope: Scope, step: Step) -> None:
+    def _hear(self, scope: Scope, step: LiveStep) -> None:
         outcome = step.outcome
         if step.instance.node.block.role and outcome.error is None:
             scope.reached_exit |= step.instance.node.block.role == "exit"
@@ -281,7 +212,7 @@ class Engine:
             if scope is self.top:
                 self.emit(Said(step.number, outcome.said))
 
-    def _fail_scope(self, step: Step, failure: Failure) -> None:
+    def _fail_scope(self, step: LiveStep, failure: Failure) -> None:
         """The nearest composite around the step whose Error has a wire fails in its place, and starts afresh."""
         scope = step.instance.scope
         while (shell := scope.owner) and not shell.node.routes.get(ERROR):
@@ -305,19 +236,6 @@ class Engine:
             else:
                 scope.ended.set_result(scope.result())
 
-    def _close(self, step: Step, outcome: Outcome | None, now: float) -> None:
-        # A child flow never outlives the step that started it.
-        for scope in step.scopes:
-            self.cancel(scope)
-            if scope.ended:
-                scope.ended.cancel()
-        step.instance.children.clear()
-        step.ended, step.instance.step = True, None
-        del self.running[step.number]
-        self.tick += outcome is not None
-        status = "stopped" if outcome is None else "done" if outcome.error is None else "failed"
-        self.emit(StepEnded(step.number, status, outcome or Outcome(), step.source, self.tick, now))
-
     def _announce_end(self) -> RunEnded:
         """Tell the listeners, and tell them again if one of them could not take it."""
         result = self.top.result()
@@ -330,7 +248,7 @@ class Engine:
                 return ended
 
 
-def _fail(step: Step, error: BaseException) -> None:
+def _fail(step: LiveStep, error: BaseException) -> None:
     """Drop all that the step had set. Only the error commits."""
     message = describe(error)
     step.outcome = Outcome(error=message, warnings=step.outcome.warnings, printed=step.outcome.printed)

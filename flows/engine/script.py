@@ -8,17 +8,18 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ...common.errors import UserError
-from ..document import Flow
-from ..events import BY_HAND, MODEL_CALL, Failure, RunStarted
-from ..network import Network
-from ..pins import ERROR
-from ..record import EffectRecord, RunRecord, StepRecord
-from ..request import Request, new_id
-from ..values import Values
-from .delivery import Delivery
+from ..document.differences import differences
+from ..document.flow import Flow
+from ..document.pins import ERROR
+from ..document.request import Request, new_id
+from ..document.values import Values
 from .effects import Past
+from .events import BY_HAND, MODEL_CALL, Failure, RunStarted
+from .instances import Delivery, RunningStep
+from .live_step import LiveStep
+from .network import Network
+from .record import EffectRecord, RunRecord, StepRecord
 from .run import Engine
-from .step import Step
 
 # How long a restarted handler may take to reach the point at which it was recorded.
 _PATIENCE_SECONDS = 30
@@ -153,7 +154,7 @@ class Script:
     async def _commit(self, engine: Engine, recorded: StepRecord, tick: int) -> None:
         end, step = recorded.end, engine.running.get(recorded.number)
         assert end is not None
-        if step is None or not await _until(engine, lambda: step in engine.finished):
+        if not isinstance(step, LiveStep) or not await _until(engine, lambda: step in engine.finished):
             raise MisfitError(recorded, "it does not end as it did")
         engine.finished.remove(step)
         if self._verifies(recorded):
@@ -218,8 +219,9 @@ def _given_by_hand(recorded: StepRecord) -> Values:
     return {pin: start.inputs[pin] for pin, writer in start.writers.items() if writer == BY_HAND}
 
 
-def _compare(recorded: StepRecord, step: Step) -> None:
+def _compare(recorded: StepRecord, step: RunningStep) -> None:
     then, now = recorded.outcome.to_json(), step.outcome.to_json()
     for part in then | now:
         if part != "warnings" and then.get(part) != now.get(part):
-            raise MisfitError(recorded, f"its {part} differ from the record")
+            found = differences(then.get(part), now.get(part), part)
+            raise MisfitError(recorded, f"its {part} differ from the record: {found}")

@@ -1,23 +1,18 @@
 """How events and values cross the wall of a composite. Its body lives for as long as the scope around it."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..environment import Environment
-from ..events import BY_HAND
-from ..network import Node
-from ..paths import FAILED_INSIDE, LEAVING, is_leaving
-from .delivery import Delivery
-from .instance import Instance
-
-if TYPE_CHECKING:
-    from .scope import Scope
-    from .step import Step
+from ..document.paths import FAILED_INSIDE, LEAVING, is_leaving
+from .environment import Environment
+from .events import BY_HAND
+from .instances import Delivery, Instance, RunningStep, Scope
+from .network import Node
 
 
 class Wall(Instance):
     """One face of the wall: the composite from outside, or one of the two blocks that stand for it inside."""
 
-    def __init__(self, scope: "Scope", node: Node) -> None:
+    def __init__(self, scope: Scope, node: Node) -> None:
         super().__init__(scope, node)
         self._crossed: dict[str, tuple[int | None, Any]] = {}
         self._passing: set[str] = set()
@@ -33,7 +28,9 @@ class Wall(Instance):
             other.write({pin: value}, step)
             self._passing.remove(pin)
 
-    def give_out(self, taker: Instance | None, step: "Step", event: str, environment: Environment) -> list[Delivery]:
+    def give_out(
+        self, taker: Instance | None, step: RunningStep, event: str, environment: Environment
+    ) -> list[Delivery]:
         """Fire the event that the face `taker` took, with the values that it had then.
 
         Only what is new is written, oldest first, so that an input with several wires still takes the latest.
@@ -66,15 +63,13 @@ class WayOut(Wall):
 
 
 class Shell(Wall):
-    def opened(self) -> "Scope":
-        if self.body is None:
-            self.body = self.scope.inside(self)
-            if way_in := self.other_face():
-                for pin in sorted(
-                    self.node.direct & self.on_wires.keys(), key=lambda p: (self.on_wires_by.get(p, 0), p)
-                ):
-                    way_in.write({pin: self.on_wires[pin]}, self.on_wires_by.get(pin))
-        return self.body
+    def opened(self) -> Scope:
+        is_new, body = self.body is None, super().opened()
+        if is_new and (way_in := self.other_face()):
+            waiting = self.node.direct & self.on_wires.keys()
+            for pin in sorted(waiting, key=lambda pin: (self.on_wires_by.get(pin, 0), pin)):
+                way_in.write({pin: self.on_wires[pin]}, self.on_wires_by.get(pin))
+        return body
 
     def other_face(self) -> Instance | None:
         body = self.opened()
@@ -90,7 +85,7 @@ class Shell(Wall):
             return f"{self.path}/{self.node.body.way_out}", event.removeprefix(LEAVING)
         return (self.path if self.node.name else f"{self.path}/{self.node.body.way_in}"), event
 
-    def apply(self, step: "Step", environment: Environment) -> list[Delivery]:
+    def apply(self, step: RunningStep, environment: Environment) -> list[Delivery]:
         if step.outcome.error is not None or step.source == "pinned":
             return super().apply(step, environment)
         if is_leaving(step.event):
@@ -102,3 +97,9 @@ class Shell(Wall):
             way_in.scope.entered_by = step.number
             return way_in.give_out(self, step, step.event, environment)
         return []
+
+
+def class_for(node: Node) -> type[Instance]:
+    if node.body:
+        return Shell
+    return {"inputs": Wall, "outputs": WayOut}.get(node.block.role or "", Instance)

@@ -2,38 +2,33 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeGuard
+from typing import NamedTuple
 
 from ...common.errors import UserError
 from ...common.files import read_bytes, write_atomically
 from ...common.text import well_formed
-from ..values import Values
+from ..document.values import Values
 
 MAX_FILE_BYTES, MAX_FILES = 100_000_000, 100
-_SUFFIXES = {
-    "image": (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".avif", ".heic"),
-    "audio": (".wav", ".mp3", ".flac", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".aif", ".aiff", ".amr", ".wma"),
-    "video": (".mp4", ".mov", ".webm", ".mkv", ".avi"),
-}
+
+
+class Upload(NamedTuple):
+    name: str
+    content: bytes
 
 
 class Files:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def attach(self, paths: Iterable[Path]) -> list[Values]:
+    def attach(self, given: Iterable[Path | Upload]) -> list[Values]:
         """A reference to each, which holds its name and not its folder."""
-        if len(paths := list(dict.fromkeys(paths))) > MAX_FILES:
-            raise UserError(f"A message has at most {MAX_FILES} files.")
-        for path in paths:
-            if not path.is_file():
-                raise UserError(
-                    f"{path} is a folder. Attach its files." if path.is_dir() else f"There is no file {path}."
-                )
-        return [self.keep(path.name, read_bytes(path, MAX_FILE_BYTES)) for path in paths]
+        files = list(dict.fromkeys(given))
+        require_attachable(files)
+        return [self.keep(file.name, _content_of(file)) for file in files]
 
     def content(self, file: Values) -> bytes:
         key = str(file.get("sha256"))
@@ -58,19 +53,13 @@ class Files:
         return {"name": well_formed(name), "sha256": key, "size": len(content)}
 
 
-def is_file(value: object) -> TypeGuard[Values]:
-    return isinstance(value, dict) and all(isinstance(value.get(key), str) for key in ("name", "sha256"))
+def _content_of(file: Path | Upload) -> bytes:
+    return read_bytes(file, MAX_FILE_BYTES) if isinstance(file, Path) else file.content
 
 
-def made_file(result: object) -> Values | None:
-    """The file in an effect's result."""
-    return result["file"] if isinstance(result, dict) and is_file(result.get("file")) else None
-
-
-def medium_of(name: object) -> str | None:
-    """Image, audio or video, by the ending of a file's name."""
-    return next((medium for medium, endings in _SUFFIXES.items() if str(name).lower().endswith(endings)), None)
-
-
-def is_image(file: Values) -> bool:
-    return medium_of(file.get("name")) == "image"
+def require_attachable(files: Sequence[Path | Upload]) -> None:
+    if len(files) > MAX_FILES:
+        raise UserError(f"A message has at most {MAX_FILES} files.")
+    for path in files:
+        if isinstance(path, Path) and not path.is_file():
+            raise UserError(f"{path} is a folder. Attach its files." if path.is_dir() else f"There is no file {path}.")

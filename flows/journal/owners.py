@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ..request import new_id
+from ..document.request import new_id
 
 
 class Owners:

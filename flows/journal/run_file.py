@@ -10,11 +10,11 @@ from pydantic import BaseModel, ValidationError
 from ...common.errors import UserError, faults_of
 from ...common.files import MAX_NESTING, parse_json, read_bytes, write_atomically
 from ...common.text import well_formed
-from ..events import RunEnded, RunStarted, ScopeOpened
-from ..record import RunRecord, StepRecord
-from ..registry import Registry
-from ..sharing import without_secrets
-from .files import is_file
+from ..document.attachments import is_file
+from ..document.registry import Registry
+from ..document.sharing import without_secrets
+from ..engine.events import RunEnded, RunStarted, ScopeOpened
+from ..engine.record import RunRecord, StepRecord
 
 MAX_RUN_FILE_BYTES = 500_000_000
 _MARK = "promptblocks_run"

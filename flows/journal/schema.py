@@ -48,4 +48,16 @@ def _m002_attached_files(database: Database) -> None:
     database.execute("CREATE INDEX run_files_by_hash ON run_files (hash)")
 
 
-MIGRATIONS = [_m001_first_tables, _m002_attached_files]
+def _m003_effects_in_doubt(database: Database) -> None:
+    """Older rows declare nothing. The built-in blocks' harmless kinds are known, and any other may act."""
+    database.execute("ALTER TABLE effects ADD COLUMN repeatable INTEGER NOT NULL DEFAULT 0")
+    database.execute("ALTER TABLE effects ADD COLUMN unsure INTEGER NOT NULL DEFAULT 0")
+    database.execute(
+        "UPDATE effects SET repeatable = 1 WHERE kind IN ('model', 'clock', 'random', 'spending', 'http', 'tool',"
+        " 'page', 'search', 'read', 'index', 'retrieve', 'recall', 'remember', 'forget', 'catalogue', 'shortlist',"
+        " 'expert')"
+    )
+    database.execute("UPDATE effects SET unsure = 1 WHERE NOT repeatable AND error LIKE '%It may have taken effect.'")
+
+
+MIGRATIONS = [_m001_first_tables, _m002_attached_files, _m003_effects_in_doubt]

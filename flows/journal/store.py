@@ -12,17 +12,10 @@ from typing import TYPE_CHECKING, Any
 from ...common.database import StorageError, Store
 from ...common.errors import UserError
 from ...common.text import well_formed
-from ..events import (
-    EffectEnded,
-    EffectStarted,
-    Failure,
-    RunEnded,
-    RunStarted,
-    RunStatus,
-)
-from ..file import parse_flow
-from ..record import EffectRecord, RunRecord, RunSummary
-from ..request import Request
+from ..document.file import parse_flow
+from ..document.request import Request
+from ..engine.events import EffectEnded, EffectStarted, Failure, RunEnded, RunStarted, RunStatus
+from ..engine.record import EffectRecord, RunRecord, RunSummary
 from .files import Files
 from .owners import Owners
 from .packing import Unpacker
@@ -44,6 +37,7 @@ class NoSuchRunError(UserError):
 
 class Journal:
     def __init__(self, path: Path) -> None:
+        self.path = path
         self._store = Store(path, "the run journal", MIGRATIONS)
         self._owners = Owners(path.with_suffix(".owners"))
         self.files = Files(path.with_name("files"))
@@ -150,11 +144,14 @@ class Journal:
 
 
 def _effect(cells: Any, value: Unpack) -> EffectRecord:
-    _, step, position, kind, request, digest, began, reused, result, error, _, tokens_in, tokens_out, ended = cells
-    start = EffectStarted(step, position, kind, value(request), digest, began, bool(reused))
-    if result is None:
-        return EffectRecord(start)
-    return EffectRecord(start, EffectEnded(step, position, value(result), error, tokens_in, tokens_out, ended))
+    _, step, position, kind, request, digest, began, reused, *ending, repeatable, unsure = cells
+    result, error, _, tokens_in, tokens_out, ended = ending
+    effect = EffectRecord(
+        EffectStarted(step, position, kind, value(request), digest, began, bool(reused), bool(repeatable))
+    )
+    if result is not None:
+        effect.end = EffectEnded(step, position, value(result), error, tokens_in, tokens_out, ended, bool(unsure))
+    return effect
 
 
 def _find(database: Database, run: str) -> Row:

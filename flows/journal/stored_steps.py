@@ -5,9 +5,10 @@ from functools import cache
 from typing import Any
 
 from ...common.database import StorageError
-from ..environment import Environment
-from ..events import Outcome, StepEnded, StepStarted
-from ..record import StepRecord
+from ..document.outcome import Outcome
+from ..engine.environment import Environment
+from ..engine.events import StepEnded, StepStarted
+from ..engine.record import StepRecord
 
 Cells = tuple[Any, ...]
 

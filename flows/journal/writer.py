@@ -7,9 +7,10 @@ from typing import Any, assert_never
 from ...common.database import StorageError, Store
 from ...common.errors import UserError
 from ...common.text import well_formed
-from ..document import Flow
-from ..environment import Environment
-from ..events import (
+from ..document.attachments import made_file
+from ..document.flow import Flow
+from ..engine.environment import Environment
+from ..engine.events import (
     MODEL_CALL,
     Continued,
     EffectChunk,
@@ -24,13 +25,14 @@ from ..events import (
     StepEnded,
     StepStarted,
 )
-from ..record import RunRecord, billed_as
-from .files import made_file
+from ..engine.record import RunRecord, billed_as
 from .owners import Owners
 from .packing import Packer, dumps
 
+Row = tuple[Any, ...]
 _KEEP_FILE = "INSERT OR IGNORE INTO run_files VALUES (?, ?)"
 _STEP_COLUMNS = ",".join("?" * 17)
+_EFFECT_COLUMNS = ",".join("?" * 16)
 _UNHURRIED_SECONDS = 0.05
 _STILL_RUNNING = ("running", None, None, None, None)
 
@@ -44,10 +46,12 @@ class Writer:
         self._packer = Packer()
         self._id = ""
         self._run = 0
-        self._open_steps: dict[int, tuple[Any, ...]] = {}
-        self._unsaved_open: dict[int, tuple[Any, ...]] = {}
-        self._ended_steps: list[tuple[Any, ...]] = []
-        self._statements: list[tuple[str, tuple[Any, ...]]] = []
+        self._open_steps: dict[int, StepStarted] = {}
+        # The open steps up to this one have a row.
+        self._newest_saved = 0
+        self._ended_steps: list[tuple[StepStarted, StepEnded]] = []
+        self._has_unsaved_result = False
+        self._statements: list[tuple[str, Row]] = []
         self._effects: dict[tuple[int, int], EffectStarted] = {}
         self._environment: tuple[Environment | None, str] = (None, "")
         self._flush_planned = self._deferring = False
@@ -55,13 +59,21 @@ class Writer:
         self._failure: StorageError | None = None
 
     def __call__(self, event: RunEvent) -> None:
-        try:
-            if self._failure:
-                raise self._failure
-            self._take(event)
-        except UserError:
-            self._owners.active.discard(self._id)
-            raise
+        # Steps come by the thousand, so they are only noted here, and made into rows together.
+        if type(event) is StepStarted and not self._failure:
+            self._open_steps[event.step] = event
+            if not self._unhurried:
+                self._plan_unhurried_flush()
+        elif type(event) is StepEnded and not self._failure:
+            self._ended_steps.append((self._open_steps.pop(event.step), event))
+            if not self._flush_planned:
+                self._plan_flush()
+        else:
+            try:
+                self._take(event)
+            except UserError:
+                self._owners.active.discard(self._id)
+                raise
 
     def write_whole(self, record: RunRecord) -> None:
         """A run that has ended elsewhere. Nothing waits on its effects, so they commit together."""
@@ -70,11 +82,9 @@ class Writer:
             self(event)
 
     def _take(self, event: RunEvent) -> None:
+        if self._failure:
+            raise self._failure
         match event:
-            case StepStarted():
-                self._start_step(event)
-            case StepEnded():
-                self._end_step(event)
             case EffectStarted():
                 self._effects[event.step, event.position] = event
                 self._write_effect(event, None)
@@ -89,48 +99,42 @@ class Writer:
                 self._begin(event)
             case RunEnded():
                 self._end(event)
-            case EffectChunk() | Said() | Paused() | Continued():
+            case StepStarted() | StepEnded() | EffectChunk() | Said() | Paused() | Continued():
                 pass
             case _:
                 assert_never(event)
 
-    def _start_step(self, event: StepStarted) -> None:
-        if event.environment is not self._environment[0]:
-            parts = [event.environment.values, event.environment.added_by]
-            self._environment = (event.environment, self._packer.shared_cell(parts))
-        self._open_steps[event.step] = self._unsaved_open[event.step] = (
-            self._run, event.step, event.block, event.event, event.cause, event.via, event.parent,
-            self._packer.cell(event.inputs), dumps(event.writers), self._environment[1], event.tick, event.time,
+    def _step_row(self, start: StepStarted, end: StepEnded | None) -> Row:
+        cell, environment = self._packer.cell, start.environment
+        if environment is not self._environment[0]:
+            self._environment = (environment, self._packer.shared_cell([environment.values, environment.added_by]))
+        ending = (end.status, cell(end.outcome.to_json()), end.source, end.tick, end.time) if end else _STILL_RUNNING
+        return (
+            self._run, start.step, start.block, start.event, start.cause, start.via, start.parent,
+            cell(start.inputs), dumps(start.writers), self._environment[1], start.tick, start.time, *ending,
         )  # fmt: skip
-        if not self._unhurried:
-            self._plan_unhurried_flush()
 
-    def _end_step(self, event: StepEnded) -> None:
-        self._unsaved_open.pop(event.step, None)
-        ending = (event.status, self._packer.cell(event.outcome.to_json()), event.source, event.tick, event.time)
-        row = self._open_steps.pop(event.step) + ending
-        # A resume that is stopped while it rebuilds the past must not undo a recorded commit.
-        if event.status == "stopped" and self._expected_steps is not None:
-            self._statements.append((f"INSERT OR IGNORE INTO steps VALUES ({_STEP_COLUMNS})", row))
-        else:
-            self._ended_steps.append(row)
-        if not self._flush_planned:
-            self._plan_flush()
+    def _step_rows(self) -> tuple[list[Row], list[Row]]:
+        """The rows that replace a step's earlier row, and those that must not."""
+        ended, self._ended_steps = self._ended_steps, []
+        final, tentative = [], []
+        for start, end in ended:
+            # A resume that is stopped while it rebuilds the past must not undo a recorded commit.
+            is_tentative = end.status == "stopped" and self._expected_steps is not None
+            (tentative if is_tentative else final).append(self._step_row(start, end))
+        unsaved = [start for number, start in self._open_steps.items() if number > self._newest_saved]
+        if unsaved:
+            self._newest_saved = unsaved[-1].step
+        return final, tentative + [self._step_row(start, None) for start in unsaved]
 
     def _begin(self, event: RunStarted) -> None:
         request = event.request
         with self._store.inserting() as database:
             if self._expected_steps is None:
                 origin, step = event.forked_from or (None, None)
-                row = (
-                    *(
-                        event.run,
-                        self._packer.shared_cell(_flow_text(event.flow)),
-                        well_formed(event.flow.run_name),
-                    ),
-                    *(self._packer.cell(vars(request)), well_formed(request.message)),
-                    *(well_formed(request.user), event.started_at, origin, step),
-                )
+                flow = (self._packer.shared_cell(_flow_text(event.flow)), well_formed(event.flow.run_name))
+                given = (self._packer.cell(vars(request)), well_formed(request.message), well_formed(request.user))
+                row = (event.run, *flow, *given, event.started_at, origin, step)
                 database.execute(
                     "INSERT INTO runs (id, flow, flow_name, request, message, user, started_at, forked_from,"
                     " fork_step, status) VALUES (?,?,?,?,?,?,?,?,?,'running')",
@@ -194,10 +198,15 @@ class Writer:
                 "REPLACE",
                 (cell(end.result), error, billed, end.tokens_in, end.tokens_out, end.time),
             )
-        self._statements.append((f"INSERT OR {verb} INTO effects VALUES ({','.join('?' * 14)})", row + ending))
+        row += (*ending, start.repeatable, bool(end and end.unsure))
+        self._statements.append((f"INSERT OR {verb} INTO effects VALUES ({_EFFECT_COLUMNS})", row))
         if start.reused or self._deferring:
             self._plan_flush()
-        elif end is None and start.kind == MODEL_CALL:
+        elif end and start.repeatable:
+            # Results that come at one moment share a commit, which is made before any other effect begins.
+            self._has_unsaved_result = True
+            self._plan_flush()
+        elif start.repeatable and not self._has_unsaved_result:
             self._plan_unhurried_flush()
         else:
             self._flush()
@@ -218,19 +227,19 @@ class Writer:
             self._unhurried.cancel()
             self._unhurried = None
         try:
-            if not self._failure and (self._ended_steps or self._unsaved_open or self._statements):
+            if not self._failure:
                 self._flush()
         except StorageError as error:
             self._failure = error
 
     def _flush(self) -> None:
-        ended, self._ended_steps = self._ended_steps, []
-        statements, self._statements = self._statements, []
-        running = [row + _STILL_RUNNING for row in self._unsaved_open.values()]
-        self._unsaved_open.clear()
+        final, tentative = self._step_rows()
+        statements, self._statements, self._has_unsaved_result = self._statements, [], False
+        if not final and not tentative and not statements:
+            return
         with self._store.inserting() as database:
-            database.executemany(f"INSERT OR REPLACE INTO steps VALUES ({_STEP_COLUMNS})", ended)
-            database.executemany(f"INSERT OR IGNORE INTO steps VALUES ({_STEP_COLUMNS})", running)
+            database.executemany(f"INSERT OR REPLACE INTO steps VALUES ({_STEP_COLUMNS})", final)
+            database.executemany(f"INSERT OR IGNORE INTO steps VALUES ({_STEP_COLUMNS})", tentative)
             for statement, parameters in statements:
                 database.execute(statement, parameters)
             self._save_blobs(database)

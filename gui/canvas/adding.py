@@ -1,26 +1,22 @@
 """Adds blocks and wires: on their own, after an exit, or into a wire."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtCore import QPoint, QPointF
 
 from ...common.errors import UserError
-from ...flows import edits, hops
 from ...flows.diagram import placing
 from ...flows.diagram.figure_set import Figures
 from ...flows.diagram.figures import Figure, PinKey
 from ...flows.diagram.geometry import Box
-from ...flows.document import Flow, Wire, WireKind
-from ...flows.wiring import End, first_fitting_pin, wire_between
+from ...flows.document.editing import edits, hops
+from ...flows.document.editing.wiring import End, first_fitting_pin, wire_between
+from ...flows.document.flow import Flow, Wire, WireKind
 from ..widgets.picker import Option, Picker
+from .board import Board
 from .catalogue import Catalogue
-
-if TYPE_CHECKING:
-    from .canvas import Canvas
 
 
 class Adding:
-    def __init__(self, canvas: "Canvas", catalogue: Catalogue) -> None:
+    def __init__(self, canvas: Board, catalogue: Catalogue) -> None:
         self._canvas, self._document, self.catalogue = canvas, catalogue.document, catalogue
 
     def pick_block(self, at: QPoint) -> None:

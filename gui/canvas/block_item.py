@@ -5,8 +5,8 @@ from PySide6.QtGui import QPainter, QPainterPath
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsRectItem, QStyleOptionGraphicsItem, QWidget
 
 from ...flows.diagram.figures import CARD_ROW, Figure, PinKey
-from ...flows.pins import Side
-from ...flows.wiring import End
+from ...flows.document.editing.wiring import End
+from ...flows.document.pins import Side
 from ..theme import family_colour, theme
 from .card_painting import paint_card
 from .looks import DETAIL_ZOOM, Face, Glow

@@ -1,11 +1,9 @@
 """The canvas: turns mouse gestures into edits of the document, and draws whatever the document then says."""
 
-from collections.abc import Callable, Collection
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import (
-    QCursor,
     QDragEnterEvent,
     QDragLeaveEvent,
     QDragMoveEvent,
@@ -14,47 +12,41 @@ from PySide6.QtGui import (
     QKeyEvent,
     QMouseEvent,
     QPaintEvent,
-    QResizeEvent,
 )
 from PySide6.QtWidgets import QGraphicsItem, QToolTip
 
 from ...common.text import one_line
-from ...flows import edits, hops
 from ...flows.diagram.figures import card_of
-from ...flows.document import Flow, WireKind, note_key
-from ...flows.paths import top_block
-from ...flows.wiring import wire_between
+from ...flows.document.editing import edits, hops
+from ...flows.document.editing.wiring import wire_between
+from ...flows.document.flow import note_key
+from ...flows.document.paths import top_block
 from ..run_view import RunView
 from ..widgets.basics import paint_hint, tooltip
 from .adding import Adding
 from .block_item import BlockItem
+from .board import Board
 from .catalogue import Catalogue
 from .drawing import Drawing
 from .glows import glows
-from .looks import TITLES_ZOOM
 from .minimap import Minimap
 from .note_item import NoteItem
-from .viewport import Viewport
 from .wire_drag import WireDrag
 from .wire_item import WireItem
 
 BLOCK_MIME_TYPE = "application/x-promptblocks-block-type"
-_OVERVIEW_ZOOM, _OPENING_ZOOM = 0.25, 0.6
 _NUDGES = {Qt.Key.Key_Left: (-10, 0), Qt.Key.Key_Right: (10, 0), Qt.Key.Key_Up: (0, -10), Qt.Key.Key_Down: (0, 10)}
 
 
-class Canvas(Viewport):
-    selection_changed = Signal()
-    refused = Signal(str)
+class Canvas(Board):
     opened = Signal()  # a double click on a block or a note
     menu_wanted = Signal(QPoint)
     files_dropped = Signal(list)
 
     def __init__(self, catalogue: Catalogue, view: RunView) -> None:
-        super().__init__()
         document = catalogue.document
-        self.document, self._view = document, view
-        self.drawing = Drawing(self.scene(), document.drawn_as)
+        super().__init__(document)
+        self._view = view
         self.adding = Adding(self, catalogue)
         self.minimap = Minimap(self, lambda: self.drawing)
         self._drag: WireDrag | None = None
@@ -64,84 +56,13 @@ class Canvas(Viewport):
         self._moving: list[str] = []
         self._aimed_at: WireItem | None = None
         self._hovered: BlockItem | None = None
-        self._quiet = False
         self._shown, self._place = document.shown, document.place
         # Where the user was looking in each flow or body that they have left.
         self._views: dict[str, tuple[QPointF, float]] = {}
-        # Until the user touches the view, it keeps the whole flow in sight as the window settles.
-        self._fitted_to: QRectF | None = QRectF()
-        self._fit: Callable[[], None] = self._look_afresh
         self.setMouseTracking(True)
-        self.scene().selectionChanged.connect(self._selection_changed)
         document.changed.connect(self._show_document)
         view.changed.connect(self._show_run)
         self._show_document()
-
-    @property
-    def selected(self) -> list[str]:
-        """The layout keys of the selected blocks and notes."""
-        return [item.key for item in self.scene().selectedItems() if isinstance(item, BlockItem | NoteItem)]
-
-    @property
-    def selected_wires(self) -> list[tuple[WireKind, str]]:
-        return [item.key for item in self.scene().selectedItems() if isinstance(item, WireItem)]
-
-    def select(self, keys: Collection[str], *, reveal: bool = False) -> None:
-        self._quiet = True
-        self.scene().clearSelection()
-        boxes, rect = self.drawing.boxes, QRectF()
-        for item in (boxes[key] for key in keys if key in boxes):
-            item.setSelected(True)
-            rect |= item.scene_rect
-        self._quiet = False
-        if reveal and not rect.isEmpty() and not self.visible_rect.contains(rect):
-            self.look_at(rect.center())
-        self._selection_changed()
-
-    def keep_in_sight(self, name: str) -> None:
-        """With all the rest, while that can still be read."""
-        if name not in self.drawing.blocks:
-            return
-        rect = self.drawing.blocks[name].scene_rect.adjusted(-10, -10, 40, 10)
-        if self.visible_rect.contains(rect):
-            return
-        if self.zoom_fitting(whole := self.drawing.bounds().adjusted(0, 0, 40, 0)) >= TITLES_ZOOM:
-            self.fit(whole)
-        else:
-            self.look_at(rect.center())
-
-    def as_drawn(self) -> Flow:
-        """The flow with each block where it is drawn, which is where an edit of positions must start from."""
-        flow = self.document.flow
-        drawn = {key: box[:2] for key, box in self.drawing.diagram.boxes.items() if box[:2] != flow.layout.get(key)}
-        return edits.move(flow, drawn) if drawn else flow
-
-    def select_all(self) -> None:
-        self.select(self.drawing.boxes)
-
-    def zoom_to_fit(self) -> None:
-        self.fit(self.drawing.bounds() if self.drawing.boxes else QRectF(0, 0, 700, 300))
-        self._fitted_to, self._fit = self.visible_rect, self.zoom_to_fit
-
-    def _look_afresh(self) -> None:
-        """At the whole flow; or at its start, if the whole is too large for its titles to be read."""
-        self.zoom_to_fit()
-        if self.zoom < _OVERVIEW_ZOOM and self.drawing.blocks:
-            first = min(self.drawing.blocks.values(), key=lambda block: (block.x(), block.y())).scene_rect
-            half_width = self.viewport().width() / 2 / _OPENING_ZOOM
-            self.look_at(QPointF(first.left() - 30 + half_width, first.center().y()), _OPENING_ZOOM)
-        self._fitted_to, self._fit = self.visible_rect, self._look_afresh
-
-    def cursor_position(self) -> QPoint:
-        """Where the mouse is, or the middle of the view if it is elsewhere."""
-        at = self.viewport().mapFromGlobal(QCursor.pos())
-        return at if self.viewport().rect().contains(at) else self.viewport().rect().center()
-
-    def block_at(self, at: QPoint) -> BlockItem | None:
-        return next((item for item in self.items(at) if isinstance(item, BlockItem)), None)
-
-    def wire_at(self, at: QPoint) -> WireItem | None:
-        return next((item for item in self.items(at) if isinstance(item, WireItem) and item.kind == "events"), None)
 
     def open_menu(self, at: QPoint) -> None:
         item = self.itemAt(at)
@@ -150,13 +71,6 @@ class Canvas(Viewport):
             if item:
                 item.setSelected(True)
         self.menu_wanted.emit(self.viewport().mapToGlobal(at))
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        untouched = self._fitted_to is not None and self._fitted_to in (QRectF(), self.visible_rect)
-        super().resizeEvent(event)
-        self._fitted_to = None
-        if untouched:
-            self._fit()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
@@ -379,12 +293,6 @@ class Canvas(Viewport):
 
     def _show_run(self) -> None:
         self.drawing.show_run(glows(self._view, self.document.shown))
-
-    def _selection_changed(self) -> None:
-        if not self._quiet:
-            if self.drawing.diagram.view == "cards":
-                self.drawing.reroute(self.selected)
-            self.selection_changed.emit()
 
 
 def dropped_files(data: QMimeData) -> list[Path]:

@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 from ...common.errors import UserError
-from ...flows import edits
-from ...flows.block import AnyBlock
-from ...flows.document import BlockSpec, Flow, Position, free_name
-from ...flows.titles import type_label
-from ...flows.values import copied
-from ...nodes.tools.mcp import MCP, block_for
+from ...flows.document.block import AnyBlock
+from ...flows.document.editing import edits
+from ...flows.document.flow import BlockSpec, Flow, Position, free_name
+from ...flows.document.titles import type_label
+from ...flows.document.values import Values, copied
+from ...nodes.tools.mcp import block_for
 from ...runtime.block_library import BlockLibrary, shipped_entries
-from ...tools.listing import ToolListing
+from ...services.tools.listing import ToolListing
 from ..document import Document
 from ..theme import family_colour, icon
 from ..widgets.picker import Option
@@ -42,6 +42,12 @@ class Catalogue(NamedTuple):
             )
             return [plain, *starters]
 
+        def of_tool(server: str, tool: Values) -> Option:
+            plain = option(
+                flow, block_for(server, tool).type, f"Server {server}", f"{_ON_SERVER}{server}/{tool['name']}"
+            )
+            return Option(tool["name"], f"{server}: {tool['description']}", *plain[2:5])
+
         unfit = ("entry",) if self.document.place else ("inputs", "outputs")
         installed = [
             kind for kind in registry.by_family() if kind.role not in unfit and kind.__name__ not in flow.types
@@ -53,17 +59,7 @@ class Catalogue(NamedTuple):
             *(option(file.flow, name, "My library", IN_LIBRARY + name) for name, file in kept.items()),
             *(option for kind in installed for option in of_type(kind)),
             *(option(entry, name, "Composites", _SHIPPED + name) for name, entry in shipped.items()),
-            *(
-                Option(
-                    tool["name"],
-                    f"{server}: {tool['description']}",
-                    icon(MCP.icon, family_colour(MCP.family)),
-                    f"{_ON_SERVER}{server}/{tool['name']}",
-                    f"Server {server}",
-                )
-                for server, tools in self.tools.known().items()
-                for tool in tools
-            ),
+            *(of_tool(server, tool) for server, tools in self.tools.known().items() for tool in tools),
         ]
 
     def added(self, key: str, position: Position, flow: Flow) -> tuple[Flow, str]:

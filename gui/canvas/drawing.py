@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QGraphicsScene
 from ...flows.diagram.diagram import Diagram
 from ...flows.diagram.figure_set import WireKey
 from ...flows.diagram.geometry import Box, Point
-from ...flows.document import Flow, View, Wire, note_key
-from ...flows.paths import top_block
-from ...flows.titles import type_label
+from ...flows.document.flow import Flow, View, Wire, note_key
+from ...flows.document.paths import top_block
+from ...flows.document.titles import type_label
 from ..state import State
 from .block_item import BlockItem
 from .looks import Face, Glow

@@ -1,15 +1,15 @@
 """What the shown run says of each block on the canvas."""
 
 from ...common.text import one_line
-from ...flows.block import AnyBlock
 from ...flows.diagram.figures import card_of
-from ...flows.events import Outcome
-from ...flows.pins import Pins
-from ...flows.record import StepRecord
-from ...flows.registry import Built
-from ...flows.request import MESSAGE
-from ...flows.titles import event_words
-from ...flows.values import Values, as_text
+from ...flows.document.block import AnyBlock
+from ...flows.document.outcome import Outcome
+from ...flows.document.pins import Pins
+from ...flows.document.registry import Built
+from ...flows.document.request import MESSAGE
+from ...flows.document.titles import event_words
+from ...flows.document.values import Values, as_text
+from ...flows.engine.record import StepRecord
 from ..run_view import RunView
 from ..state import State
 from .looks import Glow
@@ -52,12 +52,12 @@ def _glow_of(view: RunView, step: StepRecord, block: AnyBlock | None) -> Glow:
     if view.is_running(step):
         chunks = step.calls[-1].chunks[-60:] if step.calls and step.end is None else []
         text = " ".join("".join(chunk.text for chunk in chunks)[-60:].split())
-        stage = block and block.stage_of(step, running=True)
+        stage = block and block.stage_of(step.start.event, step.outcome, running=True)
         return Glow("running", f"…{text[-18:]}" if len(text) > 18 else text or f"{stage or 'working'}…")
     if step.status == "stopped":
         return Glow(line="stopped")
     activity = "failed" if step.status == "failed" else "here" if view.cursor == step.number else "done"
-    parts = (block and block.stage_of(step, running=False), _line(step.outcome, block))
+    parts = (block and block.stage_of(step.start.event, step.outcome, running=False), _line(step.outcome, block))
     return Glow(activity, ": ".join(filter(None, parts)), tuple(step.outcome.fired))
 
 

@@ -1,7 +1,9 @@
 """What a block on the canvas shows beside its figure."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
+
+from ...flows.diagram.figures import Figure, PinKey
 
 Activity = Literal["idle", "running", "next", "here", "done", "failed"]
 # Below the first zoom only titles can be read, so they are drawn larger. Below the second, nothing can.
@@ -28,3 +30,16 @@ class Glow:
     activity: Activity = "idle"
     line: str = ""
     fired: tuple[str, ...] = ()
+
+
+class Shown(Protocol):
+    """A block as it is to be painted."""
+
+    key: str
+    figure: Figure
+    face: Face
+    glow: Glow
+    hovered: bool
+
+    def isSelected(self) -> bool: ...
+    def shows_port(self, key: PinKey) -> bool: ...

@@ -4,9 +4,9 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen
 from PySide6.QtWidgets import QGraphicsSceneMouseEvent, QStyleOptionGraphicsItem, QWidget
 
-from ...flows.document import Note
+from ...flows.document.flow import Note
 from ..theme import font, theme
-from .library import AbstractNodeItem
+from .nodegraphqt import AbstractNodeItem
 
 _GRIP, _FRAME_TITLE = 16, 28
 

@@ -1,14 +1,10 @@
 """What both ways of drawing a block share."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen
 
 from ..theme import font, icon, theme
-
-if TYPE_CHECKING:
-    from .block_item import BlockItem
+from .looks import Shown
 
 LEFT, RIGHT, CENTRE = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight, Qt.AlignmentFlag.AlignHCenter
 # In pixels on the screen.
@@ -16,12 +12,12 @@ READABLE_TITLE = 11
 _HALOS = {"running": "active", "next": "warning", "here": "active", "failed": "error"}
 
 
-def halo_of(item: "BlockItem") -> str | None:
+def halo_of(item: Shown) -> str | None:
     name = _HALOS.get(item.glow.activity)
     return getattr(theme.colours, name) if name else None
 
 
-def paint_ground(painter: QPainter, item: "BlockItem", outline: QPainterPath) -> None:
+def paint_ground(painter: QPainter, item: Shown, outline: QPainterPath) -> None:
     painter.setBrush(Qt.BrushStyle.NoBrush)
     if halo := halo_of(item):
         colour = QColor(halo)
@@ -32,13 +28,13 @@ def paint_ground(painter: QPainter, item: "BlockItem", outline: QPainterPath) ->
     painter.fillPath(outline, QColor(theme.colours.block))
 
 
-def paint_edge(painter: QPainter, item: "BlockItem", outline: QPainterPath) -> None:
+def paint_edge(painter: QPainter, item: Shown, outline: QPainterPath) -> None:
     colours, marked = theme.colours, item.isSelected() or item.face.pinned
     edge = colours.accent if item.isSelected() else colours.pinned if item.face.pinned else colours.border
     painter.strokePath(outline, QPen(QColor(edge), 2.4 if marked else 1.3))
 
 
-def paint_badges(painter: QPainter, item: "BlockItem") -> None:
+def paint_badges(painter: QPainter, item: Shown) -> None:
     colours, face, right = theme.colours, item.face, int(item.figure.width)
     badges = [("circle", colours.error, -10, -12)] if face.breakpoint else []
     if face.problem:
@@ -52,7 +48,7 @@ def paint_badges(painter: QPainter, item: "BlockItem") -> None:
         icon(name, colour).paint(painter, x, y, 20, 20)
 
 
-def result_of(item: "BlockItem") -> tuple[str, str]:
+def result_of(item: Shown) -> tuple[str, str]:
     """The block's last result, and its colour."""
     colours, glow = theme.colours, item.glow
     if item.face.pinned:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QGraphicsScene
 
 from ...common.errors import UserError
 from ...common.files import write_atomically
-from ...flows.document import View
+from ...flows.document.flow import View
 from ..state import State
 from ..theme import theme
 from .drawing import Drawing

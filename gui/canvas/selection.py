@@ -7,13 +7,13 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QGuiApplication
 
 from ...common.errors import UserError
-from ...flows import edits, hops
 from ...flows.diagram.arrange import arranged, framing
 from ...flows.diagram.geometry import Box
 from ...flows.diagram.placing import moved_clear
-from ...flows.document import Flow, Note, note_key
-from ...flows.file import format_flow, parse_flow
-from ...flows.sharing import without_secrets
+from ...flows.document.editing import edits, hops
+from ...flows.document.file import format_flow, parse_flow
+from ...flows.document.flow import Flow, Note, note_key
+from ...flows.document.sharing import without_secrets
 from ..theme import family_colour, icon
 from ..widgets.picker import Option, Picker
 from .canvas import Canvas

@@ -15,8 +15,8 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView
 
 from ..theme import theme
-from .library import NodeViewer
 from .looks import DETAIL_ZOOM
+from .nodegraphqt import NodeViewer
 
 _MIN_ZOOM, _MAX_ZOOM = 0.02, 3.0
 _SCROLL_PIXELS = 10_000_000

@@ -7,8 +7,8 @@ from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen, Q
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsPathItem, QStyleOptionGraphicsItem, QWidget
 
 from ...flows.diagram.geometry import Points
-from ...flows.document import View, Wire, WireKind
-from ...flows.pins import ERROR
+from ...flows.document.flow import View, Wire, WireKind
+from ...flows.document.pins import ERROR
 from ..theme import font, theme
 from .looks import DETAIL_ZOOM, TITLES_ZOOM
 

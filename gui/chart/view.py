@@ -11,7 +11,6 @@ from ...common.errors import UserError
 from ...nodes.structure import chart_edits
 from ...nodes.structure.chart import Chart, state_faults, transition_faults
 from ...nodes.structure.chart_edits import Part
-from ...nodes.structure.state_machine import state_during
 from ..canvas.viewport import Viewport
 from ..document import Document
 from ..run_view import RunView
@@ -204,11 +203,13 @@ class ChartView(Viewport):
         view, name, trail = self._view, self._document.chart, []
         step = view.last_step_of(name) if name and self._chart else None
         before = view.turn_before(step) if step else None
-        if step and self._chart:
+        block = self._document.registry.build(self._document.flow, name).block if name and step else None
+        if step and block and self._chart:
             running = view.is_running(step)
-            trail = [(before and state_during(before, running=False)) or self._chart.states[0].name]
+            left_in = before and block.stage_of(before.start.event, before.outcome, running=False)
+            trail = [left_in or self._chart.states[0].name]
             passed = [] if running else (step.outcome.state or {}).get("visited", [])
-            trail += [*passed, state_during(step, running=running) or trail[0]]
+            trail += [*passed, block.stage_of(step.start.event, step.outcome, running=running) or trail[0]]
         taken = {ends for ends in pairwise(trail) if ends[0] != ends[1]}
         for state, item in self.states.items():
             item.light(trail[-1:] == [state], state in trail)

@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.events import RunEvent
-from ...flows.network import input_fields, typed_inputs
-from ...flows.record import RunRecord
+from ...flows.engine.events import RunEvent
+from ...flows.engine.network import input_fields, typed_inputs
+from ...flows.engine.record import RunRecord
 from ..backend import Backend
 from ..canvas.canvas import dropped_files
 from ..document import Document
@@ -139,7 +139,7 @@ class Chat(QWidget):
         self._show_flow()
 
     def _change_user(self) -> None:
-        user = self._backend.workspace.user(self.user.text())
+        user = self._backend.settings.user_named(self.user.text())
         self.user.setText(user)
         if user != self._runner.conversation.user:
             self.restart()

@@ -9,11 +9,11 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from ...common.text import counted
-from ...flows.engine.step import ANSWER
-from ...flows.events import BY_HAND, EffectChunk, RunEnded, RunEvent, Said, StepEnded, StepStarted
-from ...flows.pending import EDIT, Question, asked_in, open_questions
-from ...flows.record import RunRecord
-from ...flows.values import as_text
+from ...flows.document.step import ANSWER
+from ...flows.document.values import as_text
+from ...flows.engine.events import BY_HAND, EffectChunk, RunEnded, RunEvent, Said, StepEnded, StepStarted
+from ...flows.engine.pending import EDIT, Question, asked_in, edited_draft, open_questions
+from ...flows.engine.record import RunRecord
 from ..backend import Backend
 from ..inspector.prompt_editor import GrowingEdit
 from ..widgets.basics import button, clear, column, label, row
@@ -108,7 +108,9 @@ class Turn(QWidget):
         elif isinstance(event, StepStarted):
             if event.cause and (asked := asked_in(event.block, record.step(event.cause).outcome)):
                 self._bubble().set_text("\n\n".join(filter(None, (asked.draft, asked.text))), markdown=True)
-                self._replies.addWidget(TextBlock(as_text(event.inputs[ANSWER]), "user"))
+                answer = as_text(event.inputs[ANSWER])
+                edited = edited_draft(answer) if asked.draft is not None else None
+                self._replies.addWidget(TextBlock(f"Approved as: {edited}" if edited else answer, "user"))
         elif isinstance(event, StepEnded):
             for warning in event.outcome.warnings or ():
                 self._warn(f"{record.step(event.step).block}: {warning}")

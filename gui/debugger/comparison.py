@@ -6,7 +6,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QDialog, QTextBrowser, QTreeWidgetItem, QWidget
 
 from ...common.text import one_line
-from ...flows.record import RunRecord
+from ...flows.engine.record import RunRecord
 from ...runtime.compare import Pair, Piece, parting, shortened, verdict
 from ..theme import theme
 from ..widgets.basics import Table, button, column, label, row

@@ -6,9 +6,9 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from ...common.errors import UserError
-from ...flows.breakpoints import Breakpoint
-from ...flows.record import RunRecord, StepRecord
-from ...flows.values import Values, as_text, like
+from ...flows.document.values import Values, as_text, like
+from ...flows.engine.breakpoints import Breakpoint
+from ...flows.engine.record import RunRecord, StepRecord
 from ..inspector.form import Form
 from ..inspector.prompt_editor import GrowingEdit
 from ..inspector.step_page import StepPage

@@ -9,8 +9,8 @@ from PySide6.QtGui import QColor, QHideEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractItemView, QComboBox, QLineEdit, QTreeWidgetItem, QWidget
 
 from ...common.text import counted, one_line
+from ...flows.engine.record import RunRecord, RunSummary
 from ...flows.journal.run_file import export_run
-from ...flows.record import RunRecord, RunSummary
 from ...runtime.compare import compare
 from ...runtime.prices import cost_of, cost_text
 from ..backend import Backend

@@ -17,7 +17,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
 from ...common.text import counted
-from ...flows.record import StepRecord
+from ...flows.engine.record import StepRecord
 from ..run_view import RunView
 from ..theme import font, theme
 from ..widgets.basics import paint_hint, tooltip

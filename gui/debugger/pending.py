@@ -3,8 +3,8 @@
 from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
 from ...common.text import one_line
-from ...flows.events import Paused
-from ...flows.values import as_text
+from ...flows.document.values import as_text
+from ...flows.engine.events import Paused
 from ..run_view import RunView
 from ..widgets.basics import Table, button, column, label, row, tooltip
 

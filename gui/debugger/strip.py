@@ -15,7 +15,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from ...common.text import counted, one_line
-from ...flows.record import StepRecord
+from ...flows.engine.record import StepRecord
 from ..run_view import RunView
 from ..theme import font, theme
 from ..widgets.basics import label, paint_hint, tooltip

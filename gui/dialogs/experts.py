@@ -8,8 +8,8 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QDialog, QTreeWidgetItem, QWidget
 
 from ...common.errors import UserError
-from ...experts import hub
-from ...settings.experts import ExpertSettings
+from ...services.experts import hub
+from ...services.settings.experts import ExpertSettings
 from ..backend import Backend
 from ..inspector.form import Form, FormContext
 from ..widgets.basics import Table, button, column, label, page, row, show_text, tooltip
@@ -20,7 +20,7 @@ class ExpertsDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Experts")
         self._backend, self._experts = backend, backend.workspace.experts
-        values = self._experts.settings.model_dump(exclude_defaults=True)
+        values = backend.settings.experts.model_dump(exclude_defaults=True)
         self.form = Form(ExpertSettings, values, FormContext(), lambda *_: None)
         self.table = Table(["Task", "Model", "Runs", "Downloads"])
         self.status = label(role="hint")

@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QLineEdit, QListW
 
 from ...common.errors import UserError
 from ...common.text import counted, one_line
-from ...flows.edits import free_name
-from ...models.chat import Progress
-from ...models.choice import TRIAL_NOTICE, Choice, describe_model
-from ...settings.named_models import PRESETS, remove_model, save_model, use_for_embeddings, use_model
-from ...settings.store import EMBEDDED, ModelSettings
+from ...flows.document.editing.edits import free_name
+from ...services.models.chat import Progress
+from ...services.models.choice import TRIAL_NOTICE, Choice, describe_model
+from ...services.settings.named_models import PRESETS, remove_model, save_model, use_for_embeddings, use_model
+from ...services.settings.store import EMBEDDED, ModelSettings
 from ..backend import Backend
 from ..theme import icon
 from ..widgets.asking import choose, pick_file
@@ -91,7 +91,7 @@ class ModelsDialog(QDialog):
         self.service.textActivated.connect(self._start_from)
         self.finished.connect(self._abandon)
         backend.progress.connect(self._show_progress)
-        default = self._pool.settings.default_model
+        default = self._backend.settings.default_model
         self._fill(_NEW if default == EMBEDDED else default)
 
     @property
@@ -100,16 +100,16 @@ class ModelsDialog(QDialog):
 
     def _fill(self, current: str) -> None:
         try:
-            default = self._pool.choice()
+            default = self._backend.model_choice()
         except UserError:
             default = Choice("", None)
         by_variable = f"Variables choose the default now: {describe_model(default.settings)}. "
         by_variable += "Use overrides them in this window."
         show_text(self._variables, by_variable if default.from_environment else "")
-        names = [*self._pool.names, _NEW]
+        names = [*self._backend.settings.model_names, _NEW]
         self.embeddings.clear()
-        self.embeddings.addItems(self._pool.settings.embedding_choices)
-        self.embeddings.setCurrentText(self._pool.settings.embedding_model)
+        self.embeddings.addItems(self._backend.settings.embedding_choices)
+        self.embeddings.setCurrentText(self._backend.settings.embedding_model)
         self.list.clear()
         self.list.addItems(names)
         for index, name in enumerate(names):
@@ -117,7 +117,7 @@ class ModelsDialog(QDialog):
         self.list.setCurrentRow(names.index(current) if current in names else 0)
 
     def _show_entry(self, entry: str) -> None:
-        saved = self._pool.settings.models.get(entry)
+        saved = self._backend.settings.models.get(entry)
         self._abandon()
         show_text(self.outcome, "")
         self._fields.setVisible(entry != EMBEDDED)
@@ -142,7 +142,7 @@ class ModelsDialog(QDialog):
     def _start_from(self, service: str) -> None:
         address, variable = PRESETS.get(service, ("", ""))
         name = free_name(
-            service if service in PRESETS else "local" if service == _FILE else "remote", self._pool.settings.models
+            service if service in PRESETS else "local" if service == _FILE else "remote", self._backend.settings.models
         )
         settings = ModelSettings.model_construct(
             base_url=address, key_variable=variable if os.environ.get(variable) else ""
@@ -173,7 +173,7 @@ class ModelsDialog(QDialog):
     def _typed(self) -> Choice:
         if self._entry == EMBEDDED:
             return Choice(EMBEDDED, None)
-        saved, name = self._pool.settings.models.get(self._entry), self.name.text().strip()
+        saved, name = self._backend.settings.models.get(self._entry), self.name.text().strip()
         values: dict[str, Any] = {"gguf": os.path.expanduser(self.gguf.text())}
         if not self._form.isRowVisible(self._file_row):
             values = {
@@ -224,7 +224,7 @@ class ModelsDialog(QDialog):
     async def _save(self, *, use: bool) -> None:
         choice, key = self._typed(), self.key.text().strip()
         name, settings = choice.name, choice.settings
-        if self._entry == _NEW and name in self._pool.settings.models:
+        if self._entry == _NEW and name in self._backend.settings.models:
             raise UserError(f"There is already a model named '{name}'. Choose another name.")
         await self._backend.change_settings(
             lambda: (
@@ -234,7 +234,8 @@ class ModelsDialog(QDialog):
             )
         )
         if use:
-            self._pool.override = name  # a choice made here outranks the variables, for this window
+            self._backend.model_override = name  # a choice made here outranks the variables, for this window
+            self._backend.reload_settings()
             self._backend.settings_changed.emit()
             self.accept()
         else:
@@ -247,8 +248,8 @@ class ModelsDialog(QDialog):
     async def _remove(self) -> None:
         name = self._entry
         if await choose(self, f"Remove the model '{name}' and its key?", "Remove"):
-            if self._pool.override == name:
-                self._pool.override = None
+            if self._backend.model_override == name:
+                self._backend.model_override = None
             await self._backend.change_settings(lambda: remove_model(self._file, name))
             self._fill(EMBEDDED)
 

@@ -5,9 +5,9 @@ import asyncio
 from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
 
 from ...common.errors import UserError, describe
-from ...flows.values import Values
-from ...settings.keys import forget_secret, store_secret
-from ...settings.tools import ToolSettings, checked
+from ...flows.document.values import Values
+from ...services.settings.keys import forget_secret, store_secret
+from ...services.settings.tools import ToolSettings, checked
 from ..backend import Backend
 from ..inspector.form import Form, FormContext
 from ..widgets.basics import button, column, label, page, row, scrolling, show_text
@@ -17,7 +17,7 @@ class ToolsDialog(QDialog):
     def __init__(self, parent: QWidget, backend: Backend) -> None:
         super().__init__(parent)
         self.setWindowTitle("Tools and access")
-        self._backend, self._before = backend, backend.workspace.access.settings
+        self._backend, self._before = backend, backend.settings.tools
         values = self._before.model_dump(mode="json", exclude_defaults=True)
         self.form = Form(ToolSettings, values, FormContext(), lambda *_: show_text(self.status, ""))
         self.status = label(role="error")

@@ -6,21 +6,20 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from ...common.errors import UserError
-from ...experts.tasks import TASKS
-from ...flows import edits
-from ...flows.block import AnyBlock
-from ...flows.document import Flow, WireKind
-from ...flows.forms import EXITS
-from ...flows.offers import Offer, offers_for
-from ...flows.own_types import BODY, composites, count_uses, resolved
-from ...flows.pins import ERROR
-from ...flows.record import StepRecord
-from ...flows.retyping import Retyping
-from ...flows.templates import BUILT_IN, fill
-from ...flows.titles import title_of
-from ...flows.values import Values, as_text
-from ...nodes.lab.subject import prompt_settings
+from ...flows.document.block import AnyBlock
+from ...flows.document.editing import edits
+from ...flows.document.editing.offers import Offer, offers_for
+from ...flows.document.editing.retyping import Retyping
+from ...flows.document.flow import Flow, WireKind
+from ...flows.document.forms import EXITS
+from ...flows.document.own_types import BODY, composites, count_uses, resolved
+from ...flows.document.pins import ERROR
+from ...flows.document.templates import BUILT_IN, fill
+from ...flows.document.titles import title_of
+from ...flows.document.values import Values, as_text
+from ...flows.engine.record import StepRecord
 from ...nodes.prompting import template_value
+from ...services.experts.tasks import TASKS
 from ..document import Document
 from ..run_view import RunView
 from ..widgets.basics import button, clear, column, label, row
@@ -67,7 +66,7 @@ class BlockPage(SettingsPage):
             self.body.addWidget(self.form)
             # Inputs come and go as the main setting is typed, and must not push it about.
             self.form.after_first.addWidget(self.inputs)
-            if prompt_settings(self._type):
+            if self._type.asks_model():
                 commands = ("Generate", "Evaluate", "Optimise")
                 self.body.addLayout(row(*(button(text, partial(on_command, text)) for text in commands), None))
         if spec.title:

@@ -7,13 +7,13 @@ from PySide6.QtWidgets import QPushButton, QWidget
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows import edits
-from ...flows.document import Flow, Wire
-from ...flows.offers import Offer
-from ...flows.pins import DataPin
-from ...flows.titles import Sources, input_words
-from ...flows.values import as_text, from_typed
-from ...flows.wiring import End, wire_between
+from ...flows.document.editing import edits
+from ...flows.document.editing.offers import Offer
+from ...flows.document.editing.wiring import End, wire_between
+from ...flows.document.flow import Flow, Wire
+from ...flows.document.pins import DataPin
+from ...flows.document.titles import Sources, input_words
+from ...flows.document.values import as_text, from_typed
 from ..document import Document
 from ..theme import icon
 from ..widgets.basics import button, clear, column, icon_button, label, row, tooltip

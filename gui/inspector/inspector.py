@@ -4,19 +4,19 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QApplication, QLineEdit, QTabWidget, QWidget
 
 from ...common.errors import UserError
-from ...flows import edits
-from ...flows.document import MAX_TITLE_LENGTH, note_key
-from ...flows.own_types import renamed_types, require_free_type_name, resolved
-from ...flows.paths import top_block, without_indexes
-from ...flows.titles import Sources, title_of, type_label
+from ...flows.document.editing import edits
+from ...flows.document.flow import MAX_TITLE_LENGTH, note_key
+from ...flows.document.own_types import renamed_types, require_free_type_name, resolved
+from ...flows.document.paths import top_block, without_indexes
+from ...flows.document.titles import Sources, title_of, type_label
 from ...nodes.structure.chart_edits import Part
 from ..backend import Backend
 from ..canvas.canvas import Canvas
-from ..chart.part_page import PartPage
 from ..chart.view import ChartView
 from ..run_view import RunView
 from ..widgets.basics import column, label, page, replace_page, row, scrolling, show_text, tooltip
 from .block_page import BlockPage
+from .chart_part_page import PartPage
 from .reply_panel import ReplyPanel
 from .settings_pages import FlowPage, NotePage, SettingsPage
 from .steps_tab import StepsTab
@@ -186,7 +186,7 @@ class Inspector(QWidget):
 
     def _show_settings(self) -> SettingsPage:
         document, note = self._document, (self.key or "").removeprefix(note_key(""))
-        models = self._backend.workspace.models.names
+        models = self._backend.settings.model_names
         if document.chart and self._part in self._chart.selected and self._part:
             self.settings = PartPage(document, self._part, models, self._chart.select)
         elif self.block:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QWidget
 
-from ...flows.name_lists import NameList, Slot
-from ...flows.pins import ERROR
-from ...flows.values import Values
+from ...flows.document.editing.name_lists import NameList, Slot
+from ...flows.document.pins import ERROR
+from ...flows.document.values import Values
 from ..widgets.basics import button, clear, column, row
 from .prompt_editor import GrowingEdit
 

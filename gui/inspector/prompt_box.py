@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QButtonGroup, QWidget
 
-from ...flows.record import StepRecord
-from ...flows.values import as_text
+from ...flows.document.values import as_text
+from ...flows.engine.record import StepRecord
 from ..widgets.basics import button, column, icon_button, label, row
 from ..widgets.values import TextBlock
 from .prompt_editor import PromptEdit

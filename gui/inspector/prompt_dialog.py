@@ -6,7 +6,7 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QStackedWidget, QWidget
 
 from ...common.errors import UserError
-from ...flows.record import StepRecord
+from ...flows.engine.record import StepRecord
 from ..backend import Backend
 from ..widgets.basics import button, column, label, page, row, scrolling, show_text
 from .block_page import BlockPage

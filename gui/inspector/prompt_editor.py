@@ -21,7 +21,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QCompleter, QPlainTextEdit
 
-from ...flows.templates import BRACED, PLACEHOLDER
+from ...flows.document.templates import BRACED, PLACEHOLDER
 from ..theme import theme
 
 _OPEN_VARIABLE = re.compile(r"\{\{ *([^{}]*)$")
@@ -151,6 +151,7 @@ class _VariableHighlighter(QSyntaxHighlighter):
     def __init__(self, document: QTextDocument, prompt_help: PromptHelp) -> None:
         super().__init__(document)
         self._help = prompt_help
+        theme.changed.connect(self.rehighlight)
 
     def highlightBlock(self, text: str) -> None:
         colours, plain, chip, braces = theme.colours, QTextCharFormat(), QTextCharFormat(), QTextCharFormat()

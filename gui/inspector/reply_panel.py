@@ -3,14 +3,14 @@
 from PySide6.QtWidgets import QWidget
 
 from ...common.text import one_line
-from ...flows.block import AnyBlock
 from ...flows.diagram.figures import card_of
-from ...flows.pins import Pins
-from ...flows.record import StepRecord
-from ...flows.registry import Built
-from ...flows.request import MESSAGE
-from ...flows.titles import event_words
-from ...flows.values import Values, as_text
+from ...flows.document.block import AnyBlock
+from ...flows.document.pins import Pins
+from ...flows.document.registry import Built
+from ...flows.document.request import MESSAGE
+from ...flows.document.titles import event_words
+from ...flows.document.values import Values, as_text
+from ...flows.engine.record import StepRecord
 from ..backend import Backend
 from ..canvas.glows import own_outputs
 from ..widgets.basics import column, label, replace_page, scrolling, set_role, show_text, tooltip

@@ -3,10 +3,10 @@
 from PySide6.QtWidgets import QWidget
 
 from ...common.text import counted
-from ...flows.events import BY_HAND
-from ...flows.journal.files import is_file, made_file, medium_of
-from ...flows.record import EffectRecord, RunRecord, StepRecord
-from ...flows.values import Values, as_text
+from ...flows.document.attachments import is_file, made_file, medium_of
+from ...flows.document.values import Values, as_text
+from ...flows.engine.events import BY_HAND
+from ...flows.engine.record import EffectRecord, RunRecord, StepRecord
 from ...nodes.prompting import environment_text
 from ..backend import Backend
 from ..run_view import RunView

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from ...flows.record import StepRecord
+from ...flows.engine.record import StepRecord
 from ..backend import Backend
 from ..run_view import RunView
 from ..widgets.basics import column, icon_button, label, page, replace_page, row, scrolling

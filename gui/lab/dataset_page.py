@@ -7,8 +7,8 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QMenu, QWidget
 
 from ...common.text import counted
-from ...flows.network import input_fields
-from ...flows.record import RunRecord
+from ...flows.engine.network import input_fields
+from ...flows.engine.record import RunRecord
 from ...lab.batch import Batch
 from ...lab.dataset.files import SUFFIXES, write_dataset
 from ...lab.feed import add_run, read_for

@@ -6,7 +6,7 @@ from PySide6.QtGui import QShowEvent, QStandardItemModel
 from PySide6.QtWidgets import QCheckBox, QMenu, QPushButton, QTabWidget, QTreeWidgetItem, QWidget
 
 from ...common.text import one_line
-from ...lab.applying import paths_in
+from ...lab.applying import choosing_blocks
 from ...lab.evaluation import Evaluation, Variant, totals_text
 from ...lab.metrics import KINDS, Metric
 from ...lab.rows import RowOptions
@@ -77,12 +77,11 @@ class EvaluatePage(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         for box in (self.message, self.expected):
             offer(box, [AUTOMATIC, *self._dataset.dataset.columns])
-        offer(self.judge, ["", *self._host.backend.workspace.models.names])
+        offer(self.judge, ["", *self._host.backend.settings.model_names])
 
     def _show_argument(self, text: str) -> None:
-        kind, flow = self.kind.currentText(), self._host.document.state.flow
-        routers = [path for path, name in paths_in(flow).items() if name in ("Check", "ChooseTool", "Switch", "If")]
-        offer(self.argument, routers if kind == "event" else [], text)
+        kind, state = self.kind.currentText(), self._host.document.state
+        offer(self.argument, choosing_blocks(state.flow, state.registry) if kind == "event" else [], text)
         self.argument.setVisible(bool(KINDS[kind]))
         self.judge.setVisible(kind == "judge")
         for box, hint in ((self.argument, _HINTS.get(kind, "a block")), (self.judge, "default model")):

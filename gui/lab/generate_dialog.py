@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QPlainTextEdit, QWidget
 
 from ...common.errors import UserError
 from ...flows.engine.run import Engine
-from ...lab.applying import subject_at
+from ...lab.applying import block_at, subject_at
 from ...lab.generation import Generated, as_turns, generator, is_generator, with_generated
 from ..widgets.asking import accepted
 from ..widgets.basics import button, column, label, row, show_text
@@ -79,7 +79,7 @@ class GenerateDialog(QDialog):
             new = subject_at(backend.workspace, changed, self._path, self._subject.setting)
             self.difference.show_change(self._subject.prompt, new.prompt)
             self.accept_button.setEnabled(True)
-        further = as_turns(self._subject, self.generated.prompt)
+        further = as_turns(block_at(flow, backend.registry, self._path), self.generated.prompt)
         extras = {
             "The prompt becomes": further.get("prompt", ""),
             "Example turns": " ".join(f"{t['user']} → {t['assistant']}" for t in further.get("examples", ())),

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from PySide6.QtWidgets import QComboBox
 
-from ...flows.document import Flow
-from ...flows.file import FlowFile
+from ...flows.document.file import FlowFile
+from ...flows.document.flow import Flow
 from ...resources import examples
 from ..backend import Backend
 from ..document import Document

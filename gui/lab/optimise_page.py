@@ -8,13 +8,13 @@ from PySide6.QtWidgets import QLineEdit, QSpinBox, QWidget
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.record import RunSummary
+from ...flows.engine.record import RunSummary
 from ...lab.applying import model_blocks, subject_at, with_settings
 from ...lab.optimisation import Goal, Optimisation, Plan
 from ...lab.rows import RowOptions
 from ...lab.search_report import SearchReport, is_optimiser
 from ...nodes.lab.rounds import line_of
-from ...runtime.library import shipped
+from ...runtime.flow_files import shipped
 from ..widgets.asking import choose, pick_from
 from ..widgets.basics import button, column, label, page, row
 from .dataset_model import DatasetModel
@@ -88,7 +88,7 @@ class OptimisePage(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         offer(self.block, self._paths())
         for box in self.models.values():
-            offer(box, ["", *self._host.backend.workspace.models.names])
+            offer(box, ["", *self._host.backend.settings.model_names])
             if line := box.lineEdit():
                 line.setPlaceholderText("as it is")
 

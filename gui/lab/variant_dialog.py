@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
 from ...common.errors import UserError
-from ...flows.document import Flow
+from ...flows.document.flow import Flow
 from ...lab.applying import model_blocks, subject_at
 from ...lab.evaluation import Variant
 from ...lab.variants import varied
@@ -42,11 +42,13 @@ async def another_prompt(parent: QWidget, host: Host, path: str) -> MakeVariant 
 
 
 async def another_model(parent: QWidget, host: Host, _: str) -> MakeVariant | None:
-    models, typed = host.backend.workspace.models, "Another at OPENAI_BASE_URL…"
-    name = await pick_from(parent, "Compare with another model", "In place of the default:", [*models.names, typed])
+    backend, typed = host.backend, "Another at OPENAI_BASE_URL…"
+    name = await pick_from(
+        parent, "Compare with another model", "In place of the default:", [*backend.settings.model_names, typed]
+    )
     if name == typed:
         given: list[str] = []
-        await ask_text(parent, "Model", "Its id:", "", lambda text: (models.choice("", {"": text}), given.append(text)))
+        await ask_text(parent, "Model", "Its id:", "", lambda text: (backend.model_choice(text), given.append(text)))
         name = given[0] if given else None
     return (lambda flow: Variant(name, flow, name)) if name else None
 

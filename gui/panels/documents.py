@@ -16,7 +16,10 @@ class DocumentsPanel(Panel):
         super().__init__(backend)
         self._store = backend.workspace.documents
         self._whose = label(role="hint", wrap=False)
-        self.table = Table(["Source", "Collection", "Passages"], "Nothing is indexed yet. An Index block does that.")
+        self.table = Table(
+            ["Source", "Collection", "Passages"],
+            "Nothing is indexed yet. A flow that reads your files keeps them here.",
+        )
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.table.setColumnWidth(0, 300)
         self.delete_button = button("Delete", lambda: backend.spawn(self._delete()), icon_name="trash-can-outline")

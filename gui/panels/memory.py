@@ -7,7 +7,7 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit, QTreeWidgetItem
 
 from ...common.text import counted
-from ...memory.export import export_memory
+from ...services.memory.export import export_memory
 from ..backend import Backend
 from ..widgets.asking import choose, pick_file
 from ..widgets.basics import Table, button, column, icon_button, label, row, show_text, tooltip
@@ -61,7 +61,7 @@ class MemoryPanel(Panel):
         self.outcome.hide()
         self.table.clear()
         self.table.hint = (
-            "No fact matches." if search else "Nothing is remembered yet. A Memory block stores what it is told."
+            "No fact matches." if search else "Nothing is remembered yet. The example Recall stores what you tell it."
         )
         self._whose.setText(
             f"{'The newest ' * (len(facts) == _MAX_LISTED)}{counted(len(facts), 'fact')} of {user[:20]}"

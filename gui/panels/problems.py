@@ -3,8 +3,9 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTreeWidgetItem
 
-from ...flows import edits
-from ...flows.check import Problem
+from ...flows.document.check import Problem
+from ...flows.document.editing import edits
+from ...flows.document.titles import input_words, title_of
 from ..canvas.canvas import Canvas
 from ..theme import icon, theme
 from ..widgets.basics import Table, tooltip
@@ -32,10 +33,18 @@ class Problems(Table):
         self.clear()
         self._listed = problems
         for problem in problems:
-            item = QTreeWidgetItem(self, [problem.place or "flow", problem.message])
+            item = QTreeWidgetItem(self, [self._place_of(problem), problem.message])
             item.setIcon(0, icon("alert-circle", getattr(theme.colours, problem.severity)))
             item.setToolTip(1, tooltip(problem.message + ("\nRight-click to remove the wire." if problem.wire else "")))
         self.resizeColumnToContents(0)
+
+    def _place_of(self, problem: Problem) -> str:
+        """In the words that are on the canvas."""
+        document, block = self._canvas.document, problem.block
+        if block is None or block not in document.flow.blocks or document.drawn_as == "pins":
+            return problem.place or "flow"
+        title = title_of(document.flow, document.registry, block)
+        return f"{title}: {input_words(problem.pin)}" if problem.pin else title
 
     def _current(self) -> Problem | None:
         index = self.currentIndex().row()

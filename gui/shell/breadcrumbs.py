@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from ...common.text import one_line
-from ...flows.own_types import count_uses
+from ...flows.document.own_types import count_uses
 from ..document import Document
 from ..run_view import RunView
 from ..widgets.basics import button, clear, label, row

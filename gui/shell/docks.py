@@ -38,7 +38,7 @@ class Docks(dict[str, QDockWidget]):
             window.addDockWidget(areas.get(name, _AREA.BottomDockWidgetArea), self[name], Qt.Orientation.Vertical)
             self[name].setVisible(name not in ("Blocks", *ON_DEMAND))
         window.resizeDocks([self["Inspector"]], [_SIDE_WIDTH], Qt.Orientation.Horizontal)
-        window.resizeDocks([self["Inspector"], self["Chat"]], [570, 430], Qt.Orientation.Vertical)
+        window.resizeDocks([self["Inspector"], self["Chat"]], [610, 390], Qt.Orientation.Vertical)
 
     def bring_up(self, name: str) -> None:
         dock, window = self[name], self._window

@@ -4,8 +4,8 @@ from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...models.chat import Progress
-from ...models.choice import TRIAL_NOTICE, describe_model
+from ...services.models.chat import Progress
+from ...services.models.choice import TRIAL_NOTICE, describe_model
 from ..backend import Backend
 from ..dialogs.models import ModelsDialog
 from ..widgets.asking import accepted
@@ -33,12 +33,12 @@ class ModelStatus(QStatusBar):
         self._show_progress(Progress(""))
 
     async def open_settings(self) -> None:
-        self._backend.workspace.reload_settings()
+        self._backend.reload_settings()
         await accepted(ModelsDialog(self.window(), self._backend))
 
     def _show_model(self) -> None:
         try:
-            choice = self._backend.workspace.models.choice()
+            choice = self._backend.model_choice()
             trial = choice.settings is None
             text = f"Model: {describe_model(choice.settings)}." + f" {TRIAL_NOTICE}" * trial
         except UserError as error:

@@ -4,7 +4,7 @@ import asyncio
 
 from PySide6.QtWidgets import QWidget
 
-from ...tools.access import Access, Caller, Grant
+from ...services.tools.access import Access, Caller, Grant
 from ..widgets.asking import choose
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from PySide6.QtCore import QSettings
 
-from ...flows.breakpoints import Breakpoint
-from ...flows.events import Outcome
-from ...flows.values import digest
+from ...flows.document.outcome import Outcome
+from ...flows.document.values import digest
+from ...flows.engine.breakpoints import Breakpoint
 from ..document import Document
 
 _MAX_RECENT = 10

@@ -1,5 +1,6 @@
 """One open flow with everything that belongs to it. The window shows its panels in the docks."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -7,17 +8,16 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QUndoStack
 from PySide6.QtWidgets import QWidget
 
-from ...flows.document import Flow
-from ...flows.file import FlowFile
-from ...flows.paths import without_indexes
-from ...flows.record import RunRecord
-from ...flows.request import new_id
+from ...flows.document.file import FlowFile
+from ...flows.document.flow import Flow
+from ...flows.document.paths import without_indexes
+from ...flows.document.request import new_id
+from ...flows.engine.record import RunRecord
 from ..backend import Backend
 from ..canvas.canvas import Canvas
 from ..canvas.catalogue import Catalogue
 from ..chart.view import ChartView
 from ..chat.chat import Chat
-from ..debugger import commands
 from ..debugger.pending import PendingEvents
 from ..debugger.strip import Strip
 from ..debugger.timeline import Timeline
@@ -28,7 +28,6 @@ from ..run_view import RunView
 from ..runner import Runner
 from ..widgets.banner import Banner
 from ..widgets.basics import button, column, icon_button, page
-from . import composing
 from .breadcrumbs import Breadcrumbs
 
 if TYPE_CHECKING:
@@ -38,6 +37,7 @@ if TYPE_CHECKING:
 class FlowTab(QWidget):
     # The lab has come or gone, or shows another page.
     lab_moved = Signal()
+    command_wanted = Signal(str)
 
     def __init__(self, backend: Backend, flow: Flow, file: FlowFile | None, user: str | None) -> None:
         super().__init__()
@@ -82,7 +82,8 @@ class FlowTab(QWidget):
         self.runner.advanced.connect(lambda record, _: record.end and self.banner.dismiss_failure())
         self.runner.started.connect(self._run_started)
         self.view.visited.connect(self._visit)
-        self.pending.edit_button.clicked.connect(lambda: backend.spawn(commands.edit_next_inputs(self)))
+        self.inspector.command_wanted.connect(self.command_wanted)
+        self.breadcrumbs.save_wanted.connect(self._commanding("Save plan as a flow"))
 
     @property
     def panels(self) -> dict[str, QWidget]:
@@ -96,6 +97,11 @@ class FlowTab(QWidget):
     @property
     def surface(self) -> Canvas | ChartView:
         return self.chart if self.document.chart else self.canvas
+
+    @property
+    def can_open(self) -> bool:
+        """Whether the selected block has blocks or states inside it."""
+        return self.inspector.block is not None and self.document.has_inside(self.inspector.block)
 
     @property
     def in_lab(self) -> bool:
@@ -140,30 +146,30 @@ class FlowTab(QWidget):
             and flow.blocks.keys() >= recorded.blocks.keys()
         )
 
+    def _commanding(self, name: str) -> Callable[[], None]:
+        return lambda: self.command_wanted.emit(name)
+
     def _add_step_buttons(self) -> None:
-        spawn = self.backend.spawn
-        self.fork_button = button("Run again from here", lambda: spawn(commands.fork(self)), "primary")
+        self.fork_button = button("Run again from here", self._commanding("Run again from here"), "primary")
         self.fork_button.setToolTip(
             "Run again from this step, with the flow as it now stands. Earlier steps are reused. (F6)"
         )
         self.pin_button = icon_button(
-            "pin-outline",
-            "Pin or unpin this output (P)",
-            lambda: self.backend.attempt(lambda: commands.toggle_pin(self)),
+            "pin-outline", "Pin or unpin this output (P)", self._commanding("Pin or unpin output")
         )
         footer = self.inspector.footer.layout()
         assert footer is not None
         for widget in (
             self.fork_button,
-            button("Change…", lambda: spawn(commands.fork_with_changes(self))),
-            icon_button("flask-outline", "Try this block alone (Ctrl+T)", lambda: spawn(commands.try_alone(self))),
+            button("Change…", self._commanding("Fork with changes")),
+            icon_button("flask-outline", "Try this block alone (Ctrl+T)", self._commanding("Try block alone")),
             self.pin_button,
         ):
             footer.addWidget(widget)
 
     def _open_selected(self) -> None:
-        if composing.can_open(self):
-            self.backend.attempt(lambda: composing.open_inside(self))
+        if self.can_open:
+            self.command_wanted.emit("Open block")
         else:
             self.inspector.edit_selected()
 

@@ -12,9 +12,9 @@ from PySide6.QtWidgets import QLabel, QWidget
 from ...common.errors import UserError
 from ...common.files import write_atomically
 from ...common.text import counted, one_line
-from ...flows.journal.files import medium_of
-from ...flows.values import Values
-from ...models.images import upright
+from ...flows.document.attachments import medium_of
+from ...flows.document.values import Values
+from ...services.models.images import upright
 from ..backend import Backend
 from .asking import pick_file
 from .basics import button, column, label, row, show_text

@@ -10,7 +10,7 @@ from PySide6.QtGui import QContextMenuEvent, QGuiApplication, QResizeEvent, QTex
 from PySide6.QtWidgets import QSizePolicy, QTextEdit, QToolButton, QTreeWidget, QTreeWidgetItem, QWidget
 
 from ...common.text import counted, one_line
-from ...flows.values import as_text
+from ...flows.document.values import as_text
 from ..theme import theme
 from .basics import icon_button, tooltip
 from .markdown import as_html, style_sheet

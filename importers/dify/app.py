@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.document import Position
+from ...flows.document.flow import Position
 from .fields import Fields
 
 MAX_NODES, MAX_EDGES = 2000, 10_000

@@ -7,11 +7,11 @@ from graphlib import CycleError
 from itertools import pairwise
 
 from ...common.errors import UserError
-from ...flows.document import DIAGRAM_KEYS, BlockSpec, Flow, OwnType, Wire
-from ...flows.own_types import MAX_DEPTH
-from ...flows.pins import ERROR, ERROR_MESSAGE
-from ...flows.registry import Registry
-from ...flows.values import from_typed
+from ...flows.document.flow import DIAGRAM_KEYS, BlockSpec, Flow, OwnType, Wire
+from ...flows.document.own_types import MAX_DEPTH
+from ...flows.document.pins import ERROR, ERROR_MESSAGE
+from ...flows.document.registry import Registry
+from ...flows.document.values import from_typed
 from ...nodes.prompting import OUT_MESSAGE
 from . import conditions, http_node, model_nodes, plain_nodes
 from .app import App, Edge, Node

@@ -4,7 +4,7 @@ import re
 from urllib.parse import quote
 
 from ...common.errors import UserError
-from ...flows.values import Values
+from ...flows.document.values import Values
 from ...nodes.prompting import OUT_MESSAGE
 from .fields import REFERENCE, Fields
 from .parts import Part

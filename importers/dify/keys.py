@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ...flows.document import free_name
+from ...flows.document.flow import free_name
 
 _NAME = (
     r"(?:api|access|secret|app|private|subscription|auth|client)[-_ ]?key"

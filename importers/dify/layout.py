@@ -6,8 +6,8 @@ from typing import Any
 
 from ...flows.diagram.arrange import arranged
 from ...flows.diagram.lettering import text_width
-from ...flows.document import Flow, Note, note_key
-from ...flows.registry import Registry
+from ...flows.document.flow import Flow, Note, note_key
+from ...flows.document.registry import Registry
 from .app import Node
 from .parts import Part
 

@@ -2,9 +2,9 @@
 
 import re
 
-from ...flows.document import free_name
-from ...flows.templates import variables
-from ...flows.values import Values, ValueType
+from ...flows.document.flow import free_name
+from ...flows.document.templates import variables
+from ...flows.document.values import Values, ValueType
 from ...nodes.prompting import IN_MESSAGE, OUT_MESSAGE
 from ...runtime.conversation import MAX_TURNS
 from .fields import Fields

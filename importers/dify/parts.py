@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from keyword import iskeyword
 from typing import Any, Literal, NamedTuple
 
-from ...flows.document import BlockSpec, free_name
-from ...flows.templates import PLACEHOLDER, variables
-from ...flows.values import Values
+from ...flows.document.flow import BlockSpec, free_name
+from ...flows.document.templates import PLACEHOLDER, variables
+from ...flows.document.values import Values
 from .app import App, Node
 from .fields import REFERENCE, Selector, selector_of
 

@@ -1,7 +1,7 @@
 """The nodes that take, shape, keep and give values."""
 
 from ...common.errors import UserError
-from ...flows.values import Values, ValueType, from_typed
+from ...flows.document.values import Values, ValueType, from_typed
 from ...nodes.prompting import IN_MESSAGE, OUT_MESSAGE
 from ...nodes.sandbox.jinja import jinja_variables
 from .fields import REFERENCE, Fields, selector_of

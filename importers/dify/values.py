@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ...flows.document import BlockSpec, Wire
+from ...flows.document.flow import BlockSpec, Wire
 from ...nodes.prompting import IN_MESSAGE, OUT_MESSAGE
 from .fields import Selector
 from .parts import Part, Read, Source, pin_name

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from ...common.errors import UserError
 from ...common.yaml_files import read_yaml
-from ...flows.document import Budgets, Flow
-from ...flows.file import format_flow
-from ...flows.own_types import without_unused_types
-from ...flows.registry import Registry
+from ...flows.document.file import format_flow
+from ...flows.document.flow import Budgets, Flow
+from ...flows.document.own_types import without_unused_types
+from ...flows.document.registry import Registry
 from ..result import Imported
 from .app import App, app_of, require_workflow
 from .diagram import Conversion, Diagram

@@ -7,7 +7,7 @@ from textwrap import indent
 from typing import Any
 
 from ...common.errors import UserError
-from ...flows.document import free_name
+from ...flows.document.flow import free_name
 from ...nodes.sandbox.reading import python_name
 from .data_types import DataType, data_type
 from .st_expressions import Expressions

@@ -12,12 +12,12 @@ from distributed import Client, KilledWorker
 
 from ...common.errors import UserError, describe
 from ...common.text import counted, one_line
-from ...flows.document import Flow
-from ...flows.events import RunEnded, RunStarted
-from ...flows.file import format_flow
-from ...flows.record import RunRecord
-from ...flows.request import new_id
-from ...flows.values import Values, digest
+from ...flows.document.file import format_flow
+from ...flows.document.flow import Flow
+from ...flows.document.request import new_id
+from ...flows.document.values import Values, digest
+from ...flows.engine.events import RunEnded, RunStarted
+from ...flows.engine.record import RunRecord
 from ...runtime.workspace import Workspace
 from ..machines import MachinesLostError, RowRun
 from . import worker

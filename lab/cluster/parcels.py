@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from ...flows.document import Flow
-from ...flows.record import RunRecord
-from ...flows.request import Request
+from ...flows.document.flow import Flow
+from ...flows.document.request import Request
+from ...flows.engine.record import RunRecord
 from ...runtime.workspace import Workspace
 
 _NO_FLOW = Flow()

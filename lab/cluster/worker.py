@@ -13,11 +13,11 @@ from typing import Any
 from distributed import Semaphore, get_client, get_worker
 
 from ...common.errors import UnsureError, UserError
-from ...flows.file import parse_flow
-from ...flows.values import digest
+from ...flows.document.file import parse_flow
+from ...flows.document.values import digest
 from ...runtime.time_travel import UnsureActionsError
 from ...runtime.workspace import Workspace
-from ...settings.store import ModelSettings
+from ...services.settings.store import ModelSettings
 from ..machines import RowRun, ThisMachine
 from .parcels import Order, PackedRow, PackedRun
 

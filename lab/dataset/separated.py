@@ -8,8 +8,8 @@ from contextlib import suppress
 from itertools import islice
 
 from ...common.errors import UserError
-from ...flows.request import MAX_MESSAGE_LENGTH
-from ...flows.values import as_text
+from ...flows.document.request import MAX_MESSAGE_LENGTH
+from ...flows.document.values import as_text
 from .table import HEADER_WITHIN, MAX_ROWS, Dataset, Line, from_lines, header_at, is_blank, known_names
 
 _SEPARATORS = ",;\t|"

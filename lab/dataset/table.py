@@ -8,7 +8,7 @@ from typing import Any
 
 from ...common.errors import UserError, suggest
 from ...common.text import one_line
-from ...flows.values import Values
+from ...flows.document.values import Values
 
 MAX_ROWS, MAX_COLUMNS = 1_000_000, 1000
 MESSAGE_NAMES = ("message", "input", "question", "text", "query", "q", "prompt")

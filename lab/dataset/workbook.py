@@ -10,7 +10,7 @@ from typing import Any
 
 from ...common.errors import UserError
 from ...common.text import one_line, well_formed
-from ...flows.values import as_text
+from ...flows.document.values import as_text
 from .table import MAX_COLUMNS, Dataset, Line, from_lines, header_at, is_blank, known_names
 
 _MAX_UNPACKED_BYTES = 1_000_000_000

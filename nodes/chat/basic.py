@@ -1,17 +1,17 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from ...flows.block import AnyBlock, Block, BlockSettings, LongText, Prompt
-from ...flows.card import Card
-from ...flows.engine.step import Step
-from ...flows.journal.files import is_image
-from ...flows.pins import DataPin, Pins, events
-from ...flows.sharing import is_secret_key
-from ...flows.templates import ENVIRONMENT, fill, placeholders
-from ...flows.values import Values
-from ...models.chat import Message, message
+from ...flows.document.attachments import is_image
+from ...flows.document.block import AnyBlock, Block, BlockSettings, Example, LongText, Prompt
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.sharing import is_secret_key
+from ...flows.document.step import Step
+from ...flows.document.templates import ENVIRONMENT, fill, placeholders
+from ...flows.document.values import Values
+from ...services.models.chat import Message, message
 from ..asking import ModelAlias, ask
 from ..prompting import OUT_MESSAGE, environment_text, filled, template_reading, variable_pins
 
@@ -91,17 +91,17 @@ class Basic(Block[BasicSettings]):
     def card(self) -> Card:
         return Card(self._gist, self.settings.model)
 
+    def with_examples(self, examples: Sequence[Example]) -> Values:
+        added = [{"user": each.fill(self.settings.prompt), "assistant": each.answer} for each in examples]
+        return {"examples": [*(turn.model_dump() for turn in self.settings.examples), *added]}
+
     async def handle(self, step: Step) -> None:
         settings = self.settings
         named = {"temperature": settings.temperature, "max_tokens": settings.max_tokens}
         parameters = settings.parameters | {name: value for name, value in named.items() if value is not None}
         images = [file for file in step.request.files if is_image(file) and settings.images]
-        reply = await ask(step, settings.model, self._messages(step), parameters, images=images)
-        if reply.cut_off:
-            step.warn(f"The reply was cut off: {reply.cut_off}.")
-        elif not reply.text:
-            step.warn("The model's reply is empty.")
-        step.set(OUT_MESSAGE, reply.text)
+        reply = await ask(step, self._messages(step), model=settings.model, parameters=parameters, images=images)
+        step.set(OUT_MESSAGE, reply)
         step.fire("Output")
 
     def _messages(self, step: Step) -> list[Message]:

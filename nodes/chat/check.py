@@ -1,16 +1,18 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 from pydantic import Field
 
 from ...common.errors import suggest
-from ...flows.block import Block, BlockSettings, editor, offering
-from ...flows.card import Card
-from ...flows.engine.step import Step
-from ...flows.forms import EXITS
-from ...flows.pins import DataPin, Pins, events
+from ...flows.document.block import Block, BlockSettings, Example, editor, offering
+from ...flows.document.card import Card
+from ...flows.document.forms import EXITS
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Step
+from ...flows.document.values import Values
 from ...resources import prompt_defaults
 from ..asking import ModelAlias
+from ..marking import plain
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, message_of
 from ..sorting import Category, SortingPrompt, SortingSystem, sort, sorting_faults, sorting_pins
 
@@ -22,11 +24,11 @@ class CheckSettings(BlockSettings):
         default=_DEFAULTS["classes"],
         validate_default=True,
         min_length=1,
-        description="Each is an exit.",
+        description="Each is an exit. A small model needs about six examples of each: put the cursor on its line.",
     )
     fallback: Annotated[str, offering(EXITS)] = Field(
         default="",
-        description="The class for what the model cannot place. Left empty, it is Ask or else the first class.",
+        description="The class for what the model cannot place. Left empty, it is the first, or one named Ask.",
     )
     prompt: SortingPrompt = _DEFAULTS["prompt"]
     system: SortingSystem = _DEFAULTS["system"]
@@ -55,6 +57,13 @@ class Check(Block[CheckSettings]):
 
     def card(self) -> Card:
         return Card("Sorts {{InMessage}}", self.settings.model)
+
+    def with_examples(self, examples: Sequence[Example]) -> Values:
+        classes = [category.model_dump(mode="json") for category in self.settings.classes]
+        for entry in classes:
+            fitting = (each for each in examples if plain(each.answer) == plain(entry["name"]))
+            entry["examples"] += [" ".join(each.message.split()) for each in fitting]
+        return {"classes": classes}
 
     def faults(self) -> Iterator[str]:
         names = [category.name for category in self.settings.classes]

@@ -1,19 +1,21 @@
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from ...common.errors import UserError, suggest
-from ...flows.block import Block, BlockSettings, InputField, LongText, PinName, Prompt, editor
-from ...flows.card import Card
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
-from ...flows.templates import variables
-from ...flows.values import Values, convert
-from ...models.chat import Message, message
-from ...models.reader import Schema, UnreadableReplyError
-from ..asking import ModelAlias, ask_json, object_schema, value_schema
+from ...flows.document.block import Block, BlockSettings, Example, InputField, LongText, PinName, Prompt, editor
+from ...flows.document.card import Card
+from ...flows.document.outcome import Outcome
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Step
+from ...flows.document.templates import variables
+from ...flows.document.values import Values, as_text, convert
+from ...services.models.chat import Message, message
+from ...services.models.reader import Schema, UnreadableReplyError, read_json
+from ..asking import ModelAlias, ask, object_schema, value_schema
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, filled, message_of, variable_pins
 
 
@@ -83,12 +85,20 @@ class Extract(Block[ExtractSettings]):
     def value_with(self, event: str) -> str | None:
         return "Fields" if event == "Output" and len(self.settings.fields) > 1 else super().value_with(event)
 
+    def with_examples(self, examples: Sequence[Example]) -> Values:
+        added = [{"text": each.message, "values": self._values_in(each.answer)} for each in examples]
+        return {"examples": [*(example.model_dump(mode="json") for example in self.settings.examples), *added]}
+
+    def answer(self, outcome: Outcome) -> str:
+        fields = outcome.outputs.get("Fields") or {}
+        return as_text(*fields.values()) if len(fields) == 1 else as_text(fields)
+
     def faults(self) -> Iterator[str]:
         if IN_MESSAGE not in variables(self.settings.prompt):
             yield "The prompt must hold {{InMessage}}, or the model would not see the text."
         for number, example in enumerate(self.settings.examples, 1):
             try:
-                self._answer(example.values)
+                self._fitted(example.values)
             except UserError as error:
                 yield f"Example {number}: {error}"
 
@@ -96,7 +106,7 @@ class Extract(Block[ExtractSettings]):
         settings, text = self.settings, message_of(step)
         schema, fault = object_schema({field.name: field.reply_schema for field in settings.fields}), ""
         try:
-            reply = await ask_json(step, settings.model, self._messages(step, text), schema)
+            reply = await ask(step, self._messages(step, text), model=settings.model, schema=schema)
         except UnreadableReplyError as error:
             if not settings.lenient:
                 raise
@@ -122,11 +132,19 @@ class Extract(Block[ExtractSettings]):
 
         messages = [message("system", "\n".join([filled(settings.system, step), *map(_line, settings.fields)]).strip())]
         for example in settings.examples:
-            answer = json.dumps(self._answer(example.values), ensure_ascii=False)
+            answer = json.dumps(self._fitted(example.values), ensure_ascii=False)
             messages += [put(example.text), message("assistant", answer)]
         return [*messages, put(text)]
 
-    def _answer(self, values: Values) -> Values:
+    def _values_in(self, answer: str) -> Values:
+        first, *others = self.settings.fields
+        with suppress(UserError):
+            return read_json(answer, {"type": "object"})
+        if others:
+            raise UserError(f"The block has several fields, so the expected '{answer}' must be a JSON object.")
+        return {first.name: convert(answer, first.type, "An expected answer")}
+
+    def _fitted(self, values: Values) -> Values:
         fields = {field.name: field for field in self.settings.fields}
         for name in values.keys() - fields.keys():
             raise UserError(f"there is no field '{name}'.{suggest(name, fields)}")

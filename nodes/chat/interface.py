@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from ...flows.block import Block, BlockSettings, InputField, PinName, Prompt
-from ...flows.card import Card
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
+from ...flows.document.block import Block, BlockSettings, InputField, PinName, Prompt
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Step
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, filled, message_of, variable_pins
 
 _AS_IT_CAME = "{{InMessage}}"

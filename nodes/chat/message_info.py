@@ -1,12 +1,12 @@
 import mimetypes
 from pathlib import PurePath
 
-from ...flows.block import Block, BlockSettings
-from ...flows.card import Card
-from ...flows.engine.step import Step
-from ...flows.journal.files import medium_of
-from ...flows.pins import DataPin, Pins, events
-from ...flows.values import Values
+from ...flows.document.attachments import medium_of
+from ...flows.document.block import Block, BlockSettings
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Step
+from ...flows.document.values import Values
 
 
 class MessageInfo(Block[BlockSettings]):

@@ -2,10 +2,10 @@ from collections.abc import Awaitable, Iterator
 
 from pydantic import Field
 
-from ...flows.block import AnyBlock, Block, BlockSettings, Prompt
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
-from ...flows.values import Values
+from ...flows.document.block import AnyBlock, Block, BlockSettings, Prompt
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Step
+from ...flows.document.values import Values
 from ..prompting import OUT_MESSAGE, filled, template_reading, variable_pins, warn_of_unwritten
 from ..sandbox.jinja import jinja_variables, render
 

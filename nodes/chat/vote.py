@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from ...common.errors import UserError
 from ...common.text import counted
-from ...flows.block import Block, BlockSettings, Prompt
-from ...flows.card import Card
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
-from ...models.chat import Message, message
-from ...models.reader import choice_schema
-from ..asking import ModelAlias, ask, ask_json
+from ...flows.document.block import Block, BlockSettings, Prompt
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Step
+from ...flows.document.values import Values
+from ...services.models.chat import Message, message
+from ...services.models.reader import choice_schema
+from ..asking import ModelAlias, ask
 from ..prompting import OUT_MESSAGE, filled, variable_pins
 
 
@@ -42,6 +42,10 @@ class Vote(Block[VoteSettings]):
     family = "Model"
     icon = "vote-outline"
     can_fail = True
+
+    @classmethod
+    def with_model(cls, alias: str) -> Values:
+        return {"models": [alias]}
 
     def interface(self) -> Pins:
         inputs = variable_pins(self.settings.prompt, self.settings.system, message=True)
@@ -84,11 +88,8 @@ class Vote(Block[VoteSettings]):
         parameters = settings.model_dump(include={"temperature", "max_tokens"}, exclude_none=True)
         if settings.choices:
             schema = choice_schema("answer", list(settings.choices))
-            return (await ask_json(step, model, messages, schema, parameters=parameters))["answer"]
-        reply = await ask(step, model, messages, parameters)
-        if reply.cut_off or not reply.text.strip():
-            raise UserError(f"The reply was cut off: {reply.cut_off}." if reply.cut_off else "The reply is empty.")
-        return reply.text
+            return (await ask(step, messages, model=model, schema=schema, parameters=parameters))["answer"]
+        return await ask(step, messages, model=model, parameters=parameters, whole=True)
 
 
 def _ballot(answer: str) -> str:

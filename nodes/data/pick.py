@@ -5,14 +5,14 @@ from pydantic import Field, field_validator
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.block import Block, BlockSettings, JsonValue, PinName
-from ...flows.card import Card
-from ...flows.declared import Named
-from ...flows.engine.step import Step
-from ...flows.json_paths import Part, value_at
-from ...flows.pins import DataPin, Pins, events
-from ...flows.values import ValueType, convert
-from ...models.reader import UnreadableReplyError, read_json
+from ...flows.document.block import Block, BlockSettings, JsonValue, PinName
+from ...flows.document.card import Card
+from ...flows.document.declared import Named
+from ...flows.document.json_paths import Part, value_at
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Step
+from ...flows.document.values import ValueType, convert
+from ...services.models.reader import UnreadableReplyError, read_json
 from ..prompting import IN_MESSAGE, required
 
 _PART = re.compile(r'\[(?P<index>-?\d{1,9}|\*)\]|\["(?P<quoted>[^"]*)"\]|(?:^|\.)(?P<key>[^.\[\]]+)')

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...flows.block import Block, BlockSettings
-from ...flows.card import Card
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
-from ...flows.values import as_text, convert
+from ...flows.document.block import Block, BlockSettings
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Step
+from ...flows.document.values import as_text, convert
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, message_of, required
 
 ITEMS = "Items"

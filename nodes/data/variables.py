@@ -6,12 +6,12 @@ from typing import Any, Literal
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.block import Block, JsonValue, PinName
-from ...flows.card import Card
-from ...flows.declared import Named
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
-from ...flows.values import convert
+from ...flows.document.block import Block, JsonValue, PinName
+from ...flows.document.card import Card
+from ...flows.document.declared import Named
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Step
+from ...flows.document.values import convert
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
 
 Mode = Literal["set", "append", "clear", "extend", "drop first", "drop last", "add", "subtract", "multiply", "divide"]

@@ -5,15 +5,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...flows.block import Block, BlockSettings
-from ...flows.card import Card
-from ...flows.engine.effects import Effect
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
-from ...flows.values import Values, as_text, digest
-from ...memory.documents import DocumentStore, Passage, shelf_of
-from ...models.chat import ModelError
-from ...models.pool import ModelPool
+from ...flows.document.block import Block, BlockSettings
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Effect, Step
+from ...flows.document.values import Values, as_text, digest
+from ...services.memory.documents import DocumentStore, Passage, shelf_of
+from ...services.models.chat import ModelError
+from ...services.models.pool import ModelPool
 from ..meaning import meaning_of
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, message_of, required
 from . import FAMILY
@@ -67,7 +66,7 @@ class Index(Block[IndexSettings]):
             return notices
 
         request = {"user": user, "collection": collection, "sources": sources, "content": digest(given)}
-        for notice in await step.effect("index", request, index):
+        for notice in await step.effect("index", request, index, repeatable=True):
             step.warn(notice)
         step.set("Count", len(passages))
         step.set("Sources", ", ".join(sources))
@@ -113,7 +112,8 @@ class Retrieve(Block[RetrieveSettings]):
             hits = sorted(hits, key=lambda hit: hit[0]) if settings.as_stored else hits
             return {"passages": [asdict(passage) for _, passage in hits], "notices": notices}
 
-        found = await step.effect("retrieve", {"user": user, "query": query, **settings.model_dump()}, retrieve)
+        request = {"user": user, "query": query} | settings.model_dump(include={"collection", "count", "as_stored"})
+        found = await step.effect("retrieve", request, retrieve, repeatable=True)
         for notice in found["notices"]:
             step.warn(notice)
         numbered = list(enumerate((Passage(**passage) for passage in found["passages"]), 1))

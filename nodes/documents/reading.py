@@ -5,13 +5,13 @@ from typing import Any
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.block import Block, BlockSettings
-from ...flows.card import Card
-from ...flows.engine.effects import Effect
-from ...flows.engine.step import Step
-from ...flows.journal.files import Files, is_file, medium_of
-from ...flows.pins import DataPin, Pins, events
-from ...flows.values import Values
+from ...flows.document.attachments import is_file, medium_of
+from ...flows.document.block import Block, BlockSettings
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Effect, Step
+from ...flows.document.values import Values
+from ...flows.journal.files import Files
 from ..prompting import OUT_MESSAGE, required
 from . import FAMILY
 from .formats import Page, pages_of
@@ -79,4 +79,4 @@ async def _read(step: Step, file: Values) -> list[Page]:
         files = step.service(Files)
         return await asyncio.to_thread(lambda: pages_of(file["name"], files.content(file)))
 
-    return await step.effect("read", file, read)
+    return await step.effect("read", file, read, repeatable=True)

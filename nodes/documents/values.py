@@ -3,8 +3,8 @@
 from typing import Any
 
 from ...common.errors import UserError
-from ...flows.values import as_text
-from ...memory.documents import Passage
+from ...flows.document.values import as_text
+from ...services.memory.documents import Passage
 
 
 def passages_in(value: Any, pin: str, source: str) -> list[Passage]:

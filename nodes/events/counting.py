@@ -1,7 +1,7 @@
-from ...flows.card import Card
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, EventPin, Pins, events
-from ...flows.values import convert
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, EventPin, Pins, events
+from ...flows.document.step import Step
+from ...flows.document.values import convert
 from .routing import EventBlock
 
 

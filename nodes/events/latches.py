@@ -2,10 +2,10 @@
 
 from typing import ClassVar
 
-from ...flows.card import Card
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
-from ...flows.values import convert
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Step
+from ...flows.document.values import convert
 from .routing import EventBlock
 
 

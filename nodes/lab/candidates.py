@@ -8,14 +8,14 @@ from random import Random
 from pydantic import Field
 
 from ...common.text import counted, one_line
-from ...flows.block import Block, BlockSettings
-from ...flows.card import Card
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
-from ...flows.templates import placeholders
+from ...flows.document.block import Block, BlockSettings
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Step
+from ...flows.document.templates import placeholders
+from ..marking import plain
 from ..prompting import IN_MESSAGE, message_of
 from . import FAMILY
-from .marking import plain
 from .tidy_prompt import unfenced
 from .trial import Trial
 from .values import Candidate, Question, Verdict

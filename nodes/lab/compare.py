@@ -2,14 +2,14 @@ import re
 from itertools import cycle, islice
 
 from ...common.errors import UserError
-from ...flows.block import Block, BlockSettings
-from ...flows.card import Card
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, EventPin, Pins, events
-from ...flows.values import Values, as_text, convert
+from ...flows.document.block import Block, BlockSettings
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, EventPin, Pins, events
+from ...flows.document.step import Step
+from ...flows.document.values import Values, as_text, convert
+from ..marking import plain
 from ..prompting import required
 from . import FAMILY
-from .marking import plain
 from .trial import Trial
 from .values import Candidate, Question, Verdict
 

@@ -5,15 +5,15 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import counted
-from ...flows.block import Block, BlockSettings
-from ...flows.card import Card
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, EventPin, Pins, events
-from ...flows.templates import placeholders
-from ...flows.values import Values, as_text, convert
+from ...flows.document.block import Block, BlockSettings
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, EventPin, Pins, events
+from ...flows.document.step import Step
+from ...flows.document.templates import placeholders
+from ...flows.document.values import Values, as_text, convert
+from ..marking import TextMetric
 from ..prompting import OUT_MESSAGE, required
 from . import FAMILY
-from .marking import TextMetric
 from .split import Split, split
 from .subject import Subject
 from .trial import Kind, Trial
@@ -99,7 +99,8 @@ class _Search:
         trial, best = self._trial(state["kind"]), Candidate.on(step, "Best")
         verdict = Verdict(challenger=best, won=True) if self._has_no_rival() else Verdict.on(step, "Verdict")
         cost = [now - then for now, then in zip(self._spent, state["spent"], strict=True)]
-        record = trial.record(best, verdict) | {"calls": cost[0], "tokens": cost[1], "against": state["best_round"]}
+        record = trial.record(step.block, best, verdict)
+        record |= {"calls": cost[0], "tokens": cost[1], "against": state["best_round"]}
         lines, ended = [line_of(record)], trial.kind == "unseen"
         state.update(spent=self._spent, dearest=list(map(max, cost, state["dearest"])))
         if verdict.won and not ended:
@@ -123,7 +124,8 @@ class _Search:
 
     def _tries_examples(self) -> bool:
         """Every other round, starting with the first: they help a small model more than wording does."""
-        return bool(self._split.pool) and self._subject.takes_examples and self._state["round"] % 2 == 1
+        is_its_turn = bool(self._split.pool) and self._state["round"] % 2 == 1
+        return is_its_turn and self._subject.takes_examples(self._step.block)
 
     def _reason_to_end(self, best: Candidate) -> str | None:
         settings, split, (calls, tokens) = self._settings, self._split, self._spent

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from random import Random
 
 from ...common.errors import UserError
-from .marking import plain
+from ..marking import plain
 from .values import Question
 
 MAX_QUESTIONS = 2000

@@ -3,11 +3,11 @@ import re
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.block import Block, BlockSettings
-from ...flows.card import Card
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
-from ...flows.templates import PLACEHOLDER, variables
+from ...flows.document.block import Block, BlockSettings
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Step
+from ...flows.document.templates import PLACEHOLDER, variables
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, message_of
 from . import FAMILY
 

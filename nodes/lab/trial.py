@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from ...flows.values import Values
-from .marking import TextMetric
-from .subject import Subject
+from ...flows.document.values import Values
+from ..marking import TextMetric
+from .subject import Build, Subject
 from .values import Candidate, Question, Value, Verdict
 
 Kind = Literal["start", "rewrite", "examples", "unseen"]
@@ -24,7 +24,7 @@ class Trial(Value):
     max_words: int | None = None
     seed: int
 
-    def record(self, best: Candidate, verdict: Verdict) -> Values:
+    def record(self, build: Build, best: Candidate, verdict: Verdict) -> Values:
         new, texts = verdict.challenger, {question.key: question.text for question in self.questions}
         # A rewrite that was refused has answered nothing.
         asked = [question for question in self.questions if question.key in new.answers]
@@ -34,7 +34,7 @@ class Trial(Value):
             "kind": self.kind,
             "prompt": new.prompt,
             "examples": [{"question": example.text, "answer": example.expected} for example in new.examples],
-            "settings": self.subject.changes(new.prompt, new.examples),
+            "settings": self.subject.changes(build, new.prompt, new.examples),
             "change": new.change,
             "won": verdict.won,
             "reason": verdict.reason or (f"{new.score(asked)} of {len(asked)} right." if scored else ""),

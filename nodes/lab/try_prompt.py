@@ -5,15 +5,14 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.block import Block, BlockSettings
-from ...flows.card import Card
-from ...flows.document import BlockSpec, Flow
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
+from ...flows.document.block import Block, BlockSettings
+from ...flows.document.card import Card
+from ...flows.document.flow import BlockSpec, Flow
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Step
+from ..marking import is_right
 from ..prompting import OUT_MESSAGE
 from . import FAMILY
-from .marking import is_right
-from .subject import answer_of, prompt_settings
 from .trial import Trial
 from .values import Answer, Candidate
 
@@ -48,10 +47,10 @@ class TryPrompt(Block[TryPromptSettings]):
 
     async def handle(self, step: Step) -> None:
         trial, candidate = Trial.on(step, "Trial"), Candidate.on(step, "Candidate")
-        settings = trial.subject.settings | trial.subject.changes(candidate.prompt, candidate.examples)
+        settings = trial.subject.settings | trial.subject.changes(step.block, candidate.prompt, candidate.examples)
         flow = Flow(name="Candidate", blocks={_BLOCK: BlockSpec(type=trial.subject.type, settings=settings)})
-        block = step.engine.top.network.registry.build(flow, _BLOCK).block
-        if block is None or not prompt_settings(type(block)):
+        block = step.block(trial.subject.type, settings)
+        if not block.asks_model():
             raise UserError(f"'{trial.subject.type}' is not a type of block that asks a model.")
         answers: dict[str, Answer] = {}
         pending = ((n, question) for n, question in enumerate(trial.questions) if question.key not in candidate.answers)
@@ -60,7 +59,7 @@ class TryPrompt(Block[TryPromptSettings]):
             for index, question in pending:
                 context = question.model_dump(include={"message", "history", "environment"})
                 outcome = await step.run_block(flow, index, question.inputs, replace(step.request, **context))
-                text, right = "" if outcome.error else answer_of(block, outcome), None
+                text, right = "" if outcome.error else block.answer(outcome), None
                 if trial.metric:
                     right = not outcome.error and is_right(trial.metric, text, question.expected, trial.labels)
                 answers[question.key] = Answer(text=text, right=right, error=outcome.error or "")

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin
-from ...flows.values import Values
+from ...flows.document.pins import DataPin
+from ...flows.document.step import Step
+from ...flows.document.values import Values
 from ..sandbox.python import Piece, evaluate
 from ..sandbox.reading import Source, free_names, parsed, ready_modules
 

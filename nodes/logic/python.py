@@ -6,12 +6,12 @@ from functools import cached_property
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.block import AnyBlock, Block, BlockSettings
-from ...flows.card import Card
-from ...flows.declared import DeclaredData
-from ...flows.engine.step import Step
-from ...flows.pins import ERROR_MESSAGE, DataPin, Pins, events
-from ...flows.values import Values, ValueType, convert
+from ...flows.document.block import AnyBlock, Block, BlockSettings
+from ...flows.document.card import Card
+from ...flows.document.declared import DeclaredData
+from ...flows.document.pins import ERROR_MESSAGE, DataPin, Pins, events
+from ...flows.document.step import Step
+from ...flows.document.values import Values, ValueType, convert
 from ..prompting import OUT_MESSAGE
 from ..sandbox.python import DEFAULT_SECONDS, Piece, Seconds, evaluate
 from ..sandbox.reading import Source, code_faults, parsed, python_name
@@ -23,13 +23,13 @@ _HEADER = re.compile(r"^def main\([^)]*\)[^:\n]*:", re.MULTILINE)
 class PythonSettings(BlockSettings):
     code: Source = Field(
         default="def main(InMessage):\n    return InMessage\n",
-        description="Defines `main`. Each of its parameters is an input pin.",
+        description="Defines the function main. Each of its parameters is an input.",
     )
     inputs: tuple[DeclaredData, ...] = Field(
-        default=(), description="With these, they are the input pins, whatever `main` declares and annotates."
+        default=(), title="Declared inputs", description="Rarely needed. They take the place of main's parameters."
     )
     outputs: tuple[DeclaredData, ...] = Field(
-        default=(), description="With these, `main` returns a dict, and each named entry is an output pin."
+        default=(), description="With these, main returns a dict, and each named entry is an output."
     )
     seconds: Seconds = DEFAULT_SECONDS
 

@@ -5,10 +5,10 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import counted
-from ...flows.block import Block, BlockSettings
-from ...flows.card import Card
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, EventPin, Pins, events
+from ...flows.document.block import Block, BlockSettings
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, EventPin, Pins, events
+from ...flows.document.step import Step
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
 from ..sandbox.reading import Source, code_faults
 from .conditions import condition_pins, first_that_holds, gist_of
@@ -28,11 +28,11 @@ class RepeatSettings(BlockSettings):
 
 
 class Repeat(Block[RepeatSettings]):
-    """Runs the blocks after Body until a condition holds, at most a number of times.
+    """Runs some blocks round after round, until a condition holds, at most a number of times.
 
-    Wire Body to the first block of the loop, and the last one back to Again, which brings the round's Result.
-    OutMessage is the last result, and in the first round the InMessage that the loop began with. Round counts from
-    1, and Met says whether the condition held. An Invoke during a loop starts it afresh.
+    Wire Body ("Each round") to the first block of the loop, and the last one back to Again. Result takes what the
+    round made. OutMessage is the last result, and in the first round the InMessage that the loop began with.
+    Round counts from 1, and Met says whether the condition held. An Invoke during a loop starts it afresh.
     """
 
     Settings = RepeatSettings
@@ -50,7 +50,7 @@ class Repeat(Block[RepeatSettings]):
         read = condition_pins(self._conditions, given=(IN_MESSAGE, _RESULT, _ROUND))
         arrivals = (EventPin("Invoke", (IN_MESSAGE,)), EventPin(_AGAIN, (_RESULT, *(pin.name for pin in read))))
         exits = events(_BODY, _DONE, _GAVE_UP) if self.settings.give_up else events(_BODY, _DONE)
-        inputs = (DataPin(IN_MESSAGE, "json"), DataPin(_RESULT, "json"), *read)
+        inputs = (DataPin(IN_MESSAGE, "json"), DataPin(_RESULT, "json", needed=bool(self._conditions)), *read)
         outputs = (DataPin(OUT_MESSAGE, "json"), DataPin(_ROUND, "integer"), DataPin(_MET, "boolean"))
         return Pins(arrivals, exits, inputs, outputs)
 
@@ -84,7 +84,7 @@ class Repeat(Block[RepeatSettings]):
     async def _holds(self, step: Step, number: int, result: Any) -> bool:
         if not self._conditions:
             return False
-        names = {pin.name: required(step, pin.name) for pin in self.pins.data_in if pin.needed}
+        names = {pin.name: required(step, pin.name) for pin in self.pins.data_in if pin.needed and pin.name != _RESULT}
         names |= {IN_MESSAGE: step.inputs.get(IN_MESSAGE, ""), _RESULT: result, _ROUND: number}
         return await first_that_holds(step, self._conditions, names) == 0
 

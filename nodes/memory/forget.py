@@ -4,14 +4,13 @@ from datetime import date
 from pydantic import Field
 
 from ...common.text import counted, one_line, well_formed
-from ...flows.block import Block, BlockSettings
-from ...flows.card import Card
-from ...flows.engine.effects import Effect
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
-from ...flows.values import Values
-from ...memory.questions import Question
-from ...memory.store import MemoryStore
+from ...flows.document.block import Block, BlockSettings
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Effect, Step
+from ...flows.document.values import Values
+from ...services.memory.questions import Question
+from ...services.memory.store import MemoryStore
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, message_of
 from .recall import recall
 
@@ -75,7 +74,7 @@ class Forget(Block[ForgetSettings]):
             shown = near.facts if near and near.relevant else facts[-_MAX_QUOTED:]
             return {"deleted": len(facts), "shown": [one_line(fact.text, 200) for fact in shown]}
 
-        done = await step.effect("forget", {"user": user, "subject": subject}, forget)
+        done = await step.effect("forget", {"user": user, "subject": subject}, forget, repeatable=True)
         step.set("Report", _report(done["deleted"], done["shown"]))
         step.fire("Output")
 

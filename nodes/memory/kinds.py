@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import ClassVar, Generic, TypeVar
 
-from ...flows.block import Block, BlockSettings
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
+from ...flows.document.block import Block, BlockSettings
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Step
 from ..asking import ModelAlias
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON
 from ..sorting import Category, SortingPrompt, SortingSystem, sort, sorting_faults, sorting_pins

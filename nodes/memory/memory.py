@@ -1,11 +1,11 @@
 from pydantic import Field
 
-from ...flows.card import Card
-from ...flows.engine.effects import Effect
-from ...flows.engine.step import Step
-from ...flows.values import digest
-from ...memory.store import MemoryStore
+from ...flows.document.card import Card
+from ...flows.document.outcome import Outcome
+from ...flows.document.step import Effect, Step
+from ...flows.document.values import digest
 from ...resources import prompt_defaults
+from ...services.memory.store import MemoryStore
 from ..prompting import message_of
 from ..sorting import Category, SortingPrompt, SortingSystem
 from .kinds import KindBlock, KindSettings
@@ -40,6 +40,9 @@ class Memory(KindBlock[MemorySettings]):
     def card(self) -> Card:
         return Card("Keeps {{InMessage}}", self.settings.model)
 
+    def answer(self, outcome: Outcome) -> str:
+        return outcome.outputs.get("Kind", "")
+
     async def handle(self, step: Step) -> None:
         text, user = message_of(step), step.request.user
         kind = await self.kind_of(step, text)
@@ -50,5 +53,5 @@ class Memory(KindBlock[MemorySettings]):
         async def store(_: Effect) -> int:
             return step.service(MemoryStore).remember(user, text, kind, told_at, key)
 
-        await step.effect("remember", {"user": user, "text": text, "kind": kind}, store)
+        await step.effect("remember", {"user": user, "text": text, "kind": kind}, store, repeatable=True)
         self.pass_on(step, kind)

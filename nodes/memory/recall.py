@@ -4,16 +4,15 @@ from datetime import date, datetime
 from pydantic import Field
 
 from ...common.text import counted, well_formed
-from ...flows.card import Card
-from ...flows.engine.effects import Effect
-from ...flows.engine.step import Step
-from ...flows.pins import Pins, events
-from ...flows.values import Values
-from ...memory.dates import as_read_on
-from ...memory.questions import Question
-from ...memory.ranking import Recalled
-from ...memory.store import MemoryStore
+from ...flows.document.card import Card
+from ...flows.document.pins import Pins, events
+from ...flows.document.step import Effect, Step
+from ...flows.document.values import Values
 from ...resources import prompt_defaults
+from ...services.memory.dates import as_read_on
+from ...services.memory.questions import Question
+from ...services.memory.ranking import Recalled
+from ...services.memory.store import MemoryStore
 from ..meaning import meaning_of
 from ..prompting import FACTS, fact_line, message_of
 from ..sorting import Category, SortingPrompt, SortingSystem
@@ -62,6 +61,10 @@ class Recall(KindBlock[RecallSettings]):
             {"Output": "Found"},
         )
 
+    def choices(self) -> list[str]:
+        """The memory decides its exit, and not the model."""
+        return []
+
     async def handle(self, step: Step) -> None:
         settings, text, user = self.settings, message_of(step), step.request.user
         kind = await self.kind_of(step, text)
@@ -77,7 +80,7 @@ class Recall(KindBlock[RecallSettings]):
             return {"facts": facts, "unknown": question.about_user and not recalled.relevant, "notices": notices}
 
         found = await step.effect(
-            "recall", {"user": user, "question": text, "kind": kind, "count": settings.count}, find
+            "recall", {"user": user, "question": text, "kind": kind, "count": settings.count}, find, repeatable=True
         )
         if isinstance(found, list):  # as older journals hold it
             found = {"facts": found, "unknown": False, "notices": []}

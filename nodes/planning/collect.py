@@ -2,11 +2,11 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from ...flows.block import Block, BlockSettings, PinName
-from ...flows.card import Card
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, EventPin, Pins, events
-from ...flows.values import Values, as_text
+from ...flows.document.block import Block, BlockSettings, PinName
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, EventPin, Pins, events
+from ...flows.document.step import Step
+from ...flows.document.values import Values, as_text
 from . import FAMILY
 
 RESULTS = "Results"

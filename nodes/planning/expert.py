@@ -5,19 +5,19 @@ from pydantic import Field
 
 from ...common.errors import UserError, suggest
 from ...common.text import counted
-from ...experts.answers import BadInputError
-from ...experts.catalogue import TaskName
-from ...experts.pool import Experts
-from ...experts.tasks import TASKS, Task, kind_of
-from ...flows.block import Block, BlockSettings, offering
-from ...flows.card import Card
-from ...flows.engine.effects import Effect
-from ...flows.engine.step import Step
-from ...flows.journal.files import Files, is_file, medium_of
-from ...flows.pins import DataPin, Pins, events
-from ...flows.values import Values, as_text
-from ...models.chat import message
-from ..asking import ModelAlias, ask
+from ...flows.document.attachments import is_file, medium_of
+from ...flows.document.block import Block, BlockSettings, offering
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Effect, Step
+from ...flows.document.values import Values, as_text
+from ...flows.journal.files import Files
+from ...services.experts.answers import BadInputError
+from ...services.experts.catalogue import TaskName
+from ...services.experts.pool import Experts
+from ...services.experts.tasks import TASKS, Task, kind_of
+from ...services.models.chat import ChatRequest, message
+from ..asking import ModelAlias, call_model
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
 from . import FAMILY
 from .offers import offers_for
@@ -113,7 +113,9 @@ class Expert(Block[ExpertSettings]):
             file = await asyncio.to_thread(files.keep, name, answer.content) if answer.content else None
             return {"model": offer["name"], "text": answer.text, "data": answer.data, "file": file}
 
-        return await step.effect("expert", {"task": task.name, "model": offer["name"], "args": given}, perform)
+        return await step.effect(
+            "expert", {"task": task.name, "model": offer["name"], "args": given}, perform, repeatable=True
+        )
 
     async def _chatted(self, step: Step, given: Values) -> Values:
         prompt, task = given["text"], self._task
@@ -122,7 +124,7 @@ class Expert(Block[ExpertSettings]):
         elif task.local or task.remote:
             parts = (f"{name.capitalize()}: {value}" for name, value in given.items())
             prompt = "\n\n".join([f"You are a tool that {task.does}. Reply with the result alone.", *parts])
-        reply = await ask(step, self.settings.model, [message("user", prompt)])
+        reply = await call_model(step, self.settings.model, ChatRequest([message("user", prompt)]))
         if reply.cut_off:
             step.warn(f"The reply was cut off: {reply.cut_off}.")
         return {"model": reply.model or "chat model", "text": reply.text, "data": None, "file": None}

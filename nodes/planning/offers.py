@@ -3,10 +3,9 @@
 import asyncio
 
 from ...common.errors import UserError
-from ...experts.pool import Experts
-from ...flows.engine.effects import Effect
-from ...flows.engine.step import Step
-from ...flows.values import Values
+from ...flows.document.step import Effect, Step
+from ...flows.document.values import Values
+from ...services.experts.pool import Experts
 
 
 async def offers_for(step: Step, task: str, most: int, wanted: tuple[str, ...] = ()) -> Values:
@@ -21,4 +20,4 @@ async def offers_for(step: Step, task: str, most: int, wanted: tuple[str, ...] =
         found = ((name, offers[name]) for name in names)
         return {"offers": [{"name": n, "place": o.place, "description": o.entry.description} for n, o in found]}
 
-    return await step.effect("catalogue", {"task": task, "most": most, "wanted": list(wanted)}, look)
+    return await step.effect("catalogue", {"task": task, "most": most, "wanted": list(wanted)}, look, repeatable=True)

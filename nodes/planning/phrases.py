@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ...flows.journal.files import medium_of
+from ...flows.document.attachments import medium_of
 
 _QUOTED = re.compile(r"\"([^\"]+)\"|“([^”]+)”|「([^」]+)」|(?<!\w)['‘](\S.{0,2000}?)['’](?!\w)", re.DOTALL)
 _FILE_NAME = re.compile(r"[\w-]{1,200}\.\w{3,4}\b", re.ASCII)

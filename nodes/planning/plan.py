@@ -11,9 +11,9 @@ from pydantic import BaseModel
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...experts.tasks import TASKS, Kind, kind_of, task_named
-from ...flows.journal.files import medium_of
-from ...flows.values import Values, as_text
+from ...flows.document.attachments import medium_of
+from ...flows.document.values import Values, as_text
+from ...services.experts.tasks import TASKS, Kind, kind_of, task_named
 
 PLAN = "Plan"
 MAX_TASKS = 40

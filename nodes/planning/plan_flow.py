@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ...experts.tasks import TASKS, kind_of
-from ...flows.document import BlockSpec, Flow, free_name
-from ...flows.journal.files import medium_of
-from ...flows.values import Values
+from ...flows.document.attachments import medium_of
+from ...flows.document.flow import BlockSpec, Flow, free_name
+from ...flows.document.values import Values
+from ...services.experts.tasks import TASKS, kind_of
 from ..prompting import OUT_MESSAGE
 from .collect import RESULTS
 from .expert import FILE, RESULT, pin_for

@@ -7,20 +7,19 @@ from pydantic import Field
 
 from ...common.errors import UserError, suggest
 from ...common.text import counted
-from ...experts.pool import Experts
-from ...experts.tasks import TASKS, task_named
-from ...flows.block import Block, BlockSettings, JsonValue, LongText, Prompt
-from ...flows.card import Card
-from ...flows.engine.effects import Effect
-from ...flows.engine.step import Step
-from ...flows.journal.files import medium_of
-from ...flows.pins import DataPin, Pins, events
-from ...flows.values import Values, as_text
-from ...models.chat import Message, message
-from ...models.pool import ModelPool
-from ...models.reader import UnreadableReplyError, read_json
+from ...flows.document.attachments import medium_of
+from ...flows.document.block import Block, BlockSettings, JsonValue, LongText, Prompt
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Effect, Step
+from ...flows.document.values import Values, as_text
 from ...resources import prompt_defaults
-from ..asking import ModelAlias, ask, object_schema
+from ...services.experts.pool import Experts
+from ...services.experts.tasks import TASKS, task_named
+from ...services.models.chat import ChatRequest, Message, message
+from ...services.models.pool import ModelPool
+from ...services.models.reader import UnreadableReplyError, read_json
+from ..asking import ModelAlias, call_model, object_schema
 from ..prompting import OUT_MESSAGE, filled, message_of, variable_pins
 from ..sorting import Category
 from . import FAMILY
@@ -116,15 +115,14 @@ class PlanTasks(Block[PlanTasksSettings]):
             embedded = pool.choice(*model).settings is None
             return {"tasks": tasks, "notice": notice, "embedded": embedded, "local": pool.runs_here(*model)}
 
-        return await step.effect("catalogue", {"model": self.settings.model}, look)
+        return await step.effect("catalogue", {"model": self.settings.model}, look, repeatable=True)
 
     async def _whole(self, step: Step, request: str, available: list[str], *, by_schema: bool) -> list[Planned]:
         messages, fault = self._messages(step, request, available), ""
         parameters = {"temperature": 0} | ({"max_tokens": _MAX_TOKENS_BY_SCHEMA} if by_schema else {})
         for left in range(self.settings.retries, -1, -1):
-            reply = await ask(
-                step, self.settings.model, messages, parameters, _schema(available) if by_schema else None
-            )
+            schema = _schema(available) if by_schema else None
+            reply = await call_model(step, self.settings.model, ChatRequest(messages, parameters, schema))
             try:
                 if reply.cut_off:
                     raise PlanError("The plan was cut off. Keep it short.")

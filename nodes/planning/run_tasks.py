@@ -1,7 +1,7 @@
-from ...flows.block import Block, BlockSettings
-from ...flows.card import Card
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
+from ...flows.document.block import Block, BlockSettings
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Step
 from ..prompting import required
 from . import FAMILY
 from .collect import RESULTS
@@ -21,6 +21,7 @@ class RunTasks(Block[BlockSettings]):
     family = FAMILY
     icon = "play-network-outline"
     can_fail = True
+    inside = "plan"
 
     def interface(self) -> Pins:
         return Pins(

@@ -4,13 +4,13 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.block import Block, BlockSettings, Prompt
-from ...flows.card import Card
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
-from ...flows.values import as_text
-from ...models.chat import message
-from ..asking import ModelAlias, ask_json, object_schema
+from ...flows.document.block import Block, BlockSettings, Prompt
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Step
+from ...flows.document.values import as_text
+from ...services.models.chat import message
+from ..asking import ModelAlias, ask, object_schema
 from ..prompting import filled, required, variable_pins
 from . import FAMILY
 from .offers import offers_for
@@ -73,7 +73,7 @@ class SelectModels(Block[SelectModelsSettings]):
         messages = [message("system", filled(settings.system, step)), message("user", "\n".join(lines))]
         schema = object_schema({"id": {"type": "string", "enum": names}, "reason": {"type": "string"}})
         try:
-            choice = await ask_json(step, settings.model, messages, schema)
+            choice = await ask(step, messages, model=settings.model, schema=schema)
         except UserError as error:
             step.warn(f"No model was chosen for task {task.id}, so the most downloaded comes first. {error}")
             task.reason = "It is the most downloaded."

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from ...flows.engine.effects import Effect
-from ...flows.engine.step import Step
-from ...flows.values import Values
-from ...models.chat import ModelError
-from ...models.embeddings import cosine
-from ...models.pool import ModelPool
+from ...flows.document.step import Effect, Step
+from ...flows.document.values import Values
+from ...services.models.chat import ModelError
+from ...services.models.embeddings import cosine
+from ...services.models.pool import ModelPool
 from ..sorting import Category
 
 # A class that is this much less alike than the closest is no rival to it.
@@ -30,7 +29,7 @@ async def shortlisted(step: Step, phrase: str, categories: Sequence[Category], m
         return {"likeness": {name: round(likeness, 3) for likeness, name in sorted(pairs)}}
 
     names = [each.name for each in categories]
-    found = await step.effect("shortlist", {"phrase": phrase, "among": names}, rank)
+    found = await step.effect("shortlist", {"phrase": phrase, "among": names}, rank, repeatable=True)
     if "notice" in found:
         step.warn(found["notice"])
     if not (likeness := found["likeness"]):

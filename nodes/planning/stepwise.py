@@ -6,12 +6,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ...common.errors import UserError
-from ...experts.tasks import MEDIA, TASKS, Task, kind_of
-from ...flows.engine.step import Step
-from ...flows.journal.files import medium_of
-from ...flows.values import Values
-from ...models.chat import message
-from ..asking import ask_json, object_schema
+from ...flows.document.attachments import medium_of
+from ...flows.document.step import Step
+from ...flows.document.values import Values
+from ...services.experts.tasks import MEDIA, TASKS, Task, kind_of
+from ...services.models.chat import message
+from ..asking import ask, object_schema
 from ..sorting import Category, sort
 from .phrases import Phrase, phrases_of
 from .plan import reference
@@ -171,7 +171,7 @@ class Stepwise:
             messages += [message("user", asked), message("assistant", json.dumps({name: answer}, ensure_ascii=False))]
         messages.append(message("user", request))
         schema = object_schema({name: {"type": "string", "maxLength": min(len(request), 500)}})
-        parts = (await ask_json(self._step, self._asking.model, messages, schema))[name].split(",")
+        parts = (await ask(self._step, messages, model=self._asking.model, schema=schema))[name].split(",")
         return ",".join(part for part in parts if part.strip().casefold() in request.casefold()).strip()
 
 

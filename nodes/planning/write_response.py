@@ -2,15 +2,15 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...experts.tasks import TASKS
-from ...flows.block import Block, BlockSettings, Prompt
-from ...flows.card import Card
-from ...flows.engine.step import Step
-from ...flows.journal.files import made_file
-from ...flows.pins import DataPin, Pins, events
-from ...flows.values import Values, as_text, convert
-from ...models.chat import message
+from ...flows.document.attachments import made_file
+from ...flows.document.block import Block, BlockSettings, Prompt
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Step
+from ...flows.document.values import Values, as_text, convert
 from ...resources import prompt_defaults
+from ...services.experts.tasks import TASKS
+from ...services.models.chat import message
 from ..asking import ModelAlias, ask
 from ..chat.basic import ExampleTurn
 from ..prompting import OUT_MESSAGE, filled, required, variable_pins
@@ -71,10 +71,7 @@ class WriteResponse(Block[WriteResponseSettings]):
         messages = [message("system", filled(settings.system, step, given)), *turns]
         messages.append(message("user", filled(settings.prompt, step, given)))
         limit = {"max_tokens": settings.max_tokens} if settings.max_tokens else {}
-        reply = await ask(step, settings.model, messages, {"temperature": 0} | limit)
-        if reply.cut_off:
-            step.warn(f"The reply was cut off: {reply.cut_off}.")
-        return reply.text
+        return await ask(step, messages, model=settings.model, parameters={"temperature": 0} | limit)
 
 
 def _word(result: Values) -> str:

@@ -10,8 +10,8 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.files import parse_json
-from ...flows.engine.step import Step
-from ...flows.values import Values
+from ...flows.document.step import Step
+from ...flows.document.values import Values
 from .waiting import Job, result_of
 
 if TYPE_CHECKING:

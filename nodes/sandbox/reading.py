@@ -10,7 +10,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...flows.block import Code
+from ...flows.document.block import Code
 from .python import can_import, unsupported_syntax
 
 MAX_CODE_LENGTH = 200_000

@@ -7,10 +7,10 @@ from typing import Annotated
 from pydantic import Field
 
 from ...common.errors import suggest
-from ...flows.block import BlockSettings, PinName, Prompt, editor, offering
-from ...flows.declared import DeclaredData, DeclaredEvent, carrying_faults
-from ...flows.document import Position
-from ...flows.templates import variables
+from ...flows.document.block import BlockSettings, PinName, Prompt, editor, offering
+from ...flows.document.declared import DeclaredData, DeclaredEvent, carrying_faults
+from ...flows.document.flow import Position
+from ...flows.document.templates import variables
 from ..asking import ModelAlias
 from ..sandbox.python import DEFAULT_SECONDS, Seconds
 from ..sandbox.reading import Source, bound_names, code_faults, free_names, parsed, python_name

@@ -6,12 +6,12 @@ from pydantic import Field
 
 from ...common.errors import UserError, suggest
 from ...common.text import counted
-from ...flows.block import Block, BlockSettings, offering
-from ...flows.card import Card
-from ...flows.composite import FAMILY
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
-from ...flows.values import Values, convert
+from ...flows.document.block import Block, BlockSettings, offering
+from ...flows.document.card import Card
+from ...flows.document.composite import FAMILY
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Step
+from ...flows.document.values import Values, convert
 from ..data.text import ITEMS
 from ..prompting import required
 

@@ -3,10 +3,10 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.block import Block, BlockSettings, Code, JsonValue, LongText, PinName
-from ...flows.card import Card
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
+from ...flows.document.block import Block, BlockSettings, Code, JsonValue, LongText, PinName
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Step
 
 
 class PlaceholderSettings(BlockSettings):

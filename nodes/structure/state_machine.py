@@ -4,15 +4,15 @@ from functools import cached_property
 from typing import Any
 
 from ...common.errors import UserError
-from ...flows.block import Block
-from ...flows.card import Card
-from ...flows.composite import FAMILY
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, EventPin, Pins
-from ...flows.record import StepRecord
-from ...flows.values import Values, convert
-from ...models.chat import message
-from ..asking import ask, ask_json, object_schema, value_schema
+from ...flows.document.block import Block
+from ...flows.document.card import Card
+from ...flows.document.composite import FAMILY
+from ...flows.document.outcome import Outcome
+from ...flows.document.pins import DataPin, EventPin, Pins
+from ...flows.document.step import Step
+from ...flows.document.values import Values, convert
+from ...services.models.chat import message
+from ..asking import ask, object_schema, value_schema
 from ..prompting import filled
 from ..sandbox.python import Piece, evaluate
 from ..sandbox.reading import parsed, python_name, ready_modules
@@ -41,6 +41,7 @@ class StateMachine(Block[Chart]):
     chooses = False
     can_fail = True
     declares_pins = True
+    inside = "chart"
 
     def interface(self) -> Pins:
         chart = self.settings
@@ -60,8 +61,11 @@ class StateMachine(Block[Chart]):
     def faults(self) -> Iterator[str]:
         return chart_faults(self.settings)
 
-    def stage_of(self, step: StepRecord, *, running: bool) -> str | None:
-        return state_during(step, running=running)
+    def stage_of(self, event: str, outcome: Outcome, *, running: bool) -> str | None:
+        if event.startswith(ENTERING) and (running or outcome.error or outcome.then):
+            return event.removeprefix(ENTERING)
+        visited = None if running else (outcome.state or {}).get("visited")
+        return visited[-1] if isinstance(visited, list) and visited else None
 
     @cached_property
     def states(self) -> dict[str, State]:
@@ -155,12 +159,9 @@ class _Turn:
             form = " or ".join(action.choices) or kind
             messages = [*before, message("user", f'{prompt}\n\nReply with JSON: {{"{action.into}": <{form}>}}')]
             schema = object_schema({action.into: value_schema(kind, action.choices)})
-            return (await ask_json(step, model, messages, schema))[action.into]
+            return (await ask(step, messages, model=model, schema=schema))[action.into]
         parameters = chart.model_dump(include={"temperature", "max_tokens"}, exclude_none=True)
-        reply = await ask(step, model, [*before, message("user", prompt)], parameters)
-        if reply.cut_off:
-            step.warn(f"The reply was cut off: {reply.cut_off}.")
-        return reply.text
+        return await ask(step, [*before, message("user", prompt)], model=model, parameters=parameters)
 
     def _assign(self, name: str, value: Any) -> None:
         pin = self._types[name]
@@ -172,12 +173,3 @@ class _Turn:
 
 def _starting(pin: DataPin) -> Any:
     return _BLANK[pin.type] if pin.initial is None else pin.initial
-
-
-def state_during(step: StepRecord, *, running: bool) -> str | None:
-    """The state that a step of a chart is in while it runs, or has left the chart in."""
-    outcome, event = step.outcome, step.start.event
-    if event.startswith(ENTERING) and (running or outcome.error or outcome.then):
-        return event.removeprefix(ENTERING)
-    visited = None if running else (outcome.state or {}).get("visited")
-    return visited[-1] if isinstance(visited, list) and visited else None

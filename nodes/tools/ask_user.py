@@ -4,12 +4,12 @@ from contextlib import suppress
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.block import Block, BlockSettings, Prompt
-from ...flows.card import Card, Starter
-from ...flows.engine.step import ANSWER, Step
-from ...flows.pending import edited_draft
-from ...flows.pins import DataPin, Pins, events
-from ...flows.values import Values, as_text, convert
+from ...flows.document.block import Block, BlockSettings, Prompt
+from ...flows.document.card import Card, Starter
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import ANSWER, Step
+from ...flows.document.values import Values, as_text, convert
+from ...flows.engine.pending import edited_draft
 from ..prompting import OUT_MESSAGE, filled, variable_pins
 from . import FAMILY
 

@@ -5,14 +5,14 @@ from typing import Any
 from pydantic import Field
 
 from ...common.errors import suggest
-from ...flows.block import Block, BlockSettings, LongText, PinName, Prompt
-from ...flows.card import Card
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
-from ...flows.values import Values, as_text
-from ...models.chat import message
-from ...models.reader import UnreadableReplyError
-from ..asking import ModelAlias, ask_json, object_schema, value_schema
+from ...flows.document.block import Block, BlockSettings, LongText, PinName, Prompt
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Step
+from ...flows.document.values import Values, as_text
+from ...services.models.chat import message
+from ...services.models.reader import UnreadableReplyError
+from ..asking import ModelAlias, ask, object_schema, value_schema
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, filled, message_of, variable_pins
 from ..sorting import Category, SortingPrompt, SortingSystem, sort, sorting_faults
 from . import FAMILY
@@ -164,7 +164,8 @@ class ChooseTool(Block[ChooseToolSettings]):
         for example in tool.examples:
             answer = json.dumps({name: example.arguments.get(name) for name in parts}, ensure_ascii=False)
             messages += [message("user", example.text), message("assistant", answer)]
-        return await ask_json(step, self.settings.model, [*messages, message("user", text)], object_schema(fields))
+        messages = [*messages, message("user", text)]
+        return await ask(step, messages, model=self.settings.model, schema=object_schema(fields))
 
 
 def _stated(text: str, part: Values, given: Any, synonyms: dict[str, tuple[str, ...]]) -> list[Any]:

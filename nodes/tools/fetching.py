@@ -6,19 +6,19 @@ from pydantic import Field
 
 from ...common.errors import UnsureError, UserError
 from ...common.text import one_line
-from ...flows.block import AnyBlock
-from ...flows.engine.step import Step
-from ...flows.paths import without_indexes
-from ...flows.values import digest
-from ...tools.access import Caller
-from ...tools.web import Page
+from ...flows.document.block import AnyBlock
+from ...flows.document.paths import without_indexes
+from ...flows.document.step import Step
+from ...flows.document.values import digest
+from ...services.tools.access import Caller
+from ...services.tools.web import Page
 
 Timeout = Annotated[float, Field(gt=0, le=3600, description="Seconds for the whole exchange, redirects included.")]
 MaxBytes = Annotated[int, Field(ge=1, le=20_000_000, description="The largest reply allowed, once it is unpacked.")]
 
 
 def caller_of(block: AnyBlock, step: Step) -> Caller:
-    flow, place = step.engine.started.flow.name, without_indexes(step.path)
+    flow, place = step.flow_name, without_indexes(step.path)
     return Caller(flow, place, digest([flow, place, type(block).__name__, block.settings.model_dump()]))
 
 

@@ -1,22 +1,19 @@
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
 from typing import Any, Literal
 
 from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.files import parse_json
-from ...flows.block import Block, BlockSettings, Prompt
-from ...flows.card import Card
-from ...flows.engine.effects import Effect
-from ...flows.engine.step import Step
-from ...flows.events import action
-from ...flows.pins import DataPin, Pins, events
-from ...flows.sharing import holds_key
-from ...flows.templates import BUILT_IN
-from ...flows.values import Values
-from ...tools.web import SAFE_METHODS, Call, Limits, Web
+from ...flows.document.block import Block, BlockSettings, Prompt
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.sharing import holds_key
+from ...flows.document.step import Effect, Step
+from ...flows.document.templates import BUILT_IN
+from ...flows.document.values import Values
+from ...services.tools.web import SAFE_METHODS, Call, Limits, Web
 from ..prompting import OUT_MESSAGE, required, template_value, variable_pins
 from . import FAMILY
 from .fetching import MaxBytes, Timeout, caller_of, require_success
@@ -118,8 +115,8 @@ class HTTP(Block[HttpSettings]):
                 require_success(page, acted=acts)
             return {"status": page.status, "headers": page.headers, "text": page.text}
 
-        recorded = asdict(write({name: f"secret.{name}" for name in secrets}))
-        reply = await step.effect(action("http") if acts else "http", recorded, perform)
+        recorded = write({name: f"secret.{name}" for name in secrets}).recorded()
+        reply = await step.effect("http action" if acts else "http", recorded, perform, repeatable=not acts)
         if reply is None:
             step.warn("The request is taken as done, and its reply is not known.")
             reply = {"status": 0, "headers": {}, "text": ""}

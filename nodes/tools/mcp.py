@@ -5,15 +5,13 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.block import Block, BlockSettings
-from ...flows.card import Card
-from ...flows.document import BlockSpec, name_fault
-from ...flows.engine.effects import Effect
-from ...flows.engine.step import Step
-from ...flows.events import action
-from ...flows.pins import DataPin, Pins, events
-from ...flows.values import Values, convert
-from ...tools.servers import Servers
+from ...flows.document.block import Block, BlockSettings
+from ...flows.document.card import Card
+from ...flows.document.flow import BlockSpec, name_fault
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Effect, Step
+from ...flows.document.values import Values, convert
+from ...services.tools.servers import Servers
 from ..prompting import OUT_MESSAGE
 from . import FAMILY
 from .schemas import InputSchema, arguments_of, first_fault, type_of
@@ -77,7 +75,8 @@ class MCP(Block[McpSettings]):
             )
 
         request = {"server": settings.server, "tool": settings.tool, "arguments": arguments}
-        result = await step.effect("tool" if settings.read_only else action("tool"), request, perform)
+        kind = "tool" if settings.read_only else "tool action"
+        result = await step.effect(kind, request, perform, repeatable=settings.read_only)
         if result is None:
             step.warn("The call is taken as done, and its result is not known.")
         elif result["left_out"]:

@@ -2,13 +2,12 @@ import asyncio
 import warnings
 
 from ...common.errors import UserError
-from ...flows.block import Block, BlockSettings
-from ...flows.card import Card
-from ...flows.engine.effects import Effect
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
-from ...flows.values import Values, as_text
-from ...tools.web import Call, Limits, Page, Web
+from ...flows.document.block import Block, BlockSettings
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Effect, Step
+from ...flows.document.values import Values, as_text
+from ...services.tools.web import Call, Limits, Page, Web
 from ..prompting import OUT_MESSAGE, required
 from . import FAMILY
 from .fetching import MaxBytes, Timeout, caller_of, require_success
@@ -51,7 +50,7 @@ class ReadPage(Block[ReadPageSettings]):
             require_success(page)
             return await asyncio.to_thread(_readable, page)
 
-        found = await step.effect("page", {"url": call.url}, perform)
+        found = await step.effect("page", {"url": call.url}, perform, repeatable=True)
         if not found["text"]:
             step.warn("The page has no text that can be read.")
         step.set(OUT_MESSAGE, found["text"])

@@ -8,9 +8,9 @@ from urllib.parse import parse_qsl, quote, quote_plus
 
 from ...common.errors import UserError
 from ...common.files import parse_json
-from ...flows.templates import PLACEHOLDER
-from ...flows.values import as_text
-from ...settings.tools import ALIAS
+from ...flows.document.templates import PLACEHOLDER
+from ...flows.document.values import as_text
+from ...services.settings.tools import ALIAS
 
 BodyKind = Literal["json", "form", "multipart", "text"]
 SECRET = re.compile(r"\{\{ *#secret\.(" + ALIAS + r")# *\}\}")

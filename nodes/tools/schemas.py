@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.values import Values, ValueType
+from ...flows.document.values import Values, ValueType
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

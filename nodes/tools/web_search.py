@@ -4,13 +4,12 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.files import parse_json
-from ...flows.block import Block, BlockSettings
-from ...flows.card import Card
-from ...flows.engine.effects import Effect
-from ...flows.engine.step import Step
-from ...flows.pins import DataPin, Pins, events
-from ...flows.values import Values, as_text
-from ...tools.web import Call, Limits, Page, Web
+from ...flows.document.block import Block, BlockSettings
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Effect, Step
+from ...flows.document.values import Values, as_text
+from ...services.tools.web import Call, Limits, Page, Web
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
 from . import FAMILY
 from .fetching import Timeout, require_success
@@ -55,7 +54,7 @@ class WebSearch(Block[SearchSettings]):
             )
             return _hits(await web.fetch(lambda _: call, [], Limits(self.settings.timeout, 5_000_000), None))
 
-        hits = (await step.effect("search", {"query": query}, perform))[: self.settings.count]
+        hits = (await step.effect("search", {"query": query}, perform, repeatable=True))[: self.settings.count]
         if not hits:
             step.warn("The search found nothing.")
         step.set("Results", hits)

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from dify import published
 
-from promptblocks.models.embedded.default import default_model_path
-from promptblocks.runtime.library import open_flow
+from promptblocks.runtime.flow_files import open_flow
+from promptblocks.services.models.embedded.default import default_model_path
 
 pytestmark = [pytest.mark.embedded, pytest.mark.timeout(600)]
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "recall.py"))
@@ -27,9 +27,7 @@ def test_check_routes_held_out_sentences(cases):
     assert right / total >= 0.9
 
 
-def test_recall_answers_from_facts_told_in_an_earlier_process(cases, size):
-    if size(True, False):
-        pytest.skip("needs --thorough; the real window's test asks about one fact")
+def test_recall_answers_from_facts_told_in_an_earlier_process(cases):
     right, total = BENCHMARK["answering"](cases)
     # The prompt holds the time of day, which can tip one close answer either way.
     assert right / total >= 0.8
@@ -45,12 +43,10 @@ def test_once_downloaded_it_needs_no_network_and_any_gguf_file_can_take_its_plac
     assert command("models", "test", tmp_path / "mine.gguf", env=offline).stdout.startswith("mine answered")
 
 
-def test_smart_home_gets_its_held_out_english_requests_right(size, tmp_path):
+def test_smart_home_gets_its_held_out_english_requests_right():
     benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "smart_home.py"))
-    english = [case for case in BENCHMARK["rows"](benchmark["HELD_OUT"]) if case["language"] == "en"]
-    (file := tmp_path / "cases.jsonl").write_text("\n".join(map(json.dumps, english[:: size(4, 1)])))
-    right, total = benchmark["score"](file, "en")
-    assert total == size(5, 20) and right >= size(4, 17)
+    right, total = benchmark["score"](benchmark["HELD_OUT"], "en")
+    assert (total, right >= 17) == (20, True)
 
 
 async def test_the_embedded_model_of_meaning_finds_a_fact_told_in_other_words(bench, endpoint):

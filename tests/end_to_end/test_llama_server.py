@@ -12,7 +12,7 @@ import httpx2
 import pytest
 from building import chain
 
-from promptblocks.models.embedded.default import fetch_default_model
+from promptblocks.services.models.embedded.default import fetch_default_model
 
 pytestmark = [pytest.mark.embedded, pytest.mark.timeout(600)]
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "recall.py"))
@@ -73,10 +73,10 @@ def test_its_refusals_are_explained(command, monkeypatch):
     assert "refused the key" in command("run", "starter", "-m", "x", status=1).stderr
 
 
-def test_recall_routes_and_answers(command, size):
+def test_recall_routes_and_answers(command):
     command("run", "recall", "-m", "My bike is parked behind the library.")
     assert "library" in command("run", "recall", "-m", "Where is my bike?").stdout
-    if size(False, True) and "PROMPTBLOCKS_TEST_DATA" in os.environ:
+    if "PROMPTBLOCKS_TEST_DATA" in os.environ:
         cases = Path(os.environ["PROMPTBLOCKS_TEST_DATA"], "recall")
         for measure, least in (("routing", 0.9), ("answering", 0.8)):
             right, total = BENCHMARK[measure](cases)

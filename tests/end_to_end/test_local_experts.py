@@ -8,7 +8,7 @@ import pytest
 from inference import started
 
 from promptblocks.common.errors import UserError
-from promptblocks.experts.answers import BadInputError
+from promptblocks.services.experts.answers import BadInputError
 
 pytestmark = [pytest.mark.experts, pytest.mark.timeout(1200)]
 

@@ -8,8 +8,8 @@ from building import chain
 from scripted import Plain, Stream, last_message
 
 from promptblocks.runtime import time_travel
-from promptblocks.settings.named_models import save_model
-from promptblocks.settings.store import ModelSettings
+from promptblocks.services.settings.named_models import save_model
+from promptblocks.services.settings.store import ModelSettings
 
 FAULTS = [
     *(Stream(pieces, stall=True) for pieces in ([], ["ha"])),

@@ -18,17 +18,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from promptblocks.common.errors import UserError
-from promptblocks.flows.check import check
-from promptblocks.flows.file import format_flow, parse_flow
+from promptblocks.flows.document.check import check
+from promptblocks.flows.document.file import format_flow, parse_flow
+from promptblocks.flows.document.templates import fill, variables
+from promptblocks.flows.engine.network import Network
 from promptblocks.flows.journal.run_file import exported, import_run
-from promptblocks.flows.network import Network
-from promptblocks.flows.templates import fill, variables
 from promptblocks.importers.reading import import_file
-from promptblocks.models.reader import choice_schema, read_json
-from promptblocks.models.reasoning import ReasoningSplitter
 from promptblocks.nodes.sandbox.jinja import jinja_variables
 from promptblocks.resources import examples
 from promptblocks.runtime.run_json import run_json
+from promptblocks.services.models.reader import choice_schema, read_json
+from promptblocks.services.models.reasoning import ReasoningSplitter
 
 pytestmark = pytest.mark.timeout(3600)
 BLOCKS = registry()

@@ -17,9 +17,9 @@ from labwork import read_csv, texts, write_csv
 from scripted import Stream, sensible
 from website import Website
 
-from promptblocks.flows.file import FlowFile
+from promptblocks.flows.document.file import FlowFile
 from promptblocks.flows.journal.store import Journal
-from promptblocks.memory.store import MemoryStore
+from promptblocks.services.memory.store import MemoryStore
 
 pytestmark = pytest.mark.timeout(3600)
 ROUNDS = 6
@@ -130,7 +130,7 @@ def test_a_killed_batch_goes_on_and_gives_each_row_once(command, endpoint, saved
 SAVER = """
 import itertools, sys
 from pathlib import Path
-from promptblocks.flows.file import FlowFile
+from promptblocks.flows.document.file import FlowFile
 file = FlowFile.open(Path(sys.argv[1]))
 for version in itertools.count(int(file.flow.name) + 1):
     file.save(file.flow.changed(name=str(version)))

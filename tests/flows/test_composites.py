@@ -22,16 +22,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from promptblocks.common.errors import UserError
-from promptblocks.flows import edits, grouping
-from promptblocks.flows.breakpoints import Breakpoint
+from promptblocks.flows.document.editing import edits, grouping
+from promptblocks.flows.document.file import FlowFile, format_flow, parse_flow
+from promptblocks.flows.document.outcome import Outcome
+from promptblocks.flows.document.own_types import body_of, with_body
+from promptblocks.flows.document.request import Request
+from promptblocks.flows.engine.breakpoints import Breakpoint
+from promptblocks.flows.engine.events import Paused
 from promptblocks.flows.engine.gate import Gate
-from promptblocks.flows.events import Outcome, Paused
-from promptblocks.flows.file import FlowFile, format_flow, parse_flow
-from promptblocks.flows.own_types import body_of, with_body
-from promptblocks.flows.request import Request
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.changes import Changes, assigning
-from promptblocks.runtime.library import export_flow
+from promptblocks.runtime.flow_files import export_flow
 
 SHOUT = piped(up=("Template", {"text": "{{InMessage}}!"}))
 ABC = with_types(chain(sub="Three"), Three=piped(a="Act", b="Act", c="Act"))
@@ -156,13 +157,13 @@ async def test_a_caught_failure_cancels_what_is_in_flight_inside_and_nothing_out
 
 
 async def test_stopping_a_run_stops_a_waiting_sub_flow_for_good(bench):
-    document = with_types(chain(sub="Slow"), Slow=piped(wait=("Act", {"seconds": 0.3}), write="Act"))
+    document = with_types(chain(sub="Slow"), Slow=piped(wait=("Act", {"seconds": 3600}), write="Act"))
     running = bench.start(document)
     task = asyncio.ensure_future(running.run_recorded())
     await until(lambda: any(step.path == "sub/wait" for step in running.running.values()))
     running.stop()
     record = await task
-    await asyncio.sleep(0.5)
+    assert asyncio.all_tasks() == {asyncio.current_task()}
     stored = bench.journal.load(record.id)
     assert (bench.world.acts, stored.status, stored.steps[-1].block, stored.steps[-1].status) == (
         [],

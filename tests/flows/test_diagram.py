@@ -15,11 +15,11 @@ from promptblocks.api import Block, BlockSettings, Card, DataPin, Pins, Prompt, 
 from promptblocks.flows.diagram import dot
 from promptblocks.flows.diagram.arrange import arranged, fully_placed
 from promptblocks.flows.diagram.diagram import Diagram
-from promptblocks.flows.edits import move
-from promptblocks.flows.own_types import body_of, composites
+from promptblocks.flows.document.editing.edits import move
+from promptblocks.flows.document.own_types import body_of, composites
 from promptblocks.importers.reading import import_file
 from promptblocks.resources import examples
-from promptblocks.runtime.library import shipped
+from promptblocks.runtime.flow_files import shipped
 
 REGISTRY = registry()
 EXITS = {"Template": ["Output"], "Check": ["Ask", "Statement", "Request", "Error"], "If": ["Then", "Else"]}

@@ -3,12 +3,13 @@ import itertools
 
 import pytest
 from building import Piped, World, chain, counting_loop, each, engine, flow, order, run, until
+from driven_time import in_driven_time
 
 from promptblocks.common.errors import UserError
-from promptblocks.flows.block import Block
-from promptblocks.flows.pins import DataPin, EventPin, Pins, events
-from promptblocks.flows.record import RunRecord
-from promptblocks.flows.request import Request
+from promptblocks.flows.document.block import Block
+from promptblocks.flows.document.pins import DataPin, EventPin, Pins, events
+from promptblocks.flows.document.request import Request
+from promptblocks.flows.engine.record import RunRecord
 
 BRANCHES = "in.Output -> split.EI, split.EO1 -> a.Invoke, split.EO2 -> b.Invoke"
 JOINED = BRANCHES + ", a.Output -> join.EI1, b.Output -> join.EI2, join.EO -> out.Invoke"
@@ -75,6 +76,7 @@ async def test_both_sides_of_a_switch_into_one_input_fire_it_once(gate):
     assert order(await run(document)).count("a") == 1
 
 
+@in_driven_time
 async def test_a_join_in_a_loop_pairs_each_rounds_values():
     blocks = {"count": ("E_CTU", {}, {"PV": 3}), "a": "Act", "b": ("Act", {"seconds": 0.05})}
     document = flow(
@@ -88,6 +90,7 @@ async def test_a_join_in_a_loop_pairs_each_rounds_values():
     assert (await run(document)).end.output.split() == ["(1,1)", "(2,2)", "(3,3)"]
 
 
+@in_driven_time
 async def test_an_input_with_several_wires_takes_the_latest_written():
     blocks = {"a": ("Act", {"seconds": 0.02}, {"InMessage": "slow"}), "b": ("Act", {}, {"InMessage": "fast"})}
     record = await run(flow(SPLIT | blocks, JOINED, "a.OutMessage -> out.InMessage, b.OutMessage -> out.InMessage"))
@@ -196,6 +199,7 @@ async def test_the_step_budget_names_itself_and_the_loop_only():
     assert "budget of 50 steps, in a loop through count, done." in record.end.error.message
 
 
+@in_driven_time
 async def test_the_time_budget_ends_a_stalled_step_and_ignores_timers():
     stalled = chain(a=("Act", {"seconds": 60})).changed(budgets=counting_loop(1, budgets={"seconds": 0.3}).budgets)
     assert "0.3 seconds" in (await run(stalled)).end.error.message
@@ -233,6 +237,7 @@ async def test_a_failed_child_fails_its_parent_and_cancels_its_siblings():
     assert all(step.status != "running" for step in record.steps)
 
 
+@in_driven_time
 async def test_stopping_reaches_a_child_before_it_acts():
     world = World()
     running = engine(chain(e=each(chain(write=("Act", {"seconds": 0.2})))), world=world)

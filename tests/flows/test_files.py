@@ -8,11 +8,18 @@ from hypothesis import strategies as st
 from pydantic import SecretStr
 
 from promptblocks.common.errors import UserError
-from promptblocks.flows.block import BlockSettings
-from promptblocks.flows.check import check
-from promptblocks.flows.file import MAX_FILE_BYTES, ChangedOnDiskError, FlowFile, flow_schema, format_flow, parse_flow
+from promptblocks.flows.document.block import BlockSettings
+from promptblocks.flows.document.check import check
+from promptblocks.flows.document.file import (
+    MAX_FILE_BYTES,
+    ChangedOnDiskError,
+    FlowFile,
+    flow_schema,
+    format_flow,
+    parse_flow,
+)
 from promptblocks.resources import examples
-from promptblocks.runtime.library import export_flow
+from promptblocks.runtime.flow_files import export_flow
 
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),

@@ -2,12 +2,13 @@ import asyncio
 
 import pytest
 from building import World, chain, counting_loop, engine, order, registry, until
+from driven_time import in_driven_time
 
 from promptblocks.common.errors import UserError
-from promptblocks.flows.breakpoints import Breakpoint
-from promptblocks.flows.document import Budgets
+from promptblocks.flows.document.flow import Budgets
+from promptblocks.flows.engine.breakpoints import Breakpoint
 from promptblocks.flows.engine.gate import Gate
-from promptblocks.flows.record import RunRecord
+from promptblocks.flows.engine.record import RunRecord
 
 
 async def paused(document, gate, **options):
@@ -71,6 +72,7 @@ async def test_break_on_error_holds_the_failure_until_the_user_goes_on():
     assert (await task).status == "failed"
 
 
+@in_driven_time
 async def test_a_pause_spends_no_time():
     gate = Gate(paused=True)
     _, task = await paused(chain().changed(budgets=Budgets(seconds=0.3)), gate)

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import sqlite3
 
 import pytest
@@ -8,8 +9,10 @@ from hypothesis import strategies as st
 
 from promptblocks.common import database
 from promptblocks.common.errors import UserError
+from promptblocks.flows.engine.record import StepRecord
 from promptblocks.flows.journal.packing import Packer, Unpacker
 from promptblocks.flows.journal.run_file import export_run, import_run
+from promptblocks.runtime.live_run import LiveRun
 
 TEXT = st.builds(
     lambda a, b, n: a + b * n,
@@ -51,9 +54,9 @@ async def test_a_large_value_is_stored_once(bench, home):
 
 
 async def test_an_effects_intent_is_on_disk_while_it_is_under_way(bench, open_bench):
-    running, other = bench.start(chain(a=("Act", {"seconds": 60}))), open_bench()
+    running, other = bench.start(chain(a=("Act", {"seconds": 60, "repeatable": False}))), open_bench()
     task = asyncio.create_task(running.run())
-    await until(lambda: running.step_count == 2 and running.running[2].effects.in_flight)
+    await until(lambda: running.step_count == 2 and running.running[2].effects_in_flight)
     seen = other.journal.load("last")
     assert (seen.status, seen.step(2).status, seen.step(2).effects[0].end) == ("running", "running", None)
     with pytest.raises(UserError, match="still running"):
@@ -113,3 +116,17 @@ async def test_a_full_disk_fails_the_run_and_keeps_what_was_recorded(bench):
     assert [run.status for run in bench.journal.runs()] == ["stopped", "done"]
     assert bench.journal.load(first.id).steps == first.steps
     assert 0 < len(bench.journal.load(record.id).steps) < len(record.steps)
+
+
+async def test_a_long_run_is_followed_in_little_memory_and_read_back_whole(bench):
+    def steps_in_memory():
+        gc.collect()
+        return sum(type(each) is StepRecord for each in gc.get_objects())
+
+    before = steps_in_memory()
+    live = LiveRun(bench, bench.start(counting_loop(4000, budgets={"steps": 10_000})))
+    record = await live.finished()
+    assert steps_in_memory() - before <= 2000
+    assert (record.summary().step_count, record.end.output) == (8002, "4000")
+    assert [step.number for step in record.steps] == list(range(1, 8003))
+    assert record.step(2).outcome.outputs["CV"] == 1

@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from promptblocks.api import Flow
-from promptblocks.flows import grouping, hops
-from promptblocks.flows.check import check
-from promptblocks.flows.document import name_fault, parse_wire
-from promptblocks.flows.name_lists import NameList
-from promptblocks.flows.retyping import Retyping
-from promptblocks.flows.wiring import upstream_outputs
+from promptblocks.flows.document.check import check
+from promptblocks.flows.document.editing import edits, grouping, hops
+from promptblocks.flows.document.editing.name_lists import NameList
+from promptblocks.flows.document.editing.retyping import Retyping
+from promptblocks.flows.document.editing.wiring import upstream_outputs
+from promptblocks.flows.document.flow import name_fault, parse_wire
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.changes import Changes
 
@@ -192,3 +192,33 @@ def test_a_name_that_is_moved_keeps_its_examples_and_a_new_list_has_none():
         names.retype(text)
     assert names.entries[-1] == {"name": "a", "examples": ["x"]}
     assert (names.retype("x\ny\nz"), names.entries) == ([], [{"name": name} for name in "xyz"])
+
+
+def test_a_value_that_only_passed_through_a_deleted_block_still_arrives():
+    document = flow(
+        {"in": "InputMessage", "sort": "Check", "say": "Basic"},
+        "in.Output -> sort.Invoke, sort.Ask -> say.Invoke",
+        "in.OutMessage -> sort.InMessage, sort.OutMessage -> say.InMessage",
+    )
+    assert hops.remove(document, registry(), ["sort"], []).data == ("in.OutMessage -> say.InMessage",)
+
+
+def test_the_check_names_a_loop_that_nothing_starts_and_a_mistyped_source():
+    blocks = {"in": "InputMessage", "out": "OutMessage", "loop": "Repeat", "python": "Python"}
+    document = flow(
+        blocks | {"say": ("Template", {"text": "{{Pyton.text}} {{a.b}}"})},
+        "in.Output -> python.Invoke, loop.Body -> say.Invoke, say.Output -> loop.Again, loop.Done -> out.Invoke",
+    )
+    found = [str(problem) for problem in check(document, registry())]
+    assert [line for line in found if "never runs" in line or "stays as typed" in line] == [
+        "loop: No event from the start of the flow leads into this loop, so it never runs.",
+        "say: {{Pyton.text}} is not a variable, so it stays as typed. Did you mean 'Python'?",
+    ]
+
+
+async def test_a_block_tried_alone_gets_what_a_newly_drawn_wire_would_have_brought(bench):
+    record = await bench.run(before := chain(make=python("{'sum': 42}"), say="Template"))
+    after = edits.set_settings(before, bench.registry, "say", {"text": "{{sum}} for {{asked}}"})
+    after = after.changed(data=(before.data[0], "make.OutMessage.sum -> say.sum", "in.OutMessage -> say.asked"))
+    trial = await time_travel.try_block(bench, record, 3, Changes(after)).run_recorded()
+    assert trial.step(1).outcome.outputs == {"OutMessage": "42 for hi"}

@@ -8,10 +8,10 @@ from building import registry
 from driving import Driver
 from PySide6.QtCore import QEvent
 
-from promptblocks.flows.document import Flow
-from promptblocks.flows.file import FlowFile
+from promptblocks.flows.document.file import FlowFile
+from promptblocks.flows.document.flow import Flow
 from promptblocks.gui.backend import Backend
-from promptblocks.gui.shell.window import MainWindow
+from promptblocks.gui.window import MainWindow
 from promptblocks.runtime.workspace import Workspace
 
 

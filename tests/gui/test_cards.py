@@ -15,7 +15,7 @@ from scripted import last_message, options_of
 from promptblocks.gui.inspector.prompt_dialog import PromptDialog
 from promptblocks.gui.widgets.picker import Picker, matching
 from promptblocks.resources import examples
-from promptblocks.runtime.library import open_flow
+from promptblocks.runtime.flow_files import open_flow
 
 ORDER = python("{'customer': {'name': 'Ada'}, 'items': [{'sku': 'K1'}]}")
 

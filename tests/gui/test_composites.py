@@ -7,9 +7,9 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtWidgets import QDialog, QLineEdit, QListWidget
 from scripted import Stream
 
-from promptblocks.flows.file import FlowFile, format_flow
+from promptblocks.flows.document.file import FlowFile, format_flow
 from promptblocks.gui.inspector.form import Cards
-from promptblocks.runtime.library import open_flow
+from promptblocks.runtime.flow_files import open_flow
 
 CTRL = Qt.KeyboardModifier.ControlModifier
 SHOUT = piped(up=("Template", {"text": "{{InMessage}}!"}))

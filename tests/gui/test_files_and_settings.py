@@ -10,13 +10,13 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit
 from scripted import Plain
 
-from promptblocks.flows.file import FlowFile
+from promptblocks.flows.document.file import FlowFile
 from promptblocks.gui.dialogs.gallery import Gallery
 from promptblocks.gui.dialogs.models import ModelsDialog
 from promptblocks.gui.dialogs.shortcuts import ShortcutSheet
 from promptblocks.gui.theme import theme
-from promptblocks.models.chat import Progress
-from promptblocks.runtime.library import open_flow
+from promptblocks.runtime.flow_files import open_flow
+from promptblocks.services.models.chat import Progress
 
 
 def prompt_on_disk(editor):

@@ -8,7 +8,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QToolButton
 
-from promptblocks.runtime.library import open_flow
+from promptblocks.runtime.flow_files import open_flow
 
 
 def test_files_are_picked_or_dropped_asked_about_and_deleted(open_editor, endpoint, tmp_path):

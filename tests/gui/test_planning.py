@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLabel
 
 from promptblocks.gui.dialogs.experts import ExpertsDialog
 from promptblocks.gui.widgets.player import Player
-from promptblocks.runtime.library import open_flow
+from promptblocks.runtime.flow_files import open_flow
 
 
 def opened(open_editor):

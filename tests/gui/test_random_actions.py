@@ -11,12 +11,12 @@ from PySide6.QtWidgets import QApplication, QDialog
 from scripted import Stream, sensible
 
 from promptblocks.flows.diagram.diagram import Diagram
-from promptblocks.flows.document import note_key
-from promptblocks.flows.file import format_flow
+from promptblocks.flows.document.file import format_flow
+from promptblocks.flows.document.flow import note_key
 from promptblocks.gui.canvas.block_item import BlockItem
 from promptblocks.gui.canvas.note_item import NoteItem
 from promptblocks.gui.canvas.wire_item import WireItem
-from promptblocks.runtime.library import shipped
+from promptblocks.runtime.flow_files import shipped
 
 SHIFT = Qt.KeyboardModifier.ShiftModifier
 GESTURES = ["select", "add to selection", "move", "wire", "add", "type", "rename", "align", "label", "next", "pins"]

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx2
 from labwork import read_csv, write_csv
 
-from promptblocks.runtime.library import shipped
+from promptblocks.runtime.flow_files import shipped
 
 
 def test_the_editor_a_server_and_a_batch_use_one_journal_at_once(open_editor, command, endpoint, home, size):

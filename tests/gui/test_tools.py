@@ -9,7 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox
 from website import Website
 
-from promptblocks.flows.file import FlowFile
+from promptblocks.flows.document.file import FlowFile
 from promptblocks.gui.dialogs.tools import ToolsDialog
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from building import flow
 from website import Reply
 
-from promptblocks.settings.tools import Server, ToolSettings
+from promptblocks.services.settings.tools import Server, ToolSettings
 
 WORKSHOP = (sys.executable, str(Path(__file__).with_name("workshop_server.py")))
 

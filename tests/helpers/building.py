@@ -4,15 +4,15 @@ import asyncio
 import itertools
 import json
 
-from promptblocks.flows.block import Block, BlockSettings
-from promptblocks.flows.check import check
-from promptblocks.flows.document import Flow
+from promptblocks.flows.document.block import Block, BlockSettings
+from promptblocks.flows.document.check import check
+from promptblocks.flows.document.file import parse_flow
+from promptblocks.flows.document.flow import Flow
+from promptblocks.flows.document.pins import DataPin, Pins, events
+from promptblocks.flows.document.registry import Registry
+from promptblocks.flows.document.request import Request
+from promptblocks.flows.engine.network import Network
 from promptblocks.flows.engine.run import Engine
-from promptblocks.flows.file import parse_flow
-from promptblocks.flows.network import Network
-from promptblocks.flows.pins import DataPin, Pins, events
-from promptblocks.flows.registry import Registry
-from promptblocks.flows.request import Request
 from promptblocks.nodes import BLOCKS
 
 
@@ -71,6 +71,7 @@ class ActSettings(BlockSettings):
     seconds: float = 0
     times: int = 1
     adds: dict = {}
+    repeatable: bool = True
 
 
 class Act(Piped):
@@ -90,7 +91,7 @@ class Act(Piped):
                 world.acts.append((step.path, value, step.number, turn))
                 return value
 
-            await step.effect("act", {"value": value, "turn": turn}, perform)
+            await step.effect("act", {"value": value, "turn": turn}, perform, repeatable=self.settings.repeatable)
         for key, added in self.settings.adds.items():
             step.add_to_environment(key, added)
         self.passing(step, value)

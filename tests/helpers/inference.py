@@ -9,8 +9,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from promptblocks.runtime.library import open_flow
-from promptblocks.settings.store import SettingsFile
+from promptblocks.runtime.flow_files import open_flow
+from promptblocks.services.settings.store import SettingsFile
 
 
 def png(colour="red"):

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from website import Reply, Website
 
 from promptblocks.common.errors import UserError
-from promptblocks.flows.file import FlowFile, format_flow
-from promptblocks.flows.network import input_fields
+from promptblocks.flows.document.file import FlowFile, format_flow
+from promptblocks.flows.engine.network import input_fields
 from promptblocks.importers.reading import import_file, placeholders_in
 
 

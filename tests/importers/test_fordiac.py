@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from promptblocks.common.errors import UserError
-from promptblocks.flows import edits
-from promptblocks.flows.request import Request
+from promptblocks.flows.document.editing import edits
+from promptblocks.flows.document.request import Request
 from promptblocks.importers.reading import import_file
 
 

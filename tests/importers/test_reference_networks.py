@@ -8,15 +8,16 @@ from pathlib import Path
 
 import pytest
 from building import errors_of, flow, registry, run
+from driven_time import in_driven_time
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from promptblocks.cli.app import build
 from promptblocks.common.errors import UserError
-from promptblocks.flows.block import Block
-from promptblocks.flows.pins import DataPin, Pins, events
-from promptblocks.flows.request import Request
+from promptblocks.flows.document.block import Block
+from promptblocks.flows.document.pins import DataPin, Pins, events
+from promptblocks.flows.document.request import Request
 from promptblocks.importers.reading import import_file
 
 DATA = Path(os.environ.get("PROMPTBLOCKS_TEST_DATA", "/nonexistent")) / "iec61499"
@@ -161,7 +162,7 @@ def timed(kind, types, inputs, stop_after):
     document = flow(
         blocks, "it.EO -> count.CU, count.CUO -> enough.EI, enough.EO -> it.STOP", "count.Q -> enough.PERMIT"
     )
-    record = asyncio.run(run(document.changed(types=types), request=Request(fire="it.START")))
+    record = in_driven_time(run)(document.changed(types=types), request=Request(fire="it.START"))
     return record.status, sum(step.block == "count" for step in record.steps)
 
 

@@ -13,8 +13,8 @@ from scripted import Plain, last_message
 from website import Website
 
 from promptblocks.flows.journal.store import Journal
-from promptblocks.settings.named_models import save_model
-from promptblocks.settings.store import ModelSettings, SettingsFile
+from promptblocks.services.settings.named_models import save_model
+from promptblocks.services.settings.store import ModelSettings, SettingsFile
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from labwork import asking
 from scripted import Plain
 
-from promptblocks.flows.file import FlowFile
+from promptblocks.flows.document.file import FlowFile
 from promptblocks.lab.generation import Generated, generator, with_generated
 
 PROMPT = '<text>{{text}}</text>\n<instructions>Put it into {{ language }}, as {"a": 1}.</instructions>'

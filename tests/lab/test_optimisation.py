@@ -8,7 +8,7 @@ from labwork import Cast, asking, interrupt_at, role_of, system_of, texts, write
 from scripted import Plain, last_message
 
 from promptblocks.common.errors import UserError
-from promptblocks.flows.file import FlowFile
+from promptblocks.flows.document.file import FlowFile
 from promptblocks.lab.dataset.table import Dataset
 from promptblocks.lab.optimisation import Goal, Optimisation, Plan
 from promptblocks.lab.rows import RowOptions

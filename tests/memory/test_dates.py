@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from promptblocks.memory.dates import WEEKDAYS, as_read_on, mentions
+from promptblocks.services.memory.dates import WEEKDAYS, as_read_on, mentions
 
 THURSDAY = date(2026, 1, 1)
 

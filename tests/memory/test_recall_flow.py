@@ -6,9 +6,9 @@ from acting import stored
 from scripted import Plain, sensible
 
 from promptblocks.runtime import time_travel
-from promptblocks.runtime.library import open_flow
-from promptblocks.settings.named_models import save_model, use_for_embeddings
-from promptblocks.settings.store import ModelSettings
+from promptblocks.runtime.flow_files import open_flow
+from promptblocks.services.settings.named_models import save_model, use_for_embeddings
+from promptblocks.services.settings.store import ModelSettings
 
 RECALL = open_flow("recall").flow
 SENSES = [("physician", "doctor"), ("river",), ("bus",), ("cello",), ("printer",), ("lentils",), ("tax",), ("shoe",)]

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from promptblocks.common.database import Store
 from promptblocks.common.errors import UserError
-from promptblocks.memory.facts import MIGRATIONS
-from promptblocks.memory.questions import Question
-from promptblocks.memory.store import MemoryStore
+from promptblocks.services.memory.facts import MIGRATIONS
+from promptblocks.services.memory.questions import Question
+from promptblocks.services.memory.store import MemoryStore
 
 DAYS = count()
 

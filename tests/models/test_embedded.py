@@ -5,10 +5,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from promptblocks.models.chat import ModelError
-from promptblocks.models.embedded.default import HubFile
-from promptblocks.models.embedded.download import download
-from promptblocks.models.embedded.process import LocalServer
+from promptblocks.services.models.chat import ModelError
+from promptblocks.services.models.embedded.download import download
+from promptblocks.services.models.embedded.hub import HubFile
+from promptblocks.services.models.embedded.process import LocalServer
 
 CONTENT = random.Random(0).randbytes(300_000)
 FILE = HubFile("weights", len(CONTENT), hashlib.sha256(CONTENT).hexdigest())

@@ -5,10 +5,10 @@ import threading
 import pytest
 from scripted import Plain, Stream
 
-from promptblocks.models.chat import ChatRequest, ModelError, message
-from promptblocks.models.endpoint import Endpoint
-from promptblocks.models.reader import choice_schema
-from promptblocks.settings.store import ModelSettings
+from promptblocks.services.models.chat import ChatRequest, ModelError, message
+from promptblocks.services.models.endpoint import Endpoint
+from promptblocks.services.models.reader import choice_schema
+from promptblocks.services.settings.store import ModelSettings
 
 HELLO = ChatRequest([message("user", "hello")])
 

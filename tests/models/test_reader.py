@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from promptblocks.models.chat import ModelError, Reply
-from promptblocks.models.reader import UnreadableReplyError, ask_for_json, choice_schema, read_json
-from promptblocks.models.reasoning import ReasoningSplitter
+from promptblocks.services.models.chat import ModelError, Reply
+from promptblocks.services.models.reader import UnreadableReplyError, ask_for_json, choice_schema, read_json
+from promptblocks.services.models.reasoning import ReasoningSplitter
 
 NUMBER = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
 

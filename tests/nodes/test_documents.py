@@ -11,7 +11,7 @@ from papers import write_pdf, write_photo
 from PIL import Image
 
 from promptblocks.runtime import time_travel
-from promptblocks.runtime.library import open_flow
+from promptblocks.runtime.flow_files import open_flow
 
 
 async def send(bench, message, *paths, example="documents", user="ann"):

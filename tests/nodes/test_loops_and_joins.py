@@ -17,10 +17,11 @@ from building import (
     until,
     with_types,
 )
+from driven_time import in_driven_time
 from hypothesis import given
 from hypothesis import strategies as st
 
-from promptblocks.flows.request import Request
+from promptblocks.flows.document.request import Request
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.changes import Changes
 
@@ -168,6 +169,7 @@ async def fired(document):
     return order(await run(document, request=Request(fire="go.EI"))).count("count")
 
 
+@in_driven_time
 async def test_a_delay_fires_once_however_often_it_is_started_and_not_once_stopped():
     assert await fired(timer("E_DELAY", "go.EO1 -> timer.START, go.EO2 -> timer.START", "T#5ms")) == 1
     assert await fired(timer("E_DELAY", "go.EO1 -> timer.START, go.EO2 -> timer.STOP", 3600)) == 0

@@ -3,7 +3,7 @@ from building import errors_of, essence, flow, run
 
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.changes import Changes
-from promptblocks.runtime.library import open_flow
+from promptblocks.runtime.flow_files import open_flow
 
 
 def machine(states, transitions, sends=1, **settings):

@@ -10,9 +10,9 @@ from building import flow
 from inference import MODELS, png, recording, started, wav
 
 from promptblocks.common.errors import UserError
-from promptblocks.experts.catalogue import Catalogue
-from promptblocks.experts.local import workers
-from promptblocks.experts.tasks import TASKS
+from promptblocks.services.experts.catalogue import Catalogue
+from promptblocks.services.experts.local import workers
+from promptblocks.services.experts.tasks import TASKS
 
 SCORES = [{"label": "cat", "score": 0.8}]
 BOX = {"xmin": 1, "ymin": 2, "xmax": 30, "ymax": 40}

@@ -9,9 +9,9 @@ from scripted import Plain, last_message, options_of
 
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.changes import Changes, with_setting
-from promptblocks.runtime.library import open_flow
-from promptblocks.settings.named_models import save_model, use_for_embeddings
-from promptblocks.settings.store import ModelSettings
+from promptblocks.runtime.flow_files import open_flow
+from promptblocks.services.settings.named_models import save_model, use_for_embeddings
+from promptblocks.services.settings.store import ModelSettings
 
 
 def step_at(record, path):

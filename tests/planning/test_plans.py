@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from inference import CALL, task
 
-from promptblocks.experts.tasks import TASKS
-from promptblocks.flows.check import check
+from promptblocks.flows.document.check import check
 from promptblocks.nodes.planning.phrases import phrases_of
 from promptblocks.nodes.planning.plan import PlanError, checked_plan
 from promptblocks.nodes.planning.plan_flow import plan_flow
+from promptblocks.services.experts.tasks import TASKS
 
 FILES = [{"name": "call.wav"}, {"name": "cat.png"}]
 

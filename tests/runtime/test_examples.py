@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from scripted import last_message, options_of
 
-from promptblocks.runtime.library import open_flow
+from promptblocks.runtime.flow_files import open_flow
 
 
 async def chat(bench, example, *messages):

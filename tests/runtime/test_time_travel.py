@@ -10,13 +10,14 @@ from hypothesis import strategies as st
 from scripted import Stream
 
 from promptblocks.common.errors import UserError
-from promptblocks.flows import edits
-from promptblocks.flows.events import Outcome, StepEnded, StepStarted
-from promptblocks.flows.record import RunSummary
+from promptblocks.flows.document.editing import edits
+from promptblocks.flows.document.outcome import Outcome
+from promptblocks.flows.engine.events import StepEnded, StepStarted
+from promptblocks.flows.engine.record import RunSummary
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.changes import Changes
 from promptblocks.runtime.compare import compare, parting, word_difference
-from promptblocks.runtime.library import open_flow
+from promptblocks.runtime.flow_files import open_flow
 from promptblocks.runtime.prices import cost_of
 
 DELAY = st.sampled_from([0, 0, 0.001, 0.004])

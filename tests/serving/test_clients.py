@@ -14,7 +14,7 @@ from mcp_types import ElicitResult
 from PIL import Image
 from scripted import Plain, Stream, last_message
 
-from promptblocks.runtime.library import shipped
+from promptblocks.runtime.flow_files import shipped
 
 
 async def say(client, *texts, stream=False, **more):

@@ -5,9 +5,9 @@ import pytest
 from building import chain
 
 from promptblocks.common.errors import UserError
-from promptblocks.models.choice import default_choice
-from promptblocks.settings.named_models import remove_model, save_model
-from promptblocks.settings.store import ModelSettings, SettingsFile, UserSettings
+from promptblocks.services.models.choice import default_choice
+from promptblocks.services.settings.named_models import remove_model, save_model
+from promptblocks.services.settings.store import ModelSettings, SettingsFile, UserSettings
 
 
 class Ring(keyring.backend.KeyringBackend):

@@ -6,9 +6,9 @@ from acting import error_of, http, outputs_of, set_tools, stored
 from website import Reply, redirect
 
 from promptblocks.common.errors import UserError
-from promptblocks.settings.store import SettingsFile
-from promptblocks.settings.tools import Server, checked, host_entry
-from promptblocks.tools.access import is_public, listed
+from promptblocks.services.settings.store import SettingsFile
+from promptblocks.services.settings.tools import Server, checked, host_entry
+from promptblocks.services.tools.access import is_public, listed
 
 KEY = "k3y/with+odd&chars=="
 SECRET = "{{#secret.shop#}}"

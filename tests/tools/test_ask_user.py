@@ -3,7 +3,7 @@ import json
 from acting import approval, single
 from building import composite, flow, over_list, python, with_types
 
-from promptblocks.flows.pending import open_questions
+from promptblocks.flows.engine.pending import open_questions
 from promptblocks.runtime import time_travel
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from promptblocks.common.errors import UserError
 from promptblocks.nodes.tools.requests import Filler
-from promptblocks.tools.hiding import Hider
+from promptblocks.services.tools.hiding import Hider
 
 texts = st.text() | st.text("/?#&=%+.\\\"'{}\r\n @:é")
 values = st.recursive(

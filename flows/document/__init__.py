@@ -1,0 +1,1 @@
+"""What a flow is: its file, its block types and its check."""

@@ -1,0 +1,212 @@
+"""What a block type is. The palette, the settings form, the check and the reference all derive from it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from inspect import cleandoc
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from ...common.errors import UserError
+from .card import Card, Starter
+from .flow import name_fault
+from .forms import box_for
+from .outcome import Outcome
+from .pins import ERROR, ERROR_MESSAGE, DataPin, EventPin, Pins
+from .request import MESSAGE
+from .step import Step
+from .values import Values, ValueType, as_text, convert
+
+
+class BlockSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+def _valid_name(name: str) -> str:
+    if fault := name_fault(name):
+        raise ValueError(fault)
+    return name
+
+
+def editor(kind: Literal["prompt", "text", "model", "code", "json", "chart", "names"]) -> Any:
+    """Annotates a setting with the kind of box that the form gives it."""
+    return Field(json_schema_extra={"editor": kind})
+
+
+def offering(source: str) -> Any:
+    """Annotates a setting that names one of several things, which the form then offers."""
+    return Field(json_schema_extra={"editor": "offered", "source": source})
+
+
+PinName = Annotated[str, AfterValidator(_valid_name)]
+Prompt = Annotated[str, editor("prompt")]
+LongText = Annotated[str, editor("text")]
+Code = Annotated[str, editor("code")]
+JsonValue = Annotated[Any, editor("json")]
+ModelName = Annotated[str, editor("model")]
+
+
+class InputField(BlockSettings):
+    """A value that a flow takes beside the message."""
+
+    name: PinName = Field(default="field", description="Names the output pin and the --input key.")
+    type: ValueType = "text"
+    default: Any = Field(default=None, description="Used when no value is given.")
+    choices: tuple[Any, ...] = Field(default=(), description="The values allowed. Empty allows any.")
+    required: bool = False
+
+    def accept(self, value: Any) -> Any:
+        what = f"The input '{self.name}'"
+        value = convert(value, self.type, what)
+        if self.choices and value not in [convert(choice, self.type, what) for choice in self.choices]:
+            raise UserError(f"{what} must be one of: {', '.join(map(as_text, self.choices))}.")
+        return value
+
+    @model_validator(mode="after")
+    def _default_fits(self) -> "InputField":
+        try:
+            for value in (self.default, *self.choices[:1]):
+                if value is not None:
+                    self.accept(value)
+        except UserError as error:
+            raise ValueError(f"the default or a choice does not fit. {error}".removesuffix(".")) from error
+        return self
+
+
+@dataclass(frozen=True)
+class Example:
+    """A message with its right answer, which the optimiser offers a block to show to its model."""
+
+    message: str
+    answer: str
+    # Fills a template as it would be filled for this message.
+    fill: Callable[[str], str]
+
+
+Role = Literal["entry", "exit", "inputs", "outputs"]
+SettingsT = TypeVar("SettingsT", bound=BlockSettings)
+
+
+class Block(ABC, Generic[SettingsT]):
+    """Subclasses give a docstring, a settings model, `interface` and `handle`."""
+
+    Settings: ClassVar[type[BlockSettings]] = BlockSettings
+    # What people call it, and further words that they would search for.
+    label: ClassVar[str] = ""
+    keywords: ClassVar[tuple[str, ...]] = ()
+    starters: ClassVar[tuple[Starter, ...]] = ()
+    family: ClassVar[str] = "Other"
+    icon: ClassVar[str] = "cube-outline"  # a Material Design Icons name
+    # A run starts at its entry blocks, and must reach an exit block if it has one.
+    role: ClassVar[Role | None] = None
+    can_fail: ClassVar[bool] = False
+    # Of its exits it takes one, so the check warns of each that leads to no reply.
+    chooses: ClassVar[bool] = True
+    # Its user declares all of its pins, and may declare Error among them.
+    declares_pins: ClassVar[bool] = False
+    # The editor that a double click opens. For "chart", its settings are a chart; for "plan", it runs a child flow.
+    inside: ClassVar[Literal["blocks", "chart", "plan"] | None] = None
+    # The output that is the model's reply unchanged, and so can stream to the user.
+    streamed_output: ClassVar[str | None] = None
+
+    def __init__(self, settings: SettingsT) -> None:
+        self.settings = settings
+        # The pins of the composite that lies inside, if one does. The registry sets it before asking for pins.
+        self.body: Pins | None = None
+
+    @abstractmethod
+    def interface(self) -> Pins: ...
+
+    @abstractmethod
+    def handle(self, step: Step) -> Awaitable[None] | None:
+        """Take one event. A plain method, or a coroutine if it awaits."""
+
+    def card(self) -> Card:
+        """By default its first prompt, or else its summary; and its model."""
+        prompts = [getattr(self.settings, name) for name in self.prompt_names()]
+        return Card(next(filter(None, prompts), self.summary()), getattr(self.settings, "model", ""))
+
+    def value_with(self, event: str) -> str | None:
+        """The data output that goes with an exit, which the editor wires when that exit is wired."""
+        names = self.pins.names("data", "out")
+        return next((name for name in names if (name == ERROR_MESSAGE) == (event == ERROR)), None)
+
+    def stage_of(self, event: str, outcome: Outcome, *, running: bool) -> str | None:
+        """A word for where one of its steps is or has left it, which its card shows before the result."""
+        return None
+
+    @classmethod
+    def prompt_names(cls) -> list[str]:
+        return [name for name, field in cls.Settings.model_fields.items() if box_for(field) == "prompt"]
+
+    @classmethod
+    def asks_model(cls) -> bool:
+        """Then the prompt lab offers to write, score and improve its prompts."""
+        return bool(cls.prompt_names() and cls.with_model(""))
+
+    @classmethod
+    def with_model(cls, alias: str) -> Values:
+        """The settings that have it ask this model."""
+        return {name: alias for name, field in cls.Settings.model_fields.items() if box_for(field) == "model"}
+
+    def with_examples(self, examples: Sequence[Example]) -> Values:
+        """The settings that give it these examples after its own. Empty if it takes none."""
+        return {}
+
+    def choices(self) -> list[str]:
+        """Its exits, if its answer is the one that it takes."""
+        exits = [name for name in self.pins.names("events", "out") if name != ERROR]
+        return exits if len(exits) > 1 else []
+
+    def answer(self, outcome: Outcome) -> str:
+        """What the prompt lab marks: its choice, or else OutMessage, or else its first output."""
+        if self.choices():
+            return ", ".join(outcome.fired)
+        outputs = self.pins.names("data", "out")
+        pin = MESSAGE if MESSAGE in outputs or not outputs else outputs[0]
+        return as_text(outcome.outputs.get(pin, ""))
+
+    @property
+    def has_plain_templates(self) -> bool:
+        """False where its prompts are in a language of their own, whose braces the editor must leave alone."""
+        return True
+
+    def faults(self) -> Iterable[str]:
+        """Settings that are each valid but disagree. They stop a run, and not an edit."""
+        return ()
+
+    @property
+    def streamed_input(self) -> str | None:
+        """The input that an exit block says unchanged, and so can take a stream."""
+        return None
+
+    @classmethod
+    def settings_to_replace(cls, other: "Block[Any]") -> dict[str, Any]:
+        """Settings that give this type the other block's pins, where it makes its pins from settings."""
+        return {}
+
+    def input_fields(self) -> tuple[InputField, ...]:
+        """What an entry block takes beside the message."""
+        return ()
+
+    @cached_property
+    def pins(self) -> Pins:
+        pins = self.interface()
+        if not self.can_fail:
+            return pins
+        error = () if ERROR in pins.names("events", "out") and self.declares_pins else (EventPin(ERROR),)
+        text = () if ERROR_MESSAGE in pins.names("data", "out") and self.declares_pins else (DataPin(ERROR_MESSAGE),)
+        return replace(pins, events_out=(*pins.events_out, *error), data_out=(*pins.data_out, *text))
+
+    @classmethod
+    def summary(cls) -> str:
+        return " ".join(cls.manual().split("\n\n")[0].split())
+
+    @classmethod
+    def manual(cls) -> str:
+        return cleandoc(cls.__doc__ or "")
+
+
+AnyBlock = Block[Any]

@@ -1,0 +1,31 @@
+"""What a step gives."""
+
+from dataclasses import dataclass, field
+
+from .values import Values
+
+
+@dataclass
+class Outcome:
+    """All that a step commits."""
+
+    outputs: Values = field(default_factory=dict)
+    fired: list[str] = field(default_factory=list)
+    # For each fired event, the outputs as they then stood. Only where they changed afterwards.
+    fired_with: list[Values] | None = None
+    # An event that this block takes next, before any other.
+    then: str | None = None
+    state: Values | None = None
+    variables: list[Values] | None = None
+    added: Values | None = None
+    waiting_for: list[str] | None = None
+    # By event: {"seconds": n} or {"question": ...} sets a wake-up, and None cancels one.
+    wakeups: dict[str, Values | None] | None = None
+    said: str | None = None
+    results: Values | None = None
+    printed: str | None = None
+    warnings: list[str] | None = None
+    error: str | None = None
+
+    def to_json(self) -> Values:
+        return {name: value for name, value in self.__dict__.items() if value is not None}

@@ -1,0 +1,81 @@
+"""Finds why the user might get no reply: exits that lead to none, and loops that nothing starts."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from .flow import Flow
+from .own_types import body_of, inner_type
+from .pins import ERROR
+from .registry import Built, Registry
+
+# Types may nest without end in a flow that the check is about to refuse.
+_MAX_TYPES_SEARCHED = 200
+
+
+def silent_exits(flow: Flow, registry: Registry, built: Mapping[str, Built]) -> Iterator[tuple[str, str]]:
+    """Of each choice that a message can come to with no reply given yet, and none under way on another branch."""
+    known: dict[str, bool] = {}
+    replying = {name for name, entry in built.items() if entry.block and entry.block.role == "exit"}
+    if flow.types:
+        replying |= {name for name in flow.blocks if _replies(flow, registry, name, known)}
+    if not replying:
+        return
+    targets: dict[tuple[str, str], list[str]] = defaultdict(list)
+    senders: dict[str, list[str]] = defaultdict(list)
+    followers: dict[str, list[str]] = defaultdict(list)
+    for wire in flow.wires("events"):
+        if wire.source in built and wire.target in built:
+            targets[wire.source, wire.output].append(wire.target)
+            senders[wire.target].append(wire.source)
+            followers[wire.source].append(wire.target)
+    hopeful = _reached(replying, senders)
+    queue = [name for name, entry in built.items() if entry.block and entry.block.role == "entry"]
+    seen = {*queue, *_reached(replying, followers)}
+    for name in queue:  # it grows as it is read
+        block = built[name].block
+        if block is None:
+            continue
+        exits = [pin.name for pin in block.pins.events_out if pin.name != ERROR]
+        if len(exits) > 1 and not block.chooses:
+            continue
+        for event in exits:
+            onward = hopeful.intersection(targets.get((name, event), ()))
+            if not onward and len(exits) > 1:
+                yield name, event
+            elif len(onward) == 1:
+                queue += onward - seen
+                seen |= onward
+
+
+def cut_off_loops(flow: Flow, built: Mapping[str, Built]) -> Iterator[str]:
+    """One block of each. Every block in such a loop has a wire to it, and so looks sound by itself."""
+    entries = {name for name, entry in built.items() if entry.block and entry.block.role in ("entry", "inputs")}
+    followers: dict[str, list[str]] = defaultdict(list)
+    for wire in flow.wires("events") if entries else ():
+        followers[wire.source].append(wire.target)
+    unstarted = built.keys() - {target for targets in followers.values() for target in targets}
+    reached = _reached(entries | unstarted, followers)
+    for name in built:
+        if name not in reached and name in _reached(set(followers.get(name, ())), followers):
+            reached |= _reached({name}, followers)
+            yield name
+
+
+def _reached(starts: set[str], neighbours: Mapping[str, list[str]]) -> set[str]:
+    reached, queue = set(starts), list(starts)
+    while queue:
+        found = set(neighbours.get(queue.pop(), ())) - reached
+        reached |= found
+        queue += found
+    return reached
+
+
+def _replies(flow: Flow, registry: Registry, name: str, known: dict[str, bool]) -> bool:
+    inner = inner_type(flow, flow.blocks[name])
+    if inner is None:
+        return registry.role_of(flow, name) == "exit"
+    if inner not in known and len(known) < _MAX_TYPES_SEARCHED:
+        known[inner] = False  # a type may contain itself
+        body = body_of(flow, inner)
+        known[inner] = any(_replies(body, registry, block, known) for block in body.blocks)
+    return known.get(inner, False)

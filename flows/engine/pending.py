@@ -1,0 +1,77 @@
+"""What a run that is not done needs from a person before it can go on."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ...common.text import one_line
+from ..document.outcome import Outcome
+from ..document.pins import ERROR
+from ..document.values import Values, as_text
+from .record import EffectRecord, RunRecord
+
+# An answer that starts so approves the rest of it, in place of the question's draft.
+EDIT = "edit:"
+
+
+@dataclass(frozen=True)
+class Question:
+    block: str
+    text: str
+    choices: list[str]
+    # A text that is to be approved, and may be edited first.
+    draft: str | None = None
+
+    def to_json(self) -> Values:
+        return {key: value for key, value in asdict(self).items() if value is not None}
+
+    def __str__(self) -> str:
+        if self.draft is not None:
+            return f"{self.draft}\n\n{self.text} ({' / '.join(self.choices)} / {EDIT} your own text)"
+        return self.text + (f" ({' / '.join(self.choices)})" if self.choices else "")
+
+
+def edited_draft(answer: str) -> str | None:
+    return answer[len(EDIT) :].strip() if answer.casefold().startswith(EDIT) else None
+
+
+def asked_in(block: str, outcome: Outcome) -> Question | None:
+    return next(filter(None, (_question(block, wakeup) for wakeup in (outcome.wakeups or {}).values())), None)
+
+
+def open_questions(record: RunRecord) -> list[Question]:
+    """Oldest first."""
+    steps = record.steps if record.status == "waiting" else []
+    handled = {step.start.cause for step in steps if step.start.via == ERROR}
+    found: dict[tuple[str, str], Question] = {}  # by block, and the event that the answer comes as
+    for step in (step for step in steps if step.status != "stopped"):
+        if step.start.via is None:
+            found.pop((step.block, step.start.event), None)
+        for event, wakeup in (step.outcome.wakeups or {}).items():
+            found.pop((step.block, event), None)
+            if question := _question(step.block, wakeup):
+                found[step.block, event] = question
+        if step.status == "failed":
+            # It has cancelled what waited inside it, and with no Error wire, the rest of its list item too.
+            item = "" if step.number in handled else step.block.rpartition("]/")[0]
+            gone = (f"{item}]/",) if item else (f"{step.block}/", f"{step.block}[")
+            found = {key: question for key, question in found.items() if not question.block.startswith(gone)}
+    return list(found.values())
+
+
+def _question(block: str, wakeup: Values | None) -> Question | None:
+    if not wakeup or "question" not in wakeup:
+        return None
+    asked: Any = wakeup["question"] if isinstance(wakeup["question"], dict) else {"text": wakeup["question"]}
+    draft = as_text(asked["draft"]) if "draft" in asked else None
+    return Question(block, as_text(asked.get("text", asked)), list(map(as_text, asked.get("choices", ()))), draft)
+
+
+def unsure_actions(record: RunRecord, going_on: set[int]) -> list[EffectRecord]:
+    """Of the steps that a resume would run again, the outside actions that may or may not have happened."""
+    effects = (effect for number in sorted(going_on) for effect in record.step(number).effects.values())
+    return [effect for effect in effects if effect.in_doubt]
+
+
+def action_line(record: RunRecord, effect: EffectRecord) -> str:
+    shown = " ".join(as_text(value) for key, value in effect.start.request.items() if key != "headers")
+    return f"step {effect.start.step} ({record.step(effect.start.step).block}): {one_line(shown, 160)}"

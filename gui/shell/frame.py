@@ -1,0 +1,157 @@
+"""What the main window shows: tabs of flows in the middle, and docks around them."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QUndoGroup
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabWidget
+
+from ...common.text import one_line
+from ...flows.document.file import FlowFile
+from ...flows.document.flow import Flow
+from ..backend import Backend
+from ..debugger.history import History
+from ..debugger.strip import STRIP_HEIGHT
+from ..dialogs.experts import ExpertsDialog
+from ..dialogs.tools import ToolsDialog
+from ..panels.devices import Devices
+from ..panels.documents import DocumentsPanel
+from ..panels.memory import MemoryPanel
+from ..panels.palette import Palette
+from ..theme import theme
+from ..widgets.asking import accepted, choose
+from ..widgets.basics import literal
+from .docks import Docks
+from .model_status import ModelStatus
+from .permission import ask_about_hosts
+from .preferences import Preferences
+from .tab import FlowTab
+
+
+class Frame(QMainWindow):
+    tab_added = Signal(object)
+    state_changed = Signal()
+
+    def __init__(self, backend: Backend, user: str | None = None) -> None:
+        super().__init__()
+        self.backend, self._user = backend, user
+        self.undo_group = QUndoGroup(self)
+        self._palette_shows: object = None
+        self.preferences = Preferences(backend.workspace.home)
+        theme.apply(self.preferences.read("theme", "dark"))
+        self.tabs = QTabWidget(tabsClosable=True, movable=True, documentMode=True)
+        self.tabs.tabBar().setExpanding(False)
+        self.setCentralWidget(self.tabs)
+        self.status = ModelStatus(backend)
+        self.setStatusBar(self.status)
+        self.blocks, self.history, self.memory = Palette(), History(backend), MemoryPanel(backend)
+        self._stacks = {name: QStackedWidget() for name in ("Inspector", "Chat", "Steps", "Timeline", "Problems")}
+        self._stacks["Steps"].setFixedHeight(STRIP_HEIGHT)
+        self._headers = {name: QStackedWidget() for name in ("Inspector", "Chat", "Steps")}
+        panels = {"Blocks": self.blocks, **self._stacks, "Runs": self.history, "Memory": self.memory}
+        panels["Documents"] = self.documents = DocumentsPanel(backend)
+        panels["Devices"] = self.devices = Devices(backend)
+        ask_about_hosts(self, backend.workspace.access)
+        self.docks = Docks(self, panels, dict(self._headers))
+        for name in ("Runs", "Memory", "Documents", "Devices"):
+            # Qt counts a dock behind another tab as visible, and these load their lists when they are.
+            panels[name].hide()
+            self.docks[name].visibilityChanged.connect(panels[name].setVisible)
+        self.tabs.currentChanged.connect(self._show_tab)
+        self.docks["Blocks"].visibilityChanged.connect(
+            lambda shown: shown and self.tabs.count() and self._show_palette()
+        )
+        self.blocks.chosen.connect(lambda block_type: self.tab.canvas.adding.add_block(block_type))
+        self.blocks.removal_wanted.connect(lambda name: backend.spawn(self._remove_from_library(name)))
+        backend.library_changed.connect(self._show_palette)
+        backend.failed.connect(self._show_failure)
+
+    @property
+    def tab(self) -> FlowTab:
+        current = self.tabs.currentWidget()
+        assert isinstance(current, FlowTab), "the window always has a tab"
+        return current
+
+    @property
+    def all_tabs(self) -> list[FlowTab]:
+        return [tab for index in range(self.tabs.count()) if isinstance(tab := self.tabs.widget(index), FlowTab)]
+
+    def add_tab(self, flow: Flow, file: FlowFile | None) -> FlowTab:
+        user = self.tab.runner.conversation.user if self.all_tabs else self._user
+        tab = FlowTab(self.backend, flow, file, user)
+        for name, panel in tab.panels.items():
+            self._stacks[name].addWidget(panel)
+        for name, header in tab.headers.items():
+            self._headers[name].addWidget(header)
+        self.undo_group.addStack(tab.document.undo_stack)
+        for signal in (tab.document.changed, tab.runner.state_changed, tab.view.changed):
+            signal.connect(self._show_state)
+        tab.document.changed.connect(lambda: self._palette_basis() == self._palette_shows or self._show_palette())
+        tab.chat.user_changed.connect(self._show_tab)
+        tab.lab_moved.connect(self._show_tab)
+        self.tab_added.emit(tab)
+        self.tabs.setCurrentIndex(self.tabs.addTab(tab, ""))
+        return tab
+
+    def remove_tab(self, tab: FlowTab) -> None:
+        self.tabs.removeTab(self.tabs.indexOf(tab))
+        self.undo_group.removeStack(tab.document.undo_stack)
+        tab.silence()
+        for widget in (*tab.panels.values(), *tab.headers.values(), tab):
+            widget.deleteLater()
+
+    def raise_dock(self, name: str) -> None:
+        self.docks.bring_up(name)
+
+    def toggle_palette(self) -> None:
+        self.docks.toggle("Blocks")
+        self.blocks.search.setFocus()
+
+    async def open_tools(self) -> None:
+        self.backend.reload_settings()
+        await accepted(ToolsDialog(self, self.backend))
+
+    async def open_experts(self) -> None:
+        self.backend.reload_settings()
+        await accepted(ExpertsDialog(self, self.backend))
+
+    def set_theme(self, name: str) -> None:
+        theme.apply(name)
+        self.preferences.write("theme", name)
+
+    def _show_tab(self) -> None:
+        tab = self.tab
+        for name, panel in tab.panels.items():
+            self._stacks[name].setCurrentWidget(panel)
+        for name, header in tab.headers.items():
+            self._headers[name].setCurrentWidget(header)
+        self.undo_group.setActiveStack(tab.undo_stack)
+        self.memory.show_user(tab.runner.conversation.user)
+        self.documents.show_user(tab.runner.conversation.user)
+        self._show_palette()
+        self._show_state()
+
+    def _palette_basis(self) -> object:
+        document = self.tab.document
+        return bool(document.place), [(name, own.description) for name, own in document.flow.types.items()]
+
+    def _show_palette(self) -> None:
+        self._palette_shows = self._palette_basis()
+        if not self.docks["Blocks"].isHidden():
+            self.blocks.show_options(self.tab.canvas.adding.catalogue.options())
+
+    async def _remove_from_library(self, name: str) -> None:
+        if await choose(self, f"Delete {name} from your library? Flows that use it keep their copy.", "Delete"):
+            self.backend.workspace.library.remove(name)
+            self._show_palette()
+
+    def _show_state(self) -> None:
+        for index, tab in enumerate(self.all_tabs):
+            self.tabs.setTabText(index, literal(one_line(tab.document.title, 30)) + " •" * tab.document.modified)
+        document = self.tab.document
+        self.setWindowTitle(f"{one_line(document.title)}{' •' * document.modified} - promptblocks")
+        count = len(document.shown.problems)
+        self.docks.switches["Problems"].setText(f"Problems ({count})" if count else "Problems")
+        self.state_changed.emit()
+
+    def _show_failure(self, text: str) -> None:
+        if self.tabs.count():  # or a failure while starting would report its own report, for ever
+            self.tab.banner.fail(text)

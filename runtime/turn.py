@@ -1,0 +1,40 @@
+"""One turn of a conversation, begun in the same way for the editor, the commands, the server and Python."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ..flows.document.flow import Flow
+from ..flows.document.outcome import Outcome
+from ..flows.document.values import Values
+from ..flows.engine.gate import Gate
+from ..flows.engine.run import Engine
+from ..flows.journal.files import Upload
+from .conversation import Conversation
+from .workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Turn:
+    message: str = ""
+    inputs: Values = field(default_factory=dict)
+    files: Sequence[Path | Upload] = ()
+    # An event to start at, as `block.Event`, in place of the flow's entry.
+    fire: str | None = None
+    max_steps: int | None = None
+
+
+def begin_turn(
+    workspace: Workspace,
+    flow: Flow,
+    conversation: Conversation,
+    turn: Turn,
+    *,
+    gate: Gate | None = None,
+    pinned: Mapping[str, Outcome] | None = None,
+) -> Engine:
+    """A run that is ready to start, and that the conversation takes in once it is done."""
+    request = conversation.request(turn.message, turn.inputs, fire=turn.fire, max_steps=turn.max_steps)
+    workspace.network(flow).first_events(turn.message, turn.inputs, turn.fire)  # a refused turn leaves no file behind
+    request = replace(request, files=workspace.journal.files.attach(turn.files))
+    return conversation.following(workspace.prepare(flow, request, gate=gate, pinned=pinned))

@@ -1,0 +1,1 @@
+"""What a block reaches outside its flow: models, memory, tools, experts, and the settings that name them."""

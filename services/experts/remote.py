@@ -1,0 +1,123 @@
+"""Experts that run elsewhere, through huggingface_hub's inference client."""
+
+import asyncio
+import csv
+import io
+import mimetypes
+from typing import TYPE_CHECKING, Any
+
+from ...common.errors import UserError, describe
+from ...common.text import one_line
+from ..models.chat import ModelError
+from ..models.images import upright
+from ..settings.experts import ExpertSettings
+from . import answers
+from .answers import Answer, Arguments, BadInputError
+from .catalogue import Entry
+
+if TYPE_CHECKING:
+    from huggingface_hub import AsyncInferenceClient
+    from PIL.Image import Image
+
+_SOUND_STARTS = {b"RIFF": ".wav", b"fLaC": ".flac", b"OggS": ".ogg"}
+
+
+async def run_remote(entry: Entry, given: Arguments, settings: ExpertSettings) -> Answer:
+    def client_for() -> "AsyncInferenceClient":
+        from huggingface_hub import AsyncInferenceClient
+
+        # With no token at all, the client would send the one that `hf auth login` stored, to any address.
+        model = f"{settings.address}/models/{entry.id}" if settings.address else entry.id
+        return AsyncInferenceClient(model, token=token or "none", timeout=settings.timeout)
+
+    token = settings.token()
+    try:
+        image = await asyncio.to_thread(upright, "The picture", given["image"], flat=True) if "image" in given else None
+    except ModelError as error:
+        raise BadInputError(str(error)) from None
+    try:
+        async with await asyncio.to_thread(client_for) as client, asyncio.timeout(settings.timeout):
+            return await _asked(client, entry.task, given, image, own_server=bool(settings.address))
+    except UserError:
+        raise
+    except TimeoutError:
+        raise UserError(f"It did not answer in {settings.timeout:g} seconds.") from None
+    except Exception as error:
+        reason = describe(error).replace(token, "[token]") if token else describe(error)
+        raise UserError(one_line(reason, 400)) from None
+
+
+async def _asked(
+    client: "AsyncInferenceClient", task: str, given: Arguments, image: "Image | None", *, own_server: bool
+) -> Answer:
+    text = given.get("text", "")
+    # Always bytes: the client reads a string as a path or an address. A picture is sent without its metadata.
+    sent: bytes = (await asyncio.to_thread(answers.picture, image)).content if image else given.get("audio", b"")
+    match task:
+        case "text-classification":
+            return _ranked(await client.text_classification(text))
+        case "token-classification":
+            return answers.entities(text, await client.token_classification(text))
+        case "zero-shot-classification":
+            return _ranked(await client.zero_shot_classification(text, answers.labels_in(given["labels"])))
+        case "summarization":
+            return Answer((await client.summarization(text)).summary_text)
+        case "translation":
+            return Answer((await client.translation(text)).translation_text)
+        case "question-answering":
+            found = await client.question_answering(given["question"], text)
+            return Answer((found[0] if isinstance(found, list) else found).answer)
+        case "sentence-similarity":
+            return answers.similarity((await client.sentence_similarity(text, [given["other"]]))[0])
+        case "tabular-classification":
+            columns = zip(*filter(None, csv.reader(io.StringIO(text))), strict=True)
+            labels = await client.tabular_classification({name: cells for name, *cells in columns})
+            return Answer(", ".join(map(str, labels)), labels)
+        case "image-classification":
+            return _ranked(await client.image_classification(sent))
+        case "object-detection" if image:
+            return answers.objects(image, await client.object_detection(sent))
+        case "image-to-text" | "text-recognition":
+            return Answer((await client.image_to_text(sent))["generated_text"])
+        case "visual-question-answering":
+            return Answer((await client.visual_question_answering(sent, given["question"]))[0].answer or "")
+        case "document-question-answering":
+            return Answer((await client.document_question_answering(sent, given["question"]))[0].answer)
+        case "image-segmentation" if image:
+            return _regions(image, await client.image_segmentation(sent))
+        case "image-to-image" | "image-editing":
+            return answers.picture(await client.image_to_image(sent, text or None))
+        case "text-to-image":
+            return answers.picture(await client.text_to_image(text))
+        case "text-to-video":
+            # The client offers video only through providers. To a server of one's own, speech is the same request.
+            return Answer(
+                content=await (client.text_to_speech if own_server else client.text_to_video)(text), suffix=".mp4"
+            )
+        case "automatic-speech-recognition":
+            return Answer((await client.automatic_speech_recognition(sent)).text.strip())
+        case "text-to-speech":
+            sound = await client.text_to_speech(text)
+            return Answer(content=sound, suffix=_SOUND_STARTS.get(sound[:4], ".mp3"))
+        case "audio-classification":
+            return _ranked(await client.audio_classification(sent))
+        case "audio-to-audio":
+            first = (await client.audio_to_audio(sent))[0]
+            return Answer(content=first.blob, suffix=mimetypes.guess_extension(first.content_type) or ".flac")
+        case _:
+            raise UserError(f"The inference client has no task {task}.")
+
+
+def _ranked(found: list[Any]) -> Answer:
+    return answers.ranked((each.label, each.score) for each in found)
+
+
+def _regions(image: "Image", found: list[Any]) -> Answer:
+    from PIL import Image, ImageColor
+
+    tints = image.copy()
+    for number, each in enumerate(found):
+        colour = ImageColor.getrgb(f"hsv({number * 67 % 360},80%,100%)")
+        tints.paste(colour, mask=each.mask.convert("L").resize(image.size))
+    labels = [each.label for each in found]
+    return answers.picture(Image.blend(image, tints, 0.5), ", ".join(labels) or "No regions.", labels)

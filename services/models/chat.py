@@ -1,0 +1,65 @@
+"""One chat request and its reply, whichever model answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...common.errors import UserError
+
+Message = dict[str, Any]
+# Receives each piece of a reply, and whether it is reasoning.
+OnChunk = Callable[[str, bool], None]
+
+
+class ModelError(UserError):
+    pass
+
+
+@dataclass(frozen=True)
+class ChatRequest:
+    messages: list[Message]
+    parameters: dict[str, Any] = field(default_factory=dict)
+    schema: dict[str, Any] | None = None
+
+    def recorded(self) -> dict[str, Any]:
+        """Stored runs are matched by this. A further key must be left out wherever it has its default."""
+        return {"messages": self.messages, "parameters": self.parameters, "schema": self.schema}
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    reasoning: str = ""
+    # Why the reply is not whole, if it is not.
+    cut_off: str | None = None
+    model: str = ""
+    # The endpoint's host, or "local" for a model that runs on this machine.
+    provider: str = ""
+    tokens_in: int = 0
+    tokens_out: int = 0
+    # Where the endpoint tells: the part of the prompt that it had kept, and the time that it worked.
+    tokens_cached: int = 0
+    seconds_in_model: float = 0
+    notices: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a model is from being ready. An empty stage means that nothing is under way."""
+
+    stage: str
+    done: int = 0
+    total: int = 0
+
+    @property
+    def amount(self) -> str:
+        if self.total > 1_000_000:
+            return f"{self.done // 1_000_000} of {self.total // 1_000_000} MB"
+        return f"{self.done / self.total:.0%}" if self.total else ""
+
+
+OnProgress = Callable[[Progress], None]
+
+
+def message(role: str, content: str) -> Message:
+    return {"role": role, "content": content}

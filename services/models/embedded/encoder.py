@@ -1,0 +1,59 @@
+"""The embedded model of meaning: all-MiniLM-L6-v2 (Apache-2.0), in its 8-bit ONNX form, at one fixed revision."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+from filelock import FileLock
+
+from ...settings.folders import model_cache
+from ..chat import OnProgress, Progress
+from .download import download
+from .hub import HubFile, hub_address
+
+NAME = "all-MiniLM-L6-v2"
+_REPOSITORY, _REVISION = f"Xenova/{NAME}", "751bff37182d3f1213fa05d7196b954e230abad9"
+_WEIGHTS = HubFile(
+    "onnx/model_quantized.onnx", 22_972_370, "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1"
+)
+_TOKENIZER = HubFile("tokenizer.json", 711_661, "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0")
+_MAX_TOKENS = 256
+
+
+class LocalEncoder:
+    """Opening and encoding both take a while, so call them in a thread."""
+
+    def __init__(self, on_progress: OnProgress) -> None:
+        folder = model_cache() / NAME
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(folder / "download.lock"):
+                for file in (_TOKENIZER, _WEIGHTS):
+                    download(hub_address(_REPOSITORY, _REVISION, file), file, folder, on_progress)
+        finally:
+            on_progress(Progress(""))
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        self._tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER.name))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(_MAX_TOKENS)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # more would spin, and slow the language model
+        self._session = onnxruntime.InferenceSession(folder / _WEIGHTS.name, options, ["CPUExecutionProvider"])
+
+    def encode(self, texts: Sequence[str]) -> list[list[float] | None]:
+        # One at a time: the 8-bit model scales by batch, so a text's vector would depend on its neighbours.
+        return [self._vector(text) if _mostly_latin(text) else None for text in texts]
+
+    def _vector(self, text: str) -> list[float]:
+        ids = np.array([self._tokenizer.encode(text[: 16 * _MAX_TOKENS]).ids], dtype=np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        return np.asarray(self._session.run(None, inputs)[0])[0].mean(axis=0).tolist()
+
+
+def _mostly_latin(text: str) -> bool:
+    """The model knows English. To it, any two Chinese sentences mean nearly the same."""
+    letters = [letter for letter in text if letter.isalpha()]
+    return 4 * sum(letter < "\u0250" for letter in letters) > 3 * len(letters)

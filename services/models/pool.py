@@ -1,0 +1,146 @@
+"""The models that runs share, each opened when it is first needed."""
+
+import asyncio
+import importlib
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ..settings.keys import checked_key, read_key
+from ..settings.store import ModelSettings, UserSettings
+from .chat import ChatRequest, ModelError, OnChunk, OnProgress, Reply, message
+from .choice import Choice, choose, default_choice
+from .embedded.process import LocalServer
+from .embeddings import Embedder, calibrated, embedding_choice, local_embedder
+
+if TYPE_CHECKING:
+    from .endpoint import Endpoint
+
+# A local model sends nothing while it reads a long prompt, or while other calls are ahead.
+_LOCAL_TIMEOUT_SECONDS = 900
+# So that a machine which is offline does not try the download again at every question.
+_EMBEDDER_RETRY_SECONDS = 120
+
+
+class ModelPool:
+    def __init__(self, settings: UserSettings, override: str | None, on_progress: OnProgress) -> None:
+        self.settings = settings
+        self.override = override
+        # Gives a place among the calls that several machines may have in flight to one endpoint.
+        self.shared_limit: Callable[[ModelSettings], AbstractAsyncContextManager[object]] | None = None
+        self._on_progress = on_progress
+        self._endpoints: dict[tuple[str, ModelSettings | None], Endpoint] = {}
+        self._retired: list[Endpoint] = []
+        self._servers: dict[str, LocalServer] = {}
+        self._embedders: dict[ModelSettings | None, Embedder] = {}
+        self._embedder_failure: tuple[float, str] | None = None
+        self._opening: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    def choice(self, alias: str = "", instead: Mapping[str, str] | None = None) -> Choice:
+        """`instead` has what one run uses for an alias, or for "", each written as for --model."""
+        instead = instead or {}
+        if alias in instead:
+            return default_choice(self.settings, instead[alias])
+        return choose(alias, self.settings, instead.get("", self.override))
+
+    def runs_here(self, alias: str, instead: Mapping[str, str] | None = None) -> bool:
+        """The embedded model, or a GGUF file."""
+        settings = self.choice(alias, instead).settings
+        return settings is None or bool(settings.gguf)
+
+    async def chat(
+        self,
+        alias: str,
+        request: ChatRequest,
+        on_chunk: OnChunk | None = None,
+        instead: Mapping[str, str] | None = None,
+    ) -> Reply:
+        choice = self.choice(alias, instead)
+        reply = await (await self._endpoint(choice)).chat(request, on_chunk)
+        return replace(reply, notices=[choice.notice]) if choice.notice else reply
+
+    async def embedder(self) -> Embedder | None:
+        """None if the user has turned embeddings off."""
+        if (choice := embedding_choice(self.settings)) is None:
+            return None
+        async with self._opening[""]:
+            if self._embedder_failure and time.monotonic() < self._embedder_failure[0]:
+                raise ModelError(self._embedder_failure[1])
+            if choice.settings not in self._embedders:
+                try:
+                    self._embedders[choice.settings] = await self._open_embedder(choice)
+                except ModelError as error:
+                    self._embedder_failure = (time.monotonic() + _EMBEDDER_RETRY_SECONDS, str(error))
+                    raise
+            return self._embedders[choice.settings]
+
+    async def test(self, choice: Choice, key: str = "") -> Reply:
+        """One short real call. `key` is one that has been typed but not yet kept."""
+        request = ChatRequest([message("user", "Say hello.")], {"max_tokens": 16})
+        if choice.settings is None or choice.settings.gguf:
+            return await (await self._endpoint(choice)).chat(request)
+        endpoint = await _connect(choice.name, choice.settings.model_copy(update={"retries": 0}), key)
+        try:
+            return await endpoint.chat(request)
+        finally:
+            await endpoint.close()
+
+    async def offered(self, name: str, settings: ModelSettings, key: str = "") -> list[str]:
+        endpoint = await _connect(name, settings.model_copy(update={"retries": 0, "timeout": 15}), key)
+        try:
+            return await endpoint.models()
+        finally:
+            await endpoint.close()
+
+    def forget_keys(self) -> None:
+        """Later calls read their keys again. Calls in flight finish on the old connections."""
+        self._retired += self._endpoints.values()
+        self._endpoints.clear()
+        self._embedders.clear()
+        self._embedder_failure = None
+
+    async def close(self) -> None:
+        self.forget_keys()
+        for closable in (*self._retired, *self._servers.values()):
+            await closable.close()
+        self._retired.clear()
+
+    async def _open_embedder(self, choice: Choice) -> Embedder:
+        if choice.settings is None:
+            return await local_embedder(self._on_progress)
+        endpoint = await self._endpoint(choice)
+        return await calibrated(f"{choice.settings.model}@{choice.settings.base_url}", endpoint.embed)
+
+    async def _endpoint(self, choice: Choice) -> "Endpoint":
+        settings, key = choice.settings, ""
+        if known := self._endpoints.get((choice.name, settings)):
+            return known
+        async with self._opening[choice.name]:
+            if settings is None or settings.gguf:
+                path = settings.gguf if settings else ""
+                if path not in self._servers:
+                    self._servers[path] = LocalServer(path, self._on_progress)
+                server = self._servers[path]
+                address, _ = await asyncio.gather(server.address(), _import_client())
+                settings = ModelSettings(base_url=address, model=server.model, timeout=_LOCAL_TIMEOUT_SECONDS)
+                key = server.key
+            if (choice.name, settings) not in self._endpoints:
+                endpoint = self._endpoints[choice.name, settings] = await _connect(choice.name, settings, key)
+                if self.shared_limit and settings is choice.settings:  # a local model is this machine's alone
+                    endpoint.shared_slots = self.shared_limit(settings)
+            return self._endpoints[choice.name, settings]
+
+
+async def _import_client() -> None:
+    # Importing openai takes most of a second, which other blocks should not wait for.
+    await asyncio.to_thread(importlib.import_module, ".endpoint", __package__)
+
+
+async def _connect(name: str, settings: ModelSettings, key: str) -> "Endpoint":
+    await _import_client()
+    from .endpoint import Endpoint
+
+    return Endpoint(name, settings, checked_key(key) or await asyncio.to_thread(read_key, name, settings))

@@ -1,0 +1,126 @@
+"""The one reader of structured replies: find the JSON, validate it, and ask again once with the fault."""
+
+import json
+import re
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from ...common.text import one_line
+from .chat import Message, ModelError, Reply, message
+
+Schema = dict[str, Any]
+# Other words for the options of a choice.
+Synonyms = dict[str, str]
+_MAX_CANDIDATES = 200
+_MAX_REPAIRED_LENGTH = 100_000
+_OPENING = re.compile(r"[{\[]")
+
+
+class UnreadableReplyError(ModelError):
+    pass
+
+
+def choice_schema(key: str, options: list[str]) -> Schema:
+    return {
+        "type": "object",
+        "properties": {key: {"type": "string", "enum": options}},
+        "required": [key],
+        "additionalProperties": False,
+    }
+
+
+async def ask_for_json(
+    ask: Callable[[list[Message]], Awaitable[Reply]],
+    messages: list[Message],
+    schema: Schema,
+    synonyms: Synonyms | None = None,
+) -> Any:
+    reply = await ask(messages)
+    try:
+        return _read_whole(reply, schema, synonyms)
+    except UnreadableReplyError as fault:
+        correction = f"{fault} Reply again, with nothing but JSON that fits this schema: {_dumps(schema)}"
+    reply = await ask([*messages, message("assistant", reply.text), message("user", correction)])
+    try:
+        return _read_whole(reply, schema, synonyms)
+    except UnreadableReplyError as fault:
+        raise UnreadableReplyError(
+            f"The model was asked twice and did not give the JSON asked for. {fault} "
+            f"It replied: '{one_line(reply.text)}'"
+        ) from None
+
+
+def read_json(text: str, schema: Schema, synonyms: Synonyms | None = None) -> Any:
+    from jsonschema import Draft202012Validator
+    from jsonschema.exceptions import best_match
+
+    validator = Draft202012Validator(schema)
+    first_fault = None
+    for value in _candidates(text, schema, synonyms):
+        fault = best_match(validator.iter_errors(value))
+        if fault is None:
+            return value
+        first_fault = first_fault or f"At {fault.json_path}: {one_line(fault.message, 200)}."
+    raise UnreadableReplyError(first_fault or "The reply holds no JSON.")
+
+
+def _read_whole(reply: Reply, schema: Schema, synonyms: Synonyms | None) -> Any:
+    if reply.cut_off:
+        raise ModelError(f"The reply was cut off ({reply.cut_off}), so its JSON cannot be trusted.")
+    return read_json(reply.text, schema, synonyms)
+
+
+def _candidates(text: str, schema: Schema, synonyms: Synonyms | None) -> Iterator[Any]:
+    values = list(islice(_json_values(text), _MAX_CANDIDATES))
+    yield from values
+    if not values and len(text) <= _MAX_REPAIRED_LENGTH and (opening := _OPENING.search(text)):
+        # Trailing commas and single quotes are mended. An end that is missing is never invented.
+        end = text.rfind("}" if opening[0] == "{" else "]")
+        if end > opening.start():
+            import json_repair
+
+            with suppress(ValueError, RecursionError):
+                values = [json_repair.loads(text[opening.start() : end + 1])]
+                yield from values
+    yield from _loose_choices([*values, text], schema, synonyms)
+
+
+def _json_values(text: str) -> Iterator[Any]:
+    """The whole text if it is JSON, else each outermost object or list. Fences are just more prose."""
+    decoder = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+    with suppress(ValueError, RecursionError):
+        yield decoder.decode(text)
+        return
+    position = 0
+    for _ in range(_MAX_CANDIDATES):
+        opening = _OPENING.search(text, position)
+        if opening is None:
+            return
+        try:
+            value, position = decoder.raw_decode(text, opening.start())
+            yield value
+        except json.JSONDecodeError as error:
+            # Going on from the fault keeps a broken object's inner parts from passing as the answer.
+            position = max(error.pos, opening.end())
+        except (ValueError, RecursionError):
+            return
+
+
+def _loose_choices(values: list[Any], schema: Schema, synonyms: Synonyms | None) -> Iterator[Any]:
+    """Where one option is asked for, a model without schemas may give just the word, or its own key."""
+    properties = schema.get("properties", {})
+    if len(properties) != 1:
+        return
+    ((key, wanted),) = properties.items()
+    words = (synonyms or {}) | {str(option): option for option in wanted.get("enum", ())}
+    options = {word.casefold(): option for word, option in words.items()}
+    for value in values:
+        word = value.get(key, next(iter(value.values()))) if isinstance(value, dict) and value else value
+        if isinstance(word, str) and (folded := word.strip(" \n\t`*\"'.。").casefold()) in options:
+            yield {key: options[folded]}
+
+
+def _dumps(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,26 @@
+"""Where the user's data lives."""
+
+import getpass
+import os
+from pathlib import Path
+
+import platformdirs
+
+from ...common.files import user_path
+
+
+def home() -> Path:
+    """Settings, journal and memory."""
+    chosen = os.environ.get("PROMPTBLOCKS_HOME")
+    return user_path(chosen) if chosen else platformdirs.user_data_path("promptblocks", appauthor=False)
+
+
+def model_cache() -> Path:
+    return platformdirs.user_cache_path("promptblocks", appauthor=False) / "models"
+
+
+def login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no entry in the password file
+        return "user"

@@ -1,0 +1,68 @@
+"""Adding, choosing and removing named models, for the editor and the command line alike."""
+
+from ...common.errors import UserError
+from ...common.files import user_path
+from .keys import forget_key, store_key
+from .store import EMBEDDED, MODEL_NAME, ModelSettings, SettingsFile, UserSettings
+
+# A name, with the service's address and the variable that its own documentation uses for the key.
+PRESETS = {
+    "ollama": ("http://localhost:11434/v1", ""),
+    "llama.cpp": ("http://localhost:8080/v1", ""),
+    "lm-studio": ("http://localhost:1234/v1", ""),
+    "vllm": ("http://localhost:8000/v1", ""),
+    "openai": ("https://api.openai.com/v1", "OPENAI_API_KEY"),
+    "deepseek": ("https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"),
+    "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+}
+
+
+def save_model(file: SettingsFile, name: str, model: ModelSettings, key: str = "", *, make_default: bool) -> None:
+    if name == EMBEDDED or not MODEL_NAME.fullmatch(name) or "://" in name:
+        raise UserError(f"Give the model a short name of letters, digits and dashes, other than '{EMBEDDED}'.")
+    if model.gguf:
+        path = user_path(model.gguf).absolute()
+        if not path.is_file():
+            raise UserError(f"There is no file {path}.")
+        model = model.model_copy(update={"gguf": str(path)})
+    if key:
+        store_key(name, key)
+        model = model.model_copy(update={"keyring": True, "key_variable": ""})
+
+    def edit(settings: UserSettings) -> None:
+        settings.models[name] = model
+        if make_default:
+            settings.default_model = name
+
+    file.change(edit)
+
+
+def use_model(file: SettingsFile, name: str) -> None:
+    def edit(settings: UserSettings) -> None:
+        settings.require_model(name)
+        settings.default_model = name
+
+    file.change(edit)
+
+
+def use_for_embeddings(file: SettingsFile, name: str) -> None:
+    def edit(settings: UserSettings) -> None:
+        settings.require_embedding_model(name)
+        settings.embedding_model = name
+
+    file.change(edit)
+
+
+def remove_model(file: SettingsFile, name: str) -> None:
+    def edit(settings: UserSettings) -> None:
+        settings.require_model(name)
+        if name == EMBEDDED:
+            raise UserError("The embedded model is built in, and cannot be removed.")
+        if settings.models.pop(name).keyring:
+            forget_key(name)
+        if settings.default_model == name:
+            settings.default_model = EMBEDDED
+        if settings.embedding_model == name:
+            settings.embedding_model = EMBEDDED
+
+    file.change(edit)

@@ -1,0 +1,136 @@
+"""The user's settings file: named models, tools and their own name. It never holds a key."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+from filelock import FileLock
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from ...common.errors import UserError, faults_of, suggest
+from ...common.files import parse_json, read_bytes, write_atomically
+from ...common.text import well_formed
+from .experts import ExpertSettings
+from .folders import login_name
+from .tools import ToolSettings, VariableName, checked
+
+EMBEDDED, NO_EMBEDDINGS = "embedded", "none"
+_FORMAT = 1
+_MAX_BYTES = 1_000_000
+MODEL_NAME = re.compile(r"\w[\w .:/@+-]{0,99}")
+
+
+class ModelSettings(BaseModel):
+    """An OpenAI-compatible endpoint, or a GGUF file."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+    base_url: str = ""
+    model: str = ""
+    gguf: str = ""
+    # The key is read from this variable if it is given, and from the system keyring if `keyring` is set.
+    key_variable: VariableName = ""
+    keyring: bool = False
+    timeout: float = Field(default=120, gt=0, le=86_400)
+    retries: int = Field(default=2, ge=0, le=20)
+    max_in_flight: int = Field(default=16, ge=1, le=1000)
+
+    @field_validator("base_url")
+    @classmethod
+    def _plain_address(cls, url: str) -> str:
+        if not url:
+            return url
+        parts = urlsplit(url)
+        if parts.username or parts.password or parts.query:
+            raise ValueError("leave the login and the query out of the address, and give a key instead")
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("an address starts with http:// or https://, such as http://localhost:11434/v1")
+        return url.rstrip("/").removesuffix("/chat/completions")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> "ModelSettings":
+        if bool(self.base_url) == bool(self.gguf):
+            raise ValueError("give either an endpoint's address or a GGUF file")
+        return self
+
+    @classmethod
+    def checked(cls, what: str, **values: Any) -> "ModelSettings":
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            raise UserError(f"{what}: {'; '.join(faults_of(error))}.") from None
+
+
+class UserSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    format: Literal[1] = _FORMAT
+    user: str = ""
+    default_model: str = EMBEDDED
+    embedding_model: str = EMBEDDED
+    models: dict[str, ModelSettings] = {}
+    tools: ToolSettings = ToolSettings()
+    experts: ExpertSettings = ExpertSettings()
+
+    @property
+    def model_names(self) -> list[str]:
+        return [EMBEDDED, *self.models]
+
+    def user_named(self, name: str | None) -> str:
+        """With no name, the one that is saved, or else the login's."""
+        return well_formed(name or "").strip() or self.user or login_name()
+
+    def require_model(self, name: str) -> None:
+        if name != EMBEDDED and name not in self.models:
+            raise UserError(f"There is no model named '{name}'.{suggest(name, [EMBEDDED, *self.models])}")
+
+    @property
+    def embedding_choices(self) -> list[str]:
+        return [EMBEDDED, NO_EMBEDDINGS, *(name for name, model in self.models.items() if model.base_url)]
+
+    def require_embedding_model(self, name: str) -> None:
+        if name not in self.embedding_choices:
+            raise UserError(
+                f"No endpoint is named '{name}', to make embeddings.{suggest(name, self.embedding_choices)}"
+            )
+
+
+class SettingsFile:
+    def __init__(self, home: Path) -> None:
+        self.path = home / "settings.json"
+
+    def load(self) -> UserSettings:
+        if not self.path.exists():
+            return UserSettings()
+        raw = parse_json(read_bytes(self.path, _MAX_BYTES), str(self.path))
+        if isinstance(raw, dict) and type(raw.get("format")) is int and raw["format"] > _FORMAT:
+            raise UserError(f"{self.path} was written by a newer promptblocks. Upgrade promptblocks.")
+        try:
+            return UserSettings.model_validate(raw)
+        except ValidationError as error:
+            raise UserError("\n  ".join([f"{self.path} is not valid:", *faults_of(error)])) from None
+
+    def change(self, edit: Callable[[UserSettings], object]) -> None:
+        """Read, edit and write under a lock, so that two programs lose none of each other's changes."""
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.path.with_suffix(".lock"), timeout=10):
+                settings = self.load()
+                edit(settings)
+                write_atomically(self.path, settings.model_dump_json(indent=2).encode() + b"\n")
+        except OSError as error:
+            raise UserError(f"Cannot write {self.path}: {error.strerror or error}.") from error
+
+    def change_tools(self, changes: Callable[[ToolSettings], dict[str, Any]]) -> ToolSettings:
+        self.change(
+            lambda settings: setattr(settings, "tools", settings.tools.model_copy(update=changes(settings.tools)))
+        )
+        return self.load().tools
+
+    def change_experts(self, changes: dict[str, Any]) -> None:
+        def edit(settings: UserSettings) -> None:
+            settings.experts = checked(ExpertSettings, "Not saved", **settings.experts.model_dump() | changes)
+
+        self.change(edit)
