@@ -20,7 +20,7 @@ COMMANDS = {
     "draw": "draw.draw",
     "arrange": "draw.arrange",
     "import": "import_file.import_",
-    **{name: f"editing.{name}" for name in ("pack", "unpack", "replace")},
+    **{name: f"editing.{name}" for name in ("pack", "unpack", "replace", "equip")},
     **{name: f"{name}.{name}" for name in ("runs", "show", "replay", "resume", "fork", "diff")},
     "plan": "keeping.plan",
     "files": "keeping.files",

@@ -1,4 +1,4 @@
-"""Edits of a flow file: packing, unpacking and replacing blocks."""
+"""Edits of a flow file: packing, unpacking and replacing blocks, and making them tools."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +7,7 @@ import typer
 
 from ..common.errors import UserError
 from ..common.files import parse_json
-from ..flows.document.editing import grouping
+from ..flows.document.editing import equipping, grouping
 from ..flows.document.editing.replacing import replace_block
 from ..flows.document.file import FlowFile
 from ..flows.document.flow import BlockSpec, Flow
@@ -71,6 +71,23 @@ def replace(
     write_edited(file, edited_at(file.flow, block, edit), output, force)
     for notice in notices:
         report(f"note: {notice}")
+
+
+def equip(
+    flow: FlowArgument,
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help="A block that takes tools.")],
+    block: Annotated[str, typer.Argument(metavar="BLOCK", help="A block beside it.")],
+    approve: Annotated[bool, typer.Option("--approve", help="Ask the user before each call.")] = False,
+    output: Elsewhere = None,
+    force: Force = False,
+) -> None:
+    """Make a block into a tool of an agent."""
+    file, registry = open_flow(flow), installed_blocks()
+
+    def edit(home: Flow, name: str) -> Flow:
+        return equipping.equip(home, registry, name, block.rpartition("/")[2], approve=approve)
+
+    write_edited(file, edited_at(file.flow, agent, edit), output, force)
 
 
 def write_edited(file: FlowFile, flow: Flow, output: Path | None, force: bool) -> None:

@@ -1,3 +1,4 @@
+import asyncio
 import sys
 from getpass import getpass
 from typing import Annotated
@@ -5,9 +6,11 @@ from typing import Annotated
 import typer
 
 from ..common.errors import UserError
+from ..common.text import counted
 from ..services.models.choice import TRIAL_NOTICE, describe_model
+from ..services.models.embedded.process import stop_all
 from ..services.settings.named_models import PRESETS, remove_model, save_model, use_for_embeddings, use_model
-from ..services.settings.store import EMBEDDED, ModelSettings
+from ..services.settings.store import EMBEDDED_LARGE, YOUR_RESOURCE, ModelSettings
 from .session import EXIT_RUN_FAILED, session
 from .terminal import report, say, say_table
 
@@ -27,12 +30,13 @@ def list_models() -> None:
     with session() as terminal:
         pool = terminal.workspace.models
         default = pool.choice()
-        models = {EMBEDDED: None, **pool.settings.models, default.name: default.settings}
+        models = {name: pool.choice(name).settings for name in pool.settings.model_names}
+        models[default.name] = default.settings
     say_table([["*" if name == default.name else "", name, describe_model(model)] for name, model in models.items()])
     if default.from_environment:
         report("The default is set by OPENAI_BASE_URL or PROMPTBLOCKS_MODEL.")
     if default.settings is None:
-        report(f"{TRIAL_NOTICE} To switch: promptblocks models add ollama --model llama3.2")
+        report(f"{TRIAL_NOTICE} To switch: `promptblocks models use {EMBEDDED_LARGE}`, or `models add`.")
 
 
 @commands.command()
@@ -49,7 +53,10 @@ def add(
         str, typer.Option(metavar="NAME", help="The environment variable that holds the key.")
     ] = "",
     ask_key: Annotated[
-        bool, typer.Option("--ask-key", help="Ask for the key, and keep it in the system keyring.")
+        bool,
+        typer.Option(
+            "--ask-key", help="Ask for the key, and keep it in the system keyring, or else in a private file."
+        ),
     ] = False,
     timeout: Annotated[float, typer.Option(help="Seconds of silence before a call fails.")] = 120,
     retries: Annotated[int, typer.Option(help="Further tries after a dead connection, a 429 or a 5xx.")] = 2,
@@ -57,8 +64,8 @@ def add(
     default: Annotated[bool, typer.Option(help="Make it the default model.")] = True,
 ) -> None:
     """Add or replace a named model, and make it the default."""
-    if not url and not gguf and name in PRESETS:
-        url, key_variable = PRESETS[name][0], key_variable or PRESETS[name][1]
+    if name in PRESETS and not gguf and (not url or YOUR_RESOURCE in PRESETS[name][0]):
+        url, key_variable = url or PRESETS[name][0], key_variable or PRESETS[name][1]
     settings = ModelSettings.checked(
         f"The model '{name}'",
         **{"base_url": url, "model": model, "gguf": gguf, "key_variable": key_variable},
@@ -66,7 +73,8 @@ def add(
     )
     key = "" if not ask_key else getpass("Key: ") if sys.stdin.isatty() else sys.stdin.readline()
     with session() as terminal:
-        save_model(terminal.workspace.settings_file, name, settings, key.strip(), make_default=default)
+        if notice := save_model(terminal.workspace.settings_file, name, settings, key.strip(), make_default=default):
+            report(notice)
     report(f"Saved '{name}'{' as the default model' * default}. Try it with: promptblocks models test {name}")
 
 
@@ -89,6 +97,26 @@ def embeddings(
             say(terminal.workspace.models.settings.embedding_model)
         else:
             use_for_embeddings(terminal.workspace.settings_file, name)
+
+
+@commands.command()
+def warm(
+    minutes: Annotated[
+        float | None, typer.Argument(metavar="[MINUTES]", min=0, max=1440, help="0 turns it off.")
+    ] = None,
+) -> None:
+    """Show or set how long a model on this machine stays loaded after a command."""
+    with session() as terminal:
+        if minutes is None:
+            say(f"{terminal.workspace.models.settings.warm_minutes:g}")
+        else:
+            terminal.workspace.settings_file.change(lambda settings: setattr(settings, "warm_minutes", minutes))
+
+
+@commands.command()
+def stop() -> None:
+    """Unload the models that are loaded on this machine."""
+    report(f"Unloaded {counted(asyncio.run(stop_all()), 'model')}.")
 
 
 @commands.command()

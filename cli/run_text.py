@@ -5,7 +5,7 @@ from textwrap import indent
 
 from ..common.text import counted, one_line
 from ..flows.document.values import as_text
-from ..flows.engine.record import RunRecord, StepRecord
+from ..flows.engine.record import RunRecord, StepRecord, spoken
 
 
 def step_line(step: StepRecord) -> str:
@@ -30,9 +30,9 @@ def step_lines(step: StepRecord) -> Iterator[str]:
     for effect in step.effects.values():
         if effect in step.calls:
             call = effect.call_json()
-            entries += [(f"  > {turn['role']}", turn["content"]) for turn in call["messages"]]
+            entries += [(f"  > {turn['role']}", spoken(turn)) for turn in call["messages"]]
             entries += [("  < reasoning", call["reasoning"])] if call["reasoning"] else []
-            entries.append((f"  < {call['model']}", call["error"] or call["reply"]))
+            entries.append((f"  < {call['model']}", call["error"] or spoken(call | {"content": call["reply"]})))
         elif effect.end:
             entries.append((f"  {effect.start.kind}", effect.end.error or effect.end.result))
     entries += [(f"out {pin}", value) for pin, value in step.outcome.outputs.items()]

@@ -10,7 +10,8 @@ from ..common.errors import UserError, suggest
 from ..common.text import one_line
 from ..flows.document.flow import name_for
 from ..nodes.tools.mcp import block_for
-from ..services.settings.keys import forget_secret, store_secret
+from ..services.settings import folders
+from ..services.settings.keys import Keys
 from ..services.settings.tools import Secret, Server, ToolSettings, checked
 from .options import AsJson
 from .session import session
@@ -94,13 +95,15 @@ def secret(
     """Add or replace a secret. Its value stays in an environment variable or in the system keyring."""
     entry = checked(Secret, f"The secret '{name}'", name=name, variable=variable, hosts=host or ())
     if not variable:
-        store_secret(name, getpass("Value: ") if sys.stdin.isatty() else sys.stdin.readline())
+        value = getpass("Value: ") if sys.stdin.isatty() else sys.stdin.readline()
+        if notice := Keys(folders.home()).store_secret(name, value):
+            report(notice)
     with session() as terminal:
         terminal.workspace.settings_file.change_tools(
             lambda t: {"secrets": (*(s for s in t.secrets if s.name != name), entry)}
         )
     if variable:
-        forget_secret(name)
+        Keys(folders.home()).forget_secret(name)
 
 
 @commands.command()
@@ -130,4 +133,4 @@ def remove(
     with session() as terminal:
         terminal.workspace.settings_file.change_tools(without)
     if kind == "secret":
-        forget_secret(name)
+        Keys(folders.home()).forget_secret(name)

@@ -9,6 +9,9 @@ from pydantic import ValidationError
 class UserError(Exception):
     """A fault that the user can mend. Its text names the cause and the place."""
 
+    # Names a kind of fault that a block may mend. Unlike the error's class, it is recorded with a failed effect.
+    code = ""
+
 
 class UnsureError(UserError):
     """An action failed after it was sent, so a resume asks before it does it again."""

@@ -5,6 +5,7 @@ import math
 import os
 import shutil
 import uuid
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,19 +26,19 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return content
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Leave either the old file or the new one, whatever happens midway."""
+def write_atomically(path: Path, content: bytes, *, private: bool = False) -> None:
+    """Leave either the old file or the new one, whatever happens midway. Only its owner can read a `private` one."""
     if os.path.exists(path) and not path.is_file() and not path.is_dir():
         raise UserError(f"Cannot write {path}: it is not an ordinary file.")
     target = path.resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         try:
-            with draft.open("xb") as file:
+            with open(draft, "xb", opener=partial(os.open, mode=0o600 if private else 0o666)) as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            if target.is_file():
+            if target.is_file() and not private:
                 shutil.copymode(target, draft)
             draft.replace(target)
         finally:

@@ -83,11 +83,12 @@ class Backend(QObject):
 
         self.post(hand_over)
 
-    async def change_settings(self, change: Callable[[], object]) -> None:
-        await asyncio.to_thread(change)  # the keyring may wait for the user
+    async def change_settings(self, change: Callable[[], ResultT]) -> ResultT:
+        result = await asyncio.to_thread(change)  # the keyring may wait for the user
         self.reload_settings()
         self.post(self.workspace.models.forget_keys)
         self.settings_changed.emit()
+        return result
 
     async def close(self) -> None:
         for task in self._tasks:

@@ -1,6 +1,7 @@
 """The built-in blocks. They register through the same entry point as a plugin's."""
 
 from ..flows.document.composite import Inputs, Outputs
+from .agent.agent import Agent
 from .chat.basic import Basic
 from .chat.check import Check
 from .chat.extract import Extract
@@ -49,7 +50,7 @@ from .tools.web_search import WebSearch
 
 BLOCKS = [
     *(InputMessage, OutMessage, Template, MessageInfo),
-    *(Basic, Check, Extract, Vote),
+    *(Basic, Check, Extract, Vote, Agent),
     *(Memory, Recall, Forget),
     *(ReadFiles, SplitDocuments, Index, Retrieve),
     *(ChooseTool, MCP, HTTP, ReadPage, WebSearch, AskUser),

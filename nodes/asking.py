@@ -1,33 +1,25 @@
 """Model calls as recorded effects, for any block that asks a model."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, Field
 
 from ..common.errors import UserError
 from ..flows.document.block import ModelName
 from ..flows.document.step import Effect, Step
-from ..flows.document.values import Values, ValueType, convert
+from ..flows.document.values import JSON_SCHEMAS, Values, ValueType, convert
 from ..flows.engine.events import MODEL_CALL
 from ..flows.journal.files import Files
-from ..services.models.chat import ChatRequest, Message, Reply, message
+from ..services.models.chat import ChatRequest, Message, Reply, TooLongError, message
 from ..services.models.images import image_part
 from ..services.models.pool import ModelPool
 from ..services.models.reader import Schema, Synonyms, ask_for_json
 from .prompting import environment_text
 
-_SCHEMAS: dict[ValueType, Schema] = {
-    "text": {"type": "string"},
-    "integer": {"type": "integer"},
-    "number": {"type": "number"},
-    "time": {"type": "number"},
-    "boolean": {"type": "boolean"},
-    "list": {"type": "array", "items": {"type": "string"}},
-    "json": {},
-}
+ResultT = TypeVar("ResultT")
 
 
 def _alias(name: str) -> str:
@@ -41,6 +33,9 @@ ModelAlias = Annotated[
     AfterValidator(_alias),
     Field(description="A model from your settings. Empty means the default."),
 ]
+RoomToThink = Annotated[
+    bool, Field(description="Lift that limit for a model that thinks first, which could spend it all on thinking.")
+]
 
 
 async def ask(
@@ -53,23 +48,27 @@ async def ask(
     images: Sequence[Values] = (),
     synonyms: Synonyms | None = None,
     whole: bool = False,
+    room_to_think: bool = False,
 ) -> Any:
     """A model's answer as text; or, with a `schema`, as a JSON value that fits it.
 
     A text is sent after the environment, as Basic sends it. Messages are sent as they are. `images` are attached
-    files, and go with the last message. `synonyms` are other words for the options of a schema that is one choice.
-    A text that is cut off or empty gives a warning; with `whole`, it fails.
+    files, and go with the user's last message. `synonyms` are other words for the options of a schema that is one
+    choice. A text that is cut off or empty gives a warning; with `whole`, it fails. With `room_to_think`, a
+    `max_tokens` among the parameters is lifted for a model that thinks first.
     """
     messages = _with_environment(step, prompt) if isinstance(prompt, str) else list(prompt)
+    parameters = parameters or ({} if schema is None else {"temperature": 0})
+
+    async def called(turns: list[Message]) -> Reply:
+        return await call_model(step, model, ChatRequest(turns, parameters, schema, [], room_to_think), images)
+
     if schema is not None:
-        steady = parameters or {"temperature": 0}
-        return await ask_for_json(
-            lambda turns: call_model(step, model, ChatRequest(turns, steady, schema), images),
-            messages,
-            schema,
-            synonyms,
-        )
-    reply = await call_model(step, model, ChatRequest(messages, parameters or {}), images)
+        return await ask_for_json(called, messages, schema, synonyms)
+    return text_of(step, await called(messages), whole=whole)
+
+
+def text_of(step: Step, reply: Reply, *, whole: bool = False) -> str:
     if reply.cut_off or not reply.text.strip():
         fault = f"The reply was cut off: {reply.cut_off}." if reply.cut_off else "The model's reply is empty."
         if whole:
@@ -101,19 +100,41 @@ async def call_model(step: Step, model: str, request: ChatRequest, images: Seque
     reply = Reply(**await step.effect(MODEL_CALL, recorded, perform, streams=not request.schema, repeatable=True))
     for notice in reply.notices:
         step.warn(notice)
+    if reply.spent_on_thinking and (request.schema or not reply.text):
+        raise UserError(
+            "The model spent its limit of tokens on thinking, and gave no answer. Raise max_tokens, turn "
+            "room_to_think on, or lower reasoning_effort."
+        )
     return reply
 
 
+async def with_history_that_fits(step: Step, turns: int, attempt: Callable[[int], Awaitable[ResultT]]) -> ResultT:
+    """`attempt` sends that many of the newest turns. While they are too long for the model, it is given fewer."""
+    kept = turns
+    while True:
+        try:
+            result = await attempt(kept)
+        except UserError as error:
+            if error.code != TooLongError.code or not kept:
+                raise
+            kept = kept * 2 // 3
+            continue
+        if kept < turns:
+            left_out = f"{turns - kept} of {turns}"
+            step.warn(f"The chat is too long for the model's context, so the oldest turns were left out ({left_out}).")
+        return result
+
+
 def _with_images(request: ChatRequest, images: Sequence[Values], files: Files) -> ChatRequest:
-    *earlier, last = request.messages
+    messages = list(request.messages)
+    index = max((index for index, each in enumerate(messages) if each["role"] == "user"), default=-1)
     parts = [image_part(image["name"], files.content(image)) for image in images]
-    return replace(
-        request, messages=[*earlier, last | {"content": [{"type": "text", "text": last["content"]}, *parts]}]
-    )
+    messages[index] = messages[index] | {"content": [{"type": "text", "text": messages[index]["content"]}, *parts]}
+    return replace(request, messages=messages)
 
 
 def value_schema(kind: ValueType, choices: Sequence[Any] = (), *, optional: bool = False) -> Schema:
-    schema = dict(_SCHEMAS[kind])
+    schema = dict(JSON_SCHEMAS[kind])
     if choices:
         schema["enum"] = [convert(choice, kind, "A choice") for choice in choices]
     return {"anyOf": [schema, {"type": "null"}]} if optional and schema else schema

@@ -1,5 +1,6 @@
 """Fills a block's templates from its step."""
 
+from dataclasses import replace
 from typing import Any
 
 from ..common.errors import UserError
@@ -27,11 +28,14 @@ def template_reading(other: AnyBlock) -> str:
     return "\n".join(f"{{{{{pin.name}}}}}" for pin in other.pins.data_in) or "{{#query#}}"
 
 
-def filled(template: str, step: Step, instead: Values | None = None) -> str:
-    inputs = step.inputs | (instead or {})
+def filled(template: str, step: Step, instead: Values | None = None, *, turns: int | None = None) -> str:
+    """With `turns`, {{#histories#}} is only that many of the newest."""
+    inputs, request = step.inputs | (instead or {}), step.request
+    if turns is not None:
+        request = replace(request, history=newest(request.history, turns))
 
     def value_of(name: str) -> str | None:
-        value = template_value(name, inputs, step.request, step.environment if name == ENVIRONMENT else {})
+        value = template_value(name, inputs, request, step.environment if name == ENVIRONMENT else {})
         if value is None and step.is_wired(name):
             warn_of_unwritten(step, name)
             return ""
@@ -40,6 +44,10 @@ def filled(template: str, step: Step, instead: Values | None = None) -> str:
         return value
 
     return fill(template, value_of)
+
+
+def newest(history: list[dict[str, str]], turns: int) -> list[dict[str, str]]:
+    return history[-turns:] if turns else []
 
 
 def warn_of_unwritten(step: Step, name: str) -> None:

@@ -1,6 +1,5 @@
 """The user's own block types, kept across flows. Each is a flow file with one block and the types that it needs."""
 
-from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
@@ -12,20 +11,8 @@ from ..flows.document.own_types import home_of, nesting_fault, require_free_type
 from ..flows.document.registry import Registry
 from ..flows.document.sharing import without_secrets
 from ..flows.document.values import digest
-from ..resources import examples
 
 _MAX_FILE_NAME = 200
-# Composites that are offered in every flow, each with the example that defines it.
-_SHIPPED = {"Agent": "react"}
-
-
-@cache
-def shipped_entries() -> dict[str, Flow]:
-    def entry(name: str, example: Flow) -> Flow:
-        blocks = {name_for(name, ()): BlockSpec(type=name)}
-        return without_unused_types(Flow(name=name, types=example.types, blocks=blocks))
-
-    return {name: entry(name, FlowFile.open(examples()[example]).flow) for name, example in _SHIPPED.items()}
 
 
 class BlockLibrary:
@@ -81,8 +68,7 @@ class BlockLibrary:
 
     def add_to(self, flow: Flow, name: str, position: Position) -> tuple[Flow, str]:
         """The flow with a block of that type, and its own copy of the type."""
-        shipped = shipped_entries().get(name) if name not in self.entries() else None
-        entry = shipped or self._entry(name).flow
+        entry = self._entry(name).flow
         flow, keys = edits.insert(
             flow, self._registry, edits.move(entry, dict.fromkeys(entry.blocks, (0, 0))), position
         )

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import Literal
 
 from ..flows.document.values import Values, as_text
-from ..flows.engine.record import RunRecord, StepRecord
+from ..flows.engine.record import RunRecord, StepRecord, spoken
 
 Piece = tuple[Literal["same", "removed", "added"], str]
 # A Chinese or Japanese character counts as a word, since those scripts put no spaces between words.
@@ -123,7 +123,7 @@ def _parts(step: StepRecord | None) -> dict[str, str]:
         suffix, record = f" {index + 1}" if index else "", call.call_json()
         parts[f"model{suffix}"] = record["model"]
         parts[f"parameters{suffix}"] = as_text(call.start.request.get("parameters", {}))
-        parts[f"prompt{suffix}"] = "\n".join(f"{turn['role']}: {turn['content']}" for turn in record["messages"])
+        parts[f"prompt{suffix}"] = "\n".join(f"{turn['role']}: {spoken(turn)}" for turn in record["messages"])
         parts[f"reply{suffix}"] = record["reply"]
     parts |= {f"output {pin}": as_text(value) for pin, value in step.outcome.outputs.items()}
     return parts | {"fired": ", ".join(step.outcome.fired), "ending": step.outcome.error or step.status}

@@ -20,6 +20,7 @@ from ..flows.engine.events import (
     StepEnded,
     StepStarted,
 )
+from ..flows.engine.record import spoken
 from ..flows.engine.run import Engine
 from ..services.models.pool import ModelPool
 
@@ -107,7 +108,7 @@ class Spans:
         }
         if self._with_text:
             attributes["gen_ai.input.messages"] = json.dumps(
-                [_message(m["role"], m["content"]) for m in request.get("messages", ())]
+                [_message(m["role"], spoken(m)) for m in request.get("messages", ())]
             )
         name, parent = f"chat {attributes.get('gen_ai.request.model', '')}".strip(), self._step_span(event.step)
         return self._tracer.start_span(name, set_span_in_context(parent), SpanKind.CLIENT, attributes)

@@ -46,7 +46,9 @@ class Service:
 
     def inputs_schema(self) -> Values:
         properties = {
-            field.name: ({"type": "array"} if field.type == "list" else value_schema(field.type, field.choices))
+            field.name: (
+                {"type": "array", "items": {}} if field.type == "list" else value_schema(field.type, field.choices)
+            )
             | ({} if field.default is None else {"default": field.accept(field.default)})
             for field in self.fields
         }

@@ -52,6 +52,7 @@ def home(request, tmp_path, monkeypatch):
     if not any(request.node.get_closest_marker(mark) for mark in ("embedded", "window", "experts")):
         monkeypatch.setenv("PROMPTBLOCKS_EMBEDDINGS", "none")  # the default one would be downloaded
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
+    monkeypatch.setenv("PROMPTBLOCKS_WARM_MINUTES", "0")
     monkeypatch.chdir(tmp_path)
     return tmp_path / "home"
 

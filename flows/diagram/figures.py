@@ -20,6 +20,7 @@ CARD_TITLE_SIZE, CARD_TEXT_SIZE = 15, 13
 CARD_HEAD, TITLE_LINE, CARD_LINE, CARD_ROW, CARD_FOOT = 32, 18, 18, 20, 26
 _MOST_LINES, _MOST_CHIP_LINES = 3, 2
 _BOLD = 1.14
+_MOST_ITEMS = 8
 # The names of a way in and a way out that need no word on a card.
 _PLAIN_EVENTS = ("Invoke", "Output", "Request", "EI", "EO")
 
@@ -116,18 +117,23 @@ def card_of(built: Built, about: str = "") -> Card:
         return Card(" ".join(built.faults))
     with suppress(Exception):  # a plugin's fault must not take the canvas with it
         card = built.block.card()
-        return replace(card, text=about or str(card.text), detail=str(card.detail))
+        return replace(card, text=about or str(card.text), detail=str(card.detail), items=tuple(map(str, card.items)))
     return Card(about or built.block.summary())
 
 
 def _body(card: Card, chips: Mapping[str, str], wired_inputs: list[str]) -> list[Line]:
-    """The text; then the wired inputs that it has not shown; then the detail."""
+    """The text; then the wired inputs that it has not shown; then its items, and the detail."""
     room = CARD_WIDTH - 2 * CARD_PAD
     lines = wrapped(spans_of(card.text, chips), room, CARD_TEXT_SIZE, _MOST_LINES)
     shown = {span.text for line in lines for span in line if span.pin}
     others = {chips[pin]: pin for pin in wired_inputs if pin in chips and chips[pin] not in shown}
     spans = [span for label, pin in others.items() for span in (Span(label, pin), Span(" "))]
     lines += wrapped(spans[:-1], room, CARD_TEXT_SIZE, _MOST_CHIP_LINES)
+    items = card.items
+    if len(items) > _MOST_ITEMS:
+        items = (*items[: _MOST_ITEMS - 1], f"and {len(items) - _MOST_ITEMS + 1} more")
+    for item in items:
+        lines += wrapped([Span(f"• {item}")], room, CARD_TEXT_SIZE, 1)
     return lines + wrapped(spans_of(card.detail, {}), room, CARD_TEXT_SIZE, 1)
 
 

@@ -17,7 +17,7 @@ from .outcome import Outcome
 from .pins import ERROR, ERROR_MESSAGE, DataPin, EventPin, Pins
 from .request import MESSAGE
 from .step import Step
-from .values import Values, ValueType, as_text, convert
+from .values import JSON_SCHEMAS, Values, ValueType, as_text, convert
 
 
 class BlockSettings(BaseModel):
@@ -30,8 +30,8 @@ def _valid_name(name: str) -> str:
     return name
 
 
-def editor(kind: Literal["prompt", "text", "model", "code", "json", "chart", "names"]) -> Any:
-    """Annotates a setting with the kind of box that the form gives it."""
+def editor(kind: Literal["prompt", "text", "model", "code", "json", "chart", "names", "settings"]) -> Any:
+    """Annotates a setting with the kind of box that the form gives it. "settings" are those of the `type` beside it."""
     return Field(json_schema_extra={"editor": kind})
 
 
@@ -108,6 +108,10 @@ class Block(ABC, Generic[SettingsT]):
     declares_pins: ClassVar[bool] = False
     # The editor that a double click opens. For "chart", its settings are a chart; for "plan", it runs a child flow.
     inside: ClassVar[Literal["blocks", "chart", "plan"] | None] = None
+    # The settings that its form shows before the others.
+    first_settings: ClassVar[tuple[str, ...]] = ()
+    # Its setting `tools` lists other blocks, and the editor adds one that is dropped on its card.
+    takes_tools: ClassVar[bool] = False
     # The output that is the model's reply unchanged, and so can stream to the user.
     streamed_output: ClassVar[str | None] = None
 
@@ -167,6 +171,20 @@ class Block(ABC, Generic[SettingsT]):
         outputs = self.pins.names("data", "out")
         pin = MESSAGE if MESSAGE in outputs or not outputs else outputs[0]
         return as_text(outcome.outputs.get(pin, ""))
+
+    def arguments_schema(self) -> Values:
+        """What a model gives it as a tool, as a JSON Schema. By default, its data inputs."""
+        pins = self.pins.data_in
+        properties = {pin.name: dict(JSON_SCHEMAS[pin.type]) for pin in pins}
+        required = [pin.name for pin in pins if pin.initial is None and (pin.needed or self.declares_pins)]
+        return {"type": "object", "properties": properties, "required": required}
+
+    def inputs_for(self, arguments: Values) -> Values:
+        """Its data inputs, for arguments that fit that schema."""
+        return {name: value for name, value in arguments.items() if self.pins.data(name, "in")}
+
+    def faults_as_tool(self) -> Iterable[str]:
+        return self.faults()
 
     @property
     def has_plain_templates(self) -> bool:

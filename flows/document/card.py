@@ -13,6 +13,8 @@ class Card:
     detail: str = ""
     # Plain words for its events, by their names.
     events: Mapping[str, str] = field(default_factory=dict)
+    # What it holds, such as its tools, one a line.
+    items: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Literal
 from ...common.errors import UserError, suggest
 from ...common.text import one_line
 from .flow import WIRE_KINDS, Flow, Wire, WireKind, name_fault, parse_wire
-from .own_types import body_of, inner_type, nesting_fault, resolved, used_types
+from .own_types import body_of, inner_type, nesting_fault, resolved, tools_of, used_types
 from .pins import Side
 from .registry import Built, Registry
 from .sharing import secret_places
@@ -64,11 +64,19 @@ def _diagram(flow: Flow, registry: Registry, is_body: bool) -> Iterator[Problem]
     built = registry.build_all(flow)
     yield from (*_blocks(flow, built), *_wires(flow, built), *_misfits(flow, built))
     yield from (*(_doors(built) if is_body else ()), *_loose_ends(flow, built, is_body), *_races(flow, built))
+    yield from _tools(flow, registry, built)
     for name in cut_off_loops(flow, built):
         yield Problem("warning", "No event from the start of the flow leads into this loop, so it never runs.", name)
     yield from _unwired_references(flow, registry, built)
     for name, event in () if is_body else silent_exits(flow, registry, built):
         yield Problem("warning", "No reply follows this exit, so the user would get none.", name, event)
+
+
+def _tools(flow: Flow, registry: Registry, built: Mapping[str, Built]) -> Iterator[Problem]:
+    for name, entry in built.items():
+        for tool, spec in tools_of(flow, flow.blocks[name]) if entry.block and entry.block.takes_tools else ():
+            for fault in registry.faults_as_tool(flow, spec):
+                yield Problem("error", f"The tool {tool}: {fault}", name)
 
 
 def _unwired_references(flow: Flow, registry: Registry, built: Mapping[str, Built]) -> Iterator[Problem]:

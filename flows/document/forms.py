@@ -14,6 +14,7 @@ Box = Literal[
     "prompt",
     "code",
     "model",
+    "settings",
     "choice",
     "offered",
     "flag",

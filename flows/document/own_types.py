@@ -1,6 +1,9 @@
 """A flow's own block types: what uses which, and moving them between flows."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+
+from pydantic import ValidationError
 
 from ...common.errors import UserError, suggest
 from .flow import DIAGRAM_KEYS, BlockSpec, Flow, OwnType, free_name, name_fault
@@ -9,6 +12,8 @@ from .values import Values
 
 # A block that runs a composite as a child flow names it in this setting.
 BODY = "body"
+# A block that runs others as its tools lists them in this one, each with its name, type, settings and inputs.
+TOOLS = "tools"
 MAX_DEPTH = 32
 
 
@@ -31,6 +36,23 @@ def inner_type(flow: Flow, spec: BlockSpec) -> str | None:
     own = flow.types.get(spec.type)
     name = spec.type if own and own.base is None else resolved(flow, spec).settings.get(BODY)
     return name if isinstance(name, str) and name in flow.types and flow.types[name].base is None else None
+
+
+def tools_of(flow: Flow, spec: BlockSpec) -> list[tuple[str, BlockSpec]]:
+    """By name. An entry that is not well formed is left out, and is its block's own fault to report."""
+    tools = []
+    for entry in _tool_entries(resolved(flow, spec).settings):
+        with suppress(ValidationError):
+            parts = {key: entry[key] for key in ("type", "settings", "inputs") if key in entry}
+            tools.append((str(entry.get("name") or entry["type"]), BlockSpec(**parts)))
+    return tools
+
+
+def _tool_entries(settings: Values) -> list[Values]:
+    entries = settings.get(TOOLS)
+    if not isinstance(entries, list):
+        return []
+    return [entry for entry in entries if isinstance(entry, dict) and isinstance(entry.get("type"), str)]
 
 
 def body_of(flow: Flow, name: str) -> Flow:
@@ -82,11 +104,12 @@ def everywhere(flow: Flow, edit: Callable[[Flow], Flow]) -> Flow:
 
 
 def _uses(flow: Flow, blocks: Mapping[str, BlockSpec]) -> Iterator[tuple[str, str]]:
-    for name, spec in blocks.items():
-        if spec.type in flow.types:
-            yield name, spec.type
-        if (inner := inner_type(flow, spec)) and inner != spec.type:
-            yield name, inner
+    for name, block in blocks.items():
+        for spec in (block, *(tool for _, tool in tools_of(flow, block))):
+            if spec.type in flow.types:
+                yield name, spec.type
+            if (inner := inner_type(flow, spec)) and inner != spec.type:
+                yield name, inner
 
 
 def used_types(flow: Flow) -> dict[str, str]:
@@ -141,9 +164,20 @@ def require_free_type_name(flow: Flow, name: str, installed: Mapping[str, object
 
 
 def renamed_types(flow: Flow, names: Mapping[str, str]) -> Flow:
+    def renamed_in(settings: Values) -> Values:
+        body = settings.get(BODY)
+        if isinstance(body, str) and body in names:
+            settings = settings | {BODY: names[body]}
+        if tools := _tool_entries(settings):
+            settings = settings | {TOOLS: [retyped_tool(each) if each in tools else each for each in settings[TOOLS]]}
+        return settings
+
+    def retyped_tool(tool: Values) -> Values:
+        inner = {"settings": renamed_in(tool["settings"])} if isinstance(tool.get("settings"), dict) else {}
+        return tool | {"type": names.get(tool["type"], tool["type"])} | inner
+
     def settings_of(owner: BlockSpec | OwnType) -> Values:
-        body = owner.settings.get(BODY)
-        return owner.settings | {BODY: names[body]} if isinstance(body, str) and body in names else owner.settings
+        return renamed_in(owner.settings)
 
     def retyped(blocks: Mapping[str, BlockSpec]) -> dict[str, BlockSpec]:
         return {

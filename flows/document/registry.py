@@ -110,6 +110,21 @@ class Registry:
             self._all = (flow.blocks, flow.types, built)
         return built
 
+    def build_apart(self, flow: Flow, spec: BlockSpec) -> Built:
+        """A block that is not among the flow's own, but may be of one of its types."""
+        return self._build_in(flow, spec)
+
+    def faults_as_tool(self, flow: Flow, spec: BlockSpec) -> list[str]:
+        built = self.build_apart(flow, spec)
+        if built.block is None:
+            return list(built.faults)
+        excused = set(built.block.faults()).difference(built.block.faults_as_tool())
+        faults = [fault for fault in built.faults if fault not in excused]
+        if built.block.role in ("entry", "inputs", "outputs") or not built.pins.events_in:
+            faults.append(f"A block of the type {spec.type} cannot be a tool.")
+        known = built.pins.names("data", "in")
+        return faults + [f"It has no input '{pin}'.{suggest(pin, known)}" for pin in spec.inputs if pin not in known]
+
     def class_of(self, flow: Flow, type_name: str) -> type[AnyBlock] | None:
         own = flow.types.get(type_name)
         return Composite if own and own.base is None else self.types.get(own.base or "" if own else type_name)

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, Protocol, TypeVar
 
 from ...common.errors import UserError
-from .flow import Flow
+from .flow import Flow, OwnType
 from .outcome import Outcome
 from .request import Request
 from .values import Values, copied
@@ -115,6 +115,11 @@ class Step(ABC):
 
     @property
     @abstractmethod
+    def types(self) -> dict[str, OwnType]:
+        """The flow's own types, for a child flow to use."""
+
+    @property
+    @abstractmethod
     def request(self) -> Request:
         """The run's message, user and conversation so far."""
 
@@ -140,7 +145,7 @@ class Step(ABC):
 
     @abstractmethod
     def block(self, type: str, settings: Values) -> Any:
-        """A block of an installed type, to ask about itself. Raises if there is none, or the settings do not fit."""
+        """A block of any type that the flow can use, to ask about itself. Raises if there is no such type."""
 
     @abstractmethod
     async def effect(
@@ -174,4 +179,7 @@ class Step(ABC):
 
     @abstractmethod
     async def run_block(self, flow: Flow, index: int, inputs: Values, request: Request) -> Outcome:
-        """One step of a flow's only block, in the request's environment. It raises only if an effect failed."""
+        """Start a flow's first block in the request's environment, and give how its last block ended.
+
+        It raises only if an effect failed.
+        """

@@ -25,6 +25,15 @@ _AS_IT_IS = {
     "boolean": (bool,),
     "list": (list,),
 }
+JSON_SCHEMAS: dict[ValueType, Values] = {
+    "text": {"type": "string"},
+    "integer": {"type": "integer"},
+    "number": {"type": "number"},
+    "time": {"type": "number"},
+    "boolean": {"type": "boolean"},
+    "list": {"type": "array", "items": {"type": "string"}},
+    "json": {},
+}
 EXPECTED = {
     "integer": "a whole number",
     "number": "a number",

@@ -36,7 +36,7 @@ class Children:
 
     async def run_block(self, flow: Flow, index: int, inputs: Values, request: Request) -> Outcome:
         network, label = self._network_of(flow), f"[{index}]"
-        (node,) = network.nodes.values()
+        node = next(iter(network.nodes.values()))
         scope = self._opened_flow(network, label)
         scope.request = request
         first = (node.name, next(iter(node.carried_in)), inputs)
@@ -45,8 +45,10 @@ class Children:
         except UserError:
             if scope.last_step is None or scope.last_step.effect_failed:
                 raise
-        assert scope.last_step is not None
-        return scope.last_step.outcome
+            if scope.last_step.outcome.error is not None:
+                return scope.last_step.outcome
+        assert scope.last_own_step is not None
+        return scope.last_own_step.outcome
 
     def _network_of(self, flow: Flow) -> Network:
         known = self._run.child_networks

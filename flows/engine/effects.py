@@ -75,8 +75,9 @@ class Effects:
                 # Only a UserError says that nothing happened. Any other may have come after the work was done.
                 unsure = not repeatable and (isinstance(error, UnsureError) or not isinstance(error, UserError))
                 step.effect_failed = True
-                self._end(position, None, error=describe(error), unsure=unsure)
-                raise UserError(describe(error)) from error
+                code = error.code if isinstance(error, UserError) else ""
+                self._end(position, code or None, error=describe(error), unsure=unsure)
+                raise _failure(describe(error), code) from error
             return self._end(position, result, tokens=(effect.tokens_in, effect.tokens_out))
         finally:
             step.effects_in_flight -= 1
@@ -98,7 +99,7 @@ class Effects:
         run.budget.tokens += recorded.tokens
         if end.error is not None:
             self._step.effect_failed = True
-            raise UserError(end.error)
+            raise _failure(end.error, end.result or "")
         return copied(end.result)
 
     def _refuse_if_sealed(self, kind: str, request: Values) -> None:
@@ -140,3 +141,10 @@ class Effects:
             run.budget.tokens += sum(tokens)
             run.within_budget()
         return copied(result)
+
+
+def _failure(message: str, code: str) -> UserError:
+    """The same when it happens as when it is replayed."""
+    error = UserError(message)
+    error.code = code
+    return error

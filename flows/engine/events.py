@@ -102,6 +102,7 @@ class EffectChunk:
 class EffectEnded:
     step: int
     position: int
+    # Of a failure, the error's code, if it has one.
     result: Any
     error: str | None
     tokens_in: int

@@ -237,6 +237,8 @@ class Scope:
     reached_exit: bool = False
     dead_end: tuple[str, str] | None = None
     last_step: RunningStep | None = None
+    # The same, but for the steps inside its composites.
+    last_own_step: RunningStep | None = None
     # Of a child flow that is given a message and a history of its own.
     request: Request | None = None
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...common.errors import UserError
 from ..document.block import AnyBlock
-from ..document.flow import BlockSpec, Flow
+from ..document.flow import BlockSpec, Flow, OwnType
 from ..document.outcome import Outcome
 from ..document.request import Request
 from ..document.step import FlowResult, Perform, ServiceT
@@ -27,6 +27,10 @@ class LiveStep(RunningStep):
     @property
     def flow_name(self) -> str:
         return self._run.top.network.flow.name
+
+    @property
+    def types(self) -> dict[str, OwnType]:
+        return self.instance.scope.network.flow.types
 
     @property
     def request(self) -> Request:
@@ -61,8 +65,8 @@ class LiveStep(RunningStep):
         raise UserError(f"This run has no {kind.__name__}.")
 
     def block(self, type: str, settings: Values) -> AnyBlock:
-        flow = Flow(blocks={"block": BlockSpec(type=type, settings=settings)})
-        built = self._run.top.network.registry.build(flow, "block")
+        network = self.instance.scope.network
+        built = network.registry.build_apart(network.flow, BlockSpec(type=type, settings=settings))
         if built.block is None:
             raise UserError(" ".join(built.faults))
         return built.block

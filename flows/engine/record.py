@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import assert_never
@@ -9,7 +10,7 @@ from typing import assert_never
 from ..document.attachments import made_file
 from ..document.flow import Flow
 from ..document.outcome import Outcome
-from ..document.values import Values, copied
+from ..document.values import Values, as_text, copied
 from ..document.variables import apply_changes
 from .events import (
     MODEL_CALL,
@@ -67,7 +68,7 @@ class EffectRecord:
             "tokens_out": self.end.tokens_out if self.end else 0,
             "reused": self.start.reused,
             "error": self.end.error if self.end else None,
-        }
+        } | ({"tool_calls": result["tool_calls"]} if result.get("tool_calls") else {})
 
 
 @dataclass(slots=True)
@@ -167,6 +168,19 @@ class RunSummary:
             "tokens": self.tokens,
             "forked_from": self.forked_from and {"run": self.forked_from[0], "step": self.forked_from[1]},
         }
+
+
+def spoken(message: Values) -> str:
+    """A message's text, and then a line for each tool that it calls."""
+    lines = []
+    with suppress(TypeError, LookupError):  # an exported run may hold anything
+        for call in message.get("tool_calls") or ():
+            lines.append(f"{call['function']['name']}({call['function']['arguments']})")
+    return "\n".join([as_text(message["content"]), *lines] if message.get("content") else lines)
+
+
+def reply_of(call: EffectRecord) -> str:
+    return spoken({"content": call.result.get("text"), "tool_calls": call.result.get("tool_calls")})
 
 
 def billed_as(result: Values) -> str:

@@ -180,7 +180,7 @@ class Engine(RunState):
         home = instance.home
         now = self.clock.read() if at is None else at
         self.close(step, outcome, now)
-        home.last_step = step
+        home.last_step = instance.scope.last_own_step = step
         if outcome.error is not None and not instance.node.routes.get(ERROR):
             self.queues.release(instance)
             self._fail_scope(step, Failure(instance.path, outcome.error))

@@ -7,7 +7,7 @@ from ...flows.diagram import placing
 from ...flows.diagram.figure_set import Figures
 from ...flows.diagram.figures import Figure, PinKey
 from ...flows.diagram.geometry import Box
-from ...flows.document.editing import edits, hops
+from ...flows.document.editing import edits, equipping, hops
 from ...flows.document.editing.wiring import End, first_fitting_pin, wire_between
 from ...flows.document.flow import Flow, Wire, WireKind
 from ..widgets.picker import Option, Picker
@@ -44,7 +44,10 @@ class Adding:
         aimed_at = canvas.wire_at(at) if at is not None and start is None else None
         try:
             flow, name = self.catalogue.added(key, (0, 0), canvas.as_drawn())
-            if start and start.block in document.flow.blocks:
+            holder = canvas.block_at(at) if at is not None and start is None else None
+            if holder and equipping.takes_as_tool(flow, document.registry, holder.key, name):
+                flow, name = equipping.equip(flow, document.registry, holder.key, name), holder.key
+            elif start and start.block in document.flow.blocks:
                 flow = self._after(flow, name, start, at)
             else:
                 flow = self._alone(flow, name, at)

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QGraphicsItem, QToolTip
 
 from ...common.text import one_line
 from ...flows.diagram.figures import card_of
-from ...flows.document.editing import edits, hops
+from ...flows.document.editing import edits, equipping, hops
 from ...flows.document.editing.wiring import wire_between
 from ...flows.document.flow import note_key
 from ...flows.document.paths import top_block
@@ -117,7 +117,7 @@ class Canvas(Board):
             return
         super().mouseReleaseEvent(event)
         self._carried = []
-        self._commit_moves()
+        self._commit_moves(at)
 
     def leaveEvent(self, event: QEvent) -> None:
         self._hover(None)
@@ -229,9 +229,16 @@ class Canvas(Board):
         self._moving = [*selected, *(item.key for item in self._carried)]
         if isinstance(held, BlockItem) and len(selected) == 1 and not held.figure.wired:
             # The wires do not make way for it, so that it can be dropped on one.
-            self._aim_at(self._wire_under(held, at))
+            self._hover(holder := self._holder_under(held, at))
+            self._aim_at(None if holder else self._wire_under(held, at))
         else:
             self.drawing.reroute(selected, {key: (items[key].x(), items[key].y()) for key in self._moving})
+
+    def _holder_under(self, block: BlockItem, at: QPoint) -> BlockItem | None:
+        """A card that would take the block as a tool."""
+        flow, registry = self.document.flow, self.document.registry
+        cards = (item for item in self.items(at) if isinstance(item, BlockItem))
+        return next((card for card in cards if equipping.takes_as_tool(flow, registry, card.key, block.key)), None)
 
     def _wire_under(self, block: BlockItem, at: QPoint) -> WireItem | None:
         middle = self.mapFromScene(block.scene_rect.center())
@@ -245,13 +252,18 @@ class Canvas(Board):
             self._drag.end()
             self._drag = None
 
-    def _commit_moves(self) -> None:
+    def _commit_moves(self, at: QPoint) -> None:
         flow, aimed_at, items, boxes = self.as_drawn(), self._aimed_at, self.drawing.boxes, self.drawing.diagram.boxes
         self._aim_at(None)
         places = {key: (items[key].x(), items[key].y()) for key in self._moving}
         moved = {key: place for key, place in places.items() if place != boxes[key][:2]}
         notes = {key: self.drawing.notes[note_key(key)].note for key in flow.notes}
-        if aimed_at and len(moved) == 1:
+        lone = self.drawing.blocks.get(next(iter(moved))) if len(moved) == 1 else None
+        if lone and not lone.figure.wired and (holder := self._holder_under(lone, at)):
+            agent, registry = holder.key, self.document.registry
+            self.document.apply(f"Make {lone.key} a tool", equipping.equip(flow, registry, agent, lone.key))
+            self.select([agent])
+        elif aimed_at and len(moved) == 1:
             (name,) = moved
             self.document.apply(f"Insert {name}", self.adding.inserted(edits.move(flow, moved), name, aimed_at.wire))
         elif moved or notes != flow.notes:

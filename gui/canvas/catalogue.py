@@ -9,14 +9,14 @@ from ...flows.document.flow import BlockSpec, Flow, Position, free_name
 from ...flows.document.titles import type_label
 from ...flows.document.values import Values, copied
 from ...nodes.tools.mcp import block_for
-from ...runtime.block_library import BlockLibrary, shipped_entries
+from ...runtime.block_library import BlockLibrary
 from ...services.tools.listing import ToolListing
 from ..document import Document
 from ..theme import family_colour, icon
 from ..widgets.picker import Option
 
 # No type's name has a slash.
-IN_LIBRARY, _SHIPPED, _ON_SERVER, _STARTER = "library/", "shipped/", "server/", "starter/"
+IN_LIBRARY, _ON_SERVER, _STARTER = "library/", "server/", "starter/"
 
 
 class Catalogue(NamedTuple):
@@ -53,17 +53,15 @@ class Catalogue(NamedTuple):
             kind for kind in registry.by_family() if kind.role not in unfit and kind.__name__ not in flow.types
         ]
         kept = self.library.entries()
-        shipped = {name: entry for name, entry in shipped_entries().items() if name not in {*kept, *flow.types}}
         return [
             *(option(flow, name, "This flow", name) for name in flow.types),
             *(option(file.flow, name, "My library", IN_LIBRARY + name) for name, file in kept.items()),
             *(option for kind in installed for option in of_type(kind)),
-            *(option(entry, name, "Composites", _SHIPPED + name) for name, entry in shipped.items()),
             *(of_tool(server, tool) for server, tools in self.tools.known().items() for tool in tools),
         ]
 
     def added(self, key: str, position: Position, flow: Flow) -> tuple[Flow, str]:
-        if key.startswith((IN_LIBRARY, _SHIPPED)):
+        if key.startswith(IN_LIBRARY):
             return self.library.add_to(flow, key.partition("/")[2], position)
         if key.startswith(_STARTER):
             _, kind, index = key.split("/")

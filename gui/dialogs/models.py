@@ -8,17 +8,28 @@ from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QLineEdit, QListW
 
 from ...common.errors import UserError
 from ...common.text import counted, one_line
-from ...flows.document.editing.edits import free_name
+from ...flows.document.flow import free_name
 from ...services.models.chat import Progress
 from ...services.models.choice import TRIAL_NOTICE, Choice, describe_model
+from ...services.models.embedded.process import stop_all
+from ...services.models.embedded.shipped import LARGE, SMALL
 from ...services.settings.named_models import PRESETS, remove_model, save_model, use_for_embeddings, use_model
-from ...services.settings.store import EMBEDDED, ModelSettings
+from ...services.settings.store import EMBEDDED, EMBEDDED_LARGE, ModelSettings
 from ..backend import Backend
 from ..theme import icon
 from ..widgets.asking import choose, pick_file
 from ..widgets.basics import button, column, label, page, row, show_text, tooltip
 
 _NEW, _OTHER, _FILE = "Add a model…", "another endpoint", "a GGUF file"
+_BUILT_IN = {
+    EMBEDDED: f"{SMALL.name}. {TRIAL_NOTICE} It needs no key, and downloads once ({SMALL.megabytes} MB).",
+    EMBEDDED_LARGE: f"{LARGE.name}. It is stronger and slower, and needs no key either. It downloads once "
+    f"({LARGE.megabytes:,} MB), and takes about 4 GB of memory.",
+}
+_ABOUT_ENDPOINTS = (
+    "Any OpenAI-compatible service works. A key that you type is kept in the system keyring or, if there is none, in "
+    f"a file that only you can read. For a stronger model with no key, pick {EMBEDDED_LARGE}."
+)
 
 
 class ModelsDialog(QDialog):
@@ -70,6 +81,10 @@ class ModelsDialog(QDialog):
             self._form.addRow(title, field)
         self._fields, self._about, self.outcome = page(self._form), label(role="hint"), label()
         self._variables = label(role="warning")
+        self.warm = QSpinBox(maximum=1440, suffix=" min", value=round(backend.settings.warm_minutes))
+        self.warm.editingFinished.connect(lambda: backend.spawn(self._keep_warm(self.warm.value())))
+        unload = button("Unload now", lambda: self._attempt(self._unload()))
+        self._warmth = page(row(label("Stays loaded after its last use for", wrap=False), self.warm, unload, None))
         self.test_button = button("Test connection", lambda: self._attempt(self._test()), icon_name="connection")
         self.remove_button = button("Remove", lambda: self._attempt(self._remove()))
         self.save_button = button("Save", lambda: self._attempt(self._save(use=False)))
@@ -80,7 +95,7 @@ class ModelsDialog(QDialog):
         self.setLayout(
             row(
                 column(self.list, label("Embeddings from", "hint", wrap=False), self.embeddings),
-                column(self._variables, self._about, self._fields, self.outcome, None, buttons),
+                column(self._variables, self._about, self._fields, self._warmth, self.outcome, None, buttons),
                 margin=12,
                 spacing=12,
             )
@@ -120,20 +135,15 @@ class ModelsDialog(QDialog):
         saved = self._backend.settings.models.get(entry)
         self._abandon()
         show_text(self.outcome, "")
-        self._fields.setVisible(entry != EMBEDDED)
+        is_built_in = entry in _BUILT_IN and saved is None
+        self._fields.setVisible(not is_built_in)
+        self._warmth.setVisible(is_built_in)
         self.remove_button.setVisible(saved is not None)
-        self.save_button.setVisible(entry != EMBEDDED)
-        self.use_button.setText("Use" if entry == EMBEDDED else "Save and use")
+        self.save_button.setVisible(not is_built_in)
+        self.use_button.setText("Use" if is_built_in else "Save and use")
         self.name.setReadOnly(saved is not None)
         self._form.setRowVisible(self.service, saved is None)
-        about = (
-            "Any OpenAI-compatible service works. A key that you type is kept in the system keyring, never in a file."
-        )
-        self._about.setText(
-            f"{describe_model(None)}. {TRIAL_NOTICE} It needs no key, and downloads once (724 MB)."
-            if entry == EMBEDDED
-            else about
-        )
+        self._about.setText(_BUILT_IN[entry] if is_built_in else _ABOUT_ENDPOINTS)
         if saved:
             self._show_settings(entry, saved, is_file=bool(saved.gguf))
         else:
@@ -171,8 +181,8 @@ class ModelsDialog(QDialog):
             self._form.setRowVisible(field, not is_file)
 
     def _typed(self) -> Choice:
-        if self._entry == EMBEDDED:
-            return Choice(EMBEDDED, None)
+        if self._fields.isHidden():
+            return self._backend.model_choice(self._entry)
         saved, name = self._backend.settings.models.get(self._entry), self.name.text().strip()
         values: dict[str, Any] = {"gguf": os.path.expanduser(self.gguf.text())}
         if not self._form.isRowVisible(self._file_row):
@@ -226,21 +236,27 @@ class ModelsDialog(QDialog):
         name, settings = choice.name, choice.settings
         if self._entry == _NEW and name in self._backend.settings.models:
             raise UserError(f"There is already a model named '{name}'. Choose another name.")
-        await self._backend.change_settings(
-            lambda: (
-                save_model(self._file, name, settings, key, make_default=use)
-                if settings
-                else use_model(self._file, name)
+        if settings is None or self._fields.isHidden():
+            notice = await self._backend.change_settings(lambda: use_model(self._file, name))
+        else:
+            notice = await self._backend.change_settings(
+                lambda: save_model(self._file, name, settings, key, make_default=use)
             )
-        )
         if use:
             self._backend.model_override = name  # a choice made here outranks the variables, for this window
             self._backend.reload_settings()
             self._backend.settings_changed.emit()
+        if use and not notice:
             self.accept()
         else:
             self._fill(name)
-            show_text(self.outcome, "Saved. Blocks can now pick it by name.", "good")
+            show_text(self.outcome, f"Saved. {notice or 'Blocks can now pick it by name.'}", "good")
+
+    async def _keep_warm(self, minutes: int) -> None:
+        await self._backend.change_settings(lambda: self._file.change(lambda s: setattr(s, "warm_minutes", minutes)))
+
+    async def _unload(self) -> None:
+        show_text(self.outcome, f"Unloaded {counted(await self._backend.run(stop_all()), 'model')}.", "good")
 
     async def _use_for_embeddings(self, name: str) -> None:
         await self._backend.change_settings(lambda: use_for_embeddings(self._file, name))

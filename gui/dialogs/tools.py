@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
 
 from ...common.errors import UserError, describe
 from ...flows.document.values import Values
-from ...services.settings.keys import forget_secret, store_secret
+from ...services.settings.keys import Keys
 from ...services.settings.tools import ToolSettings, checked
 from ..backend import Backend
 from ..inspector.form import Form, FormContext
@@ -18,6 +18,7 @@ class ToolsDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Tools and access")
         self._backend, self._before = backend, backend.settings.tools
+        self._notice = ""
         values = self._before.model_dump(mode="json", exclude_defaults=True)
         self.form = Form(ToolSettings, values, FormContext(), lambda *_: show_text(self.status, ""))
         self.status = label(role="error")
@@ -70,15 +71,16 @@ class ToolsDialog(QDialog):
         workspace = self._backend.workspace
         asked = (self._backend.run(workspace.tool_listing.refresh(name)) for name in workspace.servers.known)
         answers = await asyncio.gather(*asked, return_exceptions=True)
-        return [f"Saved. {describe(answer)}" for answer in answers if isinstance(answer, Exception)]
+        faults = [describe(answer) for answer in answers if isinstance(answer, Exception)]
+        return [f"Saved. {text}" for text in (self._notice, *faults) if text]
 
     def _write(self, tools: ToolSettings, name: str, value: str) -> None:
-        if value:
-            store_secret(name, value)
+        keys = Keys(self._backend.workspace.home)
+        self._notice = keys.store_secret(name, value) if value else ""
         # Only what was edited here, since a run may have added a host meanwhile.
         edited: Values = {key: entry for key, entry in tools if entry != getattr(self._before, key)}
         self._backend.workspace.settings_file.change_tools(lambda _: edited)
         for gone in {secret.name for secret in self._before.secrets} - {
             s.name for s in tools.secrets if not s.variable
         }:
-            forget_secret(gone)
+            keys.forget_secret(gone)

@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from ...common.errors import UserError
-from ...flows.document.block import AnyBlock
+from ...flows.document.block import AnyBlock, BlockSettings
 from ...flows.document.editing import edits
 from ...flows.document.editing.offers import Offer, offers_for
 from ...flows.document.editing.retyping import Retyping
@@ -62,7 +62,7 @@ class BlockPage(SettingsPage):
         else:
             context = self._context()
             context.around_prompt = self._prompt_box
-            self.form = Form(self._type.Settings, spec.settings, context, self._edited)
+            self.form = Form(self._type.Settings, spec.settings, context, self._edited, first=self._type.first_settings)
             self.body.addWidget(self.form)
             # Inputs come and go as the main setting is typed, and must not push it about.
             self.form.after_first.addWidget(self.inputs)
@@ -133,12 +133,18 @@ class BlockPage(SettingsPage):
             lambda text: retyping.stored(document.flow, text),
             retyping.is_chip,
         )
-        return FormContext(self._models, prompt_help, on_rename=retyping.exit_renamed, options=self._options())
+
+        def settings_of(type_name: str) -> type[BlockSettings] | None:
+            kind = document.registry.class_of(document.flow, type_name)
+            return kind.Settings if kind else None
+
+        return FormContext(self._models, prompt_help, None, retyping.exit_renamed, self._options(), settings_of)
 
     def _options(self) -> dict[str, list[str]]:
         block = self.block
         return {
             "tasks": list(TASKS),
+            "types": [*self.document.flow.types, *sorted(self.document.registry.types)],
             "composites": ["", *composites(self.document.flow)],
             "body inputs": ["", *(block.body.names("data", "in") if block and block.body else ())],
             EXITS: ["", *(name for name in (block.pins.names("events", "out") if block else ()) if name != ERROR)],

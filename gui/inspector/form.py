@@ -1,9 +1,10 @@
 """A form made from a pydantic model. It edits plain JSON, and says so on every keystroke."""
 
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, get_args
 
 from pydantic import BaseModel
@@ -35,6 +36,8 @@ class FormContext:
     on_rename: Callable[[str, str], None] = lambda _old, _new: None
     # What a box that names one of several things lists, by the field's source.
     options: dict[str, list[str]] = field(default_factory=dict)
+    # The settings of a block type, by its name, for a form within the form.
+    settings_of: Callable[[str], type[BaseModel] | None] = lambda _: None
 
 
 class Form(QWidget):
@@ -47,6 +50,7 @@ class Form(QWidget):
         only: Collection[str] | None = None,
         *,
         nested: bool = False,
+        first: Sequence[str] = (),
     ) -> None:
         """`on_edit` gets all the values, and the name of the one that changed."""
         super().__init__()
@@ -58,11 +62,18 @@ class Form(QWidget):
         self.setLayout(layout)
         # Room for what belongs right under the main setting.
         self.after_first = column(spacing=3)
-        for name, info in model.model_fields.items():
+        for name, info in ({name: model.model_fields[name] for name in first} | model.model_fields).items():
             if (only is not None and name not in only) or box_for(info) == "chart":
                 continue
             default = default_of(info)
-            box = _box(info, values.get(name, default), context, lambda v, n=name, d=default: self._edited(n, v, d))
+            value, edited = values.get(name, default), partial(self._edited, name, default=default)
+            inner = self._inner_model(model, context) if box_for(info) == "settings" else None
+            if inner and isinstance(value, dict):
+                # Its variables are that block's own inputs, and no wire leads to them.
+                apart = FormContext(context.models, options=context.options, settings_of=context.settings_of)
+                box = Form(inner, value, apart, lambda values, _, edited=edited: edited(values), nested=True)
+            else:
+                box = _box(info, value, context, edited)
             title = info.title or name.replace("_", " ").capitalize()
             box.setAccessibleName(title)
             self.boxes[name] = box
@@ -99,6 +110,9 @@ class Form(QWidget):
             if select and isinstance(box, QLineEdit | GrowingEdit):
                 box.selectAll()
 
+    def _inner_model(self, model: type[BaseModel], context: FormContext) -> type[BaseModel] | None:
+        return context.settings_of(as_text(self.values.get("type", default_of(model.model_fields["type"]))))
+
     def _edited(self, name: str, value: Any, default: Any) -> None:
         if value == default and type(value) is type(default) and not (self._keep_defaults and value):
             self.values = {key: kept for key, kept in self.values.items() if key != name}
@@ -133,8 +147,13 @@ class Cards(QWidget):
             self.forms.append(form)
 
     def _edited(self, index: int, values: Values) -> None:
-        self._items[index] = values
+        fields = self._model.model_fields
+        inner = [name for name, info in fields.items() if box_for(info) == "settings"]
+        is_retyped = inner and values.get("type") != self._items[index].get("type")
+        self._items[index] = {key: value for key, value in values.items() if not (is_retyped and key in inner)}
         self._on_edit(list(self._items))
+        if is_retyped:  # the new type has another form
+            self._rebuild()
 
     def _add(self) -> None:
         item = {}

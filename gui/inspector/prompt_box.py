@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QButtonGroup, QWidget
 
 from ...flows.document.values import as_text
-from ...flows.engine.record import StepRecord
+from ...flows.engine.record import StepRecord, spoken
 from ..widgets.basics import button, column, icon_button, label, row
 from ..widgets.values import TextBlock
 from .prompt_editor import PromptEdit
@@ -14,7 +14,7 @@ from .prompt_editor import PromptEdit
 def sent_text(step: StepRecord) -> str:
     """Of its last model call: the final message first, since that is what a prompt's author looks for."""
     *earlier, last = step.calls[-1].call_json()["messages"] or [{"role": "user", "content": ""}]
-    before = "\n\n".join(f"[{turn['role']}]\n{as_text(turn['content'])}" for turn in earlier)
+    before = "\n\n".join(f"[{turn['role']}]\n{spoken(turn)}" for turn in earlier)
     return as_text(last["content"]) + (f"\n\n――― sent before it ―――\n\n{before}" if before else "")
 
 

@@ -10,7 +10,7 @@ from ...flows.document.registry import Built
 from ...flows.document.request import MESSAGE
 from ...flows.document.titles import event_words
 from ...flows.document.values import Values, as_text
-from ...flows.engine.record import StepRecord
+from ...flows.engine.record import StepRecord, reply_of
 from ..backend import Backend
 from ..canvas.glows import own_outputs
 from ..widgets.basics import column, label, replace_page, scrolling, set_role, show_text, tooltip
@@ -71,7 +71,7 @@ def _reply_of(step: StepRecord, pins: Pins) -> tuple[str, bool]:
     if outputs:
         return "\n".join(f"{pin}: {one_line(as_text(value), 400)}" for pin, value in outputs.items()), False
     if step.calls:
-        return step.calls[-1].result.get("text", ""), False
+        return reply_of(step.calls[-1]), False
     return as_text(outcome.results) if outcome.results else "", False
 
 

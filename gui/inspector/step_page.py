@@ -6,7 +6,7 @@ from ...common.text import counted
 from ...flows.document.attachments import is_file, made_file, medium_of
 from ...flows.document.values import Values, as_text
 from ...flows.engine.events import BY_HAND
-from ...flows.engine.record import EffectRecord, RunRecord, StepRecord
+from ...flows.engine.record import EffectRecord, RunRecord, StepRecord, reply_of, spoken
 from ...nodes.prompting import environment_text
 from ..backend import Backend
 from ..run_view import RunView
@@ -76,7 +76,7 @@ class StepPage(QWidget):
             result = effect.result
             reasoning.set_text(result.get("reasoning", ""))
             reasoning.setVisible(bool(reasoning.text))
-            reply.set_text(result.get("text", ""))
+            reply.set_text(reply_of(effect))
 
     def _add_summary(self) -> None:
         step, outcome = self.step, self.step.outcome
@@ -120,7 +120,7 @@ class StepPage(QWidget):
         *earlier, last = call["messages"] or [{"role": "", "content": ""}]
         if earlier and earlier[0]["role"] == "system":
             self._add_message(earlier.pop(0))
-        turns = "\n".join(f"{turn['role']}: {turn['content']}" for turn in earlier)
+        turns = "\n".join(f"{turn['role']}: {spoken(turn)}" for turn in earlier)
         self._add_folded(counted(len(earlier), "earlier message"), turns)
         self._add_message(last)
         if images := effect.start.request.get("images"):

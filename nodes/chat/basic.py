@@ -1,5 +1,5 @@
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import Field, field_validator
 
@@ -9,11 +9,11 @@ from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
 from ...flows.document.sharing import is_secret_key
 from ...flows.document.step import Step
-from ...flows.document.templates import ENVIRONMENT, fill, placeholders
+from ...flows.document.templates import ENVIRONMENT, HISTORIES, fill, placeholders
 from ...flows.document.values import Values
 from ...services.models.chat import Message, message
-from ..asking import ModelAlias, ask
-from ..prompting import OUT_MESSAGE, environment_text, filled, template_reading, variable_pins
+from ..asking import ModelAlias, RoomToThink, ask, with_history_that_fits
+from ..prompting import OUT_MESSAGE, environment_text, filled, newest, template_reading, variable_pins
 
 _SET_ELSEWHERE = {"model", "messages", "stream", "stream_options", "n", "base_url", "extra_headers"}
 
@@ -39,6 +39,10 @@ class BasicSettings(BlockSettings):
     history: int = Field(default=0, ge=0, description="How many of the conversation's last turns to send.")
     temperature: float | None = Field(default=None, ge=0, le=2, description="0 gives the likeliest answer.")
     max_tokens: int | None = Field(default=None, ge=1, description="The longest reply allowed.")
+    room_to_think: RoomToThink = False
+    reasoning_effort: Literal["", "none", "minimal", "low", "medium", "high", "xhigh"] = Field(
+        default="", description="How long a model that thinks first may do so. Empty leaves it to the model."
+    )
     examples: tuple[ExampleTurn, ...] = Field(default=(), description="Turns that show what a good answer is like.")
     messages: tuple[RoleMessage, ...] = Field(default=(), description="Further messages, which may hold variables.")
     parameters: dict[str, Any] = Field(default={}, description='Further model parameters, such as {"top_p": 0.9}.')
@@ -54,19 +58,13 @@ class BasicSettings(BlockSettings):
         return parameters
 
 
-class Basic(Block[BasicSettings]):
-    """Asks a model, and passes on its answer.
+SettingsT = TypeVar("SettingsT", bound=BasicSettings)
 
-    It sends the system message with the environment, the example turns, the further messages, the history and then
-    the prompt. An empty prompt is left out, so the last message can be the start of the assistant's reply.
-    Reasoning is kept apart from the answer. An answer that was cut off is passed on with a warning.
-    """
 
-    Settings = BasicSettings
-    label = "Ask a model"
-    keywords = ("llm", "ai", "prompt", "gpt", "chat", "generate", "write", "completion")
+class Chatting(Block[SettingsT], Generic[SettingsT]):
+    """What the blocks share that put a chat to a model, and pass on its answer."""
+
     family = "Model"
-    icon = "creation"
     can_fail = True
     streamed_output = OUT_MESSAGE
 
@@ -95,31 +93,60 @@ class Basic(Block[BasicSettings]):
         added = [{"user": each.fill(self.settings.prompt), "assistant": each.answer} for each in examples]
         return {"examples": [*(turn.model_dump() for turn in self.settings.examples), *added]}
 
-    async def handle(self, step: Step) -> None:
-        settings = self.settings
-        named = {"temperature": settings.temperature, "max_tokens": settings.max_tokens}
-        parameters = settings.parameters | {name: value for name, value in named.items() if value is not None}
-        images = [file for file in step.request.files if is_image(file) and settings.images]
-        reply = await ask(step, self._messages(step), model=settings.model, parameters=parameters, images=images)
-        step.set(OUT_MESSAGE, reply)
-        step.fire("Output")
+    @property
+    def parameters(self) -> Values:
+        named = self.settings.model_dump(include={"temperature", "max_tokens", "reasoning_effort"})
+        return self.settings.parameters | {name: value for name, value in named.items() if value not in (None, "")}
 
-    def _messages(self, step: Step) -> list[Message]:
+    def images(self, step: Step) -> list[Values]:
+        return [file for file in step.request.files if is_image(file)] if self.settings.images else []
+
+    def turns_wanted(self, step: Step) -> int:
+        """How many earlier turns its messages would hold."""
+        known = len(step.request.history)
+        return known if HISTORIES in placeholders(*self._templates) else min(known, self.settings.history)
+
+    def messages(self, step: Step, turns: int) -> list[Message]:
         settings = self.settings
-        parts = [filled(settings.system, step)]
+        parts = [filled(settings.system, step, turns=turns)]
         if settings.environment and ENVIRONMENT not in placeholders(*self._templates):
             parts.append(environment_text(step.environment))
         system = "\n\n".join(part for part in parts if part)
-        history = step.request.history[-settings.history :] if settings.history else []
         messages = [
             *([message("system", system)] if system else []),
             *_spoken(example.model_dump() for example in settings.examples),
-            *(message(entry.role, filled(entry.text, step)) for entry in settings.messages),
-            *_spoken(history),
+            *(message(entry.role, filled(entry.text, step, turns=turns)) for entry in settings.messages),
+            *_spoken(newest(step.request.history, min(turns, settings.history))),
         ]
         # Images go with the last message, which must then be the user's.
-        asks = settings.prompt or not messages or (settings.images and any(map(is_image, step.request.files)))
-        return [*messages, message("user", filled(settings.prompt, step))] if asks else messages
+        asks = settings.prompt or not messages or self.images(step)
+        return [*messages, message("user", filled(settings.prompt, step, turns=turns))] if asks else messages
+
+    async def answer_to(self, step: Step, messages: list[Message]) -> str:
+        options = self.settings.model_dump(include={"model", "room_to_think"})
+        return await ask(step, messages, parameters=self.parameters, images=self.images(step), **options)
+
+
+class Basic(Chatting[BasicSettings]):
+    """Asks a model, and passes on its answer.
+
+    It sends the system message with the environment, the example turns, the further messages, the history and then
+    the prompt. An empty prompt is left out, so the last message can be the start of the assistant's reply.
+    Reasoning is kept apart from the answer. An answer that was cut off is passed on with a warning. If the history
+    is too long for the model, its oldest turns are left out.
+    """
+
+    Settings = BasicSettings
+    label = "Ask a model"
+    keywords = ("llm", "ai", "prompt", "gpt", "chat", "generate", "write", "completion")
+    icon = "creation"
+
+    async def handle(self, step: Step) -> None:
+        async def attempt(turns: int) -> str:
+            return await self.answer_to(step, self.messages(step, turns))
+
+        step.set(OUT_MESSAGE, await with_history_that_fits(step, self.turns_wanted(step), attempt))
+        step.fire("Output")
 
 
 def _spoken(turns: Iterable[dict[str, str]]) -> list[Message]:

@@ -3,6 +3,7 @@ from dataclasses import asdict, replace
 
 from pydantic import Field
 
+from ...common.missing import require_installed
 from ...flows.document.block import Block, BlockSettings
 from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
@@ -42,6 +43,7 @@ class SplitDocuments(Block[SplitDocumentsSettings]):
             yield "The overlap can be at most half of the size."
 
     def handle(self, step: Step) -> None:
+        require_installed("semantic_text_splitter", "Splitting documents")
         from semantic_text_splitter import MarkdownSplitter, TextSplitter
 
         plain, markdown = (kind(self.settings.size, self.settings.overlap) for kind in (TextSplitter, MarkdownSplitter))

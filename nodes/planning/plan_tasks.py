@@ -122,7 +122,8 @@ class PlanTasks(Block[PlanTasksSettings]):
         parameters = {"temperature": 0} | ({"max_tokens": _MAX_TOKENS_BY_SCHEMA} if by_schema else {})
         for left in range(self.settings.retries, -1, -1):
             schema = _schema(available) if by_schema else None
-            reply = await call_model(step, self.settings.model, ChatRequest(messages, parameters, schema))
+            asked = ChatRequest(messages, parameters, schema, room_to_think=True)
+            reply = await call_model(step, self.settings.model, asked)
             try:
                 if reply.cut_off:
                     raise PlanError("The plan was cut off. Keep it short.")

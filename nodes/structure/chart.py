@@ -11,7 +11,7 @@ from ...flows.document.block import BlockSettings, PinName, Prompt, editor, offe
 from ...flows.document.declared import DeclaredData, DeclaredEvent, carrying_faults
 from ...flows.document.flow import Position
 from ...flows.document.templates import variables
-from ..asking import ModelAlias
+from ..asking import ModelAlias, RoomToThink
 from ..sandbox.python import DEFAULT_SECONDS, Seconds
 from ..sandbox.reading import Source, bound_names, code_faults, free_names, parsed, python_name
 
@@ -71,6 +71,7 @@ class Chart(BlockSettings):
     model: ModelAlias = ""
     temperature: float | None = Field(default=None, ge=0, le=2, description="For replies in free text.")
     max_tokens: int | None = Field(default=None, ge=1, description="The longest reply allowed.")
+    room_to_think: RoomToThink = False
     helpers: Source = Field(default="", description="Imports and functions for every guard and algorithm.")
     seconds: Seconds = DEFAULT_SECONDS
 

@@ -161,7 +161,8 @@ class _Turn:
             schema = object_schema({action.into: value_schema(kind, action.choices)})
             return (await ask(step, messages, model=model, schema=schema))[action.into]
         parameters = chart.model_dump(include={"temperature", "max_tokens"}, exclude_none=True)
-        return await ask(step, [*before, message("user", prompt)], model=model, parameters=parameters)
+        messages = [*before, message("user", prompt)]
+        return await ask(step, messages, model=model, parameters=parameters, room_to_think=chart.room_to_think)
 
     def _assign(self, name: str, value: Any) -> None:
         pin = self._types[name]

@@ -17,7 +17,7 @@ from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, filled, message_of, 
 from ..sorting import Category, SortingPrompt, SortingSystem, sort, sorting_faults
 from . import FAMILY
 from .mcp import ARGUMENTS
-from .schemas import InputSchema, arguments_of, first_fault, type_of
+from .schemas import InputSchema, arguments_of, first_fault, shape_of, type_of
 from .stated import mentions, numbers_in
 
 NO_TOOL, UNCLEAR, _QUESTION = "NoTool", "Unclear", "Question"
@@ -155,9 +155,11 @@ class ChooseTool(Block[ChooseToolSettings]):
             choices = () if name in tool.stated else [choice for choice in part.get("enum", ()) if choice is not None]
             kind = "json" if type_of(part) == "list" else type_of(part)
             fields[name] = value_schema(kind, choices, optional=name in tool.stated or not (choices and name in needed))
-            shape = _listed(choices) or as_text(
-                {k: v for k, v in part.items() if k in ("type", "items", "properties")} if kind == "json" else kind
-            )
+            described = {key: value for key, value in part.items() if key in ("type", "items", "properties")}
+            if type_of(part) == "list":
+                listed = shape_of(part, tool.input_schema)
+                fields[name], described = {"anyOf": [listed, {"type": "null"}]}, listed
+            shape = _listed(choices) or as_text(described if kind == "json" else kind)
             shape += ", or null if not given" * ("anyOf" in fields[name])
             lines.append(f"- {name} ({shape}): {part.get('description', '')}".removesuffix(": "))
         messages = [message("system", "\n".join([filled(self.settings.arguments_system, step), *lines]))]

@@ -55,8 +55,20 @@ class MCP(Block[McpSettings]):
         return Card(self.settings.tool, f"On {self.settings.server}")
 
     def faults(self) -> Iterator[str]:
-        if not self.settings.server or not self.settings.tool:
+        yield from self.faults_as_tool()
+        if not self.settings.tool:
             yield "Name a server and a tool, or take the tool from the palette."
+
+    def faults_as_tool(self) -> Iterator[str]:
+        """With no tool named, an Agent is offered all of the server's."""
+        if not self.settings.server:
+            yield "Name a server."
+
+    def arguments_schema(self) -> Values:
+        return {"type": "object", "properties": {}} | self.settings.input_schema
+
+    def inputs_for(self, arguments: Values) -> Values:
+        return {ARGUMENTS: arguments}
 
     async def handle(self, step: Step) -> None:
         settings, arguments = self.settings, step.inputs.get(ARGUMENTS) or {}

@@ -11,6 +11,7 @@ from ...flows.document.values import Values, ValueType
 if TYPE_CHECKING:
     from jsonschema import ValidationError
 
+_MAX_DEPTH = 8
 _TYPES: dict[str, ValueType] = {
     "string": "text",
     "integer": "integer",
@@ -40,19 +41,31 @@ InputSchema = Annotated[
 
 def arguments_of(schema: Values) -> dict[str, Values]:
     """Each argument's own schema, with a local reference followed and "or null" set aside."""
+    return {name: _plain(part, schema) for name, part in schema.get("properties", {}).items()}
 
-    def plain(part: Any) -> Values:
-        for _ in range(8):
-            if not isinstance(part, dict):
-                return {}
-            options = [o for o in part.get("anyOf", part.get("allOf", ())) if o != {"type": "null"}]
-            target = schema.get("$defs", {}).get(str(part.get("$ref")).removeprefix("#/$defs/"))
-            if not isinstance(inner := target or (options[0] if len(options) == 1 else None), dict):
-                break
-            part = {key: value for key, value in part.items() if key not in ("anyOf", "allOf", "$ref")} | inner
-        return part
 
-    return {name: plain(part) for name, part in schema.get("properties", {}).items()}
+def _plain(part: Any, whole: Values) -> Values:
+    for _ in range(_MAX_DEPTH):
+        if not isinstance(part, dict):
+            return {}
+        options = [o for o in part.get("anyOf", part.get("allOf", ())) if o != {"type": "null"}]
+        target = whole.get("$defs", {}).get(str(part.get("$ref")).removeprefix("#/$defs/"))
+        if not isinstance(inner := target or (options[0] if len(options) == 1 else None), dict):
+            break
+        part = {key: value for key, value in part.items() if key not in ("anyOf", "allOf", "$ref")} | inner
+    return part
+
+
+def shape_of(part: Values, whole: Values, depth: int = 0) -> Values:
+    """An argument's types and choices, all the way down. With its limits, a model would bend a value to fit."""
+    shape = {key: part[key] for key in ("type", "enum") if key in part}
+    if type_of(part) == "list":
+        shape["items"] = shape_of(_plain(part.get("items"), whole), whole, depth + 1) if depth < _MAX_DEPTH else {}
+    if part.get("properties") and depth < _MAX_DEPTH:
+        inner = part["properties"].items()
+        shape["properties"] = {name: shape_of(_plain(each, whole), whole, depth + 1) for name, each in inner}
+        shape["required"] = part.get("required", [])
+    return shape
 
 
 def type_of(argument: Values) -> ValueType:

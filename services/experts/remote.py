@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 _SOUND_STARTS = {b"RIFF": ".wav", b"fLaC": ".flac", b"OggS": ".ogg"}
+_SOUND_TYPES = {b"RIFF": "audio/wav", b"fLaC": "audio/flac", b"OggS": "audio/ogg", b"\x1aE\xdf\xa3": "audio/webm"}
 
 
 async def run_remote(entry: Entry, given: Arguments, settings: ExpertSettings) -> Answer:
@@ -52,7 +53,12 @@ async def _asked(
 ) -> Answer:
     text = given.get("text", "")
     # Always bytes: the client reads a string as a path or an address. A picture is sent without its metadata.
-    sent: bytes = (await asyncio.to_thread(answers.picture, image)).content if image else given.get("audio", b"")
+    if image:
+        picture = await asyncio.to_thread(answers.picture, image)
+        sent = _typed(picture.content, mimetypes.guess_type(f"picture{picture.suffix}")[0])
+    else:
+        sound = given.get("audio", b"")
+        sent = _typed(sound, _SOUND_TYPES.get(sound[:4]) or ("audio/m4a" if sound[4:8] == b"ftyp" else "audio/mpeg"))
     match task:
         case "text-classification":
             return _ranked(await client.text_classification(text))
@@ -106,6 +112,13 @@ async def _asked(
             return Answer(content=first.blob, suffix=mimetypes.guess_extension(first.content_type) or ".flac")
         case _:
             raise UserError(f"The inference client has no task {task}.")
+
+
+def _typed(content: bytes, kind: str | None) -> bytes:
+    """An inference endpoint refuses a body with no Content-Type, and the client gives plain bytes none."""
+    from huggingface_hub.inference._common import MimeBytes
+
+    return MimeBytes(content, kind)
 
 
 def _ranked(found: list[Any]) -> Answer:

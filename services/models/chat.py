@@ -15,15 +15,32 @@ class ModelError(UserError):
     pass
 
 
+class TooLongError(ModelError):
+    """The messages do not fit the model's context."""
+
+    code = "too long"
+
+
+class NoToolsError(ModelError):
+    """The model, or its server, has no function calling."""
+
+    code = "no tools"
+
+
 @dataclass(frozen=True)
 class ChatRequest:
     messages: list[Message]
     parameters: dict[str, Any] = field(default_factory=dict)
     schema: dict[str, Any] | None = None
+    # Each with a name, a description and the schema of its parameters.
+    tools: list[dict[str, Any]] = field(default_factory=list)
+    # Its max_tokens only guards against rambling, and is lifted for a model that thinks first.
+    room_to_think: bool = False
 
     def recorded(self) -> dict[str, Any]:
         """Stored runs are matched by this. A further key must be left out wherever it has its default."""
-        return {"messages": self.messages, "parameters": self.parameters, "schema": self.schema}
+        recorded = {"messages": self.messages, "parameters": self.parameters, "schema": self.schema}
+        return recorded | ({"tools": self.tools} if self.tools else {})
 
 
 @dataclass(frozen=True)
@@ -41,6 +58,12 @@ class Reply:
     tokens_cached: int = 0
     seconds_in_model: float = 0
     notices: list[str] = field(default_factory=list)
+    # As the protocol writes them, with whatever the provider added.
+    tool_calls: list[dict[str, Any]] = field(default_factory=list)
+    # Further fields of the reply, such as its reasoning, which the provider wants back with the tools' results.
+    carried: dict[str, Any] = field(default_factory=dict)
+    # It reached the limit on tokens while the model was still thinking.
+    spent_on_thinking: bool = False
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,13 @@
 
 import os
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ...common.errors import UserError
 from ...common.files import user_path
 from ..settings.named_models import PRESETS
-from ..settings.store import EMBEDDED, ModelSettings, UserSettings
-from .embedded.default import NAME
+from ..settings.store import EMBEDDED_LARGE, ModelSettings, UserSettings
+from .embedded.shipped import LARGE, SMALL, shipped_at
 
 TRIAL_NOTICE = "The embedded model is small, and is for trying things out."
 
@@ -19,11 +20,22 @@ class Choice:
     notice: str | None = None
     from_environment: bool = False
 
+    @property
+    def file(self) -> Path | None:
+        """Of a model that runs on this machine."""
+        if self.settings is None:
+            return SMALL.path
+        return Path(self.settings.gguf) if self.settings.gguf else None
+
+    @property
+    def is_embedded(self) -> bool:
+        return self.file is not None and shipped_at(self.file) is not None
+
 
 def choose(alias: str, settings: UserSettings, override: str | None = None) -> Choice:
     """The model for a block. An alias that these settings lack falls back to the default, with a notice."""
-    if alias and (named := _named(alias, settings)):
-        return named
+    if alias in settings.model_names:
+        return _named(alias, settings)
     default = default_choice(settings, override)
     if alias and alias != default.name:
         return replace(default, notice=f"No model is named '{alias}' in your settings, so '{default.name}' answered.")
@@ -36,8 +48,8 @@ def default_choice(settings: UserSettings, override: str | None = None) -> Choic
         os.environ.get(name, "").strip() for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "PROMPTBLOCKS_MODEL")
     )
     wanted = override or model
-    if wanted and (named := _named(wanted, settings)):
-        return replace(named, from_environment=not override)
+    if wanted in settings.model_names:
+        return replace(_named(wanted, settings), from_environment=not override)
     if wanted.lower().endswith(".gguf") and (not base_url or user_path(wanted).is_file()):
         path = user_path(wanted).absolute()
         return Choice(path.name, ModelSettings(gguf=str(path)), from_environment=not override)
@@ -54,15 +66,19 @@ def default_choice(settings: UserSettings, override: str | None = None) -> Choic
             settings.require_model(wanted)
         except UserError as error:
             raise UserError(f"{error} To run it at an endpoint, set OPENAI_BASE_URL or OPENAI_API_KEY too.") from None
-    settings.require_model(settings.default_model)
-    return Choice(settings.default_model, settings.models.get(settings.default_model))
+    return _named(settings.default_model, settings)
 
 
-def _named(name: str, settings: UserSettings) -> Choice | None:
-    return Choice(name, settings.models.get(name)) if name == EMBEDDED or name in settings.models else None
+def _named(name: str, settings: UserSettings) -> Choice:
+    settings.require_model(name)
+    if name == EMBEDDED_LARGE and name not in settings.models:
+        return Choice(name, ModelSettings(gguf=str(LARGE.path)))
+    return Choice(name, settings.models.get(name))
 
 
 def describe_model(model: ModelSettings | None) -> str:
-    if model is None:
-        return f"{NAME}, on this machine"
-    return model.gguf or f"{model.model or 'the model'} at {model.base_url}"
+    if model and model.base_url:
+        return f"{model.model or 'the model'} at {model.base_url}"
+    file = Path(model.gguf) if model else SMALL.path
+    shipped = shipped_at(file)
+    return f"{shipped.name}, on this machine" if shipped else str(file)

@@ -7,8 +7,9 @@ import os
 import statistics
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 
-from ..settings.store import NO_EMBEDDINGS, UserSettings
+from ..settings.store import EMBEDDED, NO_EMBEDDINGS, UserSettings
 from .chat import ModelError, OnProgress
 from .choice import Choice
 
@@ -35,7 +36,9 @@ class Embedder:
 
 def embedding_choice(settings: UserSettings) -> Choice | None:
     name = os.environ.get("PROMPTBLOCKS_EMBEDDINGS", "").strip() or settings.embedding_model
-    if name == NO_EMBEDDINGS:
+    # Some machines have no build of these, and search by words alone.
+    is_possible = find_spec("sqlite_vec") and (name != EMBEDDED or find_spec("onnxruntime"))
+    if name == NO_EMBEDDINGS or not is_possible:
         return None
     settings.require_embedding_model(name)
     return Choice(name, settings.models.get(name))

@@ -2,14 +2,17 @@
 
 import asyncio
 import importlib
+import os
+import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..settings.keys import checked_key, read_key
+from ..settings.keys import Keys, checked_key
 from ..settings.store import ModelSettings, UserSettings
 from .chat import ChatRequest, ModelError, OnChunk, OnProgress, Reply, message
 from .choice import Choice, choose, default_choice
@@ -26,7 +29,8 @@ _EMBEDDER_RETRY_SECONDS = 120
 
 
 class ModelPool:
-    def __init__(self, settings: UserSettings, override: str | None, on_progress: OnProgress) -> None:
+    def __init__(self, settings: UserSettings, keys: Keys, override: str | None, on_progress: OnProgress) -> None:
+        self._keys = keys
         self.settings = settings
         self.override = override
         # Gives a place among the calls that several machines may have in flight to one endpoint.
@@ -34,7 +38,7 @@ class ModelPool:
         self._on_progress = on_progress
         self._endpoints: dict[tuple[str, ModelSettings | None], Endpoint] = {}
         self._retired: list[Endpoint] = []
-        self._servers: dict[str, LocalServer] = {}
+        self._servers: dict[Path, LocalServer] = {}
         self._embedders: dict[ModelSettings | None, Embedder] = {}
         self._embedder_failure: tuple[float, str] | None = None
         self._opening: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -48,8 +52,12 @@ class ModelPool:
 
     def runs_here(self, alias: str, instead: Mapping[str, str] | None = None) -> bool:
         """The embedded model, or a GGUF file."""
-        settings = self.choice(alias, instead).settings
-        return settings is None or bool(settings.gguf)
+        return self.choice(alias, instead).file is not None
+
+    async def calls_tools(self, alias: str, instead: Mapping[str, str] | None = None) -> bool:
+        """An endpoint is taken to have function calling until it has refused it."""
+        choice = self.choice(alias, instead)
+        return choice.file is None and (await self._endpoint(choice)).calls_tools
 
     async def chat(
         self,
@@ -60,7 +68,7 @@ class ModelPool:
     ) -> Reply:
         choice = self.choice(alias, instead)
         reply = await (await self._endpoint(choice)).chat(request, on_chunk)
-        return replace(reply, notices=[choice.notice]) if choice.notice else reply
+        return replace(reply, notices=[choice.notice, *reply.notices]) if choice.notice else reply
 
     async def embedder(self) -> Embedder | None:
         """None if the user has turned embeddings off."""
@@ -80,16 +88,16 @@ class ModelPool:
     async def test(self, choice: Choice, key: str = "") -> Reply:
         """One short real call. `key` is one that has been typed but not yet kept."""
         request = ChatRequest([message("user", "Say hello.")], {"max_tokens": 16})
-        if choice.settings is None or choice.settings.gguf:
+        if choice.settings is None or choice.file:
             return await (await self._endpoint(choice)).chat(request)
-        endpoint = await _connect(choice.name, choice.settings.model_copy(update={"retries": 0}), key)
+        endpoint = await self._connect(choice.name, choice.settings.model_copy(update={"retries": 0}), key)
         try:
             return await endpoint.chat(request)
         finally:
             await endpoint.close()
 
     async def offered(self, name: str, settings: ModelSettings, key: str = "") -> list[str]:
-        endpoint = await _connect(name, settings.model_copy(update={"retries": 0, "timeout": 15}), key)
+        endpoint = await self._connect(name, settings.model_copy(update={"retries": 0, "timeout": 15}), key)
         try:
             return await endpoint.models()
         finally:
@@ -119,28 +127,34 @@ class ModelPool:
         if known := self._endpoints.get((choice.name, settings)):
             return known
         async with self._opening[choice.name]:
-            if settings is None or settings.gguf:
-                path = settings.gguf if settings else ""
+            if path := choice.file:
                 if path not in self._servers:
-                    self._servers[path] = LocalServer(path, self._on_progress)
+                    self._servers[path] = LocalServer(path, self._on_progress, self._warm_seconds())
                 server = self._servers[path]
                 address, _ = await asyncio.gather(server.address(), _import_client())
                 settings = ModelSettings(base_url=address, model=server.model, timeout=_LOCAL_TIMEOUT_SECONDS)
                 key = server.key
+            assert settings is not None
             if (choice.name, settings) not in self._endpoints:
-                endpoint = self._endpoints[choice.name, settings] = await _connect(choice.name, settings, key)
+                endpoint = self._endpoints[choice.name, settings] = await self._connect(choice.name, settings, key)
                 if self.shared_limit and settings is choice.settings:  # a local model is this machine's alone
                     endpoint.shared_slots = self.shared_limit(settings)
             return self._endpoints[choice.name, settings]
+
+    async def _connect(self, name: str, settings: ModelSettings, key: str) -> "Endpoint":
+        await _import_client()
+        from .endpoint import Endpoint
+
+        key = checked_key(key) or await asyncio.to_thread(self._keys.of_model, name, settings)
+        return Endpoint(name, settings, key)
+
+    def _warm_seconds(self) -> float:
+        given = os.environ.get("PROMPTBLOCKS_WARM_MINUTES", "").strip()
+        if given and not re.fullmatch(r"\d{1,4}(\.\d+)?", given):
+            raise ModelError(f"PROMPTBLOCKS_WARM_MINUTES must be a number of minutes, and not '{given[:20]}'.")
+        return 60 * (float(given) if given else self.settings.warm_minutes)
 
 
 async def _import_client() -> None:
     # Importing openai takes most of a second, which other blocks should not wait for.
     await asyncio.to_thread(importlib.import_module, ".endpoint", __package__)
-
-
-async def _connect(name: str, settings: ModelSettings, key: str) -> "Endpoint":
-    await _import_client()
-    from .endpoint import Endpoint
-
-    return Endpoint(name, settings, checked_key(key) or await asyncio.to_thread(read_key, name, settings))

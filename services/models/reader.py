@@ -22,6 +22,10 @@ class UnreadableReplyError(ModelError):
     pass
 
 
+class CutOffError(ModelError):
+    pass
+
+
 def choice_schema(key: str, options: list[str]) -> Schema:
     return {
         "type": "object",
@@ -68,7 +72,7 @@ def read_json(text: str, schema: Schema, synonyms: Synonyms | None = None) -> An
 
 def _read_whole(reply: Reply, schema: Schema, synonyms: Synonyms | None) -> Any:
     if reply.cut_off:
-        raise ModelError(f"The reply was cut off ({reply.cut_off}), so its JSON cannot be trusted.")
+        raise CutOffError(f"The reply was cut off ({reply.cut_off}), so its JSON cannot be trusted.")
     return read_json(reply.text, schema, synonyms)
 
 

@@ -1,50 +1,106 @@
-"""Keys live in the system keyring or in an environment variable, and nowhere else."""
+"""Where keys are kept: an environment variable, the system keyring or, on a machine with none, a private file."""
 
+import json
 import os
 from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock
 
 from ...common.errors import UserError
+from ...common.files import parse_json, read_bytes, write_atomically
 from .store import ModelSettings
 from .tools import Secret
 
 _SERVICE = "promptblocks"
 _SECRET = "#secret."  # no model's name starts so
-_NO_KEYRING = "Put the key in an environment variable, and give that variable's name instead."
+_MAX_BYTES = 1_000_000
 
 
-def read_key(name: str, model: ModelSettings) -> str:
-    """The model's key, or an empty text if it needs none. The keyring may block while it asks the user."""
-    return _read(f"the model '{name}'", model.key_variable, name) if model.key_variable or model.keyring else ""
+class Keys:
+    """Its methods may block while the keyring asks the user."""
 
+    def __init__(self, home: Path) -> None:
+        self._path = home / "keys.json"
 
-def read_secret(secret: Secret) -> str:
-    return _read(f"the secret '{secret.name}'", secret.variable, _SECRET + secret.name)
+    def of_model(self, name: str, model: ModelSettings) -> str:
+        """An empty text if it needs none."""
+        has_key = model.key_variable or model.keyring
+        return self._read(f"the model '{name}'", model.key_variable, name) if has_key else ""
 
+    def of_secret(self, secret: Secret) -> str:
+        return self._read(f"the secret '{secret.name}'", secret.variable, _SECRET + secret.name)
 
-def store_secret(name: str, value: str) -> None:
-    if not value.strip():
-        raise UserError("The secret's value is empty.")
-    store_key(_SECRET + name, value)
+    def store(self, name: str, key: str) -> str:
+        """Returns a notice if it went into the file."""
+        import keyring
+        from keyring.errors import NoKeyringError
 
+        key = checked_key(key)
+        try:
+            keyring.set_password(_SERVICE, name, key)
+        except NoKeyringError:
+            self._change_file(name, key)
+            return (
+                f"There is no system keyring here, so the key is in {self._path}. Only you can read that file, but it "
+                "is not encrypted. To keep keys off the disk, name an environment variable instead."
+            )
+        except Exception as error:
+            raise UserError(
+                "The system keyring did not take the key. Unlock it, or name a variable instead."
+            ) from error
+        self._change_file(name, None)
+        return ""
 
-def forget_secret(name: str) -> None:
-    forget_key(_SECRET + name)
+    def store_secret(self, name: str, value: str) -> str:
+        if not value.strip():
+            raise UserError("The secret's value is empty.")
+        return self.store(_SECRET + name, value)
 
+    def forget(self, name: str) -> None:
+        import keyring
 
-def _read(whose: str, variable: str, entry: str) -> str:
-    if variable:
-        if not (key := os.environ.get(variable, "").strip()):
-            raise UserError(f"The key of {whose} comes from {variable}, which is not set.")
+        self._change_file(name, None)
+        with suppress(Exception):  # no keyring, or no such key: either way nothing is left to forget
+            keyring.delete_password(_SERVICE, name)
+
+    def forget_secret(self, name: str) -> None:
+        self.forget(_SECRET + name)
+
+    def _read(self, whose: str, variable: str, entry: str) -> str:
+        if variable:
+            key = os.environ.get(variable, "").strip()
+            if not key:
+                raise UserError(f"The key of {whose} comes from {variable}, which is not set.")
+            return checked_key(key)
+        if key := self._in_file().get(entry):
+            return checked_key(key)
+        import keyring
+
+        try:
+            key = keyring.get_password(_SERVICE, entry)
+        except Exception as error:
+            raise UserError(f"The system keyring did not give the key of {whose}. Enter it again.") from error
+        if not key:
+            raise UserError(f"The system keyring has no key for {whose}. Enter it again in the settings.")
         return checked_key(key)
-    import keyring
 
-    try:
-        key = keyring.get_password(_SERVICE, entry) or ""
-    except Exception as error:
-        raise UserError(f"The system keyring did not give the key of {whose}. {_NO_KEYRING}") from error
-    if not key:
-        raise UserError(f"The system keyring has no key for {whose}. Enter it again in the settings.")
-    return checked_key(key)
+    def _in_file(self) -> dict[str, str]:
+        keys = parse_json(read_bytes(self._path, _MAX_BYTES), str(self._path)) if self._path.exists() else {}
+        if not isinstance(keys, dict) or not all(isinstance(key, str) for key in keys.values()):
+            raise UserError(f"{self._path} is damaged. Delete it, and enter the keys again.")
+        return keys
+
+    def _change_file(self, name: str, key: str | None) -> None:
+        if key is None and name not in self._in_file():
+            return
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(self._path.with_suffix(".lock"), timeout=10):
+                keys = {other: kept for other, kept in (self._in_file() | {name: key}).items() if kept}
+                write_atomically(self._path, json.dumps(keys).encode(), private=True)
+        except OSError as error:
+            raise UserError(f"Cannot write {self._path}: {error.strerror or error}.") from error
 
 
 def checked_key(key: str) -> str:
@@ -52,20 +108,3 @@ def checked_key(key: str) -> str:
     if not (key.isascii() and key.isprintable()):
         raise UserError("The key holds a line break or a character that is not ASCII. Copy it again.")
     return key
-
-
-def store_key(name: str, key: str) -> None:
-    import keyring
-
-    key = checked_key(key)
-    try:
-        keyring.set_password(_SERVICE, name, key)
-    except Exception as error:
-        raise UserError(f"There is no system keyring here that can keep the key. {_NO_KEYRING}") from error
-
-
-def forget_key(name: str) -> None:
-    import keyring
-
-    with suppress(Exception):  # no keyring, or no such key: either way nothing is left to forget
-        keyring.delete_password(_SERVICE, name)

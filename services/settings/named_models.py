@@ -2,8 +2,8 @@
 
 from ...common.errors import UserError
 from ...common.files import user_path
-from .keys import forget_key, store_key
-from .store import EMBEDDED, MODEL_NAME, ModelSettings, SettingsFile, UserSettings
+from .keys import Keys
+from .store import EMBEDDED, MODEL_NAME, YOUR_RESOURCE, ModelSettings, SettingsFile, UserSettings
 
 # A name, with the service's address and the variable that its own documentation uses for the key.
 PRESETS = {
@@ -12,12 +12,16 @@ PRESETS = {
     "lm-studio": ("http://localhost:1234/v1", ""),
     "vllm": ("http://localhost:8000/v1", ""),
     "openai": ("https://api.openai.com/v1", "OPENAI_API_KEY"),
+    "anthropic": ("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"),
+    "gemini": ("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
+    "azure": (f"https://{YOUR_RESOURCE}.openai.azure.com/openai/v1", "AZURE_OPENAI_API_KEY"),
     "deepseek": ("https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"),
     "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
 }
 
 
-def save_model(file: SettingsFile, name: str, model: ModelSettings, key: str = "", *, make_default: bool) -> None:
+def save_model(file: SettingsFile, name: str, model: ModelSettings, key: str = "", *, make_default: bool) -> str:
+    """Returns what the user must know about where the key is kept, if anything."""
     if name == EMBEDDED or not MODEL_NAME.fullmatch(name) or "://" in name:
         raise UserError(f"Give the model a short name of letters, digits and dashes, other than '{EMBEDDED}'.")
     if model.gguf:
@@ -25,8 +29,8 @@ def save_model(file: SettingsFile, name: str, model: ModelSettings, key: str = "
         if not path.is_file():
             raise UserError(f"There is no file {path}.")
         model = model.model_copy(update={"gguf": str(path)})
+    notice = Keys(file.path.parent).store(name, key) if key else ""
     if key:
-        store_key(name, key)
         model = model.model_copy(update={"keyring": True, "key_variable": ""})
 
     def edit(settings: UserSettings) -> None:
@@ -35,6 +39,7 @@ def save_model(file: SettingsFile, name: str, model: ModelSettings, key: str = "
             settings.default_model = name
 
     file.change(edit)
+    return notice
 
 
 def use_model(file: SettingsFile, name: str) -> None:
@@ -56,10 +61,10 @@ def use_for_embeddings(file: SettingsFile, name: str) -> None:
 def remove_model(file: SettingsFile, name: str) -> None:
     def edit(settings: UserSettings) -> None:
         settings.require_model(name)
-        if name == EMBEDDED:
-            raise UserError("The embedded model is built in, and cannot be removed.")
+        if name not in settings.models:
+            raise UserError("An embedded model is built in, and cannot be removed.")
         if settings.models.pop(name).keyring:
-            forget_key(name)
+            Keys(file.path.parent).forget(name)
         if settings.default_model == name:
             settings.default_model = EMBEDDED
         if settings.embedding_model == name:

@@ -16,7 +16,8 @@ from .experts import ExpertSettings
 from .folders import login_name
 from .tools import ToolSettings, VariableName, checked
 
-EMBEDDED, NO_EMBEDDINGS = "embedded", "none"
+EMBEDDED, EMBEDDED_LARGE, NO_EMBEDDINGS = "embedded", "embedded-large", "none"
+YOUR_RESOURCE = "YOUR-RESOURCE"
 _FORMAT = 1
 _MAX_BYTES = 1_000_000
 MODEL_NAME = re.compile(r"\w[\w .:/@+-]{0,99}")
@@ -30,7 +31,7 @@ class ModelSettings(BaseModel):
     base_url: str = ""
     model: str = ""
     gguf: str = ""
-    # The key is read from this variable if it is given, and from the system keyring if `keyring` is set.
+    # The key is read from this variable if it is given, and from where keys are kept if `keyring` is set.
     key_variable: VariableName = ""
     keyring: bool = False
     timeout: float = Field(default=120, gt=0, le=86_400)
@@ -43,11 +44,14 @@ class ModelSettings(BaseModel):
         if not url:
             return url
         parts = urlsplit(url)
-        if parts.username or parts.password or parts.query:
-            raise ValueError("leave the login and the query out of the address, and give a key instead")
+        if parts.username or parts.password or not re.fullmatch(r"(api-version=[\w.-]+)?", parts.query):
+            raise ValueError("leave the login, and any query but api-version, out of the address. Give a key instead")
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError("an address starts with http:// or https://, such as http://localhost:11434/v1")
-        return url.rstrip("/").removesuffix("/chat/completions")
+        if YOUR_RESOURCE in url:
+            raise ValueError(f"put the name of your Azure resource in the place of {YOUR_RESOURCE}, in {url}")
+        address, mark, query = url.partition("?")
+        return address.rstrip("/").removesuffix("/chat/completions") + mark + query
 
     @model_validator(mode="after")
     def _one_source(self) -> "ModelSettings":
@@ -70,21 +74,23 @@ class UserSettings(BaseModel):
     user: str = ""
     default_model: str = EMBEDDED
     embedding_model: str = EMBEDDED
+    # How long a model on this machine stays loaded after its last user has left.
+    warm_minutes: float = Field(default=5, ge=0, le=1440)
     models: dict[str, ModelSettings] = {}
     tools: ToolSettings = ToolSettings()
     experts: ExpertSettings = ExpertSettings()
 
     @property
     def model_names(self) -> list[str]:
-        return [EMBEDDED, *self.models]
+        return list(dict.fromkeys([EMBEDDED, EMBEDDED_LARGE, *self.models]))
 
     def user_named(self, name: str | None) -> str:
         """With no name, the one that is saved, or else the login's."""
         return well_formed(name or "").strip() or self.user or login_name()
 
     def require_model(self, name: str) -> None:
-        if name != EMBEDDED and name not in self.models:
-            raise UserError(f"There is no model named '{name}'.{suggest(name, [EMBEDDED, *self.models])}")
+        if name not in self.model_names:
+            raise UserError(f"There is no model named '{name}'.{suggest(name, self.model_names)}")
 
     @property
     def embedding_choices(self) -> list[str]:

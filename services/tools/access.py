@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...common.errors import UserError, suggest
-from ..settings.keys import read_secret
+from ..settings.keys import Keys
 from ..settings.store import SettingsFile
 from ..settings.tools import PublicBlock, ToolSettings, checked, host_entry
 
@@ -81,7 +81,7 @@ class Access:
             )
         if host and not listed(*host, secrets[name].hosts):
             raise UserError(f"The secret '{name}' may not be sent to {_shown(*host)}. Add that to the secret's hosts.")
-        return await asyncio.to_thread(read_secret, secrets[name])
+        return await asyncio.to_thread(Keys(self._file.path.parent).of_secret, secrets[name])
 
     def _grant(self, host: str, port: int, caller: Caller) -> Grant | None:
         if listed(host, port, (*self.hosts, *self.settings.hosts)):

@@ -9,7 +9,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeVar
+from urllib.parse import urlsplit
 
+from ...common.addresses import is_loopback
 from ...common.errors import UnsureError, UserError, describe, suggest
 from ...common.text import one_line
 from ..settings.tools import Server
@@ -17,6 +19,7 @@ from .access import Access
 from .hiding import Hider, mute_library_logs
 
 if TYPE_CHECKING:
+    import httpx2
     from mcp import Client
 
 ResultT = TypeVar("ResultT")
@@ -34,6 +37,7 @@ class _Connection:
         # A short value is a switch such as DEBUG=1, and hiding it would garble results.
         self.hider = Hider(value for name in server.variables if len(value := os.environ.get(name, "")) >= 8)
         self.calls = 0
+        self._refused = False
         # The client, or why there is none.
         self.opened: asyncio.Future[Client | str] = asyncio.get_running_loop().create_future()
         self.task = asyncio.ensure_future(self._hold(access))
@@ -75,8 +79,20 @@ class _Connection:
             except Exception as error:
                 log.seek(0)
                 said = self.hider.text(log.read()).strip().rpartition("\n")[2]
-                reason = f"The server '{self.server.name}' cannot be reached: {self.hider.text(_cause(error))}"
+                reason = f"The server '{self.server.name}' cannot be reached: {self.cause_of(error)}"
                 self._settle(f"{reason} It said: {one_line(said, 200)}" if said else reason)
+
+    def cause_of(self, error: BaseException) -> str:
+        if not self._refused:
+            return self.hider.text(_cause(error))
+        if self.server.secret:
+            return f"it refused the key in the secret '{self.server.secret}' (401)."
+        return "it wants a key (401). Keep the key as a secret, and name that secret in the server's settings."
+
+    async def _note_refusal(self, response: "httpx2.Response") -> None:
+        """The library turns the status into an error that does not name it."""
+        if response.request.method == "POST":
+            self._refused = response.status_code == 401
 
     async def _connected(self, stack: AsyncExitStack, access: Access, log: IO[str]) -> "Client":
         import httpx2
@@ -90,7 +106,14 @@ class _Connection:
             token = await access.secret(server.secret, None) if server.secret else ""
             self.hider = Hider([token])
             headers = {"Authorization": f"Bearer {token}"} if token else {}
-            http = await stack.enter_async_context(httpx2.AsyncClient(headers=headers, timeout=None))
+            http = httpx2.AsyncClient(
+                headers=headers,
+                timeout=None,
+                verify=httpx2.create_ssl_context(),
+                trust_env=not is_loopback(urlsplit(server.url).hostname or ""),
+                event_hooks={"response": [self._note_refusal]},
+            )
+            await stack.enter_async_context(http)
             transport = streamable_http_client(server.url, http_client=http, max_sse_event_size=2 * MAX_RESULT_LENGTH)
         else:
             passed = {name: os.environ[name] for name in server.variables if name in os.environ}
@@ -141,9 +164,12 @@ class Servers:
     async def call(self, name: str, tool: str, arguments: dict[str, Any], *, read_only: bool = False) -> dict[str, Any]:
         async def called(client: "Client") -> dict[str, Any]:
             result = await client.call_tool(tool, arguments)
-            texts = [getattr(getattr(part, "resource", part), "text", None) for part in result.content]
+            texts = [_text_of(part) for part in result.content]
+            said = "\n".join(text for text in texts if text is not None)
+            if not said and result.structured_content is not None:
+                said = json.dumps(result.structured_content, ensure_ascii=False)
             return {
-                "text": "\n".join(text for text in texts if text is not None),
+                "text": said,
                 "structured": result.structured_content,
                 "left_out": [part.type for part, text in zip(result.content, texts, strict=True) if text is None],
                 "failed": result.is_error,
@@ -185,7 +211,7 @@ class Servers:
         except TimeoutError:
             raise failure(f"The server '{name}' did not answer within {connection.server.timeout:g} s.") from None
         except Exception as error:
-            raise failure(f"The server '{name}' failed: {connection.hider.text(_cause(error))}") from None
+            raise failure(f"The server '{name}' failed: {connection.cause_of(error)}") from None
         finally:
             connection.calls -= 1
         if len(json.dumps(result, ensure_ascii=False)) > MAX_RESULT_LENGTH:
@@ -210,6 +236,12 @@ class Servers:
             connection.task.cancel()
             self._closing.add(connection.task)
             connection.task.add_done_callback(self._closing.discard)
+
+
+def _text_of(part: Any) -> str | None:
+    if part.type == "resource_link":
+        return f"{part.title or part.name}: {part.uri}"
+    return getattr(getattr(part, "resource", part), "text", None)
 
 
 def _cause(error: BaseException) -> str:

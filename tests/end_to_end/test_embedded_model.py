@@ -9,7 +9,7 @@ import pytest
 from dify import published
 
 from promptblocks.runtime.flow_files import open_flow
-from promptblocks.services.models.embedded.default import default_model_path
+from promptblocks.services.models.embedded.shipped import SMALL
 
 pytestmark = [pytest.mark.embedded, pytest.mark.timeout(600)]
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "recall.py"))
@@ -39,7 +39,7 @@ def test_once_downloaded_it_needs_no_network_and_any_gguf_file_can_take_its_plac
     endpoint.close()
     offline = bare | {"HF_ENDPOINT": endpoint.url}
     assert "Paris" in command("run", "starter", "-m", "What is the capital of France?", env=offline).stdout
-    (tmp_path / "mine.gguf").symlink_to(default_model_path())
+    (tmp_path / "mine.gguf").symlink_to(SMALL.path)
     assert command("models", "test", tmp_path / "mine.gguf", env=offline).stdout.startswith("mine answered")
 
 

@@ -12,7 +12,7 @@ import httpx2
 import pytest
 from building import chain
 
-from promptblocks.services.models.embedded.default import fetch_default_model
+from promptblocks.services.models.embedded.shipped import SMALL, fetch
 
 pytestmark = [pytest.mark.embedded, pytest.mark.timeout(600)]
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "recall.py"))
@@ -24,7 +24,7 @@ def address():
         pytest.skip("PROMPTBLOCKS_LLAMA_SERVER is not set")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    options = ["-m", fetch_default_model(lambda _: None), "--port", str(port), "--api-key", "right"]
+    options = ["-m", fetch(SMALL, lambda _: None), "--port", str(port), "--api-key", "right"]
     options += ["-c", "2048", "-np", "1", "-t", os.environ.get("PROMPTBLOCKS_THREADS", "-1")]
     with subprocess.Popen([os.environ["PROMPTBLOCKS_LLAMA_SERVER"], *options], stderr=subprocess.DEVNULL) as process:
         try:

@@ -1,6 +1,6 @@
 from datetime import UTC, datetime
 
-from building import chain, errors_of
+from building import chain
 from driving import LEFT, NO_KEYS, texts_in
 from papers import write_pdf
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
@@ -51,13 +51,3 @@ def test_a_memory_is_exported_and_imported_for_another_user(open_editor, tmp_pat
     editor.choose_file(tmp_path / "ann.json")
     editor.until(lambda: "Added 1 of" in panel.outcome.text())
     assert panel.table.topLevelItem(0).text(0) == "I keep bees."
-
-
-def test_the_agent_is_in_the_palette_and_brings_its_type(open_editor):
-    editor = open_editor(chain())
-    editor.drop_block("Agent", 300, 300)
-    assert (editor.flow.blocks["agent"].type, list(editor.flow.types), errors_of(editor.flow)) == (
-        "Agent",
-        ["Agent"],
-        [],
-    )

@@ -64,4 +64,4 @@ async def test_a_bad_model_file_is_a_message_and_not_a_crash(tmp_path, content, 
     if content:
         (tmp_path / "bad.gguf").write_bytes(content)
     with pytest.raises(ModelError, match=words):
-        await LocalServer(str(tmp_path / "bad.gguf"), lambda _: None).address()
+        await LocalServer(tmp_path / "bad.gguf", lambda _: None).address()

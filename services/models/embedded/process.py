@@ -1,31 +1,38 @@
-"""Starts and stops a local model's server. As a process of its own, it can neither freeze nor crash ours."""
+"""Finds or starts a local model's server. As a process of its own, it can neither freeze nor crash ours."""
 
 import asyncio
 import json
-import secrets
+import subprocess
 import sys
+import threading
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from ..chat import ModelError, OnProgress, Progress
-from .default import NAME
+from .card import Card, card_path, cards_folder, read_card
+from .shipped import shipped_at
+
+Line = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+_SECONDS_TO_ANSWER, _SECONDS_TO_START = 5, 60
 
 
 class LocalServer:
-    def __init__(self, path: str, on_progress: OnProgress) -> None:
-        """An empty `path` is the default model."""
-        self.model = Path(path).stem if path else NAME
-        # Other users of this machine can reach a loopback port too.
-        self.key = secrets.token_urlsafe(24)
-        self._path = path
-        self._on_progress = on_progress
-        self._process: asyncio.subprocess.Process | None = None
+    def __init__(self, path: Path, on_progress: OnProgress, warm_seconds: float = 0) -> None:
+        self._shipped = shipped_at(path)
+        self.model = self._shipped.name if self._shipped else path.stem
+        self.key = ""
+        self._path, self._on_progress, self._warm_seconds = path, on_progress, warm_seconds
+        self._line: Line | None = None
+        self._process: subprocess.Popen[bytes] | None = None
         self._address = ""
 
     async def address(self) -> str:
-        if self._process is None or self._process.returncode is not None:
+        if self._line is None or self._line[0].at_eof() or self._line[0].exception():
             try:
-                self._address = await self._start()
+                await self.close()
+                self._address = await self._once_loaded(await self._joined())
             except BaseException:
                 await self.close()
                 raise
@@ -34,31 +41,84 @@ class LocalServer:
         return self._address
 
     async def close(self) -> None:
-        process, self._process = self._process, None
-        if process and process.stdin:
-            process.stdin.close()
-            with suppress(ProcessLookupError):
-                process.kill()
-            await process.wait()
+        line, self._line = self._line, None
+        if line:
+            line[1].close()
+            with suppress(OSError):
+                await line[1].wait_closed()
 
-    async def _start(self) -> str:
-        # -P keeps the working folder, which may hold anything, off the child's import path.
-        process = self._process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", f"{__package__}.server"),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.DEVNULL,
+    async def _joined(self) -> asyncio.StreamReader:
+        if find_spec("xllamacpp") is None:
+            raise ModelError("llama.cpp has no build for this machine. Choose an endpoint in the model settings.")
+        try:
+            path = card_path(self._path, None if self._shipped else self._path.stat().st_mtime_ns)
+            async with asyncio.timeout(_SECONDS_TO_START):
+                while True:
+                    card = read_card(path)
+                    if card and (line := await _called(card, {"warm_seconds": self._warm_seconds})):
+                        self._line, self.key = line, card.key
+                        return line[0]
+                    self._keep_one_starting(path)
+                    await asyncio.sleep(0.02)
+        except TimeoutError:
+            raise ModelError(f"The process that runs {self.model} does not answer.") from None
+        except OSError as error:
+            raise ModelError(f"Cannot use {error.filename or 'the model folder'}: {error.strerror}.") from None
+
+    def _keep_one_starting(self, card: Path) -> None:
+        if self._process and self._process.poll() is None:
+            return
+        status, self._process = self._process and self._process.returncode, None
+        if status and not self._address:
+            raise ModelError(f"The process that runs {self.model} could not start (exit status {status}).")
+        self._address = ""
+        card.parent.mkdir(parents=True, exist_ok=True)
+        # In a session and a group of its own, it outlives this program and gets no Ctrl+C.
+        flags = getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+        # -P keeps the working folder, which may hold anything, off its import path.
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", f"{__package__}.server", self._path.absolute(), card],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd=card.parent,
+            start_new_session=True,
+            creationflags=flags,
         )
-        assert process.stdin and process.stdout
-        process.stdin.write(json.dumps({"path": self._path, "name": self.model, "key": self.key}).encode() + b"\n")
-        async for line in process.stdout:
-            news = json.loads(line)
-            if "address" in news:
-                return f"{news['address']}/v1"
-            if "error" in news:
-                raise ModelError(news["error"])
-            self._on_progress(Progress(**news["progress"]))
+        threading.Thread(target=self._process.wait, daemon=True).start()
+
+    async def _once_loaded(self, reader: asyncio.StreamReader) -> str:
+        with suppress(OSError):
+            async for line in reader:
+                news = json.loads(line)
+                if "address" in news:
+                    return f"{news['address']}/v1"
+                if "error" in news:
+                    raise ModelError(news["error"])
+                self._on_progress(Progress(**news["progress"]))
         raise ModelError(
-            f"llama.cpp stopped while it loaded {self._path or NAME} (exit status {await process.wait()}). "
-            "The file may be damaged, or the model too large for this machine."
+            f"llama.cpp stopped while it loaded {self._path}. The file may be damaged, or too large for this machine."
         )
+
+
+async def stop_all() -> int:
+    """Unload this user's models, and say how many there were. A program that still needs one loads it again."""
+    stopped = 0
+    for card in filter(None, map(read_card, cards_folder().glob("*.json"))):
+        if line := await _called(card, {"stop": True}):
+            with suppress(OSError):
+                await line[0].read()
+            line[1].close()
+            stopped += 1
+    return stopped
+
+
+async def _called(card: Card, wish: dict[str, Any]) -> Line | None:
+    with suppress(OSError, ValueError):
+        async with asyncio.timeout(_SECONDS_TO_ANSWER):
+            reader, writer = await asyncio.open_connection("127.0.0.1", card.port)
+            if (await reader.readline()).strip() == card.greeting.encode():
+                writer.write(json.dumps({"key": card.key} | wish).encode() + b"\n")
+                return reader, writer
+            writer.close()
+    return None

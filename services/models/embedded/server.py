@@ -1,86 +1,106 @@
-"""The child process that downloads, loads and serves a local model.
+"""The process that downloads, loads and serves a local model, for all of one user's programs.
 
-It reads one JSON line of orders, writes JSON lines of news, and exits when its standard input closes, so it
-never outlives its parent.
+Each program stays connected while it needs the model, and gets news as lines of JSON. The process ends a while after
+the last one has left. It never reads its standard input: on Windows a thread that does so can make an import hang.
 """
 
+import asyncio
 import json
 import os
-import signal
+import secrets
 import sys
-import threading
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NoReturn
+
+from filelock import FileLock, Timeout
 
 from ....common.errors import describe
-from ..chat import ModelError, Progress
-from .default import fetch_default_model
+from ..chat import Progress
+from .card import Card
+from .llama import serve
+from .shipped import fetch, shipped_at
 
-CONTEXT_TOKENS = 8192
-# A small model can repeat itself for ever. A block's own max_tokens may be higher.
-DEFAULT_REPLY_TOKENS = 1024
+_SECONDS_FOR_FIRST_USER = 20
 
 
-class News:
-    def __init__(self, pipe: TextIO) -> None:
-        self._pipe = pipe
-        self._last: tuple[str, int] | None = None
+class Keeper:
+    def __init__(self, model: Path, card: Path) -> None:
+        self._model, self._card = model, card
+        self._greeting, self._key = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
+        self._loop = asyncio.get_running_loop()
+        self._users: set[asyncio.StreamWriter] = set()
+        self._news: dict[str, Any] = {"progress": asdict(Progress("Loading the model"))}
+        self._last_progress: tuple[str, int] | None = None
+        self._loading: asyncio.Task[None] | None = None
+        self._llama: object = None
+        self._ending = self._loop.call_later(_SECONDS_FOR_FIRST_USER, self._end)
 
-    def send(self, **news: Any) -> None:
-        print(json.dumps(news), file=self._pipe, flush=True)
+    async def run(self) -> None:
+        door = await asyncio.start_server(self._welcome, "127.0.0.1", 0)
+        Card(door.sockets[0].getsockname()[1], self._greeting, self._key).write(self._card)
+        await door.serve_forever()
 
-    def progress(self, progress: Progress) -> None:
+    async def _welcome(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            writer.write(self._greeting.encode() + b"\n")
+            wish = json.loads(await asyncio.wait_for(reader.readline(), _SECONDS_FOR_FIRST_USER))
+            if secrets.compare_digest(wish["key"], self._key):
+                if wish.get("stop"):
+                    self._end()
+                await self._attend(reader, writer, wish["warm_seconds"])
+        writer.close()
+
+    async def _attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, warm_seconds: float) -> None:
+        self._ending.cancel()
+        self._users.add(writer)
+        writer.write(json.dumps(self._news).encode() + b"\n")
+        self._loading = self._loading or asyncio.ensure_future(self._load())
+        try:
+            await reader.read()
+        finally:
+            self._users.discard(writer)
+            if not self._users:
+                self._ending = self._loop.call_later(warm_seconds if self._llama else 0, self._end)
+
+    async def _load(self) -> None:
+        try:
+            self._tell({"address": await asyncio.to_thread(self._loaded)})
+        except OSError as error:
+            self._tell({"error": f"Cannot use {error.filename or 'the model folder'}: {error.strerror}."})
+        except Exception as error:
+            self._tell({"error": describe(error)})
+
+    def _loaded(self) -> str:
+        if shipped := shipped_at(self._model):
+            fetch(shipped, self._progress)
+        self._progress(Progress("Loading the model"))
+        self._llama = server = serve(self._model, shipped.name if shipped else self._model.stem, self._key)
+        return server.listening_address
+
+    def _progress(self, progress: Progress) -> None:
         mark = (progress.stage, 500 * progress.done // max(progress.total, 1))
-        if mark != self._last:
-            self._last = mark
-            self.send(progress=asdict(progress))
+        if mark != self._last_progress:
+            self._last_progress = mark
+            self._loop.call_soon_threadsafe(self._tell, {"progress": asdict(progress)})
+
+    def _tell(self, news: dict[str, Any]) -> None:
+        self._news = news
+        for user in self._users:
+            user.write(json.dumps(news).encode() + b"\n")
+
+    def _end(self) -> NoReturn:
+        with suppress(OSError):
+            self._card.unlink()
+        os._exit(0)  # neither llama.cpp nor a download can be asked to stop
 
 
-def serve(path: Path, name: str, key: str) -> Any:
-    with path.open("rb") as file:
-        if file.read(4) != b"GGUF":
-            raise ModelError(f"{path} is not a GGUF model file.")
-    try:
-        import xllamacpp
-    except ImportError as error:
-        hint = " Install it with: sudo apt install libgomp1" if "libgomp" in str(error) else ""
-        raise ModelError(f"llama.cpp cannot start: {error}.{hint}") from error
-    params = xllamacpp.CommonParams()  # pyright: ignore[reportAttributeAccessIssue]
-    params.model.path = str(path)
-    params.model_alias = {name}
-    params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
-    params.n_ctx, params.n_predict = CONTEXT_TOKENS, DEFAULT_REPLY_TOKENS
-    params.n_parallel = 1
-    params.cache_ram_mib = 1024
-    params.warmup = params.ui = False
-    params.verbosity = 1
-    if threads := os.environ.get("PROMPTBLOCKS_THREADS"):
-        params.cpuparams.n_threads = params.cpuparams_batch.n_threads = int(threads)
-    try:
-        return xllamacpp.Server(params)  # pyright: ignore[reportAttributeAccessIssue]
-    except RuntimeError as error:
-        raise ModelError(f"llama.cpp could not load {path}. It may be cut off, or too large for the memory.") from error
-
-
-def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C in a terminal is the parent's to handle
-    news = News(os.fdopen(os.dup(sys.stdout.fileno()), "w"))
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # llama.cpp prints to both
-    orders = json.loads(sys.stdin.readline())
-    watcher = threading.Thread(target=lambda: (sys.stdin.read(), os._exit(0)))
-    watcher.start()
-    try:
-        path = Path(orders["path"]) if orders["path"] else fetch_default_model(news.progress)
-        news.progress(Progress("Loading the model"))
-        server = serve(path, orders["name"], orders["key"])
-        news.send(address=server.listening_address)
-    except OSError as error:
-        news.send(error=f"Cannot use {error.filename or 'the model folder'}: {error.strerror}.")
-    except Exception as error:
-        news.send(error=describe(error))
-    watcher.join()
+async def main(model: Path, card: Path) -> None:
+    # Of several that were started at once, one serves them all.
+    with suppress(Timeout), FileLock(card.with_suffix(".lock"), timeout=0):
+        await Keeper(model, card).run()
 
 
 if __name__ == "__main__":
-    main()
+    asyncio.run(main(Path(sys.argv[1]), Path(sys.argv[2])))

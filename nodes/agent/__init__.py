@@ -1,0 +1,1 @@
+"""A model that calls other blocks as its tools."""

@@ -1,0 +1,160 @@
+import asyncio
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import Field
+
+from ...common.errors import UserError
+from ...common.text import counted
+from ...flows.document.card import Card
+from ...flows.document.outcome import Outcome
+from ...flows.document.step import Effect, Step
+from ...services.models.chat import ChatRequest, Message, NoToolsError
+from ...services.models.pool import ModelPool
+from ..asking import call_model, text_of, with_history_that_fits
+from ..chat.basic import BasicSettings, Chatting
+from ..prompting import OUT_MESSAGE
+from . import functions, plain_chat, small_model
+from .calls import Call, Round
+from .toolbox import Tool, ToolSettings, result_of, tools_for
+
+# The block's own further steps. No pin's name has a dot.
+_CALLING, _ASKING = "agent.tools", "agent.round"
+_MAX_CALLS_A_ROUND = 50
+Way = Literal["functions", "chat", "small model"]
+
+
+class AgentSettings(BasicSettings):
+    tools: tuple[ToolSettings, ...] = Field(
+        default=(), description="Drag a block onto the card to add it. An MCP block with no tool stands for them all."
+    )
+    max_rounds: int = Field(default=8, ge=1, le=1000, description="How often the model may choose tools or answer.")
+    calling: Literal["auto", "functions", "chat"] = Field(
+        default="auto", description="Auto uses the provider's function calling, and plain chat where there is none."
+    )
+
+
+class Agent(Chatting[AgentSettings]):
+    """Asks a model that may call tools, round after round, until it answers.
+
+    A tool is any block or composite, and its data inputs are its arguments. Each round is a step, and so is each
+    call, such as `agent[0]/weather`. The calls of one round run at once. Bad arguments, an unknown tool and a tool's
+    error go back to the model. If it has not answered within its rounds, the block says so in place of an answer.
+    """
+
+    Settings = AgentSettings
+    label = "Agent"
+    keywords = ("tools", "function calling", "react", "assistant", "llm")
+    icon = "robot-outline"
+    takes_tools = True
+    first_settings = ("prompt", "system", "tools", "max_rounds")
+
+    def card(self) -> Card:
+        names = [tool.title for tool in self.settings.tools]
+        items = tuple(names) or ("Drop a tool here",)
+        return Card(super().card().text, self.settings.model, items=items)
+
+    def faults(self) -> Iterator[str]:
+        for name, count in Counter(tool.name for tool in self.settings.tools if tool.name).items():
+            if count > 1:
+                yield f"{count} tools are named '{name}', so the model cannot tell them apart."
+
+    def stage_of(self, event: str, outcome: Outcome, *, running: bool) -> str | None:
+        if event == _CALLING:
+            return "calling tools" if running else "called tools"
+        return "chose tools" if outcome.then else None
+
+    async def handle(self, step: Step) -> None:
+        state = step.state
+        if step.event not in (_CALLING, _ASKING):
+            state.update(rounds=[], turns=self.turns_wanted(step), way=await self._way(step))
+        tools = await tools_for(step, self.settings.tools)
+        if step.event == _CALLING:
+            await _call_tools(step, tools, state["rounds"][-1]["calls"])
+            step.go_on_with(_ASKING)
+            return
+
+        async def attempt(turns: int) -> Round | str:
+            state["turns"] = turns
+            return await self._round(step, tools, self.messages(step, turns))
+
+        decided = await with_history_that_fits(step, state["turns"], attempt)
+        if not isinstance(decided, str) and len(state["rounds"]) + 1 >= self.settings.max_rounds:
+            rounds = counted(self.settings.max_rounds, "round")
+            step.warn(f"The model still wanted tools after {rounds}, which is the limit that max_rounds sets.")
+            decided = f"I stopped after {rounds}, my limit, with no answer yet."
+        if isinstance(decided, str):
+            step.set(OUT_MESSAGE, decided)
+            step.fire("Output")
+        else:
+            state["rounds"].append(decided)
+            step.go_on_with(_CALLING)
+
+    async def _way(self, step: Step) -> Way:
+        model = (self.settings.model, step.request.models)
+
+        async def look(_: Effect) -> Way:
+            pool = step.service(ModelPool)
+            if pool.choice(*model).is_embedded:
+                return "small model"
+            return "functions" if await pool.calls_tools(*model) else "chat"
+
+        if self.settings.calling != "auto":
+            return self.settings.calling
+        return await step.effect("way of calling", {"model": self.settings.model}, look, repeatable=True)
+
+    async def _round(self, step: Step, tools: dict[str, Tool], messages: list[Message]) -> Round | str:
+        """The calls to make, or the answer."""
+        state, rounds = step.state, step.state["rounds"]
+        if state["way"] == "functions":
+            try:
+                return await self._by_functions(step, tools, [*messages, *functions.as_messages(rounds)])
+            except UserError as error:
+                if error.code != NoToolsError.code or self.settings.calling == "functions":
+                    raise
+                step.warn(f"{error} Its tools are offered by plain chat.")
+                state["way"] = "chat"
+        calls = await self._by_chat(step, tools, messages) if tools else []
+        if calls:
+            return calls if isinstance(calls, str) else {"calls": calls}
+        if state["way"] == "small model":
+            return small_model.refusal_in(rounds) or await self.answer_to(step, small_model.to_answer(messages, rounds))
+        closing = "Answer the user from these results." if rounds else ""
+        return await self.answer_to(step, plain_chat.with_results(messages, rounds, closing))
+
+    async def _by_functions(self, step: Step, tools: dict[str, Tool], messages: list[Message]) -> Round | str:
+        offered = [tool.as_function() for tool in tools.values()]
+        request = ChatRequest(messages, self.parameters, None, offered, self.settings.room_to_think)
+        reply = await call_model(step, self.settings.model, request, self.images(step))
+        if not reply.tool_calls:
+            return text_of(step, reply)
+        if reply.cut_off:
+            raise UserError(f"The reply was cut off ({reply.cut_off}), so the calls in it cannot be trusted.")
+        return functions.round_in(reply, len(step.state["rounds"]))
+
+    async def _by_chat(self, step: Step, tools: dict[str, Tool], messages: list[Message]) -> list[Call] | str:
+        state, rounds, model = step.state, step.state["rounds"], self.settings.model
+        request = small_model.request_in(messages)
+        if state["way"] == "small model" and not rounds:
+            state["planned"] = await small_model.tools_by_meaning(step, request, tools)
+        if state["way"] == "chat" or state["planned"] is None:
+            return await plain_chat.next_calls(step, model, messages, rounds, tools)
+        planned = [name for name in state["planned"][len(rounds) :] if name in tools]
+        return await small_model.stated_calls(step, model, request, rounds, tools[planned[0]]) if planned else []
+
+
+async def _call_tools(step: Step, tools: dict[str, Tool], calls: list[Call]) -> None:
+    """Calls are numbered through the whole run, so that each has a path of its own."""
+    first = step.state.get("calls_made", 0)
+    step.state["calls_made"] = first + len(calls)
+
+    async def make(index: int, call: Call) -> None:
+        if index >= _MAX_CALLS_A_ROUND:
+            call["result"] = f"Error: a round has at most {_MAX_CALLS_A_ROUND} calls, so this one was not made."
+        elif "result" not in call:
+            call["result"] = await result_of(step, tools, call, first + index)
+
+    async with asyncio.TaskGroup() as group:
+        for index, call in enumerate(calls):
+            group.create_task(make(index, call))

@@ -1,0 +1,19 @@
+"""An agent's rounds so far. They are kept in its state, and so are JSON."""
+
+from typing import Any, NotRequired, TypedDict
+
+from ...services.models.chat import Message
+
+
+class Call(TypedDict):
+    id: str
+    name: str
+    arguments: Any
+    # What the tool gave, or why it was not run. It goes back to the model.
+    result: NotRequired[str]
+
+
+class Round(TypedDict):
+    calls: list[Call]
+    # With function calling: the reply that asked for them, as the provider wants it back.
+    message: NotRequired[Message]

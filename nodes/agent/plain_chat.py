@@ -1,0 +1,91 @@
+"""A round by plain chat, for a model with no function calling: which tool, and then with what."""
+
+import json
+
+from ...flows.document.flow import free_name
+from ...flows.document.step import Step
+from ...flows.document.values import Values, as_text
+from ...services.models.chat import Message
+from ...services.models.reader import Schema, UnreadableReplyError, choice_schema
+from ..asking import ask, object_schema
+from ..tools.schemas import arguments_of, shape_of
+from .calls import Call, Round
+from .toolbox import Tool
+
+_MAX_CALLS = 8
+
+
+def with_results(messages: list[Message], rounds: list[Round], then: str = "") -> list[Message]:
+    """They go into the last message, as some models take no two messages of one role in a row."""
+    lines = [
+        f"- {call['name']} {as_text(call['arguments'])}: {call.get('result', '')}"
+        for each in rounds
+        for call in each["calls"]
+    ]
+    results = "\n".join(["These tools have been called for this, and gave:", *lines]) if lines else ""
+    *earlier, last = messages
+    return [*earlier, last | {"content": "\n\n".join(filter(None, (last["content"], results, then)))}]
+
+
+async def next_calls(
+    step: Step, model: str, messages: list[Message], rounds: list[Round], tools: dict[str, Tool]
+) -> list[Call]:
+    """None, once the model is ready to answer."""
+    none = free_name("none", tools)
+    listing = "\n".join(f"- {tool.name}: {tool.description}" for tool in tools.values())
+    question = (
+        f'You can use these tools:\n{listing}\nWhich one is needed next? Reply with JSON: {{"tool": "its name"}}, or '
+        f'{{"tool": "{none}"}} if none fits or you can answer now.'
+    )
+    schema = choice_schema("tool", [*tools, none])
+    try:
+        choice = await ask(step, with_results(messages, rounds, question), model=model, schema=schema)
+    except UnreadableReplyError as error:
+        step.warn(f"{error} No tool is called.")
+        return []
+    if choice["tool"] == none:
+        return []
+    tool = tools[choice["tool"]]
+    question = (
+        f"Call this tool.\n{described(tool)}\nReply with JSON: "
+        '{"calls": [{"argument": "value"}]}, with one object for each call that is needed,'
+        " and every argument in each."
+    )
+    found = await asked_arguments(step, model, with_results(messages, rounds, question), tool)
+    if found is None:
+        return [{"id": "", "name": tool.name, "arguments": {}, "result": "Error: the arguments could not be read."}]
+    return [{"id": "", "name": tool.name, "arguments": arguments} for arguments in found]
+
+
+def described(tool: Tool) -> str:
+    lines = [f"Tool: {tool.name}. {tool.description}"]
+    for name, part in arguments_of(tool.schema).items():
+        shape = shape_of(part, tool.schema)
+        kind = " or ".join(map(as_text, shape.get("enum", ()))) or _in_words(shape)
+        optional = "" if name in tool.schema["required"] else ", or null"
+        lines.append(f"- {name} ({kind}{optional}): {part.get('description', '')}".removesuffix(": "))
+    return "\n".join(lines)
+
+
+def _in_words(shape: Schema) -> str:
+    if shape.get("type") == "array" and shape["items"].keys() == {"type"}:
+        return f"list of {as_text(shape['items']['type'])}"
+    return as_text(shape.get("type", "any")) if shape.keys() <= {"type"} else json.dumps(shape)
+
+
+async def asked_arguments(step: Step, model: str, messages: list[Message], tool: Tool) -> list[Values] | None:
+    """The arguments of each different call. None if the model's reply cannot be read."""
+    shapes = {name: shape_of(part, tool.schema) for name, part in arguments_of(tool.schema).items()}
+    if not shapes:
+        return [{}]
+    # A model skips an argument that it may leave out, but thinks about one that it must give or set to null.
+    for name in shapes.keys() - set(tool.schema["required"]):
+        shapes[name] = {"anyOf": [shapes[name], {"type": "null"}]}
+    call = object_schema(shapes)
+    schema = object_schema({"calls": {"type": "array", "items": call, "minItems": 1, "maxItems": _MAX_CALLS}})
+    try:
+        calls = (await ask(step, messages, model=model, schema=schema))["calls"]
+    except UnreadableReplyError as error:
+        step.warn(str(error))
+        return None
+    return [arguments for index, arguments in enumerate(calls) if arguments not in calls[:index]]

@@ -1,0 +1,166 @@
+"""An agent's tools: as the model is shown them, and as the blocks that run."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from ...common.errors import UserError, suggest
+from ...common.text import one_line
+from ...flows.document.block import AnyBlock, BlockSettings, LongText, editor, offering
+from ...flows.document.flow import BlockSpec, Flow, free_name
+from ...flows.document.outcome import Outcome
+from ...flows.document.own_types import without_unused_types
+from ...flows.document.step import Effect, Step
+from ...flows.document.values import Values, as_text, convert
+from ...services.tools.servers import Servers
+from ..prompting import OUT_MESSAGE
+from ..tools.ask_user import AskUser
+from ..tools.mcp import MCP, block_for
+from ..tools.schemas import arguments_of, first_fault, type_of
+from .calls import Call
+
+MAX_TOOLS, MAX_RESULT_LENGTH = 128, 20_000
+NOT_APPROVED = "This call was not approved, so it was not made."
+_APPROVAL = "approve"
+
+
+class ToolSettings(BlockSettings):
+    name: str = Field(default="", max_length=200, description="What the model calls it. Empty means its type's name.")
+    description: LongText = Field(default="", description="What it does, and when to use it. The model goes by this.")
+    type: Annotated[str, offering("types")] = Field(default="Python", description="Any block, or a composite.")
+    settings: Annotated[dict[str, Any], editor("settings")] = Field(default={}, description="That block's settings.")
+    arguments: dict[str, str] = Field(default={}, description='What each input means, as {"city": "A city\'s name"}.')
+    inputs: dict[str, Any] = Field(default={}, description="Inputs that are fixed, and hidden from the model.")
+    approve: bool = Field(default=False, description="Show the user the arguments, and wait for a yes.")
+
+    @property
+    def title(self) -> str:
+        is_whole_server = self.type == MCP.__name__ and not self.settings.get("tool")
+        name = self.name or self.settings.get("tool") or self.type
+        name = f"All of {self.settings.get('server', '')}" if is_whole_server else name
+        return f"{name} (asks first)" if self.approve else str(name)
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    schema: Values
+    spec: BlockSpec
+    block: AnyBlock
+    approve: bool
+
+    def as_function(self) -> Values:
+        return {"name": self.name, "description": self.description, "parameters": self.schema}
+
+
+async def tools_for(step: Step, entries: tuple[ToolSettings, ...]) -> dict[str, Tool]:
+    tools: dict[str, Tool] = {}
+    whole = [each for given in entries for each in await _spelled_out(step, given)]
+    for entry in whole:
+        block = step.block(entry.type, entry.settings)
+        # Providers allow no other characters in a name, and 64 of them.
+        plain = re.sub(r"[^A-Za-z0-9_-]+", "_", entry.name or entry.type).strip("_")[:60]
+        name = free_name(plain or "tool", tools)
+        own = step.types.get(entry.type)
+        description = entry.description or (own and own.description) or block.summary()
+        spec = BlockSpec(type=entry.type, settings=entry.settings, inputs=entry.inputs)
+        tools[name] = Tool(name, description, _offered(block.arguments_schema(), entry), spec, block, entry.approve)
+    if len(tools) > MAX_TOOLS:
+        raise UserError(f"The agent has {len(tools)} tools, and the limit is {MAX_TOOLS}. Name those that it needs.")
+    return tools
+
+
+async def _spelled_out(step: Step, entry: ToolSettings) -> list[ToolSettings]:
+    """An entry that only names an MCP server, or one of its tools, as whole entries."""
+    if entry.type != MCP.__name__ or entry.settings.get("input_schema"):
+        return [entry]
+    server, wanted = entry.settings.get("server", ""), entry.settings.get("tool")
+    known = step.state.setdefault("servers", {})
+
+    async def listed(_: Effect) -> list[Values]:
+        return await step.service(Servers).tools(server)
+
+    if server not in known:
+        known[server] = await step.effect("tool list", {"server": server}, listed, repeatable=True)
+    offered = {tool["name"]: tool for tool in known[server]}
+    if wanted and wanted not in offered:
+        raise UserError(f"The server '{server}' has no tool '{wanted}'.{suggest(wanted, offered)}")
+    entries = []
+    for tool in [offered[wanted]] if wanted else offered.values():
+        words = {key: (wanted and getattr(entry, key)) or tool[key] for key in ("name", "description")}
+        entries.append(entry.model_copy(update=words | {"settings": block_for(server, tool).settings}))
+    return entries
+
+
+def _offered(schema: Values, entry: ToolSettings) -> Values:
+    properties = {name: part for name, part in schema["properties"].items() if name not in entry.inputs}
+    for name in entry.arguments:
+        if name not in properties:
+            raise UserError(f"The tool {entry.name} has no argument '{name}'.{suggest(name, properties)}")
+        properties[name] = properties[name] | {"description": entry.arguments[name]}
+    required = [name for name in schema.get("required", ()) if name in properties]
+    return schema | {"properties": properties, "required": required}
+
+
+async def result_of(step: Step, tools: dict[str, Tool], call: Call, number: int) -> str:
+    """Runs the call as the child flow `[number]`. What goes wrong is a result too, for the model to mend."""
+    tool = tools.get(call["name"])
+    if tool is None:
+        return f"Error: there is no tool '{call['name']}'. The tools are: {', '.join(tools)}."
+    try:
+        arguments = _checked(tool, call["arguments"])
+        request = replace(step.request, environment=step.environment)
+        outcome = await step.run_block(_flow_for(step, tool, arguments), number, {}, request)
+    except UserError as error:
+        return f"Error: {error}"
+    if outcome.error is not None:
+        return f"Error: {outcome.error}"
+    if tool.approve and outcome.fired == ["Rejected"]:
+        return NOT_APPROVED
+    text = _told(tool.block, outcome)
+    if len(text) > MAX_RESULT_LENGTH:
+        step.warn(f"The model is shown only the first {MAX_RESULT_LENGTH:,} characters of what {tool.name} gave.")
+        return text[:MAX_RESULT_LENGTH] + " [The rest is left out.]"
+    return text
+
+
+def _checked(tool: Tool, given: Any) -> Values:
+    if not isinstance(given, dict):
+        raise UserError(f"the arguments must be a JSON object, and were: {one_line(as_text(given), 200)}")
+    parts, arguments = arguments_of(tool.schema), {}
+    for name, value in given.items():
+        if name not in parts and not tool.schema.get("additionalProperties"):
+            raise UserError(f"{tool.name} has no argument '{name}'.{suggest(name, parts)}")
+        if value is not None:
+            arguments[name] = value
+            with suppress(UserError):  # "3" will do for 3. If it will not, the schema says so below
+                arguments[name] = convert(value, type_of(parts.get(name, {})), name)
+    if fault := first_fault(tool.schema, arguments):
+        raise UserError(f"the arguments do not fit. At {fault.json_path}: {one_line(fault.message, 200)}.")
+    return arguments
+
+
+def _flow_for(step: Step, tool: Tool, arguments: Values) -> Flow:
+    spec = tool.spec.model_copy(update={"inputs": tool.block.inputs_for(arguments) | tool.spec.inputs})
+    blocks, events = {tool.name: spec}, ()
+    if tool.approve:
+        name, question = free_name(_APPROVAL, blocks), f"Call {tool.name} with {as_text(arguments)}?"
+        asking = BlockSpec(type=AskUser.__name__, settings={"approval": True}, inputs={"InMessage": question})
+        blocks = {name: asking} | blocks
+        events = (f"{name}.Approved -> {tool.name}.{tool.block.pins.events_in[0].name}",)
+    return without_unused_types(Flow(name=tool.name, blocks=blocks, events=events, types=step.types))
+
+
+def _told(block: AnyBlock, outcome: Outcome) -> str:
+    """Its answer; or else all that it made, with its exit if it has several."""
+    passed_on = {pin.name for pin in block.pins.data_out if pin.passes}
+    made = {name: value for name, value in outcome.outputs.items() if name not in passed_on}
+    made = {OUT_MESSAGE: made[OUT_MESSAGE]} if OUT_MESSAGE in made else made
+    if block.choices():
+        made["outcome"] = ", ".join(outcome.fired)
+    text = as_text(*made.values()) if len(made) == 1 else as_text(made) if made else ""
+    return text or "Done, with nothing to show."
