@@ -55,7 +55,7 @@ def _glow_of(view: RunView, step: StepRecord, block: AnyBlock | None) -> Glow:
         stage = block and block.stage_of(step.start.event, step.outcome, running=True)
         return Glow("running", f"…{text[-18:]}" if len(text) > 18 else text or f"{stage or 'working'}…")
     if step.status == "stopped":
-        return Glow(line="stopped")
+        return Glow(line="waiting" if view.record and view.record.status == "waiting" else "stopped")
     activity = "failed" if step.status == "failed" else "here" if view.cursor == step.number else "done"
     parts = (block and block.stage_of(step.start.event, step.outcome, running=False), _line(step.outcome, block))
     return Glow(activity, ": ".join(filter(None, parts)), tuple(step.outcome.fired))

@@ -52,7 +52,8 @@ class ModelsDialog(QDialog):
             QSpinBox(maximum=20),
             QSpinBox(minimum=1, maximum=1000),
         )
-        for box in (self.timeout, self.retries, self.at_once):
+        self.warm = QSpinBox(maximum=1440, suffix=" min", value=round(backend.settings.warm_minutes))
+        for box in (self.timeout, self.retries, self.at_once, self.warm):
             box.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.list_button = button("List", lambda: self._attempt(self._list_models()))
         model_row, file_row = (
@@ -81,7 +82,6 @@ class ModelsDialog(QDialog):
             self._form.addRow(title, field)
         self._fields, self._about, self.outcome = page(self._form), label(role="hint"), label()
         self._variables = label(role="warning")
-        self.warm = QSpinBox(maximum=1440, suffix=" min", value=round(backend.settings.warm_minutes))
         self.warm.editingFinished.connect(lambda: backend.spawn(self._keep_warm(self.warm.value())))
         unload = button("Unload now", lambda: self._attempt(self._unload()))
         self._warmth = page(row(label("Stays loaded after its last use for", wrap=False), self.warm, unload, None))

@@ -22,7 +22,8 @@ class Docks(dict[str, QDockWidget]):
         for name, panel in panels.items():
             dock = self[name] = QDockWidget(name, window)
             dock.setObjectName(name)
-            dock.setWidget(page(column(panel)))
+            dock.setWidget(holder := page(column(panel)))
+            holder.setMaximumHeight(panel.maximumHeight())  # or the steps would keep the room of a closed panel
         self.switches = {name: self._switch(name) for name in ON_DEMAND}
         for name, header in headers.items():
             self._give_title_bar(self[name], header, list(self.switches.values()) if name == "Steps" else [])

@@ -36,10 +36,10 @@ async def evaluate(
     step: Step, pieces: Sequence[Piece], result: Piece, names: Values, seconds: float = DEFAULT_SECONDS
 ) -> Any:
     """Run the pieces in turn with `names` as globals, and give the JSON value of the expression `result`."""
-    pool = _pool()
+    require_installed("pydantic_monty", "Running Python")
     from pydantic_monty import CollectString
 
-    printed = CollectString()
+    pool, printed = _pool(), CollectString()
     policy = _policy(step, "\n".join(piece.code for piece in (*pieces, result)))
     limits: ResourceLimits = {"max_memory": MAX_MEMORY_BYTES, "max_feed_duration_secs": seconds}
     # Written out inside the sandbox, so that the limit on memory holds for the result too.
@@ -65,10 +65,9 @@ async def evaluate(
 @lru_cache(maxsize=5000)
 def unsupported_syntax(code: str) -> str | None:
     """What the sandbox's parser refuses. It reads the whole code first, and the first line then ends the run."""
-    pool = _pool()
     from pydantic_monty import MontyRuntimeError, MontySyntaxError
 
-    with pool.checkout() as session:
+    with _pool().checkout() as session:
         try:
             session.feed_run("raise StopIteration\n" + code.replace("from __future__ import", "import"))
         except (MontyRuntimeError, MontySyntaxError) as error:
@@ -80,10 +79,9 @@ def unsupported_syntax(code: str) -> str | None:
 
 @cache
 def can_import(module: str, name: str | None = None) -> bool:
-    pool = _pool()
     from pydantic_monty import MontyError
 
-    with pool.checkout() as session:
+    with _pool().checkout() as session:
         try:
             session.feed_run(f"from {module} import {name}" if name else f"import {module}")
         except MontyError:
@@ -93,7 +91,6 @@ def can_import(module: str, name: str | None = None) -> bool:
 
 @cache
 def _pool() -> "Monty":
-    require_installed("pydantic_monty", "Running Python")
     from pydantic_monty import Monty
 
     pool = Monty(max_processes=_MAX_WORKERS).__enter__()

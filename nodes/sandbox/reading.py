@@ -10,6 +10,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from ...common.missing import is_installed
 from ...flows.document.block import Code
 from .python import can_import, unsupported_syntax
 
@@ -43,6 +44,8 @@ def code_faults(what: str, code: str, *, expression: bool = False) -> Iterator[s
     tree = parsed(code, expression=expression)
     if isinstance(tree, str):
         yield f"{what} is not valid Python: {tree}"
+        return
+    if not is_installed("pydantic_monty"):  # then only a step that runs the code fails
         return
     if fault := unsupported_syntax(_bracketed(code) if expression else code):
         yield f"{what} cannot run: {fault}."

@@ -7,8 +7,8 @@ import os
 import statistics
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 
+from ...common.missing import is_installed
 from ..settings.store import EMBEDDED, NO_EMBEDDINGS, UserSettings
 from .chat import ModelError, OnProgress
 from .choice import Choice
@@ -37,7 +37,7 @@ class Embedder:
 def embedding_choice(settings: UserSettings) -> Choice | None:
     name = os.environ.get("PROMPTBLOCKS_EMBEDDINGS", "").strip() or settings.embedding_model
     # Some machines have no build of these, and search by words alone.
-    is_possible = find_spec("sqlite_vec") and (name != EMBEDDED or find_spec("onnxruntime"))
+    is_possible = is_installed("sqlite_vec") and (name != EMBEDDED or is_installed("onnxruntime"))
     if name == NO_EMBEDDINGS or not is_possible:
         return None
     settings.require_embedding_model(name)

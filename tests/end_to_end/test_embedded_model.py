@@ -3,12 +3,16 @@
 import json
 import os
 import runpy
+import time
 from pathlib import Path
 
 import pytest
 from dify import published
+from shopkeeping import kill_and_resume_an_agent
 
+from promptblocks.flows.journal.store import Journal
 from promptblocks.runtime.flow_files import open_flow
+from promptblocks.services.models.embedded.card import card_path
 from promptblocks.services.models.embedded.shipped import SMALL
 
 pytestmark = [pytest.mark.embedded, pytest.mark.timeout(600)]
@@ -78,3 +82,28 @@ def test_the_triage_example_looks_an_order_up_and_takes_an_edited_draft(command)
     done = command("chat", "triage", typed="Where is my order 1002?\nyes\nWhere is my order 1001?\nedit: Soon.\n")
     drafted, edited = done.stdout.splitlines()
     assert "lamp" in drafted and edited == "Soon."
+
+
+def test_an_agent_works_with_no_function_calling(command, saved):
+    parcel, _ = kill_and_resume_an_agent(command, saved)
+    assert "Lisbon" in parcel["output"]
+
+
+def test_the_model_stays_loaded_between_commands_unless_that_is_off(command, tmp_path, home):
+    # Another name for the file gives this test a server of its own.
+    command("models", "test")
+    (model := tmp_path / "warm.gguf").symlink_to(SMALL.path)
+    path = card_path(model, model.stat().st_mtime_ns)
+
+    def cached(minutes):
+        warm = os.environ | {"PROMPTBLOCKS_WARM_MINUTES": minutes}
+        command("run", "recall", "-m", "Where is my bike?", "--model", model, env=warm)
+        record = Journal(home / "journal.db").load("last")
+        return next(step for step in record.steps if step.calls).calls[0].result["tokens_cached"]
+
+    assert cached("1") == 0
+    assert path.stat().st_mode & 0o077 == 0
+    assert cached("0") > 100
+    while path.exists():
+        time.sleep(0.05)
+    assert cached("0") == 0

@@ -11,6 +11,7 @@ from pathlib import Path
 import httpx2
 import pytest
 from building import chain
+from shopkeeping import kill_and_resume_an_agent
 
 from promptblocks.services.models.embedded.shipped import SMALL, fetch
 
@@ -19,13 +20,16 @@ BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "recal
 
 
 @pytest.fixture(scope="module")
-def address():
+def address(request):
     if "PROMPTBLOCKS_LLAMA_SERVER" not in os.environ:
         pytest.skip("PROMPTBLOCKS_LLAMA_SERVER is not set")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     options = ["-m", fetch(SMALL, lambda _: None), "--port", str(port), "--api-key", "right"]
     options += ["-c", "2048", "-np", "1", "-t", os.environ.get("PROMPTBLOCKS_THREADS", "-1")]
+    options += ["--jinja", "--chat-template-file", Path(__file__).parents[1] / "helpers" / "tools.jinja"] * getattr(
+        request, "param", False
+    )
     with subprocess.Popen([os.environ["PROMPTBLOCKS_LLAMA_SERVER"], *options], stderr=subprocess.DEVNULL) as process:
         try:
             while process.poll() is None:
@@ -81,3 +85,9 @@ def test_recall_routes_and_answers(command):
         for measure, least in (("routing", 0.9), ("answering", 0.8)):
             right, total = BENCHMARK[measure](cases)
             assert right / total >= least
+
+
+@pytest.mark.parametrize("address", [True], ids=["with a template for tools"], indirect=True)
+def test_an_agent_calls_functions(command, saved):
+    for run in kill_and_resume_an_agent(command, saved, calling="functions"):
+        assert run["steps"][1]["calls"][0]["tool_calls"]

@@ -6,6 +6,7 @@ import pytest
 from building import chain, flow, python
 from driving import LEFT, texts_in
 from pictures import faults_in
+from providers import calling, results_in
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QTextTable
 from PySide6.QtTest import QTest
@@ -310,3 +311,30 @@ def test_a_card_dropped_on_another_leaves_both_in_view_and_draw_gives_the_same_p
     editor.keys("Ctrl+L")
     editor.until(lambda: editor.flow is not moved)
     assert sorted(editor.flow.layout, key=editor.flow.layout.get) == ["in", "one", "two", "out"]
+
+
+def test_a_block_dropped_on_an_agent_becomes_its_tool_with_a_form_of_its_own(open_editor, endpoint):
+    editor = small_window(open_editor(chain(agent="Agent")))
+    editor.drop_block("Python", 300, 500)
+    editor.drag(editor.title("python"), editor.title("agent"))
+    editor.drop_block("HTTP", *editor.title("agent").toTuple())
+    assert list(editor.flow.blocks) == ["in", "agent", "out"]
+    assert "• python" in editor.card_text("agent") and "• web_request" in editor.card_text("agent")
+    code = editor.setting("agent", "tools").forms[0].boxes["settings"].boxes["code"]
+    editor.type(code, "def main(n: int): return n + 1", replace=True)
+    endpoint.reply_with(calling(("python", {"n": 1})), "Two.")
+    assert editor.say("One more than one?").end.output == "Two."
+    assert results_in(endpoint.requests[1]) == ["2"]
+    editor.click_step(2)
+    assert editor.inspector.reply.reply.text == 'python({"n": 1})'
+
+
+def test_the_canvas_gets_its_room_back_when_a_panel_below_it_closes(open_editor):
+    editor = small_window(open_editor(chain()))
+    before = editor.canvas.height()
+    for name in ("Problems", "Timeline", "Runs"):
+        editor.press(name)
+        editor.settle()
+    assert before / 2 < editor.canvas.height() < before
+    editor.press("Runs")
+    editor.until(lambda: editor.canvas.height() == before)

@@ -121,6 +121,7 @@ def test_the_dialog_explains_a_fault_and_never_writes_a_secrets_value(open_edito
     editor.type(dialog.secret_value, "hunter2")
     editor.press("Save", dialog)
     editor.until(lambda: "no system keyring" in dialog.status.text())
+    (home / "keys.json").unlink()
     dialog.secret_value.clear()
 
     backend, saved, failures = editor.window.backend, [], []

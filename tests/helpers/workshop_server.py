@@ -8,7 +8,7 @@ import sys
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import CallToolResult, ResourceLink, ToolAnnotations
 
 server = MCPServer("Workshop", log_level="CRITICAL")
 
@@ -54,6 +54,16 @@ def flood() -> str:
 @server.tool()
 def die() -> str:
     os._exit(1)
+
+
+@server.tool(structured_output=False)
+def only_structured() -> CallToolResult:
+    return CallToolResult(content=[], structured_content={"stock": 3})
+
+
+@server.tool(structured_output=False)
+def link() -> CallToolResult:
+    return CallToolResult(content=[ResourceLink(type="resource_link", name="plan", uri="https://shop.test/plan.pdf")])
 
 
 if sys.argv[1:]:

@@ -66,6 +66,7 @@ async def test_every_remote_task_follows_the_protocol(bench, inference, home):
         result = found.outputs["Result"]
         assert (result["text"] or Path(result["file"]["name"]).suffix).startswith(wanted), task
         assert inference.requests[-1][0] == f"/models/org/{task}"
+        assert inference.requests[-1][1]["Content-Type"].startswith(("application/json", "image/", "audio/"))
 
 
 async def test_a_video_comes_through_a_provider(bench, inference, home, monkeypatch):

@@ -68,3 +68,8 @@ async def test_what_the_other_flows_show_the_model(bench, endpoint, example, has
     await chat(bench, example, "I keep bees.", "It rains.", "The bees swarmed.", "And the bees?")
     told = ["I keep bees.", *["It rains."] * has_all, "The bees swarmed."]
     assert "\n".join(f"[{n}] {text}" for n, text in enumerate(told, 1)) + "\n\nMessage" in endpoint.prompts[-1]
+
+
+async def test_a_word_that_ends_in_action_is_no_action(bench, endpoint):
+    endpoint.reply_with("Answer: The transaction was paid, and no action is needed.")
+    assert await chat(bench, "react", "Paid?") == ["The transaction was paid, and no action is needed."]

@@ -45,12 +45,6 @@ async def test_each_block_picks_its_model_and_the_key_reaches_no_file(bench, end
     assert ring == {}
 
 
-def test_without_a_keyring_nothing_is_saved_and_the_way_out_is_named(home):
-    with pytest.raises(UserError, match="environment variable"):
-        save_model(SettingsFile(home), "a", ModelSettings(base_url="http://localhost/v1"), "sk-1", make_default=True)
-    assert SettingsFile(home).load().models == {}
-
-
 @pytest.mark.parametrize(
     "values",
     [

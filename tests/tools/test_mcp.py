@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import pytest
 from acting import WORKSHOP, error_of, outputs_of, set_tools, single, stored, workshop
 from building import errors_of, until
+from website import Reply
 
 from promptblocks.common.errors import UnsureError, UserError
 from promptblocks.nodes.tools.mcp import block_for
@@ -142,3 +143,15 @@ async def test_a_schema_is_never_fetched(bench, site):
     schema = {"properties": {"a": {"$ref": f"{site.url}/a.json"}}}
     record = await bench.run(single("MCP", {"server": "s", "tool": "t", "input_schema": schema}, {"a": 1}))
     assert ("which is not in it" in error_of(record), site.seen) == (True, [])
+
+
+async def test_a_result_with_no_text_of_its_own_still_says_what_it_holds(bench):
+    set_tools(bench, servers=[workshop()])
+    said = [(await bench.run(calling(tool))).end.output for tool in ("only_structured", "link")]
+    assert said == ['{"stock": 3}', "plan: https://shop.test/plan.pdf"]
+
+
+async def test_a_server_that_wants_a_key_says_so(bench, site):
+    site.routes["/mcp"] = Reply("", 401)
+    set_tools(bench, servers=[{"name": "shop", "url": f"{site.url}/mcp"}])
+    assert "wants a key (401)" in error_of(await bench.run(calling("add")))

@@ -6,10 +6,10 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from ....common.missing import is_installed
 from ..chat import ModelError, OnProgress, Progress
 from .card import Card, card_path, cards_folder, read_card
 from .shipped import shipped_at
@@ -48,7 +48,7 @@ class LocalServer:
                 await line[1].wait_closed()
 
     async def _joined(self) -> asyncio.StreamReader:
-        if find_spec("xllamacpp") is None:
+        if not is_installed("xllamacpp"):
             raise ModelError("llama.cpp has no build for this machine. Choose an endpoint in the model settings.")
         try:
             path = card_path(self._path, None if self._shipped else self._path.stat().st_mtime_ns)

@@ -1,0 +1,189 @@
+import asyncio
+import json
+import threading
+
+import pytest
+from acting import set_tools, workshop
+from building import chain, errors_of, order, piped, python, until, with_types
+from providers import NO_TOOLS, calling, results_in
+from scripted import Stream, last_message, options_of
+from website import Reply
+
+from promptblocks.flows.document.own_types import renamed_types, without_unused_types
+from promptblocks.flows.engine.breakpoints import Breakpoint
+from promptblocks.flows.engine.gate import Gate
+from promptblocks.flows.engine.pending import open_questions
+from promptblocks.runtime import time_travel
+from promptblocks.runtime.changes import Changes
+from promptblocks.runtime.flow_files import open_flow
+
+
+def tool(name, spec, **more):
+    return {"name": name, "description": f"The tool {name}.", "type": spec[0], "settings": spec[1], **more}
+
+
+DOUBLE = tool("double", python("2 * n", "n: int"), arguments={"n": "A number."})
+
+
+def agent(*tools, **settings):
+    return chain(agent=("Agent", {"tools": list(tools), **settings}))
+
+
+async def test_streamed_calls_run_at_once_and_each_is_a_step(bench, endpoint, site):
+    both = threading.Barrier(2, timeout=20)
+    site.routes["/w"] = lambda seen: (both.wait(), Reply(f"sunny in {seen.target[-4:]}"))[1]
+    set_tools(bench, hosts=[site.host])
+    weather = tool("weather.now", ("HTTP", {"url": site.url + "/w?city={{city}}"}))
+    endpoint.reply_with(calling(("weather_now", {"city": "Oslo"}), ("weather_now", {"city": "Lima"})), "Sunny.")
+    record = await bench.run(agent(weather, DOUBLE))
+    assert record.end.output == "Sunny."
+    assert order(record) == ["in", "agent", "agent", "agent[0]/weather_now", "agent[1]/weather_now", "agent", "out"]
+    first, second = endpoint.requests
+    assert first["tools"][1]["function"] == {
+        "name": "double",
+        "description": "The tool double.",
+        "parameters": {
+            "type": "object",
+            "properties": {"n": {"type": "integer", "description": "A number."}},
+            "required": ["n"],
+        },
+    }
+    assert [call["id"] for call in second["messages"][-3]["tool_calls"]] == ["id0", "id1"]
+    assert [(m["tool_call_id"], m["content"]) for m in second["messages"][-2:]] == [
+        ("id0", "sunny in Oslo"),
+        ("id1", "sunny in Lima"),
+    ]
+    again = await time_travel.replay(bench, bench.journal.load(record.id)).run()
+    assert (again.output, len(endpoint.requests), len(site.seen)) == ("Sunny.", 2, 2)
+
+
+async def test_what_each_provider_needs_back_is_sent_back(bench, endpoint):
+    signed = {"extra_content": {"google": {"thought_signature": "AY89"}}}
+    gemini = [{"id": "", "function": {"name": "double", "arguments": f'{{"n": {n}}}'}} for n in (1, 2)]
+    details = [
+        {"type": "reasoning.text", "index": 0, **part} for part in ({"text": "a"}, {"text": "b", "signature": "S"})
+    ]
+    endpoint.reply_with(
+        Stream([{"tool_calls": [gemini[0] | signed]}, {"tool_calls": [gemini[1]]}]),
+        calling(("double", {"n": 3}), before=[{"reasoning_content": "Let "}, {"reasoning_content": "me."}]),
+        calling(("double", {"n": 4}), before=[{"reasoning_details": [detail]} for detail in details]),
+        "Done.",
+    )
+    assert (await bench.run(agent(DOUBLE))).end.output == "Done."
+    one, two, three = (m for m in endpoint.requests[-1]["messages"] if m["role"] == "assistant")
+    assert one["tool_calls"][0]["extra_content"] == signed["extra_content"]
+    assert len({call["id"] for call in one["tool_calls"]} - {""}) == 2
+    assert two["reasoning_content"] == "Let me."
+    assert three["reasoning_details"] == [{"type": "reasoning.text", "index": 0, "text": "ab", "signature": "S"}]
+    assert results_in(endpoint.requests[-1]) == ["2", "4", "6", "8"]
+
+
+async def test_faults_go_back_to_the_model_to_mend(bench, endpoint):
+    wrong = [("triple", {}), ("double", {"n": "many"}), ("double", '{"n": '), ("double", {"m": 1}), ("fail", {})]
+    endpoint.reply_with(calling(*wrong), calling(("double", {"n": "21"})), "42")
+    assert (await bench.run(agent(DOUBLE, tool("fail", python("1 / 0", ""))))).end.output == "42"
+    words = ["no tool 'triple'", "not of type 'integer'", "must be a JSON object", "no argument 'm'", "division", "42"]
+    assert [word in result for word, result in zip(words, results_in(endpoint.requests[-1]), strict=True)] == [True] * 6
+    assert endpoint.requests[1]["messages"][2]["tool_calls"][2]["function"]["arguments"] == "{}"
+
+
+async def test_it_ends_at_its_limit_and_says_so(bench, endpoint):
+    endpoint.reply_with(calling(("double", {"n": 1})))
+    record = await bench.run(agent(DOUBLE, max_rounds=3))
+    assert (record.end.output, len(endpoint.requests)) == ("I stopped after 3 rounds, my limit, with no answer yet.", 3)
+
+
+async def test_calls_that_were_cut_off_are_not_made(bench, endpoint):
+    endpoint.reply_with(Stream(calling(("double", {"n": 1})).pieces, "length"))
+    assert "cannot be trusted" in (await bench.run(agent(DOUBLE))).end.error.message
+
+
+@pytest.mark.parametrize(("answer", "acts", "told"), [("yes", 1, "Ada"), ("no", 0, "not approved")])
+async def test_an_approval_shows_the_arguments_and_survives_a_restart(bench, open_bench, endpoint, answer, acts, told):
+    endpoint.reply_with(calling(("pay", {"InMessage": "Ada"}), ("double", {"n": 2})), "Over.")
+    waiting = await bench.run(agent(tool("pay", ("Act", {}), approve=True), DOUBLE))
+    (question,) = open_questions(waiting)
+    assert (waiting.status, question.text, bench.world.acts) == ("waiting", 'Call pay with {"InMessage": "Ada"}?', [])
+    later = open_bench()
+    ended = await (await time_travel.resume(later, waiting.id, answers={question.block: answer})).run()
+    await later.close()
+    assert (ended.output, len(later.world.acts), len(endpoint.requests)) == ("Over.", acts, 2)
+    assert told in results_in(endpoint.requests[1])[0] and results_in(endpoint.requests[1])[1] == "4"
+
+
+async def test_a_servers_tools_are_offered_all_at_once_or_by_name(bench, endpoint):
+    set_tools(bench, servers=[workshop()])
+    endpoint.reply_with(calling(("add", {"a": 2, "b": 3})), "5", "none")
+    await bench.run(agent({"type": "MCP", "settings": {"server": "shop"}}))
+    offered = {each["function"]["name"]: each["function"] for each in endpoint.requests[0]["tools"]}
+    assert offered["variables"]["parameters"]["properties"]["names"]["items"] == {"type": "string"}
+    assert results_in(endpoint.requests[1]) == ["5"]
+    await bench.run(agent({"type": "MCP", "settings": {"server": "shop", "tool": "add"}}))
+    assert [each["function"]["description"] for each in endpoint.requests[2]["tools"]] == ["Add two numbers."]
+
+
+async def test_a_composite_is_a_tool_and_travels_with_its_agent(bench, endpoint):
+    shouting = piped(up=python("InMessage.upper()"))
+    document = with_types(agent({"name": "shout", "type": "Shout"}), Shout=shouting, Unused=shouting)
+    document = renamed_types(without_unused_types(document), {"Shout": "Loud"})
+    endpoint.reply_with(calling(("shout", {"InMessage": "hi"})), "Said.")
+    assert "agent[0]/shout/up" in order(await bench.run(document))
+    assert (list(document.types), results_in(endpoint.requests[1])) == (["Loud"], ["HI"])
+
+
+def test_the_check_looks_into_the_tools():
+    tools = [{"name": "a", "type": "Pyton"}, tool("b", ("HTTP", {"url": "ftp://x"})), {"type": "InputMessage"}]
+    assert errors_of(agent(*tools, {"type": "MCP", "settings": {"server": "home"}})) == [
+        "agent: The tool a: Unknown block type 'Pyton'; a plugin may be missing. Did you mean 'Python'?",
+        "agent: The tool b: The address must start with http:// or https://.",
+        "agent: The tool InputMessage: A block of the type InputMessage cannot be a tool.",
+    ]
+
+
+async def test_a_breakpoint_and_a_fork_work_inside_it(bench, endpoint):
+    endpoint.script = lambda body: f"Got {results_in(body)}" if results_in(body) else calling(("double", {"n": 2}))
+    gate, seen = Gate(breakpoints=[Breakpoint("agent/double")]), []
+    task = asyncio.ensure_future(bench.run(agent(DOUBLE), gate=gate, listeners=[seen.append]))
+    await until(lambda: hasattr(seen and seen[-1], "pending"))
+    assert (seen[-1].pending[0].block, seen[-1].pending[0].inputs) == ("agent[0]/double", {"n": 2})
+    gate.resume()
+    record = await task
+    forked = await (await time_travel.fork(bench, record, 4, Changes(inputs={"n": 50}))).run()
+    assert (record.end.output, forked.output, len(endpoint.requests)) == ("Got ['4']", "Got ['100']", 3)
+
+
+@pytest.mark.parametrize("provider", NO_TOOLS)
+async def test_with_no_function_calling_it_goes_on_by_plain_chat(bench, endpoint, provider):
+    def script(body):
+        said = last_message(body)
+        if "tools" in body:
+            return NO_TOOLS[provider]
+        if "Which one is needed" in said:
+            return json.dumps({"tool": options_of(body)["gave" in said]})
+        return '{"calls": [{"n": 4}, {"n": 5}]}' if "response_format" in body else said
+
+    endpoint.script = script
+    first, second = await bench.run(agent(DOUBLE)), await bench.run(agent(DOUBLE))
+    assert '- double {"n": 4}: 8\n- double {"n": 5}: 10' in first.end.output == second.end.output
+    assert "by plain chat" in first.step(2).outcome.warnings[0] and not second.step(2).outcome.warnings
+    assert (await time_travel.replay(bench, bench.journal.load(first.id)).run()).output == first.end.output
+
+
+def test_killed_midway_it_resumes_and_repeats_no_recorded_call(command, endpoint, site, saved):
+    arrived, pay = threading.Event(), tool("pay", ("HTTP", {"url": site.url + "/pay", "method": "POST"}))
+    endpoint.reply_with(calling(("pay", {})), Stream([arrived.set], stall=True), "Paid.")
+    with command.start("run", saved(agent(pay)), "-m", "go", "--allow-host", site.host) as process:
+        assert arrived.wait(60)
+        process.kill()
+    assert command("resume", "last", "--allow-host", site.host).stdout == "Paid.\n"
+    assert (len(site.seen), len(endpoint.requests)) == (1, 3)
+    assert "pay({})" in command("show", "last").stdout
+
+
+def test_a_block_is_made_a_tool_from_the_command_line(command, saved):
+    document = agent()
+    path = saved(document.changed(blocks=document.blocks | {"Twice": chain(it=python("2 * n", "n: int")).blocks["it"]}))
+    assert "cannot take 'out'" in command("equip", path, "agent", "out", status=2).stderr
+    command("equip", path, "agent", "Twice", "--approve")
+    (added,) = open_flow(str(path)).flow.blocks["agent"].settings["tools"]
+    assert (added["name"], added["type"], added["approve"]) == ("twice", "Python", True)
