@@ -48,9 +48,11 @@ class Repeat(Block[RepeatSettings]):
 
     def interface(self) -> Pins:
         read = condition_pins(self._conditions, given=(IN_MESSAGE, _RESULT, _ROUND))
+        # A condition that does not count rounds is about what they made.
+        judges = bool(self._conditions) and _ROUND not in [pin.name for pin in condition_pins(self._conditions)]
         arrivals = (EventPin("Invoke", (IN_MESSAGE,)), EventPin(_AGAIN, (_RESULT, *(pin.name for pin in read))))
         exits = events(_BODY, _DONE, _GAVE_UP) if self.settings.give_up else events(_BODY, _DONE)
-        inputs = (DataPin(IN_MESSAGE, "json"), DataPin(_RESULT, "json", needed=bool(self._conditions)), *read)
+        inputs = (DataPin(IN_MESSAGE, "json"), DataPin(_RESULT, "json", needed=judges), *read)
         outputs = (DataPin(OUT_MESSAGE, "json"), DataPin(_ROUND, "integer"), DataPin(_MET, "boolean"))
         return Pins(arrivals, exits, inputs, outputs)
 

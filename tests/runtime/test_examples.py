@@ -2,8 +2,11 @@ import json
 from pathlib import Path
 
 import pytest
+from building import registry
 from scripted import last_message, options_of
 
+from promptblocks.flows.document.check import check
+from promptblocks.resources import examples
 from promptblocks.runtime.flow_files import open_flow
 
 
@@ -73,3 +76,8 @@ async def test_what_the_other_flows_show_the_model(bench, endpoint, example, has
 async def test_a_word_that_ends_in_action_is_no_action(bench, endpoint):
     endpoint.reply_with("Answer: The transaction was paid, and no action is needed.")
     assert await chat(bench, "react", "Paid?") == ["The transaction was paid, and no action is needed."]
+
+
+@pytest.mark.parametrize("example", examples())
+def test_an_example_has_not_even_a_warning(example):
+    assert check(open_flow(example).flow, registry()) == []
