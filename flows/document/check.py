@@ -62,7 +62,7 @@ def check(flow: Flow, registry: Registry, *, is_body: bool = False) -> list[Prob
 
 def _diagram(flow: Flow, registry: Registry, is_body: bool) -> Iterator[Problem]:
     built = registry.build_all(flow)
-    yield from (*_blocks(flow, built), *_wires(flow, built), *_misfits(flow, built))
+    yield from (*_blocks(flow, registry, built), *_wires(flow, built), *_misfits(flow, built))
     yield from (*(_doors(built) if is_body else ()), *_loose_ends(flow, built, is_body), *_races(flow, built))
     yield from _tools(flow, registry, built)
     for name in cut_off_loops(flow, built):
@@ -122,12 +122,12 @@ def require_runnable(flow: Flow, registry: Registry) -> None:
         raise InvalidFlowError(flow, errors)
 
 
-def _blocks(flow: Flow, built: Mapping[str, Built]) -> Iterator[Problem]:
+def _blocks(flow: Flow, registry: Registry, built: Mapping[str, Built]) -> Iterator[Problem]:
     for name, spec in flow.blocks.items():
         if fault := name_fault(name):
             yield Problem("error", f"Rename this block: {fault}.", name)
         yield from (Problem("error", fault, name) for fault in built[name].faults)
-        for place in secret_places(resolved(flow, spec), built[name].block):
+        for place in secret_places(flow, registry, resolved(flow, spec)):
             yield Problem("warning", f"{place} holds a key or a password. Export leaves it out.", name)
         if built[name].block is None or not spec.inputs:
             continue

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .block import AnyBlock
 from .flow import BlockSpec, Flow, OwnType
-from .own_types import body_of
+from .own_types import TOOLS, body_of
 from .registry import Registry
-from .values import as_text
+from .values import Values, as_text
 
 _LEFT_OUT = "held a key or a password, left out."
 _URL_LOGIN = re.compile(r"(?<=://)[^\s/@:]{0,200}:(?!\{\{)[^\s/@]{1,500}@")
@@ -33,8 +32,8 @@ def _is_alias(text: str) -> bool:
     return re.fullmatch(r"([A-Za-z]{1,12} )?\{\{[^{}]+\}\}", text.strip()) is not None
 
 
-def secret_places(spec: BlockSpec, block: AnyBlock | None) -> Iterator[str]:
-    clean = _scrubbed_spec(spec, block)
+def secret_places(flow: Flow, registry: Registry, spec: BlockSpec) -> Iterator[str]:
+    clean = _scrubbed_spec(flow, registry, spec)
     for noun, before, after in (
         ("setting", spec.settings, clean.settings),
         ("input", spec.inputs, clean.inputs),
@@ -49,9 +48,8 @@ def without_secrets(flow: Flow, registry: Registry) -> tuple[Flow, list[str]]:
     def scrub(diagram: Flow, prefix: str) -> dict[str, BlockSpec]:
         blocks = {}
         for name, spec in diagram.blocks.items():
-            block = registry.build(diagram, name).block
-            blocks[name] = _scrubbed_spec(spec, block)
-            notices.extend(f"{prefix}{name}: {place} {_LEFT_OUT}" for place in secret_places(spec, block))
+            blocks[name] = _scrubbed_spec(diagram, registry, spec)
+            notices.extend(f"{prefix}{name}: {place} {_LEFT_OUT}" for place in secret_places(diagram, registry, spec))
         return blocks
 
     types = {}
@@ -75,15 +73,27 @@ def _scrubbed_texts(owner: Flow | OwnType, whose: str, notices: list[str]) -> di
     return {key: getattr(checked, key) for key in changed}
 
 
-def _scrubbed_spec(spec: BlockSpec, block: AnyBlock | None) -> BlockSpec:
+def _without_secret_fields(flow: Flow, registry: Registry, type_name: str, settings: Values) -> Values:
+    """Those that the block's type declares secret, and the same for each of its tools."""
+    kind = registry.class_of(flow, type_name)
+    fields = kind.Settings.model_fields if kind else {}
+    secret = {key for key, field in fields.items() if "SecretStr" in str(field.annotation)}
+    kept = {key: value for key, value in settings.items() if key not in secret}
+
+    def scrubbed(tool: Any) -> Any:
+        if not isinstance(tool, dict) or not isinstance(tool.get("settings"), dict):
+            return tool
+        return tool | {"settings": _without_secret_fields(flow, registry, as_text(tool.get("type")), tool["settings"])}
+
+    if kind and kind.takes_tools and isinstance(kept.get(TOOLS), list):
+        kept[TOOLS] = [scrubbed(tool) for tool in kept[TOOLS]]
+    return kept
+
+
+def _scrubbed_spec(flow: Flow, registry: Registry, spec: BlockSpec) -> BlockSpec:
     if not spec.settings and not spec.inputs:
         return spec
-    fields = block.Settings.model_fields if block else {}
-    settings = {
-        key: value
-        for key, value in spec.settings.items()
-        if key not in fields or "SecretStr" not in str(fields[key].annotation)
-    }
+    settings = _without_secret_fields(flow, registry, spec.type, spec.settings)
     # An input is named after a prompt's variable, and {{secret}} may be a word in a game.
     inputs = {pin: _scrubbed(value) for pin, value in spec.inputs.items()}
     return spec.model_copy(update={"settings": _scrubbed(settings), "inputs": inputs})

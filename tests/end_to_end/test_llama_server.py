@@ -77,10 +77,10 @@ def test_its_refusals_are_explained(command, monkeypatch):
     assert "refused the key" in command("run", "starter", "-m", "x", status=1).stderr
 
 
-def test_recall_routes_and_answers(command):
+def test_recall_routes_and_answers(command, size):
     command("run", "recall", "-m", "My bike is parked behind the library.")
     assert "library" in command("run", "recall", "-m", "Where is my bike?").stdout
-    if "PROMPTBLOCKS_TEST_DATA" in os.environ:
+    if size(False, True) and "PROMPTBLOCKS_TEST_DATA" in os.environ:
         cases = Path(os.environ["PROMPTBLOCKS_TEST_DATA"], "recall")
         for measure, least in (("routing", 0.9), ("answering", 0.8)):
             right, total = BENCHMARK[measure](cases)

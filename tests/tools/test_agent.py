@@ -4,12 +4,15 @@ import threading
 
 import pytest
 from acting import set_tools, workshop
-from building import chain, errors_of, order, piped, python, until, with_types
+from building import Act, chain, errors_of, order, piped, python, registry, until, with_types
 from providers import NO_TOOLS, calling, results_in
+from pydantic import SecretStr
 from scripted import Stream, last_message, options_of
 from website import Reply
 
+from promptblocks.api import BlockSettings
 from promptblocks.flows.document.own_types import renamed_types, without_unused_types
+from promptblocks.flows.document.sharing import without_secrets
 from promptblocks.flows.engine.breakpoints import Breakpoint
 from promptblocks.flows.engine.gate import Gate
 from promptblocks.flows.engine.pending import open_questions
@@ -187,3 +190,17 @@ def test_a_block_is_made_a_tool_from_the_command_line(command, saved):
     command("equip", path, "agent", "Twice", "--approve")
     (added,) = open_flow(str(path)).flow.blocks["agent"].settings["tools"]
     assert (added["name"], added["type"], added["approve"]) == ("twice", "Python", True)
+
+
+def test_export_leaves_out_a_tools_secret_settings():
+    class VaultSettings(BlockSettings):
+        phrase: SecretStr = SecretStr("")
+
+    class Vault(Act):
+        Settings = VaultSettings
+
+    document = agent(
+        tool("a", ("Vault", {"phrase": "CANARY"})), tool("b", ("HTTP", {"url": "https://me:CANARY@db.test"}))
+    )
+    shared, notices = without_secrets(document, registry(Vault))
+    assert ("CANARY" in shared.model_dump_json(), len(notices)) == (False, 1)
