@@ -172,7 +172,7 @@ async def _streams(window: "MainWindow", url: str) -> Figures:
 def long_run() -> None:
     import ours
 
-    asyncio.run(ours.loop(100_000))
+    ours.loop(100_000, "api")
     in_editor(_long_run)
 
 

@@ -1,5 +1,6 @@
 """A client for one OpenAI-compatible endpoint."""
 
+import asyncio
 import json
 import math
 import re
@@ -16,7 +17,7 @@ from ...common.addresses import is_loopback, is_nearby
 from ...common.text import one_line, well_formed
 from ..settings.store import ModelSettings
 from .chat import ChatRequest, Message, ModelError, NoToolsError, OnChunk, Reply, TooLongError
-from .clients import Clients
+from .client import client_for
 from .fragments import Fragments
 from .refusals import Body, Refusals, is_too_long, reason_in, refuses_tools
 from .silence import Silence
@@ -37,7 +38,8 @@ class Endpoint:
         host = address.hostname or ""
         self._provider = "local" if is_loopback(host) else host
         self._silence = Silence(settings.timeout) if is_nearby(host) else None
-        self._clients = Clients(settings, key)
+        self._client = client_for(settings, key)
+        self._slots = asyncio.Semaphore(settings.max_in_flight)
         self._refusals = Refusals()
         self._thinks = False
         self.calls_tools = True
@@ -45,13 +47,13 @@ class Endpoint:
 
     async def chat(self, request: ChatRequest, on_chunk: OnChunk | None = None) -> Reply:
         self._model = self._model or await self._only_model()
-        async with self._clients.one() as client, self.shared_slots:
+        async with self._slots, self.shared_slots:
             is_limited = "max_tokens" in request.parameters and not (request.room_to_think and self._thinks)
-            reply = await self._asked(client, self._body(request, is_limited=is_limited), on_chunk)
+            reply = await self._asked(self._body(request, is_limited=is_limited), on_chunk)
             self._thinks |= reply.spent_on_thinking or bool(reply.reasoning)
             has_shown_nothing = not reply.text or request.schema
             if reply.spent_on_thinking and is_limited and request.room_to_think and has_shown_nothing:
-                reply = _after(reply, await self._asked(client, self._body(request, is_limited=False), on_chunk))
+                reply = _after(reply, await self._asked(self._body(request, is_limited=False), on_chunk))
         if _was_shortened(request.messages, reply.tokens_in):
             notice = self._sentence(
                 f"read only {reply.tokens_in:,} tokens of a longer prompt. Give it a larger context; for Ollama, "
@@ -62,10 +64,10 @@ class Endpoint:
 
     async def embed(self, texts: Sequence[str]) -> list[list[float]]:
         self._model = self._model or await self._only_model()
-        async with self._clients.one() as client, self.shared_slots, self._explaining_errors():
+        async with self._slots, self.shared_slots, self._explaining_errors():
             inputs = [text[:_MAX_EMBEDDED_LENGTH] for text in texts]
             body = {"model": self._model, "input": inputs, "encoding_format": "float"}
-            reply: Any = await client.post("/embeddings", body=body, cast_to=object)
+            reply: Any = await self._client.post("/embeddings", body=body, cast_to=object)
             rows = sorted(reply["data"], key=lambda row: row.get("index", 0))
             vectors = [[float(number) for number in row["embedding"]] for row in rows]
             sizes = {len(vector) if 0 < math.hypot(*vector) < math.inf else 0 for vector in vectors}
@@ -74,12 +76,12 @@ class Endpoint:
             return vectors
 
     async def models(self) -> list[str]:
-        async with self._clients.one() as client, self._explaining_errors():
-            listing = await client.get("/models", cast_to=object)
+        async with self._explaining_errors():
+            listing = await self._client.get("/models", cast_to=object)
             return sorted(str(entry["id"]) for entry in listing["data"] or ())  # pyright: ignore[reportIndexIssue]
 
     async def close(self) -> None:
-        await self._clients.close()
+        await self._client.close()
 
     async def _only_model(self) -> str:
         offered = await self.models()
@@ -102,14 +104,14 @@ class Endpoint:
             body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
         return body
 
-    async def _asked(self, client: openai.AsyncOpenAI, wanted: Body, on_chunk: OnChunk | None) -> Reply:
+    async def _asked(self, wanted: Body, on_chunk: OnChunk | None) -> Reply:
         """Again and again, each time without what the endpoint has just refused."""
         notices: list[str] = []
         async with self._explaining_errors():
             while True:
                 body = self._refusals.fitted(wanted)
                 try:
-                    return replace(await self._read(client, body, on_chunk), notices=notices)
+                    return replace(await self._read(body, on_chunk), notices=notices)
                 except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
                     reason = reason_in(error.body)
                     if is_too_long(reason) or refuses_tools(reason):
@@ -119,10 +121,10 @@ class Endpoint:
                         raise
                     notices += map(self._sentence, learned)
 
-    async def _read(self, client: openai.AsyncOpenAI, body: Body, on_chunk: OnChunk | None) -> Reply:
+    async def _read(self, body: Body, on_chunk: OnChunk | None) -> Reply:
         fragments = Fragments(on_chunk)
         watch = self._silence.watching() if self._silence else nullcontext(lambda: None)
-        async with watch as heard, aclosing(self._frames(client, body)) as frames:
+        async with watch as heard, aclosing(self._frames(body)) as frames:
             async for frame in frames:
                 if frame.get("error"):
                     raise self._error(f"reported an error: {reason_in(frame)}")
@@ -135,11 +137,11 @@ class Endpoint:
             raise self._error("sent no reply. Check that the address is that of its OpenAI-compatible API")
         return fragments.reply(self._model, self._provider)
 
-    async def _frames(self, client: openai.AsyncOpenAI, body: Body) -> AsyncGenerator[Any, None]:
+    async def _frames(self, body: Body) -> AsyncGenerator[Any, None]:
         options: Any = {"timeout": httpx2.Timeout(None, connect=10)} if self._silence else {}
         # Plain dictionaries, since endpoints add fields of their own and building models costs more.
         kind = openai.AsyncStream[object]
-        stream = await client.post(
+        stream = await self._client.post(
             "/chat/completions", body=body, cast_to=object, options=options, stream=True, stream_cls=kind
         )
         async with stream:
