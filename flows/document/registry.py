@@ -99,7 +99,7 @@ class Registry:
         if cached is None:
             if len(self._built) > _CACHE_SIZE:
                 self._built.clear()
-            cached = self._built[key] = ((spec, own, inner), self._build_in(flow, spec))
+            cached = self._built[key] = ((spec, own, inner), self.build_apart(flow, spec))
         return cached[1]
 
     def build_all(self, flow: Flow) -> dict[str, Built]:
@@ -109,10 +109,6 @@ class Registry:
             built = {name: self.build(flow, name) for name in flow.blocks}
             self._all = (flow.blocks, flow.types, built)
         return built
-
-    def build_apart(self, flow: Flow, spec: BlockSpec) -> Built:
-        """A block that is not among the flow's own, but may be of one of its types."""
-        return self._build_in(flow, spec)
 
     def faults_as_tool(self, flow: Flow, spec: BlockSpec) -> list[str]:
         built = self.build_apart(flow, spec)
@@ -133,7 +129,8 @@ class Registry:
         kind = self.class_of(flow, flow.blocks[name].type)
         return kind.role if kind else None
 
-    def _build_in(self, flow: Flow, spec: BlockSpec) -> Built:
+    def build_apart(self, flow: Flow, spec: BlockSpec) -> Built:
+        """Afresh. The block need not be among the flow's own, but may be of one of its types."""
         inner, pins = inner_type(flow, spec), None
         if inner:
             body = body_of(flow, inner)

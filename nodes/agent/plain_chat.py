@@ -9,7 +9,7 @@ from ...services.models.chat import Message
 from ...services.models.reader import Schema, UnreadableReplyError, choice_schema
 from ..asking import ask, object_schema
 from ..tools.schemas import arguments_of, shape_of
-from .calls import Call, Round
+from .calls import Call, Round, calls_in, calls_of
 from .toolbox import Tool
 
 _MAX_CALLS = 8
@@ -17,11 +17,7 @@ _MAX_CALLS = 8
 
 def with_results(messages: list[Message], rounds: list[Round], then: str = "") -> list[Message]:
     """They go into the last message, as some models take no two messages of one role in a row."""
-    lines = [
-        f"- {call['name']} {as_text(call['arguments'])}: {call.get('result', '')}"
-        for each in rounds
-        for call in each["calls"]
-    ]
+    lines = [f"- {call['name']} {as_text(call['arguments'])}: {call.get('result', '')}" for call in calls_in(rounds)]
     results = "\n".join(["These tools have been called for this, and gave:", *lines]) if lines else ""
     *earlier, last = messages
     return [*earlier, last | {"content": "\n\n".join(filter(None, (last["content"], results, then)))}]
@@ -30,7 +26,7 @@ def with_results(messages: list[Message], rounds: list[Round], then: str = "") -
 async def next_calls(
     step: Step, model: str, messages: list[Message], rounds: list[Round], tools: dict[str, Tool]
 ) -> list[Call]:
-    """None, once the model is ready to answer."""
+    """Empty, once the model is ready to answer."""
     none = free_name("none", tools)
     listing = "\n".join(f"- {tool.name}: {tool.description}" for tool in tools.values())
     question = (
@@ -54,7 +50,7 @@ async def next_calls(
     found = await asked_arguments(step, model, with_results(messages, rounds, question), tool)
     if found is None:
         return [{"id": "", "name": tool.name, "arguments": {}, "result": "Error: the arguments could not be read."}]
-    return [{"id": "", "name": tool.name, "arguments": arguments} for arguments in found]
+    return calls_of(tool.name, found)
 
 
 def described(tool: Tool) -> str:
@@ -74,7 +70,7 @@ def _in_words(shape: Schema) -> str:
 
 
 async def asked_arguments(step: Step, model: str, messages: list[Message], tool: Tool) -> list[Values] | None:
-    """The arguments of each different call. None if the model's reply cannot be read."""
+    """The arguments of each call. None if the model's reply cannot be read."""
     shapes = {name: shape_of(part, tool.schema) for name, part in arguments_of(tool.schema).items()}
     if not shapes:
         return [{}]
@@ -84,8 +80,7 @@ async def asked_arguments(step: Step, model: str, messages: list[Message], tool:
     call = object_schema(shapes)
     schema = object_schema({"calls": {"type": "array", "items": call, "minItems": 1, "maxItems": _MAX_CALLS}})
     try:
-        calls = (await ask(step, messages, model=model, schema=schema))["calls"]
+        return (await ask(step, messages, model=model, schema=schema))["calls"]
     except UnreadableReplyError as error:
         step.warn(str(error))
         return None
-    return [arguments for index, arguments in enumerate(calls) if arguments not in calls[:index]]

@@ -17,7 +17,7 @@ from ...services.models.pool import ModelPool
 from ...services.models.reader import CutOffError
 from ..tools.schemas import arguments_of
 from ..tools.stated import mentions, numbers_in
-from .calls import Call, Round
+from .calls import Call, Round, calls_in, calls_of
 from .plain_chat import asked_arguments, described
 from .toolbox import NOT_APPROVED, Tool
 
@@ -40,7 +40,7 @@ def request_in(messages: list[Message]) -> str:
 
 def refusal_in(rounds: list[Round]) -> str | None:
     """The answer, if the user has turned a call down. A small model would say that it had been made."""
-    calls = [call for each in rounds for call in each["calls"]]
+    calls = calls_in(rounds)
     if all(call.get("result") != NOT_APPROVED for call in calls):
         return None
     return "\n".join(f"{call['name']}: {call.get('result', '')[:_MAX_SHOWN_LENGTH]}" for call in calls)
@@ -48,7 +48,7 @@ def refusal_in(rounds: list[Round]) -> str | None:
 
 def to_answer(messages: list[Message], rounds: list[Round]) -> list[Message]:
     """Facts first, and with no names or JSON, which a small model would recite."""
-    facts = "\n".join(call.get("result", "")[:_MAX_SHOWN_LENGTH] for each in rounds for call in each["calls"])
+    facts = "\n".join(call.get("result", "")[:_MAX_SHOWN_LENGTH] for call in calls_in(rounds))
     if not facts:
         return messages
     *earlier, last = messages
@@ -98,7 +98,7 @@ async def _likeness(step: Step, texts: list[str], offers: list[str]) -> list[lis
 
 async def stated_calls(step: Step, model: str, request: str, rounds: list[Round], tool: Tool) -> list[Call] | str:
     """Or, if no call has all that it needs, a question to the user."""
-    results = [call.get("result", "")[:_MAX_SHOWN_LENGTH] for each in rounds for call in each["calls"]]
+    results = [call.get("result", "")[:_MAX_SHOWN_LENGTH] for call in calls_in(rounds)]
     text = "\n".join([request, *results])
     try:
         found = await asked_arguments(step, model, _asking(tool, text), tool) or [{}]
@@ -109,8 +109,7 @@ async def stated_calls(step: Step, model: str, request: str, rounds: list[Round]
     whole = [arguments for arguments, lacks in zip(calls, missing, strict=True) if not lacks]
     if not whole:
         return f"{_ASKING_BACK} the {' and the '.join(missing[0]).replace('_', ' ')}."
-    different = [arguments for index, arguments in enumerate(whole) if arguments not in whole[:index]]
-    return [{"id": "", "name": tool.name, "arguments": arguments} for arguments in different]
+    return calls_of(tool.name, whole)
 
 
 def _asking(tool: Tool, text: str) -> list[Message]:
