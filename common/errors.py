@@ -20,6 +20,10 @@ class UnsureError(UserError):
         super().__init__(f"{message} It may have taken effect.")
 
 
+class RefusedError(UserError):
+    """An effect that this run may not have. It ends the run, as an Error wire would hide that from a test."""
+
+
 def describe(error: BaseException) -> str:
     if isinstance(error, UserError):
         return str(error)

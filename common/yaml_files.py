@@ -1,6 +1,8 @@
 """YAML as JSON values. Its size and depth are measured, with aliases written out, before anything is built."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +26,18 @@ for _tag in ("timestamp", "value", "binary"):
 
 def read_yaml(path: Path, *, all_text: bool = False) -> Any:
     """With `all_text`, `No` and `007` stay as they were typed too."""
+    with measured_yaml(path) as text:
+        return parse_json(json.dumps(yaml.load(text, yaml.CBaseLoader if all_text else _Loader)), str(path))
+
+
+@contextmanager
+def measured_yaml(path: Path) -> Iterator[str]:
+    """The file's text. What goes wrong in parsing it is told with the file and the line."""
     if (text := decoded(read_bytes(path, MAX_YAML_BYTES))) is None:
         raise UserError(f"{path} is not a text file.")
     try:
         _measure(text, path)
-        return parse_json(json.dumps(yaml.load(text, yaml.CBaseLoader if all_text else _Loader)), str(path))
+        yield text
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):  # the parser's own limit, met as it reads ahead
             raise UserError(f"{path} nests more than {MAX_NESTING} levels deep.") from None

@@ -1,6 +1,8 @@
 """Fills a block's templates from its step."""
 
+from contextlib import suppress
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 from ..common.errors import UserError
@@ -74,6 +76,13 @@ def required(step: Step, pin: str) -> Any:
     if pin not in step.inputs:
         raise UserError(f"The input {pin} has no value. Wire it, or type one in.")
     return step.inputs[pin]
+
+
+def day_of(step: Step) -> date:
+    """The day on which the message was sent."""
+    with suppress(ValueError):
+        return date.fromisoformat(as_text(step.request.environment.get("date")))
+    return date.today()
 
 
 def environment_text(environment: Values) -> str:

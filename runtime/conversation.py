@@ -23,6 +23,8 @@ class Conversation:
     # By request id, so that a fork's answer takes the place of the one it mends.
     turns: dict[str, dict[str, str]] = field(default_factory=dict)
     variables: Values = field(default_factory=dict)
+    # Every message is sent at this time, and not at the clock's.
+    frozen_at: datetime | None = None
 
     @classmethod
     def after(cls, record: RunRecord) -> "Conversation":
@@ -45,7 +47,7 @@ class Conversation:
     ) -> Request:
         if len(message) > MAX_MESSAGE_LENGTH:
             raise UserError(f"A message has at most {MAX_MESSAGE_LENGTH:,} characters.")
-        now, user = datetime.now(), well_formed(self.user)
+        now, user = self.frozen_at or datetime.now(), well_formed(self.user)
         environment = {
             "user": user,
             "date": f"{now:%Y-%m-%d}",
@@ -54,7 +56,10 @@ class Conversation:
         }
         history = list(self.turns.values())[-MAX_TURNS:]
         given = (well_formed(message), inputs or {}, user, history, environment)
-        return Request(*given, fire, max_steps, self.id, variables=self.variables, files=list(files))
+        frozen_at = now.isoformat() if self.frozen_at else ""
+        return Request(
+            *given, fire, max_steps, self.id, variables=self.variables, files=list(files), frozen_at=frozen_at
+        )
 
     def following(self, engine: Engine) -> Engine:
         """Has the conversation take in this run, if it gets done. It may be a turn, or a resume or fork of one."""

@@ -18,26 +18,26 @@ class IsolatedStores:
         self._open: dict[str, tuple[MemoryStore, DocumentStore]] = {}
 
     def of(self, request: Request) -> tuple[MemoryStore, DocumentStore]:
-        folder = self._folder / digest(request.id)
-        if request.id not in self._open:
-            self._open[request.id] = (MemoryStore(folder / "memory.db"), DocumentStore(folder / "documents.db"))
-        return self._open[request.id]
+        folder = self._folder / digest(_shelf(request))
+        if _shelf(request) not in self._open:
+            self._open[_shelf(request)] = (MemoryStore(folder / "memory.db"), DocumentStore(folder / "documents.db"))
+        return self._open[_shelf(request)]
 
     def release(self, request: Request, *, delete: bool) -> None:
-        for store in self._open.pop(request.id, ()):
+        for store in self._open.pop(_shelf(request), ()):
             store.close()
         if delete:
-            shutil.rmtree(self._folder / digest(request.id), ignore_errors=True)
+            shutil.rmtree(self._folder / digest(_shelf(request)), ignore_errors=True)
 
     def packed(self, request: Request) -> dict[str, bytes]:
         """Its files, to go on with on another machine."""
         self.release(request, delete=False)
-        return {path.name: path.read_bytes() for path in (self._folder / digest(request.id)).glob("*.db*")}
+        return {path.name: path.read_bytes() for path in (self._folder / digest(_shelf(request))).glob("*.db*")}
 
     def unpack(self, request: Request, files: dict[str, bytes]) -> None:
         if files:
             self.release(request, delete=True)
-            (folder := self._folder / digest(request.id)).mkdir(parents=True)
+            (folder := self._folder / digest(_shelf(request))).mkdir(parents=True)
             for name, content in files.items():
                 write_atomically(folder / Path(name).name, content)
 
@@ -45,3 +45,7 @@ class IsolatedStores:
         while self._open:
             for store in self._open.popitem()[1]:
                 store.close()
+
+
+def _shelf(request: Request) -> str:
+    return request.shelf or request.id

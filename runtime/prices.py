@@ -1,14 +1,19 @@
 """What a run cost, by the price list that ships with genai-prices. Nothing is fetched."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from ..flows.engine.record import RunSummary
 
 
 def cost_of(run: RunSummary) -> float | None:
+    return cost_of_usage(run.usage, run.started_at)
+
+
+def cost_of_usage(usage: Mapping[str, tuple[int, int]], at: float) -> float | None:
     """US dollars, or None if any call's price is unknown. Models on this machine are free."""
     total = 0.0
-    for billed_as, (tokens_in, tokens_out) in run.usage.items():
+    for billed_as, (tokens_in, tokens_out) in usage.items():
         host, _, model = billed_as.partition(" ")
         if host == "local":
             continue
@@ -21,7 +26,7 @@ def cost_of(run: RunSummary) -> float | None:
                 genai_prices.Usage(input_tokens=tokens_in, output_tokens=tokens_out),
                 model,
                 provider_api_url=f"https://{host}",
-                genai_request_timestamp=datetime.fromtimestamp(run.started_at, UTC),
+                genai_request_timestamp=datetime.fromtimestamp(at, UTC),
             )
         except LookupError:
             return None

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 
 from ...common.errors import UserError
 from .card import Card, Starter
-from .flow import name_fault
+from .flow import BlockSpec, name_fault
 from .forms import box_for
 from .outcome import Outcome
 from .pins import ERROR, ERROR_MESSAGE, DataPin, EventPin, Pins
@@ -86,6 +86,8 @@ class Example:
 
 
 Role = Literal["entry", "exit", "inputs", "outputs"]
+Reach = Literal["service", "memory", "documents", "world"]
+ANY_NAME = "*"
 SettingsT = TypeVar("SettingsT", bound=BlockSettings)
 
 
@@ -114,6 +116,9 @@ class Block(ABC, Generic[SettingsT]):
     takes_tools: ClassVar[bool] = False
     # The output that is the model's reply unchanged, and so can stream to the user.
     streamed_output: ClassVar[str | None] = None
+    # What its effects go to, model calls aside. A case records a service's replies, has a memory and documents of
+    # its own, and needs a stub for the world.
+    reaches: ClassVar[Reach] = "service"
 
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings
@@ -182,6 +187,10 @@ class Block(ABC, Generic[SettingsT]):
     def inputs_for(self, arguments: Values) -> Values:
         """Its data inputs, for arguments that fit that schema."""
         return {name: value for name, value in arguments.items() if self.pins.data(name, "in")}
+
+    def inner_blocks(self) -> dict[str, BlockSpec | None]:
+        """Those of the flows that it builds as it runs, for a case to name. `ANY_NAME` if only a run can tell."""
+        return {}
 
     def faults_as_tool(self) -> Iterable[str]:
         return self.faults()

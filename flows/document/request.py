@@ -2,12 +2,15 @@
 
 import uuid
 from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from .values import Values
 
 # An entry block receives the message under the name of the pin that passes it on.
 MESSAGE = "OutMessage"
 MAX_MESSAGE_LENGTH = 5_000_000
+# What a run may not do: "actions" are effects that change something outside, and "world" is reading it too.
+Seal = Literal["", "actions", "world"]
 
 
 def new_id() -> str:
@@ -35,3 +38,11 @@ class Request:
     isolated: bool = False
     # For an alias, or "" for the default, the model that this run uses in its place.
     models: dict[str, str] = field(default_factory=dict)
+    # Isolated runs with the same shelf share their memory and documents. By default, each message has its own.
+    shelf: str = ""
+    # By block: what stands in for its steps, and what its questions are answered. The last of each list repeats.
+    stubs: dict[str, list[Any]] = field(default_factory=dict)
+    answers: dict[str, list[Any]] = field(default_factory=dict)
+    sealed: Seal = ""
+    # In ISO 8601. The clock stands still there, and random numbers are the same in every run.
+    frozen_at: str = ""

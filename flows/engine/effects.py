@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...common.errors import UnsureError, UserError, describe
+from ...common.errors import RefusedError, UnsureError, UserError, describe
 from ..document.differences import differences
 from ..document.step import Perform
 from ..document.values import Values, copied, digest
 from .events import MODEL_CALL, EffectChunk, EffectEnded, EffectStarted, Failure
 from .instances import RunningStep
 from .record import EffectRecord
+from .recorded import Result, Slot
 from .run_state import RunState
 
 
@@ -61,26 +62,50 @@ class Effects:
             return self.reuse(recorded)
         self._refuse_if_sealed(kind, request)
         step.effects_in_flight += 1
+        slot = result = None
         try:
             await run.live.wait()
-            position = self._begin(kind, request, request_digest, repeatable)
+            slot = await self._slot(kind, request, repeatable)
+            result = kept = slot.result if slot else None
+            position = self._begin(kind, request, request_digest, repeatable, reused=kept is not None)
             if position in self._past.forced:
                 return self._end(position, self._past.forced[position])
-            effect = _Underway(run, step, position, streams)
-            try:
-                if run.before_action and not repeatable:
-                    await run.before_action()
-                result = copied(await perform(effect))
-            except Exception as error:
-                # Only a UserError says that nothing happened. Any other may have come after the work was done.
-                unsure = not repeatable and (isinstance(error, UnsureError) or not isinstance(error, UserError))
-                step.effect_failed = True
-                code = error.code if isinstance(error, UserError) else ""
-                self._end(position, code or None, error=describe(error), unsure=unsure)
-                raise _failure(describe(error), code) from error
-            return self._end(position, result, tokens=(effect.tokens_in, effect.tokens_out))
+            unsure = False
+            if result is None:
+                result, unsure = await self._performed(perform, _Underway(run, step, position, streams), repeatable)
+            value = self._end(position, result.value, error=result.error, unsure=unsure, tokens=result.tokens)
+        except RefusedError as error:
+            run.end("failed", Failure(step.path, str(error)))
+            raise
         finally:
             step.effects_in_flight -= 1
+            if slot:
+                slot.close(result)
+        if result.error is not None:
+            step.effect_failed = True
+            raise _failure(result.error, result.value or "")
+        return value
+
+    async def _slot(self, kind: str, request: Values, repeatable: bool) -> Slot | None:
+        run, block = self._run, self._step.instance.node.block
+        if refusal := run.staging.refusal(block, kind, repeatable=repeatable):
+            raise RefusedError(refusal)
+        if run.recorded and repeatable and (kind == MODEL_CALL or block.reaches == "service"):
+            return await run.recorded.slot(self._step.path, kind, request)
+        return None
+
+    async def _performed(self, perform: Perform, effect: _Underway, repeatable: bool) -> tuple[Result, bool]:
+        """With whether it failed and may have taken effect all the same."""
+        try:
+            if self._run.before_action and not repeatable:
+                await self._run.before_action()
+            return Result(copied(await perform(effect)), None, (effect.tokens_in, effect.tokens_out)), False
+        except RefusedError:
+            raise
+        except Exception as error:
+            # Only a UserError says that nothing happened. Any other may have come after the work was done.
+            unsure = not repeatable and (isinstance(error, UnsureError) or not isinstance(error, UserError))
+            return Result((isinstance(error, UserError) and error.code) or None, describe(error)), unsure
 
     def read(self, kind: str, value: Callable[[], Any]) -> Any:
         """For what takes no time to find out, but is not the same every time."""
@@ -111,7 +136,7 @@ class Effects:
         self._run.end("failed", Failure(self._step.path, message))
         raise UserError(message)
 
-    def _begin(self, kind: str, request: Values, request_digest: str, repeatable: bool) -> int:
+    def _begin(self, kind: str, request: Values, request_digest: str, repeatable: bool, reused: bool = False) -> int:
         run, step = self._run, self._step
         while self._next_position in self._reserved:
             self._next_position += 1
@@ -120,7 +145,7 @@ class Effects:
         run.budget.model_calls += kind == MODEL_CALL
         if not step.ended and run.within_budget():
             now = run.clock.read()
-            run.emit(EffectStarted(step.number, position, kind, request, request_digest, now, repeatable=repeatable))
+            run.emit(EffectStarted(step.number, position, kind, request, request_digest, now, reused, repeatable))
         # The intent could not be recorded, or the step was cancelled: nothing may reach the world.
         if step.ended or run.ending:
             raise UserError("The run has ended.")

@@ -1,6 +1,5 @@
 """A step's ways to the rest of its run: to the services, to effects and to child flows."""
 
-import random
 from datetime import datetime
 from typing import Any
 
@@ -77,10 +76,11 @@ class LiveStep(RunningStep):
         return await self.effects.run(kind, request, perform, streams, repeatable)
 
     def now(self) -> datetime:
-        return datetime.fromisoformat(self.effects.read("clock", lambda: datetime.now().astimezone().isoformat()))
+        moment = self._run.request.frozen_at or datetime.now().astimezone().isoformat()
+        return datetime.fromisoformat(self.effects.read("clock", lambda: moment))
 
     def random(self) -> float:
-        return self.effects.read("random", random.random)
+        return self.effects.read("random", lambda: self._run.staging.random(self.path))
 
     def spent(self) -> tuple[int, int]:
         budget = self._run.budget

@@ -119,6 +119,10 @@ class Queues:
                 return
         raise UserError(f"'{block}' is not waiting for an answer.")
 
+    def questions(self) -> list[Delivery]:
+        """What each open question's answer will arrive as, oldest first."""
+        return [wakeup.delivery for wakeup in self._wakeups if wakeup.due is None]
+
     def only_answers_pending(self) -> bool:
         return bool(self._wakeups) and all(wakeup.due is None for wakeup in self._wakeups)
 

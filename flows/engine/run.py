@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Awaitable, Mapping, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from ...common.errors import UserError, describe
@@ -12,6 +13,7 @@ from ..document.outcome import Outcome
 from ..document.paths import FAILED_INSIDE, without_indexes
 from ..document.pins import ERROR, ERROR_MESSAGE
 from ..document.request import Request, new_id
+from ..document.stubs import failure_of
 from ..document.values import copied
 from ..document.variables import apply_changes
 from .effects import Past
@@ -19,7 +21,7 @@ from .endings import unreached_exit
 from .environment import Environment
 from .events import Failure, Listener, RunEnded, RunStarted, Said, StepStarted
 from .gate import Gate
-from .instances import Delivery, Instance, Scope
+from .instances import Delivery, Scope
 from .live_step import LiveStep
 from .network import Network
 from .record import RunRecord
@@ -112,7 +114,8 @@ class Engine(RunState):
             # A step whose child has just ended needs a few turns to show that it has more to do.
             for _ in range(_SETTLING_TURNS):
                 await asyncio.sleep(0)
-            if not self.changed.is_set() and all(s.only_waits_for_children for s in self.running.values()):
+            settled = not self.changed.is_set() and all(s.only_waits_for_children for s in self.running.values())
+            if settled and not self.staging.answer_one(self.queues):
                 self.end("waiting")
             return
         if not working:
@@ -142,7 +145,7 @@ class Engine(RunState):
                 delivery.inputs, delivery.writers, step.received, self.tick, self.clock.read() if at is None else at,
             )
         )  # fmt: skip
-        if self._pinned and self.live.is_set() and (pinned := self._pinned_for(instance)):
+        if (self._pinned or self.request.stubs) and self.live.is_set() and (pinned := self._stand_in(delivery)):
             step.outcome, step.source = pinned, "pinned"
         elif run_handler:
             try:
@@ -161,8 +164,10 @@ class Engine(RunState):
         self.finished.append(step)
         return step
 
-    def _pinned_for(self, instance: Instance) -> Outcome | None:
-        return self._pinned.get(without_indexes(instance.path)) if instance.node.name else None
+    def _stand_in(self, delivery: Delivery) -> Outcome | None:
+        instance = delivery.instance
+        pinned = self._pinned.get(without_indexes(instance.path)) if instance.node.name else None
+        return pinned or self.staging.stub_for(delivery)
 
     async def _finish(self, step: LiveStep, handler: Awaitable[None]) -> None:
         try:
@@ -250,10 +255,8 @@ class Engine(RunState):
 
 def _fail(step: LiveStep, error: BaseException) -> None:
     """Drop all that the step had set. Only the error commits."""
-    message = describe(error)
-    step.outcome = Outcome(error=message, warnings=step.outcome.warnings, printed=step.outcome.printed)
-    if step.instance.node.block.can_fail:
-        step.outcome.outputs, step.outcome.fired = {ERROR_MESSAGE: message}, [ERROR]
+    failed = failure_of(step.instance.node.block, describe(error))
+    step.outcome = replace(failed, warnings=step.outcome.warnings, printed=step.outcome.printed)
 
 
 def _require_fitting(pinned: Mapping[str, Outcome], network: Network) -> None:

@@ -14,6 +14,8 @@ from .events import Failure, Listener, RunEvent, RunStatus, StepEnded
 from .instances import RunningStep, Scope
 from .network import FirstEvent, Network
 from .queues import Queues
+from .recorded import Recorded
+from .staging import Staging
 from .walls import class_for
 
 
@@ -23,7 +25,8 @@ class RunState:
     ) -> None:
         self.request = request
         self.services = services
-        self.listeners = list(listeners)
+        self.staging = Staging(request)
+        self.listeners = [*listeners, self.staging.note] if self.staging.is_needed else list(listeners)
         self.top = Scope(network, class_for)
         self.child_networks: dict[int, Network] = {}
         self.variables: Values = copied(request.variables)
@@ -39,6 +42,7 @@ class RunState:
         self.tick = 0
         # Awaited before each effect that is not repeatable, which does not happen if this raises.
         self.before_action: Callable[[], Awaitable[None]] | None = None
+        self.recorded: Recorded | None = None
 
     def stop(self) -> None:
         self.end("stopped")

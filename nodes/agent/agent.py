@@ -8,6 +8,7 @@ from pydantic import Field
 from ...common.errors import UserError
 from ...common.text import counted
 from ...flows.document.card import Card
+from ...flows.document.flow import BlockSpec
 from ...flows.document.outcome import Outcome
 from ...flows.document.step import Effect, Step
 from ...services.models.chat import ChatRequest, Message, NoToolsError
@@ -17,7 +18,7 @@ from ..chat.basic import BasicSettings, Chatting
 from ..prompting import OUT_MESSAGE
 from . import functions, plain_chat, small_model
 from .calls import Call, Round
-from .toolbox import Tool, ToolSettings, result_of, tools_for
+from .toolbox import Tool, ToolSettings, blocks_of, result_of, tools_for
 
 # The block's own further steps. No pin's name has a dot.
 _CALLING, _ASKING = "agent.tools", "agent.round"
@@ -59,6 +60,9 @@ class Agent(Chatting[AgentSettings]):
         for name, count in Counter(tool.name for tool in self.settings.tools if tool.name).items():
             if count > 1:
                 yield f"{count} tools are named '{name}', so the model cannot tell them apart."
+
+    def inner_blocks(self) -> dict[str, BlockSpec | None]:
+        return blocks_of(self.settings.tools)
 
     def stage_of(self, event: str, outcome: Outcome, *, running: bool) -> str | None:
         if event == _CALLING:

@@ -1,6 +1,7 @@
 """An agent's tools: as the model is shown them, and as the blocks that run."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
@@ -9,7 +10,7 @@ from pydantic import Field
 
 from ...common.errors import UserError, suggest
 from ...common.text import one_line
-from ...flows.document.block import AnyBlock, BlockSettings, LongText, editor, offering
+from ...flows.document.block import ANY_NAME, AnyBlock, BlockSettings, LongText, editor, offering
 from ...flows.document.flow import BlockSpec, Flow, free_name
 from ...flows.document.outcome import Outcome
 from ...flows.document.own_types import without_unused_types
@@ -62,9 +63,7 @@ async def tools_for(step: Step, entries: tuple[ToolSettings, ...]) -> dict[str, 
     whole = [each for given in entries for each in await _spelled_out(step, given)]
     for entry in whole:
         block = step.block(entry.type, entry.settings)
-        # Providers allow no other characters in a name, and 64 of them.
-        plain = re.sub(r"[^A-Za-z0-9_-]+", "_", entry.name or entry.type).strip("_")[:60]
-        name = free_name(plain or "tool", tools)
+        name = _name_among(tools, entry.name or entry.type)
         own = step.types.get(entry.type)
         description = entry.description or (own and own.description) or block.summary()
         spec = BlockSpec(type=entry.type, settings=entry.settings, inputs=entry.inputs)
@@ -74,9 +73,36 @@ async def tools_for(step: Step, entries: tuple[ToolSettings, ...]) -> dict[str, 
     return tools
 
 
+def blocks_of(entries: tuple[ToolSettings, ...]) -> dict[str, BlockSpec | None]:
+    """By the names that their steps have. Only its server knows the pins of an MCP tool that is merely named."""
+    blocks: dict[str, BlockSpec | None] = {}
+    for entry in entries:
+        if not _is_merely_named(entry):
+            spec = BlockSpec(type=entry.type, settings=entry.settings)
+            blocks[_name_among(blocks, entry.name or entry.type)] = spec
+        elif tool := entry.settings.get("tool"):
+            blocks[_name_among(blocks, entry.name or as_text(tool))] = None
+        else:
+            blocks[ANY_NAME] = None
+    return {_APPROVAL: _asking("")} | blocks if any(entry.approve for entry in entries) else blocks
+
+
+def _name_among(taken: Collection[str], wanted: str) -> str:
+    # Providers allow no other characters in a name, and 64 of them.
+    return free_name(re.sub(r"[^A-Za-z0-9_-]+", "_", wanted).strip("_")[:60] or "tool", taken)
+
+
+def _is_merely_named(entry: ToolSettings) -> bool:
+    return entry.type == MCP.__name__ and not entry.settings.get("input_schema")
+
+
+def _asking(question: str) -> BlockSpec:
+    return BlockSpec(type=AskUser.__name__, settings={"approval": True}, inputs={"InMessage": question})
+
+
 async def _spelled_out(step: Step, entry: ToolSettings) -> list[ToolSettings]:
     """An entry that only names an MCP server, or one of its tools, as whole entries."""
-    if entry.type != MCP.__name__ or entry.settings.get("input_schema"):
+    if not _is_merely_named(entry):
         return [entry]
     server, wanted = entry.settings.get("server", ""), entry.settings.get("tool")
     known = step.state.setdefault("servers", {})
@@ -148,9 +174,8 @@ def _flow_for(step: Step, tool: Tool, arguments: Values) -> Flow:
     spec = tool.spec.model_copy(update={"inputs": tool.block.inputs_for(arguments) | tool.spec.inputs})
     blocks, events = {tool.name: spec}, ()
     if tool.approve:
-        name, question = free_name(_APPROVAL, blocks), f"Call {tool.name} with {as_text(arguments)}?"
-        asking = BlockSpec(type=AskUser.__name__, settings={"approval": True}, inputs={"InMessage": question})
-        blocks = {name: asking} | blocks
+        name = free_name(_APPROVAL, blocks)
+        blocks = {name: _asking(f"Call {tool.name} with {as_text(arguments)}?")} | blocks
         events = (f"{name}.Approved -> {tool.name}.{tool.block.pins.events_in[0].name}",)
     return without_unused_types(Flow(name=tool.name, blocks=blocks, events=events, types=step.types))
 

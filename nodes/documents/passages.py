@@ -12,7 +12,7 @@ from ...flows.document.step import Effect, Step
 from ...flows.document.values import Values, as_text, digest
 from ...services.memory.documents import DocumentStore, Passage, shelf_of
 from ...services.models.chat import ModelError
-from ...services.models.pool import ModelPool
+from ...services.models.embeddings import Embeddings
 from ..meaning import meaning_of
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, message_of, required
 from . import FAMILY
@@ -39,6 +39,7 @@ class Index(Block[IndexSettings]):
     label = "Keep passages"
     keywords = ("store", "embed", "vector", "knowledge", "rag")
     family = FAMILY
+    reaches = "documents"
     icon = "book-plus-outline"
     can_fail = True
 
@@ -59,7 +60,7 @@ class Index(Block[IndexSettings]):
             store = step.service(DocumentStore)
             notices = [f"{name} has replaced a source of that name." for name in store.put(user, collection, passages)]
             try:
-                if passages and (embedder := await step.service(ModelPool).embedder()):
+                if passages and (embedder := await step.service(Embeddings).embedder()):
                     await store.search.embed_new(shelf_of(user, collection), embedder)
             except ModelError as error:
                 notices.append(f"The passages are found by their words only, for now. {error}")
@@ -90,6 +91,7 @@ class Retrieve(Block[RetrieveSettings]):
     label = "Find passages"
     keywords = ("search", "vector", "knowledge", "rag")
     family = FAMILY
+    reaches = "documents"
     icon = "book-search-outline"
     can_fail = True
 

@@ -34,6 +34,7 @@ class ReadFiles(Block[ReadFilesSettings]):
     label = "Read files"
     keywords = ("document", "pdf", "attachment", "upload", "load")
     family = FAMILY
+    reaches = "documents"
     icon = "file-document-outline"
     can_fail = True
 

@@ -5,7 +5,7 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.document.block import Block, BlockSettings
+from ...flows.document.block import ANY_NAME, Block, BlockSettings
 from ...flows.document.card import Card
 from ...flows.document.flow import BlockSpec, Flow
 from ...flows.document.pins import DataPin, Pins, events
@@ -16,7 +16,7 @@ from . import FAMILY
 from .trial import Trial
 from .values import Answer, Candidate
 
-_BLOCK = "answer"
+TRIED_BLOCK = "answer"
 _MAX_SHOWN_LENGTH = 1500
 
 
@@ -45,10 +45,13 @@ class TryPrompt(Block[TryPromptSettings]):
     def card(self) -> Card:
         return Card("On this round's questions")
 
+    def inner_blocks(self) -> dict[str, BlockSpec | None]:
+        return {ANY_NAME: None}
+
     async def handle(self, step: Step) -> None:
         trial, candidate = Trial.on(step, "Trial"), Candidate.on(step, "Candidate")
         settings = trial.subject.settings | trial.subject.changes(step.block, candidate.prompt, candidate.examples)
-        flow = Flow(name="Candidate", blocks={_BLOCK: BlockSpec(type=trial.subject.type, settings=settings)})
+        flow = Flow(name="Candidate", blocks={TRIED_BLOCK: BlockSpec(type=trial.subject.type, settings=settings)})
         block = step.block(trial.subject.type, settings)
         if not block.asks_model():
             raise UserError(f"'{trial.subject.type}' is not a type of block that asks a model.")

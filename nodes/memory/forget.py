@@ -1,5 +1,4 @@
 import re
-from datetime import date
 
 from pydantic import Field
 
@@ -11,7 +10,7 @@ from ...flows.document.step import Effect, Step
 from ...flows.document.values import Values
 from ...services.memory.questions import Question
 from ...services.memory.store import MemoryStore
-from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, message_of
+from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, day_of, message_of
 from .recall import recall
 
 _POLITE = (
@@ -45,6 +44,7 @@ class Forget(Block[ForgetSettings]):
     label = "Forget"
     keywords = ("memory", "delete", "erase")
     family = "Memory"
+    reaches = "memory"
     icon = "database-remove-outline"
     can_fail = True
 
@@ -66,7 +66,7 @@ class Forget(Block[ForgetSettings]):
             return
 
         async def forget(_: Effect) -> Values:
-            store, today = step.service(MemoryStore), date.today()
+            store, today = step.service(MemoryStore), day_of(step)
             facts = store.facts(user) if _EVERYTHING.fullmatch(subject) else store.about(user, subject, today)
             store.forget(user, [fact.id for fact in facts])
             question = Question.read(subject, today)

@@ -23,6 +23,7 @@ SettingsT = TypeVar("SettingsT", bound=KindSettings)
 
 class KindBlock(Block[SettingsT], Generic[SettingsT]):
     family = "Memory"
+    reaches = "memory"
     can_fail = True
     own_output: ClassVar[str]
 

@@ -1,5 +1,5 @@
 from dataclasses import asdict, replace
-from datetime import date, datetime
+from datetime import datetime
 
 from pydantic import Field
 
@@ -14,7 +14,7 @@ from ...services.memory.questions import Question
 from ...services.memory.ranking import Recalled
 from ...services.memory.store import MemoryStore
 from ..meaning import meaning_of
-from ..prompting import FACTS, fact_line, message_of
+from ..prompting import FACTS, day_of, fact_line, message_of
 from ..sorting import Category, SortingPrompt, SortingSystem
 from .kinds import KindBlock, KindSettings
 
@@ -70,7 +70,7 @@ class Recall(KindBlock[RecallSettings]):
         kind = await self.kind_of(step, text)
 
         async def find(_: Effect) -> Values:
-            today = date.today()
+            today = day_of(step)
             question = Question.read(well_formed(text), today)
             recalled, notices = await recall(step, question, kind, settings.count)
             facts = [

@@ -1,5 +1,6 @@
-from ...flows.document.block import Block, BlockSettings
+from ...flows.document.block import ANY_NAME, Block, BlockSettings
 from ...flows.document.card import Card
+from ...flows.document.flow import BlockSpec
 from ...flows.document.pins import DataPin, Pins, events
 from ...flows.document.step import Step
 from ..prompting import required
@@ -30,6 +31,9 @@ class RunTasks(Block[BlockSettings]):
 
     def card(self) -> Card:
         return Card("Each task by its expert")
+
+    def inner_blocks(self) -> dict[str, BlockSpec | None]:
+        return {ANY_NAME: None}
 
     async def handle(self, step: Step) -> None:
         request = step.request

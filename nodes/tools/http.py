@@ -52,6 +52,7 @@ class HTTP(Block[HttpSettings]):
     label = "Web request"
     keywords = ("api", "rest", "fetch", "url", "webhook", "get", "post", "curl")
     family = FAMILY
+    reaches = "world"
     icon = "web"
     can_fail = True
 

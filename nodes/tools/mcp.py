@@ -37,6 +37,7 @@ class MCP(Block[McpSettings]):
     label = "Call a tool"
     keywords = ("server", "function", "plugin")
     family = FAMILY
+    reaches = "world"
     icon = "tools"
     can_fail = True
 

@@ -28,6 +28,7 @@ class ReadPage(Block[ReadPageSettings]):
     label = "Read a web page"
     keywords = ("scrape", "crawl", "url", "browse")
     family = FAMILY
+    reaches = "world"
     icon = "text-box-search-outline"
     can_fail = True
 

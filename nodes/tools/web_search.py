@@ -30,6 +30,7 @@ class WebSearch(Block[SearchSettings]):
     label = "Search the web"
     keywords = ("internet", "google", "searxng")
     family = FAMILY
+    reaches = "world"
     icon = "magnify"
     can_fail = True
 

@@ -5,6 +5,7 @@ import itertools
 import math
 import os
 import statistics
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
@@ -32,6 +33,14 @@ class Embedder:
     encode: Encode
     # How alike this model finds unrelated texts. It ranges from near 0 to over 0.7, so likeness is counted from it.
     floor: float
+
+
+class Embeddings(ABC):
+    """The service that a block gets its embedder from."""
+
+    @abstractmethod
+    async def embedder(self) -> Embedder | None:
+        """None if the user has turned embeddings off."""
 
 
 def embedding_choice(settings: UserSettings) -> Choice | None:

@@ -17,7 +17,7 @@ from ..settings.store import ModelSettings, UserSettings
 from .chat import ChatRequest, ModelError, OnChunk, OnProgress, Reply, message
 from .choice import Choice, choose, default_choice
 from .embedded.process import LocalServer
-from .embeddings import Embedder, calibrated, embedding_choice, local_embedder
+from .embeddings import Embedder, Embeddings, calibrated, embedding_choice, local_embedder
 
 if TYPE_CHECKING:
     from .endpoint import Endpoint
@@ -28,7 +28,7 @@ _LOCAL_TIMEOUT_SECONDS = 900
 _EMBEDDER_RETRY_SECONDS = 120
 
 
-class ModelPool:
+class ModelPool(Embeddings):
     def __init__(self, settings: UserSettings, keys: Keys, override: str | None, on_progress: OnProgress) -> None:
         self._keys = keys
         self.settings = settings
@@ -71,7 +71,6 @@ class ModelPool:
         return replace(reply, notices=[choice.notice, *reply.notices]) if choice.notice else reply
 
     async def embedder(self) -> Embedder | None:
-        """None if the user has turned embeddings off."""
         if (choice := embedding_choice(self.settings)) is None:
             return None
         async with self._opening[""]:

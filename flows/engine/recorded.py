@@ -1,0 +1,28 @@
+"""Results that other runs have paid for, which a run takes in place of asking again."""
+
+from typing import Any, NamedTuple, Protocol
+
+from ..document.values import Values
+
+
+class Result(NamedTuple):
+    # Of a failure, the error's code, if it has one.
+    value: Any
+    error: str | None = None
+    tokens: tuple[int, int] = (0, 0)
+
+
+class Slot(Protocol):
+    """The place of one request's result."""
+
+    @property
+    def result(self) -> Result | None: ...
+
+    def close(self, result: Result | None) -> None:
+        """With what came of asking, if the slot was empty and the request got that far."""
+
+
+class Recorded(Protocol):
+    async def slot(self, block: str, kind: str, request: Values) -> Slot:
+        """Raises RefusedError if it is empty and may not be filled."""
+        ...
