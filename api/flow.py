@@ -25,6 +25,7 @@ class Flow:
 
     def __init__(self, name: str = "Untitled") -> None:
         self._document = document.Flow(name=name)
+        self._origin: FlowFile | None = None
         self._registry = Registry.installed()
         self._classes: dict[str, type[AnyBlock]] = {}
 
@@ -32,7 +33,8 @@ class Flow:
     def load(cls, source: str | os.PathLike[str], *, blocks: Iterable[type[AnyBlock]] = ()) -> Self:
         """A file, or the name of an example. `blocks` are classes that no installed plugin offers."""
         flow = cls()
-        flow._document = open_flow(os.fspath(source)).flow
+        flow._origin = open_flow(os.fspath(source))
+        flow._document = flow._origin.flow
         for block_type in blocks:
             flow._define(block_type)
         return flow
@@ -85,7 +87,7 @@ class Flow:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that the editor opens. One that is there is replaced."""
-        FlowFile.create(user_path(os.fspath(path)), self._document)
+        FlowFile.create(user_path(os.fspath(path)), self._document, self._origin)
 
     def _first_to_first(self, event: Wire) -> Wire | None:
         """Narrower than the editor's guess, and fixed: programs add the other wires themselves, and none twice."""

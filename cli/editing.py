@@ -93,7 +93,7 @@ def equip(
 def write_edited(file: FlowFile, flow: Flow, output: Path | None, force: bool) -> None:
     if output:
         require_free(output, force)
-        FlowFile.create(output, flow)
+        FlowFile.create(output, flow, file)
     elif is_example(file):
         raise UserError("An example cannot be changed. Name a file to write with -o.")
     else:

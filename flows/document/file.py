@@ -9,6 +9,8 @@ from pydantic import ValidationError
 from ...common.errors import UserError, faults_of
 from ...common.files import parse_json, read_bytes, write_atomically
 from .flow import FORMAT, UNTITLED, Flow
+from .text_lines import LINES_FORMAT, allow_lines, from_lines, in_lines
+from .values import Values
 
 MAX_FILE_BYTES = 20_000_000
 _MAX_FAULTS_SHOWN = 50
@@ -25,32 +27,41 @@ def parse_flow(content: bytes | str, source: str = "The flow") -> Flow:
 
 
 def flow_from_json(raw: Any, source: str) -> Flow:
-    if isinstance(raw, dict) and type(raw.get("format")) is int and raw["format"] > FORMAT:
+    version = raw.get("format") if isinstance(raw, dict) else None
+    if type(version) is int and version > LINES_FORMAT:
         raise UserError(
-            f"{source} has format {raw['format']}, from a newer promptblocks; this one reads format "
-            f"{FORMAT}. Upgrade promptblocks to open it."
+            f"{source} has format {version}, from a newer promptblocks; this one reads up to format "
+            f"{LINES_FORMAT}. Upgrade promptblocks to open it."
         )
     if not isinstance(raw, dict) or "blocks" not in raw:
         raise UserError(f'{source} is not a flow: a flow is a JSON object with "blocks".')
+    if version not in (None, FORMAT, LINES_FORMAT):
+        raise UserError(f"{source} is not a valid flow:\n  format: must be the number {FORMAT} or {LINES_FORMAT}")
     try:
-        return Flow.model_validate(raw)
+        return Flow.model_validate(from_lines(raw) if version == LINES_FORMAT else raw)
     except ValidationError as error:
         faults = faults_of(error)
         lines = faults[:_MAX_FAULTS_SHOWN]
         if len(faults) > len(lines):
             lines.append(f"and {len(faults) - len(lines)} more")
         raise UserError("\n  ".join([f"{source} is not a valid flow:", *lines])) from error
+    except ValueError as error:
+        raise UserError(f"{source} is not a valid flow:\n  {error}") from error
 
 
 def format_flow(flow: Flow) -> str:
-    """One wire a line, one position a line, text unescaped, and nothing that has its default value."""
-    given = flow.model_dump(mode="json", exclude_defaults=True)
-    always = {"format": flow.format, "name": flow.name, "blocks": {}}
-    return _written({key: (always | given)[key] for key in Flow.model_fields if key in given or key in always}) + "\n"
+    """Always in format 1. Stored jobs are known by a digest of this text, and other releases are sent it."""
+    return _written(_document(flow)) + "\n"
+
+
+def file_text(flow: Flow) -> str:
+    """A line for each wire, each position and each line of a text."""
+    return _written(in_lines(_document(flow))) + "\n"
 
 
 def flow_schema() -> dict[str, Any]:
     schema = Flow.model_json_schema()
+    allow_lines(schema)
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "required": ["blocks"]}
 
 
@@ -67,9 +78,14 @@ class FlowFile:
         return cls(path, read_bytes(path, MAX_FILE_BYTES))
 
     @classmethod
-    def create(cls, path: Path, flow: Flow) -> "FlowFile":
+    def create(cls, path: Path, flow: Flow, origin: "FlowFile | None" = None) -> "FlowFile":
+        """A flow that is as its `origin` holds it keeps that file's bytes."""
+        is_unedited = origin is not None and format_flow(flow) == format_flow(origin.flow)
         # Read back first, so that a flow past a limit is refused and not saved for good as unreadable.
-        file = cls(path, format_flow(flow).encode())
+        try:
+            file = cls(path, origin.content if origin and is_unedited else file_text(flow).encode())
+        except UserError:  # its lines alone may have taken it past the limit of size or of nesting
+            file = cls(path, format_flow(flow).encode())
         write_atomically(path, file.content)
         return file
 
@@ -84,10 +100,14 @@ class FlowFile:
     def save(self, flow: Flow, *, overwrite: bool = False) -> None:
         if not overwrite and self.changed_on_disk():
             raise ChangedOnDiskError(f"{self.path} was changed by another program since it was opened.")
-        if format_flow(flow) == format_flow(self.flow):
-            write_atomically(self.path, self.content)
-        else:
-            self.content, self.flow = FlowFile.create(self.path, flow).content, flow
+        self.content, self.flow = FlowFile.create(self.path, flow, self).content, flow
+
+
+def _document(flow: Flow) -> Values:
+    """With nothing that has its default value."""
+    given = flow.model_dump(mode="json", exclude_defaults=True)
+    always = {"format": flow.format, "name": flow.name, "blocks": {}}
+    return {key: (always | given)[key] for key in Flow.model_fields if key in given or key in always}
 
 
 def _written(value: Any, key: str = "") -> str:

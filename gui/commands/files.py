@@ -150,7 +150,7 @@ class Files(QObject):
         if path and tab.document.state.flow.name == UNTITLED and tab.document.file is None:
             tab.document.apply_to_whole("Name the flow", tab.document.state.flow.changed(name=path.stem))
         if path:
-            self._saved(tab, FlowFile.create(path, tab.document.flow_to_save))
+            self._saved(tab, FlowFile.create(path, tab.document.flow_to_save, tab.document.file))
         return path is not None
 
     async def save_plan(self, tab: FlowTab) -> None:

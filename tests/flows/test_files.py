@@ -14,6 +14,7 @@ from promptblocks.flows.document.file import (
     MAX_FILE_BYTES,
     ChangedOnDiskError,
     FlowFile,
+    file_text,
     flow_schema,
     format_flow,
     parse_flow,
@@ -31,7 +32,7 @@ JSON = st.recursive(
 @pytest.mark.parametrize("name", examples())
 def test_examples_are_clean_canonical_and_fit_the_schema(name):
     text = examples()[name].read_text("utf-8")
-    assert format_flow(parse_flow(text)) == text
+    assert file_text(parse_flow(text)) == text
     assert check(parse_flow(text), registry()) == []
     jsonschema.validate(json.loads(text), flow_schema())
 
@@ -92,7 +93,8 @@ def test_a_failed_save_leaves_the_old_file_and_no_litter(saved, tmp_path):
         (b"", "is empty"),
         (b'{\n"blocks": {\n"a": {"type": "Bas', "line 3, column 15: it ends too early"),
         (b'{\n"blocks": {} "x"}', "line 2, column 14"),
-        (b'{"format": 2, "nodes": []}', "newer promptblocks"),
+        (b'{"format": 3, "nodes": []}', "newer promptblocks"),
+        (b'{"format": "2", "blocks": {}}', "format: must be the number 1 or 2"),
         (b"[1]", "is not a flow"),
         (b'{"blocks": {"a": {"type": "X"}, "a": {"type": "Y"}}}', "'a' appears twice"),
         (b'{"blocks": {"ask": {"typ": "X"}}}', "blocks.ask.type: missing\n  blocks.ask.typ: unknown key"),

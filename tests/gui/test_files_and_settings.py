@@ -10,7 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit
 from scripted import Plain
 
-from promptblocks.flows.document.file import FlowFile
+from promptblocks.flows.document.file import FlowFile, format_flow
 from promptblocks.gui.dialogs.gallery import Gallery
 from promptblocks.gui.dialogs.models import ModelsDialog
 from promptblocks.gui.dialogs.shortcuts import ShortcutSheet
@@ -33,6 +33,20 @@ def test_saving_with_the_cursor_in_a_prompt_keeps_the_new_text_and_undo_takes_it
     assert (editor.inspector.settings.form.boxes["prompt"].text, editor.document.modified) == ("{{in}}", True)
     QTest.keyClicks(QApplication.focusWidget(), "!")
     assert editor.flow.blocks["ask"].settings == {"prompt": "{{InMessage}}!"}
+
+
+def test_a_format_1_file_keeps_its_bytes_until_it_is_edited(open_editor, tmp_path):
+    old, copy = tmp_path / "old.json", tmp_path / "copy.json"
+    old.write_bytes(content := format_flow(chain(ask=("Basic", {"prompt": "One\n{{InMessage}}"}))).encode())
+    editor = open_editor(FlowFile.open(old))
+    editor.keys("Ctrl+S")
+    editor.keys("Ctrl+Shift+S")
+    editor.choose_file(copy)
+    editor.until(lambda: editor.document.file.path == copy)
+    assert old.read_bytes() == copy.read_bytes() == content
+    editor.type(editor.setting("ask", "system"), "Be kind.", replace=True)
+    editor.keys("Ctrl+S")
+    assert prompt_on_disk(editor) == {"lines": ["One", "{{InMessage}}"]}
 
 
 def test_a_file_changed_by_another_window_is_noticed_and_not_overwritten(open_editor):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from website import Reply, Website
 
 from promptblocks.common.errors import UserError
-from promptblocks.flows.document.file import FlowFile, format_flow
+from promptblocks.flows.document.file import FlowFile, file_text, format_flow
 from promptblocks.flows.engine.network import input_fields
 from promptblocks.importers.reading import import_file, placeholders_in
 
@@ -30,7 +30,7 @@ async def test_the_published_files_import_and_those_without_placeholders_run(ben
         for name, path in published().items():
             flow = import_file(path, registry()).flow
             file = FlowFile.create(tmp_path / "flow.json", flow)
-            assert format_flow(FlowFile.open(file.path).flow).encode() == file.content
+            assert file_text(FlowFile.open(file.path).flow).encode() == file.content
             assert len(errors_of(flow)) == len(placeholders_in(flow)), name
             if not placeholders_in(flow):
                 file.path.write_bytes(file.content.replace(b"https://weather.cma.cn", site.url.encode()))
