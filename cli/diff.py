@@ -1,16 +1,79 @@
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
 from textwrap import indent
+from typing import Annotated
 
+import typer
+
+from ..common.errors import UserError
+from ..common.text import counted
+from ..flows.document.flow import Flow
+from ..flows.journal.run_file import import_run, is_run_file
+from ..flows.review.changes import flow_changes
 from ..runtime.compare import compare, parting, shortened, verdict
+from ..runtime.flow_files import open_flow
 from ..runtime.time_travel import load_run
-from .options import AsJson, RunArgument
-from .session import session
-from .terminal import say, say_json
+from .change_text import MARKS, described
+from .options import AsJson
+from .session import installed_blocks, session
+from .terminal import say, say_json, say_styled
 
-_MARKS = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
+Left = Annotated[
+    str, typer.Argument(metavar="LEFT", help="A flow file or example; or a run's id, 'last', or an exported run file.")
+]
+Right = Annotated[str, typer.Argument(metavar="RIGHT", help="Another of the same kind.")]
 
 
-def diff(left: RunArgument, right: RunArgument, as_json: AsJson = False) -> None:
-    """Compare two runs: where they part, and which words differ, as [-left-]{+right+}."""
+def diff(left: Left, right: Right, as_json: AsJson = False) -> None:
+    """Compare two flows, for what changed; or two runs, for where they part. Words differ as [-left-]{+right+}."""
+    one, other = _flow(left, beside=right), _flow(right, beside=left)
+    if one and other:
+        _diff_flows(one, other, {"left": left, "right": right}, as_json)
+    elif one or other:
+        flow, run = (left, right) if one else (right, left)
+        raise UserError(f"'{flow}' is a flow and '{run}' names a run. Compare two flows, or two runs.")
+    else:
+        _diff_runs(left, right, as_json)
+
+
+def _flow(reference: str, beside: str) -> Flow | None:
+    """None for a run, and for what stands beside a run and is no flow: its fault is then told as a run's."""
+    if reference in ("/dev/null", os.devnull):  # git's name for the other side of a new or a deleted file
+        return Flow()
+    if _names_run(reference):
+        return None
+    try:
+        return open_flow(reference).flow
+    except UserError:
+        if _names_run(beside):
+            return None
+        if os.path.isfile(reference):
+            with suppress(UserError):  # a run file whose keys another program has sorted
+                import_run(Path(reference))
+                return None
+        raise
+
+
+def _names_run(reference: str) -> bool:
+    if os.path.isfile(reference):
+        return is_run_file(Path(reference))
+    return re.fullmatch(r"last|[0-9a-fA-F]+", reference.strip()) is not None
+
+
+def _diff_flows(left: Flow, right: Flow, references: dict[str, str], as_json: bool) -> None:
+    changes = flow_changes(left, right, installed_blocks())
+    if as_json:
+        say_json({**references, "same": not changes, "changes": [change.to_json() for change in changes]})
+    elif changes:
+        name = (right if right.blocks else left).run_name
+        say_styled([(f"{name}: {counted(len(changes), 'change')}", ""), *described(changes)])
+    else:
+        say("The flows have the same blocks, wires and settings.")
+
+
+def _diff_runs(left: str, right: str, as_json: bool) -> None:
     with session() as terminal:
         runs = [load_run(terminal.workspace, run) for run in (left, right)]
     pairs = compare(*runs)
@@ -31,7 +94,7 @@ def diff(left: RunArgument, right: RunArgument, as_json: AsJson = False) -> None
         if pair.left and pair.right:
             say(f"\n{pair.block} (steps {pair.left.number} and {pair.right.number})")
             for difference in pair.differences:
-                words = "".join(_MARKS[kind].format(text) for kind, text in shortened(difference.words()))
+                words = "".join(MARKS[kind].format(text) for kind, text in shortened(difference.words()))
                 say(f"  {difference.part}: {indent(words, '    ').lstrip(' ')}")
         else:
             say(f"\n{pair.block} (step {pair.number}) ran only in the {'left' if pair.left else 'right'} run")

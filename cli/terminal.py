@@ -23,6 +23,19 @@ def say(text: str, end: str = "\n") -> None:
     _write(sys.stdout, text + end)
 
 
+def say_styled(pieces: list[tuple[str, str]]) -> None:
+    """Texts, each with a style of Rich's, which shows on a terminal unless NO_COLOR is set."""
+    from rich.console import Console
+    from rich.text import Text
+
+    # Also in a pipe, since git hands it to a pager that lets escape codes through.
+    pieces = [(_CONTROL.sub("\ufffd", text), style) for text, style in pieces]
+    if (console := Console(soft_wrap=True)).is_terminal:
+        console.print(Text.assemble(*pieces))
+    else:
+        say("".join(text for text, _ in pieces))
+
+
 def report(text: str, end: str = "\n") -> None:
     _write(sys.stderr, text + end)
 

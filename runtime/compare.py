@@ -8,10 +8,12 @@ from typing import Literal
 
 from ..flows.document.values import Values, as_text
 from ..flows.engine.record import RunRecord, StepRecord, spoken
+from ..flows.review.matching import BoundedMatcher
 
 Piece = tuple[Literal["same", "removed", "added"], str]
 # A Chinese or Japanese character counts as a word, since those scripts put no spaces between words.
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+|\s+|.", re.DOTALL)
+_LINE = re.compile(r".*\n|.+")
 # Matching words takes quadratic time. Past this many, the part that differs is shown as one change.
 _MAX_MATCHED_WORDS = 3000
 
@@ -96,6 +98,18 @@ def word_difference(left: str, right: str) -> list[Piece]:
             pieces.extend((("removed", was), ("added", now)))
     pieces.append(("same", "".join(old[len(old) - tail :])))
     return [piece for piece in pieces if piece[1]]
+
+
+def passages(left: str, right: str) -> list[tuple[int, list[Piece]]]:
+    """Each changed stretch of lines with a line either side of it, by its first line's number on the right."""
+    old, new = (_LINE.findall(text) for text in (left, right))
+    found = []
+    for group in BoundedMatcher(old, new).get_grouped_opcodes(1):
+        pieces: list[Piece] = []
+        for _, a_start, a_end, b_start, b_end in group:
+            pieces += word_difference("".join(old[a_start:a_end]), "".join(new[b_start:b_end]))
+        found.append((group[0][3] + 1, pieces))
+    return found
 
 
 def shortened(pieces: list[Piece], context: int = 120) -> list[Piece]:

@@ -1,40 +1,57 @@
-"""Says in words where two JSON values differ."""
+"""Finds where two JSON values differ, and says it in words."""
 
-from collections.abc import Iterator
-from itertools import islice
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice, zip_longest
+from typing import Any, NamedTuple
 
 from .values import as_text
 
 _MAX_NAMED = 3
 # Characters of a text that are shown before its first difference, and in all.
 _LEAD, _SHOWN = 25, 80
+# Stands for the side that has no such key or item.
+ABSENT: Any = object()
+# The indexes of the items of two lists that stand for each other, with None where one has no counterpart.
+Pairing = Callable[[list[Any], list[Any]], Iterable[tuple[int | None, int | None]]]
+
+
+class Unlike(NamedTuple):
+    place: str
+    then: Any
+    now: Any
 
 
 def differences(then: Any, now: Any, place: str = "") -> str:
-    found = list(islice(_differences(then, now, place), _MAX_NAMED + 1))
+    found = [] if then == now else list(map(_in_words, islice(unlike_parts(then, now, place), _MAX_NAMED + 1)))
     return "; ".join(found[:_MAX_NAMED]) + ("; and more" if len(found) > _MAX_NAMED else "")
 
 
-def _differences(then: Any, now: Any, place: str) -> Iterator[str]:
-    if then == now:
-        return
+def _by_position(then: list[Any], now: list[Any]) -> Iterable[tuple[int | None, int | None]]:
+    return zip_longest(range(len(then)), range(len(now)))
+
+
+def unlike_parts(then: Any, now: Any, place: str = "", pairing: Pairing = _by_position) -> Iterator[Unlike]:
+    """The innermost parts that differ. An item goes by its index in `now`, unless it is gone."""
     if isinstance(then, list) and isinstance(now, list):
-        then_parts, now_parts = ({f"{place}[{i}]": part for i, part in enumerate(whole)} for whole in (then, now))
+        for old, new in pairing(then, now):
+            items = (ABSENT if old is None else then[old], ABSENT if new is None else now[new])
+            yield from unlike_parts(*items, f"{place}[{old if new is None else new}]", pairing)
     elif isinstance(then, dict) and isinstance(now, dict):
-        prefix = f"{place}." if place else ""
-        then_parts, now_parts = ({prefix + key: part for key, part in whole.items()} for whole in (then, now))
-    else:
-        start = max(0, _shared_start(then, now) - _LEAD) if isinstance(then, str) and isinstance(now, str) else 0
-        yield f"{place or 'it'} was {_excerpt(then, start)} and is now {_excerpt(now, start)}"
-        return
-    for inner in then_parts | now_parts:
-        if inner not in now_parts:
-            yield f"{inner} is gone, and was {_excerpt(then_parts[inner])}"
-        elif inner not in then_parts:
-            yield f"{inner} is new, and is {_excerpt(now_parts[inner])}"
-        else:
-            yield from _differences(then_parts[inner], now_parts[inner], inner)
+        for key in then | now:
+            inner = f"{place}.{key}" if place else key
+            yield from unlike_parts(then.get(key, ABSENT), now.get(key, ABSENT), inner, pairing)
+    elif then != now or isinstance(then, bool) != isinstance(now, bool):
+        yield Unlike(place, then, now)
+
+
+def _in_words(unlike: Unlike) -> str:
+    place, then, now = unlike
+    if now is ABSENT:
+        return f"{place} is gone, and was {_excerpt(then)}"
+    if then is ABSENT:
+        return f"{place} is new, and is {_excerpt(now)}"
+    start = max(0, _shared_start(then, now) - _LEAD) if isinstance(then, str) and isinstance(now, str) else 0
+    return f"{place or 'it'} was {_excerpt(then, start)} and is now {_excerpt(now, start)}"
 
 
 def _shared_start(one: str, other: str) -> int:
