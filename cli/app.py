@@ -26,6 +26,8 @@ COMMANDS = {
     "files": "keeping.files",
     "delete": "delete.delete",
     "prune": "delete.prune",
+    "test": "test.test",
+    "keep": "test.keep",
     "generate": "generate.generate",
     "batch": "batch.batch",
     "eval": "evaluate.evaluate",

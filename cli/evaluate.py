@@ -4,6 +4,7 @@ import typer
 
 from ..common.errors import UserError
 from ..common.text import one_line
+from ..lab.cases.companions import companions_of
 from ..lab.evaluation import Evaluation, Variant, totals_text
 from ..lab.feed import read_for
 from ..lab.metrics import KINDS, Metric
@@ -11,8 +12,10 @@ from ..lab.rows import RowOptions
 from ..lab.variants import on_each_model, varied
 from ..runtime.flow_files import open_flow
 from .options import (
+    Act,
     AllowHosts,
     AllowPublic,
+    Answers,
     AsJson,
     Attached,
     Concurrency,
@@ -27,6 +30,7 @@ from .options import (
 )
 from .row_progress import row_progress
 from .session import EXIT_RUN_FAILED, session, until_signal
+from .staging import staged
 from .terminal import report, say, say_json, say_table, warn
 
 _KINDS = ", ".join(f"{kind}{argument and ':'}{argument}" for kind, argument in KINDS.items())
@@ -52,12 +56,15 @@ def evaluate(
     restart: Restart = False,
     attached: Attached = None,
     user: User = None,
+    answers: Answers = None,
+    act: Act = False,
     hosts: AllowHosts = None,
     public: AllowPublic = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a flow on a dataset, alone or beside other prompts, flows and models."""
-    document, least, models = open_flow(flow).flow, _share(min_score), models or []
+    file, least, models = open_flow(flow), _share(min_score), models or []
+    document = file.flow
     with session(models[0] if models else None, hosts, public, here=not scheduler) as terminal:
         workspace, registry = terminal.workspace, terminal.workspace.registry
         named = [text.partition(":")[0].rpartition("=")[0] for text in metrics or ()]
@@ -65,12 +72,12 @@ def evaluate(
         variants = [Variant(flow, document), *(Variant(other, open_flow(other).flow) for other in against or ())]
         variants += [varied(workspace, document, *pairs([text], "--vary").popitem()) for text in vary or ()]
         files = workspace.journal.files.attach(attached or ())
+        cluster = terminal.cluster(scheduler, [*models, judge_model])
+        options = RowOptions(user, message_column, concurrency, files, restart, cluster)
         work = Evaluation(
             *(workspace, on_each_model(variants, models if len(models) > 1 else ()), table),
             [Metric.parse(text, table, registry, expected_column) for text in metrics or ["exact"]],
-            RowOptions(
-                user, message_column, concurrency, files, restart, terminal.cluster(scheduler, [*models, judge_model])
-            ),
+            staged(options, terminal, document, companions_of(flow, file.path), answers, act),
             judge_model,
         )
         warn(table.notices)
@@ -116,7 +123,8 @@ def _show(work: Evaluation) -> None:
         wrong = [(index, cell) for index, cell in sorted(column.cells.items()) if cell.right is False]
         lines = [["ROW", "RUN", "MESSAGE", "EXPECTED", "GOT"]]
         for index, cell in wrong[:_MAX_LISTED]:
-            metric, mark = next(pair for pair in zip(work.metrics, cell.marks, strict=True) if pair[1].right is False)
+            marks = [pair for pair in zip(work.metrics, cell.marks, strict=True) if pair[1].right is not None]
+            metric, mark = min(marks, key=lambda pair: bool(pair[1].right))
             texts = (cell.run.message, metric.expected(work.dataset.rows[index]))
             got = one_line(f"{one_line(mark.got, 40)} {cell.note}", 120)
             lines.append([str(index + 1), cell.run.run[:8], *(one_line(text, 36) for text in texts), got])

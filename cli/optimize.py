@@ -8,6 +8,7 @@ from ..flows.document.file import FlowFile
 from ..flows.document.values import Values
 from ..flows.engine.events import RunEvent, Said
 from ..lab.applying import only_model_block, with_settings
+from ..lab.cases.companions import companions_of
 from ..lab.feed import read_for
 from ..lab.optimisation import Goal, Optimisation, Plan
 from ..lab.rows import RowOptions
@@ -16,8 +17,10 @@ from ..lab.task_file import TASK_BLOCK, read_task
 from ..runtime.flow_files import open_flow
 from ..runtime.time_travel import load_run
 from .options import (
+    Act,
     AllowHosts,
     AllowPublic,
+    Answers,
     AsJson,
     ExpectedColumn,
     Force,
@@ -28,6 +31,7 @@ from .options import (
     require_free,
 )
 from .session import EXIT_RUN_FAILED, session, until_signal
+from .staging import staged
 from .terminal import report, say, say_json, say_table, warn
 
 
@@ -59,6 +63,8 @@ def optimize(
     message_column: MessageColumn = None,
     expected_column: ExpectedColumn = None,
     restart: Restart = False,
+    answers: Answers = None,
+    act: Act = False,
     model: Model = None,
     hosts: AllowHosts = None,
     public: AllowPublic = None,
@@ -68,7 +74,11 @@ def optimize(
     if output:
         require_free(output, force)
     task = read_task(Path(source)) if Path(source).suffix.lower() in (".yaml", ".yml") else None
-    flow = task.flow if task else open_flow(source).named()
+    if task:
+        flow, files = task.flow, None
+    else:
+        file = open_flow(source)
+        flow, files = file.named(), companions_of(source, file.path)
     settings = {"rounds": rounds, "max_calls": max_calls, "max_tokens": max_tokens, "questions": questions}
     settings |= {"votes": votes, "by": by, "metric": metric, "seed": seed, "max_words": task and task.max_words}
     plan = Plan(settings, rewrite_model, answer_model, judge_model, open_flow(using).flow if using else None)
@@ -82,7 +92,8 @@ def optimize(
         goal = Goal(
             flow, path, setting, requirements, tables[0] or (task and task.questions), tables[1], expected_column
         )
-        work = Optimisation(workspace, goal, plan, RowOptions(message_column=message_column, restart=restart))
+        options = RowOptions(message_column=message_column, restart=restart)
+        work = Optimisation(workspace, goal, plan, staged(options, terminal, flow, files, answers, act))
         warn([notice for given in (task, *tables) if given for notice in given.notices])
         if work.resumed:
             report("Going on from where this was stopped. To begin afresh, add --restart.")

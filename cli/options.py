@@ -58,6 +58,11 @@ Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run the rows on the workers of this Dask scheduler.")
 ]
 Restart = Annotated[bool, typer.Option("--restart", help="Begin afresh, and not where it was stopped.")]
+Answers = Annotated[
+    list[str] | None,
+    typer.Option("--answer", metavar="[BLOCK=]TEXT", help="What every row answers when the flow asks."),
+]
+Act = Annotated[bool, typer.Option("--act", help="Let rows take outside actions that have no stub, unasked.")]
 Stepping = Annotated[bool, typer.Option("--pause", help="Pause before the first step.")]
 BreakOnError = Annotated[bool, typer.Option("--break-on-error", help="Pause when a step fails.")]
 

@@ -5,9 +5,11 @@ import math
 import os
 import shutil
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from .errors import UserError
 from .text import well_formed
@@ -27,6 +29,12 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def write_atomically(path: Path, content: bytes, *, private: bool = False) -> None:
+    with replacing(path, private=private) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: Path, *, private: bool = False) -> Iterator[IO[bytes]]:
     """Leave either the old file or the new one, whatever happens midway. Only its owner can read a `private` one."""
     if os.path.exists(path) and not path.is_file() and not path.is_dir():
         raise UserError(f"Cannot write {path}: it is not an ordinary file.")
@@ -35,7 +43,7 @@ def write_atomically(path: Path, content: bytes, *, private: bool = False) -> No
     try:
         try:
             with open(draft, "xb", opener=partial(os.open, mode=0o600 if private else 0o666)) as file:
-                file.write(content)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             if target.is_file() and not private:

@@ -3,22 +3,25 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from ..common.errors import UserError
 from ..flows.document.check import require_runnable
 from ..flows.document.file import format_flow
 from ..flows.document.flow import Flow
+from ..flows.document.request import Request
 from ..flows.document.values import Values
-from ..flows.engine.network import input_fields
 from ..flows.engine.record import RunRecord, RunSummary
 from ..nodes.marking import plain
 from ..runtime.prices import cost_of, cost_text
 from ..runtime.workspace import Workspace
+from .case import Case, Setting, Turn
 from .dataset.table import Dataset
+from .expectations import Mark, reply_of
 from .feed import Feed
-from .metrics import Mark, Metric, graded, output_of
-from .rows import RowOptions, Rows
+from .metrics import Metric
+from .playing import play
+from .rows import RowOptions, Rows, unstarted
 
 _Z = 1.96
 _MAX_CONFUSED = 40
@@ -38,15 +41,12 @@ class Cell:
     run: RunSummary
     marks: list[Mark]
     cost: float | None
-
-    @property
-    def right(self) -> bool | None:
-        scored = [mark.right for mark in self.marks if mark.right is not None]
-        return all(scored) if scored else None
+    right: bool | None
+    fault: str = ""
 
     @property
     def note(self) -> str:
-        return " ".join(filter(None, [str(self.run.error or ""), *(mark.note for mark in self.marks)]))
+        return " ".join(filter(None, [self.fault, *(mark.note for mark in self.marks)]))
 
 
 @dataclass
@@ -95,7 +95,10 @@ class Evaluation:
                 metric.require_fitting(dataset, variant.flow, self._registry)
         if not any(metric.labels for metric in metrics):
             raise UserError(f"{dataset.name} has nothing to score: the column '{metrics[0].column}' is blank.")
-        self._judge = _instead(judge_model)
+        self._judge, self._files = _instead(judge_model), options.files
+        self._setting = Setting(
+            workspace.user(options.user), stubs=options.setting.stubs, answers=options.setting.answers
+        )
         models = [*(variant.model for variant in variants), judge_model]
         work = [
             *("eval", dataset.rows, options.files, options.user),
@@ -158,27 +161,46 @@ class Evaluation:
         return {"row": index + 1, "message": run.message, "right": cell.right, **shown, "marks": marks}
 
     async def _fill(self, number: int, column: Column, on_row: Callable[[], object]) -> None:
-        models = _instead(column.variant.model)
+        variant = column.variant
 
         async def score(index: int) -> None:
-            row = self.dataset.rows[index]
-            record = await self._rows.fed(column.variant.flow, column.feed, row, [number, index], models)
-            marks = [await self._mark(m, record, row, [number, index, at]) for at, m in enumerate(self.metrics)]
+            stage = _RowStage(self._rows, variant, self._judge, [number, index])
+            cell = await self._cell(self.dataset.rows[index], column, stage)
             if not self._rows.stopped:
-                column.cells[index] = Cell(run := record.summary(), marks, cost_of(run))
+                column.cells[index] = cell
                 on_row()
 
-        await self._rows.each(range(len(self.dataset.rows)), score, models)
+        await self._rows.each(range(len(self.dataset.rows)), score, _instead(variant.model))
 
-    async def _mark(self, metric: Metric, record: RunRecord, row: Values, place: list[int]) -> Mark:
-        if not (expected := metric.expected(row)):
-            return Mark(None, output_of(record))
-        if metric.grader is None or record.status != "done":
-            return metric.mark(record, expected)
-        offered = {"question": record.start.request.message, "expected": expected, "row": row}
-        inputs = {f.name: offered[f.name] for f in input_fields(metric.grader, self._registry) if f.name in offered}
-        request = self._rows.request(output_of(record), inputs, self._judge)
-        return graded(await self._rows.run(metric.grader, request, place), output_of(record))
+    async def _cell(self, row: Values, column: Column, stage: "_RowStage") -> Cell:
+        wanted = [metric.expectation(row) for metric in self.metrics]
+        try:
+            turn = column.feed.turn_of(row, self._files, list(filter(None, wanted)))
+        except UserError as error:
+            turn = Turn(column.feed.message_of(row), expect=list(filter(None, wanted)))
+            stage.refusal = error
+        played = await play(Case("", [turn], self._setting, row=row), stage, self._registry)
+        record, made = played.records[0], (each.mark for each in played.marks)
+        marks = [next(made) if expectation else Mark(None, reply_of(record)) for expectation in wanted]
+        return Cell(run := record.summary(), marks, cost_of(run), played.right, played.fault)
+
+
+@dataclass
+class _RowStage:
+    rows: Rows
+    variant: Variant
+    judge: dict[str, str]
+    place: list[int]
+    # Why the row cannot be run.
+    refusal: UserError | None = None
+
+    async def turn(self, request: Request, number: int) -> RunRecord:
+        if self.refusal:
+            return unstarted(self.variant.flow, request, self.refusal)
+        return await self.rows.run(self.variant.flow, replace(request, models=_instead(self.variant.model)), self.place)
+
+    async def grading(self, grader: Flow, request: Request, number: int) -> RunRecord:
+        return await self.rows.run(grader, replace(request, models=self.judge), [*self.place, number])
 
 
 def wilson(right: int, total: int) -> tuple[float, float]:

@@ -1,6 +1,6 @@
 """Which columns of a dataset give a flow its message and its inputs, and the row that a recorded run makes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +11,10 @@ from ..flows.document.registry import Registry
 from ..flows.document.values import Values, as_text, from_typed
 from ..flows.engine.network import input_fields
 from ..flows.engine.record import RunRecord
+from .case import Turn
 from .dataset.files import read_dataset
 from .dataset.table import EXPECTED_NAMES, MESSAGE_NAMES, Dataset, column_key, is_blank
+from .expectations import Expectation
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,11 @@ class Feed:
             for column, entry in self.fields.items()
             if not is_blank(value := row.get(column))
         }
+
+    def turn_of(self, row: Values, files: Sequence[Values] = (), expect: Sequence[Expectation] = ()) -> Turn:
+        if self.gets_nothing_from(row):
+            raise UserError(f"The row was not run, as its column '{self.message}' is blank.")
+        return Turn(self.message_of(row), self.inputs_of(row), files, expect)
 
 
 def read_for(path: Path, flow: Flow, registry: Registry, *columns: str | None) -> Dataset:

@@ -1,24 +1,20 @@
-"""The ways to mark a row's run."""
+"""The ways to mark a dataset's rows."""
 
-import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 from ..common.errors import UserError, suggest
 from ..common.files import read_bytes, user_path
-from ..common.text import decoded, one_line
+from ..common.text import decoded
 from ..flows.document.check import require_runnable
 from ..flows.document.flow import Flow
 from ..flows.document.own_types import home_of
-from ..flows.document.paths import without_indexes
 from ..flows.document.registry import Registry
 from ..flows.document.values import Values, as_text
-from ..flows.engine.record import RunRecord
-from ..nodes.data.pick import picked
-from ..nodes.marking import is_right, is_same, label_in, pattern_of, plain
+from ..nodes.marking import pattern_of, plain
 from ..runtime.flow_files import open_flow, shipped
-from ..services.models.reader import read_json
 from .dataset.table import EXPECTED_NAMES, Dataset, is_blank
+from .expectations import Expectation, field_at
 
 # Each kind, with what its argument is.
 KINDS = {
@@ -26,21 +22,6 @@ KINDS = {
     **{"json": "PATH", "event": "BLOCK", "python": "FILE", "judge": "FLOW"},
 }
 _MAX_CODE_BYTES = 1_000_000
-_VERDICTS = {
-    **dict.fromkeys(("right", "correct", "yes", "true", "pass"), True),
-    **dict.fromkeys(("wrong", "incorrect", "not right", "not correct", "no", "false", "fail"), False),
-}
-
-
-@dataclass(frozen=True)
-class Mark:
-    # None if it is unscored.
-    right: bool | None
-    # What was compared with the expected value.
-    got: str = ""
-    note: str = ""
-    # The run of the Python or the judge that decided.
-    run: str = ""
 
 
 @dataclass
@@ -53,8 +34,15 @@ class Metric:
     labels: list[str] = field(default_factory=list)
 
     @classmethod
-    def parse(cls, text: str, dataset: Dataset, registry: Registry, column: str | None = None) -> "Metric":
-        """From `[COLUMN=]KIND[:ARGUMENT]`."""
+    def parse(
+        cls,
+        text: str,
+        dataset: Dataset,
+        registry: Registry,
+        column: str | None = None,
+        locate: Callable[[str], str] = str,
+    ) -> "Metric":
+        """From `[COLUMN=]KIND[:ARGUMENT]`. `locate` finds a file that the argument names."""
         head, _, argument = text.partition(":")
         named, _, kind = head.rpartition("=")
         if (kind := kind.strip().lower()) not in KINDS:
@@ -70,11 +58,9 @@ class Metric:
         metric = cls(kind, found, argument)
         metric.labels = list(dict.fromkeys(filter(None, map(metric.expected, dataset.rows))))
         if kind == "json":
-            metric._field({})
+            field_at({}, argument)
         if kind in ("python", "judge"):
-            judge = open_flow(argument).flow if argument and kind == "judge" else shipped("grade")
-            metric.grader = _python_flow(argument, registry) if kind == "python" else judge
-            require_runnable(metric.grader, registry)
+            metric.grader = grader_of(kind, argument and locate(argument), registry)
         return metric
 
     def __str__(self) -> str:
@@ -97,53 +83,17 @@ class Metric:
             except UserError as error:
                 raise UserError(f"{dataset.name}, row {number}: {error}") from None
 
-    def mark(self, record: RunRecord, expected: str) -> Mark:
-        """For the kinds that have no grader. An event counts even if the run failed later."""
-        if self.kind == "event":
-            steps = (step for step in record.steps if without_indexes(step.block) == self.argument)
-            fired = dict.fromkeys(event for step in steps for event in step.outcome.fired)
-            got = ", ".join(fired) or "(none)"
-            return Mark(plain(got) == plain(expected), got)
-        if record.end is None or record.status != "done":
-            return Mark(False, f"({record.status})")
-        output = output_of(record)
-        if self.kind == "json":
-            try:
-                value = self._field(record.end.results) or self._field(read_json(output, {"type": ["object", "array"]}))
-            except UserError:
-                return Mark(False, output, "The output holds no JSON.")
-            if not value:
-                return Mark(False, output, "It lacks the field.")
-            return Mark(is_same(value[0], expected), as_text(value[0]))
-        try:
-            right = is_right(self.kind, output, expected, self.labels)  # pyright: ignore[reportArgumentType]
-        except UserError as error:
-            return Mark(False, output, str(error))
-        return Mark(right, label_in(output, self.labels) if self.kind == "label" else output)
-
-    def _field(self, whole: Any) -> list[Any]:
-        """With the value, if there is one."""
-        try:
-            return [picked(whole, self.argument)]
-        except LookupError:
-            return []
-        except ValueError as error:
-            raise UserError(f"Cannot use '{self.argument}': {error}.") from None
+    def expectation(self, row: Values, line: int = 0) -> Expectation | None:
+        """A blank cell expects nothing."""
+        if not (expected := self.expected(row)):
+            return None
+        return Expectation(self.kind, expected, self.argument, "", self.grader, self.labels, line)
 
 
-def output_of(record: RunRecord) -> str:
-    return (record.end.output or as_text(record.end.results or "")) if record.end else ""
-
-
-def graded(grading: RunRecord, output: str) -> Mark:
-    """A grader that fails, or gives no verdict, passes nothing."""
-    if grading.end is None or grading.status != "done":
-        return Mark(False, output, f"The grader failed: {grading.end and grading.end.error}", grading.id)
-    reply = grading.end.output
-    for word in (reply, *re.findall(r"\w+", reply)[:1], label_in(reply, _VERDICTS)):
-        if plain(word) in _VERDICTS:
-            return Mark(_VERDICTS[plain(word)], output, run=grading.id)
-    return Mark(False, output, f"The grader said neither right nor wrong: '{one_line(reply)}'", grading.id)
+def grader_of(kind: str, file: str, registry: Registry) -> Flow:
+    flow = _python_flow(file, registry) if kind == "python" else open_flow(file).flow if file else shipped("grade")
+    require_runnable(flow, registry)
+    return flow
 
 
 def _python_flow(path: str, registry: Registry) -> Flow:

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from ..common.errors import UserError
+from ..flows.document.block import ANY_NAME
 from ..flows.document.check import require_runnable
 from ..flows.document.file import format_flow
 from ..flows.document.flow import Flow
 from ..flows.document.values import Values
 from ..flows.engine.events import RunEvent, StepEnded
+from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
 from ..nodes.lab.rounds import Rounds
+from ..nodes.lab.try_prompt import TRIED_BLOCK, TryPrompt
 from ..nodes.lab.values import Question
 from ..runtime import time_travel
 from ..runtime.flow_files import shipped
@@ -84,15 +88,24 @@ class Optimisation:
             run = self._job.run_id()
             record = self._job.recorded(run)
             if record is None or record.status != "done":
-                engine = self._engine = await (time_travel.resume(self._workspace, run) if record else self._begun(run))
-                engine.listeners += [self._note_round, on_event]
-                if self._rows.stopped:
-                    engine.stop()
-                record = await engine.run_recorded()
-                self._workspace.isolated.release(engine.request, delete=record.status == "done")
+                record = await self._performed(run, record and self._rows.reopened(record), on_event)
+                if allowed := await self._rows.unsealed(record):
+                    record = await self._performed(run, allowed, on_event)
             if record.status == "done":
                 self._job.finish()
         return SearchReport.of(record)
+
+    async def _performed(
+        self, run: str, earlier: RunRecord | None, on_event: Callable[[RunEvent], object]
+    ) -> RunRecord:
+        self.rounds.clear()  # a resume tells them again
+        engine = self._engine = await (time_travel.resume(self._workspace, earlier) if earlier else self._begun(run))
+        engine.listeners += [self._note_round, on_event]
+        if self._rows.stopped:
+            engine.stop()
+        record = await engine.run_recorded()
+        self._workspace.isolated.release(engine.request, delete=record.status == "done")
+        return record
 
     async def _begun(self, run: str) -> Engine:
         goal = self._goal
@@ -101,10 +114,22 @@ class Optimisation:
             raise UserError("Stopped before the first round. Start it again to go on.")
         inputs = {"questions": questions, "unseen": unseen, "requirements": goal.requirements}
         request = self._rows.request(self._subject.prompt, inputs | {"block": self._subject.to_json()}, self._models)
-        engine = self._workspace.prepare(self._flow, request)
+        request = replace(request, stubs=self._when_tried(request.stubs), answers=self._when_tried(request.answers))
+        engine = self._workspace.prepare(self._flow, self._rows.sealed(request))
         engine.started = replace(engine.started, run=run)
         self._workspace.journal.delete(self._questions.scratch_runs)
         return engine
+
+    def _when_tried(self, by_place: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        """What stands in for the block's own tools, by the paths that they have inside the optimiser."""
+        inside = f"{self._goal.path}/"
+        tries = [path for path, kind in paths_in(self._flow).items() if kind == TryPrompt.__name__]
+        return {place: values for place, values in by_place.items() if place == ANY_NAME} | {
+            f"{path}/{TRIED_BLOCK}/{place.removeprefix(inside)}": values
+            for path in tries
+            for place, values in by_place.items()
+            if place.startswith(inside)
+        }
 
     async def _read(self, source: Dataset | Sequence[Question]) -> list[Values]:
         if isinstance(source, Dataset):

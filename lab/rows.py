@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from ..common.database import StorageError
@@ -13,11 +13,14 @@ from ..flows.document.request import Request
 from ..flows.document.values import Values
 from ..flows.engine.events import Failure, RunEnded, RunStarted
 from ..flows.engine.record import RunRecord
+from ..flows.engine.staging import is_held_back
 from ..runtime.time_travel import UnsureActionsError
 from ..runtime.workspace import Workspace
+from .case import Setting
 from .feed import Feed
 from .job import Job
 from .machines import Machines, MachinesLostError, RowRun, ThisMachine
+from .workers import work_through
 
 ItemT = TypeVar("ItemT")
 
@@ -32,6 +35,10 @@ class RowOptions:
     restart: bool = False
     # In place of this machine.
     cluster: Machines | None = None
+    # Its stubs and answers are those of every row.
+    setting: Setting = field(default_factory=Setting)
+    # Is told of the first outside action that has no stub, and says whether this work may act. By default, it may.
+    may_act: Callable[[Failure], Awaitable[bool]] | None = None
 
 
 class Rows:
@@ -40,7 +47,11 @@ class Rows:
         self.stopped = False
         self._workspace, self._options = workspace, options
         self._machines = options.cluster or ThisMachine(workspace)
+        staged = [options.setting.stubs, options.setting.answers]
+        work = [*work, staged] if any(staged) else work
         self.job = Job(workspace, [work, models, self._machines.models(models)], restart=options.restart)
+        self._consent: bool | None = True if options.may_act is None else None
+        self._asking = asyncio.Lock()
 
     def stop(self) -> None:
         self.stopped = True
@@ -49,55 +60,66 @@ class Rows:
     async def each(
         self, items: Iterable[ItemT], work: Callable[[ItemT], Awaitable[None]], models: Mapping[str, str] | None = None
     ) -> None:
-        pending = iter(items)
-
-        async def worker() -> None:
-            for item in pending:
-                if self.stopped:
-                    return
-                await work(item)
-                await asyncio.sleep(0)
-
         count = self._options.concurrency or self._machines.concurrency(models)
-        workers = [asyncio.ensure_future(worker()) for _ in range(count)]
-        try:
-            await asyncio.gather(*workers)
-        finally:
-            for task in workers:
-                task.cancel()
-            await asyncio.gather(*workers, return_exceptions=True)
+        await work_through(items, work, count, lambda: self.stopped)
 
-    async def fed(
-        self, flow: Flow, feed: Feed, row: Values, place: Any, models: Mapping[str, str] | None = None, until: str = ""
-    ) -> RunRecord:
-        """A row that cannot start gives a failed record with no id."""
+    async def fed(self, flow: Flow, feed: Feed, row: Values, place: Any, until: str = "") -> RunRecord:
         try:
-            if feed.gets_nothing_from(row):
-                raise UserError(f"The row was not run, as its column '{feed.message}' is blank.")
-            return await self.run(flow, self.request(feed.message_of(row), feed.inputs_of(row), models), place, until)
-        except (StorageError, MachinesLostError):
-            raise
+            turn = feed.turn_of(row)
+            request = self.request(turn.message, turn.inputs)
         except UserError as error:
-            return RunRecord(RunStarted("", flow, Request(feed.message_of(row)), 0), end=_failed(error))
+            return unstarted(flow, Request(feed.message_of(row)), error)
+        return await self.run(flow, request, place, until)
 
     def request(self, message: str, inputs: Values, models: Mapping[str, str] | None = None) -> Request:
-        request = self._workspace.conversation(self._options.user).request(message, inputs, files=self._options.files)
-        return replace(request, isolated=True, models=dict(models or {}))
+        options = self._options
+        request = self._workspace.conversation(options.user).request(message, inputs, files=options.files)
+        staged = {"stubs": options.setting.stubs, "answers": options.setting.answers}
+        return replace(request, isolated=True, models=dict(models or {}), **staged)
+
+    def sealed(self, request: Request) -> Request:
+        return replace(request, sealed="" if self._consent else "actions")
+
+    async def unsealed(self, record: RunRecord) -> RunRecord | None:
+        """A run that an action was held back from, ready to be resumed, if the user allows that."""
+        failure, ask = record.end and record.end.error, self._options.may_act
+        if not (failure and is_held_back(failure)) or self.stopped:
+            return None
+        async with self._asking:
+            if ask and self._consent is None:
+                self._consent = await ask(failure)
+        return self.reopened(record) if self._consent else None
+
+    def reopened(self, record: RunRecord) -> RunRecord:
+        """Sealed or not as this work is now, whatever it was."""
+        return replace(record, start=replace(record.start, request=self.sealed(record.start.request)))
 
     async def run(self, flow: Flow, request: Request, place: Any, until: str = "") -> RunRecord:
-        """With `until`, the run stops as that block is reached."""
+        """With `until`, the run stops as that block is reached. One that cannot start gives a record with no id."""
         run = self.job.run_id(place)
         earlier = self.job.recorded(run)
         if earlier and (
             earlier.status in ("done", "waiting") or any(without_indexes(s.block) == until for s in earlier.steps)
         ):
             return earlier
+        row = RowRun(run, flow, self.sealed(request), earlier and self.reopened(earlier), until)
         try:
-            return await self._machines.run(RowRun(run, flow, request, earlier, until))
+            record = await self._machines.run(row)
+            if allowed := await self.unsealed(record):
+                record = await self._machines.run(row._replace(earlier=allowed))
         except UnsureActionsError as error:
             assert earlier is not None
             advice = f"Find out, and run `promptblocks resume {run[:8]}` with --act-again or --assume-done."
             return replace(earlier, end=_failed(UserError(f"{error}\n{advice}")))
+        except (StorageError, MachinesLostError):
+            raise
+        except UserError as error:
+            return unstarted(flow, request, error)
+        return record
+
+
+def unstarted(flow: Flow, request: Request, error: UserError) -> RunRecord:
+    return RunRecord(RunStarted("", flow, request, 0), end=_failed(error))
 
 
 def _failed(error: UserError) -> RunEnded:

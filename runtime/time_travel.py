@@ -27,6 +27,8 @@ from .workspace import Workspace
 
 # What a resume does with an action that may or may not have happened.
 Unsure = Literal["again", "done"]
+# The model of a reply that a fork was given.
+GIVEN_BY_HAND = "given by hand"
 
 
 class UnsureActionsError(UserError):
@@ -104,7 +106,7 @@ async def fork(
     if changes.reply is not None:
         if not step.calls:
             raise UserError(f"Step {number} ({step.block}) asked no model, so it has no reply to change.")
-        results[step.calls[0].start.position] = asdict(Reply(changes.reply, model="given by hand", provider="local"))
+        results[step.calls[0].start.position] = asdict(Reply(changes.reply, model=GIVEN_BY_HAND, provider="local"))
     record = replace(record, start=replace(record.start, request=changed_request(record, step, changes)))
     script = Script(record, "fork", number, changes.inputs, results)
     return await _rehearsed(workspace, flow, script, changes.max_steps, gate, pinned)

@@ -41,6 +41,7 @@ class Request:
     # Isolated runs with the same shelf share their memory and documents. By default, each message has its own.
     shelf: str = ""
     # By block: what stands in for its steps, and what its questions are answered. The last of each list repeats.
+    # The answers under `*` are for any other block.
     stubs: dict[str, list[Any]] = field(default_factory=dict)
     answers: dict[str, list[Any]] = field(default_factory=dict)
     sealed: Seal = ""

@@ -18,7 +18,7 @@ class Slot(Protocol):
     @property
     def result(self) -> Result | None: ...
 
-    def close(self, result: Result | None) -> None:
+    def close(self, result: Result | None, /) -> None:
         """With what came of asking, if the slot was empty and the request got that far."""
 
 

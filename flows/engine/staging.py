@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 from ...common.errors import UserError
-from ..document.block import AnyBlock
+from ..document.block import ANY_NAME, AnyBlock
 from ..document.outcome import Outcome
 from ..document.paths import without_indexes
 from ..document.request import Request
@@ -36,7 +36,7 @@ class Staging:
             place = without_indexes(event.block)
             self.steps[place] += 1
             if event.via is None and ANSWER in event.inputs:
-                self.answered[place] += 1
+                self.answered[self._answers_for(place)] += 1
                 self._answering.add(event.step)
         elif type(event) is StepEnded and event.step in self._answering and not event.outcome.fired:
             self._turned_down.add(event.step)
@@ -53,12 +53,15 @@ class Staging:
 
     def answer_one(self, queues: Queues) -> bool:
         for asked in queues.questions():
-            place = without_indexes(asked.instance.path)
+            place = self._answers_for(without_indexes(asked.instance.path))
             answers, given = self._request.answers.get(place), self.answered[place]
             if answers and not (asked.cause in self._turned_down and given >= len(answers)):
                 queues.answer(asked.instance.path, _due(answers, given))
                 return True
         return False
+
+    def _answers_for(self, place: str) -> str:
+        return place if place in self._request.answers else ANY_NAME
 
     def random(self, path: str) -> float:
         if not self._request.frozen_at:

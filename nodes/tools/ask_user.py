@@ -14,7 +14,7 @@ from ..prompting import OUT_MESSAGE, filled, variable_pins
 from . import FAMILY
 
 _ANSWERED = "Answered"
-_WORDS = {"approve": True, "ok": True, "是": True, "reject": False, "否": False}
+_WORDS = {"approve": True, "approved": True, "ok": True, "是": True, "reject": False, "rejected": False, "否": False}
 
 
 class AskUserSettings(BlockSettings):

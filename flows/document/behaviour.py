@@ -1,0 +1,13 @@
+"""All of a flow that can change what a run does. Positions, titles and notes cannot."""
+
+from .flow import Flow
+from .values import digest
+
+_SHOWN_ONLY = {"labels": True, "notes": True, "layout": True, "blocks": {"__all__": {"title"}}}
+_FOR_READERS = dict.fromkeys(("name", "description", "opening_statement", "suggestions", "view"), True)
+
+
+def behaviour_digest(flow: Flow) -> str:
+    return digest(
+        flow.model_dump(mode="json", exclude=_SHOWN_ONLY | _FOR_READERS | {"types": {"__all__": _SHOWN_ONLY}})
+    )

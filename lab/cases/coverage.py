@@ -1,0 +1,45 @@
+"""Which blocks and exits no case reaches."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ...common.errors import UserError
+from ...flows.document.flow import Flow
+from ...flows.document.own_types import body_of, composites, home_of, used_types
+from ...flows.document.paths import without_indexes
+from ...flows.document.registry import Registry
+from ...flows.engine.record import RunRecord
+
+
+class Coverage:
+    def __init__(self, flow: Flow, registry: Registry) -> None:
+        self._flow, self._registry = flow, registry
+        self._fired: dict[str, set[str]] = {}
+
+    def note(self, record: RunRecord) -> None:
+        for step in record.steps:
+            self._fired.setdefault(without_indexes(step.block), set()).update(step.outcome.fired)
+
+    def unreached(self) -> tuple[list[str], list[str]]:
+        """The blocks, and of the others, the exits that have a wire or are a choice. A type's blocks count once."""
+        reached: dict[str, set[str]] = {}
+        for path, fired in self._fired.items():
+            with suppress(UserError):  # it lies in a flow that was built at run time
+                home, name = home_of(self._flow, path)
+                reached.setdefault(name if home is self._flow else f"{home.name}/{name}", set()).update(fired)
+        exits = dict(self._exits())
+        untaken = [
+            f"{key}.{event}" for key in exits if key in reached for event in exits[key] if event not in reached[key]
+        ]
+        return [key for key in exits if key not in reached], untaken
+
+    def _exits(self) -> Iterator[tuple[str, list[str]]]:
+        used = used_types(self._flow)
+        bodies = {f"{name}/": body_of(self._flow, name) for name in composites(self._flow) if name in used}
+        for prefix, flow in ({"": self._flow} | bodies).items():
+            wired = {(wire.source, wire.output) for wire in flow.wires("events")}
+            for name in flow.blocks:
+                built = self._registry.build(flow, name)
+                choices = built.block.choices() if built.block and built.block.chooses else []
+                events = built.pins.names("events", "out")
+                yield prefix + name, [event for event in events if (name, event) in wired or event in choices]

@@ -1,0 +1,80 @@
+"""Embeddings from a recording, so that a case searches its memory and documents alike on every machine."""
+
+import base64
+from array import array
+from collections.abc import Sequence
+
+from ...common.errors import RefusedError
+from ...common.text import one_line
+from ...flows.document.values import Values, digest
+from ...services.models.chat import ModelError
+from ...services.models.embeddings import Embedder, Embeddings, Vector
+from .entries import key_of
+from .recording import Tape
+
+_EMBEDDER, _VECTOR = "embedder", "embedding"
+
+
+class RecordedEmbeddings(Embeddings):
+    def __init__(self, tape: Tape, live: Embeddings) -> None:
+        self._tape, self._live = tape, live
+
+    async def embedder(self) -> Embedder | None:
+        if (entry := self._tape.recording.find(_EMBEDDER)) is None:
+            live = await self._opened("Which model of meaning it searches with")
+            described = live and {"name": _name_of(live), "floor": round(live.floor, 4)}
+            self._tape.add(entry := {"key": _EMBEDDER, "kind": _EMBEDDER, "result": described, "request": {}})
+        if not (found := entry["result"]):
+            return None
+        return Embedder(found["name"], lambda texts: self._encode(found["name"], texts), found["floor"])
+
+    async def _encode(self, name: str, texts: Sequence[str]) -> list[Vector | None]:
+        keys = {text: key_of(_VECTOR, {"model": name, "text": digest(text)}) for text in texts}
+        entries = {text: self._tape.recording.find(key) for text, key in keys.items()}
+        if missing := [text for text, entry in entries.items() if entry is None]:
+            live = await self._opened(f"The embedding of '{one_line(missing[0], 60)}'")
+            if live is None or _name_of(live) != name:
+                raise self._refusal(f"The recorded embeddings are those of {name}. Use that, or add --record.")
+            try:
+                vectors = await live.encode(missing)
+            except ModelError as error:
+                raise self._refusal(str(error)) from error
+            for text, vector in zip(missing, vectors, strict=True):
+                shown = {"text": one_line(text, 60)}
+                entries[text] = entry = {
+                    "key": keys[text],
+                    "kind": _VECTOR,
+                    "request": shown,
+                    "result": _packed(vector),
+                }
+                self._tape.add(entry)
+        return [_unpacked(entries[text]) for text in texts]
+
+    async def _opened(self, what: str) -> Embedder | None:
+        try:
+            self._tape.recording.require_asking(lambda: f"{what} was never recorded.")
+            return await self._live.embedder()
+        except (RefusedError, ModelError) as error:
+            raise self._refusal(str(error)) from error
+
+    def _refusal(self, message: str) -> RefusedError:
+        self._tape.outage = self._tape.outage or message
+        return RefusedError(message)
+
+
+def _name_of(embedder: Embedder) -> str:
+    """Without its endpoint."""
+    return embedder.name.partition("@http")[0]
+
+
+def _packed(vector: Vector | None) -> str | None:
+    """A byte for each number is enough for a cosine, and keeps a recording small."""
+    if not vector or not (largest := max(map(abs, vector))):
+        return None
+    return base64.b64encode(array("b", [round(127 * number / largest) for number in vector])).decode()
+
+
+def _unpacked(entry: Values | None) -> Vector | None:
+    if not entry or not entry["result"]:
+        return None
+    return [number / 127 for number in array("b", base64.b64decode(entry["result"]))]

@@ -1,0 +1,89 @@
+"""An entry of a recording: a request and its result, with nothing of the machine or the endpoint that it came from."""
+
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, TypeAdapter, ValidationError
+
+from ...flows.document.paths import without_indexes
+from ...flows.document.values import Values, digest
+from ...flows.engine.events import MODEL_CALL
+from ...flows.engine.record import billed_as
+from ...flows.engine.recorded import Result
+from ...runtime.prices import cost_of_usage
+from ...services.models.chat import Reply
+
+_REPLY_PARTS = ("reasoning", "cut_off", "tool_calls", "carried", "spent_on_thinking", "model")
+_REPLY = TypeAdapter(Reply)
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    kind: str
+    request: Values
+    result: Any
+    tokens: tuple[NonNegativeInt, NonNegativeInt] = (0, 0)
+    cost: float | None = 0
+    # The code of a failure that a block can mend, such as a prompt that is too long.
+    error: str = ""
+
+
+class Keys:
+    """Within one case, a request that is made again has a key of its own, as it may be answered otherwise."""
+
+    def __init__(self) -> None:
+        self._made: Counter[str] = Counter()
+
+    def next(self, kind: str, request: Values) -> str:
+        self._made[key := key_of(kind, request)] += 1
+        return key if self._made[key] == 1 else f"{key}-{self._made[key]}"
+
+
+def key_of(kind: str, request: Values) -> str:
+    return digest([kind, request])[:20]
+
+
+def entry_of(key: str, block: str, kind: str, request: Values, result: Result) -> Values:
+    entry = {"block": without_indexes(block), "key": key, "kind": kind}
+    if result.error is not None:
+        return entry | {"result": None, "error": result.value, "request": request}
+    if kind != MODEL_CALL:
+        return entry | {"result": _without_notices(result.value), "request": request}
+    reply = {"text": result.value["text"]} | {
+        part: result.value[part] for part in _REPLY_PARTS if result.value.get(part)
+    }
+    if Path(model := reply.get("model", "")).is_absolute():  # llama.cpp's server names a model by its file
+        reply["model"] = Path(model).name
+    cost = cost_of_usage({billed_as(result.value): result.tokens}, time.time())
+    return entry | {
+        "result": reply,
+        "tokens": list(result.tokens),
+        "cost": cost and round(cost, 10),
+        "request": request,
+    }
+
+
+def result_in(entry: Values) -> Result:
+    if code := entry.get("error"):
+        return Result(code, f"The model refused this request when it was recorded ({code}).")
+    tokens_in, tokens_out = entry.get("tokens", (0, 0))
+    return Result(entry["result"], None, (tokens_in, tokens_out))
+
+
+def is_sound(entry: Values) -> bool:
+    try:
+        read = _Entry.model_validate(entry)
+        if read.kind == MODEL_CALL and not read.error:
+            _REPLY.validate_python(read.result)
+            return read.result.keys() <= {"text", *_REPLY_PARTS}
+    except ValidationError:
+        return False
+    return True
+
+
+def _without_notices(value: Any) -> Any:
+    """They tell of this machine."""
+    return value | {"notice": ""} if isinstance(value, dict) and value.get("notice") else value

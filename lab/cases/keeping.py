@@ -1,0 +1,200 @@
+"""Makes a case of a recorded run, and adds it to a flow's file."""
+
+import os
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from ...common.errors import UserError
+from ...common.files import read_bytes, write_atomically
+from ...common.text import decoded, one_line
+from ...common.yaml_files import MAX_YAML_BYTES
+from ...common.yaml_places import yaml_text
+from ...flows.document.flow import Flow, free_name
+from ...flows.document.paths import without_indexes
+from ...flows.document.pins import ERROR
+from ...flows.document.step import ANSWER
+from ...flows.document.stubs import FAILS, FIRES
+from ...flows.document.values import Values, as_text
+from ...flows.engine.events import MODEL_CALL
+from ...flows.engine.record import RunRecord, StepRecord
+from ...flows.engine.recorded import Result
+from ...nodes.prompting import FACTS
+from ...runtime.time_travel import GIVEN_BY_HAND
+from ...runtime.workspace import Workspace
+from ..case import Case
+from ..expectations import reply_of
+from .companions import Companions
+from .entries import Keys, entry_of
+from .file import CaseFile
+from .names import Names
+from .recording import Recording
+
+
+class Keeping:
+    def __init__(self, workspace: Workspace, record: RunRecord, flow: Flow, files: Companions) -> None:
+        if files.shipped:
+            raise UserError(f"An example cannot be changed. Save a copy of {files.flow.stem} first, and keep it there.")
+        if record.status == "running":
+            raise UserError(f"Run {record.id[:8]} is still running.")
+        self._workspace, self._record, self._flow, self._files = workspace, record, flow, files
+        self._names = Names(flow, workspace.registry)
+        self._attachments = {self._place_for(file): file for file in record.start.request.files}
+
+    def draft(self, name: str = "", expect: Sequence[tuple[str, str]] = ()) -> str:
+        """The case as YAML. Unless it is told what to expect, it expects what the run did."""
+        request, folder = self._record.start.request, self._files.flow.parent
+        taken = [case.name for case in self._cases_in(self._files.cases)] if self._files.cases.exists() else []
+        wanted: dict[str, list[str]] = {}
+        for kind, value in expect:
+            wanted.setdefault(kind, []).append(value)
+        parts = {
+            "inputs": request.inputs,
+            "files": [path.relative_to(folder).as_posix() for path in self._attachments],
+            "history": request.history,
+            "variables": request.variables,
+            **self._surroundings(),
+            "answers": _unlisted(self._answers()),
+            "stubs": _unlisted(self._stubs()),
+            "expect": _unlisted(wanted) or self._as_it_went(),
+        }
+        head = {"name": name or free_name(one_line(request.message, 60) or "case", taken), "message": request.message}
+        return yaml_text([head | {key: value for key, value in parts.items() if value}])
+
+    def keep(self, text: str) -> Case:
+        """Adds the text to the file if the whole then reads well, and the run's replies to the recording."""
+        path = self._files.cases
+        before = decoded(read_bytes(path, MAX_YAML_BYTES)) if path.exists() else ""
+        if before is None:
+            raise UserError(f"{path} is not a text file.")
+        known = {case.name for case in self._cases_in(path)} if before else set()
+        content, made = _appended(before, text), [each for each in self._attachments if not each.exists()]
+        trial = path.with_name(f".{path.name}")
+        try:
+            for target in made:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(target, self._workspace.journal.files.content(self._attachments[target]))
+            write_atomically(trial, content)
+            if not (added := [case for case in self._cases_in(trial) if case.name not in known]):
+                raise UserError("The text holds no case.")
+        except (UserError, OSError) as error:
+            for target in made:
+                target.unlink(missing_ok=True)
+            raise UserError(f"The case was not kept. {str(error).replace(trial.name, path.name)}") from error
+        finally:
+            trial.unlink(missing_ok=True)
+        self._record_replies()
+        write_atomically(path, content)
+        return added[0]
+
+    def _cases_in(self, path: Path) -> list[Case]:
+        return CaseFile(self._workspace, self._flow, path).cases()
+
+    def _place_for(self, file: Values) -> Path:
+        """It keeps its name, which a prompt may hold. Another file of that name gets a folder."""
+        path = self._files.attachments / Path(file["name"].replace("\\", "/")).name
+        if os.path.lexists(path) and self._workspace.journal.files.attach([path])[0]["sha256"] != file["sha256"]:
+            return path.parent / file["sha256"][:8] / path.name
+        return path
+
+    def _surroundings(self) -> Values:
+        """The facts that were recalled. The user and the time are left out, unless the run depended on them."""
+        record, environment = self._record, self._record.start.request.environment
+        effects = [effect for step in record.steps_with_effects() for effect in step.effects.values() if effect.end]
+        recalled = [
+            e.end.result for e in effects if e.end and isinstance(e.end.result, dict) and e.start.kind != MODEL_CALL
+        ]
+        facts = {
+            as_text(fact.get("id")): {key: fact[key] for key in ("text", "kind", "told_at") if key in fact}
+            for result in recalled
+            if isinstance(result.get(FACTS), list)
+            for fact in result[FACTS]
+            if isinstance(fact, dict)
+        }
+        seen = as_text([[e.start.request for e in effects if e.start.kind == MODEL_CALL], reply_of(record)])
+        user, date, time = (as_text(environment.get(key, "")) for key in ("user", "date", "time"))
+        is_dated = facts or date in seen or time in seen or any(e.start.kind == "clock" for e in effects)
+        return {
+            "user": user * (user != "user" and f": {user}" in seen),
+            "now": f"{date} {time}".strip() * bool(is_dated),
+            "facts": list(facts.values()),
+        }
+
+    def _answers(self) -> dict[str, list[Any]]:
+        found: dict[str, list[Any]] = {}
+        for step in self._known_steps():
+            if step.start.via is None and ANSWER in step.start.inputs:
+                found.setdefault(without_indexes(step.block), []).append(step.start.inputs[ANSWER])
+        return found
+
+    def _stubs(self) -> dict[str, list[Any]]:
+        """For the world; for documents that the case does not bring; and for what was pinned or stubbed."""
+        reaches = ("world",) if self._attachments else ("world", "documents")
+        found: dict[str, list[Any]] = {}
+        for step in self._known_steps():
+            block = self._names.block(place := without_indexes(step.block))
+            acts = any(not effect.start.repeatable or effect.start.kind == "tool" for effect in step.effects.values())
+            is_outside = (block.reaches in reaches and step.effects) if block else acts
+            if step.end and step.status != "stopped" and (is_outside or step.end.source == "pinned"):
+                found.setdefault(place, []).append(_stub_of(step))
+        return found
+
+    def _as_it_went(self) -> Values:
+        record, fired = self._record, []
+        for step in self._known_steps():
+            block = self._names.block(place := without_indexes(step.block))
+            if block and block.chooses and block.choices():
+                fired += [f"{place}.{event}" for event in step.outcome.fired if event != ERROR]
+        if record.status == "done":
+            ending = {"exact": reply} if (reply := reply_of(record)) else {"status": "done"}
+        else:  # a run that went wrong is kept so that it goes right
+            ending = {"status": "waiting" if record.status == "waiting" else "done"}
+        return ({"fired": list(dict.fromkeys(fired))} if fired else {}) | ending
+
+    def _known_steps(self) -> list[StepRecord]:
+        """The flow may have been edited since the run."""
+        known = []
+        for step in self._record.steps:
+            try:
+                self._names.block(without_indexes(step.block))
+            except UserError:
+                continue
+            known.append(step)
+        return known
+
+    def _record_replies(self) -> None:
+        """They have been paid for. One that was given by hand is no model's."""
+        keys = Keys()
+        with closing(Recording(self._files, self._workspace.home)) as recording:
+            for block, call in ((step.block, call) for step in self._record.steps for call in step.calls):
+                key, end = keys.next(MODEL_CALL, call.start.request), call.end
+                if (
+                    end
+                    and end.error is None
+                    and call.result.get("model") != GIVEN_BY_HAND
+                    and not recording.lines.get(key)
+                ):
+                    result = Result(call.result, None, (end.tokens_in, end.tokens_out))
+                    recording.lines.put(entry_of(key, block, MODEL_CALL, call.start.request, result))
+
+
+def _stub_of(step: StepRecord) -> Values:
+    outcome = step.outcome
+    if outcome.error is not None:
+        return {FAILS: outcome.error}
+    return outcome.outputs | ({} if list(outcome.fired) == ["Output"] else {FIRES: list(outcome.fired)})
+
+
+def _unlisted(lists: dict[str, list[Any]]) -> Values:
+    return {key: values[0] if all(each == values[0] for each in values) else values for key, values in lists.items()}
+
+
+def _appended(before: str, case: str) -> bytes:
+    """As text, so that comments and layout stay. It takes the file's indent and line endings."""
+    ending = "\r\n" if "\r\n" in before else "\n"
+    first = next((line for line in before.splitlines() if line.lstrip().startswith("- ")), "")
+    margin = " " * (len(first) - len(first.lstrip()))
+    lines = "".join(f"{line and margin}{line}{ending}" for line in case.rstrip("\n").split("\n"))
+    gap = ending * (1 if before.endswith("\n") else 2) if before.strip() else ""
+    return (before + gap + lines).encode()

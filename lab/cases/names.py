@@ -1,0 +1,54 @@
+"""Finds the blocks, exits and outputs that a case names."""
+
+from ...common.errors import UserError, suggest
+from ...flows.document.block import ANY_NAME, AnyBlock
+from ...flows.document.flow import BlockSpec, Flow
+from ...flows.document.own_types import inner_type
+from ...flows.document.pins import DataPin
+from ...flows.document.registry import Registry
+
+
+class Names:
+    def __init__(self, flow: Flow, registry: Registry) -> None:
+        self._flow, self._registry = flow, registry
+        self._found: dict[str, AnyBlock | None] = {}
+
+    def block(self, path: str) -> AnyBlock | None:
+        """None for one that only a run can tell more of, such as a task of a plan."""
+        if path not in self._found:
+            self._found[path] = self._walk(path)
+        return self._found[path]
+
+    def exit(self, path: str, event: str) -> str:
+        """As the block spells it."""
+        block = self.block(path)
+        return _among(event, block.pins.names("events", "out"), f"'{path}' has no exit") if block else event
+
+    def output(self, path: str, pin: str) -> DataPin:
+        block = self.block(path)
+        found = block and block.pins.data(
+            _among(pin, block.pins.names("data", "out"), f"'{path}' has no output"), "out"
+        )
+        return found or DataPin(pin, "json")
+
+    def _walk(self, path: str) -> AnyBlock | None:
+        flow, block = self._flow, None
+        level: dict[str, BlockSpec | None] = dict(flow.blocks)
+        for depth, name in enumerate(parts := path.split("/")):
+            if name not in level and ANY_NAME not in level:
+                titled = [key for key, spec in level.items() if spec and spec.title.casefold() == name.casefold()]
+                hint = f" The block with that title is '{titled[0]}'." if titled else suggest(name, level)
+                inside = f" in '{'/'.join(parts[:depth])}'" if depth else ""
+                raise UserError(f"There is no block '{name}'{inside}.{hint}")
+            if (spec := level.get(name)) is None or (block := self._registry.build_apart(flow, spec).block) is None:
+                return None
+            inner = inner_type(flow, spec)
+            level = dict(flow.types[inner].blocks) if inner else block.inner_blocks()
+        return block
+
+
+def _among(name: str, known: list[str] | tuple[str, ...], lacks: str) -> str:
+    found = name if name in known else next((each for each in known if each.casefold() == name.casefold()), None)
+    if found is None:
+        raise UserError(f"{lacks} '{name}'.{suggest(name, known)}")
+    return found

@@ -1,0 +1,53 @@
+"""Where a case's runs are made: sealed from the world, with a memory of their own, on recorded replies."""
+
+from dataclasses import replace
+
+from ...flows.document.flow import Flow
+from ...flows.document.request import Request, new_id
+from ...flows.engine.record import RunRecord
+from ...runtime.workspace import Workspace
+from ..case import Case
+from ..machines import ThisMachine
+from .embeddings import RecordedEmbeddings
+from .recording import Tape
+
+
+class CaseStage:
+    """For one play of one case."""
+
+    def __init__(
+        self, workspace: Workspace, machine: ThisMachine, flow: Flow, case: Case, tape: Tape, model: str, judge: str
+    ) -> None:
+        self._workspace, self._machine, self._flow, self._case, self.tape = workspace, machine, flow, case, tape
+        self._model, self._judge = model, judge
+        self._shelf = Request(shelf=new_id())
+        self.gradings: list[RunRecord] = []
+
+    async def turn(self, request: Request, number: int) -> RunRecord:
+        setting = self._case.setting
+        if number == 1 and setting.facts:
+            assert setting.now is not None
+            facts = [(text, kind, told_at or setting.now) for text, kind, told_at in setting.facts]
+            self._workspace.isolated.of(self._shelf)[0].add_all(setting.user, facts)
+        return await self._run(self._flow, replace(request, id=f"turn {number}"), self._model)
+
+    async def grading(self, grader: Flow, request: Request, number: int) -> RunRecord:
+        self.tape.is_judging = True
+        try:
+            self.gradings.append(await self._run(grader, replace(request, id="grading"), self._judge))
+        finally:
+            self.tape.is_judging = False
+        return self.gradings[-1]
+
+    def close(self, *, keep: bool) -> None:
+        """A run that is put in the journal keeps its memory, so that it can be forked."""
+        self._workspace.isolated.release(self._shelf, delete=not keep)
+
+    async def _run(self, flow: Flow, request: Request, model: str) -> RunRecord:
+        """Its ids are the same in every play, as a flow may put them in a prompt."""
+        workspace, models = self._workspace, {"": model} if model else {}
+        request = replace(request, conversation="case", shelf=self._shelf.shelf, sealed="world", models=models)
+        engine = workspace.engine(workspace.network(flow), request)
+        engine.recorded = self.tape
+        engine.services = [RecordedEmbeddings(self.tape, workspace.models), *engine.services]
+        return await self._machine.performed(engine, "")

@@ -1,0 +1,62 @@
+"""How a flow's cases last came out on this machine, and whether that still holds."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from ...common.errors import UserError
+from ...common.files import write_atomically
+from ...flows.document.behaviour import behaviour_digest
+from ...flows.document.flow import Flow
+from ...flows.document.values import digest
+from .companions import Companions
+from .report import Report
+
+_FILE = "standing.json"
+
+
+@dataclass(frozen=True)
+class Standing:
+    report: Report
+    sources: list[Path]
+    # Of the flow and the sources as the run began, and of the recording as it ended.
+    fingerprints: tuple[str, str]
+
+    @staticmethod
+    def fingerprint(flow: Flow, sources: Sequence[Path]) -> str:
+        return digest([behaviour_digest(flow), *map(_stamp, sources)])
+
+    @classmethod
+    def of(cls, began: str, sources: Sequence[Path], files: Companions, report: Report) -> "Standing":
+        return cls(report, [path.absolute() for path in sources], (began, _stamp(files.recording())))
+
+    @classmethod
+    def load(cls, files: Companions, home: Path) -> "Standing | None":
+        with suppress(OSError, ValidationError):
+            return _adapter().validate_json((files.in_home(home) / _FILE).read_bytes())
+        return None
+
+    def save(self, files: Companions, home: Path) -> None:
+        with suppress(OSError, UserError):  # it is only a convenience
+            files.in_home(home).mkdir(parents=True, exist_ok=True)
+            write_atomically(files.in_home(home) / _FILE, _adapter().dump_json(self))
+
+    def is_stale(self, flow: Flow, files: Companions) -> bool:
+        return self.fingerprints != (self.fingerprint(flow, self.sources), _stamp(files.recording()))
+
+
+def _stamp(path: Path) -> str:
+    with suppress(OSError):
+        found = os.stat(path)
+        return f"{found.st_size} {found.st_mtime_ns}"
+    return ""
+
+
+@cache
+def _adapter() -> TypeAdapter[Standing]:
+    return TypeAdapter(Standing)
