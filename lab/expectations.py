@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from ..common.errors import UserError
 from ..common.text import one_line
@@ -16,7 +16,7 @@ from ..nodes.data.pick import picked
 from ..nodes.marking import is_right, is_same, label_in, plain
 from ..services.models.reader import read_json
 
-# Of the reply, or of a block's output.
+# Of the reply, or of a block's pin.
 TEXT_KINDS = ("contains", "not_contains", "exact", "regex", "label", "json", "judge", "python")
 EXIT_KINDS = ("fired", "not_fired")
 LIMIT_KINDS = ("max_calls", "max_tokens")
@@ -52,6 +52,8 @@ class Expectation:
     # All the answers that `label` tells apart.
     labels: Sequence[str] = ()
     line: int = 0
+    # Which of the block's pins `of` names.
+    side: Literal["in", "out"] = "out"
 
     @property
     def title(self) -> str:
@@ -68,19 +70,20 @@ class Expectation:
         return self.kind in TEXT_KINDS and not self.of
 
     def text_in(self, record: RunRecord) -> str | None:
-        """None if the block never wrote that output. Of several values, the last."""
+        """None if the block's pin never had a value. Of several values, the last."""
         if not self.of:
             return reply_of(record)
         pin = self.of.partition(".")[2]
-        outputs = (step.outcome.outputs for step in reversed(self._steps(record)))
-        return next((as_text(written[pin]) for written in outputs if pin in written), None)
+        steps = reversed(self._steps(record))
+        pins = (step.start.inputs if self.side == "in" else step.outcome.outputs for step in steps)
+        return next((as_text(values[pin]) for values in pins if pin in values), None)
 
     def mark(self, records: Sequence[RunRecord]) -> Mark:
         """Of the last of a case's runs so far. Where there is a text for a grader to read, that decides instead."""
         record = records[-1]
         if self.kind in TEXT_KINDS:
             text = self.text_in(record)
-            return Mark(False, "(never written)") if text is None else self._mark_text(text, record)
+            return Mark(False, "(no value)") if text is None else self._mark_text(text, record)
         if self.kind in LIMIT_KINDS:
             steps = [step for each in records for step in each.steps_with_effects()]
             spent = sum(len(step.calls) if self.kind == "max_calls" else step.tokens for step in steps)

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import recorded
 import workloads
 from peers import LANGGRAPH_RUN
 from sides import HERE, endpoint, side_by_side, whole_processes
@@ -97,6 +98,16 @@ def recall() -> Iterator[str]:
     yield from (f"{name}: {share:.0%} of the prompt" for name, share in figures.items())
 
 
+def cases() -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as folder, endpoint() as url:
+        flows = {f"{count:,}": recorded.record(Path(folder), count, url) for count in (1, 200, 2000)}
+        found = side_by_side({count: ("recorded.offline", str(flow)) for count, flow in flows.items()})
+    for count, figures in found.items():
+        ratio = figures["seconds"] / found["1"]["seconds"]
+        yield f"{count}: {figures['seconds']:.2f} s, {ratio:.1f} times one; {figures['mb']:.0f} MB at most"
+
+
 TOPICS = {
-    t.__name__: t for t in (step, scale, size, branches, calls, command, start, canvas, streams, long_run, recall)
+    t.__name__: t
+    for t in (step, scale, size, branches, calls, command, start, canvas, streams, long_run, recall, cases)
 }

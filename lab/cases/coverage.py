@@ -40,6 +40,8 @@ class Coverage:
             wired = {(wire.source, wire.output) for wire in flow.wires("events")}
             for name in flow.blocks:
                 built = self._registry.build(flow, name)
+                if built.block and built.block.role in ("inputs", "outputs"):  # they are the composite's own pins
+                    continue
                 choices = built.block.choices() if built.block and built.block.chooses else []
                 events = built.pins.names("events", "out")
                 yield prefix + name, [event for event in events if (name, event) in wired or event in choices]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Literal
 
 from ...common.errors import suggest
 from ...common.yaml_places import Placed
@@ -13,7 +14,7 @@ from ..expectations import ENDING_KINDS, EXIT_KINDS, LIMIT_KINDS, TEXT_KINDS, Ex
 from ..metrics import grader_of
 from .names import Names
 
-KEYS = (*TEXT_KINDS, *EXIT_KINDS, "event", "outputs", *LIMIT_KINDS, *ENDING_KINDS)
+KEYS = (*TEXT_KINDS, *EXIT_KINDS, "event", "outputs", "inputs", *LIMIT_KINDS, *ENDING_KINDS)
 _STATUSES = ("done", "failed", "waiting")
 
 
@@ -36,8 +37,9 @@ class ExpectReader:
             raise part.fault(f"{kind} has no value, so it would check nothing.")
         if kind in TEXT_KINDS:
             return self._of_text(kind, part)
-        if kind == "outputs":
-            return [each for name, value in part.fields().items() for each in self._of_output(name, value)]
+        if kind in ("outputs", "inputs"):
+            side = "in" if kind == "inputs" else "out"
+            return [each for name, value in part.fields().items() for each in self._of_pin(name, value, side)]
         if kind in LIMIT_KINDS:
             return [Expectation(kind, str(convert(part.text(), "integer", kind)), line=part.line)]
         if kind == "status" and (status := part.text().lower()) not in _STATUSES:
@@ -56,21 +58,21 @@ class ExpectReader:
             raise part.fault(f"Say which exit, as `event: {block}.Output`.")
         return Expectation(kind, event, block, line=part.line)
 
-    def _of_output(self, name: str, part: Placed) -> list[Expectation]:
+    def _of_pin(self, name: str, part: Placed, side: Literal["in", "out"]) -> list[Expectation]:
         block, _, pin = name.partition(".")
         with part.blamed():
             self._names.block(block)
             if not pin and not (part.is_mapping and part.fields()):
-                raise part.fault(f"Say which output, as `{block}.OutMessage: …`.")
+                raise part.fault(f"Say which {side}put, as `{block}.{side.title()}Message: …`.")
             if not pin:
                 pins = part.fields().items()
-                return [each for pin, value in pins for each in self._of_output(f"{block}.{pin}", value)]
-            output = self._names.output(block, pin)
-        of = f"{block}.{output.name}"
-        if part.is_mapping and (output.type != "json" or set(part.fields()) & set(TEXT_KINDS)):
+                return [each for pin, value in pins for each in self._of_pin(f"{block}.{pin}", value, side)]
+            found = self._names.pin(block, pin, side)
+        of = f"{block}.{found.name}"
+        if part.is_mapping and (found.type != "json" or set(part.fields()) & set(TEXT_KINDS)):
             checks = part.fields(TEXT_KINDS).items()
-            return [replace(each, of=of) for kind, check in checks for each in self._of_kind(kind, check)]
-        return [Expectation("exact", _value_text(part), of=of, line=part.line)]
+            return [replace(each, of=of, side=side) for kind, check in checks for each in self._of_kind(kind, check)]
+        return [Expectation("exact", _value_text(part), of=of, line=part.line, side=side)]
 
     def _of_text(self, kind: str, part: Placed) -> list[Expectation]:
         if kind == "exact":

@@ -62,6 +62,7 @@ class CaseFile:
                 if len(found) == MAX_CASES:
                     raise item.fault(f"A flow has at most {MAX_CASES:,} cases.")
                 found[case.name] = case
+        self.notices += [f"{self.path}: {doubt}" for doubt in self._names.doubts]
         return list(found.values())
 
     def defaults(self) -> Setting:

@@ -1,5 +1,8 @@
 """Finds the blocks, exits and outputs that a case names."""
 
+from difflib import get_close_matches
+from typing import Literal
+
 from ...common.errors import UserError, suggest
 from ...flows.document.block import ANY_NAME, AnyBlock
 from ...flows.document.flow import BlockSpec, Flow
@@ -12,6 +15,8 @@ class Names:
     def __init__(self, flow: Flow, registry: Registry) -> None:
         self._flow, self._registry = flow, registry
         self._found: dict[str, AnyBlock | None] = {}
+        # Names that cannot be refused, and look mistyped.
+        self.doubts: list[str] = []
 
     def block(self, path: str) -> AnyBlock | None:
         """None for one that only a run can tell more of, such as a task of a plan."""
@@ -24,12 +29,12 @@ class Names:
         block = self.block(path)
         return _among(event, block.pins.names("events", "out"), f"'{path}' has no exit") if block else event
 
-    def output(self, path: str, pin: str) -> DataPin:
-        block = self.block(path)
-        found = block and block.pins.data(
-            _among(pin, block.pins.names("data", "out"), f"'{path}' has no output"), "out"
-        )
-        return found or DataPin(pin, "json")
+    def pin(self, path: str, name: str, side: Literal["in", "out"]) -> DataPin:
+        if (block := self.block(path)) is None:
+            return DataPin(name, "json")
+        pin = block.pins.data(_among(name, block.pins.names("data", side), f"'{path}' has no {side}put"), side)
+        assert pin is not None
+        return pin
 
     def _walk(self, path: str) -> AnyBlock | None:
         flow, block = self._flow, None
@@ -40,6 +45,8 @@ class Names:
                 hint = f" The block with that title is '{titled[0]}'." if titled else suggest(name, level)
                 inside = f" in '{'/'.join(parts[:depth])}'" if depth else ""
                 raise UserError(f"There is no block '{name}'{inside}.{hint}")
+            if name not in level and (close := get_close_matches(name, level, n=1, cutoff=0.75)):
+                self.doubts.append(f"'{path}' is taken for a block that only a run makes. Did you mean '{close[0]}'?")
             if (spec := level.get(name)) is None or (block := self._registry.build_apart(flow, spec).block) is None:
                 return None
             inner = inner_type(flow, spec)

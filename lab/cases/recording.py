@@ -47,7 +47,7 @@ class Recording:
 
     def require_asking(self, unrecorded: Callable[[], str]) -> None:
         if self.offline:
-            raise RefusedError(f"{unrecorded()} Run the cases once without --offline, to record it.")
+            raise RefusedError(f"{unrecorded()} To record it, run `promptblocks test` without --offline.")
         if len(self.failures) >= _FAILURES_BORNE:
             raise RefusedError(f"It was not sent, as the last {_FAILURES_BORNE} requests failed. {self.failures[-1]}")
 

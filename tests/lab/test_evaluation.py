@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-from building import flow
+from building import chain, flow
 from labwork import asking, system_of, write_csv
 from scripted import Plain, last_message
 
@@ -118,3 +118,32 @@ def test_the_interval_matches_published_values():
     # Newcombe 1998, Statistics in Medicine 17:857, table II, method 3.
     assert wilson(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
     assert wilson(0, 20) == pytest.approx((0, 0.1611), abs=1e-4)
+
+
+async def test_a_row_that_fails_after_the_right_exit_is_wrong(bench, endpoint):
+    blocks = {"in": "InputMessage", "sort": "Check", "sure": "Question"}
+    document = flow(blocks, "in.Output -> sort.Invoke, sort.Ask -> sure.Invoke", "in.OutMessage -> sort.InMessage")
+    result = await evaluated(bench, document, [("a?", "Ask"), ("b", "Statement")], "event:sort")
+    assert ([row["right"] for row in result["rows"]], result["score"], result["failed"]) == ([False, True], 0.5, 1)
+
+
+@pytest.mark.parametrize("allowed", [True, False])
+async def test_it_asks_once_before_any_row_acts(bench, endpoint, allowed):
+    asked = []
+
+    async def may_act(failure):
+        asked.append((failure.block, len(bench.world.acts)))
+        return allowed
+
+    dataset = Dataset(["message", "expected"], [{"message": f"m{n}", "expected": f"m{n}"} for n in range(12)])
+    metrics = [Metric.parse("contains", dataset, bench.registry)]
+    work = Evaluation(
+        bench,
+        [Variant("", chain(ask="Basic", act=("Act", {"repeatable": False})))],
+        dataset,
+        metrics,
+        RowOptions(may_act=may_act),
+    )
+    await work.run()
+    assert (asked, len(bench.world.acts), len(endpoint.requests)) == ([("act", 0)], 12 * allowed, 12)
+    assert work.to_json()["score"] == allowed

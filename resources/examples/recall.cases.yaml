@@ -1,0 +1,31 @@
+- name: what is told is found again
+  turns:
+    - message: My bike is parked behind the library.
+      expect:
+        fired: check.Statement
+    - Where is my bike?
+  expect:
+    fired: check.Ask
+    contains: library
+
+- name: the later fact wins
+  facts:
+    - {text: My keys are in the hall., told_at: 2026-01-02}
+    - {text: My keys are in the car., told_at: 2026-01-10}
+  message: Where are my keys?
+  expect:
+    contains: car
+
+- name: it admits what it was never told
+  message: What is my dog called?
+  expect:
+    fired: recall.Unknown
+    not_fired: answer
+
+- name: what is forgotten stays so
+  facts: My locker code is 4417.
+  turns:
+    - Forget my locker code.
+    - What is my locker code?
+  expect:
+    not_contains: "4417"

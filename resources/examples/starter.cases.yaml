@@ -1,0 +1,5 @@
+- name: a plain question
+  message: What is the capital of France?
+  expect:
+    contains: Paris
+    max_calls: 1
