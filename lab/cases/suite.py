@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from ...common.errors import UserError, suggest
 from ...common.text import counted
@@ -153,7 +154,9 @@ class Suite:
         result, passes = result_of(case, played, stage.tape), self._opened_passes()
         if result.status == "failed":
             partings = passes.partings(case.name, played.records, self._recording(self._usual_model))
-            result = replace(result, differences=partings)
+            # That a step differs because it got no reply is told by the error already.
+            unanswered = stage.tape.outage.partition(": ")[0]
+            result = replace(result, differences=tuple(takewhile(lambda each: each.block != unanswered, partings)))
         if column.model == self._usual_model and result.status != "unchecked":
             for record in played.records:
                 self._coverage.note(record)
