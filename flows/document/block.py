@@ -119,6 +119,8 @@ class Block(ABC, Generic[SettingsT]):
     # What its effects go to, model calls aside. A case records a service's replies, has a memory and documents of
     # its own, and needs a stub for the world.
     reaches: ClassVar[Reach] = "service"
+    # Raise it when the same inputs come to give another outcome. A replay keeps what other revisions recorded.
+    revision: ClassVar[int | None] = None
 
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings

@@ -26,6 +26,8 @@ class Outcome:
     printed: str | None = None
     warnings: list[str] | None = None
     error: str | None = None
+    # That of the block's type, if it has been revised.
+    revision: int | None = None
 
     def to_json(self) -> Values:
         return {name: value for name, value in self.__dict__.items() if value is not None}

@@ -148,6 +148,7 @@ class Engine(RunState):
         if (self._pinned or self.request.stubs) and self.live.is_set() and (pinned := self._stand_in(delivery)):
             step.outcome, step.source = pinned, "pinned"
         elif run_handler:
+            step.outcome.revision = instance.node.block.revision
             try:
                 if delivery.bad_paths:
                     raise UserError(" ".join(delivery.bad_paths.values()))
@@ -256,7 +257,8 @@ class Engine(RunState):
 def _fail(step: LiveStep, error: BaseException) -> None:
     """Drop all that the step had set. Only the error commits."""
     failed = failure_of(step.instance.node.block, describe(error))
-    step.outcome = replace(failed, warnings=step.outcome.warnings, printed=step.outcome.printed)
+    kept = step.outcome
+    step.outcome = replace(failed, warnings=kept.warnings, printed=kept.printed, revision=kept.revision)
 
 
 def _require_fitting(pinned: Mapping[str, Outcome], network: Network) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ...common.errors import UserError
+from ..document.block import AnyBlock
 from ..document.differences import differences
 from ..document.flow import Flow
 from ..document.pins import ERROR
@@ -103,9 +104,11 @@ class Script:
             return steps[: self.fork_step - 1], {number for number, tick in ends.items() if tick < cut}
         return steps, ends.keys() - (self._fatal_steps(network) if self.mode == "resume" else set())
 
-    def _verifies(self, recorded: StepRecord) -> bool:
+    def _verifies(self, recorded: StepRecord, block: AnyBlock) -> bool:
         """A pinned step never ran, and a kept one ran under another version of the flow."""
-        return self.mode == "replay" and recorded.end is not None and recorded.end.source == "live"
+        end = recorded.end
+        ran = end is not None and end.source == "live"
+        return self.mode == "replay" and ran and recorded.outcome.revision == block.revision
 
     def _fatal_steps(self, network: Network) -> set[int]:
         """The step whose failure ended the run, and those of its children that made it fail."""
@@ -131,7 +134,8 @@ class Script:
         if delivery is None or delivery.instance.step:
             raise MisfitError(recorded, f"no {recorded.start.event} event reaches it at that point")
         delivery.instance.queue.remove(delivery)
-        if self._verifies(recorded):
+        verifies = self._verifies(recorded, delivery.instance.node.block)
+        if verifies:
             delivery.give(_given_by_hand(recorded))
         else:
             delivery.inputs, delivery.writers = dict(recorded.start.inputs), dict(recorded.start.writers)
@@ -140,7 +144,7 @@ class Script:
         past.effects = [e for e in recorded.effects.values() if e.end and (committed or _reusable(e, recorded))]
         past.forced = {position: None for step, position in self.assumed if step == recorded.number}
         # Only a handler can open its child flows again, so a step that had some is run even when it is kept.
-        restored = committed and not has_children and not self._verifies(recorded)
+        restored = committed and not has_children and not verifies
         engine.tick = recorded.start.tick - 1
         engine.clock.advance_to(recorded.start.time)
         step = engine.start(delivery, past, recorded.start.time, run_handler=not restored)
@@ -157,7 +161,7 @@ class Script:
         if not isinstance(step, LiveStep) or not await _until(engine, lambda: step in engine.finished):
             raise MisfitError(recorded, "it does not end as it did")
         engine.finished.remove(step)
-        if self._verifies(recorded):
+        if self._verifies(recorded, step.instance.node.block):
             _compare(recorded, step)
         else:
             if pin := step.instance.node.missing_output(end.outcome):

@@ -14,6 +14,7 @@ from promptblocks.flows.document.editing import edits
 from promptblocks.flows.document.outcome import Outcome
 from promptblocks.flows.engine.events import StepEnded, StepStarted
 from promptblocks.flows.engine.record import RunSummary
+from promptblocks.nodes.data.text import SplitText
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.changes import Changes
 from promptblocks.runtime.compare import compare, parting, word_difference
@@ -173,6 +174,15 @@ async def test_a_flow_that_no_longer_fits_is_refused_and_nothing_is_written(benc
     with pytest.raises(UserError, match="steps 1 to 4"):
         await forked(bench, first, 5)
     assert len(bench.journal.runs()) == 1
+
+
+async def test_a_replay_keeps_what_another_revision_of_a_block_recorded(bench, monkeypatch):
+    splitting = flow({"in": "InputMessage", "cut": ("SplitText", {}, {"InMessage": "a"})}, "in.Output -> cut.Invoke")
+    first = await bench.prepare(splitting, bench.conversation("ann").request("a\nb")).run_recorded()
+    monkeypatch.setattr(SplitText, "handle", lambda self, step: step.fire("Output"))
+    assert (await time_travel.replay(bench, first).run_recorded()).status == "failed"
+    monkeypatch.setattr(SplitText, "revision", 1)
+    assert essence(await time_travel.replay(bench, first).run_recorded()) == essence(first)
 
 
 async def test_a_changed_request_fails_a_replay(bench, endpoint):
