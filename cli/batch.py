@@ -14,10 +14,12 @@ from .options import (
     Force,
     MessageColumn,
     Model,
+    NamedEncodings,
     Output,
     Restart,
     Scheduler,
     User,
+    encodings_of,
 )
 from .row_progress import row_progress
 from .session import EXIT_RUN_FAILED, session, until_signal
@@ -34,17 +36,18 @@ def batch(
     scheduler: Scheduler = None,
     restart: Restart = False,
     attached: Attached = None,
+    encoding: NamedEncodings = None,
     user: User = None,
     model: Model = None,
     hosts: AllowHosts = None,
     public: AllowPublic = None,
 ) -> None:
     """Run a flow once for each row. Started again, it goes on where it was, and tries the rows that failed."""
-    document = open_flow(flow).named()
+    document, encodings = open_flow(flow).named(), encodings_of(encoding, dataset, *attached or ())
     with session(model, hosts, public, here=not scheduler) as terminal:
         workspace = terminal.workspace
-        table = read_for(dataset, document, workspace.registry, message_column)
-        files = workspace.journal.files.attach(attached or ())
+        table = read_for(dataset, document, workspace.registry, message_column, encodings=encodings)
+        files = workspace.journal.files.attach(attached or (), encodings)
         options = RowOptions(user, message_column, concurrency, files, restart, terminal.cluster(scheduler))
         work = Batch(workspace, document, table, output, options, force=force)
         warn(table.notices)

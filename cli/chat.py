@@ -17,8 +17,10 @@ from .options import (
     Inputs,
     MaxSteps,
     Model,
+    NamedEncodings,
     Trace,
     User,
+    encodings_of,
     pairs,
 )
 from .session import exit_status, session
@@ -29,6 +31,7 @@ def chat(
     flow: FlowArgument,
     inputs: Inputs = None,
     attached: Attached = None,
+    encoding: NamedEncodings = None,
     user: User = None,
     model: Model = None,
     max_steps: MaxSteps = None,
@@ -38,7 +41,7 @@ def chat(
     as_json: AsJson = False,
 ) -> None:
     """Run a flow for each line typed or piped, as one conversation. Attached files go with the first."""
-    document = open_flow(flow).named()
+    document, encodings = open_flow(flow).named(), encodings_of(encoding, *attached or ())
     status = 0
     with session(model, hosts, public) as terminal:
         workspace = terminal.workspace
@@ -51,7 +54,8 @@ def chat(
         if sys.stdin.isatty():
             report(f"{document.opening_statement or document.name} (Ctrl+D ends the chat.)")
         for line in (lines := _lines()):
-            engine = begin_turn(workspace, document, conversation, Turn(line, values, files, max_steps=max_steps))
+            turn = Turn(line, values, files, max_steps=max_steps, encodings=encodings)
+            engine = begin_turn(workspace, document, conversation, turn)
             record = terminal.perform(
                 engine, as_json=as_json, trace=trace, one_line=True, answers=lines, conversation=conversation
             )

@@ -1,16 +1,17 @@
 import os
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ..common.errors import UserError
-from ..common.text import one_line
+from ..common.text import encoding_for, one_line
 from ..flows.document.values import as_text
 from ..lab.dataset.files import read_dataset, write_dataset
 from ..lab.dataset.table import Dataset
 from ..lab.feed import add_run
 from ..runtime.time_travel import load_run
-from .options import AsJson, DatasetArgument, Force, Output, RunArgument, require_free
+from .options import AsJson, DatasetArgument, Force, NamedEncodings, Output, RunArgument, encodings_of, require_free
 from .session import session
 from .terminal import report, say_json, say_table, warn
 
@@ -18,10 +19,9 @@ commands = typer.Typer(help="See, convert and add to datasets.", no_args_is_help
 
 
 @commands.command()
-def show(dataset: DatasetArgument, as_json: AsJson = False) -> None:
+def show(dataset: DatasetArgument, encoding: NamedEncodings = None, as_json: AsJson = False) -> None:
     """Print a dataset as it is read."""
-    table = read_dataset(dataset)
-    warn(table.notices)
+    table = _read(dataset, encoding)
     if as_json:
         say_json(table.rows)
     else:
@@ -30,11 +30,10 @@ def show(dataset: DatasetArgument, as_json: AsJson = False) -> None:
 
 
 @commands.command()
-def convert(dataset: DatasetArgument, output: Output, force: Force = False) -> None:
+def convert(dataset: DatasetArgument, output: Output, encoding: NamedEncodings = None, force: Force = False) -> None:
     """Write a dataset's rows in the format that FILE's ending names."""
     require_free(output, force)
-    table = read_dataset(dataset)
-    warn(table.notices)
+    table = _read(dataset, encoding)
     write_dataset(table, output)
 
 
@@ -43,12 +42,19 @@ def add(
     dataset: DatasetArgument,
     run: RunArgument,
     expected: Annotated[str | None, typer.Option(metavar="TEXT", help="The default is the run's output.")] = None,
+    encoding: NamedEncodings = None,
 ) -> None:
     """Add a recorded run as a row. A file that is not there is made."""
-    table = read_dataset(dataset) if os.path.exists(dataset) else Dataset([])
+    table = _read(dataset, encoding) if os.path.exists(dataset) else Dataset([])
     if table.partial:
         raise UserError(f"{dataset} holds more than its rows, which would be lost. Copy them with `dataset convert`.")
     with session() as terminal:
         add_run(table, load_run(terminal.workspace, run), expected)
     write_dataset(table, dataset)
     report(f"It is row {len(table.rows):,} of {dataset}.")
+
+
+def _read(path: Path, encoding: list[str] | None) -> Dataset:
+    table = read_dataset(path, encoding=encoding_for(path.name, encodings_of(encoding, path)))
+    warn(table.notices)
+    return table

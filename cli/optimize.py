@@ -26,8 +26,10 @@ from .options import (
     Force,
     MessageColumn,
     Model,
+    NamedEncodings,
     Restart,
     RunArgument,
+    encodings_of,
     require_free,
 )
 from .session import EXIT_RUN_FAILED, session, until_signal
@@ -62,6 +64,7 @@ def optimize(
     force: Force = False,
     message_column: MessageColumn = None,
     expected_column: ExpectedColumn = None,
+    encoding: NamedEncodings = None,
     restart: Restart = False,
     answers: Answers = None,
     act: Act = False,
@@ -85,9 +88,8 @@ def optimize(
     with session(model, hosts, public) as terminal:
         workspace = terminal.workspace
         path = TASK_BLOCK if task else block or only_model_block(flow, workspace.registry)
-        tables = [
-            p and read_for(p, flow, workspace.registry, message_column, expected_column) for p in (dataset, unseen)
-        ]
+        columns, encodings = (message_column, expected_column), encodings_of(encoding, dataset, unseen)
+        tables = [p and read_for(p, flow, workspace.registry, *columns, encodings=encodings) for p in (dataset, unseen)]
         requirements = requirements or (task.requirements if task else "")
         goal = Goal(
             flow, path, setting, requirements, tables[0] or (task and task.questions), tables[1], expected_column

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from ..common.errors import UserError
-from ..common.text import well_formed
+from ..common.errors import UserError, suggest
+from ..common.text import Encodings, checked_encoding, well_formed
 
 FlowArgument = Annotated[str, typer.Argument(metavar="FLOW", help="A flow file, or the name of an example.")]
 RunArgument = Annotated[
@@ -27,6 +27,10 @@ Inputs = Annotated[
 ]
 Attached = Annotated[
     list[Path] | None, typer.Option("--attach", "-a", metavar="FILE", help="A document or image for the message.")
+]
+NamedEncodings = Annotated[
+    list[str] | None,
+    typer.Option("--encoding", metavar="[FILE=]NAME", help="The encoding of the text files, or of one. Else guessed."),
 ]
 MaxSteps = Annotated[
     int | None, typer.Option("--max-steps", min=1, metavar="N", help="Replaces the flow's budget of steps.")
@@ -74,6 +78,16 @@ def pairs(texts: list[str] | None, flag: str) -> dict[str, str]:
         if not equals or not key.strip():
             raise UserError(f"{flag} takes NAME=VALUE, not '{text}'.")
         found[key.strip()] = value
+    return found
+
+
+def encodings_of(texts: list[str] | None, *files: Path | None) -> Encodings:
+    names, found = [file.name for file in files if file], {}
+    for text in texts or ():
+        path, _, encoding = text.rpartition("=")
+        if (name := Path(path).name) and name not in names:
+            raise UserError(f"--encoding names {name}, which is not among the files given.{suggest(name, names)}")
+        found[name] = checked_encoding(encoding.strip())
     return found
 
 

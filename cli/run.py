@@ -19,9 +19,11 @@ from .options import (
     Inputs,
     MaxSteps,
     Model,
+    NamedEncodings,
     Stepping,
     Trace,
     User,
+    encodings_of,
     pairs,
 )
 from .session import exit_status, session
@@ -36,6 +38,7 @@ def run(
     fire: Annotated[str | None, typer.Option(metavar="BLOCK.EVENT", help="Start at this event input instead.")] = None,
     inputs: Inputs = None,
     attached: Attached = None,
+    encoding: NamedEncodings = None,
     user: User = None,
     model: Model = None,
     max_steps: MaxSteps = None,
@@ -48,14 +51,14 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run a flow once, and print its output."""
-    document = open_flow(flow).named()
+    document, encodings = open_flow(flow).named(), encodings_of(encoding, *attached or ())
     if message is None and fire is None and not inputs and not attached:
         raise UserError("Give the flow a message with -m TEXT, or start it at an event with --fire BLOCK.EVENT.")
     text = sys.stdin.read().removesuffix("\n") if message == "-" else message or ""
     with session(model, hosts, public) as terminal:
         workspace = terminal.workspace
         values = typed_inputs(document, workspace.registry, pairs(inputs, "--input"))
-        turn = Turn(text, values, attached or (), fire, max_steps)
+        turn = Turn(text, values, attached or (), fire, max_steps, encodings)
         debugger = TerminalDebugger(document, workspace.registry, breaks, pause, break_on_error)
         engine = debugger.attached(
             begin_turn(workspace, document, workspace.conversation(user), turn, gate=debugger.gate)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -59,6 +59,12 @@ class Store:
         """The bare connection, for a run's own rows: sqlite-utils loads numpy, which a short command would wait for."""
         # IMMEDIATE waits for the lock. A read that later turns into a write would fail at once instead.
         return self._transaction("BEGIN IMMEDIATE")
+
+    def empty_log(self) -> None:
+        """The write-ahead log holds deleted text for as long as any program has the file open."""
+        if self._connection is not None:
+            with suppress(sqlite3.Error):  # the last program to close the file empties it too
+                self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
     def close(self) -> None:
         if self._connection is not None:

@@ -1,10 +1,29 @@
 """Small helpers for text that came from a user or a model."""
 
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from .errors import UserError
+
 # What editors and spreadsheets save. In a short file, a rarer code page would only be a wrong guess.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman", "gb18030", "big5hkscs"),
     *("cp932", "cp949", "cp874", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
 )
+# Those to offer, by what people know them for. Any other of Python's may be named too.
+COMMON_ENCODINGS = {
+    "utf-8": "Unicode", "utf-16": "Unicode", "cp1252": "Western European", "mac-roman": "Western European, Mac",
+    "cp1250": "Central European", "cp1251": "Cyrillic", "cp1253": "Greek", "cp1254": "Turkish", "cp1255": "Hebrew",
+    "cp1256": "Arabic", "cp874": "Thai", "gb18030": "Simplified Chinese", "big5hkscs": "Traditional Chinese",
+    "cp932": "Japanese", "cp949": "Korean",
+}  # fmt: skip
+# The encodings that a user has named, by the file's name. That of "" is for every other file.
+Encodings = Mapping[str, str]
+
+
+class Decoded(NamedTuple):
+    text: str
+    notices: list[str]
 
 
 def well_formed(text: str) -> str:
@@ -23,10 +42,54 @@ def counted(number: int, noun: str) -> str:
 
 def decoded(content: bytes) -> str | None:
     """None if it is not text."""
+    return content.decode(found, "replace") if (found := guessed_encoding(content)) else None
+
+
+def guessed_encoding(content: bytes) -> str | None:
     import chardet
 
-    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
-    return content.decode(found, "replace") if found else None
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, compat_names=False)
+    return found["encoding"]
+
+
+def is_unicode(encoding: str) -> bool:
+    return encoding.startswith(("utf", "ascii"))
+
+
+def decoded_file(name: str, content: bytes, encoding: str = "") -> Decoded | None:
+    """In the encoding that is named, or else in a guessed one, with what the user should know of it."""
+    if not (taken := encoding or guessed_encoding(content)):
+        return None
+    notices = []
+    if not encoding and not is_unicode(taken):
+        notices.append(
+            f"{name} is not plain Unicode, and was read as {titled_encoding(taken)}, which is a guess. If its letters"
+            " look wrong, name its encoding: with --encoding, or in the editor with the Encoding button."
+        )
+    try:
+        text = content.decode(taken)
+    except UnicodeError as error:
+        text = content.decode(taken, "replace")
+        line = content[: getattr(error, "start", 0)].decode(taken, "replace").count("\n") + 1
+        notices.append(f"{name} has bytes that are not {taken}, first on line {line:,}. They were read as \ufffd.")
+    return Decoded(well_formed(text).removeprefix("\ufeff"), notices)
+
+
+def titled_encoding(encoding: str) -> str:
+    return f"{encoding} ({COMMON_ENCODINGS[encoding]})" if encoding in COMMON_ENCODINGS else encoding
+
+
+def checked_encoding(encoding: str) -> str:
+    try:
+        b"\xff".decode(encoding, "replace")
+    except (LookupError, ValueError):
+        common = ", ".join(COMMON_ENCODINGS)
+        raise UserError(f"There is no encoding '{one_line(encoding, 40)}'. Common ones are {common}.") from None
+    return encoding
+
+
+def encoding_for(name: str, encodings: Encodings | None) -> str:
+    return (encodings.get(name) or encodings.get("", "")) if encodings else ""
 
 
 def numbered_lines(text: str) -> list[tuple[int, str]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..common.errors import UserError
+from ..common.text import Encodings, encoding_for
 from ..flows.document.block import InputField
 from ..flows.document.flow import Flow
 from ..flows.document.registry import Registry
@@ -71,8 +72,11 @@ class Feed:
         return Turn(self.message_of(row), self.inputs_of(row), files, expect)
 
 
-def read_for(path: Path, flow: Flow, registry: Registry, *columns: str | None) -> Dataset:
-    return read_dataset(path, [*(entry.name for entry in input_fields(flow, registry)), *filter(None, columns)])
+def read_for(
+    path: Path, flow: Flow, registry: Registry, *columns: str | None, encodings: Encodings | None = None
+) -> Dataset:
+    hints = [*(entry.name for entry in input_fields(flow, registry)), *filter(None, columns)]
+    return read_dataset(path, hints, encoding_for(path.name, encodings))
 
 
 def add_run(dataset: Dataset, record: RunRecord, expected: str | None = None) -> None:

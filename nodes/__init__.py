@@ -16,6 +16,7 @@ from .data.variables import GetVariable, SetVariable
 from .documents.passages import Index, Retrieve
 from .documents.reading import ReadFiles
 from .documents.splitting import SplitDocuments
+from .documents.whole import WholeDocument
 from .events.counting import E_CTU
 from .events.latches import E_F_TRIG, E_R_TRIG, E_RS, E_SR
 from .events.routing import E_DEMUX, E_MERGE, E_PERMIT, E_REND, E_SELECT, E_SPLIT, E_SWITCH
@@ -52,7 +53,7 @@ BLOCKS = [
     *(InputMessage, OutMessage, Template, MessageInfo),
     *(Basic, Check, Extract, Vote, Agent),
     *(Memory, Recall, Forget),
-    *(ReadFiles, SplitDocuments, Index, Retrieve),
+    *(ReadFiles, SplitDocuments, Index, Retrieve, WholeDocument),
     *(ChooseTool, MCP, HTTP, ReadPage, WebSearch, AskUser),
     *(PlanTasks, SelectModels, RunTasks, WriteResponse, Expert, CollectResults),
     *(If, Switch, Repeat, Join, Python),

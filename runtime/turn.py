@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ..common.text import Encodings
 from ..flows.document.flow import Flow
 from ..flows.document.outcome import Outcome
 from ..flows.document.values import Values
@@ -22,6 +23,7 @@ class Turn:
     # An event to start at, as `block.Event`, in place of the flow's entry.
     fire: str | None = None
     max_steps: int | None = None
+    encodings: Encodings | None = None
 
 
 def begin_turn(
@@ -36,5 +38,5 @@ def begin_turn(
     """A run that is ready to start, and that the conversation takes in once it is done."""
     request = conversation.request(turn.message, turn.inputs, fire=turn.fire, max_steps=turn.max_steps)
     workspace.network(flow).first_events(turn.message, turn.inputs, turn.fire)  # a refused turn leaves no file behind
-    request = replace(request, files=workspace.journal.files.attach(turn.files))
+    request = replace(request, files=workspace.journal.files.attach(turn.files, turn.encodings))
     return conversation.following(workspace.prepare(flow, request, gate=gate, pinned=pinned))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...common.errors import UserError
 from ...common.files import read_bytes, write_atomically
-from ...common.text import well_formed
+from ...common.text import Encodings, encoding_for, well_formed
 from ..document.values import Values
 
 MAX_FILE_BYTES, MAX_FILES = 100_000_000, 100
@@ -24,13 +24,31 @@ class Files:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def attach(self, given: Iterable[Path | Upload]) -> list[Values]:
-        """A reference to each, which holds its name and not its folder."""
+    def attach(self, given: Iterable[Path | Upload], encodings: Encodings | None = None) -> list[Values]:
+        """A reference to each, which holds its name and not its folder.
+
+        One that is too large, or cannot be opened, holds the reason under "refused", so that the others still go.
+        """
         files = list(dict.fromkeys(given))
         require_attachable(files)
-        return [self.keep(file.name, _content_of(file)) for file in files]
+        attached = [self._attached(file, encoding_for(file.name, encodings)) for file in files]
+        if attached and all("refused" in file for file in attached):
+            raise UserError(" ".join(file["refused"] for file in attached))
+        return attached
+
+    def _attached(self, file: Path | Upload, encoding: str) -> Values:
+        try:
+            content = read_bytes(file, MAX_FILE_BYTES) if isinstance(file, Path) else file.content
+            _require_small(file.name, content)
+        except UserError as error:
+            name = well_formed(file.name)
+            reason = well_formed(str(error).replace(str(file), name, 1) if isinstance(file, Path) else str(error))
+            return {"name": name, "sha256": hashlib.sha256(reason.encode()).hexdigest(), "size": 0, "refused": reason}
+        return self.keep(file.name, content) | ({"encoding": encoding} if encoding else {})
 
     def content(self, file: Values) -> bytes:
+        if "refused" in file:
+            raise UserError(str(file["refused"]))
         key = str(file.get("sha256"))
         if not re.fullmatch("[0-9a-f]{64}", key) or not (self._folder / key).is_file():
             raise UserError(f"The file '{file.get('name')}' is not on this machine. Attach it again.")
@@ -43,8 +61,7 @@ class Files:
 
     def keep(self, name: str, content: bytes) -> Values:
         """A file that an effect makes lasts as long as its run, if the effect's result has it under "file"."""
-        if len(content) > MAX_FILE_BYTES:
-            raise UserError(f"{name} is too large: the limit is {MAX_FILE_BYTES // 1_000_000} MB.")
+        _require_small(name, content)
         key = hashlib.sha256(content).hexdigest()
         with suppress(OSError):  # writing the file then says what is wrong
             self._folder.mkdir(parents=True, exist_ok=True)
@@ -53,8 +70,9 @@ class Files:
         return {"name": well_formed(name), "sha256": key, "size": len(content)}
 
 
-def _content_of(file: Path | Upload) -> bytes:
-    return read_bytes(file, MAX_FILE_BYTES) if isinstance(file, Path) else file.content
+def _require_small(name: str, content: bytes) -> None:
+    if len(content) > MAX_FILE_BYTES:
+        raise UserError(f"{name} is too large: the limit is {MAX_FILE_BYTES // 1_000_000} MB.")
 
 
 def require_attachable(files: Sequence[Path | Upload]) -> None:

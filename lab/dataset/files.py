@@ -7,7 +7,7 @@ from typing import Any
 
 from ...common.errors import UserError
 from ...common.files import parse_json, read_bytes, write_atomically
-from ...common.text import decoded, numbered_lines, well_formed
+from ...common.text import decoded_file, numbered_lines, well_formed
 from .separated import read_separated, write_separated
 from .table import MESSAGE_NAMES, Dataset, column_key, is_blank, require_size
 from .workbook import read_workbook, write_workbook
@@ -16,18 +16,20 @@ MAX_FILE_BYTES = 200_000_000
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".json")
 
 
-def read_dataset(path: Path, hints: Collection[str] = ()) -> Dataset:
+def read_dataset(path: Path, hints: Collection[str] = (), encoding: str = "") -> Dataset:
     """`hints` are further names that the header may have."""
     content, name, suffix = read_bytes(path, MAX_FILE_BYTES), str(path), path.suffix.lower()
     if content.startswith(b"PK\x03\x04"):
         return read_workbook(name, content, hints)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise UserError(f"{name} is an old xls file, or has a password. Save it as a plain xlsx or CSV file.")
-    if (text := decoded(content)) is None:
+    if (found := decoded_file(name, content, encoding)) is None:
         raise UserError(f"{name} is not a CSV, TSV, xlsx or JSON Lines file.")
-    if suffix in (".jsonl", ".ndjson", ".json") or (suffix not in SUFFIXES and text.lstrip().startswith("{")):
-        return _read_json(name, text)
-    return read_separated(name, text, hints)
+    text = found.text
+    is_json = suffix in (".jsonl", ".ndjson", ".json") or (suffix not in SUFFIXES and text.lstrip().startswith("{"))
+    dataset = _read_json(name, text) if is_json else read_separated(name, text, hints)
+    dataset.notices[:0] = found.notices
+    return dataset
 
 
 def require_writable(path: Path) -> None:

@@ -1,6 +1,5 @@
 """Into a user's collection of passages, and out of it."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 from pydantic import Field
@@ -16,7 +15,7 @@ from ...services.models.embeddings import Embeddings
 from ..meaning import meaning_of
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, message_of, required
 from . import FAMILY
-from .values import cited, passages_in
+from .values import as_value, cited, passages_in
 
 DEFAULT_COLLECTION = "documents"
 Collection = Annotated[
@@ -83,7 +82,8 @@ class RetrieveSettings(BlockSettings):
 class Retrieve(Block[RetrieveSettings]):
     """Finds the passages of a collection that best match a question, by words and by meaning.
 
-    OutMessage has them as numbered text, and Sources has the file and page of each number. NothingFound fires if
+    OutMessage has them as numbered text, and Sources has the file and the page, slide, sheet or section of each
+    number. NothingFound fires if
     none shares a word with the question or is close to it.
     """
 
@@ -112,7 +112,7 @@ class Retrieve(Block[RetrieveSettings]):
             meaning, notices = await meaning_of(step, store.search, shelf_of(user, settings.collection), query)
             hits = store.retrieve(user, settings.collection, query, settings.count, meaning)
             hits = sorted(hits, key=lambda hit: hit[0]) if settings.as_stored else hits
-            return {"passages": [asdict(passage) for _, passage in hits], "notices": notices}
+            return {"passages": [as_value(passage) for _, passage in hits], "notices": notices}
 
         request = {"user": user, "query": query} | settings.model_dump(include={"collection", "count", "as_stored"})
         found = await step.effect("retrieve", request, retrieve, repeatable=True)

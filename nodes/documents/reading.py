@@ -1,5 +1,6 @@
 import asyncio
 from collections import Counter
+from dataclasses import asdict
 from typing import Any
 
 from pydantic import Field
@@ -12,9 +13,9 @@ from ...flows.document.pins import DataPin, Pins, events
 from ...flows.document.step import Effect, Step
 from ...flows.document.values import Values
 from ...flows.journal.files import Files
+from ...services.reading.process import read_file
 from ..prompting import OUT_MESSAGE, required
 from . import FAMILY
-from .formats import Page, pages_of
 
 
 class ReadFilesSettings(BlockSettings):
@@ -24,23 +25,26 @@ class ReadFilesSettings(BlockSettings):
 
 
 class ReadFiles(Block[ReadFilesSettings]):
-    """Reads the text, Markdown and PDF files that are attached to the message, or fires NoFiles.
+    """Reads the documents that are attached to the message, or fires NoFiles.
 
-    A flow can read no other file. Documents has an item for each file or PDF page, with its `text`, `source` and
-    `page`. OutMessage is all of the text, and Texts has that of each file.
+    It reads text, PDF, Word, PowerPoint, Excel, OpenDocument, RTF, EPUB, HTML and e-mail. A flow can read no other
+    file. Documents has an item for each file, page, slide or sheet, with its `text`, `source` and `page`. OutMessage
+    is all of the text, and Texts has that of each file. A file that cannot be read is left out with a warning, and
+    named in Unread. The block fails if none can be read.
     """
 
     Settings = ReadFilesSettings
     label = "Read files"
-    keywords = ("document", "pdf", "attachment", "upload", "load")
+    keywords = ("document", "pdf", "word", "excel", "powerpoint", "mail", "attachment", "upload", "load")
     family = FAMILY
     reaches = "documents"
     icon = "file-document-outline"
     can_fail = True
+    revision = 1
 
     def interface(self) -> Pins:
         inputs = (DataPin("Files", "json", needed=True),) * self.settings.chosen
-        outputs = (DataPin("Documents", "list"), DataPin(OUT_MESSAGE), DataPin("Texts", "list"))
+        outputs = (DataPin("Documents", "list"), DataPin(OUT_MESSAGE), DataPin("Texts", "list"), DataPin("Unread"))
         return Pins(events("Invoke"), events("Output", "NoFiles"), inputs, outputs)
 
     def card(self) -> Card:
@@ -53,18 +57,22 @@ class ReadFiles(Block[ReadFilesSettings]):
         for name, count in Counter(file["name"] for file in files).items():
             if count > 1:
                 raise UserError(f"{count} different files are named {name}, so a citation could not tell them apart.")
-        documents, texts = [], []
+        documents, texts, refusals = [], [], []
         for file in files:
-            pages = await _read(step, file)
-            if empty := [str(number) for number, text in pages if not text.strip()]:
-                step.warn(
-                    f"{file['name']} has no text on page {', '.join(empty[:10])}{' and more' * (len(empty) > 10)}."
-                )
-            documents += [{"text": text, "source": file["name"], "page": n} for n, text in pages if text.strip()]
-            texts.append("\n\n".join(text for _, text in pages if text.strip()))
+            read = await _read(step, file)
+            refusals += [read["refused"]] if "refused" in read else []
+            for notice in read.get("notices", ()):
+                step.warn(notice)
+            documents += [_document(file["name"], part) for part in read.get("parts", ())]
+            texts.append("\n\n".join(part["text"] for part in read.get("parts", ())))
+        if refusals and not documents:
+            raise UserError(" ".join(refusals))
+        for refusal in refusals:
+            step.warn(refusal)
+        step.set("Unread", "\n".join(refusals))
         step.set("Texts", texts)
         step.set("Documents", documents)
-        step.set(OUT_MESSAGE, "\n\n".join(texts))
+        step.set(OUT_MESSAGE, "\n\n".join(filter(None, texts)))
         step.fire("Output" if files else "NoFiles")
 
 
@@ -75,9 +83,22 @@ def _chosen(attached: list[Values], given: Any) -> list[Values]:
     return [file for one in wanted for file in attached if file["sha256"] == one["sha256"]]
 
 
-async def _read(step: Step, file: Values) -> list[Page]:
-    async def read(_: Effect) -> list[Page]:
-        files = step.service(Files)
-        return await asyncio.to_thread(lambda: pages_of(file["name"], files.content(file)))
+def _document(source: str, part: Values) -> Values:
+    told = {key: part[key] for key in ("place", "form") if part[key]}
+    return {"text": part["text"], "source": source, "page": part["page"]} | told
 
-    return await step.effect("read", file, read, repeatable=True)
+
+async def _read(step: Step, file: Values) -> Values:
+    """Its parts and notices, or why it is refused."""
+
+    async def read(_: Effect) -> Values:
+        if "refused" in file:
+            return {"refused": file["refused"]}
+        content = await asyncio.to_thread(step.service(Files).content, file)
+        try:
+            return asdict(await read_file(file["name"], content, file.get("encoding", "")))
+        except UserError as error:
+            return {"refused": str(error)}
+
+    # With the revision, a run from before it reads the file again when it is resumed.
+    return await step.effect("read", file | {"revision": ReadFiles.revision}, read, repeatable=True)

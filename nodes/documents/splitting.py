@@ -1,16 +1,23 @@
+import asyncio
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from pydantic import Field
 
 from ...common.missing import require_installed
+from ...common.text import one_line
 from ...flows.document.block import Block, BlockSettings
 from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
 from ...flows.document.step import Step
+from ...services.memory.documents import Passage
+from ...services.reading.contents import form_of
 from ..prompting import required
 from . import FAMILY
-from .values import passages_in
+from .cutting import Cutter
+from .values import as_value, documents_in
+
+_PASSAGES_AT_A_STRETCH = 100
 
 
 class SplitDocumentsSettings(BlockSettings):
@@ -21,7 +28,8 @@ class SplitDocumentsSettings(BlockSettings):
 class SplitDocuments(Block[SplitDocumentsSettings]):
     """Cuts documents, or any text, into passages that keep their source and page.
 
-    It cuts at the largest boundary that fits: a Markdown heading, a paragraph, a sentence or a word.
+    It cuts at the largest boundary that fits: a heading, a paragraph, a sentence or a word. A passage starts with
+    the headings that it stands under, and a table's rows come with its header.
     """
 
     Settings = SplitDocumentsSettings
@@ -30,6 +38,7 @@ class SplitDocuments(Block[SplitDocumentsSettings]):
     family = FAMILY
     icon = "format-page-split"
     can_fail = True
+    revision = 1
 
     def interface(self) -> Pins:
         pins = (DataPin("Documents", "json", needed=True),), (DataPin("Passages", "list"),)
@@ -42,16 +51,20 @@ class SplitDocuments(Block[SplitDocumentsSettings]):
         if 2 * self.settings.overlap > self.settings.size:
             yield "The overlap can be at most half of the size."
 
-    def handle(self, step: Step) -> None:
+    async def handle(self, step: Step) -> None:
         require_installed("semantic_text_splitter", "Splitting documents")
-        from semantic_text_splitter import MarkdownSplitter, TextSplitter
-
-        plain, markdown = (kind(self.settings.size, self.settings.overlap) for kind in (TextSplitter, MarkdownSplitter))
-        passages = []
-        for document in passages_in(required(step, "Documents"), "Documents", ""):
-            splitter = markdown if document.source.lower().endswith((".md", ".markdown")) else plain
-            # A PDF breaks its lines in the middle of sentences.
-            text = document.text.replace("\n", " ") if document.page else document.text
-            passages += [asdict(replace(document, text=part)) for part in splitter.chunks(text)]
+        cutter, passages = Cutter(self.settings.size, self.settings.overlap), []
+        for document, form in documents_in(required(step, "Documents"), "Documents", ""):
+            form = form or ("printed" if document.page and not document.place else form_of(document.source))
+            for text, title in cutter.cut(document.text, form):
+                passages.append(as_value(replace(document, text=text, place=_place(document, title))))
+                if len(passages) % _PASSAGES_AT_A_STRETCH == 0:
+                    await asyncio.sleep(0)  # so that the run can be stopped
         step.set("Passages", passages)
         step.fire("Output")
+
+
+def _place(document: Passage, title: str) -> str:
+    if document.place or document.page or not title:
+        return document.place
+    return f"section {one_line(title.strip('*_'), 60)}"

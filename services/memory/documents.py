@@ -6,6 +6,7 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 _MAX_QUERY_TERMS = 64
 # With no word shared, a passage must be this close in meaning. Passages are longer than facts, and so less close.
 _CLOSE = 0.2
+_PASSAGE, _OF_SOURCE = "text, source, page, place", "user = ? AND collection = ? AND source = ?"
+_Row = tuple[int | None, str, str]
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Passage:
     text: str
     source: str
     page: int | None = None
+    # Where it is in its source, if a page number does not say it: "sheet Staff".
+    place: str = ""
 
 
 @dataclass(frozen=True)
@@ -49,35 +54,71 @@ def _m001_passages(database: Database) -> None:
     database.execute("CREATE VIRTUAL TABLE passage_terms USING fts5 (terms, tokenize='porter unicode61')")
 
 
+def _m002_places_and_batches(database: Database) -> None:
+    """The sources that were put together share a batch, and a later batch has a higher number."""
+    database.execute("ALTER TABLE passages ADD COLUMN place TEXT NOT NULL DEFAULT ''")
+    database.execute(
+        "CREATE TABLE sources (user TEXT NOT NULL, collection TEXT NOT NULL, source TEXT NOT NULL,"
+        " batch INTEGER NOT NULL, UNIQUE (user, collection, source))"
+    )
+    database.execute("INSERT INTO sources SELECT user, collection, source, max(id) FROM passages GROUP BY 1, 2, 3")
+    _drop_deleted_words(database)
+
+
+def _drop_deleted_words(database: Database) -> None:
+    """Until it is merged, the index keeps them."""
+    database.execute("INSERT INTO passage_terms (passage_terms) VALUES ('optimize')")
+
+
 def shelf_of(user: str, collection: str) -> str:
     return json.dumps([user, collection])
 
 
 class DocumentStore:
     def __init__(self, path: Path) -> None:
-        self._store = Store(path, "the documents", [_m001_passages])
+        self._store = Store(path, "the documents", [_m001_passages, _m002_places_and_batches])
         self.search = Search(self._store, "passages", "shelf", "passage_terms")
 
     def put(self, user: str, collection: str, passages: Sequence[Passage]) -> list[str]:
         """Each source takes the place of one with its name. Returns the names of those that were replaced."""
-        sources, shelf, replaced = defaultdict[str, list[tuple[int | None, str]]](list), shelf_of(user, collection), []
-        for passage in passages:
-            sources[well_formed(passage.source)].append((passage.page, well_formed(passage.text)))
+        sources, shelf, replaced = defaultdict[str, list[_Row]](list), shelf_of(user, collection), []
+        for each in passages:
+            sources[well_formed(each.source)].append((each.page, well_formed(each.place), well_formed(each.text)))
         with self._store.writing() as database:
+            query = "SELECT coalesce(max(batch), 0) + 1 FROM sources WHERE user = ? AND collection = ?"
+            (batch,) = database.execute(query, [user, collection]).fetchone()
             for source, parts in sources.items():
-                query = (
-                    "SELECT id, page, text FROM passages WHERE user = ? AND collection = ? AND source = ? ORDER BY id"
-                )
-                known = database.execute(query, [user, collection, source]).fetchall()
+                key = [user, collection, source]
+                database.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?)", [*key, batch])
+                query = f"SELECT id, page, place, text FROM passages WHERE {_OF_SOURCE} ORDER BY id"
+                known = database.execute(query, key).fetchall()
                 if [row[1:] for row in known] == parts:
                     continue
                 replaced += [source] * bool(known)
                 self.search.remove(database, [row[0] for row in known])
-                for page, text in parts:
-                    row = [shelf, user, collection, source, page, text]
-                    item = database.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, '')", row).lastrowid
+                for page, place, text in parts:
+                    row = [shelf, *key, page, text, place]
+                    item = database.execute(
+                        "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, '', ?)", row
+                    ).lastrowid
                     index_words(database, "passage_terms", shelf, item or 0, text)
+            if replaced:
+                _drop_deleted_words(database)
+        if replaced:
+            self._store.empty_log()
         return replaced
+
+    def batches(self, user: str, collection: str) -> list[list[str]]:
+        """The names of the sources that were put together, the latest first."""
+        with self._store.reading() as database:
+            query = "SELECT batch, source FROM sources WHERE user = ? AND collection = ? ORDER BY batch DESC, rowid"
+            rows = database.execute(query, [user, collection])
+            return [[source for _, source in batch] for _, batch in groupby(rows, lambda row: row[0])]
+
+    def passages_of(self, user: str, collection: str, source: str) -> list[Passage]:
+        with self._store.reading() as database:
+            query = f"SELECT {_PASSAGE} FROM passages WHERE {_OF_SOURCE} ORDER BY id"
+            return [Passage(*row) for row in database.execute(query, [user, collection, source])]
 
     def retrieve(
         self, user: str, collection: str, query: str, limit: int, meaning: Meaning | None
@@ -92,7 +133,7 @@ class DocumentStore:
                 if item in by_words or closeness >= _CLOSE:
                     scores[item] += closeness
             chosen = sorted(scores, key=lambda item: (scores[item], item), reverse=True)[:limit]
-            rows = (database.execute("SELECT id, text, source, page FROM passages WHERE id = ?", [i]) for i in chosen)
+            rows = (database.execute(f"SELECT id, {_PASSAGE} FROM passages WHERE id = ?", [i]) for i in chosen)
             return [(row[0], Passage(*row[1:])) for found in rows for row in found]
 
     def has_any(self, user: str, collection: str) -> bool:
@@ -112,8 +153,12 @@ class DocumentStore:
                 if name not in known:
                     raise UserError(f"The collection '{collection}' has no '{name}'.{suggest(name, known)}")
             for name in names:
-                query = "SELECT id FROM passages WHERE user = ? AND collection = ? AND source = ?"
-                self.search.remove(database, [row[0] for row in database.execute(query, [user, collection, name])])
+                key = [user, collection, name]
+                items = database.execute(f"SELECT id FROM passages WHERE {_OF_SOURCE}", key)
+                self.search.remove(database, [row[0] for row in items])
+                database.execute(f"DELETE FROM sources WHERE {_OF_SOURCE}", key)
+            _drop_deleted_words(database)
+        self._store.empty_log()
 
     def close(self) -> None:
         self._store.close()

@@ -123,3 +123,12 @@ def test_what_is_written_is_read_back(suffix, rows):
     write_dataset(Dataset(["message", "expected"], rows), path := Path(f"a{suffix}"))
     again = read_dataset(path)
     assert (again.rows, again.partial) == (rows, False)
+
+
+def test_a_guessed_encoding_is_told_and_another_can_be_named(command, endpoint):
+    Path("a.csv").write_bytes("message\nPrice: £5\n".encode("cp1252"))
+    assert "a.csv is not plain Unicode, and was read as " in command("dataset", "show", "a.csv").stderr
+    shown = command("dataset", "show", "a.csv", "--encoding", "cp1252")
+    assert ("Price: £5" in shown.stdout, shown.stderr) == (True, "")
+    command("batch", "starter", "a.csv", "-o", "out.jsonl", "--encoding", "a.csv=cp1252")
+    assert endpoint.prompts == ["Price: £5"]

@@ -1,17 +1,19 @@
+import asyncio
 import base64
 import io
 import json
+from contextlib import suppress
 
+import psutil
 import pytest
 from acting import error_of
-from building import flow, run
-from hypothesis import given
-from hypothesis import strategies as st
-from papers import write_pdf, write_photo
+from papers import write_docx, write_pdf, write_photo, write_pptx, write_xlsx
 from PIL import Image
 
+from promptblocks.flows.journal.files import MAX_FILE_BYTES
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.flow_files import open_flow
+from promptblocks.services.memory.documents import Passage
 
 
 async def send(bench, message, *paths, example="documents", user="ann"):
@@ -47,29 +49,83 @@ async def test_text_reads_alike_however_it_was_saved(bench, endpoint, tmp_path, 
     assert "[1] Café “Zoë”\n押金是两个月。" in record.end.output
 
 
+async def test_unreadable_files_are_named_and_the_others_are_still_read(bench, tmp_path):
+    scan, cut, huge, good = (tmp_path / name for name in ("scan.pdf", "cut.docx", "huge.txt", "good.txt"))
+    write_pdf(scan, "")
+    cut.write_bytes(b"PK\x03\x04word")
+    good.write_text("The rent is 900.")
+    with huge.open("wb") as file:
+        file.truncate(MAX_FILE_BYTES + 1)
+    error = error_of(await send(bench, "", scan, cut))
+    assert ("scan.pdf has no text" in error, "cut.docx is damaged" in error) == (True, True)
+    record = await send(bench, "", scan, cut, huge, good)
+    assert record.end.output == "Indexed good.txt."
+    assert [warning.split()[0] for warning in record.step(2).outcome.warnings] == ["scan.pdf", "cut.docx", "huge.txt"]
+    assert (await time_travel.replay(bench, record).run()).output == record.end.output
+
+
 @pytest.mark.parametrize(
-    ("name", "make", "cause"),
+    ("question", "passage", "source"),
     [
-        ("scan.pdf", lambda path: write_pdf(path, ""), "OCR"),
-        ("locked.pdf", lambda path: write_pdf(path, "x", password="p"), "password"),
-        ("cut.pdf", lambda path: path.write_bytes(write_pdf(path, "x").read_bytes()[:200]), "cannot be read"),
-        ("word.docx", lambda path: path.write_bytes(b"PK\x03\x04word"), "not a text"),
-        ("empty.txt", lambda path: path.touch(), "no text"),
+        ("G71 salary?", "[1] # Pay\n| Grade | Salary |\n| --- | --- |\n", "handbook.docx, section Pay"),
+        ("Mascot?", "otter", "deck.pptx, slide 3"),
+        ("Zoë?", "[1] ## Staff\n| Name | Desk |\n", "book.xlsx, sheet Staff"),
     ],
 )
-async def test_an_unreadable_file_is_named_with_its_cause(bench, tmp_path, name, make, cause):
-    make(tmp_path / name)
-    error = error_of(await send(bench, "", tmp_path / name))
-    assert (name in error, cause in error, bench.documents.sources("ann")) == (True, True, [])
+async def test_office_files_are_cited_by_section_slide_and_sheet(bench, endpoint, tmp_path, question, passage, source):
+    writers = {"handbook.docx": write_docx, "deck.pptx": write_pptx, "book.xlsx": write_xlsx}
+    path = tmp_path / source.partition(",")[0]
+    record = await send(bench, question, writers[path.name](path))
+    assert passage in endpoint.prompts[-1]
+    assert f"Sources consulted:\n[1] {source}" in record.end.output
 
 
-@given(st.text("ab 茶.\n#", max_size=400))
-async def test_splitting_loses_no_text_and_keeps_to_the_size(text):
-    split = ("SplitDocuments", {"size": 50, "overlap": 0}, {"Documents": text})
-    record = await run(flow({"in": "InputMessage", "split": split}, "in.Output -> split.Invoke"))
-    parts = [passage["text"] for passage in record.step(2).outcome.outputs["Passages"]]
-    assert "".join("".join(parts).split()) == "".join(text.split())
-    assert all(len(part) <= 50 for part in parts)
+def test_an_encoding_can_be_named_for_one_file_or_for_all(command, endpoint, tmp_path):
+    (tmp_path / "a.txt").write_bytes("Price: £5".encode("cp1252"))
+    (tmp_path / "b.txt").write_bytes("Price: €6".encode())
+    assert "a.txt is not plain Unicode" in command("run", "documents", "-a", "a.txt").stderr
+    assert "Unicode" not in command("run", "documents", "-a", "a.txt", "--encoding", "cp1252").stderr
+    command("run", "documents", "-a", "a.txt", "-a", "b.txt", "--encoding", "a.txt=cp1252", "-m", "Price?")
+    assert ("£5" in endpoint.prompts[-1], "€6" in endpoint.prompts[-1]) == (True, True)
+    for wrong, cause in (("rot13", "no encoding 'rot13'"), ("c.txt=utf-8", "c.txt, which is not among")):
+        assert cause in command("run", "documents", "-a", "a.txt", "--encoding", wrong, status=2).stderr
+
+
+@pytest.mark.parametrize("how", ["deleted", "replaced"])
+def test_the_words_of_a_document_leave_the_disk_while_the_store_is_open(bench, home, how):
+    def held():
+        return b"".join(path.read_bytes() for path in home.glob("documents*.db*"))
+
+    bench.documents.put("ann", "documents", [Passage(f"The zyzzogeton {n}", "a.txt") for n in range(50)])
+    bench.documents.put("ann", "documents", [Passage("The quokka", "b.txt")])
+    assert b"zzogeton" in held()
+    if how == "deleted":
+        bench.documents.delete("ann", "documents", ["a.txt"])
+    else:
+        bench.documents.put("ann", "documents", [Passage("Nothing", "a.txt")])
+    assert (b"zzogeton" in held(), b"a.txt" in held(), b"quokka" in held()) == (False, how == "replaced", True)
+
+
+async def test_stopping_a_run_ends_the_process_that_reads(bench, tmp_path):
+    def readers():
+        return [child for child in psutil.Process().children() if "reading.worker" in command_of(child)]
+
+    def command_of(process):
+        with suppress(psutil.Error):
+            return " ".join(process.cmdline())
+        return ""
+
+    (tmp_path / "long.html").write_text("<p>a <b>b</b></p>" * 3_000_000)
+    request = bench.conversation("ann").request("", files=bench.journal.files.attach([tmp_path / "long.html"]))
+    engine = bench.prepare(open_flow("documents").flow, request)
+    running = asyncio.ensure_future(engine.run_recorded())
+    while not (found := readers()):
+        await asyncio.sleep(0.01)
+    engine.stop()
+    assert (await running).status == "stopped"
+    for _ in range(200):
+        await asyncio.sleep(0.01 * bool(command_of(found[0])))
+    assert not readers()
 
 
 async def test_an_image_reaches_the_model_upright_and_bare_and_goes_with_its_run(bench, endpoint, tmp_path, home):

@@ -1,0 +1,84 @@
+"""Cuts a text into passages, each of which starts with its headings and its table's header."""
+
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+from ...common.text import one_line
+from .outline import Heading, Prose, Table, stretches_of
+
+# The splitter is quadratic in a text that lacks line breaks, so it is given this many passages' worth at a time.
+_WINDOW = 16
+
+
+class Cutter:
+    def __init__(self, size: int, overlap: int) -> None:
+        self._size, self._overlap = size, overlap
+
+    def cut(self, text: str, form: str) -> Iterator[tuple[str, str]]:
+        """Each passage, with the title of its section."""
+        # A printed page breaks its lines in the middle of sentences.
+        for stretch in stretches_of(text.replace("\n", " ") if form == "printed" else text, form):
+            above = self._above(stretch.headings)
+            title = stretch.headings[-1].title if stretch.headings else ""
+            room = self._size - len(above)
+            if isinstance(stretch, Prose):
+                bodies = self._pieces("\n".join(stretch.lines), room, markdown=form == "markdown")
+            else:
+                bodies = self._rows(stretch, room)
+            is_bare = True
+            for body in bodies:
+                is_bare = False
+                yield above + body, title
+            if is_bare:
+                yield from ((piece, title) for piece in self._pieces("\n".join(map(str, stretch.headings)), self._size))
+
+    def _above(self, headings: Sequence[Heading]) -> str:
+        """As many of the nearest headings as fit into half of a passage."""
+        lines, most = [f"{heading}\n" for heading in headings], self._size // 2
+        while len(lines) > 1 and sum(map(len, lines)) > most:
+            del lines[0]
+        above = "".join(lines)
+        return above if len(above) <= most else f"{one_line(above, most - 1)}\n"
+
+    def _rows(self, table: Table, room: int) -> Iterator[str]:
+        """Whole rows under the header. A row that does not fit there has its column's name before each value."""
+        header = f"{_line(table.columns)}\n{_line(['---'] * len(table.columns))}"
+        passage, is_empty = header, True
+        for cells in filter(any, table.rows):
+            line, is_empty = _line(cells), False
+            if passage != header and len(passage) + 1 + len(line) > room:
+                yield passage
+                passage = header
+            if len(header) + 1 + len(line) <= room:
+                passage += f"\n{line}"
+            else:
+                yield from self._long_row(table.columns, cells, room)
+        if is_empty:
+            yield from self._pieces(_line(table.columns) if any(table.columns) else "", room)
+        elif passage != header:
+            yield passage
+
+    def _long_row(self, columns: Sequence[str], cells: Sequence[str], room: int) -> Iterator[str]:
+        """Its first value, which mostly tells which row it is, starts each piece."""
+        pairs = zip_longest(columns[: len(cells)], cells, fillvalue="")
+        named = [f"{column}: {cell}".removeprefix(": ") for column, cell in pairs if cell]
+        key = f"{named.pop(0)}\n" if len(named) > 1 and len(named[0]) < room // 2 else ""
+        return (key + piece for piece in self._pieces("\n".join(named), room - len(key)))
+
+    def _pieces(self, text: str, room: int, *, markdown: bool = False) -> Iterator[str]:
+        from semantic_text_splitter import MarkdownSplitter, TextSplitter
+
+        splitter = (MarkdownSplitter if markdown else TextSplitter)(room, min(self._overlap, room // 2))
+        start, width = 0, _WINDOW * room
+        while start < len(text):
+            is_last, step = start + width >= len(text), width
+            for offset, piece in splitter.chunk_indices(text[start : start + width]):
+                if not is_last and offset > width - 2 * room:  # the window's end may have cut it short
+                    step = offset
+                    break
+                yield piece
+            start += step
+
+
+def _line(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(cells)} |"

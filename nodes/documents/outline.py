@@ -1,0 +1,135 @@
+"""Finds the sections and tables of a text, in one pass over its lines."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+_HEADING = re.compile(r"(#{1,6})[ \t]+(\S.*)")
+_UNDERLINE = re.compile(r"(={3,}|-{3,})\s*")
+_FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})")
+_RULE_CELL = re.compile(r":?-+:?")
+_BAR = re.compile(r"(?<!\\)\|")
+_MAX_HEADING_LENGTH = 300
+_HEADER_WITHIN, _SAMPLE_LENGTH = 10, 2000
+
+
+@dataclass(frozen=True)
+class Heading:
+    level: int
+    title: str
+
+    def __str__(self) -> str:
+        return f"{'#' * self.level} {self.title}"
+
+
+@dataclass(frozen=True)
+class Prose:
+    headings: tuple[Heading, ...]
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    headings: tuple[Heading, ...]
+    columns: Sequence[str]
+    rows: Iterable[Sequence[str]]
+
+
+def stretches_of(text: str, form: str) -> Iterator[Prose | Table]:
+    """Only Markdown has headings, since in a log or a script # starts a comment."""
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if form == "rows":
+        yield from _separated([line for line in lines if line.strip()])
+        return
+    headings: tuple[Heading, ...] = ()
+    # The level of a heading that has nothing under it so far, and so would be in no passage.
+    bare = 0
+    fence, start, at = "", 0, 0
+    while at < len(lines):
+        fence = _fence_after(lines[at], fence)
+        heading, end = _heading_at(lines, at) if form == "markdown" and not fence else (None, at)
+        end = end if heading or fence else _table_end(lines, at)
+        if end == at:
+            at += 1
+            continue
+        closes_bare = heading is not None and heading.level <= bare
+        if closes_bare or any(line.strip() for line in lines[start:at]):
+            yield Prose(headings, lines[start:at])
+        if heading:
+            headings = (*(above for above in headings if above.level < heading.level), heading)
+        else:
+            yield from _table(headings, lines[at:end])
+        bare, start, at = heading.level if heading else 0, end, end
+    if bare or any(line.strip() for line in lines[start:]):
+        yield Prose(headings, lines[start:])
+
+
+def _cells(line: str) -> list[str]:
+    return [cell.strip() for cell in _BAR.split(line.strip().removeprefix("|").removesuffix("|"))]
+
+
+def _fence_after(line: str, fence: str) -> str:
+    """The mark of the code block that is open after this line."""
+    if not (found := _FENCE.match(line[:_MAX_HEADING_LENGTH])):
+        return fence
+    return ("" if found[1].startswith(fence) else fence) if fence else found[1]
+
+
+def _heading_at(lines: Sequence[str], at: int) -> tuple[Heading | None, int]:
+    """With the line after it."""
+    line = lines[at].strip()
+    if not line or len(line) > _MAX_HEADING_LENGTH:
+        return None, at
+    if found := _HEADING.fullmatch(lines[at].rstrip()):
+        return Heading(len(found[1]), re.sub(r"\s#+$", "", found[2]).strip()), at + 1
+    stands_alone = at == 0 or not lines[at - 1].strip()
+    if stands_alone and at + 1 < len(lines) and _UNDERLINE.fullmatch(lines[at + 1]):
+        return Heading(1 if lines[at + 1][0] == "=" else 2, line), at + 2
+    return None, at
+
+
+def _table_end(lines: Sequence[str], at: int) -> int:
+    """`at` if no table starts there."""
+    rule = lines[at + 1] if at + 1 < len(lines) else ""
+    if "|" not in lines[at] or "|" not in rule or not all(map(_RULE_CELL.fullmatch, _cells(rule))):
+        return at
+    end = at + 2
+    while end < len(lines) and "|" in lines[end]:
+        end += 1
+    return end
+
+
+def _table(headings: tuple[Heading, ...], lines: Sequence[str]) -> Iterator[Prose | Table]:
+    """Converters leave the header blank where a file marks none. A row of the table is then the header."""
+    rows = [lines[0], *lines[2:]]
+    start = [_cells(row) for row in rows[:_HEADER_WITHIN]]
+    at = 0 if any(start[0]) else _header_among(start)
+    if titles := [" ".join(filter(None, cells)) for cells in start[:at] if any(cells)]:
+        yield Prose(headings, titles)
+    yield Table(headings, start[at], map(_cells, rows[at + 1 :]))
+
+
+def _separated(lines: Sequence[str]) -> Iterator[Prose | Table]:
+    """CSV, by the separator that cuts its first lines into the most cells."""
+    start = [line[:_SAMPLE_LENGTH] for line in lines[:_HEADER_WITHIN]]
+    separator = max("\t;,|", key=lambda each: median(len(next(csv.reader([line], delimiter=each))) for line in start))
+    try:
+        rows = list(csv.reader((f"{line}\n" for line in lines), delimiter=separator, strict=True))
+    except csv.Error:  # such files are often written with no quoting
+        rows = [line.split(separator) for line in lines]
+    at = _header_among([_tidy(row) for row in rows[:_HEADER_WITHIN]])
+    if at:
+        yield Prose((), [" ".join(row) for row in rows[:at]])
+    yield Table((), _tidy(rows[at]), map(_tidy, rows[at + 1 :]))
+
+
+def _tidy(cells: Sequence[str]) -> list[str]:
+    return [" ".join(cell.split()).replace("|", "\\|") for cell in cells]
+
+
+def _header_among(rows: Sequence[Sequence[str]]) -> int:
+    """The first that is no title: it fills more than half as many cells as the fullest."""
+    widths = [sum(map(bool, cells)) for cells in rows]
+    return next((at for at, width in enumerate(widths) if 2 * width > max(widths)), 0)

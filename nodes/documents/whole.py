@@ -1,0 +1,123 @@
+"""A whole document out of a collection, for a question that no few passages answer."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from pathlib import PurePath
+
+from pydantic import Field
+
+from ...flows.document.attachments import medium_of
+from ...flows.document.block import Block, BlockSettings
+from ...flows.document.card import Card
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Effect, Step
+from ...flows.document.values import Values
+from ...services.memory.documents import DocumentStore, Passage
+from ..prompting import IN_MESSAGE, message_of
+from . import FAMILY
+from .passages import DEFAULT_COLLECTION, Collection
+
+# A shorter likeness between the end of a passage and the start of the next may be chance.
+_OVERLAPS = range(400, 11, -1)
+
+
+class WholeDocumentSettings(BlockSettings):
+    collection: Collection = DEFAULT_COLLECTION
+    size: int = Field(
+        default=6000, ge=500, le=5_000_000, description="The size of a part in bytes, of which a token has one or more."
+    )
+    most: int = Field(default=60, ge=1, le=10_000, description="The most parts to give. They are then evenly spread.")
+
+
+class WholeDocument(Block[WholeDocumentSettings]):
+    """Gives all the text of the documents that a message is about, in parts that fit a model's context.
+
+    Those are the ones whose names are in the message, or else the ones that were indexed last. If files are attached
+    to the message, it chooses among them only. Each item of Parts has a `text`. Sources names the documents, and says
+    so if parts were left out. NothingFound fires if the collection is empty.
+    """
+
+    Settings = WholeDocumentSettings
+    label = "Get a whole document"
+    keywords = ("summarize", "summary", "file", "all", "rag")
+    family = FAMILY
+    reaches = "documents"
+    icon = "book-open-page-variant-outline"
+    can_fail = True
+
+    def interface(self) -> Pins:
+        outputs = (DataPin("Parts", "list"), DataPin("Sources"))
+        return Pins(events("Invoke"), events("Output", "NothingFound"), (DataPin(IN_MESSAGE, needed=True),), outputs)
+
+    def card(self) -> Card:
+        return Card(f"The one meant, from {self.settings.collection}", events={"Output": "Found"})
+
+    async def handle(self, step: Step) -> None:
+        settings, user, message = self.settings, step.request.user, message_of(step)
+        attached = [file["name"] for file in step.request.files if not medium_of(file["name"])]
+
+        async def fetch(_: Effect) -> Values:
+            store = step.service(DocumentStore)
+            sources = _meant(store.batches(user, settings.collection), attached, message)
+            documents = [store.passages_of(user, settings.collection, source) for source in sources]
+            parts = list(_parts(documents, settings.size))
+            return {"sources": sources, "parts": _spread(parts, settings.most), "count": len(parts)}
+
+        request = {"user": user, "message": message, "attached": attached} | settings.model_dump()
+        found = await step.effect("document", request, fetch, repeatable=True)
+        lines = [f"[{number}] {source}" for number, source in enumerate(found["sources"], 1)]
+        if found["count"] > len(found["parts"]):
+            lines.append(f"Only {len(found['parts']):,} of {found['count']:,} parts were read, evenly spread.")
+            step.warn(f"{lines[-1]} To read more, raise this block's `size` or `most`.")
+        step.set("Parts", [{"text": text} for text in found["parts"]])
+        step.set("Sources", "\n".join(lines))
+        step.fire("Output" if found["parts"] else "NothingFound")
+
+
+def _meant(batches: Sequence[Sequence[str]], attached: Sequence[str], message: str) -> list[str]:
+    known = [source for batch in batches for source in batch]
+    fresh = [source for source in known if source in attached]
+    # By full names first, since "report" alone may be any report.
+    for name_of in (str, lambda source: PurePath(source).stem):
+        if named := [source for source in fresh or known if _mentions(message, name_of(source))]:
+            return named
+    return fresh or list(batches[0] if batches else ())
+
+
+def _mentions(message: str, name: str) -> bool:
+    """A name of a letter or two is too likely a word by chance. Chinese puts no spaces around one."""
+    words = re.sub(r"(?:\\[-_ ]|_)+", "[-_ ]+", re.escape(name))
+    return len(name.encode()) > 2 and bool(re.search(rf"(?<![a-z0-9_-]){words}(?![a-z0-9_-])", message, re.IGNORECASE))
+
+
+def _parts(documents: Sequence[Sequence[Passage]], size: int) -> Iterator[str]:
+    """Each names its document, and short documents share one."""
+    lines: list[str] = []
+    length = 0
+    for passages in documents:
+        for number, passage in enumerate(passages):
+            titled = f"File: {passage.source}\n{passage.text}"
+            text = _without_repeats(passages[number - 1].text, passage.text) if number else f"\n{titled}"
+            if lines and length + len(text.encode()) > size:
+                yield "".join(lines).strip()
+                lines, length, text = [], 0, titled
+            lines.append(text if text.startswith(" ") else f"\n{text}")
+            length += len(lines[-1].encode())
+    if lines:
+        yield "".join(lines).strip()
+
+
+def _without_repeats(before: str, text: str) -> str:
+    """A passage repeats the headings and the table's header of the one before it, and then its last words."""
+    lines = text.split("\n")
+    same = takewhile(lambda pair: pair[0] == pair[1], zip(before.split("\n"), lines[:-1], strict=False))
+    rest = "\n".join(lines[len(list(same)) :])
+    shared = next((length for length in _OVERLAPS if length < len(rest) and before.endswith(rest[:length])), 0)
+    return rest[shared:].lstrip("\n")
+
+
+def _spread(parts: Sequence[str], most: int) -> list[str]:
+    """With the first and the last."""
+    count = min(most, len(parts))
+    return [parts[number * (len(parts) - 1) // max(count - 1, 1)] for number in range(count)]

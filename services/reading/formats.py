@@ -1,0 +1,47 @@
+"""Chooses the reader for a file."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import PurePath
+
+from ...common.errors import UserError
+from ...common.text import well_formed
+from .contents import Contents, require_short
+from .mail import read_mail
+from .office import OLE, RTF, ZIP, read_office
+from .pdf import read_pdf
+from .text_files import read_text
+
+_ZIPPED = (".docx", ".docm", ".xlsx", ".xlsm", ".xlsb", ".pptx", ".pptm", ".odt", ".ods", ".odp", ".epub")
+_MAIL = (".eml", ".mht", ".mhtml")
+_MAX_MAIL_DEPTH = 5
+
+
+def contents_of(name: str, content: bytes, encoding: str = "", depth: int = 0) -> Contents:
+    """Only the parts that have text, and at least one. `depth` counts the e-mails that the file lies in."""
+    if not content:
+        raise UserError(f"{name} has no text.")
+    if (contents := _read(name, content, encoding, depth)) is None:
+        advice = "Save the message as .eml." if name.lower().endswith(".msg") else "Save it as one of those."
+        raise UserError(f"{name} is not a text, PDF, Word, PowerPoint, Excel, HTML, RTF or .eml file. {advice}")
+    require_short(name, sum(len(part.text) for part in contents.parts))
+    parts = [replace(part, text=well_formed(part.text)) for part in contents.parts if part.text.strip()]
+    if not parts:
+        raise UserError(" ".join([f"{name} has no text.", *contents.notices]))
+    return Contents(parts, contents.notices)
+
+
+def _read(name: str, content: bytes, encoding: str, depth: int) -> Contents | None:
+    suffix = PurePath(name).suffix.lower()
+    if suffix == ".pdf" or content.startswith(b"%PDF-"):
+        return read_pdf(name, content)
+    if suffix in _ZIPPED or content.startswith((ZIP, OLE)):
+        return read_office(name, content)
+    if (bare := content.removeprefix(b"\xef\xbb\xbf").lstrip()).startswith(RTF):
+        return read_office(name, bare)
+    if suffix in _MAIL:
+        if depth == _MAX_MAIL_DEPTH:
+            raise UserError(f"{name} lies within more than the limit of {_MAX_MAIL_DEPTH - 1} e-mails.")
+        if mail := read_mail(name, content, encoding, partial(contents_of, depth=depth + 1)):
+            return mail
+    return read_text(name, content, encoding)

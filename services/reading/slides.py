@@ -1,0 +1,59 @@
+"""PowerPoint's pptx, slide by slide."""
+
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from .contents import Contents, Part, require_few
+
+
+def read_slides(name: str, content: bytes) -> Contents:
+    from pptx import Presentation
+
+    slides = Presentation(io.BytesIO(content)).slides
+    require_few(name, len(slides))
+    return Contents(
+        [Part(_text(slide), number, f"slide {number}", "markdown") for number, slide in enumerate(slides, 1)]
+    )
+
+
+def _text(slide: Any) -> str:
+    title = slide.shapes.title
+    blocks = [f"# {' '.join(title.text.split())}"] if title is not None and title.text.strip() else []
+    blocks += _blocks(shape for shape in slide.shapes if shape != title)
+    notes = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
+    if notes is not None and notes.text.strip():
+        blocks.append(f"Notes: {notes.text}")
+    return "\n\n".join(block for block in blocks if block.strip()).replace("\v", "\n")
+
+
+def _blocks(shapes: Iterable[Any]) -> Iterator[str]:
+    for shape in shapes:
+        if hasattr(shape, "shapes"):  # a group
+            yield from _blocks(shape.shapes)
+        elif shape.has_text_frame:
+            yield shape.text_frame.text
+        elif getattr(shape, "has_table", False):
+            yield _table([[cell.text for cell in row.cells] for row in shape.table.rows])
+        elif getattr(shape, "has_chart", False):
+            yield from _chart(shape.chart)
+
+
+def _chart(chart: Any) -> Iterator[str]:
+    if chart.has_title:
+        yield chart.chart_title.text_frame.text
+    try:
+        for plot in chart.plots:
+            columns = [["Category", *plot.categories], *([series.name, *series.values] for series in plot.series)]
+            yield _table(list(zip(*columns, strict=False)))
+    except (ValueError, NotImplementedError):  # python-pptx does not know every kind of chart
+        yield "(a chart)"
+
+
+def _table(rows: Sequence[Sequence[object]]) -> str:
+    def shown(cell: object) -> str:
+        text = f"{cell:.15g}" if isinstance(cell, float) else "" if cell is None else str(cell)
+        return " ".join(text.split()).replace("|", "\\|")
+
+    lines = [f"| {' | '.join(map(shown, row))} |" for row in rows]
+    return "\n".join([lines[0], "| --- " * len(rows[0]) + "|", *lines[1:]]) if rows else ""
