@@ -72,6 +72,8 @@ class Suite:
         self._passes: Passes | None = None
         self._recordings: dict[str, Recording] = {}
         self._is_cut_short = False
+        # Once it has run. Only that of a plain run of all the cases is saved.
+        self.standing: Standing | None = None
 
     @property
     def done(self) -> int:
@@ -90,10 +92,11 @@ class Suite:
                 await self._fill(column, on_case)
             if options.prune and not report.stopped:
                 self._prune()
+        self.standing = Standing.of(began, self._sources, self._files, report)
         if not (options.only or report.stopped):
             report.unreached_blocks, report.unreached_exits = self._coverage.unreached()
             if options.repeat == 1 and not options.models:
-                Standing.of(began, self._sources, self._files, report).save(self._files, self._workspace.home)
+                self.standing.save(self._files, self._workspace.home)
         return report
 
     async def run_case(self, case: Case, column: ModelReport) -> CaseResult:
