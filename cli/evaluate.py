@@ -8,6 +8,7 @@ from ..lab.cases.companions import companions_of
 from ..lab.evaluation import Evaluation, Variant, totals_text
 from ..lab.feed import read_for
 from ..lab.metrics import KINDS, Metric
+from ..lab.notebook import Notebook, basis_of
 from ..lab.rows import RowOptions
 from ..lab.variants import on_each_model, varied
 from ..runtime.flow_files import open_flow
@@ -64,7 +65,7 @@ def evaluate(
 ) -> None:
     """Score a flow on a dataset, alone or beside other prompts, flows and models."""
     file, least, models = open_flow(flow), _share(min_score), models or []
-    document = file.flow
+    document, companions = file.flow, companions_of(flow, file.path)
     with session(models[0] if models else None, hosts, public, here=not scheduler) as terminal:
         workspace, registry = terminal.workspace, terminal.workspace.registry
         named = [text.partition(":")[0].rpartition("=")[0] for text in metrics or ()]
@@ -77,13 +78,16 @@ def evaluate(
         work = Evaluation(
             *(workspace, on_each_model(variants, models if len(models) > 1 else ()), table),
             [Metric.parse(text, table, registry, expected_column) for text in metrics or ["exact"]],
-            staged(options, terminal, document, companions_of(flow, file.path), answers, act),
+            staged(options, terminal, document, companions, answers, act),
             judge_model,
         )
         warn(table.notices)
         terminal.warn_of_problems(document)
         with row_progress(work.total, work.resumed, terminal.progress) as advance:
             terminal.wait(until_signal(work.run(advance), work.stop))
+        Notebook(companions.in_home(workspace.home)).note(
+            work, basis_of(work, message_column, judge_model, answers or ())
+        )
     if as_json:
         say_json(work.to_json())
     else:

@@ -1,0 +1,152 @@
+"""What the prompt lab remembers of a flow on this machine: its dataset, the choices made, and earlier scores."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel, ValidationError
+
+from ..common.errors import UserError
+from ..common.files import write_atomically
+from ..flows.document.behaviour import behaviour_digest
+from ..flows.document.values import Values, as_text, digest
+from .dataset.table import Dataset, is_blank
+
+if TYPE_CHECKING:
+    from .evaluation import Evaluation
+    from .metrics import Metric
+
+MAX_SCORES = 200
+THIS_FLOW = "This flow"
+_DESK, _SCORES = "lab.json", "scores.jsonl"
+
+
+class Desk(BaseModel):
+    """How the lab was left."""
+
+    dataset: Path | None = None
+    # Of a dataset that has no file.
+    columns: list[str] = []
+    rows: list[Values] = []
+    choices: dict[str, str] = {}
+
+
+class Basis(BaseModel):
+    """Digests of what a score holds for."""
+
+    flow: str = ""
+    dataset: str = ""
+    metric: str = ""
+    answer: str = ""
+
+    def changes(self, now: "Basis") -> list[str]:
+        return [part for part, then in self if then != getattr(now, part)]
+
+
+class Score(BaseModel):
+    at: float
+    variant: str
+    models: list[str]
+    dataset: str
+    metric: str
+    totals: Values
+    basis: Basis
+
+
+def dataset_digest(dataset: Dataset) -> str:
+    """The same for rows that were typed as for the file that they are saved in."""
+    rows = ({name: as_text(value) for name, value in row.items() if not is_blank(value)} for row in dataset.rows)
+    return digest(list(filter(None, rows)))
+
+
+def metric_digest(metrics: "Sequence[Metric]", message_column: str | None, judge_model: str) -> str:
+    graders = [metric.grader and behaviour_digest(metric.grader) for metric in metrics]
+    return digest([list(map(str, metrics)), graders, message_column, judge_model])
+
+
+def basis_of(work: "Evaluation", message_column: str | None, judge_model: str, answers: Sequence[str]) -> Basis:
+    """The flow is the first variant, which the others are compared with."""
+    return Basis(
+        flow=behaviour_digest(work.columns[0].variant.flow),
+        dataset=dataset_digest(work.dataset),
+        metric=metric_digest(work.metrics, message_column, judge_model),
+        answer=digest(list(answers)),
+    )
+
+
+class Notebook:
+    def __init__(self, folder: Path | None = None) -> None:
+        """A flow that was never saved has no folder, and nothing of it outlasts the program."""
+        self._folder = folder
+        self._unwritten: list[Score] = []
+
+    def desk(self) -> Desk:
+        with suppress(ValidationError):
+            return Desk.model_validate_json(self._read(_DESK))
+        return Desk()
+
+    def leave(self, desk: Desk) -> bool:
+        """Whether it will be found again."""
+        with suppress(OSError, UserError, ValueError):
+            if self._folder:
+                self._folder.mkdir(parents=True, exist_ok=True)
+                write_atomically(self._folder / _DESK, desk.model_dump_json().encode())
+                return True
+        return False
+
+    def scores(self) -> list[Score]:
+        """Newest first. A damaged line is left out."""
+        found = []
+        for line in self._read(_SCORES).splitlines()[-MAX_SCORES:]:
+            with suppress(ValidationError):
+                found.append(Score.model_validate_json(line))
+        return sorted([*found, *self._unwritten], key=lambda score: -score.at)
+
+    def note(self, work: "Evaluation", basis: Basis) -> None:
+        """A part of the rows gives no score."""
+        if work.done < work.total:
+            return
+        now, first = time.time(), work.columns[0].variant
+        metric = ", ".join(str(each).removeprefix("expected=") for each in work.metrics)
+        self._add(
+            [
+                Score(
+                    at=now,
+                    variant=THIS_FLOW if column.variant is first and not first.model else column.variant.title,
+                    models=sorted({model for cell in column.cells.values() for model in cell.run.usage}),
+                    dataset=Path(work.dataset.name).name,
+                    metric=metric,
+                    totals=column.totals(),
+                    basis=basis,
+                )
+                for column in work.columns
+            ]
+        )
+
+    def move_to(self, folder: Path) -> None:
+        """As the flow is saved under another name. What the old name has stays with it too."""
+        desk, scores = self.desk(), self.scores()
+        self._folder, self._unwritten = folder, []
+        if desk != Desk():
+            self.leave(desk)
+        known = {score.at for score in self.scores()}
+        if added := [score for score in scores if score.at not in known]:
+            self._add(sorted(added, key=lambda score: score.at))
+
+    def _add(self, scores: list[Score]) -> None:
+        """By appending, since the editor and a command may both be at work."""
+        with suppress(OSError, ValueError):
+            if self._folder:
+                self._folder.mkdir(parents=True, exist_ok=True)
+                with open(self._folder / _SCORES, "ab") as file:
+                    # The line break comes first, so that a line which was cut off does not spoil the next.
+                    file.write("".join(f"\n{score.model_dump_json()}" for score in scores).encode())
+                return
+        self._unwritten += scores
+
+    def _read(self, name: str) -> bytes:
+        with suppress(OSError):
+            return (self._folder / name).read_bytes() if self._folder else b""
+        return b""
