@@ -34,7 +34,7 @@ class Backend(QObject):
         self.model_override = self.workspace.models.override
         self._tasks: set[asyncio.Task[Any]] = set()
         self._in_order = asyncio.Lock()
-        self._loop = asyncio.new_event_loop()
+        self._window_loop, self._loop = asyncio.get_event_loop(), asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="engine", daemon=True)
         self._thread.start()
 
@@ -43,6 +43,10 @@ class Backend(QObject):
 
     async def run(self, work: Coroutine[Any, Any, ResultT]) -> ResultT:
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))
+
+    async def in_window(self, work: Coroutine[Any, Any, ResultT]) -> ResultT:
+        """For the engine's thread, when it has to ask the user."""
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._window_loop))
 
     async def call(self, work: Callable[[], ResultT]) -> ResultT:
         async def called() -> ResultT:

@@ -1,12 +1,13 @@
 """The main window: joins what it shows to what it does, and leaves with no work lost."""
 
-from PySide6.QtCore import QByteArray, QSize, Signal
+from PySide6.QtCore import QByteArray, QEvent, QSize, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 
 from .backend import Backend
 from .canvas.canvas import dropped_files
 from .commands import running
 from .commands.actions import Actions
+from .commands.cases import CaseCommands
 from .commands.files import Files
 from .shell.docks import ARRANGEMENT_VERSION
 from .shell.frame import Frame
@@ -21,19 +22,22 @@ class MainWindow(Frame):
         self._leaving = self._asking = False
         self.files = Files(self)
         self.lab = self.files.lab
-        self.commands = Actions(self, self.files)
+        self.cases = CaseCommands(self, self.files)
+        self.commands = Actions(self, self.files, self.cases)
         self.setAcceptDrops(True)
         self._restore_look()
         self.tab_added.connect(self._give_commands)
         self.state_changed.connect(lambda: self.commands.show_state(self.tab))
         self.tabs.tabCloseRequested.connect(lambda index: backend.spawn(self.files.close(self.all_tabs[index])))
         self.history.opened.connect(self.files.show_run)
-        self.history.row_wanted.connect(lambda record: self.lab.add_row(self.tab, record))
+        self.history.row_wanted.connect(lambda record: backend.spawn(self.lab.add_row(self.tab, record)))
+        self.history.case_wanted.connect(lambda record: backend.spawn(self.cases.keep(record)))
 
     def _give_commands(self, tab: FlowTab) -> None:
         spawn = self.backend.spawn
         tab.command_wanted.connect(lambda name: self.commands[name].trigger())
-        tab.chat.row_wanted.connect(lambda record: self.lab.add_row(tab, record))
+        tab.chat.row_wanted.connect(lambda record: spawn(self.lab.add_row(tab, record)))
+        tab.chat.case_wanted.connect(lambda record: spawn(self.cases.keep(record, tab)))
         tab.pending.edit_button.clicked.connect(lambda: spawn(running.edit_next_inputs(tab)))
         tab.canvas.menu_wanted.connect(self.commands.pop_up)
         tab.canvas.files_dropped.connect(lambda paths: spawn(self.files.open_paths(paths)))
@@ -46,6 +50,11 @@ class MainWindow(Frame):
         event.setAccepted(self._leaving)
         if not self._leaving and not self._asking:
             self.backend.spawn(self._ask_and_leave())
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow() and self.tabs.count():
+            self.tab.cases.look_again()
+        super().changeEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(bool(dropped_files(event.mimeData())))

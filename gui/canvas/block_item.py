@@ -9,8 +9,8 @@ from ...flows.document.editing.wiring import End
 from ...flows.document.pins import Side
 from ..theme import family_colour, theme
 from .card_painting import paint_card
-from .looks import DETAIL_ZOOM, Face, Glow
-from .painting import halo_of, paint_badges
+from .looks import DETAIL_ZOOM, Face, Glow, Unreached
+from .painting import halo_of, paint_badges, paint_unreached
 from .pins_painting import paint_with_pins
 
 _PORT_REACH = 11.0
@@ -24,7 +24,7 @@ class BlockItem(QGraphicsRectItem):
     def __init__(self, name: str, figure: Figure, face: Face) -> None:
         super().__init__()
         self.key, self.figure, self.face = name, figure, face
-        self.glow = Glow()
+        self.glow, self.unreached = Glow(), Unreached()
         self.hovered = False
         self.setFlags(QGraphicsItem.GraphicsItemFlag.ItemIsSelectable | QGraphicsItem.GraphicsItemFlag.ItemIsMovable)
         self.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
@@ -38,6 +38,11 @@ class BlockItem(QGraphicsRectItem):
     def set_glow(self, glow: Glow) -> None:
         if glow != self.glow:
             self.glow = glow
+            self.update()
+
+    def set_unreached(self, unreached: Unreached) -> None:
+        if unreached != self.unreached:
+            self.unreached = unreached
             self.update()
 
     def set_hovered(self, hovered: bool) -> None:
@@ -81,7 +86,9 @@ class BlockItem(QGraphicsRectItem):
     def draw(self, painter: QPainter, zoom: float) -> None:
         if zoom < DETAIL_ZOOM:
             colour = halo_of(self) or (theme.colours.accent if self.isSelected() else family_colour(self.face.family))
+            colour = theme.colours.warning if any(self.unreached) else colour
             painter.fillRect(QRectF(0, 0, self.figure.width, self.figure.height), colour)
             return
         (paint_card if self.figure.view == "cards" else paint_with_pins)(painter, self, zoom)
+        paint_unreached(painter, self)
         paint_badges(painter, self)

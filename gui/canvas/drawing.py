@@ -14,7 +14,7 @@ from ...flows.document.paths import top_block
 from ...flows.document.titles import type_label
 from ..state import State
 from .block_item import BlockItem
-from .looks import Face, Glow
+from .looks import Face, Glow, Unreached
 from .note_item import NoteItem
 from .wire_item import WireItem
 
@@ -75,6 +75,10 @@ class Drawing:
             lit = kind == "events" and wire.source in glows and wire.output in glows[wire.source].fired
             if lit != item.lit:
                 item.set_marks(lit=lit)
+
+    def show_unreached(self, marks: Mapping[str, Unreached]) -> None:
+        for name, item in self.blocks.items():
+            item.set_unreached(marks.get(name, Unreached()))
 
     def _show_blocks(self, state: State) -> None:
         flow, registry = state.flow, state.registry

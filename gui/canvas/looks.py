@@ -32,6 +32,15 @@ class Glow:
     fired: tuple[str, ...] = ()
 
 
+class Unreached(NamedTuple):
+    """What no case reaches of a block."""
+
+    block: bool = False
+    exits: tuple[str, ...] = ()
+    # Some of the blocks or exits inside it.
+    inside: bool = False
+
+
 class Shown(Protocol):
     """A block as it is to be painted."""
 
@@ -39,6 +48,7 @@ class Shown(Protocol):
     figure: Figure
     face: Face
     glow: Glow
+    unreached: Unreached
     hovered: bool
 
     def isSelected(self) -> bool: ...

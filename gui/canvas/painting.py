@@ -1,6 +1,6 @@
 """What both ways of drawing a block share."""
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen
 
 from ..theme import font, icon, theme
@@ -46,6 +46,31 @@ def paint_badges(painter: QPainter, item: Shown) -> None:
         painter.setBrush(QColor(colours.canvas))
         painter.drawEllipse(x, y, 20, 20)
         icon(name, colour).paint(painter, x, y, 20, 20)
+
+
+def paint_unreached(painter: QPainter, item: Shown) -> None:
+    colours, figure, unreached = theme.colours, item.figure, item.unreached
+    if unreached.block:
+        veil = QColor(colours.canvas)
+        veil.setAlpha(120)
+        painter.setBrush(veil)
+        painter.setPen(QPen(QColor(colours.warning), 2, Qt.PenStyle.DashLine))
+        painter.drawRoundedRect(QRectF(-3, -3, figure.width + 6, figure.height + 6), 10, 10)
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(QColor(colours.warning))
+    if unreached.block or unreached.inside:
+        text = "⊘ no case" if unreached.block else "⊘ inside"
+        painter.setFont(font(13, bold=True))
+        tag = QRectF(14, -14, QFontMetricsF(painter.font()).horizontalAdvance(text) + 14, 18)
+        painter.drawRoundedRect(tag, 9, 9)
+        painter.setPen(QColor(colours.canvas))
+        painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)
+        painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(QColor(colours.canvas))
+    for x, y in filter(None, (figure.ports.get(("events", "out", event)) for event in unreached.exits)):
+        spot = QRect(round(x) - 8, round(y) - 10, 20, 20)
+        painter.drawEllipse(spot)
+        icon("cancel", colours.warning).paint(painter, spot)
 
 
 def result_of(item: Shown) -> tuple[str, str]:

@@ -49,6 +49,7 @@ class MessageBox(GrowingEdit):
 class Chat(QWidget):
     user_changed = Signal()
     row_wanted = Signal(object)
+    case_wanted = Signal(object)
 
     def __init__(self, backend: Backend, document: Document, view: RunView, runner: Runner) -> None:
         super().__init__()
@@ -190,6 +191,7 @@ class Chat(QWidget):
                 self._backend,
                 lambda: self._view.show(record, state),
                 self._answer,
+                lambda: self.case_wanted.emit(record),
                 lambda: self.row_wanted.emit(record),
             )
         )

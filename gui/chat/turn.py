@@ -16,7 +16,7 @@ from ...flows.engine.pending import EDIT, Question, asked_in, edited_draft, open
 from ...flows.engine.record import RunRecord
 from ..backend import Backend
 from ..inspector.prompt_editor import GrowingEdit
-from ..widgets.basics import button, clear, column, label, row
+from ..widgets.basics import button, clear, column, icon_button, label, page, row
 from ..widgets.media import MediaList
 from ..widgets.values import TextBlock, value_view
 
@@ -34,6 +34,7 @@ class Turn(QWidget):
         on_inspect: Callable[[], object],
         on_answer: Callable[[str], object],
         on_keep: Callable[[], object],
+        on_row: Callable[[], object],
     ) -> None:
         super().__init__()
         self.run, self._backend, self._on_answer = record.id, backend, on_answer
@@ -56,7 +57,10 @@ class Turn(QWidget):
         self.status = button("Running…", on_inspect, "link")
         self.status.setToolTip("Show this run on the canvas")
         self.status.setMinimumWidth(40)
-        self.keep = button("Add to dataset", on_keep, "link")
+        as_row = icon_button("table-row-plus-after", "Add to dataset", on_row)
+        as_row.setText("Add to dataset")
+        as_row.setProperty("role", "switch")
+        self.keep = page(row(button("Keep as a case", on_keep, "link"), as_row, spacing=0))
         self.keep.hide()
         request, origin = record.start.request, record.start.forked_from
         lines = [request.message or request.fire, *(f"Attached: {file['name']}" for file in request.files)]

@@ -7,9 +7,10 @@ from typing import get_args
 
 from PySide6.QtCore import QPoint, QSize, Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMenu, QToolBar
+from PySide6.QtWidgets import QMenu, QToolBar, QToolButton
 
 from ..canvas import selection
+from ..cases.standing_action import show_standing
 from ..dialogs.shortcuts import ShortcutSheet
 from ..inspector.block_page import BlockPage
 from ..shell.frame import Frame
@@ -18,6 +19,7 @@ from ..theme import icon, theme
 from ..widgets.asking import accepted
 from ..widgets.basics import literal
 from . import composing, running
+from .cases import CaseCommands
 from .files import Files
 
 _TOOLBAR = (
@@ -50,6 +52,7 @@ _SEVERAL_MENU = (
     "Add frame",
     *(f"Align {e}" for e in get_args(selection.Edge)),
 )
+_CASES_MENU = ("Run cases", "Cases", "Keep as a case", "Show what no case reaches")
 _EMPTY_MENU = ("Add block", "Add note", "Add frame", "Paste", "", "Arrange", "Zoom to fit", "Go out")
 # These act on blocks, which are out of sight while a chart is open.
 _NOT_IN_CHARTS = (
@@ -64,9 +67,9 @@ _WIRE_MENUS = {
 
 
 class Actions(dict[str, QAction]):
-    def __init__(self, window: Frame, files: Files) -> None:
+    def __init__(self, window: Frame, files: Files, cases: CaseCommands) -> None:
         super().__init__()
-        self._window, self._files = window, files
+        self._window, self._files, self._cases = window, files, cases
         self._on_canvas: list[str] = []
         self._file_menu()
         self._edit_menu()
@@ -92,6 +95,9 @@ class Actions(dict[str, QAction]):
         self["Save plan as a flow"].setEnabled(bool(tab.document.plans))
         self["Show pins"].setChecked(tab.document.drawn_as == "pins")
         self["Prompt lab"].setChecked(tab.in_lab)
+        self["Show what no case reaches"].setChecked(not tab.coverage.isHidden())
+        self["Run cases"].setEnabled(not tab.cases.work.busy)
+        show_standing(self.standing, tab.cases)
         self["Go out"].setEnabled(bool(tab.document.place or tab.document.chart))
         runner.break_on_error = self["Break on error"].isChecked()
         runner.update_breakpoints()
@@ -252,6 +258,11 @@ class Actions(dict[str, QAction]):
         self._menu = self._window.menuBar().addMenu("&Lab")
         add("Prompt lab", lab.toggle, "Ctrl+B", "test-tube").setCheckable(True)
         self._menu.addSeparator()
+        add("Run cases", self._cases.run, "Ctrl+F5", "playlist-check")
+        add("Cases", lab.show_cases, "Ctrl+Shift+B", "format-list-checks")
+        add("Keep as a case…", self._cases.keep_shown, "", "playlist-plus")
+        add("Show what no case reaches", lambda tab: (tab.show_lab(False), tab.coverage.toggle())).setCheckable(True)
+        self._menu.addSeparator()
         add("Generate…", lab.generate, "Ctrl+Shift+G", "creation")
         add("Evaluate", lab.evaluate, "", "check-all")
         add("Optimise", lab.optimise, "", "trending-up")
@@ -290,7 +301,20 @@ class Actions(dict[str, QAction]):
             toolbar.widgetForAction(self[name]).setProperty(
                 "toolButtonStyle", Qt.ToolButtonStyle.ToolButtonTextBesideIcon
             )
+        toolbar.addWidget(self._standing_button())
         return toolbar
+
+    def _standing_button(self) -> QToolButton:
+        window, made = self._window, QToolButton()
+        self.standing = QAction(made)
+        self.standing.triggered.connect(lambda: window.backend.spawn(self._cases.follow_standing(window.tab)))
+        made.setDefaultAction(self.standing)
+        made.setMenu(menu := QMenu(made))
+        self._fill(menu, _CASES_MENU)
+        made.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
+        made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        made.setProperty("role", "split")
+        return made
 
     def _fill(self, holder: QMenu | QToolBar, names: tuple[str, ...]) -> None:
         for name in names:

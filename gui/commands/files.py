@@ -27,7 +27,7 @@ from .importing import imported, report
 from .lab import DATASET_SUFFIXES, TASK_SUFFIXES, LabCommands
 
 _LAB_FILES = f"Datasets and task files ({' '.join(f'*{suffix}' for suffix in DATASET_SUFFIXES + TASK_SUFFIXES)})"
-_FLOWS = "Flows (*.json)"
+FLOWS = "Flows (*.json)"
 _WATCH_MS = 1500
 
 
@@ -96,14 +96,14 @@ class Files(QObject):
             self._preferences.note_recent(file.path)
 
     async def open(self) -> None:
-        if path := await pick_file(self._window, "Open", f"{_FLOWS};;{_LAB_FILES}"):
+        if path := await pick_file(self._window, "Open", f"{FLOWS};;{_LAB_FILES}"):
             await self.open_paths([path])
 
     async def open_paths(self, paths: Iterable[Path]) -> None:
         for path in paths:
             suffix = path.suffix.lower()
             if suffix in TASK_SUFFIXES and await asyncio.to_thread(is_task_file, path):
-                self.lab.open_task(path)
+                await self.lab.open_task(path)
             elif suffix in (*FORDIAC_SUFFIXES, *DIFY_SUFFIXES):
                 await self._import(path)
             elif suffix in DATASET_SUFFIXES:
@@ -146,7 +146,7 @@ class Files(QObject):
 
     async def save_as(self, tab: FlowTab) -> bool:
         tab.inspector.commit_name()
-        path = await pick_file(tab, "Save flow", _FLOWS, save_as=self._suggested(tab, ".json"))
+        path = await pick_file(tab, "Save flow", FLOWS, save_as=self._suggested(tab, ".json"))
         if path and tab.document.state.flow.name == UNTITLED and tab.document.file is None:
             tab.document.apply_to_whole("Name the flow", tab.document.state.flow.changed(name=path.stem))
         if path:
@@ -157,12 +157,12 @@ class Files(QObject):
         if record := tab.view.record:
             places = {tab.view.name_now(place): place for place in plans_in(record)}
             flow = saved_plan(record, places.get(tab.document.place))
-            if path := await pick_file(tab, "Save plan", _FLOWS, save_as=self._suggested(tab, ".plan.json")):
+            if path := await pick_file(tab, "Save plan", FLOWS, save_as=self._suggested(tab, ".plan.json")):
                 self.show(FlowFile.create(path, flow))
 
     async def export(self, tab: FlowTab) -> None:
         tab.inspector.commit_name()
-        if path := await pick_file(tab, "Export flow as JSON", _FLOWS, save_as=self._suggested(tab, ".export.json")):
+        if path := await pick_file(tab, "Export flow as JSON", FLOWS, save_as=self._suggested(tab, ".export.json")):
             notices = export_flow(tab.document.flow_to_save, tab.document.registry, path)
             tab.banner.tell("\n".join([f"Exported to {path}.", *notices]))
 
@@ -175,7 +175,7 @@ class Files(QObject):
 
     async def may_close(self, tab: FlowTab) -> bool:
         tab.inspector.commit_name()
-        if tab.lab and not await tab.lab.dataset.may_discard():
+        if tab.lab and not await tab.lab.may_close():
             return False
         if not tab.document.modified:
             return True
@@ -204,6 +204,8 @@ class Files(QObject):
         tabs = self._window.all_tabs
         self._preferences.write("open", [str(t.origin) if t.document.file else t.origin.stem for t in tabs if t.origin])
         for tab in tabs:
+            if tab.isVisible():
+                tab.cases.look_again()
             try:
                 self._notice_change(tab)
                 if tab.document.modified:
@@ -241,17 +243,26 @@ class Files(QObject):
     def _add(self, flow: Flow, file: FlowFile | None, origin: Path | None) -> FlowTab:
         tab = self._window.add_tab(flow, file)
         if origin:
-            tab.origin = origin
+            tab.set_origin(origin)
             self._preferences.restore_marks(tab.document, origin)
         tab.document.changed.connect(lambda: self._store_marks(tab))
         return tab
 
     def _saved(self, tab: FlowTab, file: FlowFile) -> None:
-        tab.origin = file.path
         tab.document.mark_saved(file)
         tab.banner.hide()
         self.autosave.discard(tab.id)
         self._preferences.note_recent(file.path)
+        if file.path != tab.origin:
+            self._take_along(tab, file.path)
+
+    def _take_along(self, tab: FlowTab, path: Path) -> None:
+        try:
+            if copied := tab.cases.files and tab.cases.files.copy_beside(path):
+                tab.banner.tell(f"Its cases were copied along: {', '.join(each.name for each in copied)}.")
+        except UserError as error:
+            tab.banner.fail(f"The flow is saved. {error}")
+        tab.set_origin(path)
 
     def _store_marks(self, tab: FlowTab) -> None:
         if tab.origin:

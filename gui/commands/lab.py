@@ -1,5 +1,6 @@
 """Joins a tab to its prompt lab, which is made when it is first wanted."""
 
+import asyncio
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -30,57 +31,63 @@ class LabCommands:
     ) -> None:
         self._window, self._show_file, self._show_run = window, show_file, show_run
 
-    def toggle(self, tab: FlowTab) -> None:
-        self._lab(tab)
+    async def toggle(self, tab: FlowTab) -> None:
+        await self._lab(tab)
         tab.show_lab(not tab.in_lab)
 
     async def generate(self, tab: FlowTab) -> None:
         await generate_dialog.generate(self._window, self._host(tab), _chosen_block(tab))
 
-    def evaluate(self, tab: FlowTab) -> None:
-        lab, document = self._lab(tab), tab.document
+    async def evaluate(self, tab: FlowTab) -> None:
+        lab, document = await self._lab(tab), tab.document
         if tab.inspector.block:
             path = document.path_of(tab.inspector.block)
             lab.evaluate.aim_at(path, by_event=bool(block_at(document.state.flow, document.registry, path).choices()))
         lab.setCurrentWidget(lab.evaluate if lab.dataset.model.dataset.rows else lab.dataset)
         tab.show_lab(True)
 
-    def optimise(self, tab: FlowTab) -> None:
-        lab = self._lab(tab)
+    async def show_cases(self, tab: FlowTab) -> None:
+        lab = await self._lab(tab)
+        lab.setCurrentWidget(lab.cases)
+        tab.show_lab(True)
+
+    async def optimise(self, tab: FlowTab) -> None:
+        lab = await self._lab(tab)
         lab.optimise.aim_at(_chosen_block(tab))
         lab.setCurrentWidget(lab.optimise)
         tab.show_lab(True)
 
-    def add_row(self, tab: FlowTab, record: RunRecord) -> None:
-        lab = self._lab(tab)
+    async def add_row(self, tab: FlowTab, record: RunRecord) -> None:
+        lab = await self._lab(tab)
         see = {"See it": lambda: (lab.setCurrentWidget(lab.dataset), tab.show_lab(True))}
         tab.banner.tell(f"The run is row {lab.dataset.add(record):,} of the dataset, with its output as expected.", see)
 
     async def open_dataset(self, tab: FlowTab, path: Path) -> None:
-        lab = self._lab(tab)
+        lab = await self._lab(tab)
         lab.setCurrentWidget(lab.dataset)
         tab.show_lab(True)
         await lab.dataset.open(path)
 
-    def open_task(self, path: Path) -> None:
+    async def open_task(self, path: Path) -> None:
         """As a flow of one block, with the questions as its dataset."""
         task = read_task(path)
         tab = self._window.add_tab(task.flow, None)
-        lab, rows = self._lab(tab), [{"message": each.text, "expected": each.expected} for each in task.questions]
+        lab, rows = await self._lab(tab), [{"message": each.text, "expected": each.expected} for each in task.questions]
         lab.dataset.model.load(Dataset(["message", "expected"], rows, path.name), path.with_suffix(".csv"))
         lab.optimise.requirements.setText(" ".join(task.requirements.split()))
         lab.optimise.numbers["max_words"].setValue(task.max_words or 0)
         lab.optimise.work.tell(" ".join(task.notices), "warning")
-        self.optimise(tab)
+        await self.optimise(tab)
 
-    def _lab(self, tab: FlowTab) -> "Lab":
+    async def _lab(self, tab: FlowTab) -> "Lab":
         if tab.lab is None:
             from ..lab.lab import Lab  # not needed to start the editor
 
             tab.take_lab(lab := Lab(self._host(tab)))
             lab.setCornerWidget(button("Back to the canvas", lambda: tab.show_lab(False), "link"))
             self._window.undo_group.addStack(lab.dataset.model.undo_stack)
-            return lab
+        assert tab.lab is not None
+        await asyncio.shield(tab.lab.restored)
         return tab.lab
 
     def _host(self, tab: FlowTab) -> Host:
@@ -102,6 +109,9 @@ class LabCommands:
             *(backend, tab.document, open_flows, self._show_file),
             show_run=lambda run, on_canvas: backend.spawn(show_run(run, on_canvas)),
             user=lambda: tab.runner.conversation.user,
+            cases=tab.cases,
+            notebook=tab.notebook,
+            show_case=lambda result, on_canvas: backend.spawn(tab.open_case(result, on_canvas=on_canvas)),
         )
 
 

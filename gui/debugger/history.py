@@ -29,6 +29,7 @@ _PRUNING = {"Older than 30 days": (0, 30), "Older than 7 days": (0, 7), "All but
 class History(QWidget):
     opened = Signal(object, bool)  # the record, and whether to resume it
     row_wanted = Signal(object)
+    case_wanted = Signal(object)
 
     def __init__(self, backend: Backend) -> None:
         super().__init__()
@@ -45,6 +46,7 @@ class History(QWidget):
             "open": ("eye-outline", "Open on the canvas", lambda: self._open(resume=False)),
             "resume": ("play-circle-outline", "Resume", lambda: self._open(resume=True)),
             "compare": ("compare-horizontal", "Compare two runs, or a fork with its first run", self._compare),
+            "keep": ("playlist-plus", "Keep as a case", self._keep),
             "row": ("table-row-plus-after", "Add to the dataset", self._add_rows),
             "export": ("export-variant", "Export the run with its flow…", self._export),
             "delete": ("trash-can-outline", "Delete", self._delete),
@@ -54,8 +56,8 @@ class History(QWidget):
             name: icon_button(icon, tip, lambda w=work: backend.spawn(w()))
             for name, (icon, tip, work) in actions.items()
         }
-        for name in ("open", "resume", "compare"):
-            self.buttons[name].setText(name.capitalize())
+        for name in ("open", "resume", "compare", "keep"):
+            self.buttons[name].setText("Keep as a case" if name == "keep" else name.capitalize())
             self.buttons[name].setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.setLayout(column(row(self.search, self.status, *self.buttons.values(), spacing=4), self.table, margin=8))
         self.search.textChanged.connect(self.refresh)
@@ -124,6 +126,7 @@ class History(QWidget):
         runs = self.selected
         one = runs[0] if len(runs) == 1 else None
         self.buttons["open"].setEnabled(one is not None)
+        self.buttons["keep"].setEnabled(one is not None and one.status != "running")
         self.buttons["export"].setEnabled(one is not None)
         self.buttons["resume"].setEnabled(one is not None and one.status in ("failed", "stopped", "waiting"))
         self.buttons["compare"].setEnabled(len(runs) == 2 or bool(one and one.forked_from))
@@ -135,6 +138,9 @@ class History(QWidget):
 
     async def _open(self, *, resume: bool) -> None:
         self.opened.emit(await self._record(self.selected[0].run, lazily=True), resume)
+
+    async def _keep(self) -> None:
+        self.case_wanted.emit(await self._record(self.selected[0].run, lazily=True))
 
     async def _add_rows(self) -> None:
         for run in self.selected:

@@ -37,11 +37,12 @@ class DatasetModel(QAbstractTableModel):
     @property
     def filled(self) -> Dataset:
         rows = [row for row in self.dataset.rows if not all(map(is_blank, row.values()))]
-        return replace(self.dataset, rows=rows)
+        return replace(self.dataset, rows=rows, name=self.path.name if self.path else self.dataset.name)
 
-    def load(self, dataset: Dataset, path: Path) -> None:
+    def load(self, dataset: Dataset, path: Path | None) -> None:
+        """Rows that have no file count as modified."""
         self.undo_stack.clear()
-        self.path, self._saved = path, dataset
+        self.path, self._saved = path, dataset if path else Dataset([])
         self.show(dataset)
 
     def mark_saved(self, dataset: Dataset, path: Path) -> None:

@@ -15,6 +15,7 @@ from ...lab.feed import add_run, read_for
 from ...lab.rows import RowOptions
 from ..widgets.asking import ask_text, choose, pick_file
 from ..widgets.basics import button, column, label, row
+from ..working import Working
 from .dataset_model import DatasetModel
 from .dataset_table import DatasetTable
 from .host import Host
@@ -32,7 +33,8 @@ class DatasetPage(QWidget):
         # The file as it was last read or written, if all of it is in the table.
         self._stamp: tuple[int, int] | None = None
         self.table, self.title = DatasetTable(self.model), label(role="hint")
-        self.work = WorkBar(host.backend, "Run as a batch…", self._run_batch, "")
+        self.work = Working(self, host.backend)
+        bar = WorkBar(self.work, "Run as a batch…", self._run_batch, "")
         tools = row(
             button("Open…", lambda: spawn(self.open()), icon_name="folder-open-outline"),
             button("Save", lambda: spawn(self.save()), icon_name="content-save-outline"),
@@ -42,12 +44,13 @@ class DatasetPage(QWidget):
             self.title,
         )
         tools.setStretchFactor(self.title, 1)
-        self.setLayout(column(tools, self.table, self.work, margin=8))
+        self.setLayout(column(tools, self.table, bar, margin=8))
         header = self.table.horizontalHeader()
         header.sectionDoubleClicked.connect(lambda at: spawn(self._name_column(self.model.dataset.columns[at])))
         header.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         header.customContextMenuRequested.connect(self._column_menu)
         self.model.changed.connect(self._show_title)
+        host.cases.changed.connect(self._show_title)
         self._show_title()
 
     def add(self, record: RunRecord) -> int:
@@ -56,11 +59,14 @@ class DatasetPage(QWidget):
 
     async def open(self, path: Path | None = None) -> None:
         if await self.may_discard() and (path := path or await pick_file(self, "Open a dataset", _KINDS)):
-            document = self._host.document
-            dataset = await asyncio.to_thread(read_for, path, document.state.flow, document.registry)
-            self._stamp = None if dataset.partial else _stamp_of(path)
-            self.model.load(dataset, path)
-            self.work.tell(" ".join(dataset.notices), "warning")
+            await self.read(path)
+
+    async def read(self, path: Path) -> None:
+        document = self._host.document
+        dataset = await asyncio.to_thread(read_for, path, document.state.flow, document.registry)
+        self._stamp = None if dataset.partial else _stamp_of(path)
+        self.model.load(dataset, path)
+        self.work.tell(" ".join(dataset.notices), "warning")
 
     async def save(self, *, anew: bool = False) -> bool:
         """A file that holds more than the table does, or that has changed meanwhile, is not replaced unasked."""
@@ -110,7 +116,8 @@ class DatasetPage(QWidget):
 
     def _show_title(self) -> None:
         model = self.model
-        name = (model.path.name if model.path else "Not saved") + " •" * model.modified
+        unfiled = "In no file, but remembered with this flow" if self._host.cases.files else "Not saved •"
+        name = model.path.name + " •" * model.modified if model.path else unfiled
         empty = "Type rows below, open a file, or add runs from the chat."
         self.title.setText(f"{name}, {counted(len(model.dataset.rows), 'row')}" if model.dataset.rows else empty)
 

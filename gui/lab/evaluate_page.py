@@ -1,20 +1,29 @@
 """Scores the flow on the dataset, beside other prompts, models and flows."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
+from PySide6.QtCore import QEvent, Signal
 from PySide6.QtGui import QShowEvent, QStandardItemModel
-from PySide6.QtWidgets import QCheckBox, QMenu, QPushButton, QTabWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QMenu, QPushButton, QWidget
+from shiboken6 import isValid
 
-from ...common.text import one_line
+from ...common.errors import UserError
+from ...common.text import counted, one_line
+from ...flows.document.behaviour import behaviour_digest
+from ...flows.document.values import digest
 from ...lab.applying import choosing_blocks
 from ...lab.evaluation import Evaluation, Variant, totals_text
 from ...lab.metrics import KINDS, Metric
-from ...lab.rows import RowOptions
-from ..widgets.basics import Table, button, column, label, row, tooltip
+from ...lab.notebook import THIS_FLOW, Basis, Score, basis_of, dataset_digest, metric_digest
+from ..widgets.basics import button, column, label, row
+from ..working import Working
 from .dataset_model import DatasetModel, Index
 from .dataset_table import Grid
-from .host import Host, choice_box, offer
-from .results import Results, show_confusion
+from .host import Host, answer_box, choice_box, offer
+from .results import ResultsPage, Verdict, show_confusion
+from .scores import Scores
 from .variant_dialog import MakeVariant, another_flow, another_model, another_prompt
 from .work_bar import WorkBar
 
@@ -23,9 +32,43 @@ _HINTS = {"json": "a path, such as items[0].name", "python": "a file that define
 _OTHERS = {"Another prompt…": another_prompt, "Another model…": another_model, "Another flow…": another_flow}
 
 
-class EvaluatePage(QWidget):
+class _ChosenMetric(NamedTuple):
+    written: str
+    message: str | None
+    expected: str | None
+    judge: str
+
+
+class _Sheet:
+    given: Sequence[str] = ("Message", "Expected")
+
+    def __init__(self, work: Evaluation, *, is_stale: bool) -> None:
+        self._work, self._is_stale = work, is_stale
+        self.titles: Sequence[str] = [column.variant.title for column in work.columns]
+        self.count = len(work.dataset.rows)
+
+    def given_text(self, row: int, column: int) -> str:
+        values, feed = self._work.dataset.rows[row], self._work.columns[0].feed
+        if column == 0:
+            return feed.message_of(values) or ", ".join(str(values.get(name, "")) for name in feed.fields)
+        return ", ".join(metric.expected(values) for metric in self._work.metrics)
+
+    def verdict(self, row: int, variant: int) -> Verdict | None:
+        if (cell := self._work.columns[variant].cells.get(row)) is None:
+            return None
+        text = f"{'(unscored) ' * (cell.right is None)}{', '.join(mark.got for mark in cell.marks)} {cell.note}"
+        return Verdict(cell.right, text, self._is_stale)
+
+    def totals(self) -> list[dict[str, str]]:
+        return [{"Variant": each.variant.title} | totals_text(each.totals()) for each in self._work.columns]
+
+
+class EvaluatePage(ResultsPage):
+    # One of the choices has changed.
+    chosen = Signal()
+
     def __init__(self, host: Host, dataset: DatasetModel) -> None:
-        super().__init__()
+        super().__init__("rows", "Fill the dataset, choose a metric, and click Evaluate.")
         self._host, self._dataset = host, dataset
         self._others: dict[QPushButton, MakeVariant] = {}
         self._block = ""
@@ -37,25 +80,22 @@ class EvaluatePage(QWidget):
         self.compare.setMenu(menu := QMenu(self))
         for title, ask in _OTHERS.items():
             menu.addAction(title, lambda ask=ask: host.backend.spawn(self._add_variant(ask)))
-        self._chips, self.only_wrong = row(), QCheckBox("Only wrong rows")
-        self.work = WorkBar(host.backend, "Evaluate", self._evaluate, "primary")
-        self.totals = Table([""], "Fill the dataset, choose a metric, and click Evaluate.")
-        self.results, self.grid = Results(self), Grid()
-        self.grid.setModel(self.results)
-        self.grid.horizontalHeader().setDefaultSectionSize(240)
+        self._chips, self.answer = row(), answer_box()
+        self.work, self.scores = Working(self, host.backend), Scores()
+        bar = WorkBar(self.work, "Evaluate", self._evaluate, "primary")
         self.confusion, matrix = QStandardItemModel(self), Grid()
         matrix.setModel(self.confusion)
         matrix.horizontalHeader().setStretchLastSection(False)
         matrix.horizontalHeader().setSectionResizeMode(matrix.horizontalHeader().ResizeMode.ResizeToContents)
-        self.views = QTabWidget()
-        self.views.addTab(self.grid, "Rows")
         self.views.addTab(matrix, "Confusion: expected down, answered across")
-        self.views.setCornerWidget(self.only_wrong)
+        self.views.addTab(self.scores, "Earlier scores")
         choices = row(
             *(label("Metric", wrap=False), self.kind, self.argument, self.judge, label("Message", wrap=False)),
             *(self.message, label("Expected", wrap=False), self.expected, self.compare, None),
         )
-        layout = column(choices, self._chips, self.work, self.totals, self.views, margin=8)
+        start = row(bar, label("If asked, answer", wrap=False), self.answer)
+        start.setStretch(0, 1)
+        layout = column(choices, self._chips, start, self.stale, self.totals, self.views, margin=8)
         layout.setStretchFactor(self.views, 1)
         self.setLayout(layout)
         self.kind.currentIndexChanged.connect(lambda: self._show_argument(""))
@@ -64,17 +104,49 @@ class EvaluatePage(QWidget):
         self.totals.currentItemChanged.connect(self._show_confusion)
         self.grid.selectionModel().currentChanged.connect(lambda index, _: self._open(index, on_canvas=False))
         self.grid.activated.connect(lambda index: self._open(index, on_canvas=True))
+        self._boxes = {"metric": self.kind, "argument": self.argument, "judge": self.judge, "answer": self.answer}
+        self._boxes |= {"message": self.message, "expected": self.expected}
+        for box in self._boxes.values():
+            box.currentTextChanged.connect(self.chosen)
+        self.chosen.connect(self._reconsider)
+        dataset.changed.connect(self._reconsider)
+        host.document.changed.connect(self._follow_flow)
+        host.cases.changed.connect(self._reconsider)
         self._work: Evaluation | None = None
+        # What the shown evaluation was made on, and what one would be made on now.
+        self._basis = self._now = Basis()
+        self._earlier: list[Score] = []
+        self._offer_choices()
         self._show_argument("")
         self._show_results()
+
+    def choices(self) -> dict[str, str]:
+        return {name: box.currentText() for name, box in self._boxes.items()}
+
+    def choose(self, choices: dict[str, str]) -> None:
+        self._offer_choices()
+        for name, box in self._boxes.items():
+            box.setCurrentText(choices.get(name, box.currentText()))
+        if self._host.notebook.scores():
+            self.views.setCurrentWidget(self.scores)
 
     def aim_at(self, path: str, *, by_event: bool) -> None:
         self._block = path
         if by_event:
             self.kind.setCurrentText("event")
             self._show_argument(path)
+            self.chosen.emit()
 
     def showEvent(self, event: QShowEvent) -> None:
+        self._offer_choices()
+        self._reconsider()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
+            self._reconsider()  # the command line may have added a score
+        super().changeEvent(event)
+
+    def _offer_choices(self) -> None:
         for box in (self.message, self.expected):
             offer(box, [AUTOMATIC, *self._dataset.dataset.columns])
         offer(self.judge, ["", *self._host.backend.settings.model_names])
@@ -96,42 +168,78 @@ class EvaluatePage(QWidget):
             self._chips.insertWidget(len(self._others) - 1, chip)
             self._chips.addStretch()
 
-    async def _evaluate(self) -> None:
-        workspace, flow, dataset = self._host.backend.workspace, self._host.document.flow_to_run, self._dataset.filled
+    def _metric(self) -> _ChosenMetric:
         message, expected = (
             box.currentText() if box.currentIndex() > 0 else None for box in (self.message, self.expected)
         )
         kind, judge = self.kind.currentText(), self.judge.currentText().strip()
         written = f"{kind}:{self.argument.currentText() if KINDS[kind] else ''}"
-        variants = [Variant("This flow", flow), *(make(flow) for make in self._others.values())]
-        options = RowOptions(self._host.user(), message)
+        return _ChosenMetric(written, message, expected, judge * (kind == "judge"))
 
-        def prepared() -> Evaluation:
-            metric = Metric.parse(written, dataset, workspace.registry, expected)
-            return Evaluation(workspace, variants, dataset, [metric], options, judge * (kind == "judge"))
+    def _answers(self) -> list[str]:
+        return list(filter(None, [self.answer.currentText().strip()]))
 
-        work = self._work = await self._host.backend.call(prepared)
+    async def _evaluate(self) -> None:
+        host, dataset, chosen, answers = self._host, self._dataset.filled, self._metric(), self._answers()
+        workspace, flow = host.backend.workspace, host.document.flow_to_run
+        variants = [Variant(THIS_FLOW, flow), *(make(flow) for make in self._others.values())]
+        options = await host.row_options(self, "".join(answers), chosen.message)
+
+        def prepared() -> tuple[Evaluation, Basis]:
+            metric = Metric.parse(chosen.written, dataset, workspace.registry, chosen.expected)
+            work = Evaluation(workspace, variants, dataset, [metric], options, chosen.judge)
+            return work, basis_of(work, chosen.message, chosen.judge, answers)
+
+        work, self._basis = await host.backend.call(prepared)
+        self._work = work
+        await self._look_again()
+        self.views.setCurrentWidget(self.grid)
         await self.work.perform(work, "runs")
-        stopped = "Stopped. Click Evaluate to go on."
-        self.work.tell(
-            stopped if work.done < work.total else "Click a cell to see its run below. Double-click for the canvas."
-        )
+        await host.backend.call(lambda: host.notebook.note(work, self._basis))
+        await self._look_again()
+        if work.done < work.total:
+            self.work.tell("Stopped. Click Evaluate to go on.")
+        elif waiting := sum(cell.run.status == "waiting" for each in work.columns for cell in each.cells.values()):
+            advice = "Say what to answer in the box on the right, and evaluate again."
+            self.work.tell(
+                f"{counted(waiting, 'run')} waited for an answer, which counts as wrong. {advice}", "warning"
+            )
+            self.answer.setFocus()
+        else:
+            self.work.tell("Click a cell to see its run below. Double-click for the canvas.")
+
+    def _reconsider(self) -> None:
+        if self.isVisible():
+            self._host.backend.spawn(self._look_again())
+
+    async def _look_again(self) -> None:
+        host, dataset, chosen = self._host, self._dataset.filled, self._metric()
+        notebook, registry, answer = host.notebook, host.document.registry, digest(self._answers())
+
+        def read() -> tuple[Basis, list[Score]]:
+            now = Basis(dataset=dataset_digest(dataset), answer=answer)
+            with suppress(UserError):
+                metric = Metric.parse(chosen.written, dataset, registry, chosen.expected)
+                now.metric = metric_digest([metric], chosen.message, chosen.judge)
+            return now, notebook.scores()
+
+        self._now, self._earlier = await host.backend.call(read)
+        if isValid(self):  # its tab may have been closed meanwhile
+            self._show_staleness()
+
+    def _follow_flow(self) -> None:
+        if self.isVisible() and behaviour_digest(self._host.document.flow_to_run) != self._now.flow:
+            self._show_staleness()
+
+    def _show_staleness(self) -> None:
+        self._now.flow = behaviour_digest(self._host.document.flow_to_run)
+        self.scores.show_scores(self._earlier, self._now)
+        self._show_results()
 
     def _show_results(self) -> None:
-        work, chosen = self._work, max(0, self.totals.currentIndex().row())
-        self.results.show(work, only_wrong=self.only_wrong.isChecked())
-        self.totals.clear()
-        for each in work.columns if work else ():
-            texts = {"Variant": each.variant.title} | totals_text(each.totals())
-            self.totals.setHeaderLabels(list(texts))
-            QTreeWidgetItem(self.totals, list(texts.values())).setToolTip(0, tooltip(each.variant.title))
-        self.totals.setHeaderHidden(work is None)
-        self.totals.setColumnWidth(0, 240)
-        self.totals.setColumnWidth(1, 150)
-        rows = min(self.totals.topLevelItemCount(), 5) * self.totals.sizeHintForRow(0)
-        self.totals.setFixedHeight(self.totals.header().sizeHint().height() + rows + 10)
-        if item := self.totals.topLevelItem(chosen) or self.totals.topLevelItem(0):
-            self.totals.setCurrentItem(item)
+        changes = self._basis.changes(self._now) if self._work else []
+        why = f"Stale: the {' and the '.join(changes)} changed after this was scored. Evaluate again."
+        self.show_sheet(self._work and _Sheet(self._work, is_stale=bool(changes)), why * bool(changes))
         self._show_confusion()
 
     def _show_confusion(self) -> None:
@@ -142,5 +250,6 @@ class EvaluatePage(QWidget):
             show_confusion(self.confusion, matrix or {})
 
     def _open(self, index: Index, *, on_canvas: bool) -> None:
-        if (cell := self.results.cell(index)) and cell.run.run:
+        place = self.results.place(index)
+        if place and self._work and (cell := self._work.columns[place[1]].cells.get(place[0])) and cell.run.run:
             self._host.show_run(cell.run.run, on_canvas)

@@ -1,15 +1,25 @@
 """What the lab's pages need of the editor around them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from PySide6.QtWidgets import QComboBox
+from PySide6.QtWidgets import QComboBox, QWidget
 
+from ...flows.document.block import ANY_NAME
 from ...flows.document.file import FlowFile
 from ...flows.document.flow import Flow
+from ...flows.engine.events import Failure
+from ...lab.cases.file import shared_setting
+from ...lab.cases.report import CaseResult
+from ...lab.notebook import Notebook
+from ...lab.rows import RowOptions
 from ...resources import examples
 from ..backend import Backend
+from ..cases.cases import Cases
 from ..document import Document
+from ..widgets.asking import choose
+
+_STUB_ADVICE = "To score them without acting, give the block a stub among the defaults of the flow's cases."
 
 
 @dataclass(frozen=True)
@@ -22,6 +32,24 @@ class Host:
     # With a run's id, and whether to leave the lab for the canvas.
     show_run: Callable[[str, bool], object]
     user: Callable[[], str]
+    cases: Cases
+    notebook: Notebook
+    # With a case's result, and whether to leave the lab for the canvas.
+    show_case: Callable[[CaseResult, bool], object]
+
+    async def row_options(self, parent: QWidget, answer: str, message_column: str | None = None) -> RowOptions:
+        """With the stubs and answers that the cases have by default. `answer` is for any other block that asks."""
+        backend, flow, files = self.backend, self.document.flow_to_run, self.cases.files
+
+        async def may_act(failure: Failure) -> bool:
+            question = f"{failure}\n\nLet every row act on the world? If not, such rows fail. {_STUB_ADVICE}"
+            return await choose(parent, question, "Do not act", "Act for every row") == "Act for every row"
+
+        setting = await backend.call(lambda: shared_setting(backend.workspace, flow, files))
+        setting = replace(setting, answers=setting.answers | ({ANY_NAME: [answer]} if answer else {}))
+        return RowOptions(
+            self.user(), message_column, setting=setting, may_act=lambda failure: backend.in_window(may_act(failure))
+        )
 
 
 class FlowChoice(QComboBox):
@@ -61,4 +89,13 @@ def choice_box(name: str, *, editable: bool = False, width: int = 10) -> QComboB
     box = QComboBox(editable=editable, minimumContentsLength=width)
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     box.setAccessibleName(name)
+    return box
+
+
+def answer_box() -> QComboBox:
+    box = choice_box("Answer", editable=True, width=6)
+    box.addItems(["", "yes", "no"])
+    box.setToolTip(
+        "What every row answers when a block asks a person, unless the defaults of the cases name that block."
+    )
     return box

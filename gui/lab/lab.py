@@ -1,8 +1,15 @@
-"""The lab's pages, which take the canvas's place."""
+"""The lab's pages, which take the canvas's place, and come back as they were left."""
+
+import asyncio
+from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTabWidget
 
+from ...common.errors import UserError
+from ...lab.dataset.table import Dataset
+from ...lab.notebook import Desk
+from .cases_page import CasesPage
 from .dataset_page import DatasetPage
 from .evaluate_page import EvaluatePage
 from .host import Host
@@ -12,14 +19,51 @@ from .optimise_page import OptimisePage
 class Lab(QTabWidget):
     def __init__(self, host: Host) -> None:
         super().__init__()
-        self.dataset = DatasetPage(host)
+        self._notebook = host.notebook
+        self.dataset, self.cases = DatasetPage(host), CasesPage(host)
         self.evaluate, self.optimise = EvaluatePage(host, self.dataset.model), OptimisePage(host, self.dataset.model)
-        for title, page in (("Dataset", self.dataset), ("Evaluate", self.evaluate), ("Optimise", self.optimise)):
+        pages = {"Dataset": self.dataset, "Evaluate": self.evaluate, "Cases": self.cases, "Optimise": self.optimise}
+        for title, page in pages.items():
             page.setObjectName("page")
             page.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
             self.addTab(page, title)
         self.currentChanged.connect(self.dataset.table.finish_typing)
+        # A dataset that could not be read may be on a drive that is away, and is not forgotten for that.
+        self._missing: Path | None = None
+        self.restored = host.backend.spawn(self._restore())
+
+    def remember(self) -> bool:
+        """Whether it will be found again."""
+        if not self.restored.done():
+            return False
+        model, desk = self.dataset.model, Desk(choices=self.evaluate.choices())
+        if model.path and model.path.exists():
+            desk.dataset = model.path.absolute()
+        elif rows := model.filled.rows:
+            desk.columns, desk.rows = model.dataset.columns, rows
+        else:
+            desk.dataset = self._missing
+        return self._notebook.leave(desk)
+
+    async def may_close(self) -> bool:
+        self.dataset.table.finish_typing()
+        return (self.dataset.model.path is None and self.remember()) or await self.dataset.may_discard()
 
     async def stopped(self) -> None:
+        self.restored.cancel()
         for page in (self.dataset, self.evaluate, self.optimise):
             await page.work.stopped()
+
+    async def _restore(self) -> None:
+        desk = await asyncio.to_thread(self._notebook.desk)
+        try:
+            if desk.dataset:
+                await self.dataset.read(desk.dataset)
+            elif desk.rows:
+                self.dataset.model.load(Dataset(desk.columns, desk.rows), None)
+        except UserError as error:
+            self._missing = desk.dataset
+            self.dataset.work.tell(f"The dataset of last time is not loaded. {error}", "warning")
+        self.evaluate.choose(desk.choices)
+        self.dataset.model.changed.connect(self.remember)
+        self.evaluate.chosen.connect(self.remember)

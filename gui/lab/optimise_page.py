@@ -11,14 +11,14 @@ from ...common.text import one_line
 from ...flows.engine.record import RunSummary
 from ...lab.applying import model_blocks, subject_at, with_settings
 from ...lab.optimisation import Goal, Optimisation, Plan
-from ...lab.rows import RowOptions
 from ...lab.search_report import SearchReport, is_optimiser
 from ...nodes.lab.rounds import line_of
 from ...runtime.flow_files import shipped
 from ..widgets.asking import choose, pick_from
 from ..widgets.basics import button, column, label, page, row
+from ..working import Working
 from .dataset_model import DatasetModel
-from .host import FlowChoice, Host, choice_box, offer
+from .host import FlowChoice, Host, answer_box, choice_box, offer
 from .rounds_view import RoundsView
 from .work_bar import WorkBar
 
@@ -46,6 +46,7 @@ class OptimisePage(QWidget):
         }
         self.models = {role: choice_box(role, editable=True, width=7) for role in ("Rewriter", "Answerer", "Judge")}
         self.by, self.using = choice_box("Decided by", width=5), FlowChoice(host, "optimize", is_optimiser)
+        self.answer = answer_box()
         self.by.addItems(["auto", "labels", "judge"])
         titles = {"max_tokens": "Tokens", "max_words": "Words", "questions": "Questions a round", "seed": "Seed"}
         more = page(
@@ -58,6 +59,7 @@ class OptimisePage(QWidget):
                 ),
                 row(
                     *_titled({title: self.numbers[key] for key, title in titles.items()} | {"Decided by": self.by}),
+                    *_titled({"If asked, answer": self.answer}),
                     None,
                 ),
             )
@@ -65,12 +67,11 @@ class OptimisePage(QWidget):
         more.hide()
         first = {"Improve": self.block, "on": self.source, "for": self.requirements}
         first |= {"Rounds": self.numbers["rounds"], "Calls": self.numbers["max_calls"]}
-        self.work, self.view = WorkBar(host.backend, "Optimise", self._optimise, "primary"), RoundsView()
+        self.work, self.view = Working(self, host.backend), RoundsView()
+        bar = WorkBar(self.work, "Optimise", self._optimise, "primary")
         self.apply_button = button("Apply", lambda: spawn(self._apply()), "primary")
         self.open_button = button("Step through", lambda: host.show_run(self._run, True))
-        actions = row(
-            self.work, button("Earlier…", lambda: spawn(self._earlier())), self.open_button, self.apply_button
-        )
+        actions = row(bar, button("Earlier…", lambda: spawn(self._earlier())), self.open_button, self.apply_button)
         actions.setStretch(0, 1)
         toggle = button("More", lambda: more.setVisible(more.isHidden()), "link")
         layout = column(row(*_titled(first), toggle), more, actions, self.view, margin=8)
@@ -103,7 +104,8 @@ class OptimisePage(QWidget):
         goal = Goal(host.document.flow_to_run, path, requirements=self.requirements.text(), questions=dataset)
         settings = {key: box.value() or None for key, box in self.numbers.items()} | {"by": self.by.currentText()}
         rewriter, answerer, judge = (box.currentText().strip() for box in self.models.values())
-        plan, options = Plan(settings, rewriter, answerer, judge, self.using.flow), RowOptions(host.user())
+        plan = Plan(settings, rewriter, answerer, judge, self.using.flow)
+        options = await host.row_options(self, self.answer.currentText().strip())
         work = self._work = await host.backend.call(lambda: Optimisation(host.backend.workspace, goal, plan, options))
         self._path, self._run = path, ""
         self._show(await self.work.perform(work, "rounds"), work.notices)

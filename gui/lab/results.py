@@ -1,72 +1,131 @@
-"""An evaluation as tables: each row beside each variant, and the confusion matrix."""
+"""What the cases and an evaluation are both shown as: totals, and each row beside each variant."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
 
 from PySide6.QtCore import QAbstractTableModel, QObject, Qt
 from PySide6.QtGui import QColor, QStandardItem, QStandardItemModel
+from PySide6.QtWidgets import QCheckBox, QTabWidget, QTreeWidgetItem, QWidget
 
 from ...common.text import one_line
-from ...lab.evaluation import Cell, Evaluation
 from ..theme import theme
-from ..widgets.basics import tooltip
+from ..widgets.basics import Table, label, show_text, tooltip
 from .dataset_model import NO_PARENT, ROLE, Index
+from .dataset_table import Grid
 
-_GIVEN = ("Message", "Expected")
-_SIGNS = {True: "✓", False: "✗", None: "(unscored)"}
+_SIGNS = {True: "✓ ", False: "✗ ", None: ""}
+_MAX_TOTALS_SHOWN = 5
+
+
+class Verdict(NamedTuple):
+    right: bool | None
+    text: str
+    is_stale: bool = False
+
+
+class Sheet(Protocol):
+    # The headings of what a row is given, and of the variants.
+    given: Sequence[str]
+    titles: Sequence[str]
+    count: int
+
+    def given_text(self, row: int, column: int) -> str: ...
+    def verdict(self, row: int, variant: int) -> Verdict | None: ...
+    def totals(self) -> list[dict[str, str]]: ...
 
 
 class Results(QAbstractTableModel):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.work: Evaluation | None = None
+        self._sheet: Sheet | None = None
         self._rows: list[int] = []
+        self._headings: list[str] = []
 
-    def show(self, work: Evaluation | None, *, only_wrong: bool) -> None:
-        rows = list(range(len(work.dataset.rows))) if work else []
-        if work and only_wrong:
-            rows = [n for n in rows if any(n in c.cells and c.cells[n].right is False for c in work.columns)]
-        if work is self.work and rows == self._rows:
-            self.dataChanged.emit(self.index(0, 0), self.index(len(rows) - 1, self.columnCount() - 1))
+    def show(self, sheet: Sheet | None, *, only_wrong: bool) -> None:
+        rows, headings = (list(range(sheet.count)), [*sheet.given, *sheet.titles]) if sheet else ([], [])
+        if sheet and only_wrong:
+            variants = range(len(sheet.titles))
+            rows = [n for n in rows if any((v := sheet.verdict(n, at)) and v.right is False for at in variants)]
+        if (rows, len(headings)) == (self._rows, len(self._headings)):  # no reset, so the selection stays
+            self._sheet, self._headings = sheet, headings
+            if rows:
+                self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(headings) - 1)
+                self.dataChanged.emit(self.index(0, 0), self.index(len(rows) - 1, len(headings) - 1))
         else:
             self.beginResetModel()
-            self.work, self._rows = work, rows
+            self._sheet, self._rows, self._headings = sheet, rows, headings
             self.endResetModel()
 
-    def cell(self, index: Index) -> Cell | None:
-        """The given columns stand for the first variant."""
-        if self.work is None or not index.isValid():
+    def place(self, index: Index) -> tuple[int, int] | None:
+        """The row and the variant. The given columns stand for the first variant."""
+        if self._sheet is None or not index.isValid():
             return None
-        return self.work.columns[max(0, index.column() - len(_GIVEN))].cells.get(self._rows[index.row()])
+        return self._rows[index.row()], max(0, index.column() - len(self._sheet.given))
 
     def rowCount(self, parent: Index = NO_PARENT) -> int:
         return 0 if parent.isValid() else len(self._rows)
 
     def columnCount(self, parent: Index = NO_PARENT) -> int:
-        return len(_GIVEN) + len(self.work.columns) if self.work and not parent.isValid() else 0
+        return 0 if parent.isValid() else len(self._headings)
 
     def data(self, index: Index, role: int = ROLE.DisplayRole) -> Any:
-        if role in (ROLE.DisplayRole, ROLE.ToolTipRole):
-            return one_line(self._text(index), 200) if role == ROLE.DisplayRole else tooltip(self._text(index))
-        cell = self.cell(index) if role == ROLE.BackgroundRole and index.column() >= len(_GIVEN) else None
-        return _shade(cell.right) if cell and cell.right is not None else None
+        sheet, place = self._sheet, self.place(index)
+        if not sheet or not place or role not in (ROLE.DisplayRole, ROLE.ToolTipRole, ROLE.BackgroundRole):
+            return None
+        if index.column() < len(sheet.given):
+            verdict = Verdict(None, sheet.given_text(place[0], index.column()))
+        else:
+            verdict = sheet.verdict(*place) or Verdict(None, "")
+        if role == ROLE.BackgroundRole:
+            return None if verdict.right is None or verdict.is_stale else _shade(verdict.right)
+        text = f"{'(stale) ' * verdict.is_stale}{_SIGNS[verdict.right]}{verdict.text}".strip()
+        return one_line(text, 200) if role == ROLE.DisplayRole else tooltip(text)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = ROLE.DisplayRole) -> Any:
-        if role != ROLE.DisplayRole or self.work is None:
+        if role != ROLE.DisplayRole or self._sheet is None:
             return None
-        if orientation == Qt.Orientation.Vertical:
-            return str(self._rows[section] + 1)
-        return [*_GIVEN, *(column.variant.title for column in self.work.columns)][section]
+        return str(self._rows[section] + 1) if orientation == Qt.Orientation.Vertical else self._headings[section]
 
-    def _text(self, index: Index) -> str:
-        assert self.work is not None
-        row = self.work.dataset.rows[self._rows[index.row()]]
-        if index.column() == 0:
-            feed = self.work.columns[0].feed
-            return feed.message_of(row) or ", ".join(str(row.get(name, "")) for name in feed.fields)
-        if index.column() == 1:
-            return ", ".join(metric.expected(row) for metric in self.work.metrics)
-        cell = self.cell(index)
-        return f"{_SIGNS[cell.right]} {', '.join(mark.got for mark in cell.marks)} {cell.note}".strip() if cell else ""
+
+class ResultsPage(QWidget):
+    """A page lays these parts out among its own."""
+
+    def __init__(self, noun: str, hint: str) -> None:
+        super().__init__()
+        self.stale, self.totals = label(role="warning"), Table([""], hint)
+        self.stale.hide()
+        self.results, self.grid = Results(self), Grid()
+        self.grid.setModel(self.results)
+        self.grid.horizontalHeader().setDefaultSectionSize(240)
+        self.only_wrong, self.views = QCheckBox(f"Only wrong {noun}"), QTabWidget()
+        self.views.addTab(self.grid, noun.capitalize())
+        self.views.setCornerWidget(self.only_wrong)
+
+    def show_sheet(self, sheet: Sheet | None, why_stale: str) -> None:
+        totals, chosen = sheet.totals() if sheet else [], max(0, self.totals.currentIndex().row())
+        self.results.show(sheet, only_wrong=self.only_wrong.isChecked())
+        show_text(self.stale, why_stale)
+        self.totals.clear()
+        for texts in totals:
+            self.totals.setHeaderLabels(list(texts))
+            item = QTreeWidgetItem(self.totals, list(texts.values()))
+            item.setToolTip(0, tooltip(item.text(0)))
+            if why_stale:
+                strike(item, range(1, 3))
+        self.totals.setHeaderHidden(not totals)
+        self.totals.setColumnWidth(0, 240)
+        self.totals.setColumnWidth(1, 150)
+        rows = min(len(totals), _MAX_TOTALS_SHOWN) * self.totals.sizeHintForRow(0)
+        self.totals.setFixedHeight(self.totals.header().sizeHint().height() + rows + 10)
+        if item := self.totals.topLevelItem(chosen) or self.totals.topLevelItem(0):
+            self.totals.setCurrentItem(item)
+
+
+def strike(item: QTreeWidgetItem, columns: range) -> None:
+    for column in columns:
+        struck = item.font(column)
+        struck.setStrikeOut(True)
+        item.setFont(column, struck)
 
 
 def show_confusion(model: QStandardItemModel, matrix: dict[str, dict[str, int]]) -> None:

@@ -41,7 +41,7 @@ async def another_prompt(parent: QWidget, host: Host, path: str) -> MakeVariant 
     return lambda now: varied(workspace, now, target, prompt)
 
 
-async def another_model(parent: QWidget, host: Host, _: str) -> MakeVariant | None:
+async def ask_model(parent: QWidget, host: Host) -> str | None:
     backend, typed = host.backend, "Another at OPENAI_BASE_URL…"
     name = await pick_from(
         parent, "Compare with another model", "In place of the default:", [*backend.settings.model_names, typed]
@@ -50,6 +50,11 @@ async def another_model(parent: QWidget, host: Host, _: str) -> MakeVariant | No
         given: list[str] = []
         await ask_text(parent, "Model", "Its id:", "", lambda text: (backend.model_choice(text), given.append(text)))
         name = given[0] if given else None
+    return name
+
+
+async def another_model(parent: QWidget, host: Host, _: str) -> MakeVariant | None:
+    name = await ask_model(parent, host)
     return (lambda flow: Variant(name, flow, name)) if name else None
 
 

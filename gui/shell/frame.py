@@ -49,7 +49,7 @@ class Frame(QMainWindow):
         panels = {"Blocks": self.blocks, **self._stacks, "Runs": self.history, "Memory": self.memory}
         panels["Documents"] = self.documents = DocumentsPanel(backend)
         panels["Devices"] = self.devices = Devices(backend)
-        ask_about_hosts(self, backend.workspace.access)
+        ask_about_hosts(self, backend)
         self.docks = Docks(self, panels, dict(self._headers))
         for name in ("Runs", "Memory", "Documents", "Devices"):
             # Qt counts a dock behind another tab as visible, and these load their lists when they are.
@@ -87,6 +87,9 @@ class Frame(QMainWindow):
         tab.document.changed.connect(lambda: self._palette_basis() == self._palette_shows or self._show_palette())
         tab.chat.user_changed.connect(self._show_tab)
         tab.lab_moved.connect(self._show_tab)
+        tab.steps_wanted.connect(lambda: (self.raise_dock("Steps"), self.raise_dock("Inspector")))
+        for signal in (tab.cases.changed, tab.cases.work.changed, tab.coverage.toggled):
+            signal.connect(self.state_changed)
         self.tab_added.emit(tab)
         self.tabs.setCurrentIndex(self.tabs.addTab(tab, ""))
         return tab
@@ -116,6 +119,7 @@ class Frame(QMainWindow):
     def set_theme(self, name: str) -> None:
         theme.apply(name)
         self.preferences.write("theme", name)
+        self.state_changed.emit()
 
     def _show_tab(self) -> None:
         tab = self.tab
@@ -124,6 +128,7 @@ class Frame(QMainWindow):
         for name, header in tab.headers.items():
             self._headers[name].setCurrentWidget(header)
         self.undo_group.setActiveStack(tab.undo_stack)
+        tab.cases.look_again()
         self.memory.show_user(tab.runner.conversation.user)
         self.documents.show_user(tab.runner.conversation.user)
         self._show_palette()

@@ -1,16 +1,13 @@
 """Asks, on the engine's behalf, whether a flow may reach a host."""
 
-import asyncio
-
 from PySide6.QtWidgets import QWidget
 
-from ...services.tools.access import Access, Caller, Grant
+from ...services.tools.access import Caller, Grant
+from ..backend import Backend
 from ..widgets.asking import choose
 
 
-def ask_about_hosts(window: QWidget, access: Access) -> None:
-    loop = asyncio.get_event_loop()
-
+def ask_about_hosts(window: QWidget, backend: Backend) -> None:
     async def asked(host: str, caller: Caller) -> Grant | None:
         grants: dict[str, Grant | None] = {
             "Do not allow": None,
@@ -20,7 +17,4 @@ def ask_about_hosts(window: QWidget, access: Access) -> None:
         question = f"The block '{caller.block}' of the flow '{caller.flow}' wants to reach {host}."
         return grants.get(await choose(window, question, *grants) or "")
 
-    async def ask(host: str, caller: Caller) -> Grant | None:
-        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asked(host, caller), loop))
-
-    access.ask = ask
+    backend.workspace.access.ask = lambda host, caller: backend.in_window(asked(host, caller))

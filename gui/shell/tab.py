@@ -13,9 +13,16 @@ from ...flows.document.flow import Flow
 from ...flows.document.paths import without_indexes
 from ...flows.document.request import new_id
 from ...flows.engine.record import RunRecord
+from ...flows.journal.store import NoSuchRunError
+from ...lab.cases.companions import Companions
+from ...lab.cases.report import CaseResult, Report
+from ...lab.notebook import Notebook
 from ..backend import Backend
 from ..canvas.canvas import Canvas
 from ..canvas.catalogue import Catalogue
+from ..cases.cases import Cases, failures_in
+from ..cases.coverage_line import CoverageLine
+from ..cases.failure_bar import FailureBar
 from ..chart.view import ChartView
 from ..chat.chat import Chat
 from ..debugger.pending import PendingEvents
@@ -38,6 +45,7 @@ class FlowTab(QWidget):
     # The lab has come or gone, or shows another page.
     lab_moved = Signal()
     command_wanted = Signal(str)
+    steps_wanted = Signal()
 
     def __init__(self, backend: Backend, flow: Flow, file: FlowFile | None, user: str | None) -> None:
         super().__init__()
@@ -62,7 +70,9 @@ class FlowTab(QWidget):
         self.strip = Strip(self.view)
         self.timeline = Timeline(self.view)
         self.problems = Problems(self.canvas)
-        layout = column(self.breadcrumbs, self.canvas, self.chart, spacing=0)
+        self.cases, self.notebook = Cases(backend, self.document), Notebook()
+        self.coverage, self.failure = CoverageLine(self.cases, self.canvas), FailureBar(self.cases, self.view)
+        layout = column(self.breadcrumbs, self.coverage, self.canvas, self.chart, self.failure, spacing=0)
         layout.setStretchFactor(self.canvas, 1)
         layout.setStretchFactor(self.chart, 1)
         self._drawing = page(layout)
@@ -84,6 +94,10 @@ class FlowTab(QWidget):
         self.view.visited.connect(self._visit)
         self.inspector.command_wanted.connect(self.command_wanted)
         self.breadcrumbs.save_wanted.connect(self._commanding("Save plan as a flow"))
+        self.cases.ran.connect(self._cases_ran)
+        self.cases.work.refused.connect(self._cases_refused)
+        self.failure.open_wanted.connect(lambda result: backend.spawn(self.open_case(result)))
+        self.failure.list_wanted.connect(self._commanding("Cases"))
 
     @property
     def panels(self) -> dict[str, QWidget]:
@@ -115,6 +129,37 @@ class FlowTab(QWidget):
     def undo_stack(self) -> QUndoStack:
         return self.lab.dataset.model.undo_stack if self.lab and self.edits_dataset else self.document.undo_stack
 
+    @property
+    def lists_cases(self) -> bool:
+        return self.lab is not None and self.in_lab and self.lab.currentWidget() is self.lab.cases
+
+    def set_origin(self, path: Path) -> None:
+        files = Companions(path, shipped=self.document.file is None)
+        folder = files.in_home(self.backend.workspace.home)
+        self.origin = path
+        self.notebook.move_to(folder)
+        self.cases.belong_to(files)
+        if self.lab:
+            self.lab.remember()
+
+    async def open_case(self, result: CaseResult, *, on_canvas: bool = True) -> None:
+        """At the step that differs."""
+        try:
+            record = await self.backend.call(lambda: self.backend.workspace.journal.load(result.run))
+        except NoSuchRunError:
+            again = {"Run cases": self._commanding("Run cases")}
+            self.banner.tell(f"The run of '{result.name}' has been deleted. Run the cases to see it again.", again)
+            return
+        reports = (report for report, _ in self.cases.reports() if result in failures_in(report))
+        standing = self.cases.standing
+        report = standing.report if standing and result in self.cases.failures else next(reports, None)
+        self.show_lab(not on_canvas)
+        if report:
+            self.failure.tell(report, result)
+        self.view.show(record)
+        self.view.go_to(result.step)
+        self.steps_wanted.emit()
+
     def take_lab(self, lab: "Lab") -> None:
         self.lab = lab
         lab.hide()
@@ -131,13 +176,16 @@ class FlowTab(QWidget):
 
     async def stopped(self) -> None:
         await self.runner.stopped()
+        await self.cases.work.stopped()
         if self.lab:
             await self.lab.stopped()
 
     def silence(self) -> None:
-        """A dying scene reports that its selection changed."""
+        """A dying scene reports that its selection changed, and cases that are cut short report their end."""
         for surface in (self.canvas, self.chart):
             surface.scene().blockSignals(True)
+        self.cases.work.blockSignals(True)
+        self.cases.blockSignals(True)
 
     def could_show(self, record: RunRecord) -> bool:
         flow, recorded = self.document.state.flow, record.start.flow
@@ -148,6 +196,15 @@ class FlowTab(QWidget):
 
     def _commanding(self, name: str) -> Callable[[], None]:
         return lambda: self.command_wanted.emit(name)
+
+    def _cases_ran(self, report: Report) -> None:
+        self.banner.hide()
+        if not self.lists_cases:
+            self.failure.tell(report)
+
+    def _cases_refused(self, reason: str) -> None:
+        if not self.lists_cases:
+            self.banner.tell(reason, {"See the cases": self._commanding("Cases")}, failure=True)
 
     def _add_step_buttons(self) -> None:
         self.fork_button = button("Run again from here", self._commanding("Run again from here"), "primary")

@@ -1,0 +1,146 @@
+"""One tab's cases: runs them, and knows how they last came out and whether that still holds."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject, Signal
+
+from ...common.errors import UserError
+from ...common.text import counted
+from ...lab.cases.companions import Companions
+from ...lab.cases.report import CaseResult, Report, paid_for
+from ...lab.cases.standing import Standing
+from ...runtime.prices import cost_text
+from ..backend import Backend
+from ..document import Document
+from ..working import Working
+
+if TYPE_CHECKING:
+    from ...lab.cases.suite import Suite
+
+UNSAVED = "Save the flow first: its cases are kept in a file beside it."
+_MAX_PARTIAL_RUNS = 20
+
+
+class Cases(QObject):
+    changed = Signal()
+    # With the report of a run that has ended.
+    ran = Signal(object)
+
+    def __init__(self, backend: Backend, document: Document) -> None:
+        super().__init__(document)
+        self._backend, self._document = backend, document
+        self.work = Working(self, backend)
+        # None for a flow that was never saved.
+        self.files: Companions | None = None
+        # Of the file of cases. None if there is none.
+        self.stamp: tuple[int, int] | None = None
+        # The last plain run of all the cases, here or on the command line.
+        self.standing: Standing | None = None
+        # That run and those of a few cases since, newest first; or one on other models, or with repeats.
+        self._runs: list[Standing] = []
+        self._stale: set[int] = set()
+        self._suite: Suite | None = None
+        self._home_stamp: tuple[int, int] | None = None
+        self._checked = document.state.flow
+        document.changed.connect(lambda: document.state.flow is self._checked or self._check())
+
+    @property
+    def is_stale(self) -> bool:
+        return id(self.standing) in self._stale
+
+    @property
+    def failures(self) -> list[CaseResult]:
+        return failures_in(self.standing.report) if self.standing else []
+
+    @property
+    def report(self) -> Report | None:
+        """The newest, which may be under way."""
+        return next((report for report, _ in self.reports()), None)
+
+    def reports(self) -> Iterator[tuple[Report, bool]]:
+        """Newest first, each with whether it is stale."""
+        if self._suite:
+            yield self._suite.report, False
+        for run in self._runs:
+            yield run.report, id(run) in self._stale
+
+    def holds(self, report: Report) -> bool:
+        return any(each is report and not is_stale for each, is_stale in self.reports())
+
+    def belong_to(self, files: Companions) -> None:
+        self.files, self.standing, self._runs, self._home_stamp = files, None, [], None
+        self.work.tell("")
+        self.look_again()
+        self.changed.emit()
+
+    def look_again(self) -> None:
+        """For what other programs have done to the files."""
+        if self.files is None or self._suite:
+            return
+        home, before = self._backend.workspace.home, (self.stamp, id(self.standing))
+        self.stamp = _stamp(self.files.cases)
+        if (stamp := _stamp(self.files.in_home(home))) != self._home_stamp or before[0] != self.stamp:
+            self._home_stamp = stamp
+            found = Standing.load(self.files, home) if self.stamp else None
+            if found != self.standing:
+                self.standing, self._runs = found, [found] if found else []
+                self.work.tell("")
+        self._check(has_changed=before != (self.stamp, id(self.standing)))
+
+    def start(self, **options: Any) -> None:
+        self.work.start(lambda: self.run(**options))
+
+    async def run(self, **options: Any) -> Report:
+        """With those of `SuiteOptions`, on the flow as it is in the editor."""
+        from ...lab.cases.suite import Suite, SuiteOptions  # not needed to start the editor
+
+        if (files := self.files) is None:
+            raise UserError(UNSAVED)
+        workspace, flow, chosen = self._backend.workspace, self._document.flow_to_run, SuiteOptions(**options)
+        suite = self._suite = await self._backend.call(lambda: Suite(workspace, flow, files, chosen))
+        try:
+            report = await self.work.perform(suite, "cases")
+        finally:
+            self._suite = None
+            if suite.standing and files == self.files:
+                is_partial = bool(chosen.only) or suite.report.stopped
+                self._runs = [suite.standing, *(self._runs[-_MAX_PARTIAL_RUNS:] if is_partial else ())]
+                if not (is_partial or chosen.models or chosen.repeat > 1):
+                    self.standing, self._home_stamp = suite.standing, _stamp(files.in_home(workspace.home))
+            self.stamp = self.files and _stamp(self.files.cases)
+            self._check(has_changed=True)
+        self.work.tell(summary_of(report))
+        self.ran.emit(report)
+        return report
+
+    def _check(self, *, has_changed: bool = False) -> None:
+        flow, files = self._document.state.flow, self.files
+        runs = {id(run): run for run in (*self._runs, self.standing) if run}
+        stale = {key for key, run in runs.items() if files and run.is_stale(self._document.flow_to_run, files)}
+        has_changed |= stale != self._stale
+        self._checked, self._stale = flow, stale
+        if has_changed:
+            self.changed.emit()
+
+
+def failures_in(report: Report) -> list[CaseResult]:
+    return [case for model in report.models for case in model.cases if case.status != "passed"]
+
+
+def summary_of(report: Report) -> str:
+    paid = paid_for([report])
+    spent = f"Made {counted(paid.calls, 'call')} ({counted(paid.tokens, 'token')}, cost: {cost_text(paid.cost)})."
+    if report.stopped:
+        return "Stopped. The replies that came are recorded, and will not be paid for again."
+    heads = [model.headline() + f" on {model.title}" * (len(report.models) > 1) for model in report.models]
+    return f"{', '.join(heads)}. {spent if paid.calls else 'Made no call.'}"
+
+
+def _stamp(path: os.PathLike[str]) -> tuple[int, int] | None:
+    with suppress(OSError):
+        found = os.stat(path)
+        return found.st_mtime_ns, found.st_size
+    return None

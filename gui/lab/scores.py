@@ -1,0 +1,35 @@
+"""A flow's earlier scores, and which of them still hold."""
+
+from datetime import datetime
+
+from PySide6.QtWidgets import QTreeWidgetItem
+
+from ...common.text import one_line
+from ...lab.evaluation import totals_text
+from ...lab.notebook import Basis, Score
+from ..widgets.basics import Table, tooltip
+from .results import strike
+
+_COLUMNS = {"When": 92, "Variant": 110, "Score (95%)": 145, "Right": 76, "Holds": 190, "Dataset": 110, "Metric": 90}
+
+
+class Scores(Table):
+    def __init__(self) -> None:
+        super().__init__(
+            [*_COLUMNS, "Model"], "Each finished evaluation is listed here, also those of promptblocks eval."
+        )
+        for index, width in enumerate(_COLUMNS.values()):
+            self.setColumnWidth(index, width)
+
+    def show_scores(self, scores: list[Score], now: Basis) -> None:
+        self.clear()
+        for score in scores:
+            totals, changes = totals_text(score.totals), score.basis.changes(now)
+            texts = [f"{datetime.fromtimestamp(score.at):%m-%d %H:%M}", score.variant, totals["Score (95%)"]]
+            texts += [totals["Right"], f"Stale: other {', '.join(changes)}" if changes else "Current"]
+            texts += [score.dataset, score.metric, ", ".join(score.models)]
+            item = QTreeWidgetItem(self, [one_line(text, 200) for text in texts])
+            for index, text in enumerate(texts):
+                item.setToolTip(index, tooltip(text))
+            if changes:
+                strike(item, range(2, 4))
