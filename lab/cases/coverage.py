@@ -39,6 +39,8 @@ class Coverage:
         for prefix, flow in ({"": self._flow} | bodies).items():
             wired = {(wire.source, wire.output) for wire in flow.wires("events")}
             for name in flow.blocks:
+                if prefix and self._registry.role_of(flow, name) in ("inputs", "outputs"):
+                    continue  # their steps are the composite's own
                 built = self._registry.build(flow, name)
                 if built.block and built.block.role in ("inputs", "outputs"):  # they are the composite's own pins
                     continue
