@@ -68,7 +68,12 @@ class Cases(QObject):
             yield run.report, id(run) in self._stale
 
     def holds(self, report: Report) -> bool:
-        return any(each is report and not is_stale for each, is_stale in self.reports())
+        return any(run and run.report is report and id(run) not in self._stale for run in (*self._runs, self.standing))
+
+    def report_of(self, failure: CaseResult) -> Report | None:
+        return next(
+            (run.report for run in (*self._runs, self.standing) if run and failure in failures_in(run.report)), None
+        )
 
     def belong_to(self, files: Companions) -> None:
         self.files, self.standing, self._runs, self._home_stamp = files, None, [], None
@@ -107,7 +112,8 @@ class Cases(QObject):
             self._suite = None
             if suite.standing and files == self.files:
                 is_partial = bool(chosen.only) or suite.report.stopped
-                self._runs = [suite.standing, *(self._runs[-_MAX_PARTIAL_RUNS:] if is_partial else ())]
+                self._runs = [suite.standing, *(self._runs if is_partial else ())]
+                del self._runs[_MAX_PARTIAL_RUNS:-1]
                 if not (is_partial or chosen.models or chosen.repeat > 1):
                     self.standing, self._home_stamp = suite.standing, _stamp(files.in_home(workspace.home))
             self.stamp = self.files and _stamp(self.files.cases)

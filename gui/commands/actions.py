@@ -26,7 +26,7 @@ _TOOLBAR = (
     *("New", "Open", "Save", "", "Undo", "Redo", "", "Show blocks", "Arrange", "Show pins", "Zoom to fit", ""),
     *("Run", "Pause", "Step back", "Step", "Step into", "Step out", "Stop", "", "Prompt lab"),
 )
-_WITH_TEXT = ("Show blocks", "Arrange", "Show pins", "Run", "Pause", "Step back", "Step", "Stop", "Prompt lab")
+_WITH_TEXT = ("Show blocks", "Show pins", "Run", "Pause", "Step back", "Step", "Stop", "Prompt lab")
 _BLOCK_MENU = (
     *(
         "Open block",
@@ -86,7 +86,7 @@ class Actions(dict[str, QAction]):
         self["Run"].setEnabled(not runner.busy or runner.paused or runner.pausing)
         self["Run"].setIconText("Continue" if runner.busy else "Run")
         self["Pause"].setEnabled(runner.busy and not runner.paused and not runner.pausing)
-        self["Pause"].setIconText("Pausing after this step…" if runner.busy and runner.pausing else "Pause")
+        self["Pause"].setIconText("Pausing…" if runner.busy and runner.pausing else "Pause")
         self["Stop"].setEnabled(runner.busy)
         for name in ("Step back", "Run again from here", "Fork with changes", "Try block alone"):
             self[name].setEnabled(has_steps)

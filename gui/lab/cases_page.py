@@ -151,8 +151,8 @@ class CasesPage(ResultsPage):
             return
         cases, sheet = self._cases, _Sheet(self._listed, self._cases)
         self._sheet, report, is_sound = sheet, cases.report, self.fault.isHidden()
-        why = "Stale: the flow, its cases or their recording changed after this run. Run all to see where they stand."
-        self.show_sheet(sheet, why * (sheet.is_stale and bool(self._listed) and not self.work.busy))
+        why = "Stale: the flow, its cases or their recording changed after this run."
+        self.show_sheet(sheet, why * (sheet.is_stale and bool(self._listed)))
         notes = [*report.warnings, *report.notes] if report else []
         show_text(self.notes, "\n".join(list(dict.fromkeys([*self._notices, *notes]))[:6]))
         first = _FIRST_CASE if cases.files else f"{UNSAVED} {_FIRST_CASE}"

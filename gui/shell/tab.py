@@ -20,7 +20,7 @@ from ...lab.notebook import Notebook
 from ..backend import Backend
 from ..canvas.canvas import Canvas
 from ..canvas.catalogue import Catalogue
-from ..cases.cases import Cases, failures_in
+from ..cases.cases import Cases
 from ..cases.coverage_line import CoverageLine
 from ..cases.failure_bar import FailureBar
 from ..chart.view import ChartView
@@ -150,11 +150,8 @@ class FlowTab(QWidget):
             again = {"Run cases": self._commanding("Run cases")}
             self.banner.tell(f"The run of '{result.name}' has been deleted. Run the cases to see it again.", again)
             return
-        reports = (report for report, _ in self.cases.reports() if result in failures_in(report))
-        standing = self.cases.standing
-        report = standing.report if standing and result in self.cases.failures else next(reports, None)
         self.show_lab(not on_canvas)
-        if report:
+        if report := self.cases.report_of(result):
             self.failure.tell(report, result)
         self.view.show(record)
         self.view.go_to(result.step)

@@ -1,4 +1,6 @@
-from building import flow
+from pathlib import Path
+
+from building import asking_first, chain, flow
 from driving import LEFT, NO_KEYS, texts_in
 from labwork import Cast, asking, read_csv, write_csv
 from PySide6.QtCore import Qt
@@ -7,6 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit
 from scripted import Stream, last_message
 
+from promptblocks.flows.document.file import FlowFile
 from promptblocks.gui.lab.generate_dialog import GenerateDialog
 
 
@@ -156,3 +159,106 @@ def test_a_task_file_opens_ready_to_optimise(open_editor, endpoint, tmp_path):
     work(editor, page, "Optimise")
     assert page.view.chosen["prompt"] == "good"
     assert "Be good.\nThe prompt has at most 5 words." in endpoint.prompts[1]
+
+
+def evaluate_page(editor):
+    editor.window.commands["Evaluate"].trigger()
+    editor.until(lambda: editor.lab and editor.lab.evaluate.isVisible())
+    return editor.lab.evaluate
+
+
+def total(page, heading):
+    headings = [page.totals.headerItem().text(n) for n in range(page.totals.columnCount())]
+    return page.totals.topLevelItem(0).text(headings.index(heading))
+
+
+def earlier(page):
+    items = (page.scores.topLevelItem(n) for n in range(page.scores.topLevelItemCount()))
+    return [(item.text(3), item.text(4)) for item in items]
+
+
+def test_the_dataset_the_metric_and_the_scores_outlast_a_restart_and_go_stale(open_editor, endpoint, command):
+    editor, rows = open_editor(asking()), write_csv([["message", "expected"], ["tea", "tea"], ["milk", "sugar"]])
+    system = editor.setting("ask", "system")
+    open_rows(editor, rows)
+    page = evaluate_page(editor)
+    editor.type(page.kind, "contains")
+    work(editor, page, "Evaluate")
+    assert total(page, "Right") == "1 of 2" and not page.stale.isVisible()
+    editor.type(system, "Be brief.")
+    assert "the flow changed" in page.stale.text() and page.results.index(0, 2).data().startswith("(stale)")
+    editor.keys("Ctrl+Z", page.grid)
+    assert not page.stale.isVisible()
+
+    command("eval", "flow.json", rows)
+    editor = open_editor(FlowFile.open(Path("flow.json")))
+    page = evaluate_page(editor)
+    editor.until(lambda: earlier(page) == [("0 of 2", "Stale: other metric"), ("1 of 2", "Current")])
+    assert page.kind.currentText() == "contains" and page.scores.isVisible()
+    editor.lab.dataset.model.set_cells([(1, 1, "milk")])
+    editor.until(lambda: earlier(page)[1] == ("1 of 2", "Stale: other dataset"))
+
+
+def test_rows_that_have_no_file_come_back_and_a_file_that_is_gone_is_named(open_editor, endpoint):
+    editor = open_editor(asking())
+    editor.say("hi")
+    editor.press("Add to dataset")
+    editor.press("See it")
+    editor.keys("Ctrl+W", editor.lab.dataset.table)
+    editor.until(lambda: editor.origin is None)
+    editor = open_editor(FlowFile.open(Path("flow.json")))
+    evaluate_page(editor)
+    assert editor.lab.dataset.model.dataset.rows == [{"message": "hi", "expected": "echo: hi"}]
+    editor.keys("Ctrl+O", editor.lab)
+    editor.choose_file(rows := write_csv([["message"], ["a"]]).absolute())
+    editor.answer("Discard")
+    editor.until(lambda: editor.lab.dataset.model.path)
+    rows.unlink()
+    editor = open_editor(FlowFile.open(Path("flow.json")))
+    editor.keys("Ctrl+B")
+    editor.until(lambda: any("not loaded" in text and rows.name in text for text in texts_in(editor.window)))
+
+
+def test_rows_that_wait_are_wrong_until_they_are_told_what_to_answer(open_editor, endpoint):
+    editor = open_editor(asking_first())
+    open_rows(editor, write_csv([["message", "expected"], ["tea", "moment"]]))
+    page = evaluate_page(editor)
+    editor.type(page.kind, "contains")
+    work(editor, page, "Evaluate")
+    assert (total(page, "Right"), total(page, "Failed")) == ("0 of 1", "1") and "waited for an answer" in page.work.text
+    editor.type(page.answer, "yes")
+    work(editor, page, "Evaluate")
+    assert (total(page, "Right"), total(page, "Failed")) == ("1 of 1", "0")
+
+
+def test_an_evaluation_and_a_search_ask_before_they_act_and_take_the_stubs_of_the_cases(open_editor, endpoint):
+    sending = ("HTTP", {"method": "POST", "url": f"{endpoint.url}/sent", "body": '{"model": "{{InMessage}}"}'})
+    endpoint.script = lambda body: "sent" if "messages" not in body else "done"
+    editor = open_editor(chain(send=sending, ask="Basic"))
+    open_rows(editor, write_csv([["message", "expected"], ["a", "done"], ["b", "done"]]))
+    page = evaluate_page(editor)
+
+    def sent():
+        return sorted(body["model"] for body in endpoint.requests if "messages" not in body)
+
+    editor.press("Evaluate", page)
+    editor.answer("Do not act")
+    editor.until(lambda: not page.work.busy)
+    assert total(page, "Right") == "0 of 2" and not sent()
+
+    editor.window.commands["Optimise"].trigger()
+    editor.press("Optimise", editor.lab.optimise)
+    editor.answer("Do not act")
+    editor.until(lambda: not editor.lab.optimise.work.busy)
+    assert not sent()
+
+    Path("flow.cases.yaml").write_text("- defaults: {stubs: {send: {OutMessage: fine}}}")
+    work(editor, evaluate_page(editor), "Evaluate")
+    assert total(page, "Right") == "2 of 2" and not sent()
+
+    Path("flow.cases.yaml").unlink()
+    editor.press("Evaluate", page)
+    editor.answer("Act for every row")
+    editor.answer("Always allow")
+    editor.until(lambda: not page.work.busy)
+    assert sent() == ["a", "b"]
