@@ -3,10 +3,9 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame
 
-from ...common.text import counted, one_line
+from ...common.text import counted
 from ...flows.document.flow import Flow
 from ...flows.document.own_types import body_of, inner_type
-from ...flows.document.titles import title_of
 from ...lab.cases.report import Report
 from ..canvas.canvas import Canvas
 from ..canvas.looks import Unreached
@@ -44,7 +43,7 @@ class CoverageLine(QFrame):
         marks = _marks(document, report) if report and not document.in_plan else {}
         self._canvas.drawing.show_unreached(marks)
         self._run.setVisible(report is None and bool(cases.stamp) and not cases.work.busy)
-        self.text.setText(_legend(document, report, marks) if report else _why_not(cases))
+        self.text.setText(_legend(report, marks) if report else _why_not(cases))
 
 
 def _why_not(cases: Cases) -> str:
@@ -55,18 +54,15 @@ def _why_not(cases: Cases) -> str:
     return "Run the cases to see which blocks and exits none of them reaches."
 
 
-def _legend(document: Document, report: Report, marks: dict[str, Unreached]) -> str:
+def _legend(report: Report, marks: dict[str, Unreached]) -> str:
     blocks, exits = len(report.unreached_blocks), len(report.unreached_exits)
     if not blocks and not exits:
         return "The cases reach every block, and take every exit."
     counts = " and ".join(counted(count, noun) for count, noun in ((blocks, "block"), (exits, "exit")) if count)
-    here = []
-    for name, mark in marks.items():
-        title = title_of(document.flow, document.registry, name) if document.drawn_as == "cards" else name
-        here += [title] * mark.block + [f"{event} of {title}" for event in mark.exits]
-        here += [f"inside {title}"] * mark.inside
-    where = f"Marked ⊘ here: {one_line(', '.join(here), 160)}." if here else "None of that lies in here."
-    return f"No case reaches {counts} of this flow. {where}"
+    legend = f"⊘ marks what no case reaches: {counts} in the whole flow."
+    if any(mark.inside for mark in marks.values()):
+        return f"{legend} Double-click a block that is marked “inside” to see its part."
+    return legend if marks else f"{legend} None of that lies in here."
 
 
 def _marks(document: Document, report: Report) -> dict[str, Unreached]:

@@ -116,10 +116,13 @@ class DatasetPage(QWidget):
 
     def _show_title(self) -> None:
         model = self.model
-        unfiled = "In no file, but remembered with this flow" if self._host.cases.files else "Not saved •"
-        name = model.path.name + " •" * model.modified if model.path else unfiled
-        empty = "Type rows below, open a file, or add runs from the chat."
-        self.title.setText(f"{name}, {counted(len(model.dataset.rows), 'row')}" if model.dataset.rows else empty)
+        rows = counted(len(model.dataset.rows), "row")
+        if not model.dataset.rows:
+            self.title.setText("Type rows below, open a file, or add runs from the chat.")
+        elif model.path:
+            self.title.setText(f"{model.path.name}{' •' * model.modified}, {rows}")
+        else:
+            self.title.setText(f"{rows}, " + ("remembered with this flow" if self._host.cases.files else "not saved"))
 
 
 def _stamp_of(path: Path) -> tuple[int, int] | None:

@@ -55,11 +55,11 @@ class OptimisePage(QWidget):
                     *_titled(self.models),
                     *_titled({"Using": self.using}),
                     button("Open it", self.using.open_shipped, "link"),
+                    *_titled({"If asked, answer": self.answer}),
                     None,
                 ),
                 row(
                     *_titled({title: self.numbers[key] for key, title in titles.items()} | {"Decided by": self.by}),
-                    *_titled({"If asked, answer": self.answer}),
                     None,
                 ),
             )

@@ -280,7 +280,7 @@ def test_the_canvas_marks_what_no_case_reaches_in_both_views_and_inside_a_compos
     for _ in ("cards", "pins"):
         assert marks() == {"lone": (True, (), False), "part": (False, (), True)}
         editor.show_pins()
-    assert says(editor.coverage, "No case reaches 2 blocks and 1 exit")
+    assert says(editor.coverage, "what no case reaches: 2 blocks and 1 exit")
     editor.double_click("part")
     assert marks() == {"never": (True, (), False), "gate": (False, ("EO1",), False)}
     editor.type(editor.setting("never", "text"), "x")
@@ -298,12 +298,12 @@ def test_a_turn_is_kept_with_its_answer_and_a_refusal_loses_no_text(open_editor,
     editor.press("Keep as a case", editor.chat)
     dialog = editor.dialog(KeepDialog)
     editor.keys("Ctrl+End", dialog.text)
-    editor.type(dialog.text, "    fired: modle")
+    editor.type(dialog.text, "    not_fired: modle")
     typed = dialog.text.toPlainText()
     editor.press("Keep", dialog)
     editor.until(lambda: says(dialog, "'model'"))
     assert dialog.text.toPlainText() == typed and not CASES.exists()
-    editor.type(dialog.text, "\b\bel")
+    editor.type(dialog.text, "\b" * len("modle") + "ask.Rejected")
     editor.press("Keep", dialog)
     editor.until(lambda: standing(editor) == "Run cases")
     assert run_cases(editor) == "1 of 1 pass"
