@@ -21,6 +21,8 @@ CARD_HEAD, TITLE_LINE, CARD_LINE, CARD_ROW, CARD_FOOT = 32, 18, 18, 20, 26
 _MOST_LINES, _MOST_CHIP_LINES = 3, 2
 _BOLD = 1.14
 _MOST_ITEMS = 8
+# Past this, a block with a catch-all exit shows only that one, and those that have wires.
+_MOST_EXITS = 8
 # The names of a way in and a way out that need no word on a card.
 _PLAIN_EVENTS = ("Invoke", "Output", "Request", "EI", "EO")
 
@@ -82,6 +84,8 @@ def card_figure(title: str, about: str, built: Built, wired: tuple[PinKey, ...],
     """`chips` has the words for each input that has a wire or a value."""
     card, own = card_of(built, about), pin_keys(built.pins)
     ghosts = [key for key in wired if key not in own]
+    if built.block and built.block.catch_all and len(choices := set(built.block.choices())) > _MOST_EXITS:
+        own = [key for key in own if key in wired or key[:2] != ("events", "out") or key[2] not in choices]
     title_lines = wrapped(spans_of(title, {}), CARD_WIDTH - TITLE_LEFT - 6, CARD_TITLE_SIZE * _BOLD, 2)
     head = CARD_HEAD + TITLE_LINE * (len(title_lines) > 1)
     lines = _body(card, chips, [key[2] for key in _of(list(wired), "data", "in")])

@@ -1,7 +1,7 @@
 """What a block type is. The palette, the settings form, the check and the reference all derive from it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from inspect import cleandoc
@@ -85,6 +85,14 @@ class Example:
     fill: Callable[[str], str]
 
 
+@dataclass(frozen=True)
+class Taught:
+    """The settings of a block that has taken a person's examples, and what that person should know of it."""
+
+    settings: Values
+    notes: tuple[str, ...] = ()
+
+
 Role = Literal["entry", "exit", "inputs", "outputs"]
 Reach = Literal["service", "memory", "documents", "world"]
 ANY_NAME = "*"
@@ -114,6 +122,8 @@ class Block(ABC, Generic[SettingsT]):
     first_settings: ClassVar[tuple[str, ...]] = ()
     # Its setting `tools` lists other blocks, and the editor adds one that is dropped on its card.
     takes_tools: ClassVar[bool] = False
+    # The input that it chooses by, if it can be `taught`.
+    taught_input: ClassVar[str | None] = None
     # The output that is the model's reply unchanged, and so can stream to the user.
     streamed_output: ClassVar[str | None] = None
     # What its effects go to, model calls aside. A case records a service's replies, has a memory and documents of
@@ -164,9 +174,27 @@ class Block(ABC, Generic[SettingsT]):
         """The settings that give it these examples after its own. Empty if it takes none."""
         return {}
 
+    def taught(self, examples: Sequence[Example], *, afresh: bool = False) -> Taught:
+        """Each answer is the right choice for its message, and may be a new choice. `afresh` drops what it had."""
+        raise UserError("It does not learn from labelled examples.")
+
+    def without_model(self) -> Values:
+        """The settings that have it answer from its examples alone, with no prompt. Empty if it cannot."""
+        return {}
+
+    @property
+    def catch_all(self) -> str | None:
+        """An exit that it never fires itself. The wires from there carry each of its choices that has no wire."""
+        return None
+
+    def way_out(self, event: str, wired: Container[str]) -> str:
+        """The exit whose wires carry an event, given the exits that have any."""
+        other = self.catch_all
+        return other if other and other in wired and event not in wired and event != ERROR else event
+
     def choices(self) -> list[str]:
         """Its exits, if its answer is the one that it takes."""
-        exits = [name for name in self.pins.names("events", "out") if name != ERROR]
+        exits = [name for name in self.pins.names("events", "out") if name not in (ERROR, self.catch_all)]
         return exits if len(exits) > 1 else []
 
     def answer(self, outcome: Outcome) -> str:

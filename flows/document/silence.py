@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from .block import AnyBlock
 from .flow import Flow
 from .own_types import body_of, inner_type
 from .pins import ERROR
@@ -38,13 +39,22 @@ def silent_exits(flow: Flow, registry: Registry, built: Mapping[str, Built]) -> 
         exits = [pin.name for pin in block.pins.events_out if pin.name != ERROR]
         if len(exits) > 1 and not block.chooses:
             continue
-        for event in exits:
+        for event in _ways_out(block, exits, [event for event in exits if (name, event) in targets]):
             onward = hopeful.intersection(targets.get((name, event), ()))
             if not onward and len(exits) > 1:
                 yield name, event
             elif len(onward) == 1:
                 queue += onward - seen
                 seen |= onward
+
+
+def _ways_out(block: AnyBlock, exits: list[str], wired: list[str]) -> list[str]:
+    """A catch-all stands for the choices that have no wire, so that many of them give one warning."""
+    if (other := block.catch_all) is None:
+        return exits
+    unwired = [event for event in exits if event not in wired and event != other]
+    rest = [other] if len(unwired) > 1 or (unwired and other in wired) else unwired
+    return [*(event for event in wired if event != other), *rest]
 
 
 def cut_off_loops(flow: Flow, built: Mapping[str, Built]) -> Iterator[str]:

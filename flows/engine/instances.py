@@ -176,6 +176,8 @@ class Instance:
         return fired
 
     def fire(self, event: str, step: int, environment: Environment) -> list[Delivery]:
+        if event not in self.node.wired_exits:
+            event = self.node.block.way_out(event, self.node.wired_exits)
         route, fired = self.node.routes.get(event), []
         if not route:
             self.home.dead_end = (self.path, event)

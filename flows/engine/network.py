@@ -36,6 +36,7 @@ class Node:
     # By data output, the wires that go on into its value.
     reaching: dict[str, list[Wire]] = field(default_factory=dict)
     wired_inputs: set[str] = field(default_factory=set)
+    wired_exits: set[str] = field(default_factory=set)
     streams_to_user: bool = False
     body: "Network | None" = None
 
@@ -63,6 +64,7 @@ class Network:
         )
         for wire in flow.wires("events"):
             self.nodes[wire.source].routes[wire.output].append((wire.target, wire.input))
+            self.nodes[wire.source].wired_exits.add(wire.output)
         for wire in flow.wires("data"):
             _add_data_wire(wire, self.nodes[wire.source], self.nodes[wire.target])
         self.has_exit: bool = any(n.block.role == "exit" or (n.body and n.body.has_exit) for n in self.nodes.values())

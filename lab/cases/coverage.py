@@ -26,7 +26,10 @@ class Coverage:
         for path, fired in self._fired.items():
             with suppress(UserError):  # it lies in a flow that was built at run time
                 home, name = home_of(self._flow, path)
-                reached.setdefault(name if home is self._flow else f"{home.name}/{name}", set()).update(fired)
+                wired = {wire.output for wire in home.wires("events") if wire.source == name}
+                block = self._registry.build(home, name).block
+                taken = {block.way_out(event, wired) for event in fired} if block else fired
+                reached.setdefault(name if home is self._flow else f"{home.name}/{name}", set()).update(taken)
         exits = dict(self._exits())
         untaken = [
             f"{key}.{event}" for key in exits if key in reached for event in exits[key] if event not in reached[key]
@@ -44,4 +47,6 @@ class Coverage:
                     continue
                 choices = built.block.choices() if built.block and built.block.chooses else []
                 events = built.pins.names("events", "out")
+                if built.block and (name, built.block.catch_all) in wired:  # the choices that share it count as one
+                    choices = []
                 yield prefix + name, [event for event in events if (name, event) in wired or event in choices]

@@ -46,7 +46,7 @@ class NameList:
 
     def retype(self, text: str) -> list[tuple[str, str]]:
         """Returns each old name with its new one. Empty lines and repeated names are left out of the entries."""
-        names = [_as_name(part) for part in _SEPARATOR.split(text)]
+        names = [as_name(part) for part in _SEPARATOR.split(text)]
         self._slots, self._names = self._matched(names), names
         renames, listed, taken = [], set(), {name.casefold() for name in self._reserved}
         # A line that has not changed keeps its name, against one that passes through it while being typed.
@@ -84,6 +84,6 @@ def _shared_start(one: list[str], other: list[str]) -> int:
     return next((index for index, (a, b) in enumerate(pairs) if a != b), len(pairs))
 
 
-def _as_name(typed: str) -> str:
+def as_name(typed: str) -> str:
     words = _UNFIT.sub(" ", _LIST_MARK.sub("", typed.strip())).split()
     return "".join(filter(str.isprintable, " ".join(words))).strip("\"' ")[:MAX_NAME_LENGTH].strip()
