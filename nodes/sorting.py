@@ -19,7 +19,7 @@ from .prompting import IN_MESSAGE, filled, variable_pins
 
 _KEY = "type"
 # The start of a long text says what kind it is, and a small model's context is short.
-_MAX_SORTED_LENGTH = 4000
+MAX_SORTED_LENGTH = 4000
 
 SortingSystem = Annotated[Prompt, Field(description="The instruction. The list to choose from is added after it.")]
 SortingPrompt = Annotated[Prompt, Field(description="How the message, and each example, is put to the model.")]
@@ -79,7 +79,7 @@ async def sort(
     messages = [message("system", f"{filled(settings.system, step)}\n{listing}".strip())]
     for example, label in _mixed_examples(categories):
         messages += [put(example), message("assistant", json.dumps({_KEY: label}, ensure_ascii=False))]
-    messages.append(put(text[:_MAX_SORTED_LENGTH]))
+    messages.append(put(text[:MAX_SORTED_LENGTH]))
     names = {category.label: category.name for category in categories if only is None or category.name in only}
     synonyms = {name: label for label, name in names.items()}
     try:

@@ -21,6 +21,7 @@ from ..services.memory.documents import DocumentStore
 from ..services.memory.export import import_memory
 from ..services.memory.store import MemoryStore
 from ..services.models.chat import ModelError, OnProgress, Progress
+from ..services.models.classifiers import Classifiers
 from ..services.models.pool import ModelPool
 from ..services.settings import folders
 from ..services.settings.keys import Keys
@@ -63,6 +64,7 @@ class Workspace:
         data = data or self.home
         self.memory = MemoryStore(data / "memory.db")
         self.documents = DocumentStore(data / "documents.db")
+        self.classifiers = Classifiers(data / "examples.db")
         self.isolated = IsolatedStores(data / "isolated")
         self.journal = Journal(data / "journal.db")
         self._networks: deque[Network] = deque(maxlen=_NETWORKS_KEPT)
@@ -71,7 +73,7 @@ class Workspace:
     @property
     def services(self) -> list[object]:
         stores = (self.memory, self.documents, self.journal.files)
-        return [self.models, self.experts, *stores, self.servers, Web(self.access)]
+        return [self.models, self.experts, self.classifiers, *stores, self.servers, Web(self.access)]
 
     def services_for(self, request: Request) -> list[object]:
         """A step gets the first service of the kind that it asks for."""
@@ -158,5 +160,6 @@ class Workspace:
         await self.servers.close()
         self.memory.close()
         self.documents.close()
+        self.classifiers.close()
         self.isolated.close()
         self.journal.close()

@@ -1,10 +1,12 @@
 from collections.abc import Iterator, Sequence
-from typing import Annotated
+from functools import cached_property
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from ...common.errors import suggest
-from ...flows.document.block import Block, BlockSettings, Example, editor, offering
+from ...common.text import counted
+from ...flows.document.block import Block, BlockSettings, Example, Taught, editor, offering
 from ...flows.document.card import Card
 from ...flows.document.forms import EXITS
 from ...flows.document.pins import DataPin, Pins, events
@@ -15,8 +17,11 @@ from ..asking import ModelAlias
 from ..marking import plain
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, message_of
 from ..sorting import Category, SortingPrompt, SortingSystem, sort, sorting_faults, sorting_pins
+from .by_meaning import MAX_CLASSES, MAX_EXAMPLES, Learner
+from .class_examples import fit_a_prompt, for_a_prompt, names_by_label, with_labelled
 
 _DEFAULTS = prompt_defaults("check")
+_CLASS, _CONFIDENCE, _NEAREST, _ANY_OTHER = "Class", "Confidence", "Nearest", "Output"
 
 
 class CheckSettings(BlockSettings):
@@ -26,9 +31,18 @@ class CheckSettings(BlockSettings):
         min_length=1,
         description="Each is an exit. A small model needs about six examples of each: put the cursor on its line.",
     )
+    method: Literal["model", "meaning"] = Field(
+        default="model",
+        description="model asks the model. meaning learns from the examples, in milliseconds, and suits many classes.",
+    )
+    when_unsure: Literal["guess", "ask", "fallback"] = Field(
+        default="guess",
+        description="By meaning: take the likeliest class, ask the model among the best three, or take the fallback.",
+    )
+    sure_from: float = Field(default=0.6, ge=0, le=1, description="By meaning: with less confidence, it is unsure.")
     fallback: Annotated[str, offering(EXITS)] = Field(
         default="",
-        description="The class for what the model cannot place. Left empty, it is the first, or one named Ask.",
+        description="The class for what cannot be placed. Left empty, it is the first, or one named Ask.",
     )
     prompt: SortingPrompt = _DEFAULTS["prompt"]
     system: SortingSystem = _DEFAULTS["system"]
@@ -41,6 +55,10 @@ class Check(Block[CheckSettings]):
 
     The examples are sent as chat turns, with a schema that allows only the class names. If the model names no
     class in two tries, the fallback class fires, with a warning. The message is passed on unchanged.
+
+    With the method `meaning`, it learns the classes from their examples with embeddings, and makes no chat call. It
+    then also gives Class, Confidence (from 0 to 1) and the Nearest examples, and the wires of its exit Output carry
+    every class that has no wire of its own. What the embeddings cannot read goes to the model, with a warning.
     """
 
     Settings = CheckSettings
@@ -49,14 +67,29 @@ class Check(Block[CheckSettings]):
     family = "Model"
     icon = "call-split"
     can_fail = True
+    taught_input = IN_MESSAGE
 
     def interface(self) -> Pins:
-        classes = events(*(category.name for category in self.settings.classes))
-        outputs = (PASSED_ON, DataPin("Class"))[: 1 + self.settings.tell_class]
-        return Pins(events("Invoke"), classes, sorting_pins(self.settings), outputs)
+        exits = events(*self._names, *filter(None, [self.catch_all]))
+        outputs = (PASSED_ON, DataPin(_CLASS), DataPin(_CONFIDENCE, "number"), DataPin(_NEAREST, "list"))
+        count = len(outputs) if self._by_meaning else 1 + self.settings.tell_class
+        return Pins(events("Invoke"), exits, sorting_pins(self.settings), outputs[:count])
+
+    @property
+    def catch_all(self) -> str | None:
+        return _ANY_OTHER if self._by_meaning and _ANY_OTHER not in self._names else None
 
     def card(self) -> Card:
-        return Card("Sorts {{InMessage}}", self.settings.model)
+        if not self._by_meaning:
+            return Card("Sorts {{InMessage}}", self.settings.model)
+        words = {_ANY_OTHER: "Any other class"} if self.catch_all else {}
+        return Card("Sorts {{InMessage}} by meaning", f"Classes: {len(self.settings.classes):,}", words)
+
+    def value_with(self, event: str) -> str | None:
+        return _CLASS if event == self.catch_all else super().value_with(event)
+
+    def without_model(self) -> Values:
+        return {"method": "meaning"}
 
     def with_examples(self, examples: Sequence[Example]) -> Values:
         classes = [category.model_dump(mode="json") for category in self.settings.classes]
@@ -65,18 +98,83 @@ class Check(Block[CheckSettings]):
             entry["examples"] += [" ".join(each.message.split()) for each in fitting]
         return {"classes": classes}
 
+    def taught(self, examples: Sequence[Example], *, afresh: bool = False) -> Taught:
+        own = self.settings.classes
+        # The classes that a new block comes with are only a sample, unless the examples speak of them.
+        is_sample = own == CheckSettings().classes and names_by_label(own).keys().isdisjoint(
+            plain(example.answer) for example in examples
+        )
+        classes, notes = with_labelled(() if afresh or is_sample else own, examples)
+        settings: Values = {
+            "classes": [category.model_dump(mode="json", exclude_defaults=True) for category in classes]
+        }
+        for entry, category in zip(settings["classes"], classes, strict=True):
+            entry.setdefault("name", category.name)
+        if self.settings.fallback and self.settings.fallback not in (category.name for category in classes):
+            settings["classes"].append({"name": self.settings.fallback})
+            notes.append(f"The fallback '{self.settings.fallback}' stays as a further class.")
+        if not self._by_meaning and len(examples) > 1 and not fit_a_prompt(classes):
+            settings |= self.without_model()
+            notes.append("They are too many for a prompt, so the block now sorts by meaning.")
+        return Taught(settings, tuple(notes))
+
     def faults(self) -> Iterator[str]:
-        names = [category.name for category in self.settings.classes]
-        yield from sorting_faults(self.settings, self.settings.classes)
-        if self.settings.fallback and self.settings.fallback not in names:
-            yield f"The fallback '{self.settings.fallback}' is not a class.{suggest(self.settings.fallback, names)}"
+        settings, names = self.settings, self._names
+        yield from sorting_faults(settings, settings.classes)
+        if settings.fallback and settings.fallback not in names:
+            yield f"The fallback '{settings.fallback}' is not a class.{suggest(settings.fallback, names)}"
+        examples = sum(len(category.examples) for category in settings.classes)
+        if self._by_meaning and (examples > MAX_EXAMPLES or len(names) > MAX_CLASSES):
+            yield (
+                f"By meaning it takes at most {MAX_CLASSES:,} classes and {MAX_EXAMPLES:,} examples, "
+                f"and it has {len(names):,} with {counted(examples, 'example')}."
+            )
 
     async def handle(self, step: Step) -> None:
         settings, text = self.settings, message_of(step)
-        names = [category.name for category in settings.classes]
-        fallback = settings.fallback or ("Ask" if "Ask" in names else names[0])
-        chosen = await sort(step, text, settings, settings.classes, fallback)
+        if self._by_meaning:
+            chosen, guesses = await self._sort_by_meaning(step, text)
+        else:
+            chosen, guesses = await sort(step, text, settings, settings.classes, self._fallback), []
         step.set(OUT_MESSAGE, step.inputs.get(IN_MESSAGE, text))
-        if settings.tell_class:
-            step.set("Class", settings.classes[names.index(chosen)].label)
+        if settings.tell_class or self._by_meaning:
+            step.set(_CLASS, self._class(chosen).label)
+        if self._by_meaning:
+            step.set(_CONFIDENCE, next((guess["confidence"] for guess in guesses if guess["class"] == chosen), 0))
+            step.set(_NEAREST, next((guess["nearest"] for guess in guesses if guess["class"] == chosen), []))
         step.fire(chosen)
+
+    async def _sort_by_meaning(self, step: Step, text: str) -> tuple[str, list[Values]]:
+        settings = self.settings
+        if not text.strip():
+            return await sort(step, text, settings, settings.classes, self._fallback), []
+        ranking = await self._learner.rank(step, text)
+        if not (guesses := ranking.guesses):
+            step.warn(f"The model was asked instead. {ranking.unread}")
+            return await sort(step, text, settings, for_a_prompt(settings.classes, text), self._fallback), []
+        if guesses[0]["confidence"] >= settings.sure_from or settings.when_unsure == "guess":
+            return guesses[0]["class"], guesses
+        if settings.when_unsure == "fallback":
+            return self._fallback, guesses
+        best = [self._class(guess["class"]).model_copy(update={"examples": guess["nearest"]}) for guess in guesses]
+        return await sort(step, text, settings, best, self._fallback), guesses
+
+    def _class(self, name: str) -> Category:
+        return self.settings.classes[self._names.index(name)]
+
+    @property
+    def _by_meaning(self) -> bool:
+        return self.settings.method == "meaning"
+
+    @property
+    def _fallback(self) -> str:
+        names = self._names
+        return self.settings.fallback or ("Ask" if "Ask" in names else names[0])
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [category.name for category in self.settings.classes]
+
+    @cached_property
+    def _learner(self) -> Learner:
+        return Learner(self.settings.classes)

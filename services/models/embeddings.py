@@ -7,12 +7,16 @@ import os
 import statistics
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from ...common.missing import is_installed
 from ..settings.store import EMBEDDED, NO_EMBEDDINGS, UserSettings
 from .chat import ModelError, OnProgress
 from .choice import Choice
+
+if TYPE_CHECKING:
+    from .embedded.encoder import LocalEncoder
 
 Vector = list[float]
 # A text that the model cannot read gets None.
@@ -33,6 +37,8 @@ class Embedder:
     encode: Encode
     # How alike this model finds unrelated texts. It ranges from near 0 to over 0.7, so likeness is counted from it.
     floor: float
+    # False for a text in a language that the model does not know, though it gives a vector for it.
+    knows_language: Callable[[str], bool] = lambda _: True
 
 
 class Embeddings(ABC):
@@ -60,16 +66,17 @@ async def calibrated(name: str, encode: Encode) -> Embedder:
 
 
 async def local_embedder(on_progress: OnProgress) -> Embedder:
-    def opened() -> tuple[str, Callable[[Sequence[str]], Sequence[Vector | None]]]:
+    def opened() -> tuple[str, "LocalEncoder"]:
         from .embedded.encoder import NAME, LocalEncoder
 
-        return NAME, LocalEncoder(on_progress).encode
+        return NAME, LocalEncoder(on_progress)
 
     try:
-        name, encode = await asyncio.to_thread(opened)
+        name, encoder = await asyncio.to_thread(opened)
     except OSError as error:
         raise ModelError(f"Cannot use {error.filename or 'the model folder'}: {error.strerror}.") from error
-    return await calibrated(name, lambda texts: asyncio.to_thread(encode, texts))
+    embedder = await calibrated(name, lambda texts: asyncio.to_thread(encoder.encode, texts))
+    return replace(embedder, knows_language=encoder.is_english)
 
 
 def cosine(first: Vector, second: Vector) -> float:

@@ -1,6 +1,7 @@
 """The embedded model of meaning: all-MiniLM-L6-v2 (Apache-2.0), in its 8-bit ONNX form, at one fixed revision."""
 
 import os
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,6 +19,12 @@ _WEIGHTS = HubFile(
 )
 _TOKENIZER = HubFile("tokenizer.json", 711_661, "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0")
 _MAX_TOKENS = 256
+_WORD = re.compile(r"[^\W\d_]+")
+# Without those that other languages have too, such as "in", "is", "to" and "was".
+_COMMON_WORDS = frozenset(
+    {"the", "and", "my", "you", "your", "it", "this", "that", "with", "from", "not", "please", "can", "have", "what"}
+    | {"how", "why", "when", "where", "which", "who", "does", "did", "would", "could", "there", "about", "they"}
+)
 
 
 class LocalEncoder:
@@ -46,6 +53,17 @@ class LocalEncoder:
     def encode(self, texts: Sequence[str]) -> list[list[float] | None]:
         # One at a time: the 8-bit model scales by batch, so a text's vector would depend on its neighbours.
         return [self._vector(text) if _mostly_latin(text) else None for text in texts]
+
+    def is_english(self, text: str) -> bool:
+        """Not if it has none of the commonest English words, and many that the model's vocabulary lacks."""
+        found = _WORD.findall(text[: 4 * _MAX_TOKENS])
+        # A capital inside a sentence is most often a name, which says nothing of the language.
+        words = [word.lower() for index, word in enumerate(found) if index == 0 or not word.istitle()]
+        if not _COMMON_WORDS.isdisjoint(words):
+            return True
+        words = [word for word in words if len(word) > 2]
+        unknown = sum(len(self._tokenizer.encode(word, add_special_tokens=False).ids) > 1 for word in words)
+        return unknown < max(2, 0.3 * len(words))
 
     def _vector(self, text: str) -> list[float]:
         ids = np.array([self._tokenizer.encode(text[: 16 * _MAX_TOKENS]).ids], dtype=np.int64)

@@ -1,0 +1,76 @@
+"""Ranks classes by what a message means, as learned from their examples, in one recorded effect."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...common.text import one_line
+from ...flows.document.step import Effect, Step
+from ...flows.document.values import Values, digest
+from ...services.models.classifiers import Classifiers
+from ...services.models.pool import ModelPool
+from ..sorting import MAX_SORTED_LENGTH, Category
+
+# Fitting so many takes a few seconds and half a gigabyte, and twice as many would take four to eight times that.
+MAX_EXAMPLES, MAX_CLASSES = 5000, 1000
+_GUESSES, _NEAREST, _SHOWN_LENGTH = 3, 3, 200
+_BEYOND_DOUBT = 0.9
+_ENDPOINT_ADVICE = "To sort it by meaning, take the embeddings from an endpoint that knows its language."
+_WHY_UNREAD = {
+    "off": "Embeddings are off, or this machine has no build of them. They are set in the model settings.",
+    "message": f"The built-in embeddings read English only, and cannot read this message. {_ENDPOINT_ADVICE}",
+    "examples": f"The built-in embeddings read English only, and cannot read one of the classes. {_ENDPOINT_ADVICE}",
+}
+
+
+@dataclass(frozen=True)
+class Ranking:
+    # The likeliest first, each with `class`, `confidence` and its `nearest` examples.
+    guesses: list[Values]
+    # Why there are none.
+    unread: str = ""
+
+
+class Learner:
+    def __init__(self, categories: Sequence[Category]) -> None:
+        self._categories = categories
+        self._texts = [_texts_of(category) for category in categories]
+        self._digest = digest([[category.name for category in categories], self._texts])[:20]
+
+    async def rank(self, step: Step, text: str) -> Ranking:
+        text = text[:MAX_SORTED_LENGTH]
+
+        async def perform(_: Effect) -> Values:
+            # Not the service Embeddings: a case would then record a vector for every example, beside this result.
+            if (embedder := await step.service(ModelPool).embedder()) is None:
+                return {"unread": "off"}
+            if not (vector := (await embedder.encode([text]))[0]):
+                return {"unread": "message"}
+            fitted = await step.service(Classifiers).fitted(embedder, self._digest, self._texts)
+            if fitted.classifier is None:
+                return {"unread": "examples"}
+            guesses = fitted.classifier.guesses(vector, _GUESSES)
+            # Jargon can look like another language, but then the examples have it too.
+            if guesses[0].confidence < _BEYOND_DOUBT and not embedder.knows_language(text):
+                return {"unread": "message"}
+            return {
+                "guesses": [
+                    self._told(guess.label, guess.confidence, [fitted.texts[index] for index in guess.nearest])
+                    for guess in guesses
+                ]
+            }
+
+        result = await step.effect("sort", {"text": text, "examples": self._digest}, perform, repeatable=True)
+        return Ranking(result.get("guesses", []), _WHY_UNREAD.get(result.get("unread", ""), ""))
+
+    def _told(self, label: int, confidence: float, texts: list[str]) -> Values:
+        category = self._categories[label]
+        examples = set(category.examples)
+        nearest = [one_line(text, _SHOWN_LENGTH) for text in [text for text in texts if text in examples][:_NEAREST]]
+        return {"class": category.name, "confidence": round(confidence, 2), "nearest": nearest}
+
+
+def _texts_of(category: Category) -> list[str]:
+    """Its name and its description count as examples, which is worth a few points where those are few."""
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", category.label).lower().strip() or category.label
+    return [text for text in dict.fromkeys([name, category.description, *category.examples]) if text.strip()]

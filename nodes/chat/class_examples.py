@@ -1,0 +1,101 @@
+"""Classes with other examples: those that a person adds, and those that a prompt has room for."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from ...common.errors import UserError
+from ...common.text import counted, one_line
+from ...flows.document.block import Example
+from ...flows.document.editing.name_lists import as_name
+from ...flows.document.flow import free_name
+from ...flows.document.pins import ERROR
+from ..marking import plain
+from ..sorting import MAX_SORTED_LENGTH, Category
+from .by_meaning import MAX_CLASSES, MAX_EXAMPLES
+
+# What a small model's context holds beside the list of classes.
+_PROMPT_CHARACTERS = 6000
+_LIKE_THE_MESSAGE, _SHOWN_LENGTH = 12, 200
+
+
+def names_by_label(categories: Sequence[Category]) -> dict[str, str]:
+    """A label may give a class's name or its word, in any letter case."""
+    return {plain(each.label): each.name for each in categories} | {plain(each.name): each.name for each in categories}
+
+
+def with_labelled(categories: Sequence[Category], examples: Sequence[Example]) -> tuple[list[Category], list[str]]:
+    """With notes for the user. A new label makes a class, and a message that is an example already moves."""
+    classes, names = {category.name: category for category in categories}, names_by_label(categories)
+    labelled: dict[str, tuple[str, str]] = {}
+    disputed = []
+    for example in examples:
+        if (label := plain(example.answer)) not in names:
+            if len(classes) >= MAX_CLASSES:
+                raise UserError(f"That would make more than {MAX_CLASSES:,} classes. Are those the right labels?")
+            category = _new_class(example.answer, [*classes, ERROR])
+            classes[category.name], names[label] = category, category.name
+        text = " ".join(example.message.split())[:MAX_SORTED_LENGTH]
+        if labelled.get(plain(text), (text, names[label]))[1] != names[label]:
+            disputed.append(text)
+        labelled[plain(text)] = (text, names[label])
+    texts = {
+        name: [text for text in category.examples if labelled.get(plain(text), (text, name))[1] == name]
+        for name, category in classes.items()
+    }
+    moved = sum(len(category.examples) - len(texts[name]) for name, category in classes.items())
+    known = {plain(text) for kept in texts.values() for text in kept}
+    offered: dict[str, list[str]] = {name: [] for name in classes}
+    for key, (text, name) in labelled.items():
+        offered[name] += [] if key in known else [text]
+    # Each class takes its turn, so that the limit leaves none without examples.
+    turns = zip_longest(*([(name, text) for text in new] for name, new in offered.items()))
+    fresh = [pair for turn in turns for pair in turn if pair]
+    room = max(0, MAX_EXAMPLES - sum(map(len, texts.values())))
+    for name, text in fresh[:room]:
+        texts[name].append(text)
+    notes = [f"Added {counted(len(fresh[:room]), 'example')}. The number of classes is {len(classes):,}."]
+    if moved:
+        notes.append(f"Took {counted(moved, 'example')} out of another class.")
+    if disputed:
+        notes.append(
+            f"Kept the last label of {counted(len(set(disputed)), 'message')} with several, "
+            f"such as '{one_line(disputed[0], 40)}'."
+        )
+    if len(fresh) > room:
+        notes.append(f"Left out {counted(len(fresh) - room, 'example')}, as a block holds at most {MAX_EXAMPLES:,}.")
+    return [category.model_copy(update={"examples": tuple(texts[name])}) for name, category in classes.items()], notes
+
+
+def fit_a_prompt(categories: Sequence[Category]) -> bool:
+    return sum(len(text) + len(each.label) for each in categories for text in each.examples) <= _PROMPT_CHARACTERS
+
+
+def for_a_prompt(categories: Sequence[Category], message: str) -> Sequence[Category]:
+    """Every class. Where the examples are too many, those spelt most like the message, which needs no embeddings."""
+    if fit_a_prompt(categories):
+        return categories
+    wanted = _letter_pairs(message[:MAX_SORTED_LENGTH])
+
+    def likeness(text: str) -> float:
+        pairs = _letter_pairs(text)
+        return len(wanted & pairs) / len(wanted | pairs)
+
+    texts = sorted((text for category in categories for text in category.examples), key=likeness, reverse=True)
+    kept = set(texts[:_LIKE_THE_MESSAGE])
+    return [
+        each.model_copy(update={"examples": tuple(one_line(t, _SHOWN_LENGTH) for t in each.examples if t in kept)})
+        for each in categories
+    ]
+
+
+def _letter_pairs(text: str) -> set[str]:
+    spaced = f" {text.casefold()} "
+    return {spaced[start : start + 2] for start in range(len(spaced) - 1)}
+
+
+def _new_class(label: str, taken: list[str]) -> Category:
+    """A label that no exit can be named by stays as the class's word, and so is still the value of Class."""
+    label = " ".join(label.split())
+    name = as_name(label) or "Class"
+    name = free_name(name[:70].strip(), taken) if name in taken else name
+    return Category(name=name, word="" if name == label else label)
