@@ -28,6 +28,8 @@ COMMANDS = {
     "prune": "delete.prune",
     "test": "test.test",
     "keep": "test.keep",
+    "teach": "teach.teach",
+    "correct": "teach.correct",
     "generate": "generate.generate",
     "batch": "batch.batch",
     "eval": "evaluate.evaluate",
