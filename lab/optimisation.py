@@ -20,6 +20,7 @@ from ..runtime import time_travel
 from ..runtime.flow_files import shipped
 from ..runtime.workspace import Workspace
 from ..services.models.choice import describe_model
+from ..services.models.embeddings import embedding_choice
 from .applying import block_at, model_blocks, paths_in, subject_at, with_settings
 from .dataset.table import Dataset
 from .questions import Questions
@@ -149,7 +150,10 @@ def _content(source: Dataset | Sequence[Question]) -> list[Values]:
 def _optimiser(workspace: Workspace, plan: Plan) -> Flow:
     """A model block inside the block `judge` judges, and any other rewrites."""
     flow = plan.optimiser or shipped("optimize")
-    flow = with_settings(workspace, flow, _leader(flow), {k: v for k, v in plan.rounds.items() if v is not None})
+    rounds = {name: value for name, value in plan.rounds.items() if value is not None}
+    if embedding_choice(workspace.models.settings) is None:  # the candidate would ask the model after all
+        rounds["learn"] = False
+    flow = with_settings(workspace, flow, _leader(flow), rounds)
     for path in model_blocks(flow, workspace.registry):
         if model := plan.judge if path.partition("/")[0] == "judge" else plan.rewriter:
             flow = with_settings(workspace, flow, path, block_at(flow, workspace.registry, path).with_model(model))

@@ -22,6 +22,7 @@ from .events.routing import E_DEMUX, E_MERGE, E_PERMIT, E_REND, E_SELECT, E_SPLI
 from .events.timers import E_CYCLE, E_DELAY
 from .lab.candidates import PickExamples, ReadRewrite
 from .lab.compare import CompareAnswers
+from .lab.drop_prompt import DropPrompt
 from .lab.rounds import Rounds
 from .lab.tidy_prompt import TidyPrompt
 from .lab.try_prompt import TryPrompt
@@ -60,6 +61,6 @@ BLOCKS = [
     *(ForEach, StateMachine, Inputs, Outputs),
     *(E_SPLIT, E_MERGE, E_REND, E_SWITCH, E_PERMIT, E_SELECT, E_DEMUX),
     *(E_CTU, E_SR, E_RS, E_R_TRIG, E_F_TRIG, E_DELAY, E_CYCLE),
-    *(TidyPrompt, Rounds, TryPrompt, ReadRewrite, PickExamples, CompareAnswers),
+    *(TidyPrompt, Rounds, TryPrompt, ReadRewrite, PickExamples, DropPrompt, CompareAnswers),
     Placeholder,
 ]

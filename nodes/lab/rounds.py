@@ -34,6 +34,7 @@ class RoundsSettings(BlockSettings):
     votes: int = Field(default=3, ge=1, le=99, description="The least number of comparisons, each in both orders.")
     unseen: float = Field(default=0.3, ge=0, le=0.9, description="The share of labelled rows that is kept back.")
     max_words: int | None = Field(default=None, ge=1, description="The longest that a rewritten prompt may be.")
+    learn: bool = Field(default=False, description="Have one round try the block with no model, if it can do without.")
     seed: int = Field(default=0, description="Decides which questions and examples are drawn.")
 
 
@@ -41,9 +42,8 @@ class Rounds(Block[RoundsSettings]):
     """Leads the search for a better prompt: draws each round's questions, keeps the best so far, and ends on budget.
 
     Questions are texts, or objects with `question` and `answer`. Round fires with a Trial and its Kind: `start`,
-    `rewrite`, `examples`, or at last `unseen`. In that one the starting prompt is the Leader, and meets the Finalist.
-    Answer it with Decided. Each answer gives a Record, and a line of
-    OutMessage.
+    `rewrite`, `examples`, `learn`, or at last `unseen`. In that one the starting prompt is the Leader, and meets the
+    Finalist. Answer it with Decided. Each answer gives a Record, and a line of OutMessage.
     """
 
     Settings = RoundsSettings
@@ -111,7 +111,7 @@ class _Search:
             if not ended:
                 self._begin("unseen", best)
         elif not ended:
-            self._begin("examples" if self._tries_examples() else "rewrite", best)
+            self._begin(self._next_kind(), best)
         if ended:
             winner = verdict.challenger if trial.kind == "unseen" else best
             lines.append(f"The best is that of round {state['best_round']}:\n{winner.prompt}")
@@ -121,6 +121,16 @@ class _Search:
 
     def _has_no_rival(self) -> bool:
         return self._state["kind"] in ("start", "unseen") and self._state["best_round"] == 1
+
+    def _next_kind(self) -> Kind:
+        return "learn" if self._tries_learning() else "examples" if self._tries_examples() else "rewrite"
+
+    def _tries_learning(self) -> bool:
+        """Once. If there are rounds enough, the prompt gets examples first, so that the two meet on fair terms."""
+        settings, subject, build = self._settings, self._subject, self._step.block
+        if not (settings.learn and self._split.pool and subject.without_model(build)):
+            return False
+        return self._state["round"] == (1 if subject.ignores_prompt(build) else min(2, settings.rounds - 1))
 
     def _tries_examples(self) -> bool:
         """Every other round, starting with the first: they help a small model more than wording does."""
@@ -133,6 +143,9 @@ class _Search:
             return f"The search has had its {counted(settings.rounds, 'round')}."
         if split.by_labels and best.score(split.asked) == len(split.asked):
             return f"All {len(split.asked)} scoring questions are right, so nothing could win. Score on more to go on."
+        is_promptless = best.without_model or self._subject.ignores_prompt(self._step.block)
+        if is_promptless and not self._tries_learning():
+            return "The best learns from its examples alone, so there is no prompt to improve."
         judging = 0 if split.by_labels else split.sample + 2 * max(settings.votes, split.sample)
         round_calls, kept_back = max(self._state["dearest"][0], 1 + split.sample + judging), 2 * len(split.unseen)
         if settings.max_calls and calls + round_calls + kept_back > settings.max_calls:
@@ -162,7 +175,7 @@ class _Search:
             kind=kind,
             subject=self._subject,
             questions=split.unseen if kind == "unseen" else split.drawn(Random(f"{settings.seed} {number}")),
-            pool=split.pool if kind == "examples" else [],
+            pool=split.pool if kind in ("examples", "learn") else [],
             metric=settings.metric if marked else None,
             labels=split.labels if marked else [],
             **settings.model_dump(include={"votes", "max_words", "seed"}),

@@ -30,7 +30,7 @@ class Subject(Value):
             raise UserError(f"{kind} has no prompt named '{setting}'.{suggest(setting, names)}")
         main = [name for name in ("system", "prompt") if name in names] or names
         setting = setting or max(main, key=lambda name: len(fill(getattr(settings, name), lambda _: "").strip()))
-        kept = {*settings.model_fields_set, *names, *block.with_examples(())}
+        kept = {*settings.model_fields_set, *names, *block.with_examples(()), *block.without_model()}
         return cls(type=kind, settings=settings.model_dump(mode="json", include=kept), setting=setting)
 
     @property
@@ -40,9 +40,20 @@ class Subject(Value):
     def takes_examples(self, build: Build) -> bool:
         return bool(build(self.type, self.settings).with_examples(()))
 
-    def changes(self, build: Build, prompt: str, examples: Sequence[Question] = ()) -> Values:
-        """The settings that give the block this prompt, and these examples after its own."""
-        changes: Values = {self.setting: prompt}
+    def without_model(self, build: Build) -> Values:
+        return build(self.type, self.settings).without_model()
+
+    def ignores_prompt(self, build: Build) -> bool:
+        """It already learns from its examples alone."""
+        settings = self.without_model(build)
+        return bool(settings) and settings.items() <= self.settings.items()
+
+    def changes(self, build: Build, prompt: str, examples: Sequence[Question] = (), alone: bool = False) -> Values:
+        """The settings that give the block this prompt, and these examples after its own. `alone` drops the model."""
+        method = self.without_model(build)
+        # Its own method is named too, so that applying this round takes back one that changed it.
+        own = {name: self.settings[name] for name in method if name in self.settings}
+        changes: Values = {self.setting: prompt} | (method if alone else own)
         return changes | build(self.type, self.settings | changes).with_examples(list(map(_example, examples)))
 
 

@@ -7,7 +7,7 @@ from ..marking import TextMetric
 from .subject import Build, Subject
 from .values import Candidate, Question, Value, Verdict
 
-Kind = Literal["start", "rewrite", "examples", "unseen"]
+Kind = Literal["start", "rewrite", "examples", "learn", "unseen"]
 
 
 class Trial(Value):
@@ -34,7 +34,7 @@ class Trial(Value):
             "kind": self.kind,
             "prompt": new.prompt,
             "examples": [{"question": example.text, "answer": example.expected} for example in new.examples],
-            "settings": self.subject.changes(build, new.prompt, new.examples),
+            "settings": self.subject.changes(build, new.prompt, new.examples, new.without_model),
             "change": new.change,
             "won": verdict.won,
             "reason": verdict.reason or (f"{new.score(asked)} of {len(asked)} right." if scored else ""),

@@ -50,7 +50,8 @@ class TryPrompt(Block[TryPromptSettings]):
 
     async def handle(self, step: Step) -> None:
         trial, candidate = Trial.on(step, "Trial"), Candidate.on(step, "Candidate")
-        settings = trial.subject.settings | trial.subject.changes(step.block, candidate.prompt, candidate.examples)
+        changes = trial.subject.changes(step.block, candidate.prompt, candidate.examples, candidate.without_model)
+        settings = trial.subject.settings | changes
         flow = Flow(name="Candidate", blocks={TRIED_BLOCK: BlockSpec(type=trial.subject.type, settings=settings)})
         block = step.block(trial.subject.type, settings)
         if not block.asks_model():

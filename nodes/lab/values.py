@@ -70,6 +70,8 @@ class Answer(Value):
 class Candidate(Value):
     prompt: str
     examples: list[Question] = []
+    # The block learns from the examples alone, and its prompt lies idle.
+    without_model: bool = False
     change: str = ""
     # By the key of each question that it has been asked so far.
     answers: dict[str, Answer] = {}
