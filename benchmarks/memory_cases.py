@@ -8,6 +8,8 @@ from random import Random
 from typing import Any
 
 UNRELATED_TURNS = 200
+# Two statements that both stay true, or of which the later changes the earlier.
+PAIR_TASKS = ("both", "changed")
 # These would change the right answer to a question on names, colours or shopping.
 _RELATED = re.compile(r"\b(names?|call|colou?rs?|shop\w*|lists?|buy|grocer\w*|this is|i'm [A-Z])\b", re.IGNORECASE)
 
@@ -18,10 +20,23 @@ class Case:
     statements: list[str]
     question: str
     expected: list[Any]
+    # Of a pair: the words of the answer that no longer holds.
+    stale: tuple[str, ...] = ()
 
     @property
     def task(self) -> str:
         return "babi" if self.id.startswith("babi") else self.id.rpartition("-")[0]
+
+    @property
+    def needed(self) -> list[str]:
+        """The statements without which it cannot be answered."""
+        if self.task == "both":
+            return self.statements[: len(self.expected)]
+        if self.task in ("changed", "babi", "colours"):
+            return [text for text in self.statements if self.task != "babi" or self.question.split()[-1][:-1] in text][
+                -1:
+            ]
+        return self.statements
 
     def mixed_with(self, unrelated: list[str]) -> list[str]:
         """The statements keep their order, at places that depend only on the case."""
@@ -34,6 +49,10 @@ class Case:
         def has(pattern: str) -> bool:
             return bool(re.search(rf"\b(?:{pattern})", answer, re.IGNORECASE | re.DOTALL))
 
+        if self.task in PAIR_TASKS:
+            said, later = answer.casefold(), self.statements[-1].casefold()
+            is_stale = any(word.casefold() in said and word.casefold() not in later for word in self.stale)
+            return all(any(word.casefold() in said for word in words) for words in self.expected) and not is_stale
         if self.task == "name_list":
             return all(has(re.escape(name)) for name in self.expected)
         if self.task == "spy_meeting":
@@ -56,6 +75,11 @@ def cases(data: Path, limit: int | None) -> list[Case]:
     """At most `limit` of each set, drawn with a fixed seed."""
     sets = [[Case(**row) for row in rows(data / "memory" / name)] for name in ("goodai.jsonl", "babi-task1.jsonl")]
     return [case for found in sets for case in Random(0).sample(found, len(found))[:limit]]
+
+
+def pairs(half: str) -> list[Case]:
+    found = rows(Path(__file__).parent / "data" / f"pairs-{half}.jsonl")
+    return [Case(r["id"], [r["earlier"], r["later"]], r["question"], r["expected"], tuple(r["stale"])) for r in found]
 
 
 def unrelated_turns(data: Path) -> list[str]:

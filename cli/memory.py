@@ -34,7 +34,8 @@ def list_facts(
         say_json([asdict(fact) for fact in facts])
     elif facts:
         rows = [[str(f.id), f.told_at[:16].replace("T", " "), f.kind, one_line(f.text, 200)] for f in facts]
-        say_table([["ID", "TOLD", "KIND", "FACT"], *rows])
+        marks = [f"(replaced by {fact.replaced_by})" if fact.replaced_by else "" for fact in facts]
+        say_table([["ID", "TOLD", "KIND", "FACT", ""], *([*row, mark] for row, mark in zip(rows, marks, strict=True))])
     else:
         report(f"No facts found for '{user}'.")
 
@@ -51,6 +52,13 @@ def correct(
         raise UserError("Give the fact's new --text or --kind.")
     with session() as terminal:
         terminal.workspace.memory.correct(terminal.workspace.user(user), fact, text=text, kind=kind)
+
+
+@commands.command()
+def restore(facts: Annotated[list[int], typer.Argument(metavar="ID...")], user: User = None) -> None:
+    """Say that facts which a later one replaced are still true."""
+    with session() as terminal:
+        terminal.workspace.memory.restore(terminal.workspace.user(user), facts)
 
 
 @commands.command()

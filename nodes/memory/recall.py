@@ -1,4 +1,4 @@
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import datetime
 
 from pydantic import Field
@@ -74,7 +74,8 @@ class Recall(KindBlock[RecallSettings]):
             question = Question.read(well_formed(text), today)
             recalled, notices = await recall(step, question, kind, settings.count)
             facts = [
-                asdict(fact) | {"text": as_read_on(fact.text, datetime.fromisoformat(fact.told_at).date(), today)}
+                {"id": fact.id, "kind": fact.kind, "told_at": fact.told_at}
+                | {"text": as_read_on(fact.text, datetime.fromisoformat(fact.told_at).date(), today)}
                 for fact in recalled.facts
             ]
             return {"facts": facts, "unknown": question.about_user and not recalled.relevant, "notices": notices}

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from .dates import mentions
 from .search import index_words
-from .topics import topic_of
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
 
 
-COLUMNS = "id, kind, text, told_at"
+COLUMNS = "id, kind, text, told_at, replaced_by"
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,8 @@ class Fact:
     kind: str
     text: str
     told_at: str  # ISO 8601, in the teller's time zone
+    # The later fact that took it back.
+    replaced_by: int | None = None
 
     @property
     def age_order(self) -> tuple[float, int]:
@@ -31,19 +32,14 @@ class Fact:
 
 def derive(database: Database, user: str, fact: int, text: str, told_at: str) -> None:
     """Work out all that a fact is found by, from its text and the time of telling."""
-    told, topic = datetime.fromisoformat(told_at), topic_of(text)
+    told = datetime.fromisoformat(told_at)
     dated = mentions(text, told.date())
     days = (min(m.first for m in dated), max(m.last for m in dated)) if dated else (told.date(), told.date())
     database.execute(
-        "UPDATE facts SET told = ?, topic = ?, first_day = ?, last_day = ?, embedded_by = '' WHERE id = ?",
-        [told.timestamp(), topic and topic.key, *map(str, days), fact],
+        "UPDATE facts SET told = ?, first_day = ?, last_day = ?, embedded_by = '' WHERE id = ?",
+        [told.timestamp(), *map(str, days), fact],
     )
     index_words(database, "fact_terms", user, fact, text)
-
-
-def newest_on(database: Database, user: str, topic: str) -> Fact | None:
-    query = f"SELECT {COLUMNS} FROM facts WHERE user = ? AND topic = ? ORDER BY told DESC, id DESC LIMIT 1"
-    return next((Fact(*row) for row in database.execute(query, [user, topic])), None)
 
 
 def _m001_facts(database: Database) -> None:
@@ -69,4 +65,14 @@ def _m002_topics_days_and_vectors(database: Database) -> None:
         derive(database, *row)
 
 
-MIGRATIONS = [_m001_facts, _m002_topics_days_and_vectors]
+def _m003_replacements_for_topics(database: Database) -> None:
+    """A shared topic hid the older fact, which this brings back."""
+    database.execute("DROP INDEX facts_by_topic")
+    database.execute("ALTER TABLE facts DROP COLUMN topic")
+    database.execute("ALTER TABLE facts ADD COLUMN replaced_by INTEGER")
+    # The user has said that it still holds.
+    database.execute("ALTER TABLE facts ADD COLUMN restored INTEGER NOT NULL DEFAULT 0")
+    database.execute("CREATE INDEX facts_by_replacer ON facts (replaced_by) WHERE replaced_by IS NOT NULL")
+
+
+MIGRATIONS = [_m001_facts, _m002_topics_days_and_vectors, _m003_replacements_for_topics]

@@ -24,13 +24,9 @@ _ADVICE = re.compile(
 _OWN_NAME = re.compile(r"\b(?:my name|who am i)\b|我叫什么|我的名字|我是谁")
 _WANTS_ALL = re.compile(
     r"\b(?:all|every|ever|before|used to|use to|previous(?:ly)?|earlier|original(?:ly)?|first|old|former(?:ly)?|been"
-    r"|was|were|so far|how many times|did (?!(?:i|we) (?:put|leave|park|hide|move)))\b(?<!how old)"
+    r"|was|were|so far|how many times)\b(?<!how old)"
     r"|以前|之前|原来|曾经|所有|过"
 )
-_ASPECTS = {
-    "place": re.compile(r"\b(?:where|which (?:room|floor|place))\b|哪"),
-    "time": re.compile(r"\b(?:when|what (?:time|day|date)|which day)\b|时候|几点"),
-}
 # A model of meaning finds these nearly alike, but one is never the answer about another.
 _HOUSEHOLD = [
     re.compile(rf"\b(?:{english})s?\b|{chinese}")
@@ -73,10 +69,6 @@ class Question:
         wants_all = bool(_WANTS_ALL.search(plain) or (days and days[1] < today))
         keywords = [word for word in words if word not in _WEAK]
         return cls(text, words, keywords, days, personal, wants_all, household_in(text))
-
-    def takes_only_newest(self, topic: str) -> bool:
-        aspect = _ASPECTS.get(topic.partition(":")[0])
-        return not self.wants_all and (aspect is None or bool(aspect.search(self.text.casefold())))
 
 
 def household_in(text: str) -> frozenset[int]:

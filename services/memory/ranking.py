@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING
 
-from .facts import COLUMNS, Fact, newest_on
+from .facts import COLUMNS, Fact
 from .questions import Question, household_in
 from .search import Meaning, Search
-from .topics import topic_of
+from .terms import terms
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
@@ -25,6 +26,11 @@ _CLOSE, _CLOSE_TO_KEYWORDS = 0.31, 0.21
 # A small model is misled by the also-rans, so those far behind the best are left out.
 _SHARE_OF_BEST = 0.4
 _CANDIDATES = 200
+# A change is often told in other words than the question's, and is closer to the fact that it changes.
+_FOLLOWED, _FOLLOWERS, _CLOSE_TO_FACT, _SHARED_WORD, _SHARE_OF_CLOSEST = 2, 2, 0.14, 0.25, 0.7
+# What puts right the thing that was just said need share nothing with it.
+_CORRECTING = re.compile(r"\b(?:wrong|mistake|typo|meant|oops|sorry|actually|correction|scratch that)\b|错|更正", re.I)
+_CORRECTED_WITHIN_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,7 @@ class Ranking:
         for fact in relevant:
             scores[fact] += max(closeness.get(fact, [0])[0], 0) + _DAY_BONUS * (fact in on_day)
         shortlist = sorted(relevant, key=lambda fact: (scores[fact], fact))[-_CANDIDATES - limit :]
-        facts = self._about_the_right_person(self._loaded(shortlist))
+        facts = self._about_the_right_person(self._loaded(shortlist), close - with_keyword)
         if not facts:
             asks_for_anything = not question.keywords and not question.days and question.about_user
             facts = self._newest(kind, limit) if asks_for_anything or (meaning is None and not question.days) else []
@@ -60,7 +66,33 @@ class Ranking:
             scores[fact.id] += _KIND_BONUS * (fact.kind == kind)
         facts.sort(key=lambda fact: (round(scores[fact.id], 6), fact.age_order), reverse=True)
         least = 0 if question.wants_all else _SHARE_OF_BEST * scores[facts[0].id]
-        return Recalled(self._current([fact for fact in facts if scores[fact.id] >= least], limit), True)
+        facts = [fact for fact in facts if scores[fact.id] >= least]
+        # They rank just behind the fact that they follow, so that no also-ran takes their place.
+        led = [each for fact in facts[:_FOLLOWED] for each in (fact, *self._followers(fact, meaning))]
+        return Recalled(self._current([*led, *facts[_FOLLOWED:]], limit), True)
+
+    def _followers(self, fact: Fact, meaning: Meaning | None) -> list[Fact]:
+        """The later facts that bear most on this one."""
+        search, scores = self._search, defaultdict[int, float](float)
+        for word in dict.fromkeys(terms(fact.text)[:_CANDIDATES]):
+            others = [other for other in search.having(self._database, self._user, [word]) if other != fact.id]
+            for other in others:
+                scores[other] = max(scores[other], _SHARED_WORD / len(others))
+        own = meaning and search.meaning_of(self._user, fact.id, meaning.embedder)
+        for other, (closeness,) in search.closeness(self._user, own, scores).items():
+            scores[other] += closeness
+        close = self._loaded(other for other, score in scores.items() if score >= _CLOSE_TO_FACT)
+        later = [other for other in close if other.age_order > fact.age_order]
+        later.sort(key=lambda other: (round(scores[other.id], 6), other.age_order), reverse=True)
+        closest = [other for other in later[:_FOLLOWERS] if scores[other.id] >= _SHARE_OF_CLOSEST * scores[later[0].id]]
+        return [*self._correction_of(fact), *closest]
+
+    def _correction_of(self, fact: Fact) -> list[Fact]:
+        told = fact.age_order[0]
+        query = f"SELECT {COLUMNS} FROM facts WHERE user = ? AND told BETWEEN ? AND ? AND (told, id) > (?, ?)"
+        found = [self._user, told, told + _CORRECTED_WITHIN_SECONDS, *fact.age_order]
+        rows = self._database.execute(f"{query} ORDER BY told, id LIMIT 1", found)
+        return [following for row in rows if _CORRECTING.search((following := Fact(*row)).text)]
 
     def _by_words(self) -> tuple[defaultdict[int, float], set[int]]:
         """A rare word counts for more than a common one.
@@ -96,13 +128,18 @@ class Ranking:
         query = f"SELECT {COLUMNS} FROM facts WHERE id IN (SELECT value FROM json_each(?)) AND +user = ?"
         return [Fact(*row) for row in self._database.execute(query, [str(list(ids)), self._user])]
 
-    def _about_the_right_person(self, facts: list[Fact]) -> list[Fact]:
+    def _about_the_right_person(self, facts: list[Fact], only_by_meaning: set[int]) -> list[Fact]:
         if not (wanted := self._question.household):
             return facts
         named = {fact: household_in(fact.text) for fact in facts}
-        # A fact that names nobody may still be about them, as "Lena lives in Oslo" is once Lena is the sister.
+        # A fact that names nobody may still be about them: "Lena lives in Oslo" is once Lena is the sister, and one
+        # about a beagle is close to a question about the dog for no other reason.
         known = any(wanted & found for found in named.values())
-        return [fact for fact, found in named.items() if known and (wanted & found or not found)]
+        return [
+            fact
+            for fact, found in named.items()
+            if wanted & found or (not found and (known or fact.id in only_by_meaning))
+        ]
 
     def _newest(self, kind: str | None, limit: int) -> list[Fact]:
         query = f"SELECT {COLUMNS} FROM facts WHERE user = ? {{}} ORDER BY id DESC LIMIT ?"
@@ -113,10 +150,8 @@ class Ranking:
         """A replaced fact gives its place to the one that replaced it, and a repeated one to its later telling."""
         chosen: dict[str, Fact] = {}
         for fact in ranked:
-            standing = [fact]
-            if (topic := topic_of(fact.text)) and self._question.takes_only_newest(topic.key):
-                standing = [newest_on(self._database, self._user, topic.key) or fact, *standing[topic.whole :]]
-            for each in standing:
-                if (text := each.text.casefold()) in chosen or len(chosen) < limit:
-                    chosen[text] = max(chosen.get(text, each), each, key=lambda told: told.age_order)
+            if fact.replaced_by and not self._question.wants_all:
+                fact = next(iter(self._loaded([fact.replaced_by])), fact)
+            if (text := fact.text.casefold()) in chosen or len(chosen) < limit:
+                chosen[text] = max(chosen.get(text, fact), fact, key=lambda told: told.age_order)
         return sorted(chosen.values(), key=lambda fact: fact.age_order)

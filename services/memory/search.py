@@ -101,6 +101,11 @@ class Search:
         cosines = self._vectors.cosines(space, items, meaning.vectors)
         return {item: [(value - floor) / (1 - floor) for value in values] for item, values in cosines.items()}
 
+    def meaning_of(self, owner: str, item: int, embedder: Embedder) -> Meaning | None:
+        """A stored row, as a query."""
+        vector = self._vectors.vector(_space(owner, embedder), item)
+        return Meaning(embedder, [vector]) if vector else None
+
     def close(self) -> None:
         self._vectors.close()
 

@@ -13,6 +13,7 @@ from ...common.text import well_formed
 from .facts import COLUMNS, MIGRATIONS, Fact, derive
 from .questions import Question
 from .ranking import Ranking, Recalled
+from .retractions import retractions_in
 from .search import Meaning, Search
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class MemoryStore:
             if written := database.execute("SELECT fact FROM writes WHERE key = ?", [key]).fetchone():
                 database.execute("UPDATE facts SET kind = ? WHERE id = ?", [kind, written[0]])
                 return written[0]
-            fact = _insert(database, user, text, kind, told_at)
+            fact = self._insert(database, user, text, kind, told_at)
             database.execute("INSERT INTO writes VALUES (?, ?)", [key, fact])
             return fact
 
@@ -46,7 +47,7 @@ class MemoryStore:
             for text, kind, told_at in sorted(facts, key=lambda fact: fact[2]):
                 if (key := (checked_text(text), told_at.replace(microsecond=0).timestamp())) not in known:
                     known.add(key)
-                    _insert(database, user, key[0], kind, told_at)
+                    self._insert(database, user, key[0], kind, told_at)
             return len(known) - before
 
     def recall(
@@ -66,43 +67,59 @@ class MemoryStore:
             )
             return [Fact(*row) for row in rows]
 
+    def replacers(self, facts: Iterable[Fact]) -> dict[int, str]:
+        """For each that was replaced, the text that replaced it."""
+        with self._store.reading() as database:
+            query, replaced = "SELECT text FROM facts WHERE id = ?", (fact for fact in facts if fact.replaced_by)
+            return {fact.id: row[0] for fact in replaced for row in database.execute(query, [fact.replaced_by])}
+
     def count(self, user: str) -> int:
         with self._store.reading() as database:
             return database.execute("SELECT count(*) FROM facts WHERE user = ?", [user]).fetchone()[0]
 
     def about(self, user: str, subject: str, today: date) -> list[Fact]:
-        """The facts that have every keyword of `subject`, and the others on their topics, oldest first.
-
-        Without the others, forgetting where a thing is would bring back where it was.
-        """
+        """The facts that have every keyword of `subject`, and those that they replaced, oldest first."""
         question = Question.read(subject, today)
         words, days = question.keywords or question.words, question.days
         with self._store.reading() as database:
             named = self.search.having(database, user, words, limit=-1) if words or days else []
             rows = database.execute(
-                "WITH named AS (SELECT id, topic FROM facts WHERE id IN (SELECT value FROM json_each(:named))"
-                " AND first_day <= :last AND last_day >= :first)"
-                f" SELECT {COLUMNS} FROM facts WHERE user = :user AND (id IN (SELECT id FROM named)"
-                " OR :whole_topics AND topic IN (SELECT topic FROM named WHERE topic NOT LIKE '%:')) ORDER BY told, id",
-                {"named": str(named), "user": user, "whole_topics": not days and not question.wants_all}
-                | dict(zip(("first", "last"), map(str, days or (date.min, date.max)), strict=True)),
+                "WITH named AS (SELECT id FROM facts WHERE id IN (SELECT value FROM json_each(?))"
+                " AND last_day >= ? AND first_day <= ?)"
+                f" SELECT {COLUMNS} FROM facts WHERE user = ? AND (id IN named OR replaced_by IN named)"
+                " ORDER BY told, id",
+                [str(named), *map(str, days or (date.min, date.max)), user],
             )
             return [Fact(*row) for row in rows]
 
     def correct(self, user: str, fact: int, *, text: str | None = None, kind: str | None = None) -> None:
         with self._store.writing() as database:
-            told_at = _required(database, user, fact).told_at
-            if text is not None:
-                database.execute("UPDATE facts SET text = ? WHERE id = ?", [checked_text(text), fact])
-                derive(database, user, fact, checked_text(text), told_at)
+            before = _required(database, user, fact)
+            if text is not None and (text := checked_text(text)) != before.text:
+                database.execute("UPDATE facts SET text = ? WHERE id = ?", [text, fact])
+                database.execute("UPDATE facts SET replaced_by = NULL WHERE ? IN (id, replaced_by)", [fact])
+                derive(database, user, fact, text, before.told_at)
+                self._replace_retracted(database, user, fact, text)
             if kind is not None:
                 if not kind.strip():
                     raise UserError("A fact's kind cannot be empty.")
                 database.execute("UPDATE facts SET kind = ? WHERE id = ?", [well_formed(kind).strip(), fact])
 
+    def restore(self, user: str, facts: list[int]) -> None:
+        """They count as true again, and nothing replaces them from now on."""
+        with self._store.writing() as database:
+            for fact in facts:
+                _required(database, user, fact)
+                database.execute("UPDATE facts SET replaced_by = NULL, restored = 1 WHERE id = ?", [fact])
+
+    def restored(self, user: str) -> set[int]:
+        with self._store.reading() as database:
+            return {row[0] for row in database.execute("SELECT id FROM facts WHERE user = ? AND restored", [user])}
+
     def forget(self, user: str, facts: list[int]) -> None:
         with self._store.writing() as database:
             self.search.remove(database, [_required(database, user, fact).id for fact in facts])
+            database.conn.executemany("UPDATE facts SET replaced_by = NULL WHERE replaced_by = ?", zip(facts))
             if facts:  # until it is merged, the index keeps a deleted fact's words
                 database.execute("INSERT INTO fact_terms (fact_terms) VALUES ('optimize')")
 
@@ -110,14 +127,24 @@ class MemoryStore:
         self._store.close()
         self.search.close()
 
+    def _insert(self, database: Database, user: str, text: str, kind: str, told_at: datetime) -> int:
+        told = told_at.isoformat(timespec="seconds")
+        query = "INSERT INTO facts (user, kind, text, told_at) VALUES (?, ?, ?, ?)"
+        fact = database.execute(query, [user, kind, text, told]).lastrowid
+        assert fact is not None
+        derive(database, user, fact, text, told)
+        self._replace_retracted(database, user, fact, text)
+        return fact
 
-def _insert(database: Database, user: str, text: str, kind: str, told_at: datetime) -> int:
-    told = told_at.isoformat(timespec="seconds")
-    query = "INSERT INTO facts (user, kind, text, told_at) VALUES (?, ?, ?, ?)"
-    fact = database.execute(query, [user, kind, text, told]).lastrowid
-    assert fact is not None
-    derive(database, user, fact, text, told)
-    return fact
+    def _replace_retracted(self, database: Database, user: str, fact: int, text: str) -> None:
+        for retraction in retractions_in(text):
+            rows = database.execute(
+                "SELECT id, text FROM facts WHERE id IN (SELECT value FROM json_each(:alike)) AND NOT restored"
+                " AND replaced_by IS NULL AND (told, id) < (SELECT told, id FROM facts WHERE id = :fact)",
+                {"alike": str(self.search.having(database, user, retraction.words)), "fact": fact},
+            ).fetchall()
+            taken_back = [(fact, earlier) for earlier, said in rows if retraction.takes_back(said)]
+            database.conn.executemany("UPDATE facts SET replaced_by = ? WHERE id = ?", taken_back)
 
 
 def _required(database: Database, user: str, fact: int) -> Fact:

@@ -67,6 +67,13 @@ class VectorIndex:
             query = f"SELECT rowid FROM {table} WHERE bits MATCH vec_bit(?) AND k = ? AND space = ?"
             return [row[0] for row in database.execute(query, [_bits(_unit(vector)), _SHORTLIST, space])]
 
+    def vector(self, space: str, item: int) -> Vector | None:
+        import numpy as np
+
+        with self._using() as database:
+            stored = database.execute("SELECT vector FROM vectors WHERE item = ? AND space = ?", [item, space]).get
+        return np.frombuffer(stored, "float16").tolist() if stored else None
+
     def cosines(self, space: str, items: Iterable[int], vectors: Sequence[Vector]) -> dict[int, list[float]]:
         """For each item that has a vector, its likeness to each of `vectors`."""
         import numpy as np

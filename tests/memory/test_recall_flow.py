@@ -1,5 +1,6 @@
 import json
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from acting import stored
@@ -64,7 +65,7 @@ async def test_a_command_to_remember_is_stored(bench, endpoint):
     assert [fact.text for fact in bench.memory.facts("ann")] == ["Remember that the boiler is serviced in May!"]
 
 
-async def test_forget_deletes_a_fact_with_those_it_replaced_and_says_what_remains(bench, endpoint):
+async def test_forget_deletes_the_facts_on_a_subject_and_says_what_remains(bench, endpoint):
     await say(bench, "My bike is in the shed.", user="bob")
     await say(bench, "My bike is in the shed.", "I moved my bike to the loft.", "I keep bees.")
     record = await bench.run(RECALL, "Please forget where my bike is.")
@@ -114,3 +115,17 @@ def test_a_memory_moves_to_another_user_with_its_times_and_only_once(command, tm
     given.write_text(json.dumps({"promptblocks_memory": 1, "facts": [facts[0], {"text": "x", "told_at": "soon"}]}))
     assert "told_at" in command("memory", "import", given, "--user", "bob", status=2).stderr
     assert listed("bob") == []
+
+
+def test_a_replacement_is_listed_and_its_undoing_is_exported(command):
+    texts = ["I work at Acme.", "I no longer work at Acme."]
+    facts = [{"text": text, "told_at": f"2026-01-0{day}T10:00:00Z"} for day, text in enumerate(texts, 1)]
+    Path("in.json").write_text(json.dumps({"promptblocks_memory": 1, "facts": facts}))
+    command("memory", "import", "in.json")
+    assert "(replaced by 2)" in command("memory", "list").stdout
+    command("memory", "restore", "1")
+    command("memory", "export", "-o", "out.json")
+    command("memory", "import", "out.json", "--user", "bob")
+    assert [
+        fact["replaced_by"] for fact in json.loads(command("memory", "list", "--json", "--user", "bob").stdout)
+    ] == [None] * 2

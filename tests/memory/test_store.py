@@ -56,29 +56,73 @@ def test_facts_come_oldest_first_and_the_newest_of_equals_is_kept(store):
 @pytest.mark.parametrize(
     ("old", "new", "question"),
     [
-        ("The drill is in the shed.", "I moved the drill to the loft.", "Where is the drill?"),
-        ("I live in Oslo.", "We moved to Bergen.", "Where do I live?"),
-        ("My favorite tea is mint.", "My favourite tea is now jasmine.", "What is my favourite tea?"),
-        ("The gate code is 12.", "I changed the gate code to 77.", "What is the gate code?"),
-        ("钥匙在抽屉里。", "我把钥匙放在书架上了。", "钥匙在哪儿？"),
+        ("The drill is in the shed.", "I moved the drill from the shed to the loft.", "Where is the drill?"),
+        ("The drill is in the shed.", "The drill is no longer in the shed, but in the loft.", "Where is the drill?"),
+        ("Ida works at Acme.", "Ida doesn’t work at Acme anymore. She's at Birch.", "Where does Ida work?"),
+        ("The gate code is 12.", "The gate code changed from 12 to 77.", "What is the gate code?"),
+        ("我吃肉。", "我不再吃肉了。", "我吃肉吗？"),
     ],
 )
-def test_a_newer_fact_replaces_the_older(store, old, new, question):
+def test_a_fact_that_is_taken_back_is_replaced_until_that_is_undone(store, old, new, question):
+    first, second = tell(store, old), tell(store, new)
+    assert (recalled(store, question), store.facts("ann")[1].replaced_by) == ([new], second)
+    store.restore("ann", [first])
+    tell(store, new)
+    assert recalled(store, question) == [old, new]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("My passport is in the safe.", "My passport is in good condition."),
+        ("My daughter is called Mia.", "My daughter is called Zoe."),
+        ("I work at Acme.", "I no longer work at Acme on Fridays."),
+        ("I work at Acme.", "He no longer works at Acme."),
+        ("I work at Acme.", "My wife no longer works at Acme."),
+        ("I work at Acme.", "If they sell it, I no longer work at Acme."),
+        ("I work at Acme and love it.", "I no longer love Acme."),
+        ("I don't eat meat.", "I no longer eat meat."),
+        ("Lena was born in Graz.", "Lena is no longer in Graz."),
+    ],
+)
+def test_nothing_less_replaces_a_fact(store, old, new):
     tell(store, old)
     tell(store, new)
-    assert recalled(store, question) == [new]
+    assert [fact.replaced_by for fact in store.facts("ann")] == [None, None]
+
+
+def test_a_fact_comes_back_when_what_replaced_it_goes(store):
+    tell(store, "I work at Acme.")
+    store.forget("ann", [tell(store, "I no longer work at Acme.")])
+    store.correct("ann", tell(store, "I no longer work at Acme."), text="I no longer work at Birch.")
+    assert [fact.replaced_by for fact in store.facts("ann")] == [None, None]
+
+
+def test_a_later_fact_that_bears_on_a_recalled_one_comes_with_it(store):
+    facts = ["My witness is Rory.", "I keep bees.", "Rory has dropped out, so Idris steps in."]
+    for fact in facts:
+        tell(store, fact)
+    assert recalled(store, "Who is my witness?") == [facts[0], facts[2]]
+
+
+def test_a_correction_comes_with_what_was_said_just_before(store):
+    told = [("The shelf is 90 cm long.", 0), ("Oops, 95.", 1), ("The mat is 40 cm.", 2), ("Sorry, I am late.", 50)]
+    store.add_all("ann", [(text, "memo", datetime(2026, 1, 1, 9, minute, tzinfo=UTC)) for text, minute in told])
+    assert "Oops, 95." in recalled(store, "How long is the shelf?")
+    assert "Sorry, I am late." not in recalled(store, "How big is the mat?")
 
 
 @pytest.mark.parametrize(
     ("facts", "question"),
     [
         (["I live in Oslo.", "We moved to Bergen. We live by the sea."], "Where did I live before?"),
+        (["I work at Acme.", "I no longer work at Acme."], "Where did I work before?"),
         (["I am allergic to nuts.", "I am allergic to cats."], "What am I allergic to?"),
         (["My manager is Sam.", "My manager is kind."], "Who is my manager?"),
         (["The drill is in the shed.", "Maybe the drill is in the loft."], "Where is the drill?"),
     ],
 )
-def test_what_is_added_to_or_asked_about_the_past_is_kept(store, facts, question):
+def test_when_both_may_hold_both_are_recalled(store, facts, question):
     for fact in facts:
         tell(store, fact)
     assert recalled(store, question) == facts
@@ -98,7 +142,7 @@ def test_a_memory_with_only_the_first_tables_opens_whole(home):
             database.execute("INSERT INTO facts VALUES (NULL, 'ann', 'memo', ?, ?)", row)
     first.close()
     with closing(MemoryStore(home / "memory.db")) as store:
-        assert (store.count("ann"), recalled(store, "Where is the drill?")) == (2, ["The drill is in the loft."])
+        assert recalled(store, "Where is the drill?") == ["The drill is in the shed.", "The drill is in the loft."]
 
 
 def test_with_no_shared_word_the_kind_decides(store):
