@@ -10,7 +10,7 @@ from ...lab.notebook import Basis, Score
 from ..widgets.basics import Table, tooltip
 from .results import strike
 
-_COLUMNS = {"When": 92, "Variant": 110, "Score (95%)": 145, "Right": 76, "Holds": 190, "Dataset": 110, "Metric": 90}
+_COLUMNS = {"When": 92, "Variant": 110, "Score (95%)": 160, "Right": 76, "Holds": 190, "Dataset": 110, "Metric": 90}
 
 
 class Scores(Table):
@@ -26,7 +26,7 @@ class Scores(Table):
         for score in scores:
             totals, changes = totals_text(score.totals), score.basis.changes(now)
             texts = [f"{datetime.fromtimestamp(score.at):%m-%d %H:%M}", score.variant, totals["Score (95%)"]]
-            texts += [totals["Right"], f"Stale: other {', '.join(changes)}" if changes else "Current"]
+            texts += [totals["Right"], f"Stale: {', '.join(changes)} changed" if changes else "Current"]
             texts += [score.dataset, score.metric, ", ".join(score.models)]
             item = QTreeWidgetItem(self, [one_line(text, 200) for text in texts])
             for index, text in enumerate(texts):

@@ -177,7 +177,7 @@ def earlier(page):
     return [(item.text(3), item.text(4)) for item in items]
 
 
-def test_the_dataset_the_metric_and_the_scores_outlast_a_restart_and_go_stale(open_editor, endpoint, command):
+def test_the_dataset_the_metric_and_the_scores_outlast_a_restart_and_go_stale(open_editor, endpoint, command, home):
     editor, rows = open_editor(asking()), write_csv([["message", "expected"], ["tea", "tea"], ["milk", "sugar"]])
     system = editor.setting("ask", "system")
     open_rows(editor, rows)
@@ -190,13 +190,15 @@ def test_the_dataset_the_metric_and_the_scores_outlast_a_restart_and_go_stale(op
     editor.keys("Ctrl+Z", page.grid)
     assert not page.stale.isVisible()
 
+    with open(next(home.glob("cases/*/scores.jsonl")), "a") as file:
+        file.write('\n{"at": 17')  # as a kill would leave it
     command("eval", "flow.json", rows)
     editor = open_editor(FlowFile.open(Path("flow.json")))
     page = evaluate_page(editor)
-    editor.until(lambda: earlier(page) == [("0 of 2", "Stale: other metric"), ("1 of 2", "Current")])
+    editor.until(lambda: earlier(page) == [("0 of 2", "Stale: metric changed"), ("1 of 2", "Current")])
     assert page.kind.currentText() == "contains" and page.scores.isVisible()
     editor.lab.dataset.model.set_cells([(1, 1, "milk")])
-    editor.until(lambda: earlier(page)[1] == ("1 of 2", "Stale: other dataset"))
+    editor.until(lambda: earlier(page)[1] == ("1 of 2", "Stale: dataset changed"))
 
 
 def test_rows_that_have_no_file_come_back_and_a_file_that_is_gone_is_named(open_editor, endpoint):
