@@ -101,6 +101,7 @@ async def score(workspace: Workspace, flow: Flow, test: Dataset) -> Result:
 
 async def search(workspace: Workspace, flow: Flow, train: Dataset, rule: str, seed: int, calls: int) -> Result:
     settings, optimiser = {"rounds": 1000, "max_calls": calls, "seed": seed, "unseen": 0}, shipped("optimize")
+    settings["learn"] = False  # this measures prompts; sorting.py measures sorting by meaning
     if rule == "original":
         optimiser = optimiser.changed(blocks=optimiser.blocks | {"compare": BlockSpec(type=OriginalRule.__name__)})
         settings |= {"by": "judge", "votes": 1}
