@@ -22,8 +22,12 @@ class Unlike(NamedTuple):
 
 
 def differences(then: Any, now: Any, place: str = "") -> str:
+    return "; ".join(listed_differences(then, now, place))
+
+
+def listed_differences(then: Any, now: Any, place: str = "") -> list[str]:
     found = [] if then == now else list(map(_in_words, islice(unlike_parts(then, now, place), _MAX_NAMED + 1)))
-    return "; ".join(found[:_MAX_NAMED]) + ("; and more" if len(found) > _MAX_NAMED else "")
+    return found[:_MAX_NAMED] + ["and more"] * (len(found) > _MAX_NAMED)
 
 
 def _by_position(then: list[Any], now: list[Any]) -> Iterable[tuple[int | None, int | None]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from ...flows.document.differences import differences
+from ...flows.document.differences import listed_differences
 from ...flows.document.paths import without_indexes
 from ...flows.document.values import Values, as_text, digest
 from ...flows.engine.record import RunRecord, StepRecord
@@ -65,13 +65,12 @@ class Passes:
             earlier = _by_visit(steps)
             for step, (visit, now) in zip(record.steps, _by_visit(_traced(record, keys)).items(), strict=False):
                 if (then := earlier.pop(visit, None)) is None:
-                    yield Parting(turn, step.number, step.block, "This step was not taken then."), True
+                    yield Parting(turn, step.number, step.block, "this step was not taken then"), True
                 elif then != now:
                     request, result = _request_change(then, now, step, recording), _result_change(then, now)
-                    change = "; ".join(filter(None, (request, result))) + "."
-                    yield Parting(turn, step.number, step.block, change[0].upper() + change[1:]), bool(result)
+                    yield Parting(turn, step.number, step.block, "\n".join(request + result)), bool(result)
             for block, _ in earlier if record.step_count <= _MAX_STEPS else ():
-                yield Parting(turn, None, block, "This step was taken then, and is not now."), True
+                yield Parting(turn, None, block, "this step was taken then, and is not now"), True
 
 
 def _is_sound(entry: Values) -> bool:
@@ -112,24 +111,23 @@ def _by_visit(steps: list[Values]) -> dict[tuple[str, int], Values]:
     return found
 
 
-def _request_change(then: Values, now: Values, step: StepRecord, recording: Recording) -> str:
-    old, new = then.get("asked", []), now.get("asked", [])
-    for before, after, call in zip(old, new, step.calls, strict=False):
+def _request_change(then: Values, now: Values, step: StepRecord, recording: Recording) -> list[str]:
+    for before, after, call in zip(then.get("asked", ()), now.get("asked", ()), step.calls, strict=False):
         if before != after:
             entry = recording.lines.get(before)
-            change = differences(readable(entry["request"]), readable(call.start.request)) if entry else ""
-            return change or "its request to the model has changed"
-    return ""
+            changes = listed_differences(readable(entry["request"]), readable(call.start.request)) if entry else []
+            return changes or ["its request to the model has changed"]
+    return []
 
 
-def _result_change(then: Values, now: Values) -> str:
+def _result_change(then: Values, now: Values) -> list[str]:
     if now.get("failed") != then.get("failed"):
-        return "it did not fail then" if now.get("failed") else "it failed then, and does not now"
+        return ["it did not fail then" if now.get("failed") else "it failed then, and does not now"]
     changes = []
     if then.get("fired") != now.get("fired"):
         old, new = (", ".join(side.get("fired", ())) or "nothing" for side in (then, now))
         changes.append(f"it fired {old} and now fires {new}")
     old, new = (side.get("outputs", {}) | {"what it says": side.get("said", "")} for side in (then, now))
-    changes += filter(None, [differences(old, new)])
-    calls = [len(side.get("asked", ())) for side in (then, now)]
-    return "; ".join(changes) or (f"its number of calls was {calls[0]} and is now {calls[1]}" * (calls[0] != calls[1]))
+    changes += listed_differences(old, new)
+    old, new = (len(side.get("asked", ())) for side in (then, now))
+    return changes + [f"its number of calls was {old} and is now {new}"] * (old != new)

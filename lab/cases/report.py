@@ -46,6 +46,7 @@ class Parting:
     # None for a step that is not taken any more.
     step: int | None
     block: str
+    # A line for each thing that differs.
     change: str
 
 
@@ -79,7 +80,10 @@ class CaseResult:
             ("First difference since it last passed", "First other result"), self.differences, strict=False
         ):
             step = f"step {parting.step}, " if parting.step else ""
-            lines += [f"{lead}: {self._in_turn(parting.turn)}{step}{parting.block}", f"  {parting.change}"]
+            lines += [
+                f"{lead}: {self._in_turn(parting.turn)}{step}{parting.block}",
+                *(f"  - {line}" for line in parting.change.split("\n")),
+            ]
         return [line.replace("\n", "\n" + " " * 12) for line in lines]
 
     def _in_turn(self, turn: int) -> str:

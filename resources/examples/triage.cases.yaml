@@ -17,7 +17,7 @@
     fired: sort.Order
     outputs:
       lookup.OutMessage: {found: false}
-    not_contains: shipped on
+    contains: number
 
 - name: the shop's records are stubbed
   message: Any news on order 1002?
