@@ -109,6 +109,13 @@ class RunView(QObject):
             return f"{outer}/{title}" if outer else title
         return path
 
+    def can_teach(self, step: StepRecord) -> bool:
+        """Whether its block is still in the flow, and learns from being told what it should have chosen."""
+        with suppress(UserError):
+            block = self._document.registry.build(*home_of(self._document.state.flow, self.name_now(step.block))).block
+            return bool(block and block.taught_input)
+        return False
+
     def shown_block(self, path: str) -> str | None:
         """The block on the canvas that a recorded path is, or lies in."""
         prefix, path = f"{self._document.place}/".lstrip("/"), without_indexes(self.name_now(path))

@@ -82,7 +82,7 @@ def step_to_correct(flow: Flow, registry: Registry, record: RunRecord, number: i
 
 def correct(workspace: Workspace, flow: Flow, path: str, step: StepRecord, choice: str) -> Lesson:
     """What the block was given in that step becomes an example of one of its choices."""
-    block = _teachable_at(flow, workspace.registry, path)
+    block = teachable_at(flow, workspace.registry, path)
     message, choices = step.start.inputs.get(block.taught_input or ""), block.choices()
     if is_blank(message):
         raise UserError(f"Step {step.number} was given no message, so there is nothing to learn from it.")
@@ -95,7 +95,7 @@ def _example(message: object, label: object) -> Example:
     return Example(well_formed(as_text(message)), well_formed(as_text(label)), lambda template: template)
 
 
-def _teachable_at(flow: Flow, registry: Registry, path: str) -> AnyBlock:
+def teachable_at(flow: Flow, registry: Registry, path: str) -> AnyBlock:
     built = registry.build(*home_of(flow, path))
     # A setting that could not be read would be written over. Settings that only disagree may be mended by this.
     if faults := [fault for fault in built.faults if not built.block or fault not in built.block.faults()]:
@@ -106,7 +106,7 @@ def _teachable_at(flow: Flow, registry: Registry, path: str) -> AnyBlock:
 
 
 def _taught(workspace: Workspace, flow: Flow, path: str, examples: Sequence[Example], afresh: bool) -> Lesson:
-    taught = _teachable_at(flow, workspace.registry, path).taught(examples, afresh=afresh)
+    taught = teachable_at(flow, workspace.registry, path).taught(examples, afresh=afresh)
     flow = with_settings(workspace, flow, path, taught.settings)
     if len(format_flow(flow).encode()) > MAX_FILE_BYTES:
         raise UserError(f"With these examples the flow would pass its limit of {MAX_FILE_BYTES // 1_000_000} MB.")

@@ -1,5 +1,7 @@
 """What the shown run says of each block on the canvas."""
 
+from dataclasses import replace
+
 from ...common.text import one_line
 from ...flows.diagram.figures import card_of
 from ...flows.document.block import AnyBlock
@@ -38,6 +40,9 @@ def glows(view: RunView, state: State) -> dict[str, Glow]:
             glow = Glow("next", glow.line, glow.fired)
         if name in state.pinned:
             glow = Glow(glow.activity, _line(state.pinned[name], block), glow.fired)
+        if block and block.catch_all:
+            wired = {wire.output for wire in state.flow.wires("events") if wire.source == name}
+            glow = replace(glow, fired=tuple(block.way_out(event, wired) for event in glow.fired))
         found[name] = glow
     return found
 

@@ -18,7 +18,7 @@ from ..shell.tab import FlowTab
 from ..theme import icon, theme
 from ..widgets.asking import accepted
 from ..widgets.basics import literal
-from . import composing, running
+from . import composing, running, teaching
 from .cases import CaseCommands
 from .files import Files
 
@@ -201,6 +201,8 @@ class Actions(dict[str, QAction]):
         add("Unpack composite", composing.unpack, "Ctrl+Shift+K", "package-variant")
         add("Open block", composing.open_inside, "Alt+Down", "open-in-app")
         add("Open prompt…", running.open_prompt, "Ctrl+P", "arrow-expand")
+        add("Import examples…", teaching.import_examples, "", "table-arrow-down")
+        add("This was…", teaching.correct, "", "label-outline")
         add("Go out", composing.go_out, "Alt+Up", "arrow-up-left")
         self._menu.addSeparator()
         add("Replace with…", composing.replace, "Ctrl+R", "swap-horizontal")

@@ -54,6 +54,10 @@ class BlockPage(SettingsPage):
             inside = "Open the chart" if document.has_chart(name) else "Open its blocks"
             inside = "Open its plan" if document.runs_plan(name) else inside
             self.body.addLayout(row(button(inside, on_open, "primary", "open-in-app"), None))
+        if self._type and self._type.taught_input:
+            importing = button("Import examples…", partial(on_command, "Import examples"), "", "table-arrow-down")
+            importing.setToolTip("From a spreadsheet of messages and their labels")
+            self.body.addLayout(row(importing, None))
         if kind in flow.types and (uses := count_uses(document.state.flow, kind)) > 1:
             self.body.addWidget(label(f"{uses} blocks are of the type {kind}, and share all but their inputs.", "hint"))
         if self._type is None:
@@ -142,12 +146,13 @@ class BlockPage(SettingsPage):
 
     def _options(self) -> dict[str, list[str]]:
         block = self.block
+        exits = [name for name in block.pins.names("events", "out") if name != block.catch_all] if block else []
         return {
             "tasks": list(TASKS),
             "types": [*self.document.flow.types, *sorted(self.document.registry.types)],
             "composites": ["", *composites(self.document.flow)],
             "body inputs": ["", *(block.body.names("data", "in") if block and block.body else ())],
-            EXITS: ["", *(name for name in (block.pins.names("events", "out") if block else ()) if name != ERROR)],
+            EXITS: ["", *(name for name in exits if name != ERROR)],
         }
 
     def _prompt_box(self, title: str, editor: PromptEdit) -> QWidget:

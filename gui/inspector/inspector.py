@@ -53,6 +53,7 @@ class Inspector(QWidget):
         self.reply = ReplyPanel(backend, _TALLEST_REPLY)
         self._wants_details = False
         self.steps = StepsTab(view, backend)
+        self.steps.correction_wanted.connect(lambda: self.command_wanted.emit("This was"))
         self._area = scrolling()
         self.tabs = QTabWidget()
         self.tabs.addTab(self._area, "Settings")

@@ -2,14 +2,14 @@
 
 from bisect import bisect_left
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from ...flows.engine.record import StepRecord
 from ..backend import Backend
 from ..run_view import RunView
-from ..widgets.basics import column, icon_button, label, page, replace_page, row, scrolling
+from ..widgets.basics import button, column, icon_button, label, page, replace_page, row, scrolling
 from .step_page import StepPage, progress_of
 
 # A step gets its page once it has been the newest for this long. One for each could not be read, and is slow.
@@ -17,6 +17,8 @@ _FOLLOW_MILLISECONDS = 200
 
 
 class StepsTab(QWidget):
+    correction_wanted = Signal()
+
     def __init__(self, view: RunView, backend: Backend) -> None:
         super().__init__()
         self._view, self._backend = view, backend
@@ -27,7 +29,9 @@ class StepsTab(QWidget):
         self.heading = label(role="name")
         self._earlier = icon_button("chevron-left", "This block's step before", lambda: self._turn(-1))
         self._later = icon_button("chevron-right", "This block's next step", lambda: self._turn(1))
-        self._top = page(row(self.heading, self._earlier, self._later))
+        self.correct_button = button("This was…", self.correction_wanted.emit, "", "label-outline")
+        self.correct_button.setToolTip("Say what it should have chosen. The message becomes an example of that.")
+        self._top = page(row(self.heading, self.correct_button, self._earlier, self._later))
         self._top.setContentsMargins(10, 6, 6, 0)
         self._area = scrolling()
         self.setLayout(column(self._top, self._area, spacing=0))
@@ -68,6 +72,7 @@ class StepsTab(QWidget):
             index = bisect_left(numbers, step.number)
             turn = f", turn {index + 1} of {len(numbers)}" if len(numbers) > 1 else ""
             self.heading.setText(f"Step {step.number}: {self._view.title_of(step)}{turn}")
+            self.correct_button.setVisible(step.end is not None and self._view.can_teach(step))
             for arrow, possible in ((self._earlier, index > 0), (self._later, index + 1 < len(numbers))):
                 arrow.setVisible(len(numbers) > 1)
                 arrow.setEnabled(possible)
