@@ -10,6 +10,7 @@ from .chat.message_info import MessageInfo
 from .chat.template import Template
 from .chat.vote import Vote
 from .data.first_of import FirstOf
+from .data.now import Now
 from .data.pick import Pick
 from .data.text import JoinText, SplitText
 from .data.variables import GetVariable, SetVariable
@@ -58,7 +59,7 @@ BLOCKS = [
     *(ChooseTool, MCP, HTTP, ReadPage, WebSearch, AskUser),
     *(PlanTasks, SelectModels, RunTasks, WriteResponse, Expert, CollectResults),
     *(If, Switch, Repeat, Join, Python),
-    *(Pick, FirstOf, SplitText, JoinText, GetVariable, SetVariable),
+    *(Pick, FirstOf, SplitText, JoinText, GetVariable, SetVariable, Now),
     *(ForEach, StateMachine, Inputs, Outputs),
     *(E_SPLIT, E_MERGE, E_REND, E_SWITCH, E_PERMIT, E_SELECT, E_DEMUX),
     *(E_CTU, E_SR, E_RS, E_R_TRIG, E_F_TRIG, E_DELAY, E_CYCLE),
