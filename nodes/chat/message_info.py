@@ -1,12 +1,8 @@
-import mimetypes
-from pathlib import PurePath
-
-from ...flows.document.attachments import medium_of
+from ...flows.document.attachments import described
 from ...flows.document.block import Block, BlockSettings
 from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
 from ...flows.document.step import Step
-from ...flows.document.values import Values
 
 
 class MessageInfo(Block[BlockSettings]):
@@ -20,6 +16,7 @@ class MessageInfo(Block[BlockSettings]):
     keywords = ("user", "files", "attachments", "turn")
     family = "Chat"
     icon = "information-outline"
+    revision = 1
 
     def interface(self) -> Pins:
         texts = (DataPin(name) for name in ("User", "Conversation", "Id"))
@@ -32,14 +29,8 @@ class MessageInfo(Block[BlockSettings]):
 
     def handle(self, step: Step) -> None:
         request, earlier = step.request, len(step.request.history)
-        files = [_described(file) for file in request.files]
+        files = [described(file) for file in request.files]
         values = (request.user, request.conversation, request.id, earlier + 1, earlier, files, next(iter(files), None))
         for pin, value in zip(self.pins.data_out, values, strict=True):
             step.set(pin.name, value)
         step.fire("Output")
-
-
-def _described(file: Values) -> Values:
-    extension = PurePath(file["name"]).suffix.lower()
-    mime_type = mimetypes.guess_type(f"file{extension}")[0] or ""
-    return file | {"type": medium_of(file["name"]) or "document", "extension": extension, "mime_type": mime_type}

@@ -20,15 +20,17 @@ from . import FAMILY
 
 class ReadFilesSettings(BlockSettings):
     chosen: bool = Field(
-        default=False, description="Read only those at the input Files: one or several of MessageInfo's."
+        default=False,
+        description="Read only those at the input Files: one or several that were attached or downloaded.",
     )
 
 
 class ReadFiles(Block[ReadFilesSettings]):
     """Reads the documents that are attached to the message, or fires NoFiles.
 
-    It reads text, PDF, Word, PowerPoint, Excel, OpenDocument, RTF, EPUB, HTML and e-mail. A flow can read no other
-    file. Documents has an item for each file, page, slide or sheet, with its `text`, `source` and `page`. OutMessage
+    It reads text, PDF, Word, PowerPoint, Excel, OpenDocument, RTF, EPUB, HTML and e-mail. With `chosen` it also reads
+    what HTTP has downloaded, and a flow can read no other file.
+    Documents has an item for each file, page, slide or sheet, with its `text`, `source` and `page`. OutMessage
     is all of the text, and Texts has that of each file. A file that cannot be read is left out with a warning, and
     named in Unread. The block fails if none can be read.
     """
@@ -79,8 +81,10 @@ class ReadFiles(Block[ReadFilesSettings]):
 def _chosen(attached: list[Values], given: Any) -> list[Values]:
     wanted = given if isinstance(given, list) else [] if given is None else [given]
     if not all(map(is_file, wanted)):
-        raise UserError("The input Files must be a file of MessageInfo, or a list of them.")
-    return [file for one in wanted for file in attached if file["sha256"] == one["sha256"]]
+        raise UserError("The input Files must be a file, as MessageInfo and HTTP give, or a list of them.")
+    known = {file["sha256"]: file for file in attached}
+    documents = (one for one in wanted if not medium_of(one["name"]))
+    return [known.get(one["sha256"], {key: one[key] for key in ("name", "sha256")}) for one in documents]
 
 
 def _document(source: str, part: Values) -> Values:

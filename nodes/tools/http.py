@@ -1,11 +1,14 @@
+import asyncio
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import Field
 
-from ...common.errors import UserError
+from ...common.errors import UnsureError, UserError
 from ...common.files import parse_json
+from ...flows.document.attachments import described
 from ...flows.document.block import Block, BlockSettings, Prompt
 from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
@@ -13,18 +16,15 @@ from ...flows.document.sharing import holds_key
 from ...flows.document.step import Effect, Step
 from ...flows.document.templates import BUILT_IN
 from ...flows.document.values import Values
-from ...services.tools.web import SAFE_METHODS, Call, Limits, Web
+from ...flows.journal.files import Files
+from ...services.tools.web import SAFE_METHODS, Call, Limits, NoReplyError, Page, Web
 from ..prompting import OUT_MESSAGE, required, template_value, variable_pins
 from . import FAMILY
+from .bodies import Body, BodyKind, body_of
 from .fetching import MaxBytes, Timeout, caller_of, require_success
-from .requests import BOUNDARY, SECRET, BodyKind, Filler
+from .replies import doubts_about, file_name, is_download
+from .requests import SECRET, SLOT, Filler
 
-_CONTENT_TYPES = {
-    "json": "application/json",
-    "form": "application/x-www-form-urlencoded",
-    "multipart": f"multipart/form-data; boundary={BOUNDARY}",
-    "text": "text/plain; charset=utf-8",
-}
 _SET_FOR_YOU = ("host", "content-length", "transfer-encoding")
 
 
@@ -33,12 +33,27 @@ class HttpSettings(BlockSettings):
         default="{{url}}", description="Each {{variable}} is an input pin. One at the very start is not encoded."
     )
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"] = "GET"
+    query: Prompt = Field(default="", description="Fields to add to the address, written as a={{x}}&b=2.")
     headers: dict[str, str] = Field(default={}, description='Such as {"Authorization": "Bearer {{#secret.NAME#}}"}.')
     body: Prompt = Field(default="", description="In JSON, a {{variable}} may stand in a string or as a whole value.")
-    body_type: BodyKind = Field(default="json", description="Write either kind of form as a={{x}}&b=2.")
+    body_type: BodyKind = Field(
+        default="json", description="Write either kind of form as a={{x}}&b=2, and a file as {{file}}."
+    )
+    encoding: Literal["strict", "loose"] = Field(
+        default="strict",
+        description="With `loose`, a value in the address keeps its slashes, and a text that is JSON goes into a JSON "
+        "body as JSON. Use it only for values that you trust.",
+    )
     timeout: Timeout = 30
     max_bytes: MaxBytes = 2_000_000
     fail_on_status: bool = Field(default=True, description="A status of 400 or more fails the block.")
+    retries: int = Field(
+        default=0,
+        ge=0,
+        le=10,
+        description="Further tries after such a status, or no reply. An action may happen twice.",
+    )
+    retry_wait: float = Field(default=1, ge=0, le=600, description="Seconds between tries.")
 
 
 class HTTP(Block[HttpSettings]):
@@ -46,6 +61,7 @@ class HTTP(Block[HttpSettings]):
 
     Values are encoded for the address, header or body that they go into. `{{#secret.NAME#}}` is one of your
     secrets, whose value is never recorded. OutMessage is the reply's text, and Json its value if it is JSON.
+    A reply that is no text, such as a PDF or an image, is kept whole as File. Files has it as a list.
     """
 
     Settings = HttpSettings
@@ -55,10 +71,11 @@ class HTTP(Block[HttpSettings]):
     reaches = "world"
     icon = "web"
     can_fail = True
+    revision = 1
 
     @property
     def _templates(self) -> tuple[str, ...]:
-        return (self.settings.url, *self.settings.headers.values(), self.settings.body)
+        return (self.settings.url, self.settings.query, *self.settings.headers.values(), self.settings.body)
 
     def interface(self) -> Pins:
         outputs = (
@@ -66,6 +83,8 @@ class HTTP(Block[HttpSettings]):
             DataPin("Json", "json"),
             DataPin("Status", "integer"),
             DataPin("Headers", "json"),
+            DataPin("File", "json"),
+            DataPin("Files", "list"),
         )
         return Pins(events("Invoke"), events("Output"), variable_pins(*self._templates), outputs)
 
@@ -77,11 +96,13 @@ class HTTP(Block[HttpSettings]):
         for text in self._templates:
             if re.search(r"\{\{ *#?secrets?\.", SECRET.sub("", text)):
                 yield "A secret is written {{#secret.NAME#}}, where NAME has letters, digits, _ and -."
-        if holds_key([settings.url, settings.headers]):
+        if holds_key([settings.url, f"?{settings.query}", settings.headers]):
             yield "A key or a password is written into the request. Set it up as a secret, and write {{#secret.NAME#}}."
         for name in settings.headers:
             if not re.fullmatch(r"[A-Za-z0-9_-]+", name) or name.lower() in _SET_FOR_YOU:
                 yield f"The header '{name}' cannot be set."
+        if settings.body_type == "file" and not SLOT.fullmatch(settings.body.strip()):
+            yield "To send a file, the body is one variable, such as {{file}}."
         if SECRET.match(settings.url.strip()):
             yield "A secret cannot be the whole address, or its start. Write out the host."
         elif not settings.url.strip().lower().startswith(("http://", "https://", "{{")):
@@ -90,46 +111,79 @@ class HTTP(Block[HttpSettings]):
     async def handle(self, step: Step) -> None:
         settings, acts = self.settings, self.settings.method not in SAFE_METHODS
         secrets = list(dict.fromkeys(name for text in self._templates for name in SECRET.findall(text)))
+        shown, _ = self._written(step, {name: f"secret.{name}" for name in secrets})
 
+        def write(values: Mapping[str, str]) -> Call:
+            call, body = self._written(step, values)
+            return replace(call, content=body.content(lambda file: step.service(Files).content(file)))
+
+        async def perform(_: Effect) -> Values:
+            web, limits = step.service(Web), Limits(settings.timeout, settings.max_bytes)
+            page, notices = await self._tried(lambda: web.fetch(write, secrets, limits, caller_of(self, step)))
+            reply = {"status": page.status, "headers": page.headers, "text": page.text}
+            if is_download(page):
+                keep, name = step.service(Files).keep, file_name(page, shown.url)
+                reply["file"] = await asyncio.to_thread(keep, name, page.content)
+                notices += [f"The reply is the file {name}. It is at File, and OutMessage is empty."] * (
+                    not page.is_text
+                )
+            notices += doubts_about(page)
+            return reply | ({"notices": notices} if notices else {})
+
+        reply = await step.effect("http action" if acts else "http", shown.recorded(), perform, repeatable=not acts)
+        if reply is None:
+            step.warn("The request is taken as done, and its reply is not known.")
+        _pass_on(step, reply or {"status": 0, "headers": {}, "text": ""})
+
+    def _written(self, step: Step, secrets: Mapping[str, str]) -> tuple[Call, Body]:
         def value_of(name: str) -> Any:
             return (
                 template_value(name, {}, step.request, step.environment) if name in BUILT_IN else required(step, name)
             )
 
-        def write(values: Mapping[str, str]) -> Call:
-            fill = Filler(value_of, values)
-            body = fill.body(settings.body, settings.body_type)
-            typed = body and "content-type" not in map(str.lower, settings.headers)
-            headers = {"Content-Type": _CONTENT_TYPES[settings.body_type]} if typed else {}
-            return Call(
-                settings.method,
-                fill.url(settings.url),
-                headers | {k: fill.header(v) for k, v in settings.headers.items()},
-                body,
-            )
+        settings = self.settings
+        fill = Filler(value_of, secrets, loose=settings.encoding == "loose")
+        headers = {name: fill.header(value) for name, value in settings.headers.items()}
+        typing = next((name for name in headers if name.lower() == "content-type"), "Content-Type")
+        body = body_of(fill, settings.body, settings.body_type, headers.get(typing, ""))
+        headers |= {typing: body.content_type} if body.content_type else {}
+        return Call(settings.method, fill.url(settings.url, settings.query), headers, body.shown), body
 
-        async def perform(_: Effect) -> Values:
-            page = await step.service(Web).fetch(
-                write, secrets, Limits(settings.timeout, settings.max_bytes), caller_of(self, step)
-            )
+    async def _tried(self, fetch: Callable[[], Awaitable[Page]]) -> tuple[Page, list[str]]:
+        """With a notice for each try that failed before the last."""
+        settings, acts = self.settings, self.settings.method not in SAFE_METHODS
+        notices: list[str] = []
+        unsure = False
+        for number in range(1, settings.retries + 1):
+            try:
+                if (page := await fetch()).status < 400:
+                    return page, notices
+                notices.append(f"Try {number} was answered with {page.status}.")
+                unsure |= acts and page.status >= 500
+            except NoReplyError as error:
+                notices.append(f"Try {number} had no reply. {error}")
+                unsure |= isinstance(error, UnsureError)
+            await asyncio.sleep(settings.retry_wait)
+        try:
+            page = await fetch()
             if settings.fail_on_status:
                 require_success(page, acted=acts)
-            return {"status": page.status, "headers": page.headers, "text": page.text}
+        except UserError as error:
+            if unsure and not isinstance(error, UnsureError):  # an earlier try may have done the work
+                raise UnsureError(str(error)) from None
+            raise
+        return page, notices
 
-        recorded = write({name: f"secret.{name}" for name in secrets}).recorded()
-        reply = await step.effect("http action" if acts else "http", recorded, perform, repeatable=not acts)
-        if reply is None:
-            step.warn("The request is taken as done, and its reply is not known.")
-            reply = {"status": 0, "headers": {}, "text": ""}
-        try:
-            value = parse_json(reply["text"], "")
-        except UserError:
-            value = None
-        for pin, given in (
-            (OUT_MESSAGE, reply["text"]),
-            ("Json", value),
-            ("Status", reply["status"]),
-            ("Headers", reply["headers"]),
-        ):
-            step.set(pin, given)
-        step.fire("Output")
+
+def _pass_on(step: Step, reply: Values) -> None:
+    for notice in reply.get("notices", ()):
+        step.warn(notice)
+    try:
+        value = parse_json(reply["text"], "")
+    except UserError:
+        value = None
+    file = described(reply["file"]) if "file" in reply else None
+    outputs = {OUT_MESSAGE: reply["text"], "Json": value, "Status": reply["status"], "Headers": reply["headers"]}
+    for pin, given in (outputs | {"File": file, "Files": [file] if file else []}).items():
+        step.set(pin, given)
+    step.fire("Output")

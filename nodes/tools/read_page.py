@@ -1,27 +1,36 @@
 import asyncio
 import warnings
 
+from pydantic import Field
+
 from ...common.errors import UserError
+from ...flows.document.attachments import medium_of
 from ...flows.document.block import Block, BlockSettings
 from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
 from ...flows.document.step import Effect, Step
 from ...flows.document.values import Values, as_text
+from ...services.reading.process import read_file
 from ...services.tools.web import Call, Limits, Page, Web
 from ..prompting import OUT_MESSAGE, required
 from . import FAMILY
 from .fetching import MaxBytes, Timeout, caller_of, require_success
+from .replies import doubts_about, file_name
 
 
 class ReadPageSettings(BlockSettings):
     timeout: Timeout = 30
     max_bytes: MaxBytes = 5_000_000
+    fail_on_status: bool = Field(
+        default=True, description="A status of 400 or more fails the block. Otherwise its text says that status."
+    )
 
 
 class ReadPage(Block[ReadPageSettings]):
     """Fetches a web page from a host that you have allowed, and gives its main text.
 
-    trafilatura leaves out menus and footers. It runs no scripts, so a page that they build has no text.
+    trafilatura leaves out menus and footers. It runs no scripts, so a page that they build has no text. An
+    address that gives a document, such as a PDF, is read as ReadFiles would read it.
     """
 
     Settings = ReadPageSettings
@@ -48,10 +57,17 @@ class ReadPage(Block[ReadPageSettings]):
 
         async def perform(_: Effect) -> Values:
             page = await step.service(Web).fetch(lambda _: call, [], limits, caller_of(self, step))
+            if page.status >= 400 and not self.settings.fail_on_status:
+                failure = f"The page could not be read: the server answered {page.status}."
+                return {"title": "", "text": failure, "notices": [failure]}
             require_success(page)
-            return await asyncio.to_thread(_readable, page)
+            if not page.is_text:
+                return await _document(page, file_name(page, call.url))
+            return await asyncio.to_thread(_readable, page) | {"notices": doubts_about(page)}
 
         found = await step.effect("page", {"url": call.url}, perform, repeatable=True)
+        for notice in found.get("notices", ()):
+            step.warn(notice)
         if not found["text"]:
             step.warn("The page has no text that can be read.")
         step.set(OUT_MESSAGE, found["text"])
@@ -59,15 +75,18 @@ class ReadPage(Block[ReadPageSettings]):
         step.fire("Output")
 
 
+async def _document(page: Page, name: str) -> Values:
+    if medium_of(name):
+        raise UserError(f"The address gives {page.media_type or name}, which is not a page of text.")
+    contents = await read_file(name, page.content)
+    return {"title": name, "text": "\n\n".join(part.text for part in contents.parts), "notices": contents.notices}
+
+
 def _readable(page: Page) -> Values:
-    kind = page.headers.get("content-type", "text/html").partition(";")[0].strip().lower()
-    if "html" not in kind:
-        if not kind.startswith("text/") and not kind.endswith(("json", "xml")):
-            raise UserError(f"The address gives {kind}, which is not a page of text.")
+    if page.media_type and "html" not in page.media_type:
         return {"title": "", "text": page.text}
     with warnings.catch_warnings(action="ignore"):  # it imports a SOCKS module that warns of a package we do not need
         import trafilatura
 
-    source = page.text if page.charset else page.content
-    found = trafilatura.bare_extraction(source, include_comments=False, with_metadata=True)
+    found = trafilatura.bare_extraction(page.text, include_comments=False, with_metadata=True)
     return {"title": getattr(found, "title", None) or "", "text": getattr(found, "text", None) or ""}

@@ -1,3 +1,4 @@
+from typing import Literal
 from urllib.parse import urlencode
 
 from pydantic import Field
@@ -17,6 +18,10 @@ from .fetching import Timeout, require_success
 
 class SearchSettings(BlockSettings):
     count: int = Field(default=5, ge=1, le=50, description="The most results to give, from the first page.")
+    sites: tuple[str, ...] = Field(default=(), description="Search only these, such as wikipedia.org. One a line.")
+    without_sites: tuple[str, ...] = Field(default=(), description="Leave these out. One a line.")
+    category: Literal["general", "news", "science", "images", "videos"] = "general"
+    within: Literal["", "day", "week", "month", "year"] = Field(default="", description="How recent a result must be.")
     timeout: Timeout = 30
 
 
@@ -39,23 +44,32 @@ class WebSearch(Block[SearchSettings]):
         return Pins(events("Invoke"), events("Output"), (DataPin(IN_MESSAGE, needed=True),), outputs)
 
     def card(self) -> Card:
-        return Card("For {{InMessage}}")
+        return Card("For {{InMessage}}", ", ".join(self.settings.sites))
 
     async def handle(self, step: Step) -> None:
         if not (query := as_text(required(step, IN_MESSAGE)).strip()):
             raise UserError("There is nothing to search for.")
 
+        settings = self.settings
+        only = " OR ".join(f"site:{site}" for site in settings.sites)
+        query = " ".join(filter(None, [query, only, *(f"-site:{site}" for site in settings.without_sites)]))
+        narrowed = {"categories": settings.category} if settings.category != "general" else {}
+        narrowed |= {"time_range": settings.within} if settings.within else {}
+
         async def perform(_: Effect) -> list[Values]:
             web = step.service(Web)
             if not (address := web.access.settings.searxng):
                 raise UserError("No SearXNG instance is set up. See `promptblocks tools searxng`.")
+            fields = urlencode({"q": query, "format": "json"} | narrowed)
             call = Call(
                 "GET",
-                f"{address.rstrip('/').removesuffix('/search')}/search?{urlencode({'q': query, 'format': 'json'})}",
+                f"{address.rstrip('/').removesuffix('/search')}/search?{fields}",
             )
             return _hits(await web.fetch(lambda _: call, [], Limits(self.settings.timeout, 5_000_000), None))
 
-        hits = (await step.effect("search", {"query": query}, perform, repeatable=True))[: self.settings.count]
+        hits = (await step.effect("search", {"query": query} | narrowed, perform, repeatable=True))[
+            : self.settings.count
+        ]
         if not hits:
             step.warn("The search found nothing.")
         step.set("Results", hits)

@@ -1,15 +1,18 @@
 """One HTTP exchange, with its redirects, within the user's rules and the block's limits."""
 
 import asyncio
+import codecs
+import re
 from base64 import b64encode
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from ssl import SSLContext
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...common.errors import UnsureError, UserError
-from ...common.text import well_formed
+from ...common.text import guessed_encoding, well_formed
+from ..reading.web_pages import known_encoding
 from .access import Access, Caller
 from .hiding import Hider, mute_library_logs
 
@@ -18,6 +21,19 @@ if TYPE_CHECKING:
 
 MAX_REDIRECTS = 10
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+_BINARY_STARTS = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"PK\x03\x04", b"\x1f\x8b")
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_TEXT_TYPE = re.compile(r"^text/|[/+-](json|ndjson|xml|yaml|javascript|urlencoded|graphql)$")
+_FILE_TYPE = re.compile(r"(image|audio|video|font)/|application/(pdf|zip|rtf|msword|postscript)")
+_DECLARED = re.compile(rb"""<(?:meta[^>]{1,200}?charset|\?xml[^>]{1,60}?encoding)\s*=\s*["']?([\w-]+)""", re.I)
+
+
+class NoReplyError(UserError):
+    """The host could not be reached, or the exchange broke off. Another try may do better."""
+
+
+class UnsureNoReplyError(NoReplyError, UnsureError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -26,6 +42,8 @@ class Call:
     url: str
     headers: dict[str, str] = field(default_factory=dict)
     body: str = ""
+    # What is sent, where that is not `body` in UTF-8.
+    content: bytes | None = None
 
     def recorded(self) -> dict[str, object]:
         """Stored runs are matched by this. A further key must be left out wherever it has its default."""
@@ -46,11 +64,41 @@ class Page:
     redirected: bool = False
 
     @property
+    def media_type(self) -> str:
+        return self.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+    @cached_property
+    def is_text(self) -> bool:
+        """By its stated type, unless its bytes say otherwise. With no telling type, by its bytes alone."""
+        if self.content.startswith(_BINARY_STARTS):
+            return False
+        if (self.charset or "").lower().startswith(("utf-16", "utf-32")) or self.content.startswith(_WIDE_MARKS):
+            return True
+        if b"\0" in self.content[:4096]:
+            return False
+        if _TEXT_TYPE.search(self.media_type):
+            return True
+        if _FILE_TYPE.match(self.media_type):
+            return not self.content
+        return bool(self.charset) or _decodes(self.content, "utf-8")
+
+    @cached_property
+    def encoding(self) -> str:
+        """The first that fits, of its byte order mark's, its header's, its own declaration's and UTF-8."""
+        declared = found[1].decode() if (found := _DECLARED.search(self.content[:4096])) else ""
+        marked = (
+            "utf-16" if self.content.startswith(_WIDE_MARKS) else "utf-8" * self.content.startswith(codecs.BOM_UTF8)
+        )
+        named = (known_encoding(label) for label in (marked, self.charset or "", declared, "utf-8"))
+        return next((name for name in named if name and _decodes(self.content, name)), "")
+
+    @cached_property
     def text(self) -> str:
-        try:
-            return well_formed(self.content.decode(self.charset or "utf-8", "replace")).removeprefix("\ufeff")
-        except (LookupError, ValueError):  # a misnamed encoding must not fail a request that has taken effect
-            return replace(self, charset=None).text
+        """Empty for a file. A wrong encoding must not fail a request that has taken effect, so then one is guessed."""
+        if not self.is_text:
+            return ""
+        encoding = self.encoding or guessed_encoding(self.content) or "utf-8"
+        return well_formed(self.content.decode(encoding, "replace")).removeprefix("\ufeff")
 
 
 class Web:
@@ -96,6 +144,8 @@ class Web:
             except Exception as error:  # whatever it is, its text may hold a secret, and the request may have gone
                 reason = hider.text(_reason(error, _checked(call.url).host, limits))
                 sent = acts and not isinstance(error, httpx2.ConnectError)
+                if isinstance(error, TimeoutError | httpx2.TransportError):
+                    raise (UnsureNoReplyError if acted or sent else NoReplyError)(reason) from None
                 raise (UnsureError if acted or sent else UserError)(reason) from None
         raise (UnsureError if acted else UserError)(f"The request was redirected more than {MAX_REDIRECTS} times.")
 
@@ -147,9 +197,10 @@ async def _exchange(call: Call, address: str | None, max_bytes: int) -> Page:
     target = url.copy_with(host=address) if address else url
     # A proxy would look the host up again, and might find a private address.
     client = httpx2.AsyncClient(timeout=None, verify=_certificates(), trust_env=address is None)
+    sent = call.body if call.content is None else call.content
     async with (
         client,
-        client.stream(call.method, target, headers=headers, content=call.body or None, extensions=extensions) as reply,
+        client.stream(call.method, target, headers=headers, content=sent or None, extensions=extensions) as reply,
     ):
         content = bytearray()
         async for chunk in reply.aiter_bytes():
@@ -170,22 +221,32 @@ def _redirected(call: Call, page: Page, hider: Hider) -> Call:
     here = _checked(call.url)
     there = _checked(str(here.join(page.headers["location"])))
     keeps_method = page.status in (307, 308) or call.method == "HEAD" or (page.status != 303 and call.method != "POST")
-    method, body = (call.method, call.body) if keeps_method else ("GET", "")
+    method, body, content = (call.method, call.body, call.content) if keeps_method else ("GET", "", None)
     headers = {name: value for name, value in call.headers.items() if keeps_method or name.lower() != "content-type"}
     if _stays(here, there):
-        return Call(method, str(there), headers, body)
+        return Call(method, str(there), headers, body, content)
     if hider.finds(body) or hider.finds(page.headers["location"]):
         raise UserError(f"{here.host} redirected to another place, which would take a secret there.")
     private = ("authorization", "cookie")
     kept = {name: value for name, value in headers.items() if name.lower() not in private and not hider.finds(value)}
-    return Call(method, str(there), kept, body)
+    return Call(method, str(there), kept, body, content)
 
 
 def _without_secrets(page: Page, hider: Hider) -> Page:
     headers = hider.value({name: value for name, value in page.headers.items() if name != "set-cookie"})
-    if hider.is_empty:
+    if hider.is_empty or not hider.finds(page.text if page.is_text else page.content.decode("latin-1")):
         return replace(page, headers=headers)
+    if not page.is_text:
+        raise UserError("The reply is a file that repeats a secret, so it is not kept.")
     return Page(page.status, headers, hider.text(page.text).encode(), "utf-8")
+
+
+def _decodes(content: bytes, encoding: str) -> bool:
+    try:
+        content.decode(encoding)
+    except (LookupError, ValueError):
+        return False
+    return True
 
 
 def _reason(error: Exception, host: str, limits: Limits) -> str:
