@@ -1,14 +1,16 @@
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ..nodes.documents.passages import DEFAULT_COLLECTION
+from ..runtime.indexing import begin_indexing
 from .options import AsJson, User
-from .session import session
+from .session import exit_status, session
 from .terminal import report, say_json, say_table
 
-commands = typer.Typer(help="See and delete indexed documents.", invoke_without_command=True)
+commands = typer.Typer(help="Add, see and delete indexed documents.", invoke_without_command=True)
 
 
 @commands.callback()
@@ -29,6 +31,18 @@ def list_sources(user: User = None, as_json: AsJson = False) -> None:
         say_table([["COLLECTION", "PASSAGES", "SOURCE"], *([s.collection, str(s.passages), s.name] for s in sources)])
     else:
         report(f"Nothing is indexed for '{user}'.")
+
+
+@commands.command()
+def add(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    collection: Annotated[str, typer.Option(metavar="NAME")] = DEFAULT_COLLECTION,
+    user: User = None,
+) -> None:
+    """Read files into a collection. Each replaces an earlier one of its name."""
+    with session() as terminal:
+        record = terminal.perform(begin_indexing(terminal.workspace, user, collection, files), as_json=False)
+    raise typer.Exit(exit_status(record))
 
 
 @commands.command()

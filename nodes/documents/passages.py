@@ -18,9 +18,14 @@ from . import FAMILY
 from .values import as_value, cited, passages_in
 
 DEFAULT_COLLECTION = "documents"
+COLLECTION_NAME = r"^[\w -]{1,60}$"
 Collection = Annotated[
-    str, Field(pattern=r"^[\w -]{1,60}$", description="Each user has their own. Flows that name one share it.")
+    str, Field(pattern=COLLECTION_NAME, description="Each user has their own. Flows that name one share it.")
 ]
+
+
+def how_to_fill(collection: str) -> str:
+    return f'Add files in the Documents panel, or with: promptblocks documents add --collection "{collection}" FILE'
 
 
 class IndexSettings(BlockSettings):
@@ -75,6 +80,7 @@ class Index(Block[IndexSettings]):
 
 class RetrieveSettings(BlockSettings):
     collection: Collection = DEFAULT_COLLECTION
+    others: tuple[Collection, ...] = Field(default=(), description="Further collections to search, one a line.")
     count: int = Field(default=3, ge=1, le=200, description="The most passages to give.")
     as_stored: bool = Field(default=False, description="List them in the order of storing, and not the best first.")
 
@@ -100,21 +106,27 @@ class Retrieve(Block[RetrieveSettings]):
         return Pins(events("Invoke"), events("Output", "NothingFound"), (DataPin(IN_MESSAGE, needed=True),), outputs)
 
     def card(self) -> Card:
-        return Card(f"Up to {self.settings.count} from {self.settings.collection}", events={"Output": "Found"})
+        names = ", ".join((self.settings.collection, *self.settings.others))
+        return Card(f"Up to {self.settings.count} from {names}", events={"Output": "Found"})
 
     async def handle(self, step: Step) -> None:
         settings, user, query = self.settings, step.request.user, message_of(step)
 
         async def retrieve(_: Effect) -> Values:
             store = step.service(DocumentStore)
-            if not store.has_any(user, settings.collection):
-                return {"passages": [], "notices": []}
-            meaning, notices = await meaning_of(step, store.search, shelf_of(user, settings.collection), query)
-            hits = store.retrieve(user, settings.collection, query, settings.count, meaning)
+            meaning, filled, notices = None, [], []
+            for name in dict.fromkeys((settings.collection, *settings.others)):
+                if store.has_any(user, name):
+                    meaning, told = await meaning_of(step, store.search, shelf_of(user, name), query)
+                    filled, notices = [*filled, name], notices + told
+                elif name != DEFAULT_COLLECTION:
+                    notices.append(f"The collection '{name}' is empty. {how_to_fill(name)}")
+            hits = store.retrieve(user, filled, query, settings.count, meaning)
             hits = sorted(hits, key=lambda hit: hit[0]) if settings.as_stored else hits
             return {"passages": [as_value(passage) for _, passage in hits], "notices": notices}
 
         request = {"user": user, "query": query} | settings.model_dump(include={"collection", "count", "as_stored"})
+        request |= {"others": list(settings.others)} if settings.others else {}
         found = await step.effect("retrieve", request, retrieve, repeatable=True)
         for notice in found["notices"]:
             step.warn(notice)

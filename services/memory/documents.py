@@ -121,17 +121,19 @@ class DocumentStore:
             return [Passage(*row) for row in database.execute(query, [user, collection, source])]
 
     def retrieve(
-        self, user: str, collection: str, query: str, limit: int, meaning: Meaning | None
+        self, user: str, collections: Sequence[str], query: str, limit: int, meaning: Meaning | None
     ) -> list[tuple[int, Passage]]:
         """Best first, each with a number that gives the order in which they were stored."""
-        shelf, words = shelf_of(user, collection), list(dict.fromkeys(terms(well_formed(query))))[:_MAX_QUERY_TERMS]
+        words = list(dict.fromkeys(terms(well_formed(query))))[:_MAX_QUERY_TERMS]
+        shelves, scores = [shelf_of(user, name) for name in collections], defaultdict[int, float](float)
         with self._store.reading() as database:
-            by_words = self.search.best_by_words(database, shelf, words)
-            best = max(by_words.values(), default=1.0)
-            scores = defaultdict(float, {item: 0.5 * score / best for item, score in by_words.items()})
-            for item, (closeness,) in self.search.closeness(shelf, meaning, by_words).items():
-                if item in by_words or closeness >= _CLOSE:
-                    scores[item] += closeness
+            found = {shelf: self.search.best_by_words(database, shelf, words) for shelf in shelves}
+            best = max((score for by_words in found.values() for score in by_words.values()), default=1.0)
+            for shelf, by_words in found.items():
+                scores.update({item: 0.5 * score / best for item, score in by_words.items()})
+                for item, (closeness,) in self.search.closeness(shelf, meaning, by_words).items():
+                    if item in by_words or closeness >= _CLOSE:
+                        scores[item] += closeness
             chosen = sorted(scores, key=lambda item: (scores[item], item), reverse=True)[:limit]
             rows = (database.execute(f"SELECT id, {_PASSAGE} FROM passages WHERE id = ?", [i]) for i in chosen)
             return [(row[0], Passage(*row[1:])) for found in rows for row in found]
