@@ -16,7 +16,7 @@ from ..flows.document.file import FlowFile
 from ..flows.document.flow import Flow, View, parse_wire
 from ..flows.document.forms import takes_body
 from ..flows.document.outcome import Outcome
-from ..flows.document.own_types import body_of, nesting_fault, renamed_path, type_at, with_body
+from ..flows.document.own_types import body_of, inner_type, nesting_fault, renamed_path, type_at, with_body
 from ..flows.document.registry import Registry
 from ..flows.engine.breakpoints import Breakpoint
 from .state import State
@@ -106,6 +106,8 @@ class Document(QObject):
 
     def has_inside(self, name: str) -> bool:
         kind = self.registry.class_of(self.flow, self.flow.blocks[name].type)
+        if kind is not None and kind.body_is_optional:
+            return inner_type(self.flow, self.flow.blocks[name]) is not None
         return kind is not None and (kind.inside is not None or takes_body(kind.Settings))
 
     def go_to(self, place: str, chart: str | None = None) -> None:

@@ -8,6 +8,7 @@ from ..common.errors import UserError
 from ..common.text import well_formed
 from ..flows.document.request import MAX_MESSAGE_LENGTH, Request, new_id
 from ..flows.document.values import Values
+from ..flows.document.variables import lasting
 from ..flows.engine.events import RunEnded, RunEvent
 from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
@@ -77,4 +78,4 @@ class Conversation:
         if request.conversation == self.id:
             self.turns[request.id] = {"user": request.message, "assistant": output}
             if next(reversed(self.turns)) == request.id:
-                self.variables = variables
+                self.variables = lasting(variables)

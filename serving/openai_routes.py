@@ -8,6 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ..flows.document.values import Values, digest
+from ..flows.document.variables import lasting
 from ..flows.engine.record import RunRecord
 from ..runtime.live_run import LiveRun
 from .chat_request import ChatCompletion
@@ -63,7 +64,7 @@ class OpenAIRoutes:
             live = await service.answer(before.id, message, reporting=reporting)
         else:
             if before:
-                conversation.id, conversation.variables = before.start.request.conversation, before.variables()
+                conversation.id, conversation.variables = before.start.request.conversation, lasting(before.variables())
             live = service.start(conversation, message, body.inputs, files, reporting=reporting)
 
         def remember(_: object) -> None:

@@ -57,6 +57,11 @@ class InputField(BlockSettings):
     choices: tuple[Any, ...] = Field(default=(), description="The values allowed. Empty allows any.")
     required: bool = False
 
+    @property
+    def hint(self) -> str:
+        """What its empty box says."""
+        return self.type
+
     def accept(self, value: Any) -> Any:
         what = f"The input '{self.name}'"
         value = convert(value, self.type, what)
@@ -118,6 +123,8 @@ class Block(ABC, Generic[SettingsT]):
     declares_pins: ClassVar[bool] = False
     # The editor that a double click opens. For "chart", its settings are a chart; for "plan", it runs a child flow.
     inside: ClassVar[Literal["blocks", "chart", "plan"] | None] = None
+    # It also works with no composite as its `body`, so opening it does not make one.
+    body_is_optional: ClassVar[bool] = False
     # The settings that its form shows before the others.
     first_settings: ClassVar[tuple[str, ...]] = ()
     # Its setting `tools` lists other blocks, and the editor adds one that is dropped on its card.

@@ -4,6 +4,8 @@ from typing import Literal
 
 from .values import Values, copied
 
+# Starts the name of one that ends with its run.
+LOCAL = "/"
 Change = Literal["set", "append", "clear"]
 
 
@@ -16,3 +18,7 @@ def apply_changes(variables: Values, changes: list[Values]) -> None:
             variables[name].append(value)
         else:
             variables[name] = value if change["change"] == "set" else [value]
+
+
+def lasting(variables: Values) -> Values:
+    return {name: value for name, value in variables.items() if not name.startswith(LOCAL)}

@@ -1,4 +1,4 @@
-"""Values that last for a conversation."""
+"""Values that last for a conversation, or for a part of a run."""
 
 import operator
 from typing import Any, Literal
@@ -12,16 +12,31 @@ from ...flows.document.declared import Named
 from ...flows.document.pins import DataPin, Pins, events
 from ...flows.document.step import Step
 from ...flows.document.values import convert
+from ...flows.document.variables import LOCAL
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
 
 Mode = Literal["set", "append", "clear", "extend", "drop first", "drop last", "add", "subtract", "multiply", "divide"]
 _ARITHMETIC = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "divide": operator.truediv}
+_UNSET = object()
 _WITHOUT_INPUT = ("clear", "drop first", "drop last")
 
 
 class Variable(Named):
     name: PinName = Field(default="variable", description="The variable's name.")
     default: JsonValue = Field(default=None, description="Its value while it is not set.")
+    local: bool = Field(
+        default=False,
+        description="It lasts for this run only, and is seen where it was first set and in the composites inside. So "
+        "each item of a list has its own.",
+    )
+
+    def key(self, step: Step) -> str:
+        """Its name among the run's variables."""
+        if not self.local:
+            return self.name
+        places = step.path.split("/")[:-1]
+        keys = [LOCAL + "/".join([*places[:depth], self.name]) for depth in range(len(places), -1, -1)]
+        return next((key for key in keys if step.variable(key, _UNSET) is not _UNSET), keys[0])
 
 
 class GetSettings(Variable):
@@ -47,7 +62,7 @@ class GetVariable(Block[GetSettings]):
 
     def handle(self, step: Step) -> None:
         for pin, entry in zip(self.pins.data_out, (self.settings, *self.settings.others), strict=True):
-            step.set(pin.name, step.variable(entry.name, entry.default))
+            step.set(pin.name, step.variable(entry.key(step), entry.default))
         step.fire("Output")
 
 
@@ -82,7 +97,7 @@ class SetVariable(Block[SetSettings]):
         return Card(f"{self.settings.mode.capitalize()}: {self.settings.name}")
 
     def handle(self, step: Step) -> None:
-        name, mode = self.settings.name, self.settings.mode
+        name, mode = self.settings.key(step), self.settings.mode
         value = None if mode in _WITHOUT_INPUT else required(step, IN_MESSAGE)
         # An append is recorded as such, so that the journal does not hold the whole list each time.
         if mode in ("set", "clear") or (mode == "append" and isinstance(step.variable(name), list)):

@@ -1,14 +1,15 @@
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import counted
-from ...flows.document.block import Block, BlockSettings
+from ...flows.document.block import Block, BlockSettings, offering
 from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, EventPin, Pins, events
 from ...flows.document.step import Step
+from ...flows.document.values import Values
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
 from ..sandbox.reading import Source, code_faults
 from .conditions import condition_pins, first_that_holds, gist_of
@@ -25,6 +26,10 @@ class RepeatSettings(BlockSettings):
         "Round, and each other name in it is an input pin. Empty runs all the rounds.",
     )
     give_up: bool = Field(default=False, description="Fire GaveUp, and not Done, if the condition never held.")
+    body: Annotated[str, offering("composites")] = Field(
+        default="", description="A composite to run in each round, in place of blocks that are wired to Each round."
+    )
+    check_first: bool = Field(default=False, description="With a body: run no round if the condition holds already.")
 
 
 class Repeat(Block[RepeatSettings]):
@@ -33,6 +38,9 @@ class Repeat(Block[RepeatSettings]):
     Wire Body ("Each round") to the first block of the loop, and the last one back to Again. Result takes what the
     round made. OutMessage is the last result, and in the first round the InMessage that the loop began with.
     Round counts from 1, and Met says whether the condition held. An Invoke during a loop starts it afresh.
+
+    With a `body`, each round runs a fresh copy of that composite, whose pins are this block's. An output that is named
+    like an input is that input in the next round, and the condition reads the body's values by their names.
     """
 
     Settings = RepeatSettings
@@ -41,12 +49,15 @@ class Repeat(Block[RepeatSettings]):
     family = "Logic"
     icon = "repeat-variant"
     can_fail = True
+    body_is_optional = True
 
     @property
     def _conditions(self) -> list[str]:
         return [self.settings.until] if self.settings.until.strip() else []
 
     def interface(self) -> Pins:
+        if self.body:
+            return self._pins_around(self.body)
         read = condition_pins(self._conditions, given=(IN_MESSAGE, _RESULT, _ROUND))
         # A condition that does not count rounds is about what they made.
         judges = bool(self._conditions) and _ROUND not in [pin.name for pin in condition_pins(self._conditions)]
@@ -55,6 +66,12 @@ class Repeat(Block[RepeatSettings]):
         inputs = (DataPin(IN_MESSAGE, "json"), DataPin(_RESULT, "json", needed=judges), *read)
         outputs = (DataPin(OUT_MESSAGE, "json"), DataPin(_ROUND, "integer"), DataPin(_MET, "boolean"))
         return Pins(arrivals, exits, inputs, outputs)
+
+    def _pins_around(self, body: Pins) -> Pins:
+        known = (*body.names("data", "in"), *body.names("data", "out"), _ROUND)
+        inputs = (*(pin for pin in body.data_in if pin.name != _ROUND), *condition_pins(self._conditions, known))
+        outputs = (*body.data_out, DataPin(_ROUND, "integer"), DataPin(_MET, "boolean"))
+        return Pins(events("Invoke"), events(_DONE, _GAVE_UP)[: 1 + self.settings.give_up], inputs, outputs)
 
     def card(self) -> Card:
         times = counted(self.settings.times, "time")
@@ -66,10 +83,15 @@ class Repeat(Block[RepeatSettings]):
         )
 
     def faults(self) -> Iterator[str]:
+        if (name := self.settings.body) and not (self.body and self.body.events_in):
+            yield f"The body '{name}' must be a composite of this flow, with an input event."
         for text in self._conditions:
             yield from code_faults("The condition", text, expression=True)
 
     async def handle(self, step: Step) -> None:
+        if self.body:
+            await self._run_body(step, self.body)
+            return
         if step.event != _AGAIN:
             self._leave(step, _BODY, 1, step.inputs.get(IN_MESSAGE, ""))
             return
@@ -82,6 +104,27 @@ class Repeat(Block[RepeatSettings]):
             self._leave(step, _BODY, number + 1, result)
         else:
             self._leave(step, _GAVE_UP if self.settings.give_up and self._conditions else _DONE, number, result)
+
+    async def _run_body(self, step: Step, body: Pins) -> None:
+        settings, values, number = self.settings, dict(step.inputs), 0
+        read = [pin.name for pin in condition_pins(self._conditions, [_ROUND])]
+
+        async def holds() -> bool:
+            names: Values = {name: values.get(name) for name in read} | {_ROUND: number}
+            return bool(self._conditions) and await first_that_holds(step, self._conditions, names) == 0
+
+        met = settings.check_first and all(name in values for name in read) and await holds()
+        while not met and number < settings.times:
+            number += 1
+            given = {pin: value for pin, value in (values | {_ROUND: number}).items() if body.data(pin, "in")}
+            values = {pin: value for pin, value in values.items() if self.pins.data(pin, "in")}
+            values |= await step.run_composite(settings.body, number - 1, given)
+            met = await holds()
+        for pin in body.data_out:
+            step.set(pin.name, values.get(pin.name))
+        step.set(_ROUND, number)
+        step.set(_MET, met)
+        step.fire(_GAVE_UP if settings.give_up and self._conditions and not met else _DONE)
 
     async def _holds(self, step: Step, number: int, result: Any) -> bool:
         if not self._conditions:
