@@ -31,6 +31,9 @@ class AgentSettings(BasicSettings):
         default=(), description="Drag a block onto the card to add it. An MCP block with no tool stands for them all."
     )
     max_rounds: int = Field(default=8, ge=1, le=1000, description="How often the model may choose tools or answer.")
+    answer_at_limit: bool = Field(
+        default=False, description="Offer no tools in the last round, so that the model answers from what it has."
+    )
     calling: Literal["auto", "functions", "chat"] = Field(
         default="auto", description="Auto uses the provider's function calling, and plain chat where there is none."
     )
@@ -111,7 +114,9 @@ class Agent(Chatting[AgentSettings]):
     async def _round(self, step: Step, tools: dict[str, Tool], messages: list[Message]) -> Round | str:
         """The calls to make, or the answer."""
         state, rounds = step.state, step.state["rounds"]
-        if state["way"] == "functions":
+        if self.settings.answer_at_limit and len(rounds) + 1 >= self.settings.max_rounds:
+            tools = {}
+        elif state["way"] == "functions":
             try:
                 return await self._by_functions(step, tools, [*messages, *functions.as_messages(rounds)])
             except UserError as error:

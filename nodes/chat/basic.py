@@ -1,8 +1,10 @@
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import Field, field_validator
 
+from ...common.errors import UserError
 from ...flows.document.attachments import is_image
 from ...flows.document.block import AnyBlock, Block, BlockSettings, Example, LongText, Prompt
 from ...flows.document.card import Card
@@ -10,11 +12,14 @@ from ...flows.document.pins import DataPin, Pins, events
 from ...flows.document.sharing import is_secret_key
 from ...flows.document.step import Step
 from ...flows.document.templates import ENVIRONMENT, HISTORIES, fill, placeholders
-from ...flows.document.values import Values
+from ...flows.document.values import Values, as_text
 from ...services.models.chat import Message, message
 from ..asking import ModelAlias, RoomToThink, ask, with_history_that_fits
 from ..prompting import OUT_MESSAGE, environment_text, filled, newest, template_reading, variable_pins
+from ..tools.schemas import ClosedSchema
+from ..wording import ValueStyle, all_written, files_in
 
+_IMAGES, _JSON = "Images", "Json"
 _SET_ELSEWHERE = {"model", "messages", "stream", "stream_options", "n", "base_url", "extra_headers"}
 
 
@@ -36,6 +41,8 @@ class BasicSettings(BlockSettings):
         default=True, description="Add the user's name, the date and recalled facts to the system message."
     )
     images: bool = Field(default=True, description="Send the images that are attached to the message.")
+    chosen_images: bool = Field(default=False, description="Send those at the input Images instead.")
+    value_style: ValueStyle = "json"
     history: int = Field(default=0, ge=0, description="How many of the conversation's last turns to send.")
     temperature: float | None = Field(default=None, ge=0, le=2, description="0 gives the likeliest answer.")
     max_tokens: int | None = Field(default=None, ge=1, description="The longest reply allowed.")
@@ -56,6 +63,12 @@ class BasicSettings(BlockSettings):
             if name in _SET_ELSEWHERE:
                 raise ValueError(f"'{name}' cannot be set as a parameter")
         return parameters
+
+
+class AskSettings(BasicSettings):
+    reply_schema: ClosedSchema = Field(
+        default={}, description="A JSON Schema that the answer must fit. Its value is then at the output Json."
+    )
 
 
 SettingsT = TypeVar("SettingsT", bound=BasicSettings)
@@ -84,6 +97,7 @@ class Chatting(Block[SettingsT], Generic[SettingsT]):
 
     def interface(self) -> Pins:
         inputs = variable_pins(*self._templates, message=True)
+        inputs += (DataPin(_IMAGES, "json"),) * self.settings.chosen_images
         return Pins(events("Invoke"), events("Output"), inputs, (DataPin(OUT_MESSAGE),))
 
     def card(self) -> Card:
@@ -99,7 +113,17 @@ class Chatting(Block[SettingsT], Generic[SettingsT]):
         return self.settings.parameters | {name: value for name, value in named.items() if value not in (None, "")}
 
     def images(self, step: Step) -> list[Values]:
-        return [file for file in step.request.files if is_image(file)] if self.settings.images else []
+        settings, handed = self.settings, []
+        if settings.chosen_images and (given := step.inputs.get(_IMAGES)) and not (handed := files_in(given)):
+            raise UserError(f"The input {_IMAGES} must be a file, or a list of them.")
+        if settings.value_style != "json":  # a file in a prompt is then no text, so the model is shown it
+            named = (file for name in placeholders(*self._templates) for file in files_in(step.inputs.get(name)))
+            handed = [*handed, *named]
+        for name in (file["name"] for file in handed if not is_image(file)):
+            step.warn(f"{name} is no image, so the model does not see it. ReadFiles gives its text.")
+        files = step.request.files if settings.images and not settings.chosen_images else []
+        files = {file["sha256"]: file for file in (*files, *handed)}.values() if handed else files
+        return [file for file in files if is_image(file)]
 
     def turns_wanted(self, step: Step) -> int:
         """How many earlier turns its messages would hold."""
@@ -107,27 +131,27 @@ class Chatting(Block[SettingsT], Generic[SettingsT]):
         return known if HISTORIES in placeholders(*self._templates) else min(known, self.settings.history)
 
     def messages(self, step: Step, turns: int) -> list[Message]:
-        settings = self.settings
-        parts = [filled(settings.system, step, turns=turns)]
+        settings, texts = self.settings, all_written(step.inputs, self.settings.value_style)
+        parts = [filled(settings.system, step, texts, turns=turns)]
         if settings.environment and ENVIRONMENT not in placeholders(*self._templates):
             parts.append(environment_text(step.environment))
         system = "\n\n".join(part for part in parts if part)
         messages = [
             *([message("system", system)] if system else []),
             *_spoken(example.model_dump() for example in settings.examples),
-            *(message(entry.role, filled(entry.text, step, turns=turns)) for entry in settings.messages),
+            *(message(entry.role, filled(entry.text, step, texts, turns=turns)) for entry in settings.messages),
             *_spoken(newest(step.request.history, min(turns, settings.history))),
         ]
         # Images go with the last message, which must then be the user's.
         asks = settings.prompt or not messages or self.images(step)
-        return [*messages, message("user", filled(settings.prompt, step, turns=turns))] if asks else messages
+        return [*messages, message("user", filled(settings.prompt, step, texts, turns=turns))] if asks else messages
 
-    async def answer_to(self, step: Step, messages: list[Message]) -> str:
+    async def answer_to(self, step: Step, messages: list[Message], schema: Values | None = None) -> Any:
         options = self.settings.model_dump(include={"model", "room_to_think"})
-        return await ask(step, messages, parameters=self.parameters, images=self.images(step), **options)
+        return await ask(step, messages, schema=schema, parameters=self.parameters, images=self.images(step), **options)
 
 
-class Basic(Chatting[BasicSettings]):
+class Basic(Chatting[AskSettings]):
     """Asks a model, and passes on its answer.
 
     It sends the system message with the environment, the example turns, the further messages, the history and then
@@ -136,16 +160,25 @@ class Basic(Chatting[BasicSettings]):
     is too long for the model, its oldest turns are left out.
     """
 
-    Settings = BasicSettings
+    Settings = AskSettings
     label = "Ask a model"
     keywords = ("llm", "ai", "prompt", "gpt", "chat", "generate", "write", "completion")
     icon = "creation"
 
-    async def handle(self, step: Step) -> None:
-        async def attempt(turns: int) -> str:
-            return await self.answer_to(step, self.messages(step, turns))
+    def interface(self) -> Pins:
+        pins = super().interface()
+        return replace(pins, data_out=(*pins.data_out, DataPin(_JSON, "json"))) if self.settings.reply_schema else pins
 
-        step.set(OUT_MESSAGE, await with_history_that_fits(step, self.turns_wanted(step), attempt))
+    async def handle(self, step: Step) -> None:
+        schema = self.settings.reply_schema or None
+
+        async def attempt(turns: int) -> Any:
+            return await self.answer_to(step, self.messages(step, turns), schema)
+
+        answer = await with_history_that_fits(step, self.turns_wanted(step), attempt)
+        step.set(OUT_MESSAGE, as_text(answer))
+        if schema:
+            step.set(_JSON, answer)
         step.fire("Output")
 
 

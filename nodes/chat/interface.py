@@ -7,6 +7,8 @@ from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
 from ...flows.document.step import Step
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, filled, message_of, variable_pins
+from ..wording import ValueStyle, all_written, written
+from .file_fields import OTHER_FILES, FileField, sort_files
 
 _AS_IT_CAME = "{{InMessage}}"
 
@@ -15,12 +17,16 @@ class InputSettings(BlockSettings):
     fields: tuple[InputField, ...] = Field(
         default=(), description="Values that the flow takes beside the message. Each is an output pin."
     )
+    files: tuple[FileField, ...] = Field(
+        default=(), description="Attached files that each have a part to play. Each is an output pin."
+    )
 
 
 class InputMessage(Block[InputSettings]):
     """Starts the flow with the user's message.
 
-    Its fields make the chat's form and the keys of `--input`.
+    Its fields make the chat's form and the keys of `--input`. A file field takes the attached file that its box
+    names, or else the next one of its kind, and keeps it for the conversation. OtherFiles has the rest.
     """
 
     Settings = InputSettings
@@ -32,17 +38,20 @@ class InputMessage(Block[InputSettings]):
 
     def interface(self) -> Pins:
         fields = (DataPin(field.name, field.type) for field in self.settings.fields)
-        return Pins(events("Request"), events("Output"), (), (DataPin(OUT_MESSAGE), *fields))
+        files = [DataPin(field.name, "list" if field.several else "json") for field in self.settings.files]
+        files += [DataPin(OTHER_FILES, "list")] if files else []
+        return Pins(events("Request"), events("Output"), (), (DataPin(OUT_MESSAGE), *fields, *files))
 
     def input_fields(self) -> tuple[InputField, ...]:
-        return self.settings.fields
+        return (*self.settings.fields, *(field.box for field in self.settings.files))
 
     def card(self) -> Card:
-        names = ", ".join(field.name for field in self.settings.fields)
+        names = ", ".join(field.name for field in self.input_fields())
         return Card(f"What the user types, and {names}" if names else "What the user types")
 
     def handle(self, step: Step) -> None:
-        for pin, value in step.inputs.items():
+        files = sort_files(step, self.settings.files) if self.settings.files else {}
+        for pin, value in (step.inputs | files).items():
             step.set(pin, value)
         step.fire("Output")
 
@@ -54,6 +63,7 @@ class OutSettings(BlockSettings):
     results: tuple[PinName, ...] = Field(
         default=(), description="Named values that the flow returns, one a line. Each is an input pin."
     )
+    value_style: ValueStyle = "json"
 
 
 class OutMessage(Block[OutSettings]):
@@ -89,10 +99,12 @@ class OutMessage(Block[OutSettings]):
         return Card(self.settings.text if self._says_something else "", ", ".join(self.settings.results))
 
     def handle(self, step: Step) -> None:
-        names = self.settings.results
-        if self.streamed_input:
+        names, style = self.settings.results, self.settings.value_style
+        if self.streamed_input and IN_MESSAGE in step.inputs and style != "json":
+            text = written(step.inputs[IN_MESSAGE], style)
+        elif self.streamed_input:
             text = None if names and IN_MESSAGE not in step.inputs else message_of(step)
         else:
-            text = filled(self.settings.text, step)
+            text = filled(self.settings.text, step, all_written(step.inputs, style))
         step.say(text, {name: step.inputs.get(name) for name in names})
         step.fire("Output")

@@ -8,11 +8,13 @@ from ...flows.document.step import Step
 from ...flows.document.values import Values
 from ..prompting import OUT_MESSAGE, filled, template_reading, variable_pins, warn_of_unwritten
 from ..sandbox.jinja import jinja_variables, render
+from ..wording import ValueStyle, all_written
 
 
 class TemplateSettings(BlockSettings):
     text: Prompt = Field(default="{{InMessage}}", description="Each {{variable}} is an input. Type {{ to pick one.")
     jinja: bool = Field(default=False, description="Read the text as Jinja, with loops, conditions and filters.")
+    value_style: ValueStyle = "json"
 
 
 class Template(Block[TemplateSettings]):
@@ -54,7 +56,7 @@ class Template(Block[TemplateSettings]):
     def handle(self, step: Step) -> Awaitable[None] | None:
         if self.settings.jinja:
             return self._render(step)
-        step.set(OUT_MESSAGE, filled(self.settings.text, step))
+        step.set(OUT_MESSAGE, filled(self.settings.text, step, all_written(step.inputs, self.settings.value_style)))
         step.fire("Output")
         return None
 

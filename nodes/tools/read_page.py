@@ -1,4 +1,5 @@
 import asyncio
+import re
 import warnings
 
 from pydantic import Field
@@ -51,7 +52,7 @@ class ReadPage(Block[ReadPageSettings]):
 
     async def handle(self, step: Step) -> None:
         call, limits = (
-            Call("GET", as_text(required(step, "Url")).strip()),
+            Call("GET", _address(as_text(required(step, "Url")).strip())),
             Limits(self.settings.timeout, self.settings.max_bytes),
         )
 
@@ -73,6 +74,11 @@ class ReadPage(Block[ReadPageSettings]):
         step.set(OUT_MESSAGE, found["text"])
         step.set("Title", found["title"])
         step.fire("Output")
+
+
+def _address(text: str) -> str:
+    """People and models leave the scheme out."""
+    return f"https://{text}" if re.match(r"([\w-]+\.)+[A-Za-z]{2,}(/|$)", text) else text
 
 
 async def _document(page: Page, name: str) -> Values:

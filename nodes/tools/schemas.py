@@ -39,6 +39,20 @@ InputSchema = Annotated[
 ]
 
 
+def _closed(schema: Values) -> Values:
+    """Checking a value against it then fetches nothing."""
+    for part in (parts := list[Any]([schema])):
+        if isinstance(part, dict):
+            for target in (part.get(key) for key in ("$ref", "$dynamicRef")):
+                if isinstance(target, str) and not target.startswith("#"):
+                    raise ValueError(f"it refers to {one_line(target, 60)}, which is not in it")
+        parts += part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()
+    return schema
+
+
+ClosedSchema = Annotated[dict[str, Any], AfterValidator(_well_formed), AfterValidator(_closed)]
+
+
 def arguments_of(schema: Values) -> dict[str, Values]:
     """Each argument's own schema, with a local reference followed and "or null" set aside."""
     return {name: _plain(part, schema) for name, part in schema.get("properties", {}).items()}
