@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..flows.document.file import format_flow, parse_flow
 from ..flows.document.flow import Flow
-from ..flows.document.own_types import body_of, used_types
+from ..flows.document.own_types import body_of, tools_of, used_types
 from ..flows.document.registry import Registry
 from ..nodes.structure.placeholder import Placeholder
 from .result import Imported
@@ -33,9 +33,13 @@ def import_file(
 def placeholders_in(flow: Flow) -> list[str]:
     """A line for each, with its path."""
     diagrams = {"": flow} | {f"{path}/": body_of(flow, name) for name, path in used_types(flow).items()}
-    return [
-        f"{place}{name}: {spec.settings.get('reason', '')}"
-        for place, diagram in diagrams.items()
-        for name, spec in diagram.blocks.items()
-        if spec.type == Placeholder.__name__
-    ]
+    lines = []
+    for place, diagram in diagrams.items():
+        for name, spec in diagram.blocks.items():
+            tools = [(f"Its tool {tool}: ", entry) for tool, entry in tools_of(diagram, spec)]
+            lines += [
+                f"{place}{name}: {which}{entry.settings.get('reason', '')}"
+                for which, entry in [("", spec), *tools]
+                if entry.type == Placeholder.__name__
+            ]
+    return lines

@@ -1,11 +1,14 @@
 """The nodes that compare values. Their conditions become Python that a person can go on editing."""
 
-import math
+from collections.abc import Callable
 
 from ...common.errors import UserError
-from .fields import REFERENCE, Fields, selector_of
-from .parts import Part
+from ...common.text import one_line
+from .fields import REFERENCE, Fields, Selector, exact_number, selector_of
+from .parts import Missing, Part
 
+# Names the pin on which a condition gets a value.
+PinFor = Callable[[Selector, Missing], str]
 _COMPARISONS = {
     "contains": "{b} in ({a} or [])",
     "not contains": "{b} not in ({a} or [])",
@@ -24,19 +27,44 @@ _COMPARISONS = {
     "not in": "(not {a} or {a} not in {b})",
     "all of": "all(item in ({a} or []) for item in {b})",
 }
+_WORDS = {
+    **{operator: f"is {operator}" for operator in ("empty", "not empty", "null", "not null", "in", "not in")},
+    **{"start with": "starts with", "end with": "ends with", "not contains": "lacks", "not exists": "is missing"},
+    "all of": "has all of",
+}
 _NUMERIC = ("=", "≠", "!=", ">", "<", ">=", "<=", "≥", "≤")
 
 
 def if_else(part: Part) -> None:
     data, conditions, part.exits = part.node.data, [], {}
     for number, case in enumerate(data.parts("cases") or [data], 1):  # older files have their one case in the node
-        tests = [
-            _test(part, part.pin_for(c.selector("variable_selector"), "null"), c) for c in case.parts("conditions")
-        ]
-        conditions.append({"name": f"Case{number}" if conditions else "Then", "condition": _joined(case, tests)})
+        words, code = condition_of(part.pin_for, case, "conditions")
+        conditions.append({"name": f"Case{number}" if conditions else "Then", "condition": f"# {words}\n{code}"})
         part.exits[case.text("case_id", case.text("id", "true"))] = [conditions[-1]["name"]]
     part.exits["false"] = ["Else"]
     part.add("If", {"condition": conditions[0]["condition"]} | ({"else_ifs": conditions[1:]} if conditions[1:] else {}))
+
+
+def condition_of(pin_for: PinFor, case: Fields, key: str) -> tuple[str, str]:
+    """In words, and as Python."""
+    words, tests = [], []
+    for entry in case.parts(key):
+        subject = pin_for(entry.selector("variable_selector"), "null")
+        tests.append(_test(pin_for, subject, entry))
+        words.append(_in_words(pin_for, subject, entry))
+    return one_line(_joined(case, words), 200), _joined(case, tests)
+
+
+def _in_words(pin_for: PinFor, subject: str, condition: Fields) -> str:
+    operator, value = condition.text("comparison_operator"), condition.get("value", "")
+    if "{b}" not in _COMPARISONS[operator]:
+        return f"{subject} {_WORDS.get(operator, operator)}"
+    if (within := condition.part("sub_variable_condition")).parts("conditions"):
+        files = [_in_words(pin_for, entry.text("key"), entry) for entry in within.parts("conditions")]
+        return f"{subject} has a file whose {_joined(within, files)}"
+    text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+    text = REFERENCE.sub(lambda match: pin_for(selector_of([match[1]]), "name"), text)
+    return f"{subject} {_WORDS.get(operator, operator)} {text or 'nothing'}"
 
 
 def list_operator(part: Part) -> None:
@@ -44,9 +72,11 @@ def list_operator(part: Part) -> None:
     part.read("items", data.selector("variable"))
     filtering, picking, ordering, limit = (data.part(key) for key in ("filter_by", "extract_by", "order_by", "limit"))
     for condition in filtering.parts("conditions") if filtering.flag("enabled") else ():
-        lines.append(f"items = [item for item in items if {_test(part, _member('item', condition), condition)}]")
+        lines.append(
+            f"items = [item for item in items if {_test(part.pin_for, _member('item', condition), condition)}]"
+        )
     if picking.flag("enabled"):
-        lines.append(f"items = [items[int({_text(part, picking.text('serial', '1'))}) - 1]] if items else []")
+        lines.append(f"items = [items[int({_text(part.pin_for, picking.text('serial', '1'))}) - 1]] if items else []")
     if ordering.flag("enabled"):
         key, reverse = _member("item", ordering), ordering.text("value") == "desc"
         lines.append(f"items = sorted(items, key=lambda item: {key}, reverse={reverse})")
@@ -70,23 +100,23 @@ def _joined(case: Fields, tests: list[str]) -> str:
     return (" or " if either else " and ").join(tests) or str(not either)
 
 
-def _test(part: Part, subject: str, condition: Fields) -> str:
+def _test(pin_for: PinFor, subject: str, condition: Fields) -> str:
     operator, within = condition.text("comparison_operator"), condition.part("sub_variable_condition")
     if operator not in _COMPARISONS:
         raise UserError(f"Its comparison '{operator}' is not known.")
     if operator in ("contains", "not contains", "all of") and within.parts("conditions"):
-        return f"({_joined(within, [_of_files(part, subject, entry) for entry in within.parts('conditions')])})"
+        return f"({_joined(within, [_of_files(pin_for, subject, entry) for entry in within.parts('conditions')])})"
     pattern = _COMPARISONS[operator]
-    return pattern.format(a=subject, b=_expected(part, condition, operator) if "{b}" in pattern else "")
+    return pattern.format(a=subject, b=_expected(pin_for, condition, operator) if "{b}" in pattern else "")
 
 
-def _of_files(part: Part, files: str, condition: Fields) -> str:
+def _of_files(pin_for: PinFor, files: str, condition: Fields) -> str:
     """Dify asks a denial of every file, and anything else of any one, whatever the outer comparison is."""
     quantifier = "all" if "not" in condition.text("comparison_operator") else "any"
-    return f"{quantifier}({_test(part, _member('file', condition), condition)} for file in {files} or [])"
+    return f"{quantifier}({_test(pin_for, _member('file', condition), condition)} for file in {files} or [])"
 
 
-def _expected(part: Part, condition: Fields, operator: str) -> str:
+def _expected(pin_for: PinFor, condition: Fields, operator: str) -> str:
     value = condition.get("value", "")
     if isinstance(value, list | bool):
         return repr(value)
@@ -96,16 +126,18 @@ def _expected(part: Part, condition: Fields, operator: str) -> str:
     if condition.text("key") == "extension" and text and not text.startswith((".", "{{")):
         text = f".{text}"
     if operator not in _NUMERIC:
-        return _text(part, text)
-    if REFERENCE.search(text):
-        return f"float({_text(part, text)})"
-    number = Fields({"value": text or "nan"}, "").number("value", math.nan, limit=math.inf)
-    return repr(int(number) if number.is_integer() else number)
+        return _text(pin_for, text)
+    if REFERENCE.search(text):  # not by float(), which would cost a long number its digits
+        spelled = _text(pin_for, text)
+        return f"(int({spelled}) if {spelled}.strip().lstrip('-').isdigit() else float({spelled}))"
+    if (number := exact_number(text)) is None:
+        raise UserError(f"It compares a number with '{one_line(text, 40)}'.")
+    return repr(number)
 
 
-def _text(part: Part, text: str) -> str:
+def _text(pin_for: PinFor, text: str) -> str:
     pieces = [
-        f"str({part.pin_for(selector_of([piece]), 'name')})" if index % 2 else repr(piece)
+        f"str({pin_for(selector_of([piece]), 'name')})" if index % 2 else repr(piece)
         for index, piece in enumerate(REFERENCE.split(text))
         if piece
     ]

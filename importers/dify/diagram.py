@@ -1,4 +1,4 @@
-"""One level of a Dify graph, the top or an iteration's body, as blocks and wires."""
+"""One level of a Dify graph, the top or the body of an iteration or a loop, as blocks and wires."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -7,13 +7,13 @@ from graphlib import CycleError
 from itertools import pairwise
 
 from ...common.errors import UserError
-from ...flows.document.flow import DIAGRAM_KEYS, BlockSpec, Flow, OwnType, Wire
+from ...flows.document.flow import DIAGRAM_KEYS, BlockSpec, Flow, OwnType, Position, Wire
 from ...flows.document.own_types import MAX_DEPTH
 from ...flows.document.pins import ERROR, ERROR_MESSAGE
 from ...flows.document.registry import Registry
 from ...flows.document.values import from_typed
 from ...nodes.prompting import OUT_MESSAGE
-from . import conditions, http_node, model_nodes, plain_nodes
+from . import agent_node, conditions, http_node, loop_node, model_nodes, plain_nodes, tool_nodes
 from .app import App, Edge, Node
 from .fields import Fields, Selector
 from .joins import Exit, Joins, plan_joins
@@ -38,8 +38,15 @@ _CONVERTERS: dict[str, Callable[[Part], None]] = {
     "if-else": conditions.if_else,
     "list-operator": conditions.list_operator,
     "http-request": http_node.http_request,
+    "tool": tool_nodes.tool,
+    "knowledge-retrieval": tool_nodes.knowledge_retrieval,
+    "agent": agent_node.agent,
+    "loop-end": loop_node.loop_end,
 }
 _SYSTEM_VARIABLES = {"files": "Files", "user_id": "User", "conversation_id": "Conversation", "workflow_run_id": "Id"}
+_MARKS = ("iteration-start", "loop-start")
+# They put what they read into a text for a model or a person.
+_READ_AS_TEXT = ("llm", "agent", "answer", "question-classifier", "parameter-extractor")
 _ON_ERROR = {"continue-on-error": "null", "remove-abnormal-output": "skip"}
 
 
@@ -53,22 +60,25 @@ class Conversion:
     notices: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        # By node, those of its variables that any node reads.
-        self.read: dict[str, dict[str, None]] = defaultdict(dict)
-        for selector in selectors_in([node.data.raw for node in self.app.nodes.values()], self.app):
-            self.read[selector[0]][selector[1]] = None
+        # By node, those of its variables that any node reads, and whether their exact shape matters to one.
+        self.read: dict[str, dict[str, bool]] = defaultdict(dict)
+        for node in self.app.nodes.values():
+            in_jinja = set(selectors_in(node.data.get("prompt_config"), self.app))
+            for selector in selectors_in(node.data.raw, self.app):
+                exact = node.kind not in _READ_AS_TEXT or selector in in_jinja or bool(selector[2:])
+                self.read[selector[0]][selector[1]] = exact or self.read[selector[0]].get(selector[1], False)
 
 
 class Diagram:
     def __init__(self, conversion: Conversion, owner: Part | None = None, depth: int = 0) -> None:
-        """`owner` is the iteration whose body this is. What the body reads from outside, the owner reads."""
+        """`owner` is the iteration or loop whose body this is. What the body reads from outside, the owner reads."""
         self._conversion, self._app, self._owner, self._depth = conversion, conversion.app, owner, depth
         inside = [node for node in self._app.nodes.values() if node.parent == (owner.node.id if owner else "")]
         self._notes = [node for node in inside if node.kind == "note"]
         self._taken: set[str] = set()
         self._parts: dict[str, Part] = {}
         for node in inside:
-            if node.kind not in ("note", "iteration-start"):
+            if node.kind not in ("note", *_MARKS):
                 self._add_part(node)
         for part in list(self._parts.values()):
             self._convert(part)
@@ -76,18 +86,18 @@ class Diagram:
         self._joins = self._planned([*self._app.edges, *edges])
         self._events: list[Wire] = []
         self._data: list[Wire] = []
+        self._way_out = self._add_door("\0", "outputs", max) if owner else None
 
     def built(self) -> Flow:
-        if self._owner:
-            self._close_body(self._owner)
         for part in self._parts.values():
             self._data += Reading(part, lambda selector, part=part: self._find(selector, part)).wires
-        if self._owner:
-            self._declare_doors(self._owner)
+        if self._way_out:
+            self._lead_out(self._way_out)
         for node in self._joins.incoming:
             self._wire_events(self._parts[node])
         for part in self._parts.values():
-            self._events += [Wire(a, "Output", b, "Invoke") for a, b in pairwise(part.blocks)]
+            for a, b in pairwise(part.blocks):
+                self._events += [Wire(a, e, b, part.entries.get(b, "Invoke")) for e in part.onward.get(a, ["Output"])]
             if part.node.id not in self._joins.incoming and part.node.kind != "outputs":
                 part.notices.append("No edge from the start leads here, so it never runs.")
             place = f"{self._owner.name}/" if self._owner else ""
@@ -102,39 +112,62 @@ class Diagram:
 
     def _add_part(self, node: Node) -> Part:
         self._taken.add(name := block_name(node.title, self._taken))
-        part = self._parts[node.id] = Part(node, self._app, name, self._taken)
+        part = self._parts[node.id] = Part(node, self._app, name, self._taken, wanted=self._conversion.read[node.id])
         return part
 
     def _convert(self, part: Part) -> None:
         node = part.node
         try:
-            if (converter := self._iteration if node.kind == "iteration" else _CONVERTERS.get(node.kind)) is None:
+            converters = _CONVERTERS | {"iteration": self._iteration, "loop": self._loop}
+            if (converter := converters.get(node.kind)) is None:
                 raise UserError(reason_for(node))
             converter(part)
             if not part.blocks:
                 part.add("Template", {"text": ""})
-            _handle_failure(part)
             alone = Flow.model_construct(types=self._conversion.types, blocks=part.blocks)
             if faults := [
                 fault for name in part.blocks for fault in self._conversion.registry.build(alone, name).faults
             ]:
                 raise UserError(" ".join(faults))
+            _handle_failure(part, self._conversion.registry.build(alone, part.name).pins.has("events", "out", ERROR))
         except UserError as error:
             if node.kind == "start":
                 raise UserError(f"The start node: {error}") from None
             part = self._parts[node.id] = Part(node, self._app, part.name, self._taken)
             placeholder(part, str(error), list(self._conversion.read[node.id]))
 
-    def _iteration(self, part: Part) -> None:
-        data, types = part.node.data, self._conversion.types
+    def _body_of(self, part: Part) -> tuple["Diagram", Part]:
+        """With its way out, which is yet to be told what to read."""
         if self._depth >= MAX_DEPTH - 2:
-            raise UserError(f"Iterations nest more than {MAX_DEPTH - 2} levels deep.")
-        part.read("Items", data.selector("iterator_selector"), "nothing")
-        body = Diagram(self._conversion, part, self._depth + 1).built()
+            raise UserError(f"Iterations and loops nest more than {MAX_DEPTH - 2} levels deep.")
+        body = Diagram(self._conversion, part, self._depth + 1)
+        assert body._way_out is not None
+        return body, body._way_out
+
+    def _composite(self, part: Part, body: "Diagram") -> str:
+        types, flow = self._conversion.types, body.built()
         name = block_name(f"{part.name} body", {*types, *self._conversion.registry.types})
-        types[name] = OwnType.model_construct(**{key: getattr(body, key) for key in DIAGRAM_KEYS})
+        types[name] = OwnType.model_construct(**{key: getattr(flow, key) for key in DIAGRAM_KEYS})
+        return name
+
+    def _loop(self, part: Part) -> None:
+        loop_node.start_values(part)
+        body, way_out = self._body_of(part)
+        loop_node.open_round(part, body._root)
+        until = loop_node.close_round(part, way_out)
+        way_out.add("Outputs", {"events": ["Output"], "data": [read.pin for read in way_out.reads]})
+        settings = {"body": self._composite(part, body), "times": int(part.node.data.number("loop_count", 10))}
+        part.add("Repeat", settings | ({"until": until, "check_first": True} if until else {}))
+        part.exits = {TAKEN: ["Done"]}
+
+    def _iteration(self, part: Part) -> None:
+        data = part.node.data
+        part.read("Items", data.selector("iterator_selector"), "nothing")
+        body, way_out = self._body_of(part)
+        way_out.add("Outputs", {"events": ["Output"], "data": ["output"]})
+        way_out.read("output", data.selector("output_selector"), "nothing")
         settings = {
-            "body": name,
+            "body": self._composite(part, body),
             "concurrency": max(1, int(data.number("parallel_nums", 10))) if data.flag("is_parallel") else 1,
             "on_error": _ON_ERROR.get(data.text("error_handle_mode"), "stop"),
             "flatten": data.flag("flatten_output", True),
@@ -153,9 +186,8 @@ class Diagram:
     def _open_body(self, owner: Part, inside: list[Node]) -> tuple[Part, list[Edge]]:
         """In older files, the first node of the body is an ordinary one."""
         first = owner.node.data.text("start_node_id")
-        mark = next((node for node in inside if node.kind == "iteration-start"), None)
-        left = min((node.position for node in inside), default=(0, 0))
-        root = self._add_part(_door(mark.id if mark else "", "inputs", (left[0] - 200, left[1])))
+        mark = next((node for node in inside if node.kind in _MARKS), None)
+        root = self._add_door(mark.id if mark else "", "inputs", min)
         root.add("Inputs")
         root.exits = {TAKEN: ["Invoke"]}
         firsts = (
@@ -163,21 +195,25 @@ class Diagram:
         )
         return root, [Edge(root.node.id, TAKEN, node) for node in firsts if node != root.node.id]
 
-    def _close_body(self, owner: Part) -> None:
-        """Every way that ends leads out. The last to do so comes after the node whose value is the item's result."""
-        right = max(part.node.position for part in self._parts.values())
-        way_out = self._add_part(_door("\0", "outputs", (right[0] + 200, right[1])))
-        way_out.add("Outputs", {"events": ["Output"], "data": ["output"]})
-        way_out.read("output", owner.node.data.selector("output_selector"), "nothing")
+    def _add_door(self, node: str, kind: str, outermost: Callable[..., Position]) -> Part:
+        x, y = outermost((part.node.position for part in self._parts.values()), default=(0, 0))
+        place, parent = (x - 200 if kind == "inputs" else x + 200, y), self._owner.node.id if self._owner else ""
+        return self._add_part(Node(node, kind, kind, Fields({}, ""), parent, place, (0, 0)))
+
+    def _lead_out(self, way_out: Part) -> None:
+        """Every way that ends leads out. The last to do so comes after all the nodes whose values go out."""
+        assert self._owner is not None
+        given = [
+            *_given_to_body(self._owner).values(),
+            *(read.pin for read in self._owner.reads if read.pin != "Items"),
+        ]
+        self._root.add("Inputs", {"events": ["Invoke"], "data": list(dict.fromkeys(given))})
+        way_out.entries[way_out.name], first = "Output", next(iter(way_out.blocks))
         used = {way for ways in self._joins.incoming.values() for way in ways}
         for node in self._joins.incoming:
             for handle in self._parts[node].exits:
                 if Exit(node, handle) not in used:
-                    self._wire(Exit(node, handle), way_out.name, "Output")
-
-    def _declare_doors(self, owner: Part) -> None:
-        outside = [read.pin for read in owner.reads[1:]]
-        self._root.add("Inputs", {"events": ["Invoke"], "data": ["Item", "Index", *outside]})
+                    self._wire(Exit(node, handle), first, way_out.entries.get(first, "Invoke"))
 
     def _planned(self, edges: list[Edge]) -> Joins:
         kept = []
@@ -211,14 +247,16 @@ class Diagram:
         if way.handle is None:
             self._events.append(Wire(next(iter(part.joins)), "Skipped", block, pin))
         else:
-            self._events += [Wire(next(reversed(part.blocks)), event, block, pin) for event in part.exits[way.handle]]
+            last = next(reversed(part.blocks))
+            self._events += [Wire(part.name if e == ERROR else last, e, block, pin) for e in part.exits[way.handle]]
 
     def _find(self, selector: Selector, reader: Part) -> Found | None:
         if len(selector) < 2:
             return None
         node, variable = selector[:2]
-        if self._owner and node == self._owner.node.id and variable in ("item", "index"):
-            return Found(Source(self._root.name, variable.capitalize()), selector[2:])
+        if self._owner and node == self._owner.node.id:
+            pin = _given_to_body(self._owner).get(variable)
+            return Found(Source(self._root.name, pin), selector[2:]) if pin else None
         if self._owner and node not in self._parts:
             return Found(
                 Source(self._root.name, self._owner.pin_for(selector, "nothing"), optional=True), certain=False
@@ -236,8 +274,9 @@ class Diagram:
         root = self._root
         if (node, variable) == ("sys", "query"):
             return Source(root.name, OUT_MESSAGE)
-        kinds = {entry.text("variable"): entry.text("type") for entry in root.node.data.parts("variables")}
-        pin = plain_nodes.FILE_FIELDS.get(kinds.get(variable, "")) if node == root.node.id else None
+        if source := root.outputs.get((f"{node}.{variable}",)):
+            return source
+        pin = None
         if (node, variable) == ("sys", "dialogue_count"):
             # Dify counted from 0 when it wrote these versions.
             pin = "EarlierTurns" if self._app.version[:4] in ("0.1.", "0.2.", "0.3.") else "Turn"
@@ -249,15 +288,16 @@ class Diagram:
         return Source(next(reversed(root.blocks)), pin)
 
 
-def _door(node: str, kind: str, position: tuple[float, float]) -> Node:
-    return Node(node, kind, kind, Fields({}, ""), "", position, (0, 0))
+def _given_to_body(owner: Part) -> dict[str, str]:
+    """The pin of each of its own variables."""
+    return loop_node.variable_pins(owner) if owner.node.kind == "loop" else {"item": "Item", "index": "Index"}
 
 
-def _handle_failure(part: Part) -> None:
+def _handle_failure(part: Part, can_fail: bool) -> None:
     data, strategy = part.node.data, part.node.data.text("error_strategy")
     if data.part("retry_config").flag("retry_enabled") and part.node.kind != "http-request":
         part.notices.append("Its retries are left out. A model's retries are among the model's settings.")
-    if strategy not in (FAILED, "default-value") or part.node.kind not in ("llm", "code", "http-request"):
+    if strategy not in (FAILED, "default-value") or not can_fail:
         return
     if strategy == FAILED:
         part.exits[FAILED] = [ERROR]

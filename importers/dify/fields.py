@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from typing import Any
 
 from ...common.errors import UserError
@@ -50,6 +51,20 @@ class Fields:
 
     def selector(self, key: str) -> Selector:
         return selector_of(self.texts(key))
+
+
+def exact_number(value: Any) -> int | float | None:
+    """Of a number, or of a text that spells one. A whole number keeps all of its digits."""
+    if not isinstance(value, bool):
+        for kind in (int, float):
+            with suppress(ValueError, OverflowError):
+                if math.isfinite(number := kind(str(value))):
+                    return number
+    return None
+
+
+def reference_to(selector: Selector) -> str:
+    return f"{{{{#{'.'.join(selector)}#}}}}"
 
 
 def selector_of(parts: list[Any]) -> Selector:

@@ -8,10 +8,10 @@ from ...flows.document.values import Values, ValueType
 from ...nodes.prompting import IN_MESSAGE, OUT_MESSAGE
 from ...runtime.conversation import MAX_TURNS
 from .fields import Fields
+from .model_parameters import parameters_of, schema_of
 from .parts import Part, Source, block_name, pin_name
 from .plain_nodes import jinja_block
 
-_PARAMETERS = ("top_p", "frequency_penalty", "presence_penalty", "stop", "seed", "reasoning_effort")
 _FIELD_TYPES: dict[str, tuple[ValueType, object]] = {
     "number": ("number", 0),
     "bool": ("boolean", False),
@@ -19,8 +19,17 @@ _FIELD_TYPES: dict[str, tuple[ValueType, object]] = {
 }
 
 
+def alias_for(model: str) -> str:
+    return re.sub(r"://|\.gguf$", "-", model.strip(), flags=re.I)
+
+
 def alias_of(node_data: Fields) -> str:
-    return re.sub(r"://|\.gguf$", "-", node_data.part("model").text("name").strip(), flags=re.I)
+    return alias_for(node_data.part("model").text("name"))
+
+
+def history_of(memory: Fields) -> Values:
+    window = memory.part("window")
+    return {"history": int(window.number("size", 10)) if window.flag("enabled") else MAX_TURNS} if memory.raw else {}
 
 
 def llm(part: Part) -> None:
@@ -38,19 +47,17 @@ def llm(part: Part) -> None:
     messages = [message for message in messages if message["text"]]
     settings: Values = {"system": messages.pop(0)["text"]} if messages and messages[0]["role"] == "system" else {}
     if memory.raw and not is_completion:
-        window = memory.part("window")
-        settings |= {
-            "prompt": query,
-            "history": int(window.number("size", 10)) if window.flag("enabled") else MAX_TURNS,
-        }
+        settings |= {"prompt": query} | history_of(memory)
     else:
         settings["prompt"] = messages.pop()["text"] if messages and messages[-1]["role"] == "user" else ""
     if data.part("context").flag("enabled") and "context" in variables(*texts, query):
         part.read("context", data.part("context").selector("variable_selector"))
-    settings |= {"model": alias_of(data), "environment": False, "images": data.part("vision").flag("enabled")}
-    part.add("Basic", settings | _parameters(part) | ({"messages": messages} if messages else {}))
-    for variable in ("text", "structured_output"):
-        part.offer(variable, OUT_MESSAGE)
+    settings |= {"model": alias_of(data), "environment": False, "value_style": "plain"} | _images(part)
+    settings |= parameters_of(part, data.part("model").part("completion_params"))
+    settings |= {"reply_schema": schema} if (schema := schema_of(data)) else {}
+    part.add("Basic", settings | ({"messages": messages} if messages else {}))
+    part.offer("text", OUT_MESSAGE)
+    part.offer("structured_output", "Json" if schema else OUT_MESSAGE)
 
 
 def _from_jinja(part: Part, entry: Fields) -> str:
@@ -62,23 +69,17 @@ def _from_jinja(part: Part, entry: Fields) -> str:
     return f"{{{{{part.pin_for((part.node.id, name, 'jinja'), 'nothing')}}}}}"
 
 
-def _parameters(part: Part) -> Values:
-    data = part.node.data
-    given = {
-        key: value
-        for key, value in data.part("model").part("completion_params").raw.items()
-        if value not in (None, "", [])
-    }
-    own = {key: given.pop(key) for key in ("temperature", "max_tokens") if key in given}
-    further = {key: given.pop(key) for key in _PARAMETERS if key in given}
-    wanted = given.pop("response_format", None)
-    if data.flag("structured_output_enabled") and (schema := data.part("structured_output").get("schema")):
-        further["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
-    elif str(wanted).lower() in ("json", "json_object"):
-        further["response_format"] = {"type": "json_object"}
-    if given:
-        part.notices.append(f"The parameters {', '.join(given)} are left out, as most endpoints would refuse them.")
-    return own | ({"parameters": further} if further else {})
+def _images(part: Part) -> Values:
+    vision = part.node.data.part("vision")
+    if not vision.flag("enabled"):
+        return {"images": False}
+    selector = vision.part("configs").selector("variable_selector") or ("sys", "files")
+    starts = (node for node in part.app.nodes.values() if node.kind == "start")
+    has_file_inputs = any("file" in entry.text("type") for node in starts for entry in node.data.parts("variables"))
+    if selector == ("sys", "files") and not has_file_inputs:
+        return {"images": True}
+    part.read("Images", selector)
+    return {"chosen_images": True}
 
 
 def question_classifier(part: Part) -> None:
@@ -118,5 +119,7 @@ def parameter_extractor(part: Part) -> None:
 
 
 def _instruction(part: Part, task: str) -> str:
+    if part.node.data.part("vision").flag("enabled"):
+        part.notices.append("It sees only the text, and no images.")
     history = "The conversation so far:\n{{#histories#}}" * bool(part.node.data.part("memory").raw)
     return "\n\n".join(filter(None, [part.template(part.node.data.text("instruction")).strip(), history, task]))

@@ -1,5 +1,6 @@
 """What one Dify node becomes: a few blocks in a row, the values that they read, and what they offer."""
 
+import builtins
 import re
 import unicodedata
 from collections.abc import Container
@@ -7,9 +8,11 @@ from dataclasses import dataclass, field
 from keyword import iskeyword
 from typing import Any, Literal, NamedTuple
 
-from ...flows.document.flow import BlockSpec, free_name
+from ...flows.document.flow import BlockSpec, Wire, free_name
 from ...flows.document.templates import PLACEHOLDER, variables
+from ...flows.document.titles import input_words
 from ...flows.document.values import Values
+from ...nodes.prompting import OUT_MESSAGE
 from .app import App, Node
 from .fields import REFERENCE, Selector, selector_of
 
@@ -19,7 +22,7 @@ Missing = Literal["name", "null", "nothing"]
 _GENERAL_NAMES = ("text", "output", "result", "body")
 _TAKEN_NAMES = {
     *("InMessage", "ErrorMessage", "Item", "Items", "Index", "context", "file", "item", "items", "main", "math", "re"),
-    *("json", "int", "float", "str", "bool", "list", "dict", "tuple", "set", "any", "all", "sorted"),
+    *("json", "Images", "Round", "Met", *(name for name in dir(builtins) if name.islower())),
 }
 
 
@@ -52,6 +55,12 @@ def pin_name(wanted: str, taken: Container[str] = ()) -> str:
     return free_name(name if name.isidentifier() and not iskeyword(name) else f"_{name}", taken)
 
 
+def input_name(wanted: str, taken: Container[str]) -> str:
+    """One that no block has for itself, and that hides nothing from a condition."""
+    name = pin_name(wanted)
+    return pin_name(f"the {name}" if name in _TAKEN_NAMES else name, taken)
+
+
 @dataclass
 class Part:
     node: Node
@@ -65,6 +74,15 @@ class Part:
     outputs: dict[Selector, Source] = field(default_factory=dict)
     # For each of the node's handles, the events of the last block that stand for it.
     exits: dict[str, list[str]] = field(default_factory=lambda: {TAKEN: ["Output"]})
+    # Data wires between its own blocks.
+    feeds: list[Wire] = field(default_factory=list)
+    # By block, where these are not Invoke and Output: the event that starts it, and those that lead to the next.
+    entries: dict[str, str] = field(default_factory=dict)
+    onward: dict[str, list[str]] = field(default_factory=dict)
+    # For each of its variables that is read: whether code, or a path into it, depends on its exact shape.
+    wanted: dict[str, bool] = field(default_factory=dict)
+    # Names that a new input must not have.
+    reserved: set[str] = field(default_factory=set)
     notices: list[str] = field(default_factory=list)
     _values: dict[str, Values] = field(default_factory=dict)
 
@@ -97,8 +115,9 @@ class Part:
             if owner and owner.kind != "start" and selector[-1] in _GENERAL_NAMES
             else "".join(selector[-1:])
         )
-        taken = {*_TAKEN_NAMES, *(read.pin for read in own), *self._values.get(block or self.name, ())}
-        pin = pin_name(f"the {wanted}" if wanted in _TAKEN_NAMES else wanted, taken)
+        pin = input_name(
+            wanted, {*self.reserved, *(read.pin for read in own), *self._values.get(block or self.name, ())}
+        )
         self.read(pin, selector, missing, block)
         return pin
 
@@ -117,3 +136,26 @@ class Part:
 
     def template(self, text: str, block: str | None = None) -> str:
         return self.templates(text, block=block)[0]
+
+    def read_text(self, pin: str, text: str) -> None:
+        """For the main block, which is yet to be added. Words mixed with references get a block before it."""
+        if not REFERENCE.search(text):
+            self.give(pin, text)
+        elif match := REFERENCE.fullmatch(text.strip()):
+            self.read(pin, selector_of([match[1]]), "name")
+        else:
+            name = self.new_name(f"{self.name} {input_words(pin).lower()}")
+            self.add("Template", {"text": self.template(text, name), "value_style": "plain"}, name)
+            self.feeds.append(Wire(name, OUT_MESSAGE, self.name, pin))
+
+    def reshape(self, expressions: dict[str, str], inputs: dict[str, str], imports: str = "") -> None:
+        """Offers variables as Dify shapes them, by Python over the main block's outputs. `inputs` names those."""
+        if not expressions:
+            return
+        name = self.new_name(f"{self.name} as in Dify")
+        entries = "".join(f"        {variable!r}: {code},\n" for variable, code in expressions.items())
+        about = f"# Gives {' and '.join(expressions)} in the shape that later blocks expect"
+        code = f"{about}\n{imports}\ndef main({', '.join(inputs)}):\n    return {{\n{entries}    }}\n"
+        self.add("Python", {"code": code, "outputs": list(expressions)}, name)
+        self.feeds += [Wire(self.name, pin, name, parameter) for parameter, pin in inputs.items()]
+        self.outputs |= {(variable,): Source(name, variable) for variable in expressions}

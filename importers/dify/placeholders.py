@@ -5,23 +5,46 @@ from typing import Any
 
 from ...common.text import one_line
 from .app import App, Node
-from .fields import REFERENCE, Selector, selector_of
+from .fields import REFERENCE, Fields, Selector, selector_of
 from .parts import FAILED, TAKEN, Part, block_name
 
 _ADVICE = {
-    "tool": ("Dify tool", "tool_name", "Try MCP, HTTP, ReadPage or WebSearch."),
-    "agent": ("Dify agent", "agent_strategy_name", "Try the composite Agent."),
-    "knowledge-retrieval": ("search in a Dify knowledge base", "", "Try Retrieve, after Index."),
-    "loop": ("Dify loop", "", "Wire an event back, with an If to end it."),
+    "tool": "Replace it with HTTP if its service has an API, with MCP if it has a server, or else with Python.",
+    "agent": "Replace it with Agent, and put what the strategy did into its prompt.",
+    "code": "Replace it with Python and rewrite what does not run, or with HTTP or MCP for work outside the sandbox.",
+    "http-request": "Replace it with HTTP, and mend that.",
+    "llm": "Replace it with Basic, and mend that.",
+    "human-input": "Replace it with AskUser.",
+    "loop": "Replace it with Repeat.",
+    "iteration": "Replace it with ForEach.",
 }
 _USUAL_OUTPUT = {"tool": "text", "agent": "text", "knowledge-retrieval": "result"}
 _ONLY_FOR_DRAWING = ("selected", "width", "height", "isInIteration", "isInLoop", "isIterationStart", "iteration_id")
 
 
 def reason_for(node: Node) -> str:
-    what, key, advice = _ADVICE.get(node.kind, (f"Dify node of the type '{one_line(node.kind, 40)}'", "", ""))
-    which = f" ({one_line(str(node.data.get(key)), 60)})" if node.data.get(key) else ""
-    return f"It was a {what}{which}. {advice}".strip()
+    data = node.data
+    if node.kind == "tool":
+        return tool_reason(data, _words(data, "tool_description") or _words(data, "desc"))
+    if node.kind == "agent":
+        strategy = f"{_words(data, 'agent_strategy_name')} ({_words(data, 'agent_strategy_label')})"
+        return f"It was an agent with a plugin's strategy, {strategy.removesuffix(' ()')}."
+    return f"It was a Dify node of the type '{one_line(node.kind, 40)}'. {_words(data, 'desc')}".strip()
+
+
+def tool_reason(data: Fields, description: str) -> str:
+    provider = _words(data, "provider_name").rpartition("/")[2]
+    kind = (
+        "called another Dify workflow,"
+        if "workflow" in (data.get("provider_type"), data.get("type"))
+        else "was the tool"
+    )
+    about = one_line(description, 160).rstrip(".。") or _words(data, "tool_label")
+    return f"It {kind} {_words(data, 'tool_name')}{f' of {provider}' * bool(provider)}{f': {about}' * bool(about)}."
+
+
+def _words(data: Fields, key: str) -> str:
+    return one_line(str(data.get(key, "")), 160)
 
 
 def selectors_in(value: Any, app: App) -> Iterator[Selector]:
@@ -73,6 +96,9 @@ def placeholder(part: Part, reason: str, wanted: list[str]) -> None:
         part.exits = {TAKEN: ["Output"]} | part.exits
     code = {"code": original.pop("code")} if isinstance(original.get("code"), str) else {}
     pins = {"inputs": [read.pin for read in part.reads], "events": [events[0] for events in part.exits.values()]}
+    took, gave = ", ".join(pins["inputs"]) or "nothing", ", ".join(outputs.values())
+    advice = _ADVICE.get(node.kind, "Replace it with Python, or with blocks of your choice.")
+    reason = f"{reason} It took {took}, and gave {gave}. {advice}"
     part.add("Placeholder", {"reason": reason, **pins, "outputs": list(outputs.values()), **code, "original": original})
 
 

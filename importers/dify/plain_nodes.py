@@ -1,13 +1,14 @@
 """The nodes that take, shape, keep and give values."""
 
 from ...common.errors import UserError
-from ...flows.document.values import Values, ValueType, from_typed
+from ...flows.document.values import Values, ValueType
+from ...nodes.chat.file_fields import OTHER_FILES
 from ...nodes.prompting import IN_MESSAGE, OUT_MESSAGE
 from ...nodes.sandbox.jinja import jinja_variables
 from .fields import REFERENCE, Fields, selector_of
 from .parts import TAKEN, Part, Source, block_name
+from .variables import changeable
 
-FILE_FIELDS = {"file": "FirstFile", "file-list": "Files"}
 _FIELD_TYPES: dict[str, ValueType] = {"number": "number", "checkbox": "boolean", "json_object": "json"}
 _OUTPUT_TYPES: dict[str, ValueType] = {"string": "text", "number": "number", "boolean": "boolean", "array": "list"}
 _MODES = {
@@ -15,17 +16,20 @@ _MODES = {
     **{"+=": "add", "-=": "subtract", "*=": "multiply", "/=": "divide"},
     **{"remove-first": "drop first", "remove-last": "drop last"},
 }
-_CLEARED = {"string": "", "number": 0, "integer": 0, "float": 0, "boolean": False, "object": {}}
 
 
 def start(part: Part) -> None:
     fields: dict[str, Values] = {}
+    files: dict[str, Values] = {}
     for entry in part.node.data.parts("variables"):
         variable, kind = entry.text("variable"), entry.text("type")
-        if kind in FILE_FIELDS:
-            part.notices.append(f"The input '{variable}' is what you attach to the message.")
+        name = block_name(variable, {*fields, *files, OUT_MESSAGE, OTHER_FILES})
+        if kind in ("file", "file-list"):
+            files[name] = _file_field(name, entry)
+            part.notices.append(f"The input '{name}' is a file that you attach to the message.")
+            part.offer(variable, name)
             continue
-        name, choices = block_name(variable, {*fields, OUT_MESSAGE}), entry.texts("options") * (kind == "select")
+        choices = entry.texts("options") * (kind == "select")
         field = fields[name] = {
             "name": name,
             "type": _FIELD_TYPES.get(kind, "text"),
@@ -36,16 +40,32 @@ def start(part: Part) -> None:
             field["default"] = default
         optional = not field["required"] and "default" not in field
         part.outputs[(variable,)] = Source(part.name, name, optional, "" if field["type"] == "text" else None)
-    part.add("InputMessage", {"fields": list(fields.values())} if fields else {})
+    if files:
+        part.offer("sys.files", OTHER_FILES)
+    declared = {"fields": list(fields.values()), "files": list(files.values())}
+    part.add("InputMessage", {key: entries for key, entries in declared.items() if entries})
+
+
+def _file_field(name: str, entry: Fields) -> Values:
+    kinds = entry.texts("allowed_file_types")
+    if "custom" in kinds:
+        endings = [f".{ending.lstrip('.').lower()}" for ending in entry.texts("allowed_file_extensions")]
+        kinds = [*(kind for kind in kinds if kind != "custom"), *endings] if endings else []
+    return {
+        "name": name,
+        "kinds": kinds,
+        "several": entry.text("type") == "file-list",
+        "required": entry.flag("required"),
+    }
 
 
 def answer(part: Part) -> None:
     text = part.node.data.text("answer")
     if (match := REFERENCE.fullmatch(text.strip())) and not match[1].startswith("secret."):
         part.read(IN_MESSAGE, selector_of([match[1]]), "name")  # so that a model's reply streams
-        part.add("OutMessage")
+        part.add("OutMessage", {"value_style": "markdown"})
     else:
-        part.add("OutMessage", {"text": part.template(text)})
+        part.add("OutMessage", {"text": part.template(text), "value_style": "markdown"})
 
 
 def end(part: Part) -> None:
@@ -114,30 +134,23 @@ def assigner(part: Part) -> None:
 
 def _assignment(part: Part, item: Fields) -> None:
     target, operation = item.selector("variable_selector"), item.text("operation", "over-write")
-    if len(target) != 2 or target[0] != "conversation" or operation not in _MODES:
+    if len(target) != 2 or operation not in _MODES or not (variable := changeable(part.app, part.node, target)):
         raise UserError(
-            f"It does '{operation}' to '{'.'.join(target)}', and only conversation variables can be changed."
+            f"It does '{operation}' to '{'.'.join(target)}', and only a variable of the conversation, or of a loop "
+            "around it, can be changed."
         )
-    name, declared = (
-        part.new_name(f"{part.name} {target[1]}") if part.blocks else part.name,
-        declaration(part, target[1]),
-    )
+    name = part.new_name(f"{part.name} {target[1]}") if part.blocks else part.name
     if operation == "clear":
-        part.give(IN_MESSAGE, _CLEARED.get(declared.text("value_type"), []), name)
+        part.give(IN_MESSAGE, variable.empty, name)
     elif operation.startswith("remove"):
         pass
     elif item.text("input_type", "variable") == "variable":
         part.read(IN_MESSAGE, item.selector("value"), block=name)
     else:
-        value, kind = item.get("value"), _OUTPUT_TYPES.get(declared.text("value_type").partition("[")[0], "json")
-        reads_as = operation == "set" and isinstance(value, str)
-        part.give(IN_MESSAGE, from_typed(value, kind, "The value") if reads_as else value, name)
-    changing = {} if _MODES[operation] == "set" else {"mode": _MODES[operation], "default": declared.get("value")}
-    part.add("SetVariable", {"name": target[1]} | changing, name)
-
-
-def declaration(part: Part, variable: str, kind: str = "conversation_variables") -> Fields:
-    return next((entry for entry in part.app.workflow.parts(kind) if entry.text("name") == variable), Fields({}, ""))
+        part.give(IN_MESSAGE, variable.typed(item.get("value")) if operation == "set" else item.get("value"), name)
+    mode = _MODES[operation]
+    settings = {key: value for key, value in variable.settings.items() if key != "default" or mode != "set"}
+    part.add("SetVariable", settings | ({} if mode == "set" else {"mode": mode}), name)
 
 
 def document_extractor(part: Part) -> None:

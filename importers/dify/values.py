@@ -1,5 +1,6 @@
 """Turns what a node reads into wires, typed-in values, and the blocks that fetch a value for it."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ from ...flows.document.flow import BlockSpec, Wire
 from ...nodes.prompting import IN_MESSAGE, OUT_MESSAGE
 from .fields import Selector
 from .parts import Part, Read, Source, pin_name
-from .plain_nodes import declaration
+from .variables import changeable, declaration
 
 
 class Found(NamedTuple):
@@ -19,42 +20,50 @@ class Found(NamedTuple):
 
 
 class Reading:
-    """Of one node. The blocks that it adds go before the node's own."""
+    """Of one node. The blocks that it adds go just before the one that reads."""
 
     def __init__(self, part: Part, find: Callable[[Selector], Found | None]) -> None:
         self._part, self._find = part, find
-        self._before: dict[str, BlockSpec] = {}
-        self.wires: list[Wire] = []
-        self._variables = self._fetch_variables()
+        self._before: dict[str, dict[str, BlockSpec]] = defaultdict(dict)
+        self.wires: list[Wire] = list(part.feeds)
+        self._variables: dict[tuple[str, Selector], Source] = {}
+        for block, scope in dict.fromkeys((read.block, read.selector[0]) for read in part.reads if read.selector):
+            self._fetch_variables(block, scope)
         for read in part.reads:
             self._connect(read)
-        part.blocks = self._before | part.blocks
+        part.blocks = {
+            name: spec
+            for own, given in part.blocks.items()
+            for name, spec in (self._before[own] | {own: given}).items()
+        }
 
-    def _fetch_variables(self) -> dict[str, Source]:
-        """Just before the reader, as another node may have changed them."""
-        part, wanted = self._part, (read.selector for read in self._part.reads)
-        names = dict.fromkeys(s[1] for s in wanted if s[1:] and s[0] == "conversation" and declaration(part, s[1]).raw)
-        if not names:
-            return {}
-        first, *others = ({"name": name, "default": declaration(part, name).get("value")} for name in names)
+    def _fetch_variables(self, reader: str, scope: str) -> None:
+        """Just before the reader, as another node, or an earlier block of this one, may have changed them."""
+        part = self._part
+        selectors = (read.selector[:2] for read in part.reads if (read.block, *read.selector[:1]) == (reader, scope))
+        wanted = {s: variable.settings for s in selectors if (variable := changeable(part.app, part.node, s))}
+        if not wanted:
+            return
+        first, *others = wanted.values()
         block = part.new_name("get variables" if others else f"get {first['name']}")
-        self._before[block] = BlockSpec(type="GetVariable", settings=first | ({"others": others} if others else {}))
-        return {name: Source(block, name if others else OUT_MESSAGE) for name in names}
+        settings = first | ({"others": others} if others else {})
+        self._before[reader][block] = BlockSpec(type="GetVariable", settings=settings)
+        for selector, entry in wanted.items():
+            self._variables[reader, selector] = Source(block, entry["name"] if others else OUT_MESSAGE)
 
     def _connect(self, read: Read) -> None:
         part, selector = self._part, read.selector
         scope, name = (*selector, "", "")[:2]
-        if scope == "env" and (declared := declaration(part, name, "environment_variables")).raw:
+        if scope == "env" and (declared := declaration(part.app, name, "environment_variables")).raw:
             self._constant(read, declared.get("value"))
             return
-        found = (
-            Found(self._variables[name], selector[2:]) if scope == "conversation" and name in self._variables else None
-        )
+        variable = self._variables.get((read.block, selector[:2]))
+        found = Found(variable, selector[2:]) if variable else None
         if (found := found or self._find(selector)) is None:
             part.notices += [f"Nothing gives '{'.'.join(selector)}', which it reads."] * bool(selector)
             self._stand_in(read, None)
             return
-        source = self._picked(found) if found.path else found.source
+        source = self._picked(found, read.block) if found.path else found.source
         self.wires.append(Wire(source.block, source.pin, read.block, read.pin))
         if found.source.optional and found.source.fallback is not None and not found.path:
             self._give(read, found.source.fallback)
@@ -77,9 +86,9 @@ class Reading:
         spec = self._part.blocks[read.block]
         self._part.blocks[read.block] = spec.model_copy(update={"inputs": spec.inputs | {read.pin: value}})
 
-    def _picked(self, found: Found) -> Source:
+    def _picked(self, found: Found, reader: str) -> Source:
         block, pin = self._part.new_name(f"pick {found.path[-1]}"), pin_name(found.path[-1])
         output = {"name": pin, "path": ".".join(found.path), "default": None}
-        self._before[block] = BlockSpec(type="Pick", settings={"outputs": [output]}, inputs={IN_MESSAGE: {}})
+        self._before[reader][block] = BlockSpec(type="Pick", settings={"outputs": [output]}, inputs={IN_MESSAGE: {}})
         self.wires.append(Wire(found.source.block, found.source.pin, block, IN_MESSAGE))
         return Source(block, pin)

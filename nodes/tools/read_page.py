@@ -41,10 +41,14 @@ class ReadPage(Block[ReadPageSettings]):
     reaches = "world"
     icon = "text-box-search-outline"
     can_fail = True
+    revision = 1
 
     def interface(self) -> Pins:
         return Pins(
-            events("Invoke"), events("Output"), (DataPin("Url", needed=True),), (DataPin(OUT_MESSAGE), DataPin("Title"))
+            events("Invoke"),
+            events("Output"),
+            (DataPin("Url", needed=True),),
+            (DataPin(OUT_MESSAGE), DataPin("Title"), DataPin("Address")),
         )
 
     def card(self) -> Card:
@@ -73,6 +77,7 @@ class ReadPage(Block[ReadPageSettings]):
             step.warn("The page has no text that can be read.")
         step.set(OUT_MESSAGE, found["text"])
         step.set("Title", found["title"])
+        step.set("Address", call.url)
         step.fire("Output")
 
 

@@ -6,7 +6,7 @@ from papers import write_pdf
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QToolButton
+from PySide6.QtWidgets import QApplication, QLineEdit, QToolButton
 
 from promptblocks.runtime.flow_files import open_flow
 
@@ -33,6 +33,19 @@ def test_files_are_picked_or_dropped_asked_about_and_deleted(open_editor, endpoi
     editor.press("Delete", editor.window.documents)
     editor.answer("Delete")
     editor.until(lambda: editor.window.documents.table.topLevelItemCount() == 0)
+
+
+def test_files_are_added_to_a_named_collection(open_editor, tmp_path):
+    editor = open_editor(chain())
+    panel = editor.window.documents
+    (file := tmp_path / "tea.txt").write_text("Steep it for two minutes.")
+    editor.window.raise_dock("Documents")
+    editor.press("Add files…", panel)
+    editor.until(lambda: QApplication.activeModalWidget())
+    editor.type(QApplication.activeModalWidget().findChild(QLineEdit), "drinks\r", replace=True)
+    editor.choose_file(file)
+    editor.until(lambda: panel.table.topLevelItemCount() == 1)
+    assert (panel.table.topLevelItem(0).text(1), panel.outcome.text()) == ("drinks", "Added tea.txt to drinks.")
 
 
 def test_a_memory_is_exported_and_imported_for_another_user(open_editor, tmp_path):

@@ -1,13 +1,11 @@
 """Writes small Dify files, and runs the published ones."""
 
-import json
 import os
 from pathlib import Path
 
 import pytest
 import yaml
 from building import registry
-from scripted import last_message
 
 from promptblocks.importers.reading import import_file
 
@@ -75,8 +73,7 @@ def choice(**cases):
     return {"type": "if-else", "cases": [{"case_id": name, "conditions": [test]} for name, test in cases.items()]}
 
 
-def fitting(body):
-    """A reply that suits what the published flows go on to read from it."""
-    if schema := body.get("response_format", {}).get("json_schema", {}).get("schema"):
-        return json.dumps(dict.fromkeys(schema["properties"], [{"name": "n", "content": "c"}] * 2))
-    return json.dumps({"banner": "MARK", "top": "MARK", "bottom": "MARK", "seen": len(last_message(body))})
+async def said(bench, result, message="hi", **options):
+    record = await bench.run(result.flow, message, **options)
+    assert record.status == "done", record.end.error
+    return record.end.output

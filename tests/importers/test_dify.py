@@ -1,45 +1,31 @@
 import asyncio
 import json
+import runpy
 from email import message_from_string
+from pathlib import Path
 
 import pytest
 from building import errors_of, order, registry, run
-from dify import MODEL, answer, choice, code, condition, fitting, imported, published, written
+from dify import MODEL, answer, choice, code, condition, imported, published, said, written
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from website import Reply, Website
 
 from promptblocks.common.errors import UserError
 from promptblocks.flows.document.file import FlowFile, file_text, format_flow
-from promptblocks.flows.engine.network import input_fields
 from promptblocks.importers.reading import import_file, placeholders_in
 
 
-async def said(bench, result, message="hi", **options):
-    record = await bench.run(result.flow, message, **options)
-    assert record.status == "done", record.end.error
-    return record.end.output
-
-
-async def test_the_published_files_import_and_those_without_placeholders_run(bench, endpoint, tmp_path):
-    endpoint.script, ran = fitting, []
-    with Website() as site:
-        months = [{"month": 1, "maxTemp": "MARK", "minTemp": 0, "rainfall": 0}]
-        site.routes["/api/climate"] = Reply({"data": {"data": months, "beginYear": 1, "endYear": 2}})
-        bench.access.allow([site.host])
-        for name, path in published().items():
-            flow = import_file(path, registry()).flow
-            file = FlowFile.create(tmp_path / "flow.json", flow)
-            assert file_text(FlowFile.open(file.path).flow).encode() == file.content
-            assert len(errors_of(flow)) == len(placeholders_in(flow)), name
-            if not placeholders_in(flow):
-                file.path.write_bytes(file.content.replace(b"https://weather.cma.cn", site.url.encode()))
-                inputs = {field.name: (*field.choices, "some text")[0] for field in input_fields(flow, registry())}
-                record = await bench.run(FlowFile.open(file.path).flow, inputs=inputs)
-                assert "MARK" in record.end.output, (name, record.end)
-                assert not any("{{#" in json.dumps(body) for body in endpoint.requests)
-                ran.append(name)
-    assert (len(published()), len(ran)) == (30, 10)
+async def test_the_published_files_import_and_those_without_placeholders_run(tmp_path):
+    measure = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "dify_files.py"))["measure"]
+    for name, path in published().items():
+        flow = import_file(path, registry()).flow
+        file = FlowFile.create(tmp_path / "flow.json", flow)
+        assert file_text(FlowFile.open(file.path).flow).encode() == file.content
+        assert len(errors_of(flow)) == len(placeholders_in(flow)), name
+    results = await measure(list(published().values()), tmp_path)
+    assert [result for result in results if result.stage == "checked"] == []
+    assert sum(result.stage == "ran" for result in results) >= 21
 
 
 @st.composite
@@ -166,7 +152,12 @@ async def test_an_iteration_of_either_shape_collects_in_order(bench, marked, ite
     each = {"type": "iteration", "iterator_selector": ["list", "out"], "output_selector": ["body", "out"]}
     each |= {"start_node_id": "mark" if marked else "body", "error_handle_mode": mode, "is_parallel": True}
     body = code("[at, text * count]", "array[object]", "each", at="each.index", count="each.item", text="sys.query")
-    nodes = {"list": code(items), "each": each, "body": body, "say": answer("{{#each.output#}}")}
+    nodes = {
+        "list": code(items),
+        "each": each,
+        "body": body,
+        "say": {"type": "end", "outputs": [{"variable": "all", "value_selector": ["each", "output"]}]},
+    }
     nodes |= {"mark": {"type": "iteration-start", "parent": "each"}} if marked else {}
     assert json.loads(await said(bench, imported(nodes, "start list, list each, each say, mark body"))) == wanted
 
@@ -202,7 +193,7 @@ async def test_both_shapes_of_assigner_change_the_conversation(bench):
     record = None
     for message in "bc":
         record = await bench.prepare(flow, bench.conversation("ann", record).request(message)).run_recorded()
-    assert record.end.output == '["a", "b", "c"]|5||[3]|c|2'
+    assert record.end.output == "- a\n- b\n- c|5||- 3|c|2"
 
 
 async def test_a_classifier_an_extractor_and_an_aggregator_in_list_order(bench, endpoint):
@@ -229,7 +220,9 @@ async def test_a_classifier_an_extractor_and_an_aggregator_in_list_order(bench, 
     endpoint.reply_with(
         '{"type": "Travel / trips"}', '{"days": [1, 2], "city": null}', '{"type": "Travel / trips"}', "no"
     )
-    assert [await said(bench, result) for _ in "ab"] == [f"Travel / trips {days} <> other.out" for days in ([1, 2], [])]
+    assert [await said(bench, result) for _ in "ab"] == [
+        f"Travel / trips {days} <> other.out" for days in ("- 1\n- 2", "")
+    ]
     assert not any(spec.type == "Join" for spec in result.flow.blocks.values())
 
 
@@ -250,7 +243,7 @@ async def test_attached_files_are_filtered_ordered_and_read(bench):
     result = imported(nodes, "start if, if list yes, if none false, list read, read say")
     contents = {"a.txt": b"a", "big.png": b"p" * 9, "c.md": b"ccc", "b.txt": b"bb"}
     request = bench.conversation().request("", files=[bench.journal.files.keep(*file) for file in contents.items()])
-    assert (await bench.prepare(result.flow, request).run()).output == '["ccc", "bb"] b.txt'
+    assert (await bench.prepare(result.flow, request).run()).output == "- ccc\n- bb b.txt"
     assert await said(bench, result) == "none"
 
 
@@ -318,6 +311,16 @@ def requesting(**data):
         {"type": "code", "code": "def main():\n    API_KEY = 'CANARY'\n    return {}"},
         {"type": "llm", "prompt_template": [{"role": "system", "text": "Use sk-CANARY0123456789abcdefghij"}]},
         code("x", x="env.hidden"),
+        requesting(url="https://example.invalid/send?hook_key=CANARY"),
+        requesting(url="https://example.invalid/send?t=CANARY7f3Kq9Lm2Xw8Zp"),
+        requesting(url="https://example.invalid/services/T01/CANARY7f3Kq9Lm2Xw8Zp/send"),
+        requesting(params="n:1\nwho:CANARY7f3Kq9Lm2Xw8Zp"),
+        requesting(headers="X-Tenant:CANARY7f3Kq9Lm2Xw8Zp"),
+        requesting(body={"type": "json", "data": [{"type": "text", "value": '{"authorization_code": "CANARY"}'}]}),
+        requesting(body={"type": "json", "data": '{"a": {"ticket": "CANARY7f3Kq9Lm2Xw8Zp"}}'}),
+        requesting(body={"type": "raw-text", "data": "<login><password>CANARY</password></login>"}),
+        requesting(body={"type": "raw-text", "data": "hookKey=CANARY1&n=1"}),
+        requesting(body={"type": "form-data", "data": [{"key": "t", "type": "text", "value": "CANARY7f3Kq9Lm2Xw8Zp"}]}),
     ],
 )
 def test_a_key_is_left_out_and_named(node):
@@ -327,10 +330,36 @@ def test_a_key_is_left_out_and_named(node):
     assert node["type"] != "http-request" or errors_of(result.flow) == []
 
 
+def test_a_key_of_hexadecimal_digits_is_known_by_its_look():
+    key, hook = "9f8e7d6c5b4a39281706f5e4d3c2b1a0", "0b6c3a52-7d1e-4f90-8a3b-5c2d9e7f1a44"
+    node = requesting(url=f"https://example.invalid/bot/hook/{hook}", headers="X-A:{{#env.weather#}}")
+    saved = format_flow(imported({"node": node}, environment_variables=[{"name": "weather", "value": key}]).flow)
+    assert key not in saved and hook not in saved and "{{#secret.weather#}}" in saved
+
+
+def test_what_only_names_something_is_no_key():
+    fields = {
+        "model": "Qwen2.5-72B-Instruct-128K",
+        "order": "9123456789012345671",
+        "key": "colour",
+        "at": "2024-07-18T10:00",
+    }
+    fields |= {
+        "page_id": "0b6c3a52-7d1e-4f90-8a3b-5c2d9e7f1a44",
+        "action": "DescribeInstances2024",
+        "file": "Q3Report2024v2a1.pdf",
+    }
+    url = "https://example.invalid/v1/pages/0b6c3a527d1e4f908a3b5c2d9e7f1a44/text2image-v2?sort_key=name&lang=zh-CN"
+    result = imported({"node": requesting(url=url, body={"type": "json", "data": json.dumps(fields)})})
+    settings = result.flow.blocks["node"].settings
+    assert (settings["url"], json.loads(settings["body"]), result.notices) == (url, fields, [])
+
+
 def test_a_placeholder_fails_the_check_until_it_is_replaced(command):
     tool = {
         "type": "tool",
         "tool_name": "search",
+        "tool_description": "Finds orders.",
         "tool_parameters": {"q": {"type": "mixed", "value": "{{#sys.query#}}"}},
     }
     script = code("text * 2", text="find.text") | {"code_language": "javascript", "code": "function main() {}"}
@@ -340,6 +369,7 @@ def test_a_placeholder_fails_the_check_until_it_is_replaced(command):
     report = command("import", path, "-o", "flow.json").stderr.splitlines()
     assert [line.split(":")[0].strip() for line in report[-3:]] == ["find", "js", "py"] and "'requests'" in report[-1]
     assert FlowFile.open(path.with_name("flow.json")).flow.blocks["find"].settings["original"]["tool_name"] == "search"
+    assert "search: Finds orders. It took query, and gave text. Replace it with HTTP" in report[-3]
     assert "3 errors" in command("check", "flow.json", status=2).stdout
     assert "text is now OutMessage" in command("replace", "flow.json", "find", "Template").stderr
     command("replace", "flow.json", "js", "Template", "--settings", '{"text": "<{{x}}>"}')
