@@ -15,6 +15,13 @@ from .errors import UserError
 from .text import well_formed
 
 MAX_NESTING = 64
+# By how the text goes on at the fault.
+_SLIPS = {
+    ("//", "/*", "#"): "JSON has no comments. Remove this one",
+    ("```", "~~~"): "it has a Markdown fence (```) around it. Remove those lines",
+    ("'", "“", "”", "‘"): 'JSON needs straight double quotes (")',
+    ("True", "False", "None"): "JSON writes true, false and null",
+}
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -62,8 +69,7 @@ def parse_json(content: bytes | str, source: str, nesting: int = MAX_NESTING) ->
     except json.JSONDecodeError as error:
         if not error.doc.strip():
             raise UserError(f"{source} is empty.") from error
-        cut_off = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
-        reason = "it ends too early, as if cut off" if cut_off else error.msg.removesuffix(" at")
+        reason = _cause(error)
         raise UserError(f"{source} is not valid JSON: line {error.lineno}, column {error.colno}: {reason}.") from error
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
@@ -72,6 +78,18 @@ def parse_json(content: bytes | str, source: str, nesting: int = MAX_NESTING) ->
         raise UserError(f"{source} nests more than {nesting} levels deep.") from error
     except ValueError as error:
         raise UserError(f"{source}: {error}.") from error
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :].lstrip()
+    if not rest or error.msg.startswith("Unterminated"):
+        return "it ends too early, as if cut off"
+    if (before.endswith(",") and rest.startswith(("}", "]"))) or "trailing comma" in error.msg:
+        return "a comma stands after the last item. Remove it"
+    typed = next((cause for starts, cause in _SLIPS.items() if rest.startswith(starts)), None)
+    if not typed and not before and "```" in rest:
+        return "other text stands before it. Keep only what is inside the Markdown fence (```)"
+    return typed or error.msg.removesuffix(" at")
 
 
 def _without_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -43,6 +43,8 @@ def filled(template: str, step: Step, instead: Values | None = None, *, turns: i
             return ""
         if value is None:
             step.warn(f"{{{{{name}}}}} has no value, so it stays as typed.")
+        elif name in inputs and inputs[name] is None:
+            step.warn(f"{{{{{name}}}}} has no value, so it reads 'null'. Give it a default where it comes from.")
         return value
 
     return fill(template, value_of)

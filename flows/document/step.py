@@ -10,12 +10,11 @@ from ...common.errors import UserError
 from .flow import Flow, OwnType
 from .outcome import Outcome
 from .request import Request
-from .values import Values, copied
+from .values import MAX_VALUE_LENGTH, Values, copied
 from .variables import Change
 
 ServiceT = TypeVar("ServiceT")
 ANSWER = "Answer"
-MAX_VALUE_LENGTH = 20_000_000
 
 
 class Effect(Protocol):

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 
+from .values import require_short
+
 QUERY, HISTORIES, ENVIRONMENT = "#query#", "#histories#", "#environment#"
 BUILT_IN = (QUERY, HISTORIES, ENVIRONMENT)
 VARIABLE_NAME = r"[^\W\d]\w{0,29}"
@@ -27,9 +29,13 @@ def variables(*templates: str) -> list[str]:
 
 def fill(template: str, value_of: Callable[[str], str | None]) -> str:
     """One pass, so a value is never read as a template. A variable with no value stays as typed."""
+    values, length = {name: value_of(name) for name in placeholders(template)}, len(template)
 
     def replacement(match: re.Match[str]) -> str:
-        value = value_of(_name(match))
-        return match[0] if value is None else value
+        nonlocal length
+        if (value := values[_name(match)]) is None:
+            return match[0]
+        require_short(length := length + len(value) - len(match[0]), "The filled text")
+        return value
 
     return PLACEHOLDER.sub(replacement, template)

@@ -4,10 +4,11 @@ import hashlib
 import json
 import math
 import re
+from decimal import Decimal
 from functools import cache
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import FiniteFloat, TypeAdapter, ValidationError
+from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
 
 from ...common.errors import UserError
 from ...common.files import MAX_NESTING, parse_json
@@ -15,8 +16,11 @@ from ...common.text import one_line
 
 ValueType = Literal["text", "integer", "number", "boolean", "time", "list", "json"]
 Values = dict[str, Any]
+MAX_VALUE_LENGTH = 20_000_000
 
 _PLAIN = frozenset({str, int, bool, type(None)})
+# From here on, a float does not hold every whole number.
+_EXACT_BELOW = 2**53
 _AS_IT_IS = {
     "text": (str,),
     "integer": (int,),
@@ -72,12 +76,19 @@ def convert(value: Any, to: ValueType, what: str) -> Any:
         return value
     if to == "text":
         return as_text(value)
+    if isinstance(value, float) and abs(value) >= _EXACT_BELOW and to == "integer":
+        raise UserError(f"{what} is {value}, which has lost its last digits. Give it as a whole number, or as text.")
     try:
         converted = _adapter(to).validate_python(_read(value.strip(), to) if isinstance(value, str) else value)
     except (ValidationError, UserError):
         raise UserError(f"{what} must be {EXPECTED[to]}, not '{one_line(as_text(value), 40)}'.") from None
-    is_whole = isinstance(converted, float) and converted.is_integer() and abs(converted) < 2**53
-    return int(converted) if is_whole else converted
+    if not isinstance(converted, float):
+        return converted
+    if abs(converted) < _EXACT_BELOW:
+        return int(converted) if converted.is_integer() else converted
+    if isinstance(value, str) and Decimal(repr(converted)) != Decimal(value):
+        raise UserError(f"{what} has more digits than a number with a fraction can keep: '{one_line(value, 40)}'.")
+    return converted
 
 
 def _read(text: str, to: ValueType) -> Any:
@@ -106,10 +117,18 @@ def like(current: Any, text: str, what: str) -> Any:
     return text if isinstance(current, str) else parse_json(text, what)
 
 
+def require_short(length: int, what: str) -> None:
+    """Call it before the text is built."""
+    if length > MAX_VALUE_LENGTH:
+        raise UserError(f"{what} would be longer than the limit of {MAX_VALUE_LENGTH:,} characters.")
+
+
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
 
 @cache
 def _adapter(to: ValueType) -> TypeAdapter[Any]:
-    return TypeAdapter({"integer": int, "number": FiniteFloat, "boolean": bool, "time": FiniteFloat, "list": list}[to])
+    # Tried as a whole number first, which keeps every digit.
+    number = Annotated[int | FiniteFloat, Field(union_mode="left_to_right")]
+    return TypeAdapter({"integer": int, "number": number, "boolean": bool, "time": number, "list": list}[to])

@@ -146,7 +146,7 @@ def input_fields(flow: Flow, registry: Registry) -> list[InputField]:
 def _filled(fields: tuple[InputField, ...], given: Values) -> Values:
     values = {}
     for entry in fields:
-        value = given.get(entry.name, entry.default)
+        value = entry.default if given.get(entry.name) is None else given[entry.name]
         if entry.required and value in (None, ""):
             raise UserError(f"The input '{entry.name}' is required.")
         if value is not None:
@@ -197,6 +197,7 @@ def _node(flow: Flow, name: str, registry: Registry) -> Node:
 
 
 def typed_inputs(flow: Flow, registry: Registry, texts: dict[str, str]) -> Values:
-    """Field values as they were typed, each read as its field's type."""
+    """Field values as they were typed, each read as its field's type. A blank one that is no text is absent."""
     types: dict[str, ValueType] = {entry.name: entry.type for entry in input_fields(flow, registry)}
-    return {name: from_typed(text, types.get(name, "text"), f"The input '{name}'") for name, text in texts.items()}
+    given = {name: text for name, text in texts.items() if text.strip() or types.get(name, "text") == "text"}
+    return {name: from_typed(text, types.get(name, "text"), f"The input '{name}'") for name, text in given.items()}

@@ -123,7 +123,10 @@ class BlockPage(SettingsPage):
                     inputs.setdefault(wire.input, offer.sample)
         request, environment = record.start.request, step.start.environment.values
         template = self._retyping.stored(flow, editor.text)
-        return fill(template, lambda name: template_value(name, inputs, request, environment))
+        try:
+            return fill(template, lambda name: template_value(name, inputs, request, environment))
+        except UserError as error:
+            return str(error)
 
     @property
     def _settings(self) -> Values:

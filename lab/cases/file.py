@@ -110,7 +110,7 @@ class CaseFile:
         if part.is_empty or part.is_list or part.is_mapping:
             return part.json()
         with part.blamed():
-            return typed_inputs(self._flow, self._workspace.registry, {name: part.text()})[name]
+            return typed_inputs(self._flow, self._workspace.registry, {name: part.text()}).get(name)
 
     def _expected(self, fields: dict[str, Placed]) -> list[Any]:
         return list(self._expect.read(fields["expect"])) if "expect" in fields else []

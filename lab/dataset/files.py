@@ -9,7 +9,7 @@ from ...common.errors import UserError
 from ...common.files import parse_json, read_bytes, write_atomically
 from ...common.text import decoded_file, numbered_lines, well_formed
 from .separated import read_separated, write_separated
-from .table import MESSAGE_NAMES, Dataset, column_key, is_blank, require_size
+from .table import MESSAGE_NAMES, Dataset, column_key, is_blank, known_names, require_size
 from .workbook import read_workbook, write_workbook
 
 MAX_FILE_BYTES = 200_000_000
@@ -27,7 +27,7 @@ def read_dataset(path: Path, hints: Collection[str] = (), encoding: str = "") ->
         raise UserError(f"{name} is not a CSV, TSV, xlsx or JSON Lines file.")
     text = found.text
     is_json = suffix in (".jsonl", ".ndjson", ".json") or (suffix not in SUFFIXES and text.lstrip().startswith("{"))
-    dataset = _read_json(name, text) if is_json else read_separated(name, text, hints)
+    dataset = _read_json(name, text, hints) if is_json else read_separated(name, text, hints)
     dataset.notices[:0] = found.notices
     return dataset
 
@@ -57,15 +57,31 @@ def _listed(lines: list[str]) -> str:
     return "[\n" + ",\n".join(lines) + "\n]\n"
 
 
-def _read_json(name: str, text: str) -> Dataset:
-    """One object a line, or one list of them."""
-    items: list[tuple[str, Any]]
-    if text.lstrip().startswith("["):
-        items = [(f"{name}, item {number}", item) for number, item in enumerate(parse_json(text, name), 1)]
-    else:
-        lines = numbered_lines(text)
-        places = ((f"{name}, line {number}", line.strip().removesuffix(",")) for number, line in lines)
-        items = [(place, parse_json(line, f"{place},")) for place, line in places if line]
+def _items(name: str, text: str, hints: Collection[str]) -> list[tuple[str, Any]]:
+    """Each with its place. The text has one value a line, or is one list, or an object around one."""
+    lines = [(number, line.strip().removesuffix(",")) for number, line in numbered_lines(text) if line.strip()]
+    if len(lines) > 1 and not lines[0][1].startswith("[") and lines[0][1].endswith(("}", '"')):
+        return [
+            (f"{name}, line {number}", parse_json(line, f"{name}, line {number},")) for number, line in lines if line
+        ]
+    whole = parse_json(text.rstrip().removesuffix(","), name) if lines else []
+    if isinstance(whole, dict) and not known_names(list(whole), hints):
+        lists = [
+            key
+            for key, value in whole.items()
+            if isinstance(value, list) and value and isinstance(value[0], dict | str)
+        ]
+        lists = [key for key in lists if isinstance(whole[key][0], dict)] or lists * (len(whole) == 1)
+        if lists[1:]:
+            raise UserError(f"{name} has several lists of rows: {', '.join(lists[:10])}. Keep one of them.")
+        whole = whole[lists[0]] if lists else whole
+    return [
+        (f"{name}, item {number}", item) for number, item in enumerate(whole if isinstance(whole, list) else [whole], 1)
+    ]
+
+
+def _read_json(name: str, text: str, hints: Collection[str]) -> Dataset:
+    items = _items(name, text, hints)
     if not items:
         raise UserError(f"{name} is empty.")
     columns: dict[str, str] = {}

@@ -35,11 +35,32 @@ def read_separated(name: str, text: str, hints: Collection[str]) -> Dataset:
         if separator not in ("\t", _NONE):
             raise UserError(f"{name}, {error}") from None
         lines = list(_lines(text, separator, quoted=False))  # such files are often written with no quoting
-    return from_lines(name, lines, hints)
+    # A file whose header is quoted was written by a program that quotes on purpose.
+    swallowing = None if text.startswith('"') else _swallowing(lines, separator)
+    if swallowing and separator == "\t":
+        lines = list(_lines(text, separator, quoted=False))
+    dataset = from_lines(name, lines, hints)
+    if swallowing:
+        taken = "is taken as text" if separator == "\t" else "makes one cell of several lines that look like rows"
+        dataset.notices.append(f"{name}, line {swallowing}: the quote that opens a cell there {taken}.")
+    return dataset
+
+
+def _swallowing(lines: list[Line], separator: str) -> int | None:
+    """The first line that is, with no regard to its quotes, several whole rows."""
+    for number, cells in lines:
+        if len(cells) > 1 and any("\n" in cell for cell in cells):
+            rows = [row for row in separator.join(cells).split("\n") if row.strip()]
+            if rows[1:] and all(row.count(separator) == len(cells) - 1 for row in rows):
+                return number
+    return None
 
 
 def write_separated(dataset: Dataset, separator: str) -> bytes:
-    writer = csv.writer(text := io.StringIO(), delimiter=separator)
+    cells = (as_text(value) for row in dataset.rows for value in row.values())
+    looks_like_rows = any(separator in cell and ("\n" in cell or "\r" in cell) for cell in cells)
+    quoting = csv.QUOTE_ALL if looks_like_rows else csv.QUOTE_MINIMAL
+    writer = csv.writer(text := io.StringIO(), delimiter=separator, quoting=quoting)
     writer.writerow(map(_guarded, dataset.columns))
     for row in dataset.rows:
         writer.writerow(_guarded("" if row.get(name) is None else as_text(row[name])) for name in dataset.columns)
@@ -70,11 +91,17 @@ def _lines(
     try:
         for cells in reader:
             if not all(map(is_blank, cells)):
-                yield line, [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
+                yield line, list(map(_as_shown, cells))
             line = reader.line_num + 1
     except csv.Error as error:
         reason = "a cell opens with a quote, and does not end with one. Write a quote inside it twice"
         raise UserError(f"line {line}: {error if 'limit' in str(error) else reason}.") from None
+
+
+def _as_shown(cell: str) -> str:
+    if cell[:1] == "=" and (kept_as_text := re.fullmatch(r'="([^"]*)"', cell)):  # how exports keep the zeros of 007
+        return kept_as_text[1]
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 
 def _guarded(cell: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from ...common.errors import UserError, suggest
 from ...common.text import one_line
 from ...flows.document.values import Values
+from .doubts import doubts
 
 MAX_ROWS, MAX_COLUMNS = 1_000_000, 1000
 MESSAGE_NAMES = ("message", "input", "question", "text", "query", "q", "prompt")
@@ -93,6 +94,8 @@ def from_lines(name: str, lines: Sequence[Line], hints: Collection[str]) -> Data
         if not is_header
     ]
     notices = [f"{name}: the header is taken from line {line}, and what stands above it is left out."] * (at > 0)
+    data = [line for line, is_header in zip(body, repeated, strict=True) if not is_header]
+    notices += [f"{name}: {doubt}" for doubt in doubts(data)]
     return Dataset(list(columns.values()), rows, name, notices, partial=at > 0)
 
 

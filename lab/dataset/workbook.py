@@ -4,7 +4,9 @@ import io
 import re
 import warnings
 import zipfile
+import zlib
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import date, datetime, time
 from typing import Any
 
@@ -18,6 +20,7 @@ _MAX_CELL_LENGTH = 32_767
 # How xlsx writes the characters that XML cannot hold.
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")
+_UNRECKONED = re.compile(rb'<c r="([A-Z]+\d+)"(?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 _OURS = "promptblocks"
 
 
@@ -37,10 +40,20 @@ def read_workbook(name: str, content: bytes, hints: Collection[str]) -> Dataset:
     except Exception as error:  # a damaged file can raise nearly anything
         raise UserError(f"{name} cannot be read as an xlsx file: {one_line(str(error), 120)}.") from None
     dataset = from_lines(name, lines, hints)
+    if place := _unreckoned(content):
+        dataset.notices.append(f"{name}: the formula in {place} has no result, and is blank. Save it once in Excel.")
     if len(sheets) > 1:
         dataset.notices.append(f"{name}: the sheet '{title}' is read. For another, save the file with that one open.")
     dataset.partial |= (book.properties.creator, book.properties.lastModifiedBy, len(sheets)) != (_OURS, None, 1)
     return dataset
+
+
+def _unreckoned(content: bytes) -> str | None:
+    """The first such cell. A program that only writes files leaves a formula's result out."""
+    with zipfile.ZipFile(io.BytesIO(content)) as book, suppress(zipfile.BadZipFile, zlib.error):
+        sheets = (book.read(part) for part in book.namelist() if part.startswith("xl/worksheets/sheet"))
+        return next((found[1].decode() for sheet in sheets if (found := _UNRECKONED.search(sheet))), None)
+    return None
 
 
 def _chosen(sheets: list[Any], hints: Collection[str]) -> tuple[str, list[Line]]:
@@ -105,9 +118,20 @@ def _as_shown(cell: Any) -> str:
             if abs(round(value, decimals) - value) < 1e-9:
                 return f"{value:0{digits + decimals + bool(decimals)}.{decimals}f}{shape[3]}"
             return f"{value:.15g}{shape[3]}"
+        if isinstance(value, int) and value >= 0 and _is_mask(mask := re.sub(r'[\\"]', "", cell.number_format or "")):
+            digits = iter(written := str(value).zfill(mask.count("0")))
+            if len(written) == mask.count("0"):
+                return "".join(next(digits) if mark == "0" else mark for mark in mask)
         return str(value) if isinstance(value, int) else f"{value:.15g}"
-    if isinstance(value, datetime):
-        return str(value.date() if value.time() == time() else value)
-    if value is None or isinstance(value, date | time):
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    if isinstance(value, datetime | time):
+        return str(value) if "s" in (cell.number_format or "").lower() else re.sub(r"(\d:\d\d):00$", r"\1", str(value))
+    if value is None or isinstance(value, date):
         return str(value or "")
     return well_formed(_ESCAPED.sub(lambda match: chr(int(match[1], 16)), str(value))).replace("\r\n", "\n")
+
+
+def _is_mask(shape: str) -> bool:
+    """As for a postcode or a telephone number."""
+    return bool(re.fullmatch(r"\(?0+(?:[-/ )]+0+)+", shape))

@@ -16,7 +16,7 @@ from ...services.models.embeddings import cosine
 from ...services.models.pool import ModelPool
 from ...services.models.reader import CutOffError
 from ..tools.schemas import arguments_of
-from ..tools.stated import mentions, numbers_in
+from ..tools.stated import as_written, mentions, numbers_in
 from .calls import Call, Round, calls_in, calls_of
 from .plain_chat import asked_arguments, described
 from .toolbox import NOT_APPROVED, Tool
@@ -123,7 +123,7 @@ def _asking(tool: Tool, text: str) -> list[Message]:
 def _stated(tool: Tool, arguments: Values, text: str) -> Values:
     kept = {}
     for name, part in arguments_of(tool.schema).items():
-        value, is_required = arguments.get(name), name in tool.schema["required"]
+        value, is_required = as_written(arguments.get(name), text), name in tool.schema["required"]
         named = [option for option in part.get("enum", ()) if mentions(text, [as_text(option)])]
         # A choice has many wordings, so the model is trusted with one that must be made.
         must_be_chosen = is_required and ("enum" in part or isinstance(value, bool))

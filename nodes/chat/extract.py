@@ -17,6 +17,7 @@ from ...services.models.chat import Message, message
 from ...services.models.reader import Schema, UnreadableReplyError, read_json
 from ..asking import ModelAlias, ask, object_schema, value_schema
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, filled, message_of, variable_pins
+from ..tools.stated import as_written
 
 
 class Wanted(InputField):
@@ -117,7 +118,7 @@ class Extract(Block[ExtractSettings]):
             step.set("Fault", fault)
         found = {}
         for field in settings.fields:
-            value = field.default if reply[field.name] is None else reply[field.name]
+            value = field.default if reply[field.name] is None else as_written(reply[field.name], text)
             found[field.name] = None if value is None else convert(value, field.type, field.name)
             step.set(field.name, found[field.name])
         step.set("Fields", found)

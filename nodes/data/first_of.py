@@ -31,6 +31,6 @@ class FirstOf(Block[FirstOfSettings]):
         return Card()
 
     def handle(self, step: Step) -> None:
-        if first := next((pin.name for pin in self.pins.data_in if pin.name in step.inputs), None):
+        if first := next((pin.name for pin in self.pins.data_in if step.inputs.get(pin.name) is not None), None):
             step.set(OUT_MESSAGE, step.inputs[first])
         step.fire("Output")

@@ -35,7 +35,9 @@ class Picked(Named):
     name: PinName = "value"
     path: str = Field(default="", description="Such as `items[0].name`; `[*]` takes every item. Empty means the name.")
     type: ValueType = "json"
-    default: JsonValue = Field(default=None, description="Given where the path leads nowhere. Without it, that fails.")
+    default: JsonValue = Field(
+        default=None, description="Given where the path leads nowhere, or to null. Without it, the first fails."
+    )
 
     @field_validator("path")
     @classmethod
@@ -78,7 +80,8 @@ class Pick(Block[PickSettings]):
             except LookupError as error:
                 if "default" not in output.model_fields_set:
                     raise UserError(f"Nothing is at '{output.path or output.name}': {error.args[0]}") from None
-                value = output.default
+                value = None
+            value = output.default if value is None else value
             step.set(output.name, value if value is None else convert(value, output.type, output.name))
         step.fire("Output")
 

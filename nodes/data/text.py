@@ -9,7 +9,7 @@ from ...flows.document.block import Block, BlockSettings
 from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
 from ...flows.document.step import Step
-from ...flows.document.values import as_text, convert
+from ...flows.document.values import as_text, convert, require_short
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, message_of, required
 
 ITEMS = "Items"
@@ -76,5 +76,7 @@ class JoinText(Block[JoinTextSettings]):
 
     def handle(self, step: Step) -> None:
         items = convert(required(step, ITEMS), "list", ITEMS)
-        step.set(OUT_MESSAGE, _unescaped(self.settings.separator).join(map(as_text, items)))
+        texts, separator = list(map(as_text, items)), _unescaped(self.settings.separator)
+        require_short(sum(map(len, texts)) + len(separator) * (len(texts) - 1), "The joined text")
+        step.set(OUT_MESSAGE, separator.join(texts))
         step.fire("Output")

@@ -33,7 +33,8 @@ class IfSettings(BlockSettings):
 class If(Block[IfSettings]):
     """Fires Then if a condition holds, else the first further one that does, and else Else.
 
-    `math`, `re` and `json` need no import. A model's reply is text, so write `int(score) >= 8` for one.
+    `math`, `re` and `json` need no import. A text that is compared with a number, or with True or False, is read as
+    one. If it is none, the step warns.
     """
 
     Settings = IfSettings
@@ -69,7 +70,7 @@ class If(Block[IfSettings]):
 
 class Case(Named):
     name: PinName = "Case"
-    equals: tuple[str | float | bool | None, ...] = Field(
+    equals: tuple[str | int | float | bool | None, ...] = Field(
         default=(), description="The values that lead here, one a line. With none, the case's name is the value."
     )
 
@@ -114,5 +115,5 @@ class Switch(Block[SwitchSettings]):
 def _comparable(value: Any) -> str | float:
     text = as_text(value).strip().casefold()
     with suppress(UserError):
-        return convert(text, "integer" if text.isdigit() else "number", "")
+        return convert(text, "number", "")
     return text

@@ -8,8 +8,9 @@ from pydantic import Field
 from ...flows.document.pins import DataPin
 from ...flows.document.step import Step
 from ...flows.document.values import Values
-from ..sandbox.python import Piece, evaluate
-from ..sandbox.reading import Source, free_names, parsed, ready_modules
+from ..sandbox.comparing import decided
+from ..sandbox.python import Piece
+from ..sandbox.reading import Source, free_names, parsed
 
 Condition = Annotated[
     Source,
@@ -35,7 +36,5 @@ def condition_pins(conditions: Sequence[str], given: Collection[str] = ()) -> tu
 async def first_that_holds(step: Step, conditions: Sequence[str], names: Values) -> int:
     """Its index, or the number of conditions if none holds."""
     conditions = [text.strip() for text in conditions]
-    modules = {module for text in conditions for module in ready_modules(parsed(text, expression=True))}
-    imports = Piece("", "\n".join(f"import {module}" for module in sorted(modules)))
     first = " or ".join(f"(({text}\n) and {number})" for number, text in enumerate(conditions, 1))
-    return await evaluate(step, [imports], Piece("The condition", f"{first} or {len(conditions) + 1}"), names) - 1
+    return await decided(step, [], Piece("The condition", f"{first} or {len(conditions) + 1}"), names) - 1

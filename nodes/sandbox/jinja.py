@@ -9,8 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from ...common.errors import UserError
-from ...flows.document.step import MAX_VALUE_LENGTH, Step
-from ...flows.document.values import Values
+from ...flows.document.step import Step
+from ...flows.document.values import MAX_VALUE_LENGTH, Values
 from .python import DEFAULT_SECONDS, MAX_MEMORY_BYTES
 from .waiting import Job, result_of
 

@@ -14,8 +14,9 @@ from ...flows.document.values import Values, convert
 from ...services.models.chat import message
 from ..asking import ask, object_schema, value_schema
 from ..prompting import filled
+from ..sandbox.comparing import decided
 from ..sandbox.python import Piece, evaluate
-from ..sandbox.reading import parsed, python_name, ready_modules
+from ..sandbox.reading import python_name
 from .chart import Action, Chart, State, Transition, chart_faults
 
 # A state that asks a model is a step of its own, whose event is this and the state's name.
@@ -93,6 +94,7 @@ class _Turn:
         for entry in chart.data_in:
             self._assign(entry.name, step.inputs.get(entry.name))
         self._firings: list[tuple[str, Values]] = []
+        self._helpers = Piece("The helpers' code", chart.helpers)
 
     async def take(self) -> None:
         step, states = self._step, self._machine.states
@@ -128,8 +130,9 @@ class _Turn:
             if transition.event in ("", event):
                 guard = transition.guard.strip()
                 name = f"The guard from {state} to {transition.target}"
-                imports = "\n".join(f"import {module}" for module in ready_modules(parsed(guard, expression=True)))
-                if not guard or await self._evaluate(Piece(name, imports), Piece(name, f"bool(({guard}\n))")):
+                if not guard or await decided(
+                    self._step, [self._helpers], Piece(name, f"bool(({guard}\n))"), self._names, self._chart.seconds
+                ):
                     return transition
         return None
 
@@ -138,7 +141,9 @@ class _Turn:
             if action.code.strip():
                 name = f"The algorithm of {state.name}"
                 listing = Piece(name, f"[{', '.join(map(python_name, self._values))}]")
-                values = await self._evaluate(Piece(name, action.code), listing)
+                values = await evaluate(
+                    self._step, [self._helpers, Piece(name, action.code)], listing, self._names, self._chart.seconds
+                )
                 for variable, value in zip(list(self._values), values, strict=True):
                     self._assign(variable, value)
             if action.prompt:
@@ -146,10 +151,9 @@ class _Turn:
             if action.fire:
                 self._firings.append((action.fire, self._outputs()))
 
-    async def _evaluate(self, code: Piece, result: Piece) -> Any:
-        names = {python_name(name): value for name, value in self._values.items()}
-        helpers = Piece("The helpers' code", self._chart.helpers)
-        return await evaluate(self._step, [helpers, code], result, names, self._chart.seconds)
+    @property
+    def _names(self) -> Values:
+        return {python_name(name): value for name, value in self._values.items()}
 
     async def _reply(self, action: Action) -> Any:
         chart, step, kind = self._chart, self._step, self._types[action.into].type

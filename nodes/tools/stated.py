@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 _UNITS: list[str] = [
     *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"),
     *("thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"),
 ]
+_SURE_DIGITS = 14
 _TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
 _NUMBER = re.compile(
-    rf"(?P<minus>(?<![a-z0-9])(?:-|minus ))?(?:(?P<digits>\d{{1,3}}(?:,\d{{3}})+|\d{{1,18}}(?:[.,]\d{{1,18}})?)"
+    rf"(?P<minus>(?<![a-z0-9])(?:-|minus ))?(?:(?P<digits>\d{{1,3}}(?:,\d{{3}})+|\d{{1,200}}(?:[.,]\d{{1,18}})?)"
     rf"|\b(?P<tens>{'|'.join(_TENS)})(?:[- ](?P<ones>{'|'.join(_UNITS[1:10])}))?\b|\b(?P<unit>{'|'.join(_UNITS)})\b)"
 )
 
@@ -26,12 +28,22 @@ def mentions(text: str, words: Iterable[str]) -> bool:
     )
 
 
+def as_written(value: Any, text: str) -> Any:
+    """A long number as the text has it. llama.cpp ends a number after 16 digits, and some endpoints round it."""
+    if type(value) not in (int, float) or abs(value) < 1e14:
+        return value
+    start = str(abs(int(value)))[:_SURE_DIGITS]
+    written = [number for number in numbers_in(text) if isinstance(number, int) and str(abs(number)).startswith(start)]
+    return written[0] if len(written) == 1 else value
+
+
 def numbers_in(text: str) -> list[float]:
     """In digits, or in English words below a hundred."""
     found = []
     for match in _NUMBER.finditer(text.casefold()):
         if digits := match["digits"]:
-            number = float(digits.replace(",", "" if re.search(r",\d{3}$", digits) else "."))
+            digits = digits.replace(",", "" if re.search(r",\d{3}$", digits) else ".")
+            number = float(digits) if "." in digits else int(digits)
         elif match["tens"]:
             number = 20 + 10 * _TENS.index(match["tens"]) + _UNITS.index(match["ones"] or "zero")
         else:

@@ -63,11 +63,30 @@ def read_json(text: str, schema: Schema, synonyms: Synonyms | None = None) -> An
     validator = Draft202012Validator(schema)
     first_fault = None
     for value in _candidates(text, schema, synonyms):
+        value = _completed(value, schema)
         fault = best_match(validator.iter_errors(value))
         if fault is None:
             return value
         first_fault = first_fault or f"At {fault.json_path}: {one_line(fault.message, 200)}."
     raise UnreadableReplyError(first_fault or "The reply holds no JSON.")
+
+
+def _completed(value: Any, schema: Schema) -> Any:
+    """What may be null may be left out too. A strict schema cannot say so, as it must require every property."""
+    for option in (schema, *schema.get("anyOf", ())):
+        if isinstance(value, list) and isinstance(option.get("items"), dict):
+            return [_completed(item, option["items"]) for item in value]
+        if isinstance(value, dict) and (parts := option.get("properties")):
+            parts = {name: part for name, part in parts.items() if isinstance(part, dict)}
+            optional = [name for name in option.get("required", ()) if name in parts and _takes_null(parts[name])]
+            absent = {name: None for name in optional if name not in value}
+            return {name: _completed(item, parts.get(name, {})) for name, item in value.items()} | absent
+    return value
+
+
+def _takes_null(schema: Schema) -> bool:
+    kinds = schema.get("type")
+    return not schema or {"type": "null"} in schema.get("anyOf", ()) or (isinstance(kinds, list) and "null" in kinds)
 
 
 def _read_whole(reply: Reply, schema: Schema, synonyms: Synonyms | None) -> Any:
