@@ -24,9 +24,11 @@ from .options import (
     ExpectedColumn,
     FlowArgument,
     MessageColumn,
+    NamedEncodings,
     Restart,
     Scheduler,
     User,
+    encodings_of,
     pairs,
 )
 from .row_progress import row_progress
@@ -56,6 +58,7 @@ def evaluate(
     scheduler: Scheduler = None,
     restart: Restart = False,
     attached: Attached = None,
+    encoding: NamedEncodings = None,
     user: User = None,
     answers: Answers = None,
     act: Act = False,
@@ -66,13 +69,14 @@ def evaluate(
     """Score a flow on a dataset, alone or beside other prompts, flows and models."""
     file, least, models = open_flow(flow), _share(min_score), models or []
     document, companions = file.flow, companions_of(flow, file.path)
+    encodings = encodings_of(encoding, dataset, *attached or ())
     with session(models[0] if models else None, hosts, public, here=not scheduler) as terminal:
         workspace, registry = terminal.workspace, terminal.workspace.registry
         named = [text.partition(":")[0].rpartition("=")[0] for text in metrics or ()]
-        table = read_for(dataset, document, registry, message_column, expected_column, *named)
+        table = read_for(dataset, document, registry, message_column, expected_column, *named, encodings=encodings)
         variants = [Variant(flow, document), *(Variant(other, open_flow(other).flow) for other in against or ())]
         variants += [varied(workspace, document, *pairs([text], "--vary").popitem()) for text in vary or ()]
-        files = workspace.journal.files.attach(attached or ())
+        files = workspace.journal.files.attach(attached or (), encodings)
         cluster = terminal.cluster(scheduler, [*models, judge_model])
         options = RowOptions(user, message_column, concurrency, files, restart, cluster)
         work = Evaluation(

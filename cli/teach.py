@@ -13,7 +13,16 @@ from ..lab import teaching
 from ..runtime.flow_files import open_flow
 from ..runtime.time_travel import load_run
 from .editing import Elsewhere, write_edited
-from .options import DatasetArgument, ExpectedColumn, FlowArgument, Force, MessageColumn, RunArgument
+from .options import (
+    DatasetArgument,
+    ExpectedColumn,
+    FlowArgument,
+    Force,
+    MessageColumn,
+    NamedEncodings,
+    RunArgument,
+    encodings_of,
+)
 from .session import Session, session
 from .terminal import report, warn
 
@@ -25,11 +34,13 @@ def teach(
     replace: Annotated[bool, typer.Option("--replace", help="Drop the classes and examples that it has.")] = False,
     message_column: MessageColumn = None,
     expected_column: ExpectedColumn = None,
+    encoding: NamedEncodings = None,
     output: Elsewhere = None,
     force: Force = False,
 ) -> None:
     """Copy a dataset's labelled messages into a block that sorts, as its classes and their examples."""
-    file, table = open_flow(flow), teaching.read_examples(dataset, message_column, expected_column)
+    file, encodings = open_flow(flow), encodings_of(encoding, dataset)
+    table = teaching.read_examples(dataset, message_column, expected_column, encodings=encodings)
     message, label = teaching.columns_of(table, message_column, expected_column)
     if message is None or label is None:
         what, flag = ("label", "--expected-column") if message else ("message", "--message-column")

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ..common.errors import UserError
+from ..common.text import Encodings
 from ..flows.document.outcome import Outcome
 from ..flows.document.values import Values
 from ..flows.engine.events import RunEvent
@@ -74,8 +75,10 @@ class Runner(QObject):
         paused: bool = False,
         until: str | None = None,
         fire: str | None = None,
+        encodings: Encodings | None = None,
     ) -> None:
-        flow, conversation, turn = self._document.flow_to_run, self.conversation, Turn(message, inputs, files, fire)
+        flow, conversation = self._document.flow_to_run, self.conversation
+        turn = Turn(message, inputs, files, fire, encodings=encodings)
 
         async def prepare(gate: Gate, pinned: Mapping[str, Outcome]) -> Engine:
             if until:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..common.errors import UserError, suggest
-from ..common.text import counted, well_formed
+from ..common.text import Encodings, counted, encoding_for, well_formed
 from ..flows.document.block import AnyBlock, Example
 from ..flows.document.file import MAX_FILE_BYTES, format_flow
 from ..flows.document.flow import Flow
@@ -37,8 +37,8 @@ def only_teachable_block(flow: Flow, registry: Registry) -> str:
     return paths[0]
 
 
-def read_examples(path: Path, *columns: str | None) -> Dataset:
-    dataset = read_dataset(path, [*_LABEL_NAMES, *filter(None, columns)])
+def read_examples(path: Path, *columns: str | None, encodings: Encodings | None = None) -> Dataset:
+    dataset = read_dataset(path, [*_LABEL_NAMES, *filter(None, columns)], encoding_for(path.name, encodings))
     if len(dataset.columns) < 2:
         raise UserError(f"{dataset.name} needs two columns: the messages, and their labels.")
     return dataset

@@ -6,8 +6,10 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from ...common.text import counted, one_line
+from ...flows.document.attachments import medium_of
 from ..widgets.asking import pick_files
 from ..widgets.basics import button, clear, row, tooltip
+from ..widgets.encoding import EncodingButton
 
 _MAX_NAMED = 2
 
@@ -16,8 +18,8 @@ class Attachments(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.paths: list[Path] = []
-        self._chips = row()
-        self.setLayout(self._chips)
+        self._chips, self.encoding = row(), EncodingButton()
+        self.setLayout(row(self._chips, self.encoding))
         self.hide()
 
     async def pick(self) -> None:
@@ -39,4 +41,7 @@ class Attachments(QWidget):
             chip.setMinimumWidth(40)
             self._chips.addWidget(chip)
         self._chips.addStretch()
+        self.encoding.setVisible(not all(medium_of(path.name) for path in paths))
+        if not paths:
+            self.encoding.show_encoding("")
         self.setVisible(bool(paths))

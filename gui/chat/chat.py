@@ -9,7 +9,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from ...common.errors import UserError
-from ...common.text import one_line
+from ...common.text import Encodings, one_line
 from ...flows.engine.events import RunEvent
 from ...flows.engine.network import input_fields, typed_inputs
 from ...flows.engine.record import RunRecord
@@ -57,6 +57,7 @@ class Chat(QWidget):
         self.turns: deque[Turn] = deque()
         self._last_message = self._answering = ""
         self._last_files: list[Path] = []
+        self._last_encodings: Encodings = {}
         self._offered: tuple[str, ...] | None = None
         self._greeting, self._suggestions, self._transcript = label(role="hint"), column(spacing=4), column(spacing=8)
         self._area = scrolling(page(column(self._greeting, self._transcript, self._suggestions, None, margin=8)))
@@ -99,9 +100,9 @@ class Chat(QWidget):
         self, *, again: bool = False, paused: bool = False, until: str | None = None, fire: str | None = None
     ) -> None:
         """With `again`, an empty box sends the last message once more."""
-        text, files = self.message.text.strip(), self.attachments.paths
+        text, files, encodings = self.message.text.strip(), self.attachments.paths, self.attachments.encoding.encodings
         if again and not text and not files:
-            text, files = self._last_message, self._last_files
+            text, files, encodings = self._last_message, self._last_files, self._last_encodings
 
         if self.turns and self.turns[-1].question and self.message.text.strip() and not fire:
             self._answer(text)
@@ -116,8 +117,8 @@ class Chat(QWidget):
             inputs = (
                 {} if fire else typed_inputs(self._document.state.flow, self._document.registry, self.fields.texts())
             )
-            self._last_files = files
-            await self._runner.send(text, inputs, files, paused=paused, until=until, fire=fire)
+            self._last_files, self._last_encodings = files, encodings
+            await self._runner.send(text, inputs, files, paused=paused, until=until, fire=fire, encodings=encodings)
 
         self._backend.spawn(run())
 

@@ -15,6 +15,7 @@ from ...lab.feed import add_run, read_for
 from ...lab.rows import RowOptions
 from ..widgets.asking import ask_text, choose, pick_file
 from ..widgets.basics import button, column, label, row
+from ..widgets.encoding import EncodingButton
 from ..working import Working
 from .dataset_model import DatasetModel
 from .dataset_table import DatasetTable
@@ -35,8 +36,11 @@ class DatasetPage(QWidget):
         self.table, self.title = DatasetTable(self.model), label(role="hint")
         self.work = Working(self, host.backend)
         bar = WorkBar(self.work, "Run as a batch…", self._run_batch, "")
+        self.encoding = EncodingButton()
+        self.encoding.picked.connect(lambda encoding: spawn(self._read_again(encoding)))
         tools = row(
             button("Open…", lambda: spawn(self.open()), icon_name="folder-open-outline"),
+            self.encoding,
             button("Save", lambda: spawn(self.save()), icon_name="content-save-outline"),
             button("Save as…", lambda: spawn(self.save(anew=True))),
             button("Add column…", lambda: spawn(self._name_column(None))),
@@ -61,9 +65,15 @@ class DatasetPage(QWidget):
         if await self.may_discard() and (path := path or await pick_file(self, "Open a dataset", _KINDS)):
             await self.read(path)
 
-    async def read(self, path: Path) -> None:
-        document = self._host.document
-        dataset = await asyncio.to_thread(read_for, path, document.state.flow, document.registry)
+    async def _read_again(self, encoding: str) -> None:
+        self.encoding.show_encoding("")  # until the file is read so
+        if await self.may_discard() and (path := self.model.path or await pick_file(self, "Open a dataset", _KINDS)):
+            await self.read(path, encoding)
+
+    async def read(self, path: Path, encoding: str = "") -> None:
+        flow, registry = self._host.document.state.flow, self._host.document.registry
+        dataset = await asyncio.to_thread(read_for, path, flow, registry, encodings={"": encoding})
+        self.encoding.show_encoding(encoding)
         self._stamp = None if dataset.partial else _stamp_of(path)
         self.model.load(dataset, path)
         self.work.tell(" ".join(dataset.notices), "warning")

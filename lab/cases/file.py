@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...common.errors import UserError
-from ...common.text import one_line
+from ...common.text import Encodings, checked_encoding, encoding_for, one_line
 from ...common.yaml_places import Placed, placed_items
 from ...flows.document.block import ANY_NAME
 from ...flows.document.flow import Flow, free_name
@@ -31,9 +31,19 @@ MAX_CASES = 50_000
 # A case that sets no time of its own is always played at this one, so its prompts are the same every day.
 USUAL_NOW = datetime(2026, 1, 15, 10, 0, tzinfo=UTC)
 _SETTING_KEYS = ("answers", "stubs", "facts", "history", "variables", "user", "now")
-_TURN_KEYS = ("message", "inputs", "files", "expect")
+_TURN_KEYS = ("message", "inputs", "files", "encoding", "expect")
 _CASE_KEYS = ("name", *_TURN_KEYS, "turns", *_SETTING_KEYS)
-_ROWS_KEYS = ("rows", "name", "metrics", "message_column", "expected_column", "files", "expect", *_SETTING_KEYS)
+_ROWS_KEYS = (
+    "rows",
+    "name",
+    "metrics",
+    "message_column",
+    "expected_column",
+    "files",
+    "encoding",
+    "expect",
+    *_SETTING_KEYS,
+)
 
 
 class CaseFile:
@@ -116,12 +126,13 @@ class CaseFile:
         return list(self._expect.read(fields["expect"])) if "expect" in fields else []
 
     def _files(self, fields: dict[str, Placed]) -> list[Values]:
-        files = []
+        files, encodings = [], _encodings(fields)
         for item in _items(fields, "files"):
             with item.blamed():
                 if (path := self._located(item.text())) not in self._attached:
                     self._attached[path] = self._workspace.journal.files.attach([path])[0]
-            files.append(self._attached[path])
+            encoding = encoding_for(path.name, encodings)
+            files.append(self._attached[path] | ({"encoding": encoding} if encoding else {}))
         return files
 
     def _located(self, name: str) -> Path:
@@ -173,10 +184,11 @@ class CaseFile:
         message, expected, name = (
             fields[k].text() if k in fields else None for k in ("message_column", "expected_column", "name")
         )
-        written = _items(fields, "metrics")
+        written, encodings = _items(fields, "metrics"), _encodings(fields)
         with fields["rows"].blamed():
             hints = [part.text().partition(":")[0].rpartition("=")[0] for part in written]
-            table = read_for(self._located(fields["rows"].text()), self._flow, registry, message, expected, *hints)
+            path = self._located(fields["rows"].text())
+            table = read_for(path, self._flow, registry, message, expected, *hints, encodings=encodings)
         self.notices += table.notices
         metrics = []
         for part in written or [item] * ("expect" not in fields):
@@ -244,3 +256,12 @@ def _earlier_turn(item: Placed) -> dict[str, str]:
     return {"user": "", "assistant": ""} | {
         key: part.text() for key, part in item.fields(("user", "assistant")).items()
     }
+
+
+def _encodings(fields: dict[str, Placed]) -> Encodings:
+    """One for all files, or one for each by its name."""
+    if (given := fields.get("encoding")) is None:
+        return {}
+    named = given.fields() if given.is_mapping else {"": given}
+    with given.blamed():
+        return {name: checked_encoding(part.text()) for name, part in named.items()}

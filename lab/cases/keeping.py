@@ -52,6 +52,7 @@ class Keeping:
         parts = {
             "inputs": request.inputs,
             "files": [path.relative_to(folder).as_posix() for path in self._attachments],
+            "encoding": {path.name: file["encoding"] for path, file in self._attachments.items() if "encoding" in file},
             "history": request.history,
             "variables": request.variables,
             **self._surroundings(),

@@ -66,3 +66,33 @@ def test_a_replaced_fact_is_shown_as_such_and_restored(open_editor):
     QTest.mouseClick(panel.restore_button, LEFT)
     editor.until(lambda: not panel.restore_button.isVisible())
     assert not panel.table.topLevelItem(1).font(0).strikeOut()
+
+
+def pick_encoding(button, title):
+    (action,) = (action for action in button.menu().actions() if action.text().startswith(title))
+    button.menu().popup(button.mapToGlobal(button.rect().bottomLeft()))
+    QTest.mouseClick(button.menu(), LEFT, NO_KEYS, button.menu().actionGeometry(action).center())
+
+
+def test_an_attachments_guessed_encoding_is_told_and_another_can_be_named(open_editor, endpoint, tmp_path):
+    editor, path = open_editor(open_flow("documents")), tmp_path / "a.txt"
+    path.write_bytes("Price: £5".encode("cp1252"))
+    editor.chat.attachments.add([path])
+    editor.say("")
+    editor.until(lambda: any("a.txt is not plain Unicode" in text for text in texts_in(editor.chat)))
+    editor.chat.attachments.add([path])
+    pick_encoding(editor.chat.attachments.encoding, "cp1252")
+    assert "£5" in editor.say("Price?").end.output
+    assert editor.chat.attachments.encoding.text() == "Encoding"
+
+
+def test_a_dataset_is_read_again_in_a_named_encoding(open_editor, tmp_path):
+    editor, path = open_editor(chain()), tmp_path / "a.csv"
+    path.write_bytes("message\nЦена\n".encode("cp1251"))
+    editor.keys("Ctrl+O")
+    editor.choose_file(path)
+    editor.until(lambda: editor.lab and editor.lab.dataset.model.dataset.rows)
+    page = editor.lab.dataset
+    assert any("a.csv is not plain Unicode" in text for text in texts_in(page))
+    pick_encoding(page.encoding, "cp1252")
+    editor.until(lambda: page.model.dataset.rows == [{"message": "Öåíà"}])
