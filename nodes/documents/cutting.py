@@ -1,7 +1,7 @@
 """Cuts a text into passages, each of which starts with its headings and its table's header."""
 
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import chain, islice, zip_longest
 
 from ...common.text import one_line
 from .outline import Heading, Prose, Table, stretches_of
@@ -11,8 +11,8 @@ _WINDOW = 16
 
 
 class Cutter:
-    def __init__(self, size: int, overlap: int) -> None:
-        self._size, self._overlap = size, overlap
+    def __init__(self, size: int, overlap: int, rows: int = 0) -> None:
+        self._size, self._overlap, self._most_rows = size, overlap, rows
 
     def cut(self, text: str, form: str) -> Iterator[tuple[str, str]]:
         """Each passage, with the title of its section."""
@@ -43,19 +43,22 @@ class Cutter:
     def _rows(self, table: Table, room: int) -> Iterator[str]:
         """Whole rows under the header. A row that does not fit there has its column's name before each value."""
         header = f"{_line(table.columns)}\n{_line(['---'] * len(table.columns))}"
-        passage, is_empty = header, True
-        for cells in filter(any, table.rows):
-            line, is_empty = _line(cells), False
-            if passage != header and len(passage) + 1 + len(line) > room:
+        rows = filter(any, table.rows)
+        start = list(islice(rows, room // len("| a |")))
+        if not start:
+            yield from self._pieces(_line(table.columns) if any(table.columns) else "", room)
+        is_short = len("\n".join([header, *map(_line, start)])) <= room
+        passage, count, most = header, 0, 0 if is_short else self._most_rows
+        for cells in chain(start, rows):
+            line = _line(cells)
+            if count and (count == most or len(passage) + 1 + len(line) > room):
                 yield passage
-                passage = header
+                passage, count = header, 0
             if len(header) + 1 + len(line) <= room:
-                passage += f"\n{line}"
+                passage, count = f"{passage}\n{line}", count + 1
             else:
                 yield from self._long_row(table.columns, cells, room)
-        if is_empty:
-            yield from self._pieces(_line(table.columns) if any(table.columns) else "", room)
-        elif passage != header:
+        if count:
             yield passage
 
     def _long_row(self, columns: Sequence[str], cells: Sequence[str], room: int) -> Iterator[str]:

@@ -23,6 +23,11 @@ _PASSAGES_AT_A_STRETCH = 100
 class SplitDocumentsSettings(BlockSettings):
     size: int = Field(default=600, ge=50, le=100_000, description="The most characters in a passage.")
     overlap: int = Field(default=80, ge=0, description="The most characters that neighbours share.")
+    rows: int = Field(
+        default=0,
+        ge=0,
+        description="The most rows in a passage, of a table too long for one. 0 is no limit. A small model needs 1.",
+    )
 
 
 class SplitDocuments(Block[SplitDocumentsSettings]):
@@ -53,7 +58,7 @@ class SplitDocuments(Block[SplitDocumentsSettings]):
 
     async def handle(self, step: Step) -> None:
         require_installed("semantic_text_splitter", "Splitting documents")
-        cutter, passages = Cutter(self.settings.size, self.settings.overlap), []
+        cutter, passages = Cutter(self.settings.size, self.settings.overlap, self.settings.rows), []
         for document, form in documents_in(required(step, "Documents"), "Documents", ""):
             form = form or ("printed" if document.page and not document.place else form_of(document.source))
             for text, title in cutter.cut(document.text, form):

@@ -1,15 +1,25 @@
 """PowerPoint's pptx, slide by slide."""
 
 import io
+import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from ...common.errors import UserError
 from .contents import Contents, Part, require_few
+
+# Parsed, it takes some twenty times as much.
+_MAX_XML_BYTES = 20_000_000
 
 
 def read_slides(name: str, content: bytes) -> Contents:
     from pptx import Presentation
 
+    for entry in zipfile.ZipFile(io.BytesIO(content)).infolist():
+        if entry.filename.endswith(".xml") and entry.file_size > _MAX_XML_BYTES:
+            raise UserError(
+                f"{name} has a part that unpacks to more than the limit of {_MAX_XML_BYTES // 1_000_000} MB."
+            )
     slides = Presentation(io.BytesIO(content)).slides
     require_few(name, len(slides))
     return Contents(

@@ -95,7 +95,7 @@ def write_eml(path, *attached):
 
 def write_swelling(path, megabytes=260):
     archive = zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
-    with archive, archive.open("word/document.xml", "w") as entry:
+    with archive, archive.open("content.xml", "w") as entry:
         for _ in range(megabytes):
             entry.write(bytes(1_000_000))
     return path

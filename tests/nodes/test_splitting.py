@@ -50,6 +50,11 @@ async def test_rows_come_whole_under_their_header_and_headings():
     assert last == "# Stock\n## Care\n```\n# oil\n```"
 
 
+@pytest.mark.parametrize(("rows", "passages"), [(5, 1), (200, 100)])
+async def test_the_limit_on_rows_leaves_a_short_table_whole(rows, passages):
+    assert len(await split("Id,Name\n" + "1,bolt\n" * rows, "a.csv", rows=2)) == passages
+
+
 async def test_a_row_too_wide_for_its_header_names_each_column():
     lines = [["Who", *(f"Month {n}" for n in range(99))], ["Ann", *map(str, range(99))]]
     parts = await split("Hours;;\n" + "\n".join(map(";".join, lines)), "a.csv")

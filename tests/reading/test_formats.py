@@ -117,6 +117,7 @@ def plain_zip(path):
         ("typed.xlsx", lambda path: path.write_text("a,b"), "damaged"),
         ("locked.docx", locked_zip, "password"),
         ("swelling.docx", write_swelling, "unpacks to more than"),
+        ("swelling.pptx", lambda path: write_swelling(path, 21), "unpacks to more than"),
         ("files.zip", plain_zip, "not a text"),
         ("secret.eml", lambda path: path.write_text("Content-Type: multipart/encrypted\n\nx"), "encrypted"),
         ("long.txt", lambda path: path.write_text("word " * 2_000_001), "limit"),
