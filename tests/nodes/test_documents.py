@@ -2,13 +2,17 @@ import asyncio
 import base64
 import io
 import json
+import re
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
 from acting import error_of
+from building import flow
 from papers import write_docx, write_pdf, write_photo, write_pptx, write_xlsx
 from PIL import Image
+from scripted import Plain, last_message, options_of
 
 from promptblocks.flows.journal.files import MAX_FILE_BYTES
 from promptblocks.runtime import time_travel
@@ -143,3 +147,74 @@ async def test_an_image_reaches_the_model_upright_and_bare_and_goes_with_its_run
 async def test_a_damaged_image_is_named(bench, endpoint, tmp_path):
     (tmp_path / "photo.png").write_bytes(b"no image")
     assert "photo.png is damaged" in error_of(await send(bench, "?", tmp_path / "photo.png", example="starter"))
+
+
+def taking_notes(body):
+    """Takes every question to be about a whole document, has a short context, and keeps the animals it reads of."""
+    if options := options_of(body):
+        return json.dumps({"type": options[1]})
+    if len(text := last_message(body)) > 6500:
+        return Plain(400, {"error": {"message": "maximum context length exceeded", "code": "context_length_exceeded"}})
+    return " ".join(re.findall("otter|heron|newt", text)) + " and so on." * 40
+
+
+@pytest.mark.parametrize(("paragraphs", "calls"), [(3, 1), (1300, 20)])
+async def test_a_whole_document_reaches_the_answer_whatever_its_length(bench, endpoint, tmp_path, paragraphs, calls):
+    endpoint.script = taking_notes
+    text = [
+        f"Paragraph {number} tells of the river, and of what lives by its banks all year."
+        for number in range(paragraphs)
+    ]
+    text[0], text[paragraphs // 2], text[-1] = "An otter.", "A heron.", "A newt."
+    (tmp_path / "river.txt").write_text("\n\n".join(text))
+    await send(bench, "", tmp_path / "river.txt")
+    record = await send(bench, "What is this about?")
+    assert record.end.output.startswith("otter heron newt and so on.")
+    assert record.end.output.endswith("Sources consulted:\n[1] river.txt")
+    assert calls <= len(endpoint.requests) - 1 < 2 * calls
+    assert (await time_travel.replay(bench, record).run()).output == record.end.output
+
+
+async def whole(bench, message, *paths, **settings):
+    blocks = {"in": "InputMessage", "whole": ("WholeDocument", settings, {"InMessage": message})}
+    request = bench.conversation("ann").request("", files=bench.journal.files.attach(paths))
+    record = await bench.prepare(flow(blocks, "in.Output -> whole.Invoke"), request).run_recorded()
+    return record.step(2).outcome.outputs
+
+
+async def test_the_document_meant_is_the_one_named_or_else_the_last(bench, tmp_path):
+    async def meant(message, *paths):
+        return re.findall(r"\] (.*)", (await whole(bench, message, *paths))["Sources"])
+
+    report, lease, a = paths = [tmp_path / name for name in ("report.txt", "flat_lease.txt", "a.txt")]
+    for path in paths:
+        path.write_text(f"The {path.stem}.")
+    assert await meant("Sum it up") == []
+    await send(bench, "", report)
+    await send(bench, "", lease, a)
+    assert await meant("Give a summary") == ["flat_lease.txt", "a.txt"]
+    assert await meant("Sum up the Flat Lease") == ["flat_lease.txt"]
+    assert await meant("Sum up the report in a.txt") == ["a.txt"]
+    assert await meant("总结report") == ["report.txt"]
+    assert await meant("Sum up this report", a) == ["a.txt"]
+    await send(bench, "", report)
+    assert await meant("Sum it up") == ["report.txt"]
+
+
+async def test_a_whole_document_has_nothing_twice_and_tells_what_is_left_out(bench, tmp_path):
+    sentences, rows = [f"Sentence {n} is here." for n in range(99)], [f"| row {n} | x |" for n in range(99)]
+    (tmp_path / "a.md").write_text("\n".join(["# Title", " ".join(sentences), "", "| A | B |", "|-|-|", *rows]))
+    await send(bench, "", tmp_path / "a.md")
+    ((text,),) = (part.values() for part in (await whole(bench, "?"))["Parts"])
+    assert {text.count(each) for each in ["# Title", "| A | B |", *sentences, *rows]} == {1}
+    found = await whole(bench, "?", size=700, most=2)
+    first, last = (part["text"] for part in found["Parts"])
+    assert (sentences[0] in first, rows[-1] in last, "| A | B |" in last) == (True, True, True)
+    assert "Only 2 of " in found["Sources"]
+
+
+def test_the_questions_that_measure_the_example_are_not_among_its_examples():
+    lines = (Path(__file__).parents[2] / "benchmarks/data/document-questions.jsonl").read_text("utf-8").splitlines()
+    classes = open_flow("documents").flow.blocks["scope"].settings["classes"]
+    examples = {example.casefold().strip(".?？。") for each in classes for example in each["examples"]}
+    assert not examples & {json.loads(line)["message"].casefold().strip(".?？。") for line in lines}
