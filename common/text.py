@@ -24,6 +24,8 @@ Encodings = Mapping[str, str]
 class Decoded(NamedTuple):
     text: str
     notices: list[str]
+    # The encoding, if it is a guess and not Unicode.
+    guess: str = ""
 
 
 def well_formed(text: str) -> str:
@@ -60,8 +62,8 @@ def decoded_file(name: str, content: bytes, encoding: str = "") -> Decoded | Non
     """In the encoding that is named, or else in a guessed one, with what the user should know of it."""
     if not (taken := encoding or guessed_encoding(content)):
         return None
-    notices = []
-    if not encoding and not is_unicode(taken):
+    notices, guess = [], "" if encoding or is_unicode(taken) else taken
+    if guess:
         notices.append(
             f"{name} is not plain Unicode, and was read as {titled_encoding(taken)}, which is a guess. If its letters"
             " look wrong, name its encoding: with --encoding, or in the editor with the Encoding button."
@@ -72,7 +74,7 @@ def decoded_file(name: str, content: bytes, encoding: str = "") -> Decoded | Non
         text = content.decode(taken, "replace")
         line = content[: getattr(error, "start", 0)].decode(taken, "replace").count("\n") + 1
         notices.append(f"{name} has bytes that are not {taken}, first on line {line:,}. They were read as \ufffd.")
-    return Decoded(well_formed(text).removeprefix("\ufeff"), notices)
+    return Decoded(well_formed(text).removeprefix("\ufeff"), notices, guess)
 
 
 def titled_encoding(encoding: str) -> str:

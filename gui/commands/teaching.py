@@ -3,7 +3,7 @@
 import asyncio
 
 from ...common.errors import UserError
-from ...common.text import one_line
+from ...common.text import COMMON_ENCODINGS, one_line, titled_encoding
 from ...flows.document.paths import without_indexes
 from ...lab import teaching
 from ..shell.tab import FlowTab
@@ -24,6 +24,12 @@ async def import_examples(tab: FlowTab) -> None:
     if (file := await pick_file(tab, title, _KINDS)) is None:
         return
     dataset = await asyncio.to_thread(teaching.read_examples, file)
+    if guess := dataset.guessed_encoding:
+        encodings = {titled_encoding(name): name for name in (guess, *COMMON_ENCODINGS)}
+        question = "The file is not plain Unicode. Which encoding has it? The first is a guess."
+        if (chosen := await pick_from(tab, title, question, list(encodings))) is None:
+            return
+        dataset = await asyncio.to_thread(teaching.read_examples, file, encodings={"": encodings[chosen]})
     message, label = teaching.columns_of(dataset)
     message = message or await pick_from(tab, title, "Which column has the messages?", dataset.columns)
     if message is None:

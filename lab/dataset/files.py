@@ -28,7 +28,7 @@ def read_dataset(path: Path, hints: Collection[str] = (), encoding: str = "") ->
     text = found.text
     is_json = suffix in (".jsonl", ".ndjson", ".json") or (suffix not in SUFFIXES and text.lstrip().startswith("{"))
     dataset = _read_json(name, text) if is_json else read_separated(name, text, hints)
-    dataset.notices[:0] = found.notices
+    dataset.notices[:0], dataset.guessed_encoding = found.notices, found.guess
     return dataset
 
 

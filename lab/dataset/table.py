@@ -26,6 +26,7 @@ class Dataset:
     notices: list[str] = field(default_factory=list)
     # The file holds more than this, such as a title or formats, which saving over it would lose.
     partial: bool = False
+    guessed_encoding: str = ""
 
     def column(self, *names: str) -> str | None:
         """The first that there is, in any letter case."""

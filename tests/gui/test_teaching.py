@@ -1,7 +1,8 @@
 from building import chain
 from driving import texts_in
 from labwork import write_csv
-from PySide6.QtWidgets import QDialog
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QDialog, QListWidget
 from routing import MANY, TOPICS, embed_at, router, rows_of
 
 
@@ -52,3 +53,16 @@ def test_other_blocks_offer_neither(open_editor, endpoint):
     editor.click("ask")
     assert "Import examples…" not in texts_in(editor.inspector)
     assert not editor.details().correct_button.isVisible()
+
+
+def test_a_guessed_encoding_is_asked_about(open_editor, tmp_path):
+    editor = open_editor(router())
+    editor.setting("sort", "classes")
+    editor.press("Import examples")
+    (tmp_path / "rows.csv").write_bytes("message,label\nPrice: £5,billing\n".encode("cp1252"))
+    editor.choose_file(tmp_path / "rows.csv")
+    dialog = editor.dialog(QDialog)
+    QTest.keyClicks(dialog.findChild(QListWidget), "cp1252")
+    editor.press("OK", dialog)
+    editor.answer("Add")
+    editor.until(lambda: classes_in(editor)["billing"][-1] == "Price: £5")
