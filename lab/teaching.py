@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..common.errors import UserError, suggest
-from ..common.text import counted, well_formed
+from ..common.text import counted, one_line, well_formed
 from ..flows.document.block import AnyBlock, Example
+from ..flows.document.editing.edits import rewired
 from ..flows.document.file import MAX_FILE_BYTES, format_flow
 from ..flows.document.flow import Flow
-from ..flows.document.own_types import home_of
+from ..flows.document.own_types import edited_at, home_of
 from ..flows.document.paths import without_indexes
+from ..flows.document.pins import ERROR
 from ..flows.document.registry import Registry
 from ..flows.document.values import as_text
 from ..flows.engine.record import RunRecord, StepRecord
@@ -106,8 +108,21 @@ def teachable_at(flow: Flow, registry: Registry, path: str) -> AnyBlock:
 
 
 def _taught(workspace: Workspace, flow: Flow, path: str, examples: Sequence[Example], afresh: bool) -> Lesson:
-    taught = teachable_at(flow, workspace.registry, path).taught(examples, afresh=afresh)
+    before = teachable_at(flow, workspace.registry, path)
+    taught = before.taught(examples, afresh=afresh)
     flow = with_settings(workspace, flow, path, taught.settings)
+    after, notes = teachable_at(flow, workspace.registry, path), list(taught.notes)
+    if gone := [name for name in before.choices() if not after.pins.has("events", "out", name)]:
+        notes.append(f"Removed {one_line(', '.join(gone), 60)}.")
+        flow = edited_at(flow, path, lambda home, name: _with_wire_kept(home, name, gone, after.catch_all))
     if len(format_flow(flow).encode()) > MAX_FILE_BYTES:
         raise UserError(f"With these examples the flow would pass its limit of {MAX_FILE_BYTES // 1_000_000} MB.")
-    return flow, list(taught.notes)
+    return flow, notes
+
+
+def _with_wire_kept(flow: Flow, name: str, gone: list[str], catch_all: str | None) -> Flow:
+    """A block that was put into a hop leaves it by its first choice. If that has gone, the catch-all takes over."""
+    wired = {wire.output for wire in flow.wires("events") if wire.source == name and wire.output != ERROR}
+    if catch_all is None or len(wired) != 1 or wired.isdisjoint(gone):
+        return flow
+    return rewired(flow, "events", lambda w: w.leaving(name, catch_all) if w.source == name and w.output in gone else w)

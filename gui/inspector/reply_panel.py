@@ -19,6 +19,7 @@ from ..widgets.values import TextBlock
 from .step_page import media_of
 
 _TALLEST_MEDIA = 300
+_MOST_LISTED = 5
 
 
 class ReplyPanel(QWidget):
@@ -69,10 +70,16 @@ def _reply_of(step: StepRecord, pins: Pins) -> tuple[str, bool]:
     if list(outputs) == [MESSAGE]:
         return as_text(outputs[MESSAGE]), False
     if outputs:
-        return "\n".join(f"{pin}: {one_line(as_text(value), 400)}" for pin, value in outputs.items()), False
+        return "\n".join(_output_text(pin, value) for pin, value in outputs.items()), False
     if step.calls:
         return reply_of(step.calls[-1]), False
     return as_text(outcome.results) if outcome.results else "", False
+
+
+def _output_text(pin: str, value: object) -> str:
+    if isinstance(value, list) and 0 < len(value) <= _MOST_LISTED and all(isinstance(item, str) for item in value):
+        return "\n".join([f"{pin}:", *(f"• {one_line(item, 200)}" for item in value)])
+    return f"{pin}: {one_line(as_text(value), 400)}"
 
 
 def _facts(step: StepRecord, block: AnyBlock | None) -> list[str]:

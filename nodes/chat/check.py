@@ -115,7 +115,7 @@ class Check(Block[CheckSettings]):
             notes.append(f"The fallback '{self.settings.fallback}' stays as a further class.")
         if not self._by_meaning and len(examples) > 1 and not fit_a_prompt(classes):
             settings |= self.without_model()
-            notes.append("They are too many for a prompt, so the block now sorts by meaning.")
+            notes.append("The examples are too many for a prompt, so the block now sorts by meaning.")
         return Taught(settings, tuple(notes))
 
     def faults(self) -> Iterator[str]:
@@ -155,6 +155,8 @@ class Check(Block[CheckSettings]):
         if guesses[0]["confidence"] >= settings.sure_from or settings.when_unsure == "guess":
             return guesses[0]["class"], guesses
         if settings.when_unsure == "fallback":
+            unsure = f"'{guesses[0]['class']}' has a confidence of only {guesses[0]['confidence']}"
+            step.warn(f"{unsure}, so the message counts as '{self._fallback}'.")
             return self._fallback, guesses
         best = [self._class(guess["class"]).model_copy(update={"examples": guess["nearest"]}) for guess in guesses]
         return await sort(step, text, settings, best, self._fallback), guesses

@@ -26,18 +26,19 @@ def names_by_label(categories: Sequence[Category]) -> dict[str, str]:
 def with_labelled(categories: Sequence[Category], examples: Sequence[Example]) -> tuple[list[Category], list[str]]:
     """With notes for the user. A new label makes a class, and a message that is an example already moves."""
     classes, names = {category.name: category for category in categories}, names_by_label(categories)
+    for answer in sorted(dict.fromkeys(example.answer for example in examples), key=plain):
+        if (label := plain(answer)) not in names:
+            if len(classes) >= MAX_CLASSES:
+                raise UserError(f"That would make more than {MAX_CLASSES:,} classes. Are those the right labels?")
+            category = _new_class(answer, [*classes, ERROR])
+            classes[category.name], names[label] = category, category.name
     labelled: dict[str, tuple[str, str]] = {}
     disputed = []
     for example in examples:
-        if (label := plain(example.answer)) not in names:
-            if len(classes) >= MAX_CLASSES:
-                raise UserError(f"That would make more than {MAX_CLASSES:,} classes. Are those the right labels?")
-            category = _new_class(example.answer, [*classes, ERROR])
-            classes[category.name], names[label] = category, category.name
-        text = " ".join(example.message.split())[:MAX_SORTED_LENGTH]
-        if labelled.get(plain(text), (text, names[label]))[1] != names[label]:
+        text, name = " ".join(example.message.split())[:MAX_SORTED_LENGTH], names[plain(example.answer)]
+        if labelled.get(plain(text), (text, name))[1] != name:
             disputed.append(text)
-        labelled[plain(text)] = (text, names[label])
+        labelled[plain(text)] = (text, name)
     texts = {
         name: [text for text in category.examples if labelled.get(plain(text), (text, name))[1] == name]
         for name, category in classes.items()
@@ -53,7 +54,7 @@ def with_labelled(categories: Sequence[Category], examples: Sequence[Example]) -
     room = max(0, MAX_EXAMPLES - sum(map(len, texts.values())))
     for name, text in fresh[:room]:
         texts[name].append(text)
-    notes = [f"Added {counted(len(fresh[:room]), 'example')}. The number of classes is {len(classes):,}."]
+    notes = [f"Added {counted(len(fresh[:room]), 'example')}. Classes: {len(classes):,}."]
     if moved:
         notes.append(f"Took {counted(moved, 'example')} out of another class.")
     if disputed:

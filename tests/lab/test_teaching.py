@@ -58,6 +58,12 @@ async def test_a_few_examples_leave_the_method_and_known_classes_as_they_are(ben
     assert "method" not in document.blocks["sort"].settings
 
 
+async def test_a_block_in_a_hop_stays_in_it(bench):
+    document = NEW.changed(blocks=router().blocks | NEW.blocks, events=(*NEW.events, "sort.Ask -> out.Invoke"))
+    document, notes = taught(bench, document, *((f"{text} {'and so on ' * 3}", name) for text, name in rows_of(MANY)))
+    assert (document.events[-1], "Removed Ask, Statement, Request." in notes) == ("sort.Output -> out.Invoke", True)
+
+
 async def test_replacing_keeps_the_fallback(bench):
     document, _ = taught(bench, router(fallback="praise"), ("x", "a"), ("y", "b"), afresh=True)
     assert classes_of(document) == {"a": ["x"], "b": ["y"], "praise": []}

@@ -9,6 +9,7 @@ from routing import MANY, TOPICS, chats, embed_at, embedded_texts, router
 from scripted import Plain, options_of
 
 from promptblocks.flows.document.check import check
+from promptblocks.flows.document.editing import hops
 from promptblocks.flows.document.flow import BlockSpec
 from promptblocks.runtime import time_travel
 
@@ -51,6 +52,12 @@ def test_the_check_warns_once_of_many_classes_that_lead_nowhere():
     assert check(document, registry()) == []
     (problem,) = check(document.changed(events=(document.events[0], "sort.topic_0 -> out.Invoke")), registry())
     assert "Output" in str(problem)
+
+
+def test_put_into_a_hop_it_passes_every_class_on():
+    document = router().changed(events=("in.Output -> out.Invoke",), data=("in.OutMessage -> out.InMessage",))
+    inserted = hops.insert(document, registry(), "sort", document.wires("events")[0])
+    assert (inserted.events, set(inserted.data)) == (router().events, set(router().data))
 
 
 def test_the_card_of_many_classes_is_as_small_as_any(command, saved):

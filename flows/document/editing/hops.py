@@ -51,8 +51,9 @@ def fits_into(flow: Flow, registry: Registry, name: str, event: Wire) -> bool:
 
 def insert(flow: Flow, registry: Registry, name: str, event: Wire) -> Flow:
     """Put a block that fits into a hop, which keeps its place in the order of events."""
-    pins = registry.build(flow, name).pins
-    way_in, way_out = pins.events_in[0].name, pins.events_out[0].name
+    built = registry.build(flow, name)
+    way_in = built.pins.events_in[0].name
+    way_out = (built.block and built.block.catch_all) or built.pins.events_out[0].name
     first, place = Wire(event.source, event.output, name, way_in), flow.events.index(str(event))
     was_fed = {wire.input for wire in flow.wires("data") if wire.target == event.target}
     flow = _disconnect(flow, registry, event)
