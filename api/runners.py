@@ -55,7 +55,7 @@ class AsyncRunner:
         """The last event has the run, whether or not it failed. Closing the generator stops the run."""
         live = self._started(self._prepared(flow, message, options), reporting=True)
         try:
-            async for kind, data in (update async for update in live.updates() if update):
+            async for kind, data in live.updates():
                 yield Event(kind, copied(data), Run(live.record, self._classes) if kind == "ended" else None)
         finally:
             live.engine.stop()

@@ -38,20 +38,27 @@ class LiveRun:
             self.engine.stop()
         return self.record
 
-    async def updates(self, idle_seconds: float | None = None) -> AsyncIterator[Update | None]:
-        """None stands for `idle_seconds` in which nothing happened."""
+    async def batches(self, idle_seconds: float | None = None) -> AsyncIterator[list[Update]]:
+        """Each has all the updates that have come since the last. An empty one stands for `idle_seconds` of none."""
         assert self._updates is not None
         while True:
             try:
                 async with asyncio.timeout(idle_seconds):
-                    update = await self._updates.get()
+                    batch = [await self._updates.get()]
             except TimeoutError:
-                yield None
+                yield []
                 continue
-            if update is None:
+            batch += [self._updates.get_nowait() for _ in range(self._updates.qsize())]
+            if updates := [update for update in batch if update]:
+                yield updates
+            if batch[-1] is None:
                 self.task.result()
                 return
-            yield update
+
+    async def updates(self) -> AsyncIterator[Update]:
+        async for batch in self.batches():
+            for update in batch:
+                yield update
 
     def _take(self, event: RunEvent) -> None:
         if type(event) in (StepStarted, StepEnded) and not self._updates and not self.answer.is_streaming:

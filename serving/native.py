@@ -133,5 +133,5 @@ async def _reply(live: LiveRun, streams: bool) -> Response:
 
 
 async def _frames(live: LiveRun) -> AsyncIterator[str]:
-    async for update in live.updates(IDLE_SECONDS):
-        yield frame(update[1], update[0]) if update else KEEP_ALIVE
+    async for batch in live.batches(IDLE_SECONDS):
+        yield "".join(frame(data, kind) for kind, data in batch) or KEEP_ALIVE

@@ -32,21 +32,21 @@ class Reply:
             raise fault
         return said(self.live)
 
-    async def pieces(self) -> AsyncIterator[str]:
-        """It waits for the first, so that a run which fails before it can still be given its own status.
+    async def pieces(self) -> AsyncIterator[list[str]]:
+        """In batches, each to be sent in one write. An empty batch stands for a long silence.
 
-        An empty piece stands for a long silence.
+        It waits for the first, so that a run which fails before that can still be given its own status.
         """
         live, rest = self.live, _pieces(self.live)
         first = await anext(rest, None)
         if live.task.done() and not live.answer.text and (fault := fault_of(live.record)):
             raise fault
 
-        async def every() -> AsyncIterator[str]:
+        async def every() -> AsyncIterator[list[str]]:
             if first is not None:
                 yield first
-            async for piece in rest:
-                yield piece
+            async for batch in rest:
+                yield batch
 
         return every()
 
@@ -97,12 +97,12 @@ def _answer_steps(record: RunRecord) -> Iterator[int]:
             (asking.add if wakeup and "question" in wakeup else asking.discard)((step.block, event))
 
 
-async def _pieces(live: LiveRun) -> AsyncIterator[str]:
+async def _pieces(live: LiveRun) -> AsyncIterator[list[str]]:
     last = time.monotonic()
-    async for update in live.updates(IDLE_SECONDS):
-        text = update[1]["text"] if update and update[0] == "text" else ""
-        if text or time.monotonic() - last >= IDLE_SECONDS:
+    async for batch in live.batches(IDLE_SECONDS):
+        texts = [data["text"] for kind, data in batch if kind == "text"]
+        if texts or time.monotonic() - last >= IDLE_SECONDS:
             last = time.monotonic()
-            yield text
+            yield texts
     if rest := said(live).removeprefix(live.answer.text):
-        yield rest
+        yield [rest]
