@@ -1,7 +1,16 @@
-"""A scripted endpoint that costs little. A prompt reads 'SECONDS PIECES': how long to wait, and how much to stream."""
+"""A scripted endpoint that costs little. A prompt reads 'SECONDS PIECES': how long to wait, and how much to stream.
+
+With 'SECONDS PIECES GAP TAG', the pieces are GAP seconds apart, and each tells which messages it answers.
+"""
 
 import asyncio
 import json
+import zlib
+
+
+def marked(messages: list[dict[str, str]], pieces: int) -> list[str]:
+    mark = zlib.crc32(json.dumps([[each["role"], each["content"]] for each in messages]).encode())
+    return [f"{' ' * bool(number)}{mark:08x}.{number}" for number in range(pieces)]
 
 
 def frame(delta: dict[str, str], finish: str | None = None) -> bytes:
@@ -17,12 +26,15 @@ async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> 
     try:
         while head := (await reader.readuntil(b"\r\n\r\n")).lower():
             body = json.loads(await reader.readexactly(int(head.split(b"content-length:")[1].split()[0])))
-            seconds, pieces = body["messages"][-1]["content"].split()
+            seconds, pieces, *paced = body["messages"][-1]["content"].split()
+            texts = marked(body["messages"], int(pieces)) if paced else ["word "] * int(pieces)
             await asyncio.sleep(float(seconds))
             writer.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n")
-            for _ in range(int(pieces)):
-                writer.write(frame({"content": "word "}))
-                await asyncio.sleep(0)  # so that the streams interleave
+            for text in texts:
+                if writer.is_closing():
+                    return
+                writer.write(frame({"content": text}))
+                await asyncio.sleep(float(paced[0]) if paced else 0)  # even 0 lets the streams interleave
             writer.write(frame({}, "stop") + chunk(b"data: [DONE]\n\n") + chunk(b""))
     except (asyncio.IncompleteReadError, ConnectionError):
         writer.close()
