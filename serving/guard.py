@@ -24,6 +24,8 @@ class Policy:
     # Web pages elsewhere that may call, or the address of a proxy in front.
     origins: tuple[str, ...] = ()
     max_body_bytes: int = MAX_BODY_MB * 1_000_000
+    # Its headers then say who the user is.
+    trusts_open_webui: bool = False
 
 
 class Guard:
@@ -57,7 +59,8 @@ class Guard:
         """Any web page that the user opens can send requests to loopback, also under a name of its own."""
         host, origin, allowed = headers.get("host", "").lower(), headers.get("origin"), self._policy.origins
         if not is_loopback(_name(host)) and host not in (urlsplit(entry).netloc for entry in allowed):
-            raise RefusedError(403, f"This server answers only as localhost, and not as '{host[:100]}'. See --origin.")
+            remedy = f"To allow that name, start it with --origin http://{host[:100]} and a key in {KEY_VARIABLE}."
+            raise RefusedError(403, f"This server answers only as localhost, and not as '{host[:100]}'. {remedy}")
         if origin is not None and origin.lower() not in (f"http://{host}", *allowed):
             raise RefusedError(403, f"A page at '{origin[:100]}' may not call this server. See --origin.")
 
