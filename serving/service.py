@@ -10,7 +10,7 @@ from ..flows.document.file import format_flow
 from ..flows.document.flow import UNTITLED, Flow
 from ..flows.document.request import MAX_MESSAGE_LENGTH, MESSAGE
 from ..flows.document.values import Values
-from ..flows.engine.network import input_fields
+from ..flows.engine.network import Network, input_fields
 from ..flows.engine.pending import open_questions
 from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
@@ -77,7 +77,14 @@ class Service:
         turn = Turn(message, inputs, [Upload(*file) for file in files])
         return self._started(begin_turn(self.workspace, self.flow, conversation, turn), reporting)
 
+    def start_aside(self, flow: Flow, message: str, *, reporting: bool = False) -> LiveRun:
+        """A run of another flow, for nobody and not journaled. It counts towards the limit."""
+        self._require_room()
+        network = Network(flow, self.workspace.registry)
+        return self._started(self.workspace.engine(network, Conversation("").request(message)), reporting)
+
     async def answer(self, run: str, answer: str, block: str | None = None, *, reporting: bool = False) -> LiveRun:
+        self._require_room()  # before the rehearsal too, so that a refusal is quick
         record = self.recorded(run)
         if not (questions := open_questions(record)):
             raise RefusedError(409, f"Run {run} is {record.status}, and waits for no answer.")
