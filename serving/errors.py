@@ -38,10 +38,14 @@ class RefusedError(UserError):
         kind = "invalid_request_error" if self.status < 500 else "server_error"
         return {"error": {"message": str(self), "type": kind, "code": CODES.get(self.status), "run": self.run}}
 
-    def response(self) -> JSONResponse:
+    @property
+    def headers(self) -> dict[str, str]:
         # OpenAI's clients would send the message again, and the flow would act twice.
         of_run = {RUN_HEADER: self.run, "X-Should-Retry": "false"} if self.run else {}
-        return JSONResponse(self.to_json(), self.status, _HEADERS.get(self.status, {}) | of_run)
+        return _HEADERS.get(self.status, {}) | of_run
+
+    def response(self) -> JSONResponse:
+        return JSONResponse(self.to_json(), self.status, self.headers)
 
 
 def fault_of(record: RunRecord) -> RefusedError | None:

@@ -9,7 +9,10 @@ import mcp_types as types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
+from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..common.errors import UserError, suggest
 from ..common.text import well_formed
@@ -18,12 +21,29 @@ from ..flows.document.values import as_text, copied
 from ..flows.engine.pending import Question, open_questions
 from ..flows.engine.record import RunRecord
 from ..runtime.live_run import LiveRun
-from .errors import fault_of
+from .errors import RefusedError, fault_of
 from .exchange import tied_to
 from .service import Service
 
 Context = ServerRequestContext[Any, Any]
 _ANSWER = "answer"
+_BUSY = "promptblocks.busy"
+
+
+class BusyStatus:
+    """Gives a call past the limit on runs its HTTP status, which the library has no way for a tool to set."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def amended(message: Message) -> None:
+            if message["type"] == "http.response.start" and (refusal := scope.get(_BUSY)):
+                message["status"] = refusal.status
+                MutableHeaders(scope=message).update(refusal.headers)
+            await send(message)
+
+        await self._app(scope, receive, amended)
 
 
 class FlowTools:
@@ -70,6 +90,9 @@ class FlowTools:
                 record = await _answered(context, service, record.id, reply)
             return _result(record)
         except UserError as error:
+            if context.request and isinstance(error, RefusedError) and error.status == 429:
+                context.request.scope[_BUSY] = error
+                raise MCPError(types.INTERNAL_ERROR, str(error)) from None
             return types.CallToolResult(content=[_text(str(error))], is_error=True)
 
 
