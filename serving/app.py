@@ -14,13 +14,16 @@ from starlette.routing import Route
 
 from ..common.errors import UserError
 from .chat_request import ChatCompletion
+from .chats import Chats
 from .errors import RUN_HEADER, RefusedError
 from .exchange import Json
 from .guard import Guard, Policy
-from .mcp_tools import FlowTools
+from .mcp_tools import BusyStatus, FlowTools
 from .native import Answer, NativeRoutes, SendMessage, Start
 from .openai_routes import OpenAIRoutes
 from .openapi import Operation, Run, openapi
+from .responses_request import ResponseRequest
+from .responses_routes import ResponseObject, ResponsesRoutes
 from .service import Service
 
 _PAGE = {"/": "index.html", "/chat.js": "chat.js", "/chat.css": "chat.css"}
@@ -33,7 +36,8 @@ _PAGE_HEADERS = {
 
 
 def build_app(service: Service, policy: Policy) -> Starlette:
-    own, chat = NativeRoutes(service), OpenAIRoutes(service)
+    own, chat = NativeRoutes(service), OpenAIRoutes(chats := Chats(service, policy.trusts_open_webui))
+    responses = ResponsesRoutes(chats)
     operations = [
         Operation("POST", "/Request", own.send_message, SendMessage, SendMessage),
         Operation("POST", "/runs", own.start, Start, Run),
@@ -43,6 +47,8 @@ def build_app(service: Service, policy: Policy) -> Starlette:
         Operation("GET", "/flow", own.describe),
         Operation("GET", "/health", own.health),
         Operation("POST", "/v1/chat/completions", chat.complete, ChatCompletion),
+        Operation("POST", "/v1/responses", responses.respond, ResponseRequest, ResponseObject),
+        Operation("GET", "/v1/responses/{response}", responses.retrieve, gives=ResponseObject),
         Operation("GET", "/v1/models", chat.models),
         Operation("GET", "/v1/models/{model}", chat.model),
     ]
@@ -57,7 +63,7 @@ def build_app(service: Service, policy: Policy) -> Starlette:
         *(Route(operation.path, operation.handler, methods=[operation.method]) for operation in operations),
         *(Route(path, partial(_page, name)) for path, name in _PAGE.items()),
         Route("/openapi.json", Json(openapi(service, operations, bool(policy.key))), methods=["GET"]),
-        Route("/mcp", StreamableHTTPASGIApp(tools), methods=["POST"]),
+        Route("/mcp", BusyStatus(StreamableHTTPASGIApp(tools)), methods=["POST"]),
     ]
     sharing = Middleware(CORSMiddleware, policy.origins, ("GET", "POST"), ["*"], expose_headers=[RUN_HEADER])
     return Starlette(

@@ -1,7 +1,8 @@
 """An OpenAI chat request, read as a message, its files and the turns before it."""
 
 import mimetypes
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -9,6 +10,14 @@ from ..common.errors import UserError
 from .exchange import from_base64
 from .native import UserName
 from .service import Attachment
+
+Turns = list[dict[str, str]]
+
+
+class Spoken(NamedTuple):
+    turns: Turns
+    message: str
+    files: list[Attachment]
 
 
 class Part(BaseModel):
@@ -33,32 +42,36 @@ class StreamOptions(BaseModel):
     include_usage: bool | None = None
 
 
-class ChatCompletion(BaseModel):
-    """System messages, tools and sampling parameters are taken and not used: the flow has its own."""
+class ChatOptions(BaseModel):
+    """What both of OpenAI's protocols take."""
 
     model: str = ""
-    messages: list[ChatMessage] = Field(min_length=1)
     user: UserName = None
     inputs: dict[str, Any] = Field(default={}, description="The flow's fields.")
     stream: bool | None = None
+
+
+class ChatCompletion(ChatOptions):
+    """System messages, tools and sampling parameters are taken and not used: the flow has its own."""
+
+    messages: list[ChatMessage] = Field(min_length=1)
     stream_options: StreamOptions | None = None
     n: Literal[1] | None = None
 
-    def read(self) -> tuple[list[dict[str, str]], str, list[Attachment]]:
-        """Messages of one role that follow each other are joined, as a turn has one of each."""
-        spoken = [message for message in self.messages if message.role in ("user", "assistant")]
-        if not spoken or spoken[-1].role != "user":
-            raise UserError("The last of the messages must be the user's.")
-        turns: list[dict[str, list[str]]] = []
-        for message in spoken[:-1]:
-            if not turns or (message.role == "user" and turns[-1]["assistant"]):
-                turns.append({"user": [], "assistant": []})
-            turns[-1][message.role].append(message.text)
-        parts = spoken[-1].content if isinstance(spoken[-1].content, list) else []
-        files = [
-            _attachment(number, part) for number, part in enumerate(parts, 1) if part.type in ("image_url", "file")
-        ]
-        return [{role: "\n".join(texts) for role, texts in turn.items()} for turn in turns], spoken[-1].text, files
+
+def read_messages(messages: Sequence[ChatMessage]) -> Spoken:
+    """Messages of one role that follow each other are joined, as a turn has one of each."""
+    spoken = [message for message in messages if message.role in ("user", "assistant")]
+    if not spoken or spoken[-1].role != "user":
+        raise UserError("The last of the messages must be the user's.")
+    turns: list[dict[str, list[str]]] = []
+    for message in spoken[:-1]:
+        if not turns or (message.role == "user" and turns[-1]["assistant"]):
+            turns.append({"user": [], "assistant": []})
+        turns[-1][message.role].append(message.text)
+    parts = spoken[-1].content if isinstance(spoken[-1].content, list) else []
+    files = [_attachment(number, part) for number, part in enumerate(parts, 1) if part.type in ("image_url", "file")]
+    return Spoken([{role: "\n".join(texts) for role, texts in turn.items()} for turn in turns], spoken[-1].text, files)
 
 
 def _attachment(number: int, part: Part) -> Attachment:
