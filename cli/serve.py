@@ -24,6 +24,9 @@ def serve(
         list[str] | None,
         typer.Option("--origin", metavar="URL", help="A web page that may call, or a proxy's address."),
     ] = None,
+    trusts_open_webui: Annotated[
+        bool, typer.Option("--trust-open-webui", help="Take the user and the chat from Open WebUI's headers.")
+    ] = False,
     max_runs: MaxRuns = MAX_RUNS,
     max_body: Annotated[
         float, typer.Option(min=0.001, max=1000, metavar="MB", help="The largest request.")
@@ -37,7 +40,8 @@ def serve(
     from ..serving.server import Server
 
     with session(model, hosts, public) as terminal:
-        server = Server(_service(terminal, flow, user, max_runs), host, port, origins or (), max_body)
+        service = _service(terminal, flow, user, max_runs)
+        server = Server(service, host, port, origins or (), max_body, trusts_open_webui=trusts_open_webui)
         report(f"Serving {flow} at {server.url} (Ctrl+C lets the runs finish; a second stops them)")
         terminal.wait(until_signal(server.run(), server.finish))
 

@@ -26,14 +26,23 @@ class _Uvicorn(uvicorn.Server):
 
 
 class Server:
-    def __init__(self, service: Service, host: str, port: int, origins: Sequence[str], max_body_mb: float) -> None:
+    def __init__(
+        self,
+        service: Service,
+        host: str,
+        port: int,
+        origins: Sequence[str],
+        max_body_mb: float,
+        *,
+        trusts_open_webui: bool = False,
+    ) -> None:
         key, origins = checked_key(os.environ.get(KEY_VARIABLE, "")), tuple(map(_origin, origins))
         family, address = _resolved(host, port)
         on_loopback = is_loopback(address[0])
         outside = [host] * (not on_loopback) + [o for o in origins if not is_loopback(urlsplit(o).hostname or "")]
         if outside and not key:
             raise UserError(f"With '{outside[0]}', other machines could call the flow. Set a key in {KEY_VARIABLE}.")
-        app = build_app(service, Policy(key, on_loopback, origins, int(max_body_mb * 1_000_000)))
+        app = build_app(service, Policy(key, on_loopback, origins, int(max_body_mb * 1_000_000), trusts_open_webui))
         try:
             self._socket = socket.create_server(address, family=family, backlog=_BACKLOG)
         except OSError as error:

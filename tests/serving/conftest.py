@@ -14,11 +14,11 @@ async def serve(endpoint, open_bench):
     """Starts a real server on loopback, and gives an HTTP client that also has `service` and `openai`."""
     async with AsyncExitStack() as stack:
 
-        async def start(flow, *, max_runs=512, max_body=10, origins=()):
+        async def start(flow, *, max_runs=512, max_body=10, origins=(), **options):
             bench = open_bench()
             stack.push_async_callback(bench.close)
             service = Service(bench, flow, "served", "host", max_runs)
-            server = Server(service, "127.0.0.1", 0, origins, max_body)
+            server = Server(service, "127.0.0.1", 0, origins, max_body, **options)
             stack.push_async_callback(asyncio.wait_for, asyncio.ensure_future(server.run()), 20)
             stack.callback(server.finish)
             client = httpx2.AsyncClient(base_url=server.url, timeout=60, trust_env=False)
