@@ -57,6 +57,16 @@ class InputField(BlockSettings):
     choices: tuple[Any, ...] = Field(default=(), description="The values allowed. Empty allows any.")
     required: bool = False
 
+    @property
+    def caption(self) -> str:
+        """What a form calls it."""
+        words = self.name.replace("_", " ").strip() or self.name
+        return words[0].upper() + words[1:]
+
+    @property
+    def hint(self) -> str:
+        return ""
+
     def accept(self, value: Any) -> Any:
         what = f"The input '{self.name}'"
         value = convert(value, self.type, what)

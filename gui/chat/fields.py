@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QLineEdit, QScr
 from ...common.text import one_line
 from ...flows.document.block import InputField
 from ...flows.document.values import as_text
-from ..widgets.basics import clear, label, page
+from ..widgets.basics import clear, label, page, tooltip
 
 _ROW_HEIGHT, _MOST_ROWS = 32, 3.5
 
@@ -35,6 +35,7 @@ class FieldsForm(QScrollArea):
                 default = "" if field.default is None else as_text(field.accept(field.default))
                 box = self.boxes[field.name] = _box(field, typed.get(field.name, default))
                 box.setAccessibleName(field.name)
+                box.setToolTip(tooltip(field.hint) if field.hint else "")
                 self._grid.addWidget(
                     label(one_line(field.name, 16) + " *" * field.required, "hint", wrap=False), index, 0
                 )

@@ -32,6 +32,7 @@ def start(part: Part) -> None:
             "required": entry.flag("required"),
         }
         field |= {"choices": choices} if choices else {}
+        field |= {"label": label} if isinstance(label := entry.get("label"), str) and label not in ("", name) else {}
         if (default := entry.get("default", "")) != "" and (not choices or default in choices):
             field["default"] = default
         optional = not field["required"] and "default" not in field

@@ -11,8 +11,21 @@ from ..prompting import IN_MESSAGE, OUT_MESSAGE, filled, message_of, variable_pi
 _AS_IT_CAME = "{{InMessage}}"
 
 
+class FormField(InputField):
+    label: str = Field(default="", description="What the chat page calls it, in place of its name.")
+    help: str = Field(default="", description="Shown with it in the form.")
+
+    @property
+    def caption(self) -> str:
+        return self.label or super().caption
+
+    @property
+    def hint(self) -> str:
+        return self.help
+
+
 class InputSettings(BlockSettings):
-    fields: tuple[InputField, ...] = Field(
+    fields: tuple[FormField, ...] = Field(
         default=(), description="Values that the flow takes beside the message. Each is an output pin."
     )
 
