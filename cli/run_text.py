@@ -47,6 +47,8 @@ def run_lines(record: RunRecord) -> Iterator[str]:
     yield f"Run {record.id} of '{summary.flow}': {summary.status}"
     if summary.forked_from:
         yield f"Forked from {summary.forked_from[0][:8]} at step {summary.forked_from[1]}"
+    if summary.feedback:
+        yield str(summary.feedback)
     for step in record.steps:
         yield from step_lines(step)
     yield f"Error: {summary.error}" if summary.error else f"Output: {summary.output}"

@@ -25,6 +25,8 @@ class Conversation:
     variables: Values = field(default_factory=dict)
     # Every message is sent at this time, and not at the clock's.
     frozen_at: datetime | None = None
+    # The name that prompts get, where `user` is only the key to a memory.
+    called: str = ""
 
     @classmethod
     def after(cls, record: RunRecord) -> "Conversation":
@@ -49,7 +51,7 @@ class Conversation:
             raise UserError(f"A message has at most {MAX_MESSAGE_LENGTH:,} characters.")
         now, user = self.frozen_at or datetime.now(), well_formed(self.user)
         environment = {
-            "user": user,
+            "user": well_formed(self.called) or user,
             "date": f"{now:%Y-%m-%d}",
             "weekday": _WEEKDAYS[now.weekday()],
             "time": f"{now:%H:%M}",

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import assert_never
 
@@ -30,6 +30,7 @@ from .events import (
     StepStarted,
     StepStatus,
 )
+from .feedback import Feedback
 
 
 @dataclass(slots=True)
@@ -147,6 +148,7 @@ class RunSummary:
     # Tokens in and out by model, of the calls that this run made itself.
     usage: dict[str, tuple[int, int]]
     forked_from: tuple[str, int] | None
+    feedback: Feedback | None = None
 
     @property
     def tokens(self) -> int:
@@ -167,7 +169,7 @@ class RunSummary:
             "step_count": self.step_count,
             "tokens": self.tokens,
             "forked_from": self.forked_from and {"run": self.forked_from[0], "step": self.forked_from[1]},
-        }
+        } | ({"feedback": asdict(self.feedback)} if self.feedback else {})
 
 
 def spoken(message: Values) -> str:
@@ -195,6 +197,7 @@ class RunRecord:
     scopes: dict[tuple[int, str], Flow] = field(default_factory=dict)
     end: RunEnded | None = None
     paused: Paused | None = None
+    feedback: Feedback | None = None
 
     @property
     def id(self) -> str:
@@ -277,4 +280,5 @@ class RunRecord:
             step_count=self.step_count,
             usage=usage,
             forked_from=start.forked_from,
+            feedback=self.feedback,
         )

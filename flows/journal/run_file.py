@@ -14,6 +14,7 @@ from ..document.attachments import is_file
 from ..document.registry import Registry
 from ..document.sharing import without_secrets
 from ..engine.events import RunEnded, RunStarted, ScopeOpened
+from ..engine.feedback import Feedback
 from ..engine.record import RunRecord, StepRecord
 
 MAX_RUN_FILE_BYTES = 500_000_000
@@ -30,6 +31,7 @@ class _RunFile(BaseModel, defer_build=True):
     steps: list[StepRecord]
     scopes: list[ScopeOpened]
     end: RunEnded
+    feedback: Feedback | None = None
 
 
 def is_run_file(path: Path) -> bool:
@@ -51,7 +53,9 @@ def exported(record: RunRecord, registry: Registry) -> bytes:
         # Leaving a password out of the flow would not take it out of the prompts that were made from it.
         raise UserError(f"This run is not safe to share. {notices[0].replace(', left out', '')}")
     scopes = [ScopeOpened(step, scope, flow) for (step, scope), flow in record.scopes.items()]
-    document = _RunFile.model_construct(start=record.start, steps=record.steps, scopes=scopes, end=record.end)
+    document = _RunFile.model_construct(
+        start=record.start, steps=record.steps, scopes=scopes, end=record.end, feedback=record.feedback
+    )
     text = json.dumps({_MARK: _FORMAT} | document.model_dump(), ensure_ascii=False, separators=(",", ":"))
     content = well_formed(text).encode()
     if len(content) > MAX_RUN_FILE_BYTES:
@@ -75,7 +79,7 @@ def import_run(path: Path) -> RunRecord:
         if fault := _step_fault(number, step):
             raise UserError(f"{path} is not a valid run file: step {number} {fault}.")
     scopes = {(scope.step, scope.path): scope.flow for scope in document.scopes}
-    record = RunRecord(document.start, document.steps, scopes, document.end)
+    record = RunRecord(document.start, document.steps, scopes, document.end, feedback=document.feedback)
     for event, name in product(record.events(), _FIGURES):
         if abs(getattr(event, name, 0)) > _LARGEST_FIGURE:
             place = f" of step {step}" if (step := getattr(event, "step", None)) else ""

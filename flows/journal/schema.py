@@ -60,4 +60,12 @@ def _m003_effects_in_doubt(database: Database) -> None:
     database.execute("UPDATE effects SET unsure = 1 WHERE NOT repeatable AND error LIKE '%It may have taken effect.'")
 
 
-MIGRATIONS = [_m001_first_tables, _m002_attached_files, _m003_effects_in_doubt]
+def _m004_feedback_and_conversations(database: Database) -> None:
+    """Older runs name their conversation only in their request, and so are in no list of conversations."""
+    database.execute("ALTER TABLE runs ADD COLUMN rating TEXT")
+    database.execute("ALTER TABLE runs ADD COLUMN comment TEXT NOT NULL DEFAULT ''")
+    database.execute("ALTER TABLE runs ADD COLUMN conversation TEXT")
+    database.execute("CREATE INDEX runs_by_conversation ON runs (user, conversation)")
+
+
+MIGRATIONS = [_m001_first_tables, _m002_attached_files, _m003_effects_in_doubt, _m004_feedback_and_conversations]

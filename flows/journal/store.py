@@ -15,7 +15,9 @@ from ...common.text import well_formed
 from ..document.file import parse_flow
 from ..document.request import Request
 from ..engine.events import EffectEnded, EffectStarted, Failure, RunEnded, RunStarted, RunStatus
+from ..engine.feedback import Feedback, Rating
 from ..engine.record import EffectRecord, RunRecord, RunSummary
+from .conversations import Conversations
 from .files import Files
 from .owners import Owners
 from .packing import Unpacker
@@ -41,6 +43,7 @@ class Journal:
         self._store = Store(path, "the run journal", MIGRATIONS)
         self._owners = Owners(path.with_suffix(".owners"))
         self.files = Files(path.with_name("files"))
+        self.conversations = Conversations(self._store)
 
     def writer(self, resuming: RunRecord | None = None) -> Writer:
         return Writer(self._store, self._owners, len(resuming.steps) if resuming else None)
@@ -50,14 +53,18 @@ class Journal:
         with self._store.reading() as database:
             return database.execute("PRAGMA data_version").fetchone()[0]
 
-    def runs(self, *, search: str = "", status: str | None = None, limit: int | None = None) -> list[RunSummary]:
-        """Newest first. Each word of `search` must be in the id, flow name, message, output or error."""
+    def runs(
+        self, *, search: str = "", status: str | None = None, marked: Rating | None = None, limit: int | None = None
+    ) -> list[RunSummary]:
+        """Newest first. Each word of `search` must be in the id, flow name, message, output, error or comment."""
         words = well_formed(search).casefold().split()
-        searched = "casefold(id || ' ' || flow_name || ' ' || message || ' ' || output || ' ' || ifnull(error, ''))"
-        where = " AND ".join(["1", *[f"instr({searched}, ?)"] * len(words)])
+        searched = " || ' ' || ".join(("id", "flow_name", "message", "output", "ifnull(error, '')", "comment"))
+        where = " AND ".join(["(? IS NULL OR rating = ?)", *[f"instr(casefold({searched}), ?)"] * len(words)])
         found: list[RunSummary] = []
         with self._store.reading() as database:
-            for row in database.query(f"SELECT * FROM runs WHERE {where} ORDER BY number DESC", words):
+            for row in database.query(
+                f"SELECT * FROM runs WHERE {where} ORDER BY number DESC", [marked, marked, *words]
+            ):
                 if len(found) == limit:
                     break
                 if status in (None, self._status(row)):
@@ -72,6 +79,13 @@ class Journal:
                 return self._record(database, row, lazily)
             except (ValueError, TypeError, LookupError) as error:
                 raise StorageError(f"Run {row['id'][:8]} is damaged in {self._store.path}: {error}") from error
+
+    def mark(self, run: str, feedback: Feedback | None) -> None:
+        """It takes the place of the run's earlier feedback. None takes that back."""
+        cells = (feedback.rating, well_formed(feedback.comment)) if feedback else (None, "")
+        with self._store.writing() as database:
+            number = _find(database, run)["number"]
+            database.execute("UPDATE runs SET rating = ?, comment = ? WHERE number = ?", [*cells, number])
 
     def delete(self, runs: Sequence[str]) -> int:
         with self._store.writing() as database:
@@ -122,6 +136,7 @@ class Journal:
             step_count=steps,
             usage={model: (tokens_in, tokens_out) for model, tokens_in, tokens_out in usage},
             forked_from=_origin(row),
+            feedback=_feedback(row),
         )
 
     def _record(self, database: Database, row: Row, lazily: bool) -> RunRecord:
@@ -131,7 +146,9 @@ class Journal:
         stored = "SELECT hash, content FROM run_blobs JOIN blobs USING (hash) WHERE run = ?"
         value = Unpacker(dict(database.execute(stored, [row["number"]])).__getitem__).value
         flow, request, status = parse_flow(value(row["flow"])), Request(**value(row["request"])), self._status(row)
-        record = RunRecord(RunStarted(row["id"], flow, request, row["started_at"], _origin(row)))
+        record = RunRecord(
+            RunStarted(row["id"], flow, request, row["started_at"], _origin(row)), feedback=_feedback(row)
+        )
         child_flow = cache(lambda cell: parse_flow(value(cell)))
         reader = StepReader(value, live=status == "running")
         record.steps = [LazyStep(cells, reader) if lazily else reader.step(cells) for cells in rows("steps")]
@@ -185,6 +202,10 @@ def _delete(database: Database, numbers: list[int]) -> list[str]:
 
 def _failure(row: Row) -> Failure | None:
     return None if row["error"] is None else Failure(row["error_block"], row["error"])
+
+
+def _feedback(row: Row) -> Feedback | None:
+    return Feedback(row["rating"], row["comment"]) if row["rating"] else None
 
 
 def _origin(row: Row) -> tuple[str, int] | None:

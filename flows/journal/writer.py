@@ -134,10 +134,10 @@ class Writer:
                 origin, step = event.forked_from or (None, None)
                 flow = (self._packer.shared_cell(_flow_text(event.flow)), well_formed(event.flow.run_name))
                 given = (self._packer.cell(vars(request)), well_formed(request.message), well_formed(request.user))
-                row = (event.run, *flow, *given, event.started_at, origin, step)
+                row = (event.run, *flow, *given, event.started_at, origin, step, well_formed(request.conversation))
                 database.execute(
                     "INSERT INTO runs (id, flow, flow_name, request, message, user, started_at, forked_from,"
-                    " fork_step, status) VALUES (?,?,?,?,?,?,?,?,?,'running')",
+                    " fork_step, conversation, status) VALUES (?,?,?,?,?,?,?,?,?,?,'running')",
                     row,
                 )
             self._take_over(database, event.run)

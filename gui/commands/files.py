@@ -8,6 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer
 
 from ...common.errors import UserError
+from ...common.text import one_line
 from ...flows.document.file import ChangedOnDiskError, FlowFile
 from ...flows.document.flow import UNTITLED, Flow
 from ...flows.engine.record import RunRecord
@@ -80,9 +81,12 @@ class Files(QObject):
         window.raise_dock("Steps")
         tab.view.show(record)
         tab.inspector.show_details()
+        remark = one_line(str(record.feedback or ""), 400)
         if not running.same_behaviour(tab.document.state.flow, recorded):
             reopen = {"Open it as recorded": lambda: self.show_run(record, as_recorded=True)}
-            tab.banner.tell("The flow has changed since this run.", reopen)
+            tab.banner.tell(f"The flow has changed since this run. {remark}".strip(), reopen)
+        elif remark:
+            tab.banner.tell(remark, {})
         if resume:
             window.backend.spawn(running.resume(tab, record.id))
 

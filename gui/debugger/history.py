@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QHideEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractItemView, QComboBox, QLineEdit, QTreeWidgetItem, QWidget
 
 from ...common.text import counted, one_line
+from ...flows.engine.feedback import Rating
 from ...flows.engine.record import RunRecord, RunSummary
 from ...flows.journal.run_file import export_run
 from ...runtime.compare import compare
@@ -22,7 +23,18 @@ from .comparison import Comparison
 _MAX_LISTED = 300
 _WATCH_MILLISECONDS = 1000
 _STATUSES = ("done", "failed", "stopped", "waiting", "running")
-_COLUMNS = {"Started": 96, "Flow": 130, "Status": 64, "Message": 240, "Tokens": 56, "Cost": 66, "Output": 80}
+_MARKS: dict[str, Rating] = {"marked down": "down", "marked up": "up"}
+_COLUMNS = {
+    "Started": 96,
+    "Flow": 130,
+    "Status": 64,
+    "Message": 240,
+    "Tokens": 56,
+    "Cost": 66,
+    "Output": 80,
+    "Feedback": 300,
+}
+_FEEDBACK = list(_COLUMNS).index("Feedback")
 _PRUNING = {"Older than 30 days": (0, 30), "Older than 7 days": (0, 7), "All but the newest 20": (20, None)}
 
 
@@ -37,11 +49,12 @@ class History(QWidget):
         self._runs: list[RunSummary] = []
         self.search = QLineEdit(placeholderText="Search runs", clearButtonEnabled=True)
         self.status = QComboBox()
-        self.status.addItems(["any status", *_STATUSES])
+        self.status.addItems(["any status", *_STATUSES, *_MARKS])
         self.table = Table(list(_COLUMNS))
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         for index, width in enumerate(_COLUMNS.values()):
             self.table.setColumnWidth(index, width)
+        self.table.header().moveSection(_FEEDBACK, list(_COLUMNS).index("Message") + 1)
         actions = {
             "open": ("eye-outline", "Open on the canvas", lambda: self._open(resume=False)),
             "resume": ("play-circle-outline", "Resume", lambda: self._open(resume=True)),
@@ -96,28 +109,33 @@ class History(QWidget):
             self._watching.start()
 
     async def _load(self) -> None:
-        search, status = self.search.text(), self.status.currentText() if self.status.currentIndex() else None
+        search, wanted = self.search.text(), self.status.currentText()
+        status, marked = wanted if wanted in _STATUSES else None, _MARKS.get(wanted)
 
         def read() -> list[tuple[RunSummary, float | None]]:
             self._version = self._journal.version()
-            return [(run, cost_of(run)) for run in self._journal.runs(search=search, status=status, limit=_MAX_LISTED)]
+            found = self._journal.runs(search=search, status=status, marked=marked, limit=_MAX_LISTED)
+            return [(run, cost_of(run)) for run in found]
 
         rows = await self._backend.call(read)
         chosen, colours = {run.run for run in self.selected}, theme.colours
         scrolled = self.table.verticalScrollBar().value()
         self.table.clear()
         self._runs = [run for run, _ in rows]
-        self.table.hint = "No run matches." if search or status else "Every run is recorded, and listed here."
+        self.table.hint = "No run matches." if search or status or marked else "Every run is recorded, and listed here."
+        self.table.setColumnHidden(_FEEDBACK, not any(run.feedback for run in self._runs))
         for run, cost in rows:
             message = f"fork at {run.forked_from[1]}: {run.message}" if run.forked_from else run.message
             texts = [f"{datetime.fromtimestamp(run.started_at):%m-%d %H:%M}", run.flow, run.status, message]
-            texts += [f"{run.tokens:,}", cost_text(cost), str(run.error or run.output)]
+            texts += [f"{run.tokens:,}", cost_text(cost), str(run.error or run.output), str(run.feedback or "")]
             item = QTreeWidgetItem(self.table, [one_line(text, 200) for text in texts])
             for index, text in enumerate([f"Run {run.run}", *texts[1:]]):
                 item.setToolTip(index, tooltip(text))
             item.setForeground(
                 2, QColor({"done": colours.active, "failed": colours.error}.get(run.status, colours.warning))
             )
+            if run.feedback and run.feedback.rating == "down":
+                item.setForeground(_FEEDBACK, QColor(colours.error))
             item.setSelected(run.run in chosen)
         self.table.doItemsLayout()
         self.table.verticalScrollBar().setValue(scrolled)

@@ -18,6 +18,7 @@ from ...flows.document.step import ANSWER
 from ...flows.document.stubs import FAILS, FIRES
 from ...flows.document.values import Values, as_text
 from ...flows.engine.events import MODEL_CALL
+from ...flows.engine.feedback import MAX_COMMENT_LENGTH
 from ...flows.engine.record import RunRecord, StepRecord
 from ...flows.engine.recorded import Result
 from ...nodes.prompting import FACTS
@@ -43,7 +44,10 @@ class Keeping:
         self._attachments = {self._place_for(file): file for file in record.start.request.files}
 
     def draft(self, name: str = "", expect: Sequence[tuple[str, str]] = ()) -> str:
-        """The case as YAML. Unless it is told what to expect, it expects what the run did."""
+        """The case as YAML. Unless it is told what to expect, it expects what the run did.
+
+        Of a run that was marked down, it expects another reply, and so fails until the flow is mended.
+        """
         request, folder = self._record.start.request, self._files.flow.parent
         taken = [case.name for case in self._cases_in(self._files.cases)] if self._files.cases.exists() else []
         wanted: dict[str, list[str]] = {}
@@ -57,10 +61,13 @@ class Keeping:
             **self._surroundings(),
             "answers": _unlisted(self._answers()),
             "stubs": _unlisted(self._stubs()),
-            "expect": _unlisted(wanted) or self._as_it_went(),
+            "expect": _unlisted(wanted) or self._otherwise() or self._as_it_went(),
         }
         head = {"name": name or free_name(one_line(request.message, 60) or "case", taken), "message": request.message}
-        return yaml_text([head | {key: value for key, value in parts.items() if value}])
+        remark = "".join(filter(str.isprintable, one_line(str(self._record.feedback or ""), MAX_COMMENT_LENGTH)))
+        return f"# {remark}\n" * bool(remark) + yaml_text(
+            [head | {key: value for key, value in parts.items() if value}]
+        )
 
     def keep(self, text: str) -> Case:
         """Adds the text to the file if the whole then reads well, and the run's replies to the recording."""
@@ -139,6 +146,11 @@ class Keeping:
             if step.end and step.status != "stopped" and (is_outside or step.end.source == "pinned"):
                 found.setdefault(place, []).append(_stub_of(step))
         return found
+
+    def _otherwise(self) -> Values:
+        record = self._record
+        is_wrong = record.status == "done" and record.feedback and record.feedback.rating == "down"
+        return {"not_contains": reply} if is_wrong and (reply := reply_of(record)) else {}
 
     def _as_it_went(self) -> Values:
         record, fired = self._record, []

@@ -1,0 +1,16 @@
+"""What the person who got a run's answer thought of it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Rating = Literal["up", "down"]
+MAX_COMMENT_LENGTH = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Feedback:
+    rating: Rating
+    comment: str = ""
+
+    def __str__(self) -> str:
+        return f"Marked {self.rating}: {self.comment}" if self.comment else f"Marked {self.rating}"
