@@ -7,17 +7,18 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from starlette.requests import Request
 from starlette.responses import Response
 
+from ..flows.engine.feedback import MAX_COMMENT_LENGTH, Feedback, Rating
 from ..flows.journal.run_file import exported
 from ..runtime.live_run import LiveRun
 from ..runtime.run_json import run_json
 from .errors import RUN_HEADER, fault_of
 from .exchange import IDLE_SECONDS, KEEP_ALIVE, Json, body_of, event_stream, frame, from_base64, said, tied_to
-from .service import Service
+from .service import Attachment, Service
 
 UserName = Annotated[str | None, Field(max_length=1000, description="Whose memory is used.")]
 
 
-class _Body(BaseModel):
+class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
@@ -33,12 +34,15 @@ class SendMessage(BaseModel):
         return {key.capitalize(): value for key, value in given.items()}
 
 
-class File(_Body):
+class File(Body):
     name: str = Field(max_length=255)
     content: str = Field(description="In base64.")
 
+    def attachment(self) -> Attachment:
+        return self.name, from_base64(self.content, f"The content of {self.name}")
 
-class Start(_Body):
+
+class Start(Body):
     message: str = ""
     inputs: dict[str, Any] = {}
     user: UserName = None
@@ -47,10 +51,18 @@ class Start(_Body):
     stream: bool = Field(default=False, description="Answer with server-sent events.")
 
 
-class Answer(_Body):
+class Answer(Body):
     answer: str
     block: str | None = Field(default=None, description="The block that asked. Left out, the first question's.")
     stream: bool = False
+
+
+class Mark(Body):
+    rating: Rating | None = Field(description="Null takes the feedback back.")
+    comment: str = Field(default="", max_length=MAX_COMMENT_LENGTH)
+
+    def feedback(self) -> Feedback | None:
+        return Feedback(self.rating, self.comment.strip()) if self.rating else None
 
 
 class NativeRoutes:
@@ -69,7 +81,7 @@ class NativeRoutes:
         """Start a run, and get it when it has ended or waits for an answer."""
         body, service = await body_of(request, Start), self._service
         conversation = service.conversation(body.user, body.after)
-        files = [(file.name, from_base64(file.content, f"The content of {file.name}")) for file in body.files]
+        files = [file.attachment() for file in body.files]
         streams = _streams(request, body.stream)
         live = service.start(conversation, body.message, body.inputs, files, reporting=streams)
         return await _reply(tied_to(request, live), streams)
@@ -79,6 +91,14 @@ class NativeRoutes:
         streams = _streams(request, (body := await body_of(request, Answer)).stream)
         live = await self._service.answer(request.path_params["run"], body.answer, body.block, reporting=streams)
         return await _reply(tied_to(request, live), streams)
+
+    async def mark(self, request: Request) -> Response:
+        """Store a thumb up or down, and a comment, with a run."""
+        feedback = (await body_of(request, Mark)).feedback()
+        record = self._service.recorded(request.path_params["run"])
+        self._service.workspace.journal.mark(record.id, feedback)
+        record.feedback = feedback
+        return Json(run_json(record, steps=False))
 
     async def show(self, request: Request) -> Response:
         """A run with all of its steps."""

@@ -1,156 +1,126 @@
-// All text is set with textContent, so nothing that a user or a model writes is read as HTML.
-const $ = (id) => document.getElementById(id);
-let key = "", flow, lastRun, waitingRun, running;
+// Opens the page, and moves between conversations. The one on show is named in the address, so a reload keeps it.
+import { Composer } from "./composer.js";
+import { Conversation } from "./conversation.js";
+import { $, announce, confirmed, copyCode, drawIcon, element, iconButton, notify, prose } from "./dom.js";
+import { guardGestures } from "./gestures.js";
+import { forGood, forTab } from "./kept.js";
+import { followEnd } from "./scrolling.js";
+import { call, useKey } from "./server.js";
 
-function element(tag, parent, properties) {
-  return parent.appendChild(Object.assign(document.createElement(tag), properties));
+let page, composer, conversation, listedAs;
+
+const newId = () => [...crypto.getRandomValues(new Uint8Array(16))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+
+function startAnew({ replacing }) {
+  history[replacing ? "replaceState" : "pushState"](null, "", `#${newId()}`);
+  return turnToAddress();
 }
 
-function show(className, textContent = "") {
-  const line = element("p", $("log"), { className, textContent });
-  line.scrollIntoView();
-  return line;
-}
-
-async function call(path, body, signal) {
-  const headers = key ? { Authorization: `Bearer ${key}` } : {};
-  const response = await fetch(path, { method: body ? "POST" : "GET", body: body && JSON.stringify(body), headers, signal });
-  if (response.ok) return response;
-  if (response.status === 401) [$("unlock").hidden, $("composer").hidden] = [false, true];
-  const refusal = await response.json().catch(() => null);
-  throw new Error(refusal?.error?.message ?? `The server answered ${response.status}.`);
-}
-
-async function* events(response) {
-  let rest = "";
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let piece; !(piece = await reader.read()).done; ) {
-    const frames = (rest + piece.value).split("\n\n");
-    rest = frames.pop();
-    for (const frame of frames) {
-      const match = frame.match(/^event: (.*)\ndata: (.*)$/);
-      if (match) yield [match[1], JSON.parse(match[2])];
-    }
-  }
-}
-
-function offer(texts) {
-  $("offers").replaceChildren();
-  for (const text of texts) element("button", $("offers"), { type: "button", textContent: text, onclick: () => send(text) });
-}
-
-function addField(name, schema, required) {
-  const label = element("label", $("fields"), { textContent: name });
-  const choices = schema.enum ?? (schema.type === "boolean" ? [true, false] : null);
-  const box = element(choices ? "select" : "input", label, { name, required });
-  if (choices) for (const choice of ["", ...choices]) element("option", box, { textContent: choice });
-  else if (["integer", "number"].includes(schema.type)) Object.assign(box, { type: "number", step: schema.type === "number" ? "any" : 1 });
-  if ("default" in schema) box.value = typeof schema.default === "object" ? JSON.stringify(schema.default) : schema.default;
-}
-
-function inputs() {
-  const filled = [...$("fields").querySelectorAll("[name]")].filter((box) => box.value !== "");
-  return Object.fromEntries(filled.map(({ name, value }) => {
-    // The server reads text as the field's type, but for JSON, where text is a value too.
-    const isJson = !flow.inputs.properties[name].type && /^\s*[[{]/.test(value);
-    return [name, isJson ? JSON.parse(value) : value];
-  }));
-}
-
-function attached(file) {
-  return new Promise((resolve, reject) => Object.assign(new FileReader(), {
-    onload: ({ target }) => resolve({ name: file.name, content: target.result.split(",")[1] ?? "" }),
-    onerror: () => reject(new Error(`${file.name} cannot be read.`)),
-  }).readAsDataURL(file));
-}
-
-async function started(message, signal) {
-  if (waitingRun) return call(`runs/${waitingRun}/answer`, { answer: message, stream: true }, signal);
-  const files = await Promise.all([...$("files").files].map(attached));
-  return call("runs", { message, inputs: inputs(), user: $("user").value, after: lastRun, files, stream: true }, signal);
-}
-
-async function download(run) {
-  const href = URL.createObjectURL(await (await call(`runs/${run}/export`)).blob());
-  Object.assign(document.createElement("a"), { href, download: `${run.slice(0, 8)}.run.json` }).click();
-}
-
-function ended(run) {
-  const results = Object.values(run.results);
-  if (results.length > 1 || results.some((result) => result !== run.output)) show("flow", JSON.stringify(run.results, null, 2));
-  if (run.error) show("error", [run.error.block, run.error.message].filter(Boolean).join(": "));
-  if (run.status === "done") lastRun = run.run;
-  if (run.status === "waiting") {
-    waitingRun = run.run;
-    if (run.questions[0].draft) show("question", run.questions[0].draft);
-    show("question", run.questions[0].text);
-    offer(run.questions[0].choices);
-  }
-  element("button", $("log"), {
-    className: "run", textContent: `run ${run.run.slice(0, 8)}`, title: "Save this run, to open it in the editor",
-    onclick: () => download(run.run).catch((error) => show("error", error.message)),
-  }).scrollIntoView();
-}
-
-async function send(message) {
-  if (running || !$("composer").reportValidity()) return;
-  const controller = (running = new AbortController());
-  [$("send").hidden, $("stop").hidden, $("message").value] = [true, false, ""];
-  if (message) show("user", message);
-  const reply = show("flow");
-  let accepted = false, whole = false;
+async function turnToAddress() {
+  if (!/^#[0-9a-f]{32}$/.test(location.hash)) return startAnew({ replacing: true });
+  conversation?.close();
+  const opened = (conversation = new Conversation(location.hash.slice(1), page, changed));
+  notify();
+  showSide(false);
+  composer.turnTo(opened);
   try {
-    const response = await started(message, controller.signal);
-    [accepted, waitingRun, $("files").value] = [true, undefined, ""];
-    offer([]);
-    for await (const [kind, data] of events(response)) {
-      if (kind === "step_started") reply.dataset.doing = data.block;
-      if (kind === "text") reply.append(data.text), reply.scrollIntoView(false);
-      if (kind === "ended") ended(data), (whole = true);
-    }
-    if (!whole) throw new Error("The connection closed before the run ended.");
+    await opened.load();
+    if (opened.isOpen) composer.begin();
   } catch (error) {
-    if (reply.isConnected) show("error", controller.signal.aborted ? "Stopped." : error.message);
-    if (!accepted) $("message").value ||= message;
-  } finally {
-    if (!reply.textContent) reply.remove();
-    [running, $("send").hidden, $("stop").hidden] = [undefined, false, true];
-    $("message").focus();
+    opened.tell(error.message, turnToAddress);
   }
 }
 
-function restart() {
-  running?.abort();
-  lastRun = waitingRun = undefined;
-  $("log").replaceChildren();
-  if (flow?.opening_statement) show("flow", flow.opening_statement);
-  offer(flow?.suggestions ?? []);
+function changed() {
+  composer.update();
+  const state = [conversation.id, conversation.last?.run, conversation.last?.status].join();
+  if (state !== listedAs) list();
+  listedAs = state;
 }
 
-async function open() {
-  flow = await (await call("flow")).json();
-  document.title = $("name").textContent = flow.name;
-  [$("unlock").hidden, $("composer").hidden] = [true, false];
-  $("fields").replaceChildren();
-  for (const [name, schema] of Object.entries(flow.inputs.properties)) addField(name, schema, flow.inputs.required.includes(name));
-  restart();
-  $("message").focus();
+let listings = 0;
+async function list() {
+  const mine = ++listings;
+  const found = await call("GET", "conversations").catch(() => null); // the conversation tells of a lost connection
+  if (!found || mine !== listings) return;
+  const focused = $("conversations").contains(document.activeElement) && document.activeElement.hash;
+  $("conversations").replaceChildren(...found.map(entry));
+  if (focused) $("conversations").querySelector(`a[href="${focused}"]`)?.focus();
 }
 
-$("composer").onsubmit = (event) => {
-  event.preventDefault();
-  if ($("message").value.trim() || (!waitingRun && ($("fields").children.length || $("files").files.length))) send($("message").value);
-};
-$("message").onkeydown = (event) => {
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-  event.preventDefault();
-  $("composer").requestSubmit();
-};
+function entry({ id, first_message, last_started_at, is_waiting }) {
+  const title = first_message.trim() || "Untitled";
+  const when = new Date(last_started_at * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const note = element("small", { className: is_waiting ? "waits" : "" }, is_waiting ? "Waits for your answer" : when);
+  const link = element("a", { href: `#${id}`, ariaCurrent: id === conversation.id ? "page" : null, onclick: () => showSide(false) });
+  link.append(element("span", {}, title), note);
+  return element("li", {}, link, iconButton("bin", `Delete “${title.slice(0, 60)}”`, () => remove(id, title)));
+}
+
+async function remove(id, title) {
+  if (!(await confirmed(`Delete “${title.slice(0, 60)}” for good? What the chat has remembered from it stays.`))) return;
+  await deleting(() => call("DELETE", `conversations/${id}`), `unsent ${id}`, id === conversation.id);
+}
+
+async function forget() {
+  if (!(await confirmed("Delete all your conversations for good, with your files and all that the chat remembers of you?"))) return;
+  if (await deleting(() => call("POST", "forget"), "unsent", true)) forGood.set("name", ($("user").value = ""));
+}
+
+async function deleting(request, unsent, isOnShow) {
+  if (isOnShow) conversation.close();
+  try {
+    await request();
+  } catch (error) {
+    await turnToAddress();
+    notify(`That was not deleted. ${error.message}`);
+    return false;
+  }
+  forTab.drop(unsent);
+  announce("Deleted.");
+  await (isOnShow ? startAnew({ replacing: true }) : list());
+  return true;
+}
+
+// On a phone, the list takes the chat's place.
+function showSide(shown) {
+  if (document.body.classList.contains("listing") === shown) return;
+  document.body.classList.toggle("listing", shown);
+  $(shown ? "close-side" : "open-side").focus();
+}
+
+async function open({ withKey }) {
+  try {
+    page = await call("POST", "visit");
+  } catch (error) {
+    if (error.status !== 401) return notify(error.message, () => open({ withKey }));
+    $("unlock").hidden = false;
+    $("key").select();
+    return notify(withKey ? "The key is wrong." : "");
+  }
+  document.title = $("name").textContent = page.name;
+  prose($("greeting"), page.greeting);
+  Object.assign($("user"), { maxLength: page.limits.name, value: forGood.get("name") ?? "" });
+  $("unlock").hidden = true;
+  for (const id of ["composer", "side", "open-side", "restart"]) $(id).hidden = false;
+  composer = new Composer(page);
+  onhashchange = turnToAddress;
+  await turnToAddress();
+}
+
+for (const control of document.querySelectorAll("[data-icon]")) drawIcon(control, control.dataset.icon);
+guardGestures();
+followEnd();
+$("log").onclick = ({ target }) => "copy" in target.dataset && copyCode(target);
+$("user").oninput = () => forGood.set("name", $("user").value);
+$("restart").onclick = () => startAnew({ replacing: !conversation.last });
+$("forget").onclick = forget;
+$("open-side").onclick = () => showSide(true);
+$("close-side").onclick = () => showSide(false);
+$("side").onkeydown = ({ key }) => key === "Escape" && showSide(false);
 $("unlock").onsubmit = (event) => {
   event.preventDefault();
-  key = $("key").value.trim();
-  open().catch((error) => show("error", error.message));
+  useKey($("key").value.trim());
+  open({ withKey: true });
 };
-$("stop").onclick = () => running?.abort();
-$("restart").onclick = $("user").onchange = restart;
-open().catch((error) => $("unlock").hidden && show("error", error.message));
+open({ withKey: false });

@@ -1,0 +1,179 @@
+"""What a visitor can do with their conversations. Every run is reached through its visitor, never by its id alone."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from ...common.errors import UserError
+from ...flows.document.file import format_flow
+from ...flows.document.values import Values, from_typed
+from ...flows.engine.feedback import Feedback
+from ...flows.engine.pending import EDIT, open_questions
+from ...flows.engine.record import RunRecord
+from ...flows.journal.conversations import Listed
+from ...runtime.conversation import Conversation
+from ...runtime.live_run import LiveRun
+from ..errors import RefusedError
+from ..service import Attachment, Service
+from .following import Followed
+from .transcript import Transcript
+
+_MOVED_ON = "This conversation has moved on, perhaps in another tab."
+
+
+class Chat(NamedTuple):
+    user: str
+    id: str
+
+
+class Chats:
+    def __init__(self, service: Service, *, tells_causes: bool) -> None:
+        self._service, self._tells_causes = service, tells_causes
+        self._journal, self._flow = service.workspace.journal, service.flow.run_name
+        self._under_way: dict[Chat, Followed] = {}
+        self._changing: set[Chat] = set()
+
+    def listed(self, user: str) -> list[Listed]:
+        return self._journal.conversations.of(user, self._flow)
+
+    async def turns(self, chat: Chat) -> list[Values]:
+        turns = []
+        for run in self._runs(chat):
+            turns.append(self.turn(chat, run))
+            await asyncio.sleep(0)  # a long conversation must not hold up the others
+        return turns
+
+    def turn(self, chat: Chat, run: str) -> Values:
+        if followed := self.followed(chat, run):
+            return followed.to_json()
+        return Transcript.of(self._record(chat, run)).to_json(tells_causes=self._tells_causes)
+
+    def followed(self, chat: Chat, run: str) -> Followed | None:
+        followed = self._under_way.get(chat)
+        return followed if followed and followed.live.record.id == run else None
+
+    async def send(
+        self, chat: Chat, after: str | None, name: str, message: str, typed: dict[str, str], files: Sequence[Attachment]
+    ) -> Values:
+        """`after` is the last run that the page has shown, so a message that is sent twice is taken once."""
+        with self._alone(chat):
+            if after != self._last(chat):
+                raise RefusedError(409, _MOVED_ON)
+            conversation = Conversation.after(self._record(chat, after)) if after else Conversation(chat.user, chat.id)
+            conversation.called = " ".join(name.split()) or "visitor"
+            return await self._follow(chat, self._service.start(conversation, message, self._inputs(typed), files))
+
+    async def answer(self, chat: Chat, run: str, at: int, answer: str, draft: str | None) -> Values:
+        """`at` is the run's length when its question was shown, so the answer cannot reach a later one."""
+        with self._alone(chat):
+            record = self._record(chat, run)
+            if record.step_count != at or not (questions := open_questions(record)):
+                raise RefusedError(409, "That question has been answered already.")
+            question = questions[0]
+            if answer == "yes" and question.draft is not None and draft is not None and draft != question.draft:
+                if not draft.strip():
+                    raise RefusedError(400, "The draft is empty. Write something, or reject it.")
+                answer = f"{EDIT} {draft}"
+            with self._refusing("This question can no longer be answered. Please start a new chat."):
+                live = await self._service.answer(run, answer, question.block)
+            return await self._follow(chat, live)
+
+    async def retry(self, chat: Chat, run: str) -> Values:
+        """It goes on where it broke off, so nothing is done twice. If it did nothing, a mended flow starts it anew."""
+        with self._alone(chat):
+            record = self._record(chat, run)
+            if record.status not in ("failed", "stopped") or run != self._last(chat):
+                raise RefusedError(409, _MOVED_ON)
+            has_acted = any(not effect.start.repeatable for step in record.steps for effect in step.effects.values())
+            with self._refusing("This cannot be tried again, as a part of it may have been done already."):
+                if has_acted or format_flow(record.start.flow) == format_flow(self._service.flow):
+                    live = await self._service.resume(record)
+                else:
+                    live = self._started_anew(record)
+            return await self._follow(chat, live)
+
+    async def stop(self, chat: Chat) -> None:
+        if followed := self._under_way.get(chat):
+            await followed.stop()
+
+    def mark(self, chat: Chat, run: str, feedback: Feedback | None) -> None:
+        self._require_own(chat, run)
+        self._journal.mark(run, feedback)
+
+    def file(self, chat: Chat, run: str, sha256: str) -> bytes:
+        record = self._record(chat, run)
+        for file in (*record.start.request.files, *record.made_files):
+            if file["sha256"] == sha256:
+                return self._journal.files.content(file)
+        raise RefusedError(404, "There is no such file.")
+
+    async def delete(self, chat: Chat) -> None:
+        await self.stop(chat)
+        self._journal.delete(self._journal.conversations.traces(chat.user, chat.id))
+
+    async def forget(self, user: str) -> None:
+        """Their conversations, facts and documents."""
+        for chat in [chat for chat in self._under_way if chat.user == user]:
+            await self.stop(chat)
+        workspace = self._service.workspace
+        self._journal.delete(self._journal.conversations.traces(user))
+        workspace.memory.forget(user, [fact.id for fact in workspace.memory.facts(user)])
+        sources = workspace.documents.sources(user)
+        for collection in {source.collection for source in sources}:
+            workspace.documents.delete(user, collection, [s.name for s in sources if s.collection == collection])
+
+    def _runs(self, chat: Chat) -> list[str]:
+        return self._journal.conversations.turns(chat.user, self._flow, chat.id)
+
+    def _last(self, chat: Chat) -> str | None:
+        return next(reversed(self._runs(chat)), None)
+
+    def _require_own(self, chat: Chat, run: str) -> None:
+        if run not in self._runs(chat):
+            raise RefusedError(404, "That message is not in your conversation. It may have been deleted.")
+
+    def _record(self, chat: Chat, run: str) -> RunRecord:
+        self._require_own(chat, run)
+        return self._journal.load(run)
+
+    def _inputs(self, typed: dict[str, str]) -> Values:
+        """A field that the flow no longer has is left out."""
+        fields = [field for field in self._service.fields if typed.get(field.name, "").strip()]
+        return {field.name: from_typed(typed[field.name], field.type, f"'{field.caption}'") for field in fields}
+
+    def _started_anew(self, record: RunRecord) -> LiveRun:
+        request, conversation = record.start.request, Conversation.after(record)
+        conversation.called = request.environment["user"]
+        inputs = {
+            field.name: request.inputs[field.name] for field in self._service.fields if field.name in request.inputs
+        }
+        files = [(file["name"], self._journal.files.content(file)) for file in request.files]
+        return self._service.start(conversation, request.message, inputs, files)
+
+    async def _follow(self, chat: Chat, live: LiveRun) -> Values:
+        followed = self._under_way[chat] = Followed(live, tells_causes=self._tells_causes)
+        live.task.add_done_callback(lambda _: self._under_way.pop(chat))
+        await followed.caught_up()
+        return followed.to_json()
+
+    @contextmanager
+    def _alone(self, chat: Chat) -> Iterator[None]:
+        """A conversation does one thing at a time."""
+        if chat in self._changing or chat in self._under_way:
+            raise RefusedError(409, "A reply is still being written. Wait for it, or stop it.")
+        self._changing.add(chat)
+        try:
+            yield
+        finally:
+            self._changing.discard(chat)
+
+    @contextmanager
+    def _refusing(self, plainly: str) -> Iterator[None]:
+        """Why a run cannot go on is told in terms of its blocks and their requests."""
+        try:
+            yield
+        except UserError as error:
+            if self._tells_causes or RefusedError.of(error).status in (409, 429, 503):
+                raise
+            raise RefusedError(400, plainly) from error

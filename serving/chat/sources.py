@@ -1,0 +1,43 @@
+"""What a run consulted, told by the shape of its effects' results, so that a plugin's count too."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ...common.text import one_line
+from ...flows.document.values import as_text
+from ...flows.engine.record import EffectRecord
+from .markup import is_linkable
+
+_EXCERPT_LENGTH = 600
+
+
+class Source(NamedTuple):
+    name: str
+    excerpt: str = ""
+    url: str = ""
+
+
+def sources_in(effect: EffectRecord) -> Iterator[Source]:
+    """Passages, whole documents, the hits of a search, and a page that was read."""
+    match effect.end.result if effect.end and effect.end.error is None else None:
+        case {"passages": [*passages]}:
+            yield from (_passage(each) for each in passages if isinstance(each, dict) and "source" in each)
+        case {"sources": [*names]}:
+            yield from (Source(name) for name in names if isinstance(name, str))
+        case {"title": title, "text": text} if "url" in effect.start.request:
+            yield _page(effect.start.request["url"], title, text)
+        case [*hits]:
+            for hit in hits:
+                if isinstance(hit, dict) and {"url", "title", "snippet"} <= hit.keys():
+                    yield _page(hit["url"], hit["title"], hit["snippet"])
+
+
+def _passage(passage: dict[str, Any]) -> Source:
+    place = passage.get("place") or (f"page {passage['page']}" if passage.get("page") else "")
+    name = ", ".join(as_text(part) for part in (passage["source"], place) if part)
+    return Source(name, one_line(as_text(passage.get("text", "")), _EXCERPT_LENGTH))
+
+
+def _page(address: Any, title: Any, text: Any) -> Source:
+    url = as_text(address)
+    return Source(as_text(title or url), one_line(as_text(text), _EXCERPT_LENGTH), url if is_linkable(url) else "")
