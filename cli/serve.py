@@ -31,6 +31,9 @@ def serve(
     max_body: Annotated[
         float, typer.Option(min=0.001, max=1000, metavar="MB", help="The largest request.")
     ] = MAX_BODY_MB,
+    open_page: Annotated[
+        bool, typer.Option("--open-page", help="Anyone may use the chat page without the key.")
+    ] = False,
     user: User = None,
     model: Model = None,
     hosts: AllowHosts = None,
@@ -41,7 +44,9 @@ def serve(
 
     with session(model, hosts, public) as terminal:
         service = _service(terminal, flow, user, max_runs)
-        server = Server(service, host, port, origins or (), max_body, trusts_open_webui=trusts_open_webui)
+        server = Server(
+            service, host, port, origins or (), max_body, trusts_open_webui=trusts_open_webui, open_page=open_page
+        )
         report(f"Serving {flow} at {server.url} (Ctrl+C lets the runs finish; a second stops them)")
         terminal.wait(until_signal(server.run(), server.finish))
 

@@ -1,7 +1,6 @@
 """Puts the routes, the chat page and the guard together."""
 
 from functools import partial
-from pathlib import Path
 
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
 from starlette.applications import Starlette
@@ -9,30 +8,24 @@ from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
-from starlette.responses import FileResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route
 
 from ..common.errors import UserError
+from .chat.routes import ChatRoutes
 from .chat_request import ChatCompletion
 from .chats import Chats
 from .errors import RUN_HEADER, RefusedError
 from .exchange import Json
 from .guard import Guard, Policy
 from .mcp_tools import BusyStatus, FlowTools
-from .native import Answer, NativeRoutes, SendMessage, Start
+from .native import Answer, Mark, NativeRoutes, SendMessage, Start
 from .openai_routes import OpenAIRoutes
 from .openapi import Operation, Run, openapi
+from .page_files import PAGE_FILES, page_file
 from .responses_request import ResponseRequest
 from .responses_routes import ResponseObject, ResponsesRoutes
 from .service import Service
-
-_PAGE = {"/": "index.html", "/chat.js": "chat.js", "/chat.css": "chat.css"}
-_PAGE_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
-    "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-cache",
-}
 
 
 def build_app(service: Service, policy: Policy) -> Starlette:
@@ -42,6 +35,7 @@ def build_app(service: Service, policy: Policy) -> Starlette:
         Operation("POST", "/Request", own.send_message, SendMessage, SendMessage),
         Operation("POST", "/runs", own.start, Start, Run),
         Operation("POST", "/runs/{run}/answer", own.answer, Answer, Run),
+        Operation("POST", "/runs/{run}/feedback", own.mark, Mark, Run),
         Operation("GET", "/runs/{run}", own.show, gives=Run),
         Operation("GET", "/runs/{run}/export", own.export),
         Operation("GET", "/flow", own.describe),
@@ -61,7 +55,8 @@ def build_app(service: Service, policy: Policy) -> Starlette:
     )
     routes = [
         *(Route(operation.path, operation.handler, methods=[operation.method]) for operation in operations),
-        *(Route(path, partial(_page, name)) for path, name in _PAGE.items()),
+        *(Route(path, partial(page_file, file)) for path, file in PAGE_FILES.items()),
+        *ChatRoutes(service, policy).routes(),
         Route("/openapi.json", Json(openapi(service, operations, bool(policy.key))), methods=["GET"]),
         Route("/mcp", BusyStatus(StreamableHTTPASGIApp(tools)), methods=["POST"]),
     ]
@@ -72,10 +67,6 @@ def build_app(service: Service, policy: Policy) -> Starlette:
         exception_handlers=dict.fromkeys((UserError, HTTPException, Exception), _refusal),
         lifespan=lambda _: tools.run(),
     )
-
-
-async def _page(name: str, _: Request) -> Response:
-    return FileResponse(Path(__file__).with_name("page") / name, headers=_PAGE_HEADERS)
 
 
 async def _refusal(request: Request, error: Exception) -> Response:

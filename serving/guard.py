@@ -11,10 +11,11 @@ from ..common.addresses import is_loopback
 from ..runtime import tracing
 from .errors import RefusedError
 from .limits import MAX_BODY_MB
+from .page_files import CHAT_PREFIX, PAGE_FILES
 
 KEY_VARIABLE = "PROMPTBLOCKS_SERVE_KEY"
 # They hold nothing of the flow. A browser cannot send a key for a page, and a probe has none.
-OPEN_PATHS = ("/", "/chat.js", "/chat.css", "/health")
+OPEN_PATHS = (*PAGE_FILES, "/health")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Policy:
     max_body_bytes: int = MAX_BODY_MB * 1_000_000
     # Its headers then say who the user is.
     trusts_open_webui: bool = False
+    # The chat page's routes need no key.
+    open_page: bool = False
 
 
 class Guard:
@@ -39,7 +42,7 @@ class Guard:
         try:
             if self._policy.on_loopback:
                 self._require_own_site(headers)
-            if self._policy.key and not (scope["path"] in OPEN_PATHS and scope["method"] in ("GET", "HEAD")):
+            if self._policy.key and not self._is_open(scope["method"], scope["path"]):
                 self._require_key(headers)
             self._require_size(int(headers.get("content-length") or 0))
             body = await self._body(receive)
@@ -63,6 +66,11 @@ class Guard:
             raise RefusedError(403, f"This server answers only as localhost, and not as '{host[:100]}'. {remedy}")
         if origin is not None and origin.lower() not in (f"http://{host}", *allowed):
             raise RefusedError(403, f"A page at '{origin[:100]}' may not call this server. See --origin.")
+
+    def _is_open(self, method: str, path: str) -> bool:
+        if path.startswith(CHAT_PREFIX):
+            return self._policy.open_page
+        return path in OPEN_PATHS and method in ("GET", "HEAD")
 
     def _require_key(self, headers: Headers) -> None:
         scheme, _, given = headers.get("authorization", "").partition(" ")

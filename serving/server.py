@@ -35,6 +35,7 @@ class Server:
         max_body_mb: float,
         *,
         trusts_open_webui: bool = False,
+        open_page: bool = False,
     ) -> None:
         key, origins = checked_key(os.environ.get(KEY_VARIABLE, "")), tuple(map(_origin, origins))
         family, address = _resolved(host, port)
@@ -42,7 +43,10 @@ class Server:
         outside = [host] * (not on_loopback) + [o for o in origins if not is_loopback(urlsplit(o).hostname or "")]
         if outside and not key:
             raise UserError(f"With '{outside[0]}', other machines could call the flow. Set a key in {KEY_VARIABLE}.")
-        app = build_app(service, Policy(key, on_loopback, origins, int(max_body_mb * 1_000_000), trusts_open_webui))
+        if open_page and not key:
+            raise UserError(f"With --open-page, set a key in {KEY_VARIABLE}. It keeps visitors off the other routes.")
+        policy = Policy(key, on_loopback, origins, int(max_body_mb * 1_000_000), trusts_open_webui, open_page)
+        app = build_app(service, policy)
         try:
             self._socket = socket.create_server(address, family=family, backlog=_BACKLOG)
         except OSError as error:

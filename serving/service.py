@@ -100,6 +100,12 @@ class Service:
             raise RefusedError(409, f"Run {run} was answered a moment ago.")
         return self._started(engine, reporting)
 
+    async def resume(self, record: RunRecord) -> LiveRun:
+        """Goes on with a run that failed or was stopped."""
+        engine = await time_travel.resume(self.workspace, record)
+        self._require_room()
+        return self._started(engine, False)
+
     def recorded(self, run: str) -> RunRecord:
         """By its whole id, which cannot be guessed. The journal's other flows are not on offer."""
         with suppress(NoSuchRunError):
