@@ -12,7 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ..common.errors import UserError
-from .chat.routes import ChatRoutes
+from .chat_page.routes import ChatRoutes
 from .chat_request import ChatCompletion
 from .chats import Chats
 from .errors import RUN_HEADER, RefusedError

@@ -27,7 +27,7 @@ class Chat(NamedTuple):
     id: str
 
 
-class Chats:
+class VisitorChats:
     def __init__(self, service: Service, *, tells_causes: bool) -> None:
         self._service, self._tells_causes = service, tells_causes
         self._journal, self._flow = service.workspace.journal, service.flow.run_name

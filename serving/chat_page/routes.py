@@ -21,7 +21,7 @@ from ..guard import Policy
 from ..native import Body, File, Mark
 from ..page_files import CHAT_PREFIX
 from ..service import Service
-from .chats import Chat, Chats
+from .conversations import Chat, VisitorChats
 from .markup import as_html
 from .visitors import require_own_page, visitor_of, welcome
 
@@ -46,7 +46,7 @@ class Answer(Body):
 class ChatRoutes:
     def __init__(self, service: Service, policy: Policy) -> None:
         self._service, self._policy = service, policy
-        self._chats = Chats(service, tells_causes=not policy.open_page)
+        self._chats = VisitorChats(service, tells_causes=not policy.open_page)
         self._name = service.name if service.flow.name == UNTITLED else service.flow.name
 
     def routes(self) -> list[Route]:
