@@ -11,7 +11,7 @@ from ...services.models.classifiers import Classifiers
 from ...services.models.pool import ModelPool
 from ..sorting import MAX_SORTED_LENGTH, Category
 
-# Fitting so many takes a few seconds and half a gigabyte, and twice as many would take four to eight times that.
+# Fitting so many takes about a gigabyte, and twice as many would take four times that.
 MAX_EXAMPLES, MAX_CLASSES = 5000, 1000
 _GUESSES, _NEAREST, _SHOWN_LENGTH = 3, 3, 200
 _BEYOND_DOUBT = 0.9
