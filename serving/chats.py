@@ -35,21 +35,25 @@ class Chats:
         if chore := self._front_end.chore(request.headers, messages):
             live = self.service.start_aside(chore.flow, chore.prompt, reporting=bool(options.stream))
             reply = Reply(Place(live.record.id), live)
-        elif after:
-            reply = await self._after(after, caller.user, spoken, options)
         else:
-            reply = await self._by_history(self.service.conversation(caller.user), caller.chat, spoken, options)
+            conversation = self.service.conversation(caller.user, after.run if after else None)
+            conversation.called = caller.name
+            if after:
+                reply = await self._after(conversation, after, spoken, options)
+            else:
+                reply = await self._by_history(conversation, caller.chat, spoken, options)
         tied_to(request, reply.live)
         return reply
 
     def recorded(self, request: Request, place: Place) -> RunRecord:
         """The run as that reply left it."""
         record = self.service.recorded(place.run)
-        self.service.workspace.conversation(self._front_end.caller(request.headers, None).user, record)
+        if self._front_end.caller(request.headers, None).user not in (None, record.start.request.user):
+            raise RefusedError(404, f"Run {record.id[:8]} is another user's.")
         return as_it_was(record, place)
 
-    async def _after(self, place: Place, user: str | None, spoken: Spoken, options: ChatOptions) -> Reply:
-        conversation, record = self.service.conversation(user, place.run), self.service.recorded(place.run)
+    async def _after(self, conversation: Conversation, place: Place, spoken: Spoken, options: ChatOptions) -> Reply:
+        record = self.service.recorded(place.run)
         if as_it_was(record, place).status == "waiting":
             return await self._answer(record, place, spoken, options)
         return self._start(conversation, spoken, options)

@@ -7,18 +7,21 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from starlette.datastructures import Headers
 
 from ..common.errors import UserError
+from ..common.text import one_line
 from ..flows.document.file import parse_flow
 from ..flows.document.flow import Flow
 from ..flows.document.values import Values
 from ..nodes.asking import object_schema
 from .chat_request import ChatMessage
 
-# Not the name, which its users can change to anyone's.
 _USER = "X-OpenWebUI-User-Id"
+# Only for prompts, as its users can change theirs to anyone's.
+_NAME = "X-OpenWebUI-User-Name"
 _CHAT = "X-OpenWebUI-Chat-Id"
 # Sent only where the connection has this header with the value {{TASK}}. It is empty for a person's message.
 _TASK = "X-OpenWebUI-Task"
@@ -57,6 +60,7 @@ _QUOTED = re.compile("<chat_history>\n|<context>\n|### Messages Being Compacted:
 
 class Caller(NamedTuple):
     user: str | None
+    name: str = ""
     chat: str = ""
 
 
@@ -84,7 +88,7 @@ class OpenWebUI:
                 f"This server takes the user from the header {_USER}, which is missing. Start Open WebUI with "
                 "ENABLE_FORWARD_USER_INFO_HEADERS=true, and without FORWARD_USER_INFO_HEADER_JWT_SECRET."
             )
-        return Caller(user, headers.get(_CHAT, ""))
+        return Caller(user, one_line(unquote(headers.get(_NAME, "")), 100), headers.get(_CHAT, ""))
 
     def chore(self, headers: Headers, messages: Sequence[ChatMessage]) -> Chore | None:
         """None for a person's message."""
