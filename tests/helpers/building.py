@@ -234,6 +234,20 @@ def asking_first():
     )
 
 
+def asking_twice():
+    """Asks for one approval, answers by the model, and asks for another."""
+    return flow(
+        {
+            **{"in": "InputMessage", "model": "Basic", "out": "OutMessage"},
+            **{name: ("AskUser", {"question": f"{name}?", "approval": True}) for name in ("First", "Second")},
+            "end": ("OutMessage", {}, {"InMessage": "Both."}),
+        },
+        "in.Output -> First.Invoke, First.Approved -> model.Invoke, model.Output -> out.Invoke,"
+        "out.Output -> Second.Invoke, Second.Approved -> end.Invoke",
+        "in.OutMessage -> model.InMessage, model.OutMessage -> out.InMessage",
+    )
+
+
 def listing_messages():
     """Answers with all of the conversation's messages, which it keeps in a variable."""
     return flow(

@@ -8,7 +8,7 @@ import sys
 
 import openai
 import pytest
-from building import asking_first, chain, flow, listing_messages, with_fields
+from building import asking_first, asking_twice, chain, flow, listing_messages, with_fields
 from mcp import Client, StdioServerParameters
 from mcp_types import ElicitResult
 from PIL import Image
@@ -94,6 +94,15 @@ async def test_variables_and_questions_follow_the_messages(serve):
     assert sorted(answers) == ["Not sent.", "echo: it"]
     with pytest.raises(openai.ConflictError, match="waits for no answer"):
         await say(asking, "it", question, "yes")
+
+
+async def test_an_answer_that_is_sent_twice_does_not_approve_the_next_question(serve):
+    client = await serve(asking_twice())
+    first = await say(client, "it")
+    second = await say(client, "it", first, "yes")
+    with pytest.raises(openai.ConflictError, match="has been answered"):
+        await say(client, "it", first, "yes")
+    assert await say(client, "it", first, "yes", second, "yes") == "Both."
 
 
 async def test_mcp_offers_several_flows_with_their_inputs(endpoint, saved):

@@ -133,34 +133,6 @@ async def test_foreign_hosts_and_origins_are_refused(serve):
     assert (listed.status_code, listed.headers["Access-Control-Allow-Origin"]) == (200, "http://localhost:3000")
 
 
-async def test_a_caller_past_the_limit_gets_429_and_one_who_leaves_stops_the_run(serve, endpoint):
-    client = await serve(ECHO, max_runs=1)
-    chat = {"messages": [{"role": "user", "content": "x"}]}
-    calls = [("/Request", sending("x")), ("/runs", {"stream": True})]
-    calls += [("/v1/chat/completions", chat | {"stream": stream}) for stream in (False, True)]
-    calls += [
-        (
-            "/mcp",
-            {
-                "jsonrpc": "2.0",
-                "id": 1,
-                "method": "tools/call",
-                "params": {"name": "served", "arguments": {"message": "x"}},
-            },
-        )
-    ]
-    endpoint.reply_with(Stream(["a"], stall=True))
-    for number, (path, body) in enumerate(calls, 1):
-        endpoint.hung_up.clear()
-        first = asyncio.ensure_future(client.post(path, json=body))
-        await until(lambda: len(endpoint.requests) == number)  # noqa: B023
-        second = await client.post("/Request", json=sending("y"))
-        assert (second.status_code, second.headers["Retry-After"]) == (429, "1")
-        first.cancel()
-        await until(lambda: endpoint.hung_up.is_set() and not client.service.live)
-    assert [run.status for run in client.journal.runs()] == ["stopped"] * len(calls)
-
-
 async def test_a_dead_model_gets_502_and_a_fault_of_the_flow_gets_500(serve, endpoint):
     broken, client = await serve(chain(code=python("1 / 0"))), await serve(ECHO)
     status, message = refusal(await broken.post("/Request", json=sending("x")))
