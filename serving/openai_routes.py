@@ -48,17 +48,12 @@ def _usage(reply: Reply) -> Values:
     return {"prompt_tokens": tokens_in, "completion_tokens": tokens_out, "total_tokens": tokens_in + tokens_out}
 
 
-<<<<<<< HEAD
 async def _chunks(reply: Reply, head: Values, pieces: AsyncIterator[list[str]], with_usage: bool) -> AsyncIterator[str]:
-=======
-async def _chunks(reply: Reply, head: Values, pieces: AsyncIterator[str], with_usage: bool) -> AsyncIterator[str]:
->>>>>>> land/page
     head = head | {"object": "chat.completion.chunk"}
 
     def chunk(delta: Values, finish: str | None = None) -> str:
         return frame(head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
 
-<<<<<<< HEAD
     def contents(texts: list[str]) -> str:
         return "".join(chunk({"content": text}) for text in texts)
 
@@ -71,15 +66,3 @@ async def _chunks(reply: Reply, head: Values, pieces: AsyncIterator[str], with_u
         return
     usage = frame(head | {"choices": [], "usage": _usage(reply)}) if with_usage else ""
     yield chunk({}, "stop") + usage + "data: [DONE]\n\n"
-=======
-    yield chunk({"role": "assistant", "content": await anext(pieces, "")})
-    async for text in pieces:
-        yield chunk({"content": text}) if text else KEEP_ALIVE
-    if fault := fault_of(reply.live.record):
-        yield frame(fault.to_json())
-        return
-    yield chunk({}, "stop")
-    if with_usage:
-        yield frame(head | {"choices": [], "usage": _usage(reply)})
-    yield "data: [DONE]\n\n"
->>>>>>> land/page

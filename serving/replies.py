@@ -32,36 +32,21 @@ class Reply:
             raise fault
         return said(self.live)
 
-<<<<<<< HEAD
     async def pieces(self) -> AsyncIterator[list[str]]:
         """In batches, each to be sent in one write. An empty batch stands for a long silence.
 
         It waits for the first, so that a run which fails before that can still be given its own status.
-=======
-    async def pieces(self) -> AsyncIterator[str]:
-        """It waits for the first, so that a run which fails before it can still be given its own status.
-
-        An empty piece stands for a long silence.
->>>>>>> land/page
         """
         live, rest = self.live, _pieces(self.live)
         first = await anext(rest, None)
         if live.task.done() and not live.answer.text and (fault := fault_of(live.record)):
             raise fault
 
-<<<<<<< HEAD
         async def every() -> AsyncIterator[list[str]]:
             if first is not None:
                 yield first
             async for batch in rest:
                 yield batch
-=======
-        async def every() -> AsyncIterator[str]:
-            if first is not None:
-                yield first
-            async for piece in rest:
-                yield piece
->>>>>>> land/page
 
         return every()
 
@@ -112,7 +97,6 @@ def _answer_steps(record: RunRecord) -> Iterator[int]:
             (asking.add if wakeup and "question" in wakeup else asking.discard)((step.block, event))
 
 
-<<<<<<< HEAD
 async def _pieces(live: LiveRun) -> AsyncIterator[list[str]]:
     last = time.monotonic()
     async for batch in live.batches(IDLE_SECONDS):
@@ -122,14 +106,3 @@ async def _pieces(live: LiveRun) -> AsyncIterator[list[str]]:
             yield texts
     if rest := said(live).removeprefix(live.answer.text):
         yield [rest]
-=======
-async def _pieces(live: LiveRun) -> AsyncIterator[str]:
-    last = time.monotonic()
-    async for update in live.updates(IDLE_SECONDS):
-        text = update[1]["text"] if update and update[0] == "text" else ""
-        if text or time.monotonic() - last >= IDLE_SECONDS:
-            last = time.monotonic()
-            yield text
-    if rest := said(live).removeprefix(live.answer.text):
-        yield rest
->>>>>>> land/page

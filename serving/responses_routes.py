@@ -115,11 +115,7 @@ def _outcome(record: RunRecord, place: Place, text: str) -> Values:
     }
 
 
-<<<<<<< HEAD
 async def _events(reply: Reply, begun: Values, pieces: AsyncIterator[list[str]]) -> AsyncIterator[str]:
-=======
-async def _events(reply: Reply, begun: Values, pieces: AsyncIterator[str]) -> AsyncIterator[str]:
->>>>>>> land/page
     numbers, sent = itertools.count(), list[str]()
     within = {"item_id": _id("msg", reply.place), "output_index": 0, "content_index": 0}
 
@@ -132,16 +128,10 @@ async def _events(reply: Reply, begun: Values, pieces: AsyncIterator[str]) -> As
         + event("response.output_item.added", output_index=0, item=_item(reply.place, "in_progress"))
         + event("response.content_part.added", **within, part=_part(""))
     )
-<<<<<<< HEAD
     async for texts in pieces:
         sent += texts
         deltas = (event("response.output_text.delta", **within, delta=text, logprobs=[]) for text in texts)
         yield "".join(deltas) or KEEP_ALIVE
-=======
-    async for piece in pieces:
-        sent.append(piece)
-        yield event("response.output_text.delta", **within, delta=piece, logprobs=[]) if piece else KEEP_ALIVE
->>>>>>> land/page
     text, record = "".join(sent), reply.live.record
     ended = begun | _outcome(record, reply.place, text)
     if fault := fault_of(record):
