@@ -26,6 +26,8 @@ class Conversation:
     variables: Values = field(default_factory=dict)
     # Every message is sent at this time, and not at the clock's.
     frozen_at: datetime | None = None
+    # The name that prompts get, where `user` is only the key to a memory.
+    called: str = ""
 
     @classmethod
     def after(cls, record: RunRecord) -> "Conversation":
@@ -50,7 +52,7 @@ class Conversation:
             raise UserError(f"A message has at most {MAX_MESSAGE_LENGTH:,} characters.")
         now, user = self.frozen_at or datetime.now(), well_formed(self.user)
         environment = {
-            "user": user,
+            "user": well_formed(self.called) or user,
             "date": f"{now:%Y-%m-%d}",
             "weekday": _WEEKDAYS[now.weekday()],
             "time": f"{now:%H:%M}",
@@ -59,7 +61,7 @@ class Conversation:
         given = (well_formed(message), inputs or {}, user, history, environment)
         frozen_at = now.isoformat() if self.frozen_at else ""
         return Request(
-            *given, fire, max_steps, self.id, variables=self.variables, files=list(files), frozen_at=frozen_at
+            *given, fire, max_steps, self.id, variables=lasting(self.variables), files=list(files), frozen_at=frozen_at
         )
 
     def following(self, engine: Engine) -> Engine:
@@ -78,4 +80,4 @@ class Conversation:
         if request.conversation == self.id:
             self.turns[request.id] = {"user": request.message, "assistant": output}
             if next(reversed(self.turns)) == request.id:
-                self.variables = lasting(variables)
+                self.variables = variables

@@ -58,9 +58,14 @@ class InputField(BlockSettings):
     required: bool = False
 
     @property
+    def caption(self) -> str:
+        """What a form calls it."""
+        words = self.name.replace("_", " ").strip() or self.name
+        return words[0].upper() + words[1:]
+
+    @property
     def hint(self) -> str:
-        """What its empty box says."""
-        return self.type
+        return ""
 
     def accept(self, value: Any) -> Any:
         what = f"The input '{self.name}'"

@@ -2,7 +2,7 @@
 
 from ...common.errors import UserError
 from ...flows.document.values import Values, ValueType
-from ...nodes.chat.file_fields import OTHER_FILES
+from ...nodes.chat.fields import OTHER_FILES
 from ...nodes.prompting import IN_MESSAGE, OUT_MESSAGE
 from ...nodes.sandbox.jinja import jinja_variables
 from .fields import REFERENCE, Fields, selector_of
@@ -36,6 +36,7 @@ def start(part: Part) -> None:
             "required": entry.flag("required"),
         }
         field |= {"choices": choices} if choices else {}
+        field |= {"label": label} if isinstance(label := entry.get("label"), str) and label not in ("", name) else {}
         if (default := entry.get("default", "")) != "" and (not choices or default in choices):
             field["default"] = default
         optional = not field["required"] and "default" not in field
@@ -53,6 +54,7 @@ def _file_field(name: str, entry: Fields) -> Values:
         kinds = [*(kind for kind in kinds if kind != "custom"), *endings] if endings else []
     return {
         "name": name,
+        "label": entry.text("label"),
         "kinds": kinds,
         "several": entry.text("type") == "file-list",
         "required": entry.flag("required"),

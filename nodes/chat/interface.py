@@ -8,13 +8,13 @@ from ...flows.document.pins import DataPin, Pins, events
 from ...flows.document.step import Step
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, filled, message_of, variable_pins
 from ..wording import ValueStyle, all_written, written
-from .file_fields import OTHER_FILES, FileField, sort_files
+from .fields import OTHER_FILES, FileField, FormField, sort_files
 
 _AS_IT_CAME = "{{InMessage}}"
 
 
 class InputSettings(BlockSettings):
-    fields: tuple[InputField, ...] = Field(
+    fields: tuple[FormField, ...] = Field(
         default=(), description="Values that the flow takes beside the message. Each is an output pin."
     )
     files: tuple[FileField, ...] = Field(

@@ -61,7 +61,7 @@ async def test_variables_change_in_order_until_the_condition_holds(bench, condit
     record = await bench.run(flow)
     assert (record.end.output, flow.blocks["L"].type) == (output, "Repeat")
     assert (await time_travel.replay(bench, bench.journal.load(record.id)).run()).output == output
-    assert bench.conversation("ann", record).variables == {}
+    assert bench.conversation("ann", record).request("again").variables == {}
 
 
 async def test_an_end_node_leaves_and_no_round_sees_the_branches_of_another(bench):

@@ -9,6 +9,7 @@ from scripted import Plain, last_message
 
 from promptblocks.common.errors import UserError
 from promptblocks.flows.document.file import FlowFile
+from promptblocks.lab.case import Setting
 from promptblocks.lab.dataset.table import Dataset
 from promptblocks.lab.optimisation import Goal, Optimisation, Plan
 from promptblocks.lab.rows import RowOptions
@@ -210,3 +211,20 @@ def test_the_original_task_files_run_and_are_judged(command, endpoint, name):
     result = json.loads(command("optimize", path, "--rounds", 2, "--json").stdout)
     assert (wins(result), len(result["rounds"][1]["votes"])) == ([True], 3)
     assert not any("None" in text for text in texts(endpoint.requests))
+
+
+async def test_rows_on_their_way_to_the_block_get_stubs_and_answers_and_do_not_act(bench, endpoint):
+    endpoint.script = Cast([], answer=learns_from_examples)
+    document = chain(sure="Question", pay=("Act", {"repeatable": False}), ask=("Basic", {"system": "Answer."}))
+
+    async def refuse(failure):
+        return False
+
+    async def optimised(setting):
+        options = RowOptions(setting=setting, may_act=refuse)
+        return await Optimisation(bench, Goal(document, "ask", questions=PARITY), Plan({"rounds": 1}), options).run()
+
+    with pytest.raises(UserError, match=r"pay: .* no stub"):
+        await optimised(Setting(answers={"sure": ["yes"]}))
+    report = await optimised(Setting(answers={"sure": ["yes"]}, stubs={"pay": ["n1"]}))
+    assert (report.run.status, bench.world.acts) == ("done", [])

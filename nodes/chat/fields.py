@@ -1,4 +1,4 @@
-"""Gives each of a flow's file fields its own among the attached files."""
+"""What a flow takes beside the message: values, and attached files that each have a part to play."""
 
 from collections.abc import Sequence
 
@@ -14,10 +14,17 @@ from ..wording import files_in
 OTHER_FILES = "OtherFiles"
 
 
-class _FileBox(InputField):
+class FormField(InputField):
+    label: str = Field(default="", description="What the chat page calls it, in place of its name.")
+    help: str = Field(default="", description="Shown with it in the form.")
+
+    @property
+    def caption(self) -> str:
+        return self.label or super().caption
+
     @property
     def hint(self) -> str:
-        return "attach it, and name it here if need be"
+        return self.help
 
 
 class FileField(BlockSettings):
@@ -27,10 +34,11 @@ class FileField(BlockSettings):
     )
     several: bool = Field(default=False, description="It takes a list of files, whose names are parted by commas.")
     required: bool = False
+    label: str = Field(default="", description="What the chat page calls it, in place of its name.")
 
     @property
     def box(self) -> InputField:
-        return _FileBox(name=self.name)
+        return FormField(name=self.name, label=self.label, help="Attach it. Name it here if there are several.")
 
     def takes(self, file: Values) -> bool:
         return not self.kinds or any(kind.lower() in (file["type"], file["extension"]) for kind in self.kinds)
