@@ -58,7 +58,7 @@ def _box(field: InputField, text: str) -> QLineEdit | QComboBox | QCheckBox:
         flag = QCheckBox()
         flag.setChecked(text == "true")
         return flag
-    return QLineEdit(text, placeholderText=field.type, maxLength=5_000_000)
+    return QLineEdit(text, placeholderText=field.hint or field.type, maxLength=5_000_000)
 
 
 def _text(box: QLineEdit | QComboBox | QCheckBox) -> str:

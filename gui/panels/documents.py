@@ -25,6 +25,7 @@ class DocumentsPanel(Panel):
         )
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.table.setColumnWidth(0, 300)
+        self.table.setColumnWidth(1, 200)
         self.delete_button = button("Delete", lambda: backend.spawn(self._delete()), icon_name="trash-can-outline")
         self.delete_button.setEnabled(False)
         self.table.itemSelectionChanged.connect(lambda: self.delete_button.setEnabled(bool(self.table.selectedItems())))

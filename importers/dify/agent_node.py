@@ -50,6 +50,7 @@ def agent(part: Part) -> None:
     settings |= {"value_style": "plain"} | history_of(data.part("memory"))
     part.add("Agent", settings | parameters_of(part, given.part("model").part("completion_params")))
     part.offer("text", OUT_MESSAGE)
+    part.offer_empty("files", "json")
 
 
 def _tool(part: Part, entry: Fields, taken: list[str]) -> Values:

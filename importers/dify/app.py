@@ -88,8 +88,14 @@ def _node(entry: Fields) -> Node:
     data, place = entry.part("data"), entry.part("position")
     kind = "note" if entry.text("type") == "custom-note" else data.text("type")
     return Node(
-        *(entry.text("id"), kind, data.text("title").strip() or kind, data),
+        *(entry.text("id"), kind, _readable(data.text("title").strip()) or kind, data),
         parent=entry.text("parentId"),
         position=(place.number("x", 0), place.number("y", 0)),
         size=(entry.number("width", data.number("width", 244)), entry.number("height", data.number("height", 90))),
     )
+
+
+def _readable(title: str) -> str:
+    """A title such as FINAL_REVIEW is too wide for a card, and cannot break between its words."""
+    is_shouted = title.isupper() and title.isascii() and len(title) > 8 and "LLM" not in title
+    return title.replace("_", " ").capitalize() if is_shouted else title

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ...common.errors import UserError
 from ...common.text import one_line
 from .fields import REFERENCE, Fields, Selector, exact_number, selector_of
-from .parts import Missing, Part
+from .parts import Missing, Part, block_name
 
 # Names the pin on which a condition gets a value.
 PinFor = Callable[[Selector, Missing], str]
@@ -30,16 +30,18 @@ _COMPARISONS = {
 _WORDS = {
     **{operator: f"is {operator}" for operator in ("empty", "not empty", "null", "not null", "in", "not in")},
     **{"start with": "starts with", "end with": "ends with", "not contains": "lacks", "not exists": "is missing"},
-    "all of": "has all of",
+    **{"all of": "has all of", "=": "is", "!=": "is not", ">=": "≥", "<=": "≤"},
 }
 _NUMERIC = ("=", "≠", "!=", ">", "<", ">=", "<=", "≥", "≤")
 
 
 def if_else(part: Part) -> None:
     data, conditions, part.exits = part.node.data, [], {}
-    for number, case in enumerate(data.parts("cases") or [data], 1):  # older files have their one case in the node
+    for case in data.parts("cases") or [data]:  # older files have their one case in the node
         words, code = condition_of(part.pin_for, case, "conditions")
-        conditions.append({"name": f"Case{number}" if conditions else "Then", "condition": f"# {words}\n{code}"})
+        # The card shows only the first condition, so the exits of the others say theirs.
+        name = block_name(one_line(words, 40), {"Then", "Else", "Error", *(entry["name"] for entry in conditions)})
+        conditions.append({"name": name if conditions else "Then", "condition": f"# {words}\n{code}"})
         part.exits[case.text("case_id", case.text("id", "true"))] = [conditions[-1]["name"]]
     part.exits["false"] = ["Else"]
     part.add("If", {"condition": conditions[0]["condition"]} | ({"else_ifs": conditions[1:]} if conditions[1:] else {}))
@@ -57,7 +59,7 @@ def condition_of(pin_for: PinFor, case: Fields, key: str) -> tuple[str, str]:
 
 def _in_words(pin_for: PinFor, subject: str, condition: Fields) -> str:
     operator, value = condition.text("comparison_operator"), condition.get("value", "")
-    if "{b}" not in _COMPARISONS[operator]:
+    if "{b}" not in _COMPARISONS.get(operator, ""):
         return f"{subject} {_WORDS.get(operator, operator)}"
     if (within := condition.part("sub_variable_condition")).parts("conditions"):
         files = [_in_words(pin_for, entry.text("key"), entry) for entry in within.parts("conditions")]

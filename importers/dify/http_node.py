@@ -11,7 +11,7 @@ from ...flows.document.values import Values
 from ...nodes.prompting import OUT_MESSAGE
 from .fields import REFERENCE, Fields, reference_to
 from .parts import Part
-from .variables import declaration
+from .variables import declaration, is_assigned
 
 _BODY_TYPES = {
     "json": "json",
@@ -114,11 +114,13 @@ def _encoded(pairs: list[tuple[str, str]]) -> str:
 
 
 def _with_secrets(part: Part, text: str) -> str:
-    """An environment variable that held a key now holds a secret's name, which only a template can use."""
+    """A variable that held a key, and that nothing changes, now holds a secret's name, which only a template can use."""
 
     def replacement(match: re.Match[str]) -> str:
         scope, _, name = match[1].partition(".")
-        value = declaration(part.app, name, "environment_variables").get("value") if scope == "env" else None
+        kind = {"env": "environment_variables", "conversation": "conversation_variables"}.get(scope)
+        is_fixed = not is_assigned(part.app, (scope, name))
+        value = declaration(part.app, name, kind).get("value") if kind and is_fixed else None
         return value if isinstance(value, str) and "{{#secret." in value else match[0]
 
     return REFERENCE.sub(replacement, text)

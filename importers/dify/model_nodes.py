@@ -57,6 +57,7 @@ def llm(part: Part) -> None:
     settings |= {"reply_schema": schema} if (schema := schema_of(data)) else {}
     part.add("Basic", settings | ({"messages": messages} if messages else {}))
     part.offer("text", OUT_MESSAGE)
+    part.offer_empty("files")
     part.offer("structured_output", "Json" if schema else OUT_MESSAGE)
 
 
@@ -119,6 +120,8 @@ def parameter_extractor(part: Part) -> None:
 
 
 def _instruction(part: Part, task: str) -> str:
+    if given := [key for key in part.node.data.part("model").part("completion_params").raw if key != "temperature"]:
+        part.notices.append(f"The parameters {', '.join(given)} are left out: it asks for the likeliest answer.")
     if part.node.data.part("vision").flag("enabled"):
         part.notices.append("It sees only the text, and no images.")
     history = "The conversation so far:\n{{#histories#}}" * bool(part.node.data.part("memory").raw)

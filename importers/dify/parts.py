@@ -101,6 +101,11 @@ class Part:
     def offer(self, variable: str, pin: str, *, optional: bool = False) -> None:
         self.outputs[(variable,)] = Source(self.name, pin, optional)
 
+    def offer_empty(self, *variables: str) -> None:
+        """Lists that the node always has, and that nothing fills here. They come from no pin."""
+        for variable in variables:
+            self.outputs.setdefault((variable,), Source(self.name, "", fallback=[]))
+
     def read(self, pin: str, selector: Selector, missing: Missing = "null", block: str | None = None) -> None:
         self.reads.append(Read(block or self.name, pin, selector, missing))
 
@@ -154,8 +159,8 @@ class Part:
             return
         name = self.new_name(f"{self.name} as in Dify")
         entries = "".join(f"        {variable!r}: {code},\n" for variable, code in expressions.items())
-        about = f"# Gives {' and '.join(expressions)} in the shape that later blocks expect"
-        code = f"{about}\n{imports}\ndef main({', '.join(inputs)}):\n    return {{\n{entries}    }}\n"
+        about = f'    """Lays out its {" and ".join(expressions)} as later blocks expect."""'
+        code = f"{imports}def main({', '.join(inputs)}):\n{about}\n    return {{\n{entries}    }}\n"
         self.add("Python", {"code": code, "outputs": list(expressions)}, name)
         self.feeds += [Wire(self.name, pin, name, parameter) for parameter, pin in inputs.items()]
         self.outputs |= {(variable,): Source(name, variable) for variable in expressions}

@@ -37,7 +37,10 @@ def start(part: Part) -> None:
         }
         field |= {"choices": choices} if choices else {}
         field |= {"label": label} if isinstance(label := entry.get("label"), str) and label not in ("", name) else {}
-        if (default := entry.get("default", "")) != "" and (not choices or default in choices):
+        if "{{#secret." in str(default := entry.get("default", "")):
+            field["required"] = True
+            part.notices.append(f"The default of '{name}' was a key, which was left out. Give it as an input.")
+        elif default != "" and (not choices or default in choices):
             field["default"] = default
         optional = not field["required"] and "default" not in field
         part.outputs[(variable,)] = Source(part.name, name, optional, "" if field["type"] == "text" else None)

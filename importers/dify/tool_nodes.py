@@ -64,6 +64,7 @@ def tool(part: Part) -> None:
         _reshape(part, use, shapes, {"title": "Title", "url": "Address", "text": OUT_MESSAGE})
     elif found.type == "MCP" and "json" in part.wanted:
         part.reshape({"json": "[] if result is None else [result]"}, {"result": "Result"})
+    part.offer_empty("files", "json")
     part.notices += filter(None, [found.notice, told_left_out(use)])
 
 
@@ -75,7 +76,7 @@ def _reshape(part: Part, use: ToolUse, shapes: dict[str, str], inputs: dict[str,
     """A model or a person reads our own wording as well as the provider's, so only code needs the further block."""
     missing = [variable for variable in part.wanted if (variable,) not in part.outputs]
     needed = {variable: code for variable, code in shapes.items() if part.wanted.get(variable) or variable in missing}
-    part.reshape(needed, inputs, "import json\n" * any("json." in code for code in needed.values()))
+    part.reshape(needed, inputs, "import json\n\n\n" * any("json." in code for code in needed.values()))
     for variable in (name for name, exact in part.wanted.items() if exact and name not in shapes):
         part.notices.append(f"Its {variable} is not laid out as that of {use.name} was. Check the blocks that read it.")
 

@@ -63,6 +63,9 @@ class Reading:
             part.notices += [f"Nothing gives '{'.'.join(selector)}', which it reads."] * bool(selector)
             self._stand_in(read, None)
             return
+        if not found.source.pin:
+            self._give(read, found.source.fallback)
+            return
         source = self._picked(found, read.block) if found.path else found.source
         self.wires.append(Wire(source.block, source.pin, read.block, read.pin))
         if found.source.optional and found.source.fallback is not None and not found.path:

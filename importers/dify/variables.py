@@ -49,7 +49,7 @@ def changeable(app: App, user: Node, selector: Selector) -> Variable | None:
     loops = [node for node in _around(app, user) if node.kind == "loop"]
     for depth, loop in enumerate(reversed(loops), 1):
         entry = loop_variables(app, loop).get(name) if loop.id == scope else None
-        if entry and (name == ENDED or _is_assigned(app, (scope, name))):
+        if entry and (name == ENDED or is_assigned(app, (scope, name))):
             own = block_name(name if depth == 1 else f"{name} of loop {depth}", ())
             return Variable({"name": own, "local": True}, entry.text("var_type"))
     return None
@@ -62,7 +62,10 @@ def _around(app: App, node: Node) -> Iterator[Node]:
         yield (node := app.nodes[node.parent])
 
 
-def _is_assigned(app: App, selector: Selector) -> bool:
-    lists = (node.data.get("items") for node in app.nodes.values() if node.kind == "assigner")
-    items = (item for entries in lists if isinstance(entries, list) for item in entries if isinstance(item, dict))
-    return any(item.get("variable_selector") == list(selector) for item in items)
+def is_assigned(app: App, selector: Selector) -> bool:
+    for data in (node.data for node in app.nodes.values() if node.kind == "assigner"):
+        items = data.get("items") if isinstance(data.get("items"), list) else []
+        targets = [item.get("variable_selector") for item in items if isinstance(item, dict)]
+        if list(selector) in (*targets, data.get("assigned_variable_selector")):
+            return True
+    return False

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from ...common.errors import UserError
 from ...common.yaml_files import read_yaml
-from ...flows.document.file import format_flow
 from ...flows.document.flow import Budgets, Flow
 from ...flows.document.own_types import without_unused_types
 from ...flows.document.registry import Registry
+from ...flows.document.values import as_text
 from ..result import Imported
 from .app import App, app_of, require_workflow
 from .diagram import Conversion, Diagram
@@ -48,10 +48,19 @@ def _about_models(flow: Flow) -> list[str]:
 
 
 def _about_secrets(flow: Flow, keys: Keys) -> list[str]:
-    saved = format_flow(flow)
-    return [
-        f"A key or password was left out. Set it as the secret '{name}': promptblocks tools secret {name} --host HOST"
-        if mark_of(name) in saved
-        else f"The key or password '{name}' was left out. No request of the flow uses it."
-        for name in keys.names
-    ]
+    specs = [entry for diagram in (flow, *flow.types.values()) for entry in diagram.blocks.items()]
+    texts = [(name, spec.type, as_text([spec.settings, spec.inputs])) for name, spec in specs] if keys.names else []
+    notices = []
+    for key in keys.names:
+        holders = [(name, kind) for name, kind, text in texts if mark_of(key) in text]
+        if any(kind == "HTTP" for _, kind in holders):
+            notices.append(
+                f"A key or password was left out. Set it as the secret '{key}': promptblocks tools secret {key} --host HOST"
+            )
+        if others := ", ".join(name for name, kind in holders if kind != "HTTP"):
+            notices.append(
+                f"The key or password '{key}' was left out of {others}. Only an HTTP block can use a secret."
+            )
+        if not holders:
+            notices.append(f"The key or password '{key}' was left out. No request of the flow uses it.")
+    return notices

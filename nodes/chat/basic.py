@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Generic, Literal, TypeVar
@@ -19,6 +20,8 @@ from ..prompting import OUT_MESSAGE, environment_text, filled, newest, template_
 from ..tools.schemas import ClosedSchema
 from ..wording import ValueStyle, all_written, files_in
 
+# Chinese and Japanese have no spaces between words.
+_WORD = re.compile(r"[\u3040-\u9fff]{1,4}|[^\s\u3040-\u9fff]+")
 _IMAGES, _JSON = "Images", "Json"
 _SET_ELSEWHERE = {"model", "messages", "stream", "stream_options", "n", "base_url", "extra_headers"}
 
@@ -92,7 +95,7 @@ class Chatting(Block[SettingsT], Generic[SettingsT]):
     @property
     def _gist(self) -> str:
         """The first of its prompts that has words of its own, and not only variables."""
-        worded = (text for text in self._templates if len(fill(text, lambda _: "").split()) > 1)
+        worded = (text for text in self._templates if len(_WORD.findall(fill(text, lambda _: ""))) > 1)
         return next(worded, self.settings.prompt or self.settings.system)
 
     def interface(self) -> Pins:

@@ -6,7 +6,7 @@ from papers import write_pdf
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QLineEdit, QToolButton
+from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QToolButton
 
 from promptblocks.runtime.flow_files import open_flow
 
@@ -40,9 +40,9 @@ def test_files_are_added_to_a_named_collection(open_editor, tmp_path):
     panel = editor.window.documents
     (file := tmp_path / "tea.txt").write_text("Steep it for two minutes.")
     editor.window.raise_dock("Documents")
+    editor.until(lambda: "0 sources of ann" in texts_in(panel))
     editor.press("Add files…", panel)
-    editor.until(lambda: QApplication.activeModalWidget())
-    editor.type(QApplication.activeModalWidget().findChild(QLineEdit), "drinks\r", replace=True)
+    editor.type(editor.dialog(QDialog).findChild(QLineEdit), "drinks\r", replace=True)
     editor.choose_file(file)
     editor.until(lambda: panel.table.topLevelItemCount() == 1)
     assert (panel.table.topLevelItem(0).text(1), panel.outcome.text()) == ("drinks", "Added tea.txt to drinks.")

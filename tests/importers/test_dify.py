@@ -337,6 +337,15 @@ def test_a_key_of_hexadecimal_digits_is_known_by_its_look():
     assert key not in saved and hook not in saved and "{{#secret.weather#}}" in saved
 
 
+def test_a_key_in_a_variable_or_a_default_is_never_sent_as_its_mark():
+    start = {"type": "start", "variables": [{"variable": "token", "type": "text-input", "default": "CANARY1"}]}
+    kept = [{"name": "api_key", "value": "CANARY2", "value_type": "string"}]
+    nodes = {"start": start, "node": requesting(headers="A:{{#conversation.api_key#}}\nB:{{#start.token#}}")}
+    blocks = imported(nodes, conversation_variables=kept).flow.blocks
+    assert blocks["node"].settings["headers"] == {"A": "{{#secret.api_key#}}", "B": "{{token}}"}
+    assert blocks["start"].settings["fields"] == [{"name": "token", "type": "text", "required": True}]
+
+
 def test_what_only_names_something_is_no_key():
     fields = {
         "model": "Qwen2.5-72B-Instruct-128K",

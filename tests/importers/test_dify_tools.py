@@ -107,7 +107,7 @@ async def test_a_tool_that_fails_takes_its_branch(bench, web):
     ],
 )
 async def test_the_time_is_told_in_its_format_and_zone(bench, options, time):
-    flow = imported({"now": tool("time current_time", options), "say": answer("{{#now.text#}}")}).flow
+    flow = imported({"now": tool("time current_time", options), "say": answer("{{#now.text#}}{{#now.files#}}")}).flow
     request = replace(bench.conversation().request("hi"), frozen_at="2026-03-02T00:30:00+01:00")
     assert (await bench.prepare(flow, request).run()).output == time
 
