@@ -57,22 +57,22 @@ class ReadFiles(Block[ReadFilesSettings]):
         for name, count in Counter(file["name"] for file in files).items():
             if count > 1:
                 raise UserError(f"{count} different files are named {name}, so a citation could not tell them apart.")
-        documents, texts, refusals = [], [], []
+        documents, texts, refusals, notices = [], [], [], []
         for file in files:
             read = await _read(step, file)
             refusals += [read["refused"]] if "refused" in read else []
-            for notice in read.get("notices", ()):
-                step.warn(notice)
+            notices += read.get("notices", ())
             documents += [_document(file["name"], part) for part in read.get("parts", ())]
             texts.append("\n\n".join(part["text"] for part in read.get("parts", ())))
         if refusals and not documents:
             raise UserError(" ".join(refusals))
-        for refusal in refusals:
-            step.warn(refusal)
-        step.set("Unread", "\n".join(refusals))
+        # First and as one, since the chat shows only a few warnings.
+        for warning in filter(None, ["\n".join(refusals), *notices]):
+            step.warn(warning)
         step.set("Texts", texts)
         step.set("Documents", documents)
         step.set(OUT_MESSAGE, "\n\n".join(filter(None, texts)))
+        step.set("Unread", "\n".join(refusals))
         step.fire("Output" if files else "NoFiles")
 
 

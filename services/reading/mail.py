@@ -42,7 +42,7 @@ def read_mail(name: str, content: bytes, encoding: str, read: Reader) -> Content
 
 def _body(name: str, body: MIMEPart, encoding: str) -> Contents:
     text, notices, _ = decoded_file(name, _bytes_of(body), encoding or _charset(body)) or Decoded("", [])
-    text = text.replace("\r\n", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     contents = read_html(name, text) if body.get_content_subtype() == "html" else Contents([Part(text)])
     return Contents(contents.parts, notices + contents.notices)
 

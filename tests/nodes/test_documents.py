@@ -64,7 +64,8 @@ async def test_unreadable_files_are_named_and_the_others_are_still_read(bench, t
     assert ("scan.pdf has no text" in error, "cut.docx is damaged" in error) == (True, True)
     record = await send(bench, "", scan, cut, huge, good)
     assert record.end.output == "Indexed good.txt."
-    assert [warning.split()[0] for warning in record.step(2).outcome.warnings] == ["scan.pdf", "cut.docx", "huge.txt"]
+    (warning,) = record.step(2).outcome.warnings
+    assert [line.split()[0] for line in warning.splitlines()] == ["scan.pdf", "cut.docx", "huge.txt"]
     assert (await time_travel.replay(bench, record).run()).output == record.end.output
 
 

@@ -69,6 +69,12 @@ def test_an_email_gives_its_headers_body_and_attachments(tmp_path):
     assert contents.notices[0].startswith("In a.eml: cut.docx is damaged")
 
 
+@pytest.mark.parametrize("ending", [b"\r\n", b"\r"])
+def test_an_email_reads_alike_with_any_line_ending(ending):
+    lines = [b"Subject: Plans", b"", b"One", b"Two"]
+    assert text_of("a.eml", ending.join(lines)) == ("Subject: Plans\n\nOne\nTwo", "")
+
+
 def test_forwarded_emails_are_read_to_a_depth():
     mail = None
     for number in range(8):
