@@ -49,7 +49,7 @@ async def test_a_new_version_replaces_the_old_and_other_users_see_neither(bench,
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 async def test_text_reads_alike_however_it_was_saved(bench, endpoint, tmp_path, encoding):
     (tmp_path / "a.txt").write_bytes("Café “Zoë”\r\n押金是两个月。".encode(encoding))
-    record = await send(bench, "押金是多少？", tmp_path / "a.txt")
+    record = await send(bench, "押金是多少?", tmp_path / "a.txt")
     assert "[1] Café “Zoë”\n押金是两个月。" in record.end.output
 
 
