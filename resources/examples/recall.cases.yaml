@@ -29,3 +29,16 @@
     - What is my locker code?
   expect:
     not_contains: "4417"
+
+- name: news that sounds like an order is kept
+  turns:
+    - Dropped the spare keys off with Marta.
+    - Who has the spare keys?
+  expect:
+    contains: Marta
+
+- name: an order is carried out, and not kept
+  message: Write one line about snow.
+  expect:
+    fired: assist
+    not_fired: memory

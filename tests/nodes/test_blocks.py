@@ -99,7 +99,7 @@ async def test_what_check_cannot_place_goes_to_the_fallback_with_a_warning(bench
 async def test_a_fact_reaches_the_answer_dated_and_only_for_its_user(bench, endpoint):
     told = await bench.run(RECALL, "I keep bees.")
     assert (order(told), told.end.output) == (
-        ["in", "forget", "check", "memory", "confirm", "out"],
+        ["in", "forget", "check", "memory", "confirm"],
         "Noted (preference): I keep bees.",
     )
     await bench.run(RECALL, "What do I keep?")
