@@ -56,6 +56,7 @@ _TASKS = {
 _OTHER_MAX_TOKENS = 2000
 # From here on, a prompt quotes the chat or a document, which may hold any mark.
 _QUOTED = re.compile("<chat_history>\n|<context>\n|### Messages Being Compacted:")
+_SAMPLE = re.compile(r'\{\s*"(queries|follow_ups)": \["[^\]]{1,200}\]\s*\}')
 
 
 class Caller(NamedTuple):
@@ -96,7 +97,8 @@ class OpenWebUI:
         # A version that does not know the placeholder sends it as it is.
         if not (task := _recognised(messages) if told in (None, "{{TASK}}") else told):
             return None
-        return Chore(_flow_for(task if task in _TASKS else None), "\n\n".join(message.text for message in messages))
+        prompt = _without_samples("\n\n".join(message.text for message in messages))
+        return Chore(_flow_for(task if task in _TASKS else None), prompt)
 
 
 def as_typed(message: str) -> str:
@@ -115,6 +117,12 @@ def _recognised(messages: Sequence[ChatMessage]) -> str | None:
     return next(
         (name for name, task in _TASKS.items() if prompt.startswith(task.opening) and task.mark in instructions), None
     )
+
+
+def _without_samples(prompt: str) -> str:
+    """A small model copies a sample of the list that is wanted, and Open WebUI would search for 'query1'."""
+    instructions = _QUOTED.split(prompt, 1)[0]
+    return _SAMPLE.sub(r'an object whose field "\1" is a list of strings', instructions) + prompt[len(instructions) :]
 
 
 @cache

@@ -64,6 +64,13 @@ async def test_chores_reach_the_model_and_nothing_else(serve, endpoint):
     assert len(client.journal.runs()) == 1
 
 
+async def test_a_sample_list_is_put_in_words_but_not_where_the_chat_has_one(serve, endpoint):
+    sample = '{ "queries": ["a", "b"] }'
+    endpoint.reply_with("{}")
+    await say(await serve(shipped("recall")), f"### Task:\nGive {sample}.\n<chat_history>\n{sample}")
+    assert endpoint.prompts[0].endswith(f'"queries" is a list of strings.\n<chat_history>\n{sample}')
+
+
 async def test_a_chore_is_answered_by_an_endpoint_that_takes_no_schema(serve, endpoint):
     endpoint.reply_with(Plain(400, {"error": "response_format is not supported"}), '{"title": "Bike"}')
     assert await say(await serve(shipped("recall")), JSON_CHORES["title"]) == '{"title": "Bike"}'
