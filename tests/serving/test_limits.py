@@ -2,12 +2,15 @@
 
 import asyncio
 import json
+import uuid
 
 import pytest
 from building import asking_first, chain, until
 from mcp import Client
 from mcp.shared.exceptions import MCPError
 from scripted import Stream
+
+from promptblocks.serving.chat_page.visitors import PAGE_HEADER
 
 TITLE = '### Task:\nName it, as { "title": "..." }\n<chat_history>\nx\n</chat_history>'
 TOOL_CALL = {"jsonrpc": "2.0", "id": 1, "method": "tools/call"}
@@ -60,9 +63,12 @@ async def holding(client, endpoint, path, body):
 async def test_past_the_limit_every_route_gives_429_and_no_question_is_lost(serve, endpoint):
     client = await serve(asking_first(), max_runs=1)
     first, *others = await answers(client)
+    client.headers[PAGE_HEADER] = "1"
+    await client.post("/chat/visit")
+    on_the_page = (f"/chat/conversations/{uuid.uuid4()}", {"after": None, "message": "x"})
     endpoint.reply_with(Stream(["a"], stall=True), Stream(["sent"]))
     call, runs = await holding(client, endpoint, *first), len(client.journal.runs())
-    for path, body in [*STARTS, *others]:
+    for path, body in [*STARTS, on_the_page, *others]:
         reply = await client.post(path, json=body)
         assert (path, reply.status_code, reply.headers.get("Retry-After")) == (path, 429, "1")
         assert "limit of 1 " in reply.json()["error"]["message"]
