@@ -106,8 +106,9 @@ async def measure(home: Path, url: str, pid: int, model_url: str, options: argpa
     added = [through - direct for through, direct in zip(percentiles(ours), percentiles(bare), strict=True)]
     for name, figures in {"served": percentiles(ours), "bare": percentiles(bare), "added": added}.items():
         print("first token, {}: median {:.0f} ms, 95% {:.0f} ms, 99% {:.0f} ms".format(name, *figures))
-    expected = Counter(done=ours.outcomes["right"], stopped=ours.outcomes["left"])
-    return ours.outcomes.keys() <= {"right", "left"} and runs == expected
+    # A short reply may be done by the time that its caller has left.
+    all_ended = runs["done"] + runs["stopped"] == runs.total() == ours.outcomes.total()
+    return ours.outcomes.keys() <= {"right", "left"} and all_ended and runs["done"] >= ours.outcomes["right"]
 
 
 def main() -> None:
