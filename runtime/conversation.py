@@ -8,6 +8,7 @@ from ..common.errors import UserError
 from ..common.text import well_formed
 from ..flows.document.request import MAX_MESSAGE_LENGTH, Request, new_id
 from ..flows.document.values import Values
+from ..flows.document.variables import lasting
 from ..flows.engine.events import RunEnded, RunEvent
 from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
@@ -60,7 +61,7 @@ class Conversation:
         given = (well_formed(message), inputs or {}, user, history, environment)
         frozen_at = now.isoformat() if self.frozen_at else ""
         return Request(
-            *given, fire, max_steps, self.id, variables=self.variables, files=list(files), frozen_at=frozen_at
+            *given, fire, max_steps, self.id, variables=lasting(self.variables), files=list(files), frozen_at=frozen_at
         )
 
     def following(self, engine: Engine) -> Engine:
