@@ -42,8 +42,8 @@ class Recall(KindBlock[RecallSettings]):
 
     It sorts the question into a kind, and ranks facts by their words, meaning, dates and kind. Later facts that
     bear on the best ones come with them. One that was taken back is left out, unless the question asks about the past.
-    The facts go into the environment, dated
-    and oldest first, and out of `Facts` as text. The message is passed on unchanged.
+    The facts go into the environment, dated and oldest first, and out of `Facts` as text. The message is passed on
+    unchanged.
     """
 
     Settings = RecallSettings

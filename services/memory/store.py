@@ -122,6 +122,7 @@ class MemoryStore:
             database.conn.executemany("UPDATE facts SET replaced_by = NULL WHERE replaced_by = ?", zip(facts))
             if facts:  # until it is merged, the index keeps a deleted fact's words
                 database.execute("INSERT INTO fact_terms (fact_terms) VALUES ('optimize')")
+        self._store.empty_log()
 
     def close(self) -> None:
         self._store.close()
