@@ -114,7 +114,7 @@ def _encoded(pairs: list[tuple[str, str]]) -> str:
 
 
 def _with_secrets(part: Part, text: str) -> str:
-    """A variable that held a key, and that nothing changes, now holds a secret's name, which only a template can use."""
+    """A fixed variable that held a key now holds a secret's name, which only a template can use."""
 
     def replacement(match: re.Match[str]) -> str:
         scope, _, name = match[1].partition(".")

@@ -55,7 +55,8 @@ def _about_secrets(flow: Flow, keys: Keys) -> list[str]:
         holders = [(name, kind) for name, kind, text in texts if mark_of(key) in text]
         if any(kind == "HTTP" for _, kind in holders):
             notices.append(
-                f"A key or password was left out. Set it as the secret '{key}': promptblocks tools secret {key} --host HOST"
+                f"A key or password was left out. Set it as the secret '{key}': "
+                f"promptblocks tools secret {key} --host HOST"
             )
         if others := ", ".join(name for name, kind in holders if kind != "HTTP"):
             notices.append(

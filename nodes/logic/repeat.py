@@ -76,11 +76,10 @@ class Repeat(Block[RepeatSettings]):
     def card(self) -> Card:
         times = counted(self.settings.times, "time")
         words = {_BODY: "Each round"}
-        return (
-            Card(f"Until {gist_of(self.settings.until)}", f"At most {times}", words)
-            if self._conditions
-            else Card(times, "", words)
-        )
+        runs = (f"Runs {self.settings.body}",) if self.settings.body else ()
+        if self._conditions:
+            return Card(f"Until {gist_of(self.settings.until)}", f"At most {times}", words, runs)
+        return Card(times, "", words, runs)
 
     def faults(self) -> Iterator[str]:
         if (name := self.settings.body) and not (self.body and self.body.events_in):
