@@ -13,7 +13,8 @@ from ...flows.document.pins import ERROR_MESSAGE, DataPin, Pins, events
 from ...flows.document.step import Step
 from ...flows.document.values import Values, ValueType, convert
 from ..prompting import OUT_MESSAGE
-from ..sandbox.python import DEFAULT_SECONDS, Piece, Seconds, evaluate
+from ..sandbox.limits import DEFAULT_SECONDS, Seconds
+from ..sandbox.python import Piece, evaluate
 from ..sandbox.reading import Source, code_faults, parsed, python_name
 
 _TYPES: dict[str, ValueType] = {"str": "text", "int": "integer", "float": "number", "bool": "boolean", "list": "list"}

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from ...common.missing import is_installed
 from ...flows.document.block import Code
-from .python import can_import, unsupported_syntax
+from .imports import refused_imports
 
 MAX_CODE_LENGTH = 200_000
 # An expression has no place for an import, so these are there for it.
@@ -47,22 +47,26 @@ def code_faults(what: str, code: str, *, expression: bool = False) -> Iterator[s
         return
     if not is_installed("pydantic_monty"):  # then only a step that runs the code fails
         return
-    if fault := unsupported_syntax(_bracketed(code) if expression else code):
-        yield f"{what} cannot run: {fault}."
+    if fault := _misplaced(_bracketed(code) if expression else code):
+        yield f"{what} is not valid Python: {fault}"
     guarded = {id(line) for node in ast.walk(tree) if isinstance(node, ast.Try) and node.handlers for line in node.body}
     for node in ast.walk(tree):
         if isinstance(node, ast.Import | ast.ImportFrom) and id(node) not in guarded:
-            for name in dict.fromkeys(_missing_imports(node)):
-                yield f"{what} imports '{name}' (line {node.lineno}), which the sandbox lacks."
+            for name, reason in dict(refused_imports(node)).items():
+                yield f"{what} imports '{name}' (line {node.lineno}), which the sandbox lacks: {reason}."
 
 
-def _missing_imports(node: ast.Import | ast.ImportFrom) -> Iterator[str]:
-    for alias in node.names:
-        module = alias.name if isinstance(node, ast.Import) else "." * node.level + (node.module or "")
-        if module != "__future__" and not can_import(module):
-            yield module
-        elif isinstance(node, ast.ImportFrom) and not can_import(module, alias.name):
-            yield f"{module}.{alias.name}"
+@lru_cache(maxsize=5000)
+def _misplaced(code: str) -> str | None:
+    """What parses and is still wrong, such as a `break` outside a loop."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(code, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    except SyntaxError as error:
+        return f"line {error.lineno or 1}: {error.msg}."
+    except (RecursionError, MemoryError):
+        return "it nests too deep."
+    return None
 
 
 def bound_names(tree: ast.AST | str) -> set[str]:

@@ -12,7 +12,7 @@ from ...flows.document.declared import DeclaredData, DeclaredEvent, carrying_fau
 from ...flows.document.flow import Position
 from ...flows.document.templates import variables
 from ..asking import ModelAlias, RoomToThink
-from ..sandbox.python import DEFAULT_SECONDS, Seconds
+from ..sandbox.limits import DEFAULT_SECONDS, Seconds
 from ..sandbox.reading import Source, bound_names, code_faults, free_names, parsed, python_name
 
 _DRAWN = editor("chart")

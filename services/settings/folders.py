@@ -19,6 +19,10 @@ def model_cache() -> Path:
     return platformdirs.user_cache_path("promptblocks", appauthor=False) / "models"
 
 
+def sandbox_cache() -> Path:
+    return platformdirs.user_cache_path("promptblocks", appauthor=False) / "sandbox"
+
+
 def login_name() -> str:
     try:
         return getpass.getuser()

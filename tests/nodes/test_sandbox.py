@@ -63,7 +63,9 @@ async def test_code_reaches_nothing_and_cannot_run_away(body, words, tmp_path, m
         ("def main(InMessage):\n    from urllib.request import urlopen", "imports 'urllib.request' (line 2)"),
         ("import socket\ndef main(InMessage): pass", "imports 'socket'"),
         ("from json import nope\ndef main(InMessage): pass", "imports 'json.nope'"),
-        ("def main(InMessage):\n    yield 1", "line 2: the sandbox does not support yield"),
+        ("def main(InMessage):\n    break", "line 2: 'break' outside loop"),
+        ("from urllib import parse, request\ndef main(InMessage): pass", "Use an HTTP block"),
+        ("import sympy\ndef main(InMessage): pass", "not in the standard library"),
         ("def main(InMessage):\n    return (", "not valid Python: line 2"),
     ],
 )

@@ -1,18 +1,15 @@
-"""Fills Jinja templates, one JSON line in and one out. It runs as a script, so it imports nothing of ours."""
+"""Fills Jinja templates."""
 
-import json
 import random
-import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
 from jinja2 import Undefined
 from jinja2.sandbox import SandboxedEnvironment
 
-# If the parent is killed midway, nobody is left to enforce its shorter limit.
-_ORPHAN_SECONDS = 30
+from .serving import Message, serve
 
 
 class _Environment(SandboxedEnvironment):
@@ -45,18 +42,13 @@ def _filled(request: dict[str, Any], max_length: int) -> dict[str, str]:
     return {"text": text} if len(text) <= max_length else {"error": f"it is longer than {max_length:,} characters."}
 
 
-def _serve(max_bytes: int, max_length: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _start(max_bytes: int, max_length: int) -> Callable[[Message], Message]:
     if sys.platform == "linux":
         import resource
 
         resource.setrlimit(resource.RLIMIT_AS, (max_bytes, max_bytes))
-    alarm = getattr(signal, "alarm", int)
-    for line in sys.stdin:
-        alarm(_ORPHAN_SECONDS)
-        print(json.dumps(_filled(json.loads(line), max_length)), flush=True)
-        alarm(0)
+    return lambda request: _filled(request, max_length)
 
 
 if __name__ == "__main__":
-    _serve(*map(int, sys.argv[1:]))
+    serve(lambda: _start(*map(int, sys.argv[1:])))

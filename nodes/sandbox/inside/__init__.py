@@ -1,0 +1,1 @@
+"""What runs in the worker processes. It imports nothing else of ours, so that they start quickly."""

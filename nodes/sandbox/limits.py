@@ -1,0 +1,23 @@
+"""What a flow's code may use up, in any language, and the words for going past it."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from ...flows.document.step import Step
+
+MAX_MEMORY_BYTES = 256_000_000
+MAX_PRINTED = 20_000
+DEFAULT_SECONDS = 5
+OUT_OF_MEMORY = f"needed more than its {MAX_MEMORY_BYTES // 1_000_000} MB of memory."
+
+Seconds = Annotated[float, Field(gt=0, le=600, description="How long the code may run.")]
+
+
+def out_of_time(seconds: float) -> str:
+    return f"ran past its limit of {seconds:g} s."
+
+
+def show_printed(step: Step, text: str) -> None:
+    if text:
+        step.outcome.printed = ((step.outcome.printed or "") + text)[:MAX_PRINTED]

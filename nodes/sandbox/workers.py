@@ -1,0 +1,93 @@
+"""Scripts that run in processes of their own, kept between calls. They speak in lines of JSON."""
+
+import atexit
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from ...common.errors import UserError
+from ...flows.document.values import Values
+from .waiting import Job
+
+_MAX_AT_ONCE = 4
+_INSIDE = Path(__file__).with_name("inside")
+# Runs a module of that folder without importing the packages above it.
+_START = """
+import runpy, sys, types
+sys.modules["inside"] = types.ModuleType("inside")
+sys.modules["inside"].__path__ = [sys.argv.pop(1)]
+runpy.run_module("inside." + sys.argv.pop(1), run_name="__main__")
+"""
+
+Process = subprocess.Popen[bytes]
+
+
+class Workers:
+    """A worker first says `ready`, or `broken` and why. To a request it gives any `printed` lines and then a reply."""
+
+    def __init__(self, script: str, *arguments: object, environment: dict[str, str] | None = None) -> None:
+        self._command = [sys.executable, "-P", "-c", _START, str(_INSIDE), script, *map(str, arguments)]
+        self._environment = environment or {}
+        self._slots = threading.Semaphore(_MAX_AT_ONCE)
+        self._idle: list[Process] = []
+        atexit.register(lambda: [_end(worker) for worker in self._idle])
+
+    def ask(self, job: Job, request: Values, seconds: float, on_print: Callable[[str], object] = len) -> Values:
+        """The reply. If the worker ends without one, `limit` is "time" or `error` says so. Starting is not timed."""
+        with self._slots:
+            worker, reply = self._idle_worker() or self._started(job), None
+            assert worker.stdin
+            limit, began = threading.Timer(seconds, worker.kill), time.monotonic()
+            limit.start()
+            try:
+                with job.held_by(worker.pid), suppress(BrokenPipeError):
+                    worker.stdin.write(json.dumps(request | {"seconds": seconds}).encode() + b"\n")
+                    worker.stdin.flush()
+                    while (reply := _read(worker)) and "printed" in reply:
+                        on_print(reply["printed"])
+            finally:
+                limit.cancel()
+                late = time.monotonic() - began >= seconds
+                if reply and "limit" not in reply and not late:
+                    self._idle.append(worker)
+                else:
+                    _end(worker)
+        return reply or ({"limit": "time"} if late else {"error": "its interpreter ended without a result."})
+
+    def _idle_worker(self) -> Process | None:
+        with suppress(IndexError):
+            while (worker := self._idle.pop()).poll() is not None:
+                _end(worker)
+            return worker
+        return None
+
+    def _started(self, job: Job) -> Process:
+        pipe, environment = subprocess.PIPE, os.environ | self._environment
+        worker = subprocess.Popen(self._command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment)
+        try:
+            with job.held_by(worker.pid):
+                greeting = _read(worker) or {"broken": "its process ended."}
+            if "broken" in greeting:
+                raise UserError(f"The sandbox could not start: {greeting['broken']}")
+        except BaseException:
+            _end(worker)
+            raise
+        return worker
+
+
+def _read(worker: Process) -> Values | None:
+    assert worker.stdout
+    line = worker.stdout.readline()
+    return json.loads(line) if line.endswith(b"\n") else None
+
+
+def _end(worker: Process) -> None:
+    worker.kill()
+    with suppress(OSError):
+        worker.communicate()
