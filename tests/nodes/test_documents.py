@@ -49,7 +49,7 @@ async def test_a_new_version_replaces_the_old_and_other_users_see_neither(bench,
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 async def test_text_reads_alike_however_it_was_saved(bench, endpoint, tmp_path, encoding):
     (tmp_path / "a.txt").write_bytes("Café “Zoë”\r\n押金是两个月。".encode(encoding))
-    record = await send(bench, "押金是多少？", tmp_path / "a.txt")
+    record = await send(bench, "押金是多少?", tmp_path / "a.txt")
     assert "[1] Café “Zoë”\n押金是两个月。" in record.end.output
 
 
@@ -64,7 +64,8 @@ async def test_unreadable_files_are_named_and_the_others_are_still_read(bench, t
     assert ("scan.pdf has no text" in error, "cut.docx is damaged" in error) == (True, True)
     record = await send(bench, "", scan, cut, huge, good)
     assert record.end.output == "Indexed good.txt."
-    assert [warning.split()[0] for warning in record.step(2).outcome.warnings] == ["scan.pdf", "cut.docx", "huge.txt"]
+    (warning,) = record.step(2).outcome.warnings
+    assert [line.split()[0] for line in warning.splitlines()] == ["scan.pdf", "cut.docx", "huge.txt"]
     assert (await time_travel.replay(bench, record).run()).output == record.end.output
 
 
