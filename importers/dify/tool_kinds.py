@@ -128,13 +128,15 @@ def counterpart(use: ToolUse) -> Counterpart | None:
         notice = "It searches through SearXNG. Name your instance with: promptblocks tools searxng ADDRESS"
         return Counterpart("WebSearch", _search(use), {IN_MESSAGE: use.take("query", "q")}, notice)
     if use.is_among(_TRANSLATORS):
-        language = use.fixed("translate_to", "dest", "to") or "en"
-        system = (
-            f"Translate the user's text into the language with the code '{language}'. Reply with only the translation."
-        )
+        language, custom = use.take("translate_to", "dest", "to"), use.take("custom_dest")
+        arguments = {
+            IN_MESSAGE: use.take("query", "content", "q"),
+            "language": custom if language == "custom" else language,
+        }
+        system = "Translate the user's text into the language with the code '{{language}}'. Reply with only that."
         settings = {"system": system, "environment": False, "images": False}
         notice = "Your default model translates, in place of the service that Dify called."
-        return Counterpart("Basic", settings, {IN_MESSAGE: use.take("query", "content", "q")}, notice)
+        return Counterpart("Basic", settings, arguments, notice)
     return None
 
 

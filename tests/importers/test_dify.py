@@ -25,7 +25,7 @@ async def test_the_published_files_import_and_those_without_placeholders_run(tmp
         assert len(errors_of(flow)) == len(placeholders_in(flow)), name
     results = await measure(list(published().values()), tmp_path)
     assert [result for result in results if result.stage == "checked"] == []
-    assert sum(result.stage == "ran" for result in results) >= 21
+    assert sum(result.stage == "ran" for result in results) >= 23
 
 
 @st.composite
