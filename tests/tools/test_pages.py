@@ -16,7 +16,11 @@ def reading(url):
 
 async def test_a_page_becomes_its_main_text(allowed, site):
     site.routes["/"] = Reply(PAGE.encode("cp1252"), headers={"Content-Type": "text/html"})
-    assert outputs_of(await allowed.run(reading(site.url))) == {"OutMessage": STORY.strip(), "Title": "On bees"}
+    assert outputs_of(await allowed.run(reading(site.url))) == {
+        "OutMessage": STORY.strip(),
+        "Title": "On bees",
+        "Address": site.url,
+    }
 
 
 async def test_what_is_not_an_article_is_passed_on_warned_of_or_refused(allowed, site, other_site):
