@@ -29,6 +29,7 @@ from .lab.rounds import Rounds
 from .lab.tidy_prompt import TidyPrompt
 from .lab.try_prompt import TryPrompt
 from .logic.branching import If, Switch
+from .logic.javascript import JavaScript
 from .logic.join import Join
 from .logic.python import Python
 from .logic.repeat import Repeat
@@ -58,7 +59,7 @@ BLOCKS = [
     *(ReadFiles, SplitDocuments, Index, Retrieve, WholeDocument),
     *(ChooseTool, MCP, HTTP, ReadPage, WebSearch, AskUser),
     *(PlanTasks, SelectModels, RunTasks, WriteResponse, Expert, CollectResults),
-    *(If, Switch, Repeat, Join, Python),
+    *(If, Switch, Repeat, Join, Python, JavaScript),
     *(Pick, FirstOf, SplitText, JoinText, GetVariable, SetVariable, Now),
     *(ForEach, StateMachine, Inputs, Outputs),
     *(E_SPLIT, E_MERGE, E_REND, E_SWITCH, E_PERMIT, E_SELECT, E_DEMUX),

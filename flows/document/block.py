@@ -35,6 +35,11 @@ def editor(kind: Literal["prompt", "text", "model", "code", "json", "chart", "na
     return Field(json_schema_extra={"editor": kind})
 
 
+def code_in(language: Literal["python", "javascript"]) -> Any:
+    """Annotates a setting that holds code, which the form then colours and indents as that language."""
+    return Field(json_schema_extra={"editor": "code", "language": language})
+
+
 def offering(source: str) -> Any:
     """Annotates a setting that names one of several things, which the form then offers."""
     return Field(json_schema_extra={"editor": "offered", "source": source})

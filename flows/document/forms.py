@@ -33,6 +33,11 @@ Box = Literal[
 EXITS = "exits"
 
 
+def language_of(field: FieldInfo) -> str:
+    extra = field.json_schema_extra
+    return str(extra.get("language", "python")) if isinstance(extra, dict) else "python"
+
+
 def box_for(field: FieldInfo) -> Box:
     extra = field.json_schema_extra
     if isinstance(extra, dict) and "editor" in extra:

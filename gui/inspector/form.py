@@ -16,7 +16,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFrame, QLineEdit, 
 from ...common.errors import UserError
 from ...common.files import parse_json
 from ...flows.document.flow import free_name
-from ...flows.document.forms import box_for, item_model, plain_type, source_of
+from ...flows.document.forms import box_for, item_model, language_of, plain_type, source_of
 from ...flows.document.values import Values, as_text
 from ..widgets.basics import button, clear, column, icon_button, label, row, tooltip
 from .code_editor import CodeEdit
@@ -243,7 +243,7 @@ def _box(info: FieldInfo, value: Any, context: FormContext, on_edit: OnEdit) -> 
     box = (
         PromptEdit(context.prompt_help)
         if kind == "prompt"
-        else CodeEdit()
+        else CodeEdit(language_of(info))
         if kind == "code"
         else GrowingEdit(2 if kind == "text" else 1)
     )

@@ -5,17 +5,17 @@ from functools import cached_property
 
 from pydantic import Field
 
-from ...common.errors import UserError
 from ...flows.document.block import AnyBlock, Block, BlockSettings
 from ...flows.document.card import Card
 from ...flows.document.declared import DeclaredData
 from ...flows.document.pins import ERROR_MESSAGE, DataPin, Pins, events
 from ...flows.document.step import Step
-from ...flows.document.values import Values, ValueType, convert
+from ...flows.document.values import Values, ValueType
 from ..prompting import OUT_MESSAGE
 from ..sandbox.limits import DEFAULT_SECONDS, Seconds
 from ..sandbox.python import Piece, evaluate
 from ..sandbox.reading import Source, code_faults, parsed, python_name
+from .function_pins import given_inputs, output_pins, set_outputs
 
 _TYPES: dict[str, ValueType] = {"str": "text", "int": "integer", "float": "number", "bool": "boolean", "list": "list"}
 _HEADER = re.compile(r"^def main\([^)]*\)[^:\n]*:", re.MULTILINE)
@@ -76,10 +76,9 @@ class Python(Block[PythonSettings]):
 
     def interface(self) -> Pins:
         main = self._main
-        outputs = tuple(output.pin for output in self.settings.outputs)
-        result = DataPin(OUT_MESSAGE, _type_of(main and main.returns))
+        outputs = output_pins(self.settings.outputs, _type_of(main and main.returns))
         inputs = tuple(entry.pin for entry in self.settings.inputs) or (tuple(_parameters(main)) if main else ())
-        return Pins(events("Invoke"), events("Output"), inputs, outputs or (result,))
+        return Pins(events("Invoke"), events("Output"), inputs, outputs)
 
     def card(self) -> Card:
         return Card(self._gist)
@@ -92,21 +91,11 @@ class Python(Block[PythonSettings]):
             yield "Inputs are passed to `main` by name, so it cannot have a `/` among its parameters."
 
     async def handle(self, step: Step) -> None:
-        settings, arguments = self.settings, {}
-        for pin in self.pins.data_in:
-            if pin.name in step.inputs:
-                value = step.inputs[pin.name]
-                arguments[pin.name] = value if value is None else convert(value, pin.type, pin.name)
-            elif pin.needed:
-                raise UserError(f"The input {pin.name} has no value, and `main` has no default for it.")
+        settings, arguments = self.settings, given_inputs(step, self.pins.data_in)
         code, call = Piece("The code", settings.code), Piece("The code", "main(**_arguments)")
         result = await evaluate(step, [code], call, {"_arguments": arguments}, settings.seconds)
         values = result if settings.outputs else {OUT_MESSAGE: result}
-        for pin in self.interface().data_out:
-            if not isinstance(values, dict) or pin.name not in values:
-                raise UserError(f"`main` must return a dict with the key '{pin.name}', as that is one of its outputs.")
-            value = values[pin.name]
-            step.set(pin.name, value if value is None else convert(value, pin.type, f"The output {pin.name}"))
+        set_outputs(step, self.interface().data_out, values, "a dict")
         step.fire("Output")
 
 

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from ...flows.document.step import Step
 
+MAX_CODE_LENGTH = 200_000
 MAX_MEMORY_BYTES = 256_000_000
 MAX_PRINTED = 20_000
 DEFAULT_SECONDS = 5

@@ -13,8 +13,8 @@ from pydantic import Field
 from ...common.missing import is_installed
 from ...flows.document.block import Code
 from .imports import refused_imports
+from .limits import MAX_CODE_LENGTH
 
-MAX_CODE_LENGTH = 200_000
 # An expression has no place for an import, so these are there for it.
 _READY_MODULES = ("math", "re", "json")
 _TYPE_NAMES = {"int", "float", "str", "bool", "list", "dict", "tuple", "set"}

@@ -14,7 +14,9 @@ class PlaceholderSettings(BlockSettings):
     inputs: tuple[PinName, ...] = Field(default=(), description="Data inputs, one a line.")
     events: tuple[PinName, ...] = Field(default=("Output",), description="Event outputs, one a line.")
     outputs: tuple[PinName, ...] = Field(default=(), description="Data outputs, one a line.")
-    code: Code = Field(default="", description="The code that it had. A Python block that replaces it takes this over.")
+    code: Code = Field(
+        default="", description="The code that it had. A block for code that replaces it takes this over."
+    )
     original: JsonValue = Field(default=None, description="The settings that it had in the tool that it came from.")
 
 
