@@ -11,6 +11,7 @@ from .variables import changeable
 
 _FIELD_TYPES: dict[str, ValueType] = {"number": "number", "checkbox": "boolean", "json_object": "json"}
 _OUTPUT_TYPES: dict[str, ValueType] = {"string": "text", "number": "number", "boolean": "boolean", "array": "list"}
+_CODE_BLOCKS = {"python3": "Python", "javascript": "JavaScript"}
 _MODES = {
     **{"over-write": "set", "set": "set", "append": "append", "extend": "extend", "clear": "set"},
     **{"+=": "add", "-=": "subtract", "*=": "multiply", "/=": "divide"},
@@ -82,10 +83,8 @@ def end(part: Part) -> None:
 
 def code(part: Part) -> None:
     data = part.node.data
-    if (language := data.text("code_language", "python3")) != "python3":
-        raise UserError(
-            f"Its code is {'JavaScript' if language == 'javascript' else language}, and only Python runs here."
-        )
+    if (language := data.text("code_language", "python3")) not in _CODE_BLOCKS:
+        raise UserError(f"Its code is {language}, and only Python and JavaScript run here.")
     inputs = {entry.text("variable"): entry.selector("value_selector") for entry in data.parts("variables")}
     for name, selector in inputs.items():
         part.read(name, selector)
@@ -95,7 +94,8 @@ def code(part: Part) -> None:
         outputs.append({"name": name, "type": _OUTPUT_TYPES.get(kind, "json")})
         part.offer(name, name)
     # Declared, since Dify pays no heed to annotations, and many are wrong.
-    part.add("Python", {"code": data.text("code"), "inputs": list(inputs), "outputs": outputs})
+    settings: Values = {"code": data.text("code"), "inputs": list(inputs), "outputs": outputs}
+    part.add(_CODE_BLOCKS[language], settings | ({"one_object": True} if language == "javascript" else {}))
 
 
 def template_transform(part: Part) -> None:

@@ -362,7 +362,7 @@ def test_a_placeholder_fails_the_check_until_it_is_replaced(command):
         "tool_description": "Finds orders.",
         "tool_parameters": {"q": {"type": "mixed", "value": "{{#sys.query#}}"}},
     }
-    script = code("text * 2", text="find.text") | {"code_language": "javascript", "code": "function main() {}"}
+    script = code("text * 2", text="find.text") | {"code_language": "javascript", "code": "const main = () => fetch()"}
     lacking = code("text + '!'", text="js.out")
     lacking["code"] = f"import requests\n{lacking['code']}"
     path = written({"find": tool, "js": script, "py": lacking, "say": answer("{{#py.out#}}")})
