@@ -111,13 +111,13 @@ async function open({ withKey }) {
 for (const control of document.querySelectorAll("[data-icon]")) drawIcon(control, control.dataset.icon);
 guardGestures();
 followEnd();
-$("log").onclick = ({ target }) => "copy" in target.dataset && copyCode(target);
+$("log").addEventListener("click", ({ target }) => "copy" in target.dataset && copyCode(target));
 $("user").oninput = () => forGood.set("name", $("user").value);
 $("restart").onclick = () => startAnew({ replacing: !conversation.last });
 $("forget").onclick = forget;
 $("open-side").onclick = () => showSide(true);
 $("close-side").onclick = () => showSide(false);
-$("side").onkeydown = ({ key }) => key === "Escape" && showSide(false);
+$("side").addEventListener("keydown", ({ key }) => key === "Escape" && showSide(false));
 $("unlock").onsubmit = (event) => {
   event.preventDefault();
   useKey($("key").value.trim());

@@ -44,7 +44,7 @@ export class Composer {
   begin() {
     const { last } = this.conversation;
     this.form.fill(forTab.get(this.unsentName)?.inputs ?? last?.inputs, { open: !last });
-    if (!$("form").open && !isTouch()) box.focus();
+    if (!$("form").open && !isTouch() && document.activeElement !== $("user")) box.focus();
   }
 
   edited() {

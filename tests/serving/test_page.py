@@ -1,85 +1,342 @@
 """The chat page, in Chromium."""
 
+import json
 import os
 import shutil
+import threading
+from pathlib import Path
 
 import pytest
+from browsing import SIZES, Browser, Served
 from building import asking_first, flow
+from PIL import Image
 from scripted import Plain, Stream
-from selenium import webdriver
+from selenium.webdriver.common.action_chains import ActionChains
+from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from selenium.webdriver.common.keys import Keys
-from selenium.webdriver.support.wait import WebDriverWait
 
 pytestmark = pytest.mark.skipif(
     not shutil.which("chromedriver") and not os.environ.get("CI"), reason="needs chromedriver"
 )
+at_both_sizes = pytest.mark.parametrize("screen", SIZES)
+STOPPED = "This reply was stopped before it was finished."
+MARKDOWN = """| tea | price |\n|---|--:|\n| {wide} | 3 |\n
+- one\n- **two**\n
+```sh\necho "<b>" {wide}\n```\n
+[shop](https://shop.invalid/a) [bad](javascript:alert(1)) ![pixel]({url}/pixel.png)
+<img src={url}/raw.png onerror=alert(1)> <script>alert(1)</script> 你好"""
 
 
 @pytest.fixture
-def page(command, endpoint, saved, tmp_path):
-    options = webdriver.ChromeOptions()
-    for flag in (
-        "headless",
-        "no-sandbox",
-        "disable-background-networking",
-        "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    ):
-        options.add_argument(f"--{flag}")
-    options.add_experimental_option("prefs", {"download.default_directory": str(tmp_path)})
-    browser, servers = webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))), []
-    browser.until = lambda condition: WebDriverWait(browser, 30, 0.05).until(lambda _: condition())
-    browser.all = lambda css: browser.find_elements("css selector", css)
-    browser.one = lambda css: browser.until(lambda: next((e for e in browser.all(css) if e.is_displayed()), None))
-    browser.lines = lambda: browser.execute_script(
-        "return [...document.querySelectorAll('#log p')].map(p => p.textContent)"
-    )
+def screen():
+    return "desktop"
 
-    def open_(document):
-        servers.append(command.start("serve", saved(document), "--port", 0))
-        browser.get(servers[0].stderr.readline().split(" at ")[1].split()[0])
+
+@pytest.fixture
+def page(command, endpoint, saved, tmp_path, screen):
+    browser = Browser(screen, tmp_path)
+
+    def open_(document, *options):
+        browser.server = Served(command, document if isinstance(document, str) else saved(document), *options)
+        browser.get(browser.server.url)
         return browser
 
     yield open_
-    browser.quit()
-    for server in servers:
-        server.kill()
-        server.communicate()
+    try:
+        assert not browser.faults()
+    finally:
+        browser.quit()
+        browser.server.kill()
 
 
-def test_a_chat_streams_as_text_keeps_its_history_and_can_be_stopped(page, endpoint):
-    fields = [{"name": "tone", "choices": ["dry", "warm"], "default": "warm"}]
+def chatting(fields=(), prompt="{{InMessage}}", **more):
     blocks = {
         "in": ("InputMessage", {"fields": fields}),
-        "ask": ("Basic", {"prompt": "{{tone}} {{InMessage}}", "history": 3}),
+        "ask": ("Basic", {"prompt": prompt, "history": 3}),
         "out": "OutMessage",
     }
-    data = "in.OutMessage -> ask.InMessage, in.tone -> ask.tone, ask.OutMessage -> out.InMessage"
-    browser = page(
-        flow(blocks, "in.Output -> ask.Invoke, ask.Output -> out.Invoke", data, opening_statement="<b>Hi</b>")
+    data = ["in.OutMessage -> ask.InMessage", "ask.OutMessage -> out.InMessage"]
+    data += [f"in.{field['name']} -> ask.{field['name']}" for field in fields]
+    return flow(blocks, "in.Output -> ask.Invoke, ask.Output -> out.Invoke", ",".join(data), name="Shop", **more)
+
+
+def approving_twice():
+    asking = {name: ("AskUser", {"question": f"{name}?", "approval": True, "draft": "{{InMessage}}"}) for name in "AB"}
+    return flow(
+        {"in": "InputMessage", **asking, "out": "OutMessage"},
+        "in.Output -> A.Invoke, A.Approved -> B.Invoke, B.Approved -> out.Invoke",
+        "in.OutMessage -> A.InMessage, A.OutMessage -> B.InMessage, B.OutMessage -> out.InMessage",
+        name="Twice",
     )
-    markup = "<img src=x onerror=alert(1)>\n你好"
-    endpoint.reply_with(markup, Stream(["so far"], stall=True), Plain(400, {"error": "out of order"}))
-    browser.one("#message").send_keys("one", Keys.ENTER)
-    browser.one(".run")
-    assert browser.lines() == ["<b>Hi</b>", "one", markup] and not browser.all("#log img, #log b")
-    browser.one("#message").send_keys("two", Keys.ENTER)
-    browser.until(lambda: browser.lines()[-1] == "so far")
-    assert [m["content"] for m in endpoint.requests[1]["messages"][1:]] == ["one", markup, "warm two"]
-    browser.one("#stop").click()
-    assert endpoint.hung_up.wait(20)
-    browser.one("#message").send_keys("three", Keys.ENTER)
-    browser.until(lambda: "out of order" in browser.lines()[-1])
 
 
-def test_the_page_asks_for_the_key_answers_a_question_and_saves_the_run(page, monkeypatch, tmp_path):
-    monkeypatch.setenv("PROMPTBLOCKS_SERVE_KEY", "sesame")
+@at_both_sizes
+def test_conversations_and_the_name_outlive_a_reload_and_a_kill_and_can_be_resumed_and_deleted(page, endpoint, command):
+    browser = page(chatting(suggestions=["one"]))
+    browser.open_list()
+    browser.control("What should we call you?").send_keys("Ann", Keys.ESCAPE)
+    browser.press("one")
+    browser.shows("one", "echo: one")
+    browser.press("New chat")
+    browser.shows()
+    browser.say("other")
+    browser.shows("other", "echo: other")
+    browser.one("#message").send_keys("half a thought")
+    browser.server.kill()
+    browser.server.start()
+    browser.refresh()
+    browser.shows("other", "echo: other")
+    assert browser.one("#message").get_property("value") == "half a thought"
+
+    browser.open_list()
+    browser.until(lambda: browser.texts("#conversations a span") == ["other", "one"])
+    browser.all("#conversations a")[1].click()
+    browser.shows("one", "echo: one")
+    browser.say("two")
+    browser.shows("one", "echo: one", "two", "echo: two")
+    system, *history = [message["content"] for message in endpoint.requests[-1]["messages"]]
+    assert "User: Ann\n" in system and history == ["one", "echo: one", "two"]
+
+    browser.open_list()
+    browser.press("Delete “one”")
+    browser.press("Delete")
+    browser.until(lambda: browser.texts("#conversations a span") == ["other"])
+    assert not browser.lines()
+    assert [run["message"] for run in json.loads(command("runs", "--json").stdout)] == ["other"]
+
+
+def test_one_who_has_the_address_and_the_name_sees_nothing(page, endpoint):
+    browser = page(chatting())
+    browser.control("What should we call you?").send_keys("Ann")
+    browser.say("my secret")
+    browser.shows("my secret", "echo: my secret")
+    assert browser.execute_script("return document.cookie") == ""
+    browser.delete_all_cookies()
+    browser.refresh()
+    browser.say("hello")
+    browser.shows("hello", "echo: hello")
+    browser.until(lambda: browser.texts("#conversations a span") == ["hello"])
+    assert "secret" not in str(endpoint.requests[-1]) and "User: Ann" in str(endpoint.requests[-1])
+
+
+@at_both_sizes
+def test_a_double_click_approves_once_and_an_edited_draft_outlives_a_reload_and_a_kill(page):
+    browser = page(approving_twice())
+    browser.say(f"Dear{Keys.SHIFT}{Keys.ENTER}{Keys.NULL}" * 30)
+    draft = browser.control("Draft. You can edit it before you approve.")
+    draft.clear()
+    draft.send_keys("Dear Bo")
+    browser.server.kill()
+    browser.server.start()
+    browser.refresh()
+    assert browser.one("textarea.draft").get_property("value") == "Dear Bo"
+    under_the_mouse = browser.click_twice("Approve", lambda: browser.texts(".question .prose") == ["B?"])
+    assert under_the_mouse == "Approve"
+    browser.refresh()
+    browser.until(lambda: browser.lines()[1:] == ["A?", "Approved, with changes", "B?"])
+    browser.press("Approve")
+    browser.until(lambda: browser.lines()[3:] == ["B?", "Approved", "Dear Bo"])
+
+
+def test_an_answer_from_a_stale_tab_does_not_reach_the_next_question(page):
+    browser = page(approving_twice())
+    browser.say("it")
+    browser.shows("it", "A?")
+    first, address = browser.current_window_handle, browser.current_url
+    browser.switch_to.new_window()
+    browser.get(address)
+    browser.press("Approve")
+    browser.shows("it", "A?", "Approved", "B?")
+    browser.switch_to.window(first)
+    browser.press("Approve")
+    assert browser.one("#notice").text == "That question has been answered already."
+    browser.shows("it", "A?", "Approved", "B?")
+
+
+@at_both_sizes
+def test_a_reply_goes_on_through_a_double_click_and_a_reload_and_can_be_stopped(page, endpoint):
+    go_on = threading.Event()
+    endpoint.reply_with(Stream(["so", lambda: go_on.wait(60), " far"], stall=True), "whole")
+    browser = page(chatting())
+    browser.one("#message").send_keys("one")
+    assert browser.click_twice("Send", lambda: browser.lines() == ["one", "so"]) == "Stop"
+    browser.refresh()
+    browser.until(lambda: browser.lines() == ["one", "so"])
+    go_on.set()
+    browser.until(lambda: browser.lines() == ["one", "so far"])
+    browser.press("Stop")
+    browser.shows("one", "so far", STOPPED)
+    assert endpoint.hung_up.wait(20) and len(endpoint.requests) == 1
+    browser.press("Try again")
+    browser.shows("one", "whole")
+
+
+def test_a_double_tap_has_no_count_and_is_one_action_too(page, endpoint):
     browser = page(asking_first())
+    browser.say("it")
+    endpoint.reply_with(Stream(["so far"], stall=True))
+    yes = browser.control("Yes")
+    # Both in one script, so that no slow machine draws them apart.
+    browser.execute_script("arguments[0].click(); document.getElementById('stop').click()", yes)
+    browser.until(lambda: browser.lines()[-1] == "so far")
+    assert not browser.execute_script("return performance.getEntries().filter(e => e.name.endsWith('/stop')).length")
+
+
+@at_both_sizes
+def test_markdown_is_rendered_and_loads_nothing(page, endpoint):
+    browser = page(chatting(opening_statement="**Hi** <b>"))
+    wide = "w" * 200
+    endpoint.reply_with(Stream([MARKDOWN.format(url=browser.server.url, wide=wide)], finish="length"))
+    browser.say("<i>menu</i>")
+    assert "cut off" in browser.one(".warning").text
+    assert browser.texts("#greeting strong, .mine, th, li strong") == ["Hi", "<i>menu</i>", "tea", "price", "two"]
+    links = [link.get_attribute("href") for link in browser.all(".reply a")]
+    assert links == ["https://shop.invalid/a", f"{browser.server.url}/pixel.png"]
+    assert not browser.all("#log :is(img, script, b, i)") and "<script>alert(1)</script> 你好" in browser.lines()[-1]
+    assert "png" not in str(browser.execute_script("return performance.getEntries().map(e => e.name)"))
+    assert browser.execute_script("return scroller.scrollWidth <= scroller.clientWidth")
+    browser.press("Copy the code")
+    browser.until(lambda: browser.texts("[data-copy]") == ["Copied"])
+    browser.one("#message").send_keys(Keys.CONTROL, "v")
+    assert browser.one("#message").get_property("value") == f'echo "<b>" {wide}'
+
+
+def test_the_reader_can_scroll_up_while_a_reply_streams(page, endpoint):
+    go_on = threading.Event()
+    endpoint.reply_with(Stream(["line\n\n" * 60, lambda: go_on.wait(60), "more\n\n" * 60 + "end"]))
+    browser = page(chatting())
+    browser.say("one")
+    left = "return scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight"
+    browser.until(lambda: len(browser.all(".reply p")) == 60 and browser.execute_script(left) < 4)
+    ActionChains(browser).scroll_from_origin(ScrollOrigin.from_element(browser.one("#scroller")), 0, -5000).perform()
+    browser.until(lambda: browser.execute_script("return scroller.scrollTop") == 0)
+    go_on.set()
+    browser.until(lambda: browser.all("[data-status=done]"))
+    browser.control("Go to the latest")
+    assert browser.execute_script("return scroller.scrollTop") == 0
+    browser.press("Go to the latest")
+    browser.until(lambda: browser.execute_script(left) < 4)
+
+
+def test_a_failure_and_a_lost_connection_are_told_plainly_and_need_no_retyping(page, endpoint):
+    endpoint.reply_with(
+        Plain(400, {"error": "out of order"}), "first", Stream(["so far"], stall=True), "second", "third"
+    )
+    browser = page(chatting())
+    browser.say("one")
+    assert "out of order" in browser.one(".error").text
+    browser.press("Try again")
+    browser.shows("one", "first")
+
+    browser.say("two")
+    browser.until(lambda: browser.lines()[-1] == "so far")
+    browser.server.kill()
+    assert browser.one("#notice").text == "The connection was lost. Trying to reconnect…"
+    browser.server.start()
+    browser.shows("one", "first", "two", STOPPED)
+    assert browser.texts("#notice") == [""]
+    browser.press("Try again")
+    browser.shows("one", "first", "two", "second")
+
+    browser.server.kill()
+    browser.say("three")
+    assert browser.one("#notice span").text == "The server cannot be reached. Check your connection."
+    browser.server.start()
+    browser.press("Try again")
+    browser.shows("one", "first", "two", "second", "three", "third")
+    assert browser.one("#message").get_property("value") == ""
+
+
+@at_both_sizes
+def test_the_form_has_labels_names_what_is_missing_and_folds_away(page):
+    fields = [
+        {"name": "order", "type": "integer", "required": True, "label": "Order number", "help": "On your receipt."},
+        {"name": "reply_tone", "choices": ["dry", "warm"], "default": "warm"},
+    ]
+    browser = page(chatting(fields, "{{order}} {{reply_tone}} {{InMessage}}"))
+    assert browser.control("Reply tone").get_property("value") == "warm"
+    browser.say("where")
+    assert browser.one("#notice").text == "Order number is missing."
+    order = browser.switch_to.active_element
+    assert order.accessible_name == "Order number (required)"
+    described = [browser.one(f"#{key}").text for key in order.get_attribute("aria-describedby").split()]
+    assert described == ["On your receipt.", "Order number is missing."]
+    order.send_keys("12")
+    browser.press("Send")
+    browser.shows("where", "echo: 12 warm where")
+    browser.execute_script("sessionStorage.clear()")
+    browser.refresh()
+    browser.until(lambda: browser.texts("#filled") == ["Order number: 12 · Reply tone: warm"])
+    assert not browser.one("#form").get_property("open")
+
+
+@at_both_sizes
+def test_attachments_are_shown_and_removed_and_an_answer_has_its_sources(page, tmp_path):
+    for name, text in {"hours.md": "The shop opens at nine.", "private.md": "no", "huge.md": "x" * 90_000}.items():
+        Path(name).write_text(text)
+    Image.new("RGB", (8, 8)).save("door.png")
+    browser = page("documents", "--max-body", 0.1)
+    browser.control("Attach files")
+    browser.all("#files")[0].send_keys(
+        "\n".join(str(tmp_path / n) for n in ("hours.md", "private.md", "huge.md", "door.png"))
+    )
+    assert browser.one("#notice").text.startswith("huge.md was left out")
+    browser.one("#chosen img")
+    browser.press("Remove private.md")
+    assert browser.texts("#chosen span") == ["hours.md", "door.png"]
+    browser.say("When does the shop open?")
+    browser.one(".sources")
+    assert not browser.texts("#chosen li")
+    browser.refresh()
+    browser.one(".sources summary").click()
+    assert browser.one(".sources li").text == "hours.md\nThe shop opens at nine."
+    assert browser.texts(".sent button") == ["hours.md", "door.png"] and browser.one(".sent img")
+
+
+def test_by_keyboard_alone_a_question_is_answered_and_the_reply_marked_down(page, command):
+    def tab_to(name):
+        browser.until(lambda: not browser.all(".resting"))
+        browser.until(lambda: browser.switch_to.active_element.accessible_name == name or browser.keys(Keys.TAB))
+
+    browser = page(asking_first())
+    browser.until(lambda: browser.switch_to.active_element.accessible_name == "Message")
+    browser.keys("it", Keys.ENTER)
+    browser.until(lambda: browser.texts("[role=status]") == ["One moment. Send it?"])
+    tab_to("Yes")
+    browser.keys(Keys.ENTER, Keys.ENTER)
+    browser.shows("it", "One moment.", "Send it?", "Yes", "echo: it")
+    assert browser.texts("[role=status]") == ["echo: it"]
+    tab_to("Bad answer")
+    browser.keys(Keys.SPACE)
+    browser.until(lambda: browser.switch_to.active_element.accessible_name == "What was wrong? (optional)")
+    browser.keys("Only an echo", Keys.TAB, Keys.ENTER)
+    browser.one(".note:not(:empty)")
+    browser.refresh()
+    assert browser.control("Bad answer").get_attribute("aria-pressed") == "true"
+    assert all(each.accessible_name for each in browser.all("a, button, input, textarea") if each.is_displayed())
+    assert "Marked down: Only an echo" in command("runs", "--marked", "down").stdout
+
+
+def test_the_page_asks_for_the_key_once_and_saves_a_run(page, monkeypatch, tmp_path):
+    monkeypatch.setenv("PROMPTBLOCKS_SERVE_KEY", "sesame")
+    browser = page(chatting())
     browser.one("#key").send_keys("barley", Keys.ENTER)
-    assert browser.one(".error").text == "The key is wrong."
-    browser.one("#key").clear()
-    browser.one("#key").send_keys("sesame", Keys.ENTER)
-    browser.one("#message").send_keys("it", Keys.ENTER)
-    browser.one("#offers button").click()
-    browser.until(lambda: browser.lines() == ["it", "One moment.", "Send it?", "yes", "echo: it"])
+    assert browser.one("#notice").text == "The key is wrong."
+    browser.keys("sesame", Keys.ENTER)
+    browser.say("it")
+    browser.shows("it", "echo: it")
+    browser.refresh()
     browser.one(".run").click()
     browser.until(lambda: list(tmp_path.glob("*.run.json")))
+
+
+def test_an_open_page_needs_no_key_and_its_visitor_can_have_all_deleted(page, monkeypatch, command):
+    monkeypatch.setenv("PROMPTBLOCKS_SERVE_KEY", "sesame")
+    browser = page(chatting(), "--open-page")
+    browser.say("it")
+    browser.shows("it", "echo: it")
+    assert not browser.all(".run")
+    browser.press("Delete all my data")
+    browser.press("Delete")
+    browser.shows()
+    assert json.loads(command("runs", "--json").stdout) == []
