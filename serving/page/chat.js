@@ -24,7 +24,7 @@ async function turnToAddress() {
   showSide(false);
   composer.turnTo(opened);
   try {
-    await opened.load();
+    await opened.opening;
     if (opened.isOpen) composer.begin();
   } catch (error) {
     opened.tell(error.message, turnToAddress);

@@ -75,6 +75,8 @@ export class Composer {
 
   async submit(message = box.value) {
     const { conversation, unsentName } = this;
+    if (!conversation.isLoaded) await conversation.opening.catch(() => {});
+    if (!conversation.isOpen) return;
     const question = conversation.last?.question;
     if (question?.choices.length) return conversation.views.at(-1).element.querySelector(".question :is(textarea, button)").focus();
     if (!this.isReady) return;

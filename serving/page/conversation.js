@@ -20,6 +20,7 @@ export class Conversation {
     Object.assign(this, { id, page, path: `conversations/${id}` });
     this.changed = () => this.isOpen && onChange();
     $("turns").replaceChildren();
+    this.opening = this.load();
   }
 
   get isOpen() {

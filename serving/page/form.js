@@ -60,7 +60,7 @@ export class Form {
       row.box.value = values?.[row.field.name] ?? row.field.default;
       mark(row, "");
     }
-    $("form").open = open || this.rows.some(faultOf);
+    $("form").open = (open && this.rows.length > 0) || this.rows.some(faultOf);
     this.summarise();
   }
 

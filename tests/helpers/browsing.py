@@ -3,7 +3,7 @@
 import shutil
 
 from selenium import webdriver
-from selenium.common.exceptions import StaleElementReferenceException
+from selenium.common.exceptions import StaleElementReferenceException, TimeoutException
 from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.wait import WebDriverWait
@@ -15,6 +15,9 @@ _FLAGS = (
     "disable-background-networking",
     "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 )
+# Asking the browser for each control's name is slow.
+_LIKELY = """return [...document.querySelectorAll("button, textarea, input, select")].reverse().filter(
+    (e) => e.checkVisibility() && [e.ariaLabel, e.textContent, e.labels[0]?.textContent].includes(arguments[0]))"""
 
 
 class Served:
@@ -49,7 +52,10 @@ class Browser(webdriver.Chrome):
         self.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": self.is_phone})
 
     def until(self, condition, seconds=30):
-        return WebDriverWait(self, seconds, 0.05, [StaleElementReferenceException]).until(lambda _: condition())
+        try:
+            return WebDriverWait(self, seconds, 0.1, [StaleElementReferenceException]).until(lambda _: condition())
+        except TimeoutException:
+            raise AssertionError(f"It did not happen. The page reads: {self.all('body')[0].text!r}") from None
 
     def all(self, css):
         return self.find_elements("css selector", css)
@@ -65,17 +71,13 @@ class Browser(webdriver.Chrome):
 
     def shows(self, *lines):
         """Waits for the conversation to be just this, and at rest."""
-        try:
-            self.until(lambda: self.lines() == list(lines) and not self.all("[data-status=running]"))
-        finally:
-            assert self.lines() == list(lines)
+        self.until(lambda: self.lines() == list(lines) and not self.all("[data-status=running]"))
 
     def control(self, name):
         """By the name that a screen reader gives it, once the page takes a new gesture."""
         self.until(lambda: not self.all(".resting"))
-        controls = "button, textarea, input, select"
         return self.until(
-            lambda: next((e for e in self.all(controls)[::-1] if e.accessible_name == name and e.is_displayed()), None)
+            lambda: next((e for e in self.execute_script(_LIKELY, name) if e.accessible_name == name), None)
         )
 
     def press(self, name):
