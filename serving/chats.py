@@ -15,7 +15,6 @@ from .open_webui import OpenWebUI, as_typed
 from .replies import Place, Reply, answers_in, as_it_was
 from .service import Service
 
-_MAX_HISTORIES = 50_000
 _MAX_ALIKE = 100
 
 
@@ -25,7 +24,7 @@ class Chats:
         self._front_end = OpenWebUI(trusts_open_webui)
         # A request that names no reply before it is known by its caller, its inputs and all that was said.
         # Callers who said the very same have a question each, so there may be several.
-        self._replies: dict[str, tuple[Place, ...]] = {}
+        self._known = service.workspace.journal.conversations
 
     async def reply(
         self, request: Request, options: ChatOptions, messages: Sequence[ChatMessage], after: Place | None = None
@@ -62,9 +61,9 @@ class Chats:
         def key(turns: Turns) -> str:
             # Front ends trim what they send back, and may put their own greeting first.
             words = [[as_typed(turn["user"]).strip(), turn["assistant"].strip()] for turn in turns if turn["user"]]
-            return digest([conversation.user, chat, options.inputs, words])
+            return digest([self.service.flow.run_name, conversation.user, chat, options.inputs, words])
 
-        record, place = self._found(key(spoken.turns)) or (None, None)
+        record, place = (self._found(key(spoken.turns)) if spoken.turns else None) or (None, None)
         if record and place and as_it_was(record, place).status != "done":
             reply = await self._answer(record, place, spoken, options)
         else:
@@ -75,10 +74,7 @@ class Chats:
         def remember(_: object) -> None:
             if (status := reply.live.record.status) in ("done", "waiting"):
                 known_as = key([*spoken.turns, {"user": spoken.message, "assistant": said(reply.live)}])
-                alike = self._replies.pop(known_as, ())[-_MAX_ALIKE:]
-                self._replies[known_as] = (*alike, reply.place) if status == "waiting" else (reply.place,)
-                if len(self._replies) > _MAX_HISTORIES:
-                    del self._replies[next(iter(self._replies))]
+                self._known.note_reply(known_as, reply.place.run, reply.place.answers, replacing=status == "done")
 
         reply.live.task.add_done_callback(remember)
         return reply
@@ -86,8 +82,8 @@ class Chats:
     def _found(self, key: str) -> tuple[RunRecord, Place] | None:
         """The first whose question is still open, or else the last."""
         found = None
-        for place in self._replies.get(key, ()):
-            with suppress(RefusedError):  # it has been deleted
+        for place in (Place(*known) for known in self._known.replies(key, _MAX_ALIKE)):
+            with suppress(RefusedError):  # it is another flow's
                 found = (record := self.service.recorded(place.run), place)
                 is_open = record.status == "waiting" and answers_in(record) == place.answers
                 if is_open and not any(live.record.id == place.run for live in self.service.live):

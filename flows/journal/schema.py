@@ -68,4 +68,16 @@ def _m004_feedback_and_conversations(database: Database) -> None:
     database.execute("CREATE INDEX runs_by_conversation ON runs (user, conversation)")
 
 
-MIGRATIONS = [_m001_first_tables, _m002_attached_files, _m003_effects_in_doubt, _m004_feedback_and_conversations]
+def _m005_replies_by_history(database: Database) -> None:
+    database.execute("CREATE TABLE replies (history TEXT NOT NULL, run INTEGER NOT NULL, answers INTEGER NOT NULL)")
+    database.execute("CREATE INDEX replies_by_history ON replies (history)")
+    database.execute("CREATE INDEX replies_by_run ON replies (run)")
+
+
+MIGRATIONS = [
+    _m001_first_tables,
+    _m002_attached_files,
+    _m003_effects_in_doubt,
+    _m004_feedback_and_conversations,
+    _m005_replies_by_history,
+]

@@ -194,7 +194,7 @@ def _delete(database: Database, numbers: list[int]) -> list[str]:
             " (SELECT 1 FROM run_blobs WHERE run_blobs.hash = blobs.hash AND run != :run)",
             {"run": number},
         )
-        for table in ("steps", "effects", "scopes", "run_blobs", "run_files"):
+        for table in ("steps", "effects", "scopes", "run_blobs", "run_files", "replies"):
             database.execute(f"DELETE FROM {table} WHERE run = ?", [number])
         database.execute("DELETE FROM runs WHERE number = ?", [number])
     return [key for key in attached if not database.execute("SELECT 1 FROM run_files WHERE hash = ?", [key]).fetchone()]
