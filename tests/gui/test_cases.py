@@ -1,4 +1,5 @@
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,9 @@ from PySide6.QtWidgets import QDialog, QLineEdit, QListWidget, QToolButton
 from scripted import Stream, last_message, sensible
 
 from promptblocks.flows.document.file import FlowFile
+from promptblocks.flows.engine.feedback import Feedback
 from promptblocks.flows.journal.run_file import export_run, import_run
+from promptblocks.flows.journal.store import Journal
 from promptblocks.gui.cases.keep_dialog import KeepDialog
 from promptblocks.runtime.flow_files import open_flow
 
@@ -333,3 +336,26 @@ def test_an_imported_run_is_kept_once_its_flow_is_saved(open_editor, endpoint, c
     editor.press("Keep", editor.dialog(KeepDialog))
     editor.until(lambda: standing(editor) == "Run cases")
     assert run_cases(editor) == "1 of 1 pass" and len(endpoint.requests) == 1
+
+
+def test_a_run_that_was_marked_down_is_listed_with_its_comment_opened_and_kept(open_editor, endpoint, home):
+    editor = open_editor(asking())
+    bad, good, _ = editor.say("tea"), editor.say("coffee"), editor.say("milk")
+    with closing(Journal(home / "journal.db")) as journal:
+        journal.mark(bad.id, Feedback("down", "<b>Only</b> an echo"))
+        journal.mark(good.id, Feedback("up"))
+    editor.press("Runs")
+    history = editor.window.history
+    history.status.setCurrentText("marked down")
+    editor.until(lambda: history.table.topLevelItemCount() == 1)
+    editor.click_row(history.table, 0)
+    assert history.table.currentItem().text(7) == "Marked down: <b>Only</b> an echo"
+    assert not history.table.isColumnHidden(7)
+    editor.press("Open", history)
+    editor.until(lambda: editor.window.tab.banner.message.text() == "Marked down: <b>Only</b> an echo")
+    editor.window.raise_dock("Runs")
+    editor.press("Keep as a case", history)
+    editor.press("Keep", editor.dialog(KeepDialog))
+    editor.until(lambda: standing(editor) == "Run cases")
+    assert CASES.read_text().startswith("# Marked down: <b>Only</b> an echo")
+    assert run_cases(editor) == "0 of 1 pass"
