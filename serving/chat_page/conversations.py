@@ -89,6 +89,7 @@ class VisitorChats:
             with self._refusing("This cannot be tried again, as a part of it may have been done already."):
                 if has_acted or format_flow(record.start.flow) == format_flow(self._service.flow):
                     live = await self._service.resume(record)
+                    live.record.feedback = record.feedback
                 else:
                     live = self._started_anew(record)
             return await self._follow(chat, live)

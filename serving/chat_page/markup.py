@@ -64,7 +64,8 @@ class _Reader(MarkdownIt):
 
 
 def _link(address: object) -> str:
-    shown = escape(str(address))
+    if not (shown := escape(str(address))):
+        return "<a>"
     return f'<a href="{shown}" title="{shown}" target="_blank" rel="noopener noreferrer nofollow">'
 
 

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ...common.text import one_line
 from ...flows.document.values import as_text
 from ...flows.engine.record import EffectRecord
-from .markup import is_linkable
+from .markup import as_html, is_linkable
 
 _EXCERPT_LENGTH = 600
 
 
 class Source(NamedTuple):
     name: str
+    # As HTML. Documents are read into Markdown.
     excerpt: str = ""
     url: str = ""
 
@@ -32,12 +32,17 @@ def sources_in(effect: EffectRecord) -> Iterator[Source]:
                     yield _page(hit["url"], hit["title"], hit["snippet"])
 
 
+def _excerpt(value: Any) -> str:
+    text = as_text(value)
+    return as_html(text[:_EXCERPT_LENGTH] + "…" * (len(text) > _EXCERPT_LENGTH))
+
+
 def _passage(passage: dict[str, Any]) -> Source:
     place = passage.get("place") or (f"page {passage['page']}" if passage.get("page") else "")
     name = ", ".join(as_text(part) for part in (passage["source"], place) if part)
-    return Source(name, one_line(as_text(passage.get("text", "")), _EXCERPT_LENGTH))
+    return Source(name, _excerpt(passage.get("text", "")))
 
 
 def _page(address: Any, title: Any, text: Any) -> Source:
     url = as_text(address)
-    return Source(as_text(title or url), one_line(as_text(text), _EXCERPT_LENGTH), url if is_linkable(url) else "")
+    return Source(as_text(title or url), _excerpt(text), url if is_linkable(url) else "")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import asdict
+from itertools import islice
 
 from ...flows.document.step import ANSWER
 from ...flows.document.values import Values, as_text
@@ -86,8 +87,8 @@ class Transcript:
                 self._parts.append(_reply(outcome.said))
         self._warnings |= dict.fromkeys(outcome.warnings or ())
         if len(self._sources) < _MAX_SOURCES:
-            found = [source for effect in step.effects.values() for source in sources_in(effect)]
-            self._sources += [source for source in found if source not in self._sources]
+            found = (source for effect in step.effects.values() for source in sources_in(effect))
+            self._sources += [source for source in islice(found, _MAX_SOURCES) if source not in self._sources]
 
     def _in_child_flow(self, path: str) -> bool:
         """What is said there goes to the block that started it."""

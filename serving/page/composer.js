@@ -57,7 +57,7 @@ export class Composer {
     const mustChoose = Boolean(question?.choices.length);
     const focused = document.activeElement;
     this.isReady = isLoaded && !isCalling && !isRunning && !mustChoose;
-    box.placeholder = mustChoose ? "Answer the question above first" : question ? "Your answer" : "Message";
+    box.placeholder = mustChoose ? "Answer above first" : question ? "Your answer" : "Message";
     $("send").ariaDisabled = !this.isReady;
     $("send").hidden = isRunning;
     $("stop").hidden = !isRunning;
@@ -78,7 +78,7 @@ export class Composer {
     if (!conversation.isLoaded) await conversation.opening.catch(() => {});
     if (!conversation.isOpen) return;
     const question = conversation.last?.question;
-    if (question?.choices.length) return conversation.views.at(-1).element.querySelector(".question :is(textarea, button)").focus();
+    if (question?.choices.length) return notify("Please answer the question above first, with its buttons.");
     if (!this.isReady) return;
     const files = question ? [] : this.attachments.files;
     const faults = question ? "" : this.form.check();
@@ -87,7 +87,8 @@ export class Composer {
     if (!message.trim() && !files.length && !takesFormAlone) return box.focus();
     rest();
     const inputs = this.form.values;
-    const again = () => this.submit();
+    const isTyped = message === box.value;
+    const again = () => this.submit(isTyped ? box.value : message);
     const prepare = async () => ({ name: $("user").value, inputs, files: await Promise.all(files.map(encoded)) });
     const taken = question
       ? await conversation.answer(conversation.views.at(-1), { at: conversation.last.at, answer: message }, again)

@@ -1,5 +1,5 @@
 // The flow's fields. Values go as they were typed, and the server reads them as their types.
-import { $, element } from "./dom.js";
+import { $, element, notify } from "./dom.js";
 
 const WORDS = { true: "Yes", false: "No" };
 const FORMS = { list: 'A list, such as ["a", "b"]', time: "A duration, such as 90s" };
@@ -39,6 +39,7 @@ export class Form {
       const row = { field, box, fault, whole: element("div", {}, label, box, help, fault) };
       box.setAttribute("aria-describedby", `${help.id} ${fault.id}`);
       box.oninput = () => {
+        if (row.fault.textContent) notify();
         mark(row, "");
         this.summarise();
         onChange();

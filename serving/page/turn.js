@@ -18,7 +18,7 @@ function partView(part) {
 function sourcesView(sources) {
   const items = sources.map(({ name, excerpt, url }) => {
     const title = url ? element("a", { href: url, target: "_blank", rel: "noopener noreferrer nofollow" }, name) : element("b", {}, name);
-    return element("li", {}, title, excerpt && element("p", {}, excerpt));
+    return element("li", {}, title, excerpt && prose(element("div", { className: "prose" }), excerpt));
   });
   const summary = element("summary", {}, sources.length === 1 ? "1 source" : `${sources.length} sources`);
   return element("details", { className: "sources" }, summary, element("ol", {}, ...items));
