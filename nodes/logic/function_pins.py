@@ -14,8 +14,8 @@ from ..prompting import OUT_MESSAGE
 def given_inputs(step: Step, pins: Sequence[DataPin]) -> Values:
     values = {}
     for pin in pins:
-        if pin.name in step.inputs:
-            value = step.inputs[pin.name]
+        value = step.inputs.get(pin.name)
+        if value is not None or (pin.name in step.inputs and pin.needed):  # null leaves a parameter its default
             values[pin.name] = value if value is None else convert(value, pin.type, pin.name)
         elif pin.needed:
             raise UserError(f"The input {pin.name} has no value, and `main` has no default for it.")

@@ -71,7 +71,7 @@ def test_chat_keeps_history_and_memory_outlives_it(command, endpoint):
         (["run", "starter", "-m", "x", "--model", "nope"], "no model named 'nope'"),
         (["show", "nope"], "no run 'nope'"),
         (["chek", "recall"], "No such command"),
-        (["keep", "recall", "answer"], "No such command"),
+        (["hold", "recall", "answer"], "No such command"),
         (["check", "~draft.json"], "no flow file"),
         (["export", "starter", "-o", "x" * 300], "Cannot write"),
         (["check", "."], "Cannot read"),

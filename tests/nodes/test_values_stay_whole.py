@@ -100,6 +100,8 @@ async def test_null_is_absent_wherever_there_is_a_default(bench):
         assert (await bench.run(document, inputs=inputs)).steps[-1].outcome.outputs == {"OutMessage": 2}
     picking = given_to("Pick", {"outputs": [{"name": "a", "default": 2}]}, InMessage={"a": None})
     assert (await bench.run(picking)).steps[-1].outcome.outputs == {"a": 2}
+    code = given_to("Python", {"code": "def main(a=2):\n    return a"}, a=None)
+    assert (await bench.run(code)).steps[-1].outcome.outputs == {"OutMessage": 2}
     worded = await bench.run(given_to("Template", {"text": "For {{guests}}"}, guests=None))
     assert "reads 'null'" in worded.steps[-1].outcome.warnings[0]
 
