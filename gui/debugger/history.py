@@ -34,7 +34,7 @@ _COLUMNS = {
     "Output": 80,
     "Feedback": 300,
 }
-_FEEDBACK = list(_COLUMNS).index("Feedback")
+_OUTPUT, _FEEDBACK = map(list(_COLUMNS).index, ("Output", "Feedback"))
 _PRUNING = {"Older than 30 days": (0, 30), "Older than 7 days": (0, 7), "All but the newest 20": (20, None)}
 
 
@@ -123,11 +123,19 @@ class History(QWidget):
         self.table.clear()
         self._runs = [run for run, _ in rows]
         self.table.hint = "No run matches." if search or status or marked else "Every run is recorded, and listed here."
-        self.table.setColumnHidden(_FEEDBACK, not any(run.feedback for run in self._runs))
+        # There is no room for all of them. Without a column of its own, feedback goes before the output.
+        for name, hidden in {"Feedback": not marked, "Tokens": marked, "Cost": marked}.items():
+            self.table.setColumnHidden(list(_COLUMNS).index(name), bool(hidden))
         for run, cost in rows:
             message = f"fork at {run.forked_from[1]}: {run.message}" if run.forked_from else run.message
             texts = [f"{datetime.fromtimestamp(run.started_at):%m-%d %H:%M}", run.flow, run.status, message]
-            texts += [f"{run.tokens:,}", cost_text(cost), str(run.error or run.output), str(run.feedback or "")]
+            output, remark = str(run.error or run.output), str(run.feedback or "")
+            texts += [
+                f"{run.tokens:,}",
+                cost_text(cost),
+                f"{remark} · {output}" if remark and not marked else output,
+                remark,
+            ]
             item = QTreeWidgetItem(self.table, [one_line(text, 200) for text in texts])
             for index, text in enumerate([f"Run {run.run}", *texts[1:]]):
                 item.setToolTip(index, tooltip(text))
@@ -135,7 +143,7 @@ class History(QWidget):
                 2, QColor({"done": colours.active, "failed": colours.error}.get(run.status, colours.warning))
             )
             if run.feedback and run.feedback.rating == "down":
-                item.setForeground(_FEEDBACK, QColor(colours.error))
+                item.setForeground(_FEEDBACK if marked else _OUTPUT, QColor(colours.error))
             item.setSelected(run.run in chosen)
         self.table.doItemsLayout()
         self.table.verticalScrollBar().setValue(scrolled)
