@@ -11,7 +11,7 @@ from .parts import FAILED, TAKEN, Part, block_name
 _ADVICE = {
     "tool": "Replace it with HTTP if its service has an API, with MCP if it has a server, or else with Python.",
     "agent": "Replace it with Agent, and put what the strategy did into its prompt.",
-    "code": "Replace it with Python and rewrite what does not run, or with HTTP or MCP for work outside the sandbox.",
+    "code": "Replace it with Python or JavaScript, which takes the code over for you to change, or with HTTP or MCP.",
     "http-request": "Replace it with HTTP, and mend that.",
     "llm": "Replace it with Basic, and mend that.",
     "human-input": "Replace it with AskUser.",

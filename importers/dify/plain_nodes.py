@@ -11,6 +11,7 @@ from .variables import changeable
 
 _FIELD_TYPES: dict[str, ValueType] = {"number": "number", "checkbox": "boolean", "json_object": "json"}
 _OUTPUT_TYPES: dict[str, ValueType] = {"string": "text", "number": "number", "boolean": "boolean", "array": "list"}
+_CODE_BLOCKS = {"python3": "Python", "javascript": "JavaScript"}
 _MODES = {
     **{"over-write": "set", "set": "set", "append": "append", "extend": "extend", "clear": "set"},
     **{"+=": "add", "-=": "subtract", "*=": "multiply", "/=": "divide"},
@@ -37,7 +38,10 @@ def start(part: Part) -> None:
         }
         field |= {"choices": choices} if choices else {}
         field |= {"label": label} if isinstance(label := entry.get("label"), str) and label not in ("", name) else {}
-        if (default := entry.get("default", "")) != "" and (not choices or default in choices):
+        if "{{#secret." in str(default := entry.get("default", "")):
+            field["required"] = True
+            part.notices.append(f"The default of '{name}' was a key, which was left out. Give it as an input.")
+        elif default != "" and (not choices or default in choices):
             field["default"] = default
         optional = not field["required"] and "default" not in field
         part.outputs[(variable,)] = Source(part.name, name, optional, "" if field["type"] == "text" else None)
@@ -82,10 +86,8 @@ def end(part: Part) -> None:
 
 def code(part: Part) -> None:
     data = part.node.data
-    if (language := data.text("code_language", "python3")) != "python3":
-        raise UserError(
-            f"Its code is {'JavaScript' if language == 'javascript' else language}, and only Python runs here."
-        )
+    if (language := data.text("code_language", "python3")) not in _CODE_BLOCKS:
+        raise UserError(f"Its code is {language}, and only Python and JavaScript run here.")
     inputs = {entry.text("variable"): entry.selector("value_selector") for entry in data.parts("variables")}
     for name, selector in inputs.items():
         part.read(name, selector)
@@ -95,7 +97,8 @@ def code(part: Part) -> None:
         outputs.append({"name": name, "type": _OUTPUT_TYPES.get(kind, "json")})
         part.offer(name, name)
     # Declared, since Dify pays no heed to annotations, and many are wrong.
-    part.add("Python", {"code": data.text("code"), "inputs": list(inputs), "outputs": outputs})
+    settings: Values = {"code": data.text("code"), "inputs": list(inputs), "outputs": outputs}
+    part.add(_CODE_BLOCKS[language], settings | ({"one_object": True} if language == "javascript" else {}))
 
 
 def template_transform(part: Part) -> None:

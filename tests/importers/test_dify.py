@@ -25,7 +25,7 @@ async def test_the_published_files_import_and_those_without_placeholders_run(tmp
         assert len(errors_of(flow)) == len(placeholders_in(flow)), name
     results = await measure(list(published().values()), tmp_path)
     assert [result for result in results if result.stage == "checked"] == []
-    assert sum(result.stage == "ran" for result in results) >= 21
+    assert sum(result.stage == "ran" for result in results) >= 23
 
 
 @st.composite
@@ -337,6 +337,15 @@ def test_a_key_of_hexadecimal_digits_is_known_by_its_look():
     assert key not in saved and hook not in saved and "{{#secret.weather#}}" in saved
 
 
+def test_a_key_in_a_variable_or_a_default_is_never_sent_as_its_mark():
+    start = {"type": "start", "variables": [{"variable": "token", "type": "text-input", "default": "CANARY1"}]}
+    kept = [{"name": "api_key", "value": "CANARY2", "value_type": "string"}]
+    nodes = {"start": start, "node": requesting(headers="A:{{#conversation.api_key#}}\nB:{{#start.token#}}")}
+    blocks = imported(nodes, conversation_variables=kept).flow.blocks
+    assert blocks["node"].settings["headers"] == {"A": "{{#secret.api_key#}}", "B": "{{token}}"}
+    assert blocks["start"].settings["fields"] == [{"name": "token", "type": "text", "required": True}]
+
+
 def test_what_only_names_something_is_no_key():
     fields = {
         "model": "Qwen2.5-72B-Instruct-128K",
@@ -362,7 +371,7 @@ def test_a_placeholder_fails_the_check_until_it_is_replaced(command):
         "tool_description": "Finds orders.",
         "tool_parameters": {"q": {"type": "mixed", "value": "{{#sys.query#}}"}},
     }
-    script = code("text * 2", text="find.text") | {"code_language": "javascript", "code": "function main() {}"}
+    script = code("text * 2", text="find.text") | {"code_language": "javascript", "code": "const main = () => fetch()"}
     lacking = code("text + '!'", text="js.out")
     lacking["code"] = f"import requests\n{lacking['code']}"
     path = written({"find": tool, "js": script, "py": lacking, "say": answer("{{#py.out#}}")})
