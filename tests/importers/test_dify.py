@@ -25,7 +25,7 @@ async def test_the_published_files_import_and_those_without_placeholders_run(tmp
         assert len(errors_of(flow)) == len(placeholders_in(flow)), name
     results = await measure(list(published().values()), tmp_path)
     assert [result for result in results if result.stage == "checked"] == []
-    assert sum(result.stage == "ran" for result in results) >= 21
+    assert sum(result.stage == "ran" for result in results) >= 23
 
 
 @st.composite
@@ -335,6 +335,15 @@ def test_a_key_of_hexadecimal_digits_is_known_by_its_look():
     node = requesting(url=f"https://example.invalid/bot/hook/{hook}", headers="X-A:{{#env.weather#}}")
     saved = format_flow(imported({"node": node}, environment_variables=[{"name": "weather", "value": key}]).flow)
     assert key not in saved and hook not in saved and "{{#secret.weather#}}" in saved
+
+
+def test_a_key_in_a_variable_or_a_default_is_never_sent_as_its_mark():
+    start = {"type": "start", "variables": [{"variable": "token", "type": "text-input", "default": "CANARY1"}]}
+    kept = [{"name": "api_key", "value": "CANARY2", "value_type": "string"}]
+    nodes = {"start": start, "node": requesting(headers="A:{{#conversation.api_key#}}\nB:{{#start.token#}}")}
+    blocks = imported(nodes, conversation_variables=kept).flow.blocks
+    assert blocks["node"].settings["headers"] == {"A": "{{#secret.api_key#}}", "B": "{{token}}"}
+    assert blocks["start"].settings["fields"] == [{"name": "token", "type": "text", "required": True}]
 
 
 def test_what_only_names_something_is_no_key():
