@@ -13,8 +13,9 @@ from ...services.memory.dates import as_read_on
 from ...services.memory.questions import Question
 from ...services.memory.ranking import Recalled
 from ...services.memory.store import MemoryStore
+from ...services.memory.updates import update_among
 from ..meaning import meaning_of
-from ..prompting import FACTS, day_of, fact_line, message_of
+from ..prompting import FACTS, UPDATE, day_of, fact_line, message_of
 from ..sorting import Category, SortingPrompt, SortingSystem
 from .kinds import KindBlock, KindSettings
 
@@ -74,9 +75,11 @@ class Recall(KindBlock[RecallSettings]):
             today = day_of(step)
             question = Question.read(well_formed(text), today)
             recalled, notices = await recall(step, question, kind, settings.count)
+            update = update_among(recalled.facts, question)
             facts = [
                 {"id": fact.id, "kind": fact.kind, "told_at": fact.told_at}
                 | {"text": as_read_on(fact.text, datetime.fromisoformat(fact.told_at).date(), today)}
+                | ({UPDATE: True} if fact is update else {})
                 for fact in recalled.facts
             ]
             return {"facts": facts, "unknown": question.about_user and not recalled.relevant, "notices": notices}
@@ -88,10 +91,14 @@ class Recall(KindBlock[RecallSettings]):
             found = {"facts": found, "unknown": False, "notices": []}
         for notice in found["notices"]:
             step.warn(notice)
-        earlier = [fact for fact in step.environment.get(FACTS, ()) if fact not in found["facts"]]
+        earlier = [fact for fact in step.environment.get(FACTS, ()) if _told(fact) not in map(_told, found["facts"])]
         step.add_to_environment(FACTS, earlier + found["facts"])
         event = _UNKNOWN if settings.admit and found["unknown"] else "Output"
         self.pass_on(step, "\n".join(map(fact_line, found["facts"])), event)
+
+
+def _told(fact: Values) -> Values:
+    return {key: value for key, value in fact.items() if key != UPDATE}
 
 
 async def recall(step: Step, question: Question, kind: str | None, count: int) -> tuple[Recalled, list[str]]:

@@ -42,3 +42,9 @@
   expect:
     fired: assist
     not_fired: memory
+
+- name: a second fact about a thing does not hide the first
+  facts: [My passport is in the safe., My passport is in good condition.]
+  message: Where is my passport?
+  expect:
+    contains: safe

@@ -129,3 +129,20 @@ def test_a_replacement_is_listed_and_its_undoing_is_exported(command):
     assert [
         fact["replaced_by"] for fact in json.loads(command("memory", "list", "--json", "--user", "bob").stdout)
     ] == [None] * 2
+
+
+@pytest.mark.parametrize(
+    ("later", "question", "is_update"),
+    [
+        ("My bike is in the yard.", "Where is my bike?", True),
+        ("I moved my bike to the yard.", "Where is my bike?", True),
+        ("The shed leaks, so it lives indoors.", "Where is my bike?", True),
+        ("My bike is in good repair.", "Where is my bike?", False),
+        ("I oiled the chain of my bike.", "Where is my bike?", False),
+        ("My bike is in the yard.", "Where was my bike before?", False),
+    ],
+)
+async def test_the_latest_word_is_shown_again_and_the_older_fact_stays(bench, endpoint, later, question, is_update):
+    await say(bench, "My bike is in the shed.", later, question)
+    assert "] My bike is in the shed." in endpoint.prompts[-1]
+    assert (f"Update: {later}" in endpoint.prompts[-1]) == is_update
