@@ -74,6 +74,10 @@ class Effects:
             if result is None:
                 result, unsure = await self._performed(perform, _Underway(run, step, position, streams), repeatable)
             value = self._end(position, result.value, error=result.error, unsure=unsure, tokens=result.tokens)
+            if result.error is not None:
+                step.effect_failed = True
+                raise _failure(result.error, result.value or "")
+            return value
         except RefusedError as error:
             run.end("failed", Failure(step.path, str(error)))
             raise
@@ -81,10 +85,6 @@ class Effects:
             step.effects_in_flight -= 1
             if slot:
                 slot.close(result)
-        if result.error is not None:
-            step.effect_failed = True
-            raise _failure(result.error, result.value or "")
-        return value
 
     async def _slot(self, kind: str, request: Values, repeatable: bool) -> Slot | None:
         run, block = self._run, self._step.instance.node.block
