@@ -77,8 +77,8 @@ def cases(data: Path, limit: int | None) -> list[Case]:
     return [case for found in sets for case in Random(0).sample(found, len(found))[:limit]]
 
 
-def pairs(half: str) -> list[Case]:
-    found = rows(Path(__file__).parent / "data" / f"pairs-{half}.jsonl")
+def pairs(name: str) -> list[Case]:
+    found = rows(Path(__file__).parent / "data" / f"pairs-{name}.jsonl")
     return [Case(r["id"], [r["earlier"], r["later"]], r["question"], r["expected"], tuple(r["stale"])) for r in found]
 
 

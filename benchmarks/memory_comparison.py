@@ -1,6 +1,6 @@
 """Recall against whole-history prompting, RAG and a ReAct agent, on the default model. See docs/comparison.md.
 
-    python benchmarks/memory_comparison.py DATA RESULTS.jsonl [--rows N] [--long-rows N] [--pairs HALF] [--flow NAME]
+    python benchmarks/memory_comparison.py DATA RESULTS.jsonl [--rows N] [--long-rows N] [--pairs SET] [--flow NAME]
 
 Each result is appended to RESULTS as it comes, and a second start goes on from there.
 """
@@ -34,6 +34,7 @@ FLOWS = ("recall", "whole-history", "rag", "react")
 _REPLYING = {"recall": ("answer", "assist"), "whole-history": ("answer",), "rag": ("answer",), "react": ()}
 _SETS = {"bAbI": ("babi",), "GoodAI": ("colours", "name_list", "shopping", "locations", "spy_meeting")}
 _SETS |= {"both hold": ("both",), "changed": ("changed",)}
+_PAIRS = ("development", "test", "fresh")
 Result = dict[str, Any]
 
 
@@ -176,7 +177,7 @@ if __name__ == "__main__":
     parser.add_argument("results", type=Path)
     parser.add_argument("--rows", type=int, help="the most cases of each set, at their own length")
     parser.add_argument("--long-rows", type=int, help="the most cases of each set, with unrelated turns mixed in")
-    parser.add_argument("--pairs", choices=("development", "test"), help="add that half, with unrelated turns mixed in")
+    parser.add_argument("--pairs", choices=_PAIRS, help="add that set, with unrelated turns mixed in")
     parser.add_argument("--flow", action="append", choices=FLOWS, help="only this one; can be repeated")
     parser.add_argument("--silent", action="store_true", help="statements get no reply, which is much quicker")
     asyncio.run(main(parser.parse_args()))
