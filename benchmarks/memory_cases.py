@@ -31,7 +31,8 @@ class Case:
     def needed(self) -> list[str]:
         """The statements without which it cannot be answered."""
         if self.task == "both":
-            return self.statements[: len(self.expected)]
+            holding = ([text for text in self.statements if _has_one(text, words)] for words in self.expected)
+            return [texts[0] for texts in holding if texts]
         if self.task in ("changed", "babi", "colours"):
             return [text for text in self.statements if self.task != "babi" or self.question.split()[-1][:-1] in text][
                 -1:
@@ -52,7 +53,7 @@ class Case:
         if self.task in PAIR_TASKS:
             said, later = answer.casefold(), self.statements[-1].casefold()
             is_stale = any(word.casefold() in said and word.casefold() not in later for word in self.stale)
-            return all(any(word.casefold() in said for word in words) for words in self.expected) and not is_stale
+            return all(_has_one(answer, words) for words in self.expected) and not is_stale
         if self.task == "name_list":
             return all(has(re.escape(name)) for name in self.expected)
         if self.task == "spy_meeting":
@@ -65,6 +66,10 @@ class Case:
         # To name every colour or room that was told is no answer.
         others = {re.findall(r"\w+", text)[-1].lower() for text in self.statements} - {self.expected[0].lower()}
         return has(self.expected[0]) and not any(has(rf"{word}\b") for word in others - {"colour"})
+
+
+def _has_one(text: str, words: list[str]) -> bool:
+    return any(word.casefold() in text.casefold() for word in words)
 
 
 def rows(path: Path) -> list[Any]:

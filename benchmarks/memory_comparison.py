@@ -34,7 +34,7 @@ FLOWS = ("recall", "whole-history", "rag", "react")
 _REPLYING = {"recall": ("answer", "assist"), "whole-history": ("answer",), "rag": ("answer",), "react": ()}
 _SETS = {"bAbI": ("babi",), "GoodAI": ("colours", "name_list", "shopping", "locations", "spy_meeting")}
 _SETS |= {"both hold": ("both",), "changed": ("changed",)}
-_PAIRS = ("development", "test", "fresh")
+_PAIRS = ("development", "test", "fresh", "unseen")
 Result = dict[str, Any]
 
 
@@ -127,8 +127,10 @@ def _fault(case: Case, record: RunRecord, told: dict[str, Result]) -> str:
         return "not stored"
     calls = [call for step in record.steps for call in step.calls]
     prompt = str(calls[-1].start.request["messages"][-1]["content"]) if calls else ""
+    recalled = " ".join(str((step.outcome.outputs or {}).get("Facts", "")) for step in record.steps)
     # By its start, as a date in it may have been written out.
-    return "misread" if all(" ".join(text.split())[:20] in prompt for text in case.needed) else "not found"
+    missing = [start for text in case.needed if (start := " ".join(text.split())[:20]) not in prompt]
+    return "misread" if not missing else "passed over" if all(start in recalled for start in missing) else "not found"
 
 
 def print_tables(results: dict[tuple[str, str, str], Result]) -> None:

@@ -30,11 +30,14 @@ def list_facts(
     with session() as terminal:
         user = terminal.workspace.user(user)
         facts = terminal.workspace.memory.facts(user, search)
+        still_true = terminal.workspace.memory.restored(facts)
     if as_json:
         say_json([asdict(fact) for fact in facts])
     elif facts:
         rows = [[str(f.id), f.told_at[:16].replace("T", " "), f.kind, one_line(f.text, 200)] for f in facts]
-        marks = [f"(replaced by {fact.replaced_by})" if fact.replaced_by else "" for fact in facts]
+        marks = [
+            f"(replaced by {f.replaced_by})" if f.replaced_by else "(still true)" * (f.id in still_true) for f in facts
+        ]
         say_table([["ID", "TOLD", "KIND", "FACT", ""], *([*row, mark] for row, mark in zip(rows, marks, strict=True))])
     else:
         report(f"No facts found for '{user}'.")
@@ -56,7 +59,7 @@ def correct(
 
 @commands.command()
 def restore(facts: Annotated[list[int], typer.Argument(metavar="ID...")], user: User = None) -> None:
-    """Say that facts which a later one replaced are still true."""
+    """Say that facts are still true, so that no later one replaces them or is preferred to them."""
     with session() as terminal:
         terminal.workspace.memory.restore(terminal.workspace.user(user), facts)
 

@@ -15,8 +15,6 @@ from ..flows.document.values import Values, as_text
 
 IN_MESSAGE, OUT_MESSAGE = "InMessage", "OutMessage"
 FACTS = "facts"
-# Marks the recalled fact that is the latest word on the question.
-UPDATE = "update"
 PASSED_ON = DataPin(OUT_MESSAGE, passes=IN_MESSAGE)
 
 
@@ -94,7 +92,6 @@ def environment_text(environment: Values) -> str:
     if facts := environment.get(FACTS):
         lines.append("What the user has told you, oldest first:")
         lines += [fact_line(fact) for fact in sorted(facts, key=lambda fact: (fact["told_at"], fact["id"]))]
-        lines += [f"\nUpdate: {' '.join(fact['text'].split())}" for fact in facts if fact.get(UPDATE)]
     return "\n".join(lines)
 
 

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit, QTreeWi
 from ...common.text import counted
 from ...services.memory.export import export_memory
 from ..backend import Backend
+from ..theme import icon
 from ..widgets.asking import choose, pick_file
 from ..widgets.basics import Table, button, column, icon_button, label, row, show_text, tooltip
 from .panel import Panel
@@ -34,8 +35,8 @@ class MemoryPanel(Panel):
         self.correct_button = button(
             "Correct", lambda: self._edit(self.table.selectedItems()[0], _TEXT), icon_name="pencil-outline"
         )
-        self.restore_button = button("Still true", lambda: backend.spawn(self._restore()), icon_name="undo")
-        self.restore_button.setToolTip("Undo the replacement, so that this fact is recalled again")
+        self.restore_button = button("Still true", lambda: backend.spawn(self._restore()), icon_name="check")
+        self.restore_button.setToolTip("No later fact will replace this one, or be preferred to it in an answer")
         self.delete_button = button("Delete", lambda: backend.spawn(self._delete()), icon_name="trash-can-outline")
         delete_key = QShortcut(QKeySequence.StandardKey.Delete, self.table, self.delete_button.click)
         delete_key.setContext(Qt.ShortcutContext.WidgetShortcut)
@@ -59,6 +60,7 @@ class MemoryPanel(Panel):
         user, search = self._user, self.search.text()
         facts = await self._backend.call(lambda: self._store.facts(user, search, _MAX_LISTED))
         later = await self._backend.call(lambda: self._store.replacers(facts))
+        still_true = await self._backend.call(lambda: self._store.restored(facts))
         if self.table.state() == QAbstractItemView.State.EditingState:
             return  # a correction may have begun since the facts were asked for
         chosen = self._selected()
@@ -71,13 +73,14 @@ class MemoryPanel(Panel):
             f"{'The newest ' * (len(facts) == _MAX_LISTED)}{counted(len(facts), 'fact')} of {user[:20]}"
         )
         self.table.setColumnHidden(_REPLACED, not later)
-        self.restore_button.setVisible(bool(later))
         for fact in facts:
             item = QTreeWidgetItem([fact.text, fact.kind, fact.told_at[:16].replace("T", " "), later.get(fact.id, "")])
             if fact.id in later:
                 (font := item.font(_TEXT)).setStrikeOut(True)
                 item.setFont(_TEXT, font)
                 item.setToolTip(_REPLACED, tooltip(later[fact.id]))
+            if fact.id in still_true:
+                item.setIcon(_TEXT, icon("check"))
             item.setData(0, Qt.ItemDataRole.UserRole, fact.id)
             item.setToolTip(_TEXT, tooltip(fact.text))
             item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
@@ -89,7 +92,7 @@ class MemoryPanel(Panel):
 
     def _enable(self) -> None:
         self.correct_button.setEnabled(len(self.table.selectedItems()) == 1)
-        self.restore_button.setEnabled(any(item.text(_REPLACED) for item in self.table.selectedItems()))
+        self.restore_button.setEnabled(any(item.icon(_TEXT).isNull() for item in self.table.selectedItems()))
         self.delete_button.setEnabled(bool(self.table.selectedItems()))
 
     def _edit(self, item: QTreeWidgetItem | None, column_index: int) -> None:

@@ -34,11 +34,11 @@ class RecordedEmbeddings(Embeddings):
         if missing := [text for text, entry in entries.items() if entry is None]:
             live = await self._opened(f"The embedding of '{one_line(missing[0], 60)}'")
             if live is None or _name_of(live) != name:
-                raise self._refusal(f"The recorded embeddings are those of {name}. Use that, or add --record.")
+                raise self._tape.refusal(f"The recorded embeddings are those of {name}. Use that, or add --record.")
             try:
                 vectors = await live.encode(missing)
             except ModelError as error:
-                raise self._refusal(str(error)) from error
+                raise self._tape.refusal(str(error)) from error
             for text, vector in zip(missing, vectors, strict=True):
                 shown = {"text": one_line(text, 60)}
                 entries[text] = entry = {
@@ -55,11 +55,7 @@ class RecordedEmbeddings(Embeddings):
             self._tape.recording.require_asking(lambda: f"{what} was never recorded.")
             return await self._live.embedder()
         except (RefusedError, ModelError) as error:
-            raise self._refusal(str(error)) from error
-
-    def _refusal(self, message: str) -> RefusedError:
-        self._tape.outage = self._tape.outage or message
-        return RefusedError(message)
+            raise self._tape.refusal(str(error)) from error
 
 
 def _name_of(embedder: Embedder) -> str:

@@ -113,6 +113,20 @@ class Tape:
 
         return _Slot(None, close)
 
+    def found(self, key: str, what: str) -> Values | None:
+        """The entry, or None if `what` may be asked for now."""
+        if entry := self.recording.find(key):
+            return entry
+        try:
+            self.recording.require_asking(lambda: f"{what} was never recorded.")
+        except RefusedError as error:
+            raise self.refusal(str(error)) from error
+        return None
+
+    def refusal(self, message: str) -> RefusedError:
+        self.outage = self.outage or message
+        return RefusedError(message)
+
     def add(self, entry: Values, seconds: float = 0.0) -> None:
         self.has_added = True
         try:

@@ -9,6 +9,7 @@ from ...runtime.workspace import Workspace
 from ..case import Case
 from ..machines import ThisMachine
 from .embeddings import RecordedEmbeddings
+from .ratings import RecordedRatings
 from .recording import Tape
 
 
@@ -49,5 +50,6 @@ class CaseStage:
         request = replace(request, conversation="case", shelf=self._shelf.shelf, sealed="world", models=models)
         engine = workspace.engine(workspace.network(flow), request)
         engine.recorded = self.tape
-        engine.services = [RecordedEmbeddings(self.tape, workspace.models), *engine.services]
+        recorded = [service(self.tape, workspace.models) for service in (RecordedEmbeddings, RecordedRatings)]
+        engine.services = [*recorded, *engine.services]
         return await self._machine.performed(engine, "")

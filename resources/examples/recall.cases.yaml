@@ -16,6 +16,12 @@
   expect:
     contains: car
 
+- name: a change that is told in other words wins too
+  facts: [My bike is in the shed., "The roof leaks, so the bike lives in the hallway."]
+  message: Where is my bike?
+  expect:
+    contains: hallway
+
 - name: it admits what it was never told
   message: What is my dog called?
   expect:

@@ -37,10 +37,11 @@ class _File(BaseModel):
 
 
 def export_memory(store: MemoryStore, user: str, path: Path) -> int:
-    marks = {fact: {"restored": True} for fact in store.restored(user)}
+    told = store.facts(user)
+    marks = {fact: {"restored": True} for fact in store.restored(told)}
     facts = [
         {"text": fact.text, "kind": fact.kind, "told_at": fact.told_at, **marks.get(fact.id, {})}
-        for fact in reversed(store.facts(user))
+        for fact in reversed(told)
     ]
     lines = ",\n".join(f"  {json.dumps(fact, ensure_ascii=False)}" for fact in facts)
     content = f'{{"{_MARK}": {_FORMAT}, "facts": [\n{lines}\n]}}\n'.encode()

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import date
+from typing import Literal
 
 from .dates import Days, mentions
 from .terms import terms
@@ -27,6 +28,17 @@ _WANTS_ALL = re.compile(
     r"|was|were|so far|how many times)\b(?<!how old)"
     r"|以前|之前|原来|曾经|所有|过"
 )
+CORRECTING = re.compile(r"\b(?:wrong|mistake|typo|meant|oops|sorry|actually|correction|scratch that)\b|错|更正", re.I)
+# "Where is it?", "Who is my doctor?" and "Which bus do I take?" have one answer. "What do I like?" can have several.
+_ONE_ANSWER = re.compile(
+    r"\b(?:where|when|how)\b"
+    r"|\b(?:what|who)(?:'?s| is| are) (?!(?:in|on|at|wrong|\w+ing)\b|.*\b(?:to|of|with|at|in|on)\W*$)"
+    r"|\b(?:what|which) (?!(?:do|does|did|am|is|are|have|has|should|can|will|else)\b)"
+    r"|哪|几|多少|是谁|是什么"
+)
+_ASKS_FOR_A_THING = re.compile(r"\b(?:what|who|which)(?:'?s)?\b|什么|怎么|谁")
+_ASKS_FOR_EVERYTHING = re.compile(r"\babout \w|\band (?:wh|how)|哪些")
+_PLURAL = re.compile(r"\b(?!whats|wheres|whens|whos|always)(?:[a-z]{2,}[^\Wsiu]s|children|people)\b")
 # A model of meaning finds these nearly alike, but one is never the answer about another.
 _HOUSEHOLD = [
     re.compile(rf"\b(?:{english})s?\b|{chinese}")
@@ -56,6 +68,13 @@ class Question:
     # It asks for the past too, and not only for how things stand.
     wants_all: bool
     household: frozenset[int]
+    # How many facts can be its answer at one time. With "all", as for yes or no, none can stand in for another.
+    answers: Literal["one", "several", "all"]
+
+    @property
+    def plurals(self) -> set[str]:
+        """Names are left out, by their capitals."""
+        return set(_PLURAL.findall(self.text)) & set(self.keywords)
 
     @classmethod
     def read(cls, text: str, today: date) -> "Question":
@@ -68,7 +87,14 @@ class Question:
         personal = bool(_PERSONAL.search(plain) and not _ADVICE.search(plain) and not _OWN_NAME.search(plain))
         wants_all = bool(_WANTS_ALL.search(plain) or (days and days[1] < today))
         keywords = [word for word in words if word not in _WEAK]
-        return cls(text, words, keywords, days, personal, wants_all, household_in(text))
+        answers = "all" if days else _answers_to(plain.replace("’", "'"))
+        return cls(text, words, keywords, days, personal, wants_all, household_in(text), answers)
+
+
+def _answers_to(question: str) -> Literal["one", "several", "all"]:
+    if _ASKS_FOR_EVERYTHING.search(question):
+        return "all"
+    return "one" if _ONE_ANSWER.search(question) else "several" if _ASKS_FOR_A_THING.search(question) else "all"
 
 
 def household_in(text: str) -> frozenset[int]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from .facts import COLUMNS, Fact
-from .questions import Question, household_in
+from .questions import CORRECTING, Question, household_in
 from .search import Meaning, Search
 from .terms import terms
 
@@ -29,7 +28,6 @@ _CANDIDATES = 200
 # A change is often told in other words than the question's, and is closer to the fact that it changes.
 _FOLLOWED, _FOLLOWERS, _CLOSE_TO_FACT, _SHARED_WORD, _SHARE_OF_CLOSEST = 2, 2, 0.14, 0.25, 0.7
 # What puts right the thing that was just said need share nothing with it.
-_CORRECTING = re.compile(r"\b(?:wrong|mistake|typo|meant|oops|sorry|actually|correction|scratch that)\b|错|更正", re.I)
 _CORRECTED_WITHIN_SECONDS = 600
 
 
@@ -92,7 +90,7 @@ class Ranking:
         query = f"SELECT {COLUMNS} FROM facts WHERE user = ? AND told BETWEEN ? AND ? AND (told, id) > (?, ?)"
         found = [self._user, told, told + _CORRECTED_WITHIN_SECONDS, *fact.age_order]
         rows = self._database.execute(f"{query} ORDER BY told, id LIMIT 1", found)
-        return [following for row in rows if _CORRECTING.search((following := Fact(*row)).text)]
+        return [following for row in rows if CORRECTING.search((following := Fact(*row)).text)]
 
     def _by_words(self) -> tuple[defaultdict[int, float], set[int]]:
         """A rare word counts for more than a common one.

@@ -106,15 +106,17 @@ class MemoryStore:
                 database.execute("UPDATE facts SET kind = ? WHERE id = ?", [well_formed(kind).strip(), fact])
 
     def restore(self, user: str, facts: list[int]) -> None:
-        """They count as true again, and nothing replaces them from now on."""
+        """They count as true again, and from now on no later fact replaces them or is preferred to them."""
         with self._store.writing() as database:
             for fact in facts:
                 _required(database, user, fact)
                 database.execute("UPDATE facts SET replaced_by = NULL, restored = 1 WHERE id = ?", [fact])
 
-    def restored(self, user: str) -> set[int]:
+    def restored(self, facts: Iterable[Fact]) -> set[int]:
+        """The ids of those that the user has said are still true."""
         with self._store.reading() as database:
-            return {row[0] for row in database.execute("SELECT id FROM facts WHERE user = ? AND restored", [user])}
+            query = "SELECT id FROM facts WHERE id IN (SELECT value FROM json_each(?)) AND restored"
+            return {row[0] for row in database.execute(query, [str([fact.id for fact in facts])])}
 
     def forget(self, user: str, facts: list[int]) -> None:
         with self._store.writing() as database:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from ...common.missing import is_installed
 from ..settings.store import EMBEDDED, NO_EMBEDDINGS, UserSettings
-from .chat import ModelError, OnProgress
+from .chat import OnProgress
 from .choice import Choice
 
 if TYPE_CHECKING:
@@ -71,10 +71,7 @@ async def local_embedder(on_progress: OnProgress) -> Embedder:
 
         return NAME, LocalEncoder(on_progress)
 
-    try:
-        name, encoder = await asyncio.to_thread(opened)
-    except OSError as error:
-        raise ModelError(f"Cannot use {error.filename or 'the model folder'}: {error.strerror}.") from error
+    name, encoder = await asyncio.to_thread(opened)
     embedder = await calibrated(name, lambda texts: asyncio.to_thread(encoder.encode, texts))
     return replace(embedder, knows_language=encoder.is_english)
 

@@ -4,31 +4,32 @@ import asyncio
 import importlib
 import os
 import re
-import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...common.text import mostly_latin
 from ..settings.keys import Keys, checked_key
 from ..settings.store import ModelSettings, UserSettings
 from .chat import ChatRequest, ModelError, OnChunk, OnProgress, Reply, message
 from .choice import Choice, choose, default_choice
 from .embedded.process import LocalServer
 from .embeddings import Embedder, Embeddings, calibrated, embedding_choice, local_embedder
+from .opened import Opened
+from .ratings import Ratings, local_rater
 
 if TYPE_CHECKING:
+    from .embedded.rater import LocalRater
     from .endpoint import Endpoint
 
 # A local model sends nothing while it reads a long prompt, or while other calls are ahead.
 _LOCAL_TIMEOUT_SECONDS = 900
-# So that a machine which is offline does not try the download again at every question.
-_EMBEDDER_RETRY_SECONDS = 120
 
 
-class ModelPool(Embeddings):
+class ModelPool(Embeddings, Ratings):
     def __init__(self, settings: UserSettings, keys: Keys, override: str | None, on_progress: OnProgress) -> None:
         self._keys = keys
         self.settings = settings
@@ -39,8 +40,8 @@ class ModelPool(Embeddings):
         self._endpoints: dict[tuple[str, ModelSettings | None], Endpoint] = {}
         self._retired: list[Endpoint] = []
         self._servers: dict[Path, LocalServer] = {}
-        self._embedders: dict[ModelSettings | None, Embedder] = {}
-        self._embedder_failure: tuple[float, str] | None = None
+        self._embedders: Opened[Embedder] = Opened()
+        self._rater: Opened[LocalRater] = Opened()
         self._opening: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def choice(self, alias: str = "", instead: Mapping[str, str] | None = None) -> Choice:
@@ -73,16 +74,13 @@ class ModelPool(Embeddings):
     async def embedder(self) -> Embedder | None:
         if (choice := embedding_choice(self.settings)) is None:
             return None
-        async with self._opening[""]:
-            if self._embedder_failure and time.monotonic() < self._embedder_failure[0]:
-                raise ModelError(self._embedder_failure[1])
-            if choice.settings not in self._embedders:
-                try:
-                    self._embedders[choice.settings] = await self._open_embedder(choice)
-                except ModelError as error:
-                    self._embedder_failure = (time.monotonic() + _EMBEDDER_RETRY_SECONDS, str(error))
-                    raise
-            return self._embedders[choice.settings]
+        return await self._embedders.get(lambda: self._open_embedder(choice), choice.settings)
+
+    async def ratings(self, question: str, texts: Sequence[str]) -> list[float] | None:
+        if embedding_choice(self.settings) is None or not mostly_latin(question):
+            return None
+        rater = await self._rater.get(lambda: local_rater(self._on_progress))
+        return await asyncio.to_thread(rater.rate, question, texts)
 
     async def test(self, choice: Choice, key: str = "") -> Reply:
         """One short real call. `key` is one that has been typed but not yet kept."""
@@ -107,7 +105,7 @@ class ModelPool(Embeddings):
         self._retired += self._endpoints.values()
         self._endpoints.clear()
         self._embedders.clear()
-        self._embedder_failure = None
+        self._rater.clear()
 
     async def close(self) -> None:
         self.forget_keys()

@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import runpy
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -58,6 +60,30 @@ async def test_the_embedded_model_of_meaning_finds_a_fact_told_in_other_words(be
         await bench.run(open_flow("recall").flow, message)
     answer = (await bench.run(open_flow("recall").flow, "What is my profession?")).end.output
     assert ("plumber" in answer, "tent" in answer) == (True, False)
+
+
+async def test_a_change_in_other_words_wins_and_a_second_fact_hides_nothing(bench):
+    told = [
+        *("My passport is in the safe.", "My passport is in good condition."),
+        *("My daughter is called Mia.", "My daughter is called Zoe."),
+        *("My bike is in the shed.", "The roof leaks, so the bike lives in the hallway."),
+    ]
+    bench.memory.add_all(
+        "ann", [(text, "memo", datetime(2026, 1, day, tzinfo=UTC)) for day, text in enumerate(told, 1)]
+    )
+
+    async def answer(question):
+        return (await bench.run(open_flow("recall").flow, question)).end.output
+
+    assert "safe" in await answer("Where is my passport?")
+    assert {"Mia", "Zoe"} <= set(re.findall(r"\w+", await answer("What are my daughters called?")))
+    assert "hallway" in await answer("Where is my bike?")
+
+
+async def test_the_rater_gives_the_figures_of_the_published_model(bench):
+    # From transformers, with the same weights.
+    ratings = await bench.models.ratings("Where is my bike?", ["My bike is in the shed.", "My bike is in good repair."])
+    assert ratings == pytest.approx([6.5, -6.2], abs=0.1)
 
 
 @pytest.mark.parametrize(

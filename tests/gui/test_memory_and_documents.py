@@ -77,8 +77,9 @@ def test_a_replaced_fact_is_shown_as_such_and_restored(open_editor):
     editor.click_row(panel.table, 1)
     assert panel.table.topLevelItem(1).text(3) == texts[1]
     QTest.mouseClick(panel.restore_button, LEFT)
-    editor.until(lambda: not panel.restore_button.isVisible())
+    editor.until(lambda: not panel.restore_button.isEnabled())
     assert not panel.table.topLevelItem(1).font(0).strikeOut()
+    assert [panel.table.topLevelItem(row).icon(0).isNull() for row in (0, 1)] == [True, False]
 
 
 def pick_encoding(button, title):

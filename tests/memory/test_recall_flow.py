@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 from acting import stored
 from scripted import Plain, sensible
+from website import Website
 
+from promptblocks.flows.document.flow import Flow
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.flow_files import open_flow
 from promptblocks.services.settings.named_models import save_model, use_for_embeddings
@@ -131,18 +133,36 @@ def test_a_replacement_is_listed_and_its_undoing_is_exported(command):
     ] == [None] * 2
 
 
-@pytest.mark.parametrize(
-    ("later", "question", "is_update"),
-    [
-        ("My bike is in the yard.", "Where is my bike?", True),
-        ("I moved my bike to the yard.", "Where is my bike?", True),
-        ("The shed leaks, so it lives indoors.", "Where is my bike?", True),
-        ("My bike is in good repair.", "Where is my bike?", False),
-        ("I oiled the chain of my bike.", "Where is my bike?", False),
-        ("My bike is in the yard.", "Where was my bike before?", False),
-    ],
-)
-async def test_the_latest_word_is_shown_again_and_the_older_fact_stays(bench, endpoint, later, question, is_update):
-    await say(bench, "My bike is in the shed.", later, question)
-    assert "] My bike is in the shed." in endpoint.prompts[-1]
-    assert (f"Update: {later}" in endpoint.prompts[-1]) == is_update
+def recall_where(later_wins):
+    document = RECALL.model_dump(exclude_defaults=True, by_alias=True)
+    document["blocks"]["recall"]["settings"]["later_wins"] = later_wins
+    return Flow(**document)
+
+
+@pytest.mark.parametrize(("later_wins", "is_shown"), [("auto", True), ("never", True), ("always", False)])
+async def test_an_endpoint_is_shown_both_facts_unless_the_later_is_set_to_win(bench, endpoint, later_wins, is_shown):
+    await say(bench, "My bike is in the shed.", "My bike is in the yard.")
+    step = (await bench.run(recall_where(later_wins), "Where is my bike?")).step(4)
+    assert ("shed" in endpoint.prompts[-1], "yard" in endpoint.prompts[-1]) == (is_shown, True)
+    assert ('"My bike is in the shed."' in str(step.outcome.warnings)) != is_shown
+    assert "shed" in step.outcome.outputs["Facts"]
+    assert [fact.replaced_by for fact in bench.memory.facts("ann")] == [None, None]
+
+
+async def test_a_fact_that_is_marked_as_still_true_gives_way_no_more(bench, endpoint, command):
+    await say(bench, "My daughter is Mia.", "My daughter is Zoe.")
+    assert "Mia" not in (await bench.run(recall_where("always"), "Who is my daughter?")).end.output
+    command("memory", "restore", "1", "--user", "ann")
+    assert "Mia.  (still true)" in command("memory", "list", "--user", "ann").stdout
+    answer = (await bench.run(recall_where("always"), "Who is my daughter?")).end.output
+    assert "Mia" in answer and "Zoe" in answer
+
+
+async def test_without_the_model_that_rates_facts_the_wording_decides(bench, embeddings, monkeypatch, tmp_path):
+    monkeypatch.setattr("promptblocks.services.models.embedded.download.model_cache", lambda: tmp_path)
+    await say(bench, "My bike is in the shed.", "My bike is in the yard.")
+    with Website() as hub:  # it has no such file
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        record = await bench.run(recall_where("always"), "Where is my bike?")
+    assert ("shed" in record.end.output, "yard" in record.end.output) == (False, True)
+    assert "wording alone" in record.step(4).outcome.warnings[0]

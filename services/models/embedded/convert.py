@@ -10,6 +10,7 @@ import gguf
 import numpy as np
 
 from ..chat import OnProgress, Progress
+from .weights import mapped_tensors
 
 _Q8 = gguf.GGMLQuantizationType.Q8_0
 
@@ -73,16 +74,10 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, source: Path, config: dict[str,
 
 def _tensors(path: Path, on_progress: OnProgress) -> Iterator[tuple[str, np.ndarray]]:
     """Each tensor as float32. numpy has no bfloat16, which is the top half of a float32."""
-    with path.open("rb") as file:
-        index = json.loads(file.read(int.from_bytes(file.read(8), "little")))
-        index.pop("__metadata__", None)
-        data_start = file.tell()
-        for done, (name, entry) in enumerate(index.items()):
-            on_progress(Progress("Preparing the embedded model", done, len(index)))
-            start, end = entry["data_offsets"]
-            file.seek(data_start + start)
-            halves = np.frombuffer(file.read(end - start), dtype="<u2")
-            yield name, (halves.astype(np.uint32) << 16).view(np.float32).reshape(entry["shape"])
+    tensors = mapped_tensors(path)
+    for done, (name, halves) in enumerate(tensors.items()):
+        on_progress(Progress("Preparing the embedded model", done, len(tensors)))
+        yield name, (halves.astype(np.uint32) << 16).view(np.float32)
 
 
 def _interleave_rotary_halves(weights: np.ndarray, heads: int) -> np.ndarray:

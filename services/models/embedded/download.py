@@ -5,18 +5,35 @@ huggingface_hub starts again from nothing in a new process, which is why it is n
 
 import hashlib
 import time
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import httpx2
+from filelock import FileLock
 
+from ...settings.folders import model_cache
 from ..chat import ModelError, OnProgress, Progress
-from .hub import HubFile
+from .hub import HubFile, hub_address
 
 _FRUITLESS_TRIES = 3
-_STAGE = "Downloading the embedded model"
 
 
-def download(url: str, file: HubFile, folder: Path, on_progress: OnProgress) -> None:
+def download_all(what: str, repository: str, revision: str, files: Iterable[HubFile], on_progress: OnProgress) -> Path:
+    """The folder that holds them, named after the model. `what` names the model to the user."""
+    folder = model_cache() / repository.rpartition("/")[2]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / "download.lock"):
+            for file in files:
+                download(hub_address(repository, revision, file), file, folder, on_progress, what)
+    except OSError as error:
+        raise ModelError(f"Cannot use {error.filename or 'the model folder'}: {error.strerror}.") from error
+    finally:
+        on_progress(Progress(""))
+    return folder
+
+
+def download(url: str, file: HubFile, folder: Path, on_progress: OnProgress, what: str = "the embedded model") -> None:
     target = folder / file.name
     if target.exists():
         return
@@ -26,7 +43,9 @@ def download(url: str, file: HubFile, folder: Path, on_progress: OnProgress) -> 
     failures = 0
     while (before := part.stat().st_size) < file.size:
         try:
-            _fetch_rest(url, part, file.size, on_progress)
+            _fetch_rest(
+                url, part, file.size, lambda done: on_progress(Progress(f"Downloading {what}", done, file.size))
+            )
             reason = "the server stopped sending"
         except httpx2.HTTPStatusError as error:
             reason = f"the server answered {error.response.status_code}"
@@ -35,7 +54,7 @@ def download(url: str, file: HubFile, folder: Path, on_progress: OnProgress) -> 
         failures = 0 if part.stat().st_size > before else failures + 1
         if failures == _FRUITLESS_TRIES:
             raise ModelError(
-                f"The embedded model could not be downloaded from {httpx2.URL(url).host}: {reason}. What has "
+                f"{what.capitalize()} could not be downloaded from {httpx2.URL(url).host}: {reason}. What has "
                 "arrived is kept, so try again when you are online, or choose another model."
             )
         time.sleep(failures * 0.5)
@@ -47,7 +66,7 @@ def download(url: str, file: HubFile, folder: Path, on_progress: OnProgress) -> 
     part.replace(target)
 
 
-def _fetch_rest(url: str, part: Path, size: int, on_progress: OnProgress) -> None:
+def _fetch_rest(url: str, part: Path, size: int, on_bytes: Callable[[int], None]) -> None:
     headers = {"Range": f"bytes={part.stat().st_size}-", "Accept-Encoding": "identity"}
     with httpx2.stream("GET", url, headers=headers, follow_redirects=True, timeout=60) as response:
         response.raise_for_status()
@@ -57,6 +76,6 @@ def _fetch_rest(url: str, part: Path, size: int, on_progress: OnProgress) -> Non
             for chunk in response.iter_bytes():
                 out.write(chunk[skip:])
                 skip = max(0, skip - len(chunk))
-                on_progress(Progress(_STAGE, out.tell(), size))
+                on_bytes(out.tell())
                 if out.tell() > size:
                     return

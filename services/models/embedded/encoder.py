@@ -5,12 +5,11 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from filelock import FileLock
 
-from ...settings.folders import model_cache
-from ..chat import OnProgress, Progress
-from .download import download
-from .hub import HubFile, hub_address
+from ....common.text import mostly_latin
+from ..chat import OnProgress
+from .download import download_all
+from .hub import HubFile
 
 NAME = "all-MiniLM-L6-v2"
 _REPOSITORY, _REVISION = f"Xenova/{NAME}", "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -31,14 +30,7 @@ class LocalEncoder:
     """Opening and encoding both take a while, so call them in a thread."""
 
     def __init__(self, on_progress: OnProgress) -> None:
-        folder = model_cache() / NAME
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            with FileLock(folder / "download.lock"):
-                for file in (_TOKENIZER, _WEIGHTS):
-                    download(hub_address(_REPOSITORY, _REVISION, file), file, folder, on_progress)
-        finally:
-            on_progress(Progress(""))
+        folder = download_all("the model of meaning", _REPOSITORY, _REVISION, (_TOKENIZER, _WEIGHTS), on_progress)
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
         from tokenizers import Tokenizer
@@ -52,7 +44,8 @@ class LocalEncoder:
 
     def encode(self, texts: Sequence[str]) -> list[list[float] | None]:
         # One at a time: the 8-bit model scales by batch, so a text's vector would depend on its neighbours.
-        return [self._vector(text) if _mostly_latin(text) else None for text in texts]
+        # To this model, any two Chinese sentences mean nearly the same.
+        return [self._vector(text) if mostly_latin(text) else None for text in texts]
 
     def is_english(self, text: str) -> bool:
         """Not if it has none of the commonest English words, and many that the model's vocabulary lacks."""
@@ -69,9 +62,3 @@ class LocalEncoder:
         ids = np.array([self._tokenizer.encode(text[: 16 * _MAX_TOKENS]).ids], dtype=np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         return np.asarray(self._session.run(None, inputs)[0])[0].mean(axis=0).tolist()
-
-
-def _mostly_latin(text: str) -> bool:
-    """The model knows English. To it, any two Chinese sentences mean nearly the same."""
-    letters = [letter for letter in text if letter.isalpha()]
-    return 4 * sum(letter < "\u0250" for letter in letters) > 3 * len(letters)
