@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -16,6 +17,9 @@ from .shipped import shipped_at
 
 Line = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 _SECONDS_TO_ANSWER, _SECONDS_TO_START = 5, 60
+# llama.cpp copies a block's cached prompt, tens of MB, for each call. These make glibc reuse that memory, where it
+# would ask the system for fresh pages each time. Other systems ignore them. See mallopt(3).
+_REUSING_MEMORY = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(256 * 2**20)}
 
 
 class LocalServer:
@@ -82,6 +86,7 @@ class LocalServer:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             cwd=card.parent,
+            env=_REUSING_MEMORY | os.environ,
             start_new_session=True,
             creationflags=flags,
         )
