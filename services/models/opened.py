@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
 from .chat import ModelError
@@ -14,11 +14,11 @@ _RETRY_SECONDS = 120
 
 class Opened(Generic[T]):
     def __init__(self) -> None:
-        self._kept: dict[Hashable, T] = {}
+        self._kept: dict[object, T] = {}
         self._failure: tuple[float, str] | None = None
         self._opening = asyncio.Lock()
 
-    async def get(self, opener: Callable[[], Awaitable[T]], key: Hashable = None) -> T:
+    async def get(self, opener: Callable[[], Awaitable[T]], key: object = None) -> T:
         async with self._opening:
             if self._failure and time.monotonic() < self._failure[0]:
                 raise ModelError(self._failure[1])
