@@ -51,8 +51,8 @@ class RecordedEmbeddings(Embeddings):
         return [_unpacked(entries[text]) for text in texts]
 
     async def _opened(self, what: str) -> Embedder | None:
+        self._tape.require_asking(what)
         try:
-            self._tape.recording.require_asking(lambda: f"{what} was never recorded.")
             return await self._live.embedder()
         except (RefusedError, ModelError) as error:
             raise self._tape.refusal(str(error)) from error

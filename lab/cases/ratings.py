@@ -16,15 +16,17 @@ class RecordedRatings(Ratings):
 
     def runs_here(self, alias: str, instead: Mapping[str, str] | None = None) -> bool:
         kind, request = "model runs here", {"model": alias}
-        if entry := self._tape.found(key_of(kind, request), "Whether its model runs on this machine"):
+        if entry := self._tape.recording.find(key_of(kind, request)):
             return entry["result"]
+        self._tape.require_asking("Whether its model runs on this machine")
         self._keep(kind, request, result := self._live.runs_here(alias, instead))
         return result
 
     async def ratings(self, question: str, texts: Sequence[str]) -> list[float] | None:
         kind, request = "ratings", {"question": question, "texts": list(texts)}
-        if entry := self._tape.found(key_of(kind, request), f"Which facts answer '{one_line(question, 60)}'"):
+        if entry := self._tape.recording.find(key_of(kind, request)):
             return entry["result"]
+        self._tape.require_asking(f"Which facts answer '{one_line(question, 60)}'")
         try:
             self._keep(kind, request, result := await self._live.ratings(question, texts))
         except ModelError as error:

@@ -113,15 +113,12 @@ class Tape:
 
         return _Slot(None, close)
 
-    def found(self, key: str, what: str) -> Values | None:
-        """The entry, or None if `what` may be asked for now."""
-        if entry := self.recording.find(key):
-            return entry
+    def require_asking(self, what: str) -> None:
+        """Refuses unless `what`, which the recording lacks, may be asked for now."""
         try:
             self.recording.require_asking(lambda: f"{what} was never recorded.")
         except RefusedError as error:
             raise self.refusal(str(error)) from error
-        return None
 
     def refusal(self, message: str) -> RefusedError:
         self.outage = self.outage or message
