@@ -19,6 +19,10 @@ def model_cache() -> Path:
     return platformdirs.user_cache_path("promptblocks", appauthor=False) / "models"
 
 
+def model_file_fault(error: OSError) -> str:
+    return f"Cannot use {error.filename or 'the model folder'}: {error.strerror}."
+
+
 def sandbox_cache() -> Path:
     return platformdirs.user_cache_path("promptblocks", appauthor=False) / "sandbox"
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx2
 from filelock import FileLock
 
-from ...settings.folders import model_cache
+from ...settings.folders import model_cache, model_file_fault
 from ..chat import ModelError, OnProgress, Progress
 from .hub import HubFile, hub_address
 
@@ -27,7 +27,7 @@ def download_all(what: str, repository: str, revision: str, files: Iterable[HubF
             for file in files:
                 download(hub_address(repository, revision, file), file, folder, on_progress, what)
     except OSError as error:
-        raise ModelError(f"Cannot use {error.filename or 'the model folder'}: {error.strerror}.") from error
+        raise ModelError(model_file_fault(error)) from error
     finally:
         on_progress(Progress(""))
     return folder

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ....common.missing import is_installed
+from ...settings.folders import model_file_fault
 from ..chat import ModelError, OnProgress, Progress
 from .card import Card, card_path, cards_folder, read_card
 from .shipped import shipped_at
@@ -67,7 +68,7 @@ class LocalServer:
         except TimeoutError:
             raise ModelError(f"The process that runs {self.model} does not answer.") from None
         except OSError as error:
-            raise ModelError(f"Cannot use {error.filename or 'the model folder'}: {error.strerror}.") from None
+            raise ModelError(model_file_fault(error)) from None
 
     def _keep_one_starting(self, card: Path) -> None:
         if self._process and self._process.poll() is None:

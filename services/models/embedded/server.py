@@ -17,6 +17,7 @@ from typing import Any, NoReturn
 from filelock import FileLock, Timeout
 
 from ....common.errors import describe
+from ...settings.folders import model_file_fault
 from ..chat import Progress
 from .card import Card
 from .llama import serve
@@ -68,7 +69,7 @@ class Keeper:
         try:
             self._tell({"address": await asyncio.to_thread(self._loaded)})
         except OSError as error:
-            self._tell({"error": f"Cannot use {error.filename or 'the model folder'}: {error.strerror}."})
+            self._tell({"error": model_file_fault(error)})
         except Exception as error:
             self._tell({"error": describe(error)})
 
