@@ -12,6 +12,7 @@ from anyio.from_thread import start_blocking_portal
 
 from ..common.errors import UserError
 from ..common.files import user_path
+from ..common.text import checked_encodings
 from ..flows.document.block import AnyBlock
 from ..flows.document.values import as_text, copied
 from ..flows.engine.pending import open_questions
@@ -34,6 +35,8 @@ class RunOptions(TypedDict, total=False):
     # The turn before this one, or its id, which brings the user, the history and the variables.
     after: Run | str | None
     files: Iterable[PathLike]
+    # Of text files that are not Unicode: one for all, or one for each by its name.
+    encoding: str | Mapping[str, str]
 
 
 class AsyncRunner:
@@ -93,7 +96,9 @@ class AsyncRunner:
         conversation = workspace.conversation(str(options.get("user") or ""), self._recorded(after) if after else None)
         paths = [paths] if isinstance(paths, str | os.PathLike) else paths
         files = [user_path(os.fspath(path)) for path in paths]
-        turn = Turn(as_text(message), copied(dict(options.get("inputs") or {})), files)
+        named = options.get("encoding") or {}
+        encodings = checked_encodings({"": named} if isinstance(named, str) else named, [file.name for file in files])
+        turn = Turn(as_text(message), copied(dict(options.get("inputs") or {})), files, encodings=encodings)
         return begin_turn(workspace, flow._document, conversation, turn)
 
     def _recorded(self, run: Run | str) -> RunRecord:

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from ..common.errors import UserError, suggest
-from ..common.text import Encodings, checked_encoding, well_formed
+from ..common.errors import UserError
+from ..common.text import Encodings, checked_encodings, well_formed
 
 FlowArgument = Annotated[str, typer.Argument(metavar="FLOW", help="A flow file, or the name of an example.")]
 RunArgument = Annotated[
@@ -82,13 +82,9 @@ def pairs(texts: list[str] | None, flag: str) -> dict[str, str]:
 
 
 def encodings_of(texts: list[str] | None, *files: Path | None) -> Encodings:
-    names, found = [file.name for file in files if file], {}
-    for text in texts or ():
-        path, _, encoding = text.rpartition("=")
-        if (name := Path(path).name) and name not in names:
-            raise UserError(f"--encoding names {name}, which is not among the files given.{suggest(name, names)}")
-        found[name] = checked_encoding(encoding.strip())
-    return found
+    parts = (text.rpartition("=") for text in texts or ())
+    named = {Path(path).name: encoding.strip() for path, _, encoding in parts}
+    return checked_encodings(named, [file.name for file in files if file])
 
 
 def require_free(path: Path, force: bool) -> None:

@@ -1,9 +1,9 @@
 """Small helpers for text that came from a user or a model."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from .errors import UserError
+from .errors import UserError, suggest
 
 # What editors and spreadsheets save. In a short file, a rarer code page would only be a wrong guess.
 _ENCODINGS = (
@@ -71,7 +71,7 @@ def decoded_file(name: str, content: bytes, encoding: str = "") -> Decoded | Non
     if guess:
         notices.append(
             f"{name} is not plain Unicode, and was read as {titled_encoding(taken)}, which is a guess. If its letters"
-            " look wrong, name its encoding: with --encoding, or in the editor with the Encoding button."
+            " look wrong, save it as UTF-8, or name its encoding: with --encoding, or the editor's Encoding button."
         )
     try:
         text = content.decode(taken)
@@ -93,6 +93,13 @@ def checked_encoding(encoding: str) -> str:
         common = ", ".join(COMMON_ENCODINGS)
         raise UserError(f"There is no encoding '{one_line(encoding, 40)}'. Common ones are {common}.") from None
     return encoding
+
+
+def checked_encodings(encodings: Encodings, files: Collection[str]) -> Encodings:
+    for name in encodings:
+        if name and name not in files:
+            raise UserError(f"An encoding is named for {name}, which is not among the files.{suggest(name, files)}")
+    return {name: checked_encoding(encoding) for name, encoding in encodings.items()}
 
 
 def encoding_for(name: str, encodings: Encodings | None) -> str:

@@ -7,9 +7,9 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, Field
 
 from ..common.errors import UserError
+from ..flows.journal.files import Upload
 from .exchange import from_base64
 from .native import UserName
-from .service import Attachment
 
 Turns = list[dict[str, str]]
 
@@ -17,7 +17,7 @@ Turns = list[dict[str, str]]
 class Spoken(NamedTuple):
     turns: Turns
     message: str
-    files: list[Attachment]
+    files: list[Upload]
 
 
 class Part(BaseModel):
@@ -74,11 +74,11 @@ def read_messages(messages: Sequence[ChatMessage]) -> Spoken:
     return Spoken([{role: "\n".join(texts) for role, texts in turn.items()} for turn in turns], spoken[-1].text, files)
 
 
-def _attachment(number: int, part: Part) -> Attachment:
+def _attachment(number: int, part: Part) -> Upload:
     address = str(part.image_url.get("url") or part.file.get("file_data") or "")
     head, comma, encoded = address.partition(",")
     if not (head.startswith("data:") and head.endswith(";base64") and comma):
         raise UserError(f"Part {number} of the last message must be a base64 data: URL. The server fetches no address.")
     ending = mimetypes.guess_extension(head.removeprefix("data:").partition(";")[0]) or ".png"
     name = str(part.file.get("filename") or f"attachment{number}{ending}")[-255:]
-    return name, from_base64(encoded, f"Part {number} of the last message")
+    return Upload(name, from_base64(encoded, f"Part {number} of the last message"))

@@ -7,13 +7,15 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from starlette.requests import Request
 from starlette.responses import Response
 
+from ..common.text import checked_encoding
 from ..flows.engine.feedback import MAX_COMMENT_LENGTH, Feedback, Rating
+from ..flows.journal.files import Upload
 from ..flows.journal.run_file import exported
 from ..runtime.live_run import LiveRun
 from ..runtime.run_json import run_json
 from .errors import RUN_HEADER, fault_of
 from .exchange import IDLE_SECONDS, KEEP_ALIVE, Json, body_of, event_stream, frame, from_base64, said, tied_to
-from .service import Attachment, Service
+from .service import Service
 
 UserName = Annotated[str | None, Field(max_length=1000, description="Whose memory is used.")]
 
@@ -37,9 +39,11 @@ class SendMessage(BaseModel):
 class File(Body):
     name: str = Field(max_length=255)
     content: str = Field(description="In base64.")
+    encoding: str | None = Field(default=None, description="Of a text file that is not Unicode, such as cp1252.")
 
-    def attachment(self) -> Attachment:
-        return self.name, from_base64(self.content, f"The content of {self.name}")
+    def attachment(self) -> Upload:
+        content = from_base64(self.content, f"The content of {self.name}")
+        return Upload(self.name, content, checked_encoding(self.encoding) if self.encoding else "")
 
 
 class Start(Body):

@@ -24,8 +24,6 @@ from ..runtime.turn import Turn, begin_turn
 from ..runtime.workspace import Workspace
 from .errors import RefusedError
 
-Attachment = tuple[str, bytes]
-
 
 class Service:
     def __init__(self, workspace: Workspace, flow: Flow, name: str, user: str | None, max_runs: int) -> None:
@@ -67,14 +65,14 @@ class Service:
         conversation: Conversation,
         message: str,
         inputs: Values,
-        files: Sequence[Attachment] = (),
+        files: Sequence[Upload] = (),
         *,
         reporting: bool = False,
     ) -> LiveRun:
         self._require_room()
         if len(message) > MAX_MESSAGE_LENGTH or len(files) > MAX_FILES:
             raise RefusedError(413, f"A message has at most {MAX_MESSAGE_LENGTH:,} characters and {MAX_FILES} files.")
-        turn = Turn(message, inputs, [Upload(*file) for file in files])
+        turn = Turn(message, inputs, files)
         return self._started(begin_turn(self.workspace, self.flow, conversation, turn), reporting)
 
     def start_aside(self, flow: Flow, message: str, *, reporting: bool = False) -> LiveRun:

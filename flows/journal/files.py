@@ -18,6 +18,7 @@ MAX_FILE_BYTES, MAX_FILES = 100_000_000, 100
 class Upload(NamedTuple):
     name: str
     content: bytes
+    encoding: str = ""
 
 
 class Files:
@@ -31,12 +32,12 @@ class Files:
         """
         files = list(dict.fromkeys(given))
         require_attachable(files)
-        attached = [self._attached(file, encoding_for(file.name, encodings)) for file in files]
+        attached = [self._attached(file, encodings) for file in files]
         if attached and all("refused" in file for file in attached):
             raise UserError(" ".join(file["refused"] for file in attached))
         return attached
 
-    def _attached(self, file: Path | Upload, encoding: str) -> Values:
+    def _attached(self, file: Path | Upload, encodings: Encodings | None) -> Values:
         try:
             content = read_bytes(file, MAX_FILE_BYTES) if isinstance(file, Path) else file.content
             _require_small(file.name, content)
@@ -44,6 +45,7 @@ class Files:
             name = well_formed(file.name)
             reason = well_formed(str(error).replace(str(file), name, 1) if isinstance(file, Path) else str(error))
             return {"name": name, "sha256": hashlib.sha256(reason.encode()).hexdigest(), "size": 0, "refused": reason}
+        encoding = file.encoding if isinstance(file, Upload) else encoding_for(file.name, encodings)
         return self.keep(file.name, content) | ({"encoding": encoding} if encoding else {})
 
     def content(self, file: Values) -> bytes:

@@ -12,10 +12,11 @@ from ...flows.engine.feedback import Feedback
 from ...flows.engine.pending import EDIT, open_questions
 from ...flows.engine.record import RunRecord
 from ...flows.journal.conversations import Listed
+from ...flows.journal.files import Upload
 from ...runtime.conversation import Conversation
 from ...runtime.live_run import LiveRun
 from ..errors import RefusedError
-from ..service import Attachment, Service
+from ..service import Service
 from .following import Followed
 from .transcript import Transcript
 
@@ -54,7 +55,7 @@ class VisitorChats:
         return followed if followed and followed.live.record.id == run else None
 
     async def send(
-        self, chat: Chat, after: str | None, name: str, message: str, typed: dict[str, str], files: Sequence[Attachment]
+        self, chat: Chat, after: str | None, name: str, message: str, typed: dict[str, str], files: Sequence[Upload]
     ) -> Values:
         """`after` is the last run that the page has shown, so a message that is sent twice is taken once."""
         with self._alone(chat):
@@ -149,7 +150,8 @@ class VisitorChats:
         inputs = {
             field.name: request.inputs[field.name] for field in self._service.fields if field.name in request.inputs
         }
-        files = [(file["name"], self._journal.files.content(file)) for file in request.files]
+        content_of = self._journal.files.content
+        files = [Upload(file["name"], content_of(file), file.get("encoding", "")) for file in request.files]
         return self._service.start(conversation, request.message, inputs, files)
 
     async def _follow(self, chat: Chat, live: LiveRun) -> Values:

@@ -45,6 +45,21 @@ async def test_the_plain_runner_works_inside_a_running_loop_and_from_threads(end
             runner.run(flow, "x", language="French")
 
 
+def test_the_encoding_of_files_can_be_named(endpoint, tmp_path):
+    files = [tmp_path / "a.txt", tmp_path / "b.txt"]
+    files[0].write_bytes("Price: £5".encode("cp1252"))
+    files[1].write_bytes("Price: €6".encode())
+    with Runner() as runner:
+        flow = Flow.load("documents")
+        runner.run(flow, "Price?", files=files[0], encoding="cp1251", user="ann")
+        assert "\N{CYRILLIC CAPITAL LETTER JE}5" in endpoint.prompts[-1]
+        runner.run(flow, "Price?", files=files, encoding={"a.txt": "cp1252"}, user="bo")
+        assert ("£5" in endpoint.prompts[-1], "€6" in endpoint.prompts[-1]) == (True, True)
+        for wrong, cause in (("rot13", "no encoding 'rot13'"), ({"c.txt": "utf-8"}, "c.txt, which is not among")):
+            with pytest.raises(UserError, match=cause):
+                runner.run(flow, files=files, encoding=wrong)
+
+
 async def test_cancelling_a_call_or_leaving_a_stream_stops_the_run(endpoint, home):
     endpoint.reply_with(Stream(["a"], stall=True))
     with Runner() as runner:

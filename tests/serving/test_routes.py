@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from openapi_spec_validator import validate
 from scripted import Stream, last_message
 
+from promptblocks.runtime.flow_files import shipped
 from promptblocks.serving.chat_request import ChatCompletion, read_messages
 
 ECHO = chain(ask="Basic")
@@ -174,6 +175,15 @@ async def test_a_message_follows_only_the_run_that_it_names(serve):
     assert (second["output"], second["user"]) == ('["a", "c"]', "ann")
     assert client.journal.load(second["run"]).start.request.history == [{"user": "a", "assistant": '["a"]'}]
     assert "another user's" in (await say("d", after=first["run"], user="bob"))["error"]["message"]
+
+
+async def test_a_file_is_read_in_the_encoding_that_its_sender_names(serve, endpoint):
+    client = await serve(shipped("documents"))
+    file = {"name": "a.txt", "content": base64.b64encode("Price: £5".encode("cp1252")).decode()}
+    await client.post("/runs", json={"message": "Price?", "files": [file | {"encoding": "windows-1252"}]})
+    assert "£5" in endpoint.prompts[-1]
+    status, cause = refusal(await client.post("/runs", json={"files": [file | {"encoding": "rot13"}]}))
+    assert (status, "no encoding 'rot13'" in cause) == (400, True)
 
 
 async def test_a_served_run_is_exported_for_the_debugger_and_no_other_run_is(serve, command, tmp_path):
