@@ -20,7 +20,7 @@ class UnsureError(UserError):
         super().__init__(f"{message} It may have taken effect.")
 
 
-class RefusedError(UserError):
+class EffectRefusedError(UserError):
     """An effect that this run may not have. It ends the run, as an Error wire would hide that from a test."""
 
 

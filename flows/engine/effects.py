@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...common.errors import RefusedError, UnsureError, UserError, describe
+from ...common.errors import EffectRefusedError, UnsureError, UserError, describe
 from ..document.differences import differences
 from ..document.step import Perform
 from ..document.values import Values, copied, digest
@@ -78,7 +78,7 @@ class Effects:
                 step.effect_failed = True
                 raise _failure(result.error, result.value or "")
             return value
-        except RefusedError as error:
+        except EffectRefusedError as error:
             run.end("failed", Failure(step.path, str(error)))
             raise
         finally:
@@ -89,7 +89,7 @@ class Effects:
     async def _slot(self, kind: str, request: Values, repeatable: bool) -> Slot | None:
         run, block = self._run, self._step.instance.node.block
         if refusal := run.staging.refusal(block, kind, repeatable=repeatable):
-            raise RefusedError(refusal)
+            raise EffectRefusedError(refusal)
         if run.recorded and repeatable and (kind == MODEL_CALL or block.reaches == "service"):
             return await run.recorded.slot(self._step.path, kind, request)
         return None
@@ -100,7 +100,7 @@ class Effects:
             if self._run.before_action and not repeatable:
                 await self._run.before_action()
             return Result(copied(await perform(effect)), None, (effect.tokens_in, effect.tokens_out)), False
-        except RefusedError:
+        except EffectRefusedError:
             raise
         except Exception as error:
             # Only a UserError says that nothing happened. Any other may have come after the work was done.

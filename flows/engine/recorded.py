@@ -24,5 +24,5 @@ class Slot(Protocol):
 
 class Recorded(Protocol):
     async def slot(self, block: str, kind: str, request: Values) -> Slot:
-        """Raises RefusedError if it is empty and may not be filled."""
+        """Raises EffectRefusedError if it is empty and may not be filled."""
         ...

@@ -4,7 +4,7 @@ import base64
 from array import array
 from collections.abc import Sequence
 
-from ...common.errors import RefusedError
+from ...common.errors import EffectRefusedError
 from ...common.text import one_line
 from ...flows.document.values import Values, digest
 from ...services.models.chat import ModelError
@@ -54,7 +54,7 @@ class RecordedEmbeddings(Embeddings):
         self._tape.require_asking(what)
         try:
             return await self._live.embedder()
-        except (RefusedError, ModelError) as error:
+        except (EffectRefusedError, ModelError) as error:
             raise self._tape.refusal(str(error)) from error
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...common.errors import RefusedError, UserError
+from ...common.errors import EffectRefusedError, UserError
 from ...flows.document.differences import differences
 from ...flows.document.paths import without_indexes
 from ...flows.document.values import Values, as_text
@@ -47,9 +47,11 @@ class Recording:
 
     def require_asking(self, unrecorded: Callable[[], str]) -> None:
         if self.offline:
-            raise RefusedError(f"{unrecorded()} To record it, run `promptblocks test` without --offline.")
+            raise EffectRefusedError(f"{unrecorded()} To record it, run `promptblocks test` without --offline.")
         if len(self.failures) >= _FAILURES_BORNE:
-            raise RefusedError(f"It was not sent, as the last {_FAILURES_BORNE} requests failed. {self.failures[-1]}")
+            raise EffectRefusedError(
+                f"It was not sent, as the last {_FAILURES_BORNE} requests failed. {self.failures[-1]}"
+            )
 
     def nearest(self, block: str, request: Values, likely: Sequence[str]) -> Values | None:
         """Among the `likely` keys, or else among the block's."""
@@ -97,7 +99,7 @@ class Tape:
             return _Slot(result_in(entry), lambda _: None)
         try:
             recording.require_asking(lambda: self._unrecorded(without_indexes(block), kind, request))
-        except RefusedError as error:
+        except EffectRefusedError as error:
             self.outage = self.outage or f"{block}: {error}"
             raise
         recording.underway[key], began = asyncio.Event(), time.monotonic()
@@ -117,12 +119,12 @@ class Tape:
         """Refuses unless `what`, which the recording lacks, may be asked for now."""
         try:
             self.recording.require_asking(lambda: f"{what} was never recorded.")
-        except RefusedError as error:
+        except EffectRefusedError as error:
             raise self.refusal(str(error)) from error
 
-    def refusal(self, message: str) -> RefusedError:
+    def refusal(self, message: str) -> EffectRefusedError:
         self.outage = self.outage or message
-        return RefusedError(message)
+        return EffectRefusedError(message)
 
     def add(self, entry: Values, seconds: float = 0.0) -> None:
         self.has_added = True
