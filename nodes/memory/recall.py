@@ -14,7 +14,7 @@ from ...services.memory.dates import as_read_on
 from ...services.memory.facts import Fact
 from ...services.memory.questions import Question
 from ...services.memory.ranking import Recalled
-from ...services.memory.rivals import Rivalry, rivalry_among
+from ...services.memory.rivals import later_answers
 from ...services.memory.store import MemoryStore
 from ...services.models.chat import ModelError
 from ...services.models.ratings import Ratings
@@ -86,11 +86,11 @@ class Recall(KindBlock[RecallSettings]):
             today = day_of(step)
             question = Question.read(well_formed(text), today)
             recalled, notices = await recall(step, question, kind, settings.count)
-            rivalry, unrated = await self._rivalry(step, question, recalled.facts)
+            winners, unrated = await self._winners(step, question, recalled.facts)
             facts = [
                 {"id": fact.id, "kind": fact.kind, "told_at": fact.told_at}
                 | {"text": as_read_on(fact.text, datetime.fromisoformat(fact.told_at).date(), today)}
-                | ({_GIVES_WAY: rivalry.winner.id} if rivalry and fact in rivalry.losers else {})
+                | ({_GIVES_WAY: winners[fact.id]} if fact.id in winners else {})
                 for fact in recalled.facts
             ]
             unknown = question.about_user and not recalled.relevant
@@ -111,18 +111,18 @@ class Recall(KindBlock[RecallSettings]):
         event = _UNKNOWN if settings.admit and found["unknown"] else "Output"
         self.pass_on(step, "\n".join(map(fact_line, found["facts"])), event)
 
-    async def _rivalry(self, step: Step, question: Question, facts: list[Fact]) -> tuple[Rivalry | None, list[str]]:
+    async def _winners(self, step: Step, question: Question, facts: list[Fact]) -> tuple[dict[int, int], list[str]]:
         """With notices for the user."""
         settings, service, facts = self.settings, step.service(Ratings), facts[-_MOST_RATED:]
         if len(facts) < 2 or question.answers == "all" or settings.later_wins == "never":
-            return None, []
+            return {}, []
         if settings.later_wins == "auto" and not service.runs_here(settings.model, step.request.models):
-            return None, []
+            return {}, []
         try:
             ratings, notices = await service.ratings(question.text, [fact.text for fact in facts]), []
         except ModelError as error:
             ratings, notices = None, [f"Which facts answer was judged by their wording alone. {error}"]
-        return rivalry_among(facts, question, ratings, step.service(MemoryStore).restored(facts)), notices
+        return later_answers(facts, question, ratings, step.service(MemoryStore).restored(facts)), notices
 
 
 def _passed_over(facts: list[Values]) -> str:

@@ -6,17 +6,17 @@ or pointed out. So it is shown one.
 
 import re
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from .facts import Fact
+from .people import of_different_people
 from .questions import CORRECTING, Question
 from .terms import terms
 
 # Well below even odds, since a change is seldom told in the question's words.
 _ANSWERS_FROM = -4.0
 _TOKEN = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
-_ADDING = re.compile(r"\b(?:also|as well|another|a second|too\W*$)|也|还有|另外", re.IGNORECASE)
+_ADDING = re.compile(r"\b(?:also|as well|another|(?:a|my|our) (?:second|other)|too\W*$)|也|还有|另外", re.IGNORECASE)
 _CHANGING = re.compile(
     r"\b(?:moved|changed|switched|swapped|traded|replaced|rescheduled|instead|nowadays|these days|from \w+ on)\b"
     r"|[改搬换]",
@@ -26,25 +26,28 @@ _BY_NOW = re.compile(r"\b(?:now|since)\b|现在", re.IGNORECASE)
 _COMPARED_LENGTH, _SHARE_ALIKE = 400, 0.5
 
 
-@dataclass(frozen=True)
-class Rivalry:
-    winner: Fact
-    losers: list[Fact]
-
-
-def rivalry_among(
+def later_answers(
     facts: Sequence[Fact], question: Question, ratings: Sequence[float] | None, still_true: Container[int] = ()
-) -> Rivalry | None:
-    """`facts` are oldest first. `ratings` say how surely each answers, and without them the wording must show it."""
+) -> dict[int, int]:
+    """For each fact that gives way, the one that it gives way to, by their ids.
+
+    `facts` are oldest first. `ratings` say how surely each answers, and without them the wording must show it.
+    """
     if ratings is None:
         answering = _worded_alike(facts, question)
     else:
         answering = [fact for fact, rating in zip(facts, ratings, strict=True) if rating >= _ANSWERS_FROM]
-    if len(answering) < 2:
-        return None
-    *earlier, latest = answering
-    losers = [fact for fact in earlier if fact.id not in still_true and _gives_way(fact.text, latest.text, question)]
-    return Rivalry(latest, losers) if losers else None
+    winners = {}
+    for place, fact in enumerate(answering, 1):
+        rivals = (later for later in reversed(answering[place:]) if _of_one_person(fact, later, question))
+        latest = next(rivals, None)
+        if latest and fact.id not in still_true and _gives_way(fact.text, latest.text, question):
+            winners[fact.id] = latest.id
+    return winners
+
+
+def _of_one_person(earlier: Fact, later: Fact, question: Question) -> bool:
+    return not of_different_people(earlier.text[:_COMPARED_LENGTH], later.text[:_COMPARED_LENGTH], question.keywords)
 
 
 def _gives_way(earlier: str, later: str, question: Question) -> bool:

@@ -64,7 +64,7 @@ async def test_the_embedded_model_of_meaning_finds_a_fact_told_in_other_words(be
 
 async def test_a_change_in_other_words_wins_and_a_second_fact_hides_nothing(bench):
     told = [
-        *("My passport is in the safe.", "My passport is in good condition."),
+        *("My passport is in the safe.", "My passport is in good condition.", "My wife's passport is in her bag."),
         *("My daughter is called Mia.", "My daughter is called Zoe."),
         *("My bike is in the shed.", "The roof leaks, so the bike lives in the hallway."),
     ]
