@@ -10,11 +10,13 @@ from .contents import Contents, require_short
 from .mail import read_mail
 from .office import OLE, RTF, ZIP, read_office
 from .pdf import read_pdf
-from .text_files import read_text
+from .text_files import is_html, read_text
 
 _ZIPPED = (".docx", ".docm", ".xlsx", ".xlsm", ".xlsb", ".pptx", ".pptm", ".odt", ".ods", ".odp", ".epub")
 _MAIL = (".eml", ".mht", ".mhtml")
 _MAX_MAIL_DEPTH = 5
+_NAME_ENCODING = "If it is text with stray bytes, name its encoding: with --encoding, or the editor's Encoding button."
+_ADVICE = {".msg": "Save the message as .eml.", ".log": _NAME_ENCODING, ".txt": _NAME_ENCODING}
 
 
 def contents_of(name: str, content: bytes, encoding: str = "", depth: int = 0) -> Contents:
@@ -22,7 +24,7 @@ def contents_of(name: str, content: bytes, encoding: str = "", depth: int = 0) -
     if not content:
         raise UserError(f"{name} has no text.")
     if (contents := _read(name, content, encoding, depth)) is None:
-        advice = "Save the message as .eml." if name.lower().endswith(".msg") else "Save it as one of those."
+        advice = _ADVICE.get(PurePath(name).suffix.lower(), "Save it as one of those.")
         raise UserError(f"{name} is not a text, PDF, Word, PowerPoint, Excel, HTML, RTF or .eml file. {advice}")
     require_short(name, sum(len(part.text) for part in contents.parts))
     parts = [replace(part, text=well_formed(part.text)) for part in contents.parts if part.text.strip()]
@@ -35,10 +37,10 @@ def _read(name: str, content: bytes, encoding: str, depth: int) -> Contents | No
     suffix = PurePath(name).suffix.lower()
     if suffix == ".pdf" or content.startswith(b"%PDF-"):
         return read_pdf(name, content)
-    if suffix in _ZIPPED or content.startswith((ZIP, OLE)):
-        return read_office(name, content)
     if (bare := content.removeprefix(b"\xef\xbb\xbf").lstrip()).startswith(RTF):
         return read_office(name, bare)
+    if content.startswith((ZIP, OLE)) or (suffix in _ZIPPED and not is_html(name, content)):
+        return read_office(name, content)
     if suffix in _MAIL:
         if depth == _MAX_MAIL_DEPTH:
             raise UserError(f"{name} lies within more than the limit of {_MAX_MAIL_DEPTH - 1} e-mails.")

@@ -46,6 +46,14 @@ def test_sheets_keep_their_names_and_cells_read_as_shown(tmp_path, staff):
         ("a.html", '<meta charset="iso-8859-1"><p>£5 “net”'.encode("cp1252"), "£5 “net”"),
         ("a.html", '<meta charset="iso-8859-1"><p>£5 “net”'.encode(), "£5 “net”"),
         ("export.xls", b"<html><table><tr><td>a<td>b<tr><td>1<td>2</table>", "| a | b |\n| --- | --- |\n| 1 | 2 |"),
+        ("export.xls", b"<h1>Stock</h1><table><tr><td>a<td>b</table>", "# Stock\n\n| a | b |\n| --- | --- |"),
+        ("export.xlsx", "<style>p{}</style><p>Café</p>".encode("utf-16"), "Café"),
+        ("export.doc", '<meta charset="koi8-r"><p>Да</p>'.encode("koi8-r"), "Да"),
+        (
+            "feed",
+            b"<?xml version='1.0'?><feed><p>as typed</p></feed>",
+            "<?xml version='1.0'?><feed><p>as typed</p></feed>",
+        ),
         ("source.txt", b"<html><p>as typed</p>", "<html><p>as typed</p>"),
         ("a.rtf", rb"{\rtf1\ansi\ansicpg1252{\fonttbl{\f0 Arial;}}Caf\'e9 \u33590?}", "Café 茶"),
         ("a.log", b"\x1b[1;31mERROR\x1b(B\x1b[m disk full\x1b[K\r\n", "ERROR disk full"),
@@ -100,6 +108,13 @@ def test_a_stray_byte_is_told_and_costs_one_letter_once_the_encoding_is_named():
     assert text_of("a.txt", content)[1]
     text, notices = text_of("a.txt", content, "utf-8")
     assert (text, "line 2" in notices) == ("Café\nZoë \ufffd", True)
+
+
+def test_a_log_with_a_hole_is_read_once_its_encoding_is_named():
+    content = b"took 12" + bytes(200) + b"34 after the reboot"
+    with pytest.raises(UserError, match="name its encoding"):
+        contents_of("a.log", content)
+    assert text_of("a.log", content, "utf-8") == ("took 12\n34 after the reboot", "")
 
 
 def locked_zip(path):
