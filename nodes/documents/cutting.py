@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
 
 from ...common.text import one_line
+from ...services.reading.tables import header_lines, line_of
 from .outline import Heading, Prose, Table, stretches_of
 
 # The splitter is quadratic in a text that lacks line breaks, so it is given this many passages' worth at a time.
@@ -42,15 +43,15 @@ class Cutter:
 
     def _rows(self, table: Table, room: int) -> Iterator[str]:
         """Whole rows under the header. A row that does not fit there has its column's name before each value."""
-        header = f"{_line(table.columns)}\n{_line(['---'] * len(table.columns))}"
+        header = header_lines(table.columns)
         rows = filter(any, table.rows)
         start = list(islice(rows, room // len("| a |")))
         if not start:
-            yield from self._pieces(_line(table.columns) if any(table.columns) else "", room)
-        is_short = len("\n".join([header, *map(_line, start)])) <= room
+            yield from self._pieces(line_of(table.columns) if any(table.columns) else "", room)
+        is_short = len("\n".join([header, *map(line_of, start)])) <= room
         passage, count, most = header, 0, 0 if is_short else self._most_rows
         for cells in chain(start, rows):
-            line = _line(cells)
+            line = line_of(cells)
             if count and (count == most or len(passage) + 1 + len(line) > room):
                 yield passage
                 passage, count = header, 0
@@ -81,7 +82,3 @@ class Cutter:
                     break
                 yield piece
             start += step
-
-
-def _line(cells: Sequence[str]) -> str:
-    return f"| {' | '.join(cells)} |"

@@ -4,15 +4,17 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import dropwhile, islice
 from statistics import median
+
+from ...services.reading.tables import HEADER_WITHIN, cells_of, header_among, title_lines
 
 _HEADING = re.compile(r"(#{1,6})[ \t]+(\S.*)")
 _UNDERLINE = re.compile(r"(={3,}|-{3,})\s*")
 _FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})")
 _RULE_CELL = re.compile(r":?-+:?")
-_BAR = re.compile(r"(?<!\\)\|")
 _MAX_HEADING_LENGTH = 300
-_HEADER_WITHIN, _SAMPLE_LENGTH = 10, 2000
+_SAMPLE_LENGTH = 2000
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ def stretches_of(text: str, form: str) -> Iterator[Prose | Table]:
     """Only Markdown has headings, since in a log or a script # starts a comment."""
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     if form == "rows":
-        yield from _separated([line for line in lines if line.strip()])
+        yield from _separated(lines)
         return
     headings: tuple[Heading, ...] = ()
     # The level of a heading that has nothing under it so far, and so would be in no passage.
@@ -64,10 +66,6 @@ def stretches_of(text: str, form: str) -> Iterator[Prose | Table]:
         bare, start, at = heading.level if heading else 0, end, end
     if bare or any(line.strip() for line in lines[start:]):
         yield Prose(headings, lines[start:])
-
-
-def _cells(line: str) -> list[str]:
-    return [cell.strip() for cell in _BAR.split(line.strip().removeprefix("|").removesuffix("|"))]
 
 
 def _fence_after(line: str, fence: str) -> str:
@@ -93,7 +91,7 @@ def _heading_at(lines: Sequence[str], at: int) -> tuple[Heading | None, int]:
 def _table_end(lines: Sequence[str], at: int) -> int:
     """`at` if no table starts there."""
     rule = lines[at + 1] if at + 1 < len(lines) else ""
-    if "|" not in lines[at] or "|" not in rule or not all(map(_RULE_CELL.fullmatch, _cells(rule))):
+    if "|" not in lines[at] or "|" not in rule or not all(map(_RULE_CELL.fullmatch, cells_of(rule))):
         return at
     end = at + 2
     while end < len(lines) and "|" in lines[end]:
@@ -104,32 +102,27 @@ def _table_end(lines: Sequence[str], at: int) -> int:
 def _table(headings: tuple[Heading, ...], lines: Sequence[str]) -> Iterator[Prose | Table]:
     """Converters leave the header blank where a file marks none. A row of the table is then the header."""
     rows = [lines[0], *lines[2:]]
-    start = [_cells(row) for row in rows[:_HEADER_WITHIN]]
-    at = 0 if any(start[0]) else _header_among(start)
-    if titles := [" ".join(filter(None, cells)) for cells in start[:at] if any(cells)]:
+    start = [cells_of(row) for row in rows[:HEADER_WITHIN]]
+    at = header_among(start, marked=any(start[0]))
+    if titles := title_lines(start[:at]):
         yield Prose(headings, titles)
-    yield Table(headings, start[at], map(_cells, rows[at + 1 :]))
+    yield Table(headings, start[at], map(cells_of, rows[at + 1 :]))
 
 
 def _separated(lines: Sequence[str]) -> Iterator[Prose | Table]:
     """CSV, by the separator that cuts its first lines into the most cells."""
-    start = [line[:_SAMPLE_LENGTH] for line in lines[:_HEADER_WITHIN]]
+    lines = list(dropwhile(lambda line: not line.strip(), lines))
+    start = [line[:_SAMPLE_LENGTH] for line in islice(filter(str.strip, lines), HEADER_WITHIN)]
     separator = max("\t;,|", key=lambda each: median(len(next(csv.reader([line], delimiter=each))) for line in start))
     try:
         rows = list(csv.reader((f"{line}\n" for line in lines), delimiter=separator, strict=True))
     except csv.Error:  # such files are often written with no quoting
         rows = [line.split(separator) for line in lines]
-    at = _header_among([_tidy(row) for row in rows[:_HEADER_WITHIN]])
+    at = header_among([_tidy(row) for row in rows[:HEADER_WITHIN]])
     if at:
-        yield Prose((), [" ".join(row) for row in rows[:at]])
+        yield Prose((), title_lines(rows[:at]))
     yield Table((), _tidy(rows[at]), map(_tidy, rows[at + 1 :]))
 
 
 def _tidy(cells: Sequence[str]) -> list[str]:
     return [" ".join(cell.split()).replace("|", "\\|") for cell in cells]
-
-
-def _header_among(rows: Sequence[Sequence[str]]) -> int:
-    """The first that is no title: it fills more than half as many cells as the fullest."""
-    widths = [sum(map(bool, cells)) for cells in rows]
-    return next((at for at, width in enumerate(widths) if 2 * width > max(widths)), 0)
