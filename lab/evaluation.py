@@ -92,7 +92,7 @@ class Evaluation:
             feed = Feed.of(dataset, variant.flow, self._registry, options.message_column, taken)
             self.columns.append(Column(variant, feed))
             for metric in metrics:
-                metric.require_fitting(dataset, variant.flow, self._registry)
+                metric.fit_to(dataset, variant.flow, self._registry)
         if not any(metric.labels for metric in metrics):
             raise UserError(f"{dataset.name} has nothing to score: the column '{metrics[0].column}' is blank.")
         self._judge, self._files = _instead(judge_model), options.files

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from ..common.errors import UserError, suggest
 from ..common.files import read_bytes, user_path
 from ..common.text import decoded
+from ..flows.document.block import AnyBlock
 from ..flows.document.check import require_runnable
 from ..flows.document.flow import Flow
 from ..flows.document.own_types import home_of
@@ -32,6 +33,8 @@ class Metric:
     # The flow that decides, for `python` and `judge`.
     grader: Flow | None = None
     labels: list[str] = field(default_factory=list)
+    # For `event`, the exit that each label means.
+    _exits: dict[str, str] = field(default_factory=dict, init=False)
 
     @classmethod
     def parse(
@@ -56,7 +59,7 @@ class Metric:
                 f"--expected-column: {', '.join(dataset.columns[:20])}."
             )
         metric = cls(kind, found, argument)
-        metric.labels = list(dict.fromkeys(filter(None, map(metric.expected, dataset.rows))))
+        metric._read_labels(dataset)
         if kind == "json":
             field_at({}, argument)
         if kind in ("python", "judge"):
@@ -67,13 +70,20 @@ class Metric:
         return f"{self.column}={self.kind}{self.argument and ':'}{self.argument}"
 
     def expected(self, row: Values) -> str:
-        return "" if is_blank(row.get(self.column)) else as_text(row[self.column]).strip()
+        text = "" if is_blank(row.get(self.column)) else as_text(row[self.column]).strip()
+        return self._exits.get(plain(text), text) if self._exits else text
 
-    def require_fitting(self, dataset: Dataset, flow: Flow, registry: Registry) -> None:
-        """Before any call is paid for."""
+    def _read_labels(self, dataset: Dataset) -> None:
+        self.labels = list(dict.fromkeys(filter(None, map(self.expected, dataset.rows))))
+
+    def fit_to(self, dataset: Dataset, flow: Flow, registry: Registry) -> None:
+        """Learns which exits the labels mean, and refuses a row that cannot be marked before any call is paid for."""
         events = []
         if self.kind == "event":
-            events = registry.build(*home_of(flow, self.argument)).pins.names("events", "out")
+            built = registry.build(*home_of(flow, self.argument))
+            events = built.pins.names("events", "out")
+            self._exits |= exits_by_label(built.block) if built.block else {}
+            self._read_labels(dataset)
         for number, expected in enumerate(map(self.expected, dataset.rows), 1):
             try:
                 if expected and self.kind == "regex":
@@ -88,6 +98,12 @@ class Metric:
         if not (expected := self.expected(row)):
             return None
         return Expectation(self.kind, expected, self.argument, "", self.grader, self.labels, line)
+
+
+def exits_by_label(block: AnyBlock) -> dict[str, str]:
+    """The plain labels that are not a choice's own name."""
+    names = set(map(plain, block.choices()))
+    return {plain(label): name for label, name in block.choice_labels().items() if plain(label) not in names}
 
 
 def grader_of(kind: str, file: str, registry: Registry) -> Flow:

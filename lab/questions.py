@@ -54,7 +54,7 @@ class Questions:
         column = dataset.required_column(expected_column) if expected_column else dataset.column(*EXPECTED_NAMES)
         labels = Metric("event", column or "", self._path)
         if column and self._block.choices():
-            labels.require_fitting(dataset, self._flow, registry)
+            labels.fit_to(dataset, self._flow, registry)
         pins = {pin.name: dataset.column(pin.name) for pin in self._block.pins.data_in if pin.needed}
         if any(pins.values()) and all(name or pin in self._typed for pin, name in pins.items()):
             return [self._direct(pins, row, labels.expected(row)) for row in dataset.rows]

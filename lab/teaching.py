@@ -21,6 +21,7 @@ from ..runtime.workspace import Workspace
 from .applying import paths_in, with_settings
 from .dataset.files import read_dataset
 from .dataset.table import EXPECTED_NAMES, MESSAGE_NAMES, Dataset, is_blank
+from .metrics import exits_by_label
 
 _LABEL_NAMES = (*EXPECTED_NAMES, "class", "category", "intent")
 # The changed flow, and what the user should be told.
@@ -88,7 +89,8 @@ def correct(workspace: Workspace, flow: Flow, path: str, step: StepRecord, choic
     message, choices = step.start.inputs.get(block.taught_input or ""), block.choices()
     if is_blank(message):
         raise UserError(f"Step {step.number} was given no message, so there is nothing to learn from it.")
-    if (known := {plain(name): name for name in choices}.get(plain(choice))) is None:
+    exits = {plain(name): name for name in choices} | exits_by_label(block)
+    if (known := exits.get(plain(choice))) is None:
         raise UserError(f"'{path}' has no choice '{choice}'.{suggest(choice, choices)}")
     return _taught(workspace, flow, path, [_example(message, known)], afresh=False)
 

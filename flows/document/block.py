@@ -216,6 +216,10 @@ class Block(ABC, Generic[SettingsT]):
         exits = [name for name in self.pins.names("events", "out") if name not in (ERROR, self.catch_all)]
         return exits if len(exits) > 1 else []
 
+    def choice_labels(self) -> dict[str, str]:
+        """Other words for its choices, such as a dataset's label that no exit can be named by, each with its exit."""
+        return {}
+
     def answer(self, outcome: Outcome) -> str:
         """What the prompt lab marks: its choice, or else OutMessage, or else its first output."""
         if self.choices():

@@ -195,7 +195,7 @@ class CaseFile:
             with part.blamed():
                 text = part.text() if written else "exact"
                 metrics.append(Metric.parse(text, table, registry, expected, lambda file: str(self._located(file))))
-                metrics[-1].require_fitting(table, self._flow, registry)
+                metrics[-1].fit_to(table, self._flow, registry)
         is_input = any(entry.name.lower() == "name" for entry in input_fields(self._flow, registry))
         titles = None if is_input else table.column("name")
         with item.blamed():

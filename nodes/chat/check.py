@@ -18,10 +18,10 @@ from ..marking import plain
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, message_of
 from ..sorting import Category, SortingPrompt, SortingSystem, sort, sorting_faults, sorting_pins
 from .by_meaning import MAX_CLASSES, MAX_EXAMPLES, Learner
-from .class_examples import fit_a_prompt, for_a_prompt, names_by_label, with_labelled
+from .class_examples import ANY_OTHER, fit_a_prompt, for_a_prompt, names_by_label, with_labelled
 
 _DEFAULTS = prompt_defaults("check")
-_CLASS, _CONFIDENCE, _NEAREST, _ANY_OTHER = "Class", "Confidence", "Nearest", "Output"
+_CLASS, _CONFIDENCE, _NEAREST = "Class", "Confidence", "Nearest"
 
 
 class CheckSettings(BlockSettings):
@@ -77,16 +77,19 @@ class Check(Block[CheckSettings]):
 
     @property
     def catch_all(self) -> str | None:
-        return _ANY_OTHER if self._by_meaning and _ANY_OTHER not in self._names else None
+        return ANY_OTHER if self._by_meaning and ANY_OTHER not in self._names else None
 
     def card(self) -> Card:
         if not self._by_meaning:
             return Card("Sorts {{InMessage}}", self.settings.model)
-        words = {_ANY_OTHER: "Any other class"} if self.catch_all else {}
+        words = {ANY_OTHER: "Any other class"} if self.catch_all else {}
         return Card("Sorts {{InMessage}} by meaning", f"Classes: {len(self.settings.classes):,}", words)
 
     def value_with(self, event: str) -> str | None:
         return _CLASS if event == self.catch_all else super().value_with(event)
+
+    def choice_labels(self) -> dict[str, str]:
+        return {category.label: category.name for category in self.settings.classes}
 
     def without_model(self) -> Values:
         return {"method": "meaning"}

@@ -13,6 +13,8 @@ from ..marking import plain
 from ..sorting import MAX_SORTED_LENGTH, Category
 from .by_meaning import MAX_CLASSES, MAX_EXAMPLES
 
+# The exit for every class that has no wire of its own.
+ANY_OTHER = "Output"
 # What a small model's context holds beside the list of classes.
 _PROMPT_CHARACTERS = 6000
 _LIKE_THE_MESSAGE, _SHOWN_LENGTH = 12, 200
@@ -30,7 +32,7 @@ def with_labelled(categories: Sequence[Category], examples: Sequence[Example]) -
         if (label := plain(answer)) not in names:
             if len(classes) >= MAX_CLASSES:
                 raise UserError(f"That would make more than {MAX_CLASSES:,} classes. Are those the right labels?")
-            category = _new_class(answer, [*classes, ERROR])
+            category = _new_class(answer, [*classes, ERROR, ANY_OTHER])
             classes[category.name], names[label] = category, category.name
     labelled: dict[str, tuple[str, str]] = {}
     disputed = []

@@ -72,10 +72,24 @@ async def test_replacing_keeps_the_fallback(bench):
 async def test_any_label_makes_a_class_and_stays_its_value(bench, endpoint, home, monkeypatch):
     embed_at(endpoint, home, monkeypatch)
     bench.reload_settings()
-    labels = ["cards/lost", "cards.lost", "Error", "New", "...", 1.5, "x" * 99, "x" * 98]
+    labels = ["cards/lost", "cards.lost", "Error", "Output", "New", "...", 1.5, "x" * 99, "x" * 98]
     document, _ = taught(bench, router(), *((f"word{n}", label) for n, label in enumerate(labels)), afresh=True)
     replies = [(await bench.run(document, f"word{n}")).end.output for n in range(len(labels))]
     assert replies == list(map(str, labels))
+
+
+def test_the_labels_that_taught_a_block_also_score_and_correct_it(command, saved, endpoint, home, monkeypatch):
+    embed_at(endpoint, home, monkeypatch)
+    labels = ["Log-in / password", "Error", "Output"]
+    rows, path = (
+        write_csv([("text", "label"), *((f"word{n}", label) for n, label in enumerate(labels))]),
+        saved(router()),
+    )
+    command("teach", path, rows, "--replace")
+    assert json.loads(command("eval", path, rows, "--metric", "event:sort", "--json").stdout)["score"] == 1
+    command("run", path, "-m", "word1")
+    command("correct", path, "last", labels[0])
+    assert command("run", path, "-m", "word1").stdout == f"{labels[0]}\n"
 
 
 async def test_what_is_left_out_is_told(bench):
