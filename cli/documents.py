@@ -6,7 +6,7 @@ import typer
 
 from ..nodes.documents.passages import DEFAULT_COLLECTION
 from ..runtime.indexing import begin_indexing
-from .options import AsJson, User
+from .options import AsJson, NamedEncodings, User, encodings_of
 from .session import exit_status, session
 from .terminal import report, say_json, say_table
 
@@ -38,10 +38,12 @@ def add(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
     collection: Annotated[str, typer.Option(metavar="NAME")] = DEFAULT_COLLECTION,
     user: User = None,
+    encoding: NamedEncodings = None,
 ) -> None:
     """Read files into a collection. Each replaces an earlier one of its name."""
     with session() as terminal:
-        record = terminal.perform(begin_indexing(terminal.workspace, user, collection, files), as_json=False)
+        engine = begin_indexing(terminal.workspace, user, collection, files, encodings_of(encoding, *files))
+        record = terminal.perform(engine, as_json=False)
     raise typer.Exit(exit_status(record))
 
 

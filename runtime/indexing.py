@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..common.errors import UserError
+from ..common.text import Encodings
 from ..flows.document.flow import BlockSpec, Flow
 from ..flows.engine.run import Engine
 from ..nodes.documents.passages import COLLECTION_NAME
@@ -18,7 +19,9 @@ def checked_collection(name: str) -> str:
     return name
 
 
-def begin_indexing(workspace: Workspace, user: str | None, collection: str, files: Sequence[Path]) -> Engine:
+def begin_indexing(
+    workspace: Workspace, user: str | None, collection: str, files: Sequence[Path], encodings: Encodings | None = None
+) -> Engine:
     """Its output says what was added."""
     flow = Flow(
         name=f"Add to {checked_collection(collection)}",
@@ -38,4 +41,4 @@ def begin_indexing(workspace: Workspace, user: str | None, collection: str, file
         ),
         data=("read.Documents -> split.Documents", "split.Passages -> keep.Passages", "keep.Sources -> added.Sources"),
     )
-    return begin_turn(workspace, flow, workspace.conversation(user), Turn(files=files))
+    return begin_turn(workspace, flow, workspace.conversation(user), Turn(files=files, encodings=encodings))

@@ -9,6 +9,7 @@ from ...runtime.indexing import begin_indexing, checked_collection
 from ..backend import Backend
 from ..widgets.asking import ask_text, choose, pick_files
 from ..widgets.basics import Table, button, column, label, row
+from ..widgets.encoding import EncodingButton
 from .panel import Panel
 
 _MAX_LISTED = 2000
@@ -31,7 +32,9 @@ class DocumentsPanel(Panel):
         self.table.itemSelectionChanged.connect(lambda: self.delete_button.setEnabled(bool(self.table.selectedItems())))
         adding = button("Add files…", lambda: backend.spawn(self._add()), icon_name="plus")
         self.outcome = label(role="hint")
-        self.setLayout(column(row(self._whose, None, adding, self.delete_button), self.table, self.outcome, margin=8))
+        self.encoding = EncodingButton()
+        tools = row(self._whose, None, self.encoding, adding, self.delete_button)
+        self.setLayout(column(tools, self.table, self.outcome, margin=8))
 
     async def _load(self) -> None:
         user = self._user
@@ -53,8 +56,11 @@ class DocumentsPanel(Panel):
         if not names or not (files := await pick_files(self, f"Add to {names[0]}")):
             return
 
+        encodings = self.encoding.encodings
+        self.encoding.show_encoding("")  # the next files may be saved otherwise
+
         async def index() -> RunRecord:
-            return await begin_indexing(self._backend.workspace, user, names[0], files).run_recorded()
+            return await begin_indexing(self._backend.workspace, user, names[0], files, encodings).run_recorded()
 
         self.outcome.setText(f"Reading {counted(len(files), 'file')}…")
         told = []

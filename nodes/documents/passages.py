@@ -65,7 +65,7 @@ class Index(Block[IndexSettings]):
             notices = [f"{name} has replaced a source of that name." for name in store.put(user, collection, passages)]
             try:
                 if passages and (embedder := await step.service(Embeddings).embedder()):
-                    await store.search.embed_new(shelf_of(user, collection), embedder)
+                    await store.embed(user, collection, sources, embedder)
             except ModelError as error:
                 notices.append(f"The passages are found by their words only, for now. {error}")
             return notices

@@ -20,6 +20,9 @@ from .passages import DEFAULT_COLLECTION, Collection
 
 # A shorter likeness between the end of a passage and the start of the next may be chance.
 _OVERLAPS = range(400, 11, -1)
+_FILE_NAME = re.compile(
+    r"\w\.(?:pdf|(?:doc|xls|ppt)x?|od[tsp]|rtf|epub|html?|eml|txt|md|csv|log)(?![a-z])", re.IGNORECASE
+)
 
 
 class WholeDocumentSettings(BlockSettings):
@@ -35,7 +38,7 @@ class WholeDocument(Block[WholeDocumentSettings]):
 
     Those are the ones whose names are in the message, or else the ones that were indexed last. If files are attached
     to the message, it chooses among them only. Each item of Parts has a `text`. Sources names the documents, and says
-    so if parts were left out. NothingFound fires if the collection is empty.
+    so if parts were left out. NothingFound fires if the collection is empty, or lacks the file that is named.
     """
 
     Settings = WholeDocumentSettings
@@ -82,6 +85,9 @@ def _meant(batches: Sequence[Sequence[str]], attached: Sequence[str], message: s
     for name_of in (str, lambda source: PurePath(source).stem):
         if named := [source for source in fresh or known if _mentions(message, name_of(source))]:
             return named
+    # Another file is no answer about one that was refused, or never given.
+    if any(_mentions(message, name) for name in attached) or (not fresh and _FILE_NAME.search(message)):
+        return []
     return fresh or list(batches[0] if batches else ())
 
 

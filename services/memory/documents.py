@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from ...common.database import Store
 from ...common.errors import UserError, suggest
 from ...common.text import well_formed
-from .search import Meaning, Search, index_words
+from .search import Embedder, Meaning, Search, index_words
 from .terms import terms
 
 if TYPE_CHECKING:
@@ -107,6 +107,14 @@ class DocumentStore:
         if replaced:
             self._store.empty_log()
         return replaced
+
+    async def embed(self, user: str, collection: str, sources: Sequence[str], embedder: Embedder) -> None:
+        """Older passages that have no vector, as after a stopped run, are left for searches to catch up on."""
+        with self._store.reading() as database:
+            query = f"SELECT min(id) FROM passages WHERE {_OF_SOURCE}"
+            starts = [database.execute(query, [user, collection, well_formed(name)]).fetchone()[0] for name in sources]
+        if found := [start for start in starts if start is not None]:
+            await self.search.embed_new(shelf_of(user, collection), embedder, first=min(found))
 
     def batches(self, user: str, collection: str) -> list[list[str]]:
         """The names of the sources that were put together, the latest first."""

@@ -55,17 +55,26 @@ class Search:
             database.conn.executemany(f"DELETE FROM {table} WHERE {key} = ?", [[item] for item in items])
 
     async def embed_new(
-        self, owner: str, embedder: Embedder, limit: int | None = None, on_done: Callable[[int], object] = int
+        self,
+        owner: str,
+        embedder: Embedder,
+        limit: int | None = None,
+        on_done: Callable[[int], object] = int,
+        *,
+        first: int = 0,
     ) -> bool:
-        """Give vectors to the rows that have none from this model. False if `limit` left some without."""
+        """Give vectors to the rows, from the id `first` on, that have none from this model.
+
+        False if `limit` left some without.
+        """
         with self._store.reading():  # which makes the folder
             mark, done = f"{self._vectors.identity} {embedder.name}", 0
-        part = f"SELECT id, text FROM {self._table} WHERE {self._owner} = :owner AND embedded_by"
+        part = f"SELECT id, text FROM {self._table} WHERE {self._owner} = :owner AND +id >= :first AND embedded_by"
         while True:
             with self._store.reading() as database:
                 # Two ranges, since != could not use the index.
                 query = f"{part} < :mark UNION ALL {part} > :mark LIMIT {_BATCH}"
-                rows = database.execute(query, {"owner": owner, "mark": mark}).fetchall()
+                rows = database.execute(query, {"owner": owner, "mark": mark, "first": first}).fetchall()
             if not rows or (limit is not None and done >= limit):
                 return not rows
             vectors = await embedder.encode([text for _, text in rows])

@@ -38,9 +38,10 @@ def test_files_are_picked_or_dropped_asked_about_and_deleted(open_editor, endpoi
 def test_files_are_added_to_a_named_collection(open_editor, tmp_path):
     editor = open_editor(chain())
     panel = editor.window.documents
-    (file := tmp_path / "tea.txt").write_text("Steep it for two minutes.")
+    (file := tmp_path / "tea.txt").write_bytes("Tea costs £5.".encode("cp1252"))
     editor.window.raise_dock("Documents")
     editor.until(lambda: "0 sources of ann" in texts_in(panel))
+    pick_encoding(panel.encoding, "cp1252")
     editor.press("Add files…", panel)
     editor.type(editor.dialog(QDialog).findChild(QLineEdit), "drinks\r", replace=True)
     editor.choose_file(file)

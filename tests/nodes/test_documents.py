@@ -12,6 +12,7 @@ from acting import error_of
 from building import flow
 from papers import write_docx, write_pdf, write_photo, write_pptx, write_xlsx
 from PIL import Image
+from routing import embed_at, embedded_texts
 from scripted import Plain, last_message, options_of
 
 from promptblocks.flows.journal.files import MAX_FILE_BYTES
@@ -92,6 +93,7 @@ def test_an_encoding_can_be_named_for_one_file_or_for_all(command, endpoint, tmp
     assert "Unicode" not in command("run", "documents", "-a", "a.txt", "--encoding", "cp1252").stderr
     command("run", "documents", "-a", "a.txt", "-a", "b.txt", "--encoding", "a.txt=cp1252", "-m", "Price?")
     assert ("£5" in endpoint.prompts[-1], "€6" in endpoint.prompts[-1]) == (True, True)
+    assert "Unicode" not in command("documents", "add", "a.txt", "--encoding", "cp1252").stderr
     for wrong, cause in (("rot13", "no encoding 'rot13'"), ("c.txt=utf-8", "c.txt, which is not among")):
         assert cause in command("run", "documents", "-a", "a.txt", "--encoding", wrong, status=2).stderr
 
@@ -109,6 +111,16 @@ def test_the_words_of_a_document_leave_the_disk_while_the_store_is_open(bench, h
     else:
         bench.documents.put("ann", "documents", [Passage("Nothing", "a.txt")])
     assert (b"zzogeton" in held(), b"a.txt" in held(), b"quokka" in held()) == (False, how == "replaced", True)
+
+
+async def test_a_file_does_not_wait_for_a_stopped_runs_passages(bench, endpoint, home, monkeypatch, tmp_path):
+    embed_at(endpoint, home, monkeypatch)
+    bench.reload_settings()
+    bench.documents.put("ann", "documents", [Passage(f"Left over {n}", "big.txt") for n in range(100)])
+    (tmp_path / "a.txt").write_text("The rent is 900.")
+    await send(bench, "", tmp_path / "a.txt")
+    embedded = embedded_texts(endpoint)
+    assert ("The rent is 900." in embedded, "Left over 0" in embedded) == (True, False)
 
 
 async def test_stopping_a_run_ends_the_process_that_reads(bench, tmp_path):
@@ -198,6 +210,10 @@ async def test_the_document_meant_is_the_one_named_or_else_the_last(bench, tmp_p
     assert await meant("Sum up the report in a.txt") == ["a.txt"]
     assert await meant("总结report") == ["report.txt"]
     assert await meant("Sum up this report", a) == ["a.txt"]
+    assert await meant("What does it say of notes.md?", a) == ["a.txt"]
+    assert await meant("Sum up scan.pdf") == []
+    (unread := tmp_path / "scan.pdf").write_text("no")
+    assert await meant("Sum up scan.pdf", unread, a) == []
     await send(bench, "", report)
     assert await meant("Sum it up") == ["report.txt"]
 
