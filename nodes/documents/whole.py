@@ -73,7 +73,8 @@ class WholeDocument(Block[WholeDocumentSettings]):
         if found["count"] > len(found["parts"]):
             lines.append(f"Only {len(found['parts']):,} of {found['count']:,} parts were read, evenly spread.")
             step.warn(f"{lines[-1]} To read more, raise this block's `size` or `most`.")
-        step.set("Parts", [{"text": text} for text in found["parts"]])
+        if found["parts"]:  # an empty list would fail whatever reads the first part, on the way out of a composite too
+            step.set("Parts", [{"text": text} for text in found["parts"]])
         step.set("Sources", "\n".join(lines))
         step.fire("Output" if found["parts"] else "NothingFound")
 

@@ -188,6 +188,14 @@ async def test_a_whole_document_reaches_the_answer_whatever_its_length(bench, en
     assert (await time_travel.replay(bench, record).run()).output == record.end.output
 
 
+async def test_with_no_document_to_sum_up_the_example_says_so(bench, endpoint, tmp_path):
+    endpoint.script = taking_notes
+    assert "I found nothing" in (await send(bench, "Summarize this file")).end.output
+    (tmp_path / "river.txt").write_text("An otter.")
+    await send(bench, "", tmp_path / "river.txt")
+    assert "I found nothing" in (await send(bench, "Summarize scan.pdf")).end.output
+
+
 async def whole(bench, message, *paths, **settings):
     blocks = {"in": "InputMessage", "whole": ("WholeDocument", settings, {"InMessage": message})}
     request = bench.conversation("ann").request("", files=bench.journal.files.attach(paths))
