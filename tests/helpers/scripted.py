@@ -88,8 +88,14 @@ class _Handler(BaseHTTPRequestHandler):
         reply = self.server.script(body)
         if isinstance(reply, Plain):
             self._plain(reply)
-        else:
-            self._stream(reply if isinstance(reply, Stream) else Stream([reply[:3], reply[3:]]), body["model"])
+            return
+        stream = reply if isinstance(reply, Stream) else Stream([reply[:3], reply[3:]])
+        try:
+            self._stream(stream, body["model"])
+        except ConnectionError:  # the client left before the pieces were written
+            self.close_connection = True
+            if stream.stall:
+                self.server.hung_up.set()
 
     def _plain(self, reply):
         is_text = isinstance(reply.body, str)
