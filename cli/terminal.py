@@ -67,6 +67,10 @@ class ProgressLine:
     def __call__(self, progress: Progress, *, always: bool = False) -> None:
         if sys.stderr.isatty():
             self._draw(progress)
+        elif progress.is_slow:
+            if progress.stage and self._logged != (progress.stage, 0):
+                self._logged = (progress.stage, 0)
+                report(progress.stage)
         elif (always or progress.total > 10_000_000) and (
             mark := (progress.stage, 10 * progress.done // progress.total)
         ) != self._logged:

@@ -43,7 +43,7 @@ def load_run(workspace: Workspace, reference: str) -> RunRecord:
 
 def replay(workspace: Workspace, record: RunRecord, flow: Flow | None = None) -> Engine:
     """Runs every handler again on the recorded effects. It has no services and no journal, so it changes nothing."""
-    network = Network(flow or record.start.flow, workspace.registry)
+    network = workspace.network(flow or record.start.flow)
     return Engine(network, record.start.request, script=Script(record, "replay"))
 
 
@@ -66,7 +66,7 @@ async def resume(
     if origin and len(record.steps) < origin[1]:
         raise UserError(f"Run {record.id[:8]} is a fork that stopped before its changes took effect. Fork again.")
     script = Script(record, "resume", answers=answers or {})
-    network = Network(record.start.flow, workspace.registry)
+    network = workspace.network(record.start.flow)
     actions = unsure_actions(record, script.steps_run_again(network))
     if actions:
         cancelled = await _cancelled_steps(network, script)
@@ -187,7 +187,7 @@ async def _rehearsed(
     journaled: bool = True,
 ) -> Engine:
     """A dry pass comes first, so that a flow that does not fit is refused before anything is written."""
-    network, request = Network(flow, workspace.registry), script.record.start.request
+    network, request = workspace.network(flow), script.record.start.request
     request = replace(request, max_steps=max_steps or request.max_steps)
     rehearsal = await Engine(network, request, script=replace(script, rehearsal=True)).run()
     if rehearsal.error and script.mode == "resume":

@@ -106,7 +106,13 @@ class Workspace:
             if network.flow is flow:
                 return network
         self._networks.append(Network(flow, self.registry))
+        self.warm_up(flow)
         return self._networks[-1]
+
+    def warm_up(self, flow: Flow) -> None:
+        """Begin the slow set-up that its blocks need. Any thread may call this."""
+        for block in self.registry.blocks_within(flow):
+            block.warm_up(lambda stage: self._on_progress(Progress(stage, is_slow=True)))
 
     def prepare(
         self,

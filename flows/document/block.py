@@ -243,6 +243,9 @@ class Block(ABC, Generic[SettingsT]):
         """Those of the flows that it builds as it runs, for a case to name. `ANY_NAME` if only a run can tell."""
         return {}
 
+    def warm_up(self, on_progress: Callable[[str], None]) -> None:
+        """Begin, in the background, any slow set-up that its first step would wait for."""
+
     def faults_as_tool(self) -> Iterable[str]:
         return self.faults()
 

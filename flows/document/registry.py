@@ -1,7 +1,7 @@
 """The block types that are installed, and blocks made from a flow's entries."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import entry_points
@@ -14,7 +14,7 @@ from ...common.errors import UserError, describe, faults_of, suggest
 from .block import AnyBlock, Block, BlockSettings, Role
 from .composite import Composite, Door, Inputs, Outputs, outside_of
 from .flow import WIRE_KINDS, BlockSpec, Flow
-from .own_types import body_of, inner_type, resolved
+from .own_types import body_of, inner_type, resolved, tools_of, used_types
 from .pins import Pins
 from .templates import BRACED
 
@@ -109,6 +109,16 @@ class Registry:
             built = {name: self.build(flow, name) for name in flow.blocks}
             self._all = (flow.blocks, flow.types, built)
         return built
+
+    def blocks_within(self, flow: Flow) -> Iterator[AnyBlock]:
+        """Yield every block that can be built: the flow's own, those in its composites, and the tools of either."""
+        bodies = (body_of(flow, name) for name in used_types(flow) if flow.types[name].base is None)
+        for diagram in (flow, *bodies):
+            for name, spec in diagram.blocks.items():
+                if block := self.build(diagram, name).block:
+                    yield block
+                    tools = tools_of(diagram, spec) if block.takes_tools else ()
+                    yield from filter(None, (self.build_apart(diagram, tool).block for _, tool in tools))
 
     def faults_as_tool(self, flow: Flow, spec: BlockSpec) -> list[str]:
         built = self.build_apart(flow, spec)

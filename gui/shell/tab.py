@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QUndoStack
 from PySide6.QtWidgets import QWidget
 
@@ -39,6 +39,9 @@ from .breadcrumbs import Breadcrumbs
 
 if TYPE_CHECKING:
     from ..lab.lab import Lab
+
+# The blocks are looked through once the edits rest for this long.
+_WARM_UP_MILLISECONDS = 300
 
 
 class FlowTab(QWidget):
@@ -89,6 +92,10 @@ class FlowTab(QWidget):
         self.document.moved.connect(self._show_surface)
         self.runner.state_changed.connect(self._follow_pause)
         self.document.changed.connect(self._edited)
+        warming = QTimer(self, singleShot=True, interval=_WARM_UP_MILLISECONDS)
+        warming.timeout.connect(lambda: backend.workspace.warm_up(self.document.state.flow))
+        self.document.changed.connect(lambda _: warming.start())
+        warming.start()
         self.runner.advanced.connect(lambda record, _: record.end and self.banner.dismiss_failure())
         self.runner.started.connect(self._run_started)
         self.view.visited.connect(self._visit)

@@ -1,6 +1,6 @@
 """Blocks that choose an event by a value."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -15,7 +15,7 @@ from ...flows.document.step import Step
 from ...flows.document.values import as_text, convert
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
 from ..sandbox.reading import code_faults
-from .conditions import Condition, condition_pins, first_that_holds, gist_of
+from .conditions import Condition, condition_pins, first_that_holds, gist_of, warm_up_for
 
 
 class ElseIf(BlockSettings):
@@ -62,6 +62,9 @@ class If(Block[IfSettings]):
         yield from code_faults("The condition", self.settings.condition, expression=True)
         for entry in self.settings.else_ifs:
             yield from code_faults(f"The condition of {entry.name}", entry.condition, expression=True)
+
+    def warm_up(self, on_progress: Callable[[str], None]) -> None:
+        warm_up_for(self._conditions, on_progress)
 
     async def handle(self, step: Step) -> None:
         names = {pin.name: required(step, pin.name) for pin in self.pins.data_in}

@@ -1,6 +1,6 @@
 """Python expressions that decide where an event goes."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Annotated
 
 from pydantic import Field
@@ -8,8 +8,8 @@ from pydantic import Field
 from ...flows.document.pins import DataPin
 from ...flows.document.step import Step
 from ...flows.document.values import Values
-from ..sandbox.comparing import decided
-from ..sandbox.python import Piece
+from ..sandbox.comparing import decided, needs_sandbox
+from ..sandbox.python import Piece, build_interpreter
 from ..sandbox.reading import Source, free_names, parsed
 
 Condition = Annotated[
@@ -31,6 +31,11 @@ def condition_pins(conditions: Sequence[str], given: Collection[str] = ()) -> tu
     """An input for each name that they read, but for those that the block gives itself."""
     names = dict.fromkeys(name for text in conditions for name in free_names(parsed(text, expression=True)))
     return tuple(DataPin(name, "json", needed=True) for name in names if name not in given)
+
+
+def warm_up_for(conditions: Sequence[str], on_progress: Callable[[str], None]) -> None:
+    if any(text.strip() and needs_sandbox(text.strip()) for text in conditions):
+        build_interpreter(on_progress)
 
 
 async def first_that_holds(step: Step, conditions: Sequence[str], names: Values) -> int:

@@ -1,6 +1,6 @@
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from pydantic import Field
@@ -13,7 +13,7 @@ from ...flows.document.step import Step
 from ...flows.document.values import Values, ValueType
 from ..prompting import OUT_MESSAGE
 from ..sandbox.limits import DEFAULT_SECONDS, Seconds
-from ..sandbox.python import Piece, evaluate
+from ..sandbox.python import Piece, build_interpreter, evaluate
 from ..sandbox.reading import Source, code_faults, parsed, python_name
 from .function_pins import given_inputs, output_pins, set_outputs
 
@@ -48,6 +48,7 @@ class Python(Block[PythonSettings]):
     family = "Logic"
     icon = "language-python"
     can_fail = True
+    revision = 1
 
     @classmethod
     def settings_to_replace(cls, other: AnyBlock) -> Values:
@@ -89,6 +90,9 @@ class Python(Block[PythonSettings]):
             yield "The code must define a function with `def main(...)`."
         elif self._main and self._main.args.posonlyargs:
             yield "Inputs are passed to `main` by name, so it cannot have a `/` among its parameters."
+
+    def warm_up(self, on_progress: Callable[[str], None]) -> None:
+        build_interpreter(on_progress)
 
     async def handle(self, step: Step) -> None:
         settings, arguments = self.settings, given_inputs(step, self.pins.data_in)

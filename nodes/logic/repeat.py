@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -12,7 +12,7 @@ from ...flows.document.step import Step
 from ...flows.document.values import Values
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
 from ..sandbox.reading import Source, code_faults
-from .conditions import condition_pins, first_that_holds, gist_of
+from .conditions import condition_pins, first_that_holds, gist_of, warm_up_for
 
 _AGAIN, _BODY, _DONE, _GAVE_UP = "Again", "Body", "Done", "GaveUp"
 _RESULT, _ROUND, _MET = "Result", "Round", "Met"
@@ -86,6 +86,9 @@ class Repeat(Block[RepeatSettings]):
             yield f"The body '{name}' must be a composite of this flow, with an input event."
         for text in self._conditions:
             yield from code_faults("The condition", text, expression=True)
+
+    def warm_up(self, on_progress: Callable[[str], None]) -> None:
+        warm_up_for(self._conditions, on_progress)
 
     async def handle(self, step: Step) -> None:
         if self.body:

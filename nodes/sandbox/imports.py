@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from importlib import import_module
 
 from .inside.modules import IMPORTABLE
-from .monty import can_import
 
 _REASONS = {
     "requests httpx aiohttp urllib urllib3 http socket ssl websocket websockets ftplib smtplib": (
@@ -41,7 +40,7 @@ def _has(module: str, name: str) -> bool:
     if module in ("urllib", "http") and name.islower():  # one of their modules, which this process may have loaded
         return False
     with warnings.catch_warnings(action="ignore"):
-        return hasattr(import_module(module), name) or can_import(module, name)
+        return hasattr(import_module(module), name)
 
 
 def _reason(module: str) -> str:

@@ -1,21 +1,17 @@
-"""Python with no files, environment variables or network.
+"""Runs Python in CPython on WebAssembly, which has no files, environment variables or network."""
 
-Code runs in monty, which is ready at once. If it meets something that monty lacks, it runs again in CPython on
-WebAssembly. It can change nothing outside, and both runs have one clock, so the first leaves no trace.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
 from ...common.errors import UserError
 from ...common.files import parse_json
-from ...common.missing import require_installed
+from ...common.missing import is_installed, require_installed
 from ...flows.document.step import Step
 from ...flows.document.values import Values
 from ...services.settings.folders import sandbox_cache
+from .inside.cpython_file import interpreter_file
 from .limits import DEFAULT_SECONDS, MAX_MEMORY_BYTES, MAX_PRINTED
-from .monty import run_in_monty
 from .pieces import Piece, explained
 from .workers import Workers
 from .world import World
@@ -25,18 +21,23 @@ async def evaluate(
     step: Step, pieces: Sequence[Piece], result: Piece, names: Values, seconds: float = DEFAULT_SECONDS
 ) -> Any:
     """Run the pieces in turn with `names` as globals, and give the JSON value of the expression `result`."""
-    require_installed("pydantic_monty", "Running Python")
-    world, pieces = World(step), [piece for piece in pieces if piece.code.strip()]
+    require_installed("componentize_py", "Running Python")
+    pieces = [piece for piece in pieces if piece.code.strip()]
     sources = [piece.code for piece in pieces]
-    reply = await run_in_monty(world, sources, result.code, names, seconds)
-    if reply is None:
-        request = {"pieces": sources, "result": f"({result.code}\n)", "names": names, "max_printed": MAX_PRINTED}
-        reply = await world.run(_cpython(), request, seconds)
+    request = {"pieces": sources, "result": f"({result.code}\n)", "names": names, "max_printed": MAX_PRINTED}
+    reply = await World(step).run(_workers(), request, seconds)
     if "json" not in reply:
         raise UserError(explained([*pieces, result][reply.get("piece", -1)].name, reply, seconds))
     return parse_json(reply["json"], "The code's result")
 
 
+def build_interpreter(on_progress: Callable[[str], None]) -> None:
+    """Start the build in the background, if this machine has none yet."""
+    _workers().on_progress = on_progress
+    if is_installed("componentize_py") and not interpreter_file(sandbox_cache()).exists():
+        _workers().start_early()
+
+
 @cache
-def _cpython() -> Workers:
+def _workers() -> Workers:
     return Workers("cpython_worker", sandbox_cache(), MAX_MEMORY_BYTES)

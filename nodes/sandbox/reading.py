@@ -10,7 +10,6 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...common.missing import is_installed
 from ...flows.document.block import Code
 from .imports import refused_imports
 from .limits import MAX_CODE_LENGTH
@@ -45,8 +44,6 @@ def code_faults(what: str, code: str, *, expression: bool = False) -> Iterator[s
     if isinstance(tree, str):
         yield f"{what} is not valid Python: {tree}"
         return
-    if not is_installed("pydantic_monty"):  # then only a step that runs the code fails
-        return
     if fault := _misplaced(_bracketed(code) if expression else code):
         yield f"{what} is not valid Python: {fault}"
     guarded = {id(line) for node in ast.walk(tree) if isinstance(node, ast.Try) and node.handlers for line in node.body}
@@ -61,7 +58,7 @@ def _misplaced(code: str) -> str | None:
     """What parses and is still wrong, such as a `break` outside a loop."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            compile(code, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+            compile(code, "", "exec", dont_inherit=True)
     except SyntaxError as error:
         return f"line {error.lineno or 1}: {error.msg}."
     except (RecursionError, MemoryError):

@@ -12,6 +12,8 @@ from typing import TypeVar
 ResultT = TypeVar("ResultT")
 # Work that ends within this time never yields to the loop, so its block counts as one that does not wait.
 _PATIENCE_SECONDS = 0.25
+# The start of a worker does not count, or the first call would run in another order than the rest.
+_START_SECONDS = 3
 
 
 class Job:
@@ -21,6 +23,8 @@ class Job:
         self._lock = threading.Lock()
         self._process: int | None = None
         self._aborted = False
+        # Once a worker has to be started: it is set when that is ready, or turns out to need long.
+        self.start_ended: threading.Event | None = None
 
     @contextmanager
     def held_by(self, process: int | None) -> Iterator[None]:
@@ -52,7 +56,9 @@ async def result_of(work: Callable[[Job], ResultT]) -> ResultT:
             future.set_exception(error)
 
     threading.Thread(target=run, name="sandbox").start()
-    if wait([future], _PATIENCE_SECONDS).done:
+    if not wait([future], _PATIENCE_SECONDS).done and job.start_ended and job.start_ended.wait(_START_SECONDS):
+        wait([future], _PATIENCE_SECONDS)
+    if future.done():
         return future.result()
     try:
         return await asyncio.wrap_future(future)

@@ -29,14 +29,31 @@ Process = subprocess.Popen[bytes]
 
 
 class Workers:
-    """A worker first says `ready`, or `broken` and why. To a request it gives any `printed` lines and then a reply."""
+    """A worker first tells any `progress`, and then says `ready`, or `broken` and why.
+
+    To a request it gives any `printed` lines, and then a reply.
+    """
 
     def __init__(self, script: str, *arguments: object, environment: dict[str, str] | None = None) -> None:
         self._command = [sys.executable, "-P", "-c", _START, str(_INSIDE), script, *map(str, arguments)]
         self._environment = environment or {}
         self._slots = threading.Semaphore(_MAX_AT_ONCE)
         self._idle: list[Process] = []
+        self._early_start: threading.Thread | None = None
+        # It is told each stage of a slow start, and an empty text at its end.
+        self.on_progress: Callable[[str], object] = len
         atexit.register(lambda: [_end(worker) for worker in self._idle])
+
+    def start_early(self) -> None:
+        """Start a first worker in the background. A step that needs one reports any fault."""
+
+        def start() -> None:
+            with suppress(UserError, OSError):
+                self._idle.append(self._started(Job()))
+
+        if self._early_start is None:
+            self._early_start = threading.Thread(target=start, name="sandbox start", daemon=True)
+            self._early_start.start()
 
     def ask(self, job: Job, request: Values, seconds: float, on_print: Callable[[str], object] = len) -> Values:
         """The reply. If the worker ends without one, `limit` is "time" or `error` says so. Starting is not timed."""
@@ -69,16 +86,28 @@ class Workers:
 
     def _started(self, job: Job) -> Process:
         pipe, environment = subprocess.PIPE, os.environ | self._environment
+        start_ended = job.start_ended = threading.Event()
         worker = subprocess.Popen(self._command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment)
         try:
             with job.held_by(worker.pid):
-                greeting = _read(worker) or {"broken": "its process ended."}
+                greeting = self._greeting(worker, start_ended)
             if "broken" in greeting:
                 raise UserError(f"The sandbox could not start: {greeting['broken']}")
         except BaseException:
             _end(worker)
             raise
         return worker
+
+    def _greeting(self, worker: Process, start_ended: threading.Event) -> Values:
+        was_slow = False
+        while (message := _read(worker)) and "progress" in message:
+            start_ended.set()
+            self.on_progress(message["progress"])
+            was_slow = True
+        start_ended.set()
+        if was_slow:
+            self.on_progress("")
+        return message or {"broken": "its process ended."}
 
 
 def _read(worker: Process) -> Values | None:

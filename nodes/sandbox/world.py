@@ -27,8 +27,6 @@ class World:
     async def run(self, workers: Workers, request: Values, seconds: float) -> Values:
         """Code that reaches for the clock or the dice ends there, and starts again with what it `wants`."""
         printed: list[str] = []
-        if "now" in vars(self):  # read already
-            request["clock"] = self._clock()
         while True:
             printed.clear()
             reply = await result_of(lambda job: workers.ask(job, request, seconds, printed.append))

@@ -1,5 +1,5 @@
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -13,9 +13,10 @@ from ...flows.document.step import Step
 from ...flows.document.values import Values, convert
 from ...services.models.chat import message
 from ..asking import ask, object_schema, value_schema
+from ..logic.conditions import warm_up_for
 from ..prompting import filled
 from ..sandbox.comparing import decided
-from ..sandbox.python import Piece, evaluate
+from ..sandbox.python import Piece, build_interpreter, evaluate
 from ..sandbox.reading import python_name
 from .chart import Action, Chart, State, Transition, chart_faults
 
@@ -43,6 +44,7 @@ class StateMachine(Block[Chart]):
     can_fail = True
     declares_pins = True
     inside = "chart"
+    revision = 1
 
     def interface(self) -> Pins:
         chart = self.settings
@@ -78,6 +80,12 @@ class StateMachine(Block[Chart]):
         for transition in self.settings.transitions:
             by_source[transition.source].append(transition)
         return by_source
+
+    def warm_up(self, on_progress: Callable[[str], None]) -> None:
+        chart = self.settings
+        if chart.helpers.strip() or any(action.code.strip() for state in chart.states for action in state.actions):
+            build_interpreter(on_progress)
+        warm_up_for([transition.guard for transition in chart.transitions], on_progress)
 
     async def handle(self, step: Step) -> None:
         await _Turn(self, step).take()

@@ -73,6 +73,8 @@ class Progress:
     stage: str
     done: int = 0
     total: int = 0
+    # It takes long though it has no total, and so is worth a line in a log.
+    is_slow: bool = False
 
     @property
     def amount(self) -> str:

@@ -1,11 +1,13 @@
-"""Code that needs more of Python than monty has. The first run on a machine builds the interpreter."""
+"""The Python block gives what Python gives. The first run on a machine builds the interpreter."""
 
+import asyncio
 import json
 import socket
+import sys
 import textwrap
 
 import pytest
-from building import chain, errors_of, essence, run
+from building import chain, errors_of, essence, flow, run
 
 from promptblocks.flows.document.request import Request
 from promptblocks.nodes.sandbox.inside.modules import IMPORTABLE
@@ -54,6 +56,11 @@ def effects(record):
         "return next(n for n in [1, 2] if n > 1)",
         "return any(row['a'] for row in [{'a': 1}, {}])",
         "return hasattr({}, 'get')",
+        "it = (w for w in 'a,1,b,2'.split(','))\nreturn dict(zip(it, it))",
+        "import re\nreturn bool(re.search('a$', 'a\\n'))",
+        "import random\nrandom.seed(7)\nreturn [random.random(), random.Random(3).sample(range(9), 3)]",
+        "import asyncio\nasync def late(n):\n    return await asyncio.sleep(n / 100, n)\n"
+        "async def both():\n    return await asyncio.gather(late(2), late(1))\nreturn asyncio.run(both())",
         "return int('１２')",
         "import os\nreturn len(os.urandom(4))",
         "import uuid\nreturn uuid.uuid1().version",
@@ -67,11 +74,12 @@ async def test_it_gives_what_this_python_gives(body):
     assert errors_of(block(body)) == []
     record = await run(block(body))
     assert record.status == "done", record.end.error
-    assert record.step(2).outcome.outputs["OutMessage"] == json.loads(json.dumps(names["main"]("hi")))
+    here = await asyncio.to_thread(names["main"], "hi")
+    assert record.step(2).outcome.outputs["OutMessage"] == json.loads(json.dumps(here))
 
 
 async def test_every_module_that_the_check_allows_imports():
-    record = await run(block(f"import {', '.join(sorted(IMPORTABLE - {'asyncio'}))}", seconds=60))
+    record = await run(block(f"import {', '.join(sorted(IMPORTABLE))}", seconds=60))
     assert record.status == "done", record.end.error
 
 
@@ -140,3 +148,16 @@ async def test_local_time_is_that_of_the_steps_clock(more):
     )
     record = await run(block(body), request=Request("hi", frozen_at="2024-03-01T23:30:00+05:30"))
     assert json.loads(record.end.output) == ["2024-03-01 23:30:00", True, "23:30 +0530"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cache folder is moved by XDG_CACHE_HOME")
+def test_the_first_build_tells_its_progress_once_and_a_simple_condition_needs_none(
+    command, saved, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    blocks = {"in": "InputMessage", "if": ("If", {"condition": "len(InMessage) > 1"})}
+    command("run", saved(flow(blocks, "in.Output -> if.Invoke", "in.OutMessage -> if.InMessage")), "-m", "hi")
+    assert not (tmp_path / "cache").exists()
+    told = command("run", saved(block("return 1")), "-m", "hi").stderr.splitlines()
+    assert told == [f"Setting up Python, once: part {number} of 2" for number in (1, 2)]
+    assert command("run", "flow.json", "-m", "hi").stderr == ""

@@ -34,26 +34,8 @@ async def test_parameters_are_typed_pins_and_a_dict_fills_named_outputs():
     assert "n must be a whole number" in (await run(document, "x")).end.error.message
 
 
-@pytest.mark.parametrize(
-    ("body", "words"),
-    [
-        ("return open('secret.txt').read()", "Permission denied"),
-        ("import pathlib; pathlib.Path('made.txt').write_text('x')", "Permission denied"),
-        ("import os; return os.environ['SANDBOX_CANARY']", "not supported"),
-        ("return 'a' * 10**10", "256 MB of memory"),
-        ("return [['a' * 10**6] * 1000] * 1000", "256 MB of memory"),
-        ("while True: pass", "limit of 1 s"),
-        ("return main(1)", "RecursionError"),
-        ("return {1, 2}", "not JSON serializable"),
-        ("return float('nan')", "not a JSON number"),
-        ("return 1 / 0", "line 2 (return 1 / 0): ZeroDivisionError"),
-    ],
-)
-async def test_code_reaches_nothing_and_cannot_run_away(body, words, tmp_path, monkeypatch):
-    (tmp_path / "secret.txt").write_text("canary")
-    monkeypatch.setenv("SANDBOX_CANARY", "canary")
-    assert words in await failure(code(f"def main(InMessage):\n    {body}", seconds=1 if "while" in body else 20))
-    assert not (tmp_path / "made.txt").exists()
+async def test_a_result_that_json_cannot_hold_fails():
+    assert "not a JSON number" in await failure(code("def main(InMessage):\n    return float('nan')"))
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,8 @@
 """Makes CPython for WebAssembly into machine code, once on each machine, from what componentize-py ships."""
 
-import hashlib
-import platform
 import shutil
 import time
 from contextlib import suppress
-from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,25 +10,19 @@ from filelock import FileLock
 from wasmtime import Engine, WasmtimeError
 from wasmtime.component import Component
 
+from .cpython_file import INTERFACE, SOURCES, interpreter_file
 from .modules import PACKAGES
+from .serving import say
 
 _KEPT_SECONDS = 30 * 24 * 3600
-_SOURCES = [Path(__file__).with_name(name) for name in ("cpython_guest.py", "cpython_clock.py", "modules.py")]
-_INTERFACE = """package promptblocks:sandbox;
-world guest {
-    import begin: func();
-    import show: func(text: string);
-    export run: func(request: string) -> string;
-}"""
 
 
 def interpreter(engine: Engine, cache: Path) -> Component:
-    versions = [version(name) for name in ("wasmtime", "componentize-py", "tzdata", *PACKAGES.values())]
-    made_from = repr([platform.machine(), versions, _INTERFACE, [file.read_bytes() for file in _SOURCES]])
-    built = cache / f"cpython-{hashlib.sha256(made_from.encode()).hexdigest()[:16]}.bin"
+    built = interpreter_file(cache)
     if component := _loaded(engine, built):
         return component
     cache.mkdir(parents=True, exist_ok=True)
+    say({"progress": "Setting up Python, once: part 1 of 2"})
     with FileLock(cache / "build.lock"):
         if component := _loaded(engine, built):
             return component
@@ -39,7 +30,9 @@ def interpreter(engine: Engine, cache: Path) -> Component:
         work = cache / "build"
         shutil.rmtree(work, ignore_errors=True)  # left by a build that was stopped
         work.mkdir()
-        (work / "built").write_bytes(Component.from_file(engine, _webassembly(work)).serialize())
+        program = _webassembly(work)
+        say({"progress": "Setting up Python, once: part 2 of 2"})
+        (work / "built").write_bytes(Component.from_file(engine, program).serialize())
         (work / "built").replace(built)
         shutil.rmtree(work, ignore_errors=True)
     return Component.deserialize_file(engine, str(built))
@@ -65,12 +58,12 @@ def _webassembly(work: Path) -> Path:
 
     program = work / "program"
     program.mkdir()
-    for file in _SOURCES:
+    for file in SOURCES:
         shutil.copy(file, program)
     for name in PACKAGES:
         shutil.copytree(_folder_of(name), program / name, ignore=shutil.ignore_patterns("__pycache__", "*.so", "*.pyd"))
     shutil.copytree(_folder_of("tzdata") / "zoneinfo", program / "zones", ignore=shutil.ignore_patterns("_*", "*.*"))
-    (work / "guest.wit").write_text(_INTERFACE, encoding="utf-8")
+    (work / "guest.wit").write_text(INTERFACE, encoding="utf-8")
     componentize_py.componentize(  # pyright: ignore[reportAttributeAccessIssue]
         wit_path=[work / "guest.wit"],
         worlds=["guest"],

@@ -1,11 +1,13 @@
 """The program inside CPython for WebAssembly. Its top level runs once, and each call starts from a copy of that."""
 
 import builtins
+import gc
 import importlib
 import importlib.util
 import io
 import json
 import linecache
+import os
 import random
 import sys
 import traceback
@@ -15,6 +17,7 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import Any
 
+import cpython_asyncio  # pyright: ignore[reportMissingImports]
 import cpython_clock  # pyright: ignore[reportMissingImports]
 import wit_world  # pyright: ignore[reportMissingImports]
 from modules import PACKAGES, PRELOADED  # pyright: ignore[reportMissingImports]
@@ -22,7 +25,15 @@ from modules import PACKAGES, PRELOADED  # pyright: ignore[reportMissingImports]
 _HERE, _LIBRARY = Path(__file__).parent, Path(json.__file__).parent.parent
 _LEFT_OUT = {"test", "idlelib", "tkinter", "turtledemo", "ensurepip", "pydoc_data", "site-packages", "unittest"}
 # The library imports these late, in functions that are much used.
-_LATE = ("_strptime", "encodings.idna", "encodings.unicode_escape", "encodings.utf_8_sig", "annotationlib", "inspect")
+_LATE = (
+    "comparisons",
+    "_strptime",
+    "encodings.idna",
+    "encodings.unicode_escape",
+    "encodings.utf_8_sig",
+    "annotationlib",
+    "inspect",
+)
 
 
 class _Library:
@@ -47,6 +58,8 @@ class _Library:
     def exec_module(self, module: types.ModuleType) -> None:
         source = zlib.decompress(self._sources[module.__name__][0])
         exec(compile(source, module.__name__, "exec"), vars(module))
+        if module.__name__ == "asyncio":
+            cpython_asyncio.install(module)
 
 
 class _Printer(io.TextIOBase):
@@ -78,12 +91,12 @@ def _load_zones() -> None:
 
 def _seed_on_import() -> None:
     """Or `random` would go on from the state that it had in the build."""
-    plain = builtins.__import__
+    plain, random.seed = builtins.__import__, _seed
 
     def seeding(name: str, *arguments: Any, **named: Any) -> types.ModuleType:
         if name == "random":
             builtins.__import__ = plain
-            random.seed()
+            random.seed(os.urandom(32))
         return plain(name, *arguments, **named)
 
     builtins.__import__ = seeding
@@ -101,7 +114,6 @@ def _failure(error: BaseException, piece: int, sources: dict[str, str]) -> dict[
 
 class WitWorld(wit_world.WitWorld):
     def run(self, request: str) -> str:
-        wit_world.begin()
         _seed_on_import()
         piece, sources = 0, {}
         try:
@@ -131,4 +143,8 @@ for _name in (*PRELOADED, *_LATE):
     importlib.import_module(_name)
 _load_zones()
 vars(sys.modules["uuid"])["_GETTERS"] = []  # they look for a network card, and then it takes a random number
+del vars(importlib.import_module("select"))["poll"]  # asyncio would try it out on import, which ends the call
 sys.meta_path[-1] = _Library()  # in the place of the finder that reads files
+# The runtime calls `random.seed` before each call, which would take as long as all the rest of the call.
+_seed, random.seed = random.seed, lambda *_, **__: None
+gc.freeze()  # a collection would touch, and so copy, every page of the library

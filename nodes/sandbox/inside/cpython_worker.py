@@ -21,14 +21,14 @@ class _Sandbox:
         self._engine, self._max_bytes = Engine(), max_bytes
         self._component = interpreter(self._engine, cache)
         self._request: Message = {}
-        self._begun, self._wanted, self._dice = False, "", random.Random()
+        self._wanted, self._dice = "", random.Random()
         self._linker = Linker(self._engine)
         self._linker.define_unknown_imports_as_traps(self._component)
         self._linker.allow_shadowing = True
         self._link(
             {
                 "wasi:clocks/wall-clock": {"now": self._wall_clock},
-                "wasi:clocks/monotonic-clock": {"now": lambda _: 0},
+                "wasi:clocks/monotonic-clock": {"now": lambda _: 0, "resolution": lambda _: 1},
                 "wasi:random/random": {"get-random-bytes": self._random_bytes},
                 "wasi:filesystem/preopens": {"get-directories": lambda _: []},
                 "wasi:cli/environment": {"get-environment": lambda _: [], "get-arguments": lambda _: []},
@@ -37,16 +37,12 @@ class _Sandbox:
 
     def _link(self, interfaces: dict[str, dict[str, Callable[..., Any]]]) -> None:
         with self._linker.root() as root:
-            root.add_func("begin", self._begin)
             root.add_func("show", lambda _, text: say({"printed": text}))
             for versioned in self._component.type.imports(self._engine):
                 if functions := interfaces.get(versioned.partition("@")[0]):
                     with root.add_instance(versioned) as instance:
                         for name, function in functions.items():
                             instance.add_func(name, function)
-
-    def _begin(self, _: object) -> None:
-        self._begun = True
 
     def _given(self, name: str) -> Any:
         if name not in self._request:
@@ -61,13 +57,11 @@ class _Sandbox:
         return moment
 
     def _random_bytes(self, _: object, count: int) -> bytes:
-        if not self._begun:  # the interpreter seeds itself as it starts, whether or not the code needs it
-            return bytes(count)
         self._given("dice")
         return self._dice.randbytes(count)
 
     def answer(self, request: Message) -> Message:
-        self._request, self._begun, self._wanted = request, False, ""
+        self._request, self._wanted = request, ""
         self._dice.seed(request.get("dice", 0))
         with Store(self._engine) as store:
             store.set_limits(memory_size=self._max_bytes + _OWN_BYTES)

@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 # If the parent is killed midway, nobody is left to enforce its limit.
@@ -16,7 +17,8 @@ Message = dict[str, Any]
 
 
 def say(message: Message) -> None:
-    with _speaking:
+    # A build that outlives its parent is still worth finishing.
+    with _speaking, suppress(OSError):
         print(json.dumps(message), flush=True)
 
 
