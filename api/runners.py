@@ -70,8 +70,9 @@ class AsyncRunner:
         self._define((flow._classes if flow else run._classes if isinstance(run, Run) else {}).values())
         if not (questions := open_questions(record)):
             raise UserError(f"Run {record.id[:8]} is {record.status}, and waits for no answer.")
+        answers, asked_at = {questions[0].block: answer}, run._record.step_count if isinstance(run, Run) else None
         return await self._finished(
-            await time_travel.resume(self._workspace, record, answers={questions[0].block: answer})
+            await time_travel.resume(self._workspace, record, answers=answers, asked_at=asked_at)
         )
 
     async def close(self) -> None:

@@ -41,10 +41,11 @@ def chat(
     as_json: AsJson = False,
 ) -> None:
     """Run a flow for each line typed or piped, as one conversation. Attached files go with the first."""
-    document, encodings = open_flow(flow).named(), encodings_of(encoding, *attached or ())
-    status = 0
+    file, encodings = open_flow(flow), encodings_of(encoding, *attached or ())
+    statuses = set[int]()
     with session(model, hosts, public) as terminal:
         workspace = terminal.workspace
+        document = workspace.flow_of(file)
         require_runnable(document, workspace.registry)
         terminal.warn_of_problems(document)
         values = typed_inputs(document, workspace.registry, pairs(inputs, "--input"))
@@ -59,10 +60,11 @@ def chat(
             record = terminal.perform(
                 engine, as_json=as_json, trace=trace, one_line=True, answers=lines, conversation=conversation
             )
-            files, status = (), max(status, exit_status(record))
+            files = ()
+            statuses.add(exit_status(record.status))
             if record.status == "stopped" and not sys.stdin.isatty():
                 break
-    raise typer.Exit(status)
+    raise typer.Exit(min(statuses - {0}, default=0))  # a failure counts before a question
 
 
 def _lines() -> Iterator[str]:

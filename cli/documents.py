@@ -44,7 +44,7 @@ def add(
     with session() as terminal:
         engine = begin_indexing(terminal.workspace, user, collection, files, encodings_of(encoding, *files))
         record = terminal.perform(engine, as_json=False)
-    raise typer.Exit(exit_status(record))
+    raise typer.Exit(exit_status(record.status))
 
 
 @commands.command()

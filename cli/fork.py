@@ -69,4 +69,4 @@ def fork(
             report(f"warning: '{block}' did not run in this fork, so setting it changed nothing.")
         if alone and record.steps and not as_json:
             say("\n".join(step_lines(record.steps[0])))
-    raise typer.Exit(exit_status(record))
+    raise typer.Exit(exit_status(record.status))

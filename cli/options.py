@@ -61,7 +61,9 @@ Concurrency = Annotated[
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run the rows on the workers of this Dask scheduler.")
 ]
-Restart = Annotated[bool, typer.Option("--restart", help="Begin afresh, and not where it was stopped.")]
+Restart = Annotated[bool, typer.Option("--restart", help="Begin afresh, whatever was done before.")]
+ActAgain = Annotated[bool, typer.Option("--act-again", help="Send an action that may have been done already.")]
+AssumeDone = Annotated[bool, typer.Option("--assume-done", help="Take such an action as done.")]
 Answers = Annotated[
     list[str] | None,
     typer.Option("--answer", metavar="[BLOCK=]TEXT", help="What every row answers when the flow asks."),

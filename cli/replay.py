@@ -23,4 +23,4 @@ def replay(
         record = terminal.perform(
             time_travel.replay(terminal.workspace, recorded, document), as_json=as_json, trace=trace
         )
-    raise typer.Exit(exit_status(record))
+    raise typer.Exit(exit_status(record.status))

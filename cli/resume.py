@@ -5,8 +5,9 @@ import typer
 
 from ..common.errors import UserError
 from ..runtime import time_travel
-from ..runtime.time_travel import Unsure, UnsureActionsError
-from .options import AllowHosts, AllowPublic, AsJson, MaxSteps, Model, Trace, pairs
+from ..runtime.time_travel import Unsure, UnsureActionsError, changed_source
+from .doubts import decided_at_terminal, decided_by_flags
+from .options import ActAgain, AllowHosts, AllowPublic, AsJson, AssumeDone, MaxSteps, Model, Trace, pairs
 from .session import exit_status, session
 from .terminal import report
 
@@ -16,8 +17,11 @@ def resume(
     answers: Annotated[
         list[str] | None, typer.Option("--answer", metavar="BLOCK=TEXT", help="For a block that waits for one.")
     ] = None,
-    again: Annotated[bool, typer.Option("--act-again", help="Repeat an action that may have happened.")] = False,
-    done: Annotated[bool, typer.Option("--assume-done", help="Take such an action as done.")] = False,
+    again: ActAgain = False,
+    done: AssumeDone = False,
+    as_recorded: Annotated[
+        bool, typer.Option("--as-recorded", help="Answer though the flow's file has changed since the question.")
+    ] = False,
     model: Model = None,
     max_steps: MaxSteps = None,
     hosts: AllowHosts = None,
@@ -26,29 +30,34 @@ def resume(
     as_json: AsJson = False,
 ) -> None:
     """Go on with a run that is waiting, or was stopped, failed or killed. Nothing that was recorded is done again."""
-    if again and done:
-        raise UserError("Give --act-again or --assume-done, not both.")
-    unsure: Unsure | None = "again" if again else "done" if done else None
+    unsure, given = decided_by_flags(again, done), pairs(answers, "--answer")
     with session(model, hosts, public) as terminal:
+        record = terminal.workspace.journal.load(run)
+        if record.status == "waiting" and not as_recorded and (file := changed_source(terminal.workspace, record)):
+            _confirm_old_flow(f"{file} has changed since run {record.id[:8]} began. The run goes on with the old flow.")
         while True:
             try:
                 engine = terminal.wait(
-                    time_travel.resume(
-                        terminal.workspace, run, answers=pairs(answers, "--answer"), max_steps=max_steps, unsure=unsure
-                    )
+                    time_travel.resume(terminal.workspace, record, answers=given, max_steps=max_steps, unsure=unsure)
                 )
                 break
             except UnsureActionsError as error:
                 unsure = _decision(error)
         record = terminal.perform(engine, as_json=as_json, trace=trace)
-    raise typer.Exit(exit_status(record))
+    raise typer.Exit(exit_status(record.status))
+
+
+def _confirm_old_flow(notice: str) -> None:
+    if not sys.stdin.isatty():
+        raise UserError(f"{notice} Nothing was done. To go on all the same, add --as-recorded.")
+    report(f"{notice} Go on? [y/N] ", end="")
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise UserError("The run is left as it was.")
 
 
 def _decision(error: UnsureActionsError) -> Unsure:
     if not sys.stdin.isatty():
         raise UserError(f"{error}\nFind out, and resume with --act-again or --assume-done.") from error
-    report(f"{error}\nType 'again' to act again, 'done' to take it as done, or nothing to leave it: ", end="")
-    answer = sys.stdin.readline().strip().lower()
-    if answer not in ("again", "done"):
+    if (answer := decided_at_terminal(str(error))) is None:
         raise UserError("The run is left as it was.")
     return answer

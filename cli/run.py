@@ -51,12 +51,13 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run a flow once, and print its output."""
-    document, encodings = open_flow(flow).named(), encodings_of(encoding, *attached or ())
+    file, encodings = open_flow(flow), encodings_of(encoding, *attached or ())
     if message is None and fire is None and not inputs and not attached:
         raise UserError("Give the flow a message with -m TEXT, or start it at an event with --fire BLOCK.EVENT.")
     text = sys.stdin.read().removesuffix("\n") if message == "-" else message or ""
     with session(model, hosts, public) as terminal:
         workspace = terminal.workspace
+        document = workspace.flow_of(file)
         values = typed_inputs(document, workspace.registry, pairs(inputs, "--input"))
         turn = Turn(text, values, attached or (), fire, max_steps, encodings)
         debugger = TerminalDebugger(document, workspace.registry, breaks, pause, break_on_error)
@@ -65,4 +66,4 @@ def run(
         )
         terminal.warn_of_problems(document, fired=fire is not None)
         record = terminal.perform(engine, as_json=as_json, trace=trace)
-    raise typer.Exit(exit_status(record))
+    raise typer.Exit(exit_status(record.status))

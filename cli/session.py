@@ -14,7 +14,7 @@ from ..common.text import counted
 from ..flows.document.check import check
 from ..flows.document.flow import Flow
 from ..flows.document.registry import Registry
-from ..flows.engine.events import EffectChunk, RunEvent, Said, StepEnded, StepStarted
+from ..flows.engine.events import EffectChunk, RunEvent, RunStatus, Said, StepEnded, StepStarted
 from ..flows.engine.pending import open_questions
 from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
@@ -27,7 +27,7 @@ from ..runtime.workspace import Workspace
 from .run_text import step_line
 from .terminal import ProgressLine, report, say, say_json
 
-EXIT_RUN_FAILED = 1
+EXIT_RUN_FAILED, EXIT_WAITING = 1, 3
 ResultT = TypeVar("ResultT")
 
 
@@ -63,7 +63,11 @@ class Session:
                 report(f"To answer: promptblocks resume {record.id[:8]} --answer {shlex.quote(f'{question.block}=…')}")
                 break
             given = {question.block: answer.rstrip("\r\n")}
-            engine = self.wait(time_travel.resume(self.workspace, record.id, answers=given, gate=engine.gate))
+            engine = self.wait(
+                time_travel.resume(
+                    self.workspace, record.id, answers=given, gate=engine.gate, asked_at=record.step_count
+                )
+            )
             if conversation:
                 conversation.following(engine)
             record = self._followed(engine, as_json, trace, repeat_past=False)
@@ -108,8 +112,8 @@ class Session:
         return record
 
 
-def exit_status(record: RunRecord) -> int:
-    return 0 if record.status in ("done", "waiting") else EXIT_RUN_FAILED
+def exit_status(status: RunStatus) -> int:
+    return {"done": 0, "waiting": EXIT_WAITING}.get(status, EXIT_RUN_FAILED)
 
 
 def installed_blocks() -> Registry:

@@ -60,6 +60,16 @@ class Store:
         # IMMEDIATE waits for the lock. A read that later turns into a write would fail at once instead.
         return self._transaction("BEGIN IMMEDIATE")
 
+    @contextmanager
+    def inserting_durably(self) -> Iterator[sqlite3.Connection]:
+        """As `inserting`, but the commit is on the disk when this ends, and so outlives a power cut."""
+        with self._transaction("PRAGMA synchronous=FULL") as connection:
+            try:
+                with self.inserting():
+                    yield connection
+            finally:
+                connection.execute("PRAGMA synchronous=NORMAL")
+
     def empty_log(self) -> None:
         """The write-ahead log holds deleted text for as long as any program has the file open."""
         if self._connection is not None:
@@ -103,6 +113,7 @@ class Store:
             # SQLite's own lower() knows only ASCII.
             connection.create_function("casefold", 1, str.casefold, deterministic=True)
             connection.execute("PRAGMA synchronous=NORMAL")
+            connection.execute("PRAGMA fullfsync=ON")  # on macOS, a plain sync stops at the disk's cache
             connection.execute("PRAGMA secure_delete=ON")
         except BaseException:
             connection.close()

@@ -19,6 +19,7 @@ from ..flows.document.outcome import Outcome
 from ..flows.document.own_types import body_of, inner_type, nesting_fault, renamed_path, type_at, with_body
 from ..flows.document.registry import Registry
 from ..flows.engine.breakpoints import Breakpoint
+from ..runtime.workspace import Workspace
 from .state import State
 
 # Typing in one box is one undo step, until the typist stops for this long. Such edits merge by a tuple; the
@@ -65,6 +66,10 @@ class Document(QObject):
     @property
     def flow_to_run(self) -> Flow:
         return self.file.named(self.flow_to_save) if self.file else self.flow_to_save
+
+    def flow_for(self, workspace: Workspace) -> Flow:
+        """Return the flow to run, and have its runs remember its file."""
+        return workspace.flow_of(self.file, self.flow_to_save) if self.file else self.flow_to_save
 
     @property
     def modified(self) -> bool:

@@ -77,7 +77,7 @@ class Runner(QObject):
         fire: str | None = None,
         encodings: Encodings | None = None,
     ) -> None:
-        flow, conversation = self._document.flow_to_run, self.conversation
+        flow, conversation = self._document.flow_for(self._workspace), self.conversation
         turn = Turn(message, inputs, files, fire, encodings=encodings)
 
         async def prepare(gate: Gate, pinned: Mapping[str, Outcome]) -> Engine:
@@ -98,11 +98,15 @@ class Runner(QObject):
 
         await self._perform(prepare)
 
-    async def resume(self, run: str, answers: Values | None = None, unsure: Unsure | None = None) -> None:
+    async def resume(
+        self, run: str, answers: Values | None = None, unsure: Unsure | None = None, asked_at: int | None = None
+    ) -> None:
         conversation = self.conversation
 
         async def prepare(gate: Gate, _: object) -> Engine:
-            engine = await time_travel.resume(self._workspace, run, answers=answers, gate=gate, unsure=unsure)
+            engine = await time_travel.resume(
+                self._workspace, run, answers=answers, gate=gate, unsure=unsure, asked_at=asked_at
+            )
             return conversation.following(engine)
 
         await self._perform(prepare)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from ..flows.document.request import NO_NAME
 from ..flows.document.values import Values
 from .expectations import Expectation
 
@@ -22,7 +23,7 @@ class Turn:
 class Setting:
     """What surrounds a case's turns."""
 
-    user: str = "user"
+    user: str = NO_NAME
     # With none, the clock's.
     now: datetime | None = None
     # In its memory at the start: each a text, a kind and when it was told.

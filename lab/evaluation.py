@@ -9,7 +9,7 @@ from ..common.errors import UserError
 from ..flows.document.check import require_runnable
 from ..flows.document.file import format_flow
 from ..flows.document.flow import Flow
-from ..flows.document.request import Request
+from ..flows.document.request import NO_NAME, Request
 from ..flows.document.values import Values
 from ..flows.engine.record import RunRecord, RunSummary
 from ..nodes.marking import plain
@@ -96,9 +96,8 @@ class Evaluation:
         if not any(metric.labels for metric in metrics):
             raise UserError(f"{dataset.name} has nothing to score: the column '{metrics[0].column}' is blank.")
         self._judge, self._files = _instead(judge_model), options.files
-        self._setting = Setting(
-            workspace.user(options.user), stubs=options.setting.stubs, answers=options.setting.answers
-        )
+        user = NO_NAME if workspace.is_unnamed(options.user) else workspace.user(options.user)
+        self._setting = Setting(user, stubs=options.setting.stubs, answers=options.setting.answers)
         models = [*(variant.model for variant in variants), judge_model]
         work = [
             *("eval", dataset.rows, options.files, options.user),

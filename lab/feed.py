@@ -13,6 +13,7 @@ from ..flows.document.values import Values, as_text, from_typed
 from ..flows.engine.network import input_fields
 from ..flows.engine.record import RunRecord
 from .case import Turn
+from .dataset.doubts import is_rounded
 from .dataset.files import read_dataset
 from .dataset.table import EXPECTED_NAMES, MESSAGE_NAMES, Dataset, column_key, is_blank
 from .expectations import Expectation
@@ -69,6 +70,13 @@ class Feed:
     def turn_of(self, row: Values, files: Sequence[Values] = (), expect: Sequence[Expectation] = ()) -> Turn:
         if self.gets_nothing_from(row):
             raise UserError(f"The row was not run, as its column '{self.message}' is blank.")
+        for column in filter(None, (self.message, *self.fields)):
+            takes_fractions = column in self.fields and self.fields[column].type in ("number", "time")
+            if isinstance(cell := row.get(column), str) and is_rounded(cell) and not takes_fractions:
+                raise UserError(
+                    f"The row was not run, as its column '{column}' has {cell}, which is how a spreadsheet rounds a "
+                    "long number. Write out its digits, and keep the column as text."
+                )
         return Turn(self.message_of(row), self.inputs_of(row), files, expect)
 
 

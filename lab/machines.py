@@ -12,6 +12,7 @@ from ..flows.engine.events import RunEvent, StepStarted
 from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
 from ..runtime import time_travel
+from ..runtime.time_travel import Unsure
 from ..runtime.workspace import Workspace
 from ..services.models.choice import default_choice, describe_model
 
@@ -30,11 +31,13 @@ class RowRun(NamedTuple):
     earlier: RunRecord | None = None
     # The run stops as this block is reached.
     until: str = ""
+    # What is done with the actions that `earlier` leaves in doubt.
+    unsure: Unsure | None = None
 
 
 class Machines(Protocol):
-    def models(self, chosen: Sequence[str] = ()) -> list[str]:
-        """What the default, each named model, and each of `chosen` stands for there."""
+    def models(self, chosen: Sequence[str] = ()) -> dict[str, str]:
+        """What the default, under "", each named model, and each of `chosen` stands for there."""
         ...
 
     def concurrency(self, models: Mapping[str, str] | None) -> int: ...
@@ -50,13 +53,11 @@ class ThisMachine:
         self._engines: set[Engine] = set()
         self._stopped = False
 
-    def models(self, chosen: Sequence[str] = ()) -> list[str]:
+    def models(self, chosen: Sequence[str] = ()) -> dict[str, str]:
         pool = self._workspace.models
-        choices = [
-            *map(pool.choice, ("", *pool.settings.model_names)),
-            *(default_choice(pool.settings, name) for name in chosen if name),
-        ]
-        return [f"{choice.name}: {describe_model(choice.settings)}" for choice in choices]
+        choices = {alias: pool.choice(alias) for alias in ("", *pool.settings.model_names)}
+        choices |= {name: default_choice(pool.settings, name) for name in chosen if name}
+        return {alias: describe_model(choice.settings) for alias, choice in choices.items()}
 
     def concurrency(self, models: Mapping[str, str] | None) -> int:
         # A local model answers one call at a time, so more would only add their waiting to each row's time.
@@ -78,7 +79,7 @@ class ThisMachine:
     async def prepared(self, row: RowRun, *, journaled: bool = True) -> Engine:
         workspace = self._workspace
         if row.earlier:
-            return await time_travel.resume(workspace, row.earlier, journaled=journaled)
+            return await time_travel.resume(workspace, row.earlier, unsure=row.unsure, journaled=journaled)
         engine = workspace.engine(workspace.network(row.flow), row.request, [workspace.journal.writer()] * journaled)
         engine.started = replace(engine.started, run=row.id)
         return engine

@@ -11,10 +11,12 @@ from ..flows.document.flow import Flow
 from ..flows.document.paths import without_indexes
 from ..flows.document.request import Request
 from ..flows.document.values import Values
+from ..flows.engine.earlier_actions import is_held
 from ..flows.engine.events import Failure, RunEnded, RunStarted
+from ..flows.engine.pending import action_line
 from ..flows.engine.record import RunRecord
 from ..flows.engine.staging import is_held_back
-from ..runtime.time_travel import UnsureActionsError
+from ..runtime.time_travel import Unsure, UnsureActionsError
 from ..runtime.workspace import Workspace
 from .case import Setting
 from .feed import Feed
@@ -39,6 +41,8 @@ class RowOptions:
     setting: Setting = field(default_factory=Setting)
     # Is told of the first outside action that has no stub, and says whether this work may act. By default, it may.
     may_act: Callable[[Failure], Awaitable[bool]] | None = None
+    # Is told of the first action that was held back as a possible repeat, and decides on all. By default, they fail.
+    on_repeat: Callable[[str], Awaitable[Unsure | None]] | None = None
 
 
 class Rows:
@@ -49,7 +53,9 @@ class Rows:
         self._machines = options.cluster or ThisMachine(workspace)
         staged = [options.setting.stubs, options.setting.answers]
         work = [*work, staged] if any(staged) else work
-        self.job = Job(workspace, [work, models, self._machines.models(models)], restart=options.restart)
+        self.models = self._machines.models(models)
+        self.job = Job(workspace, [work, models, self.models], restart=options.restart)
+        self._decisions: list[Unsure | None] = []
         self._consent: bool | None = True if options.may_act is None else None
         self._asking = asyncio.Lock()
 
@@ -102,20 +108,44 @@ class Rows:
             earlier.status in ("done", "waiting") or any(without_indexes(s.block) == until for s in earlier.steps)
         ):
             return earlier
-        row = RowRun(run, flow, self.sealed(request), earlier and self.reopened(earlier), until)
+        return await self.perform(RowRun(run, flow, self.sealed(request), earlier and self.reopened(earlier), until))
+
+    async def perform(self, row: RowRun) -> RunRecord:
         try:
-            record = await self._machines.run(row)
+            record = row.earlier if row.earlier and held_line(row.earlier) else await self._machines.run(row)
             if allowed := await self.unsealed(record):
                 record = await self._machines.run(row._replace(earlier=allowed))
+            while decision := await self._decision(record):
+                record = await self._machines.run(row._replace(earlier=record, unsure=decision))
         except UnsureActionsError as error:
-            assert earlier is not None
-            advice = f"Find out, and run `promptblocks resume {run[:8]}` with --act-again or --assume-done."
-            return replace(earlier, end=_failed(UserError(f"{error}\n{advice}")))
+            assert row.earlier is not None
+            advice = f"Find out, and run `promptblocks resume {row.id[:8]}` with --act-again or --assume-done."
+            return replace(row.earlier, end=_failed(UserError(f"{error}\n{advice}")))
         except (StorageError, MachinesLostError):
             raise
         except UserError as error:
-            return unstarted(flow, request, error)
+            return unstarted(row.flow, row.request, error)
         return record
+
+    async def _decision(self, record: RunRecord) -> Unsure | None:
+        """It answers for the action that was held back, and so not for a run that has others in doubt."""
+        line, ask = held_line(record), self._options.on_repeat
+        if not line or ask is None or self.stopped:
+            return None
+        async with self._asking:
+            if not self._decisions:
+                self._decisions.append(await ask(line))
+        return self._decisions[0]
+
+
+def held_line(record: RunRecord) -> str | None:
+    """Describe the action that ended the run by being held back, if that is the only kind of doubt in it."""
+    if record.status != "failed":
+        return None
+    doubts = [effect for step in record.steps_with_effects() for effect in step.effects.values() if effect.in_doubt]
+    if not doubts or not all(map(is_held, doubts)):
+        return None
+    return f"{action_line(record, doubts[0])}\n{doubts[0].end and doubts[0].end.error}"
 
 
 def unstarted(flow: Flow, request: Request, error: UserError) -> RunRecord:

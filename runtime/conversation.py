@@ -6,7 +6,7 @@ from datetime import datetime
 
 from ..common.errors import UserError
 from ..common.text import well_formed
-from ..flows.document.request import MAX_MESSAGE_LENGTH, Request, new_id
+from ..flows.document.request import MAX_MESSAGE_LENGTH, NO_NAME, Request, new_id
 from ..flows.document.values import Values
 from ..flows.document.variables import lasting
 from ..flows.engine.events import RunEnded, RunEvent
@@ -28,6 +28,9 @@ class Conversation:
     frozen_at: datetime | None = None
     # The name that prompts get, where `user` is only the key to a memory.
     called: str = ""
+    # These two are as in a request.
+    anonymous: bool = False
+    public: bool = False
 
     @classmethod
     def after(cls, record: RunRecord) -> "Conversation":
@@ -35,9 +38,16 @@ class Conversation:
         request = record.start.request
         turns = {str(index): turn for index, turn in enumerate(request.history)}
         conversation = cls(request.user, request.conversation, turns, request.variables)
+        conversation.called = str(request.environment.get("user", ""))
+        conversation.anonymous, conversation.public = request.anonymous, request.public
         if record.end and record.status == "done":
             conversation.note(request, record.end.output, record.variables())
         return conversation
+
+    @property
+    def given_name(self) -> str:
+        """The user as they named themselves, or nothing."""
+        return "" if self.anonymous else self.user
 
     def request(
         self,
@@ -52,7 +62,7 @@ class Conversation:
             raise UserError(f"A message has at most {MAX_MESSAGE_LENGTH:,} characters.")
         now, user = self.frozen_at or datetime.now(), well_formed(self.user)
         environment = {
-            "user": well_formed(self.called) or user,
+            "user": well_formed(self.called) or (NO_NAME if self.anonymous else user),
             "date": f"{now:%Y-%m-%d}",
             "weekday": _WEEKDAYS[now.weekday()],
             "time": f"{now:%H:%M}",
@@ -61,7 +71,15 @@ class Conversation:
         given = (well_formed(message), inputs or {}, user, history, environment)
         frozen_at = now.isoformat() if self.frozen_at else ""
         return Request(
-            *given, fire, max_steps, self.id, variables=lasting(self.variables), files=list(files), frozen_at=frozen_at
+            *given,
+            fire,
+            max_steps,
+            self.id,
+            variables=lasting(self.variables),
+            files=list(files),
+            frozen_at=frozen_at,
+            public=self.public,
+            anonymous=self.anonymous,
         )
 
     def following(self, engine: Engine) -> Engine:

@@ -18,26 +18,31 @@ class IsolatedStores:
         self._open: dict[str, tuple[MemoryStore, DocumentStore]] = {}
 
     def of(self, request: Request) -> tuple[MemoryStore, DocumentStore]:
-        folder = self._folder / digest(_shelf(request))
-        if _shelf(request) not in self._open:
-            self._open[_shelf(request)] = (MemoryStore(folder / "memory.db"), DocumentStore(folder / "documents.db"))
-        return self._open[_shelf(request)]
+        folder = self._folder / digest(request.own_shelf)
+        if request.own_shelf not in self._open:
+            self._open[request.own_shelf] = (MemoryStore(folder / "memory.db"), DocumentStore(folder / "documents.db"))
+        return self._open[request.own_shelf]
 
     def release(self, request: Request, *, delete: bool) -> None:
-        for store in self._open.pop(_shelf(request), ()):
+        for store in self._open.pop(request.own_shelf, ()):
             store.close()
         if delete:
-            shutil.rmtree(self._folder / digest(_shelf(request)), ignore_errors=True)
+            self.discard(request.own_shelf)
+
+    def discard(self, shelf: str) -> None:
+        for store in self._open.pop(shelf, ()):
+            store.close()
+        shutil.rmtree(self._folder / digest(shelf), ignore_errors=True)
 
     def packed(self, request: Request) -> dict[str, bytes]:
         """Its files, to go on with on another machine."""
         self.release(request, delete=False)
-        return {path.name: path.read_bytes() for path in (self._folder / digest(_shelf(request))).glob("*.db*")}
+        return {path.name: path.read_bytes() for path in (self._folder / digest(request.own_shelf)).glob("*.db*")}
 
     def unpack(self, request: Request, files: dict[str, bytes]) -> None:
         if files:
             self.release(request, delete=True)
-            (folder := self._folder / digest(_shelf(request))).mkdir(parents=True)
+            (folder := self._folder / digest(request.own_shelf)).mkdir(parents=True)
             for name, content in files.items():
                 write_atomically(folder / Path(name).name, content)
 
@@ -45,7 +50,3 @@ class IsolatedStores:
         while self._open:
             for store in self._open.popitem()[1]:
                 store.close()
-
-
-def _shelf(request: Request) -> str:
-    return request.shelf or request.id

@@ -8,16 +8,20 @@ from pathlib import Path
 from typing import Literal
 
 from ..common.errors import UserError, suggest
+from ..flows.document.behaviour import same_behaviour
 from ..flows.document.editing import edits
+from ..flows.document.file import FlowFile
 from ..flows.document.flow import Flow
 from ..flows.document.json_paths import opened, value_at
 from ..flows.document.outcome import Outcome
+from ..flows.document.request import new_id
 from ..flows.document.values import Values
+from ..flows.engine.earlier_actions import is_held
 from ..flows.engine.events import RunEvent, StepEnded
 from ..flows.engine.gate import Gate
 from ..flows.engine.network import Network
 from ..flows.engine.pending import action_line, unsure_actions
-from ..flows.engine.record import RunRecord, StepRecord
+from ..flows.engine.record import EffectRecord, RunRecord, StepRecord
 from ..flows.engine.run import Engine
 from ..flows.engine.script import Script
 from ..flows.journal.run_file import import_run
@@ -56,8 +60,12 @@ async def resume(
     gate: Gate | None = None,
     unsure: Unsure | None = None,
     journaled: bool = True,
+    asked_at: int | None = None,
 ) -> Engine:
+    """`asked_at` is the run's length when its question was shown, so that the answer cannot reach a later one."""
     record = workspace.journal.load(run) if isinstance(run, str) else run
+    if asked_at not in (None, record.step_count):
+        raise UserError(f"That question of run {record.id[:8]} has been answered already, so this answer was not used.")
     if record.status == "running":
         raise UserError(f"Run {record.id[:8]} is still running in another window or process.")
     if record.status == "done":
@@ -66,24 +74,54 @@ async def resume(
     if origin and len(record.steps) < origin[1]:
         raise UserError(f"Run {record.id[:8]} is a fork that stopped before its changes took effect. Fork again.")
     script = Script(record, "resume", answers=answers or {})
-    network = workspace.network(record.start.flow)
-    actions = unsure_actions(record, script.steps_run_again(network))
-    if actions:
-        cancelled = await _cancelled_steps(network, script)
-        actions = [effect for effect in actions if effect.start.step not in cancelled]
+    actions = await actions_in_doubt(workspace, record)
     if actions and unsure is None:
+        lead = "began to act, and has no record of how that ended. It may have happened"
+        if all(map(is_held, actions)):
+            lead = "held back an action, as it may repeat what was done before"
         lines = [action_line(record, effect) for effect in actions]
-        raise UnsureActionsError(
-            "\n  ".join(
-                [
-                    f"Run {record.id[:8]} began to act, and has no record of how that ended. It may have happened:",
-                    *lines,
-                ]
-            )
-        )
+        raise UnsureActionsError("\n  ".join([f"Run {record.id[:8]} {lead}:", *lines]))
     if unsure == "done":
         script.assumed = {(effect.start.step, effect.start.position) for effect in actions}
-    return await _rehearsed(workspace, record.start.flow, script, max_steps, gate, None, journaled)
+    else:
+        script.allowed = {effect.start.digest for effect in actions}
+    engine = await _rehearsed(workspace, record.start.flow, script, max_steps, gate, None, journaled)
+    if journaled and record.feedback and record.status != "waiting":
+        _set_feedback_aside(workspace, record)
+    return engine
+
+
+def changed_source(workspace: Workspace, record: RunRecord) -> Path | None:
+    """Return the file that the run's flow came from, if it now holds one that behaves otherwise."""
+    if path := workspace.journal.source_of(record.id):
+        with suppress(UserError):  # a file that is gone or damaged says nothing of what is wanted now
+            return None if same_behaviour(FlowFile.open(path).flow, record.start.flow) else path
+    return None
+
+
+async def actions_in_doubt(workspace: Workspace, record: RunRecord) -> list[EffectRecord]:
+    """Return the actions that a resume would come to again, and that may have happened already."""
+    script, network = Script(record, "resume"), workspace.network(record.start.flow)
+    if not (actions := unsure_actions(record, script.steps_run_again(network))):
+        return []
+    cancelled = await _cancelled_steps(network, script)
+    return [effect for effect in actions if effect.start.step not in cancelled]
+
+
+def _set_feedback_aside(workspace: Workspace, record: RunRecord) -> None:
+    """A mark is about what the run had come to. So a copy of the run as it stands keeps it."""
+    copy = replace(record.start, run=new_id(), forked_from=(record.id, record.step_count + 1))
+    steps = [
+        StepRecord(step.start, step.end, {at: _as_reused(effect) for at, effect in step.effects.items()})
+        for step in record.steps
+    ]
+    workspace.journal.writer().write_whole(RunRecord(copy, steps, record.scopes, record.end))
+    workspace.journal.mark(copy.run, record.feedback)
+    workspace.journal.mark(record.id, None)
+
+
+def _as_reused(effect: EffectRecord) -> EffectRecord:
+    return EffectRecord(replace(effect.start, reused=True), effect.end)
 
 
 async def fork(

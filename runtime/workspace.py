@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..common.errors import UserError
+from ..flows.document.file import FlowFile
 from ..flows.document.flow import Flow
 from ..flows.document.outcome import Outcome
 from ..flows.document.registry import Registry
@@ -66,7 +67,7 @@ class Workspace:
         self.documents = DocumentStore(data / "documents.db")
         self.classifiers = Classifiers(data / "examples.db")
         self.isolated = IsolatedStores(data / "isolated")
-        self.journal = Journal(data / "journal.db")
+        self.journal = Journal(data / "journal.db", self.isolated.discard)
         self._networks: deque[Network] = deque(maxlen=_NETWORKS_KEPT)
         self._types: Mapping[str, object] = {}
 
@@ -95,7 +96,16 @@ class Workspace:
         """A new one, or the one that a recorded run belongs to."""
         if after and user and self.user(user) != after.start.request.user:
             raise UserError(f"Run {after.id[:8]} is another user's, so this message cannot follow it.")
-        return Conversation.after(after) if after else Conversation(self.user(user))
+        return Conversation.after(after) if after else Conversation(self.user(user), anonymous=self.is_unnamed(user))
+
+    def is_unnamed(self, name: str | None) -> bool:
+        return not (name or "").strip() and not self.models.settings.user
+
+    def flow_of(self, file: FlowFile, edited: Flow | None = None) -> Flow:
+        """Return the flow to run. Its runs remember the file, so that a resume can tell if that has changed."""
+        flow = file.named(edited)
+        self.journal.sources[flow.run_name] = file.path.absolute()
+        return flow
 
     def network(self, flow: Flow) -> Network:
         """The last few are kept, as a chat, a batch or a server runs the same flows again and again."""

@@ -7,6 +7,7 @@ from building import World, registry
 from hypothesis import HealthCheck, settings
 from inference import Inference
 from scripted import Endpoint
+from website import other_site, site  # noqa: F401
 
 from promptblocks.flows.document.file import FlowFile
 from promptblocks.runtime.workspace import Workspace

@@ -11,3 +11,7 @@ def behaviour_digest(flow: Flow) -> str:
     return digest(
         flow.model_dump(mode="json", exclude=_SHOWN_ONLY | _FOR_READERS | {"types": {"__all__": _SHOWN_ONLY}})
     )
+
+
+def same_behaviour(one: Flow, other: Flow) -> bool:
+    return one is other or behaviour_digest(one) == behaviour_digest(other)

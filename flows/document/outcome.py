@@ -25,6 +25,12 @@ class Outcome:
     results: Values | None = None
     printed: str | None = None
     warnings: list[str] | None = None
+    # What the sender of the message is told, where the warnings and the error are for the flow's builder.
+    notices: list[str] | None = None
+    # Of "sources" and "files", what the flow chooses to show to anyone with its reply.
+    shows: list[str] | None = None
+    # What had streamed to the user when the step failed or was stopped.
+    partial_reply: str | None = None
     error: str | None = None
     # That of the block's type, if it has been revised.
     revision: int | None = None

@@ -11,6 +11,8 @@ MESSAGE = "OutMessage"
 MAX_MESSAGE_LENGTH = 5_000_000
 # What a run may not do: "actions" are effects that change something outside, and "world" is reading it too.
 Seal = Literal["", "actions", "world"]
+# What prompts call a user who gave no name.
+NO_NAME = "user"
 
 
 def new_id() -> str:
@@ -47,3 +49,14 @@ class Request:
     sealed: Seal = ""
     # In ISO 8601. The clock stands still there, and random numbers are the same in every run.
     frozen_at: str = ""
+    # What earlier tries at the same work have done to the world, each with the fields of an `EarlierAction`.
+    earlier_actions: list[Values] = field(default_factory=list)
+    # The message came from a stranger, who may not approve what is the owner's to approve.
+    public: bool = False
+    # Nobody gave a name, so `user` is only the key to a memory and must not reach a prompt.
+    anonymous: bool = False
+
+    @property
+    def own_shelf(self) -> str:
+        """What its memory and documents are kept under, if it is isolated."""
+        return self.shelf or self.id

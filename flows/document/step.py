@@ -78,6 +78,11 @@ class Step(ABC):
         if message not in (self.outcome.warnings or ()):
             self.outcome.warnings = [*(self.outcome.warnings or ()), message]
 
+    def notify(self, message: str) -> None:
+        """Tell the sender of the message, who may be a stranger. It is shown even if the step then fails."""
+        if message not in (self.outcome.notices or ()):
+            self.outcome.notices = [*(self.outcome.notices or ()), message]
+
     def say(self, text: str | None, results: Values | None = None) -> None:
         """Give the flow's answer: to the user, or to the step that started this child flow."""
         self.outcome.said, self.outcome.results = text, copied(results) or None
@@ -155,6 +160,10 @@ class Step(ABC):
         A resume does not repeat an effect whose end is in doubt without asking, unless it is `repeatable`. If the
         user then says that it happened, its result is None.
         """
+
+    @abstractmethod
+    def left_doubt(self, index: int) -> bool:
+        """Return whether its child flow `[index]` began an action that may or may not have happened."""
 
     @abstractmethod
     def now(self) -> datetime: ...

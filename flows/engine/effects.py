@@ -8,6 +8,7 @@ from ...common.errors import EffectRefusedError, UnsureError, UserError, describ
 from ..document.differences import differences
 from ..document.step import Perform
 from ..document.values import Values, copied, digest
+from .earlier_actions import HELD
 from .events import MODEL_CALL, EffectChunk, EffectEnded, EffectStarted, Failure
 from .instances import RunningStep
 from .record import EffectRecord
@@ -45,6 +46,8 @@ class _Underway:
     def stream(self, text: str, reasoning: bool = False) -> None:
         if not self._step.ended:
             to_user = self._to_user and not reasoning
+            if to_user:
+                self._step.streamed.append(text)
             self._run.emit(EffectChunk(self._step.number, self._position, text, reasoning, to_user))
 
 
@@ -66,10 +69,16 @@ class Effects:
         try:
             await run.live.wait()
             slot = await self._slot(kind, request, repeatable)
-            result = kept = slot.result if slot else None
-            position = self._begin(kind, request, request_digest, repeatable, reused=kept is not None)
+            result = slot.result if slot else None
+            if not repeatable and (earlier := run.earlier_actions.take(kind, request_digest)):
+                result = Result(earlier.result)
+            position = self._begin(kind, request, request_digest, repeatable, reused=result is not None)
             if position in self._past.forced:
-                return self._end(position, self._past.forced[position])
+                earlier = run.earlier_actions.take(kind, request_digest, even_if_uncertain=True)
+                return self._end(position, earlier.result if earlier else self._past.forced[position])
+            if not repeatable and result is None and (objection := run.earlier_actions.objection(request_digest)):
+                self._end(position, HELD, error=objection, unsure=True)
+                raise EffectRefusedError(objection)
             unsure = False
             if result is None:
                 result, unsure = await self._performed(perform, _Underway(run, step, position, streams), repeatable)
@@ -120,6 +129,10 @@ class Effects:
         assert end is not None, "only finished effects are offered"
         run.emit(replace(recorded.start, reused=recorded.start.reused or self._past.borrowed))
         run.emit(end)
+        if not recorded.start.repeatable:
+            run.earlier_actions.take(recorded.start.kind, recorded.start.digest)
+        if end.unsure:
+            run.in_doubt[end.step, end.position] = self._step.path
         run.budget.model_calls += recorded.start.kind == MODEL_CALL
         run.budget.tokens += recorded.tokens
         if end.error is not None:
@@ -149,6 +162,8 @@ class Effects:
         # The intent could not be recorded, or the step was cancelled: nothing may reach the world.
         if step.ended or run.ending:
             raise UserError("The run has ended.")
+        if not repeatable:
+            run.in_doubt[step.number, position] = step.path
         return position
 
     def _end(
@@ -161,6 +176,8 @@ class Effects:
         tokens: tuple[int, int] = (0, 0),
     ) -> Any:
         run = self._run
+        if not unsure:
+            run.in_doubt.pop((self._step.number, position), None)
         if not self._step.ended:
             run.emit(EffectEnded(self._step.number, position, result, error, *tokens, run.clock.read(), unsure))
             run.budget.tokens += sum(tokens)

@@ -74,6 +74,8 @@ class RunningStep(Step):
         self.ended = False
         self.effects_in_flight = 0
         self.effect_failed = False
+        # The pieces of a model's reply that have gone to the user.
+        self.streamed: list[str] = []
 
     @property
     def path(self) -> str:

@@ -75,6 +75,9 @@ class LiveStep(RunningStep):
     ) -> Any:
         return await self.effects.run(kind, request, perform, streams, repeatable)
 
+    def left_doubt(self, index: int) -> bool:
+        return any(path.startswith(f"{self.path}[{index}]/") for path in self._run.in_doubt.values())
+
     def now(self) -> datetime:
         moment = self._run.request.frozen_at or datetime.now().astimezone().isoformat()
         return datetime.fromisoformat(self.effects.read("clock", lambda: moment))

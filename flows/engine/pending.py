@@ -1,7 +1,7 @@
 """What a run that is not done needs from a person before it can go on."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from ...common.text import one_line
 from ..document.outcome import Outcome
@@ -11,6 +11,8 @@ from .record import EffectRecord, RunRecord
 
 # An answer that starts so approves the rest of it, in place of the question's draft.
 EDIT = "edit:"
+# The user is whoever sent the message, and the owner is whoever runs the flow.
+Asked = Literal["user", "owner"]
 
 
 @dataclass(frozen=True)
@@ -20,9 +22,15 @@ class Question:
     choices: list[str]
     # A text that is to be approved, and may be edited first.
     draft: str | None = None
+    asks: Asked = "user"
 
     def to_json(self) -> Values:
-        return {key: value for key, value in asdict(self).items() if value is not None}
+        shown: Values = {"block": self.block, "text": self.text, "choices": self.choices}
+        if self.draft is not None:
+            shown["draft"] = self.draft
+        if self.asks != "user":
+            shown["asks"] = self.asks
+        return shown
 
     def __str__(self) -> str:
         if self.draft is not None:
@@ -58,12 +66,18 @@ def open_questions(record: RunRecord) -> list[Question]:
     return list(found.values())
 
 
+def question_for_user(record: RunRecord) -> Question | None:
+    """Return the oldest open question that the sender of the message may answer."""
+    return next((question for question in open_questions(record) if question.asks == "user"), None)
+
+
 def _question(block: str, wakeup: Values | None) -> Question | None:
     if not wakeup or "question" not in wakeup:
         return None
     asked: Any = wakeup["question"] if isinstance(wakeup["question"], dict) else {"text": wakeup["question"]}
     draft = as_text(asked["draft"]) if "draft" in asked else None
-    return Question(block, as_text(asked.get("text", asked)), list(map(as_text, asked.get("choices", ()))), draft)
+    choices, asks = list(map(as_text, asked.get("choices", ()))), "owner" if asked.get("asks") == "owner" else "user"
+    return Question(block, as_text(asked.get("text", asked)), choices, draft, asks)
 
 
 def unsure_actions(record: RunRecord, going_on: set[int]) -> list[EffectRecord]:
@@ -73,5 +87,8 @@ def unsure_actions(record: RunRecord, going_on: set[int]) -> list[EffectRecord]:
 
 
 def action_line(record: RunRecord, effect: EffectRecord) -> str:
-    shown = " ".join(as_text(value) for key, value in effect.start.request.items() if key != "headers")
-    return f"step {effect.start.step} ({record.step(effect.start.step).block}): {one_line(shown, 160)}"
+    return f"step {effect.start.step} ({record.step(effect.start.step).block}): {request_line(effect.start.request)}"
+
+
+def request_line(request: Values) -> str:
+    return one_line(" ".join(as_text(value) for key, value in request.items() if key != "headers"), 160)

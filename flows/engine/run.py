@@ -258,7 +258,9 @@ def _fail(step: LiveStep, error: BaseException) -> None:
     """Drop all that the step had set. Only the error commits."""
     failed = failure_of(step.instance.node.block, describe(error))
     kept = step.outcome
-    step.outcome = replace(failed, warnings=kept.warnings, printed=kept.printed, revision=kept.revision)
+    step.outcome = replace(
+        failed, warnings=kept.warnings, notices=kept.notices, printed=kept.printed, revision=kept.revision
+    )
 
 
 def _require_fitting(pinned: Mapping[str, Outcome], network: Network) -> None:

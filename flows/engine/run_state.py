@@ -9,6 +9,7 @@ from ..document.outcome import Outcome
 from ..document.request import Request
 from ..document.values import Values, copied
 from .budget import Budget, Stopwatch
+from .earlier_actions import EarlierActions
 from .environment import Environment
 from .events import Failure, Listener, RunEvent, RunStatus, StepEnded
 from .instances import RunningStep, Scope
@@ -43,6 +44,9 @@ class RunState:
         # Awaited before each effect that is not repeatable, which does not happen if this raises.
         self.before_action: Callable[[], Awaitable[None]] | None = None
         self.recorded: Recorded | None = None
+        self.earlier_actions = EarlierActions(request.earlier_actions)
+        # The path of each action that has begun and has no sure end, by its step and position.
+        self.in_doubt: dict[tuple[int, int], str] = {}
 
     def stop(self) -> None:
         self.end("stopped")
@@ -100,4 +104,7 @@ class RunState:
         del self.running[step.number]
         self.tick += outcome is not None
         status = "stopped" if outcome is None else "done" if outcome.error is None else "failed"
-        self.emit(StepEnded(step.number, status, outcome or Outcome(), step.source, self.tick, now))
+        outcome = outcome or Outcome()
+        if step.streamed and status != "done":
+            outcome.partial_reply = "".join(step.streamed)
+        self.emit(StepEnded(step.number, status, outcome, step.source, self.tick, now))

@@ -44,6 +44,8 @@ class Script:
     answers: Values = field(default_factory=dict)
     # The step and position of each action that a resumed run takes as done. Its result is then null.
     assumed: set[tuple[int, int]] = field(default_factory=set)
+    # The digest of each action in doubt that a resumed run may send.
+    allowed: set[str] = field(default_factory=set)
     # A rehearsal stops where the run would go live, to learn whether the flow fits.
     rehearsal: bool = False
 
@@ -63,6 +65,7 @@ class Script:
             engine.stop()
 
     async def _follow(self, engine: Engine) -> None:
+        engine.earlier_actions.allowed = self.allowed
         started, committed = self._kept(engine.top.network)
         parents = {step.start.parent for step in self.record.steps}
         moments = [(step.start.tick, False, step) for step in started]
@@ -226,6 +229,6 @@ def _given_by_hand(recorded: StepRecord) -> Values:
 def _compare(recorded: StepRecord, step: RunningStep) -> None:
     then, now = recorded.outcome.to_json(), step.outcome.to_json()
     for part in then | now:
-        if part != "warnings" and then.get(part) != now.get(part):
+        if part not in ("warnings", "notices", "partial_reply") and then.get(part) != now.get(part):
             found = differences(then.get(part), now.get(part), part)
             raise MisfitError(recorded, f"its {part} differ from the record: {found}")

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
+
+from .packing import Unpacker
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
@@ -74,10 +77,40 @@ def _m005_replies_by_history(database: Database) -> None:
     database.execute("CREATE INDEX replies_by_run ON replies (run)")
 
 
+def _m006_sources_and_shelves(database: Database) -> None:
+    """A run's `source` is its flow's file. Its `shelf` names the memory that it has apart from the user's."""
+    database.execute("ALTER TABLE runs ADD COLUMN source TEXT")
+    database.execute("ALTER TABLE runs ADD COLUMN shelf TEXT")
+    database.execute("CREATE INDEX runs_by_shelf ON runs (shelf) WHERE shelf IS NOT NULL")
+
+    def stored(key: str) -> str:
+        return database.execute("SELECT content FROM blobs WHERE hash = ?", [key]).fetchone()[0]
+
+    for number, cell in database.execute("SELECT number, request FROM runs").fetchall():
+        with suppress(ValueError, TypeError, LookupError):  # a damaged run must not keep the others from opening
+            if (request := Unpacker(stored).value(cell))["isolated"]:
+                shelf = request.get("shelf") or request["id"]
+                database.execute("UPDATE runs SET shelf = ? WHERE number = ?", [shelf, number])
+
+
+def _m007_rows_of_batches(database: Database) -> None:
+    database.execute(
+        """CREATE TABLE row_tries (
+            row TEXT NOT NULL, run TEXT NOT NULL, flow_name TEXT NOT NULL, flow_file TEXT NOT NULL,
+            version TEXT NOT NULL, models TEXT NOT NULL, dataset TEXT NOT NULL, given TEXT NOT NULL,
+            cells TEXT NOT NULL, may_have_acted INTEGER NOT NULL
+        )"""
+    )
+    for column in ("row", "run", "flow_name", "flow_file", "version"):
+        database.execute(f"CREATE INDEX row_tries_by_{column} ON row_tries ({column})")
+
+
 MIGRATIONS = [
     _m001_first_tables,
     _m002_attached_files,
     _m003_effects_in_doubt,
     _m004_feedback_and_conversations,
     _m005_replies_by_history,
+    _m006_sources_and_shelves,
+    _m007_rows_of_batches,
 ]

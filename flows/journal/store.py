@@ -21,6 +21,7 @@ from .conversations import Conversations
 from .files import Files
 from .owners import Owners
 from .packing import Unpacker
+from .row_tries import RowTries
 from .schema import MIGRATIONS
 from .stored_steps import LazyStep, StepReader
 from .writer import Writer
@@ -38,15 +39,20 @@ class NoSuchRunError(UserError):
 
 
 class Journal:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, discard_shelf: Callable[[str], object] = len) -> None:
+        """`discard_shelf` deletes the memory that some runs had to themselves, once the last of them is deleted."""
         self.path = path
+        self._discard_shelf = discard_shelf
+        # By a flow's name, the file that this process has read it from.
+        self.sources: dict[str, Path] = {}
         self._store = Store(path, "the run journal", MIGRATIONS)
         self._owners = Owners(path.with_suffix(".owners"))
         self.files = Files(path.with_name("files"))
         self.conversations = Conversations(self._store)
+        self.row_tries = RowTries(self._store)
 
     def writer(self, resuming: RunRecord | None = None) -> Writer:
-        return Writer(self._store, self._owners, len(resuming.steps) if resuming else None)
+        return Writer(self._store, self._owners, self.sources, len(resuming.steps) if resuming else None)
 
     def version(self) -> int:
         """It changes when another process writes."""
@@ -80,6 +86,11 @@ class Journal:
             except (ValueError, TypeError, LookupError) as error:
                 raise StorageError(f"Run {row['id'][:8]} is damaged in {self._store.path}: {error}") from error
 
+    def source_of(self, run: str) -> Path | None:
+        """Return the file that the run's flow was read from, if that is known."""
+        with self._store.reading() as database:
+            return Path(source) if (source := _find(database, run)["source"]) else None
+
     def mark(self, run: str, feedback: Feedback | None) -> None:
         """It takes the place of the run's earlier feedback. None takes that back."""
         cells = (feedback.rating, well_formed(feedback.comment)) if feedback else (None, "")
@@ -94,7 +105,7 @@ class Journal:
                 if self._status(row) == "running":
                     raise UserError(f"Run {row['id'][:8]} is still running. Stop it first.")
             unused = _delete(database, list(rows))
-        self.files.discard(unused)
+        self._discard(*unused)
         return len(rows)
 
     def prune(self, *, keep: int = 0, older_than_days: float | None = None) -> int:
@@ -111,12 +122,18 @@ class Journal:
                 and (older_than_days is None or row["started_at"] < time.time() - older_than_days * 86_400)
             ]
             unused = _delete(database, old)
-        self.files.discard(unused)
+        self._discard(*unused)
         return len(old)
 
     def close(self) -> None:
         self._store.close()
         self._owners.close()
+
+    def _discard(self, files: list[str], shelves: list[str]) -> None:
+        self.files.discard(files)
+        for shelf in shelves:
+            self._discard_shelf(shelf)
+        self._store.empty_log()
 
     def _status(self, row: Row) -> RunStatus:
         killed = row["status"] == "running" and not self._owners.owns(row["owner"], row["id"])
@@ -184,10 +201,16 @@ def _find(database: Database, run: str) -> Row:
     return rows[0]
 
 
-def _delete(database: Database, numbers: list[int]) -> list[str]:
-    """Returns the attached files that no run has any more."""
-    attached = set()
+def _delete(database: Database, numbers: list[int]) -> tuple[list[str], list[str]]:
+    """Returns the attached files and the shelves that no run has any more."""
+    attached, shelves = set(), set()
     for number in numbers:
+        run, shelf = database.execute("SELECT id, shelf FROM runs WHERE number = ?", [number]).fetchone()
+        shelves |= {shelf} - {None}
+        # A batch must still know that the row has acted.
+        if database.execute("SELECT 1 FROM effects WHERE run = ? AND NOT repeatable", [number]).fetchone():
+            database.execute("UPDATE row_tries SET may_have_acted = 1 WHERE run = ?", [run])
+        database.execute("DELETE FROM row_tries WHERE run = ? AND NOT may_have_acted", [run])
         attached |= {row[0] for row in database.execute("SELECT hash FROM run_files WHERE run = ?", [number])}
         database.execute(
             "DELETE FROM blobs WHERE hash IN (SELECT hash FROM run_blobs WHERE run = :run) AND NOT EXISTS"
@@ -197,7 +220,10 @@ def _delete(database: Database, numbers: list[int]) -> list[str]:
         for table in ("steps", "effects", "scopes", "run_blobs", "run_files", "replies"):
             database.execute(f"DELETE FROM {table} WHERE run = ?", [number])
         database.execute("DELETE FROM runs WHERE number = ?", [number])
-    return [key for key in attached if not database.execute("SELECT 1 FROM run_files WHERE hash = ?", [key]).fetchone()]
+    return (
+        [key for key in attached if not database.execute("SELECT 1 FROM run_files WHERE hash = ?", [key]).fetchone()],
+        [key for key in shelves if not database.execute("SELECT 1 FROM runs WHERE shelf = ?", [key]).fetchone()],
+    )
 
 
 def _failure(row: Row) -> Failure | None:

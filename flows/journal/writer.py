@@ -1,6 +1,8 @@
 """Writes one run's events to the journal: effects at once, and the pure steps between them in batches."""
 
 import asyncio
+from collections.abc import Mapping
+from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, assert_never
 
@@ -31,6 +33,10 @@ from .packing import Packer, dumps
 
 Row = tuple[Any, ...]
 _KEEP_FILE = "INSERT OR IGNORE INTO run_files VALUES (?, ?)"
+# An effect that failed and is tried again is in doubt anew, until its new end is recorded.
+_DROP_EARLIER_FAILURE = (
+    "DELETE FROM effects WHERE (run, step, position) = (?, ?, ?) AND error IS NOT NULL AND start_time != ?"
+)
 _STEP_COLUMNS = ",".join("?" * 17)
 _EFFECT_COLUMNS = ",".join("?" * 16)
 _UNHURRIED_SECONDS = 0.05
@@ -38,10 +44,13 @@ _STILL_RUNNING = ("running", None, None, None, None)
 
 
 class Writer:
-    def __init__(self, store: Store, owners: Owners, expected_steps: int | None = None) -> None:
+    def __init__(
+        self, store: Store, owners: Owners, sources: Mapping[str, Path], expected_steps: int | None = None
+    ) -> None:
         """`expected_steps` is the length at which a resumed run was read."""
         self._store = store
         self._owners = owners
+        self._sources = sources
         self._expected_steps = expected_steps
         self._packer = Packer()
         self._id = ""
@@ -135,9 +144,11 @@ class Writer:
                 flow = (self._packer.shared_cell(_flow_text(event.flow)), well_formed(event.flow.run_name))
                 given = (self._packer.cell(vars(request)), well_formed(request.message), well_formed(request.user))
                 row = (event.run, *flow, *given, event.started_at, origin, step, well_formed(request.conversation))
+                source = self._sources.get(event.flow.run_name)
+                row += (source and well_formed(str(source)), request.own_shelf if request.isolated else None)
                 database.execute(
                     "INSERT INTO runs (id, flow, flow_name, request, message, user, started_at, forked_from,"
-                    " fork_step, conversation, status) VALUES (?,?,?,?,?,?,?,?,?,?,'running')",
+                    " fork_step, conversation, source, shelf, status) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,'running')",
                     row,
                 )
             self._take_over(database, event.run)
@@ -190,6 +201,8 @@ class Writer:
         if end is None:
             # An intent never replaces a recorded result: a resumed run announces those effects again.
             verb, ending = "IGNORE", (None,) * 6
+            if self._expected_steps is not None:
+                self._statements.append((_DROP_EARLIER_FAILURE, (self._run, start.step, start.position, start.time)))
         else:
             paid = start.kind == MODEL_CALL and end.error is None and not start.reused
             billed = well_formed(billed_as(end.result)) if paid else None
@@ -209,7 +222,8 @@ class Writer:
         elif start.repeatable and not self._has_unsaved_result:
             self._plan_unhurried_flush()
         else:
-            self._flush()
+            # If a power cut lost the start of an action, a resume would do it again.
+            self._flush(durably=not start.repeatable and end is None)
 
     def _plan_unhurried_flush(self) -> None:
         """For beginnings. If a kill loses one, a resume does just what it would have done with it."""
@@ -232,12 +246,12 @@ class Writer:
         except StorageError as error:
             self._failure = error
 
-    def _flush(self) -> None:
+    def _flush(self, *, durably: bool = False) -> None:
         final, tentative = self._step_rows()
         statements, self._statements, self._has_unsaved_result = self._statements, [], False
         if not final and not tentative and not statements:
             return
-        with self._store.inserting() as database:
+        with self._store.inserting_durably() if durably else self._store.inserting() as database:
             database.executemany(f"INSERT OR REPLACE INTO steps VALUES ({_STEP_COLUMNS})", final)
             database.executemany(f"INSERT OR IGNORE INTO steps VALUES ({_STEP_COLUMNS})", tentative)
             for statement, parameters in statements:

@@ -9,16 +9,22 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from ...common.errors import UserError
-from ...common.text import Encodings, one_line
+from ...common.text import Encodings, one_line, well_formed
+from ...flows.document.behaviour import same_behaviour
+from ...flows.document.values import Values
 from ...flows.engine.events import RunEvent
 from ...flows.engine.network import input_fields, typed_inputs
 from ...flows.engine.record import RunRecord
+from ...runtime.conversation import Conversation
+from ...runtime.time_travel import changed_source
+from ...services.settings.folders import login_name
 from ..backend import Backend
 from ..canvas.canvas import dropped_files
 from ..document import Document
 from ..inspector.prompt_editor import GrowingEdit
 from ..run_view import RunView
 from ..runner import Runner
+from ..widgets.asking import choose
 from ..widgets.basics import button, clear, column, icon_button, label, page, row, scrolling, show_text, tooltip
 from .attachments import Attachments
 from .fields import FieldsForm
@@ -26,6 +32,10 @@ from .turn import Turn
 
 _MAX_TURNS_SHOWN = 100
 _MAX_SUGGESTIONS = 3
+_OUTDATED = (
+    "The flow has changed since this was asked, and the run would go on with the old one. To use the new one, cancel, "
+    "pick a step and click Run again from here."
+)
 
 
 class MessageBox(GrowingEdit):
@@ -75,8 +85,8 @@ class Chat(QWidget):
         self.setAcceptDrops(True)
         attach = icon_button("paperclip", "Attach documents or images", lambda: backend.spawn(self.attachments.pick()))
         self.send_button = button("Send", lambda: runner.stop() if runner.busy else self.send(), "primary")
-        self.user = QLineEdit(runner.conversation.user)
-        self.user.setToolTip("Who is talking: whose memory is used")
+        self.user = QLineEdit(runner.conversation.given_name, placeholderText="Your name")
+        self.user.setToolTip("Who is talking: whose memory is used, and what prompts call them")
         self.user.setAccessibleName("User")
         self.user.setFixedWidth(90)
         self.user.setProperty("role", "small")
@@ -132,23 +142,32 @@ class Chat(QWidget):
         turn = self.turns[-1]
         if turn.question:
             self._answering = text
-            self._backend.spawn(self._runner.resume(turn.run, {turn.question.block: text}))
+            self._backend.spawn(self._resume(turn.record, {turn.question.block: text}))
+
+    async def _resume(self, record: RunRecord, answers: Values) -> None:
+        workspace, flow = self._backend.workspace, self._document.state.flow
+        # A tab with no file may hold the very flow that was recorded, while that one's file has changed.
+        is_outdated = not same_behaviour(flow, record.start.flow) or (
+            self._document.file is None and await self._backend.call(lambda: changed_source(workspace, record))
+        )
+        if not is_outdated or await choose(self, _OUTDATED, "Answer with the old flow"):
+            await self._runner.resume(record.id, answers, asked_at=record.step_count)
 
     def restart(self) -> None:
-        self._runner.conversation = self._backend.workspace.conversation(self.user.text())
+        name = well_formed(self.user.text()).strip()
+        self._runner.conversation = Conversation(name or login_name(), anonymous=not name)
         while len(self.turns) > self._runner.busy:
             self.turns.popleft().deleteLater()
         self._show_flow()
 
     def _change_user(self) -> None:
-        user = self._backend.settings.user_named(self.user.text())
-        self.user.setText(user)
-        if user != self._runner.conversation.user:
+        self.user.setText(name := well_formed(self.user.text()).strip())
+        if name != self._runner.conversation.given_name:
             self.restart()
             self.user_changed.emit()
             settings = self._backend.workspace.settings_file
             self._backend.spawn(
-                self._backend.change_settings(lambda: settings.change(lambda s: setattr(s, "user", user)))
+                self._backend.change_settings(lambda: settings.change(lambda s: setattr(s, "user", name)))
             )
 
     def _show_flow(self) -> None:

@@ -37,6 +37,7 @@ class Turn(QWidget):
         on_row: Callable[[], object],
     ) -> None:
         super().__init__()
+        self.record = record
         self.run, self._backend, self._on_answer = record.id, backend, on_answer
         # What the run is waiting to be told.
         self.question: Question | None = None

@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, QTimer
 
 from ...common.errors import UserError
 from ...common.text import one_line
+from ...flows.document.behaviour import same_behaviour
 from ...flows.document.file import ChangedOnDiskError, FlowFile
 from ...flows.document.flow import UNTITLED, Flow
 from ...flows.engine.record import RunRecord
@@ -82,7 +83,7 @@ class Files(QObject):
         tab.view.show(record)
         tab.inspector.show_details()
         remark = one_line(str(record.feedback or ""), 400)
-        if not running.same_behaviour(tab.document.state.flow, recorded):
+        if not same_behaviour(tab.document.state.flow, recorded):
             reopen = {"Open it as recorded": lambda: self.show_run(record, as_recorded=True)}
             tab.banner.tell(f"The flow has changed since this run. {remark}".strip(), reopen)
         elif remark:

@@ -108,7 +108,7 @@ class LabCommands:
         return Host(
             *(backend, tab.document, open_flows, self._show_file),
             show_run=lambda run, on_canvas: backend.spawn(show_run(run, on_canvas)),
-            user=lambda: tab.runner.conversation.user,
+            user=lambda: tab.runner.conversation.given_name,
             cases=tab.cases,
             notebook=tab.notebook,
             show_case=lambda result, on_canvas: backend.spawn(tab.open_case(result, on_canvas=on_canvas)),

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from ...common.errors import UserError
+from ...flows.document.behaviour import same_behaviour
 from ...flows.document.block import AnyBlock
 from ...flows.document.flow import Flow
 from ...flows.document.forms import box_for
@@ -210,17 +211,6 @@ def toggle_pin(tab: FlowTab) -> None:
     if block is None or block.role == "exit" or name.endswith("]"):
         raise UserError(f"'{name}' has no output that could be pinned.")
     document.set_pinned(without_indexes(name), _pinnable(record, shown))
-
-
-def same_behaviour(one: Flow, other: Flow) -> bool:
-    def behaviour(flow: Flow) -> object:
-        parts = {"": flow, **flow.types}
-        blocks = [
-            (name, s.type, s.settings, s.inputs) for part in parts.values() for name, s in sorted(part.blocks.items())
-        ]
-        return blocks, {n: (p.events, p.data) for n, p in parts.items()}, [t.settings for t in flow.types.values()]
-
-    return behaviour(one) == behaviour(other)
 
 
 def _depth(step: StepRecord) -> int:

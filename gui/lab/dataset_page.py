@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QCheckBox, QMenu, QWidget
 
 from ...common.text import counted
 from ...flows.engine.network import input_fields
@@ -13,6 +13,7 @@ from ...lab.batch import Batch
 from ...lab.dataset.files import SUFFIXES, write_dataset
 from ...lab.feed import add_run, read_for
 from ...lab.rows import RowOptions
+from ...runtime.time_travel import Unsure
 from ..widgets.asking import ask_text, choose, pick_file
 from ..widgets.basics import button, column, label, row
 from ..widgets.encoding import EncodingButton
@@ -48,7 +49,11 @@ class DatasetPage(QWidget):
             self.title,
         )
         tools.setStretchFactor(self.title, 1)
-        self.setLayout(column(tools, self.table, bar, margin=8))
+        self.afresh = QCheckBox("Start afresh")
+        self.afresh.setToolTip("Run the rows that are done too, with their actions.")
+        batching = row(bar, self.afresh)
+        batching.setStretch(0, 1)
+        self.setLayout(column(tools, self.table, batching, margin=8))
         header = self.table.horizontalHeader()
         header.sectionDoubleClicked.connect(lambda at: spawn(self._name_column(self.model.dataset.columns[at])))
         header.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
@@ -114,15 +119,25 @@ class DatasetPage(QWidget):
 
     async def _run_batch(self) -> None:
         host, source = self._host, self.model.path or Path("dataset.csv")
-        flow, dataset, options = host.document.flow_to_run, self.model.filled, RowOptions(host.user())
+        flow, dataset = host.document.flow_for(host.backend.workspace), self.model.filled
+        options = RowOptions(
+            host.user(),
+            restart=self.afresh.isChecked(),
+            on_repeat=lambda doubt: host.backend.in_window(self._decide(doubt)),
+        )
         if path := await pick_file(
             self, "Write the results", _KINDS, save_as=source.with_stem(f"{source.stem} results")
         ):
             batch = await host.backend.call(
                 lambda: Batch(host.backend.workspace, flow, dataset, path, options, force=True)
             )
+            self.afresh.setChecked(False)
             await self.work.perform(batch, "rows")
-            self.work.tell(batch.report(), "good" if batch.succeeded else "warning")
+            self.work.tell(batch.report(), "good" if batch.status == "done" else "warning")
+
+    async def _decide(self, doubt: str) -> Unsure | None:
+        choices: dict[str | None, Unsure] = {"Take it as done": "done", "Send it": "again"}
+        return choices.get(await choose(self, f"{doubt}\n\nYour answer holds for every such row.", *map(str, choices)))
 
     def _show_title(self) -> None:
         model = self.model

@@ -75,7 +75,7 @@ class Frame(QMainWindow):
         return [tab for index in range(self.tabs.count()) if isinstance(tab := self.tabs.widget(index), FlowTab)]
 
     def add_tab(self, flow: Flow, file: FlowFile | None) -> FlowTab:
-        user = self.tab.runner.conversation.user if self.all_tabs else self._user
+        user = self.tab.runner.conversation.given_name if self.all_tabs else self._user
         tab = FlowTab(self.backend, flow, file, user)
         for name, panel in tab.panels.items():
             self._stacks[name].addWidget(panel)

@@ -32,7 +32,7 @@ class Cluster:
         access = workspace.access
         self._order = Order(new_id(), workspace.models.override, tuple(access.hosts), tuple(access.public_blocks))
         self._client: Any = None
-        self._models: list[str] = []
+        self._models: dict[str, str] = {}
         self._threads = 0
         self._flows: dict[int, tuple[Flow, str]] = {}
         self._attached: dict[str, Any] = {}
@@ -63,16 +63,20 @@ class Cluster:
             if isinstance(answer, Exception) or answer[0] != version("promptblocks"):
                 has = describe(answer) if isinstance(answer, Exception) else f"It has {answer[0]}."
                 raise UserError(f"The worker at {address} needs promptblocks {version('promptblocks')}. {has}")
-        self._models = sorted({line for _, models in found.values() for line in models})
+        offered = [models for _, models in found.values()]
+        aliases = {alias for models in offered for alias in models}
+        self._models = {
+            alias: "; ".join(sorted({each[alias] for each in offered if alias in each})) for alias in aliases
+        }
         self._threads = sum((await self._client.nthreads()).values())
-        defaults = sorted({models[0] for _, models in found.values()})
+        defaults = sorted({models[""] for models in offered})
         self._tell(
             f"Running on {counted(len(found), 'worker')}, with room for {counted(self._threads, 'row')} at once. "
             f"The default {'model is' if len(defaults) == 1 else 'models differ:'} {'; '.join(defaults)}."
         )
         self._watching = asyncio.ensure_future(self._watch())
 
-    def models(self, chosen: Sequence[str] = ()) -> list[str]:
+    def models(self, chosen: Sequence[str] = ()) -> dict[str, str]:
         return self._models
 
     def concurrency(self, models: Mapping[str, str] | None) -> int:
@@ -83,7 +87,7 @@ class Cluster:
         if id(row.flow) not in self._flows:
             self._flows[id(row.flow)] = (row.flow, format_flow(row.flow))
         earlier = row.earlier and PackedRun.of(row.earlier, workspace)
-        sent = PackedRow(self._order, row.id, self._flows[id(row.flow)][1], row.request, earlier, row.until)
+        sent = PackedRow(self._order, row.id, self._flows[id(row.flow)][1], row.request, earlier, row.until, row.unsure)
         future = None
         try:
             future = self._client.submit(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from ...flows.document.flow import Flow
 from ...flows.document.request import Request
 from ...flows.engine.record import RunRecord
+from ...runtime.time_travel import Unsure
 from ...runtime.workspace import Workspace
 
 _NO_FLOW = Flow()
@@ -49,6 +50,7 @@ class PackedRow:
     request: Request
     earlier: PackedRun | None
     until: str
+    unsure: Unsure | None
 
 
 def _with(record: RunRecord, flow: Flow) -> RunRecord:

@@ -44,7 +44,7 @@ _semaphores: dict[str, Semaphore] = {}
 _parsed = lru_cache(maxsize=16)(parse_flow)
 
 
-def survey(order: Order, chosen: list[str]) -> tuple[str, list[str]] | UserError:
+def survey(order: Order, chosen: list[str]) -> tuple[str, dict[str, str]] | UserError:
     """This worker's version, and its models."""
     try:
         return version("promptblocks"), ThisMachine(Workspace(model=order.model)).models(chosen)
@@ -84,8 +84,10 @@ async def _run(site: _Site, sent: PackedRow, attached: Mapping[str, bytes]) -> P
     for key in attached.keys() - site.files:
         site.files.add(workspace.journal.files.keep("", attached[key])["sha256"])
     earlier = sent.earlier and sent.earlier.opened(flow, workspace)
-    engine = await site.machine.prepared(RowRun(sent.id, flow, sent.request, earlier), journaled=False)
-    engine.before_action = _FirstAction(sent.order, sent.id).claim
+    row = RowRun(sent.id, flow, sent.request, earlier, unsure=sent.unsure)
+    engine = await site.machine.prepared(row, journaled=False)
+    # A row that is sent again, to go on from its record, is a start of its own.
+    engine.before_action = _FirstAction(sent.order, f"{sent.id} {earlier and earlier.step_count}").claim
     try:
         return PackedRun.of(await site.machine.performed(engine, sent.until), workspace)
     finally:

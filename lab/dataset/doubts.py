@@ -20,9 +20,13 @@ def doubts(lines: Sequence[tuple[int, list[str]]]) -> Iterator[str]:
     totals = [number for number, cells in lines[1:] if _is_called_total(cells)]
     if totals := totals or [lines[-1][0]] * _is_unnamed_sum([cells for _, cells in lines]):
         yield f"line {totals[-1]} looks like a total, and is read as data. If it is one, remove it."
-    rounded = ((number, cell) for number, cells in lines for cell in cells if _ROUNDED.fullmatch(cell))
+    rounded = ((number, cell) for number, cells in lines for cell in cells if is_rounded(cell))
     if found := next(rounded, None):
         yield f"line {found[0]} has {found[1]}, which may be a long number that lost digits. Keep ids as text."
+
+
+def is_rounded(cell: str) -> bool:
+    return bool(_ROUNDED.fullmatch(cell))
 
 
 def _is_units(first: list[str], others: list[list[str]]) -> bool:

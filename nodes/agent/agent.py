@@ -18,7 +18,7 @@ from ..chat.basic import BasicSettings, Chatting
 from ..prompting import OUT_MESSAGE
 from . import functions, plain_chat, small_model
 from .calls import Call, Round
-from .toolbox import Tool, ToolSettings, blocks_of, result_of, tools_for
+from .toolbox import IN_DOUBT, Tool, ToolSettings, blocks_of, result_of, tools_for
 
 # The block's own further steps. No pin's name has a dot.
 _CALLING, _ASKING = "agent.tools", "agent.round"
@@ -45,6 +45,7 @@ class Agent(Chatting[AgentSettings]):
     A tool is any block or composite, and its data inputs are its arguments. Each round is a step, and so is each
     call, such as `agent[0]/weather`. The calls of one round run at once. Bad arguments, an unknown tool and a tool's
     error go back to the model. If it has not answered within its rounds, the block says so in place of an answer.
+    Once an action may or may not have happened, each further call of that tool waits for a person's yes.
     """
 
     Settings = AgentSettings
@@ -52,6 +53,7 @@ class Agent(Chatting[AgentSettings]):
     keywords = ("tools", "function calling", "react", "assistant", "llm")
     icon = "robot-outline"
     takes_tools = True
+    revision = 1
     first_settings = ("prompt", "system", "tools", "max_rounds")
 
     def card(self) -> Card:
@@ -167,3 +169,7 @@ async def _call_tools(step: Step, tools: dict[str, Tool], calls: list[Call]) -> 
     async with asyncio.TaskGroup() as group:
         for index, call in enumerate(calls):
             group.create_task(make(index, call))
+    if doubted := [call["name"] for index, call in enumerate(calls) if step.left_doubt(first + index)]:
+        step.state[IN_DOUBT] = sorted({*step.state.get(IN_DOUBT, ()), *doubted})
+        step.warn(f"A call of {doubted[0]} may have taken effect, though it failed. Another needs a person's yes.")
+        step.notify("Something that was tried for you gave an error, but may have been done all the same.")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -16,6 +16,7 @@ from ...flows.document.outcome import Outcome
 from ...flows.document.own_types import without_unused_types
 from ...flows.document.step import Effect, Step
 from ...flows.document.values import Values, as_text, convert
+from ...flows.engine.pending import Asked
 from ...services.tools.servers import Servers
 from ..prompting import OUT_MESSAGE
 from ..tools.ask_user import AskUser
@@ -26,6 +27,8 @@ from .calls import Call
 MAX_TOOLS, MAX_RESULT_LENGTH = 128, 20_000
 NOT_APPROVED = "This call was not approved, so it was not made."
 _APPROVAL = "approve"
+# The key in the agent's state that lists the tools whose last action is in doubt.
+IN_DOUBT = "in_doubt"
 
 
 class ToolSettings(BlockSettings):
@@ -35,7 +38,11 @@ class ToolSettings(BlockSettings):
     settings: Annotated[dict[str, Any], editor("settings")] = Field(default={}, description="That block's settings.")
     arguments: dict[str, str] = Field(default={}, description='What each input means, as {"city": "A city\'s name"}.')
     inputs: dict[str, Any] = Field(default={}, description="Inputs that are fixed, and hidden from the model.")
-    approve: bool = Field(default=False, description="Show the user the arguments, and wait for a yes.")
+    approve: bool = Field(default=False, description="Show a person the arguments, and wait for a yes.")
+    asks: Literal["auto", "user", "owner"] = Field(
+        default="auto",
+        description="Who approves. Auto asks the owner on a page that is open to all, and else the user.",
+    )
 
     @property
     def title(self) -> str:
@@ -53,6 +60,9 @@ class Tool:
     spec: BlockSpec
     block: AnyBlock
     approve: bool
+    asks: Asked
+    # An earlier call of it may or may not have taken effect, so a person decides on the next.
+    in_doubt: bool
 
     def as_function(self) -> Values:
         return {"name": self.name, "description": self.description, "parameters": self.schema}
@@ -67,7 +77,9 @@ async def tools_for(step: Step, entries: tuple[ToolSettings, ...]) -> dict[str, 
         own = step.types.get(entry.type)
         description = entry.description or (own and own.description) or block.summary()
         spec = BlockSpec(type=entry.type, settings=entry.settings, inputs=entry.inputs)
-        tools[name] = Tool(name, description, _offered(block.arguments_schema(), entry), spec, block, entry.approve)
+        schema, in_doubt = _offered(block.arguments_schema(), entry), name in step.state.get(IN_DOUBT, ())
+        asks = entry.asks if entry.asks != "auto" else "owner" if step.request.public else "user"
+        tools[name] = Tool(name, description, schema, spec, block, entry.approve or in_doubt, asks, in_doubt)
     if len(tools) > MAX_TOOLS:
         raise UserError(f"The agent has {len(tools)} tools, and the limit is {MAX_TOOLS}. Name those that it needs.")
     return tools
@@ -96,8 +108,8 @@ def _is_merely_named(entry: ToolSettings) -> bool:
     return entry.type == MCP.__name__ and not entry.settings.get("input_schema")
 
 
-def _asking(question: str) -> BlockSpec:
-    return BlockSpec(type=AskUser.__name__, settings={"approval": True}, inputs={"InMessage": question})
+def _asking(question: str, asks: Asked = "user") -> BlockSpec:
+    return BlockSpec(type=AskUser.__name__, settings={"approval": True, "asks": asks}, inputs={"InMessage": question})
 
 
 async def _spelled_out(step: Step, entry: ToolSettings) -> list[ToolSettings]:
@@ -175,7 +187,10 @@ def _flow_for(step: Step, tool: Tool, arguments: Values) -> Flow:
     blocks, events = {tool.name: spec}, ()
     if tool.approve:
         name = free_name(_APPROVAL, blocks)
-        blocks = {name: _asking(f"Call {tool.name} with {as_text(arguments)}?")} | blocks
+        question = f"Call {tool.name} with {as_text(arguments)}?"
+        if tool.in_doubt:
+            question = f"An earlier call of {tool.name} failed, and may have taken effect all the same. {question}"
+        blocks = {name: _asking(question, tool.asks)} | blocks
         events = (f"{name}.Approved -> {tool.name}.{tool.block.pins.events_in[0].name}",)
     return without_unused_types(Flow(name=tool.name, blocks=blocks, events=events, types=step.types))
 

@@ -2,6 +2,7 @@ from ...flows.document.attachments import described
 from ...flows.document.block import Block, BlockSettings
 from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.request import NO_NAME
 from ...flows.document.step import Step
 
 
@@ -30,7 +31,8 @@ class MessageInfo(Block[BlockSettings]):
     def handle(self, step: Step) -> None:
         request, earlier = step.request, len(step.request.history)
         files = [described(file) for file in request.files]
-        values = (request.user, request.conversation, request.id, earlier + 1, earlier, files, next(iter(files), None))
+        user = NO_NAME if request.anonymous else request.user
+        values = (user, request.conversation, request.id, earlier + 1, earlier, files, next(iter(files), None))
         for pin, value in zip(self.pins.data_out, values, strict=True):
             step.set(pin.name, value)
         step.fire("Output")

@@ -9,7 +9,7 @@ from ...flows.document.card import Card, Starter
 from ...flows.document.pins import DataPin, Pins, events
 from ...flows.document.step import ANSWER, Step
 from ...flows.document.values import Values, as_text, convert
-from ...flows.engine.pending import edited_draft
+from ...flows.engine.pending import Asked, edited_draft
 from ..prompting import OUT_MESSAGE, filled, variable_pins
 from . import FAMILY
 
@@ -24,6 +24,9 @@ class AskUserSettings(BlockSettings):
         default="", description="A text to approve, which the person may edit first. Approved passes it on."
     )
     choices: tuple[str, ...] = Field(default=(), description="The answers allowed, one a line. Empty allows any.")
+    asks: Asked = Field(
+        default="user", description="The user sent the message. The owner runs the flow, and answers in the editor."
+    )
 
 
 class AskUser(Block[AskUserSettings]):
@@ -33,7 +36,8 @@ class AskUser(Block[AskUserSettings]):
     and can be answered after a restart. An answer that is not allowed gets the question again. Questions that
     come while one is open wait their turn.
 
-    With a `draft`, the answer `edit: TEXT` approves that text in its place.
+    With a `draft`, the answer `edit: TEXT` approves that text in its place. A question that `asks` the owner is not
+    shown in a served chat, and cannot be answered there.
     """
 
     Settings = AskUserSettings
@@ -55,7 +59,8 @@ class AskUser(Block[AskUserSettings]):
         return Pins(events("Invoke"), outputs, inputs, (DataPin(OUT_MESSAGE),))
 
     def card(self) -> Card:
-        return Card(f"{self.settings.question} {self.settings.draft}")
+        whom = "Asks the owner" if self.settings.asks == "owner" else ""
+        return Card(f"{self.settings.question} {self.settings.draft}", whom)
 
     def faults(self) -> Iterator[str]:
         if self.settings.draft and not self.settings.approval:
@@ -76,6 +81,8 @@ class AskUser(Block[AskUserSettings]):
             question: Values = {"text": waiting[0], "choices": list(self._choices)}
             if drafts:
                 question["draft"] = drafts[0]
+            if settings.asks != "user":
+                question["asks"] = settings.asks
             step.wake_on_answer(question, _ANSWERED)
 
     def _take(self, step: Step, given: str, waiting: list[str], drafts: list[str]) -> None:

@@ -8,7 +8,7 @@ from acting import set_tools, workshop
 from building import errors_of
 from dify import MODEL, answer, code, imported, said
 from scripted import Stream
-from website import Reply, site  # noqa: F401
+from website import Reply
 
 from promptblocks.flows.document.file import format_flow
 from promptblocks.importers.reading import placeholders_in
@@ -17,7 +17,7 @@ WORDS = "Green tea is steeped for two minutes, in water that has cooled a little
 
 
 @pytest.fixture
-def web(bench, site):  # noqa: F811
+def web(bench, site):
     set_tools(bench, hosts=[site.host], searxng=site.url, servers=[workshop()])
     site.routes["/search"] = Reply(
         {"results": [{"title": f"T{n}", "url": f"u{n}", "content": f"c{n}"} for n in range(9)]}

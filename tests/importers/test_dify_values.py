@@ -7,7 +7,7 @@ from io import BytesIO
 import pytest
 from dify import MODEL, answer, choice, code, condition, imported, said
 from PIL import Image
-from website import Reply, site  # noqa: F401
+from website import Reply
 
 from promptblocks.flows.journal.files import Upload
 from promptblocks.runtime.turn import Turn, begin_turn
@@ -17,7 +17,7 @@ PDF = b"%PDF-1.4\n\xe2\xe3\xcf\xd3\n"
 
 
 @pytest.fixture
-def server(bench, site):  # noqa: F811
+def server(bench, site):
     bench.access.allow([site.host])
     return site
 

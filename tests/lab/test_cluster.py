@@ -91,7 +91,7 @@ def test_the_limit_on_calls_holds_for_all_workers_and_a_job_goes_on_where_it_was
     )
 
     endpoint.script = lambda _: cluster.scheduler.kill() or "too late"
-    assert "Start it again" in command(*arguments, "--force", status=2).stderr
+    assert "Start it again" in command(*arguments, "--force", "--restart", status=2).stderr
 
 
 def test_a_row_that_had_begun_to_act_on_a_lost_worker_does_not_act_again(cluster, command, saved):

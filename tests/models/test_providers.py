@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from providers import REFUSING, TOO_LONG, refusal, refusing, thinking
 from scripted import Plain, Stream, sensible
-from website import Reply, site  # noqa: F401
+from website import Reply
 
 from promptblocks.resources import examples
 from promptblocks.runtime.flow_files import open_flow
@@ -118,7 +118,7 @@ async def test_a_call_that_waits_in_a_local_queue_has_not_stalled(bench, endpoin
     assert [record.status for record in records] == ["done"] * 5
 
 
-async def test_an_azure_address_keeps_its_version_and_names_its_model(bench, site, monkeypatch):  # noqa: F811
+async def test_an_azure_address_keeps_its_version_and_names_its_model(bench, site, monkeypatch):
     site.routes["/openai/deployments/big/chat/completions"] = Reply(
         {"choices": [{"message": {"content": "ok"}}]}, headers={"Content-Type": "application/json"}
     )

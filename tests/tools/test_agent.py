@@ -4,7 +4,7 @@ import threading
 
 import pytest
 from acting import set_tools, workshop
-from building import Act, chain, errors_of, order, piped, python, registry, until, with_types
+from building import Act, chain, composite, errors_of, order, piped, python, registry, until, with_types
 from providers import NO_TOOLS, calling, results_in
 from pydantic import SecretStr
 from scripted import Stream, last_message, options_of
@@ -204,3 +204,28 @@ def test_export_leaves_out_a_tools_secret_settings():
     )
     shared, notices = without_secrets(document, registry(Vault))
     assert ("CANARY" in shared.model_dump_json(), len(notices)) == (False, 1)
+
+
+async def test_after_an_action_in_doubt_the_next_call_of_that_tool_waits_for_a_person(allowed, endpoint, site):
+    site.routes["/pay"] = Reply("late", 504)
+    pay = tool("pay", ("HTTP", {"url": site.url + "/pay", "method": "POST", "body": "{{sum}}"}))
+    look = tool("look", ("HTTP", {"url": site.url + "/paid"}))
+    endpoint.reply_with(calling(("pay", {"sum": "9"})), calling(("look", {})), calling(("pay", {"sum": "9.0"})), "Ok.")
+    record = await allowed.run(agent(pay, look))
+    (question,) = open_questions(record)
+    assert [seen.method for seen in site.seen] == ["POST", "GET"] and "may have taken effect" in question.text
+    assert any("may have taken effect" in text for step in record.steps for text in step.outcome.warnings or ())
+    site.routes["/pay"] = Reply("paid")
+    record = await (await time_travel.resume(allowed, record.id, answers={question.block: "yes"})).run_recorded()
+    assert (record.end.output, len(site.seen)) == ("Ok.", 3)
+    assert (await time_travel.replay(allowed, allowed.journal.load(record.id)).run()).status == "done"
+
+
+@pytest.mark.parametrize(("status", "posts"), [(504, 1), (400, 2)])
+async def test_a_doubt_counts_though_the_tool_hides_it_and_a_refusal_is_none(allowed, endpoint, site, status, posts):
+    site.routes["/pay"] = Reply("no", status)
+    paying = {"pay": ("HTTP", {"url": site.url + "/pay", "method": "POST"})}
+    hiding = composite(paying, "i.Invoke -> pay.Invoke, pay.Error -> o.Output", takes=(), gives=())
+    endpoint.reply_with(calling(("pay", {})), calling(("pay", {})), "Sorry.")
+    await allowed.run(with_types(agent(tool("pay", ("Hiding", {}))), Hiding=hiding))
+    assert len(site.seen) == posts

@@ -1,8 +1,10 @@
 import json
 
+import pytest
 from acting import approval, single
-from building import composite, flow, over_list, python, with_types
+from building import asking_twice, composite, flow, over_list, python, with_types
 
+from promptblocks.api import Flow, Runner, UserError
 from promptblocks.flows.engine.pending import open_questions
 from promptblocks.runtime import time_travel
 
@@ -18,7 +20,7 @@ def asked(record):
 
 
 def test_a_run_waits_across_processes(command, saved):
-    first = command("run", saved(approval()), "-m", "the letter", "--json")
+    first = command("run", saved(approval()), "-m", "the letter", "--json", status=3)
     run = json.loads(first.stdout)
     assert run["status"] == "waiting" and "Send the letter? (yes / no)" in first.stderr
     assert "not waiting for an answer" in command("resume", run["run"], "--answer", "in=yes", status=2).stderr
@@ -79,3 +81,21 @@ def test_a_draft_is_approved_as_it_is_or_edited_first(command, saved):
     done = command("chat", path, typed="Ann\nyes\nBo\nedit:\nEdit: Hello, Bo\nCy\nno\n")
     assert done.stdout.splitlines() == ["Dear Ann", "Hello, Bo", "no"]
     assert "Dear Bo\n\nSend this? (yes / no / edit: your own text)" in done.stderr
+
+
+def test_a_run_that_waits_exits_with_3_and_its_answer_is_held_once_the_flow_has_changed(command, saved):
+    path = saved(approval())
+    assert command("run", path, "-m", "it", status=3).stdout == ""
+    command("chat", path, typed="it\n", status=3)
+    path.write_text(path.read_text().replace('"InMessage": "sent"', '"InMessage": "posted"'))
+    assert "has changed" in command("resume", "last", "--answer", "ask=yes", status=2).stderr
+    assert command("resume", "last", "--answer", "ask=yes", "--as-recorded").stdout == "sent\n"
+
+
+def test_in_python_an_answer_to_an_earlier_question_does_not_reach_the_next(endpoint, saved):
+    with Runner() as runner:
+        first = runner.run(Flow.load(saved(asking_twice())), "it")
+        second = runner.answer(first, "yes")
+        with pytest.raises(UserError, match="answered already"):
+            runner.answer(first, "yes")
+        assert runner.answer(second, "yes").status == "done"

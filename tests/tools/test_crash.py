@@ -92,3 +92,26 @@ async def test_an_action_that_the_run_itself_cancelled_holds_up_no_answer(allowe
     engine = await time_travel.resume(allowed, record.id, answers={"ask": "leave it"})
     assert (await engine.run()).output == "leave it"
     assert [seen.target for seen in site.seen].count("/slow") <= 1
+
+
+async def test_an_action_that_was_refused_and_is_cut_off_at_its_second_try_is_in_doubt(allowed, site):
+    site.routes["/pay"] = Reply("no", 402)
+    record = await allowed.run(http(f"{site.url}/pay", method="POST"))
+    site.routes["/pay"] = site.stall
+    task = asyncio.ensure_future((engine := await time_travel.resume(allowed, record.id)).run())
+    await until(lambda: len(site.seen) == 2)
+    engine.stop()
+    await task
+    with pytest.raises(UnsureActionsError):
+        await time_travel.resume(allowed, record.id)
+
+
+async def test_only_the_start_of_an_action_waits_for_the_disk(allowed, site):
+    allowed.journal.runs()
+    statements = []
+    allowed.journal._store._connection.set_trace_callback(statements.append)
+    await allowed.run(http(site.url))
+    assert "PRAGMA synchronous=FULL" not in statements
+    site.routes["/"] = lambda _: statements.append("sent") or Reply()
+    await allowed.run(http(site.url, method="POST"))
+    assert [text for text in statements if text in ("PRAGMA synchronous=FULL", "sent")][1:] == ["sent"]
