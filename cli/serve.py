@@ -1,17 +1,21 @@
 import asyncio
 import os
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ..runtime.flow_files import open_flow
-from ..serving.limits import MAX_BODY_MB, MAX_RUNS
+from ..serving.limits import DEFAULT_PAGE_LIMITS, MAX_BODY_MB, MAX_RUNS, PageLimits
 from ..serving.service import Service
 from .options import AllowHosts, AllowPublic, FlowArgument, Model, User
 from .session import Session, session, until_signal
 from .terminal import report
 
 MaxRuns = Annotated[int, typer.Option(min=1, metavar="N", help="Runs at once. Further callers are refused.")]
+
+
+def _daily(what: str) -> Any:
+    return typer.Option(min=0, metavar="N", help=f"{what} in a day, at the chat page. 0 is no limit.")
 
 
 def serve(
@@ -25,7 +29,7 @@ def serve(
         typer.Option("--origin", metavar="URL", help="A web page that may call, or a proxy's address."),
     ] = None,
     trusts_open_webui: Annotated[
-        bool, typer.Option("--trust-open-webui", help="Take the user and the chat from Open WebUI's headers.")
+        bool, typer.Option("--trust-open-webui", help="Refuse a chat in which Open WebUI names no user.")
     ] = False,
     max_runs: MaxRuns = MAX_RUNS,
     max_body: Annotated[
@@ -34,6 +38,10 @@ def serve(
     open_page: Annotated[
         bool, typer.Option("--open-page", help="Anyone may use the chat page without the key.")
     ] = False,
+    visitor_messages: Annotated[int, _daily("One visitor's messages")] = DEFAULT_PAGE_LIMITS.visitor_messages,
+    visitor_tokens: Annotated[int, _daily("One visitor's tokens")] = DEFAULT_PAGE_LIMITS.visitor_tokens,
+    page_messages: Annotated[int, _daily("All visitors' messages")] = DEFAULT_PAGE_LIMITS.page_messages,
+    page_tokens: Annotated[int, _daily("All visitors' tokens")] = DEFAULT_PAGE_LIMITS.page_tokens,
     user: User = None,
     model: Model = None,
     hosts: AllowHosts = None,
@@ -45,7 +53,14 @@ def serve(
     with session(model, hosts, public) as terminal:
         service = _service(terminal, flow, user, max_runs)
         server = Server(
-            service, host, port, origins or (), max_body, trusts_open_webui=trusts_open_webui, open_page=open_page
+            service,
+            host,
+            port,
+            origins or (),
+            max_body,
+            trusts_open_webui=trusts_open_webui,
+            open_page=open_page,
+            page_limits=PageLimits(visitor_messages, visitor_tokens, page_messages, page_tokens),
         )
         report(f"Serving {flow} at {server.url} (Ctrl+C lets the runs finish; a second stops them)")
         terminal.wait(until_signal(server.run(), server.finish))
@@ -77,4 +92,5 @@ def _service(terminal: Session, reference: str, user: str | None, max_runs: int)
     file = open_flow(reference)
     terminal.workspace.models.choice()  # a model that is set up wrongly is told now, and not to each caller
     terminal.warn_of_problems(file.flow)
+    terminal.workspace.note_source(file.flow, file.path)
     return Service(terminal.workspace, file.flow, file.path.stem, user, max_runs)

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from ..common.errors import UserError
 from ..common.text import counted
 from ..flows.document.check import check
+from ..flows.document.file_kinds import kinds_taken, unread_notices
 from ..flows.document.flow import Flow
 from ..flows.document.registry import Registry
 from ..flows.engine.events import EffectChunk, RunEvent, RunStatus, Said, StepEnded, StepStarted
@@ -25,7 +26,7 @@ from ..runtime.conversation import Conversation
 from ..runtime.run_json import run_json
 from ..runtime.workspace import Workspace
 from .run_text import step_line
-from .terminal import ProgressLine, report, say, say_json
+from .terminal import ProgressLine, report, say, say_json, warn
 
 EXIT_RUN_FAILED, EXIT_WAITING = 1, 3
 ResultT = TypeVar("ResultT")
@@ -55,6 +56,8 @@ class Session:
         conversation: Conversation | None = None,
     ) -> RunRecord:
         """A question is answered by the next of `answers`, or at the terminal. With neither, the run waits."""
+        if files := engine.request.files:
+            warn(unread_notices(files, kinds_taken(engine.started.flow, self.workspace.registry)))
         record = self._followed(engine, as_json, trace, repeat_past=True)
         answers = answers or (iter(sys.stdin.readline, "") if sys.stdin.isatty() else iter(()))
         while engine.services and (question := next(iter(open_questions(record)), None)):  # a replay has no services

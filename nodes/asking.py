@@ -20,6 +20,7 @@ from ..services.models.reader import Schema, Synonyms, ask_for_json
 from .prompting import environment_text
 
 ResultT = TypeVar("ResultT")
+_NO_IMAGES = "This model takes no images, so it was sent the text alone. Switch to one that does."
 
 
 def _alias(name: str) -> str:
@@ -74,6 +75,8 @@ def text_of(step: Step, reply: Reply, *, whole: bool = False) -> str:
         if whole:
             raise UserError(fault)
         step.warn(fault)
+        if reply.cut_off:
+            step.notify("A part of the answer was cut off.")
     return reply.text
 
 
@@ -88,7 +91,7 @@ async def call_model(step: Step, model: str, request: ChatRequest, images: Seque
     async def perform(effect: Effect) -> Values:
         pool, sent, notices = step.service(ModelPool), request, []
         if images and pool.runs_here(model, step.request.models):
-            notices = ["This model takes no images, so it was sent the text alone. Switch to one that does."]
+            notices = [_NO_IMAGES]
         elif images:
             sent = await asyncio.to_thread(_with_images, request, images, step.service(Files))
         reply = await pool.chat(model, sent, effect.stream, step.request.models)
@@ -100,6 +103,8 @@ async def call_model(step: Step, model: str, request: ChatRequest, images: Seque
     reply = Reply(**await step.effect(MODEL_CALL, recorded, perform, streams=not request.schema, repeatable=True))
     for notice in reply.notices:
         step.warn(notice)
+    if _NO_IMAGES in reply.notices:
+        step.notify("This chat cannot see pictures, so it answered from the text alone.")
     if reply.spent_on_thinking and (request.schema or not reply.text):
         raise UserError(
             "The model spent its limit of tokens on thinking, and gave no answer. Raise max_tokens, turn "

@@ -16,6 +16,7 @@ from .workspace import Workspace
 
 Kind = Literal["started", "step_started", "chunk", "step_ended", "text", "question", "ended"]
 Update = tuple[Kind, Values]
+_Updates = asyncio.Queue[Update | None]
 
 
 class LiveRun:
@@ -25,7 +26,9 @@ class LiveRun:
         self.record: RunRecord = RecentRecord(engine.started, workspace.journal.path)
         self.engine = engine
         self.answer = AnswerText(self.record)
-        self._updates: asyncio.Queue[Update | None] | None = asyncio.Queue() if reporting else None
+        # With `reporting`, the first reader misses nothing, however late it comes.
+        self._unclaimed: list[_Updates] = [asyncio.Queue()] if reporting else []
+        self._readers = list(self._unclaimed)
         engine.listeners += [self.record.apply, self._take]
         self.task = asyncio.ensure_future(engine.run())
         self.task.add_done_callback(self._close)
@@ -40,20 +43,23 @@ class LiveRun:
 
     async def batches(self, idle_seconds: float | None = None) -> AsyncIterator[list[Update]]:
         """Each has all the updates that have come since the last. An empty one stands for `idle_seconds` of none."""
-        assert self._updates is not None
-        while True:
-            try:
-                async with asyncio.timeout(idle_seconds):
-                    batch = [await self._updates.get()]
-            except TimeoutError:
-                yield []
-                continue
-            batch += [self._updates.get_nowait() for _ in range(self._updates.qsize())]
-            if updates := [update for update in batch if update]:
-                yield updates
-            if batch[-1] is None:
-                self.task.result()
-                return
+        queue = self._unclaimed.pop() if self._unclaimed else self._late_reader()
+        try:
+            while True:
+                try:
+                    async with asyncio.timeout(idle_seconds):
+                        batch = [await queue.get()]
+                except TimeoutError:
+                    yield []
+                    continue
+                batch += [queue.get_nowait() for _ in range(queue.qsize())]
+                if updates := [update for update in batch if update]:
+                    yield updates
+                if batch[-1] is None:
+                    self.task.result()
+                    return
+        finally:
+            self._readers.remove(queue)
 
     async def updates(self) -> AsyncIterator[Update]:
         async for batch in self.batches():
@@ -61,7 +67,7 @@ class LiveRun:
                 yield update
 
     def _take(self, event: RunEvent) -> None:
-        if type(event) in (StepStarted, StepEnded) and not self._updates and not self.answer.is_streaming:
+        if type(event) in (StepStarted, StepEnded) and not self._readers and not self.answer.is_streaming:
             return
         if not self.engine.live.is_set() and not isinstance(event, RunStarted | RunEnded):
             return
@@ -73,21 +79,42 @@ class LiveRun:
             case EffectChunk():
                 place = {"step": event.step, "block": self.record.step(event.step).block}
                 self._report("chunk", place | {"text": event.text, "reasoning": event.reasoning})
-            case StepEnded() if self._updates:
+            case StepEnded() if self._readers:
                 self._report("step_ended", self.record.step(event.step).to_json())
         if isinstance(event, EffectChunk | StepEnded | Said | RunEnded) and (text := self.answer.take(event)):
             self._report("text", {"text": text})
 
+    def _late_reader(self) -> _Updates:
+        """It gets the answer so far in one piece, and none of the steps that are past."""
+        self._readers.append(queue := _Updates())
+        for update in opening_of(self.record, self.answer.text):
+            queue.put_nowait(update)
+        if self.task.done():
+            self._end(queue)
+        return queue
+
     def _close(self, _: object) -> None:
         # Not at RunEnded, which comes twice if the journal cannot take the first.
-        if self._updates:
-            try:
-                for question in open_questions(self.record):
-                    self._report("question", question.to_json())
-                self._report("ended", run_json(self.record, steps=False))
-            finally:
-                self._updates.put_nowait(None)
+        for queue in self._readers:
+            self._end(queue)
+
+    def _end(self, queue: _Updates) -> None:
+        try:
+            for update in ending_of(self.record):
+                queue.put_nowait(update)
+        finally:
+            queue.put_nowait(None)
 
     def _report(self, kind: Kind, data: Values) -> None:
-        if self._updates:
-            self._updates.put_nowait((kind, data))
+        for queue in self._readers:
+            queue.put_nowait((kind, data))
+
+
+def opening_of(record: RunRecord, text: str) -> list[Update]:
+    started: Update = ("started", {"run": record.id})
+    return [started, ("text", {"text": text})] if text else [started]
+
+
+def ending_of(record: RunRecord) -> list[Update]:
+    questions: list[Update] = [("question", question.to_json()) for question in open_questions(record)]
+    return [*questions, ("ended", run_json(record, steps=False))]

@@ -102,10 +102,12 @@ class Workspace:
         return not (name or "").strip() and not self.models.settings.user
 
     def flow_of(self, file: FlowFile, edited: Flow | None = None) -> Flow:
-        """Return the flow to run. Its runs remember the file, so that a resume can tell if that has changed."""
-        flow = file.named(edited)
-        self.journal.sources[flow.run_name] = file.path.absolute()
+        self.note_source(flow := file.named(edited), file.path)
         return flow
+
+    def note_source(self, flow: Flow, path: Path) -> None:
+        """Have the flow's runs remember its file, so that a resume can tell if that has changed."""
+        self.journal.sources[flow.run_name] = path.absolute()
 
     def network(self, flow: Flow) -> Network:
         """The last few are kept, as a chat, a batch or a server runs the same flows again and again."""
@@ -121,7 +123,7 @@ class Workspace:
 
     def warm_up(self, flow: Flow) -> None:
         """Begin the slow set-up that its blocks need. Any thread may call this."""
-        for block in self.registry.blocks_within(flow):
+        for block, _ in self.registry.blocks_within(flow):
             block.warm_up(lambda stage: self._on_progress(Progress(stage, is_slow=True)))
 
     def prepare(

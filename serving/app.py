@@ -25,12 +25,14 @@ from .openapi import Operation, Run, openapi
 from .page_files import PAGE_FILES, page_file
 from .responses_request import ResponseRequest
 from .responses_routes import ResponseObject, ResponsesRoutes
+from .retries import Retries
 from .service import Service
 
 
 def build_app(service: Service, policy: Policy) -> Starlette:
-    own, chat = NativeRoutes(service), OpenAIRoutes(chats := Chats(service, policy.trusts_open_webui))
-    responses = ResponsesRoutes(chats)
+    retries = Retries(service)
+    chats = Chats(service, retries, policy.trusts_open_webui)
+    own, chat, responses = NativeRoutes(service, retries), OpenAIRoutes(chats), ResponsesRoutes(chats)
     operations = [
         Operation("POST", "/Request", own.send_message, SendMessage, SendMessage),
         Operation("POST", "/runs", own.start, Start, Run),

@@ -7,9 +7,10 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, Field
 
 from ..common.errors import UserError
+from ..flows.document.values import digest
 from ..flows.journal.files import Upload
+from .callers import UserName
 from .exchange import from_base64
-from .native import UserName
 
 Turns = list[dict[str, str]]
 
@@ -18,6 +19,10 @@ class Spoken(NamedTuple):
     turns: Turns
     message: str
     files: list[Upload]
+    # For each of the user's turns, the new one too, a digest of its files. It is empty where there are none.
+    file_digests: list[str]
+    # A digest of what the flow is not given: system messages, and the names of speakers.
+    context: str
 
 
 class Part(BaseModel):
@@ -30,6 +35,13 @@ class Part(BaseModel):
 class ChatMessage(BaseModel):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: str | list[Part] | None = None
+    name: str | None = None
+
+    @property
+    def attachments(self) -> list[tuple[int, Part]]:
+        """Each with its number among the parts."""
+        parts = enumerate(self.content if isinstance(self.content, list) else [], 1)
+        return [(number, part) for number, part in parts if part.type in ("image_url", "file")]
 
     @property
     def text(self) -> str:
@@ -47,8 +59,13 @@ class ChatOptions(BaseModel):
 
     model: str = ""
     user: UserName = None
+    safety_identifier: UserName = None
     inputs: dict[str, Any] = Field(default={}, description="The flow's fields.")
     stream: bool | None = None
+
+    @property
+    def named_user(self) -> str | None:
+        return self.user or self.safety_identifier
 
 
 class ChatCompletion(ChatOptions):
@@ -64,14 +81,25 @@ def read_messages(messages: Sequence[ChatMessage]) -> Spoken:
     spoken = [message for message in messages if message.role in ("user", "assistant")]
     if not spoken or spoken[-1].role != "user":
         raise UserError("The last of the messages must be the user's.")
-    turns: list[dict[str, list[str]]] = []
+    turns: list[dict[str, list[ChatMessage]]] = []
     for message in spoken[:-1]:
         if not turns or (message.role == "user" and turns[-1]["assistant"]):
             turns.append({"user": [], "assistant": []})
-        turns[-1][message.role].append(message.text)
-    parts = spoken[-1].content if isinstance(spoken[-1].content, list) else []
-    files = [_attachment(number, part) for number, part in enumerate(parts, 1) if part.type in ("image_url", "file")]
-    return Spoken([{role: "\n".join(texts) for role, texts in turn.items()} for turn in turns], spoken[-1].text, files)
+        turns[-1][message.role].append(message)
+    sent = [*(turn["user"] for turn in turns if turn["user"]), spoken[-1:]]
+    names = sorted({message.name for message in spoken if message.name and message.role == "user"})
+    return Spoken(
+        [{role: "\n".join(message.text for message in said) for role, said in turn.items()} for turn in turns],
+        spoken[-1].text,
+        [_attachment(number, part) for number, part in spoken[-1].attachments],
+        list(map(_digest_of_files, sent)),
+        digest([names, [message.text for message in messages if message.role in ("system", "developer")]]),
+    )
+
+
+def _digest_of_files(messages: Sequence[ChatMessage]) -> str:
+    files = [[part.image_url.get("url"), part.file] for message in messages for _, part in message.attachments]
+    return digest(files)[:16] if files else ""
 
 
 def _attachment(number: int, part: Part) -> Upload:

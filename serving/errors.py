@@ -17,18 +17,20 @@ CODES = {
     405: "method_not_allowed",
     409: "conflict",
     413: "too_large",
+    422: "idempotency_key_reused",
     429: "too_many_runs",
     500: "run_failed",
     502: "upstream_failed",
     503: "unavailable",
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
+_NO_RETRY = {"X-Should-Retry": "false"}
 
 
 class RefusedError(UserError):
-    def __init__(self, status: int, message: str, run: str | None = None) -> None:
+    def __init__(self, status: int, message: str, run: str | None = None, code: str | None = None) -> None:
         super().__init__(well_formed(message))
-        self.status, self.run = status, run
+        self.status, self.run, self.code = status, run, code or CODES.get(status, "")
 
     @classmethod
     def of(cls, error: UserError) -> "RefusedError":
@@ -36,13 +38,14 @@ class RefusedError(UserError):
 
     def to_json(self) -> Values:
         kind = "invalid_request_error" if self.status < 500 else "server_error"
-        return {"error": {"message": str(self), "type": kind, "code": CODES.get(self.status), "run": self.run}}
+        return {"error": {"message": str(self), "type": kind, "code": self.code, "run": self.run}}
 
     @property
     def headers(self) -> dict[str, str]:
-        # OpenAI's clients would send the message again, and the flow would act twice.
-        of_run = {RUN_HEADER: self.run, "X-Should-Retry": "false"} if self.run else {}
-        return _HEADERS.get(self.status, {}) | of_run
+        # OpenAI's clients would send these again, and only get the same answer.
+        if self.run:
+            return {RUN_HEADER: self.run} | _NO_RETRY
+        return _NO_RETRY if self.status == 409 else _HEADERS.get(self.status, {})
 
     def response(self) -> JSONResponse:
         return JSONResponse(self.to_json(), self.status, self.headers)

@@ -13,14 +13,14 @@ from starlette.responses import JSONResponse, StreamingResponse
 from ..common.errors import UserError, faults_of
 from ..common.files import parse_json
 from ..common.text import well_formed
-from ..flows.document.values import as_text
-from ..flows.engine.pending import open_questions
 from ..runtime.live_run import LiveRun
 from .errors import RUN_HEADER
 
 # Proxies close a connection that is silent for a minute.
 IDLE_SECONDS = 15
 KEEP_ALIVE = ": working\n\n"
+# In a request's scope, it says that the response has begun while the run goes on.
+HAS_RESPONSE = "promptblocks.has_response"
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
 
@@ -46,32 +46,24 @@ def from_base64(text: str, what: str) -> bytes:
         raise UserError(f"{what} is not valid base64.") from None
 
 
+async def until_caller_leaves(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+
+
 def tied_to(request: Request, live: LiveRun) -> LiveRun:
     """The run stops when its caller leaves."""
-
-    async def watch() -> None:
-        while (await request.receive())["type"] != "http.disconnect":
-            pass
-        live.engine.stop()
-
-    watcher = asyncio.ensure_future(watch())
+    watcher = asyncio.ensure_future(until_caller_leaves(request))
+    watcher.add_done_callback(lambda _: live.engine.stop())
     live.task.add_done_callback(lambda _: watcher.cancel())
     return live
-
-
-def said(live: LiveRun) -> str:
-    """The reply for a caller who takes only text: what the flow said or returned, and then any question."""
-    end = live.record.end
-    parts = [live.answer.text or (as_text(end.results) if end and end.results else "")]
-    for question in open_questions(live.record)[:1]:
-        parts.append(str(question))
-    return "\n".join(filter(None, parts))
 
 
 def frame(data: Any, event: str = "") -> str:
     return f"event: {event}\n" * bool(event) + f"data: {json.dumps(data)}\n\n"
 
 
-def event_stream(frames: AsyncIterator[str], live: LiveRun) -> StreamingResponse:
-    headers = {RUN_HEADER: live.record.id, "Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+def event_stream(request: Request, frames: AsyncIterator[str], run: str) -> StreamingResponse:
+    request.scope[HAS_RESPONSE] = True
+    headers = {RUN_HEADER: run, "Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     return StreamingResponse(frames, headers=headers, media_type="text/event-stream")

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ..common.addresses import is_loopback
 from ..runtime import tracing
 from .errors import RefusedError
-from .limits import MAX_BODY_MB
+from .limits import DEFAULT_PAGE_LIMITS, MAX_BODY_MB, PageLimits
 from .page_files import CHAT_PREFIX, PAGE_FILES
 
 KEY_VARIABLE = "PROMPTBLOCKS_SERVE_KEY"
@@ -25,10 +25,11 @@ class Policy:
     # Web pages elsewhere that may call, or the address of a proxy in front.
     origins: tuple[str, ...] = ()
     max_body_bytes: int = MAX_BODY_MB * 1_000_000
-    # Its headers then say who the user is.
+    # A chat request is then refused unless a header of Open WebUI names its user.
     trusts_open_webui: bool = False
     # The chat page's routes need no key.
     open_page: bool = False
+    page_limits: PageLimits = DEFAULT_PAGE_LIMITS
 
 
 class Guard:

@@ -18,11 +18,13 @@ from ..common.errors import UserError, suggest
 from ..common.text import well_formed
 from ..flows.document.flow import free_name
 from ..flows.document.values import as_text, copied
-from ..flows.engine.pending import Question, open_questions
+from ..flows.engine.pending import Question, open_questions, question_for_user
 from ..flows.engine.record import RunRecord
 from ..runtime.live_run import LiveRun
+from .callers import Caller, caller_of
 from .errors import RefusedError, fault_of
 from .exchange import tied_to
+from .replies import WAITS_FOR_OWNER
 from .service import Service
 
 Context = ServerRequestContext[Any, Any]
@@ -81,13 +83,13 @@ class FlowTools:
                 )
             else:
                 record = await _started(context, service, copied(call.arguments or {}))
-            while (question := next(iter(open_questions(record)), None)) and _can_ask(context):
+            while (question := question_for_user(record)) and _can_ask(context):
                 form = _form(question)
                 if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
                     asking = {_ANSWER: types.ElicitRequest(params=form)}
-                    return types.InputRequiredResult(input_requests=dict(asking), request_state=record.id)
+                    return types.InputRequiredResult(input_requests=dict(asking), request_state=_state_of(record))
                 reply = await context.session.elicit_form(form.message, form.requested_schema, context.request_id)
-                record = await _answered(context, service, record.id, reply)
+                record = await _answered(context, service, _state_of(record), reply)
             return _result(record)
         except UserError as error:
             if context.request and isinstance(error, RefusedError) and error.status == 429:
@@ -117,10 +119,22 @@ async def _started(context: Context, service: Service, arguments: dict[str, Any]
     if (key := _message_key(service)) not in arguments and _needs_message(service):
         raise UserError(f"The argument '{key}' is required.")
     message = as_text(arguments.pop(key, ""))
-    return await _finished(context, service.start(service.conversation(None), message, arguments))
+    return await _finished(context, service.start(service.conversation(_caller(context)), message, arguments))
 
 
-async def _answered(context: Context, service: Service, run: str, reply: object) -> RunRecord:
+def _caller(context: Context) -> Caller:
+    return caller_of(context.request.headers) if context.request else Caller(None)
+
+
+def _state_of(record: RunRecord) -> str:
+    """It names one question of a run, so that an answer which is sent twice does not reach the next."""
+    return f"{record.id} {record.step_count}"
+
+
+async def _answered(context: Context, service: Service, state: str, reply: object) -> RunRecord:
+    run = state.partition(" ")[0]
+    if _state_of(service.recorded(run, _caller(context).user)) != state:
+        raise UserError(f"That question of run {run[:8]} has been answered already.")
     if not isinstance(reply, types.ElicitResult) or reply.action != "accept" or _ANSWER not in (reply.content or {}):
         raise UserError(f"The user gave no answer, so run {run[:8]} is left waiting.")
     return await _finished(context, await service.answer(run, as_text((reply.content or {})[_ANSWER])))
@@ -152,7 +166,10 @@ def _result(record: RunRecord) -> types.CallToolResult:
     texts = [record.end.output, as_text(record.end.results) if record.end.unsaid_results else ""]
     for question in open_questions(record)[:1]:
         command = f"promptblocks resume {record.id[:8]} --answer {shlex.quote(f'{question.block}=…')}"
-        texts.append(f"The flow waits for the user to answer this: {question}\nThey can do so with: {command}")
+        asked = (
+            f"The flow waits for the user to answer this: {question}" if question.asks == "user" else WAITS_FOR_OWNER
+        )
+        texts.append(f"{asked}\nThey can do so with: {command}")
     whole = {
         "run": record.id,
         "status": record.status,

@@ -1,7 +1,7 @@
 """The routes of our own: /Request, and runs with typed inputs, events and answers."""
 
 from collections.abc import AsyncIterator
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from starlette.requests import Request
@@ -9,15 +9,16 @@ from starlette.responses import Response
 
 from ..common.text import checked_encoding
 from ..flows.engine.feedback import MAX_COMMENT_LENGTH, Feedback, Rating
+from ..flows.engine.record import RunRecord
 from ..flows.journal.files import Upload
 from ..flows.journal.run_file import exported
-from ..runtime.live_run import LiveRun
 from ..runtime.run_json import run_json
-from .errors import RUN_HEADER, fault_of
-from .exchange import IDLE_SECONDS, KEEP_ALIVE, Json, body_of, event_stream, frame, from_base64, said, tied_to
+from .callers import UserName, caller_of
+from .errors import RUN_HEADER
+from .exchange import KEEP_ALIVE, Json, body_of, event_stream, frame, from_base64
+from .replies import Reply, answers_in
+from .retries import Retries
 from .service import Service
-
-UserName = Annotated[str | None, Field(max_length=1000, description="Whose memory is used.")]
 
 
 class Body(BaseModel):
@@ -58,6 +59,7 @@ class Start(Body):
 class Answer(Body):
     answer: str
     block: str | None = Field(default=None, description="The block that asked. Left out, the first question's.")
+    as_recorded: bool = Field(default=False, description="Go on with the run's own flow, though ours has changed.")
     stream: bool = False
 
 
@@ -70,47 +72,61 @@ class Mark(Body):
 
 
 class NativeRoutes:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, service: Service, retries: Retries) -> None:
+        self._service, self._retries = service, retries
 
     async def send_message(self, request: Request) -> Response:
         """One message in, and the answer out in the same shape."""
         body, service = await body_of(request, SendMessage), self._service
-        live = tied_to(request, service.start(service.conversation(body.User), body.Message, {}))
-        if fault := fault_of(await live.finished()):
-            raise fault
-        return Json({"Method": body.Method, "Message": said(live)}, headers={RUN_HEADER: live.record.id})
+        caller = caller_of(request.headers, body.User)
+
+        async def start() -> Reply:
+            return Reply.of(service.start(service.conversation(caller), body.Message, {}))
+
+        reply = await self._retries.reply(request, caller, start)
+        return Json({"Method": body.Method, "Message": await reply.whole()}, headers={RUN_HEADER: reply.place.run})
 
     async def start(self, request: Request) -> Response:
         """Start a run, and get it when it has ended or waits for an answer."""
         body, service = await body_of(request, Start), self._service
-        conversation = service.conversation(body.user, body.after)
-        files = [file.attachment() for file in body.files]
-        streams = _streams(request, body.stream)
-        live = service.start(conversation, body.message, body.inputs, files, reporting=streams)
-        return await _reply(tied_to(request, live), streams)
+        caller, streams = caller_of(request.headers, body.user), _streams(request, body.stream)
+
+        async def start() -> Reply:
+            conversation, files = service.conversation(caller, body.after), [file.attachment() for file in body.files]
+            return Reply.of(service.start(conversation, body.message, body.inputs, files, reporting=streams))
+
+        return await _response(request, await self._retries.reply(request, caller, start), streams)
 
     async def answer(self, request: Request) -> Response:
         """Answer a waiting run's question, and go on."""
-        streams = _streams(request, (body := await body_of(request, Answer)).stream)
-        live = await self._service.answer(request.path_params["run"], body.answer, body.block, reporting=streams)
-        return await _reply(tied_to(request, live), streams)
+        body, run = await body_of(request, Answer), request.path_params["run"]
+        caller, streams = caller_of(request.headers), _streams(request, body.stream)
+
+        async def start() -> Reply:
+            answers = answers_in(self._recorded(request)) + 1
+            # One whom a front end names is its user, and not the owner who holds the key.
+            rights = {"by_owner": caller.user is None, "as_recorded": body.as_recorded}
+            return Reply.of(
+                await self._service.answer(run, body.answer, body.block, reporting=streams, **rights), answers
+            )
+
+        return await _response(request, await self._retries.reply(request, caller, start), streams)
 
     async def mark(self, request: Request) -> Response:
         """Store a thumb up or down, and a comment, with a run."""
         feedback = (await body_of(request, Mark)).feedback()
-        record = self._service.recorded(request.path_params["run"])
+        record = self._recorded(request)
         self._service.workspace.journal.mark(record.id, feedback)
         record.feedback = feedback
         return Json(run_json(record, steps=False))
 
     async def show(self, request: Request) -> Response:
         """A run with all of its steps."""
-        return Json(run_json(self._service.recorded(request.path_params["run"])))
+        return Json(run_json(self._recorded(request)))
 
     async def export(self, request: Request) -> Response:
         """A run with its flow, as a file that the editor opens."""
-        record = self._service.recorded(request.path_params["run"])
+        record = self._recorded(request)
         headers = {"Content-Disposition": f'attachment; filename="{record.id[:8]}.run.json"'}
         return Response(exported(record, self._service.workspace.registry), 200, headers, "application/json")
 
@@ -123,19 +139,21 @@ class NativeRoutes:
         """Whether the server is up. It calls no model."""
         return Json({"status": "ok"})
 
+    def _recorded(self, request: Request) -> RunRecord:
+        return self._service.recorded(request.path_params["run"], caller_of(request.headers).user)
+
 
 def _streams(request: Request, asked: bool) -> bool:
     return asked or "text/event-stream" in request.headers.get("accept", "")
 
 
-async def _reply(live: LiveRun, streams: bool) -> Response:
+async def _response(request: Request, reply: Reply, streams: bool) -> Response:
     if streams:
-        return event_stream(_frames(live), live)
-    if fault := fault_of(await live.finished()):
-        raise fault
-    return Json(run_json(live.record, steps=False), headers={RUN_HEADER: live.record.id})
+        return event_stream(request, _frames(reply), reply.place.run)
+    await reply.whole()
+    return Json(run_json(reply.record, steps=False), headers={RUN_HEADER: reply.place.run})
 
 
-async def _frames(live: LiveRun) -> AsyncIterator[str]:
-    async for batch in live.batches(IDLE_SECONDS):
+async def _frames(reply: Reply) -> AsyncIterator[str]:
+    async for batch in reply.batches():
         yield "".join(frame(data, kind) for kind, data in batch) or KEEP_ALIVE

@@ -1,28 +1,20 @@
-"""What Open WebUI sends beside its users' messages: who they are, and chores such as finding a title for a chat."""
+"""What Open WebUI sends beside its users' messages: chores such as finding a title for a chat."""
 
 import json
-import logging
 import re
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from starlette.datastructures import Headers
 
-from ..common.errors import UserError
-from ..common.text import one_line
 from ..flows.document.file import parse_flow
 from ..flows.document.flow import Flow
 from ..flows.document.values import Values
 from ..nodes.asking import object_schema
 from .chat_request import ChatMessage
 
-_USER = "X-OpenWebUI-User-Id"
-# Only for prompts, as its users can change theirs to anyone's.
-_NAME = "X-OpenWebUI-User-Name"
-_CHAT = "X-OpenWebUI-Chat-Id"
 # Sent only where the connection has this header with the value {{TASK}}. It is empty for a person's message.
 _TASK = "X-OpenWebUI-Task"
 
@@ -59,46 +51,19 @@ _QUOTED = re.compile("<chat_history>\n|<context>\n|### Messages Being Compacted:
 _SAMPLE = re.compile(r'\{\s*"(queries|follow_ups)": \["[^\]]{1,200}\]\s*\}')
 
 
-class Caller(NamedTuple):
-    user: str | None
-    name: str = ""
-    chat: str = ""
-
-
 class Chore(NamedTuple):
     flow: Flow
     prompt: str
 
 
-class OpenWebUI:
-    def __init__(self, is_trusted: bool) -> None:
-        self._is_trusted = is_trusted
-        self._has_warned = False
-
-    def caller(self, headers: Headers, named: str | None) -> Caller:
-        """`named` is the body's user. Open WebUI passes on whatever its own API's callers put there."""
-        if not self._is_trusted:
-            if _USER in headers and not self._has_warned:
-                self._has_warned = True
-                logging.getLogger(__name__).warning(
-                    "Open WebUI names its users, but they share one memory unless you serve with --trust-open-webui."
-                )
-            return Caller(named)
-        if not (user := headers.get(_USER, "").strip()):
-            raise UserError(
-                f"This server takes the user from the header {_USER}, which is missing. Start Open WebUI with "
-                "ENABLE_FORWARD_USER_INFO_HEADERS=true, and without FORWARD_USER_INFO_HEADER_JWT_SECRET."
-            )
-        return Caller(user, one_line(unquote(headers.get(_NAME, "")), 100), headers.get(_CHAT, ""))
-
-    def chore(self, headers: Headers, messages: Sequence[ChatMessage]) -> Chore | None:
-        """None for a person's message."""
-        told = headers.get(_TASK) if self._is_trusted else None
-        # A version that does not know the placeholder sends it as it is.
-        if not (task := _recognised(messages) if told in (None, "{{TASK}}") else told):
-            return None
-        prompt = _without_samples("\n\n".join(message.text for message in messages))
-        return Chore(_flow_for(task if task in _TASKS else None), prompt)
+def chore_in(headers: Headers, messages: Sequence[ChatMessage]) -> Chore | None:
+    """None for a person's message."""
+    told = headers.get(_TASK)
+    # A version that does not know the placeholder sends it as it is.
+    if not (task := _recognised(messages) if told in (None, "{{TASK}}") else told):
+        return None
+    prompt = _without_samples("\n\n".join(message.text for message in messages))
+    return Chore(_flow_for(task if task in _TASKS else None), prompt)
 
 
 def as_typed(message: str) -> str:

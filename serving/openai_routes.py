@@ -36,7 +36,7 @@ class OpenAIRoutes:
         head = {"id": f"chatcmpl-{reply.place.run}", "created": int(time.time()), "model": self._name}
         if body.stream:
             with_usage = bool(body.stream_options and body.stream_options.include_usage)
-            return event_stream(_chunks(reply, head, await reply.pieces(), with_usage), reply.live)
+            return event_stream(request, _chunks(reply, head, await reply.pieces(), with_usage), reply.place.run)
         message = {"role": "assistant", "content": await reply.whole()}
         choice = {"index": 0, "message": message, "finish_reason": "stop"}
         completion = head | {"object": "chat.completion", "choices": [choice], "usage": _usage(reply)}
@@ -44,7 +44,7 @@ class OpenAIRoutes:
 
 
 def _usage(reply: Reply) -> Values:
-    tokens_in, tokens_out = tokens_of(reply.live.record, reply.place)
+    tokens_in, tokens_out = tokens_of(reply.record, reply.place)
     return {"prompt_tokens": tokens_in, "completion_tokens": tokens_out, "total_tokens": tokens_in + tokens_out}
 
 
@@ -61,7 +61,7 @@ async def _chunks(reply: Reply, head: Values, pieces: AsyncIterator[list[str]], 
     yield chunk({"role": "assistant", "content": first}) + contents(others)
     async for texts in pieces:
         yield contents(texts) or KEEP_ALIVE
-    if fault := fault_of(reply.live.record):
+    if fault := fault_of(reply.record):
         yield frame(fault.to_json())
         return
     usage = frame(head | {"choices": [], "usage": _usage(reply)}) if with_usage else ""

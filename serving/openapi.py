@@ -16,7 +16,16 @@ from ..flows.engine.events import Failure, RunStatus
 from ..flows.engine.pending import Question
 from .errors import CODES
 from .guard import OPEN_PATHS
+from .native import Mark
+from .retries import KEY_HEADER
 from .service import Service
+
+_KEY = {
+    "name": KEY_HEADER,
+    "in": "header",
+    "description": "A request that is sent again with the same key joins the first one's run, or gets its result.",
+    "schema": {"type": "string"},
+}
 
 
 class Run(BaseModel, extra="allow"):
@@ -79,7 +88,8 @@ def _described(operation: Operation, with_key: bool) -> Values:
         "parameters": [
             {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
             for name in re.findall(r"\{(\w+)\}", operation.path)
-        ],
+        ]
+        + ([_KEY] if takes and takes is not Mark else []),
         "security": [{"key": []}] if with_key and operation.path not in OPEN_PATHS else [],
         "responses": {
             "200": {"description": "The answer.", "content": _json(operation.gives) | events},

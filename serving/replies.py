@@ -1,5 +1,6 @@
 """A run as chat protocols see it: one reply, and one more for each question that is answered."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
@@ -7,11 +8,13 @@ from typing import NamedTuple
 
 from ..flows.document.values import as_text
 from ..flows.engine.events import RunEnded
-from ..flows.engine.pending import open_questions
+from ..flows.engine.pending import open_questions, question_for_user
 from ..flows.engine.record import RunRecord
-from ..runtime.live_run import LiveRun
+from ..runtime.live_run import LiveRun, Update, ending_of, opening_of
 from .errors import RefusedError, fault_of
-from .exchange import IDLE_SECONDS, said
+from .exchange import IDLE_SECONDS
+
+WAITS_FOR_OWNER = "This waits for an answer from the people who run this chat."
 
 
 class Place(NamedTuple):
@@ -25,21 +28,64 @@ class Place(NamedTuple):
 @dataclass(frozen=True)
 class Reply:
     place: Place
-    live: LiveRun
+    # It ends with this reply.
+    record: RunRecord
+    # None for a reply that is given again, from the journal.
+    live: LiveRun | None = None
+    # What had been said before the run was stopped, and resumed for a retry.
+    said_before: str = ""
+
+    @classmethod
+    def of(cls, live: LiveRun, answers: int = 0, said_before: str = "") -> "Reply":
+        return cls(Place(live.record.id, answers), live.record, live, said_before)
+
+    @property
+    def said(self) -> str:
+        if self.live is None:
+            return said_in(self.record, self.place)
+        return "\n".join(filter(None, [self.said_before, self.live.answer.text]))
+
+    @property
+    def text(self) -> str:
+        """For a caller who takes only text: what the flow said or returned, and then any question."""
+        end, question = self.record.end, question_for_user(self.record)
+        results = as_text(end.results) if end and end.results else ""
+        ending = str(question) if question else WAITS_FOR_OWNER if open_questions(self.record) else ""
+        return "\n".join(filter(None, [self.said or results, ending]))
 
     async def whole(self) -> str:
-        if fault := fault_of(await self.live.finished()):
+        if self.live:
+            await asyncio.shield(self.live.task)
+        if fault := fault_of(self.record):
             raise fault
-        return said(self.live)
+        return self.text
+
+    async def batches(self) -> AsyncIterator[list[Update]]:
+        """Yield the run's updates. An empty batch stands for a long silence."""
+        if self.live is None:
+            yield [*opening_of(self.record, self.said), *ending_of(self.record)]
+            return
+        unsent, gap = self.said_before, "\n" if self.said_before else ""
+        async for batch in self.live.batches(IDLE_SECONDS):
+            updates: list[Update] = []
+            for kind, data in batch:
+                if kind == "text":
+                    data, gap = {"text": gap + data["text"]}, ""
+                updates.append((kind, data))
+                if unsent:
+                    updates.append(("text", {"text": unsent}))
+                    unsent = ""
+            yield updates
 
     async def pieces(self) -> AsyncIterator[list[str]]:
         """In batches, each to be sent in one write. An empty batch stands for a long silence.
 
         It waits for the first, so that a run which fails before that can still be given its own status.
         """
-        live, rest = self.live, _pieces(self.live)
+        rest = self._pieces()
         first = await anext(rest, None)
-        if live.task.done() and not live.answer.text and (fault := fault_of(live.record)):
+        has_ended = self.live is None or self.live.task.done()
+        if has_ended and not self.said and (fault := fault_of(self.record)):
             raise fault
 
         async def every() -> AsyncIterator[list[str]]:
@@ -49,6 +95,16 @@ class Reply:
                 yield batch
 
         return every()
+
+    async def _pieces(self) -> AsyncIterator[list[str]]:
+        last = time.monotonic()
+        async for batch in self.batches():
+            texts = [data["text"] for kind, data in batch if kind == "text"]
+            if texts or time.monotonic() - last >= IDLE_SECONDS:
+                last = time.monotonic()
+                yield texts
+        if rest := self.text.removeprefix(self.said):
+            yield [rest]
 
 
 def answers_in(record: RunRecord) -> int:
@@ -73,13 +129,11 @@ def as_it_was(record: RunRecord, place: Place) -> RunRecord:
     return RunRecord(record.start, steps, record.scopes, RunEnded("waiting", "", {}, None, 0))
 
 
-def recorded_text(record: RunRecord, place: Place) -> str:
-    """What `said` gave while the run was live. `record` ends with the reply."""
+def said_in(record: RunRecord, place: Place) -> str:
+    """Return what the flow has said in that reply, with which `record` ends."""
     steps = record.steps[_first_step(record, place) - 1 :]
     ends = sorted((step.end for step in steps if step.end and step.start.parent is None), key=lambda end: end.tick)
-    text = "\n".join(end.outcome.said for end in ends if end.outcome.said is not None)
-    results = as_text(record.end.results) if record.end and record.end.results else ""
-    return "\n".join(filter(None, [text or results, *map(str, open_questions(record)[:1])]))
+    return "\n".join(end.outcome.said for end in ends if end.outcome.said is not None)
 
 
 def _first_step(record: RunRecord, place: Place) -> int:
@@ -95,14 +149,3 @@ def _answer_steps(record: RunRecord) -> Iterator[int]:
             yield step.number
         for event, wakeup in (step.outcome.wakeups or {}).items():
             (asking.add if wakeup and "question" in wakeup else asking.discard)((step.block, event))
-
-
-async def _pieces(live: LiveRun) -> AsyncIterator[list[str]]:
-    last = time.monotonic()
-    async for batch in live.batches(IDLE_SECONDS):
-        texts = [data["text"] for kind, data in batch if kind == "text"]
-        if texts or time.monotonic() - last >= IDLE_SECONDS:
-            last = time.monotonic()
-            yield texts
-    if rest := said(live).removeprefix(live.answer.text):
-        yield [rest]

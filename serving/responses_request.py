@@ -6,7 +6,6 @@ from pydantic import BaseModel, Field
 
 from ..common.errors import UserError
 from .chat_request import ChatMessage, ChatOptions, Part
-from .native import UserName
 
 
 class InputPart(BaseModel):
@@ -45,7 +44,6 @@ class ResponseRequest(ChatOptions):
     previous_response_id: str | None = Field(
         default=None, description="Brings user, history and variables. If it asked a question, this is the answer."
     )
-    safety_identifier: UserName = None
     metadata: dict[str, str] | None = None
     background: bool | None = Field(default=None, description="Refused if true.")
     conversation: Any = Field(default=None, description="Refused if given.")

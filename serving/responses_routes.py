@@ -15,7 +15,7 @@ from ..flows.engine.record import RunRecord
 from .chats import Chats
 from .errors import RUN_HEADER, RefusedError, fault_of
 from .exchange import KEEP_ALIVE, Json, body_of, event_stream, frame
-from .replies import Place, Reply, recorded_text, tokens_of
+from .replies import Place, Reply, tokens_of
 from .responses_request import ResponseRequest
 
 _STATUSES = {
@@ -45,14 +45,13 @@ class ResponsesRoutes:
     async def respond(self, request: Request) -> Response:
         """The input starts a run, or answers the question that the previous response asked."""
         body = await body_of(request, ResponseRequest)
-        body.user = body.user or body.safety_identifier
         after = _place(body.previous_response_id) if body.previous_response_id else None
         reply = await self._chats.reply(request, body, body.messages(), after)
-        record = reply.live.record
+        record = reply.record
         echoed = body.model_dump(include={"instructions", "previous_response_id", "metadata"})
         begun = self._begun(record, reply.place) | echoed
         if body.stream:
-            return event_stream(_events(reply, begun, await reply.pieces()), reply.live)
+            return event_stream(request, _events(reply, begun, await reply.pieces()), record.id)
         text = await reply.whole()
         return Json(begun | _outcome(record, reply.place, text), headers={RUN_HEADER: record.id})
 
@@ -60,8 +59,8 @@ class ResponsesRoutes:
         """A response, from the journal."""
         if request.query_params.get("stream") == "true":
             raise UserError("A response cannot be streamed again. Retrieve it without 'stream'.")
-        record = self._chats.recorded(request, place := _place(request.path_params["response"]))
-        outcome = _outcome(record, place, recorded_text(record, place)) if record.end else {}
+        reply = self._chats.recorded(request, place := _place(request.path_params["response"]))
+        outcome = _outcome(record, place, reply.text) if (record := reply.record).end else {}
         return Json(self._begun(record, place) | outcome, headers={RUN_HEADER: record.id})
 
     def _begun(self, record: RunRecord, place: Place) -> Values:
@@ -132,7 +131,7 @@ async def _events(reply: Reply, begun: Values, pieces: AsyncIterator[list[str]])
         sent += texts
         deltas = (event("response.output_text.delta", **within, delta=text, logprobs=[]) for text in texts)
         yield "".join(deltas) or KEEP_ALIVE
-    text, record = "".join(sent), reply.live.record
+    text, record = "".join(sent), reply.record
     ended = begun | _outcome(record, reply.place, text)
     if fault := fault_of(record):
         # OpenAI's clients raise only at an event that holds `error`, and would pass half a reply for a whole one.

@@ -13,6 +13,7 @@ from ..common.errors import UserError
 from ..services.settings.keys import checked_key
 from .app import build_app
 from .guard import KEY_VARIABLE, Policy
+from .limits import DEFAULT_PAGE_LIMITS, PageLimits
 from .service import Service
 
 _BACKLOG = 2048
@@ -36,6 +37,7 @@ class Server:
         *,
         trusts_open_webui: bool = False,
         open_page: bool = False,
+        page_limits: PageLimits = DEFAULT_PAGE_LIMITS,
     ) -> None:
         key, origins = checked_key(os.environ.get(KEY_VARIABLE, "")), tuple(map(_origin, origins))
         family, address = _resolved(host, port)
@@ -45,7 +47,8 @@ class Server:
             raise UserError(f"With '{outside[0]}', other machines could call the flow. Set a key in {KEY_VARIABLE}.")
         if open_page and not key:
             raise UserError(f"With --open-page, set a key in {KEY_VARIABLE}. It keeps visitors off the other routes.")
-        policy = Policy(key, on_loopback, origins, int(max_body_mb * 1_000_000), trusts_open_webui, open_page)
+        max_bytes = int(max_body_mb * 1_000_000)
+        policy = Policy(key, on_loopback, origins, max_bytes, trusts_open_webui, open_page, page_limits)
         app = build_app(service, policy)
         try:
             self._socket = socket.create_server(address, family=family, backlog=_BACKLOG)

@@ -1,15 +1,19 @@
 """One flow on offer. Every protocol starts its runs here."""
 
 import asyncio
+import logging
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import asdict, replace
 
 from ..common.errors import UserError
+from ..flows.document.behaviour import behaviour_digest
 from ..flows.document.file import format_flow
 from ..flows.document.flow import UNTITLED, Flow
 from ..flows.document.request import MAX_MESSAGE_LENGTH, MESSAGE
 from ..flows.document.values import Values
+from ..flows.engine.earlier_actions import done_by
 from ..flows.engine.network import Network, input_fields
 from ..flows.engine.pending import open_questions
 from ..flows.engine.record import RunRecord
@@ -22,6 +26,7 @@ from ..runtime.conversation import Conversation
 from ..runtime.live_run import LiveRun
 from ..runtime.turn import Turn, begin_turn
 from ..runtime.workspace import Workspace
+from .callers import Caller
 from .errors import RefusedError
 
 
@@ -37,6 +42,7 @@ class Service:
             for wire in flow.wires("data")
             if wire.source in flow.blocks
         )
+        self._version = behaviour_digest(flow)
         self.live: set[LiveRun] = set()
         self._file_name, self._user, self._max_runs = name, user, max_runs
         if not any(node.block.role == "entry" for node in workspace.network(flow).nodes.values()):
@@ -53,12 +59,15 @@ class Service:
         required = [field.name for field in self.fields if field.required and field.default is None]
         return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
 
-    def conversation(self, user: str | None, after: str | None = None) -> Conversation:
+    def conversation(self, caller: Caller, after: str | None = None) -> Conversation:
         if after is None:
-            return self.workspace.conversation((user or "").strip() or self._user)
-        if (record := self.recorded(after)).status == "running":
+            conversation = self.workspace.conversation(caller.user or self._user)
+        elif (record := self.recorded(after)).status == "running":
             raise RefusedError(409, f"Run {after} is still running, so no message can follow it yet.")
-        return self.workspace.conversation(user, record)
+        else:
+            conversation = self.workspace.conversation(caller.user, record)
+        conversation.called = caller.name or conversation.called
+        return conversation
 
     def start(
         self,
@@ -81,11 +90,33 @@ class Service:
         network = Network(flow, self.workspace.registry)
         return self._started(self.workspace.engine(network, Conversation("").request(message)), reporting)
 
-    async def answer(self, run: str, answer: str, block: str | None = None, *, reporting: bool = False) -> LiveRun:
+    def start_anew(self, record: RunRecord) -> LiveRun:
+        """Run a recorded message again, on the flow as it is now. What its run has done is not done again."""
+        self._require_room()
+        request = record.start.request
+        inputs = {field.name: request.inputs[field.name] for field in self.fields if field.name in request.inputs}
+        request = replace(request, inputs=inputs, earlier_actions=list(map(asdict, done_by([record]))))
+        return self._started(self.workspace.prepare(self.flow, request), False)
+
+    async def answer(
+        self,
+        run: str,
+        answer: str,
+        block: str | None = None,
+        *,
+        reporting: bool = False,
+        by_owner: bool = False,
+        as_recorded: bool = False,
+    ) -> LiveRun:
+        """With no `block`, the first question that the caller may answer gets it."""
         self._require_room()  # before the rehearsal too, so that a refusal is quick
         record = self.recorded(run)
-        if not (questions := open_questions(record)):
-            raise RefusedError(409, f"Run {run} is {record.status}, and waits for no answer.")
+        if not (questions := [each for each in open_questions(record) if by_owner or each.asks == "user"]):
+            raise RefusedError(409, f"Run {run} is {record.status}, and waits for no answer from you.")
+        if not by_owner and block not in (None, *(question.block for question in questions)):
+            raise RefusedError(409, f"'{block}' asks you nothing.")
+        if not as_recorded:
+            self._require_same_flow(record)
         engine = await time_travel.resume(self.workspace, record, answers={block or questions[0].block: answer})
         self._require_room()
         # Another answer may have come first, while this one was rehearsed.
@@ -100,15 +131,19 @@ class Service:
 
     async def resume(self, record: RunRecord) -> LiveRun:
         """Goes on with a run that failed or was stopped."""
+        self._require_same_flow(record)
         engine = await time_travel.resume(self.workspace, record)
         self._require_room()
         return self._started(engine, False)
 
-    def recorded(self, run: str) -> RunRecord:
-        """By its whole id, which cannot be guessed. The journal's other flows are not on offer."""
+    def is_outdated(self, record: RunRecord) -> bool:
+        return behaviour_digest(record.start.flow) != self._version
+
+    def recorded(self, run: str, user: str | None = None) -> RunRecord:
+        """By its whole id, which cannot be guessed. Other flows' runs are not on offer, nor, to a `user`, others'."""
         with suppress(NoSuchRunError):
             record = self.workspace.journal.load(run) if re.fullmatch("[0-9a-f]{32}", run) else None
-            if record and self._is_own(record.start.flow):
+            if record and self._is_own(record.start.flow) and user in (None, record.start.request.user):
                 return record
         raise RefusedError(404, f"This flow has no run '{run[:40]}'. Give a run's whole id.")
 
@@ -127,6 +162,16 @@ class Service:
             return is_same and flow.name in (UNTITLED, self._file_name)
         return flow.name == self.flow.name
 
+    def _require_same_flow(self, record: RunRecord) -> None:
+        if self.is_outdated(record):
+            raise RefusedError(
+                409,
+                "The flow has changed since this began, so it did not go on, and nothing more was done. "
+                "Send your first message again to use the flow as it is now.",
+                record.id,
+                "flow_changed",
+            )
+
     def _require_room(self) -> None:
         if len(self.live) >= self._max_runs:
             raise RefusedError(
@@ -135,5 +180,14 @@ class Service:
 
     def _started(self, engine: Engine, reporting: bool) -> LiveRun:
         self.live.add(live := LiveRun(self.workspace, engine, reporting=reporting))
-        live.task.add_done_callback(lambda _: self.live.discard(live))
+        live.task.add_done_callback(lambda _: self._ended(live))
         return live
+
+    def _ended(self, live: LiveRun) -> None:
+        self.live.discard(live)
+        for question in open_questions(live.record):
+            if question.asks == "owner":
+                run = live.record.id[:8]
+                logging.getLogger(__name__).warning(
+                    "Run %s waits for your answer. Give it in the editor, or by: promptblocks resume %s", run, run
+                )

@@ -12,6 +12,7 @@ _SUFFIXES = {
     "audio": (".wav", ".mp3", ".flac", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".aif", ".aiff", ".amr", ".wma"),
     "video": (".mp4", ".mov", ".webm", ".mkv", ".avi"),
 }
+FILE_KINDS = ("document", *_SUFFIXES)
 
 
 def is_file(value: object) -> TypeGuard[Values]:
@@ -26,6 +27,10 @@ def made_file(result: object) -> Values | None:
 def medium_of(name: object) -> str | None:
     """Image, audio or video, by the ending of a file's name."""
     return next((medium for medium, endings in _SUFFIXES.items() if str(name).lower().endswith(endings)), None)
+
+
+def kind_of(name: str) -> str:
+    return medium_of(name) or "document"
 
 
 def is_image(file: Values) -> bool:
@@ -43,7 +48,7 @@ def suffix_for(media_type: str) -> str:
 def described(file: Values) -> Values:
     """With its `type`, `extension` and `mime_type`."""
     name = file["name"]
-    kinds = {"type": medium_of(name) or "document", "extension": PurePath(name).suffix.lower()}
+    kinds = {"type": kind_of(name), "extension": PurePath(name).suffix.lower()}
     return file | kinds | {"mime_type": media_type_of(name)}
 
 

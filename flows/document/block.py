@@ -53,6 +53,14 @@ JsonValue = Annotated[Any, editor("json")]
 ModelName = Annotated[str, editor("model")]
 
 
+@dataclass(frozen=True)
+class FilePicker:
+    # Kinds of file, or endings such as .pdf. With none, any will do.
+    kinds: tuple[str, ...]
+    several: bool
+    required: bool
+
+
 class InputField(BlockSettings):
     """A value that a flow takes beside the message."""
 
@@ -71,6 +79,11 @@ class InputField(BlockSettings):
     @property
     def hint(self) -> str:
         return ""
+
+    @property
+    def file_picker(self) -> "FilePicker | None":
+        """It is set where the value names attached files."""
+        return None
 
     def accept(self, value: Any) -> Any:
         what = f"The input '{self.name}'"
@@ -242,6 +255,10 @@ class Block(ABC, Generic[SettingsT]):
     def inner_blocks(self) -> dict[str, BlockSpec | None]:
         """Those of the flows that it builds as it runs, for a case to name. `ANY_NAME` if only a run can tell."""
         return {}
+
+    def file_kinds(self, wired_outputs: Container[str]) -> tuple[str, ...]:
+        """Which of a message's attachments it takes up, of "document", "image", "audio" and "video"."""
+        return ()
 
     def warm_up(self, on_progress: Callable[[str], None]) -> None:
         """Begin, in the background, any slow set-up that its first step would wait for."""

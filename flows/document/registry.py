@@ -1,7 +1,7 @@
 """The block types that are installed, and blocks made from a flow's entries."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import entry_points
@@ -110,15 +110,19 @@ class Registry:
             self._all = (flow.blocks, flow.types, built)
         return built
 
-    def blocks_within(self, flow: Flow) -> Iterator[AnyBlock]:
-        """Yield every block that can be built: the flow's own, those in its composites, and the tools of either."""
+    def blocks_within(self, flow: Flow) -> Iterator[tuple[AnyBlock, Container[str]]]:
+        """Yield the flow's blocks, those in its composites and the tools of either, each with its outputs in use."""
         bodies = (body_of(flow, name) for name in used_types(flow) if flow.types[name].base is None)
         for diagram in (flow, *bodies):
+            wired = defaultdict[str, set[str]](set)
+            for wire in diagram.wires("data"):
+                wired[wire.source].add(wire.pin)
             for name, spec in diagram.blocks.items():
                 if block := self.build(diagram, name).block:
-                    yield block
-                    tools = tools_of(diagram, spec) if block.takes_tools else ()
-                    yield from filter(None, (self.build_apart(diagram, tool).block for _, tool in tools))
+                    yield block, wired[name]
+                    for _, entry in tools_of(diagram, spec) if block.takes_tools else ():
+                        if tool := self.build_apart(diagram, entry).block:
+                            yield tool, tool.pins.names("data", "out")
 
     def faults_as_tool(self, flow: Flow, spec: BlockSpec) -> list[str]:
         built = self.build_apart(flow, spec)

@@ -24,6 +24,11 @@ class Question:
     draft: str | None = None
     asks: Asked = "user"
 
+    @property
+    def is_approval(self) -> bool:
+        """A chat then shows its text as it is, and not as Markdown, since each character may be what is approved."""
+        return self.choices == ["yes", "no"]
+
     def to_json(self) -> Values:
         shown: Values = {"block": self.block, "text": self.text, "choices": self.choices}
         if self.draft is not None:

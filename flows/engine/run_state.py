@@ -104,7 +104,7 @@ class RunState:
         del self.running[step.number]
         self.tick += outcome is not None
         status = "stopped" if outcome is None else "done" if outcome.error is None else "failed"
-        outcome = outcome or Outcome()
+        outcome = outcome or Outcome(notices=step.outcome.notices)
         if step.streamed and status != "done":
             outcome.partial_reply = "".join(step.streamed)
         self.emit(StepEnded(step.number, status, outcome, step.source, self.tick, now))

@@ -42,21 +42,6 @@ class Conversations:
                 run for (run,) in database.execute(query, {"user": user, "flow": flow, "conversation": conversation})
             ]
 
-    def note_reply(self, history: str, run: str, answers: int, *, replacing: bool) -> None:
-        """For callers who name no conversation: a digest of all that was said leads back to the run."""
-        with self._store.inserting() as database:
-            if replacing:
-                database.execute("DELETE FROM replies WHERE history = ?", [history])
-            database.execute("INSERT INTO replies SELECT ?, number, ? FROM runs WHERE id = ?", [history, answers, run])
-
-    def replies(self, history: str, limit: int) -> list[tuple[str, int]]:
-        """Each run, and how many answers it had had. The newest `limit`, oldest first."""
-        query = (
-            "SELECT id, answers FROM replies JOIN runs ON number = run WHERE history = ? ORDER BY replies.rowid DESC"
-        )
-        with self._store.reading() as database:
-            return database.execute(f"{query} LIMIT ?", [history, limit]).fetchall()[::-1]
-
     def traces(self, user: str, conversation: str | None = None) -> list[str]:
         """Every run that holds words of one conversation, or of all the user's: the turns, and forks of them."""
         query = "SELECT id FROM runs WHERE user = :user AND (:conversation IS NULL OR conversation = :conversation)"

@@ -105,6 +105,38 @@ def _m007_rows_of_batches(database: Database) -> None:
         database.execute(f"CREATE INDEX row_tries_by_{column} ON row_tries ({column})")
 
 
+def _m008_what_tells_replies_apart(database: Database) -> None:
+    """Of an older reply the files are not known, and no other is known to have its state."""
+    for column in ("last_turn", "files", "context", "state"):
+        database.execute(f"ALTER TABLE replies ADD COLUMN {column} TEXT NOT NULL DEFAULT ''")
+    database.execute("ALTER TABLE replies ADD COLUMN asks INTEGER NOT NULL DEFAULT 1")
+    database.execute("ALTER TABLE replies ADD COLUMN withdrawn INTEGER NOT NULL DEFAULT 0")
+    database.execute("UPDATE replies SET state = run")
+    database.execute(
+        "UPDATE replies SET asks = 0 WHERE run IN (SELECT number FROM runs WHERE status = 'done')"
+        " AND answers = (SELECT max(answers) FROM replies AS other WHERE other.run = replies.run)"
+    )
+    database.execute("CREATE INDEX replies_by_last_turn ON replies (last_turn)")
+
+
+def _m009_requests_and_usage(database: Database) -> None:
+    database.execute(
+        """CREATE TABLE requests (
+            number INTEGER PRIMARY KEY, key TEXT, content TEXT NOT NULL, run TEXT, answers INTEGER NOT NULL,
+            retries INTEGER NOT NULL, delivered INTEGER NOT NULL, at REAL NOT NULL
+        )"""
+    )
+    for columns in ("key, at", "content", "run"):
+        database.execute(f"CREATE INDEX requests_by_{columns.partition(',')[0]} ON requests ({columns})")
+    database.execute(
+        """CREATE TABLE usage (
+            flow TEXT, user TEXT, hour INTEGER, messages INTEGER NOT NULL, tokens INTEGER NOT NULL,
+            PRIMARY KEY (flow, user, hour)
+        ) WITHOUT ROWID"""
+    )
+    database.execute("CREATE INDEX usage_by_hour ON usage (hour)")
+
+
 MIGRATIONS = [
     _m001_first_tables,
     _m002_attached_files,
@@ -113,4 +145,6 @@ MIGRATIONS = [
     _m005_replies_by_history,
     _m006_sources_and_shelves,
     _m007_rows_of_batches,
+    _m008_what_tells_replies_apart,
+    _m009_requests_and_usage,
 ]

@@ -21,9 +21,12 @@ from .conversations import Conversations
 from .files import Files
 from .owners import Owners
 from .packing import Unpacker
+from .replies import Replies
+from .requests import Requests
 from .row_tries import RowTries
 from .schema import MIGRATIONS
 from .stored_steps import LazyStep, StepReader
+from .usage import Usage
 from .writer import Writer
 
 if TYPE_CHECKING:
@@ -50,6 +53,9 @@ class Journal:
         self.files = Files(path.with_name("files"))
         self.conversations = Conversations(self._store)
         self.row_tries = RowTries(self._store)
+        self.replies = Replies(self._store)
+        self.requests = Requests(self._store)
+        self.usage = Usage(self._store)
 
     def writer(self, resuming: RunRecord | None = None) -> Writer:
         return Writer(self._store, self._owners, self.sources, len(resuming.steps) if resuming else None)
@@ -219,6 +225,7 @@ def _delete(database: Database, numbers: list[int]) -> tuple[list[str], list[str
         )
         for table in ("steps", "effects", "scopes", "run_blobs", "run_files", "replies"):
             database.execute(f"DELETE FROM {table} WHERE run = ?", [number])
+        database.execute("DELETE FROM requests WHERE run = ?", [run])
         database.execute("DELETE FROM runs WHERE number = ?", [number])
     return (
         [key for key in attached if not database.execute("SELECT 1 FROM run_files WHERE hash = ?", [key]).fetchone()],

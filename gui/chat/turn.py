@@ -9,11 +9,13 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from ...common.text import counted
+from ...flows.document.file_kinds import kinds_taken, unread_notices
 from ...flows.document.step import ANSWER
 from ...flows.document.values import as_text
 from ...flows.engine.events import BY_HAND, EffectChunk, RunEnded, RunEvent, Said, StepEnded, StepStarted
 from ...flows.engine.pending import EDIT, Question, asked_in, edited_draft, open_questions
 from ...flows.engine.record import RunRecord
+from ...runtime.own_words import OwnWords
 from ..backend import Backend
 from ..inspector.prompt_editor import GrowingEdit
 from ..widgets.basics import button, clear, column, icon_button, label, page, row
@@ -37,7 +39,7 @@ class Turn(QWidget):
         on_row: Callable[[], object],
     ) -> None:
         super().__init__()
-        self.record = record
+        self.record, self._own_words = record, OwnWords(record)
         self.run, self._backend, self._on_answer = record.id, backend, on_answer
         # What the run is waiting to be told.
         self.question: Question | None = None
@@ -70,9 +72,14 @@ class Turn(QWidget):
         self._replies.setContentsMargins(0, 0, 12, 0)
         opening = label(f"Forked from step {origin[1]}:", "hint") if origin else asked
         self.setLayout(column(opening, self._replies, self._choices, row(self.status, None, self.keep), spacing=4))
+        if request.files:
+            for notice in unread_notices(request.files, kinds_taken(record.start.flow, backend.registry)):
+                self._warn(notice)
 
     def take(self, record: RunRecord, events: list[RunEvent]) -> None:
         for event in events:
+            if isinstance(event, StepEnded):
+                self._own_words.take(record.step(event.step))
             if isinstance(event, EffectChunk):
                 if event.to_user:
                     self._streamed[event.step].append(event.text)
@@ -109,10 +116,12 @@ class Turn(QWidget):
             bubble = self._drafts.pop(writers.pop()) if writers else self._bubble()
             shared = bubble is self.answers[-1] and len(self.answers) == _MAX_BUBBLES
             self._overflow += [event.text] * shared
-            bubble.set_text("\n".join(self._overflow) if shared else event.text, markdown=True)
+            bubble.set_text(
+                "\n".join(self._overflow) if shared else event.text, markdown=True, literals=self._own_words.literals
+            )
         elif isinstance(event, StepStarted):
             if event.cause and (asked := asked_in(event.block, record.step(event.cause).outcome)):
-                self._bubble().set_text("\n\n".join(filter(None, (asked.draft, asked.text))), markdown=True)
+                self._bubble().set_text("\n\n".join(filter(None, (asked.draft, asked.text))))
                 answer = as_text(event.inputs[ANSWER])
                 edited = edited_draft(answer) if asked.draft is not None else None
                 self._replies.addWidget(TextBlock(f"Approved as: {edited}" if edited else answer, "user"))
@@ -132,7 +141,10 @@ class Turn(QWidget):
         if not questions:
             return
         question = self.question = questions[0]
-        self._replies.addWidget(TextBlock(question.text, markdown=True))
+        if question.asks == "owner":
+            self._replies.addWidget(label("This asks you, as the flow's owner.", "hint"))
+        self._replies.addWidget(asked := TextBlock())
+        asked.set_text(question.text, markdown=not question.is_approval, literals=self._own_words.literals)
         answers = {choice[:30]: partial(self._on_answer, choice) for choice in question.choices[:_MAX_CHOICES]}
         if question.draft is not None:
             self.draft = GrowingEdit(2, 8)

@@ -1,9 +1,11 @@
 """Markdown as the HTML that Qt draws. Nothing in it is loaded or run: HTML stays text, and an image is its address."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from ...common.literal_text import rendered
 from ..theme import theme
 
 if TYPE_CHECKING:
@@ -12,9 +14,9 @@ if TYPE_CHECKING:
 _MARKS = re.compile(r"[*`|]|\]\(|~~|(?<!\w)_|^ *(?:[-+>#]|\d+[.)] )", re.MULTILINE)
 
 
-def as_html(text: str) -> str | None:
-    """None for a text that has no mark-up."""
-    return _reader().render(text) if _MARKS.search(text) else None
+def as_html(text: str, literals: Sequence[str] = ()) -> str | None:
+    """None for a text that has no mark-up. Wherever it has one of the `literals`, that is shown as it is."""
+    return rendered(text, literals, _reader().render) if _MARKS.search(text) else None
 
 
 def style_sheet() -> str:

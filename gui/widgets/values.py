@@ -1,6 +1,7 @@
 """Read-only views of a value: text that grows to fit, and JSON as a tree."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -42,12 +43,12 @@ class TextBlock(QTextEdit):
         self.text, self._is_markdown = "", False
         self.set_text(text, markdown=markdown)
 
-    def set_text(self, text: str, *, markdown: bool = False) -> None:
+    def set_text(self, text: str, *, markdown: bool = False, literals: Sequence[str] = ()) -> None:
         if (text, markdown) == (self.text, self._is_markdown):
             return
         before, was_plain = self.text, self._html is None
         self.text, self._is_markdown = text, markdown
-        self._html = as_html(self._shown_text) if markdown else None
+        self._html = as_html(self._shown_text, literals) if markdown else None
         if was_plain and self._html is None and text.startswith(before) and len(text) <= _MAX_SHOWN:
             # Appending keeps the reader's selection while a reply streams.
             cursor = QTextCursor(self.document())

@@ -1,5 +1,5 @@
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Generic, Literal, TypeVar
 
@@ -114,6 +114,9 @@ class Chatting(Block[SettingsT], Generic[SettingsT]):
     def parameters(self) -> Values:
         named = self.settings.model_dump(include={"temperature", "max_tokens", "reasoning_effort"})
         return self.settings.parameters | {name: value for name, value in named.items() if value not in (None, "")}
+
+    def file_kinds(self, wired_outputs: Container[str]) -> tuple[str, ...]:
+        return ("image",) if self.settings.images and not self.settings.chosen_images else ()
 
     def images(self, step: Step) -> list[Values]:
         settings, handed = self.settings, []

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from ...common.errors import UserError, suggest
 from ...flows.document.attachments import described
-from ...flows.document.block import BlockSettings, InputField, PinName
+from ...flows.document.block import BlockSettings, FilePicker, InputField, PinName
 from ...flows.document.step import Step
 from ...flows.document.values import Values
 from ..wording import files_in
@@ -27,6 +27,14 @@ class FormField(InputField):
         return self.help
 
 
+class _FileBox(FormField):
+    picker: FilePicker
+
+    @property
+    def file_picker(self) -> FilePicker:
+        return self.picker
+
+
 class FileField(BlockSettings):
     name: PinName = Field(default="file", description="Names the output pin and the --input key.")
     kinds: tuple[str, ...] = Field(
@@ -38,7 +46,11 @@ class FileField(BlockSettings):
 
     @property
     def box(self) -> InputField:
-        return FormField(name=self.name, label=self.label, help="Attach it. Name it here if there are several.")
+        picker, hint = (
+            FilePicker(self.kinds, self.several, self.required),
+            "Attach it. Name it here if there are several.",
+        )
+        return _FileBox(name=self.name, label=self.label, help=hint, picker=picker)
 
     def takes(self, file: Values) -> bool:
         return not self.kinds or any(kind.lower() in (file["type"], file["extension"]) for kind in self.kinds)
@@ -66,6 +78,7 @@ def sort_files(step: Step, fields: Sequence[FileField]) -> Values:
         files = chosen[field.name] or held[field.name]
         if field.required and not files:
             kinds = f" ({', '.join(field.kinds)})" if field.kinds else ""
+            step.notify(f"{field.box.caption} is missing. Attach a file{kinds} for it.")
             raise UserError(f"The input '{field.name}' is required. Attach a file{kinds} for it.")
         if files != held[field.name]:
             step.change_variable(_variable(field), "set", files)
@@ -86,6 +99,7 @@ def _named(step: Step, field: FileField, known: list[Values]) -> list[Values]:
         if (name := path.strip().replace("\\", "/").rpartition("/")[2]) not in by_name:
             raise UserError(f"The input '{field.name}' names {name}, which is not attached.{suggest(name, by_name)}")
         if not field.takes(by_name[name]):
+            step.notify(f"{field.box.caption} takes {', '.join(field.kinds)}, which {name} is not.")
             raise UserError(f"The input '{field.name}' takes {', '.join(field.kinds)}, which {name} is not.")
         files.append(by_name[name])
     return files

@@ -1,7 +1,10 @@
 """A flow's way in and way out."""
 
+from collections.abc import Container
+
 from pydantic import Field
 
+from ...flows.document.attachments import FILE_KINDS, kind_of
 from ...flows.document.block import Block, BlockSettings, InputField, PinName, Prompt
 from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
@@ -49,6 +52,11 @@ class InputMessage(Block[InputSettings]):
         names = ", ".join(field.name for field in self.input_fields())
         return Card(f"What the user types, and {names}" if names else "What the user types")
 
+    def file_kinds(self, wired_outputs: Container[str]) -> tuple[str, ...]:
+        named = [kind.lower() for field in self.settings.files for kind in field.kinds or FILE_KINDS]
+        kinds = (kind if kind in FILE_KINDS else kind_of(kind) for kind in named)
+        return FILE_KINDS if OTHER_FILES in wired_outputs else tuple(kinds)
+
     def handle(self, step: Step) -> None:
         files = sort_files(step, self.settings.files) if self.settings.files else {}
         for pin, value in (step.inputs | files).items():
@@ -64,6 +72,10 @@ class OutSettings(BlockSettings):
         default=(), description="Named values that the flow returns, one a line. Each is an input pin."
     )
     value_style: ValueStyle = "json"
+    show_sources: bool = Field(
+        default=False, description="A page that is open to all lists the passages and pages that the run consulted."
+    )
+    show_files: bool = Field(default=False, description="Such a page offers the files that the run made or fetched.")
 
 
 class OutMessage(Block[OutSettings]):
@@ -107,4 +119,6 @@ class OutMessage(Block[OutSettings]):
         else:
             text = filled(self.settings.text, step, all_written(step.inputs, style))
         step.say(text, {name: step.inputs.get(name) for name in names})
+        shown = {"sources": self.settings.show_sources, "files": self.settings.show_files}
+        step.outcome.shows = [part for part, is_shown in shown.items() if is_shown] or None
         step.fire("Output")

@@ -1,4 +1,6 @@
-from ...flows.document.attachments import described
+from collections.abc import Container
+
+from ...flows.document.attachments import FILE_KINDS, described
 from ...flows.document.block import Block, BlockSettings
 from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
@@ -27,6 +29,9 @@ class MessageInfo(Block[BlockSettings]):
 
     def card(self) -> Card:
         return Card("Who sent it, and its files")
+
+    def file_kinds(self, wired_outputs: Container[str]) -> tuple[str, ...]:
+        return FILE_KINDS if "Files" in wired_outputs or "FirstFile" in wired_outputs else ()
 
     def handle(self, step: Step) -> None:
         request, earlier = step.request, len(step.request.history)

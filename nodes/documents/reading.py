@@ -1,5 +1,6 @@
 import asyncio
 from collections import Counter
+from collections.abc import Container
 from dataclasses import asdict
 from typing import Any
 
@@ -52,17 +53,24 @@ class ReadFiles(Block[ReadFilesSettings]):
     def card(self) -> Card:
         return Card("The attached documents", events={"Output": "Read"})
 
+    def file_kinds(self, wired_outputs: Container[str]) -> tuple[str, ...]:
+        return () if self.settings.chosen else ("document",)
+
     async def handle(self, step: Step) -> None:
         files = list({file["sha256"]: file for file in step.request.files if not medium_of(file["name"])}.values())
         if self.settings.chosen:
             files = _chosen(files, required(step, "Files"))
         for name, count in Counter(file["name"] for file in files).items():
             if count > 1:
+                step.notify(f"{count} different files are named {name}. Rename one, and send them again.")
                 raise UserError(f"{count} different files are named {name}, so a citation could not tell them apart.")
+        attached = {file["sha256"] for file in step.request.files}
         documents, texts, refusals, notices = [], [], [], []
         for file in files:
             read = await _read(step, file)
             refusals += [read["refused"]] if "refused" in read else []
+            if "refused" in read and file["sha256"] in attached:
+                step.notify(read["refused"])
             notices += read.get("notices", ())
             documents += [_document(file["name"], part) for part in read.get("parts", ())]
             texts.append("\n\n".join(part["text"] for part in read.get("parts", ())))

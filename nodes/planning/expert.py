@@ -1,4 +1,5 @@
 import asyncio
+from collections.abc import Container
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -68,6 +69,9 @@ class Expert(Block[ExpertSettings]):
 
     def card(self) -> Card:
         return Card(self.settings.task, ", ".join(self.settings.experts))
+
+    def file_kinds(self, wired_outputs: Container[str]) -> tuple[str, ...]:
+        return ("image", "audio")
 
     async def handle(self, step: Step) -> None:
         task, wanted = self._task, self.settings.experts

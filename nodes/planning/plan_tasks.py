@@ -1,13 +1,13 @@
 import asyncio
 import json
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any, Literal
 
 from pydantic import Field
 
 from ...common.errors import UserError, suggest
 from ...common.text import counted
-from ...flows.document.attachments import medium_of
+from ...flows.document.attachments import FILE_KINDS, medium_of
 from ...flows.document.block import Block, BlockSettings, JsonValue, LongText, Prompt
 from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
@@ -91,6 +91,9 @@ class PlanTasks(Block[PlanTasksSettings]):
         for each in self.settings.phrases:
             if each.name not in (*TASKS, NO_TASK):
                 yield f"There is no task '{each.name}' to give phrases for.{suggest(each.name, TASKS)}"
+
+    def file_kinds(self, wired_outputs: Container[str]) -> tuple[str, ...]:
+        return FILE_KINDS
 
     async def handle(self, step: Step) -> None:
         settings, request = self.settings, message_of(step)

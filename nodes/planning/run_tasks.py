@@ -1,3 +1,6 @@
+from collections.abc import Container
+
+from ...flows.document.attachments import FILE_KINDS
 from ...flows.document.block import ANY_NAME, Block, BlockSettings
 from ...flows.document.card import Card
 from ...flows.document.flow import BlockSpec
@@ -34,6 +37,9 @@ class RunTasks(Block[BlockSettings]):
 
     def inner_blocks(self) -> dict[str, BlockSpec | None]:
         return {ANY_NAME: None}
+
+    def file_kinds(self, wired_outputs: Container[str]) -> tuple[str, ...]:
+        return FILE_KINDS
 
     async def handle(self, step: Step) -> None:
         request = step.request

@@ -5,20 +5,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from ...common.database import StorageError
 from ...common.errors import UserError
-from ...flows.document.file import format_flow
+from ...flows.document.file_kinds import kinds_taken
 from ...flows.document.values import Values, from_typed
 from ...flows.engine.feedback import Feedback
-from ...flows.engine.pending import EDIT, open_questions
+from ...flows.engine.pending import EDIT, question_for_user
 from ...flows.engine.record import RunRecord
 from ...flows.journal.conversations import Listed
 from ...flows.journal.files import Upload
 from ...runtime.conversation import Conversation
 from ...runtime.live_run import LiveRun
 from ..errors import RefusedError
+from ..guard import Policy
 from ..service import Service
+from .allowance import Allowance
 from .following import Followed
-from .transcript import Transcript
+from .transcript import Page, Transcript
 
 _MOVED_ON = "This conversation has moved on, perhaps in another tab."
 
@@ -29,9 +32,11 @@ class Chat(NamedTuple):
 
 
 class VisitorChats:
-    def __init__(self, service: Service, *, tells_causes: bool) -> None:
-        self._service, self._tells_causes = service, tells_causes
+    def __init__(self, service: Service, policy: Policy) -> None:
+        self._service = service
         self._journal, self._flow = service.workspace.journal, service.flow.run_name
+        self.page = Page(policy.open_page, kinds_taken(service.flow, service.workspace.registry), service.is_outdated)
+        self._allowance = Allowance(self._journal.usage, self._flow, policy.page_limits)
         self._under_way: dict[Chat, Followed] = {}
         self._changing: set[Chat] = set()
 
@@ -48,7 +53,7 @@ class VisitorChats:
     def turn(self, chat: Chat, run: str) -> Values:
         if followed := self.followed(chat, run):
             return followed.to_json()
-        return Transcript.of(self._record(chat, run)).to_json(tells_causes=self._tells_causes)
+        return Transcript.of(self._record(chat, run), self.page).to_json()
 
     def followed(self, chat: Chat, run: str) -> Followed | None:
         followed = self._under_way.get(chat)
@@ -63,15 +68,17 @@ class VisitorChats:
                 raise RefusedError(409, _MOVED_ON)
             conversation = Conversation.after(self._record(chat, after)) if after else Conversation(chat.user, chat.id)
             conversation.called = " ".join(name.split()) or "visitor"
+            conversation.public = self.page.is_open
+            self._allowance.require(chat.user, " ".join([message, *typed.values()]))
             return await self._follow(chat, self._service.start(conversation, message, self._inputs(typed), files))
 
     async def answer(self, chat: Chat, run: str, at: int, answer: str, draft: str | None) -> Values:
         """`at` is the run's length when its question was shown, so the answer cannot reach a later one."""
         with self._alone(chat):
             record = self._record(chat, run)
-            if record.step_count != at or not (questions := open_questions(record)):
+            if record.step_count != at or not (question := question_for_user(record)):
                 raise RefusedError(409, "That question has been answered already.")
-            question = questions[0]
+            self._allowance.require(chat.user, f"{answer} {draft or ''}")
             if answer == "yes" and question.draft is not None and draft is not None and draft != question.draft:
                 if not draft.strip():
                     raise RefusedError(400, "The draft is empty. Write something, or reject it.")
@@ -81,18 +88,15 @@ class VisitorChats:
             return await self._follow(chat, live)
 
     async def retry(self, chat: Chat, run: str) -> Values:
-        """It goes on where it broke off, so nothing is done twice. If it did nothing, a mended flow starts it anew."""
         with self._alone(chat):
             record = self._record(chat, run)
-            if record.status not in ("failed", "stopped") or run != self._last(chat):
+            if record.status == "running" or run != self._last(chat):
                 raise RefusedError(409, _MOVED_ON)
-            has_acted = any(not effect.start.repeatable for step in record.steps for effect in step.effects.values())
-            with self._refusing("This cannot be tried again, as a part of it may have been done already."):
-                if has_acted or format_flow(record.start.flow) == format_flow(self._service.flow):
-                    live = await self._service.resume(record)
-                    live.record.feedback = record.feedback
-                else:
-                    live = self._started_anew(record)
+            if (way := Transcript.of(record, self.page).second_try) is None:
+                raise RefusedError(409, "Trying this again would not help. Please send a new message.")
+            self._allowance.require(chat.user, "")
+            with self._refusing("This cannot be tried again. Please send a new message."):
+                live = await self._service.resume(record) if way == "resume" else self._service.start_anew(record)
             return await self._follow(chat, live)
 
     async def stop(self, chat: Chat) -> None:
@@ -105,7 +109,7 @@ class VisitorChats:
 
     def file(self, chat: Chat, run: str, sha256: str) -> bytes:
         record = self._record(chat, run)
-        for file in (*record.start.request.files, *record.made_files):
+        for file in (*record.start.request.files, *Transcript.of(record, self.page).made_files):
             if file["sha256"] == sha256:
                 return self._journal.files.content(file)
         raise RefusedError(404, "There is no such file.")
@@ -140,23 +144,25 @@ class VisitorChats:
         return self._journal.load(run)
 
     def _inputs(self, typed: dict[str, str]) -> Values:
-        """A field that the flow no longer has is left out."""
-        fields = [field for field in self._service.fields if typed.get(field.name, "").strip()]
-        return {field.name: from_typed(typed[field.name], field.type, f"'{field.caption}'") for field in fields}
-
-    def _started_anew(self, record: RunRecord) -> LiveRun:
-        request, conversation = record.start.request, Conversation.after(record)
-        conversation.called = request.environment["user"]
-        inputs = {
-            field.name: request.inputs[field.name] for field in self._service.fields if field.name in request.inputs
-        }
-        content_of = self._journal.files.content
-        files = [Upload(file["name"], content_of(file), file.get("encoding", "")) for file in request.files]
-        return self._service.start(conversation, request.message, inputs, files)
+        """A field that the flow no longer has is left out. An optional text that was left empty is an empty text."""
+        values = {}
+        for field in self._service.fields:
+            if (text := typed.get(field.name, "")).strip():
+                values[field.name] = from_typed(text, field.type, f"'{field.caption}'")
+            elif field.default is None and field.required:
+                raise RefusedError(400, f"{field.caption} is missing.")
+            elif field.default is None and field.type == "text" and not field.choices:
+                values[field.name] = ""
+        return values
 
     async def _follow(self, chat: Chat, live: LiveRun) -> Values:
-        followed = self._under_way[chat] = Followed(live, tells_causes=self._tells_causes)
+        followed = self._under_way[chat] = Followed(live, self.page)
         live.task.add_done_callback(lambda _: self._under_way.pop(chat))
+        try:
+            self._allowance.charge(chat.user, live.engine)
+        except StorageError:
+            live.engine.stop()
+            raise
         await followed.caught_up()
         return followed.to_json()
 
@@ -177,6 +183,6 @@ class VisitorChats:
         try:
             yield
         except UserError as error:
-            if self._tells_causes or RefusedError.of(error).status in (409, 429, 503):
+            if not self.page.is_open or RefusedError.of(error).status in (409, 429, 503):
                 raise
             raise RefusedError(400, plainly) from error

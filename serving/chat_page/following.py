@@ -9,7 +9,7 @@ from typing import ClassVar
 from ...flows.document.values import Values
 from ...flows.engine.events import RunEvent
 from ...runtime.live_run import LiveRun
-from .transcript import Transcript
+from .transcript import Page, Transcript
 
 UNWATCHED_SECONDS = 30
 _FRAME_SECONDS = 0.08
@@ -20,10 +20,10 @@ _RENDERING_SHARE = 0.1
 class Followed:
     _all_watchers: ClassVar[int] = 0
 
-    def __init__(self, live: LiveRun, *, tells_causes: bool) -> None:
+    def __init__(self, live: LiveRun, page: Page) -> None:
         """Before the run's first event."""
-        self.live, self._tells_causes = live, tells_causes
-        self._transcript = Transcript(live.record)
+        self.live = live
+        self._transcript = Transcript(live.record, page)
         self._watchers: set[asyncio.Event] = set()
         self._deserted = self._plan_stop()
         live.engine.listeners.append(self._take)
@@ -42,7 +42,7 @@ class Followed:
         await asyncio.wait([self.live.task])
 
     def to_json(self) -> Values:
-        return self._transcript.to_json(tells_causes=self._tells_causes, is_running=not self.live.task.done())
+        return self._transcript.to_json(is_running=not self.live.task.done())
 
     async def frames(self, idle_seconds: float) -> AsyncIterator[Values | None]:
         """The whole turn each time it has changed, so one who comes late has missed nothing. None after a silence."""

@@ -9,6 +9,8 @@ from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 
+from ...common.literal_text import rendered
+
 # Reading a longer text would hold up every other caller.
 MAX_MARKDOWN_LENGTH = 50_000
 _LINKABLE = re.compile(r"https?://|mailto:", re.IGNORECASE)
@@ -18,10 +20,13 @@ def is_linkable(address: str) -> bool:
     return bool(_LINKABLE.match(address))
 
 
-def as_html(text: str) -> str:
-    if len(text) > MAX_MARKDOWN_LENGTH:
-        return f'<p class="plain">{escape(text)}</p>'
-    return _READER.render(text)
+def as_html(text: str, literals: Sequence[str] = ()) -> str:
+    """Wherever the text has one of the `literals`, that is shown as it is."""
+    return as_plain_html(text) if len(text) > MAX_MARKDOWN_LENGTH else rendered(text, literals, _READER.render)
+
+
+def as_plain_html(text: str) -> str:
+    return f'<p class="plain">{escape(text)}</p>'
 
 
 class _Renderer(RendererHTML):

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import asdict
 from typing import Annotated
 
 from pydantic import Field
@@ -46,7 +47,7 @@ class Answer(Body):
 class ChatRoutes:
     def __init__(self, service: Service, policy: Policy) -> None:
         self._service, self._policy = service, policy
-        self._chats = VisitorChats(service, tells_causes=not policy.open_page)
+        self._chats = VisitorChats(service, policy)
         self._name = service.name if service.flow.name == UNTITLED else service.flow.name
 
     def routes(self) -> list[Route]:
@@ -60,6 +61,7 @@ class ChatRoutes:
             ("POST", chat, self._send),
             ("DELETE", chat, self._delete),
             ("POST", f"{chat}/stop", self._stop),
+            ("GET", run, self._turn),
             ("GET", f"{run}/events", self._events),
             ("POST", f"{run}/answer", self._answer),
             ("POST", f"{run}/retry", self._retry),
@@ -100,6 +102,7 @@ class ChatRoutes:
             "suggestions": flow.suggestions,
             "fields": [_field_json(field) for field in self._service.fields],
             "reads_message": self._service.reads_message,
+            "file_kinds": sorted(self._chats.page.file_kinds),
             "exports": not self._policy.open_page,
             "limits": {
                 "bytes": self._policy.max_body_bytes,
@@ -133,6 +136,9 @@ class ChatRoutes:
         await self._chats.stop(self._chat(request))
         return Json({})
 
+    async def _turn(self, request: Request) -> Response:
+        return Json(self._chats.turn(*self._run(request)))
+
     async def _events(self, request: Request) -> Response:
         if not (followed := self._chats.followed(*self._run(request))):
             return Response(frame(self._chats.turn(*self._run(request))), media_type="text/event-stream")
@@ -160,6 +166,8 @@ class ChatRoutes:
 
 
 def _field_json(field: InputField) -> Values:
+    if picker := field.file_picker:
+        return {"name": field.name, "label": field.caption, "type": "file"} | asdict(picker)
     return {
         "name": field.name,
         "label": field.caption,

@@ -51,7 +51,7 @@ async function list() {
 function entry({ id, first_message, last_started_at, is_waiting }) {
   const title = first_message.trim() || "Untitled";
   const when = new Date(last_started_at * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-  const note = element("small", { className: is_waiting ? "waits" : "" }, is_waiting ? "Waits for your answer" : when);
+  const note = element("small", { className: is_waiting ? "waits" : "" }, is_waiting ? "Waits for an answer" : when);
   const link = element("a", { href: `#${id}`, ariaCurrent: id === conversation.id ? "page" : null, onclick: () => showSide(false) });
   link.append(element("span", {}, title), note);
   return element("li", {}, link, iconButton("bin", `Delete “${title.slice(0, 60)}”`, () => remove(id, title)));
@@ -77,6 +77,7 @@ async function deleting(request, unsent, isOnShow) {
     return false;
   }
   forTab.drop(unsent);
+  composer.attachments.drop(unsent);
   announce("Deleted.");
   await (isOnShow ? startAnew({ replacing: true }) : list());
   return true;

@@ -12,8 +12,11 @@ const isTouch = () => matchMedia("(pointer: coarse)").matches;
 export class Composer {
   constructor(page) {
     this.page = page;
-    this.form = new Form(page.fields, () => this.edited());
-    this.attachments = new Attachments(page.limits);
+    this.attachments = new Attachments(page, () => {
+      this.form.summarise();
+      this.edited();
+    });
+    this.form = new Form(page.fields, this.attachments, () => this.edited());
     $("offers").replaceChildren(...page.suggestions.map((text) => once(button(text, () => this.suggest(text)))));
     $("composer").onsubmit = (event) => {
       event.preventDefault();
@@ -34,7 +37,7 @@ export class Composer {
 
   turnTo(conversation) {
     this.conversation = conversation;
-    this.attachments.remove(this.attachments.files);
+    this.attachments.turnTo(this.unsentName);
     box.value = forTab.get(this.unsentName)?.message ?? "";
     this.form.fill(forTab.get(this.unsentName)?.inputs, { open: false });
     this.update();
@@ -43,16 +46,23 @@ export class Composer {
   // Once the conversation is loaded.
   begin() {
     const { last } = this.conversation;
-    this.form.fill(forTab.get(this.unsentName)?.inputs ?? last?.inputs, { open: !last });
+    const unsent = forTab.get(this.unsentName);
+    this.form.fill(unsent?.inputs ?? last?.inputs, { open: !last });
+    if (unsent?.files?.length && !this.attachments.files.length) {
+      notify(`A reload does not keep files that were not sent. Please attach again: ${unsent.files.join(", ")}.`);
+      this.edited();
+    }
     if (!$("form").open && !isTouch() && document.activeElement !== $("user")) box.focus();
   }
 
   edited() {
-    forTab.set(this.unsentName, { message: box.value, inputs: this.form.values });
+    const files = this.attachments.files.map((file) => file.name);
+    forTab.set(this.unsentName, { message: box.value, inputs: this.form.values, files });
   }
 
   update() {
-    const { last, isLoaded, isCalling } = this.conversation;
+    const { last, views, isLoaded, isCalling } = this.conversation;
+    this.form.hasEarlierFiles = views.some(({ turn }) => turn.status === "done" && turn.files.length);
     const [isRunning, question] = [last?.status === "running", last?.question];
     const mustChoose = Boolean(question?.choices.length);
     const focused = document.activeElement;
@@ -95,7 +105,7 @@ export class Composer {
       : await conversation.send(message, prepare, again);
     if (!taken) return;
     forTab.drop(unsentName);
-    if (conversation !== this.conversation) return;
+    if (conversation !== this.conversation) return this.attachments.drop(unsentName);
     if (box.value.startsWith(message)) box.value = box.value.slice(message.length);
     this.attachments.remove(files);
     this.form.fold();

@@ -6,6 +6,7 @@ import { Refusal, call, events } from "./server.js";
 import { TurnView } from "./turn.js";
 
 const RECONNECT_MILLISECONDS = 1500;
+const OWNER_MILLISECONDS = 3000;
 const LOST = "The connection was lost. Trying to reconnect…";
 
 export class Conversation {
@@ -21,6 +22,7 @@ export class Conversation {
     this.changed = () => this.isOpen && onChange();
     $("turns").replaceChildren();
     this.opening = this.load();
+    this.awaitOwner();
   }
 
   get isOpen() {
@@ -49,6 +51,20 @@ export class Conversation {
     this.changed();
     toEnd();
     if (this.last?.status === "running") this.watch(this.views.at(-1));
+  }
+
+  // The owner answers in another program, so the server is asked from time to time.
+  async awaitOwner() {
+    while (this.isOpen) {
+      await new Promise((resolve) => setTimeout(resolve, OWNER_MILLISECONDS));
+      for (const view of this.views.filter(({ turn }) => turn.waits_for_owner && !document.hidden)) {
+        const turn = await call("GET", view.path).catch(() => view.turn); // the next try may get through
+        if (!this.isOpen || turn.status === "running" || turn.at === view.turn.at) continue;
+        view.show(turn);
+        announce(view.spoken);
+        this.changed();
+      }
+    }
   }
 
   // Each of these says whether the server has taken it.

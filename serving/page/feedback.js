@@ -8,7 +8,7 @@ export function feedbackBar(stored, runPath, maxLength) {
   const thumbs = { up: iconButton("up", "Good answer", () => rate("up")), down: iconButton("down", "Bad answer", () => rate("down")) };
   const note = element("span", { className: "note" });
   const comment = element("textarea", { rows: 2, maxLength });
-  const actions = element("div", { className: "actions" }, element("button", { className: "primary" }, "Send comment"), button("Close", close));
+  const actions = element("div", { className: "actions" }, element("button", { className: "primary" }, "Send comment"), button("Close", close), button("Take the mark back", takeBack, "link"));
   const form = element("form", { className: "comment", hidden: true, onsubmit: send }, comment, actions);
 
   function draw() {
@@ -31,10 +31,19 @@ export function feedbackBar(stored, runPath, maxLength) {
   }
 
   async function rate(rating) {
-    if (!(await store(stored?.rating === rating ? null : { rating, comment: "" }))) return;
-    form.hidden = !stored;
+    if (stored?.rating !== rating && !(await store({ rating, comment: stored?.comment ?? "" }))) return;
+    comment.value ||= stored.comment;
+    form.hidden = false;
     comment.placeholder = comment.ariaLabel = PROMPTS[rating];
-    if (stored) comment.focus();
+    comment.focus();
+  }
+
+  async function takeBack() {
+    const thumb = thumbs[stored.rating];
+    if (!(await store(null))) return;
+    comment.value = "";
+    form.hidden = true;
+    thumb.focus();
   }
 
   async function send(event) {

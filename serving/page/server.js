@@ -4,18 +4,18 @@ import { forTab } from "./kept.js";
 // The server sends something every 15 seconds.
 const SILENCE_MILLISECONDS = 40_000;
 const UNREACHABLE = "The server cannot be reached. Check your connection.";
-const PLAINLY = { 413: "That is too large to send.", 429: "The server is busy. Please try again in a moment." };
+const PLAINLY = { 413: "That is too large to send.", too_many_runs: "The server is busy. Please try again in a moment." };
 let key = forTab.get("key") ?? "";
 
 export class Refusal extends Error {
   // With no status, the server was not reached.
-  constructor(message, status = 0) {
+  constructor(message, status = 0, code = "") {
     super(message);
-    this.status = status;
+    Object.assign(this, { status, code });
   }
 
   get mayPass() {
-    return [0, 429, 503].includes(this.status);
+    return [0, 429, 503].includes(this.status) && this.code !== "daily_limit";
   }
 }
 
@@ -33,9 +33,9 @@ async function request(method, path, body, signal) {
   const response = await fetch(path, { method, headers, signal, body: body && JSON.stringify(body) }).catch(unreachable);
   if (response.ok) return response;
   const { status } = response;
-  const told = (await response.json().catch(() => null))?.error?.message;
+  const { message: told, code } = (await response.json().catch(() => null))?.error ?? {};
   if (!told && status >= 500) unreachable(); // a proxy, whose server is away
-  throw new Refusal(PLAINLY[status] ?? told ?? `The server refused that (${status}).`, status);
+  throw new Refusal(PLAINLY[status] ?? PLAINLY[code] ?? told ?? `The server refused that (${status}).`, status, code);
 }
 
 export async function call(method, path, body) {

@@ -5,6 +5,7 @@ import { fileList, save } from "./files.js";
 import { forTab } from "./kept.js";
 
 const WORDS = { yes: "Yes", no: "No" };
+const WAITS_FOR_OWNER = "This needs an answer from the people who run this chat. The reply will appear here.";
 const unseen = (text) => element("span", { className: "unseen" }, text);
 const mine = (text) => element("p", { className: "mine" }, text);
 
@@ -22,6 +23,12 @@ function sourcesView(sources) {
   });
   const summary = element("summary", {}, sources.length === 1 ? "1 source" : `${sources.length} sources`);
   return element("details", { className: "sources" }, summary, element("ol", {}, ...items));
+}
+
+// Only a page that is not open to all gets these.
+function detailsView(details) {
+  const items = details.map((text) => element("li", {}, text));
+  return element("details", { className: "technical" }, element("summary", {}, "Technical details"), element("ul", {}, ...items));
 }
 
 function resultsView(results) {
@@ -44,7 +51,7 @@ export class TurnView {
 
   get spoken() {
     const latest = this.shownParts.slice(this.shownParts.findLastIndex(({ part }) => part.kind === "answer") + 1);
-    const told = this.ending.querySelectorAll(".results, .warning, .error span, .question .prose");
+    const told = this.ending.querySelectorAll(".results, .warning, .pending, .error span, .question .prose");
     return [...latest.map(({ view }) => view), ...told].map((view) => view.textContent).join(" ");
   }
 
@@ -73,15 +80,16 @@ export class TurnView {
     if (turn.status === "running") return [element("p", { className: "working" }, "Working")];
     const { page } = this.conversation;
     const retry = once(button("Try again", () => this.conversation.retry(this), "retry"));
-    const fault = turn.error ?? (turn.status === "stopped" && "This reply was stopped before it was finished.");
     const exporting = page.exports && button(`Save run ${turn.run.slice(0, 8)}`, () => save(`runs/${turn.run}/export`, `${turn.run.slice(0, 8)}.run.json`), "link run");
     return [
       turn.results.length && resultsView(turn.results),
       turn.made.length && element("div", { className: "made" }, fileList(turn.made, this.path, "Files of the reply")),
-      ...turn.warnings.map((text) => element("p", { className: "warning" }, unseen("Warning: "), text)),
+      ...turn.notices.map((text) => element("p", { className: "warning" }, unseen("Warning: "), text)),
       turn.sources.length && sourcesView(turn.sources),
       turn.question && this.questionView(turn),
-      fault && element("div", { className: `error ${turn.status}` }, element("span", {}, fault), retry),
+      turn.waits_for_owner && element("p", { className: "pending" }, WAITS_FOR_OWNER),
+      turn.error && element("div", { className: `error ${turn.status}` }, element("span", {}, turn.error), turn.can_retry && retry),
+      turn.details.length && detailsView(turn.details),
       turn.status !== "waiting" && element("div", { className: "under" }, feedbackBar(turn.feedback, this.path, page.limits.comment), exporting),
     ];
   }

@@ -83,13 +83,20 @@ class Browser(webdriver.Chrome):
     def press(self, name):
         self.control(name).click()
 
+    def centre_of(self, element):
+        box = self.execute_script("return arguments[0].getBoundingClientRect()", element)
+        return {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+
+    def click_at(self, spot, count=1):
+        for kind in ("mousePressed", "mouseReleased"):
+            event = spot | {"type": kind, "button": "left", "clickCount": count}
+            self.execute_cdp_cmd("Input.dispatchMouseEvent", event)
+
     def click_twice(self, name, meanwhile):
         """The second click comes on the same spot, when the first has had its effect."""
-        box = self.execute_script("return arguments[0].getBoundingClientRect()", self.control(name))
-        spot = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2, "button": "left"}
+        spot = self.centre_of(self.control(name))
         for clicks in (1, 2):
-            for kind in ("mousePressed", "mouseReleased"):
-                self.execute_cdp_cmd("Input.dispatchMouseEvent", spot | {"type": kind, "clickCount": clicks})
+            self.click_at(spot, clicks)
             self.until(meanwhile)
         return self.execute_script("return document.elementFromPoint(arguments[0].x, arguments[0].y).textContent", spot)
 

@@ -10,13 +10,14 @@ from promptblocks.serving.service import Service
 
 
 @pytest.fixture
-async def serve(endpoint, open_bench):
+async def serve(endpoint, open_bench, site):
     """Starts a real server on loopback, and gives an HTTP client that also has `service` and `openai`."""
     async with AsyncExitStack() as stack:
 
         async def start(flow, *, max_runs=512, max_body=10, origins=(), **options):
             bench = open_bench()
             stack.push_async_callback(bench.close)
+            bench.access.allow([site.host])
             service = Service(bench, flow, "served", "host", max_runs)
             server = Server(service, "127.0.0.1", 0, origins, max_body, **options)
             stack.push_async_callback(asyncio.wait_for, asyncio.ensure_future(server.run()), 20)
@@ -29,3 +30,9 @@ async def serve(endpoint, open_bench):
             return await stack.enter_async_context(client)
 
         yield start
+
+
+@pytest.fixture
+def serve_openly(serve, monkeypatch):
+    monkeypatch.setenv("PROMPTBLOCKS_SERVE_KEY", "sesame")
+    return lambda document, **options: serve(document, open_page=True, **options)

@@ -90,12 +90,26 @@ async def test_a_chore_or_passages_do_not_disturb_an_open_question(serve, endpoi
     assert await say(client, "it", question, with_passages("no")) == "Not sent."
 
 
-async def test_the_headers_count_for_nothing_without_the_flag(serve, caplog):
-    client = await serve(listing_messages())
-    for _ in range(2):
-        assert await say(client, "a", headers=sent_for("u1") | {"X-OpenWebUI-Task": "title_generation"}) == '["a"]'
-    assert {run.user for run in client.journal.runs()} == {"host"}
-    assert caplog.text.count("--trust-open-webui") == 1
+async def test_its_users_are_kept_apart_without_the_flag_too_on_every_route(serve):
+    client = await serve(shipped("recall"))
+    await say(client, "My bike is at the library.", headers=sent_for("u1"))
+    assert "found nothing" in await say(client, "Where is my bike?", headers=sent_for("u2"))
+    run = (await client.post("/runs", json={"message": "Where is my bike?"}, headers=sent_for("u1"))).json()
+    assert "library" in run["output"]
+    assert (await client.get(f"/runs/{run['run']}", headers=sent_for("u2"))).status_code == 404
+    await client.post("/Request", json={"Method": "SendMessage", "Message": "Where?"}, headers=sent_for("u3"))
+    await say(client, "Where?", safety_identifier="u4")
+    assert [run.user for run in client.journal.runs()] == ["u4", "u3", "u1", "u2", "u1"]
+    signed = await client.post("/v1/responses", json={"input": "a"}, headers={"X-OpenWebUI-User-Jwt": "e30.e30.x"})
+    assert signed.status_code == 400 and "JWT" in signed.text
+
+
+async def test_a_named_chat_keeps_its_variables_though_its_history_is_cut_short(serve):
+    client, own = await serve(listing_messages()), sent_for("u1", "c1")
+    first = await say(client, "a", headers=own)
+    second = await say(client, "a", first, "b", headers=own)
+    assert await say(client, "b", second, "c", headers=own) == '["a", "b", "c"]'
+    assert await say(client, "b", second, "c", headers=sent_for("u1", "c2")) == '["c"]'
 
 
 async def test_trusted_headers_name_the_user_and_the_body_cannot(serve, endpoint):

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 from browsing import SIZES, Browser, Served
-from building import asking_first, flow
+from building import asking_first, chain, flow
 from PIL import Image
+from providers import calling
 from scripted import Plain, Stream
 from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
@@ -224,7 +225,10 @@ def test_a_failure_and_a_lost_connection_are_told_plainly_and_need_no_retyping(p
     )
     browser = page(chatting())
     browser.say("one")
-    assert "out of order" in browser.one(".error").text
+    assert browser.one(".error span").text == "Something went wrong, and this message was not answered."
+    assert "out of order" not in browser.one("body").text
+    browser.one(".technical summary").click()
+    assert "out of order" in browser.one(".technical").text
     browser.press("Try again")
     browser.shows("one", "first")
 
@@ -340,3 +344,101 @@ def test_an_open_page_needs_no_key_and_its_visitor_can_have_all_deleted(page, mo
     browser.press("Delete")
     browser.shows()
     assert json.loads(command("runs", "--json").stdout) == []
+
+
+def test_a_late_second_click_does_nothing_and_a_draft_is_shown_as_it_was_approved(page, command):
+    asking = ("AskUser", {"question": "Send?", "approval": True, "draft": "{{InMessage}}"})
+    events, data = (
+        "in.Output -> A.Invoke, A.Approved -> out.Invoke",
+        "in.OutMessage -> A.InMessage, A.OutMessage -> out.InMessage",
+    )
+    browser = page(flow({"in": "InputMessage", "A": asking, "out": "OutMessage"}, events, data))
+    browser.say("it")
+    draft = browser.control("Draft. You can edit it before you approve.")
+    draft.clear()
+    draft.send_keys("# 2*3*4 _is_ 24")
+    # The page's timers are held, so that no slow machine lets the spot wake. Only the short rest is ended.
+    approve = browser.control("Approve")
+    browser.execute_script("const set = setTimeout; setTimeout = (work, wait) => wait > 1000 ? 0 : set(work, wait)")
+    spot = browser.centre_of(approve)
+    browser.click_at(spot)
+    browser.shows("it", "Send?", "Approved, with changes", "# 2*3*4 _is_ 24")
+    browser.until(lambda: not browser.execute_script("return import('./gestures.js').then(each => each.isResting())"))
+    thumb = browser.one("[aria-label='Bad answer']")
+    place = {"position": "fixed", "left": f"{spot['x'] - 9}px", "top": f"{spot['y'] - 9}px"}
+    browser.execute_script("Object.assign(arguments[0].style, arguments[1])", thumb, place)
+    browser.click_at(spot)
+    assert json.loads(command("runs", "--marked", "down", "--json").stdout) == []
+    ActionChains(browser).move_to_element(browser.one("#message")).click(thumb).perform()
+    browser.one("[aria-pressed=true]")
+
+
+def test_a_lit_thumb_opens_its_comment_and_a_mark_can_be_taken_back(page):
+    browser = page(chatting())
+    browser.say("it")
+    browser.press("Bad answer")
+    browser.control("What was wrong? (optional)").send_keys("Short", Keys.TAB, Keys.ENTER)
+    browser.one(".note:not(:empty)")
+    browser.refresh()
+    browser.press("Bad answer")
+    browser.control("What was wrong? (optional)").send_keys(" and dull", Keys.TAB, Keys.ENTER)
+    browser.until(lambda: browser.texts(".note") == ["You wrote: Short and dull"])
+    browser.press("Bad answer")
+    browser.press("Take the mark back")
+    browser.until(lambda: not browser.all("[aria-pressed=true]"))
+
+
+def test_a_number_may_have_a_decimal_comma_unless_it_could_mean_thousands(page):
+    browser = page(chatting([{"name": "price", "type": "number", "required": True}], "{{price}}"))
+    box = browser.one("#field-price")
+    for typed, told in (("1,250", "Write 1250 or 1.250"), ("1.234,50", "must be a number"), ("12,50", "")):
+        box.clear()
+        box.send_keys(typed)
+        browser.press("Send")
+        browser.until(lambda told=told: told in browser.texts("#notice")[0])
+    browser.shows("12.5", "echo: 12.5")
+
+
+def test_a_flow_that_reads_no_file_has_no_paper_clip(page):
+    browser = page(chain(say="Template"))
+    browser.one("#send")
+    assert not browser.all("#attach")[0].is_displayed()
+
+
+def test_a_file_field_is_a_picker_and_no_chosen_file_is_dropped_unsaid(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("PROMPTBLOCKS_SERVE_KEY", "sesame")
+    for season in ("spring", "autumn"):
+        (tmp_path / season).mkdir()
+        (tmp_path / season / "bill.txt").write_text(season)
+    entry = ("InputMessage", {"files": [{"name": "bills", "label": "Your bills", "several": True, "required": True}]})
+    browser = page(
+        flow(
+            {"in": entry, "read": ("ReadFiles", {"chosen": True}), "out": "OutMessage"},
+            "in.Output -> read.Invoke, read.Output -> out.Invoke",
+            "in.bills -> read.Files, read.OutMessage -> out.InMessage",
+        ),
+        "--open-page",
+    )
+    browser.say("Sum up")
+    assert browser.one("#notice").text == "Your bills is missing."
+    browser.one("#field-bills").send_keys(str(tmp_path / "spring" / "bill.txt"))
+    browser.one("#chosen li")
+    browser.refresh()
+    assert "attach again: bill.txt" in browser.one("#notice").text
+    for season in ("spring", "autumn"):
+        browser.one("#field-bills").send_keys(str(tmp_path / season / "bill.txt"))
+    assert browser.texts("#chosen span") == ["Your bills: bill.txt", "Your bills: bill (2).txt"]
+    browser.press("Send")
+    browser.until(lambda: browser.texts(".reply p") == ["spring", "autumn"])
+
+
+def test_a_visitor_waits_for_the_owner_and_then_gets_the_reply(page, endpoint, command, monkeypatch):
+    monkeypatch.setenv("PROMPTBLOCKS_SERVE_KEY", "sesame")
+    endpoint.reply_with(calling(("refund", {"order": 1002})), "Refunded.")
+    browser = page("agent", "--open-page", "--visitor-messages", 1)
+    browser.say("Refund 1002")
+    assert "people who run this chat" in browser.one(".pending").text and not browser.all(".question")
+    command("resume", "last", "--answer", "agent[0]/approve=yes")
+    browser.shows("Refund 1002", "Refunded.")
+    browser.say("Again")
+    assert "come back tomorrow" in browser.one("#notice").text and not browser.all("#notice button")

@@ -211,7 +211,7 @@ async def test_the_openapi_document_is_valid_and_has_the_flows_inputs(serve):
 @given(st.lists(st.tuples(st.sampled_from(["system", "user", "assistant"]), st.text("abc", min_size=1))))
 def test_no_earlier_message_is_lost_from_the_history(earlier):
     messages = [{"role": role, "content": text} for role, text in [*earlier, ("user", "now")]]
-    turns, message, _ = read_messages(ChatCompletion(messages=messages).messages)
+    turns, message, *_ = read_messages(ChatCompletion(messages=messages).messages)
     kept = [(role, text) for turn in turns for role in ("user", "assistant") for text in turn[role].split()]
     assert (kept, message) == ([pair for pair in earlier if pair[0] != "system"], "now")
 

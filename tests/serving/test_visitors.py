@@ -1,58 +1,17 @@
 """The chat page's routes: who reaches what."""
 
 import asyncio
-import base64
 import json
-import uuid
 
-import httpx2
 import pytest
 from building import asking_first, chain, listing_messages
 from scripted import Plain, Stream
+from visiting import Visitor, file, said, visiting
 
 from promptblocks.runtime.flow_files import open_flow
 from promptblocks.serving.chat_page import following
 
 KEY = {"Authorization": "Bearer sesame"}
-
-
-class Visitor(httpx2.AsyncClient):
-    def __init__(self, server):
-        headers = {"X-Chat-Page": "1", "Connection": "close"}
-        super().__init__(base_url=f"{server.url}/chat/", headers=headers, trust_env=False, timeout=60)
-        self.chat, self.last = f"conversations/{uuid.uuid4().hex}", None
-
-    async def ended(self, response):
-        assert response.status_code == 200, response.text
-        self.last = response.json()["run"]
-        events = await self.get(f"{self.run}/events")
-        return json.loads(events.text.rpartition("data: ")[2])
-
-    async def say(self, message, **more):
-        return await self.ended(await self.post(self.chat, json={"after": self.last, "message": message, **more}))
-
-    @property
-    def run(self):
-        return f"{self.chat}/runs/{self.last}"
-
-
-async def visiting(server):
-    await (visitor := Visitor(server)).post("visit")
-    return visitor
-
-
-def file(name, content):
-    return {"name": name, "content": base64.b64encode(content).decode()}
-
-
-def said(turn):
-    return [part.get("text") or part["html"].removeprefix("<p>").removesuffix("</p>\n") for part in turn["parts"]]
-
-
-@pytest.fixture
-def serve_openly(serve, monkeypatch):
-    monkeypatch.setenv("PROMPTBLOCKS_SERVE_KEY", "sesame")
-    return lambda document: serve(document, open_page=True)
 
 
 async def test_no_route_reaches_another_visitors_run_even_with_its_ids(serve_openly):
@@ -181,7 +140,7 @@ async def test_the_operators_forks_are_not_shown_but_are_deleted_with_the_conver
     ann = await visiting(server := await serve(listing_messages()))
     await ann.say("one")
     await asyncio.to_thread(command, "fork", ann.last, "--step", 2)
-    assert json.loads(said(await ann.say("two"))[0].replace("&quot;", '"')) == ["one", "two"]
+    assert json.loads(said(await ann.say("two"))[0]) == ["one", "two"]
     assert len((await ann.get(ann.chat)).json()) == 2 and len(server.journal.runs()) == 3
     await ann.delete(ann.chat)
     assert not server.journal.runs()

@@ -1,0 +1,55 @@
+"""The requests that a client may send again, each with the run that it started or answered."""
+
+import time
+from typing import NamedTuple
+
+from ...common.database import Store
+
+# A request with no key is forgotten after this long. OpenAI's clients wait ten minutes for each of their tries.
+_KEPT_SECONDS = 3600
+
+
+class Received(NamedTuple):
+    number: int
+    # A digest of the request.
+    content: str
+    # None if it was turned away for the moment.
+    run: str | None
+    answers: int
+    # The client's count of retries at the last try that was seen.
+    retries: int
+    # A caller was still there when the reply ended.
+    delivered: bool
+    at: float
+
+
+_SELECT = f"SELECT {', '.join(Received._fields)} FROM requests"
+
+
+class Requests:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def with_key(self, key: str) -> Received | None:
+        with self._store.reading() as database:
+            return next(map(Received._make, database.execute(f"{_SELECT} WHERE key = ?", [key]).fetchall()), None)
+
+    def before_retry(self, content: str, retries: int) -> list[Received]:
+        """Return, oldest first, those with no key that this retry may repeat."""
+        query = f"{_SELECT} WHERE content = ? AND key IS NULL AND retries < ? AND at > ? ORDER BY number"
+        with self._store.reading() as database:
+            return list(map(Received._make, database.execute(query, [content, retries, time.time() - _KEPT_SECONDS])))
+
+    def put(
+        self, number: int | None, key: str | None, content: str, run: str | None, answers: int, retries: int
+    ) -> int:
+        """With the `number` of an earlier try, this takes its place."""
+        now = time.time()
+        with self._store.inserting() as database:
+            database.execute("DELETE FROM requests WHERE key IS NULL AND at < ?", [now - _KEPT_SECONDS])
+            row = [number, key, content, run, answers, retries, now]
+            return database.execute("REPLACE INTO requests VALUES (?, ?, ?, ?, ?, ?, 0, ?)", row).lastrowid or 0
+
+    def note_delivered(self, number: int) -> None:
+        with self._store.inserting() as database:
+            database.execute("UPDATE requests SET delivered = 1, at = ? WHERE number = ?", [time.time(), number])
