@@ -1,178 +1,38 @@
-"""Takes keys and passwords out of a Dify file, before anything is made from it."""
+"""Where a Dify file holds keys and passwords. They are taken out before anything is made from it."""
 
-import re
-from collections.abc import Callable
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any
 
-from ...flows.document.flow import free_name
+from ...flows.document.secrets import Scrubber
 
-_NAME = (
-    r"(?:api|access|secret|app|private|subscription|auth|client)[-_ ]?key"
-    r"|secret|token|passw(?:or)?d|pwd|authorization|cookie|credentials?|pass[-_]?(?:code|phrase)"
-    r"|(?:auth|authorization|access|secret)[-_ ]?code"
-)
-_SECRET_NAME = re.compile(rf"(?!.*(?:max|num|page|next|stop|eos)[-_]?token).*(?:{_NAME})(?:[-_]?(?:value|\d+))?", re.I)
-_LOOSE_NAME = re.compile(
-    r"(?i:(?!(?:.*[-_])?(?:sort|order|group|search|cache|primary|foreign|partition|idempotency|storage)[-_]?key))"
-    r"(?:(?i:(?:.*[-_])?(?:key|auth|pass|sig|sign|signature)|appid|ak|sk)|.*[a-z]Key)"
-)
-# By their look, in any text. The group `value` is the key.
-_ANYWHERE = [
-    re.compile(pattern)
-    for pattern in (
-        r"(?<![\w-])(?P<value>(?:sk-|(?:app|dataset)-(?=[A-Za-z0-9]{24})|gh[pous]_|github_pat_|hf_|xox[abp]-|tvly-|jina_|gsk_|AIza)(?=[\w-]{0,200}\d)[A-Za-z0-9_-]{20,})",
-        r"\b(?P<value>AKIA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})",
-        r"\bBearer +(?P<value>(?=[\w.~+/=-]{0,200}\d)[A-Za-z0-9_.~+/=-]{12,})",
-        r"://[^\s/@:]{0,200}:(?P<value>[^\s/@{]{1,500})@",
+
+class Keys(Scrubber):
+    SENT = (
+        *("url", "params", "headers", "body", "environment_variables", "conversation_variables", "code", "default"),
+        *("tool_parameters", "tool_configurations", "agent_parameters"),
     )
-]
-_IN_QUERY = re.compile(r"[?&](?P<name>[\w.-]{1,60})=(?P<value>[^&#\s\"'{}<>\\]+)")
-_ADDRESS_PATH = re.compile(r"(https?://[^\s/?\"']{1,300}|\A\{\{#[\w.]{1,99}#\}\})(/[^\s?\"']{1,2000})")
-_IN_XML = re.compile(r"<(?:\w{1,30}:)?(?P<name>[\w-]{1,60})>(?P<value>[^<>{}\s]{1,500})</")
-_FIRST_FIELD = re.compile(r"\A(?P<name>[\w.-]{1,60})=(?P<value>[^&\s\"'{}<>\\]+)")
-_WHOLE = re.compile(r"\A\s*(?P<value>[^\s{}]+)\s*\Z")
-# Where a value is sent out, or is kept to be sent. Only there is one taken for a key by its look alone.
-_SENT = ("url", "params", "headers", "body", "environment_variables", "conversation_variables", "code", "default")
-_SENT += ("tool_parameters", "tool_configurations", "agent_parameters")
-# Only in code and in settings. In a prompt, such a line is more likely an example.
-_ASSIGNED = re.compile(
-    r"""(?<![\w-])(?P<name>[\w-]{1,60})\\?["']?\s{0,9}[:=]\s{0,9}"""
-    r"""\\?["'](?:(?:Bearer|Basic) )?(?P<value>[^\s"'\\{}]{6,})\\?["']"""
-)
-_LINE = re.compile(r"^ *(?P<name>[\w-]{1,60}) *: *(?:(?:Bearer|Basic|Token) +)?+(?P<value>[^\s{][^\n{]*?) *\r?$", re.M)
-_PROSE = ("prompt_template", "instruction", "answer", "template", "text", "desc", "memory", "features", "task_schema")
-_SELECTORS = ("value_selector", "selector", "file")
-_HEXADECIMAL = re.compile(r"[0-9A-Fa-f-]{16,}")
-_NAMES_A_THING = re.compile(
-    r"(?!.*(?i:session))(?:(?i:(?:.*[-_])?(?:u?u?ids?|identifier|hash|sha\d*|md5|commit|version|model|cursor|v|boundary))"
-    r"|.*[a-z](?:Ids?|ID))"
-)
-_Place = Literal["prose", "sent", "other"]
-# Of an entry that is named elsewhere in its mapping.
-_NAMING, _HOLDING = ("name", "variable", "key"), ("value", "default")
-
-
-def is_secret_name(name: str, *, loosely: bool = False) -> bool:
-    return bool(_SECRET_NAME.fullmatch(name[:100]) or (loosely and _LOOSE_NAME.fullmatch(name[:100])))
-
-
-def mark_of(name: str) -> str:
-    return f"{{{{#secret.{name}#}}}}"
-
-
-class Keys:
-    """Each key gives way to {{#secret.NAME#}}."""
-
-    def __init__(self) -> None:
-        self._names: dict[str, str] = {}
-
-    @property
-    def names(self) -> list[str]:
-        return list(self._names.values())
-
-    def taken_out_of(self, raw: dict[str, Any]) -> dict[str, Any]:
-        clean = self._cleaned(raw, "", "other")
-        # A key that is known by its place may stand elsewhere too. A short one would match ordinary words.
-        if known := sorted((value for value in self._names if len(value) >= 12), key=len, reverse=True):
-            pattern = re.compile("|".join(map(re.escape, known[:1000])))
-            clean = _mapped(clean, lambda text: pattern.sub(lambda match: mark_of(self._names[match[0]]), text))
-        return clean
-
-    def _mark(self, value: str, name: str) -> str:
-        if value not in self._names:
-            wanted = re.sub(r"^[^A-Za-z]+|[^A-Za-z0-9_]", "", name.replace("-", "_"))[:30] or "key"
-            self._names[value] = free_name(wanted, set(self._names.values()))
-        return mark_of(self._names[value])
-
-    def _cleaned(self, value: Any, key: str, place: _Place, own: str = "") -> Any:
-        """`own` is the name of the entry that it is the value of."""
-        if isinstance(value, list):
-            is_selector = key in _SELECTORS or (key == "value" and all(isinstance(item, str) for item in value))
-            return [self._cleaned(item, key, "other" if is_selector else place) for item in value]
-        if isinstance(value, str):
-            return self._text(value, key, place, own or key)
-        if not isinstance(value, dict):
-            return value
-        own = next((value[k] for k in _NAMING if isinstance(value.get(k), str)), own or key)
-        declared = value.get("value_type") == "secret"
-        holds = declared or is_secret_name(own, loosely=key == "environment_variables")
-        clean = {}
-        for name, item in value.items():
-            if declared and name == "value" and not item:  # Dify exports a secret with no value unless asked
-                clean[name] = self._mark(f"\0{own}", own)
-            elif place != "prose" and _is_literal(item) and ((holds and name in _HOLDING) or is_secret_name(name)):
-                clean[name] = self._mark(str(item).strip(), own if name in _HOLDING else name)
-            else:
-                clean[name] = self._cleaned(item, name, _place_of(name, place), own if name in _HOLDING else "")
-        return clean
-
-    def _text(self, text: str, key: str, place: _Place, own: str) -> str:
-        def without(match: re.Match[str]) -> str:
-            name = match.groupdict().get("name") or ("password" if match[0].startswith("://") else "api_key")
-            name = own if match.re is _WHOLE else name
-            if match.re not in _ANYWHERE and not _is_key(name, match["value"], match.re, sent=place == "sent"):
-                return match[0]
-            start, end = (offset - match.start() for offset in match.span("value"))
-            return match[0][:start] + self._mark(match["value"], name) + match[0][end:]
-
-        lines = key in ("headers", "params") or (key == "data" and not text.lstrip().startswith(("{", "[")))
-        patterns = [*[_LINE] * lines, *[_ASSIGNED] * (place != "prose"), *_ANYWHERE, _IN_QUERY]
-        if place == "sent" and key != "code":
-            patterns += [_IN_XML, _FIRST_FIELD, *[_WHOLE] * (key in _HOLDING)]
-        for pattern in patterns:
-            text = pattern.sub(without, text)
-        return _ADDRESS_PATH.sub(self._without_keys_in_path, text) if place == "sent" else text
-
-    def _without_keys_in_path(self, address: re.Match[str]) -> str:
-        """A hook's address is its key. Elsewhere, hexadecimal digits in a path only name something."""
-        is_hook, steps = "hook" in address[0].lower(), []
-        for step in address[2].split("/"):
-            bare = step.partition(".")[0]
-            is_key = looks_like_key(bare.replace(":", "")) and (is_hook or not _HEXADECIMAL.fullmatch(bare))
-            steps.append(self._mark(bare, "path_key") + step.removeprefix(bare) if is_key else step)
-        return address[1] + "/".join(steps)
-
-
-def _place_of(name: str, around: _Place) -> _Place:
-    if around == "prose" or name in _PROSE:
-        return "prose"
-    return "sent" if name in _SENT else around
-
-
-def _is_key(name: str, value: str, found_by: re.Pattern[str], *, sent: bool) -> bool:
-    if is_secret_name(name) and found_by is not _WHOLE:
-        return True
-    if is_secret_name(name, loosely=True):
-        # In a body or in code, `key` is as often the name of something.
-        is_word = re.fullmatch(r"[a-z]+(?:[-_][a-z]+)*|[A-Z][a-z]+|\d{1,5}", value) or not value.isascii()
-        is_sure = found_by is _LINE or (found_by is _IN_QUERY and (sent or name.lower() in ("key", "appid")))
-        if is_sure or (sent and not is_word):
-            return True
-    return (sent or found_by is _IN_QUERY) and looks_like_key(value) and not _NAMES_A_THING.fullmatch(name[:100])
-
-
-def looks_like_key(value: str) -> bool:
-    """Long, and changing between digits, capitals and small letters more often than words and versions do."""
-    if not re.fullmatch(r"[A-Za-z0-9_+/=%.~-]{16,2000}", value) or re.search(r"\.[a-z]{2,4}$|^/", value):
-        return False
-    if _HEXADECIMAL.fullmatch(value):
-        return bool(re.search(r"\d", value) and re.search("[A-Fa-f]", value))
-    longest = max(re.split(r"[-_/.]|%[0-9A-F]{2}", value), key=len)
-    runs = re.findall(r"\d+|[A-Z]?[a-z]+|[A-Z]+(?![a-z])", longest)
-    has_digits = any(run.isdigit() for run in runs)
-    return len(longest) >= 12 and len(runs) >= 5 and len(longest) / len(runs) <= (4 if has_digits else 2.5)
-
-
-def _is_literal(value: Any) -> bool:
-    """Not a reference to where the key comes from, nor a count or a flag."""
-    return (isinstance(value, str) and bool(value.strip()) and "{{#" not in value) or (
-        type(value) is int and value > 999
+    PROSE = (
+        "prompt_template",
+        "instruction",
+        "answer",
+        "template",
+        "text",
+        "desc",
+        "memory",
+        "features",
+        "task_schema",
     )
 
+    def is_reference(self, key: str, items: Sequence[Any]) -> bool:
+        is_path = key == "value" and all(isinstance(item, str) for item in items)
+        return is_path or key in ("value_selector", "selector", "file")
 
-def _mapped(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _mapped(item, change) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_mapped(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
+    def is_declared_secret(self, entry: dict[str, Any]) -> bool:
+        """Dify exports such a variable with no value, unless it is asked for that."""
+        return entry.get("value_type") == "secret"
+
+    def names_are_loose(self, key: str) -> bool:
+        return key == "environment_variables"
+
+    def has_header_lines(self, key: str, text: str) -> bool:
+        return key in ("headers", "params") or (key == "data" and not text.lstrip().startswith(("{", "[")))

@@ -7,11 +7,12 @@ from ...common.yaml_files import read_yaml
 from ...flows.document.flow import Budgets, Flow
 from ...flows.document.own_types import without_unused_types
 from ...flows.document.registry import Registry
+from ...flows.document.secrets import mark_of
 from ...flows.document.values import as_text
 from ..result import Imported
 from .app import App, app_of, require_workflow
 from .diagram import Conversion, Diagram
-from .keys import Keys, mark_of
+from .keys import Keys
 
 # Dify sets no limit on the calls of an iteration.
 _WITH_ITERATIONS = Budgets(steps=100_000, model_calls=2000)

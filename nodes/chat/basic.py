@@ -10,7 +10,7 @@ from ...flows.document.attachments import is_image
 from ...flows.document.block import AnyBlock, Block, BlockSettings, Example, LongText, Prompt
 from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.sharing import is_secret_key
+from ...flows.document.secrets import is_credential_name
 from ...flows.document.step import Step
 from ...flows.document.templates import ENVIRONMENT, HISTORIES, fill, placeholders
 from ...flows.document.values import Values, as_text
@@ -61,7 +61,7 @@ class BasicSettings(BlockSettings):
     @classmethod
     def _only_model_parameters(cls, parameters: dict[str, Any]) -> dict[str, Any]:
         for name in parameters:
-            if is_secret_key(name):
+            if is_credential_name(name):
                 raise ValueError(f"'{name}' belongs in your model settings; a flow holds no key")
             if name in _SET_ELSEWHERE:
                 raise ValueError(f"'{name}' cannot be set as a parameter")

@@ -12,7 +12,7 @@ from ...flows.document.attachments import described
 from ...flows.document.block import Block, BlockSettings, Prompt
 from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.sharing import holds_key
+from ...flows.document.sharing import holds_credential
 from ...flows.document.step import Effect, Step
 from ...flows.document.templates import BUILT_IN
 from ...flows.document.values import Values
@@ -96,7 +96,7 @@ class HTTP(Block[HttpSettings]):
         for text in self._templates:
             if re.search(r"\{\{ *#?secrets?\.", SECRET.sub("", text)):
                 yield "A secret is written {{#secret.NAME#}}, where NAME has letters, digits, _ and -."
-        if holds_key([settings.url, f"?{settings.query}", settings.headers]):
+        if holds_credential(settings.model_dump(include={"url", "query", "headers"})):
             yield "A key or a password is written into the request. Set it up as a secret, and write {{#secret.NAME#}}."
         for name in settings.headers:
             if not re.fullmatch(r"[A-Za-z0-9_-]+", name) or name.lower() in _SET_FOR_YOU:

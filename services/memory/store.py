@@ -100,10 +100,12 @@ class MemoryStore:
                 database.execute("UPDATE facts SET replaced_by = NULL WHERE ? IN (id, replaced_by)", [fact])
                 derive(database, user, fact, text, before.told_at)
                 self._replace_retracted(database, user, fact, text)
+                _drop_deleted_words(database)
             if kind is not None:
                 if not kind.strip():
                     raise UserError("A fact's kind cannot be empty.")
                 database.execute("UPDATE facts SET kind = ? WHERE id = ?", [well_formed(kind).strip(), fact])
+        self._store.empty_log()
 
     def restore(self, user: str, facts: list[int]) -> None:
         """They count as true again, and from now on no later fact replaces them or is preferred to them."""
@@ -122,8 +124,8 @@ class MemoryStore:
         with self._store.writing() as database:
             self.search.remove(database, [_required(database, user, fact).id for fact in facts])
             database.conn.executemany("UPDATE facts SET replaced_by = NULL WHERE replaced_by = ?", zip(facts))
-            if facts:  # until it is merged, the index keeps a deleted fact's words
-                database.execute("INSERT INTO fact_terms (fact_terms) VALUES ('optimize')")
+            if facts:
+                _drop_deleted_words(database)
         self._store.empty_log()
 
     def close(self) -> None:
@@ -148,6 +150,11 @@ class MemoryStore:
             ).fetchall()
             taken_back = [(fact, earlier) for earlier, said in rows if retraction.takes_back(said)]
             database.conn.executemany("UPDATE facts SET replaced_by = ? WHERE id = ?", taken_back)
+
+
+def _drop_deleted_words(database: Database) -> None:
+    """Until it is merged, the index keeps them."""
+    database.execute("INSERT INTO fact_terms (fact_terms) VALUES ('optimize')")
 
 
 def _required(database: Database, user: str, fact: int) -> Fact:

@@ -130,4 +130,4 @@ def test_an_export_holds_no_secret(tmp_path):
     notices = export_flow(document, registry(Vault), tmp_path / "shared.json")
     text = (tmp_path / "shared.json").read_text()
     assert "CANARY" not in text + str([*map(str, check(document, registry(Vault)))])
-    assert ("https://db.invalid" in text, len(notices)) == (True, 4)
+    assert ("https://me:{{#secret.password#}}@db.invalid" in text, len(notices)) == (True, 4)
