@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from ..common.errors import UserError
-from ..common.text import one_line
+from ..common.text import counted, one_line
 from ..lab.cases.companions import companions_of
 from ..lab.evaluation import Evaluation, Variant, totals_text
 from ..lab.feed import read_for
@@ -89,9 +89,7 @@ def evaluate(
         terminal.warn_of_problems(document)
         with row_progress(work.total, work.resumed, terminal.progress) as advance:
             terminal.wait(until_signal(work.run(advance), work.stop))
-        Notebook(companions.in_home(workspace.home)).note(
-            work, basis_of(work, message_column, judge_model, answers or ())
-        )
+        Notebook(companions.in_home(workspace.home)).note(work, basis_of(work, message_column, judge_model))
     if as_json:
         say_json(work.to_json())
     else:
@@ -121,6 +119,9 @@ def _faults(work: Evaluation, least: float | None) -> list[str]:
         totals, title = column.totals(), column.variant.title
         if totals["failed"] == len(column.cells):
             faults.append(f"error: every run of {title} failed. {column.cells[0].note}")
+        elif totals["errors"]:
+            note = next(mark.note for cell in column.cells.values() for mark in cell.marks if mark.is_error)
+            faults.append(f"error: {counted(totals['errors'], 'row')} of {title} could not be marked. {note}")
         elif least is not None and totals["score"] < least - 1e-9:
             faults.append(f"{title} scored {totals['score']:.1%}, which is below {least:.1%}.")
     return faults

@@ -137,8 +137,6 @@ def _show(reports: list[Report], *, coverage: bool) -> None:
         if any(model.model for model in each.models):
             totals = [model.totals_text() for model in each.models]
             say_table([[heading.upper() for heading in totals[0]], *(list(row.values()) for row in totals)])
-        elif len(answered := each.models[0].answered_by) > 1:
-            say(f"The replies are those of {' and '.join(answered)}.")
         if len(reports) > 1:
             say(f"{each.flow}: {headline(counts_of([each]))}")
     counts, paid = counts_of(reports), paid_for(reports)

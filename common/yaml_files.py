@@ -1,6 +1,7 @@
 """YAML as JSON values. Its size and depth are measured, with aliases written out, before anything is built."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,10 +11,13 @@ import yaml
 
 from .errors import UserError
 from .files import MAX_NESTING, parse_json, read_bytes
-from .text import decoded
+from .text import decoded, one_line
 
 MAX_YAML_BYTES = 10_000_000
 _MAX_VALUES = 1_000_000
+_LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
+# As in `order #1002`, `order # 1002` and `go #team`.
+_LIKELY_TEXT = re.compile(r"(?:[ \t]+#\S| # \d).*")
 
 
 class _Loader(yaml.CSafeLoader):
@@ -25,18 +29,18 @@ for _tag in ("timestamp", "value", "binary"):
 
 
 def read_yaml(path: Path, *, all_text: bool = False) -> Any:
-    """With `all_text`, `No` and `007` stay as they were typed too."""
-    with measured_yaml(path) as text:
+    """`all_text` is for a file that a person typed: `No` and `007` stay as they are too."""
+    with measured_yaml(path, is_typed=all_text) as text:
         return parse_json(json.dumps(yaml.load(text, yaml.CBaseLoader if all_text else _Loader)), str(path))
 
 
 @contextmanager
-def measured_yaml(path: Path) -> Iterator[str]:
+def measured_yaml(path: Path, *, is_typed: bool = False) -> Iterator[str]:
     """The file's text. What goes wrong in parsing it is told with the file and the line."""
     if (text := decoded(read_bytes(path, MAX_YAML_BYTES))) is None:
         raise UserError(f"{path} is not a text file.")
     try:
-        _measure(text, path)
+        _measure(text, path, _LINE_BREAK.split(text.removeprefix("\ufeff")) if is_typed else [])
         yield text
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):  # the parser's own limit, met as it reads ahead
@@ -51,7 +55,19 @@ def measured_yaml(path: Path) -> Iterator[str]:
         ) from None
 
 
-def _measure(text: str, path: Path) -> None:
+def _require_whole(event: Any, lines: list[str], path: Path) -> None:
+    """YAML would drop a part of these texts unsaid, and a check of the rest may then pass."""
+    line, column = event.end_mark.line, event.end_mark.column
+    if event.tag and not event.tag.startswith("tag:"):
+        raise UserError(f"{path}, line {line + 1}: YAML reads {event.tag} as a tag, and not as text. Put it in quotes.")
+    if not event.style and line < len(lines) and (rest := _LIKELY_TEXT.match(lines[line], column)):
+        raise UserError(
+            f"{path}, line {line + 1}: YAML reads '{one_line(rest[0], 40)}' as a comment. If it belongs to the text, "
+            "put the whole text in quotes. If it is a comment, put two spaces before the # and one after it."
+        )
+
+
+def _measure(text: str, path: Path, typed_lines: list[str]) -> None:
     values = length = 0
     # For each open list or mapping: its anchor, the counts at its start, and the deepest level reached in it.
     stack: list[list[Any]] = []
@@ -66,6 +82,8 @@ def _measure(text: str, path: Path) -> None:
             anchor, values_before, length_before, depth = stack.pop()
             anchors[anchor] = (values - values_before, length - length_before, depth - len(stack))
         elif isinstance(event, yaml.ScalarEvent):
+            if typed_lines:
+                _require_whole(event, typed_lines, path)
             anchors[event.anchor] = (1, len(event.value), 0)
             values, length = values + 1, length + len(event.value)
         elif isinstance(event, yaml.AliasEvent):

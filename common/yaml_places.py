@@ -122,7 +122,7 @@ class _Items(yaml.CBaseLoader, Composer):
 
 
 def placed_items(path: Path, noun: str, first_key: str) -> Iterator[Placed]:
-    with measured_yaml(path) as text:
+    with measured_yaml(path, is_typed=True) as text:
         loader: Any = _Items(text)
         while event := loader.get_event():
             if isinstance(event, yaml.SequenceStartEvent):

@@ -1,10 +1,13 @@
 """Finds the block that the lab works on, and changes it."""
 
-from ..common.errors import UserError
+from collections.abc import Iterator
+
+from ..common.errors import UserError, suggest
 from ..flows.document.block import AnyBlock
 from ..flows.document.flow import Flow
 from ..flows.document.own_types import home_of, inner_type
 from ..flows.document.registry import Registry
+from ..flows.document.templates import variables
 from ..flows.document.values import Values
 from ..nodes.lab.subject import Subject
 from ..runtime.changes import with_setting
@@ -55,3 +58,17 @@ def with_settings(workspace: Workspace, flow: Flow, path: str, settings: Values)
     for name, value in settings.items():
         flow = with_setting(workspace, flow, path, name, value)
     return flow
+
+
+def unfilled_variables(flow: Flow, registry: Registry) -> Iterator[str]:
+    """Describe each variable of a model's prompts that would be sent as it is typed."""
+    for path in model_blocks(flow, registry):
+        home, name = home_of(flow, path)
+        if (block := registry.build(home, name).block) is None or not block.has_plain_templates:
+            continue
+        filled = {*home.blocks[name].inputs, *(wire.input for wire in home.wires("data") if wire.target == name)}
+        prompts = (str(getattr(block.settings, setting)) for setting in block.prompt_names())
+        for variable in variables(*prompts):
+            if variable not in filled and (pin := block.pins.data(variable, "in")) and pin.initial is None:
+                hint = suggest(variable, filled)
+                yield f"Nothing fills {{{{{variable}}}}} in '{path}'. Give it a wire or a value.{hint}"

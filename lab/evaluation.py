@@ -15,6 +15,7 @@ from ..flows.engine.record import RunRecord, RunSummary
 from ..nodes.marking import plain
 from ..runtime.prices import cost_of, cost_text
 from ..runtime.workspace import Workspace
+from .applying import unfilled_variables
 from .case import Case, Setting, Turn
 from .dataset.table import Dataset
 from .expectations import Mark, reply_of
@@ -68,6 +69,7 @@ class Column:
             "scored": scored,
             "unscored": marks[None],
             "failed": sum(cell.run.status != "done" for cell in cells),
+            "errors": sum(any(mark.is_error for mark in cell.marks) for cell in cells),
             "tokens": sum(cell.run.tokens for cell in cells),
             "cost": None if None in costs else sum(filter(None, costs)),
             "seconds_a_row": sum(cell.run.seconds for cell in cells) / len(cells) if cells else 0,
@@ -88,6 +90,8 @@ class Evaluation:
         self.columns: list[Column] = []
         for variant in variants:
             require_runnable(variant.flow, self._registry)
+            if unfilled := next(unfilled_variables(variant.flow, self._registry), None):
+                raise UserError(f"{variant.title} was not scored. {unfilled}")
             taken = [metric.column for metric in metrics]
             feed = Feed.of(dataset, variant.flow, self._registry, options.message_column, taken)
             self.columns.append(Column(variant, feed))
@@ -97,7 +101,7 @@ class Evaluation:
             raise UserError(f"{dataset.name} has nothing to score: the column '{metrics[0].column}' is blank.")
         self._judge, self._files = _instead(judge_model), options.files
         user = NO_NAME if workspace.is_unnamed(options.user) else workspace.user(options.user)
-        self._setting = Setting(user, stubs=options.setting.stubs, answers=options.setting.answers)
+        self.setting = Setting(user, stubs=options.setting.stubs, answers=options.setting.answers)
         models = [*(variant.model for variant in variants), judge_model]
         work = [
             *("eval", dataset.rows, options.files, options.user),
@@ -105,7 +109,7 @@ class Evaluation:
             [[str(metric), metric.grader and format_flow(metric.grader)] for metric in metrics],
         ]
         self._rows = Rows(workspace, work, options, models)
-        self._job = self._rows.job
+        self._job, self.models = self._rows.job, self._rows.models
         self.total, self.resumed = len(variants) * len(dataset.rows), self._job.resumed
 
     @property
@@ -178,7 +182,7 @@ class Evaluation:
         except UserError as error:
             turn = Turn(column.feed.message_of(row), expect=list(filter(None, wanted)))
             stage.refusal = error
-        played = await play(Case("", [turn], self._setting, row=row), stage, self._registry)
+        played = await play(Case("", [turn], self.setting, row=row), stage, self._registry)
         record, made = played.records[0], (each.mark for each in played.marks)
         marks = [next(made) if expectation else Mark(None, reply_of(record)) for expectation in wanted]
         return Cell(run := record.summary(), marks, cost_of(run), played.right, played.fault)

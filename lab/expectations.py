@@ -1,20 +1,21 @@
 """What is expected of a run, and whether it was so. A case lists these, and a metric makes one from each row."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..common.errors import UserError
 from ..common.text import one_line
 from ..flows.document.flow import Flow
+from ..flows.document.outcome import Outcome
 from ..flows.document.paths import without_indexes
 from ..flows.document.values import as_text
 from ..flows.engine.pending import open_questions
-from ..flows.engine.record import RunRecord, StepRecord
+from ..flows.engine.record import EffectRecord, RunRecord, StepRecord
 from ..nodes.data.pick import picked
-from ..nodes.marking import is_right, is_same, label_in, plain
+from ..nodes.marking import has_text, is_right, is_same, label_in, plain
 from ..services.models.reader import read_json
+from .verdicts import verdict_of
 
 # Of the reply, or of a block's pin.
 TEXT_KINDS = ("contains", "not_contains", "exact", "regex", "label", "json", "judge", "python")
@@ -22,10 +23,6 @@ EXIT_KINDS = ("fired", "not_fired")
 LIMIT_KINDS = ("max_calls", "max_tokens")
 # With one of these, a run need not get done.
 ENDING_KINDS = ("status", "error")
-_VERDICTS = {
-    **dict.fromkeys(("right", "correct", "yes", "true", "pass"), True),
-    **dict.fromkeys(("wrong", "incorrect", "not right", "not correct", "no", "false", "fail"), False),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +34,9 @@ class Mark:
     note: str = ""
     # The run of the Python or the judge that decided.
     run: str = ""
+    score: float | None = None
+    # The check itself went wrong, so it says nothing of the reply.
+    is_error: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +54,8 @@ class Expectation:
     line: int = 0
     # Which of the block's pins `of` names.
     side: Literal["in", "out"] = "out"
+    # For a block that only a run makes: the names that a step of the block around it knew of.
+    known_names: Callable[[Outcome], Collection[str]] | None = None
 
     @property
     def title(self) -> str:
@@ -86,6 +88,8 @@ class Expectation:
             return Mark(False, "(no value)") if text is None else self._mark_text(text, record)
         if self.kind in LIMIT_KINDS:
             steps = [step for each in records for step in each.steps_with_effects()]
+            if self.kind == "max_tokens" and any(map(_lacks_count, (call for step in steps for call in step.calls))):
+                return Mark(False, "(unknown)", "The model did not say how many tokens it used.", is_error=True)
             spent = sum(len(step.calls) if self.kind == "max_calls" else step.tokens for step in steps)
             return Mark(spent <= int(self.expected), str(spent))
         if self.kind == "status":
@@ -93,7 +97,19 @@ class Expectation:
         if self.kind == "error":
             error = str(record.end.error or "") if record.end else ""
             return Mark(bool(error) and is_right("contains", error, self.expected), error or "(no error)")
+        if self.kind == "not_fired" and not self._is_known(record):
+            note = "The run knew of no such block, so its name may be mistyped."
+            return Mark(False, f"({self.block} is unknown)", note, is_error=True)
         return self._mark_exits(self._steps(record))
+
+    def _is_known(self, record: RunRecord) -> bool:
+        if self.known_names is None:
+            return True
+        outer, _, name = self.block.rpartition("/")
+        around = [step for step in record.steps if without_indexes(step.block) == outer]
+        built = (flow for (_, path), flow in record.scopes.items() if without_indexes(path) == outer)
+        is_listed = any(name in self.known_names(step.outcome) for step in around)
+        return not around or is_listed or any(name in flow.blocks for flow in built)
 
     def _steps(self, record: RunRecord) -> list[StepRecord]:
         block = self.block
@@ -111,11 +127,15 @@ class Expectation:
     def _mark_text(self, text: str, record: RunRecord) -> Mark:
         if self.kind == "json":
             return self._mark_field(text, record.end.results if record.end and not self.of else {})
-        kind: Any = self.kind.removeprefix("not_")
+        if self.kind == "not_contains":
+            if not text.strip():
+                return Mark(False, "(nothing)", "There is no text to look in. To expect none, write `exact: ''`.")
+            return Mark(not has_text(text, self.expected), text)
+        kind: Any = self.kind
         try:
-            right = is_right(kind, text, self.expected, self.labels) == (kind == self.kind)
+            right = is_right(kind, text, self.expected, self.labels)
         except UserError as error:
-            return Mark(False, text, str(error))
+            return Mark(False, text, str(error), is_error=True)
         return Mark(right, label_in(text, self.labels) if kind == "label" else text)
 
     def _mark_field(self, text: str, results: Any) -> Mark:
@@ -128,6 +148,10 @@ class Expectation:
         if not value:
             return Mark(False, text, "It lacks the field.")
         return Mark(is_same(value[0], self.expected), as_text(value[0]))
+
+
+def _lacks_count(call: EffectRecord) -> bool:
+    return call.end is not None and call.end.error is None and not call.tokens
 
 
 def field_at(whole: Any, path: str) -> list[Any]:
@@ -149,9 +173,12 @@ def reply_of(record: RunRecord) -> str:
 def graded(grading: RunRecord, output: str) -> Mark:
     """A grader that fails, or gives no verdict, passes nothing."""
     if grading.end is None or grading.status != "done":
-        return Mark(False, output, f"The grader failed: {grading.end and grading.end.error}", grading.id)
-    reply = grading.end.output
-    for word in (reply, *re.findall(r"\w+", reply)[:1], label_in(reply, _VERDICTS)):
-        if plain(word) in _VERDICTS:
-            return Mark(_VERDICTS[plain(word)], output, run=grading.id)
-    return Mark(False, output, f"The grader said neither right nor wrong: '{one_line(reply)}'", grading.id)
+        reason = (grading.end and grading.end.error) or f"Its run is {grading.status}."
+        return Mark(False, output, f"The grader failed: {reason}", grading.id, is_error=True)
+    try:
+        verdict = verdict_of(grading.end)
+    except UserError as error:
+        return Mark(False, output, str(error), grading.id, is_error=True)
+    score = "" if verdict.score is None else f"Score: {verdict.score:g}."
+    note = " ".join(filter(None, [one_line(verdict.reason, 1000), score]))
+    return Mark(verdict.passed, output, note, grading.id, verdict.score)

@@ -5,18 +5,26 @@ from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from ..common.errors import UserError
+from ..flows.document.file import format_flow
 from ..flows.document.flow import Flow
 from ..flows.document.paths import without_indexes
 from ..flows.document.request import Request
+from ..flows.document.values import digest
 from ..flows.engine.events import RunEvent, StepStarted
 from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
 from ..runtime import time_travel
 from ..runtime.time_travel import Unsure
 from ..runtime.workspace import Workspace
-from ..services.models.choice import default_choice, describe_model
+from ..services.models.choice import default_choice, describe_model, described_models
 
 _CONCURRENCY = 8
+
+
+def models_digest(models: Mapping[str, str], flow: Flow) -> str:
+    """It changes with the default model, and with each other that the flow names."""
+    text = format_flow(flow)
+    return digest({alias: model for alias, model in models.items() if not alias or f'"{alias}"' in text})
 
 
 class MachinesLostError(UserError):
@@ -55,9 +63,8 @@ class ThisMachine:
 
     def models(self, chosen: Sequence[str] = ()) -> dict[str, str]:
         pool = self._workspace.models
-        choices = {alias: pool.choice(alias) for alias in ("", *pool.settings.model_names)}
-        choices |= {name: default_choice(pool.settings, name) for name in chosen if name}
-        return {alias: describe_model(choice.settings) for alias, choice in choices.items()}
+        named = {name: describe_model(default_choice(pool.settings, name).settings) for name in chosen if name}
+        return described_models(pool.settings, pool.override) | named
 
     def concurrency(self, models: Mapping[str, str] | None) -> int:
         # A local model answers one call at a time, so more would only add their waiting to each row's time.

@@ -13,6 +13,7 @@ from ..common.files import write_atomically
 from ..flows.document.behaviour import behaviour_digest
 from ..flows.document.values import Values, as_text, digest
 from .dataset.table import Dataset, is_blank
+from .machines import models_digest
 
 if TYPE_CHECKING:
     from .evaluation import Evaluation
@@ -40,6 +41,8 @@ class Basis(BaseModel):
     dataset: str = ""
     metric: str = ""
     answer: str = ""
+    stubs: str = ""
+    model: str = ""
 
     def changes(self, now: "Basis") -> list[str]:
         return [part for part, then in self if then != getattr(now, part)]
@@ -66,13 +69,15 @@ def metric_digest(metrics: "Sequence[Metric]", message_column: str | None, judge
     return digest([list(map(str, metrics)), graders, message_column, judge_model])
 
 
-def basis_of(work: "Evaluation", message_column: str | None, judge_model: str, answers: Sequence[str]) -> Basis:
+def basis_of(work: "Evaluation", message_column: str | None, judge_model: str) -> Basis:
     """The flow is the first variant, which the others are compared with."""
     return Basis(
         flow=behaviour_digest(work.columns[0].variant.flow),
         dataset=dataset_digest(work.dataset),
         metric=metric_digest(work.metrics, message_column, judge_model),
-        answer=digest(list(answers)),
+        answer=digest(work.setting.answers),
+        stubs=digest(work.setting.stubs),
+        model=models_digest(work.models, work.columns[0].variant.flow),
     )
 
 

@@ -6,8 +6,7 @@ from ..common.errors import UserError, suggest
 from ..common.text import one_line
 from ..flows.document.flow import Flow
 from ..flows.document.own_types import home_of
-from ..flows.document.values import like
-from ..runtime.changes import with_setting
+from ..runtime.changes import with_typed_setting
 from ..runtime.workspace import Workspace
 from .evaluation import Variant
 
@@ -19,7 +18,7 @@ def varied(workspace: Workspace, flow: Flow, target: str, text: str) -> Variant:
     settings = block.settings.model_dump() if block else {}
     if name not in settings:
         raise UserError(f"Cannot vary {target}: '{path}' has no setting '{name}'.{suggest(name, settings)}")
-    changed = with_setting(workspace, flow, path, name, like(settings[name], text, target))
+    changed = with_typed_setting(workspace, flow, path, name, text)
     return Variant(f"{target}: {one_line(text, 40)}", changed)
 
 

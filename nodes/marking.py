@@ -20,13 +20,15 @@ TextMetric = Literal["label", "exact", "contains", "regex"]
 _PATTERN_SECONDS = 1
 # With a zero in front it is a code, such as 007, and no number.
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
+# It stands before a label, in the same clause.
+_DENIAL = r"(?:\b(?:not|no|non|never|neither|nor)\b|n['’]t\b|不|非)[^.,;:!?。，；！？]{0,30}"
 _TAGGED = re.compile(r"<answer>((?:(?!<answer>).)*?)</answer>", re.DOTALL | re.IGNORECASE)
 
 
 def is_right(metric: TextMetric, answer: str, expected: str, labels: Collection[str] = ()) -> bool:
     """`labels` are all the answers that any question expects."""
     if metric == "contains":
-        return plain(expected) in " ".join(unicodedata.normalize("NFKC", answer).casefold().split())
+        return bool(re.search(_with_whole_numbers(plain(expected)), _spaced(answer)))
     if metric == "regex":
         try:
             return bool(pattern_of(expected).search(answer, timeout=_PATTERN_SECONDS))
@@ -35,9 +37,25 @@ def is_right(metric: TextMetric, answer: str, expected: str, labels: Collection[
     return is_same(label_in(answer, labels) if metric == "label" else answer, expected)
 
 
+def has_text(answer: str, text: str) -> bool:
+    """Also as a part of a longer number."""
+    return plain(text) in _spaced(answer)
+
+
+def _with_whole_numbers(text: str) -> str:
+    """Return a pattern for the text, in which 42 is not found in 420, 142 or 42.5."""
+    before = r"(?<!\d)(?<!\d[.,](?=\d{3}\b))(?<!\d\.)" if text[:1].isdecimal() else ""
+    zeros = "0*" if re.search(r"\.\d+$", text) else r"(?:\.0+)?"
+    return before + re.escape(text) + (rf"{zeros}(?!\d|\.\d|,\d{{3}}\b)" if text[-1:].isdecimal() else "")
+
+
+def _spaced(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
 def plain(text: str) -> str:
     """Without letter case, spacing, quotes or bold marks around it, and a final full stop."""
-    spaced = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    spaced = _spaced(text)
     return spaced.lstrip("\"'`* ").rstrip("\"'`*.。! ") or spaced
 
 
@@ -47,13 +65,15 @@ def is_same(answer: Any, expected: Any) -> bool:
         given = _structure(answer, inside=True)
         if isinstance(wanted, list):
             return isinstance(given, list) and len(given) == len(wanted) and all(map(is_same, given, wanted))
-        return isinstance(given, dict) and all(key in given and is_same(given[key], wanted[key]) for key in wanted)
+        if not isinstance(given, dict) or (given and not wanted):
+            return False
+        return all(key in given and is_same(given[key], wanted[key]) for key in wanted)
     ours, theirs = plain(as_text(answer)), plain(as_text(expected))
     return Decimal(ours) == Decimal(theirs) if _NUMBER.fullmatch(ours) and _NUMBER.fullmatch(theirs) else ours == theirs
 
 
 def label_in(answer: str, labels: Collection[str]) -> str:
-    """The one label that an answer names. If it names none or several, the answer itself."""
+    """The one label that an answer names. If it names none or several, or denies one, the answer itself."""
     answer = [answer, *_TAGGED.findall(answer)][-1]
     text = plain(answer)
     named = [label for label in labels if plain(label) in text]
@@ -61,6 +81,8 @@ def label_in(answer: str, labels: Collection[str]) -> str:
     # "not spam" does not also name "spam".
     for label in sorted(named, key=len, reverse=True):
         word = rf"(?<![a-z0-9_])(?<!\d[.,]){re.escape(plain(label))}(?![a-z0-9_]|[.,]\d)"
+        if re.search(_DENIAL + word, text):
+            return answer
         text, count = re.subn(word, " ", text)
         found |= {plain(label): label} if count else {}
     return next(iter(found.values())) if len(found) == 1 else answer
@@ -71,9 +93,13 @@ def pattern_of(text: str) -> "regex.Pattern[str]":
     import regex  # unlike re, it can be given a time limit
 
     try:
-        return regex.compile(text)
+        pattern = regex.compile(text)
     except (regex.error, RecursionError) as error:
         raise UserError(f"'{one_line(text, 40)}' is not a regular expression: {error}.") from None
+    # Unless it is tied to the ends or denies something, what matches nothing matches everywhere.
+    if not re.search(r"\(\?<?!|(?<![\\\[])[$^]|\\[AZzB]", text) and pattern.search("", timeout=_PATTERN_SECONDS):
+        raise UserError(f"The pattern '{one_line(text, 40)}' matches any text, so it would check nothing.")
+    return pattern
 
 
 def _structure(value: Any, inside: bool = False) -> Any:

@@ -1,14 +1,17 @@
 """What is different in a fork, and where in the recorded run it applies."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from ..common.errors import UserError, suggest
 from ..flows.document.editing import edits
+from ..flows.document.editing.retyping import Retyping
 from ..flows.document.flow import BlockSpec, Flow
 from ..flows.document.own_types import body_of, edited_at, home_of, resolved, type_at
 from ..flows.document.paths import is_leaving, without_indexes
 from ..flows.document.request import MESSAGE, Request
+from ..flows.document.templates import BRACED, PLACEHOLDER
 from ..flows.document.values import Values, from_typed, like
 from ..flows.engine.record import RunRecord, StepRecord
 from .workspace import Workspace
@@ -45,6 +48,25 @@ def with_setting(workspace: Workspace, flow: Flow, path: str, setting: str, valu
     return edits.following_types(flow, edited_at(flow, path, edit), workspace.registry)
 
 
+def with_typed_setting(workspace: Workspace, flow: Flow, path: str, setting: str, text: str) -> Flow:
+    """Change a setting to what a person typed. A prompt may name a value by its source, as the canvas shows it."""
+    registry = workspace.registry
+    block = registry.build(*home_of(flow, path)).block
+    before = block.settings.model_dump()[setting] if block else None
+    if block is None or setting not in block.prompt_names() or not block.has_plain_templates:
+        return with_setting(workspace, flow, path, setting, like(before, text, f"{path}.{setting}"))
+
+    def edit(home: Flow, name: str) -> Flow:
+        stored = (retyping := Retyping(home, registry, name)).stored(home, text)
+        for match in BRACED.finditer(stored):
+            is_reference = re.fullmatch(r"\w[\w .-]*", match[1]) and not PLACEHOLDER.fullmatch(match[0])
+            if is_reference and match[0] not in str(before):
+                raise UserError(f"Nothing fills {match[0]} in {path}.{setting}: no block before it has such a value.")
+        return retyping.applied(home, resolved(home, home.blocks[name]).settings | {setting: stored})
+
+    return edits.following_types(flow, edited_at(flow, path, edit), registry)
+
+
 def assigning(
     workspace: Workspace, record: RunRecord, number: int, changes: Changes, target: str, text: str
 ) -> Changes:
@@ -60,7 +82,7 @@ def assigning(
         raise UserError(f"Cannot set {target}. {error}") from error
     settings = built.block.settings.model_dump() if built.block else {}
     if name in settings:
-        return replace(changes, flow=with_setting(workspace, flow, path, name, like(settings[name], text, target)))
+        return replace(changes, flow=with_typed_setting(workspace, flow, path, name, text))
     pins = {pin.name: pin for pin in built.pins.data_in}
     if name in pins:
         value = from_typed(text, pins[name].type, target)

@@ -1,7 +1,7 @@
 """What a block type is. The palette, the settings form, the check and the reference all derive from it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Container, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from inspect import cleandoc
@@ -255,6 +255,10 @@ class Block(ABC, Generic[SettingsT]):
     def inner_blocks(self) -> dict[str, BlockSpec | None]:
         """Those of the flows that it builds as it runs, for a case to name. `ANY_NAME` if only a run can tell."""
         return {}
+
+    def inner_names(self, outcome: Outcome) -> Collection[str]:
+        """Of the inner blocks that only a run can tell, those that this step of it could have run."""
+        return ()
 
     def file_kinds(self, wired_outputs: Container[str]) -> tuple[str, ...]:
         """Which of a message's attachments it takes up, of "document", "image", "audio" and "video"."""

@@ -46,6 +46,7 @@ class Cases(QObject):
         self._home_stamp: tuple[int, int] | None = None
         self._checked = document.state.flow
         document.changed.connect(lambda: document.state.flow is self._checked or self._check())
+        backend.settings_changed.connect(self._check)
 
     @property
     def is_stale(self) -> bool:
@@ -125,7 +126,8 @@ class Cases(QObject):
     def _check(self, *, has_changed: bool = False) -> None:
         flow, files = self._document.state.flow, self.files
         runs = {id(run): run for run in (*self._runs, self.standing) if run}
-        stale = {key for key, run in runs.items() if files and run.is_stale(self._document.flow_to_run, files)}
+        models = (self._backend.settings, self._backend.model_override)
+        stale = {key for key, run in runs.items() if files and run.is_stale(self._document.flow_to_run, files, *models)}
         has_changed |= stale != self._stale
         self._checked, self._stale = flow, stale
         if has_changed:

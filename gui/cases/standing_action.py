@@ -29,7 +29,11 @@ def _standing(cases: Cases) -> tuple[str, str, str]:
         return "Run cases", "playlist-check", "Run this flow's cases. Only requests that are not recorded are paid for."
     headline = cases.standing.report.models[0].headline()
     if cases.is_stale:
-        return f"Stale: {headline}", "history", "The flow or its cases have changed since. Click to run them again."
+        return (
+            f"Stale: {headline}",
+            "history",
+            "The flow, its cases or its model have changed since. Click to run them again.",
+        )
     if cases.failures:
         return headline, "close-circle", "Click to open the first failure, at the step that differs."
     return headline, "check-circle", "Click to run the cases again."

@@ -16,7 +16,7 @@ from ...flows.document.templates import BUILT_IN
 from ...flows.document.values import Values
 from ...flows.engine.breakpoints import Breakpoint
 from ...flows.engine.record import RunRecord, StepRecord
-from ...runtime.changes import Changes, with_setting
+from ...runtime.changes import Changes, with_setting, with_typed_setting
 from ...runtime.time_travel import Unsure, UnsureActionsError
 from ..debugger.dialogs import BreakpointDialog, ForkDialog, InputsDialog, TrialDialog
 from ..inspector.block_page import BlockPage
@@ -140,14 +140,19 @@ async def fork_with_changes(tab: FlowTab) -> None:
     pins = block.pins.names("data", "in") if block and not is_leaving(shown.start.event) else []
     dialog = ForkDialog(tab, shown, pins, form, flow_differs=not same_behaviour(flow, record.start.flow))
 
+    def changed(base: Flow, path: str, setting: str, value: object) -> Flow:
+        if isinstance(value, str):
+            return with_typed_setting(workspace, base, path, setting, value)
+        return with_setting(workspace, base, path, setting, value)
+
     async def start() -> None:
         changes, base, block_name = _as_it_stands(tab), flow, name
         if dialog.as_recorded.isChecked():
             changes, base, block_name = Changes(), record.start.flow, shown.block
-        for setting, value in edited.items():
-            base = with_setting(workspace, base, block_name, setting, value)
         reply = dialog.reply.text if dialog.own_reply.isChecked() else None
         try:
+            for setting, value in edited.items():
+                base = changed(base, block_name, setting, value)
             await tab.runner.fork(record, shown.number, replace(changes, flow=base, inputs=dialog.changed, reply=reply))
         except UserError as error:
             show_text(dialog.fault, str(error))
@@ -158,7 +163,7 @@ async def fork_with_changes(tab: FlowTab) -> None:
     def keep() -> None:
         kept = tab.document.state.flow
         for setting, value in edited.items():
-            kept = with_setting(workspace, kept, name, setting, value) if _block_at(tab, kept, name) else kept
+            kept = changed(kept, name, setting, value) if _block_at(tab, kept, name) else kept
         tab.document.apply_to_whole(f"Change {name}", kept)
 
     # The dialog closes only once the fork has started, so that a refusal loses nothing that was typed.

@@ -15,6 +15,7 @@ from ...flows.document.behaviour import behaviour_digest
 from ...flows.document.values import digest
 from ...lab.applying import choosing_blocks
 from ...lab.evaluation import Evaluation, Variant, totals_text
+from ...lab.machines import ThisMachine, models_digest
 from ...lab.metrics import KINDS, Metric
 from ...lab.notebook import THIS_FLOW, Basis, Score, basis_of, dataset_digest, metric_digest
 from ..widgets.basics import button, column, label, row
@@ -112,6 +113,7 @@ class EvaluatePage(ResultsPage):
         dataset.changed.connect(self._reconsider)
         host.document.changed.connect(self._follow_flow)
         host.cases.changed.connect(self._reconsider)
+        host.backend.settings_changed.connect(self._reconsider)
         self._work: Evaluation | None = None
         # What the shown evaluation was made on, and what one would be made on now.
         self._basis = self._now = Basis()
@@ -176,19 +178,20 @@ class EvaluatePage(ResultsPage):
         written = f"{kind}:{self.argument.currentText() if KINDS[kind] else ''}"
         return _ChosenMetric(written, message, expected, judge * (kind == "judge"))
 
-    def _answers(self) -> list[str]:
-        return list(filter(None, [self.answer.currentText().strip()]))
+    @property
+    def _answer(self) -> str:
+        return self.answer.currentText().strip()
 
     async def _evaluate(self) -> None:
-        host, dataset, chosen, answers = self._host, self._dataset.filled, self._metric(), self._answers()
+        host, dataset, chosen = self._host, self._dataset.filled, self._metric()
         workspace, flow = host.backend.workspace, host.document.flow_to_run
         variants = [Variant(THIS_FLOW, flow), *(make(flow) for make in self._others.values())]
-        options = await host.row_options(self, "".join(answers), chosen.message)
+        options = await host.row_options(self, self._answer, chosen.message)
 
         def prepared() -> tuple[Evaluation, Basis]:
             metric = Metric.parse(chosen.written, dataset, workspace.registry, chosen.expected)
             work = Evaluation(workspace, variants, dataset, [metric], options, chosen.judge)
-            return work, basis_of(work, chosen.message, chosen.judge, answers)
+            return work, basis_of(work, chosen.message, chosen.judge)
 
         work, self._basis = await host.backend.call(prepared)
         self._work = work
@@ -205,6 +208,10 @@ class EvaluatePage(ResultsPage):
                 f"{counted(waiting, 'run')} waited for an answer, which counts as wrong. {advice}", "warning"
             )
             self.answer.setFocus()
+        elif errors := sum(column.totals()["errors"] for column in work.columns):
+            self.work.tell(
+                f"{counted(errors, 'run')} could not be marked, which counts as wrong. Its cell says why.", "error"
+            )
         else:
             self.work.tell("Click a cell to see its run below. Double-click for the canvas.")
 
@@ -214,10 +221,16 @@ class EvaluatePage(ResultsPage):
 
     async def _look_again(self) -> None:
         host, dataset, chosen = self._host, self._dataset.filled, self._metric()
-        notebook, registry, answer = host.notebook, host.document.registry, digest(self._answers())
+        notebook, registry, answer = host.notebook, host.document.registry, self._answer
+        flow = host.document.flow_to_run
 
         def read() -> tuple[Basis, list[Score]]:
-            now = Basis(dataset=dataset_digest(dataset), answer=answer)
+            now = Basis(dataset=dataset_digest(dataset))
+            with suppress(UserError):
+                setting = host.row_setting(flow, answer)
+                now.answer, now.stubs = digest(setting.answers), digest(setting.stubs)
+            with suppress(UserError):
+                now.model = models_digest(ThisMachine(host.backend.workspace).models(), flow)
             with suppress(UserError):
                 metric = Metric.parse(chosen.written, dataset, registry, chosen.expected)
                 now.metric = metric_digest([metric], chosen.message, chosen.judge)

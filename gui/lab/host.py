@@ -9,6 +9,7 @@ from ...flows.document.block import ANY_NAME
 from ...flows.document.file import FlowFile
 from ...flows.document.flow import Flow
 from ...flows.engine.events import Failure
+from ...lab.case import Setting
 from ...lab.cases.file import shared_setting
 from ...lab.cases.report import CaseResult
 from ...lab.notebook import Notebook
@@ -39,17 +40,21 @@ class Host:
 
     async def row_options(self, parent: QWidget, answer: str, message_column: str | None = None) -> RowOptions:
         """With the stubs and answers that the cases have by default. `answer` is for any other block that asks."""
-        backend, flow, files = self.backend, self.document.flow_to_run, self.cases.files
+        backend, flow = self.backend, self.document.flow_to_run
 
         async def may_act(failure: Failure) -> bool:
             question = f"{failure}\n\nLet every row act on the world? If not, such rows fail. {_STUB_ADVICE}"
             return await choose(parent, question, "Do not act", "Act for every row") == "Act for every row"
 
-        setting = await backend.call(lambda: shared_setting(backend.workspace, flow, files))
-        setting = replace(setting, answers=setting.answers | ({ANY_NAME: [answer]} if answer else {}))
+        setting = await backend.call(lambda: self.row_setting(flow, answer))
         return RowOptions(
             self.user(), message_column, setting=setting, may_act=lambda failure: backend.in_window(may_act(failure))
         )
+
+    def row_setting(self, flow: Flow, answer: str) -> Setting:
+        """Call it on the engine's thread."""
+        setting = shared_setting(self.backend.workspace, flow, self.cases.files)
+        return replace(setting, answers=setting.answers | ({ANY_NAME: [answer]} if answer else {}))
 
 
 class FlowChoice(QComboBox):

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
 from ...common.errors import UserError
+from ...flows.document.editing.retyping import Retyping
 from ...flows.document.flow import Flow
+from ...flows.document.own_types import home_of
 from ...lab.applying import model_blocks, subject_at
 from ...lab.evaluation import Variant
 from ...lab.variants import varied
@@ -25,7 +27,9 @@ async def another_prompt(parent: QWidget, host: Host, path: str) -> MakeVariant 
     offer(block, paths, path)
 
     def show_prompt() -> None:
-        text.setPlainText(subject_at(workspace, flow, block.currentText()).prompt)
+        home, name = home_of(flow, block.currentText())
+        prompt = subject_at(workspace, flow, block.currentText()).prompt
+        text.setPlainText(Retyping(home, workspace.registry, name).shown(home, prompt))
 
     show_prompt()
     block.currentIndexChanged.connect(show_prompt)

@@ -2,7 +2,6 @@
 
 import time
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, TypeAdapter, ValidationError
@@ -14,6 +13,7 @@ from ...flows.engine.record import billed_as
 from ...flows.engine.recorded import Result
 from ...runtime.prices import cost_of_usage
 from ...services.models.chat import Reply
+from ...services.models.choice import without_folder
 
 _REPLY_PARTS = ("reasoning", "cut_off", "tool_calls", "carried", "spent_on_thinking", "model")
 _REPLY = TypeAdapter(Reply)
@@ -29,6 +29,8 @@ class _Entry(BaseModel):
     cost: float | None = 0
     # The code of a failure that a block can mend, such as a prompt that is too long.
     error: str = ""
+    # The model that was asked for, where the result does not name it just so.
+    requested: str = ""
 
 
 class Keys:
@@ -46,17 +48,20 @@ def key_of(kind: str, request: Values) -> str:
     return digest([kind, request])[:20]
 
 
-def entry_of(key: str, block: str, kind: str, request: Values, result: Result) -> Values:
+def entry_of(key: str, block: str, kind: str, request: Values, result: Result, model: str = "") -> Values:
+    """`model` is the one that was asked for, for a result that is a failure."""
     entry = {"block": without_indexes(block), "key": key, "kind": kind}
     if result.error is not None:
-        return entry | {"result": None, "error": result.value, "request": request}
+        return entry | {"result": None, "error": result.value, "requested": model, "request": request}
     if kind != MODEL_CALL:
         return entry | {"result": _without_notices(result.value), "request": request}
     reply = {"text": result.value["text"]} | {
         part: result.value[part] for part in _REPLY_PARTS if result.value.get(part)
     }
-    if Path(model := reply.get("model", "")).is_absolute():  # llama.cpp's server names a model by its file
-        reply["model"] = Path(model).name
+    if "model" in reply:
+        reply["model"] = without_folder(reply["model"])
+    if (requested := result.value.get("requested")) and requested != reply.get("model"):
+        entry["requested"] = requested
     cost = cost_of_usage({billed_as(result.value): result.tokens}, time.time())
     return entry | {
         "result": reply,
@@ -64,6 +69,10 @@ def entry_of(key: str, block: str, kind: str, request: Values, result: Result) -
         "cost": cost and round(cost, 10),
         "request": request,
     }
+
+
+def model_of(entry: Values) -> str:
+    return entry.get("requested") or (entry["result"] or {}).get("model", "")
 
 
 def result_in(entry: Values) -> Result:

@@ -50,10 +50,14 @@ class ExpectReader:
 
     def _of_exit(self, kind: str, block: str, event: str, part: Placed) -> Expectation:
         with part.blamed():
-            self._names.block(block)
+            if self._names.block(block) is None and event and kind == "not_fired":
+                raise part.fault(
+                    f"Only a run knows the exits of '{block}', so a mistyped one would pass. Name the block alone."
+                )
             event = event and self._names.exit(block, event)
         if kind != "event":
-            return Expectation(kind, f"{block}{event and '.'}{event}", line=part.line)
+            known_names = maker.inner_names if (maker := self._names.makers.get(block)) else None
+            return Expectation(kind, f"{block}{event and '.'}{event}", line=part.line, known_names=known_names)
         if not event:
             raise part.fault(f"Say which exit, as `event: {block}.Output`.")
         return Expectation(kind, event, block, line=part.line)

@@ -11,6 +11,9 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 def junit_xml(reports: list[Report], refusals: dict[str, str]) -> bytes:
     """`refusals` are the errors of flows whose cases could not be run."""
     counts = counts_of(reports)
+    refusals = refusals | {
+        report.flow: "It was stopped before every case had run." for report in reports if report.stopped
+    }
     root = Element("testsuites", _totals(counts["total"], counts["passed"], len(refusals)))
     root.extend(_suite(report, model) for report in reports for model in report.models)
     for flow, error in refusals.items():
@@ -23,6 +26,8 @@ def junit_xml(reports: list[Report], refusals: dict[str, str]) -> bytes:
 def _suite(report: Report, model: ModelReport) -> Element:
     name = f"{report.flow} on {model.model}" if model.model else report.flow
     suite = Element("testsuite", _totals(len(model.cases), model.counts()["passed"], 0), name=name)
+    if model.answered_by:
+        SubElement(SubElement(suite, "properties"), "property", name="replies by", value=", ".join(model.answered_by))
     for case in model.cases:
         place = {"file": report.file, "line": str(case.line), "time": f"{case.used.seconds or 0:.3f}"}
         element = SubElement(suite, "testcase", place, classname=name, name=case.name)

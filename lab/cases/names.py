@@ -17,6 +17,8 @@ class Names:
         self._found: dict[str, AnyBlock | None] = {}
         # Names that cannot be refused, and look mistyped.
         self.doubts: list[str] = []
+        # By the path of a block that only a run makes, the block that makes it.
+        self.makers: dict[str, AnyBlock] = {}
 
     def block(self, path: str) -> AnyBlock | None:
         """None for one that only a run can tell more of, such as a task of a plan."""
@@ -47,6 +49,8 @@ class Names:
                 raise UserError(f"There is no block '{name}'{inside}.{hint}")
             if name not in level and (close := get_close_matches(name, level, n=1, cutoff=0.75)):
                 self.doubts.append(f"'{path}' is taken for a block that only a run makes. Did you mean '{close[0]}'?")
+            if name not in level and block:
+                self.makers[path] = block
             if (spec := level.get(name)) is None or (block := self._registry.build_apart(flow, spec).block) is None:
                 return None
             inner = inner_type(flow, spec)

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from ...flows.document.values import Values, as_text
 from ...flows.engine.events import MODEL_CALL
 from ...flows.engine.recorded import Result, Slot
 from .companions import Companions
-from .entries import Keys, entry_of, is_sound, result_in
+from .entries import Keys, entry_of, is_sound, model_of, result_in
 from .keyed_lines import KeyedLines
 from .report import Spending
 
@@ -81,6 +81,8 @@ class Tape:
     asked_before: Callable[[str], Sequence[str]] = lambda _: ()
     # Of a judge's requests, only what is paid counts.
     is_judging: bool = False
+    # Gives the model that an alias now stands for. Where this is set, another model's reply is asked for again.
+    model_now: Callable[[str], Awaitable[str]] | None = None
     keys: Keys = field(default_factory=Keys)
     used: Spending = field(default_factory=Spending)
     paid: Spending = field(default_factory=Spending)
@@ -91,9 +93,10 @@ class Tape:
 
     async def slot(self, block: str, kind: str, request: Values) -> Slot:
         recording, key = self.recording, self.keys.next(kind, request)
+        model = await self.model_now(request.get("model", "")) if self.model_now and kind == MODEL_CALL else None
         while asking := recording.underway.get(key):
             await asking.wait()
-        if entry := recording.find(key):
+        if (entry := recording.find(key)) and (model is None or model == model_of(entry)):
             timing = recording.timings.get(key)
             self._count(entry, timing["seconds"] if timing else None)
             return _Slot(result_in(entry), lambda _: None)
@@ -111,7 +114,7 @@ class Tape:
                 self.outage = self.outage or f"{block}: {result.error}"
             elif result:
                 recording.failures.clear()
-                self.add(entry_of(key, block, kind, request, result), round(time.monotonic() - began, 3))
+                self.add(entry_of(key, block, kind, request, result, model or ""), round(time.monotonic() - began, 3))
 
         return _Slot(None, close)
 
@@ -142,7 +145,7 @@ class Tape:
         spent = Spending(1, sum(entry.get("tokens", ())), entry.get("cost", 0), seconds)
         if not self.is_judging:
             self.used += spent
-            self.recording.models |= {model} if (model := (entry["result"] or {}).get("model")) else set()
+            self.recording.models |= {model_of(entry)} - {""}
         return spent
 
     def _unrecorded(self, block: str, kind: str, request: Values) -> str:

@@ -1,7 +1,9 @@
 """Where a case's runs are made: sealed from the world, with a memory of their own, on recorded replies."""
 
+from contextlib import suppress
 from dataclasses import replace
 
+from ...common.errors import UserError
 from ...flows.document.flow import Flow
 from ...flows.document.request import Request, new_id
 from ...flows.engine.record import RunRecord
@@ -17,8 +19,19 @@ class CaseStage:
     """For one play of one case."""
 
     def __init__(
-        self, workspace: Workspace, machine: ThisMachine, flow: Flow, case: Case, tape: Tape, model: str, judge: str
+        self,
+        workspace: Workspace,
+        machine: ThisMachine,
+        flow: Flow,
+        case: Case,
+        tape: Tape,
+        model: str,
+        judge: str,
+        *,
+        any_model: bool,
     ) -> None:
+        """With `any_model`, a recorded reply serves whichever model gave it."""
+        self._any_model = any_model
         self._workspace, self._machine, self._flow, self._case, self.tape = workspace, machine, flow, case, tape
         self._model, self._judge = model, judge
         self._shelf = Request(shelf=new_id())
@@ -50,6 +63,14 @@ class CaseStage:
         request = replace(request, conversation="case", shelf=self._shelf.shelf, sealed="world", models=models)
         engine = workspace.engine(workspace.network(flow), request)
         engine.recorded = self.tape
+
+        async def model_now(alias: str) -> str:
+            with suppress(UserError):  # asking it then fails too, and says why
+                return await workspace.models.model_id(alias, models)
+            return ""
+
+        # A judge's verdict is not given up for the default model's.
+        self.tape.model_now = None if self._any_model or (self.tape.is_judging and not model) else model_now
         recorded = [service(self.tape, workspace.models) for service in (RecordedEmbeddings, RecordedRatings)]
         engine.services = [*recorded, *engine.services]
         return await self._machine.performed(engine, "")

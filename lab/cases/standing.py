@@ -14,6 +14,9 @@ from ...common.files import write_atomically
 from ...flows.document.behaviour import behaviour_digest
 from ...flows.document.flow import Flow
 from ...flows.document.values import digest
+from ...services.models.choice import described_models
+from ...services.settings.store import UserSettings
+from ..machines import models_digest
 from .companions import Companions
 from .report import Report
 
@@ -24,12 +27,15 @@ _FILE = "standing.json"
 class Standing:
     report: Report
     sources: list[Path]
-    # Of the flow and the sources as the run began, and of the recording as it ended.
+    # Of the flow, its models and the sources as the run began, and of the recording as it ended.
     fingerprints: tuple[str, str]
 
     @staticmethod
-    def fingerprint(flow: Flow, sources: Sequence[Path]) -> str:
-        return digest([behaviour_digest(flow), *map(_stamp, sources)])
+    def fingerprint(flow: Flow, sources: Sequence[Path], settings: UserSettings, model: str | None) -> str:
+        models = ""
+        with suppress(UserError):  # cases can run offline with no model set up
+            models = models_digest(described_models(settings, model), flow)
+        return digest([behaviour_digest(flow), models, *map(_stamp, sources)])
 
     @classmethod
     def of(cls, began: str, sources: Sequence[Path], files: Companions, report: Report) -> "Standing":
@@ -46,8 +52,8 @@ class Standing:
             files.in_home(home).mkdir(parents=True, exist_ok=True)
             write_atomically(files.in_home(home) / _FILE, _adapter().dump_json(self))
 
-    def is_stale(self, flow: Flow, files: Companions) -> bool:
-        return self.fingerprints != (self.fingerprint(flow, self.sources), _stamp(files.recording()))
+    def is_stale(self, flow: Flow, files: Companions, settings: UserSettings, model: str | None) -> bool:
+        return self.fingerprints != (self.fingerprint(flow, self.sources, settings, model), _stamp(files.recording()))
 
 
 def _stamp(path: Path) -> str:

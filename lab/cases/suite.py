@@ -1,7 +1,7 @@
 """Runs a flow's cases, on one model or several."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
@@ -87,12 +87,14 @@ class Suite:
     async def run(self, on_case: Callable[[], object] = lambda: None) -> Report:
         """One model after the other, so that they do not slow each other."""
         options, report = self._options, self.report
-        began = Standing.fingerprint(self._flow, self._sources)
+        pool = self._workspace.models
+        began = Standing.fingerprint(self._flow, self._sources, pool.settings, pool.override)
         with closing(self):
             for column in report.models:
                 await self._fill(column, on_case)
             if options.prune and not report.stopped:
                 self._prune()
+        self._say_whose_replies()
         self.standing = Standing.of(began, self._sources, self._files, report)
         if not (options.only or report.stopped):
             report.unreached_blocks, report.unreached_exits = self._coverage.unreached()
@@ -124,6 +126,19 @@ class Suite:
             self.report.notes.append(f"The only recording is that of {recorded[0]}, so that was used.")
             return recorded
         return named or [""]
+
+    def _say_whose_replies(self) -> None:
+        column = self.report.models[0]
+        if column.model or self._options.models or not column.answered_by:
+            return
+        note = f"The replies are those of {' and '.join(column.answered_by)}."
+        with suppress(UserError):  # offline, no model need be set up
+            if self._options.offline and (default := self._workspace.models.choice().model_id) not in (
+                "",
+                *column.answered_by,
+            ):
+                note += f" The default here, {default}, was not asked."
+        self.report.notes.append(note)
 
     async def _fill(self, column: ModelReport, on_case: Callable[[], object]) -> None:
         async def work(case: Case) -> None:
@@ -176,7 +191,9 @@ class Suite:
     async def _played(self, recording: Recording, case: Case, column: ModelReport) -> tuple[Played, CaseStage]:
         tape = Tape(recording, lambda block: self._opened_passes().asked(case.name, block))
         models = (column.model, self._options.judge_model)
-        stage = CaseStage(self._workspace, self._machine, self._flow, case, tape, *models)
+        # Beside another model, the default's column shows what was recorded, and is titled so.
+        any_model = self._options.offline or (bool(self._options.models) and not column.model)
+        stage = CaseStage(self._workspace, self._machine, self._flow, case, tape, *models, any_model=any_model)
         try:
             played = await play(case, stage, self._workspace.registry)
             if tape.unsaved:

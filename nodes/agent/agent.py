@@ -69,6 +69,9 @@ class Agent(Chatting[AgentSettings]):
     def inner_blocks(self) -> dict[str, BlockSpec | None]:
         return blocks_of(self.settings.tools)
 
+    def inner_names(self, outcome: Outcome) -> list[str]:
+        return (outcome.state or {}).get("offered", [])
+
     def stage_of(self, event: str, outcome: Outcome, *, running: bool) -> str | None:
         if event == _CALLING:
             return "calling tools" if running else "called tools"
@@ -79,6 +82,7 @@ class Agent(Chatting[AgentSettings]):
         if step.event not in (_CALLING, _ASKING):
             state.update(rounds=[], turns=self.turns_wanted(step), way=await self._way(step))
         tools = await tools_for(step, self.settings.tools)
+        state["offered"] = list(tools)
         if step.event == _CALLING:
             await _call_tools(step, tools, state["rounds"][-1]["calls"])
             step.go_on_with(_ASKING)

@@ -64,6 +64,8 @@ class Reply:
     carried: dict[str, Any] = field(default_factory=dict)
     # It reached the limit on tokens while the model was still thinking.
     spent_on_thinking: bool = False
+    # The model that was asked for. An endpoint may answer under a longer name, such as one with a date.
+    requested: str = ""
 
 
 @dataclass(frozen=True)

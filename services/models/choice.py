@@ -28,6 +28,13 @@ class Choice:
         return Path(self.settings.gguf) if self.settings.gguf else None
 
     @property
+    def model_id(self) -> str:
+        """It holds no address and no folder. It is empty where the endpoint is left to choose."""
+        if file := self.file:
+            return shipped.name if (shipped := shipped_at(file)) else file.stem
+        return without_folder(self.settings.model) if self.settings else ""
+
+    @property
     def is_embedded(self) -> bool:
         return self.file is not None and shipped_at(self.file) is not None
 
@@ -74,6 +81,15 @@ def _named(name: str, settings: UserSettings) -> Choice:
     if name == EMBEDDED_LARGE and name not in settings.models:
         return Choice(name, ModelSettings(gguf=str(LARGE.path)))
     return Choice(name, settings.models.get(name))
+
+
+def without_folder(model: str) -> str:
+    return Path(model).name if Path(model).is_absolute() else model
+
+
+def described_models(settings: UserSettings, override: str | None) -> dict[str, str]:
+    """Return what each alias stands for. The default is under ""."""
+    return {alias: describe_model(choose(alias, settings, override).settings) for alias in ("", *settings.model_names)}
 
 
 def describe_model(model: ModelSettings | None) -> str:

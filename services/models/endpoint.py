@@ -45,8 +45,12 @@ class Endpoint:
         self.calls_tools = True
         self.shared_slots: AbstractAsyncContextManager[object] = nullcontext()
 
-    async def chat(self, request: ChatRequest, on_chunk: OnChunk | None = None) -> Reply:
+    async def model_id(self) -> str:
         self._model = self._model or await self._only_model()
+        return self._model
+
+    async def chat(self, request: ChatRequest, on_chunk: OnChunk | None = None) -> Reply:
+        await self.model_id()
         async with self._slots, self.shared_slots:
             is_limited = "max_tokens" in request.parameters and not (request.room_to_think and self._thinks)
             reply = await self._asked(self._body(request, is_limited=is_limited), on_chunk)
@@ -63,7 +67,7 @@ class Endpoint:
         return reply
 
     async def embed(self, texts: Sequence[str]) -> list[list[float]]:
-        self._model = self._model or await self._only_model()
+        await self.model_id()
         async with self._slots, self.shared_slots, self._explaining_errors():
             inputs = [text[:_MAX_EMBEDDED_LENGTH] for text in texts]
             body = {"model": self._model, "input": inputs, "encoding_format": "float"}

@@ -15,7 +15,7 @@ from ...common.text import mostly_latin
 from ..settings.keys import Keys, checked_key
 from ..settings.store import ModelSettings, UserSettings
 from .chat import ChatRequest, ModelError, OnChunk, OnProgress, Reply, message
-from .choice import Choice, choose, default_choice
+from .choice import Choice, choose, default_choice, without_folder
 from .embedded.process import LocalServer
 from .embeddings import Embedder, Embeddings, calibrated, embedding_choice, local_embedder
 from .opened import Opened
@@ -69,7 +69,14 @@ class ModelPool(Embeddings, Ratings):
     ) -> Reply:
         choice = self.choice(alias, instead)
         reply = await (await self._endpoint(choice)).chat(request, on_chunk)
-        return replace(reply, notices=[choice.notice, *reply.notices]) if choice.notice else reply
+        notices = [choice.notice, *reply.notices] if choice.notice else reply.notices
+        return replace(reply, notices=notices, requested=await self.model_id(alias, instead))
+
+    async def model_id(self, alias: str, instead: Mapping[str, str] | None = None) -> str:
+        """Return the name of the model that would answer. It starts no model."""
+        choice = self.choice(alias, instead)
+        # llama.cpp's server names a model by its file.
+        return choice.model_id or without_folder(await (await self._endpoint(choice)).model_id())
 
     async def embedder(self) -> Embedder | None:
         if (choice := embedding_choice(self.settings)) is None:

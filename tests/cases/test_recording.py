@@ -202,7 +202,9 @@ async def test_coverage_and_going_stale(bench, endpoint, home):
         [],
         ["sort.Request", "approve.Rejected"],
     )
-    assert not standing.is_stale(document.changed(layout={"in": (5, 5)}, description="New."), files)
-    assert standing.is_stale(desk(temperature=1), files)
+    settings = bench.models.settings
+    assert not standing.is_stale(document.changed(layout={"in": (5, 5)}, description="New."), files, settings, None)
+    assert standing.is_stale(desk(temperature=1), files, settings, None)
+    assert standing.is_stale(document, files, settings, "another")
     files.cases.write_text(ONE)
-    assert standing.is_stale(document, files)
+    assert standing.is_stale(document, files, settings, None)

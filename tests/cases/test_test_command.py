@@ -77,7 +77,7 @@ def test_a_kept_run_passes_with_no_call_and_sends_nothing(command, endpoint):
         }
         files = beside(chain(**blocks))
         files.cases.write_bytes(b"# ours\r\n  - {name: no, message: x, stubs: {ask: y}, expect: {status: waiting}}")
-        command("run", "desk.json", "-m", "no", "--attach", "note.txt", "--user", "kim")
+        command("run", "desk.json", "-m", "no", "--attach", "note.txt", "--user", "kim", status=3)
         command("resume", "last", "--answer", "sure=007", "--allow-host", site.host)
         command("show", "last", "-o", "run.json")
         command("keep", "run.json", "desk.json")

@@ -19,7 +19,8 @@ from hypothesis import strategies as st
 
 from promptblocks.common.errors import UserError
 from promptblocks.flows.document.check import check
-from promptblocks.flows.document.file import format_flow, parse_flow
+from promptblocks.flows.document.file import FlowFile, format_flow, parse_flow
+from promptblocks.flows.document.flow import BlockSpec, Flow
 from promptblocks.flows.document.templates import fill, variables
 from promptblocks.flows.engine.network import Network
 from promptblocks.flows.journal.run_file import exported, import_run
@@ -86,12 +87,17 @@ def fuzz(size):
     before = resource.getrlimit(resource.RLIMIT_DATA)
     resource.setrlimit(resource.RLIMIT_DATA, (psutil.Process().memory_info().data + 1_000_000_000, before[1]))
 
-    def feed(inputs, read):
+    def feed(inputs, read, use=lambda _: None):
+        """`read` may refuse an input. What it has accepted, `use` must not."""
+
         @settings(max_examples=size(120, 4000), deadline=20_000)
         @given(inputs)
         def attempt(value):
-            with suppress(UserError):
-                read(value)
+            try:
+                accepted = read(value)
+            except UserError:
+                return
+            use(accepted)
 
         attempt()
 
@@ -132,28 +138,36 @@ def damaged_tree(draw, originals):
 
 
 def use_flow(flow):
-    check(flow, BLOCKS)
-    assert parse_flow(format_flow(flow)) == flow
-    Network(flow, BLOCKS)
+    problems = check(flow, BLOCKS)
+    FlowFile.create(Path("saved.json"), flow)
+    assert FlowFile.open(Path("saved.json")).flow == parse_flow(format_flow(flow)) == flow
+    if all(problem.severity == "warning" for problem in problems):
+        Network(flow, BLOCKS)
 
 
-def use_import(name, content):
+def imported(name, content):
     Path(name).write_text(content, errors="replace")
-    use_flow(import_file(Path(name), BLOCKS).flow)
+    return import_file(Path(name), BLOCKS).flow
+
+
+def test_a_flow_that_cannot_be_read_back_fails_these_tests(fuzz):
+    too_deep = json.loads("[" * 70 + "]" * 70)
+    with pytest.raises(UserError, match="nests"):
+        fuzz(st.just(too_deep), lambda value: Flow(blocks={"a": BlockSpec(type="Act", inputs={"x": value})}), use_flow)
 
 
 def test_flows(fuzz):
     texts = [path.read_text() for path in examples().values()]
     trees = damaged_tree([json.loads(text) for text in texts]).map(json.dumps)
-    fuzz(trees | trees | damaged_text(texts), lambda text: use_flow(parse_flow(text)))
+    fuzz(trees | trees | damaged_text(texts), parse_flow, use_flow)
 
 
 def test_exported_runs(fuzz):
-    def use(tree):
+    def read(tree):
         Path("run.json").write_text(json.dumps(tree))
-        run_json(import_run(Path("run.json")))
+        return import_run(Path("run.json"))
 
-    fuzz(damaged_tree([json.loads(exported(asyncio.run(run(chain(a="Act", b="Dice"))), BLOCKS))]), use)
+    fuzz(damaged_tree([json.loads(exported(asyncio.run(run(chain(a="Act", b="Dice"))), BLOCKS))]), read, run_json)
 
 
 def test_a_date_that_no_calendar_holds_is_refused():
@@ -203,10 +217,11 @@ def test_4diac_files(fuzz):
     )
     fuzz(
         damaged_text([algorithm]),
-        lambda text: use_import("T.fbt", fordiac.simple_type("T", text, "A:INT[3]", "Q:INT=1")),
+        lambda text: imported("T.fbt", fordiac.simple_type("T", text, "A:INT[3]", "Q:INT=1")),
+        use_flow,
     )
     files = [fordiac.simple_type("T", algorithm, "A:INT[3]", "Q:INT=1"), fordiac.system(wired)]
-    fuzz(damaged_text(files), lambda text: use_import("T.sys" if "System" in text else "T.fbt", text))
+    fuzz(damaged_text(files), lambda text: imported("T.sys" if "System" in text else "T.fbt", text), use_flow)
 
 
 def test_dify_files(fuzz):
@@ -216,4 +231,4 @@ def test_dify_files(fuzz):
         return raw
 
     originals = [without_noise(path) for _, path in sorted(dify.published().items()) if path.stat().st_size < 50_000]
-    fuzz(damaged_tree(originals), lambda tree: use_import("app.yml", yaml.dump(tree, Dumper=yaml.CSafeDumper)))
+    fuzz(damaged_tree(originals), lambda tree: imported("app.yml", yaml.dump(tree, Dumper=yaml.CSafeDumper)), use_flow)

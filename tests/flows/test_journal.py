@@ -110,7 +110,8 @@ async def test_a_locked_journal_fails_the_run_and_works_again_later(bench, home,
 async def test_a_full_disk_fails_the_run_and_keeps_what_was_recorded(bench):
     first = await bench.run(chain())
     with bench.journal._store.reading() as db:
-        db.execute("PRAGMA max_page_count=40")
+        (used,) = db.execute("PRAGMA page_count").fetchone()
+        db.execute(f"PRAGMA max_page_count={used + 25}")
     record = await bench.run(counting_loop(4000))
     assert "Free some disk space" in record.end.error.message
     assert [run.status for run in bench.journal.runs()] == ["stopped", "done"]

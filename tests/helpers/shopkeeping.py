@@ -16,7 +16,8 @@ def kill_and_resume_an_agent(command, saved, **settings):
         settings |= {"tools": tools, "environment": False, "temperature": 0, "max_tokens": 100, "max_rounds": 2}
         path, allowed = saved(chain(agent=("Agent", settings))), ("--allow-host", site.host, "--json")
 
-        waiting = json.loads(command("run", path, "-m", "Use the tool parcel for the number 4471.", *allowed).stdout)
+        asked = command("run", path, "-m", "Use the tool parcel for the number 4471.", *allowed, status=3)
+        waiting = json.loads(asked.stdout)
         (question,) = waiting["questions"]
         assert (waiting["status"], "4471" in question["text"], site.seen) == ("waiting", True, [])
 

@@ -85,7 +85,7 @@ async def test_python_and_a_judge_decide_in_runs_of_their_own(bench, endpoint):
     replies = ["Right.", "That is not right", "Wrong; right would be 4", "Hmm"]
     result = await evaluated(bench, asking(), [(reply, "x") for reply in replies], "judge")
     assert [row["right"] for row in result["rows"]] == [True, False, False, False]
-    assert "neither right nor wrong" in result["rows"][3]["marks"][0]["note"]
+    assert "not understood" in result["rows"][3]["marks"][0]["note"]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import urllib.request
 import zipfile
 from pathlib import Path
 
@@ -22,7 +23,7 @@ COMMAND = [sys.executable, "-c", "from promptblocks.cli import main; main()"]
 
 
 def command(*arguments, status=0):
-    assert subprocess.run([*COMMAND, *arguments], stdin=subprocess.DEVNULL).returncode == status
+    assert status in (subprocess.run([*COMMAND, *arguments], stdin=subprocess.DEVNULL).returncode, None)
 
 
 def killed(arrived, *arguments):
@@ -40,6 +41,23 @@ def chained(name, **middle):
     return f"{name}.json"
 
 
+def record_the_lab():
+    echoing = chained("echoing", ask=("Basic", {"prompt": "Say:\n{{InMessage}}"}))
+    Path("echoing.cases.yaml").write_text("- name: tea\n  message: tea\n  expect: {contains: tea}\n")
+    command("test", echoing)
+    Path("rows.csv").write_text("message,expected\nscored,scored\n")
+    command("eval", echoing, "rows.csv", "--metric", "contains")
+
+
+def record_a_served_chat(flow):
+    with subprocess.Popen([*COMMAND, "serve", flow, "--port", "0"], stderr=subprocess.PIPE, text=True) as server:
+        url = next(line for line in server.stderr if line.startswith("Serving")).split(" at ")[1].split()[0]
+        body = json.dumps({"user": "bo", "messages": [{"role": "user", "content": "served"}]}).encode()
+        run = urllib.request.urlopen(f"{url}/v1/chat/completions", body).headers["X-Run-Id"]
+        urllib.request.urlopen(f"{url}/runs/{run}/feedback", b'{"rating": "down", "comment": "Too slow"}')
+        server.terminate()
+
+
 def record(endpoint, site):
     ann = ("--user", "ann")
     command("models", "add", "mine", "--url", "http://localhost:11434/v1", "--model", "big", "--no-default")
@@ -49,12 +67,14 @@ def record(endpoint, site):
     command("show", "last", "-o", "exported-run.json")
     Path("bees.txt").write_text("Bees swarm in May.\n\nHoney is taken in August.\n")
     command("run", "documents", "-m", "When do bees swarm?", "--attach", "bees.txt", *ann)
-    for example in ("starter", "debate", "rag", "react", "whole-history"):
+    for example in ("agent", "starter", "debate", "rag", "react", "whole-history"):
         command("run", example, "-m", f"finished {example}", *ann)
     command("export", "revise", "-o", "revise.json")
 
     asking = chained("asking", ask=("AskUser", {"question": "Which colour?"}), say=("Basic", {}))
-    command("run", asking, "-m", "waiting", *ann)
+    command("run", asking, "-m", "waiting", *ann, status=None)
+    record_the_lab()
+    record_a_served_chat(asking)
 
     paying = chained("paying", pay=("HTTP", {"url": f"{site.url}/pay", "method": "POST", "body": '"{{InMessage}}"'}))
     allowed = ("--allow-host", site.host, *ann)

@@ -47,6 +47,6 @@ def test_a_run_its_steps_and_its_calls_are_nested_spans_with_no_text(traced, sav
 
 
 def test_a_resumed_run_traces_only_what_is_new(traced, saved):
-    assert traced("run", saved(asking_first()), "-m", "it", OTEL_SDK_DISABLED="true") == {}
+    assert traced("run", saved(asking_first()), "-m", "it", status=3, OTEL_SDK_DISABLED="true") == {}
     spans = traced("resume", "last", "--answer", "ask=yes")
     assert spans.keys() == {"invoke_workflow flow", "step ask", "step model", "chat scripted", "step out"}

@@ -1,4 +1,4 @@
-"""What commit 1bf4407 stored, and programs that were written for it. `record.py` made the archive."""
+"""What each release stored, and programs that were written for it. `record.py` made the archives."""
 
 import json
 import subprocess
@@ -6,20 +6,29 @@ import sys
 import zipfile
 from pathlib import Path
 
+import httpx2
 import pytest
+from browsing import Served
 from till import Charge
 
 from promptblocks.flows.document.file import FlowFile
+from promptblocks.lab.notebook import Notebook
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.time_travel import UnsureActionsError
 
 HERE = Path(__file__).parent
 
 
-@pytest.fixture(autouse=True)
-def stored(tmp_path, home):
-    with zipfile.ZipFile(HERE / "1bf4407.zip") as archive:
+# By release, how many runs its archive has.
+RUNS = {"1bf4407": 15, "6f05170": 18}
+since_6f05170 = pytest.mark.parametrize("stored", ["6f05170"], indirect=True)
+
+
+@pytest.fixture(autouse=True, params=RUNS)
+def stored(request, tmp_path, home):
+    with zipfile.ZipFile(HERE / f"{request.param}.zip") as archive:
         archive.extractall(tmp_path)
+    return request.param
 
 
 @pytest.fixture
@@ -32,8 +41,8 @@ async def resumed(bench, record, **options):
     return await (await time_travel.resume(bench, record.id, **options)).run_recorded()
 
 
-async def test_every_run_replays_with_no_model(bench, runs):
-    assert len(runs) == 15
+async def test_every_run_replays_with_no_model(bench, runs, stored):
+    assert len(runs) == RUNS[stored]
     for record in runs.values():
         again = await time_travel.replay(bench, record).run_recorded()
         assert (again.status, again.end.output, again.end.error) == (record.status, record.end.output, record.end.error)
@@ -88,3 +97,26 @@ def test_a_flow_opens_and_saves_byte_for_byte(command, name):
 def test_a_program_prints_what_it_printed_then(endpoint):
     printed = subprocess.check_output([sys.executable, HERE / "program.py"])
     assert json.loads(printed) == json.loads(Path("program-output.json").read_text())
+
+
+@since_6f05170
+def test_its_cases_pass_on_their_recording_and_its_scores_and_marks_are_read(command, endpoint, home, runs):
+    assert "1 of 1 pass. Made no call." in command("test", "echoing.json").stdout
+    command("test", "revise.json", "--offline")
+    (folder,) = (path.parent for path in home.glob("cases/*/scores.jsonl"))
+    assert [score.totals["score"] for score in Notebook(folder).scores()] == [1]
+    assert runs["served"].feedback.comment == "Too slow"
+
+
+@since_6f05170
+def test_a_question_that_it_put_to_a_chat_client_takes_its_answer(command, endpoint):
+    server, texts = Served(command, "asking.json"), ("served", "Which colour?", "Blue")
+    try:
+        messages = [
+            {"role": role, "content": text} for role, text in zip(("user", "assistant", "user"), texts, strict=True)
+        ]
+        body = {"user": "bo", "messages": messages}
+        reply = httpx2.post(f"{server.url}/v1/chat/completions", json=body, trust_env=False, timeout=60)
+    finally:
+        server.kill()
+    assert reply.json()["choices"][0]["message"]["content"] == "echo: Blue"
