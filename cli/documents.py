@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from ..nodes.documents.passages import DEFAULT_COLLECTION
-from ..runtime.indexing import begin_indexing
+from ..runtime.indexing import begin_indexing, left_out
 from .options import AsJson, NamedEncodings, User, encodings_of
-from .session import exit_status, session
+from .session import EXIT_RUN_FAILED, exit_status, session
 from .terminal import report, say_json, say_table
 
 commands = typer.Typer(help="Add, see and delete indexed documents.", invoke_without_command=True)
@@ -44,6 +44,9 @@ def add(
     with session() as terminal:
         engine = begin_indexing(terminal.workspace, user, collection, files, encodings_of(encoding, *files))
         record = terminal.perform(engine, as_json=False)
+    if record.status == "done" and (missing := left_out(record)):
+        report(f"Not added: {', '.join(missing)}.")
+        raise typer.Exit(EXIT_RUN_FAILED)
     raise typer.Exit(exit_status(record.status))
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from ..common.errors import UserError
 from ..common.text import Encodings
 from ..flows.document.flow import BlockSpec, Flow
+from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
 from ..nodes.documents.passages import COLLECTION_NAME
 from .turn import Turn, begin_turn
@@ -42,3 +43,13 @@ def begin_indexing(
         data=("read.Documents -> split.Documents", "split.Passages -> keep.Passages", "keep.Sources -> added.Sources"),
     )
     return begin_turn(workspace, flow, workspace.conversation(user), Turn(files=files, encodings=encodings))
+
+
+def left_out(record: RunRecord) -> list[str]:
+    """Return the names of the files that an indexing run was given and has not read."""
+    read = next((step.outcome.outputs for step in record.steps if step.block == "read"), {})
+    sources = {document["source"] for document in read.get("Documents", ())}
+    files = record.start.request.files
+    # Of several files with the same content, one is read.
+    contents = {file["sha256"] for file in files if file["name"] in sources}
+    return [file["name"] for file in files if file["sha256"] not in contents]

@@ -201,6 +201,16 @@ def test_the_dataset_the_metric_and_the_scores_outlast_a_restart_and_go_stale(op
     editor.until(lambda: earlier(page)[1] == ("1 of 2", "Stale: dataset changed"))
 
 
+def test_a_score_goes_stale_with_the_default_model(open_editor, endpoint, monkeypatch):
+    editor = open_editor(asking())
+    open_rows(editor, write_csv([["message", "expected"], ["tea", "tea"]]))
+    work(editor, page := evaluate_page(editor), "Evaluate")
+    editor.until(lambda: earlier(page) == [("0 of 1", "Current")])
+    monkeypatch.setenv("PROMPTBLOCKS_MODEL", "another")
+    page = evaluate_page(editor := open_editor(FlowFile.open(Path("flow.json"))))
+    editor.until(lambda: earlier(page) == [("0 of 1", "Stale: model changed")])
+
+
 def test_rows_that_have_no_file_come_back_and_a_file_that_is_gone_is_named(open_editor, endpoint):
     editor = open_editor(asking())
     editor.say("hi")

@@ -4,19 +4,13 @@ import pytest
 from acting import WORKSHOP, approval, error_of, http, kill_while_acting, set_tools, single, stored
 from building import chain
 from driving import LEFT, texts_in
+from labwork import write_csv
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox
-from website import Website
 
 from promptblocks.flows.document.file import FlowFile
 from promptblocks.gui.dialogs.tools import ToolsDialog
-
-
-@pytest.fixture
-def site():
-    with Website() as server:
-        yield server
 
 
 def resume_last(editor):
@@ -144,3 +138,50 @@ def test_the_devices_dock_follows_the_simulated_home(open_editor):
     editor.until(table.topLevelItemCount)
     rows = {(item := table.topLevelItem(n)).text(0): item.text(1) for n in range(table.topLevelItemCount())}
     assert (rows["kitchen light"], rows["bedroom light"]) == ("power on", "power off")
+
+
+def test_an_answer_after_an_edit_waits_for_a_yes_to_the_old_flow(open_editor):
+    editor = open_editor(approval())
+    waiting = editor.say("one")
+    editor.type(editor.setting("ask", "question"), "Now: ")
+    editor.press("yes", editor.chat)
+    assert "has changed" in editor.dialog(QMessageBox).text()
+    editor.answer("Cancel")
+    assert (editor.runner.record, editor.runner.busy) == (waiting, False)
+    editor.press("yes", editor.chat)
+    assert editor.ended(lambda: editor.answer("Answer with the old flow")).end.output == "sent"
+
+
+def test_the_owner_answers_from_the_runs_what_a_chat_could_not(open_editor, command, saved):
+    command("run", saved(approval(asks="owner")), "-m", "2*3*4", "--user", "visitor-1", status=3)
+    editor = open_editor()
+    resume_last(editor)
+    editor.until(lambda: editor.chat.turns and editor.chat.turns[-1].question and not editor.runner.busy)
+    editor.window.raise_dock("Chat")
+    assert {"This asks you, as the flow's owner.", "Send 2*3*4?"} <= set(texts_in(editor.chat))
+    record = editor.ended(lambda: editor.press("yes", editor.chat))
+    assert (record.end.output, record.start.request.user) == ("sent", "visitor-1")
+
+
+def test_a_batch_after_an_edit_asks_before_it_acts_and_starts_afresh_only_if_told(open_editor, site, tmp_path):
+    def batch(answer=None):
+        editor.press("Run as a batch", page)
+        editor.choose_file(tmp_path / f"out{len(list(tmp_path.glob('out*')))}.csv")
+        if answer:
+            assert f"POST {site.url}" in editor.dialog(QMessageBox).text()
+            editor.answer(answer)
+        editor.until(lambda: not page.work.busy)
+        return len(site.seen)
+
+    editor = open_editor(chain(send=("HTTP", {"url": site.url, "method": "POST", "body": "{{InMessage}}"})))
+    set_tools(editor.window.backend.workspace, hosts=[site.host])
+    body = editor.setting("send", "body")
+    editor.keys("Ctrl+O")
+    editor.choose_file(write_csv([["message"], ["ann"], ["bob"]]).absolute())
+    editor.until(lambda: editor.lab and editor.lab.dataset.model.dataset.rows)
+    page = editor.lab.dataset
+    assert [batch(), batch()] == [2, 2]
+    editor.type(body, '"Dear all"', replace=True)
+    assert [batch("Cancel"), batch("Take it as done")] == [2, 2]
+    page.afresh.click()
+    assert [batch(), batch()] == [4, 4]

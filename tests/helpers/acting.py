@@ -25,10 +25,11 @@ def http(url, inputs=None, **settings):
     return single("HTTP", {"url": url, **settings}, inputs)
 
 
-def approval():
+def approval(**settings):
     answers = {name: ("OutMessage", {}, {"InMessage": name}) for name in ("sent", "kept")}
+    asking = {"question": "Send {{InMessage}}?", "approval": True, **settings}
     return flow(
-        {"in": "InputMessage", "ask": ("AskUser", {"question": "Send {{InMessage}}?", "approval": True}), **answers},
+        {"in": "InputMessage", "ask": ("AskUser", asking), **answers},
         "in.Output -> ask.Invoke, ask.Approved -> sent.Invoke, ask.Rejected -> kept.Invoke",
         "in.OutMessage -> ask.InMessage",
     )

@@ -10,7 +10,7 @@ from building import chain
 from dask_cluster import DaskCluster
 from labwork import asking, read_csv, write_csv
 from scripted import Plain, last_message
-from website import Website
+from website import Reply, Website
 
 from promptblocks.flows.journal.store import Journal
 from promptblocks.services.settings.named_models import save_model
@@ -120,6 +120,20 @@ def test_a_row_that_had_begun_to_act_on_a_lost_worker_does_not_act_again(cluster
             assert any("No worker is left" in line for line in process.stderr)
             process.send_signal(signal.SIGINT)
             assert process.wait(30) == 1 and "Stopped after 0" in process.stderr.read()
+
+
+def test_rows_in_flight_when_the_job_is_killed_do_not_act_again_unasked(cluster, command, saved, site):
+    arrived = threading.Event()
+    site.routes["/pay"] = lambda seen: arrived.set() or site.stall(seen)
+    flow = saved(http(f"{site.url}/pay", method="POST", body="5"))
+    batch = ("batch", flow, numbered(1), "-o", "out.csv", "--allow-host", site.host)
+    with command.start(*batch, "--scheduler", cluster.address) as process:
+        came = arrived.wait(60)
+        process.kill()
+    site.routes["/pay"] = Reply("paid")
+    assert came and "lost on a cluster" in command(*batch, status=1).stderr and len(site.seen) == 1
+    command(*batch, "--act-again", "--force")
+    assert len(site.seen) == 2
 
 
 def connected(process, port):

@@ -243,3 +243,15 @@ def test_the_questions_that_measure_the_example_are_not_among_its_examples():
     classes = open_flow("documents").flow.blocks["scope"].settings["classes"]
     examples = {example.casefold().strip(".?？。") for each in classes for example in each["examples"]}
     assert not examples & {json.loads(line)["message"].casefold().strip(".?？。") for line in lines}
+
+
+def test_adding_documents_fails_if_one_is_left_out_and_keeps_the_others(command):
+    for name, content in (
+        ("a.txt", b"The gate code is 12."),
+        ("copy.txt", b"The gate code is 12."),
+        ("b.pdf", b"%PDF"),
+    ):
+        Path(name).write_bytes(content)
+    command("documents", "add", "a.txt", "copy.txt")
+    assert "Not added: b.pdf." in command("documents", "add", "a.txt", "b.pdf", "--collection", "x", status=1).stderr
+    assert command("documents", "list").stdout.count(".txt") == 2
