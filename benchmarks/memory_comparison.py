@@ -1,6 +1,6 @@
 """Recall against whole-history prompting, RAG and a ReAct agent, on the default model. See docs/comparison.md.
 
-    python benchmarks/memory_comparison.py DATA RESULTS.jsonl [--rows N] [--long-rows N] [--pairs SET] [--flow NAME]
+    python benchmarks/memory_comparison.py DATA RESULTS.jsonl [--rows N] [--long-rows N] [--pairs SET] [--pair-rows N]
 
 Each result is appended to RESULTS as it comes, and a second start goes on from there.
 """
@@ -18,10 +18,13 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
+from random import Random
 from typing import Any
 
+from intervals import share
 from memory_cases import Case, cases, pairs, rows, unrelated_turns
 
+from promptblocks.flows.document.flow import Flow
 from promptblocks.flows.engine.record import RunRecord
 from promptblocks.runtime.conversation import Conversation
 from promptblocks.runtime.flow_files import open_flow
@@ -31,9 +34,9 @@ from promptblocks.services.models.embeddings import Embedder, Vector
 
 FLOWS = ("recall", "whole-history", "rag", "react")
 # The blocks that only reply, and have no say in what is stored.
-_REPLYING = {"recall": ("answer", "assist"), "whole-history": ("answer",), "rag": ("answer",), "react": ()}
+_REPLYING = {"recall": ("answer",), "whole-history": ("answer",), "rag": ("answer",), "react": ()}
 _SETS = {"bAbI": ("babi",), "GoodAI": ("colours", "name_list", "shopping", "locations", "spy_meeting")}
-_SETS |= {"both hold": ("both",), "changed": ("changed",)}
+_SETS |= {"both hold": ("both",), "changed": ("changed",), "all pairs": ("both", "changed")}
 _PAIRS = ("development", "test", "fresh", "unseen")
 Result = dict[str, Any]
 
@@ -100,7 +103,7 @@ class Comparison:
     ) -> tuple[RunRecord, Result]:
         request = replace(conversation.request(text), stubs=stubs or {})
         request.environment["user"] = "user"  # the number only keeps the memories apart
-        engine, start = self._workspace.prepare(open_flow(flow).flow, request), time.perf_counter()
+        engine, start = self._workspace.prepare(self._flow(flow), request), time.perf_counter()
         record = await engine.run_recorded()
         seconds, conversation.variables = time.perf_counter() - start, engine.variables
         summary, calls = record.summary(), [call for step in record.steps for call in step.calls]
@@ -114,6 +117,13 @@ class Comparison:
             "cut_off": any(call.result.get("cut_off") for call in calls),
         }
 
+    def _flow(self, name: str) -> Flow:
+        flow = open_flow(name).flow
+        if self._silent and name == "recall":  # a fact's kind has no say in any answer, and costs a call
+            memory = flow.blocks["memory"].model_copy(update={"settings": {"kinds": [{"name": "memo"}]}})
+            return flow.changed(blocks=flow.blocks | {"memory": memory})
+        return flow
+
     def _keep(self, key: tuple[str, str, str], result: Result) -> Result:
         self.results[key] = result
         with self._path.open("a", encoding="utf-8") as file:
@@ -126,11 +136,8 @@ def _fault(case: Case, record: RunRecord, told: dict[str, Result]) -> str:
     if not all(told[text]["facts"] or told[text]["notes"] or told[text]["lists"] for text in case.needed):
         return "not stored"
     calls = [call for step in record.steps for call in step.calls]
-    prompt = str(calls[-1].start.request["messages"][-1]["content"]) if calls else ""
-    recalled = " ".join(str((step.outcome.outputs or {}).get("Facts", "")) for step in record.steps)
-    # By its start, as a date in it may have been written out.
-    missing = [start for text in case.needed if (start := " ".join(text.split())[:20]) not in prompt]
-    return "misread" if not missing else "passed over" if all(start in recalled for start in missing) else "not found"
+    prompt = " ".join(each["content"] for each in calls[-1].start.request["messages"]) if calls else ""
+    return "misread" if all(" ".join(text.split()) in prompt for text in case.needed) else "not found"
 
 
 def print_tables(results: dict[tuple[str, str, str], Result]) -> None:
@@ -138,13 +145,13 @@ def print_tables(results: dict[tuple[str, str, str], Result]) -> None:
         print(
             f"\n{length}\n| flow | {' | '.join(_SETS)} | tokens | calls | seconds | runaway loops | cut off | failed |"
         )
-        print("|---" * 11 + "|")
+        print("|---" * 12 + "|")
         for flow in FLOWS:
             if not (found := [result for key, result in results.items() if key[:2] == (flow, length)]):
                 continue
             marks = [[r["right"] for r in found if r.get("task") in tasks] for tasks in _SETS.values()]
-            means = [statistics.mean(r[name] for r in found) for name in ("tokens", "calls", "seconds")]
-            cells = [f"`{flow}`", *(f"{sum(m)} of {len(m)}" if m else "" for m in marks)]
+            means = [statistics.median(r[name] for r in found) for name in ("tokens", "calls", "seconds")]
+            cells = [f"`{flow}`", *(share(sum(m), len(m)) if m else "" for m in marks)]
             cells += [f"{means[0]:,.0f}", f"{means[1]:.1f}", f"{means[2]:.1f}"]
             cells += [f"{sum(bool(r[name]) for r in found)} of {len(found)}" for name in ("looped", "cut_off", "error")]
             print(f"| {' | '.join(cells)} |")
@@ -154,7 +161,8 @@ def print_tables(results: dict[tuple[str, str, str], Result]) -> None:
 
 async def main(given: argparse.Namespace) -> None:
     unrelated = unrelated_turns(given.data)
-    chosen = [("long", case) for case in (pairs(given.pairs) if given.pairs else ())]
+    found = pairs(given.pairs) if given.pairs else []
+    chosen = [("long", case) for case in Random(0).sample(found, len(found))[: given.pair_rows]]
     chosen += [("own", case) for case in cases(given.data, given.rows)]
     chosen += [("long", case) for case in cases(given.data, given.long_rows)]
     asked = [(length, case, case.mixed_with(unrelated * (length == "long"))) for length, case in chosen]
@@ -180,6 +188,7 @@ if __name__ == "__main__":
     parser.add_argument("--rows", type=int, help="the most cases of each set, at their own length")
     parser.add_argument("--long-rows", type=int, help="the most cases of each set, with unrelated turns mixed in")
     parser.add_argument("--pairs", choices=_PAIRS, help="add that set, with unrelated turns mixed in")
+    parser.add_argument("--pair-rows", type=int, help="the most pairs")
     parser.add_argument("--flow", action="append", choices=FLOWS, help="only this one; can be repeated")
     parser.add_argument("--silent", action="store_true", help="statements get no reply, which is much quicker")
     asyncio.run(main(parser.parse_args()))

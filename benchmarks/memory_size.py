@@ -11,12 +11,11 @@ import statistics
 import sys
 import tempfile
 import time
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from random import Random
 
 from promptblocks.runtime.workspace import Workspace
-from promptblocks.services.memory.questions import Question
 from promptblocks.services.memory.search import Meaning
 
 THINGS = ["key", "book", "lamp", "coat", "ticket", "drill", "scarf", "letter", "charger", "mug"]
@@ -38,10 +37,10 @@ async def measure(workspace: Workspace, total: int) -> float:
     await store.search.embed_new(user, embedder)
     times, lengths, found = [], [], False
     for text in itertools.chain.from_iterable([QUESTIONS] * 5):
-        meaning = await Meaning.of(embedder, text, " ".join(Question.read(text, date.today()).keywords) or text)
+        meaning = await Meaning.of(embedder, text)
         start = time.perf_counter()
         await store.search.embed_new(user, embedder)
-        facts = store.recall(user, Question.read(text, date.today()), "memo", 8, meaning).facts
+        facts = store.best(user, text, 40, meaning).facts
         times.append(1000 * (time.perf_counter() - start))
         lengths.append(len(facts))
         found |= any(fact.text == NEEDLE for fact in facts)

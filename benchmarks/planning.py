@@ -1,6 +1,6 @@
 """Node F1 and edge F1 of PlanTasks on TaskBench rows, with the default model. See docs/planning.md.
 
-    python benchmarks/planning.py DATA RESULTS.jsonl [--method whole] [--rows N]
+    python benchmarks/planning.py DATA RESULTS.jsonl [--rows N]
 
 Each result is appended to RESULTS as it comes, and a second start goes on from there.
 """
@@ -13,6 +13,7 @@ import statistics
 import tempfile
 import time
 from pathlib import Path
+from random import Random
 from typing import Any
 
 from promptblocks.common.errors import UserError
@@ -23,7 +24,6 @@ from promptblocks.services.experts.pool import Experts
 from promptblocks.services.experts.tasks import task_named
 from promptblocks.services.models.reader import read_json
 
-METHODS = ("whole", "small questions")
 Row = dict[str, Any]
 
 
@@ -54,9 +54,9 @@ def graph_of(plan: Any) -> Row:
     return {"nodes": [name_of(task.get("task")) for task in tasks], "edges": edges}
 
 
-async def planned(workspace: Workspace, row: Row, method: str) -> Row:
+async def planned(workspace: Workspace, row: Row) -> Row:
     """The files that a request names count as attached. A plan that is refused counts as empty."""
-    blocks = {"in": BlockSpec(type="InputMessage"), "plan": BlockSpec(type="PlanTasks", settings={"method": method})}
+    blocks = {"in": BlockSpec(type="InputMessage"), "plan": BlockSpec(type="PlanTasks")}
     flow = Flow(blocks=blocks, events=("in.Output -> plan.Invoke",), data=("in.OutMessage -> plan.InMessage",))
     names = dict.fromkeys(name for name in re.findall(r"[\w-]+\.\w+", row["instruction"]) if medium_of(name))
     files = [{"name": name, "sha256": "", "size": 0} for name in names]
@@ -65,11 +65,10 @@ async def planned(workspace: Workspace, row: Row, method: str) -> Row:
     if failed := next((call.end.error for call in step.calls if call.end and call.end.error), None):
         raise SystemExit(failed)
     result = {"checked": graph_of(step.outcome.outputs.get("Plan")), "error": step.outcome.error}
-    if method == "whole":
-        try:
-            result["unchecked"] = graph_of(read_json(step.calls[0].result["text"], {"type": "array"}))
-        except UserError:
-            result["unchecked"] = graph_of([])
+    try:
+        result["unchecked"] = graph_of(read_json(step.calls[0].result["text"], {"type": "array"}))
+    except UserError:
+        result["unchecked"] = graph_of([])
     return result | {"calls": len(step.calls), "seconds": time.perf_counter() - start}
 
 
@@ -79,11 +78,17 @@ def f1(pairs: list[tuple[set[Any], set[Any]]]) -> float:
     return 200 * sum(len(given & wanted) for given, wanted in pairs) / total if total else 0
 
 
+def with_interval(pairs: list[tuple[set[Any], set[Any]]]) -> str:
+    """The 95% interval is from 2,000 samples of the rows, drawn with replacement."""
+    order = Random(0)
+    scores = sorted(f1(order.choices(pairs, k=len(pairs))) for _ in range(2000))
+    return f"{f1(pairs):.0f} ({scores[50]:.0f} to {scores[-51]:.0f})"
+
+
 def print_table(results: list[Row], rows: dict[str, Row]) -> None:
-    print("| method | rows | node F1 | edge F1 | refused | calls | seconds |\n" + "|---" * 7 + "|")
-    for method, form in (("whole", "unchecked"), ("whole", "checked"), ("small questions", "checked")):
-        if not (found := [(r, rows[r["id"]]) for r in results if r["method"] == method and r["id"] in rows]):
-            continue
+    found = [(result, rows[result["id"]]) for result in results if result["id"] in rows]
+    print("| plan | node F1 | edge F1 |\n|---|---|---|")
+    for form in ("unchecked", "checked"):
         nodes = [(set(r[form]["nodes"]), {name_of(n["task"]) for n in row["task_nodes"]}) for r, row in found]
         edges = [
             (
@@ -92,16 +97,13 @@ def print_table(results: list[Row], rows: dict[str, Row]) -> None:
             )
             for r, row in found
         ]
-        means = [f"{statistics.mean(r[key] for r, _ in found):.1f}" for key in ("calls", "seconds")]
-        cost = [sum(bool(r["error"]) for r, _ in found), *means] if form == "checked" else ["", 1, ""]
-        print(
-            "|",
-            " | ".join(map(str, [f"{method}, {form}", len(found), f"{f1(nodes):.1f}", f"{f1(edges):.1f}", *cost])),
-            "|",
-        )
+        print(f"| {form} | {with_interval(nodes)} | {with_interval(edges)} |")
+    calls, seconds = (statistics.median(result[key] for result, _ in found) for key in ("calls", "seconds"))
+    refused = sum(bool(result["error"]) for result, _ in found)
+    print(f"{len(found)} rows, {refused} refused; at the median {calls:g} calls and {seconds:.0f} s")
 
 
-async def main(data: Path, path: Path, methods: list[str], limit: int | None) -> None:
+async def main(data: Path, path: Path, limit: int | None) -> None:
     # By id, which mixes the kinds of row, so that the first N are a fair sample.
     rows = sorted(rows_of(data / "planning" / "taskbench.jsonl"), key=lambda row: row["id"][::-1])[:limit]
     tools = json.loads((data / "planning" / "tool_desc.json").read_bytes())["nodes"]
@@ -110,12 +112,11 @@ async def main(data: Path, path: Path, methods: list[str], limit: int | None) ->
         workspace = Workspace(Path(home))
         workspace.experts = BenchmarkTasks(Path(home), workspace.experts.settings, lambda _: None)
         try:
-            for method in methods:
-                done = {result["id"] for result in rows_of(path) if result["method"] == method}
-                for row in (row for row in rows if row["id"] not in done):
-                    result = {"id": row["id"], "method": method} | await planned(workspace, row, method)
-                    with path.open("a", encoding="utf-8") as file:
-                        print(json.dumps(result), file=file)
+            done = {result["id"] for result in rows_of(path)}
+            for row in (row for row in rows if row["id"] not in done):
+                result = {"id": row["id"]} | await planned(workspace, row)
+                with path.open("a", encoding="utf-8") as file:
+                    print(json.dumps(result), file=file)
         finally:
             await workspace.close()
     print_table(rows_of(path), {row["id"]: row for row in rows})
@@ -125,7 +126,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds planning/")
     parser.add_argument("results", type=Path)
-    parser.add_argument("--method", action="append", choices=METHODS)
     parser.add_argument("--rows", type=int)
     given = parser.parse_args()
-    asyncio.run(main(given.data, given.results, given.method or list(METHODS), given.rows))
+    asyncio.run(main(given.data, given.results, given.rows))

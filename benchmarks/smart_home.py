@@ -28,7 +28,7 @@ def is_right(case: Any, run: Any) -> bool:
 def score(path: Path, language: str) -> tuple[int, int]:
     cases = [case for case in _SHARED["rows"](path) if case["language"] == language]
     with tempfile.TemporaryDirectory() as home:
-        runs = _SHARED["chat"]("smart-home", [case["text"] for case in cases], home)
+        runs = [_SHARED["chat"]("smart-home", [case["text"]], home)[0] for case in cases]
     misses = [f"{c['text']} -> {run['output']}" for c, run in zip(cases, runs, strict=True) if not is_right(c, run)]
     return _SHARED["reported"](language, misses, len(cases))
 

@@ -1,6 +1,6 @@
 """How often ChooseTool and Agent make exactly the right calls, on rows of the Berkeley Function Calling Leaderboard.
 
-    python benchmarks/tool_choice.py DATA/tools [--block Agent] [--model embedded-large] [--half building] [--every 4]
+    python benchmarks/tool_choice.py DATA/tools [--block Agent] [--model NAME] [--half building] [--rows 40]
 
 The rows at even places were looked at while Agent was built. The figures in the docs are from the others.
 """
@@ -12,12 +12,17 @@ import re
 import tempfile
 import time
 from pathlib import Path
+from random import Random
 from typing import Any
+
+from intervals import share
 
 from promptblocks.api import AsyncRunner, Block, BlockSettings, DataPin, Flow, Pins, RunError, Step, events
 
 Json = dict[str, Any]
 SETS = ("multiple", "parallel", "irrelevance")
+# The answer is not marked, so one that goes on and on is cut short.
+_SETTINGS = {"temperature": 0, "max_tokens": 200, "environment": False}
 
 
 class ProbeSettings(BlockSettings):
@@ -55,9 +60,8 @@ def flow_for(block: str, tools: list[Json]) -> Flow:
             {"name": t["name"], "description": t["description"], "type": "Probe", "settings": probes[t["name"]]}
             for t in named
         ]
-        # Its answer is not marked, so it is cut short.
-        return flow.add("unwired", Probe).add("it", "Agent", tools=entries, max_tokens=1).chain("in", "it")
-    flow.add("it", "ChooseTool", tools=named).chain("in", "it")
+        return flow.add("unwired", Probe).add("it", "Agent", tools=entries, **_SETTINGS).chain("in", "it")
+    flow.add("it", "ChooseTool", tools=named, **_SETTINGS).chain("in", "it")
     for name, settings in probes.items():
         flow.add(f"tool {name}", Probe, **settings)
         flow.wire(f"it.{name} -> tool {name}.Invoke", f"it.Arguments -> tool {name}.Arguments")
@@ -109,14 +113,16 @@ async def main(options: argparse.Namespace) -> None:
         async with AsyncRunner(home=home, model=options.model) as runner:
             for name in SETS:
                 rows = list(map(json.loads, (options.data / f"bfcl-{name}.jsonl").read_text("utf-8").splitlines()))
-                rows = rows[options.half != "building" :: 2 * options.every]
+                half = rows[options.half != "building" :: 2]
+                # The test half has 100 rows, so each set keeps its share.
+                rows = Random(0).sample(half, len(half) * options.rows // 100)
                 for row in rows:
                     made = await calls_made(runner, options.block, row)
                     marks.append(made is not None and is_right(made, row["calls"]))
                     if options.half == "building" and not marks[-1]:
                         print(f"  {row['text']}\n    made {made}\n    wanted {row['calls']}")
                 print(f"{name}: {sum(marks[-len(rows) :])} of {len(rows)}", flush=True)
-    print(f"all: {sum(marks)} of {len(marks)}, {(time.perf_counter() - start) / len(marks):.1f} s a row")
+    print(f"all: {share(sum(marks), len(marks))}, {(time.perf_counter() - start) / len(marks):.1f} s a row")
 
 
 if __name__ == "__main__":
@@ -125,5 +131,5 @@ if __name__ == "__main__":
     parser.add_argument("--block", default="Agent", choices=["Agent", "ChooseTool"])
     parser.add_argument("--model", default="embedded")
     parser.add_argument("--half", default="test", choices=["test", "building"])
-    parser.add_argument("--every", type=int, default=1, help="Take only every Nth row of the half.")
+    parser.add_argument("--rows", type=int, default=40, help="How many of the half's 100 rows.")
     asyncio.run(main(parser.parse_args()))

@@ -30,15 +30,11 @@ def list_facts(
     with session() as terminal:
         user = terminal.workspace.user(user)
         facts = terminal.workspace.memory.facts(user, search)
-        still_true = terminal.workspace.memory.restored(facts)
     if as_json:
         say_json([asdict(fact) for fact in facts])
     elif facts:
         rows = [[str(f.id), f.told_at[:16].replace("T", " "), f.kind, one_line(f.text, 200)] for f in facts]
-        marks = [
-            f"(replaced by {f.replaced_by})" if f.replaced_by else "(still true)" * (f.id in still_true) for f in facts
-        ]
-        say_table([["ID", "TOLD", "KIND", "FACT", ""], *([*row, mark] for row, mark in zip(rows, marks, strict=True))])
+        say_table([["ID", "TOLD", "KIND", "FACT"], *rows])
     else:
         report(f"No facts found for '{user}'.")
 
@@ -55,13 +51,6 @@ def correct(
         raise UserError("Give the fact's new --text or --kind.")
     with session() as terminal:
         terminal.workspace.memory.correct(terminal.workspace.user(user), fact, text=text, kind=kind)
-
-
-@commands.command()
-def restore(facts: Annotated[list[int], typer.Argument(metavar="ID...")], user: User = None) -> None:
-    """Say that facts are still true, so that no later one replaces them or is preferred to them."""
-    with session() as terminal:
-        terminal.workspace.memory.restore(terminal.workspace.user(user), facts)
 
 
 @commands.command()

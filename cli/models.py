@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from ..common.errors import UserError
-from ..common.text import counted
-from ..services.models.choice import TRIAL_NOTICE, describe_model
+from ..common.text import counted, in_gigabytes
+from ..services.models.choice import describe_model
 from ..services.models.embedded.process import stop_all
 from ..services.settings.named_models import PRESETS, remove_model, save_model, use_for_embeddings, use_model
-from ..services.settings.store import EMBEDDED_LARGE, YOUR_RESOURCE, ModelSettings
+from ..services.settings.store import YOUR_RESOURCE, ModelSettings
 from .session import EXIT_RUN_FAILED, session
 from .terminal import report, say, say_table
 
@@ -30,13 +30,14 @@ def list_models() -> None:
     with session() as terminal:
         pool = terminal.workspace.models
         default = pool.choice()
-        models = {name: pool.choice(name).settings for name in pool.settings.model_names}
-        models[default.name] = default.settings
-    say_table([["*" if name == default.name else "", name, describe_model(model)] for name, model in models.items()])
+        choices = {name: pool.choice(name) for name in pool.settings.model_names} | {default.name: default}
+    rows = []
+    for name, choice in choices.items():
+        download = f"downloads {in_gigabytes(model.download_size)}" if (model := choice.to_download) else ""
+        rows.append(["*" if name == default.name else "", name, describe_model(choice.settings), download])
+    say_table(rows)
     if default.from_environment:
         report("The default is set by OPENAI_BASE_URL or PROMPTBLOCKS_MODEL.")
-    if default.settings is None:
-        report(f"{TRIAL_NOTICE} To switch: `promptblocks models use {EMBEDDED_LARGE}`, or `models add`.")
 
 
 @commands.command()
@@ -61,6 +62,10 @@ def add(
     timeout: Annotated[float, typer.Option(help="Seconds of silence before a call fails.")] = 120,
     retries: Annotated[int, typer.Option(help="Further tries after a dead connection, a 429 or a 5xx.")] = 2,
     max_in_flight: Annotated[int, typer.Option(help="The most calls at once.")] = 16,
+    context: Annotated[int | None, typer.Option(metavar="TOKENS", help="The size of its context.")] = None,
+    tools: Annotated[bool | None, typer.Option(help="Whether it has function calling.")] = None,
+    images: Annotated[bool | None, typer.Option(help="Whether it takes images.")] = None,
+    reasoning: Annotated[bool | None, typer.Option(help="Whether it thinks before it answers.")] = None,
     default: Annotated[bool, typer.Option(help="Make it the default model.")] = True,
 ) -> None:
     """Add or replace a named model, and make it the default."""
@@ -70,6 +75,7 @@ def add(
         f"The model '{name}'",
         **{"base_url": url, "model": model, "gguf": gguf, "key_variable": key_variable},
         **{"timeout": timeout, "retries": retries, "max_in_flight": max_in_flight},
+        **{"context": context, "tools": tools, "images": images, "reasoning": reasoning},
     )
     key = "" if not ask_key else getpass("Key: ") if sys.stdin.isatty() else sys.stdin.readline()
     with session() as terminal:
@@ -130,12 +136,13 @@ def remove(name: Name) -> None:
 def test(
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The default model, if left out.")] = None,
 ) -> None:
-    """Make one short call to a model. For the embedded model, this downloads it."""
+    """Make one short call to a model, and show its profile. An embedded model is downloaded for this."""
     with session(name) as terminal:
         pool = terminal.workspace.models
         try:
-            reply = terminal.wait(pool.test(pool.choice()))
+            reply, profile = terminal.wait(pool.test(pool.choice()))
         except UserError as error:
             report(f"error: {error}")
             raise typer.Exit(EXIT_RUN_FAILED) from None
     say(f"{reply.model} answered: {reply.text}")
+    say(f"Its profile: {profile}.")

@@ -28,6 +28,10 @@ class Decoded(NamedTuple):
     guess: str = ""
 
 
+# strftime would name them in the machine's language.
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+
+
 def well_formed(text: str) -> str:
     """Replace lone surrogates, which neither SQLite nor UTF-8 can hold."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
@@ -109,3 +113,7 @@ def encoding_for(name: str, encodings: Encodings | None) -> str:
 def numbered_lines(text: str) -> list[tuple[int, str]]:
     """Not by splitlines, which also splits at characters that a JSON text may hold."""
     return list(enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1))
+
+
+def in_gigabytes(size: int) -> str:
+    return f"{size / 1e9:.1f} GB"

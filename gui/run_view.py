@@ -32,6 +32,8 @@ class RunView(QObject):
         super().__init__(document)
         self._document = document
         self.record: RunRecord | None = None
+        # The recorded run that came with an example.
+        self.shipped: RunRecord | None = None
         # A step's number, or None to follow the run's newest moment.
         self.cursor: int | None = None
         # Step numbers by instance path, with the names that the blocks have now.

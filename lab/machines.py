@@ -68,7 +68,7 @@ class ThisMachine:
 
     def concurrency(self, models: Mapping[str, str] | None) -> int:
         # A local model answers one call at a time, so more would only add their waiting to each row's time.
-        return 1 if self._workspace.models.runs_here("", models) else _CONCURRENCY
+        return min(self._workspace.models.choice("", models).calls_at_once, _CONCURRENCY)
 
     async def run(self, row: RowRun) -> RunRecord:
         engine = await self.prepared(row)

@@ -20,7 +20,7 @@ from ..runtime import time_travel
 from ..runtime.flow_files import shipped
 from ..runtime.workspace import Workspace
 from ..services.models.choice import describe_model
-from ..services.models.embeddings import embedding_choice
+from ..services.models.embeddings import embedding_model
 from .applying import block_at, model_blocks, paths_in, subject_at, with_settings
 from .dataset.table import Dataset
 from .questions import Questions
@@ -151,7 +151,7 @@ def _optimiser(workspace: Workspace, plan: Plan) -> Flow:
     """A model block inside the block `judge` judges, and any other rewrites."""
     flow = plan.optimiser or shipped("optimize")
     rounds = {name: value for name, value in plan.rounds.items() if value is not None}
-    if embedding_choice(workspace.models.settings) is None:  # the candidate would ask the model after all
+    if embedding_model(workspace.models.settings) is None:  # the candidate would ask the model after all
         rounds["learn"] = False
     flow = with_settings(workspace, flow, _leader(flow), rounds)
     for path in model_blocks(flow, workspace.registry):

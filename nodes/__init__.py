@@ -2,6 +2,7 @@
 
 from ..flows.document.composite import Inputs, Outputs
 from .agent.agent import Agent
+from .agent.choose_tool import ChooseTool
 from .chat.basic import Basic
 from .chat.check import Check
 from .chat.extract import Extract
@@ -46,7 +47,6 @@ from .structure.for_each import ForEach
 from .structure.placeholder import Placeholder
 from .structure.state_machine import StateMachine
 from .tools.ask_user import AskUser
-from .tools.choose_tool import ChooseTool
 from .tools.http import HTTP
 from .tools.mcp import MCP
 from .tools.read_page import ReadPage

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Any, TypeVar
 
@@ -13,7 +14,7 @@ from ..flows.document.step import Effect, Step
 from ..flows.document.values import JSON_SCHEMAS, Values, ValueType, convert
 from ..flows.engine.events import MODEL_CALL
 from ..flows.journal.files import Files
-from ..services.models.chat import ChatRequest, Message, Reply, TooLongError, message
+from ..services.models.chat import ChatRequest, Message, NoImagesError, Reply, TooLongError, message
 from ..services.models.images import image_part
 from ..services.models.pool import ModelPool
 from ..services.models.reader import Schema, Synonyms, ask_for_json
@@ -89,12 +90,13 @@ async def call_model(step: Step, model: str, request: ChatRequest, images: Seque
     """One recorded call, and the reply as it came. Images are recorded by their hashes."""
 
     async def perform(effect: Effect) -> Values:
-        pool, sent, notices = step.service(ModelPool), request, []
-        if images and pool.runs_here(model, step.request.models):
-            notices = [_NO_IMAGES]
-        elif images:
+        pool, reply = step.service(ModelPool), None
+        if images and (await pool.profile(model, step.request.models)).images:
             sent = await asyncio.to_thread(_with_images, request, images, step.service(Files))
-        reply = await pool.chat(model, sent, effect.stream, step.request.models)
+            with suppress(NoImagesError):
+                reply = await pool.chat(model, sent, effect.stream, step.request.models)
+        notices = [_NO_IMAGES] if images and reply is None else []
+        reply = reply or await pool.chat(model, request, effect.stream, step.request.models)
         effect.tokens_in, effect.tokens_out = reply.tokens_in, reply.tokens_out
         return vars(reply) | {"notices": reply.notices + notices}
 

@@ -1,8 +1,6 @@
 """Fills a block's templates from its step."""
 
-from contextlib import suppress
 from dataclasses import replace
-from datetime import date
 from typing import Any
 
 from ..common.errors import UserError
@@ -80,20 +78,17 @@ def required(step: Step, pin: str) -> Any:
     return step.inputs[pin]
 
 
-def day_of(step: Step) -> date:
-    """The day on which the message was sent."""
-    with suppress(ValueError):
-        return date.fromisoformat(as_text(step.request.environment.get("date")))
-    return date.today()
-
-
 def environment_text(environment: Values) -> str:
     lines = [f"{key.capitalize()}: {as_text(value)}" for key, value in environment.items() if key != FACTS]
-    if facts := environment.get(FACTS):
-        lines.append("What the user has told you, oldest first:")
-        lines += [fact_line(fact) for fact in sorted(facts, key=lambda fact: (fact["told_at"], fact["id"]))]
-    return "\n".join(lines)
+    if not (facts := environment.get(FACTS)):
+        return "\n".join(lines)
+    told = sorted(facts, key=lambda fact: (fact["told_at"], fact["id"]))
+    listing = ["What the user has told you, oldest first:", *map(fact_line, told)]
+    # The time of day comes last, so that a model's cache serves the facts. Runs whose facts have no weekday were
+    # recorded with it first, and must replay.
+    return "\n".join([*listing, "", *lines] if "weekday" in told[0] else [*lines, *listing])
 
 
 def fact_line(fact: Values) -> str:
-    return f"- [{fact['told_at'][:10]}] {' '.join(fact['text'].split())}"
+    day = f"{fact.get('weekday', '')} {fact['told_at'][:10]}".strip()
+    return f"- [{day}] {' '.join(fact['text'].split())}"

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from random import Random
 from typing import Annotated, Protocol
 
@@ -65,9 +65,8 @@ async def sort(
     settings: SortingSettings,
     categories: Sequence[Category],
     fallback: str,
-    only: Collection[str] | None = None,
 ) -> str:
-    """The name of a class, or of one of `only`. Where the model gives none, the fallback, with a warning."""
+    """The name of a class. Where the model gives none, the fallback, with a warning."""
     if not text.strip():
         step.warn(f"The message is empty, so it counts as '{fallback}'.")
         return fallback
@@ -80,7 +79,7 @@ async def sort(
     for example, label in _mixed_examples(categories):
         messages += [put(example), message("assistant", json.dumps({_KEY: label}, ensure_ascii=False))]
     messages.append(put(text[:MAX_SORTED_LENGTH]))
-    names = {category.label: category.name for category in categories if only is None or category.name in only}
+    names = {category.label: category.name for category in categories}
     synonyms = {name: label for label, name in names.items()}
     try:
         schema = choice_schema(_KEY, list(names))

@@ -20,3 +20,14 @@ def examples() -> dict[str, Path]:
 
 def prompt_defaults(block: str) -> dict[str, Any]:
     return json.loads((FOLDER / "prompts" / f"{block}.json").read_bytes())
+
+
+def chat_template(architecture: str) -> str:
+    """Return the template that replaces a GGUF file's own. For most architectures there is none, and it is empty."""
+    templates = {path.stem: path for path in (FOLDER / "chat_templates").iterdir()}
+    return templates[architecture].read_text("utf-8") if architecture in templates else ""
+
+
+def recorded_run(example: Path) -> Path:
+    """Return the exported run of the example's first case, which the editor shows when it opens the example."""
+    return FOLDER / "runs" / example.name

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from ..common.errors import UserError
-from ..common.text import well_formed
+from ..common.text import WEEKDAYS, well_formed
 from ..flows.document.request import MAX_MESSAGE_LENGTH, NO_NAME, Request, new_id
 from ..flows.document.values import Values
 from ..flows.document.variables import lasting
@@ -14,7 +14,6 @@ from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
 
 MAX_TURNS = 200
-_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
 @dataclass
@@ -64,7 +63,7 @@ class Conversation:
         environment = {
             "user": well_formed(self.called) or (NO_NAME if self.anonymous else user),
             "date": f"{now:%Y-%m-%d}",
-            "weekday": _WEEKDAYS[now.weekday()],
+            "weekday": WEEKDAYS[now.weekday()],
             "time": f"{now:%H:%M}",
         }
         history = list(self.turns.values())[-MAX_TURNS:]

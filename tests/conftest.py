@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from building import World, registry
+from hubs import hub  # noqa: F401
 from hypothesis import HealthCheck, settings
 from inference import Inference
 from scripted import Endpoint
@@ -52,6 +53,8 @@ def home(request, tmp_path, monkeypatch):
     monkeypatch.setenv("PROMPTBLOCKS_HOME", str(tmp_path / "home"))
     if not any(request.node.get_closest_marker(mark) for mark in ("embedded", "window", "experts")):
         monkeypatch.setenv("PROMPTBLOCKS_EMBEDDINGS", "none")  # the default one would be downloaded
+    if request.node.get_closest_marker("embedded") and not request.node.get_closest_marker("default_model"):
+        monkeypatch.setenv("PROMPTBLOCKS_MODEL", "embedded-small")  # it is several times quicker
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.setenv("PROMPTBLOCKS_WARM_MINUTES", "0")
     monkeypatch.chdir(tmp_path)

@@ -7,7 +7,6 @@ import resource
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Sequence
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
@@ -87,21 +86,9 @@ async def recall_turns() -> Figures:
     facts = ["My bike is behind the library.", "My sister lives in Oslo.", "I am allergic to nuts.", "My desk is oak."]
     others = ["Where is my bike?", "Write a line about rain.", "Where does my sister live?", "What am I allergic to?"]
     messages = [facts[0], *others[:2], facts[1], others[2], facts[2], "Name a colour.", others[3], facts[3], others[0]]
-    total = in_calls = in_model = rating = 0.0
-    rate = workspace.models.ratings
-    await rate(others[0], facts)  # loading is no part of a turn
-
-    async def timed_rating(question: str, texts: Sequence[str]) -> list[float] | None:
-        nonlocal rating
-        start = time.perf_counter()
-        ratings = await rate(question, texts)
-        rating += time.perf_counter() - start
-        return ratings
-
+    total = in_calls = in_model = 0.0
     cached: dict[str, list[float]] = defaultdict(list)
     for number, message in enumerate(messages):
-        if number == 4:
-            workspace.models.ratings = timed_rating
         start = time.perf_counter()
         record = await workspace.prepare(flow, workspace.conversation("Ann").request(message)).run_recorded()
         if number >= 4:
@@ -112,5 +99,5 @@ async def recall_turns() -> Figures:
                 cached[block].append(call.result["tokens_cached"] / call.result["tokens_in"])
     await workspace.close()
     reused = {f"reused {block}": sum(shares) / len(shares) for block, shares in cached.items()}
-    parts = {"rating": rating, "outside": total - in_calls - rating, "around": in_calls - in_model}
+    parts = {"outside": total - in_calls, "around": in_calls - in_model}
     return {"seconds": total / 6} | {name: seconds / total for name, seconds in parts.items()} | reused

@@ -95,7 +95,6 @@ def recall() -> Iterator[str]:
     figures = side_by_side({"ours": ("ours.recall_turns",)})["ours"]
     yield f"a turn: {figures.pop('seconds'):.2f} s, of which {figures.pop('outside'):.1%} is outside the models"
     yield f"a further {figures.pop('around'):.1%} is inside the calls, and is not spent on tokens"
-    yield f"the model that rates facts takes {figures.pop('rating'):.1%}"
     yield from (f"{name}: {share:.0%} of the prompt" for name, share in figures.items())
 
 

@@ -22,6 +22,13 @@ from .values import JSON_SCHEMAS, Values, ValueType, as_text, convert
 
 class BlockSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+    # Settings that stored flows may have, and that the block no longer takes.
+    retired: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def migrated(cls, stored: Values) -> Values:
+        """Return today's settings for those that an earlier release stored."""
+        return {name: value for name, value in stored.items() if name not in cls.retired}
 
 
 def _valid_name(name: str) -> str:

@@ -162,9 +162,9 @@ class Registry:
         if block_type is None:
             hint = suggest(spec.type, self.types)
             return Built(None, (f"Unknown block type '{spec.type}'; a plugin may be missing.{hint}",))
-        known = block_type.Settings.model_fields
-        faults = [f"Unknown setting '{key}'.{suggest(key, known)}" for key in spec.settings if key not in known]
-        usable = {key: value for key, value in spec.settings.items() if key in known}
+        known, given = block_type.Settings.model_fields, block_type.Settings.migrated(spec.settings)
+        faults = [f"Unknown setting '{key}'.{suggest(key, known)}" for key in given if key not in known]
+        usable = {key: value for key, value in given.items() if key in known}
         while True:
             try:
                 block = block_type(block_type.Settings.model_validate(usable))

@@ -21,6 +21,8 @@ StepStatus = Literal["running", "done", "failed", "stopped"]
 Source = Literal["live", "kept", "pinned"]
 
 MODEL_CALL = "model"
+# The effect by which a block learns whether its model calls functions.
+MODEL_ABILITY = "way of calling"
 # Stands in for the number of the step that wrote an input, where a person gave the value.
 BY_HAND = 0
 

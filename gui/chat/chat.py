@@ -70,7 +70,9 @@ class Chat(QWidget):
         self._last_encodings: Encodings = {}
         self._offered: tuple[str, ...] | None = None
         self._greeting, self._suggestions, self._transcript = label(role="hint"), column(spacing=4), column(spacing=8)
-        self._area = scrolling(page(column(self._greeting, self._transcript, self._suggestions, None, margin=8)))
+        self._recorded = column(spacing=4)
+        parts = (self._greeting, self._recorded, self._transcript, self._suggestions)
+        self._area = scrolling(page(column(*parts, None, margin=8)))
         self._at_end = True
         bar = self._area.verticalScrollBar()
         bar.valueChanged.connect(lambda value: setattr(self, "_at_end", value >= bar.maximum() - 8))
@@ -131,6 +133,14 @@ class Chat(QWidget):
             await self._runner.send(text, inputs, files, paused=paused, until=until, fire=fire, encodings=encodings)
 
         self._backend.spawn(run())
+
+    def show_recorded(self, record: RunRecord) -> None:
+        """It is no part of the conversation, and goes with the first message."""
+        turn = Turn(record, self._backend, lambda: self._view.show(record), self._answer, lambda: None, lambda: None)
+        turn.take(record, list(record.events()))
+        turn.keep.hide()
+        turn.status.setText("Recorded run. Nothing has run here yet.")
+        self._recorded.addWidget(turn)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(bool(dropped_files(event.mimeData())))
@@ -193,6 +203,7 @@ class Chat(QWidget):
         return lambda: (self.message.setPlainText(text), self.send())[1]
 
     def _add_turn(self, record: RunRecord) -> None:
+        clear(self._recorded)
         # The box is cleared only now, so that a message which was refused is not lost.
         self._last_message = record.start.request.message
         if self.message.text.strip() in (self._last_message, self._answering):

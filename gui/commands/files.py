@@ -16,6 +16,7 @@ from ...flows.engine.record import RunRecord
 from ...flows.journal.run_file import import_run, is_run_file
 from ...importers.reading import DIFY_SUFFIXES, FORDIAC_SUFFIXES
 from ...lab.task_file import is_task_file
+from ...resources import recorded_run
 from ...runtime.flow_files import export_flow, is_example, open_flow
 from ...runtime.plans import plans_in, saved_plan
 from ..canvas.picture import export_picture
@@ -95,8 +96,10 @@ class Files(QObject):
         file.path = file.path.absolute()
         if tab := self._tab_of(file.path):
             self._window.tabs.setCurrentWidget(tab)
+        elif is_example(file):
+            self._add(file.flow, None, file.path).show_recorded(import_run(recorded_run(file.path)))
         else:
-            self._add(file.flow, None if is_example(file) else file, file.path)
+            self._add(file.flow, file, file.path)
         if not is_example(file):
             self._preferences.note_recent(file.path)
 

@@ -111,7 +111,8 @@ class Strip(QWidget):
 
     def _words(self, step: StepRecord) -> str:
         title = one_line(self._view.title_of(step).rpartition("/")[2], 22)
-        is_timed = step.end and step.end.source == "live" and step.seconds and step.seconds >= 0.1
+        is_live = step.end and step.end.source == "live" and self._view.record is not self._view.shipped
+        is_timed = is_live and step.seconds and step.seconds >= 0.1
         return f"{title}  {step.seconds:.1f} s" if is_timed else title
 
     def _refresh(self) -> None:
@@ -121,7 +122,10 @@ class Strip(QWidget):
             count, request = len(record.steps), record.start.request
             parts = [one_line(request.message or request.fire or record.start.flow.run_name, 36)]
             parts.append(f"step {view.position:,} of {count:,}" if view.cursor else counted(count, "step"))
-            parts.append("paused" if record.paused else record.status)
-            parts += [f"{record.end.time:.1f} s"] if record.end else []
+            if record is view.shipped:
+                parts = ["Recorded run", *parts, "click a step to go back to it"]
+            else:
+                parts.append("paused" if record.paused else record.status)
+                parts += [f"{record.end.time:.1f} s"] if record.end else []
         self.header.setText(" · ".join(parts))
         self.update()

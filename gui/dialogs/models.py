@@ -7,33 +7,34 @@ from typing import Any
 from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QLineEdit, QListWidget, QSpinBox, QWidget
 
 from ...common.errors import UserError
-from ...common.text import counted, one_line
+from ...common.text import counted, in_gigabytes, one_line
 from ...flows.document.flow import free_name
 from ...services.models.chat import Progress
-from ...services.models.choice import TRIAL_NOTICE, Choice, describe_model
+from ...services.models.choice import Choice, describe_model
 from ...services.models.embedded.process import stop_all
-from ...services.models.embedded.shipped import LARGE, SMALL
+from ...services.models.embedded.shipped import SHIPPED
 from ...services.settings.named_models import PRESETS, remove_model, save_model, use_for_embeddings, use_model
-from ...services.settings.store import EMBEDDED, EMBEDDED_LARGE, ModelSettings
+from ...services.settings.store import EMBEDDED, EMBEDDED_SMALL, ModelSettings
 from ..backend import Backend
 from ..theme import icon
 from ..widgets.asking import choose, pick_file
 from ..widgets.basics import button, column, label, page, row, show_text, tooltip
+from .model_abilities import Abilities
 
 _NEW, _OTHER, _FILE = "Add a model…", "another endpoint", "a GGUF file"
 _BUILT_IN = {
-    EMBEDDED: f"{SMALL.name}. {TRIAL_NOTICE} It needs no key, and downloads once ({SMALL.megabytes} MB).",
-    EMBEDDED_LARGE: f"{LARGE.name}. It is stronger and slower, and needs no key either. It downloads once "
-    f"({LARGE.megabytes:,} MB), and takes about 4 GB of memory.",
+    EMBEDDED: "It sorts, extracts, judges and calls tools.",
+    EMBEDDED_SMALL: "It is for tests and small machines, and often answers wrongly.",
 }
 _ABOUT_ENDPOINTS = (
     "Any OpenAI-compatible service works. A key that you type is kept in the system keyring or, if there is none, in "
-    f"a file that only you can read. For a stronger model with no key, pick {EMBEDDED_LARGE}."
+    "a file that only you can read."
 )
 
 
 class ModelsDialog(QDialog):
-    def __init__(self, parent: QWidget, backend: Backend) -> None:
+    def __init__(self, parent: QWidget, backend: Backend, service: str = "") -> None:
+        """With a `service`, it opens on adding a model of that."""
         super().__init__(parent)
         self.setWindowTitle("Models")
         self._backend, self._pool, self._file = backend, backend.workspace.models, backend.workspace.settings_file
@@ -44,6 +45,7 @@ class ModelsDialog(QDialog):
         self.embeddings.textActivated.connect(lambda name: self._attempt(self._use_for_embeddings(name)))
         self.service, self.model = QComboBox(), QComboBox(editable=True)
         self.service.addItems([*PRESETS, _OTHER, _FILE])
+        self.service.setCurrentText(service)
         self.name, self.address, self.gguf = QLineEdit(), QLineEdit(placeholderText="https://host/v1"), QLineEdit()
         self.key = QLineEdit(echoMode=QLineEdit.EchoMode.Password)
         self.variable = QLineEdit(placeholderText="an environment variable that holds it")
@@ -53,6 +55,7 @@ class ModelsDialog(QDialog):
             QSpinBox(minimum=1, maximum=1000),
         )
         self.warm = QSpinBox(maximum=1440, suffix=" min", value=round(backend.settings.warm_minutes))
+        self.abilities = Abilities()
         for box in (self.timeout, self.retries, self.at_once, self.warm):
             box.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.list_button = button("List", lambda: self._attempt(self._list_models()))
@@ -78,6 +81,7 @@ class ModelsDialog(QDialog):
             "Name": self.name,
             "File": file_row,
             **self._endpoint_rows,
+            "Context": self.abilities,
         }.items():
             self._form.addRow(title, field)
         self._fields, self._about, self.outcome = page(self._form), label(role="hint"), label()
@@ -107,7 +111,7 @@ class ModelsDialog(QDialog):
         self.finished.connect(self._abandon)
         backend.progress.connect(self._show_progress)
         default = self._backend.settings.default_model
-        self._fill(_NEW if default == EMBEDDED else default)
+        self._fill(_NEW if service or default == EMBEDDED else default)
 
     @property
     def _entry(self) -> str:
@@ -117,10 +121,10 @@ class ModelsDialog(QDialog):
         try:
             default = self._backend.model_choice()
         except UserError:
-            default = Choice("", None)
-        by_variable = f"Variables choose the default now: {describe_model(default.settings)}. "
-        by_variable += "Use overrides them in this window."
-        show_text(self._variables, by_variable if default.from_environment else "")
+            default = None
+        by_variable = describe_model(default.settings) if default and default.from_environment else ""
+        notice = f"Variables choose the default now: {by_variable}. Use overrides them in this window."
+        show_text(self._variables, notice if by_variable else "")
         names = [*self._backend.settings.model_names, _NEW]
         self.embeddings.clear()
         self.embeddings.addItems(self._backend.settings.embedding_choices)
@@ -128,7 +132,8 @@ class ModelsDialog(QDialog):
         self.list.clear()
         self.list.addItems(names)
         for index, name in enumerate(names):
-            self.list.item(index).setIcon(icon("plus" if name == _NEW else "star" if name == default.name else "chip"))
+            is_default = default is not None and name == default.name
+            self.list.item(index).setIcon(icon("plus" if name == _NEW else "star" if is_default else "chip"))
         self.list.setCurrentRow(names.index(current) if current in names else 0)
 
     def _show_entry(self, entry: str) -> None:
@@ -143,7 +148,7 @@ class ModelsDialog(QDialog):
         self.use_button.setText("Use" if is_built_in else "Save and use")
         self.name.setReadOnly(saved is not None)
         self._form.setRowVisible(self.service, saved is None)
-        self._about.setText(_BUILT_IN[entry] if is_built_in else _ABOUT_ENDPOINTS)
+        self._about.setText(_about_embedded(entry) if is_built_in else _ABOUT_ENDPOINTS)
         if saved:
             self._show_settings(entry, saved, is_file=bool(saved.gguf))
         else:
@@ -174,6 +179,7 @@ class ModelsDialog(QDialog):
         self.model.clear()
         self.model.setCurrentText(settings.model)
         self.timeout.setValue(max(1, round(settings.timeout)))
+        self.abilities.show_settings(settings)
         self.retries.setValue(settings.retries)
         self.at_once.setValue(settings.max_in_flight)
         self._form.setRowVisible(self._file_row, is_file)
@@ -196,6 +202,7 @@ class ModelsDialog(QDialog):
                 "retries": self.retries.value(),
                 "max_in_flight": self.at_once.value(),
             }
+        values |= self.abilities.values()
         return Choice(name, ModelSettings.checked("Check the form", keyring=bool(saved and saved.keyring), **values))
 
     def _attempt(self, work: Coroutine[Any, Any, None]) -> None:
@@ -214,12 +221,12 @@ class ModelsDialog(QDialog):
 
     async def _test(self) -> None:
         show_text(self.outcome, "Asking the model…", "hint")
-        reply = await self._backend.run(self._pool.test(self._typed(), self.key.text()))
-        show_text(self.outcome, f"It works. {reply.model} answered: {one_line(reply.text or reply.reasoning)}", "good")
+        reply, profile = await self._backend.run(self._pool.test(self._typed(), self.key.text()))
+        answer = one_line(reply.text or reply.reasoning)
+        show_text(self.outcome, f"It works. {reply.model} answered: {answer}\nIts profile: {profile}.", "good")
 
     async def _list_models(self) -> None:
         choice = self._typed()
-        assert choice.settings is not None
         show_text(self.outcome, "Asking for its models…", "hint")
         offered = await self._backend.run(self._pool.offered(choice.name, choice.settings, self.key.text()))
         self.model.clear()
@@ -236,7 +243,7 @@ class ModelsDialog(QDialog):
         name, settings = choice.name, choice.settings
         if self._entry == _NEW and name in self._backend.settings.models:
             raise UserError(f"There is already a model named '{name}'. Choose another name.")
-        if settings is None or self._fields.isHidden():
+        if self._fields.isHidden():
             notice = await self._backend.change_settings(lambda: use_model(self._file, name))
         else:
             notice = await self._backend.change_settings(
@@ -272,3 +279,11 @@ class ModelsDialog(QDialog):
     def _show_progress(self, progress: Progress) -> None:
         if progress.stage:
             show_text(self.outcome, f"{progress.stage}… {progress.amount}", "hint")
+
+
+def _about_embedded(name: str) -> str:
+    model = SHIPPED[name]
+    return (
+        f"{model.name}. {_BUILT_IN[name]} It needs no key, downloads once ({in_gigabytes(model.download_size)}), "
+        f"and needs {in_gigabytes(model.memory_needed)} of memory."
+    )

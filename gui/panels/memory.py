@@ -9,13 +9,12 @@ from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit, QTreeWi
 from ...common.text import counted
 from ...services.memory.export import export_memory
 from ..backend import Backend
-from ..theme import icon
 from ..widgets.asking import choose, pick_file
 from ..widgets.basics import Table, button, column, icon_button, label, row, show_text, tooltip
 from .panel import Panel
 
 _MAX_LISTED = 500
-_TEXT, _KIND, _REPLACED = 0, 1, 3
+_TEXT, _KIND = 0, 1
 _FILES = "Memory files (*.json)"
 
 
@@ -25,18 +24,15 @@ class MemoryPanel(Panel):
         self._store = backend.workspace.memory
         self.search = QLineEdit(placeholderText="Search facts", clearButtonEnabled=True)
         self._whose = label(role="hint", wrap=False)
-        self.table = Table(["Fact", "Kind", "Told", "Replaced by"])
+        self.table = Table(["Fact", "Kind", "Told"])
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.table.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
         self.table.header().setStretchLastSection(False)
         self.table.header().setSectionResizeMode(_TEXT, QHeaderView.ResizeMode.Stretch)
         self.table.setColumnWidth(2, 135)
-        self.table.setColumnWidth(_REPLACED, 300)
         self.correct_button = button(
             "Correct", lambda: self._edit(self.table.selectedItems()[0], _TEXT), icon_name="pencil-outline"
         )
-        self.restore_button = button("Still true", lambda: backend.spawn(self._restore()), icon_name="check")
-        self.restore_button.setToolTip("No later fact will replace this one, or be preferred to it in an answer")
         self.delete_button = button("Delete", lambda: backend.spawn(self._delete()), icon_name="trash-can-outline")
         delete_key = QShortcut(QKeySequence.StandardKey.Delete, self.table, self.delete_button.click)
         delete_key.setContext(Qt.ShortcutContext.WidgetShortcut)
@@ -44,7 +40,7 @@ class MemoryPanel(Panel):
         self.import_button = icon_button("import", "Import a memory file", lambda: backend.spawn(self._import()))
         self.outcome = label(role="good")
         self.outcome.hide()
-        buttons = (self.restore_button, self.correct_button, self.delete_button, self.export_button, self.import_button)
+        buttons = (self.correct_button, self.delete_button, self.export_button, self.import_button)
         self.setLayout(column(row(self.search, self._whose, *buttons), self.outcome, self.table, margin=8))
         self.search.textChanged.connect(self.refresh)
         self.table.itemDoubleClicked.connect(self._edit)
@@ -59,8 +55,6 @@ class MemoryPanel(Panel):
     async def _load(self) -> None:
         user, search = self._user, self.search.text()
         facts = await self._backend.call(lambda: self._store.facts(user, search, _MAX_LISTED))
-        later = await self._backend.call(lambda: self._store.replacers(facts))
-        still_true = await self._backend.call(lambda: self._store.restored(facts))
         if self.table.state() == QAbstractItemView.State.EditingState:
             return  # a correction may have begun since the facts were asked for
         chosen = self._selected()
@@ -72,15 +66,8 @@ class MemoryPanel(Panel):
         self._whose.setText(
             f"{'The newest ' * (len(facts) == _MAX_LISTED)}{counted(len(facts), 'fact')} of {user[:20]}"
         )
-        self.table.setColumnHidden(_REPLACED, not later)
         for fact in facts:
-            item = QTreeWidgetItem([fact.text, fact.kind, fact.told_at[:16].replace("T", " "), later.get(fact.id, "")])
-            if fact.id in later:
-                (font := item.font(_TEXT)).setStrikeOut(True)
-                item.setFont(_TEXT, font)
-                item.setToolTip(_REPLACED, tooltip(later[fact.id]))
-            if fact.id in still_true:
-                item.setIcon(_TEXT, icon("check"))
+            item = QTreeWidgetItem([fact.text, fact.kind, fact.told_at[:16].replace("T", " ")])
             item.setData(0, Qt.ItemDataRole.UserRole, fact.id)
             item.setToolTip(_TEXT, tooltip(fact.text))
             item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
@@ -92,7 +79,6 @@ class MemoryPanel(Panel):
 
     def _enable(self) -> None:
         self.correct_button.setEnabled(len(self.table.selectedItems()) == 1)
-        self.restore_button.setEnabled(any(item.icon(_TEXT).isNull() for item in self.table.selectedItems()))
         self.delete_button.setEnabled(bool(self.table.selectedItems()))
 
     def _edit(self, item: QTreeWidgetItem | None, column_index: int) -> None:
@@ -105,11 +91,6 @@ class MemoryPanel(Panel):
             await self._backend.call(lambda: self._store.correct(user, fact, text=text, kind=kind))
         finally:
             await self._load()
-
-    async def _restore(self) -> None:
-        user, facts = self._user, self._selected()
-        await self._backend.call(lambda: self._store.restore(user, facts))
-        await self._load()
 
     async def _delete(self) -> None:
         user, facts = self._user, self._selected()

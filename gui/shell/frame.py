@@ -18,8 +18,9 @@ from ..panels.memory import MemoryPanel
 from ..panels.palette import Palette
 from ..theme import theme
 from ..widgets.asking import accepted, choose
-from ..widgets.basics import literal
+from ..widgets.basics import column, literal, page
 from .docks import Docks
+from .model_offer import ModelOffer
 from .model_status import ModelStatus
 from .permission import ask_about_hosts
 from .preferences import Preferences
@@ -39,7 +40,10 @@ class Frame(QMainWindow):
         theme.apply(self.preferences.read("theme", "dark"))
         self.tabs = QTabWidget(tabsClosable=True, movable=True, documentMode=True)
         self.tabs.tabBar().setExpanding(False)
-        self.setCentralWidget(self.tabs)
+        self.model_offer = ModelOffer(backend)
+        middle = column(self.tabs, self.model_offer, spacing=0)
+        middle.setStretch(0, 1)
+        self.setCentralWidget(page(middle))
         self.status = ModelStatus(backend)
         self.setStatusBar(self.status)
         self.blocks, self.history, self.memory = Palette(), History(backend), MemoryPanel(backend)

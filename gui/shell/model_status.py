@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QProgressBar, QStatusBar
 from ...common.errors import UserError
 from ...common.text import one_line
 from ...services.models.chat import Progress
-from ...services.models.choice import TRIAL_NOTICE, describe_model
+from ...services.models.choice import describe_model
 from ..backend import Backend
 from ..dialogs.models import ModelsDialog
 from ..widgets.asking import accepted
@@ -20,7 +20,7 @@ class ModelStatus(QStatusBar):
         self.setContentsMargins(8, 0, 8, 2)
         self.model, self.stage = label(wrap=False), label(wrap=False)
         self.model.setMinimumWidth(1)  # or a download's progress would push the window off a small screen
-        self.switch = button("", lambda: backend.spawn(self.open_settings()), "link")
+        self.switch = button("Models…", lambda: backend.spawn(self.open_settings()), "link")
         self.bar = QProgressBar(textVisible=False)
         self.bar.setFixedWidth(220)
         self.addWidget(self.model)
@@ -39,12 +39,10 @@ class ModelStatus(QStatusBar):
     def _show_model(self) -> None:
         try:
             choice = self._backend.model_choice()
-            trial = choice.settings is None
-            text = f"Model: {describe_model(choice.settings)}." + f" {TRIAL_NOTICE}" * trial
+            text = f"Model: {describe_model(choice.settings)}."
         except UserError as error:
-            trial, text = False, str(error)
+            text = str(error)
         self.model.setText(one_line(text, 130))
-        self.switch.setText("Switch to a stronger model…" if trial else "Models…")
 
     def _show_progress(self, progress: Progress) -> None:
         show_text(self.stage, f"{progress.stage} {progress.amount}".strip())

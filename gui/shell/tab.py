@@ -149,6 +149,12 @@ class FlowTab(QWidget):
         if self.lab:
             self.lab.remember()
 
+    def show_recorded(self, record: RunRecord) -> None:
+        """Show an example's recorded run, which was made elsewhere."""
+        self.view.shipped = record
+        self.view.show(record)
+        self.chat.show_recorded(record)
+
     async def open_case(self, result: CaseResult, *, on_canvas: bool = True) -> None:
         """At the step that differs."""
         try:

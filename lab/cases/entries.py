@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt, TypeAdapter, Validat
 
 from ...flows.document.paths import without_indexes
 from ...flows.document.values import Values, digest
-from ...flows.engine.events import MODEL_CALL
+from ...flows.engine.events import MODEL_ABILITY, MODEL_CALL
 from ...flows.engine.record import billed_as
 from ...flows.engine.recorded import Result
 from ...runtime.prices import cost_of_usage
@@ -49,12 +49,16 @@ def key_of(kind: str, request: Values) -> str:
 
 
 def entry_of(key: str, block: str, kind: str, request: Values, result: Result, model: str = "") -> Values:
-    """`model` is the one that was asked for, for a result that is a failure."""
+    """`model` is the one that was asked for, for a result that is no reply."""
     entry = {"block": without_indexes(block), "key": key, "kind": kind}
     if result.error is not None:
         return entry | {"result": None, "error": result.value, "requested": model, "request": request}
     if kind != MODEL_CALL:
-        return entry | {"result": _without_notices(result.value), "request": request}
+        return (
+            entry
+            | ({"requested": model} if model else {})
+            | {"result": _without_notices(result.value), "request": request}
+        )
     reply = {"text": result.value["text"]} | {
         part: result.value[part] for part in _REPLY_PARTS if result.value.get(part)
     }
@@ -72,7 +76,13 @@ def entry_of(key: str, block: str, kind: str, request: Values, result: Result, m
 
 
 def model_of(entry: Values) -> str:
-    return entry.get("requested") or (entry["result"] or {}).get("model", "")
+    result = entry["result"]
+    return entry.get("requested") or (result.get("model", "") if isinstance(result, dict) else "")
+
+
+def is_about_a_model(kind: str) -> bool:
+    """The result of such an effect holds only for the model that gave it."""
+    return kind in (MODEL_CALL, MODEL_ABILITY)
 
 
 def result_in(entry: Values) -> Result:

@@ -14,7 +14,7 @@ from ...flows.document.values import Values, as_text
 from ...flows.engine.events import MODEL_CALL
 from ...flows.engine.recorded import Result, Slot
 from .companions import Companions
-from .entries import Keys, entry_of, is_sound, model_of, result_in
+from .entries import Keys, entry_of, is_about_a_model, is_sound, model_of, result_in
 from .keyed_lines import KeyedLines
 from .report import Spending
 
@@ -93,7 +93,7 @@ class Tape:
 
     async def slot(self, block: str, kind: str, request: Values) -> Slot:
         recording, key = self.recording, self.keys.next(kind, request)
-        model = await self.model_now(request.get("model", "")) if self.model_now and kind == MODEL_CALL else None
+        model = await self.model_now(request.get("model", "")) if self.model_now and is_about_a_model(kind) else None
         while asking := recording.underway.get(key):
             await asking.wait()
         if (entry := recording.find(key)) and (model is None or model == model_of(entry)):

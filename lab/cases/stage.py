@@ -11,7 +11,6 @@ from ...runtime.workspace import Workspace
 from ..case import Case
 from ..machines import ThisMachine
 from .embeddings import RecordedEmbeddings
-from .ratings import RecordedRatings
 from .recording import Tape
 
 
@@ -71,6 +70,5 @@ class CaseStage:
 
         # A judge's verdict is not given up for the default model's.
         self.tape.model_now = None if self._any_model or (self.tape.is_judging and not model) else model_now
-        recorded = [service(self.tape, workspace.models) for service in (RecordedEmbeddings, RecordedRatings)]
-        engine.services = [*recorded, *engine.services]
+        engine.services = [RecordedEmbeddings(self.tape, workspace.models), *engine.services]
         return await self._machine.performed(engine, "")

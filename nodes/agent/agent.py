@@ -1,32 +1,27 @@
 import asyncio
 from collections import Counter
 from collections.abc import Iterator
-from typing import Literal
 
 from pydantic import Field
 
-from ...common.errors import UserError
 from ...common.text import counted
 from ...flows.document.card import Card
 from ...flows.document.flow import BlockSpec
 from ...flows.document.outcome import Outcome
-from ...flows.document.step import Effect, Step
-from ...services.models.chat import ChatRequest, Message, NoToolsError
-from ...services.models.pool import ModelPool
-from ..asking import call_model, text_of, with_history_that_fits
-from ..chat.basic import BasicSettings, Chatting
+from ...flows.document.step import Step
+from ..asking import with_history_that_fits
 from ..prompting import OUT_MESSAGE
-from . import functions, plain_chat, small_model
+from . import history, plain_chat
+from .calling import CallingSettings, ToolCalling
 from .calls import Call, Round
 from .toolbox import IN_DOUBT, Tool, ToolSettings, blocks_of, result_of, tools_for
 
 # The block's own further steps. No pin's name has a dot.
 _CALLING, _ASKING = "agent.tools", "agent.round"
 _MAX_CALLS_A_ROUND = 50
-Way = Literal["functions", "chat", "small model"]
 
 
-class AgentSettings(BasicSettings):
+class AgentSettings(CallingSettings):
     tools: tuple[ToolSettings, ...] = Field(
         default=(), description="Drag a block onto the card to add it. An MCP block with no tool stands for them all."
     )
@@ -34,17 +29,15 @@ class AgentSettings(BasicSettings):
     answer_at_limit: bool = Field(
         default=False, description="Offer no tools in the last round, so that the model answers from what it has."
     )
-    calling: Literal["auto", "functions", "chat"] = Field(
-        default="auto", description="Auto uses the provider's function calling, and plain chat where there is none."
-    )
 
 
-class Agent(Chatting[AgentSettings]):
+class Agent(ToolCalling[AgentSettings]):
     """Asks a model that may call tools, round after round, until it answers.
 
     A tool is any block or composite, and its data inputs are its arguments. Each round is a step, and so is each
     call, such as `agent[0]/weather`. The calls of one round run at once. Bad arguments, an unknown tool and a tool's
     error go back to the model. If it has not answered within its rounds, the block says so in place of an answer.
+    With `history`, the model also sees the calls of earlier turns, and their results.
     Once an action may or may not have happened, each further call of that tool waits for a person's yes.
     """
 
@@ -53,7 +46,7 @@ class Agent(Chatting[AgentSettings]):
     keywords = ("tools", "function calling", "react", "assistant", "llm")
     icon = "robot-outline"
     takes_tools = True
-    revision = 1
+    revision = 2
     first_settings = ("prompt", "system", "tools", "max_rounds")
 
     def card(self) -> Card:
@@ -80,7 +73,7 @@ class Agent(Chatting[AgentSettings]):
     async def handle(self, step: Step) -> None:
         state = step.state
         if step.event not in (_CALLING, _ASKING):
-            state.update(rounds=[], turns=self.turns_wanted(step), way=await self._way(step))
+            state.update(rounds=[], turns=self.turns_wanted(step), way=await self.way(step))
         tools = await tools_for(step, self.settings.tools)
         state["offered"] = list(tools)
         if step.event == _CALLING:
@@ -90,7 +83,7 @@ class Agent(Chatting[AgentSettings]):
 
         async def attempt(turns: int) -> Round | str:
             state["turns"] = turns
-            return await self._round(step, tools, self.messages(step, turns))
+            return await self._round(step, tools, turns)
 
         decided = await with_history_that_fits(step, state["turns"], attempt)
         if not isinstance(decided, str) and len(state["rounds"]) + 1 >= self.settings.max_rounds:
@@ -98,65 +91,22 @@ class Agent(Chatting[AgentSettings]):
             step.warn(f"The model still wanted tools after {rounds}, which is the limit that max_rounds sets.")
             decided = f"I stopped after {rounds}, my limit, with no answer yet."
         if isinstance(decided, str):
+            history.remember(step, state["rounds"], self.settings.history)
             step.set(OUT_MESSAGE, decided)
             step.fire("Output")
         else:
             state["rounds"].append(decided)
             step.go_on_with(_CALLING)
 
-    async def _way(self, step: Step) -> Way:
-        model = (self.settings.model, step.request.models)
-
-        async def look(_: Effect) -> Way:
-            pool = step.service(ModelPool)
-            if pool.choice(*model).is_embedded:
-                return "small model"
-            return "functions" if await pool.calls_tools(*model) else "chat"
-
-        if self.settings.calling != "auto":
-            return self.settings.calling
-        return await step.effect("way of calling", {"model": self.settings.model}, look, repeatable=True)
-
-    async def _round(self, step: Step, tools: dict[str, Tool], messages: list[Message]) -> Round | str:
-        """The calls to make, or the answer."""
-        state, rounds = step.state, step.state["rounds"]
-        if self.settings.answer_at_limit and len(rounds) + 1 >= self.settings.max_rounds:
-            tools = {}
-        elif state["way"] == "functions":
-            try:
-                return await self._by_functions(step, tools, [*messages, *functions.as_messages(rounds)])
-            except UserError as error:
-                if error.code != NoToolsError.code or self.settings.calling == "functions":
-                    raise
-                step.warn(f"{error} Its tools are offered by plain chat.")
-                state["way"] = "chat"
-        calls = await self._by_chat(step, tools, messages) if tools else []
-        if calls:
-            return calls if isinstance(calls, str) else {"calls": calls}
-        if state["way"] == "small model":
-            return small_model.refusal_in(rounds) or await self.answer_to(step, small_model.to_answer(messages, rounds))
+    async def _round(self, step: Step, tools: dict[str, Tool], turns: int) -> Round | str:
+        """Return the calls to make, or the answer."""
+        rounds = step.state["rounds"]
+        is_last = self.settings.answer_at_limit and len(rounds) + 1 >= self.settings.max_rounds
+        decided = None if is_last else await self.next_round(step, tools, turns, rounds)
+        if decided is not None:
+            return decided
         closing = "Answer the user from these results." if rounds else ""
-        return await self.answer_to(step, plain_chat.with_results(messages, rounds, closing))
-
-    async def _by_functions(self, step: Step, tools: dict[str, Tool], messages: list[Message]) -> Round | str:
-        offered = [tool.as_function() for tool in tools.values()]
-        request = ChatRequest(messages, self.parameters, None, offered, self.settings.room_to_think)
-        reply = await call_model(step, self.settings.model, request, self.images(step))
-        if not reply.tool_calls:
-            return text_of(step, reply)
-        if reply.cut_off:
-            raise UserError(f"The reply was cut off ({reply.cut_off}), so the calls in it cannot be trusted.")
-        return functions.round_in(reply, len(step.state["rounds"]))
-
-    async def _by_chat(self, step: Step, tools: dict[str, Tool], messages: list[Message]) -> list[Call] | str:
-        state, rounds, model = step.state, step.state["rounds"], self.settings.model
-        request = small_model.request_in(messages)
-        if state["way"] == "small model" and not rounds:
-            state["planned"] = await small_model.tools_by_meaning(step, request, tools)
-        if state["way"] == "chat" or state["planned"] is None:
-            return await plain_chat.next_calls(step, model, messages, rounds, tools)
-        planned = [name for name in state["planned"][len(rounds) :] if name in tools]
-        return await small_model.stated_calls(step, model, request, rounds, tools[planned[0]]) if planned else []
+        return await self.answer_to(step, plain_chat.with_results(self.in_plain_chat(step, turns), rounds, closing))
 
 
 async def _call_tools(step: Step, tools: dict[str, Tool], calls: list[Call]) -> None:

@@ -1,8 +1,30 @@
-"""An agent's rounds so far. They are kept in its state, and so are JSON."""
+"""What a model may call, and its rounds so far. Those are kept in a block's state, and so are JSON."""
 
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any, NotRequired, TypedDict
 
+from ...flows.document.flow import free_name
+from ...flows.document.values import Values
 from ...services.models.chat import Message
+
+
+@dataclass(frozen=True)
+class Function:
+    """A tool as the model is shown it."""
+
+    name: str
+    description: str
+    schema: Values
+
+    def as_function(self) -> Values:
+        return {"name": self.name, "description": self.description, "parameters": self.schema}
+
+
+def function_name(wanted: str, taken: Collection[str]) -> str:
+    # Providers allow no other characters in a name, and 64 of them.
+    return free_name(re.sub(r"[^A-Za-z0-9_-]+", "_", wanted).strip("_")[:60] or "tool", taken)
 
 
 class Call(TypedDict):

@@ -1,12 +1,15 @@
 """A round by the provider's own function calling."""
 
+import json
 from contextlib import suppress
+from itertools import count
 from typing import Any
 
 from ...common.errors import UserError
 from ...common.files import parse_json
-from ...services.models.chat import Message, Reply
+from ...services.models.chat import Message, Reply, message
 from .calls import Call, Round
+from .history import Turn
 
 
 def as_messages(rounds: list[Round]) -> list[Message]:
@@ -16,6 +19,22 @@ def as_messages(rounds: list[Round]) -> list[Message]:
         for call in each["calls"]:
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": call.get("result", "")})
     return messages
+
+
+def spoken(turns: list[Turn]) -> list[Message]:
+    # Mistral takes only ids of nine letters and digits.
+    messages, ids = [], (f"call{number:05}" for number in count())
+    for turn in turns:
+        rounds: list[Round] = [{"calls": [{**call, "id": next(ids)} for call in each["calls"]]} for each in turn.rounds]
+        for each in rounds:
+            each["message"] = {"role": "assistant", "content": None, "tool_calls": list(map(_written, each["calls"]))}
+        messages += [message("user", turn.user), *as_messages(rounds), message("assistant", turn.assistant)]
+    return messages
+
+
+def _written(call: Call) -> Message:
+    arguments = json.dumps(call["arguments"] if isinstance(call["arguments"], dict) else {}, ensure_ascii=False)
+    return {"id": call["id"], "type": "function", "function": {"name": call["name"], "arguments": arguments}}
 
 
 def round_in(reply: Reply, number: int) -> Round:
@@ -28,8 +47,8 @@ def round_in(reply: Reply, number: int) -> Round:
         # Servers refuse a chat that holds arguments which are not an object. The result quotes them instead.
         is_sound = isinstance(arguments, dict) and function["arguments"].strip()
         returned.append(given | {"id": call_id, "function": function if is_sound else function | {"arguments": "{}"}})
-    message = {"role": "assistant", "content": reply.text or None, "tool_calls": returned} | reply.carried
-    return {"calls": calls, "message": message}
+    asking = {"role": "assistant", "content": reply.text or None, "tool_calls": returned} | reply.carried
+    return {"calls": calls, "message": asking}
 
 
 def _read(arguments: str) -> Any:

@@ -1,16 +1,17 @@
 """A round by plain chat, for a model with no function calling: which tool, and then with what."""
 
 import json
+from collections.abc import Mapping
 
 from ...flows.document.flow import free_name
 from ...flows.document.step import Step
 from ...flows.document.values import Values, as_text
-from ...services.models.chat import Message
+from ...services.models.chat import Message, message
 from ...services.models.reader import Schema, UnreadableReplyError, choice_schema
 from ..asking import ask, object_schema
 from ..tools.schemas import arguments_of, shape_of
-from .calls import Call, Round, calls_in, calls_of
-from .toolbox import Tool
+from .calls import Call, Function, Round, calls_in, calls_of
+from .history import Turn
 
 _MAX_CALLS = 8
 
@@ -23,8 +24,16 @@ def with_results(messages: list[Message], rounds: list[Round], then: str = "") -
     return [*earlier, last | {"content": "\n\n".join(filter(None, (last["content"], results, then)))}]
 
 
+def spoken(turns: list[Turn]) -> list[Message]:
+    return [
+        each
+        for turn in turns
+        for each in (*with_results([message("user", turn.user)], turn.rounds), message("assistant", turn.assistant))
+    ]
+
+
 async def next_calls(
-    step: Step, model: str, messages: list[Message], rounds: list[Round], tools: dict[str, Tool]
+    step: Step, model: str, messages: list[Message], rounds: list[Round], tools: Mapping[str, Function]
 ) -> list[Call]:
     """Empty, once the model is ready to answer."""
     none = free_name("none", tools)
@@ -43,17 +52,17 @@ async def next_calls(
         return []
     tool = tools[choice["tool"]]
     question = (
-        f"Call this tool.\n{described(tool)}\nReply with JSON: "
+        f"Call this tool.\n{_described(tool)}\nReply with JSON: "
         '{"calls": [{"argument": "value"}]}, with one object for each call that is needed,'
         " and every argument in each."
     )
-    found = await asked_arguments(step, model, with_results(messages, rounds, question), tool)
+    found = await _asked_arguments(step, model, with_results(messages, rounds, question), tool)
     if found is None:
         return [{"id": "", "name": tool.name, "arguments": {}, "result": "Error: the arguments could not be read."}]
     return calls_of(tool.name, found)
 
 
-def described(tool: Tool) -> str:
+def _described(tool: Function) -> str:
     lines = [f"Tool: {tool.name}. {tool.description}"]
     for name, part in arguments_of(tool.schema).items():
         shape = shape_of(part, tool.schema)
@@ -69,11 +78,13 @@ def _in_words(shape: Schema) -> str:
     return as_text(shape.get("type", "any")) if shape.keys() <= {"type"} else json.dumps(shape)
 
 
-async def asked_arguments(step: Step, model: str, messages: list[Message], tool: Tool) -> list[Values] | None:
+async def _asked_arguments(step: Step, model: str, messages: list[Message], tool: Function) -> list[Values] | None:
     """The arguments of each call. None if the model's reply cannot be read."""
     shapes = {name: shape_of(part, tool.schema) for name, part in arguments_of(tool.schema).items()}
     if not shapes:
         return [{}]
+    for shape in shapes.values():
+        shape.pop("enum", None)  # held to a list, the model would have to bend a value that is not on it
     # A model skips an argument that it may leave out, but thinks about one that it must give or set to null.
     for name in shapes.keys() - set(tool.schema["required"]):
         shapes[name] = {"anyOf": [shapes[name], {"type": "null"}]}

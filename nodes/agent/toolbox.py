@@ -1,7 +1,5 @@
 """An agent's tools: as the model is shown them, and as the blocks that run."""
 
-import re
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
@@ -22,10 +20,10 @@ from ..prompting import OUT_MESSAGE
 from ..tools.ask_user import AskUser
 from ..tools.mcp import MCP, block_for
 from ..tools.schemas import arguments_of, first_fault, type_of
-from .calls import Call
+from .calls import Call, Function, function_name
 
 MAX_TOOLS, MAX_RESULT_LENGTH = 128, 20_000
-NOT_APPROVED = "This call was not approved, so it was not made."
+_NOT_APPROVED = "This call was not approved, so it was not made."
 _APPROVAL = "approve"
 # The key in the agent's state that lists the tools whose last action is in doubt.
 IN_DOUBT = "in_doubt"
@@ -53,10 +51,7 @@ class ToolSettings(BlockSettings):
 
 
 @dataclass(frozen=True)
-class Tool:
-    name: str
-    description: str
-    schema: Values
+class Tool(Function):
     spec: BlockSpec
     block: AnyBlock
     approve: bool
@@ -64,16 +59,13 @@ class Tool:
     # An earlier call of it may or may not have taken effect, so a person decides on the next.
     in_doubt: bool
 
-    def as_function(self) -> Values:
-        return {"name": self.name, "description": self.description, "parameters": self.schema}
-
 
 async def tools_for(step: Step, entries: tuple[ToolSettings, ...]) -> dict[str, Tool]:
     tools: dict[str, Tool] = {}
     whole = [each for given in entries for each in await _spelled_out(step, given)]
     for entry in whole:
         block = step.block(entry.type, entry.settings)
-        name = _name_among(tools, entry.name or entry.type)
+        name = function_name(entry.name or entry.type, tools)
         own = step.types.get(entry.type)
         description = entry.description or (own and own.description) or block.summary()
         spec = BlockSpec(type=entry.type, settings=entry.settings, inputs=entry.inputs)
@@ -91,17 +83,12 @@ def blocks_of(entries: tuple[ToolSettings, ...]) -> dict[str, BlockSpec | None]:
     for entry in entries:
         if not _is_merely_named(entry):
             spec = BlockSpec(type=entry.type, settings=entry.settings)
-            blocks[_name_among(blocks, entry.name or entry.type)] = spec
+            blocks[function_name(entry.name or entry.type, blocks)] = spec
         elif tool := entry.settings.get("tool"):
-            blocks[_name_among(blocks, entry.name or as_text(tool))] = None
+            blocks[function_name(entry.name or as_text(tool), blocks)] = None
         else:
             blocks[ANY_NAME] = None
     return {_APPROVAL: _asking("")} | blocks if any(entry.approve for entry in entries) else blocks
-
-
-def _name_among(taken: Collection[str], wanted: str) -> str:
-    # Providers allow no other characters in a name, and 64 of them.
-    return free_name(re.sub(r"[^A-Za-z0-9_-]+", "_", wanted).strip("_")[:60] or "tool", taken)
 
 
 def _is_merely_named(entry: ToolSettings) -> bool:
@@ -150,7 +137,7 @@ async def result_of(step: Step, tools: dict[str, Tool], call: Call, number: int)
     if tool is None:
         return f"Error: there is no tool '{call['name']}'. The tools are: {', '.join(tools)}."
     try:
-        arguments = _checked(tool, call["arguments"])
+        arguments = checked_arguments(tool, call["arguments"])
         request = replace(step.request, environment=step.environment)
         outcome = await step.run_block(_flow_for(step, tool, arguments), number, {}, request)
     except UserError as error:
@@ -158,7 +145,7 @@ async def result_of(step: Step, tools: dict[str, Tool], call: Call, number: int)
     if outcome.error is not None:
         return f"Error: {outcome.error}"
     if tool.approve and outcome.fired == ["Rejected"]:
-        return NOT_APPROVED
+        return _NOT_APPROVED
     text = _told(tool.block, outcome)
     if len(text) > MAX_RESULT_LENGTH:
         step.warn(f"The model is shown only the first {MAX_RESULT_LENGTH:,} characters of what {tool.name} gave.")
@@ -166,7 +153,14 @@ async def result_of(step: Step, tools: dict[str, Tool], call: Call, number: int)
     return text
 
 
-def _checked(tool: Tool, given: Any) -> Values:
+def checked_arguments(tool: Function, given: Any) -> Values:
+    if fault := first_fault(tool.schema, arguments := typed_arguments(tool, given)):
+        raise UserError(f"the arguments do not fit. At {fault.json_path}: {one_line(fault.message, 200)}.")
+    return arguments
+
+
+def typed_arguments(tool: Function, given: Any) -> Values:
+    """Return the model's arguments in the tool's types where that is safe, and without those that are null."""
     if not isinstance(given, dict):
         raise UserError(f"the arguments must be a JSON object, and were: {one_line(as_text(given), 200)}")
     parts, arguments = arguments_of(tool.schema), {}
@@ -175,10 +169,8 @@ def _checked(tool: Tool, given: Any) -> Values:
             raise UserError(f"{tool.name} has no argument '{name}'.{suggest(name, parts)}")
         if value is not None:
             arguments[name] = value
-            with suppress(UserError):  # "3" will do for 3. If it will not, the schema says so below
+            with suppress(UserError):  # "3" will do for 3. If it will not, the check against the schema says so
                 arguments[name] = convert(value, type_of(parts.get(name, {})), name)
-    if fault := first_fault(tool.schema, arguments):
-        raise UserError(f"the arguments do not fit. At {fault.json_path}: {one_line(fault.message, 200)}.")
     return arguments
 
 

@@ -136,7 +136,8 @@ class Chatting(Block[SettingsT], Generic[SettingsT]):
         known = len(step.request.history)
         return known if HISTORIES in placeholders(*self._templates) else min(known, self.settings.history)
 
-    def messages(self, step: Step, turns: int) -> list[Message]:
+    def messages(self, step: Step, turns: int, earlier: list[Message] | None = None) -> list[Message]:
+        """`earlier` stands in for the conversation's turns."""
         settings, texts = self.settings, all_written(step.inputs, self.settings.value_style)
         parts = [filled(settings.system, step, texts, turns=turns)]
         if settings.environment and ENVIRONMENT not in placeholders(*self._templates):
@@ -146,7 +147,7 @@ class Chatting(Block[SettingsT], Generic[SettingsT]):
             *([message("system", system)] if system else []),
             *_spoken(example.model_dump() for example in settings.examples),
             *(message(entry.role, filled(entry.text, step, texts, turns=turns)) for entry in settings.messages),
-            *_spoken(newest(step.request.history, min(turns, settings.history))),
+            *(_spoken(newest(step.request.history, min(turns, settings.history))) if earlier is None else earlier),
         ]
         # Images go with the last message, which must then be the user's.
         asks = settings.prompt or not messages or self.images(step)

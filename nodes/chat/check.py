@@ -29,7 +29,7 @@ class CheckSettings(BlockSettings):
         default=_DEFAULTS["classes"],
         validate_default=True,
         min_length=1,
-        description="Each is an exit. A small model needs about six examples of each: put the cursor on its line.",
+        description="Each is an exit. A small model needs two or three examples of each: put the cursor on its line.",
     )
     method: Literal["model", "meaning"] = Field(
         default="model",
@@ -68,6 +68,7 @@ class Check(Block[CheckSettings]):
     icon = "call-split"
     can_fail = True
     taught_input = IN_MESSAGE
+    revision = 1
 
     def interface(self) -> Pins:
         exits = events(*self._names, *filter(None, [self.catch_all]))

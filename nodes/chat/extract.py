@@ -1,4 +1,5 @@
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Annotated, Any, Literal
@@ -17,7 +18,8 @@ from ...services.models.chat import Message, message
 from ...services.models.reader import Schema, UnreadableReplyError, read_json
 from ..asking import ModelAlias, ask, object_schema, value_schema
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, filled, message_of, variable_pins
-from ..tools.stated import as_written
+
+_SURE_DIGITS = 14
 
 
 class Wanted(InputField):
@@ -118,7 +120,7 @@ class Extract(Block[ExtractSettings]):
             step.set("Fault", fault)
         found = {}
         for field in settings.fields:
-            value = field.default if reply[field.name] is None else as_written(reply[field.name], text)
+            value = field.default if reply[field.name] is None else _with_all_digits(reply[field.name], text)
             found[field.name] = None if value is None else convert(value, field.type, field.name)
             step.set(field.name, found[field.name])
         step.set("Fields", found)
@@ -159,3 +161,11 @@ def _line(field: Wanted) -> str:
     kind = " or ".join(map(str, field.choices)) or plain.get(field.type, field.type)
     missing = "" if field.required else ", or null if the text does not say"
     return f"- {field.name} ({kind}{missing}): {field.description}".removesuffix(": ")
+
+
+def _with_all_digits(value: Any, text: str) -> Any:
+    """llama.cpp ends a number after 16 digits, and some endpoints round it. The text still has the rest."""
+    if type(value) not in (int, float) or abs(value) < 10**_SURE_DIGITS:
+        return value
+    written = set(re.findall(rf"(?<!\d){str(abs(int(value)))[:_SURE_DIGITS]}\d{{1,200}}", text))
+    return int(written.pop()) * (1 if value > 0 else -1) if len(written) == 1 else value

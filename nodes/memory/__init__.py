@@ -1,1 +1,3 @@
 """Blocks that store and find facts."""
+
+FAMILY = "Memory"

@@ -1,96 +1,157 @@
-import re
+from collections.abc import Iterator
 
 from pydantic import Field
 
-from ...common.text import counted, one_line, well_formed
+from ...common.text import counted, one_line
 from ...flows.document.block import Block, BlockSettings
 from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Effect, Step
-from ...flows.document.values import Values
-from ...services.memory.questions import Question
+from ...flows.document.step import ANSWER, Effect, Step
+from ...flows.document.values import Values, as_text
 from ...services.memory.store import MemoryStore
-from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, day_of, message_of
-from .recall import recall
+from ...services.models.chat import message
+from ..asking import ModelAlias, ask, object_schema
+from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, message_of
+from ..sorting import Category, SortingPrompt, SortingSystem, sort, sorting_faults, sorting_pins
+from ..tools.ask_user import yes_or_no
+from . import FAMILY
+from .finding import DEFAULT_COUNT, facts_for
 
-_POLITE = (
-    r"(?:(?:please|ok|okay|now|just|actually|(?:can|could|would|will) you|i want you to|you can)[ ,]+|请你?|帮我)*"
+# The block's own further step. No pin's name has a dot.
+_ANSWERED = "forget.answer"
+_MAX_QUOTED = 40
+_TOPIC, _EVERYTHING, _OTHER = "Topic", "Everything", "Other"
+_MEANINGS = (
+    Category(
+        name=_TOPIC,
+        word="erase one topic",
+        description="an order to erase what you remember about a topic that it names",
+        examples=("Forget where I work.", "Please remove all I told you about the wedding.", "把我的地址忘掉"),
+    ),
+    Category(
+        name=_EVERYTHING,
+        word="erase all",
+        description="an order to erase your whole memory",
+        examples=("Wipe your memory.",),
+    ),
+    Category(
+        name=_OTHER,
+        word="other",
+        description="a question, a statement, a reminder, or a way to say never mind",
+        examples=("Nah, scrap that. How old is my nephew?", "Do not forget the rehearsal."),
+    ),
 )
-_EVERYTHING = re.compile(
-    r"(?:everything|all)(?: (?:that )?(?:you know|you remember|i(?:'ve| have)? (?:told you|said)))?(?: about me)?"
-    r"|(?:关于我的)?(?:一切|所有)的?(?:事情?|信息|内容)?"
+_WHICH = (
+    "These facts are stored:\n{facts}\n\nList the numbers of those that the user asks you to forget, and no others."
 )
-_MAX_QUOTED = 5
-_HISTORY = (
-    "The messages that told it, and the prompts and answers that used it, remain in the run history. Delete those "
-    "runs in the Runs panel, or find them with `promptblocks runs --search`."
-)
+_HISTORY = "The messages that told it, and the answers that used it, stay in the run history until those are deleted."
 
 
 class ForgetSettings(BlockSettings):
     commands: tuple[str, ...] = Field(
-        default=("forget", "忘记", "忘掉"), description="The words that such a message starts with, one a line."
+        default=("forget", "忘记", "忘掉"),
+        description="Only a message with one of these words is put to the model, one a line. With none, each is.",
     )
+    prompt: SortingPrompt = "Classify this sentence:\n{{InMessage}}"
+    system: SortingSystem = "Sort the user's message into one class. Do not answer it."
+    model: ModelAlias = ""
 
 
 class Forget(Block[ForgetSettings]):
-    """Deletes facts when a message starts with "Forget", and says what went and what remains.
+    """Deletes the facts that a message asks it to forget, once the user has seen them and said yes.
 
-    It deletes the facts that have every keyword of the rest, with those that they replaced. It never deletes by
-    meaning, and asks no model. Any other message is passed on through Other.
+    The model says whether the message asks for that, and which facts it means. Report says what went. Any other
+    message, such as a figure of speech, is passed on through Other.
     """
 
     Settings = ForgetSettings
     label = "Forget"
     keywords = ("memory", "delete", "erase")
-    family = "Memory"
+    family = FAMILY
     reaches = "memory"
     icon = "database-remove-outline"
     can_fail = True
+    revision = 1
 
     def interface(self) -> Pins:
-        pins = (DataPin(IN_MESSAGE, needed=True),), (PASSED_ON, DataPin("Report"))
-        return Pins(events("Invoke"), events("Output", "Other"), *pins)
+        outputs = (PASSED_ON, DataPin("Report"))
+        return Pins(events("Invoke"), events("Output", _OTHER), sorting_pins(self.settings), outputs)
+
+    def faults(self) -> Iterator[str]:
+        return sorting_faults(self.settings, _MEANINGS)
 
     def card(self) -> Card:
-        return Card("If {{InMessage}} asks to forget", events={"Output": "Forgotten"})
+        return Card("What {{InMessage}} asks, after a yes", self.settings.model, {"Output": "Forgotten"})
 
     def value_with(self, event: str) -> str | None:
         return "Report" if event == "Output" else super().value_with(event)
 
     async def handle(self, step: Step) -> None:
-        text, user = message_of(step), step.request.user
-        step.set(OUT_MESSAGE, step.inputs.get(IN_MESSAGE, text))
-        if (subject := self._subject(well_formed(text))) is None:
-            step.fire("Other")
-            return
+        waiting = step.state.setdefault("waiting", [])
+        if step.event != _ANSWERED:
+            await self._take_message(step, waiting)
+        elif (answer := yes_or_no(as_text(step.inputs.get(ANSWER, "")))) is None:
+            step.warn("The answer must be yes or no.")
+        else:
+            asked = waiting.pop(0)
+            report = await _deleted(step, asked["ids"]) if answer == "yes" else "I have forgotten nothing."
+            _report(step, asked["message"], report)
+        if waiting:
+            step.wake_on_answer({"text": waiting[0]["question"], "choices": ["yes", "no"]}, _ANSWERED)
 
-        async def forget(_: Effect) -> Values:
-            store, today = step.service(MemoryStore), day_of(step)
-            facts = store.facts(user) if _EVERYTHING.fullmatch(subject) else store.about(user, subject, today)
-            store.forget(user, [fact.id for fact in facts])
-            question = Question.read(subject, today)
-            near = (await recall(step, question, None, 3))[0] if question.words and not facts else None
-            shown = near.facts if near and near.relevant else facts[-_MAX_QUOTED:]
-            return {"deleted": len(facts), "shown": [one_line(fact.text, 200) for fact in shown]}
+    async def _take_message(self, step: Step, waiting: list[Values]) -> None:
+        text = message_of(step)
+        if (meant := await self._meant(step, text)) == _OTHER:
+            step.set(OUT_MESSAGE, step.inputs.get(IN_MESSAGE, text))
+            step.fire(_OTHER)
+        elif facts := await (_all_facts(step) if meant == _EVERYTHING else self._named(step, text)):
+            quoted = [f"- {one_line(fact['text'], 200)}" for fact in facts[:_MAX_QUOTED]]
+            more = [f"- and {len(facts) - len(quoted):,} more"] if len(facts) > len(quoted) else []
+            question = "\n".join([f"Forget {counted(len(facts), 'fact')} for good?", *quoted, *more])
+            waiting.append({"message": text, "question": question, "ids": [fact["id"] for fact in facts]})
+        else:
+            _report(step, text, "I remember nothing, so there is nothing to forget.")
 
-        done = await step.effect("forget", {"user": user, "subject": subject}, forget, repeatable=True)
-        step.set("Report", _report(done["deleted"], done["shown"]))
-        step.fire("Output")
+    async def _meant(self, step: Step, text: str) -> str:
+        words = [word.strip().casefold() for word in self.settings.commands if word.strip()]
+        if words and not any(word in text.casefold() for word in words):
+            return _OTHER
+        return await sort(step, text, self.settings, _MEANINGS, _OTHER)
 
-    def _subject(self, text: str) -> str | None:
-        commands = "|".join(re.escape(word.strip().casefold()) for word in self.settings.commands if word.strip())
-        plain = text[:2000].casefold().replace("’", "'").strip()
-        match = commands and re.match(rf"{_POLITE}(?:{commands})(?![a-z-])(.*)", plain, re.DOTALL)
-        return re.sub(r"(?:,? ?please|吧)$", "", match[1].strip(" :,.!?。！？：")) if match else None
+    async def _named(self, step: Step, text: str) -> list[Values]:
+        if not (facts := dict(enumerate(await facts_for(step, text, DEFAULT_COUNT), 1))):
+            return []
+        listing = "\n".join(f"{number}. {' '.join(fact['text'].split())}" for number, fact in facts.items())
+        messages = [message("system", _WHICH.format(facts=listing)), message("user", text)]
+        # Free to name none, a small model often does. The user sees its choice before anything is deleted.
+        numbers = {"type": "array", "items": {"type": "integer", "enum": list(facts)}, "minItems": 1}
+        numbers["maxItems"] = len(facts)
+        chosen = await ask(step, messages, model=self.settings.model, schema=object_schema({"forget": numbers}))
+        return [fact for number, fact in facts.items() if number in chosen["forget"]]
 
 
-def _report(deleted: int, shown: list[str]) -> str:
-    quoted = "".join(f"\n- {text}" for text in shown)
-    if deleted:
-        return (
-            f"I have forgotten {counted(deleted, 'fact')}{', among them' * (deleted > len(shown))}:{quoted}\n{_HISTORY}"
-        )
-    if shown:
-        return f"I have forgotten nothing: no fact has all those words. To forget one of these, use its words:{quoted}"
-    return "I have forgotten nothing, as I found no such fact. Name it, as in: Forget where my bike is."
+async def _all_facts(step: Step) -> list[Values]:
+    async def read(_: Effect) -> list[Values]:
+        facts = step.service(MemoryStore).facts(step.request.user)
+        # The journal gets the words of only those that are shown.
+        return [{"id": fact.id, "text": fact.text if n < _MAX_QUOTED else ""} for n, fact in enumerate(facts)]
+
+    return await step.effect("all facts", {"user": step.request.user}, read, repeatable=True)
+
+
+async def _deleted(step: Step, ids: list[int]) -> str:
+    user = step.request.user
+
+    async def delete(_: Effect) -> None:
+        # Some may have gone while the question was open.
+        store = step.service(MemoryStore)
+        store.forget(user, sorted({fact.id for fact in store.facts(user)}.intersection(ids)))
+
+    await step.effect("forget", {"user": user, "facts": ids}, delete, repeatable=True)
+    return f"I have forgotten {counted(len(ids), 'fact')}. {_HISTORY}"
+
+
+def _report(step: Step, text: str, report: str) -> None:
+    step.set(OUT_MESSAGE, text)
+    step.set("Report", report)
+    step.fire("Output")

@@ -1,139 +1,72 @@
-from dataclasses import replace
-from datetime import datetime
-from typing import Literal
-
 from pydantic import Field
 
-from ...common.text import counted, one_line, well_formed
+from ...flows.document.block import Block, BlockSettings
 from ...flows.document.card import Card
-from ...flows.document.pins import Pins, events
-from ...flows.document.step import Effect, Step
-from ...flows.document.values import Values
-from ...resources import prompt_defaults
-from ...services.memory.dates import as_read_on
-from ...services.memory.facts import Fact
-from ...services.memory.questions import Question
-from ...services.memory.ranking import Recalled
-from ...services.memory.rivals import later_answers
-from ...services.memory.store import MemoryStore
-from ...services.models.chat import ModelError
-from ...services.models.ratings import Ratings
-from ..meaning import meaning_of
-from ..prompting import FACTS, day_of, fact_line, message_of
-from ..sorting import Category, SortingPrompt, SortingSystem
-from .kinds import KindBlock, KindSettings
+from ...flows.document.pins import DataPin, Pins, events
+from ...flows.document.step import Step
+from ...services.models.chat import message
+from ...services.models.reader import choice_schema
+from ..asking import ModelAlias, ask
+from ..prompting import FACTS, IN_MESSAGE, OUT_MESSAGE, PASSED_ON, fact_line, message_of
+from . import FAMILY
+from .finding import DEFAULT_COUNT, facts_for
 
-_DEFAULTS = prompt_defaults("recall")
-_UNKNOWN, _GIVES_WAY = "Unknown", "gives_way_to"
-# Rating takes about 60 ms a fact. More than this is more than a small model can use.
-_MOST_RATED = 20
+_UNKNOWN = "Unknown"
+_SOURCES = (
+    "Say where the answer to the user's question is to be found.\n"
+    "- facts: in what the user has told you\n"
+    "- general knowledge: the question is not about the user\n"
+    "- not told: it is about the user, and they have not told you\n\n"
+    "What the user has told you:\n"
+)
 
 
-class RecallSettings(KindSettings):
-    count: int = Field(default=5, ge=1, le=200, description="The most facts to recall. Small models do best with few.")
+class RecallSettings(BlockSettings):
+    retired = ("later_wins", "kinds", "prompt", "system")
+
+    count: int = Field(
+        default=DEFAULT_COUNT, ge=1, le=200, description="The most facts to recall. A larger memory is searched."
+    )
     admit: bool = Field(
-        default=False, description="Fire Unknown, and not Output, for a question about the user that no fact bears on."
+        default=False, description="Ask the model whether a question about the user can be answered, or is Unknown."
     )
-    later_wins: Literal["auto", "always", "never"] = Field(
-        default="auto",
-        description="Of facts that each answer, show the model only the latest. Auto does so for the embedded models.",
-    )
-    kinds: tuple[Category, ...] = Field(
-        default=_DEFAULTS["kinds"],
-        validate_default=True,
-        min_length=1,
-        description="The kinds that Memory uses, with questions as examples.",
-    )
-    prompt: SortingPrompt = _DEFAULTS["prompt"]
-    system: SortingSystem = _DEFAULTS["system"]
+    model: ModelAlias = ""
 
 
-class Recall(KindBlock[RecallSettings]):
-    """Finds what this user has told that bears on a question.
+class Recall(Block[RecallSettings]):
+    """Finds what this user has told, for a model to answer from.
 
-    It sorts the question into a kind, and ranks facts by their words, meaning, dates and kind. Later facts that
-    bear on the best ones come with them. One that was taken back is left out, unless the question asks about the past.
-    The facts go out of `Facts` as text, and into the environment, dated and oldest first. For a small model, one that
-    gives way to a later answer stays out of the environment, and a warning names it. The message is passed on
-    unchanged.
+    A memory of up to `count` facts is given whole. A larger one is searched by words and meaning, and a warning says
+    if facts that bear on the message did not fit. The facts go out of `Facts` as text, and into the environment: word
+    for word, oldest first, each with the day on which it was told. The message is passed on unchanged.
     """
 
     Settings = RecallSettings
     label = "Find facts"
     keywords = ("memory", "remember", "search")
+    family = FAMILY
+    reaches = "memory"
     icon = "database-search-outline"
-    own_output = "Facts"
+    can_fail = True
+    revision = 1
 
     def interface(self) -> Pins:
-        return replace(super().interface(), events_out=events("Output", *[_UNKNOWN] * self.settings.admit))
+        exits = events("Output", _UNKNOWN) if self.settings.admit else events("Output")
+        return Pins(events("Invoke"), exits, (DataPin(IN_MESSAGE, needed=True),), (PASSED_ON, DataPin("Facts")))
 
     def card(self) -> Card:
-        return Card(
-            f"Up to {counted(self.settings.count, 'fact')} on {{{{InMessage}}}}",
-            self.settings.model,
-            {"Output": "Found"},
-        )
-
-    def choices(self) -> list[str]:
-        """The memory decides its exit, and not the model."""
-        return []
+        return Card("For {{InMessage}}", events={"Output": "Found"})
 
     async def handle(self, step: Step) -> None:
-        settings, text, user = self.settings, message_of(step), step.request.user
-        kind = await self.kind_of(step, text)
+        text = message_of(step)
+        facts = await facts_for(step, text, self.settings.count)
+        lines = "\n".join(map(fact_line, facts))
+        step.add_to_environment(FACTS, [fact for fact in step.environment.get(FACTS, ()) if fact not in facts] + facts)
+        step.set(OUT_MESSAGE, step.inputs.get(IN_MESSAGE, ""))
+        step.set("Facts", lines)
+        step.fire(_UNKNOWN if self.settings.admit and await self._is_unknown(step, text, lines) else "Output")
 
-        async def find(_: Effect) -> Values:
-            today = day_of(step)
-            question = Question.read(well_formed(text), today)
-            recalled, notices = await recall(step, question, kind, settings.count)
-            winners, unrated = await self._winners(step, question, recalled.facts)
-            facts = [
-                {"id": fact.id, "kind": fact.kind, "told_at": fact.told_at}
-                | {"text": as_read_on(fact.text, datetime.fromisoformat(fact.told_at).date(), today)}
-                | ({_GIVES_WAY: winners[fact.id]} if fact.id in winners else {})
-                for fact in recalled.facts
-            ]
-            unknown = question.about_user and not recalled.relevant
-            return {"facts": facts, "unknown": unknown, "notices": [*notices, *unrated]}
-
-        asked = {"user": user, "question": text, "kind": kind, "count": settings.count}
-        if settings.later_wins != "auto":  # older journals hold the request without it
-            asked["later_wins"] = settings.later_wins
-        found = await step.effect("recall", asked, find, repeatable=True)
-        if isinstance(found, list):  # as older journals hold it
-            found = {"facts": found, "unknown": False, "notices": []}
-        for notice in found["notices"]:
-            step.warn(notice)
-        if passed_over := [fact for fact in found["facts"] if _GIVES_WAY in fact]:
-            step.warn(_passed_over(passed_over))
-        shown = [fact for fact in found["facts"] if _GIVES_WAY not in fact]
-        step.add_to_environment(FACTS, [fact for fact in step.environment.get(FACTS, ()) if fact not in shown] + shown)
-        event = _UNKNOWN if settings.admit and found["unknown"] else "Output"
-        self.pass_on(step, "\n".join(map(fact_line, found["facts"])), event)
-
-    async def _winners(self, step: Step, question: Question, facts: list[Fact]) -> tuple[dict[int, int], list[str]]:
-        """With notices for the user."""
-        settings, service, facts = self.settings, step.service(Ratings), facts[-_MOST_RATED:]
-        if len(facts) < 2 or question.answers == "all" or settings.later_wins == "never":
-            return {}, []
-        if settings.later_wins == "auto" and not service.runs_here(settings.model, step.request.models):
-            return {}, []
-        try:
-            ratings, notices = await service.ratings(question.text, [fact.text for fact in facts]), []
-        except ModelError as error:
-            ratings, notices = None, [f"Which facts answer was judged by their wording alone. {error}"]
-        return later_answers(facts, question, ratings, step.service(MemoryStore).restored(facts)), notices
-
-
-def _passed_over(facts: list[Values]) -> str:
-    told = "; ".join(f'"{one_line(fact["text"], 120)}" ({fact["told_at"][:10]})' for fact in reversed(facts))
-    return f"A later fact was preferred to {told}. If it is still true, mark it so in the memory."
-
-
-async def recall(step: Step, question: Question, kind: str | None, count: int) -> tuple[Recalled, list[str]]:
-    store, user = step.service(MemoryStore), step.request.user
-    if not store.facts(user, limit=1):  # an empty memory needs no model to be downloaded
-        return Recalled([], relevant=False), []
-    keywords = " ".join(question.keywords) or question.text
-    meaning, notices = await meaning_of(step, store.search, user, question.text, keywords)
-    return store.recall(user, question, kind, count, meaning), notices
+    async def _is_unknown(self, step: Step, text: str, facts: str) -> bool:
+        messages = [message("system", _SOURCES + (facts or "Nothing.")), message("user", text)]
+        schema = choice_schema("source", ["facts", "general knowledge", "not told"])
+        return (await ask(step, messages, model=self.settings.model, schema=schema))["source"] == "not told"

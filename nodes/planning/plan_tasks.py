@@ -1,11 +1,11 @@
 import asyncio
 import json
-from collections.abc import Container, Iterator
-from typing import Any, Literal
+from collections.abc import Container
+from typing import Any
 
 from pydantic import Field
 
-from ...common.errors import UserError, suggest
+from ...common.errors import UserError
 from ...common.text import counted
 from ...flows.document.attachments import FILE_KINDS, medium_of
 from ...flows.document.block import Block, BlockSettings, JsonValue, LongText, Prompt
@@ -17,18 +17,13 @@ from ...resources import prompt_defaults
 from ...services.experts.pool import Experts
 from ...services.experts.tasks import TASKS, task_named
 from ...services.models.chat import ChatRequest, Message, message
-from ...services.models.pool import ModelPool
 from ...services.models.reader import UnreadableReplyError, read_json
-from ..asking import ModelAlias, call_model, object_schema
+from ..asking import ModelAlias, call_model
 from ..prompting import OUT_MESSAGE, filled, message_of, variable_pins
-from ..sorting import Category
 from . import FAMILY
 from .plan import PLAN, PlanError, Planned, checked_plan
-from .stepwise import NO_TASK, Asking, Stepwise
 
 _DEFAULTS = prompt_defaults("plan")
-# A small model that is held to a schema may never close its list.
-_MAX_TASKS_BY_SCHEMA, _MAX_TOKENS_BY_SCHEMA = 8, 700
 
 
 class Demonstration(BlockSettings):
@@ -38,27 +33,15 @@ class Demonstration(BlockSettings):
 
 
 class PlanTasksSettings(BlockSettings):
+    retired = ("method", "phrase_system", "copying_system", "shortlist", "phrases")
+
     system: Prompt = Field(default=_DEFAULTS["system"], description="The tasks that can run here are added after it.")
     model: ModelAlias = ""
-    method: Literal["auto", "whole", "small questions"] = Field(
-        default="auto", description="Auto puts small questions to the embedded model, and asks others for a whole plan."
-    )
-    history: int = Field(default=4, ge=0, description="How many of the conversation's last turns a whole plan sees.")
+    history: int = Field(default=4, ge=0, description="How many of the conversation's last turns it sees.")
     retries: int = Field(default=2, ge=0, le=10, description="How often a faulty plan is sent back with its faults.")
     demonstrations: tuple[Demonstration, ...] = Field(
         default=tuple(Demonstration(**each) for each in _DEFAULTS["demonstrations"]),
-        description="Requests with their whole plans. One that has a task which cannot run here is left out.",
-    )
-    phrase_system: Prompt = Field(default=_DEFAULTS["phrase_system"], description="Asks for one phrase's task.")
-    copying_system: Prompt = Field(default=_DEFAULTS["copying_system"], description="What to copy is added after it.")
-    shortlist: int = Field(
-        default=3,
-        ge=1,
-        description="For small questions: the most tasks, closest in meaning, that the model chooses from.",
-    )
-    phrases: tuple[Category, ...] = Field(
-        default=tuple(Category(**each) for each in _DEFAULTS["phrases"]),
-        description=f"For small questions: phrases that ask for each task, and for '{NO_TASK}'.",
+        description="Requests with their plans. One that has a task which cannot run here is left out.",
     )
 
 
@@ -76,10 +59,10 @@ class PlanTasks(Block[PlanTasksSettings]):
     family = FAMILY
     icon = "sitemap-outline"
     can_fail = True
+    revision = 1
 
     def interface(self) -> Pins:
-        settings = self.settings
-        inputs = variable_pins("{{InMessage}}", settings.system, settings.phrase_system, settings.copying_system)
+        inputs = variable_pins("{{InMessage}}", self.settings.system)
         return Pins(
             events("Invoke"), events("Output", "NoTasks"), inputs, (DataPin(PLAN, "list"), DataPin(OUT_MESSAGE))
         )
@@ -87,24 +70,12 @@ class PlanTasks(Block[PlanTasksSettings]):
     def card(self) -> Card:
         return Card("Which experts are needed", self.settings.model, {"Output": "Planned"})
 
-    def faults(self) -> Iterator[str]:
-        for each in self.settings.phrases:
-            if each.name not in (*TASKS, NO_TASK):
-                yield f"There is no task '{each.name}' to give phrases for.{suggest(each.name, TASKS)}"
-
     def file_kinds(self, wired_outputs: Container[str]) -> tuple[str, ...]:
         return FILE_KINDS
 
     async def handle(self, step: Step) -> None:
-        settings, request = self.settings, message_of(step)
-        here = await self._surroundings(step)
-        if settings.method == "small questions" or (settings.method == "auto" and here["embedded"]):
-            copying = filled(settings.copying_system, step)
-            asking = Asking(settings.phrase_system, copying, settings.model, settings.shortlist)
-            raw = await Stepwise(step, asking, settings.phrases, here["tasks"]).plan(request)
-            plan = checked_plan(raw, step.request.files, request)[0]
-        else:
-            plan = await self._whole(step, request, here["tasks"], by_schema=here["local"])
+        request, here = message_of(step), await self._surroundings(step)
+        plan = await self._plan(step, request, here["tasks"])
         if here["notice"]:
             step.warn(here["notice"])
         step.set(PLAN, [task.to_json() for task in plan])
@@ -113,20 +84,15 @@ class PlanTasks(Block[PlanTasksSettings]):
 
     async def _surroundings(self, step: Step) -> Values:
         async def look(_: Effect) -> Values:
-            pool, model = step.service(ModelPool), (self.settings.model, step.request.models)
             tasks, notice = await asyncio.to_thread(step.service(Experts).available)
-            embedded = pool.choice(*model).settings is None
-            return {"tasks": tasks, "notice": notice, "embedded": embedded, "local": pool.runs_here(*model)}
+            return {"tasks": tasks, "notice": notice}
 
         return await step.effect("catalogue", {"model": self.settings.model}, look, repeatable=True)
 
-    async def _whole(self, step: Step, request: str, available: list[str], *, by_schema: bool) -> list[Planned]:
+    async def _plan(self, step: Step, request: str, available: list[str]) -> list[Planned]:
         messages, fault = self._messages(step, request, available), ""
-        parameters = {"temperature": 0} | ({"max_tokens": _MAX_TOKENS_BY_SCHEMA} if by_schema else {})
         for left in range(self.settings.retries, -1, -1):
-            schema = _schema(available) if by_schema else None
-            asked = ChatRequest(messages, parameters, schema, room_to_think=True)
-            reply = await call_model(step, self.settings.model, asked)
+            reply = await call_model(step, self.settings.model, ChatRequest(messages, {"temperature": 0}))
             try:
                 if reply.cut_off:
                     raise PlanError("The plan was cut off. Keep it short.")
@@ -170,12 +136,3 @@ def _put(request: str, files: Any, history: Any = ()) -> Message:
 def _tasks_in(plan: Any) -> set[str]:
     names = (str(item.get("task")) for item in plan if isinstance(item, dict)) if isinstance(plan, list) else ()
     return {task.name if (task := task_named(name)) else name for name in names}
-
-
-def _schema(available: list[str]) -> Values:
-    def shape(name: str) -> Values:
-        arguments = object_schema({argument: {"type": "string"} for argument in TASKS[name].arguments})
-        ids = {"type": "array", "items": {"type": "integer"}, "maxItems": 3}
-        return object_schema({"task": {"const": name}, "id": {"type": "integer"}, "dep": ids, "args": arguments})
-
-    return {"type": "array", "items": {"anyOf": list(map(shape, available))}, "maxItems": _MAX_TASKS_BY_SCHEMA}

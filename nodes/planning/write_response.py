@@ -42,6 +42,7 @@ class WriteResponse(Block[WriteResponseSettings]):
     family = FAMILY
     icon = "message-star-outline"
     can_fail = True
+    revision = 1
 
     def interface(self) -> Pins:
         pins = variable_pins(self.settings.system, self.settings.prompt, message=True)

@@ -102,8 +102,12 @@ class AskUser(Block[AskUserSettings]):
 
     def _allowed(self, answer: str) -> str | None:
         if self.settings.approval:
-            word = answer.casefold().rstrip(".!。")
-            with suppress(UserError):
-                return "yes" if convert(_WORDS.get(word, word), "boolean", "") else "no"
-            return None
+            return yes_or_no(answer)
         return next((c for c in self._choices if c.casefold() == answer.casefold()), None) if self._choices else answer
+
+
+def yes_or_no(answer: str) -> str | None:
+    word = answer.strip().casefold().rstrip(".!。")
+    with suppress(UserError):
+        return "yes" if convert(_WORDS.get(word, word), "boolean", "") else "no"
+    return None

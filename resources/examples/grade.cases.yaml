@@ -1,4 +1,9 @@
-# The embedded model calls most right answers wrong too, so there is no case of one.
+- name: a right answer in other words
+  message: That is the city on the Seine, Paris.
+  inputs: {question: "What is the capital of France?", expected: Paris}
+  expect:
+    exact: right
+
 - name: a wrong answer
   message: Lyon
   inputs: {question: "What is the capital of France?", expected: Paris}

@@ -1,3 +1,12 @@
+- name: the later fact wins
+  facts:
+    - {text: My keys are in the hall., told_at: 2026-01-02}
+    - {text: My sister Lena lives in Oslo., told_at: 2026-01-05}
+    - {text: My keys are in the car., told_at: 2026-01-10}
+  message: Where are my keys?
+  expect:
+    contains: car
+
 - name: what is told is found again
   turns:
     - message: My bike is parked behind the library.
@@ -8,14 +17,6 @@
     fired: check.Ask
     contains: library
 
-- name: the later fact wins
-  facts:
-    - {text: My keys are in the hall., told_at: 2026-01-02}
-    - {text: My keys are in the car., told_at: 2026-01-10}
-  message: Where are my keys?
-  expect:
-    contains: car
-
 - name: a change that is told in other words wins too
   facts: [My bike is in the shed., "The roof leaks, so the bike lives in the hallway."]
   message: Where is my bike?
@@ -23,15 +24,19 @@
     contains: hallway
 
 - name: it admits what it was never told
+  facts: My cat is called Tilly.
   message: What is my dog called?
   expect:
-    fired: recall.Unknown
-    not_fired: answer
+    regex: (?i)\bnot\b|n't
+    not_contains: dog is called
 
 - name: what is forgotten stays so
-  facts: My locker code is 4417.
+  facts: [My locker code is 4417., I swim on Fridays.]
+  answers: yes
   turns:
-    - Forget my locker code.
+    - message: Forget my locker code.
+      expect:
+        contains: forgotten 1 fact
     - What is my locker code?
   expect:
     not_contains: "4417"
@@ -46,11 +51,12 @@
 - name: an order is carried out, and not kept
   message: Write one line about snow.
   expect:
-    fired: assist
+    fired: answer
     not_fired: memory
 
-- name: a second fact about a thing does not hide the first
-  facts: [My passport is in the safe., My passport is in good condition.]
-  message: Where is my passport?
+- name: in Chinese
+  turns:
+    - 我的护照在书桌的抽屉里。
+    - 我的护照在哪里
   expect:
-    contains: safe
+    contains: 抽屉

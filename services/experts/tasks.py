@@ -17,8 +17,6 @@ class Task:
     # An argument that is not named after a medium is text.
     arguments: tuple[str, ...]
     gives: tuple[Kind, ...] = ("text",)
-    # Its text is a finding about the input, such as a label, and not something to work on further.
-    finding: bool = False
     local: bool = False
     remote: bool = True
     # Where the Hub lists it under a wider task: that task, and a word that its models' names hold.
@@ -32,25 +30,23 @@ def kind_of(argument: str) -> Kind:
 _TEXT, _IMAGE, _AUDIO = ("text",), ("image",), ("audio",)
 _ASKED = ("image", "question")
 _ALL = (
-    Task("text-classification", "sentiment", "gives the sentiment of a text", _TEXT, finding=True, local=True),
-    Task("token-classification", "entities", "finds named people, places and bodies", _TEXT, finding=True, local=True),
+    Task("text-classification", "sentiment", "gives the sentiment of a text", _TEXT, local=True),
+    Task("token-classification", "entities", "finds named people, places and bodies", _TEXT, local=True),
     Task(
         *("zero-shot-classification", "categorise", "says which of some labels fits a text", ("text", "labels")),
-        finding=True,
         local=True,
     ),
     Task("summarization", "summarise", "shortens a text", _TEXT, local=True),
     Task("translation", "translate", "puts a text into another language", ("text", "language"), local=True),
     Task("question-answering", "answer", "finds the answer to a question in a text", ("text", "question"), local=True),
-    Task("sentence-similarity", "compare", "says how alike two texts are", ("text", "other"), finding=True, local=True),
+    Task("sentence-similarity", "compare", "says how alike two texts are", ("text", "other"), local=True),
     Task("text-generation", "write", "writes or rewrites a text", _TEXT, remote=False),
     Task("conversational", "converse", "replies as in a conversation", _TEXT, remote=False),
-    Task("tabular-classification", "table", "labels the rows of a CSV table", _TEXT, finding=True),
-    Task("image-classification", "recognise", "says what a picture shows", _IMAGE, finding=True, local=True),
+    Task("tabular-classification", "table", "labels the rows of a CSV table", _TEXT),
+    Task("image-classification", "recognise", "says what a picture shows", _IMAGE, local=True),
     Task(
         *("object-detection", "detect", "finds and counts the objects in a picture", _IMAGE),
         gives=("text", "image"),
-        finding=True,
         local=True,
     ),
     Task(
@@ -61,7 +57,7 @@ _ALL = (
     Task("image-to-text", "caption", "describes a picture in a sentence", _IMAGE),
     Task("visual-question-answering", "look", "answers a question about a picture", _ASKED),
     Task("document-question-answering", "document", "answers a question about a scanned document", _ASKED),
-    Task("image-segmentation", "segment", "cuts a picture into regions", _IMAGE, ("image", "text"), finding=True),
+    Task("image-segmentation", "segment", "cuts a picture into regions", _IMAGE, ("image", "text")),
     Task("depth-estimation", "depth", "makes a depth map of a picture", _IMAGE, ("image",), local=True, remote=False),
     Task("image-to-image", "enhance", "enhances or restyles a picture", _IMAGE, ("image",)),
     Task(
@@ -73,7 +69,7 @@ _ALL = (
     Task("text-to-video", "video", "makes a video from a description", _TEXT, ("video",)),
     Task("automatic-speech-recognition", "transcribe", "writes down what a recording says", _AUDIO, local=True),
     Task("text-to-speech", "speak", "reads a text aloud", _TEXT, ("audio",), local=True),
-    Task("audio-classification", "sound", "names the sound or the mood in a recording", _AUDIO, finding=True),
+    Task("audio-classification", "sound", "names the sound or the mood in a recording", _AUDIO),
     Task("audio-to-audio", "denoise", "cleans a recording, or separates its voices", _AUDIO, ("audio",)),
 )
 TASKS = {task.name: task for task in _ALL}

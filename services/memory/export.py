@@ -27,6 +27,7 @@ class _Entry(BaseModel):
     text: str = Field(min_length=1, max_length=MAX_FACT_LENGTH)
     kind: str = Field(default="memo", min_length=1, max_length=200)
     told_at: Annotated[datetime, AfterValidator(_zoned)]
+    # Earlier releases wrote this mark, which changes nothing now.
     restored: bool = False
 
 
@@ -37,12 +38,7 @@ class _File(BaseModel):
 
 
 def export_memory(store: MemoryStore, user: str, path: Path) -> int:
-    told = store.facts(user)
-    marks = {fact: {"restored": True} for fact in store.restored(told)}
-    facts = [
-        {"text": fact.text, "kind": fact.kind, "told_at": fact.told_at, **marks.get(fact.id, {})}
-        for fact in reversed(told)
-    ]
+    facts = [{"text": fact.text, "kind": fact.kind, "told_at": fact.told_at} for fact in reversed(store.facts(user))]
     lines = ",\n".join(f"  {json.dumps(fact, ensure_ascii=False)}" for fact in facts)
     content = f'{{"{_MARK}": {_FORMAT}, "facts": [\n{lines}\n]}}\n'.encode()
     if len(content) > MAX_FILE_BYTES:
@@ -63,6 +59,4 @@ def import_memory(store: MemoryStore, user: str, path: Path) -> str:
     except ValidationError as error:
         raise UserError("\n  ".join([f"{path} is not a valid memory file:", *faults_of(error)[:10]])) from None
     added = store.add_all(user, [(entry.text, entry.kind, entry.told_at) for entry in entries])
-    if restored := {entry.text for entry in entries if entry.restored}:
-        store.restore(user, [fact.id for fact in store.facts(user) if fact.text in restored])
     return f"Added {added:,} of the file's {len(entries):,} facts." + " The others were known." * (added < len(entries))

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from .dates import mentions
 from .search import index_words
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
 
 
-COLUMNS = "id, kind, text, told_at, replaced_by"
+COLUMNS = "id, kind, text, told_at"
 
 
 @dataclass(frozen=True)
@@ -22,8 +21,6 @@ class Fact:
     kind: str
     text: str
     told_at: str  # ISO 8601, in the teller's time zone
-    # The later fact that took it back.
-    replaced_by: int | None = None
 
     @property
     def age_order(self) -> tuple[float, int]:
@@ -32,13 +29,8 @@ class Fact:
 
 def derive(database: Database, user: str, fact: int, text: str, told_at: str) -> None:
     """Work out all that a fact is found by, from its text and the time of telling."""
-    told = datetime.fromisoformat(told_at)
-    dated = mentions(text, told.date())
-    days = (min(m.first for m in dated), max(m.last for m in dated)) if dated else (told.date(), told.date())
-    database.execute(
-        "UPDATE facts SET told = ?, first_day = ?, last_day = ?, embedded_by = '' WHERE id = ?",
-        [told.timestamp(), *map(str, days), fact],
-    )
+    told = datetime.fromisoformat(told_at).timestamp()
+    database.execute("UPDATE facts SET told = ?, embedded_by = '' WHERE id = ?", [told, fact])
     index_words(database, "fact_terms", user, fact, text)
 
 
@@ -75,4 +67,17 @@ def _m003_replacements_for_topics(database: Database) -> None:
     database.execute("CREATE INDEX facts_by_replacer ON facts (replaced_by) WHERE replaced_by IS NOT NULL")
 
 
-MIGRATIONS = [_m001_facts, _m002_topics_days_and_vectors, _m003_replacements_for_topics]
+def _m004_nothing_read_from_the_wording(database: Database) -> None:
+    """Rules had filled these in. Every fact stays, and those that were marked as replaced are recalled again."""
+    for index in ("facts_by_day", "facts_by_replacer", "facts_by_kind"):
+        database.execute(f"DROP INDEX {index}")
+    for column in ("first_day", "last_day", "replaced_by", "restored"):
+        database.execute(f"ALTER TABLE facts DROP COLUMN {column}")
+
+
+MIGRATIONS = [
+    _m001_facts,
+    _m002_topics_days_and_vectors,
+    _m003_replacements_for_topics,
+    _m004_nothing_read_from_the_wording,
+]

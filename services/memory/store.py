@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from datetime import date, datetime
+from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,9 +12,7 @@ from ...common.database import Store
 from ...common.errors import UserError
 from ...common.text import well_formed
 from .facts import COLUMNS, MIGRATIONS, Fact, derive
-from .questions import Question
-from .ranking import Ranking, Recalled
-from .retractions import retractions_in
+from .ranking import Ranking
 from .search import Meaning, Search
 
 if TYPE_CHECKING:
@@ -21,6 +20,17 @@ if TYPE_CHECKING:
 
 
 MAX_FACT_LENGTH = 20_000
+# All recalled facts together, so that they fit the shortest context beside the rest of a prompt.
+MAX_RECALLED_LENGTH = 8_000
+_NEWEST = 3
+
+
+@dataclass(frozen=True)
+class Recalled:
+    # Oldest first.
+    facts: list[Fact]
+    # How many more bear on the question, and did not fit.
+    left_out: int = 0
 
 
 class MemoryStore:
@@ -50,12 +60,19 @@ class MemoryStore:
                     self._insert(database, user, key[0], kind, told_at)
             return len(known) - before
 
-    def recall(
-        self, user: str, question: Question, kind: str | None, limit: int, meaning: Meaning | None = None
-    ) -> Recalled:
-        """`meaning` holds the vectors of the question and of its keywords."""
+    def whole(self, user: str, limit: int) -> Recalled | None:
+        """Return all of the user's facts, or None if they are too many or too long for one prompt."""
+        facts = self.facts(user, limit=limit + 1)
+        return Recalled(facts[::-1]) if _fitting(facts, limit) == facts else None
+
+    def best(self, user: str, question: str, limit: int, meaning: Meaning | None = None) -> Recalled:
+        """Return the facts that bear most on the question, and the newest few if there is room."""
         with self._store.reading() as database:
-            return Ranking(database, self.search, user, question).best(kind, limit, meaning)
+            relevant = Ranking(database, self.search, user).relevant(question, meaning)
+        # A question about "just now" or "yesterday" shares no word with its answer.
+        newest = [fact for fact in self.facts(user, limit=_NEWEST) if fact not in relevant]
+        shown = _fitting([*relevant, *newest], limit)
+        return Recalled(sorted(shown, key=lambda fact: fact.age_order), len(set(relevant) - set(shown)))
 
     def facts(self, user: str, search: str = "", limit: int | None = None) -> list[Fact]:
         """Newest first."""
@@ -67,39 +84,16 @@ class MemoryStore:
             )
             return [Fact(*row) for row in rows]
 
-    def replacers(self, facts: Iterable[Fact]) -> dict[int, str]:
-        """For each that was replaced, the text that replaced it."""
-        with self._store.reading() as database:
-            query, replaced = "SELECT text FROM facts WHERE id = ?", (fact for fact in facts if fact.replaced_by)
-            return {fact.id: row[0] for fact in replaced for row in database.execute(query, [fact.replaced_by])}
-
     def count(self, user: str) -> int:
         with self._store.reading() as database:
             return database.execute("SELECT count(*) FROM facts WHERE user = ?", [user]).fetchone()[0]
-
-    def about(self, user: str, subject: str, today: date) -> list[Fact]:
-        """The facts that have every keyword of `subject`, and those that they replaced, oldest first."""
-        question = Question.read(subject, today)
-        words, days = question.keywords or question.words, question.days
-        with self._store.reading() as database:
-            named = self.search.having(database, user, words, limit=-1) if words or days else []
-            rows = database.execute(
-                "WITH named AS (SELECT id FROM facts WHERE id IN (SELECT value FROM json_each(?))"
-                " AND last_day >= ? AND first_day <= ?)"
-                f" SELECT {COLUMNS} FROM facts WHERE user = ? AND (id IN named OR replaced_by IN named)"
-                " ORDER BY told, id",
-                [str(named), *map(str, days or (date.min, date.max)), user],
-            )
-            return [Fact(*row) for row in rows]
 
     def correct(self, user: str, fact: int, *, text: str | None = None, kind: str | None = None) -> None:
         with self._store.writing() as database:
             before = _required(database, user, fact)
             if text is not None and (text := checked_text(text)) != before.text:
                 database.execute("UPDATE facts SET text = ? WHERE id = ?", [text, fact])
-                database.execute("UPDATE facts SET replaced_by = NULL WHERE ? IN (id, replaced_by)", [fact])
                 derive(database, user, fact, text, before.told_at)
-                self._replace_retracted(database, user, fact, text)
                 _drop_deleted_words(database)
             if kind is not None:
                 if not kind.strip():
@@ -107,23 +101,9 @@ class MemoryStore:
                 database.execute("UPDATE facts SET kind = ? WHERE id = ?", [well_formed(kind).strip(), fact])
         self._store.empty_log()
 
-    def restore(self, user: str, facts: list[int]) -> None:
-        """They count as true again, and from now on no later fact replaces them or is preferred to them."""
-        with self._store.writing() as database:
-            for fact in facts:
-                _required(database, user, fact)
-                database.execute("UPDATE facts SET replaced_by = NULL, restored = 1 WHERE id = ?", [fact])
-
-    def restored(self, facts: Iterable[Fact]) -> set[int]:
-        """The ids of those that the user has said are still true."""
-        with self._store.reading() as database:
-            query = "SELECT id FROM facts WHERE id IN (SELECT value FROM json_each(?)) AND restored"
-            return {row[0] for row in database.execute(query, [str([fact.id for fact in facts])])}
-
     def forget(self, user: str, facts: list[int]) -> None:
         with self._store.writing() as database:
             self.search.remove(database, [_required(database, user, fact).id for fact in facts])
-            database.conn.executemany("UPDATE facts SET replaced_by = NULL WHERE replaced_by = ?", zip(facts))
             if facts:
                 _drop_deleted_words(database)
         self._store.empty_log()
@@ -138,18 +118,17 @@ class MemoryStore:
         fact = database.execute(query, [user, kind, text, told]).lastrowid
         assert fact is not None
         derive(database, user, fact, text, told)
-        self._replace_retracted(database, user, fact, text)
         return fact
 
-    def _replace_retracted(self, database: Database, user: str, fact: int, text: str) -> None:
-        for retraction in retractions_in(text):
-            rows = database.execute(
-                "SELECT id, text FROM facts WHERE id IN (SELECT value FROM json_each(:alike)) AND NOT restored"
-                " AND replaced_by IS NULL AND (told, id) < (SELECT told, id FROM facts WHERE id = :fact)",
-                {"alike": str(self.search.having(database, user, retraction.words)), "fact": fact},
-            ).fetchall()
-            taken_back = [(fact, earlier) for earlier, said in rows if retraction.takes_back(said)]
-            database.conn.executemany("UPDATE facts SET replaced_by = ? WHERE id = ?", taken_back)
+
+def _fitting(facts: list[Fact], limit: int) -> list[Fact]:
+    """Return the first that fit. The very first always does."""
+    kept, room = [], MAX_RECALLED_LENGTH
+    for fact in facts[:limit]:
+        if len(fact.text) <= room or not kept:
+            kept.append(fact)
+            room -= len(fact.text)
+    return kept
 
 
 def _drop_deleted_words(database: Database) -> None:

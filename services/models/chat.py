@@ -27,6 +27,10 @@ class NoToolsError(ModelError):
     code = "no tools"
 
 
+class NoImagesError(ModelError):
+    """The model cannot see pictures."""
+
+
 @dataclass(frozen=True)
 class ChatRequest:
     messages: list[Message]

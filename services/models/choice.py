@@ -7,24 +7,20 @@ from pathlib import Path
 from ...common.errors import UserError
 from ...common.files import user_path
 from ..settings.named_models import PRESETS
-from ..settings.store import EMBEDDED_LARGE, ModelSettings, UserSettings
-from .embedded.shipped import LARGE, SMALL, shipped_at
-
-TRIAL_NOTICE = "The embedded model is small, and is for trying things out."
+from ..settings.store import ModelSettings, UserSettings
+from .embedded.shipped import SHIPPED, Shipped, shipped_at
 
 
 @dataclass(frozen=True)
 class Choice:
     name: str
-    settings: ModelSettings | None  # None is the embedded model
+    settings: ModelSettings
     notice: str | None = None
     from_environment: bool = False
 
     @property
     def file(self) -> Path | None:
         """Of a model that runs on this machine."""
-        if self.settings is None:
-            return SMALL.path
         return Path(self.settings.gguf) if self.settings.gguf else None
 
     @property
@@ -32,16 +28,21 @@ class Choice:
         """It holds no address and no folder. It is empty where the endpoint is left to choose."""
         if file := self.file:
             return shipped.name if (shipped := shipped_at(file)) else file.stem
-        return without_folder(self.settings.model) if self.settings else ""
+        return without_folder(self.settings.model)
 
     @property
-    def is_embedded(self) -> bool:
-        return self.file is not None and shipped_at(self.file) is not None
+    def to_download(self) -> Shipped | None:
+        """The embedded model that it is, if that is not on this machine yet."""
+        return shipped_at(self.file) if self.file and not self.file.exists() else None
+
+    @property
+    def calls_at_once(self) -> int:
+        return 1 if self.file else self.settings.max_in_flight
 
 
 def choose(alias: str, settings: UserSettings, override: str | None = None) -> Choice:
     """The model for a block. An alias that these settings lack falls back to the default, with a notice."""
-    if alias in settings.model_names:
+    if (alias := settings.current_name(alias)) in settings.model_names:
         return _named(alias, settings)
     default = default_choice(settings, override)
     if alias and alias != default.name:
@@ -54,7 +55,7 @@ def default_choice(settings: UserSettings, override: str | None = None) -> Choic
     base_url, key, model = (
         os.environ.get(name, "").strip() for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "PROMPTBLOCKS_MODEL")
     )
-    wanted = override or model
+    wanted = settings.current_name(override or model)
     if wanted in settings.model_names:
         return replace(_named(wanted, settings), from_environment=not override)
     if wanted.lower().endswith(".gguf") and (not base_url or user_path(wanted).is_file()):
@@ -78,9 +79,7 @@ def default_choice(settings: UserSettings, override: str | None = None) -> Choic
 
 def _named(name: str, settings: UserSettings) -> Choice:
     settings.require_model(name)
-    if name == EMBEDDED_LARGE and name not in settings.models:
-        return Choice(name, ModelSettings(gguf=str(LARGE.path)))
-    return Choice(name, settings.models.get(name))
+    return Choice(name, settings.models.get(name) or ModelSettings(gguf=str(SHIPPED[name].path)))
 
 
 def without_folder(model: str) -> str:
@@ -92,9 +91,8 @@ def described_models(settings: UserSettings, override: str | None) -> dict[str, 
     return {alias: describe_model(choose(alias, settings, override).settings) for alias in ("", *settings.model_names)}
 
 
-def describe_model(model: ModelSettings | None) -> str:
-    if model and model.base_url:
+def describe_model(model: ModelSettings) -> str:
+    if model.base_url:
         return f"{model.model or 'the model'} at {model.base_url}"
-    file = Path(model.gguf) if model else SMALL.path
-    shipped = shipped_at(file)
+    shipped = shipped_at(file := Path(model.gguf))
     return f"{shipped.name}, on this machine" if shipped else str(file)

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING
 from ...common.missing import is_installed
 from ..settings.store import EMBEDDED, NO_EMBEDDINGS, UserSettings
 from .chat import OnProgress
-from .choice import Choice
 
 if TYPE_CHECKING:
     from .embedded.encoder import LocalEncoder
@@ -49,14 +48,14 @@ class Embeddings(ABC):
         """None if the user has turned embeddings off."""
 
 
-def embedding_choice(settings: UserSettings) -> Choice | None:
+def embedding_model(settings: UserSettings) -> str | None:
     name = os.environ.get("PROMPTBLOCKS_EMBEDDINGS", "").strip() or settings.embedding_model
     # Some machines have no build of these, and search by words alone.
     is_possible = is_installed("sqlite_vec") and (name != EMBEDDED or is_installed("onnxruntime"))
     if name == NO_EMBEDDINGS or not is_possible:
         return None
     settings.require_embedding_model(name)
-    return Choice(name, settings.models.get(name))
+    return name
 
 
 async def calibrated(name: str, encode: Encode) -> Embedder:

@@ -5,7 +5,7 @@ import json
 import math
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
-from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, nullcontext
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,10 +16,12 @@ import openai
 from ...common.addresses import is_loopback, is_nearby
 from ...common.text import one_line, well_formed
 from ..settings.store import ModelSettings
-from .chat import ChatRequest, Message, ModelError, NoToolsError, OnChunk, Reply, TooLongError
+from .chat import ChatRequest, Message, ModelError, NoImagesError, NoToolsError, OnChunk, Reply, TooLongError
 from .client import client_for
 from .fragments import Fragments
-from .refusals import Body, Refusals, is_too_long, reason_in, refuses_tools
+from .llama_cpp import profile_in, with_limits_in_words
+from .profile import Profile
+from .refusals import Body, Refusals, context_in, is_too_long, reason_in, refuses_images, refuses_tools
 from .silence import Silence
 
 MAX_REPLY_LENGTH = 5_000_000
@@ -41,20 +43,31 @@ class Endpoint:
         self._client = client_for(settings, key)
         self._slots = asyncio.Semaphore(settings.max_in_flight)
         self._refusals = Refusals()
-        self._thinks = False
-        self.calls_tools = True
+        self._profile = Profile().with_settings(settings)
+        # None until it has been asked. Only a server on the user's own machine or network is.
+        self.is_llama_cpp: bool | None = None if is_nearby(host) else False
         self.shared_slots: AbstractAsyncContextManager[object] = nullcontext()
 
     async def model_id(self) -> str:
         self._model = self._model or await self._only_model()
         return self._model
 
+    async def profile(self) -> Profile:
+        if self.is_llama_cpp is None:
+            address = f"{self._settings.base_url.removesuffix('/v1')}/props"
+            with suppress(openai.APIError, ValueError, TypeError, LookupError):
+                told = await self._client.get(address, cast_to=object, options={"max_retries": 0, "timeout": 5})
+                self._profile, self.is_llama_cpp = profile_in(told).with_settings(self._settings), True
+            self.is_llama_cpp = bool(self.is_llama_cpp)
+        return self._profile
+
     async def chat(self, request: ChatRequest, on_chunk: OnChunk | None = None) -> Reply:
         await self.model_id()
         async with self._slots, self.shared_slots:
-            is_limited = "max_tokens" in request.parameters and not (request.room_to_think and self._thinks)
+            is_limited = "max_tokens" in request.parameters and not (request.room_to_think and self._profile.reasoning)
             reply = await self._asked(self._body(request, is_limited=is_limited), on_chunk)
-            self._thinks |= reply.spent_on_thinking or bool(reply.reasoning)
+            if reply.spent_on_thinking or reply.reasoning:
+                self._profile = replace(self._profile, reasoning=True)
             has_shown_nothing = not reply.text or request.schema
             if reply.spent_on_thinking and is_limited and request.room_to_think and has_shown_nothing:
                 reply = _after(reply, await self._asked(self._body(request, is_limited=False), on_chunk))
@@ -101,12 +114,17 @@ class Endpoint:
         body |= {"stream": True, "stream_options": {"include_usage": True}}
         if not is_limited:
             body.pop("max_tokens", None)
+        if self._settings.reasoning is False:
+            body.pop("reasoning_effort", None)
         if request.schema:
             schema = {"name": "reply", "schema": request.schema, "strict": True}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
         if request.tools:
-            body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
+            body["tools"] = [{"type": "function", "function": self._offered(tool)} for tool in request.tools]
         return body
+
+    def _offered(self, tool: Body) -> Body:
+        return tool | {"parameters": with_limits_in_words(tool["parameters"])} if self.is_llama_cpp else tool
 
     async def _asked(self, wanted: Body, on_chunk: OnChunk | None) -> Reply:
         """Again and again, each time without what the endpoint has just refused."""
@@ -118,11 +136,13 @@ class Endpoint:
                     return replace(await self._read(body, on_chunk), notices=notices)
                 except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
                     reason = reason_in(error.body)
-                    if is_too_long(reason) or refuses_tools(reason):
+                    if is_too_long(reason) or refuses_tools(reason) or refuses_images(reason):
                         raise
                     learned = self._refusals.learn(body, reason)
                     if learned is None:
                         raise
+                    if self._refusals.refuses_wholly("reasoning_effort"):
+                        self._profile = replace(self._profile, reasoning=False)
                     notices += map(self._sentence, learned)
 
     async def _read(self, body: Body, on_chunk: OnChunk | None) -> Reply:
@@ -179,9 +199,15 @@ class Endpoint:
 
     def _error(self, what: str) -> ModelError:
         if refuses_tools(what):
-            self.calls_tools = False
+            self._profile = replace(self._profile, tools=False)
             return NoToolsError(self._sentence(what))
-        return (TooLongError if is_too_long(what) else ModelError)(self._sentence(what))
+        if refuses_images(what):
+            self._profile = replace(self._profile, images=False)
+            return NoImagesError(self._sentence(what))
+        if is_too_long(what):
+            self._profile = replace(self._profile, context=context_in(what) or self._profile.context)
+            return TooLongError(self._sentence(what))
+        return ModelError(self._sentence(what))
 
     def _sentence(self, what: str) -> str:
         if self._key:

@@ -5,43 +5,44 @@ import importlib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...common.text import mostly_latin
 from ..settings.keys import Keys, checked_key
-from ..settings.store import ModelSettings, UserSettings
+from ..settings.store import EMBEDDED, ModelSettings, UserSettings
 from .chat import ChatRequest, ModelError, OnChunk, OnProgress, Reply, message
 from .choice import Choice, choose, default_choice, without_folder
 from .embedded.process import LocalServer
-from .embeddings import Embedder, Embeddings, calibrated, embedding_choice, local_embedder
+from .embedded.shipped import Shipped
+from .embeddings import Embedder, Embeddings, calibrated, embedding_model, local_embedder
+from .llama_cpp import with_thinking_if_asked
 from .opened import Opened
-from .ratings import Ratings, local_rater
+from .profile import Profile
 
 if TYPE_CHECKING:
-    from .embedded.rater import LocalRater
     from .endpoint import Endpoint
 
 # A local model sends nothing while it reads a long prompt, or while other calls are ahead.
 _LOCAL_TIMEOUT_SECONDS = 900
 
 
-class ModelPool(Embeddings, Ratings):
+class ModelPool(Embeddings):
     def __init__(self, settings: UserSettings, keys: Keys, override: str | None, on_progress: OnProgress) -> None:
         self._keys = keys
         self.settings = settings
         self.override = override
         # Gives a place among the calls that several machines may have in flight to one endpoint.
         self.shared_limit: Callable[[ModelSettings], AbstractAsyncContextManager[object]] | None = None
+        # Asks the user. False means that the settings have changed meanwhile.
+        self.may_download: Callable[[Shipped], Awaitable[bool]] | None = None
         self._on_progress = on_progress
-        self._endpoints: dict[tuple[str, ModelSettings | None], Endpoint] = {}
+        self._endpoints: dict[tuple[str, ModelSettings], Endpoint] = {}
         self._retired: list[Endpoint] = []
-        self._servers: dict[Path, LocalServer] = {}
+        self._servers: dict[tuple[Path, int], LocalServer] = {}
         self._embedders: Opened[Embedder] = Opened()
-        self._rater: Opened[LocalRater] = Opened()
         self._opening: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def choice(self, alias: str = "", instead: Mapping[str, str] | None = None) -> Choice:
@@ -51,14 +52,9 @@ class ModelPool(Embeddings, Ratings):
             return default_choice(self.settings, instead[alias])
         return choose(alias, self.settings, instead.get("", self.override))
 
-    def runs_here(self, alias: str, instead: Mapping[str, str] | None = None) -> bool:
-        """The embedded model, or a GGUF file."""
-        return self.choice(alias, instead).file is not None
-
-    async def calls_tools(self, alias: str, instead: Mapping[str, str] | None = None) -> bool:
-        """An endpoint is taken to have function calling until it has refused it."""
-        choice = self.choice(alias, instead)
-        return choice.file is None and (await self._endpoint(choice)).calls_tools
+    async def profile(self, alias: str, instead: Mapping[str, str] | None = None) -> Profile:
+        """A local model is loaded for this. An endpoint is taken to have tools and images until it says otherwise."""
+        return await (await self._endpoint(await self._agreed(alias, instead))).profile()
 
     async def chat(
         self,
@@ -67,7 +63,8 @@ class ModelPool(Embeddings, Ratings):
         on_chunk: OnChunk | None = None,
         instead: Mapping[str, str] | None = None,
     ) -> Reply:
-        choice = self.choice(alias, instead)
+        choice = await self._agreed(alias, instead)
+        request = with_thinking_if_asked(request) if choice.file else request
         reply = await (await self._endpoint(choice)).chat(request, on_chunk)
         notices = [choice.notice, *reply.notices] if choice.notice else reply.notices
         return replace(reply, notices=notices, requested=await self.model_id(alias, instead))
@@ -79,24 +76,19 @@ class ModelPool(Embeddings, Ratings):
         return choice.model_id or without_folder(await (await self._endpoint(choice)).model_id())
 
     async def embedder(self) -> Embedder | None:
-        if (choice := embedding_choice(self.settings)) is None:
+        if (name := embedding_model(self.settings)) is None:
             return None
-        return await self._embedders.get(lambda: self._open_embedder(choice), choice.settings)
+        return await self._embedders.get(lambda: self._open_embedder(name), self.settings.models.get(name))
 
-    async def ratings(self, question: str, texts: Sequence[str]) -> list[float] | None:
-        if embedding_choice(self.settings) is None or not mostly_latin(question):
-            return None
-        rater = await self._rater.get(lambda: local_rater(self._on_progress))
-        return await asyncio.to_thread(rater.rate, question, texts)
-
-    async def test(self, choice: Choice, key: str = "") -> Reply:
+    async def test(self, choice: Choice, key: str = "") -> tuple[Reply, Profile]:
         """One short real call. `key` is one that has been typed but not yet kept."""
         request = ChatRequest([message("user", "Say hello.")], {"max_tokens": 16})
-        if choice.settings is None or choice.file:
-            return await (await self._endpoint(choice)).chat(request)
+        if choice.file:
+            endpoint = await self._endpoint(choice)
+            return await endpoint.chat(with_thinking_if_asked(request)), await endpoint.profile()
         endpoint = await self._connect(choice.name, choice.settings.model_copy(update={"retries": 0}), key)
         try:
-            return await endpoint.chat(request)
+            return await endpoint.chat(request), await endpoint.profile()
         finally:
             await endpoint.close()
 
@@ -112,7 +104,6 @@ class ModelPool(Embeddings, Ratings):
         self._retired += self._endpoints.values()
         self._endpoints.clear()
         self._embedders.clear()
-        self._rater.clear()
 
     async def close(self) -> None:
         self.forget_keys()
@@ -120,30 +111,42 @@ class ModelPool(Embeddings, Ratings):
             await closable.close()
         self._retired.clear()
 
-    async def _open_embedder(self, choice: Choice) -> Embedder:
-        if choice.settings is None:
+    async def _agreed(self, alias: str, instead: Mapping[str, str] | None) -> Choice:
+        """Asked about a download, the user may choose another model, which the call then goes to."""
+        while (model := (choice := self.choice(alias, instead)).to_download) and self.may_download:
+            if model.is_begun or await self.may_download(model):
+                break
+        return choice
+
+    async def _open_embedder(self, name: str) -> Embedder:
+        if name == EMBEDDED:
             return await local_embedder(self._on_progress)
-        endpoint = await self._endpoint(choice)
+        endpoint = await self._endpoint(choice := self.choice(name))
         return await calibrated(f"{choice.settings.model}@{choice.settings.base_url}", endpoint.embed)
 
     async def _endpoint(self, choice: Choice) -> "Endpoint":
-        settings, key = choice.settings, ""
-        if known := self._endpoints.get((choice.name, settings)):
+        if known := self._endpoints.get((choice.name, choice.settings)):
             return known
         async with self._opening[choice.name]:
-            if path := choice.file:
-                if path not in self._servers:
-                    self._servers[path] = LocalServer(path, self._on_progress, self._warm_seconds())
-                server = self._servers[path]
-                address, _ = await asyncio.gather(server.address(), _import_client())
-                settings = ModelSettings(base_url=address, model=server.model, timeout=_LOCAL_TIMEOUT_SECONDS)
-                key = server.key
-            assert settings is not None
+            settings, key = await self._served(choice.file, choice.settings) if choice.file else (choice.settings, "")
             if (choice.name, settings) not in self._endpoints:
                 endpoint = self._endpoints[choice.name, settings] = await self._connect(choice.name, settings, key)
-                if self.shared_limit and settings is choice.settings:  # a local model is this machine's alone
+                if choice.file:
+                    endpoint.is_llama_cpp = True
+                elif self.shared_limit:  # a local model is this machine's alone
                     endpoint.shared_slots = self.shared_limit(settings)
             return self._endpoints[choice.name, settings]
+
+    async def _served(self, path: Path, stated: ModelSettings) -> tuple[ModelSettings, str]:
+        """Load a GGUF file, and return the settings and the key of the server that runs it."""
+        if (place := (path, stated.context or 0)) not in self._servers:
+            self._servers[place] = LocalServer(path, self._on_progress, self._warm_seconds(), stated.context or 0)
+        server = self._servers[place]
+        address, _ = await asyncio.gather(server.address(), _import_client())
+        profile = vars(server.profile.with_settings(stated))
+        return ModelSettings(
+            base_url=address, model=server.model, timeout=_LOCAL_TIMEOUT_SECONDS, **profile
+        ), server.key
 
     async def _connect(self, name: str, settings: ModelSettings, key: str) -> "Endpoint":
         await _import_client()

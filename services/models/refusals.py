@@ -23,6 +23,13 @@ _NO_TOOLS = re.compile(
     r"|(tools|tool (use|calling)|function calling)\W* (is|are) not (supported|enabled)"
     r"|(unsupported|unrecognized|unknown) (request )?(param|parameter|argument|field)[^.]*\btools\b"
 )
+_NO_IMAGES = re.compile(
+    r"image input is not supported|image_url is only supported|unknown variant `image_url`|support image input"
+    r"|not support (images?|vision|multimodal)|is not a multimodal model|required for image input"
+)
+_CONTEXT_SIZE = re.compile(
+    r"(?:context (?:length|size|window)(?: is| of)?(?: only)?|tokens >|tokens allowed|prompt length is) \(?(\d{3,9})"
+)
 # The option itself is refused, and not only the value that it had.
 _WHOLLY = re.compile(r"deprecated|unsupported parameter|unavailable|not supported with this model|only|verified")
 
@@ -33,6 +40,16 @@ def is_too_long(refusal: str) -> bool:
 
 def refuses_tools(refusal: str) -> bool:
     return bool(_NO_TOOLS.search(refusal.lower()))
+
+
+def refuses_images(refusal: str) -> bool:
+    return bool(_NO_IMAGES.search(refusal.lower()))
+
+
+def context_in(refusal: str) -> int | None:
+    """Return the size of the context, if the refusal of a long prompt names it."""
+    found = _CONTEXT_SIZE.search(refusal.lower().replace(",", ""))
+    return int(found[1]) if found else None
 
 
 def reason_in(body: Any) -> str:
@@ -94,6 +111,9 @@ class Refusals:
         else:
             self._values.add((option, json.dumps(body[option])))
         return [f"refused '{option}', so it is left out: {refusal}"]
+
+    def refuses_wholly(self, option: str) -> bool:
+        return option in self._options
 
     def _refuses(self, option: str, value: Any) -> bool:
         if option in self._options:

@@ -3,7 +3,7 @@
 from ...common.errors import UserError
 from ...common.files import user_path
 from .keys import Keys
-from .store import EMBEDDED, MODEL_NAME, YOUR_RESOURCE, ModelSettings, SettingsFile, UserSettings
+from .store import EMBEDDED, EMBEDDED_SMALL, MODEL_NAME, YOUR_RESOURCE, ModelSettings, SettingsFile, UserSettings
 
 # A name, with the service's address and the variable that its own documentation uses for the key.
 PRESETS = {
@@ -22,8 +22,8 @@ PRESETS = {
 
 def save_model(file: SettingsFile, name: str, model: ModelSettings, key: str = "", *, make_default: bool) -> str:
     """Returns what the user must know about where the key is kept, if anything."""
-    if name == EMBEDDED or not MODEL_NAME.fullmatch(name) or "://" in name:
-        raise UserError(f"Give the model a short name of letters, digits and dashes, other than '{EMBEDDED}'.")
+    if name in (EMBEDDED, EMBEDDED_SMALL) or not MODEL_NAME.fullmatch(name) or "://" in name:
+        raise UserError("Give the model a short name of letters, digits and dashes, other than an embedded one's.")
     if model.gguf:
         path = user_path(model.gguf).absolute()
         if not path.is_file():

@@ -16,7 +16,9 @@ from .experts import ExpertSettings
 from .folders import login_name
 from .tools import ToolSettings, VariableName, checked
 
-EMBEDDED, EMBEDDED_LARGE, NO_EMBEDDINGS = "embedded", "embedded-large", "none"
+EMBEDDED, EMBEDDED_SMALL, NO_EMBEDDINGS = "embedded", "embedded-small", "none"
+# Stored settings, flows and runs may name a model that has since been replaced.
+_SUCCESSORS = {"embedded-large": EMBEDDED}
 YOUR_RESOURCE = "YOUR-RESOURCE"
 _FORMAT = 1
 _MAX_BYTES = 1_000_000
@@ -37,6 +39,11 @@ class ModelSettings(BaseModel):
     timeout: float = Field(default=120, gt=0, le=86_400)
     retries: int = Field(default=2, ge=0, le=20)
     max_in_flight: int = Field(default=16, ge=1, le=1000)
+    # What the user states of its profile. None leaves that to the file or the endpoint.
+    context: int | None = Field(default=None, ge=256, le=100_000_000)
+    tools: bool | None = None
+    images: bool | None = None
+    reasoning: bool | None = None
 
     @field_validator("base_url")
     @classmethod
@@ -57,6 +64,8 @@ class ModelSettings(BaseModel):
     def _one_source(self) -> "ModelSettings":
         if bool(self.base_url) == bool(self.gguf):
             raise ValueError("give either an endpoint's address or a GGUF file")
+        if self.gguf and self.images:
+            raise ValueError("a GGUF file is run without images. For those, use llama.cpp's server or Ollama")
         return self
 
     @classmethod
@@ -80,9 +89,17 @@ class UserSettings(BaseModel):
     tools: ToolSettings = ToolSettings()
     experts: ExpertSettings = ExpertSettings()
 
+    @model_validator(mode="after")
+    def _migrated(self) -> "UserSettings":
+        self.default_model = self.current_name(self.default_model)
+        return self
+
     @property
     def model_names(self) -> list[str]:
-        return list(dict.fromkeys([EMBEDDED, EMBEDDED_LARGE, *self.models]))
+        return list(dict.fromkeys([EMBEDDED, EMBEDDED_SMALL, *self.models]))
+
+    def current_name(self, name: str) -> str:
+        return name if name in self.models else _SUCCESSORS.get(name, name)
 
     def user_named(self, name: str | None) -> str:
         """With no name, the one that is saved, or else the login's."""
@@ -125,7 +142,7 @@ class SettingsFile:
             with FileLock(self.path.with_suffix(".lock"), timeout=10):
                 settings = self.load()
                 edit(settings)
-                write_atomically(self.path, settings.model_dump_json(indent=2).encode() + b"\n")
+                write_atomically(self.path, settings.model_dump_json(indent=2, exclude_none=True).encode() + b"\n")
         except OSError as error:
             raise UserError(f"Cannot write {self.path}: {error.strerror or error}.") from error
 

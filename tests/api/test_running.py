@@ -25,7 +25,7 @@ def test_the_manuals_examples_run_and_load_no_qt(endpoint, command):
     code.append("Runner().run(translate, 'never closed')")
     result = subprocess.run([sys.executable, "-c", "\n".join(code)], capture_output=True, text=True, timeout=100)
     assert (result.returncode, result.stderr) == (0, "")
-    assert "library" in str(endpoint.requests) and "done I found nothing" in result.stdout
+    assert "library" in str(endpoint.requests) and "done echo: User: bob" in result.stdout
     assert result.stdout.endswith("echo: Put into German: Good morning")
     assert command("run", "translate.json", "-m", "Hi").stdout == "echo: Put into French: Hi\n"
 

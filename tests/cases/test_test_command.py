@@ -5,12 +5,17 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pytest
 from building import chain
 from casework import DESK_CASES, beside, desk
 from labwork import asking, interrupt_at, texts, write_csv
 from website import Website
 
-from promptblocks.resources import FOLDER, examples
+from promptblocks.flows.document.behaviour import same_behaviour
+from promptblocks.flows.journal.run_file import import_run
+from promptblocks.resources import FOLDER, examples, recorded_run
+from promptblocks.runtime import time_travel
+from promptblocks.runtime.flow_files import shipped
 
 WRONG = '    - {name: wrong, message: "Hm <\\a>.", expect: {contains: Sorry}}\n'
 
@@ -112,3 +117,11 @@ def test_an_evaluation_takes_stubs_and_answers_and_acts_only_when_told_to(comman
         files.cases.unlink()
         assert json.loads(command(*arguments, "--answer", "sure=yes", "--act").stdout)["score"] == 1
         assert [seen.body for seen in site.seen] == ['"yes"'] * 2
+
+
+@pytest.mark.parametrize("name", examples())
+async def test_an_examples_recorded_run_is_of_the_flow_as_it_stands_and_replays(bench, name):
+    """`tests/record_example_runs.py` writes them again."""
+    record = import_run(recorded_run(examples()[name]))
+    assert same_behaviour(record.start.flow, shipped(name))
+    assert (await time_travel.replay(bench, record).run()).status == "done"

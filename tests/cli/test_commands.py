@@ -52,8 +52,10 @@ def test_chat_keeps_history_and_memory_outlives_it(command, endpoint):
     lines = command(
         "chat", "recall", "--user", "ann", "--json", typed="\ufeffI keep bees.\r\n\nSing!\n"
     ).stdout.splitlines()
-    assert [json.loads(line)["output"] for line in lines] == ["Noted (preference): I keep bees.", "echo: Sing!"]
-    assert endpoint.requests[-1]["messages"][-3]["content"] == "I keep bees."
+    noted, sung = (json.loads(line)["output"] for line in lines)
+    assert (noted, sung.endswith("Sing!")) == ("Noted (preference): I keep bees.", True)
+    command("chat", "starter", typed="One\nTwo\n")
+    assert endpoint.requests[-1]["messages"][-3]["content"] == "One"
     command("memory", "correct", "1", "--text", "I keep hens.", "--user", "ann")
     command("run", "recall", "-m", "What do I keep?", "--user", "ann")
     assert "I keep hens." in endpoint.prompts[-1]
@@ -99,7 +101,7 @@ def test_a_refused_key_fails_the_run_and_names_the_block(command, endpoint, monk
 def test_one_command_switches_the_model(command, endpoint, monkeypatch):
     monkeypatch.delenv("OPENAI_BASE_URL")
     monkeypatch.delenv("PROMPTBLOCKS_MODEL")
-    assert "for trying things out" in command("models").stderr
+    assert command("models").stdout.split()[:3] == ["*", "embedded", "SmolLM3-3B,"]
     command("models", "add", "big", "--url", endpoint.url, "--model", "large")
     assert command("models", "test").stdout.startswith("large answered")
 

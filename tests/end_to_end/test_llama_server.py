@@ -1,7 +1,6 @@
 """llama.cpp's own server, as a second real endpoint. PROMPTBLOCKS_LLAMA_SERVER names the program."""
 
 import os
-import runpy
 import socket
 import subprocess
 import time
@@ -13,10 +12,10 @@ import pytest
 from building import chain
 from shopkeeping import kill_and_resume_an_agent
 
-from promptblocks.services.models.embedded.shipped import SMALL, fetch
+from promptblocks.services.models.embedded.fetch import fetch
+from promptblocks.services.models.embedded.shipped import SHIPPED
 
 pytestmark = [pytest.mark.embedded, pytest.mark.timeout(600)]
-BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "recall.py"))
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +24,7 @@ def address(request):
         pytest.skip("PROMPTBLOCKS_LLAMA_SERVER is not set")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    options = ["-m", fetch(SMALL, lambda _: None), "--port", str(port), "--api-key", "right"]
+    options = ["-m", fetch(SHIPPED["embedded-small"], lambda _: None), "--port", str(port), "--api-key", "right"]
     options += ["-c", "2048", "-np", "1", "-t", os.environ.get("PROMPTBLOCKS_THREADS", "-1")]
     options += ["--jinja", "--chat-template-file", Path(__file__).parents[1] / "helpers" / "tools.jinja"] * getattr(
         request, "param", False
@@ -44,6 +43,7 @@ def address(request):
 
 @pytest.fixture(autouse=True)
 def in_use(address, home, monkeypatch):
+    monkeypatch.delenv("PROMPTBLOCKS_MODEL")
     monkeypatch.setenv("OPENAI_BASE_URL", address)
     monkeypatch.setenv("OPENAI_API_KEY", "right")
 
@@ -77,14 +77,8 @@ def test_its_refusals_are_explained(command, monkeypatch):
     assert "refused the key" in command("run", "starter", "-m", "x", status=1).stderr
 
 
-def test_recall_routes_and_answers(command, size):
-    command("run", "recall", "-m", "My bike is parked behind the library.")
-    assert "library" in command("run", "recall", "-m", "Where is my bike?").stdout
-    if size(False, True) and "PROMPTBLOCKS_TEST_DATA" in os.environ:
-        cases = Path(os.environ["PROMPTBLOCKS_TEST_DATA"], "recall")
-        for measure, least in (("routing", 0.9), ("answering", 0.8)):
-            right, total = BENCHMARK[measure](cases)
-            assert right / total >= least
+async def test_it_tells_its_profile(bench):
+    assert str(await bench.models.profile("")) == "2,048 tokens"
 
 
 @pytest.mark.parametrize("address", [True], ids=["with a template for tools"], indirect=True)

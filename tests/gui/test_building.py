@@ -102,10 +102,10 @@ def test_renaming_a_class_keeps_its_wire_and_a_new_class_is_a_pin(open_editor):
     names = editor.setting("check", "classes").names
     editor.focus(names)
     names.moveCursor(QTextCursor.MoveOperation.End)
-    editor.type(names, "\b" * len("Request") + "Do\nNew")
-    assert "check.Do -> to_keep.Invoke" in editor.flow.events
+    editor.type(names, "\b" * len("Forget") + "Do\nNew")
+    assert "check.Do -> forget.Invoke" in editor.flow.events
     assert ("events", "out", "New") in editor.canvas.drawing.blocks["check"].figure.ports
-    assert editor.flow.blocks["check"].settings["classes"][2]["examples"]
+    assert editor.flow.blocks["check"].settings["classes"][3]["examples"]
 
 
 def test_chinese_is_typed_through_an_input_method(open_editor):

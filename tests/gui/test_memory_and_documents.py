@@ -67,22 +67,6 @@ def test_a_memory_is_exported_and_imported_for_another_user(open_editor, tmp_pat
     assert panel.table.topLevelItem(0).text(0) == "I keep bees."
 
 
-def test_a_replaced_fact_is_shown_as_such_and_restored(open_editor):
-    editor = open_editor(chain())
-    backend, panel = editor.window.backend, editor.window.memory
-    texts = ("I keep bees.", "I no longer keep bees.")
-    facts = [(text, "memo", datetime(2026, 1, day, tzinfo=UTC)) for day, text in enumerate(texts, 1)]
-    backend.post(lambda: backend.workspace.memory.add_all("ann", facts))
-    backend.data_changed.emit()
-    editor.window.raise_dock("Memory")
-    editor.click_row(panel.table, 1)
-    assert panel.table.topLevelItem(1).text(3) == texts[1]
-    QTest.mouseClick(panel.restore_button, LEFT)
-    editor.until(lambda: not panel.restore_button.isEnabled())
-    assert not panel.table.topLevelItem(1).font(0).strikeOut()
-    assert [panel.table.topLevelItem(row).icon(0).isNull() for row in (0, 1)] == [True, False]
-
-
 def pick_encoding(button, title):
     (action,) = (action for action in button.menu().actions() if action.text().startswith(title))
     button.menu().popup(button.mapToGlobal(button.rect().bottomLeft()))

@@ -52,6 +52,8 @@ class Endpoint(ThreadingHTTPServer):
         self.script = sensible
         self.requests, self.keys = [], []
         self.models = ["scripted"]
+        # What it answers at /props, if it stands for llama.cpp's server.
+        self.properties = None
         self.hung_up = threading.Event()
         self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -79,6 +81,9 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
+        if self.path == "/props":
+            self._plain(Plain(200 if self.server.properties else 404, self.server.properties))
+            return
         self._plain(Plain(200, {"data": [{"id": model} for model in self.server.models]}))
 
     def do_POST(self):

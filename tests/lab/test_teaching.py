@@ -54,7 +54,7 @@ def test_a_wrong_step_becomes_an_example_and_is_then_sorted_rightly(command, sav
 async def test_a_few_examples_leave_the_method_and_known_classes_as_they_are(bench):
     document, _ = taught(bench, NEW, ("Is it far?", "question"), ("Hello", "Greeting"))
     assert list(classes := classes_of(document)) == ["Ask", "Statement", "Request", "Greeting"]
-    assert (classes["Ask"][-1], len(classes["Ask"])) == ("Is it far?", 7)
+    assert (classes["Ask"][-1], len(classes["Ask"])) == ("Is it far?", 3)
     assert "method" not in document.blocks["sort"].settings
 
 

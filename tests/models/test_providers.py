@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from acting import stored
-from building import chain
+from building import chain, python
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -193,12 +193,15 @@ async def test_a_certificate_that_ssl_cert_file_names_is_trusted(bench, endpoint
     assert (await bench.run(chain(ask="Basic"))).end.output == "echo: hi"
 
 
-def test_with_the_libraries_that_some_machines_lack_a_flow_still_runs_on_an_endpoint(command, endpoint, tmp_path):
+def test_with_the_libraries_that_some_machines_lack_a_flow_still_runs_on_an_endpoint(
+    command, endpoint, tmp_path, saved
+):
     lacking = ["xllamacpp", "onnxruntime", "sqlite_vec", "componentize_py", "pygraphviz", "semantic_text_splitter"]
     (tmp_path / "sitecustomize.py").write_text(f"import sys\nsys.modules.update(dict.fromkeys({lacking}))")
     bare = {"env": os.environ | {"PYTHONPATH": str(tmp_path), "PROMPTBLOCKS_EMBEDDINGS": "embedded"}}
     command("run", "recall", "-m", "I keep bees.", **bare)
     assert "I keep bees." in command("run", "recall", "-m", "Do I keep bees?", **bare).stdout
     command("arrange", "triage", "-o", "arranged.json", **bare)
-    assert "no build for this" in command("run", "recall", "-m", "Sing!", status=1, **bare).stderr
+    shouting = saved(chain(shout=python("InMessage.upper()")))
+    assert "no build for this" in command("run", shouting, "-m", "hi", status=1, **bare).stderr
     assert "Choose an endpoint" in command("models", "test", "embedded", status=1, **bare).stderr

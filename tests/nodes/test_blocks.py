@@ -86,12 +86,12 @@ async def test_check_sends_the_users_classes_as_turns_and_a_schema(bench, endpoi
 @pytest.mark.parametrize("reply", ["Request", '{"class": "request"}', "command"])
 async def test_check_understands_a_class_by_its_name_or_its_word(bench, endpoint, reply):
     endpoint.reply_with(reply)
-    assert (await bench.run(RECALL)).step(3).outcome.fired == ["Request"]
+    assert (await bench.run(RECALL)).step(2).outcome.fired == ["Request"]
 
 
 async def test_what_check_cannot_place_goes_to_the_fallback_with_a_warning(bench, endpoint):
     endpoint.reply_with("No idea")
-    step = (await bench.run(RECALL)).step(3)
+    step = (await bench.run(RECALL)).step(2)
     assert (step.outcome.fired, len(step.calls)) == (["Ask"], 2)
     assert "did not give the JSON" in step.outcome.warnings[0]
 
@@ -99,11 +99,11 @@ async def test_what_check_cannot_place_goes_to_the_fallback_with_a_warning(bench
 async def test_a_fact_reaches_the_answer_dated_and_only_for_its_user(bench, endpoint):
     told = await bench.run(RECALL, "I keep bees.")
     assert (order(told), told.end.output) == (
-        ["in", "forget", "check", "memory", "confirm"],
+        ["in", "check", "memory", "confirm"],
         "Noted (preference): I keep bees.",
     )
     await bench.run(RECALL, "What do I keep?")
-    assert f"[{told.start.request.environment['date']}] I keep bees." in endpoint.prompts[-1]
+    assert f" {told.start.request.environment['date']}] I keep bees." in endpoint.prompts[-1]
     await bench.run(RECALL, "What do I keep?", user="bob")
     assert "bees" not in endpoint.prompts[-1]
 

@@ -13,7 +13,6 @@ from promptblocks.flows.document.file import format_flow, parse_flow
 from promptblocks.flows.document.values import convert
 from promptblocks.flows.engine.network import typed_inputs
 from promptblocks.lab.dataset.files import read_dataset, write_dataset
-from promptblocks.nodes.tools.stated import numbers_in
 
 LONG = 9123456789012345671
 
@@ -30,7 +29,6 @@ def given_to(kind, settings, fields=(), **inputs):
 @given(st.integers(-(10**40), 10**40), st.sampled_from(["{}", " {} ", "{}.0"]), st.sampled_from(["number", "integer"]))
 def test_a_whole_number_keeps_every_digit(number, spelling, kind):
     assert repr(convert(spelling.format(number), kind, "It")) == repr(number)
-    assert numbers_in(f"order {number} please") == [number]
 
 
 @pytest.mark.parametrize(("value", "kind"), [(f"{LONG}.5", "number"), (9.123456789012346e18, "integer")])

@@ -5,13 +5,10 @@ from pathlib import Path
 
 import pytest
 from inference import CALL, MODELS, planning, png, recording, started, task
-from scripted import Plain, last_message, options_of
 
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.changes import Changes, with_setting
 from promptblocks.runtime.flow_files import open_flow
-from promptblocks.services.settings.named_models import save_model, use_for_embeddings
-from promptblocks.services.settings.store import ModelSettings
 
 
 def step_at(record, path):
@@ -127,54 +124,3 @@ async def test_a_made_file_feeds_the_next_task_and_goes_with_its_last_run(bench,
     assert bench.journal.files.content(second.made_files[0]) == png()
     bench.journal.delete([second.id])
     assert list((home / "files").iterdir()) == []
-
-
-@pytest.mark.parametrize(
-    ("message", "files", "wanted"),
-    [
-        ("transcribe it, then give its sentiment and its entities", ["call.wav"], CALL),
-        ("What is its sentiment?", ["call.wav"], CALL[:2]),
-        ("sentiment, please: Fine, and then draw.", [], [task("text-classification", 0, text="Fine, and then draw.")]),
-        ("It was fine. What is the sentiment?", [], [task("text-classification", 0, text="It was fine")]),
-        ("transcribe", ["a.wav", "b.wav"], [task(CALL[0]["task"], n, audio=f"{x}.wav") for n, x in enumerate("ab")]),
-        ("Hello!", [], []),
-    ],
-)
-async def test_small_questions_are_wired_by_kind(bench, endpoint, inference, message, files, wanted):
-    def naming(body):
-        words = body.get("response_format") and options_of(body)
-        return json.dumps({"type": next((w for w in words if w in last_message(body)), "chat")}) if words else "Hi"
-
-    endpoint.script = naming
-    flow = with_setting(bench, open_flow("hugginggpt").flow, "plan", "method", "small questions")
-    record = await started(bench, *map(recording, files), flow=flow, message=message).run_recorded()
-    assert record.step(2).outcome.outputs["Plan"] == json.loads(json.dumps(wanted).replace("GENERATED", "resource"))
-
-
-async def test_a_picture_is_never_left_to_plain_chat(bench, endpoint, inference):
-    endpoint.script = lambda body: json.dumps({"type": options_of(body)[-1]}) if body.get("response_format") else "Hi"
-    flow = with_setting(bench, open_flow("hugginggpt").flow, "plan", "method", "small questions")
-    Path("a.png").write_bytes(png())
-    record = await started(bench, Path("a.png"), flow=flow, message="Well?").run_recorded()
-    assert record.step(2).outcome.outputs["Plan"] == [task("image-to-text", 0, image="a.png")]
-
-
-@pytest.mark.parametrize(
-    ("message", "options"),
-    [('the writer of "Hm"', []), ('the writer and/or places of "Hm"', ["sentiment", "entities"])],
-)
-async def test_meaning_narrows_the_tasks_to_choose_from(bench, endpoint, inference, monkeypatch, message, options):
-    def script(body):
-        if "input" not in body:
-            return '{"type": "sentiment"}'
-        vectors = [[float(word in text) for word in ("writer", "places")] for text in body["input"]]
-        return Plain(200, {"data": [{"index": i, "embedding": [*v, float(not any(v))]} for i, v in enumerate(vectors)]})
-
-    endpoint.script = script
-    monkeypatch.delenv("PROMPTBLOCKS_EMBEDDINGS")
-    save_model(bench.settings_file, "senses", ModelSettings(base_url=endpoint.url, model="senses"), make_default=False)
-    use_for_embeddings(bench.settings_file, "senses")
-    flow = with_setting(bench, open_flow("hugginggpt").flow, "plan", "method", "small questions")
-    record = await started(bench, flow=flow, message=message).run_recorded()
-    assert record.step(2).outcome.outputs["Plan"] == [task("text-classification", 0, text="Hm")]
-    assert [word for body in endpoint.requests if "response_format" in body for word in options_of(body)] == options

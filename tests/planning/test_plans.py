@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from inference import CALL, task
 
 from promptblocks.flows.document.check import check
-from promptblocks.nodes.planning.phrases import phrases_of
 from promptblocks.nodes.planning.plan import PlanError, checked_plan
 from promptblocks.nodes.planning.plan_flow import plan_flow
 from promptblocks.services.experts.tasks import TASKS
@@ -83,21 +82,3 @@ def test_a_plan_is_refused_or_gives_a_sound_flow_and_needs_no_more_mending(raw):
     assert check(plan_flow(plan, FILES), registry()) == []
     again, repairs = checked_plan([each.to_json() for each in plan], FILES, "Why?")
     assert ({each.id: each for each in again}, repairs) == ({each.id: each for each in plan}, [])
-
-
-@pytest.mark.parametrize(
-    ("request_", "phrases"),
-    [
-        ("Shorten it: Rain, and then sun.", [("Shorten it this text", ["Rain, and then sun."], [])]),
-        (
-            "What's the tone of 'It isn't bad, and cheap'?",
-            [("What's the tone of this text", ["It isn't bad, and cheap"], [])],
-        ),
-        (
-            "Please clean my call.wav, then type it up.",
-            [("clean my this recording", [], ["call.wav"]), ("type it up", [], [])],
-        ),
-    ],
-)
-def test_a_given_text_is_never_cut_into_phrases(request_, phrases):
-    assert [(p.words, p.texts, p.files) for p in phrases_of(request_, ["call.wav"])] == phrases

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from building import registry
+from providers import calling
 from scripted import last_message, options_of
 
 from promptblocks.flows.document.check import check
@@ -20,18 +21,18 @@ async def chat(bench, example, *messages):
     return [record.end.output for record in records]
 
 
-def guessing(body):
-    """A model that takes every message for an order, and makes its arguments up."""
-    schema = body["response_format"]["json_schema"]["schema"]["properties"]
-    if "type" in schema:
-        return json.dumps({"type": options_of(body)["AC" in last_message(body)]})
-    return '{"room": "bedroom", "state": "off"}' if "room" in schema else '{"power":"on","temperature":30,"mode":null}'
+CALLS = {
+    "Turn on the garage light.": ("switch_light", {"room": "garage", "state": "on"}),
+    "The kitchen.": ("switch_light", {"room": "kitchen", "state": "on"}),
+    "AC to 80": ("set_air_conditioner", {"power": "on", "temperature": 80}),
+    "22 degrees": ("set_air_conditioner", {"power": "on", "temperature": 22}),
+}
 
 
-async def test_smart_home_asks_back_and_never_acts_on_a_guess(bench, endpoint, home):
-    endpoint.script = guessing
+async def test_smart_home_asks_back_about_what_cannot_be_done(bench, endpoint, home):
+    endpoint.script = lambda body: calling(CALLS[last_message(body)]) if "tools" in body else options_of(body)[0]
     garage, hot = await chat(bench, "smart-home", "Turn on the garage light.", "AC to 80")
-    assert (garage.startswith("Which room"), hot.startswith("The temperature cannot be 80.")) == (True, True)
+    assert ("Which room" in garage, hot.startswith("The temperature cannot be 80.")) == (True, True)
     assert not (home / "simulated-home.json").exists()
     replies = await chat(bench, "smart-home", "Turn on the garage light.", "The kitchen.", "AC to 80", "22 degrees")
     assert "simulation" in replies[1]

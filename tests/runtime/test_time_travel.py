@@ -248,7 +248,7 @@ async def test_trying_a_block_alone_uses_its_recorded_inputs_and_facts(bench, en
     recall = open_flow("recall").flow
     await bench.run(recall, "I keep bees.")
     asked = await bench.run(recall, "What do I keep?")
-    trial = await time_travel.try_block(bench, asked, 5, Changes()).run_recorded()
+    trial = await time_travel.try_block(bench, asked, 4, Changes()).run_recorded()
     assert order(trial) == ["answer"]
     assert endpoint.requests[-1] == endpoint.requests[-2]
 

@@ -34,7 +34,7 @@ async def test_openai_talks_to_recall_and_each_user_has_a_memory(serve, endpoint
     client = await serve(shipped("recall"))
     assert [model.id async for model in client.openai.models.list()] == ["served"]
     await say(client, "My bike is at the library.", user="ann")
-    assert "found nothing" in await say(client, "Where is my bike?", user="bob")
+    assert "has told you" not in await say(client, "Where is my bike?", user="bob")
     assert await say(client, "Where is my bike?", user="ann", stream=True) == f"echo: {endpoint.prompts[-1]}"
     assert "library" in str(endpoint.requests[-1])
 
@@ -143,4 +143,4 @@ async def test_mcp_puts_a_question_to_the_clients_user(mode, endpoint, saved):
 
 async def test_mcp_reaches_a_served_recall_over_http(serve):
     async with Client(f"{(await serve(shipped('recall'))).url}/mcp") as client:
-        assert "Question: Where?" in (await client.call_tool("served", {"message": "Where?"})).content[0].text
+        assert "Message: Where?" in (await client.call_tool("served", {"message": "Where?"})).content[0].text

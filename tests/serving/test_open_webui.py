@@ -93,7 +93,7 @@ async def test_a_chore_or_passages_do_not_disturb_an_open_question(serve, endpoi
 async def test_its_users_are_kept_apart_without_the_flag_too_on_every_route(serve):
     client = await serve(shipped("recall"))
     await say(client, "My bike is at the library.", headers=sent_for("u1"))
-    assert "found nothing" in await say(client, "Where is my bike?", headers=sent_for("u2"))
+    assert "has told you" not in await say(client, "Where is my bike?", headers=sent_for("u2"))
     run = (await client.post("/runs", json={"message": "Where is my bike?"}, headers=sent_for("u1"))).json()
     assert "library" in run["output"]
     assert (await client.get(f"/runs/{run['run']}", headers=sent_for("u2"))).status_code == 404
@@ -185,7 +185,7 @@ async def test_the_recipe_in_the_docs(command, endpoint, monkeypatch):
                 endpoint.script, sensible = lambda _: '{"title": "Bike"}', endpoint.script
                 assert "Bike" in await say(client, "Name this chat.", headers=headers("u1", "title_generation"))
                 endpoint.script = sensible
-                assert "found nothing" in await say(client, "Where is my bike?", headers=headers("u2"))
+                assert "has told you" not in await say(client, "Where is my bike?", headers=headers("u2"))
                 await say(client, "Where is my bike?", headers=headers("u1"))
         finally:
             process.terminate()

@@ -117,7 +117,7 @@ async def test_the_previous_response_brings_history_and_variables_to_another_ser
 async def test_each_user_has_a_memory(serve, endpoint):
     client = await serve(shipped("recall"))
     await respond(client, "My bike is at the library.", safety_identifier="ann")
-    assert "found nothing" in (await respond(client, "Where is my bike?", user="bob")).output_text
+    assert "has told you" not in (await respond(client, "Where is my bike?", user="bob")).output_text
     await respond(client, "Where is my bike?", user="ann")
     assert "library" in str(endpoint.requests[-1])
 

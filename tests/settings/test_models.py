@@ -73,5 +73,5 @@ def test_which_model_is_the_default(monkeypatch):
     assert (default_choice(UserSettings()).name, default_choice(saved).name) == ("embedded", "mine")
     monkeypatch.setenv("PROMPTBLOCKS_MODEL", "gpt-x")
     assert default_choice(saved).settings.base_url == "https://api.openai.com/v1"
-    assert default_choice(saved, "embedded").settings is None
+    assert default_choice(saved, "embedded").model_id == "SmolLM3-3B"
     assert default_choice(saved, "other.gguf").settings.gguf.endswith("other.gguf")

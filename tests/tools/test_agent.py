@@ -229,3 +229,16 @@ async def test_a_doubt_counts_though_the_tool_hides_it_and_a_refusal_is_none(all
     endpoint.reply_with(calling(("pay", {})), calling(("pay", {})), "Sorry.")
     await allowed.run(with_types(agent(tool("pay", ("Hiding", {}))), Hiding=hiding))
     assert len(site.seen) == posts
+
+
+@pytest.mark.parametrize("way", ["functions", "chat"])
+async def test_its_history_holds_the_calls_and_their_results_after_a_restart_too(bench, endpoint, way):
+    by_chat = ['{"tool": "ticket"}', '{"tool": "none"}', "Done.", '{"tool": "none"}', "Cancelled."]
+    endpoint.reply_with(*(by_chat if way == "chat" else [calling(("ticket", {})), "Done.", "Cancelled."]))
+    document = agent(tool("ticket", python("'K-481'", "")), history=2, calling=way)
+    first = await bench.run(document, "Open a ticket")
+    request = bench.conversation(after=bench.journal.load(first.id)).request("Cancel it")
+    assert (await bench.prepare(document, request).run()).output == "Cancelled."
+    sent = endpoint.requests[-1]["messages"]
+    assert "K-481" in json.dumps(sent) and sent[-1] == {"role": "user", "content": "Cancel it"}
+    assert (results_in(endpoint.requests[-1]) == ["K-481"]) == (way == "functions")

@@ -1,61 +1,60 @@
-"""Downloads one file so that an interrupted download goes on where it stopped, in a later process too.
+"""Downloads files so that an interrupted download goes on where it stopped, in a later process too.
 
 huggingface_hub starts again from nothing in a new process, which is why it is not used here.
 """
 
 import hashlib
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 import httpx2
-from filelock import FileLock
 
-from ...settings.folders import model_cache, model_file_fault
 from ..chat import ModelError, OnProgress, Progress
-from .hub import HubFile, hub_address
+from .hub import HubFile, Repository
 
 _FRUITLESS_TRIES = 3
+_REFUSALS = (401, 403, 404, 410, 451)
 
 
-def download_all(what: str, repository: str, revision: str, files: Iterable[HubFile], on_progress: OnProgress) -> Path:
-    """The folder that holds them, named after the model. `what` names the model to the user."""
-    folder = model_cache() / repository.rpartition("/")[2]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / "download.lock"):
-            for file in files:
-                download(hub_address(repository, revision, file), file, folder, on_progress, what)
-    except OSError as error:
-        raise ModelError(model_file_fault(error)) from error
-    finally:
-        on_progress(Progress(""))
-    return folder
+class RefusedDownloadError(ModelError):
+    """The hub will not give this file, so trying again is of no use."""
 
 
-def download(url: str, file: HubFile, folder: Path, on_progress: OnProgress, what: str = "the embedded model") -> None:
-    target = folder / file.name
-    if target.exists():
-        return
-    target.parent.mkdir(parents=True, exist_ok=True)
+def download(repository: Repository, folder: Path, what: str, on_progress: OnProgress) -> None:
+    """`what` names the files to the user, who is told their size before the first request."""
+    before = 0
+
+    def on_bytes(done: int) -> None:
+        on_progress(Progress(f"Downloading {what}", before + done, repository.size))
+
+    for file in repository.files:
+        if not (folder / file.name).exists():
+            _download_file(repository.address(file), file, folder, on_bytes)
+        before += file.size
+
+
+def _download_file(url: str, file: HubFile, folder: Path, on_bytes: Callable[[int], None]) -> None:
     part = folder / f"{file.name}.part"
+    part.parent.mkdir(parents=True, exist_ok=True)
     part.touch()
-    failures = 0
+    failed, failures = f"{file.name} could not be downloaded from {httpx2.URL(url).host}", 0
     while (before := part.stat().st_size) < file.size:
+        on_bytes(before)
         try:
-            _fetch_rest(
-                url, part, file.size, lambda done: on_progress(Progress(f"Downloading {what}", done, file.size))
-            )
+            _fetch_rest(url, part, file.size, on_bytes)
             reason = "the server stopped sending"
         except httpx2.HTTPStatusError as error:
             reason = f"the server answered {error.response.status_code}"
+            if error.response.status_code in _REFUSALS:
+                raise RefusedDownloadError(f"{failed}: {reason}. Check HF_ENDPOINT, or choose another model.") from None
         except httpx2.HTTPError as error:
             reason = str(error) or type(error).__name__
         failures = 0 if part.stat().st_size > before else failures + 1
         if failures == _FRUITLESS_TRIES:
             raise ModelError(
-                f"{what.capitalize()} could not be downloaded from {httpx2.URL(url).host}: {reason}. What has "
-                "arrived is kept, so try again when you are online, or choose another model."
+                f"{failed}: {reason}. What has arrived is kept, so try again when you are online, or choose another "
+                "model."
             )
         time.sleep(failures * 0.5)
     with part.open("rb") as content:
@@ -63,7 +62,7 @@ def download(url: str, file: HubFile, folder: Path, on_progress: OnProgress, wha
     if not intact:
         part.unlink()
         raise ModelError(f"The download of {file.name} was damaged and has been removed. Try again.")
-    part.replace(target)
+    part.replace(folder / file.name)
 
 
 def _fetch_rest(url: str, part: Path, size: int, on_bytes: Callable[[int], None]) -> None:

@@ -3,20 +3,23 @@
 import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 
 from ....common.text import mostly_latin
-from ..chat import OnProgress
-from .download import download_all
-from .hub import HubFile
+from ...settings.folders import model_cache, model_file_fault
+from ..chat import ModelError, OnProgress, Progress
+from .download import download
+from .hub import HubFile, Repository
 
 NAME = "all-MiniLM-L6-v2"
-_REPOSITORY, _REVISION = f"Xenova/{NAME}", "751bff37182d3f1213fa05d7196b954e230abad9"
 _WEIGHTS = HubFile(
     "onnx/model_quantized.onnx", 22_972_370, "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1"
 )
 _TOKENIZER = HubFile("tokenizer.json", 711_661, "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0")
+_REPOSITORY = Repository(f"Xenova/{NAME}", "751bff37182d3f1213fa05d7196b954e230abad9", (_TOKENIZER, _WEIGHTS))
 _MAX_TOKENS = 256
 _WORD = re.compile(r"[^\W\d_]+")
 # Without those that other languages have too, such as "in", "is", "to" and "was".
@@ -30,7 +33,7 @@ class LocalEncoder:
     """Opening and encoding both take a while, so call them in a thread."""
 
     def __init__(self, on_progress: OnProgress) -> None:
-        folder = download_all("the model of meaning", _REPOSITORY, _REVISION, (_TOKENIZER, _WEIGHTS), on_progress)
+        folder = _downloaded(on_progress)
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
         from tokenizers import Tokenizer
@@ -62,3 +65,16 @@ class LocalEncoder:
         ids = np.array([self._tokenizer.encode(text[: 16 * _MAX_TOKENS]).ids], dtype=np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         return np.asarray(self._session.run(None, inputs)[0])[0].mean(axis=0).tolist()
+
+
+def _downloaded(on_progress: OnProgress) -> Path:
+    folder = model_cache() / NAME
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / "download.lock"):
+            download(_REPOSITORY, folder, "the model of meaning", on_progress)
+    except OSError as error:
+        raise ModelError(model_file_fault(error)) from error
+    finally:
+        on_progress(Progress(""))
+    return folder

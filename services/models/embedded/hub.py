@@ -1,4 +1,4 @@
-"""A file on Hugging Face's hub."""
+"""Files on Hugging Face's hub, at one fixed revision."""
 
 import os
 from typing import NamedTuple
@@ -10,6 +10,15 @@ class HubFile(NamedTuple):
     sha256: str
 
 
-def hub_address(repository: str, revision: str, file: HubFile) -> str:
-    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
-    return f"{hub}/{repository}/resolve/{revision}/{file.name}"
+class Repository(NamedTuple):
+    name: str
+    revision: str
+    files: tuple[HubFile, ...]
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.files)
+
+    def address(self, file: HubFile) -> str:
+        hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+        return f"{hub}/{self.name}/resolve/{self.revision}/{file.name}"

@@ -5,16 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from ..chat import ModelError
+from .model_file import ModelFile
 
-CONTEXT_TOKENS = 8192
 # A small model can repeat itself for ever. A block's own max_tokens may be higher.
 DEFAULT_REPLY_TOKENS = 1024
 
 
-def serve(path: Path, name: str, key: str) -> Any:
-    with path.open("rb") as file:
-        if file.read(4) != b"GGUF":
-            raise ModelError(f"{path} is not a GGUF model file.")
+def serve(path: Path, file: ModelFile, context: int, name: str, key: str) -> Any:
     try:
         import xllamacpp
     except ImportError as error:
@@ -24,7 +21,8 @@ def serve(path: Path, name: str, key: str) -> Any:
     params.model.path = str(path)
     params.model_alias = {name}
     params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
-    params.n_ctx, params.n_predict = CONTEXT_TOKENS, DEFAULT_REPLY_TOKENS
+    params.n_ctx, params.n_predict = context, DEFAULT_REPLY_TOKENS
+    params.chat_template = file.template
     params.n_parallel = 1
     params.cache_ram_mib = 1024
     params.warmup = params.ui = False

@@ -13,6 +13,7 @@ from typing import Any
 from ....common.missing import is_installed
 from ...settings.folders import model_file_fault
 from ..chat import ModelError, OnProgress, Progress
+from ..profile import Profile
 from .card import Card, card_path, cards_folder, read_card
 from .shipped import shipped_at
 
@@ -24,10 +25,11 @@ _REUSING_MEMORY = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_MAX_": "0", "MALLOC_TRI
 
 
 class LocalServer:
-    def __init__(self, path: Path, on_progress: OnProgress, warm_seconds: float = 0) -> None:
+    def __init__(self, path: Path, on_progress: OnProgress, warm_seconds: float = 0, context: int = 0) -> None:
+        """With no `context`, it gets as much of the model's own as fits this machine."""
         self._shipped = shipped_at(path)
         self.model = self._shipped.name if self._shipped else path.stem
-        self.key = ""
+        self.key, self.profile, self._context = "", Profile(), context
         self._path, self._on_progress, self._warm_seconds = path, on_progress, warm_seconds
         self._line: Line | None = None
         self._process: subprocess.Popen[bytes] | None = None
@@ -56,7 +58,7 @@ class LocalServer:
         if not is_installed("xllamacpp"):
             raise ModelError("llama.cpp has no build for this machine. Choose an endpoint in the model settings.")
         try:
-            path = card_path(self._path, None if self._shipped else self._path.stat().st_mtime_ns)
+            path = card_path(self._path, [None if self._shipped else self._path.stat().st_mtime_ns, self._context])
             async with asyncio.timeout(_SECONDS_TO_START):
                 while True:
                     card = read_card(path)
@@ -82,7 +84,7 @@ class LocalServer:
         flags = getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
         # -P keeps the working folder, which may hold anything, off its import path.
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.server", self._path.absolute(), card],
+            [sys.executable, "-P", "-m", f"{__package__}.server", self._path.absolute(), card, str(self._context)],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -98,6 +100,7 @@ class LocalServer:
             async for line in reader:
                 news = json.loads(line)
                 if "address" in news:
+                    self.profile = Profile(**news["profile"])
                     return f"{news['address']}/v1"
                 if "error" in news:
                     raise ModelError(news["error"])

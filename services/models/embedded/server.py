@@ -10,7 +10,7 @@ import os
 import secrets
 import sys
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -21,14 +21,15 @@ from ...settings.folders import model_file_fault
 from ..chat import Progress
 from .card import Card
 from .llama import serve
-from .shipped import fetch, shipped_at
+from .model_file import ModelFile
+from .shipped import shipped_at
 
 _SECONDS_FOR_FIRST_USER = 20
 
 
 class Keeper:
-    def __init__(self, model: Path, card: Path) -> None:
-        self._model, self._card = model, card
+    def __init__(self, model: Path, card: Path, context: int) -> None:
+        self._model, self._card, self._context = model, card, context
         self._greeting, self._key = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
         self._loop = asyncio.get_running_loop()
         self._users: set[asyncio.StreamWriter] = set()
@@ -67,18 +68,22 @@ class Keeper:
 
     async def _load(self) -> None:
         try:
-            self._tell({"address": await asyncio.to_thread(self._loaded)})
+            self._tell(await asyncio.to_thread(self._loaded))
         except OSError as error:
             self._tell({"error": model_file_fault(error)})
         except Exception as error:
             self._tell({"error": describe(error)})
 
-    def _loaded(self) -> str:
-        if shipped := shipped_at(self._model):
+    def _loaded(self) -> dict[str, Any]:
+        if (shipped := shipped_at(self._model)) and not self._model.exists():
+            from .fetch import fetch
+
             fetch(shipped, self._progress)
         self._progress(Progress("Loading the model"))
-        self._llama = server = serve(self._model, shipped.name if shipped else self._model.stem, self._key)
-        return server.listening_address
+        file, name = ModelFile.read(self._model), shipped.name if shipped else self._model.stem
+        profile = replace(file.profile, context=(context := self._context or file.profile.context or 0))
+        self._llama = server = serve(self._model, file, context, name, self._key)
+        return {"address": server.listening_address, "profile": asdict(profile)}
 
     def _progress(self, progress: Progress) -> None:
         mark = (progress.stage, 500 * progress.done // max(progress.total, 1))
@@ -97,11 +102,11 @@ class Keeper:
         os._exit(0)  # neither llama.cpp nor a download can be asked to stop
 
 
-async def main(model: Path, card: Path) -> None:
+async def main(model: Path, card: Path, context: int) -> None:
     # Of several that were started at once, one serves them all.
     with suppress(Timeout), FileLock(card.with_suffix(".lock"), timeout=0):
-        await Keeper(model, card).run()
+        await Keeper(model, card, context).run()
 
 
 if __name__ == "__main__":
-    asyncio.run(main(Path(sys.argv[1]), Path(sys.argv[2])))
+    asyncio.run(main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3])))

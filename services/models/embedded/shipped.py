@@ -1,82 +1,113 @@
-"""The models that need no key: two sizes of SmolLM2 (Apache-2.0), each at one fixed revision."""
+"""The models that need no key. Both are Hugging Face's, under Apache-2.0."""
 
-import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock, Timeout
-
 from ...settings.folders import model_cache
-from ..chat import OnProgress, Progress
-from .hub import HubFile, hub_address
+from ...settings.store import EMBEDDED, EMBEDDED_SMALL
+from .hub import HubFile, Repository
 
 
 class Shipped(NamedTuple):
     name: str
-    revision: str
-    files: tuple[HubFile, ...]
+    file_name: str
+    # On the disk, near enough, whichever way it came.
+    size: int
+    # The publisher's, with how to convert them: GGUF's names for the quantisation and for the pre-tokenizer.
+    weights: Repository
+    quantisation: str
+    pre_tokenizer: str
+    ready_made: Repository | None = None
 
     @property
     def path(self) -> Path:
-        return model_cache() / f"{self.name}-Q8_0.gguf"
+        return model_cache() / self.file_name
 
     @property
-    def megabytes(self) -> int:
-        """Of the download."""
-        return round(self.files[-1].size / 1_000_000)
+    def download_folder(self) -> Path:
+        return self.path.with_suffix(".download")
+
+    @property
+    def is_begun(self) -> bool:
+        return self.download_folder.exists()
+
+    @property
+    def download_size(self) -> int:
+        return (self.ready_made or self.weights).size
+
+    @property
+    def memory_needed(self) -> int:
+        """For the weights, the shortest context and the cached prompts."""
+        return int(1.8 * self.size)
 
 
-_TOKENIZER = (
-    HubFile("tokenizer_config.json", 3_764, "4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df"),
-    HubFile("tokenizer.json", 2_104_556, "9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c"),
-)
-SMALL = Shipped(
-    "SmolLM2-360M-Instruct",
-    "a10cc1512eabd3dde888204e902eca88bddb4951",
-    (
-        HubFile("config.json", 846, "224f72354f10d617a359cc82ad15a3c96e866b9b2ffadb81997eeea9e88e22ee"),
-        *_TOKENIZER,
-        HubFile("model.safetensors", 723_674_912, "e6bffe7435d7ddc10fd3b9a9efd429dafbacb1cb17015fb5562664e7532bf86e"),
+SHIPPED = {
+    EMBEDDED: Shipped(
+        "SmolLM3-3B",
+        "SmolLM3-3B.gguf",
+        1_915_305_312,
+        Repository(
+            "HuggingFaceTB/SmolLM3-3B",
+            "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
+            (
+                HubFile("config.json", 1_915, "c72b1031274ff4626e434d0019e88e95a767460135db9ee492eb80652b786af1"),
+                HubFile(
+                    "tokenizer_config.json", 50_387, "59a64b39f05ee0acf7479bbccf99a44d9e481c1a4a494eb03838ae3c35eb29be"
+                ),
+                HubFile(
+                    "tokenizer.json", 17_208_819, "7b6a500b662a34eb3f0374db856ba4ad7de4c81040571d78dc0d357238930005"
+                ),
+                HubFile(
+                    "model-00001-of-00002.safetensors",
+                    4_966_315_264,
+                    "e5eed4113a925264c33e3cdf76cd9f547c06a207ef2270914a7274a2bf685ffd",
+                ),
+                HubFile(
+                    "model-00002-of-00002.safetensors",
+                    1_183_919_744,
+                    "6c3ad90646457295723e4da5ee8afac47006e20407b122df5174693dd8d68a43",
+                ),
+            ),
+        ),
+        "Q4_0",
+        "smaug-bpe",
+        Repository(
+            "ggml-org/SmolLM3-3B-GGUF",
+            "4965cb60b150737b68a0408c36aeefb65078f894",
+            (
+                HubFile(
+                    "SmolLM3-Q4_K_M.gguf",
+                    1_915_305_312,
+                    "8334b850b7bd46238c16b0c550df2138f0889bf433809008cc17a8b05761863e",
+                ),
+            ),
+        ),
     ),
-)
-LARGE = Shipped(
-    "SmolLM2-1.7B-Instruct",
-    "31b70e2e869a7173562077fd711b654946d38674",
-    (
-        HubFile("config.json", 908, "994f50b16abb4ae00880baefe03c10260b5bd608d2bf586f7056ca05a534feea"),
-        *_TOKENIZER,
-        HubFile("model.safetensors", 3_422_777_952, "f55217be716b6a997b97b9d8d7eb6fad02e00858f5010ec24f64603c3a98a0e8"),
+    EMBEDDED_SMALL: Shipped(
+        "SmolLM2-360M-Instruct",
+        "SmolLM2-360M-Instruct-Q8_0.gguf",
+        386_000_000,
+        Repository(
+            "HuggingFaceTB/SmolLM2-360M-Instruct",
+            "a10cc1512eabd3dde888204e902eca88bddb4951",
+            (
+                HubFile("config.json", 846, "224f72354f10d617a359cc82ad15a3c96e866b9b2ffadb81997eeea9e88e22ee"),
+                HubFile(
+                    "tokenizer_config.json", 3_764, "4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df"
+                ),
+                HubFile(
+                    "tokenizer.json", 2_104_556, "9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c"
+                ),
+                HubFile(
+                    "model.safetensors", 723_674_912, "e6bffe7435d7ddc10fd3b9a9efd429dafbacb1cb17015fb5562664e7532bf86e"
+                ),
+            ),
+        ),
+        "Q8_0",
+        "smollm",
     ),
-)
+}
 
 
 def shipped_at(path: Path) -> Shipped | None:
-    return next((model for model in (SMALL, LARGE) if model.path == path), None)
-
-
-def fetch(model: Shipped, on_progress: OnProgress) -> Path:
-    target = model.path
-    if target.exists():
-        return target
-    from .convert import convert_to_gguf
-    from .download import download
-
-    target.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(target.with_suffix(".lock"))
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        on_progress(Progress("Waiting for another promptblocks to download the model"))
-        lock.acquire()
-    try:
-        if not target.exists():
-            source = target.with_suffix(".download")
-            for file in model.files:
-                download(hub_address(f"HuggingFaceTB/{model.name}", model.revision, file), file, source, on_progress)
-            draft = source / "model.gguf"
-            convert_to_gguf(source, draft, model.name, on_progress)
-            draft.replace(target)
-            shutil.rmtree(source)
-    finally:
-        lock.release()
-    return target
+    return next((model for model in SHIPPED.values() if model.path == path), None)

@@ -1,0 +1,46 @@
+"""Where llama.cpp's server differs from the others. It runs the embedded models and GGUF files too."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from .chat import ChatRequest
+from .profile import Profile
+
+_THINKING_TOKENS = 8192
+_LIMITS = ("enum", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "maxLength", "maxItems", "pattern")
+
+
+def profile_in(properties: Any) -> Profile:
+    """From its answer at /props. It does not refuse tools that a chat template has no place for, but drops them."""
+    return Profile(
+        context=int(properties["default_generation_settings"]["n_ctx"]),
+        tools=bool(properties["chat_template_caps"]["supports_tools"]),
+        images=bool(properties["modalities"]["vision"]),
+    )
+
+
+def with_thinking_if_asked(request: ChatRequest) -> ChatRequest:
+    """Thinking takes minutes on a processor, so a local model does it only for a block that sets reasoning_effort."""
+    thinks = request.parameters.get("reasoning_effort", "none") != "none"
+    parameters = {"chat_template_kwargs": {"enable_thinking": thinks}} | request.parameters
+    if thinks and (request.room_to_think or "max_tokens" not in parameters):
+        parameters["max_tokens"] = _THINKING_TOKENS
+    return replace(request, parameters=parameters, room_to_think=False)
+
+
+def with_limits_in_words(schema: Any) -> Any:
+    """llama.cpp forces a call to fit its schema, so "garage" would become a room on the list, and 200 would become 20.
+
+    With the limits in the description the model still reads them, and a value that breaks one can be refused.
+    """
+    if not isinstance(schema, dict):
+        return schema
+    loose = {key: value for key, value in schema.items() if key not in _LIMITS}
+    if limits := [f"{key}: {json.dumps(schema[key], ensure_ascii=False)}" for key in _LIMITS if key in schema]:
+        loose["description"] = f"{schema.get('description', '')} ({', '.join(limits)})".strip()
+    for key in loose.keys() & {"properties", "$defs"}:
+        loose[key] = {name: with_limits_in_words(part) for name, part in loose[key].items()}
+    for key in loose.keys() & {"anyOf", "oneOf", "allOf"}:
+        loose[key] = list(map(with_limits_in_words, loose[key]))
+    return loose | ({"items": with_limits_in_words(loose["items"])} if "items" in loose else {})
