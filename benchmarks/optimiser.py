@@ -2,7 +2,7 @@
 
     python benchmarks/optimiser.py DATA
 
-Every row of the search scores it, so none is left to be an example.
+With fewer than 12 rows, each scores the search, so none is left to be an example.
 """
 
 import subprocess
@@ -13,7 +13,7 @@ from pathlib import Path
 from promptblocks.api import Flow
 
 PROMPT = "Say whether the review is positive or negative."
-SEARCH_ROWS, UNSEEN_ROWS, ROUNDS = 20, 40, 3
+SEARCH_ROWS, UNSEEN_ROWS, ROUNDS = 11, 40, 4
 
 
 def main(data: Path) -> None:
@@ -25,7 +25,7 @@ def main(data: Path) -> None:
         flow.add("ask", "Basic", system=PROMPT, environment=False, temperature=0, max_tokens=16)
         flow.add("out", "OutMessage").chain("in", "ask", "out").save(Path(folder, "flow.json"))
         options = ["--block", "ask", "--setting", "system", "--dataset", "search.jsonl", "--unseen", "unseen.jsonl"]
-        options += ["--metric", "exact", "--questions", str(SEARCH_ROWS), "--rounds", str(ROUNDS)]
+        options += ["--metric", "exact", "--rounds", str(ROUNDS)]
         command = [sys.executable, "-P", "-c", "from promptblocks.cli import main; main()", "optimize", "flow.json"]
         subprocess.run([*command, *options], cwd=folder, check=True)
 
