@@ -9,13 +9,15 @@ from ..common.errors import UserError
 from ..common.text import counted, in_gigabytes
 from ..services.models.choice import describe_model
 from ..services.models.embedded.process import stop_all
+from ..services.settings.keys import checked_headers
 from ..services.settings.named_models import PRESETS, remove_model, save_model, use_for_embeddings, use_model
-from ..services.settings.store import YOUR_RESOURCE, ModelSettings
+from ..services.settings.store import YOUR_RESOURCE, ModelSettings, Protocol
 from .session import EXIT_RUN_FAILED, session
 from .terminal import report, say, say_table
 
 commands = typer.Typer(help="List, add, choose, test and remove models.", invoke_without_command=True)
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The name by which flows and --model know it.")]
+NameOrDefault = Annotated[str | None, typer.Argument(metavar="[NAME]", help="The default model, if left out.")]
 
 
 @commands.callback()
@@ -59,8 +61,18 @@ def add(
             "--ask-key", help="Ask for the key, and keep it in the system keyring, or else in a private file."
         ),
     ] = False,
+    header: Annotated[
+        list[str] | None, typer.Option(metavar='"NAME: VALUE"', help="Send it with each call. It is kept as a key is.")
+    ] = None,
+    protocol: Annotated[Protocol | None, typer.Option(help="Call /chat/completions or /responses.")] = None,
+    price: Annotated[
+        str, typer.Option(metavar="IN/OUT[/CACHED]", help="US dollars for a million tokens, if the list lacks it.")
+    ] = "",
+    max_wait: Annotated[float, typer.Option(help="The most seconds to wait for a rate limit.")] = 300,
     timeout: Annotated[float, typer.Option(help="Seconds of silence before a call fails.")] = 120,
-    retries: Annotated[int, typer.Option(help="Further tries after a dead connection, a 429 or a 5xx.")] = 2,
+    retries: Annotated[
+        int, typer.Option(help="Further tries after a dead connection or a 5xx. With 0, a 429 fails too.")
+    ] = 2,
     max_in_flight: Annotated[int, typer.Option(help="The most calls at once.")] = 16,
     context: Annotated[int | None, typer.Option(metavar="TOKENS", help="The size of its context.")] = None,
     tools: Annotated[bool | None, typer.Option(help="Whether it has function calling.")] = None,
@@ -76,10 +88,14 @@ def add(
         **{"base_url": url, "model": model, "gguf": gguf, "key_variable": key_variable},
         **{"timeout": timeout, "retries": retries, "max_in_flight": max_in_flight},
         **{"context": context, "tools": tools, "images": images, "reasoning": reasoning},
+        **{"protocol": protocol, "price": price, "max_wait": max_wait},
     )
+    headers = checked_headers(header or ())
     key = "" if not ask_key else getpass("Key: ") if sys.stdin.isatty() else sys.stdin.readline()
     with session() as terminal:
-        if notice := save_model(terminal.workspace.settings_file, name, settings, key.strip(), make_default=default):
+        if notice := save_model(
+            terminal.workspace.settings_file, name, settings, key.strip(), headers, make_default=default
+        ):
             report(notice)
     report(f"Saved '{name}'{' as the default model' * default}. Try it with: promptblocks models test {name}")
 
@@ -133,9 +149,26 @@ def remove(name: Name) -> None:
 
 
 @commands.command()
-def test(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The default model, if left out.")] = None,
-) -> None:
+def show(name: NameOrDefault = None) -> None:
+    """Show what has been learned from a model's refusals. It makes no call."""
+    with session(name) as terminal:
+        pool = terminal.workspace.models
+        settings = pool.choice().settings
+        say(describe_model(settings))
+        for lesson in pool.learned(settings) or ["Nothing has been learned of it."]:
+            say(f"  {lesson}")
+
+
+@commands.command()
+def reset(name: NameOrDefault = None) -> None:
+    """Forget what has been learned from a model's refusals."""
+    with session(name) as terminal:
+        pool = terminal.workspace.models
+        pool.forget_learned(pool.choice().settings)
+
+
+@commands.command()
+def test(name: NameOrDefault = None) -> None:
     """Make one short call to a model, and show its profile. An embedded model is downloaded for this."""
     with session(name) as terminal:
         pool = terminal.workspace.models

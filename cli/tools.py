@@ -1,8 +1,9 @@
 """MCP servers, allowed hosts, secrets and web search."""
 
 import sys
+from collections.abc import Callable
 from getpass import getpass
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,6 +14,7 @@ from ..nodes.tools.mcp import block_for
 from ..services.settings import folders
 from ..services.settings.keys import Keys
 from ..services.settings.tools import Secret, Server, ToolSettings, checked
+from ..services.tools.sign_in import SIGN_IN_NEEDED
 from .options import AsJson
 from .session import session
 from .terminal import report, say, say_json, say_table
@@ -60,28 +62,54 @@ def add(
     variable: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A variable to pass to the program.")
     ] = None,
-    secret: Annotated[str, typer.Option(metavar="NAME", help="The secret to send as a bearer token.")] = "",
+    secret: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="The secret to send as a bearer token, or where the address has {secret}."),
+    ] = "",
     timeout: Annotated[float, typer.Option(help="Seconds that a call may take.")] = 60,
 ) -> None:
     """Add or replace an MCP server, and list its tools."""
     given = {"command": command or (), "url": url, "variables": variable or (), "secret": secret, "timeout": timeout}
     server = checked(Server, f"The server '{name}'", name=name, **given)
-    with session() as terminal:
-        terminal.workspace.settings_file.change_tools(
-            lambda t: {"servers": (*(s for s in t.servers if s.name != name), server)}
-        )
+    _change_tools(lambda tools: {"servers": (*(each for each in tools.servers if each.name != name), server)})
     report(f"Saved '{name}'.")
+    try:
+        list_tools(name)
+    except UserError as error:
+        if error.code != SIGN_IN_NEEDED or not sys.stdin.isatty():
+            raise
+        login(name)
+
+
+@commands.command()
+def login(name: Annotated[str, typer.Argument(metavar="SERVER")]) -> None:
+    """Sign in to a server in your browser, and list its tools. The sign-in is kept and renewed."""
+    with session() as terminal:
+        notice = terminal.wait(terminal.workspace.servers.sign_in(name))
+    report(f"Signed in to '{name}'. {notice}".strip())
     list_tools(name)
+
+
+@commands.command()
+def logout(name: Annotated[str, typer.Argument(metavar="SERVER")]) -> None:
+    """End the sign-in to a server, and delete its tokens."""
+    with session() as terminal:
+        terminal.wait(terminal.workspace.servers.sign_out(name))
+
+
+def _change_tools(changes: Callable[[ToolSettings], dict[str, Any]]) -> None:
+    with session() as terminal:
+        workspace, before = terminal.workspace, terminal.workspace.access.settings.servers
+        workspace.settings_file.change_tools(changes)
+        workspace.reload_settings()
+        terminal.wait(workspace.servers.forget_sign_ins(before))
 
 
 @commands.command()
 def allow(hosts: Hosts) -> None:
     """Let every flow reach these hosts."""
     added = checked(ToolSettings, "Cannot allow that", hosts=hosts).hosts
-    with session() as terminal:
-        terminal.workspace.settings_file.change_tools(
-            lambda tools: {"hosts": tuple(dict.fromkeys((*tools.hosts, *added)))}
-        )
+    _change_tools(lambda tools: {"hosts": tuple(dict.fromkeys((*tools.hosts, *added)))})
 
 
 @commands.command()
@@ -98,10 +126,7 @@ def secret(
         value = getpass("Value: ") if sys.stdin.isatty() else sys.stdin.readline()
         if notice := Keys(folders.home()).store_secret(name, value):
             report(notice)
-    with session() as terminal:
-        terminal.workspace.settings_file.change_tools(
-            lambda t: {"secrets": (*(s for s in t.secrets if s.name != name), entry)}
-        )
+    _change_tools(lambda tools: {"secrets": (*(each for each in tools.secrets if each.name != name), entry)})
     if variable:
         Keys(folders.home()).forget_secret(name)
 
@@ -110,8 +135,7 @@ def secret(
 def searxng(url: Annotated[str, typer.Argument(metavar="URL")]) -> None:
     """Set the SearXNG instance that WebSearch uses."""
     address = checked(ToolSettings, "Cannot use that", searxng=url).searxng
-    with session() as terminal:
-        terminal.workspace.settings_file.change_tools(lambda _: {"searxng": address})
+    _change_tools(lambda _: {"searxng": address})
 
 
 @commands.command()
@@ -130,7 +154,6 @@ def remove(
             raise UserError(f"There is no {kind} '{name}'.{suggest(name, names)}")
         return {key: tuple(entry for entry in getattr(tools, key) if getattr(entry, "name", entry) != name)}
 
-    with session() as terminal:
-        terminal.workspace.settings_file.change_tools(without)
+    _change_tools(without)
     if kind == "secret":
         Keys(folders.home()).forget_secret(name)

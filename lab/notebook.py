@@ -120,7 +120,7 @@ class Notebook:
                 Score(
                     at=now,
                     variant=THIS_FLOW if column.variant is first and not first.model else column.variant.title,
-                    models=sorted({model for cell in column.cells.values() for model in cell.run.usage}),
+                    models=sorted({each.billed_as for cell in column.cells.values() for each in cell.run.charges}),
                     dataset=Path(work.dataset.name).name,
                     metric=metric,
                     totals=column.totals(),

@@ -17,10 +17,12 @@ from ..flows.journal.files import Files
 from ..services.models.chat import ChatRequest, Message, NoImagesError, Reply, TooLongError, message
 from ..services.models.images import image_part
 from ..services.models.pool import ModelPool
-from ..services.models.reader import Schema, Synonyms, ask_for_json
+from ..services.models.reader import Synonyms, ask_for_json
+from ..services.schemas.shapes import Schema
 from .prompting import environment_text
 
 ResultT = TypeVar("ResultT")
+OnReply = Callable[[Reply], object]
 _NO_IMAGES = "This model takes no images, so it was sent the text alone. Switch to one that does."
 
 
@@ -51,6 +53,7 @@ async def ask(
     synonyms: Synonyms | None = None,
     whole: bool = False,
     room_to_think: bool = False,
+    on_reply: OnReply | None = None,
 ) -> Any:
     """A model's answer as text; or, with a `schema`, as a JSON value that fits it.
 
@@ -63,7 +66,10 @@ async def ask(
     parameters = parameters or ({} if schema is None else {"temperature": 0})
 
     async def called(turns: list[Message]) -> Reply:
-        return await call_model(step, model, ChatRequest(turns, parameters, schema, [], room_to_think), images)
+        reply = await call_model(step, model, ChatRequest(turns, parameters, schema, [], room_to_think), images)
+        if on_reply:
+            on_reply(reply)
+        return reply
 
     if schema is not None:
         return await ask_for_json(called, messages, schema, synonyms)
@@ -97,7 +103,7 @@ async def call_model(step: Step, model: str, request: ChatRequest, images: Seque
                 reply = await pool.chat(model, sent, effect.stream, step.request.models)
         notices = [_NO_IMAGES] if images and reply is None else []
         reply = reply or await pool.chat(model, request, effect.stream, step.request.models)
-        effect.tokens_in, effect.tokens_out = reply.tokens_in, reply.tokens_out
+        effect.tokens_in, effect.tokens_out, effect.cost = reply.tokens_in, reply.tokens_out, reply.cost
         return vars(reply) | {"notices": reply.notices + notices}
 
     # The alias is recorded, not what it meant here, so the run replays under anyone's settings.

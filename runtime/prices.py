@@ -1,37 +1,21 @@
-"""What a run cost, by the price list that ships with genai-prices. Nothing is fetched."""
+"""What a run cost: the sum of its calls, each priced by itself."""
 
-from collections.abc import Mapping
-from datetime import UTC, datetime
-
-from ..flows.engine.record import RunSummary
+from ..flows.engine.record import Charge, RunSummary
+from ..services.models.usage import Usage, price_of
 
 
 def cost_of(run: RunSummary) -> float | None:
-    return cost_of_usage(run.usage, run.started_at)
+    """Return US dollars, or None if any call's price is unknown."""
+    costs = [_cost(charge, run.started_at) for charge in run.charges]
+    return None if None in costs else sum(filter(None, costs), 0.0)
 
 
-def cost_of_usage(usage: Mapping[str, tuple[int, int]], at: float) -> float | None:
-    """US dollars, or None if any call's price is unknown. Models on this machine are free."""
-    total = 0.0
-    for billed_as, (tokens_in, tokens_out) in usage.items():
-        host, _, model = billed_as.partition(" ")
-        if host == "local":
-            continue
-        if not tokens_in + tokens_out:  # the endpoint did not count them
-            return None
-        import genai_prices
-
-        try:
-            price = genai_prices.calc_price(
-                genai_prices.Usage(input_tokens=tokens_in, output_tokens=tokens_out),
-                model,
-                provider_api_url=f"https://{host}",
-                genai_request_timestamp=datetime.fromtimestamp(at, UTC),
-            )
-        except LookupError:
-            return None
-        total += float(price.total_price)
-    return total
+def _cost(charge: Charge, at: float) -> float | None:
+    """A call that was not priced when it was made may be on today's list."""
+    if charge.cost is not None:
+        return charge.cost
+    host, _, model = charge.billed_as.partition(" ")
+    return price_of(Usage(charge.tokens_in, charge.tokens_out), host, model, at)
 
 
 def cost_text(cost: float | None) -> str:

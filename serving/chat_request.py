@@ -1,6 +1,7 @@
 """An OpenAI chat request, read as a message, its files and the turns before it."""
 
 import mimetypes
+import re
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -13,6 +14,8 @@ from .callers import UserName
 from .exchange import from_base64
 
 Turns = list[dict[str, str]]
+# Open WebUI puts this before a message that has files in its own store.
+_FILE_LIST = re.compile(r"<attached_files>\n(?:<file [^\n]*/>\n)+</attached_files>\n*")
 
 
 class Spoken(NamedTuple):
@@ -45,6 +48,10 @@ class ChatMessage(BaseModel):
 
     @property
     def text(self) -> str:
+        return _FILE_LIST.sub("", self.written, 1) if self.role == "user" else self.written
+
+    @property
+    def written(self) -> str:
         if isinstance(self.content, list):
             return "\n".join(part.text for part in self.content if part.type == "text")
         return self.content or ""
@@ -99,6 +106,7 @@ def read_messages(messages: Sequence[ChatMessage]) -> Spoken:
 
 def _digest_of_files(messages: Sequence[ChatMessage]) -> str:
     files = [[part.image_url.get("url"), part.file] for message in messages for _, part in message.attachments]
+    files += [found for message in messages for found in _FILE_LIST.findall(message.written)]
     return digest(files)[:16] if files else ""
 
 

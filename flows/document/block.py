@@ -251,7 +251,9 @@ class Block(ABC, Generic[SettingsT]):
     def arguments_schema(self) -> Values:
         """What a model gives it as a tool, as a JSON Schema. By default, its data inputs."""
         pins = self.pins.data_in
-        properties = {pin.name: dict(JSON_SCHEMAS[pin.type]) for pin in pins}
+        properties = {
+            pin.name: {"type": "array"} if pin.type == "list" else dict(JSON_SCHEMAS[pin.type]) for pin in pins
+        }
         required = [pin.name for pin in pins if pin.initial is None and (pin.needed or self.declares_pins)]
         return {"type": "object", "properties": properties, "required": required}
 

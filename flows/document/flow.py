@@ -104,6 +104,7 @@ class Budgets(Part):
     model_calls: PositiveInt = 200
     tokens: PositiveInt | None = None
     seconds: PositiveFloat | None = None
+    cost: PositiveFloat | None = Field(default=None, description="In US dollars.")
 
 
 class Note(Part):

@@ -18,10 +18,12 @@ ANSWER = "Answer"
 
 
 class Effect(Protocol):
-    """One effect under way. Whoever performs it reports progress and tokens here."""
+    """One effect under way. Whoever performs it reports progress, tokens and cost here."""
 
     tokens_in: int
     tokens_out: int
+    # US dollars, or None if the price is not known.
+    cost: float | None
 
     def stream(self, text: str, reasoning: bool = False) -> None: ...
 

@@ -9,6 +9,10 @@ from .instances import Delivery
 
 _RECENT_STEPS = 400
 _MAX_NAMED = 12
+_UNPRICED = (
+    "The price of a call is not known, so the budget 'cost' cannot be kept. State the model's price in its settings, "
+    "or use a budget of tokens."
+)
 
 
 class Stopwatch:
@@ -37,7 +41,14 @@ class Budget:
         self.working = Stopwatch()
         self.model_calls = 0
         self.tokens = 0
+        self.cost = 0.0
+        self.has_unpriced_call = False
         self.recent: deque[Delivery] = deque(maxlen=_RECENT_STEPS)
+
+    def spend(self, tokens: int, cost: float | None) -> None:
+        self.tokens += tokens
+        self.cost += cost or 0
+        self.has_unpriced_call |= cost is None
 
     def seconds_left(self) -> float | None:
         return None if self.limits.seconds is None else self.limits.seconds - self.working.read()
@@ -50,12 +61,17 @@ class Budget:
             return self._failure("model_calls", limits.model_calls)
         if limits.tokens is not None and self.tokens > limits.tokens:
             return self._failure("tokens", limits.tokens)
+        if limits.cost is not None and self.cost > limits.cost:
+            return self._failure("cost", limits.cost)
+        if limits.cost is not None and self.has_unpriced_call:
+            return Failure(self.recent[-1].instance.path if self.recent else None, _UNPRICED)
         if limits.seconds is not None and self.working.read() >= limits.seconds:
             return self._failure("seconds", limits.seconds)
         return None
 
     def _failure(self, budget: str, limit: float) -> Failure:
-        message = f"The run went past its budget of {limit:,.10g} {budget.replace('_', ' ')}"
+        unit = "US dollars" if budget == "cost" else budget.replace("_", " ")
+        message = f"The run went past its budget of {limit:,.10g} {unit}"
         if loop := self._loop():
             message += f", in a loop through {', '.join(loop[:_MAX_NAMED])}{' …' * (len(loop) > _MAX_NAMED)}"
         advice = f"{'End the loop or raise' if loop else 'Raise'} '{budget}' in the flow's budgets."

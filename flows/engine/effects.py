@@ -42,6 +42,7 @@ class _Underway:
         self._to_user = streams and step.instance.node.streams_to_user and step.instance.home.parent is None
         self.tokens_in = 0
         self.tokens_out = 0
+        self.cost: float | None = 0
 
     def stream(self, text: str, reasoning: bool = False) -> None:
         if not self._step.ended:
@@ -82,7 +83,9 @@ class Effects:
             unsure = False
             if result is None:
                 result, unsure = await self._performed(perform, _Underway(run, step, position, streams), repeatable)
-            value = self._end(position, result.value, error=result.error, unsure=unsure, tokens=result.tokens)
+            value = self._end(
+                position, result.value, error=result.error, unsure=unsure, tokens=result.tokens, cost=result.cost
+            )
             if result.error is not None:
                 step.effect_failed = True
                 raise _failure(result.error, result.value or "")
@@ -108,7 +111,9 @@ class Effects:
         try:
             if self._run.before_action and not repeatable:
                 await self._run.before_action()
-            return Result(copied(await perform(effect)), None, (effect.tokens_in, effect.tokens_out)), False
+            return Result(
+                copied(await perform(effect)), None, (effect.tokens_in, effect.tokens_out), effect.cost
+            ), False
         except EffectRefusedError:
             raise
         except Exception as error:
@@ -134,7 +139,7 @@ class Effects:
         if end.unsure:
             run.in_doubt[end.step, end.position] = self._step.path
         run.budget.model_calls += recorded.start.kind == MODEL_CALL
-        run.budget.tokens += recorded.tokens
+        run.budget.spend(recorded.tokens, end.cost or 0)
         if end.error is not None:
             self._step.effect_failed = True
             raise _failure(end.error, end.result or "")
@@ -174,13 +179,14 @@ class Effects:
         error: str | None = None,
         unsure: bool = False,
         tokens: tuple[int, int] = (0, 0),
+        cost: float | None = 0,
     ) -> Any:
         run = self._run
         if not unsure:
             run.in_doubt.pop((self._step.number, position), None)
         if not self._step.ended:
-            run.emit(EffectEnded(self._step.number, position, result, error, *tokens, run.clock.read(), unsure))
-            run.budget.tokens += sum(tokens)
+            run.emit(EffectEnded(self._step.number, position, result, error, *tokens, run.clock.read(), unsure, cost))
+            run.budget.spend(sum(tokens), cost)
             run.within_budget()
         return copied(result)
 

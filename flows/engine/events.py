@@ -112,6 +112,8 @@ class EffectEnded:
     time: float
     # It failed, and may have taken effect all the same.
     unsure: bool = False
+    # US dollars, or None if it was not priced when it was made.
+    cost: float | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
-from typing import assert_never
+from typing import NamedTuple, assert_never
 
 from ..document.attachments import made_file
 from ..document.flow import Flow
@@ -67,6 +67,7 @@ class EffectRecord:
             "reasoning": result.get("reasoning", ""),
             "tokens_in": self.end.tokens_in if self.end else 0,
             "tokens_out": self.end.tokens_out if self.end else 0,
+            "cost": self.end.cost if self.end else None,
             "reused": self.start.reused,
             "error": self.end.error if self.end else None,
         } | ({"tool_calls": result["tool_calls"]} if result.get("tool_calls") else {})
@@ -130,6 +131,15 @@ class StepRecord:
         }
 
 
+class Charge(NamedTuple):
+    """One model call that a run paid for."""
+
+    billed_as: str
+    tokens_in: int
+    tokens_out: int
+    cost: float | None
+
+
 @dataclass(frozen=True)
 class RunSummary:
     """A line of the run history."""
@@ -145,14 +155,14 @@ class RunSummary:
     error: Failure | None
     seconds: float
     step_count: int
-    # Tokens in and out by model, of the calls that this run made itself.
-    usage: dict[str, tuple[int, int]]
+    # The calls that this run made itself.
+    charges: list[Charge]
     forked_from: tuple[str, int] | None
     feedback: Feedback | None = None
 
     @property
     def tokens(self) -> int:
-        return sum(map(sum, self.usage.values()))
+        return sum(charge.tokens_in + charge.tokens_out for charge in self.charges)
 
     def to_json(self) -> Values:
         return {
@@ -186,7 +196,7 @@ def reply_of(call: EffectRecord) -> str:
 
 
 def billed_as(result: Values) -> str:
-    """The key under which a call's tokens are summed: 'provider model'."""
+    """Return 'provider model', by which a call's price is looked up."""
     return f"{result.get('provider', '')} {result.get('model', '')}"
 
 
@@ -268,17 +278,18 @@ class RunRecord:
                 assert_never(event)
 
     def summary(self) -> RunSummary:
-        usage: dict[str, tuple[int, int]] = {}
-        for call in (call for step in self.steps_with_effects() for call in step.calls):
-            if call.end and call.end.error is None and not call.start.reused:
-                tokens_in, tokens_out = usage.get(key := billed_as(call.result), (0, 0))
-                usage[key] = (tokens_in + call.end.tokens_in, tokens_out + call.end.tokens_out)
+        charges = [
+            Charge(billed_as(call.result), call.end.tokens_in, call.end.tokens_out, call.end.cost)
+            for step in self.steps_with_effects()
+            for call in step.calls
+            if call.end and call.end.error is None and not call.start.reused
+        ]
         start, end = self.start, self.end or RunEnded("running", "", {}, None, 0.0)
         return RunSummary(
             *(start.run, start.flow.run_name, start.request.message, start.request.user, start.started_at),
             *(end.status, end.output, end.results, end.error, end.time),
             step_count=self.step_count,
-            usage=usage,
+            charges=charges,
             forked_from=start.forked_from,
             feedback=self.feedback,
         )

@@ -10,6 +10,7 @@ class Result(NamedTuple):
     value: Any
     error: str | None = None
     tokens: tuple[int, int] = (0, 0)
+    cost: float | None = 0
 
 
 class Slot(Protocol):

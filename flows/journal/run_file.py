@@ -22,7 +22,7 @@ _MARK = "promptblocks_run"
 _FORMAT = 1
 # As seconds, it is past the year 5000.
 _LARGEST_FIGURE = 10**11
-_FIGURES = ("started_at", "time", "tick", "position", "tokens_in", "tokens_out")
+_FIGURES = ("started_at", "time", "tick", "position", "tokens_in", "tokens_out", "cost")
 
 
 class _RunFile(BaseModel, defer_build=True):
@@ -81,7 +81,7 @@ def import_run(path: Path) -> RunRecord:
     scopes = {(scope.step, scope.path): scope.flow for scope in document.scopes}
     record = RunRecord(document.start, document.steps, scopes, document.end, feedback=document.feedback)
     for event, name in product(record.events(), _FIGURES):
-        if abs(getattr(event, name, 0)) > _LARGEST_FIGURE:
+        if abs(getattr(event, name, 0) or 0) > _LARGEST_FIGURE:
             place = f" of step {step}" if (step := getattr(event, "step", None)) else ""
             raise UserError(f"{path} is not a valid run file: the '{name}'{place} is out of range.")
     return record

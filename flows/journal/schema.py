@@ -137,6 +137,10 @@ def _m009_requests_and_usage(database: Database) -> None:
     database.execute("CREATE INDEX usage_by_hour ON usage (hour)")
 
 
+def _m010_cost_of_each_call(database: Database) -> None:
+    database.execute("ALTER TABLE effects ADD COLUMN cost REAL")
+
+
 MIGRATIONS = [
     _m001_first_tables,
     _m002_attached_files,
@@ -147,4 +151,5 @@ MIGRATIONS = [
     _m007_rows_of_batches,
     _m008_what_tells_replies_apart,
     _m009_requests_and_usage,
+    _m010_cost_of_each_call,
 ]

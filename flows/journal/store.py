@@ -16,7 +16,7 @@ from ..document.file import parse_flow
 from ..document.request import Request
 from ..engine.events import EffectEnded, EffectStarted, Failure, RunEnded, RunStarted, RunStatus
 from ..engine.feedback import Feedback, Rating
-from ..engine.record import EffectRecord, RunRecord, RunSummary
+from ..engine.record import Charge, EffectRecord, RunRecord, RunSummary
 from .conversations import Conversations
 from .files import Files
 from .owners import Owners
@@ -148,16 +148,12 @@ class Journal:
     def _summary(self, database: Database, row: Row) -> RunSummary:
         number = [row["number"]]
         steps = database.execute("SELECT ifnull(max(step), 0) FROM steps WHERE run = ?", number).fetchone()[0]
-        usage = database.execute(
-            "SELECT billed_as, sum(tokens_in), sum(tokens_out) FROM effects"
-            " WHERE run = ? AND billed_as IS NOT NULL GROUP BY billed_as",
-            number,
-        )
+        paid = "SELECT billed_as, tokens_in, tokens_out, cost FROM effects WHERE run = ? AND billed_as IS NOT NULL"
         return RunSummary(
             *(row["id"], row["flow_name"], row["message"], row["user"], row["started_at"], self._status(row)),
             *(row["output"], json.loads(row["results"]), _failure(row), row["seconds"]),
             step_count=steps,
-            usage={model: (tokens_in, tokens_out) for model, tokens_in, tokens_out in usage},
+            charges=[Charge(*cells) for cells in database.execute(paid, number)],
             forked_from=_origin(row),
             feedback=_feedback(row),
         )
@@ -184,13 +180,13 @@ class Journal:
 
 
 def _effect(cells: Any, value: Unpack) -> EffectRecord:
-    _, step, position, kind, request, digest, began, reused, *ending, repeatable, unsure = cells
+    _, step, position, kind, request, digest, began, reused, *ending, repeatable, unsure, cost = cells
     result, error, _, tokens_in, tokens_out, ended = ending
     effect = EffectRecord(
         EffectStarted(step, position, kind, value(request), digest, began, bool(reused), bool(repeatable))
     )
     if result is not None:
-        effect.end = EffectEnded(step, position, value(result), error, tokens_in, tokens_out, ended, bool(unsure))
+        effect.end = EffectEnded(step, position, value(result), error, tokens_in, tokens_out, ended, bool(unsure), cost)
     return effect
 
 

@@ -38,7 +38,7 @@ _DROP_EARLIER_FAILURE = (
     "DELETE FROM effects WHERE (run, step, position) = (?, ?, ?) AND error IS NOT NULL AND start_time != ?"
 )
 _STEP_COLUMNS = ",".join("?" * 17)
-_EFFECT_COLUMNS = ",".join("?" * 16)
+_EFFECT_COLUMNS = ",".join("?" * 17)
 _UNHURRIED_SECONDS = 0.05
 _STILL_RUNNING = ("running", None, None, None, None)
 
@@ -211,7 +211,7 @@ class Writer:
                 "REPLACE",
                 (cell(end.result), error, billed, end.tokens_in, end.tokens_out, end.time),
             )
-        row += (*ending, start.repeatable, bool(end and end.unsure))
+        row += (*ending, start.repeatable, bool(end and end.unsure), end.cost if end else None)
         self._statements.append((f"INSERT OR {verb} INTO effects VALUES ({_EFFECT_COLUMNS})", row))
         if start.reused or self._deferring:
             self._plan_flush()

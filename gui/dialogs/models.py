@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Coroutine
-from typing import Any
+from typing import Any, get_args
 
 from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QLineEdit, QListWidget, QSpinBox, QWidget
 
@@ -13,15 +13,17 @@ from ...services.models.chat import Progress
 from ...services.models.choice import Choice, describe_model
 from ...services.models.embedded.process import stop_all
 from ...services.models.embedded.shipped import SHIPPED
+from ...services.settings.keys import Credentials, checked_headers
 from ...services.settings.named_models import PRESETS, remove_model, save_model, use_for_embeddings, use_model
-from ...services.settings.store import EMBEDDED, EMBEDDED_SMALL, ModelSettings
+from ...services.settings.store import EMBEDDED, EMBEDDED_SMALL, ModelSettings, Protocol
 from ..backend import Backend
+from ..inspector.prompt_editor import GrowingEdit
 from ..theme import icon
 from ..widgets.asking import choose, pick_file
 from ..widgets.basics import button, column, label, page, row, show_text, tooltip
 from .model_abilities import Abilities
 
-_NEW, _OTHER, _FILE = "Add a model…", "another endpoint", "a GGUF file"
+_NEW, _OTHER, _FILE, _AUTO = "Add a model…", "another endpoint", "a GGUF file", "auto"
 _BUILT_IN = {
     EMBEDDED: "It sorts, extracts, judges and calls tools.",
     EMBEDDED_SMALL: "It is for tests and small machines, and often answers wrongly.",
@@ -55,8 +57,14 @@ class ModelsDialog(QDialog):
             QSpinBox(minimum=1, maximum=1000),
         )
         self.warm = QSpinBox(maximum=1440, suffix=" min", value=round(backend.settings.warm_minutes))
+        self.max_wait = QSpinBox(maximum=86_400, suffix=" s")
+        self.max_wait.setToolTip(tooltip("The longest that calls wait for a rate limit."))
+        self.headers = GrowingEdit(1)
+        self.price = QLineEdit(placeholderText="in/out, in US dollars for a million tokens")
+        self.protocol = QComboBox()
+        self.protocol.addItems([_AUTO, *get_args(Protocol)])
         self.abilities = Abilities()
-        for box in (self.timeout, self.retries, self.at_once, self.warm):
+        for box in (self.timeout, self.retries, self.at_once, self.warm, self.max_wait):
             box.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.list_button = button("List", lambda: self._attempt(self._list_models()))
         model_row, file_row = (
@@ -65,7 +73,13 @@ class ModelsDialog(QDialog):
         )
         model_row.setStretch(0, 1)
         limits = row(
-            self.timeout, label("Retries", wrap=False), self.retries, label("Calls at once", wrap=False), self.at_once
+            self.timeout,
+            label("Retries", wrap=False),
+            self.retries,
+            label("Calls at once", wrap=False),
+            self.at_once,
+            label("Wait", wrap=False),
+            self.max_wait,
         )
         self._form = QFormLayout()
         self._endpoint_rows = {
@@ -73,7 +87,9 @@ class ModelsDialog(QDialog):
             "Model": model_row,
             "Key": self.key,
             "or key variable": self.variable,
+            "Headers": self.headers,
             "Timeout": limits,
+            "Protocol": row(self.protocol, label("Price", wrap=False), self.price),
         }
         self._file_row = file_row
         for title, field in {
@@ -85,7 +101,11 @@ class ModelsDialog(QDialog):
         }.items():
             self._form.addRow(title, field)
         self._fields, self._about, self.outcome = page(self._form), label(role="hint"), label()
-        self._variables = label(role="warning")
+        self._variables, self.lessons = label(role="warning"), label(role="hint")
+        self.forget_button = button("Forget", lambda: self._attempt(self._forget_learned()))
+        lessons_row = row(self.lessons, self.forget_button)
+        lessons_row.setStretch(0, 1)
+        self._learned = page(lessons_row)
         self.warm.editingFinished.connect(lambda: backend.spawn(self._keep_warm(self.warm.value())))
         unload = button("Unload now", lambda: self._attempt(self._unload()))
         self._warmth = page(row(label("Stays loaded after its last use for", wrap=False), self.warm, unload, None))
@@ -99,7 +119,9 @@ class ModelsDialog(QDialog):
         self.setLayout(
             row(
                 column(self.list, label("Embeddings from", "hint", wrap=False), self.embeddings),
-                column(self._variables, self._about, self._fields, self._warmth, self.outcome, None, buttons),
+                column(
+                    self._variables, self._about, self._fields, self._learned, self._warmth, self.outcome, None, buttons
+                ),
                 margin=12,
                 spacing=12,
             )
@@ -176,6 +198,13 @@ class ModelsDialog(QDialog):
         self.key.setPlaceholderText(
             "kept in the keyring; type to replace it" if settings.keyring else "if the service needs one"
         )
+        self.headers.setPlainText("")
+        kept = ", ".join(settings.headers or ())
+        self.headers.setPlaceholderText(f"{kept}: kept; type to replace" if kept else "Name: value, one a line")
+        self.protocol.setCurrentText(settings.protocol or _AUTO)
+        self.price.setText("/".join(f"{part:g}" for part in settings.price or ()))
+        self.max_wait.setValue(round(settings.max_wait))
+        self._show_learned(settings)
         self.model.clear()
         self.model.setCurrentText(settings.model)
         self.timeout.setValue(max(1, round(settings.timeout)))
@@ -185,6 +214,19 @@ class ModelsDialog(QDialog):
         self._form.setRowVisible(self._file_row, is_file)
         for field in self._endpoint_rows.values():
             self._form.setRowVisible(field, not is_file)
+
+    def _show_learned(self, settings: ModelSettings) -> None:
+        lessons = self._pool.learned(settings)
+        self.lessons.setText(" ".join(["Learned from its endpoint:", *lessons]))
+        self._learned.setVisible(bool(lessons))
+
+    async def _forget_learned(self) -> None:
+        settings = self._typed().settings
+        await self._backend.call(lambda: self._pool.forget_learned(settings))
+        self._show_learned(settings)
+
+    def _credentials(self) -> Credentials:
+        return Credentials(self.key.text().strip(), checked_headers(self.headers.toPlainText().splitlines()))
 
     def _typed(self) -> Choice:
         if self._fields.isHidden():
@@ -201,6 +243,10 @@ class ModelsDialog(QDialog):
                 "timeout": self.timeout.value(),
                 "retries": self.retries.value(),
                 "max_in_flight": self.at_once.value(),
+                "max_wait": self.max_wait.value(),
+                "price": self.price.text(),
+                "protocol": self.protocol.currentText() if self.protocol.currentIndex() else None,
+                "headers": saved and saved.headers,
             }
         values |= self.abilities.values()
         return Choice(name, ModelSettings.checked("Check the form", keyring=bool(saved and saved.keyring), **values))
@@ -221,14 +267,15 @@ class ModelsDialog(QDialog):
 
     async def _test(self) -> None:
         show_text(self.outcome, "Asking the model…", "hint")
-        reply, profile = await self._backend.run(self._pool.test(self._typed(), self.key.text()))
+        reply, profile = await self._backend.run(self._pool.test(self._typed(), self._credentials()))
+        self._show_learned(self._typed().settings)
         answer = one_line(reply.text or reply.reasoning)
         show_text(self.outcome, f"It works. {reply.model} answered: {answer}\nIts profile: {profile}.", "good")
 
     async def _list_models(self) -> None:
         choice = self._typed()
         show_text(self.outcome, "Asking for its models…", "hint")
-        offered = await self._backend.run(self._pool.offered(choice.name, choice.settings, self.key.text()))
+        offered = await self._backend.run(self._pool.offered(choice.name, choice.settings, self._credentials()))
         self.model.clear()
         self.model.addItems(offered)
         self.model.setCurrentText(choice.settings.model or next(iter(offered), ""))
@@ -239,7 +286,7 @@ class ModelsDialog(QDialog):
             self.gguf.setText(str(path))
 
     async def _save(self, *, use: bool) -> None:
-        choice, key = self._typed(), self.key.text().strip()
+        choice, typed = self._typed(), self._credentials()
         name, settings = choice.name, choice.settings
         if self._entry == _NEW and name in self._backend.settings.models:
             raise UserError(f"There is already a model named '{name}'. Choose another name.")
@@ -247,7 +294,7 @@ class ModelsDialog(QDialog):
             notice = await self._backend.change_settings(lambda: use_model(self._file, name))
         else:
             notice = await self._backend.change_settings(
-                lambda: save_model(self._file, name, settings, key, make_default=use)
+                lambda: save_model(self._file, name, settings, typed.key, typed.headers, make_default=use)
             )
         if use:
             self._backend.model_override = name  # a choice made here outranks the variables, for this window

@@ -2,12 +2,14 @@
 
 import asyncio
 
-from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QDialog, QLineEdit, QWidget
 
 from ...common.errors import UserError, describe
+from ...common.text import counted
 from ...flows.document.values import Values
 from ...services.settings.keys import Keys
 from ...services.settings.tools import ToolSettings, checked
+from ...services.tools.sign_in import SIGN_IN_NEEDED
 from ..backend import Backend
 from ..inspector.form import Form, FormContext
 from ..widgets.basics import button, column, label, page, row, scrolling, show_text
@@ -18,7 +20,8 @@ class ToolsDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Tools and access")
         self._backend, self._before = backend, backend.settings.tools
-        self._notice = ""
+        # The latter is the server that has last asked for a sign-in.
+        self._notice = self._refused = ""
         values = self._before.model_dump(mode="json", exclude_defaults=True)
         self.form = Form(ToolSettings, values, FormContext(), lambda *_: show_text(self.status, ""))
         self.status = label(role="error")
@@ -26,11 +29,17 @@ class ToolsDialog(QDialog):
         self.secret_value = QLineEdit(
             placeholderText="Its value, for the system keyring", echoMode=QLineEdit.EchoMode.Password
         )
+        self.account, self._signing_in = QComboBox(), None
+        self.sign_in = button("Sign in…", self._begin_sign_in)
+        self.sign_out = button("Sign out", lambda: backend.spawn(self._sign_out()))
+        self._accounts = page(row(label("Account at", wrap=False), self.account, self.sign_in, self.sign_out, None))
+        self.account.currentTextChanged.connect(self._show_account)
         self._save = button("Save", lambda: backend.spawn(self._saved()), "primary")
         self.setLayout(
             column(
                 scrolling(page(column(self.form, None, margin=6))),
                 row(self.secret_name, self.secret_value),
+                self._accounts,
                 self.status,
                 row(None, button("Cancel", self.reject), self._save),
                 margin=12,
@@ -39,7 +48,48 @@ class ToolsDialog(QDialog):
         self.resize(560, 680)
         # Saving goes on if the dialog is closed meanwhile, but then there are no widgets to tell.
         self._closed = False
-        self.finished.connect(lambda _: setattr(self, "_closed", True))
+        self.finished.connect(self._on_closed)
+        self._list_accounts()
+
+    def _on_closed(self) -> None:
+        self._closed = True
+        if self._signing_in:
+            self._signing_in.cancel()
+
+    def _list_accounts(self) -> None:
+        self.account.clear()
+        self.account.addItems([server.name for server in self._before.servers if server.url and not server.secret])
+        self._accounts.setVisible(self.account.count() > 0)
+
+    def _show_account(self, name: str) -> None:
+        servers = self._backend.workspace.servers
+        self.sign_out.setEnabled(name in servers.known and servers.is_signed_in(name))
+
+    def _begin_sign_in(self) -> None:
+        if self._signing_in:  # its browser tab may have been closed
+            self._signing_in.cancel()
+        self._signing_in = self._backend.spawn(self._sign_in(self.account.currentText()))
+
+    async def _sign_in(self, name: str) -> None:
+        workspace = self._backend.workspace
+        show_text(self.status, f"Sign in to '{name}' in your browser…", "hint")
+        try:
+            notice = await self._backend.run(workspace.servers.sign_in(name))
+            tools = await self._backend.run(workspace.tool_listing.refresh(name))
+        except UserError as error:
+            show_text(self.status, str(error), "error")
+        else:
+            self._backend.library_changed.emit()
+            show_text(
+                self.status, f"Signed in. '{name}' offers {counted(len(tools), 'tool')}. {notice}".strip(), "good"
+            )
+        self._show_account(self.account.currentText())
+
+    async def _sign_out(self) -> None:
+        await self._backend.run(self._backend.workspace.servers.sign_out(name := self.account.currentText()))
+        if not self._closed:
+            show_text(self.status, f"Signed out of '{name}'.", "good")
+            self._show_account(self.account.currentText())
 
     async def _saved(self) -> None:
         self._save.setEnabled(False)
@@ -54,6 +104,8 @@ class ToolsDialog(QDialog):
         if faults:
             show_text(self.status, "\n".join(faults), "error")
             self._save.setEnabled(True)
+            self._list_accounts()
+            self.account.setCurrentText(self._refused)
         else:
             self.accept()
 
@@ -64,13 +116,17 @@ class ToolsDialog(QDialog):
             raise UserError(f"Not saved: add a secret named '{name}' above, with no variable.")
         show_text(self.status, "Saving, and asking the servers for their tools…", "hint")
         await self._backend.change_settings(lambda: self._write(tools, name, value))
-        self._before = tools
+        before, self._before = self._before, tools
+        await self._backend.run(self._backend.workspace.servers.forget_sign_ins(before.servers))
 
     async def _ask_servers(self) -> list[str]:
         """All at once, so that one which is down holds back no other."""
         workspace = self._backend.workspace
-        asked = (self._backend.run(workspace.tool_listing.refresh(name)) for name in workspace.servers.known)
+        names = list(workspace.servers.known)
+        asked = (self._backend.run(workspace.tool_listing.refresh(name)) for name in names)
         answers = await asyncio.gather(*asked, return_exceptions=True)
+        codes = [answer.code if isinstance(answer, UserError) else "" for answer in answers]
+        self._refused = names[codes.index(SIGN_IN_NEEDED)] if SIGN_IN_NEEDED in codes else ""
         faults = [describe(answer) for answer in answers if isinstance(answer, Exception)]
         return [f"Saved. {text}" for text in (self._notice, *faults) if text]
 

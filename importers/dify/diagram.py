@@ -1,5 +1,6 @@
 """One level of a Dify graph, the top or the body of an iteration or a loop, as blocks and wires."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -278,8 +279,9 @@ class Diagram:
             return source
         pin = None
         if (node, variable) == ("sys", "dialogue_count"):
-            # Dify counted from 0 when it wrote these versions.
-            pin = "EarlierTurns" if self._app.version[:4] in ("0.1.", "0.2.", "0.3.") else "Turn"
+            # Dify counted from 0 in its releases 0.13 to 1.8, which wrote these versions.
+            version = tuple(map(int, re.findall(r"\d{1,9}", self._app.version)))
+            pin = "EarlierTurns" if (0, 1, 4) <= version < (0, 4) else "Turn"
             root.notices.append(f"sys.dialogue_count is {pin}, which is {int(pin == 'Turn')} at the first message.")
         if (pin := pin or (_SYSTEM_VARIABLES.get(variable) if node == "sys" else None)) is None:
             return None

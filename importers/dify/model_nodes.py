@@ -11,6 +11,7 @@ from .fields import Fields
 from .model_parameters import parameters_of, schema_of
 from .parts import Part, Source, block_name, pin_name
 from .plain_nodes import jinja_block
+from .variables import declaration
 
 _FIELD_TYPES: dict[str, tuple[ValueType, object]] = {
     "number": ("number", 0),
@@ -23,8 +24,22 @@ def alias_for(model: str) -> str:
     return re.sub(r"://|\.gguf$", "-", model.strip(), flags=re.I)
 
 
-def alias_of(node_data: Fields) -> str:
-    return alias_for(node_data.part("model").text("name"))
+def model_of(part: Part) -> Fields:
+    """A node may take its model from an environment variable. Its own is then the one that it had before."""
+    own, selector = part.node.data.part("model"), part.node.data.selector("model_selector")
+    if not selector:
+        return own
+    shared = declaration(part.app, selector[-1], "environment_variables")
+    if selector[0] != "env" or not isinstance(shared.get("value"), dict):
+        part.notices.append(f"Its model comes from {'.'.join(selector)}, which the file lacks, so the default answers.")
+        return Fields(own.raw | {"name": ""}, "model")
+    return Fields(
+        own.raw | {key: value for key, value in shared.part("value").raw.items() if value is not None}, "model"
+    )
+
+
+def alias_of(part: Part) -> str:
+    return alias_for(model_of(part).text("name"))
 
 
 def history_of(memory: Fields) -> Values:
@@ -52,12 +67,17 @@ def llm(part: Part) -> None:
         settings["prompt"] = messages.pop()["text"] if messages and messages[-1]["role"] == "user" else ""
     if data.part("context").flag("enabled") and "context" in variables(*texts, query):
         part.read("context", data.part("context").selector("variable_selector"))
-    settings |= {"model": alias_of(data), "environment": False, "value_style": "plain"} | _images(part)
-    settings |= parameters_of(part, data.part("model").part("completion_params"))
+    model = model_of(part)
+    settings |= {"model": alias_for(model.text("name")), "environment": False, "value_style": "plain"} | _images(part)
+    settings |= parameters_of(part, model.part("completion_params"))
     settings |= {"reply_schema": schema} if (schema := schema_of(data)) else {}
+    # In Dify's other format, the reasoning is not given apart.
+    has_reasoning = data.text("reasoning_format") == "separated"
+    settings |= {"tell_reasoning": True} if has_reasoning else {}
     part.add("Basic", settings | ({"messages": messages} if messages else {}))
     part.offer("text", OUT_MESSAGE)
     part.offer_empty("files")
+    part.outputs["reasoning_content",] = Source(part.name, "Reasoning" if has_reasoning else "", fallback="")
     part.offer("structured_output", "Json" if schema else OUT_MESSAGE)
 
 
@@ -94,7 +114,7 @@ def question_classifier(part: Part) -> None:
     part.read(IN_MESSAGE, data.selector("query_variable_selector"), "name")
     system = _instruction(part, "Say which of these classes the user's text belongs to.")
     part.add(
-        "Check", {"classes": list(classes.values()), "system": system, "model": alias_of(data), "tell_class": True}
+        "Check", {"classes": list(classes.values()), "system": system, "model": alias_of(part), "tell_class": True}
     )
     part.offer("class_name", "Class")
 
@@ -114,7 +134,7 @@ def parameter_extractor(part: Part) -> None:
         part.offer(entry.text("name"), name)
     part.read(IN_MESSAGE, data.selector("query"), "name")
     system = _instruction(part, "Read the user's text, and reply with a JSON object that has these fields.")
-    part.add("Extract", {"fields": list(fields.values()), "system": system, "model": alias_of(data), "lenient": True})
+    part.add("Extract", {"fields": list(fields.values()), "system": system, "model": alias_of(part), "lenient": True})
     part.offer("__is_success", "Succeeded")
     part.offer("__reason", "Fault")
 

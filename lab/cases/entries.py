@@ -1,6 +1,5 @@
 """An entry of a recording: a request and its result, with nothing of the machine or the endpoint that it came from."""
 
-import time
 from collections import Counter
 from typing import Any
 
@@ -9,9 +8,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt, TypeAdapter, Validat
 from ...flows.document.paths import without_indexes
 from ...flows.document.values import Values, digest
 from ...flows.engine.events import MODEL_ABILITY, MODEL_CALL
-from ...flows.engine.record import billed_as
 from ...flows.engine.recorded import Result
-from ...runtime.prices import cost_of_usage
 from ...services.models.chat import Reply
 from ...services.models.choice import without_folder
 
@@ -66,11 +63,10 @@ def entry_of(key: str, block: str, kind: str, request: Values, result: Result, m
         reply["model"] = without_folder(reply["model"])
     if (requested := result.value.get("requested")) and requested != reply.get("model"):
         entry["requested"] = requested
-    cost = cost_of_usage({billed_as(result.value): result.tokens}, time.time())
     return entry | {
         "result": reply,
         "tokens": list(result.tokens),
-        "cost": cost and round(cost, 10),
+        "cost": result.cost and round(result.cost, 10),
         "request": request,
     }
 
@@ -89,7 +85,7 @@ def result_in(entry: Values) -> Result:
     if code := entry.get("error"):
         return Result(code, f"The model refused this request when it was recorded ({code}).")
     tokens_in, tokens_out = entry.get("tokens", (0, 0))
-    return Result(entry["result"], None, (tokens_in, tokens_out))
+    return Result(entry["result"], None, (tokens_in, tokens_out), entry.get("cost", 0))
 
 
 def is_sound(entry: Values) -> bool:

@@ -188,7 +188,7 @@ class Keeping:
                     and call.result.get("model") != GIVEN_BY_HAND
                     and not recording.lines.get(key)
                 ):
-                    result = Result(call.result, None, (end.tokens_in, end.tokens_out))
+                    result = Result(call.result, None, (end.tokens_in, end.tokens_out), end.cost)
                     recording.lines.put(entry_of(key, block, MODEL_CALL, call.start.request, result))
 
 

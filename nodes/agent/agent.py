@@ -9,11 +9,11 @@ from ...flows.document.card import Card
 from ...flows.document.flow import BlockSpec
 from ...flows.document.outcome import Outcome
 from ...flows.document.step import Step
-from ..asking import with_history_that_fits
 from ..prompting import OUT_MESSAGE
 from . import history, plain_chat
 from .calling import CallingSettings, ToolCalling
 from .calls import Call, Round
+from .context import Shown
 from .toolbox import IN_DOUBT, Tool, ToolSettings, blocks_of, result_of, tools_for
 
 # The block's own further steps. No pin's name has a dot.
@@ -37,7 +37,8 @@ class Agent(ToolCalling[AgentSettings]):
     A tool is any block or composite, and its data inputs are its arguments. Each round is a step, and so is each
     call, such as `agent[0]/weather`. The calls of one round run at once. Bad arguments, an unknown tool and a tool's
     error go back to the model. If it has not answered within its rounds, the block says so in place of an answer.
-    With `history`, the model also sees the calls of earlier turns, and their results.
+    With `history`, the model also sees the calls of earlier turns, and their results. If a request outgrows the
+    context, old results are shortened first.
     Once an action may or may not have happened, each further call of that tool waits for a person's yes.
     """
 
@@ -73,7 +74,7 @@ class Agent(ToolCalling[AgentSettings]):
     async def handle(self, step: Step) -> None:
         state = step.state
         if step.event not in (_CALLING, _ASKING):
-            state.update(rounds=[], turns=self.turns_wanted(step), way=await self.way(step))
+            state.update(rounds=[], way=await self.way(step))
         tools = await tools_for(step, self.settings.tools)
         state["offered"] = list(tools)
         if step.event == _CALLING:
@@ -81,11 +82,7 @@ class Agent(ToolCalling[AgentSettings]):
             step.go_on_with(_ASKING)
             return
 
-        async def attempt(turns: int) -> Round | str:
-            state["turns"] = turns
-            return await self._round(step, tools, turns)
-
-        decided = await with_history_that_fits(step, state["turns"], attempt)
+        decided = await self.fitting(step, state["rounds"], lambda sent: self._round(step, tools, sent))
         if not isinstance(decided, str) and len(state["rounds"]) + 1 >= self.settings.max_rounds:
             rounds = counted(self.settings.max_rounds, "round")
             step.warn(f"The model still wanted tools after {rounds}, which is the limit that max_rounds sets.")
@@ -98,15 +95,15 @@ class Agent(ToolCalling[AgentSettings]):
             state["rounds"].append(decided)
             step.go_on_with(_CALLING)
 
-    async def _round(self, step: Step, tools: dict[str, Tool], turns: int) -> Round | str:
+    async def _round(self, step: Step, tools: dict[str, Tool], sent: Shown) -> Round | str:
         """Return the calls to make, or the answer."""
-        rounds = step.state["rounds"]
+        rounds = sent.rounds
         is_last = self.settings.answer_at_limit and len(rounds) + 1 >= self.settings.max_rounds
-        decided = None if is_last else await self.next_round(step, tools, turns, rounds)
+        decided = None if is_last else await self.next_round(step, tools, sent)
         if decided is not None:
             return decided
         closing = "Answer the user from these results." if rounds else ""
-        return await self.answer_to(step, plain_chat.with_results(self.in_plain_chat(step, turns), rounds, closing))
+        return await self.answer_to(step, plain_chat.with_results(self.in_plain_chat(step, sent), rounds, closing))
 
 
 async def _call_tools(step: Step, tools: dict[str, Tool], calls: list[Call]) -> None:

@@ -1,6 +1,6 @@
 """Asks a model which tools to call: by its own function calling, or by plain chat if it has none."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Generic, Literal, TypeVar
 
 from pydantic import Field
@@ -8,12 +8,13 @@ from pydantic import Field
 from ...common.errors import UserError
 from ...flows.document.step import Effect, Step
 from ...flows.engine.events import MODEL_ABILITY
-from ...services.models.chat import ChatRequest, Message, NoToolsError
+from ...services.models.chat import ChatRequest, Message, NoToolsError, TooLongError
 from ...services.models.pool import ModelPool
 from ..asking import call_model, text_of
 from ..chat.basic import BasicSettings, Chatting
 from . import functions, history, plain_chat
 from .calls import Function, Round
+from .context import Limits, Shown, shown, tightened
 
 
 class CallingSettings(BasicSettings):
@@ -22,6 +23,7 @@ class CallingSettings(BasicSettings):
     )
 
 
+ResultT = TypeVar("ResultT")
 SettingsT = TypeVar("SettingsT", bound=CallingSettings)
 
 
@@ -40,35 +42,45 @@ class ToolCalling(Chatting[SettingsT], Generic[SettingsT]):
     def earlier_turns(self, step: Step, count: int) -> list[history.Turn]:
         return history.recalled(step, min(count, self.settings.history))
 
-    def in_plain_chat(self, step: Step, turns: int) -> list[Message]:
-        return self.messages(step, turns, plain_chat.spoken(self.earlier_turns(step, turns)))
+    async def fitting(self, step: Step, rounds: list[Round], attempt: Callable[[Shown], Awaitable[ResultT]]) -> ResultT:
+        """While the request is too long for the model, `attempt` is given less. Later rounds start from there."""
+        first: Limits = {"turns": self.turns_wanted(step), "old": None, "new": None}
+        earlier: Limits = step.state.get("limits", first)
+        limits: Limits = {**earlier, "new": None}
+        while True:
+            sent = shown(limits, self.earlier_turns(step, limits["turns"]), rounds)
+            try:
+                return await attempt(sent)
+            except UserError as error:
+                if error.code != TooLongError.code or (tighter := tightened(limits, sent)) is None:
+                    raise
+            limits = step.state["limits"] = tighter[0]
+            step.warn(f"The request was too long for the model's context, so {tighter[1]}.")
 
-    async def next_round(
-        self, step: Step, tools: Mapping[str, Function], turns: int, rounds: list[Round]
-    ) -> Round | str | None:
+    def in_plain_chat(self, step: Step, sent: Shown) -> list[Message]:
+        return self.messages(step, sent.turns, plain_chat.spoken(sent.earlier))
+
+    async def next_round(self, step: Step, tools: Mapping[str, Function], sent: Shown) -> Round | str | None:
         """Return the calls that the model wants, or its answer. None if it wants no call and has yet to answer."""
         if step.state["way"] == "functions":
             try:
-                return await self._by_functions(step, tools, turns, rounds)
+                return await self._by_functions(step, tools, sent)
             except UserError as error:
                 if error.code != NoToolsError.code or self.settings.calling == "functions":
                     raise
                 step.warn(f"{error} Its tools are offered by plain chat.")
                 step.state["way"] = "chat"
-        messages = self.in_plain_chat(step, turns)
-        calls = await plain_chat.next_calls(step, self.settings.model, messages, rounds, tools) if tools else []
+        messages = self.in_plain_chat(step, sent)
+        calls = await plain_chat.next_calls(step, self.settings.model, messages, sent.rounds, tools) if tools else []
         return {"calls": calls} if calls else None
 
-    async def _by_functions(
-        self, step: Step, tools: Mapping[str, Function], turns: int, rounds: list[Round]
-    ) -> Round | str:
+    async def _by_functions(self, step: Step, tools: Mapping[str, Function], sent: Shown) -> Round | str:
         offered = [tool.as_function() for tool in tools.values()]
-        earlier = functions.spoken(self.earlier_turns(step, turns))
-        messages = [*self.messages(step, turns, earlier), *functions.as_messages(rounds)]
+        messages = self.messages(step, sent.turns, functions.spoken(sent.earlier)) + functions.as_messages(sent.rounds)
         request = ChatRequest(messages, self.parameters, None, offered, self.settings.room_to_think)
         reply = await call_model(step, self.settings.model, request, self.images(step))
         if not reply.tool_calls:
             return text_of(step, reply)
         if reply.cut_off:
             raise UserError(f"The reply was cut off ({reply.cut_off}), so the calls in it cannot be trusted.")
-        return functions.round_in(reply, len(rounds))
+        return functions.round_in(reply, len(sent.rounds))

@@ -11,14 +11,15 @@ from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
 from ...flows.document.step import Step
 from ...flows.document.values import Values, as_text
-from ..asking import with_history_that_fits
+from ...services.schemas.shapes import arguments_of, takes_null
+from ...services.schemas.validation import first_fault
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON
 from ..tools import FAMILY
 from ..tools.mcp import ARGUMENTS
-from ..tools.schemas import InputSchema, arguments_of, first_fault
+from ..tools.schemas import InputSchema
 from . import history
 from .calling import CallingSettings, ToolCalling
-from .calls import Call, Function, Round, function_name
+from .calls import Call, Function, function_name
 from .toolbox import typed_arguments
 
 NO_TOOL, UNCLEAR, _QUESTION = "NoTool", "Unclear", "Question"
@@ -128,10 +129,7 @@ class ChooseTool(ToolCalling[ChooseToolSettings]):
         functions = {name: _offered(name, tool) for name, tool in tools.items()}
         step.state["way"] = await self.way(step)
 
-        async def attempt(turns: int) -> Round | str | None:
-            return await self.next_round(step, functions, turns, [])
-
-        decided = await with_history_that_fits(step, self.turns_wanted(step), attempt)
+        decided = await self.fitting(step, [], lambda shown: self.next_round(step, functions, shown))
         calls = decided["calls"] if isinstance(decided, dict) else []
         event, arguments, question = NO_TOOL, {}, ""
         if any((call["name"], call["arguments"]) != (calls[0]["name"], calls[0]["arguments"]) for call in calls):
@@ -139,8 +137,8 @@ class ChooseTool(ToolCalling[ChooseToolSettings]):
         elif calls and calls[0]["name"] not in tools:
             step.warn(f"The model called '{calls[0]['name']}', which is not one of the tools.")
         elif calls:
-            tool, function = tools[calls[0]["name"]], functions[calls[0]["name"]]
-            arguments, question = _checked(step, tool, function, calls[0]["arguments"])
+            tool = tools[calls[0]["name"]]
+            arguments, question = _checked(step, tool, calls[0]["arguments"])
             event = UNCLEAR if question else tool.name
         made: list[Call] = [{**call, "result": question or _TAKEN} for call in calls]
         history.remember(step, [{"calls": made}] if made else [], self.settings.history)
@@ -164,15 +162,19 @@ def _or_null(part: Values) -> Values:
     return part | wider | ({"enum": [*part["enum"], None]} if None not in part.get("enum", [None]) else {})
 
 
-def _checked(step: Step, tool: Tool, function: Function, given: Any) -> tuple[Values, str]:
+def _checked(step: Step, tool: Tool, given: Any) -> tuple[Values, str]:
     """Return the arguments, and a question for the user if they will not do."""
     parts = arguments_of(tool.input_schema)
     try:
-        arguments = typed_arguments(function, given)
+        arguments = typed_arguments(tool.name, tool.input_schema, given)
     except UserError as error:
         step.warn(f"The model's call cannot be used: {error}")
         return {}, "I could not make that out. Could you say it another way?"
-    if missing := next((name for name in tool.input_schema.get("required", ()) if name not in arguments), None):
+    schema = tool.input_schema
+    lacking = (name for name in schema.get("required", ()) if arguments.get(name) is None)
+    if missing := next(
+        (name for name in lacking if not takes_null(schema.get("properties", {}).get(name), schema)), None
+    ):
         return {}, _asking_for(missing, parts.get(missing, {}))
     if fault := first_fault(tool.input_schema, arguments):
         name = str(next(iter(fault.absolute_path), ""))

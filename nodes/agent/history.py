@@ -10,7 +10,7 @@ from ...flows.document.values import Values, digest
 from ..prompting import newest
 from .calls import Round
 
-_KEPT_LENGTH = 4000
+_KEPT_LENGTH = 20_000
 
 
 class Turn(NamedTuple):

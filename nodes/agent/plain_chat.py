@@ -7,13 +7,13 @@ from ...flows.document.flow import free_name
 from ...flows.document.step import Step
 from ...flows.document.values import Values, as_text
 from ...services.models.chat import Message, message
-from ...services.models.reader import Schema, UnreadableReplyError, choice_schema
+from ...services.models.reader import UnreadableReplyError, choice_schema
+from ...services.schemas.shapes import Schema, arguments_of, kind_of, plain
 from ..asking import ask, object_schema
-from ..tools.schemas import arguments_of, shape_of
 from .calls import Call, Function, Round, calls_in, calls_of
 from .history import Turn
 
-_MAX_CALLS = 8
+_MAX_CALLS, _MAX_DEPTH = 8, 8
 
 
 def with_results(messages: list[Message], rounds: list[Round], then: str = "") -> list[Message]:
@@ -65,7 +65,7 @@ async def next_calls(
 def _described(tool: Function) -> str:
     lines = [f"Tool: {tool.name}. {tool.description}"]
     for name, part in arguments_of(tool.schema).items():
-        shape = shape_of(part, tool.schema)
+        shape = _shape_of(part, tool.schema)
         kind = " or ".join(map(as_text, shape.get("enum", ()))) or _in_words(shape)
         optional = "" if name in tool.schema["required"] else ", or null"
         lines.append(f"- {name} ({kind}{optional}): {part.get('description', '')}".removesuffix(": "))
@@ -80,7 +80,7 @@ def _in_words(shape: Schema) -> str:
 
 async def _asked_arguments(step: Step, model: str, messages: list[Message], tool: Function) -> list[Values] | None:
     """The arguments of each call. None if the model's reply cannot be read."""
-    shapes = {name: shape_of(part, tool.schema) for name, part in arguments_of(tool.schema).items()}
+    shapes = {name: _shape_of(part, tool.schema) for name, part in arguments_of(tool.schema).items()}
     if not shapes:
         return [{}]
     for shape in shapes.values():
@@ -95,3 +95,15 @@ async def _asked_arguments(step: Step, model: str, messages: list[Message], tool
     except UnreadableReplyError as error:
         step.warn(str(error))
         return None
+
+
+def _shape_of(part: Schema, whole: Schema, depth: int = 0) -> Schema:
+    """Return an argument's types and choices, all the way down. With its limits, a model would bend a value to fit."""
+    shape = {key: part[key] for key in ("type", "enum") if key in part}
+    if kind_of(part) == "array":
+        shape["items"] = _shape_of(plain(part.get("items"), whole), whole, depth + 1) if depth < _MAX_DEPTH else {}
+    if part.get("properties") and depth < _MAX_DEPTH:
+        inner = part["properties"].items()
+        shape["properties"] = {name: _shape_of(plain(each, whole), whole, depth + 1) for name, each in inner}
+        shape["required"] = part.get("required", [])
+    return shape

@@ -1,6 +1,5 @@
 """An agent's tools: as the model is shown them, and as the blocks that run."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
@@ -13,16 +12,18 @@ from ...flows.document.flow import BlockSpec, Flow, free_name
 from ...flows.document.outcome import Outcome
 from ...flows.document.own_types import without_unused_types
 from ...flows.document.step import Effect, Step
-from ...flows.document.values import Values, as_text, convert
+from ...flows.document.values import Values, as_text
 from ...flows.engine.pending import Asked
+from ...services.schemas.fitting import fitted
+from ...services.schemas.shapes import arguments_of
+from ...services.schemas.validation import first_fault, schema_fault, told
 from ...services.tools.servers import Servers
 from ..prompting import OUT_MESSAGE
 from ..tools.ask_user import AskUser
 from ..tools.mcp import MCP, block_for
-from ..tools.schemas import arguments_of, first_fault, type_of
 from .calls import Call, Function, function_name
 
-MAX_TOOLS, MAX_RESULT_LENGTH = 128, 20_000
+MAX_TOOLS, MAX_RESULT_LENGTH = 128, 200_000
 _NOT_APPROVED = "This call was not approved, so it was not made."
 _APPROVAL = "approve"
 # The key in the agent's state that lists the tools whose last action is in doubt.
@@ -116,6 +117,9 @@ async def _spelled_out(step: Step, entry: ToolSettings) -> list[ToolSettings]:
         raise UserError(f"The server '{server}' has no tool '{wanted}'.{suggest(wanted, offered)}")
     entries = []
     for tool in [offered[wanted]] if wanted else offered.values():
+        if fault := schema_fault(tool["input_schema"]):
+            step.warn(f"The tool {tool['name']} is not offered, as its schema is not a JSON Schema. {fault}.")
+            continue
         words = {key: (wanted and getattr(entry, key)) or tool[key] for key in ("name", "description")}
         entries.append(entry.model_copy(update=words | {"settings": block_for(server, tool).settings}))
     return entries
@@ -137,41 +141,30 @@ async def result_of(step: Step, tools: dict[str, Tool], call: Call, number: int)
     if tool is None:
         return f"Error: there is no tool '{call['name']}'. The tools are: {', '.join(tools)}."
     try:
-        arguments = checked_arguments(tool, call["arguments"])
+        arguments = typed_arguments(tool.name, tool.schema, call["arguments"])
+        if fault := first_fault(tool.schema, arguments):
+            return f"Error: the arguments do not fit. {told(fault)}"
         request = replace(step.request, environment=step.environment)
         outcome = await step.run_block(_flow_for(step, tool, arguments), number, {}, request)
     except UserError as error:
         return f"Error: {error}"
-    if outcome.error is not None:
-        return f"Error: {outcome.error}"
     if tool.approve and outcome.fired == ["Rejected"]:
         return _NOT_APPROVED
-    text = _told(tool.block, outcome)
+    text = _told(tool.block, outcome) if outcome.error is None else f"Error: {outcome.error}"
     if len(text) > MAX_RESULT_LENGTH:
         step.warn(f"The model is shown only the first {MAX_RESULT_LENGTH:,} characters of what {tool.name} gave.")
         return text[:MAX_RESULT_LENGTH] + " [The rest is left out.]"
     return text
 
 
-def checked_arguments(tool: Function, given: Any) -> Values:
-    if fault := first_fault(tool.schema, arguments := typed_arguments(tool, given)):
-        raise UserError(f"the arguments do not fit. At {fault.json_path}: {one_line(fault.message, 200)}.")
-    return arguments
-
-
-def typed_arguments(tool: Function, given: Any) -> Values:
-    """Return the model's arguments in the tool's types where that is safe, and without those that are null."""
+def typed_arguments(name: str, schema: Values, given: Any) -> Values:
+    """Return the model's arguments in the tool's types, where that is safe."""
     if not isinstance(given, dict):
         raise UserError(f"the arguments must be a JSON object, and were: {one_line(as_text(given), 200)}")
-    parts, arguments = arguments_of(tool.schema), {}
-    for name, value in given.items():
-        if name not in parts and not tool.schema.get("additionalProperties"):
-            raise UserError(f"{tool.name} has no argument '{name}'.{suggest(name, parts)}")
-        if value is not None:
-            arguments[name] = value
-            with suppress(UserError):  # "3" will do for 3. If it will not, the check against the schema says so
-                arguments[name] = convert(value, type_of(parts.get(name, {})), name)
-    return arguments
+    known = arguments_of(schema)
+    if (unknown := given.keys() - known.keys()) and not schema.get("additionalProperties"):
+        raise UserError(f"{name} has no argument '{min(unknown)}'.{suggest(min(unknown), known)}")
+    return fitted(given, schema)
 
 
 def _flow_for(step: Step, tool: Tool, arguments: Values) -> Flow:

@@ -14,15 +14,15 @@ from ...flows.document.secrets import is_credential_name
 from ...flows.document.step import Step
 from ...flows.document.templates import ENVIRONMENT, HISTORIES, fill, placeholders
 from ...flows.document.values import Values, as_text
-from ...services.models.chat import Message, message
-from ..asking import ModelAlias, RoomToThink, ask, with_history_that_fits
+from ...services.models.chat import Message, Reply, message
+from ..asking import ModelAlias, OnReply, RoomToThink, ask, with_history_that_fits
 from ..prompting import OUT_MESSAGE, environment_text, filled, newest, template_reading, variable_pins
 from ..tools.schemas import ClosedSchema
 from ..wording import ValueStyle, all_written, files_in
 
 # Chinese and Japanese have no spaces between words.
 _WORD = re.compile(r"[\u3040-\u9fff]{1,4}|[^\s\u3040-\u9fff]+")
-_IMAGES, _JSON = "Images", "Json"
+_IMAGES, _JSON, _REASONING = "Images", "Json", "Reasoning"
 _SET_ELSEWHERE = {"model", "messages", "stream", "stream_options", "n", "base_url", "extra_headers"}
 
 
@@ -72,6 +72,7 @@ class AskSettings(BasicSettings):
     reply_schema: ClosedSchema = Field(
         default={}, description="A JSON Schema that the answer must fit. Its value is then at the output Json."
     )
+    tell_reasoning: bool = Field(default=False, description="Add the output Reasoning: what the model thought first.")
 
 
 SettingsT = TypeVar("SettingsT", bound=BasicSettings)
@@ -153,8 +154,10 @@ class Chatting(Block[SettingsT], Generic[SettingsT]):
         asks = settings.prompt or not messages or self.images(step)
         return [*messages, message("user", filled(settings.prompt, step, texts, turns=turns))] if asks else messages
 
-    async def answer_to(self, step: Step, messages: list[Message], schema: Values | None = None) -> Any:
-        options = self.settings.model_dump(include={"model", "room_to_think"})
+    async def answer_to(
+        self, step: Step, messages: list[Message], schema: Values | None = None, on_reply: OnReply | None = None
+    ) -> Any:
+        options: Values = self.settings.model_dump(include={"model", "room_to_think"}) | {"on_reply": on_reply}
         return await ask(step, messages, schema=schema, parameters=self.parameters, images=self.images(step), **options)
 
 
@@ -174,18 +177,22 @@ class Basic(Chatting[AskSettings]):
 
     def interface(self) -> Pins:
         pins = super().interface()
-        return replace(pins, data_out=(*pins.data_out, DataPin(_JSON, "json"))) if self.settings.reply_schema else pins
+        json = (DataPin(_JSON, "json"),) if self.settings.reply_schema else ()
+        reasoning = (DataPin(_REASONING),) if self.settings.tell_reasoning else ()
+        return replace(pins, data_out=(*pins.data_out, *json, *reasoning))
 
     async def handle(self, step: Step) -> None:
-        schema = self.settings.reply_schema or None
+        schema, replies = self.settings.reply_schema or None, list[Reply]()
 
         async def attempt(turns: int) -> Any:
-            return await self.answer_to(step, self.messages(step, turns), schema)
+            return await self.answer_to(step, self.messages(step, turns), schema, replies.append)
 
         answer = await with_history_that_fits(step, self.turns_wanted(step), attempt)
         step.set(OUT_MESSAGE, as_text(answer))
         if schema:
             step.set(_JSON, answer)
+        if self.settings.tell_reasoning:
+            step.set(_REASONING, replies[-1].reasoning)
         step.fire("Output")
 
 

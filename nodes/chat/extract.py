@@ -15,7 +15,10 @@ from ...flows.document.step import Step
 from ...flows.document.templates import variables
 from ...flows.document.values import Values, as_text, convert
 from ...services.models.chat import Message, message
-from ...services.models.reader import Schema, UnreadableReplyError, read_json
+from ...services.models.reader import UnreadableReplyError, read_json
+from ...services.schemas.fitting import fitted
+from ...services.schemas.shapes import Schema
+from ...services.schemas.validation import first_fault
 from ..asking import ModelAlias, ask, object_schema, value_schema
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, filled, message_of, variable_pins
 
@@ -33,8 +36,18 @@ class Wanted(InputField):
     def reply_schema(self) -> Schema:
         if self.type != "list":
             return value_schema(self.type, self.choices, optional=not self.required)
-        listed = {"type": "array", "items": {"type": self.items}}
+        choices = [fitted(choice, {"type": self.items}) for choice in self.choices]
+        listed = {"type": "array", "items": {"type": self.items} | ({"enum": choices} if choices else {})}
         return listed if self.required else {"anyOf": [listed, {"type": "null"}]}
+
+    def accept(self, value: Any) -> Any:
+        """The choices of a list are those of its items."""
+        if self.type != "list" or not self.choices:
+            return super().accept(value)
+        items = fitted(value if isinstance(value, list) else [value], self.reply_schema)
+        if first_fault(self.reply_schema, items):
+            raise UserError(f"Each item of '{self.name}' must be one of: {', '.join(map(as_text, self.choices))}.")
+        return items
 
 
 class ExtractExample(BlockSettings):
@@ -73,6 +86,7 @@ class Extract(Block[ExtractSettings]):
     family = "Model"
     icon = "form-textbox"
     can_fail = True
+    revision = 1
 
     def interface(self) -> Pins:
         settings = self.settings
@@ -158,7 +172,9 @@ class Extract(Block[ExtractSettings]):
 
 def _line(field: Wanted) -> str:
     plain = {"time": "seconds"} | ({} if field.items == "string" else {"list": f"list of {field.items}s"})
-    kind = " or ".join(map(str, field.choices)) or plain.get(field.type, field.type)
+    choices = " or ".join(map(str, field.choices))
+    kind = f"list, each item {choices}" if choices and field.type == "list" else choices
+    kind = kind or plain.get(field.type, field.type)
     missing = "" if field.required else ", or null if the text does not say"
     return f"- {field.name} ({kind}{missing}): {field.description}".removesuffix(": ")
 

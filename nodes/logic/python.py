@@ -15,6 +15,7 @@ from ..prompting import OUT_MESSAGE
 from ..sandbox.limits import DEFAULT_SECONDS, Seconds
 from ..sandbox.python import Piece, build_interpreter, evaluate
 from ..sandbox.reading import Source, code_faults, parsed, python_name
+from .annotations import schema_of
 from .function_pins import given_inputs, output_pins, set_outputs
 
 _TYPES: dict[str, ValueType] = {"str": "text", "int": "integer", "float": "number", "bool": "boolean", "list": "list"}
@@ -90,6 +91,12 @@ class Python(Block[PythonSettings]):
             yield "The code must define a function with `def main(...)`."
         elif self._main and self._main.args.posonlyargs:
             yield "Inputs are passed to `main` by name, so it cannot have a `/` among its parameters."
+
+    def arguments_schema(self) -> Values:
+        schema, main = super().arguments_schema(), self._main
+        for parameter in (*main.args.args, *main.args.kwonlyargs) if main and not self.settings.inputs else ():
+            schema["properties"][parameter.arg] = schema_of(parameter.annotation)
+        return schema
 
     def warm_up(self, on_progress: Callable[[str], None]) -> None:
         build_interpreter(on_progress)

@@ -4,17 +4,19 @@ from functools import cached_property
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...common.text import one_line
 from ...flows.document.block import Block, BlockSettings
 from ...flows.document.card import Card
 from ...flows.document.flow import BlockSpec, name_fault
 from ...flows.document.pins import DataPin, Pins, events
 from ...flows.document.step import Effect, Step
 from ...flows.document.values import Values, convert
+from ...services.schemas.fitting import fitted
+from ...services.schemas.shapes import arguments_of
+from ...services.schemas.validation import first_fault, told
 from ...services.tools.servers import Servers
 from ..prompting import OUT_MESSAGE
 from . import FAMILY
-from .schemas import InputSchema, arguments_of, first_fault, type_of
+from .schemas import InputSchema, type_of
 
 ARGUMENTS = "Arguments"
 
@@ -40,6 +42,7 @@ class MCP(Block[McpSettings]):
     reaches = "world"
     icon = "tools"
     can_fail = True
+    revision = 1
 
     @cached_property
     def _arguments(self) -> tuple[DataPin, ...]:
@@ -77,10 +80,8 @@ class MCP(Block[McpSettings]):
             raise UserError(f"{ARGUMENTS} must be a JSON object.")
         given = (pin for pin in self._arguments if step.inputs.get(pin.name) is not None)
         arguments = arguments | {pin.name: convert(step.inputs[pin.name], pin.type, pin.name) for pin in given}
-        if fault := first_fault(settings.input_schema, arguments):
-            raise UserError(
-                f"The arguments do not fit {settings.tool}. At {fault.json_path}: {one_line(fault.message, 200)}."
-            )
+        if fault := first_fault(settings.input_schema, arguments := fitted(arguments, settings.input_schema)):
+            raise UserError(f"The arguments do not fit {settings.tool}. {told(fault)}")
 
         async def perform(_: Effect) -> Values:
             return await step.service(Servers).call(

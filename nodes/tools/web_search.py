@@ -5,6 +5,7 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.files import parse_json
+from ...common.text import one_line
 from ...flows.document.block import Block, BlockSettings
 from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
@@ -90,6 +91,9 @@ def _hits(page: Page) -> list[Values]:
     results = reply.get("results") if isinstance(reply, dict) else None
     if not isinstance(results, list):
         raise UserError("The search's reply has no list of results. Is the address that of a SearXNG instance?")
+    if not results and isinstance(failed := reply.get("unresponsive_engines"), list) and failed:
+        reasons = (": ".join(map(as_text, each)) if isinstance(each, list) else as_text(each) for each in failed)
+        raise UserError(f"The search has no results, and these engines failed: {one_line('; '.join(reasons), 500)}.")
     return [
         {
             "title": as_text(hit.get("title") or ""),

@@ -7,6 +7,8 @@ from typing import Any
 from ...common.errors import UserError
 
 Message = dict[str, Any]
+# The key under which a message keeps the items of the response that it was made from, to be sent back.
+RESPONSE_ITEMS = "response_items"
 # Receives each piece of a reply, and whether it is reasoning.
 OnChunk = Callable[[str, bool], None]
 
@@ -43,7 +45,11 @@ class ChatRequest:
 
     def recorded(self) -> dict[str, Any]:
         """Stored runs are matched by this. A further key must be left out wherever it has its default."""
-        recorded = {"messages": self.messages, "parameters": self.parameters, "schema": self.schema}
+        recorded = {
+            "messages": without_response_items(self.messages),
+            "parameters": self.parameters,
+            "schema": self.schema,
+        }
         return recorded | ({"tools": self.tools} if self.tools else {})
 
 
@@ -68,6 +74,8 @@ class Reply:
     carried: dict[str, Any] = field(default_factory=dict)
     # It reached the limit on tokens while the model was still thinking.
     spent_on_thinking: bool = False
+    # US dollars, or None if the price is not known.
+    cost: float | None = None
     # The model that was asked for. An endpoint may answer under a longer name, such as one with a date.
     requested: str = ""
 
@@ -94,3 +102,7 @@ OnProgress = Callable[[Progress], None]
 
 def message(role: str, content: str) -> Message:
     return {"role": role, "content": content}
+
+
+def without_response_items(messages: list[Message]) -> list[Message]:
+    return [{key: value for key, value in each.items() if key != RESPONSE_ITEMS} for each in messages]

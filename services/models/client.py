@@ -7,12 +7,14 @@ import httpx2
 import openai
 
 from ...common.addresses import is_loopback
+from ..settings.keys import Credentials
 from ..settings.named_models import PRESETS
 from ..settings.store import ModelSettings
 from .chat import ModelError
 
 
-def client_for(settings: ModelSettings, key: str) -> openai.AsyncOpenAI:
+def client_for(settings: ModelSettings, credentials: Credentials) -> openai.AsyncOpenAI:
+    key = credentials.key
     try:
         certificates = httpx2.create_ssl_context()
     except OSError as error:
@@ -20,7 +22,9 @@ def client_for(settings: ModelSettings, key: str) -> openai.AsyncOpenAI:
     address, _, query = settings.base_url.partition("?")
     host = urlsplit(address).hostname or ""
     try:
-        http = openai.DefaultAsyncHttpxClient(verify=certificates, trust_env=not is_loopback(host))
+        http = openai.DefaultAsyncHttpxClient(
+            verify=certificates, trust_env=not is_loopback(host), event_hooks={"response": [_leave_waits_to_us]}
+        )
     except (ValueError, httpx2.InvalidURL):  # its text would show the proxy's password
         raise ModelError(
             "The proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY must start with http://, https:// or socks5://."
@@ -38,8 +42,15 @@ def client_for(settings: ModelSettings, key: str) -> openai.AsyncOpenAI:
     if settings.base_url != os.environ.get("OPENAI_BASE_URL", PRESETS["openai"][0]).rstrip("/"):
         client.organization = client.project = None
         client._custom_headers = {}
-    client._custom_headers = {**client._custom_headers, **_providers_headers(host, key, is_versioned=bool(query))}
+    own = _providers_headers(host, key, is_versioned=bool(query))
+    client._custom_headers = {**client._custom_headers, **own, **credentials.headers}
     return client
+
+
+async def _leave_waits_to_us(response: httpx2.Response) -> None:
+    """The client would wait unseen, for each call apart, and without reading the body."""
+    if response.status_code == 429 or (response.is_server_error and "retry-after" in response.headers):
+        response.headers["x-should-retry"] = "false"
 
 
 def _providers_headers(host: str, key: str, *, is_versioned: bool) -> dict[str, str]:

@@ -1,49 +1,71 @@
-"""A client for one OpenAI-compatible endpoint."""
+"""A client for one model at an OpenAI-compatible endpoint."""
 
 import asyncio
 import json
 import math
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
-from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, nullcontext, suppress
+import time
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, aclosing, nullcontext, suppress
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import httpx2
 import openai
 
 from ...common.addresses import is_loopback, is_nearby
-from ...common.text import one_line, well_formed
-from ..settings.store import ModelSettings
-from .chat import ChatRequest, Message, ModelError, NoImagesError, NoToolsError, OnChunk, Reply, TooLongError
+from ...common.text import one_line
+from ..settings.keys import Credentials
+from ..settings.store import ModelSettings, Protocol
+from . import responses
+from .chat import ChatRequest, Message, ModelError, OnChunk, OnProgress, Reply, message, without_response_items
 from .client import client_for
+from .failures import Failures, RefusedError, refusal_in
 from .fragments import Fragments
-from .llama_cpp import profile_in, with_limits_in_words
+from .lessons import LessonFile
+from .llama_cpp import profile_in
+from .pacing import Pace, is_used_up, wait_asked
 from .profile import Profile
-from .refusals import Body, Refusals, context_in, is_too_long, reason_in, refuses_images, refuses_tools
+from .refusals import ENCRYPTED_REASONING, Body, bad_generation_in, protocol_asked_for
 from .silence import Silence
+from .translation import Translation
+from .usage import LOCAL, price_of
 
+ResultT = TypeVar("ResultT")
 MAX_REPLY_LENGTH = 5_000_000
 # Within OpenAI's 8,192 tokens an input, in any script; and sqlite-vec's widest vector.
 _MAX_EMBEDDED_LENGTH, _MAX_DIMENSIONS = 2000, 8192
+_MOST_BAD_GENERATIONS = 2
 _SMALLEST_CONTEXT = 512
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]{1,12}")
 
 
 class Endpoint:
-    def __init__(self, name: str, settings: ModelSettings, key: str) -> None:
-        self._name, self._settings, self._key = name, settings, key
-        address = urlsplit(settings.base_url)
-        # At Azure, the address names the model.
-        self._model = settings.model or address.path.partition("/openai/deployments/")[2]
-        host = address.hostname or ""
-        self._provider = "local" if is_loopback(host) else host
+    def __init__(
+        self,
+        name: str,
+        settings: ModelSettings,
+        credentials: Credentials,
+        home: Path | None = None,
+        on_progress: OnProgress = lambda _: None,
+    ) -> None:
+        """With a `home`, what is learned of the endpoint is kept there."""
+        self._settings, self._model = settings, settings.model_id
+        host = urlsplit(settings.base_url).hostname or ""
+        self._provider = LOCAL if is_loopback(host) else host
         self._silence = Silence(settings.timeout) if is_nearby(host) else None
-        self._client = client_for(settings, key)
+        self._client = client_for(settings, credentials)
         self._slots = asyncio.Semaphore(settings.max_in_flight)
-        self._refusals = Refusals()
-        self._profile = Profile().with_settings(settings)
+        self._pace = Pace(name, settings.max_wait, 3 * settings.retries, on_progress)
+        self._lesson_file = LessonFile(home, settings)
+        self._lessons = self._lesson_file.load()
+        self._saved = self._lessons.model_copy(deep=True)
+        self._failures = Failures(name, settings, credentials, self._lessons)
+        self._assumed = Profile(protocol="responses" if f".{host}".endswith(".api.openai.com") else "chat")
+        # The options that the user has been told are left out.
+        self._told = {ENCRYPTED_REASONING}
         # None until it has been asked. Only a server on the user's own machine or network is.
         self.is_llama_cpp: bool | None = None if is_nearby(host) else False
         self.shared_slots: AbstractAsyncContextManager[object] = nullcontext()
@@ -57,22 +79,28 @@ class Endpoint:
             address = f"{self._settings.base_url.removesuffix('/v1')}/props"
             with suppress(openai.APIError, ValueError, TypeError, LookupError):
                 told = await self._client.get(address, cast_to=object, options={"max_retries": 0, "timeout": 5})
-                self._profile, self.is_llama_cpp = profile_in(told).with_settings(self._settings), True
+                self._assumed, self.is_llama_cpp = profile_in(told), True
+                # It may have been started with other options since these were learned.
+                self._lessons.context = self._lessons.tools = self._lessons.images = None
             self.is_llama_cpp = bool(self.is_llama_cpp)
         return self._profile
 
     async def chat(self, request: ChatRequest, on_chunk: OnChunk | None = None) -> Reply:
         await self.model_id()
-        async with self._slots, self.shared_slots:
-            is_limited = "max_tokens" in request.parameters and not (request.room_to_think and self._profile.reasoning)
-            reply = await self._asked(self._body(request, is_limited=is_limited), on_chunk)
-            if reply.spent_on_thinking or reply.reasoning:
-                self._profile = replace(self._profile, reasoning=True)
-            has_shown_nothing = not reply.text or request.schema
-            if reply.spent_on_thinking and is_limited and request.room_to_think and has_shown_nothing:
-                reply = _after(reply, await self._asked(self._body(request, is_limited=False), on_chunk))
+        if request.schema or request.tools:
+            await self.profile()
+        translation = Translation(request, is_llama_cpp=bool(self.is_llama_cpp))
+        body = request.parameters | translation.body() | {"model": self._model}
+        body |= {"stream": True, "stream_options": {"include_usage": True}}
+        if self._settings.reasoning is False:
+            body.pop("reasoning_effort", None)
+        try:
+            async with self._slots, self.shared_slots:
+                reply = translation.restored(await self._with_room_to_think(request, body, on_chunk))
+        finally:
+            self._keep_lessons()
         if _was_shortened(request.messages, reply.tokens_in):
-            notice = self._sentence(
+            notice = self._failures.sentence(
                 f"read only {reply.tokens_in:,} tokens of a longer prompt. Give it a larger context; for Ollama, "
                 "set OLLAMA_CONTEXT_LENGTH"
             )
@@ -81,24 +109,41 @@ class Endpoint:
 
     async def embed(self, texts: Sequence[str]) -> list[list[float]]:
         await self.model_id()
-        async with self._slots, self.shared_slots, self._explaining_errors():
-            inputs = [text[:_MAX_EMBEDDED_LENGTH] for text in texts]
-            body = {"model": self._model, "input": inputs, "encoding_format": "float"}
-            reply: Any = await self._client.post("/embeddings", body=body, cast_to=object)
-            rows = sorted(reply["data"], key=lambda row: row.get("index", 0))
-            vectors = [[float(number) for number in row["embedding"]] for row in rows]
+        inputs, vectors = [text[:_MAX_EMBEDDED_LENGTH] for text in texts], []
+        at_once = at_first = self._lessons.texts_at_once or len(inputs)
+        async with self._slots, self.shared_slots, self._failures.explained():
+            while part := inputs[len(vectors) : len(vectors) + at_once]:
+                try:
+                    vectors += await self._paced(lambda part=part: self._embedded(part), [])
+                except RefusedError as refusal:
+                    # Providers word their limits on texts and tokens in many ways, so fewer are simply tried.
+                    if refusal.status not in (400, 413, 422) or len(part) == 1:
+                        raise
+                    at_once = (len(part) + 1) // 2
             sizes = {len(vector) if 0 < math.hypot(*vector) < math.inf else 0 for vector in vectors}
-            if len(vectors) != len(texts) or len(sizes) != 1 or not 0 < min(sizes) <= _MAX_DIMENSIONS:
-                raise self._error("did not send one usable vector for each text")
-            return vectors
+            if len(sizes) != 1 or not 0 < min(sizes) <= _MAX_DIMENSIONS:
+                raise self._failures.error("did not send one usable vector for each text")
+        if at_once < at_first:
+            self._lessons.texts_at_once = at_once
+            self._keep_lessons()
+        return vectors
 
     async def models(self) -> list[str]:
-        async with self._explaining_errors():
+        async with self._failures.explained():
             listing = await self._client.get("/models", cast_to=object)
             return sorted(str(entry["id"]) for entry in listing["data"] or ())  # pyright: ignore[reportIndexIssue]
 
     async def close(self) -> None:
         await self._client.close()
+
+    @property
+    def _profile(self) -> Profile:
+        return self._assumed.corrected(self._lessons).corrected(self._settings)
+
+    def _keep_lessons(self) -> None:
+        if self._lessons != self._saved:
+            self._saved = self._lessons.model_copy(deep=True)
+            self._lesson_file.save(self._saved)
 
     async def _only_model(self) -> str:
         offered = await self.models()
@@ -109,119 +154,151 @@ class Endpoint:
             )
         return offered[0]
 
-    def _body(self, request: ChatRequest, *, is_limited: bool) -> Body:
-        body = {**request.parameters, "model": self._model, "messages": request.messages}
-        body |= {"stream": True, "stream_options": {"include_usage": True}}
-        if not is_limited:
-            body.pop("max_tokens", None)
-        if self._settings.reasoning is False:
-            body.pop("reasoning_effort", None)
-        if request.schema:
-            schema = {"name": "reply", "schema": request.schema, "strict": True}
-            body["response_format"] = {"type": "json_schema", "json_schema": schema}
-        if request.tools:
-            body["tools"] = [{"type": "function", "function": self._offered(tool)} for tool in request.tools]
-        return body
+    async def _embedded(self, texts: list[str]) -> list[list[float]]:
+        body = {"model": self._model, "input": texts, "encoding_format": "float"}
+        reply: Any = await self._client.post("/embeddings", body=body, cast_to=object)
+        rows = sorted(reply["data"], key=lambda row: row.get("index", 0))
+        if len(rows) != len(texts):
+            raise self._failures.error("did not send one usable vector for each text")
+        return [[float(number) for number in row["embedding"]] for row in rows]
 
-    def _offered(self, tool: Body) -> Body:
-        return tool | {"parameters": with_limits_in_words(tool["parameters"])} if self.is_llama_cpp else tool
+    async def _with_room_to_think(self, request: ChatRequest, body: Body, on_chunk: OnChunk | None) -> Reply:
+        unlimited = {option: value for option, value in body.items() if option != "max_tokens"}
+        is_limited = "max_tokens" in body and not (request.room_to_think and self._profile.reasoning)
+        reply = await self._asked(body if is_limited else unlimited, on_chunk)
+        if reply.spent_on_thinking or reply.reasoning:
+            self._lessons.reasoning = True
+        has_shown_nothing = not reply.text or request.schema
+        if reply.spent_on_thinking and is_limited and request.room_to_think and has_shown_nothing:
+            return _after(reply, await self._asked(unlimited, on_chunk))
+        return reply
 
     async def _asked(self, wanted: Body, on_chunk: OnChunk | None) -> Reply:
-        """Again and again, each time without what the endpoint has just refused."""
+        """Again and again, each time mended by what the endpoint has just refused."""
         notices: list[str] = []
-        async with self._explaining_errors():
+        protocol, has_switched, bad_generations = self._protocol_for(wanted), False, 0
+        async with self._failures.explained():
             while True:
-                body = self._refusals.fitted(wanted)
+                body = self._fitted(wanted, protocol, notices)
                 try:
-                    return replace(await self._read(body, on_chunk), notices=notices)
-                except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
-                    reason = reason_in(error.body)
-                    if is_too_long(reason) or refuses_tools(reason) or refuses_images(reason):
+                    reply = await self._paced(lambda b=body, p=protocol: self._read(b, p, on_chunk), notices)
+                except RefusedError as refusal:
+                    reason, written = refusal.reason, bad_generation_in(refusal.body)
+                    if written is not None:
+                        if (bad_generations := bad_generations + 1) > _MOST_BAD_GENERATIONS:
+                            raise
+                        wanted = wanted | {"messages": [*wanted["messages"], _correction(reason, written)]}
+                        notices.append(self._failures.sentence(f"wrote what could not be used, and was told: {reason}"))
+                    elif (asked := protocol_asked_for(reason)) and asked != protocol and refusal.status in (400, 404):
+                        if has_switched or self._settings.protocol:
+                            raise
+                        protocol, has_switched = asked, True
+                    elif not refusal.is_about_an_option or (option := self._lessons.learn(body, reason)) is None:
                         raise
-                    learned = self._refusals.learn(body, reason)
-                    if learned is None:
-                        raise
-                    if self._refusals.refuses_wholly("reasoning_effort"):
-                        self._profile = replace(self._profile, reasoning=False)
-                    notices += map(self._sentence, learned)
+                    elif option:
+                        notices += self._left_out(option, f"refused '{option}', so it is left out: {reason}")
+                else:
+                    self._lessons.protocol = protocol if has_switched else self._lessons.protocol
+                    return replace(reply, notices=notices)
 
-    async def _read(self, body: Body, on_chunk: OnChunk | None) -> Reply:
+    def _protocol_for(self, body: Body) -> Protocol:
+        """Unless the other one is known to be needed, a request keeps the options that only chat completions have."""
+        is_assumed = not (self._settings.protocol or self._lessons.protocol or "tools" in body)
+        return "chat" if is_assumed and body.keys() & responses.CHAT_ONLY else self._profile.protocol
+
+    def _fitted(self, wanted: Body, protocol: Protocol, notices: list[str]) -> Body:
+        for option in self._lessons.refused_in(wanted):
+            earlier = f"has refused '{option}' before, so it is left out. `promptblocks models reset` forgets that"
+            notices += self._left_out(option, earlier)
+        if protocol == "chat":
+            return self._lessons.applied(wanted | {"messages": without_response_items(wanted["messages"])})
+        for option in sorted(wanted.keys() & responses.CHAT_ONLY):
+            notices += self._left_out(option, f"is called through /responses, which has no '{option}'")
+        return self._lessons.applied(wanted | ({ENCRYPTED_REASONING: True} if "tools" in wanted else {}))
+
+    def _left_out(self, option: str, what: str) -> list[str]:
+        is_news = option not in self._told
+        self._told.add(option)
+        return [self._failures.sentence(what)] if is_news else []
+
+    async def _paced(self, send: Callable[[], Awaitable[ResultT]], notices: list[str]) -> ResultT:
+        began, sent_at, was_refused = time.monotonic(), 0.0, False
+        while True:
+            try:
+                async with self._pace.turn() as sent_at:
+                    result = await send()
+            except (openai.APIError, RefusedError) as error:
+                if (refusal := refusal_in(error)) is None:
+                    raise
+                asked = wait_asked(refusal.headers, refusal.body)
+                if not (refusal.status == 429 or (refusal.status >= 500 and asked is not None)) or is_used_up(
+                    refusal.body
+                ):
+                    raise refusal from None
+                if objection := self._pace.refused(sent_at, asked):
+                    raise self._failures.error(f"answered {refusal.status}. {objection}: {refusal.reason}") from None
+                was_refused = True
+            else:
+                if was_refused and sent_at - began >= 1:
+                    notices.append(
+                        self._failures.sentence(f"had this call wait {sent_at - began:,.0f} s for its rate limit")
+                    )
+                return result
+
+    async def _read(self, body: Body, protocol: Protocol, on_chunk: OnChunk | None) -> Reply:
         fragments = Fragments(on_chunk)
         watch = self._silence.watching() if self._silence else nullcontext(lambda: None)
-        async with watch as heard, aclosing(self._frames(body)) as frames:
+        async with watch as heard, aclosing(self._frames(body, protocol)) as frames:
             async for frame in frames:
                 if frame.get("error"):
-                    raise self._error(f"reported an error: {reason_in(frame)}")
+                    raise RefusedError(frame)
                 fragments.add(frame)
                 if fragments.length:  # a server may open the stream before the call's turn has come
                     heard()
                 if fragments.length > MAX_REPLY_LENGTH:
-                    raise self._error(f"sent more than {MAX_REPLY_LENGTH:,} characters")
+                    raise self._failures.error(f"sent more than {MAX_REPLY_LENGTH:,} characters")
         if not fragments.answered:
-            raise self._error("sent no reply. Check that the address is that of its OpenAI-compatible API")
-        return fragments.reply(self._model, self._provider)
+            raise self._failures.error("sent no reply. Check that the address is that of its OpenAI-compatible API")
+        reply = fragments.reply(self._model, self._provider)
+        call = (fragments.usage, self._provider, reply.model, time.time(), self._settings.price)
+        # Loading the list of prices takes half a second.
+        cost = price_of(*call) if self._provider == LOCAL else await asyncio.to_thread(price_of, *call)
+        return replace(reply, cost=cost)
 
-    async def _frames(self, body: Body) -> AsyncGenerator[Any, None]:
+    async def _frames(self, body: Body, protocol: Protocol) -> AsyncGenerator[Any, None]:
+        path, frames_of = "/chat/completions", lambda frame: [frame]
+        if protocol == "responses":
+            # Azure has it beside its deployments, and not under each.
+            resource, has_deployment, _ = self._settings.base_url.partition("/deployments/")
+            path = f"{resource}/responses" if has_deployment else "/responses"
+            body, frames_of = responses.body_for(body), responses.Events().frames
         options: Any = {"timeout": httpx2.Timeout(None, connect=10)} if self._silence else {}
         # Plain dictionaries, since endpoints add fields of their own and building models costs more.
         kind = openai.AsyncStream[object]
-        stream = await self._client.post(
-            "/chat/completions", body=body, cast_to=object, options=options, stream=True, stream_cls=kind
-        )
+        stream = await self._client.post(path, body=body, cast_to=object, options=options, stream=True, stream_cls=kind)
         async with stream:
             if "json" in stream.response.headers.get("content-type", ""):  # it does not stream
-                yield json.loads(await stream.response.aread())
-            else:
-                async for frame in stream:
+                for frame in frames_of(json.loads(await stream.response.aread())):
                     yield frame
+            else:
+                async for event in stream:
+                    for frame in frames_of(event):  # pyright: ignore[reportArgumentType]
+                        yield frame
 
-    @asynccontextmanager
-    async def _explaining_errors(self) -> AsyncIterator[None]:
-        try:
-            yield
-        except (openai.APITimeoutError, httpx2.TimeoutException, TimeoutError):
-            raise self._error(f"sent nothing for {self._settings.timeout:g} seconds") from None
-        except (openai.APIConnectionError, httpx2.TransportError) as error:
-            cause = error.__cause__ or error
-            if isinstance(cause, httpx2.ConnectError):
-                raise self._error(f"cannot be reached ({cause}). Is it running, and is the address right?") from None
-            raise self._error("closed the connection before the reply was whole") from None
-        except openai.APIStatusError as error:
-            reason = reason_in(error.body) or error.response.reason_phrase
-            if error.status_code in (401, 403):
-                verdict = "refused the key" if self._key else "needs a key"
-                raise self._error(f"{verdict} ({error.status_code}: {reason}). Check the model settings") from None
-            raise self._error(f"answered {error.status_code}: {reason}") from None
-        except openai.APIError as error:
-            raise self._error(f"reported an error: {reason_in(error.body) or error.message}") from None
-        except (ValueError, TypeError, AttributeError, LookupError):
-            raise self._error("sent something that is not an OpenAI-compatible reply") from None
 
-    def _error(self, what: str) -> ModelError:
-        if refuses_tools(what):
-            self._profile = replace(self._profile, tools=False)
-            return NoToolsError(self._sentence(what))
-        if refuses_images(what):
-            self._profile = replace(self._profile, images=False)
-            return NoImagesError(self._sentence(what))
-        if is_too_long(what):
-            self._profile = replace(self._profile, context=context_in(what) or self._profile.context)
-            return TooLongError(self._sentence(what))
-        return ModelError(self._sentence(what))
-
-    def _sentence(self, what: str) -> str:
-        if self._key:
-            what = what.replace(self._key, "[key]")
-        text = f"The model '{self._name}' at {self._settings.base_url} {one_line(well_formed(what), 400)}"
-        return text if text.endswith((".", "?")) else text + "."
+def _correction(reason: str, written: str) -> Message:
+    quoted = f"\nIt was: {one_line(written, 1000)}" if written else ""
+    return message("user", f"Your last reply could not be used: {one_line(reason, 1000)}{quoted}\nWrite it again.")
 
 
 def _after(wasted: Reply, reply: Reply) -> Reply:
-    """The tokens of both were paid for."""
+    """Both were paid for."""
     return replace(
         reply,
         tokens_in=wasted.tokens_in + reply.tokens_in,
         tokens_out=wasted.tokens_out + reply.tokens_out,
+        tokens_cached=wasted.tokens_cached + reply.tokens_cached,
+        cost=None if wasted.cost is None or reply.cost is None else wasted.cost + reply.cost,
         notices=wasted.notices + reply.notices,
     )
 

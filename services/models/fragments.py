@@ -4,8 +4,9 @@ import json
 from typing import Any
 
 from ...common.text import well_formed
-from .chat import OnChunk, Reply
+from .chat import RESPONSE_ITEMS, OnChunk, Reply
 from .reasoning import ReasoningSplitter
+from .usage import Usage, usage_in
 
 Frame = dict[str, Any]
 _WHOLE = {"stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete", "tool_calls", "tool_use"}
@@ -33,16 +34,20 @@ class Fragments:
         self._usage = frame.get("usage") or self._usage
         self._timings = frame.get("timings") or self._timings
         self._model = frame.get("model") or self._model
+        self.length += frame.get("pending", 0)
         for choice in (frame.get("choices") or ())[:1]:
             self._add_part(choice.get("delta") or choice.get("message") or {})
             self._finish = choice.get("finish_reason") or ("stop" if "message" in choice else self._finish)
             self.answered = True
 
+    @property
+    def usage(self) -> Usage:
+        return usage_in(self._usage)
+
     def reply(self, model: str, provider: str) -> Reply:
         text, reasoning = map(well_formed, self._splitter.finish())
-        usage, finish = self._usage, self._finish
-        cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or self._timings.get("cache_n")
-        thought = reasoning or (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
+        usage, finish = self.usage, self._finish
+        thought = reasoning or usage.reasoning
         cut_off = None if str(finish).lower() in _WHOLE else _CUT_OFF.get(finish, f"the endpoint said '{finish}'")
         if "reasoning_content" in self._carried:
             self._carried["reasoning_content"] = "".join(self._carried["reasoning_content"])
@@ -54,9 +59,9 @@ class Fragments:
             cut_off,
             str(self._model or model),
             provider,
-            tokens_in=int(usage.get("prompt_tokens") or 0),
-            tokens_out=int(usage.get("completion_tokens") or 0),
-            tokens_cached=int(cached or 0),
+            tokens_in=usage.tokens_in,
+            tokens_out=usage.tokens_out,
+            tokens_cached=usage.cached or int(self._timings.get("cache_n") or 0),
             seconds_in_model=sum(float(self._timings.get(part) or 0) for part in ("prompt_ms", "predicted_ms")) / 1000,
             tool_calls=self._calls,
             carried=self._carried if self._calls else {},
@@ -76,8 +81,7 @@ class Fragments:
             self._add_to_call(fragment)
         if part.get("reasoning_content") is not None:
             self._carried.setdefault("reasoning_content", []).append(part["reasoning_content"])
-        if part.get("extra_content"):
-            self._carried["extra_content"] = part["extra_content"]
+        self._carried |= {key: part[key] for key in ("extra_content", RESPONSE_ITEMS) if part.get(key)}
         for detail in part.get("reasoning_details") or ():
             self._add_detail(detail)
 

@@ -1,9 +1,9 @@
 """Where llama.cpp's server differs from the others. It runs the embedded models and GGUF files too."""
 
-import json
 from dataclasses import replace
 from typing import Any
 
+from ..schemas.portable import in_words
 from .chat import ChatRequest
 from .profile import Profile
 
@@ -36,9 +36,7 @@ def with_limits_in_words(schema: Any) -> Any:
     """
     if not isinstance(schema, dict):
         return schema
-    loose = {key: value for key, value in schema.items() if key not in _LIMITS}
-    if limits := [f"{key}: {json.dumps(schema[key], ensure_ascii=False)}" for key in _LIMITS if key in schema]:
-        loose["description"] = f"{schema.get('description', '')} ({', '.join(limits)})".strip()
+    loose = in_words(schema, _LIMITS)
     for key in loose.keys() & {"properties", "$defs"}:
         loose[key] = {name: with_limits_in_words(part) for name, part in loose[key].items()}
     for key in loose.keys() & {"anyOf", "oneOf", "allOf"}:

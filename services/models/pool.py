@@ -11,13 +11,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..settings.keys import Keys, checked_key
+from ..settings.keys import Credentials, Keys, checked_key
 from ..settings.store import EMBEDDED, ModelSettings, UserSettings
 from .chat import ChatRequest, ModelError, OnChunk, OnProgress, Reply, message
 from .choice import Choice, choose, default_choice, without_folder
 from .embedded.process import LocalServer
 from .embedded.shipped import Shipped
 from .embeddings import Embedder, Embeddings, calibrated, embedding_model, local_embedder
+from .lessons import LessonFile
 from .llama_cpp import with_thinking_if_asked
 from .opened import Opened
 from .profile import Profile
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 # A local model sends nothing while it reads a long prompt, or while other calls are ahead.
 _LOCAL_TIMEOUT_SECONDS = 900
+_NOTHING_TYPED = Credentials()
 
 
 class ModelPool(Embeddings):
@@ -80,24 +82,31 @@ class ModelPool(Embeddings):
             return None
         return await self._embedders.get(lambda: self._open_embedder(name), self.settings.models.get(name))
 
-    async def test(self, choice: Choice, key: str = "") -> tuple[Reply, Profile]:
-        """One short real call. `key` is one that has been typed but not yet kept."""
+    async def test(self, choice: Choice, typed: Credentials = _NOTHING_TYPED) -> tuple[Reply, Profile]:
+        """One short real call. `typed` has what the user has entered, and is not yet kept."""
         request = ChatRequest([message("user", "Say hello.")], {"max_tokens": 16})
         if choice.file:
             endpoint = await self._endpoint(choice)
             return await endpoint.chat(with_thinking_if_asked(request)), await endpoint.profile()
-        endpoint = await self._connect(choice.name, choice.settings.model_copy(update={"retries": 0}), key)
+        endpoint = await self._connect(choice.name, choice.settings.model_copy(update={"retries": 0}), typed)
         try:
             return await endpoint.chat(request), await endpoint.profile()
         finally:
             await endpoint.close()
 
-    async def offered(self, name: str, settings: ModelSettings, key: str = "") -> list[str]:
-        endpoint = await self._connect(name, settings.model_copy(update={"retries": 0, "timeout": 15}), key)
+    async def offered(self, name: str, settings: ModelSettings, typed: Credentials = _NOTHING_TYPED) -> list[str]:
+        endpoint = await self._connect(name, settings.model_copy(update={"retries": 0, "timeout": 15}), typed)
         try:
             return await endpoint.models()
         finally:
             await endpoint.close()
+
+    def learned(self, settings: ModelSettings) -> list[str]:
+        return LessonFile(self._keys.home, settings).load().in_words()
+
+    def forget_learned(self, settings: ModelSettings) -> None:
+        LessonFile(self._keys.home, settings).delete()
+        self.forget_keys()
 
     def forget_keys(self) -> None:
         """Later calls read their keys again. Calls in flight finish on the old connections."""
@@ -130,7 +139,9 @@ class ModelPool(Embeddings):
         async with self._opening[choice.name]:
             settings, key = await self._served(choice.file, choice.settings) if choice.file else (choice.settings, "")
             if (choice.name, settings) not in self._endpoints:
-                endpoint = self._endpoints[choice.name, settings] = await self._connect(choice.name, settings, key)
+                endpoint = self._endpoints[choice.name, settings] = await self._connect(
+                    choice.name, settings, Credentials(key), is_lasting=not choice.file
+                )
                 if choice.file:
                     endpoint.is_llama_cpp = True
                 elif self.shared_limit:  # a local model is this machine's alone
@@ -143,17 +154,22 @@ class ModelPool(Embeddings):
             self._servers[place] = LocalServer(path, self._on_progress, self._warm_seconds(), stated.context or 0)
         server = self._servers[place]
         address, _ = await asyncio.gather(server.address(), _import_client())
-        profile = vars(server.profile.with_settings(stated))
+        profile = vars(server.profile.corrected(stated))
         return ModelSettings(
             base_url=address, model=server.model, timeout=_LOCAL_TIMEOUT_SECONDS, **profile
         ), server.key
 
-    async def _connect(self, name: str, settings: ModelSettings, key: str) -> "Endpoint":
+    async def _connect(
+        self, name: str, settings: ModelSettings, typed: Credentials, *, is_lasting: bool = True
+    ) -> "Endpoint":
         await _import_client()
         from .endpoint import Endpoint
 
-        key = checked_key(key) or await asyncio.to_thread(self._keys.of_model, name, settings)
-        return Endpoint(name, settings, key)
+        key = checked_key(typed.key) or await asyncio.to_thread(self._keys.of_model, name, settings)
+        headers = typed.headers or await asyncio.to_thread(self._keys.headers_of, name, settings)
+        return Endpoint(
+            name, settings, Credentials(key, headers), self._keys.home if is_lasting else None, self._on_progress
+        )
 
     def _warm_seconds(self) -> float:
         given = os.environ.get("PROMPTBLOCKS_WARM_MINUTES", "").strip()

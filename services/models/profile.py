@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from ..settings.store import ModelSettings
+from pydantic import BaseModel
+
+from ..settings.store import Protocol
 
 
 @dataclass(frozen=True)
@@ -12,12 +14,14 @@ class Profile:
     tools: bool = True
     images: bool = True
     reasoning: bool | None = None
+    protocol: Protocol = "chat"
 
-    def with_settings(self, settings: ModelSettings) -> "Profile":
-        """What the user has stated goes before what is read or assumed."""
-        return replace(self, **settings.model_dump(include=set(vars(self)), exclude_none=True))
+    def corrected(self, by: BaseModel) -> "Profile":
+        """Take what the settings state, or what has been learned. What that leaves open stays as it is."""
+        return replace(self, **by.model_dump(include=set(vars(self)), exclude_none=True))
 
     def __str__(self) -> str:
         abilities = [name for name in ("tools", "images", "reasoning") if getattr(self, name)]
         context = [f"{self.context:,} tokens"] if self.context else []
-        return ", ".join([*context, *abilities]) or "plain chat"
+        told = ", ".join([*context, *abilities]) or "plain chat"
+        return f"{told}, through /responses" if self.protocol == "responses" else told

@@ -8,9 +8,11 @@ from itertools import islice
 from typing import Any
 
 from ...common.text import one_line
+from ..schemas.fitting import fitted
+from ..schemas.shapes import Schema
+from ..schemas.validation import first_fault, told
 from .chat import Message, ModelError, Reply, message
 
-Schema = dict[str, Any]
 # Other words for the options of a choice.
 Synonyms = dict[str, str]
 _MAX_CANDIDATES = 200
@@ -57,36 +59,12 @@ async def ask_for_json(
 
 
 def read_json(text: str, schema: Schema, synonyms: Synonyms | None = None) -> Any:
-    from jsonschema import Draft202012Validator
-    from jsonschema.exceptions import best_match
-
-    validator = Draft202012Validator(schema)
-    first_fault = None
-    for value in _candidates(text, schema, synonyms):
-        value = _completed(value, schema)
-        fault = best_match(validator.iter_errors(value))
-        if fault is None:
+    reason = None
+    for candidate in _candidates(text, schema, synonyms):
+        if (fault := first_fault(schema, value := fitted(candidate, schema))) is None:
             return value
-        first_fault = first_fault or f"At {fault.json_path}: {one_line(fault.message, 200)}."
-    raise UnreadableReplyError(first_fault or "The reply holds no JSON.")
-
-
-def _completed(value: Any, schema: Schema) -> Any:
-    """What may be null may be left out too. A strict schema cannot say so, as it must require every property."""
-    for option in (schema, *schema.get("anyOf", ())):
-        if isinstance(value, list) and isinstance(option.get("items"), dict):
-            return [_completed(item, option["items"]) for item in value]
-        if isinstance(value, dict) and (parts := option.get("properties")):
-            parts = {name: part for name, part in parts.items() if isinstance(part, dict)}
-            optional = [name for name in option.get("required", ()) if name in parts and _takes_null(parts[name])]
-            absent = {name: None for name in optional if name not in value}
-            return {name: _completed(item, parts.get(name, {})) for name, item in value.items()} | absent
-    return value
-
-
-def _takes_null(schema: Schema) -> bool:
-    kinds = schema.get("type")
-    return not schema or {"type": "null"} in schema.get("anyOf", ()) or (isinstance(kinds, list) and "null" in kinds)
+        reason = reason or told(fault)
+    raise UnreadableReplyError(reason or "The reply holds no JSON.")
 
 
 def _read_whole(reply: Reply, schema: Schema, synonyms: Synonyms | None) -> Any:

@@ -1,22 +1,28 @@
-"""What an endpoint says when it refuses a request, and what to send it from then on."""
+"""Reads what an endpoint says when it refuses a request."""
 
 import json
 import re
 from contextlib import suppress
 from typing import Any
 
+from ..settings.store import Protocol
+
 Body = dict[str, Any]
+# An option of a body that is sent to /responses as `include`, a word too common to look for in a refusal.
+ENCRYPTED_REASONING = "encrypted_content"
 # Without these there is no request.
 _ESSENTIAL = ("model", "messages", "tools")
 _OTHER_WORDS = {
-    "response_format": ("json_schema", "structured outputs?", "response_schema", "grammar"),
+    "response_format": ("json_schema", "structured outputs?", "response_schema", "grammar", "text.format"),
+    "max_tokens": ("max_output_tokens",),
+    ENCRYPTED_REASONING: ("encrypted content",),
     "stream_options": ("include_usage",),
     "stream": ("streaming",),
     "reasoning_effort": ("reasoning.effort", "support thinking"),
 }
 _TOO_LONG = re.compile(
     r"context[ _-](length|size|window)|prompt is too long|input is too long|model token limit"
-    r"|input token count.* exceeds|maximum prompt length"
+    r"|input token count.* exceeds|maximum prompt length|request too large for"
 )
 _NO_TOOLS = re.compile(
     r"not support (tools|function call|tool (use|call))|support tool use|tools param requires|tool.choice requires"
@@ -30,6 +36,10 @@ _NO_IMAGES = re.compile(
 _CONTEXT_SIZE = re.compile(
     r"(?:context (?:length|size|window)(?: is| of)?(?: only)?|tokens >|tokens allowed|prompt length is) \(?(\d{3,9})"
 )
+_WANTS_CHAT = re.compile(r"not supported (with|in|by) (the responses api|/?v1/responses)")
+_WANTS_RESPONSES = re.compile(r"v1/responses|(use|only \w+ (in|on|with|through|via)) the responses api")
+# Groq checks what the model wrote, and answers with an error where others hand it on.
+_BAD_GENERATIONS = ("tool_use_failed", "json_validate_failed", "output_parse_failed")
 # The option itself is refused, and not only the value that it had.
 _WHOLLY = re.compile(r"deprecated|unsupported parameter|unavailable|not supported with this model|only|verified")
 
@@ -44,6 +54,27 @@ def refuses_tools(refusal: str) -> bool:
 
 def refuses_images(refusal: str) -> bool:
     return bool(_NO_IMAGES.search(refusal.lower()))
+
+
+def protocol_asked_for(refusal: str) -> Protocol | None:
+    text = refusal.lower()
+    return "chat" if _WANTS_CHAT.search(text) else "responses" if _WANTS_RESPONSES.search(text) else None
+
+
+def wants_reasoning_back(refusal: str) -> bool:
+    return "reasoning_content" in refusal and bool(re.search("missing|passed back|required", refusal.lower()))
+
+
+def is_wholly_refused(option: str, refusal: str) -> bool:
+    text = refusal.lower()
+    return bool(_WHOLLY.search(text)) and not (option == "response_format" and "invalid schema" in text)
+
+
+def bad_generation_in(body: Any) -> str | None:
+    """Return what the model wrote, if the provider refuses that and not the request."""
+    error = body.get("error", body) if isinstance(body, dict) else None
+    is_one = isinstance(error, dict) and error.get("code") in _BAD_GENERATIONS
+    return str(error.get("failed_generation") or "") if error and is_one else None
 
 
 def context_in(refusal: str) -> int | None:
@@ -77,52 +108,8 @@ def _providers_reason(metadata: Any) -> str:
     return reason_in(raw) if raw else ""
 
 
-class Refusals:
-    """The options that one endpoint has refused, which are left out of later requests."""
-
-    def __init__(self) -> None:
-        self._options: set[str] = set()
-        self._values: set[tuple[str, str]] = set()
-        self._renames_limit = False
-
-    def fitted(self, body: Body) -> Body:
-        body = dict(body)
-        if self._renames_limit and "max_tokens" in body:
-            body["max_completion_tokens"] = body.pop("max_tokens")
-        refused = {option for option in body if self._refuses(option, body[option])}
-        if "stream" in refused:
-            refused.add("stream_options")
-        return {option: value for option, value in body.items() if option not in refused}
-
-    def learn(self, body: Body, refusal: str) -> list[str] | None:
-        """None if the refusal names nothing that can be left out. Else what the user has yet to be told."""
-        text = refusal.lower()
-        if "max_tokens" in body and "max_completion_tokens" in text:
-            self._renames_limit = True
-            return []
-        option = _first_named(body, text)
-        if option is None:
-            return None
-        if self._refuses(option, body[option]):  # a call beside this one has just learned it
-            return []
-        is_about_the_schema = option == "response_format" and "invalid schema" in text
-        if _WHOLLY.search(text) and not is_about_the_schema:
-            self._options.add(option)
-        else:
-            self._values.add((option, json.dumps(body[option])))
-        return [f"refused '{option}', so it is left out: {refusal}"]
-
-    def refuses_wholly(self, option: str) -> bool:
-        return option in self._options
-
-    def _refuses(self, option: str, value: Any) -> bool:
-        if option in self._options:
-            return True
-        return bool(self._values) and option not in _ESSENTIAL and (option, json.dumps(value)) in self._values
-
-
-def _first_named(body: Body, refusal: str) -> str | None:
-    places = {}
+def first_named(body: Body, refusal: str) -> str | None:
+    places, refusal = {}, refusal.lower()
     for option in (option for option in body if option not in _ESSENTIAL):
         words = "|".join([re.escape(option), *_OTHER_WORDS.get(option, ())])
         if found := re.search(rf"\b({words})\b", refusal):

@@ -2,7 +2,11 @@
 
 import json
 import os
+import re
+import secrets
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from filelock import FileLock
@@ -13,20 +17,57 @@ from .store import ModelSettings
 from .tools import Secret
 
 _SERVICE = "promptblocks"
-_SECRET = "#secret."  # no model's name starts so
+# No model's name starts so.
+_SECRET, _HEADERS, _SIGN_IN = "#secret.", "#headers.", "#sign-in."
 _MAX_BYTES = 1_000_000
+_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,100}")
+_SET_BY_HTTP = ("host", "content-length", "content-type", "transfer-encoding", "connection")
+
+
+@dataclass(frozen=True, repr=False)
+class Credentials:
+    key: str = ""
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def secrets(self) -> list[str]:
+        """A short value is a switch such as `true`, and hiding it would garble a message."""
+        words = [word for value in self.headers.values() for word in (value, *value.split()[1:]) if len(word) >= 8]
+        return [self.key, *words] if self.key else words
 
 
 class Keys:
     """Its methods may block while the keyring asks the user."""
 
     def __init__(self, home: Path) -> None:
+        self.home = home
         self._path = home / "keys.json"
 
     def of_model(self, name: str, model: ModelSettings) -> str:
         """An empty text if it needs none."""
         has_key = model.key_variable or model.keyring
         return self._read(f"the model '{name}'", model.key_variable, name) if has_key else ""
+
+    def headers_of(self, name: str, model: ModelSettings) -> dict[str, str]:
+        if not model.headers:
+            return {}
+        kept = parse_json(self._read(f"the headers of the model '{name}'", "", _HEADERS + name), "The kept headers")
+        return {header: kept[header] for header in model.headers if header in kept}
+
+    def store_headers(self, name: str, headers: Mapping[str, str]) -> str:
+        return self.store(_HEADERS + name, json.dumps(headers))
+
+    def forget_headers(self, name: str) -> None:
+        self.forget(_HEADERS + name)
+
+    def of_sign_in(self, sign_in: str, server: str) -> str:
+        return self._read(f"the sign-in to '{server}'", "", _SIGN_IN + sign_in)
+
+    def renew_for_sign_in(self, sign_in: str) -> str:
+        return self.store(_SIGN_IN + sign_in, secrets.token_hex(32))
+
+    def forget_sign_in(self, sign_in: str) -> None:
+        self.forget(_SIGN_IN + sign_in)
 
     def of_secret(self, secret: Secret) -> str:
         return self._read(f"the secret '{secret.name}'", secret.variable, _SECRET + secret.name)
@@ -108,3 +149,16 @@ def checked_key(key: str) -> str:
     if not (key.isascii() and key.isprintable()):
         raise UserError("The key holds a line break or a character that is not ASCII. Copy it again.")
     return key
+
+
+def checked_headers(lines: Iterable[str]) -> dict[str, str]:
+    """Each line is `Name: value`. An error quotes no line, as it may hold a key."""
+    headers = {}
+    for number, line in enumerate(filter(str.strip, lines), 1):
+        name, _, value = (part.strip() for part in line.partition(":"))
+        if not (_HEADER_NAME.fullmatch(name) and value and value.isascii() and value.isprintable()):
+            raise UserError(f"Write header {number} as 'Name: value', on one line and in ASCII.")
+        if name.lower() in _SET_BY_HTTP:
+            raise UserError(f"The header {name} is set for each request, and cannot be given.")
+        headers[name] = value
+    return headers

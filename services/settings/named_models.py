@@ -1,5 +1,7 @@
 """Adding, choosing and removing named models, for the editor and the command line alike."""
 
+from collections.abc import Mapping
+
 from ...common.errors import UserError
 from ...common.files import user_path
 from .keys import Keys
@@ -20,7 +22,15 @@ PRESETS = {
 }
 
 
-def save_model(file: SettingsFile, name: str, model: ModelSettings, key: str = "", *, make_default: bool) -> str:
+def save_model(
+    file: SettingsFile,
+    name: str,
+    model: ModelSettings,
+    key: str = "",
+    headers: Mapping[str, str] | None = None,
+    *,
+    make_default: bool,
+) -> str:
     """Returns what the user must know about where the key is kept, if anything."""
     if name in (EMBEDDED, EMBEDDED_SMALL) or not MODEL_NAME.fullmatch(name) or "://" in name:
         raise UserError("Give the model a short name of letters, digits and dashes, other than an embedded one's.")
@@ -29,11 +39,16 @@ def save_model(file: SettingsFile, name: str, model: ModelSettings, key: str = "
         if not path.is_file():
             raise UserError(f"There is no file {path}.")
         model = model.model_copy(update={"gguf": str(path)})
-    notice = Keys(file.path.parent).store(name, key) if key else ""
+    keys = Keys(file.path.parent)
+    notice = keys.store(name, key) if key else ""
+    if headers:
+        notice, model = keys.store_headers(name, headers), model.model_copy(update={"headers": tuple(headers)})
     if key:
         model = model.model_copy(update={"keyring": True, "key_variable": ""})
 
     def edit(settings: UserSettings) -> None:
+        if name in settings.models and settings.models[name].headers and not model.headers:
+            keys.forget_headers(name)
         settings.models[name] = model
         if make_default:
             settings.default_model = name
@@ -63,8 +78,11 @@ def remove_model(file: SettingsFile, name: str) -> None:
         settings.require_model(name)
         if name not in settings.models:
             raise UserError("An embedded model is built in, and cannot be removed.")
-        if settings.models.pop(name).keyring:
-            Keys(file.path.parent).forget(name)
+        removed, keys = settings.models.pop(name), Keys(file.path.parent)
+        if removed.keyring:
+            keys.forget(name)
+        if removed.headers:
+            keys.forget_headers(name)
         if settings.default_model == name:
             settings.default_model = EMBEDDED
         if settings.embedding_model == name:

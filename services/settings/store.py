@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from filelock import FileLock
@@ -23,6 +23,8 @@ YOUR_RESOURCE = "YOUR-RESOURCE"
 _FORMAT = 1
 _MAX_BYTES = 1_000_000
 MODEL_NAME = re.compile(r"\w[\w .:/@+-]{0,99}")
+Protocol = Literal["chat", "responses"]
+Price = Annotated[float, Field(ge=0, le=1_000_000)]
 
 
 class ModelSettings(BaseModel):
@@ -36,14 +38,30 @@ class ModelSettings(BaseModel):
     # The key is read from this variable if it is given, and from where keys are kept if `keyring` is set.
     key_variable: VariableName = ""
     keyring: bool = False
+    # The names of further headers. Their values are kept as keys are.
+    headers: tuple[str, ...] | None = None
     timeout: float = Field(default=120, gt=0, le=86_400)
     retries: int = Field(default=2, ge=0, le=20)
     max_in_flight: int = Field(default=16, ge=1, le=1000)
+    max_wait: float = Field(default=300, ge=0, le=86_400)
+    # US dollars for a million tokens in, out and, if it differs, cached.
+    price: tuple[Price, ...] | None = Field(default=None, min_length=2, max_length=3)
     # What the user states of its profile. None leaves that to the file or the endpoint.
     context: int | None = Field(default=None, ge=256, le=100_000_000)
     tools: bool | None = None
     images: bool | None = None
     reasoning: bool | None = None
+    protocol: Protocol | None = None
+
+    @property
+    def model_id(self) -> str:
+        """At Azure, the address names the model."""
+        return self.model or urlsplit(self.base_url).path.partition("/openai/deployments/")[2]
+
+    @field_validator("price", mode="before")
+    @classmethod
+    def _as_typed(cls, price: Any) -> Any:
+        return (price.replace("/", " ").split() or None) if isinstance(price, str) else price
 
     @field_validator("base_url")
     @classmethod
@@ -58,7 +76,7 @@ class ModelSettings(BaseModel):
         if YOUR_RESOURCE in url:
             raise ValueError(f"put the name of your Azure resource in the place of {YOUR_RESOURCE}, in {url}")
         address, mark, query = url.partition("?")
-        return address.rstrip("/").removesuffix("/chat/completions") + mark + query
+        return address.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses") + mark + query
 
     @model_validator(mode="after")
     def _one_source(self) -> "ModelSettings":

@@ -2,13 +2,15 @@
 
 import re
 from typing import Annotated, Any, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from ...common.errors import UserError, faults_of
 
 ALIAS = r"[A-Za-z_][A-Za-z0-9_-]{0,39}"
+SECRET_IN_ADDRESS = "{secret}"
+_NAMES_A_KEY = re.compile(r".*(key|token|secret|password)", re.I)
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
 
@@ -34,8 +36,21 @@ def _address(url: str) -> str:
     parts = urlsplit(url)
     if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0):
         raise ValueError("an address starts with http:// or https://")
-    if parts.username or parts.password or parts.query:
-        raise ValueError("leave the login and the query out of the address")
+    if parts.username or parts.password:
+        raise ValueError("leave the login out of the address")
+    return url
+
+
+def _without_query(url: str) -> str:
+    if urlsplit(url).query:
+        raise ValueError("leave the query out of the address")
+    return url
+
+
+def _without_key(url: str) -> str:
+    for name, value in parse_qsl(urlsplit(url).query):
+        if _NAMES_A_KEY.fullmatch(name) and value != SECRET_IN_ADDRESS and len(value) >= 8:
+            raise ValueError(f"keep the key as a secret, name that secret, and write {name}={SECRET_IN_ADDRESS}")
     return url
 
 
@@ -48,7 +63,8 @@ def variable_name(name: str) -> str:
 
 Host = Annotated[str, AfterValidator(host_entry)]
 Alias = Annotated[str, AfterValidator(_alias)]
-Address = Annotated[str, AfterValidator(_address)]
+Address = Annotated[str, AfterValidator(_address), AfterValidator(_without_query)]
+ServerAddress = Annotated[str, AfterValidator(_address), AfterValidator(_without_key)]
 VariableName = Annotated[str, AfterValidator(variable_name)]
 
 
@@ -67,9 +83,11 @@ class Secret(_Entry):
 class Server(_Entry):
     name: Alias = "server"
     command: tuple[str, ...] = Field(default=(), description="The program to start and its arguments, one a line.")
-    url: Address = Field(default="", description="Or the address of one that is running.")
+    url: ServerAddress = Field(default="", description="Or the address of one that is running.")
     variables: tuple[VariableName, ...] = Field(default=(), description="Environment variables to pass to the program.")
-    secret: str = Field(default="", description="The secret to send to the address as a bearer token.")
+    secret: str = Field(
+        default="", description="The secret to send as a bearer token, or where the address has {secret}."
+    )
     timeout: float = Field(default=60, gt=0, le=86_400, description="Seconds that a call may take.")
 
     @model_validator(mode="after")
@@ -78,6 +96,8 @@ class Server(_Entry):
             raise ValueError("give either a command or an address")
         if self.secret and self.command:
             raise ValueError("a secret goes with an address; a program gets its key from a variable")
+        if SECRET_IN_ADDRESS in self.url and not self.secret:
+            raise ValueError(f"name the secret that {SECRET_IN_ADDRESS} stands for")
         if self.variables and self.url:
             raise ValueError("variables go with a command; an address gets its key from a secret")
         return self

@@ -11,7 +11,8 @@ from pydantic import BaseModel, ValidationError
 from ...common.errors import UserError
 from ...common.files import read_bytes, write_atomically
 from ..settings.tools import Server
-from .servers import MAX_RESULT_LENGTH, Servers
+from .connection import MAX_RESULT_LENGTH
+from .servers import Servers
 
 
 class _Tool(BaseModel):

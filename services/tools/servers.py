@@ -2,134 +2,35 @@
 
 import asyncio
 import json
-import os
 import sys
-import tempfile
-from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeVar
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from ...common.addresses import is_loopback
-from ...common.errors import UnsureError, UserError, describe, suggest
-from ...common.text import one_line
+from ...common.errors import UnsureError, UserError, suggest
 from ..settings.tools import Server
 from .access import Access
-from .hiding import Hider, mute_library_logs
+from .connection import MAX_RESULT_LENGTH, Connection, Exchange
+from .sign_in import OpenAddress, SignIn
 
 if TYPE_CHECKING:
-    import httpx2
     from mcp import Client
 
 ResultT = TypeVar("ResultT")
 # Until the user sets up a server of this name, it is the simulated home.
 HOME = "home"
-MAX_RESULT_LENGTH = 5_000_000
-_MAX_PAGES, _MAX_RESOURCES = 100, 10
-
-
-class _Connection:
-    """The library's context must be left by the task that entered it, so each server has a task."""
-
-    def __init__(self, server: Server, access: Access) -> None:
-        self.server = server
-        # A short value is a switch such as DEBUG=1, and hiding it would garble results.
-        self.hider = Hider(value for name in server.variables if len(value := os.environ.get(name, "")) >= 8)
-        self.calls = 0
-        self._refused = False
-        # The client, or why there is none.
-        self.opened: asyncio.Future[Client | str] = asyncio.get_running_loop().create_future()
-        self.task = asyncio.ensure_future(self._hold(access))
-        self.task.add_done_callback(lambda _: self._settle(f"The server '{server.name}' was closed as it started."))
-
-    async def client(self) -> "Client":
-        # A program's first start may have to fetch it, so that gets longer than a short call does.
-        if not (await asyncio.wait([self.opened], timeout=max(self.server.timeout, 60)))[0]:
-            self._settle(f"The server '{self.server.name}' did not start in time.")
-        if isinstance(client := self.opened.result(), str):
-            raise UserError(client)
-        return client
-
-    async def is_alive(self) -> bool:
-        """Asked before a call, because a call that meets a dead server cannot be told from one that killed it."""
-        if not self.opened.done():
-            return True
-        if self.task.done() or isinstance(client := self.opened.result(), str):
-            return False
-        if self.calls:  # a busy server may be slow to answer, and closing it would cut those calls off
-            return True
-        try:
-            async with asyncio.timeout(self.server.timeout):
-                await (client.list_tools() if client.server_capabilities.tools else client.list_resources())
-        except Exception:
-            return False
-        return True
-
-    def _settle(self, outcome: "Client | str") -> None:
-        if not self.opened.done():
-            self.opened.set_result(outcome)
-
-    async def _hold(self, access: Access) -> None:
-        with tempfile.TemporaryFile("w+", errors="replace") as log:
-            try:
-                async with AsyncExitStack() as stack:
-                    self._settle(await self._connected(stack, access, log))
-                    await asyncio.Event().wait()
-            except Exception as error:
-                log.seek(0)
-                said = self.hider.text(log.read()).strip().rpartition("\n")[2]
-                reason = f"The server '{self.server.name}' cannot be reached: {self.cause_of(error)}"
-                self._settle(f"{reason} It said: {one_line(said, 200)}" if said else reason)
-
-    def cause_of(self, error: BaseException) -> str:
-        if not self._refused:
-            return self.hider.text(_cause(error))
-        if self.server.secret:
-            return f"it refused the key in the secret '{self.server.secret}' (401)."
-        return "it wants a key (401). Keep the key as a secret, and name that secret in the server's settings."
-
-    async def _note_refusal(self, response: "httpx2.Response") -> None:
-        """The library turns the status into an error that does not name it."""
-        if response.request.method == "POST":
-            self._refused = response.status_code == 401
-
-    async def _connected(self, stack: AsyncExitStack, access: Access, log: IO[str]) -> "Client":
-        import httpx2
-        from mcp import Client, StdioServerParameters
-        from mcp.client.stdio import stdio_client
-        from mcp.client.streamable_http import streamable_http_client
-
-        mute_library_logs()
-        server = self.server
-        if server.url:
-            token = await access.secret(server.secret, None) if server.secret else ""
-            self.hider = Hider([token])
-            headers = {"Authorization": f"Bearer {token}"} if token else {}
-            http = httpx2.AsyncClient(
-                headers=headers,
-                timeout=None,
-                verify=httpx2.create_ssl_context(),
-                trust_env=not is_loopback(urlsplit(server.url).hostname or ""),
-                event_hooks={"response": [self._note_refusal]},
-            )
-            await stack.enter_async_context(http)
-            transport = streamable_http_client(server.url, http_client=http, max_sse_event_size=2 * MAX_RESULT_LENGTH)
-        else:
-            passed = {name: os.environ[name] for name in server.variables if name in os.environ}
-            started = StdioServerParameters(command=server.command[0], args=list(server.command[1:]), env=passed)
-            transport = stdio_client(started, errlog=log)  # pyright: ignore[reportArgumentType]
-        return await stack.enter_async_context(Client(transport, cache=None))
+_MAX_PAGES, _MAX_RESOURCES, _MAX_ERROR_LENGTH = 100, 10, 200_000
 
 
 class Servers:
     def __init__(self, access: Access, home: Path) -> None:
-        self._access = access
+        self._access, self._home = access, home
         script = Path(__file__).with_name("simulated_home.py")
         self._simulation = Server(
             name=HOME, command=(sys.executable, "-P", str(script), str(home / "simulated-home.json"))
         )
-        self._connections: dict[str, _Connection] = {}
+        self._connections: dict[str, Connection] = {}
         self._closing: set[asyncio.Task[None]] = set()
 
     @property
@@ -177,7 +78,7 @@ class Servers:
 
         result = await self._using(name, called, UserError if read_only else UnsureError)
         if result.pop("failed"):
-            raise UserError(f"The tool {tool} failed: {one_line(result['text'], 500)}")
+            raise UserError(f"The tool {tool} failed: {result['text'][:_MAX_ERROR_LENGTH]}")
         return result
 
     async def state(self, name: str) -> dict[str, str]:
@@ -194,6 +95,31 @@ class Servers:
 
         return await self._using(name, read, UserError)
 
+    async def sign_in(self, name: str, open_address: OpenAddress | None = None) -> str:
+        """Have the user sign in, in their browser. Returns what they must know about where the tokens are kept."""
+        sign_in = self._sign_in(name)
+        self._drop(name)
+        with suppress(UserError):  # the refusal says where to sign in
+            await self.tools(name)
+        try:
+            return await sign_in.begin(self._connections[name].challenge, open_address)
+        finally:
+            self._drop(name)
+
+    async def sign_out(self, name: str) -> None:
+        self._drop(name)
+        await self._sign_in(name).end()
+
+    async def forget_sign_ins(self, servers: Iterable[Server]) -> None:
+        """End the sign-ins of those among these servers whose address is no longer set up."""
+        kept = {server.url for server in self.known.values()}
+        for server in servers:
+            if server.url not in kept:
+                await SignIn(self._home, server).end()
+
+    def is_signed_in(self, name: str) -> bool:
+        return SignIn(self._home, self._server(name)).exists
+
     async def close(self) -> None:
         for name in list(self._connections):
             self._drop(name)
@@ -204,31 +130,39 @@ class Servers:
     ) -> ResultT:
         connection = await self._connection(name)
         client = await connection.client()
-        connection.calls += 1
+        exchange = Exchange()
         try:
-            async with asyncio.timeout(connection.server.timeout):
+            async with connection.calling(exchange):
                 result = await work(client)
-        except TimeoutError:
-            raise failure(f"The server '{name}' did not answer within {connection.server.timeout:g} s.") from None
         except Exception as error:
-            raise failure(f"The server '{name}' failed: {connection.cause_of(error)}") from None
-        finally:
-            connection.calls -= 1
+            if isinstance(error, TimeoutError) and not exchange.status:
+                raise failure(f"The server '{name}' did not answer within {connection.server.timeout:g} s.") from None
+            kind = UserError if exchange.was_turned_away(error) else failure
+            raise connection.error(kind, "failed", error, exchange) from None
         if len(json.dumps(result, ensure_ascii=False)) > MAX_RESULT_LENGTH:
             raise failure(f"The server '{name}' sent more than the limit of {MAX_RESULT_LENGTH:,} characters.")
         return connection.hider.value(result)
 
-    async def _connection(self, name: str) -> _Connection:
+    def _server(self, name: str) -> Server:
         if (server := self.known.get(name)) is None:
             raise UserError(
                 f"No MCP server named '{name}' is set up.{suggest(name, self.known)} See `promptblocks tools add`."
             )
+        return server
+
+    def _sign_in(self, name: str) -> SignIn:
+        if not (server := self._server(name)).url or server.secret:
+            raise UserError(f"The server '{name}' takes no sign-in, as it is a program or has a secret.")
+        return SignIn(self._home, server)
+
+    async def _connection(self, name: str) -> Connection:
+        server = self._server(name)
         old = self._connections.get(name)
         # Another call may replace it while this one asks.
         if old and not (old.server == server and await old.is_alive()) and self._connections.get(name) is old:
             self._drop(name)
         if name not in self._connections:
-            self._connections[name] = _Connection(server, self._access)
+            self._connections[name] = Connection(server, self._access, SignIn(self._home, server))
         return self._connections[name]
 
     def _drop(self, name: str) -> None:
@@ -242,9 +176,3 @@ def _text_of(part: Any) -> str | None:
     if part.type == "resource_link":
         return f"{part.title or part.name}: {part.uri}"
     return getattr(getattr(part, "resource", part), "text", None)
-
-
-def _cause(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return describe(error).rstrip(".") + "."

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import httpx2
 import pytest
-from building import chain
+from building import chain, order, python
+from hosted import use
 from shopkeeping import kill_and_resume_an_agent
 
+from promptblocks.runtime.turn import Turn, begin_turn
 from promptblocks.services.models.embedded.fetch import fetch
 from promptblocks.services.models.embedded.shipped import SHIPPED
 
@@ -85,3 +87,32 @@ async def test_it_tells_its_profile(bench):
 def test_an_agent_calls_functions(command, saved):
     for run in kill_and_resume_an_agent(command, saved, calling="functions"):
         assert run["steps"][1]["calls"][0]["tool_calls"]
+
+
+@pytest.mark.parametrize("address", [True], ids=["with a template for tools"], indirect=True)
+async def test_an_agent_has_two_turns_through_responses(bench, address, monkeypatch):
+    use(bench, monkeypatch, base_url=address, model="", key_variable="OPENAI_API_KEY", protocol="responses")
+    tools = [
+        {
+            "name": "parcel",
+            "description": "Says where a parcel is.",
+            "settings": python("'In Lisbon.'", "number: int")[1],
+        },
+        {
+            "name": "weather",
+            "description": "Says the weather in a city.",
+            "settings": python("'Rain.'", "city: str")[1],
+        },
+    ]
+    settings = {"tools": [tool | {"type": "Python"} for tool in tools], "history": 2, "calling": "functions"}
+    settings |= {"environment": False, "temperature": 0, "max_tokens": 100, "max_rounds": 2}
+    agent, conversation = chain(agent=("Agent", settings)), bench.conversation("ann")
+    for message, tool in (
+        ("Use the tool parcel for the number 4471.", "parcel"),
+        ("Use the tool weather for the city Lisbon.", "weather"),
+    ):
+        record = await begin_turn(bench, agent, conversation, Turn(message)).run_recorded()
+        calls = [call for step in record.steps for call in step.calls]
+        assert (record.status, f"agent[0]/{tool}" in order(record), len(calls)) == ("done", True, 2)
+        assert calls[0].result["carried"]["response_items"] and all(call.tokens for call in calls)
+    assert "In Lisbon." in [each["content"] for each in calls[0].start.request["messages"]]

@@ -159,6 +159,26 @@ def test_a_stronger_model_is_tested_and_used_in_one_dialog(endpoint, open_editor
     assert editor.say("hi").end.output == "Hello"
 
 
+def test_a_header_is_typed_and_what_was_learned_is_shown_and_forgotten(endpoint, open_editor):
+    refused = Plain(400, {"error": "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."})
+    endpoint.script = lambda body: refused if "max_tokens" in body else "Hello"
+    editor = open_editor(open_flow("starter"))
+    editor.press("Models…")
+    dialog = editor.dialog(ModelsDialog)
+    editor.type(dialog.address, endpoint.url, replace=True)
+    editor.type(dialog.model.lineEdit(), "m")
+    editor.type(dialog.headers, "X-Team: tea")
+    editor.press("Test connection", dialog)
+    editor.until(lambda: "max_completion_tokens" in dialog.lessons.text())
+    editor.press("Forget", dialog)
+    editor.until(lambda: not dialog.lessons.isVisible())
+    editor.press("Save and use", dialog)
+    editor.until(lambda: "kept" in dialog.headers.placeholderText())
+    editor.press("Close", dialog)
+    assert editor.say("hi").end.output == "Hello"
+    assert {headers["X-Team"] for headers in endpoint.headers} == {"tea"}
+
+
 @pytest.mark.parametrize("suffix", ["png", "svg"])
 def test_the_canvas_is_exported_as_a_picture(open_editor, tmp_path, suffix):
     editor, path = open_editor(), tmp_path / f"flow.{suffix}"

@@ -4,6 +4,7 @@ import pytest
 from acting import WORKSHOP, approval, error_of, http, kill_while_acting, set_tools, single, stored
 from building import chain
 from driving import LEFT, texts_in
+from guarded_server import browse, guarded
 from labwork import write_csv
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
@@ -185,3 +186,23 @@ def test_a_batch_after_an_edit_asks_before_it_acts_and_starts_afresh_only_if_tol
     assert [batch("Cancel"), batch("Take it as done")] == [2, 2]
     page.afresh.click()
     assert [batch(), batch()] == [4, 4]
+
+
+def test_a_server_that_wants_a_sign_in_gets_one_from_the_dialog(open_editor, monkeypatch):
+    monkeypatch.setattr("webbrowser.open", browse)
+    editor = open_editor(single("MCP", {"server": "shop", "tool": "whoami"}))
+    with guarded(oauth=True) as server:
+        dialog = tools_dialog(editor)
+        cards = dialog.form.boxes["servers"]
+        editor.press("Add", cards)
+        editor.type(cards.forms[-1].boxes["name"], "shop", replace=True)
+        editor.type(cards.forms[-1].boxes["url"], server.url)
+        editor.press("Save", dialog)
+        editor.until(lambda: "wants a sign-in" in dialog.status.text())
+        editor.press("Sign in…", dialog)
+        editor.until(lambda: "offers 1 tool" in dialog.status.text())
+        editor.press("Save", dialog)
+        editor.until(lambda: not editor.window.findChildren(ToolsDialog))
+        assert editor.say("go").end.output == "I got Bearer [secret]"
+        editor.press("Sign out", tools_dialog(editor))
+        editor.until(lambda: not server.accounts.refresh)

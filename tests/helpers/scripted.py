@@ -6,6 +6,7 @@ import threading
 import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 
 @dataclass
@@ -50,7 +51,7 @@ class Endpoint(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script = sensible
-        self.requests, self.keys = [], []
+        self.requests, self.keys, self.paths, self.headers = [], [], [], []
         self.models = ["scripted"]
         # What it answers at /props, if it stands for llama.cpp's server.
         self.properties = None
@@ -90,6 +91,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(body)
         self.server.keys.append(self.headers["Authorization"])
+        self.server.paths.append(urlsplit(self.path).path)
+        self.server.headers.append(self.headers)
         reply = self.server.script(body)
         if isinstance(reply, Plain):
             self._plain(reply)

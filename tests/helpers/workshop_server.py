@@ -36,8 +36,8 @@ def bearer(context: Context) -> str:
 
 
 @server.tool()
-def refuse() -> str:
-    raise ToolError("the door is locked")
+def refuse(reason: str = "the door is locked") -> str:
+    raise ToolError(reason)
 
 
 @server.tool()

@@ -220,3 +220,17 @@ async def test_a_model_sees_only_the_images_that_were_chosen(bench, endpoint):
     effects = [effect for step in record.steps for effect in step.effects.values()]
     seen = [[image["name"] for image in effect.start.request.get("images", ())] for effect in effects]
     assert seen == [["1.png"], ["2.png"], [], [], ["2.png"]] and endpoint.prompts[-1][0]["text"] == "See "
+
+
+@pytest.mark.parametrize(("version", "count"), [("0.1.2", "1"), ("0.1.5", "0"), ("0.3.1", "0"), ("0.4.0", "1")])
+async def test_the_first_message_is_counted_as_that_version_of_dify_did(bench, version, count):
+    assert await said(bench, imported({"say": answer("{{#sys.dialogue_count#}}")}, None, version)) == count
+
+
+async def test_a_model_that_comes_from_a_variable_and_its_reasoning(bench, endpoint):
+    ask = asking("Hi.", model_selector=["env", "shared"], reasoning_format="separated")
+    shared = {"name": "shared", "value_type": "llm", "value": {"name": "gpt-5", "provider": "openai", "mode": "chat"}}
+    nodes = {"ask": ask, "say": answer("{{#ask.reasoning_content#}}|{{#ask.text#}}")}
+    result = imported(nodes, environment_variables=[shared])
+    endpoint.reply_with("<think>Hm.</think>Hello.")
+    assert (result.flow.blocks["ask"].settings["model"], await said(bench, result)) == ("gpt-5", "Hm.|Hello.")

@@ -8,6 +8,7 @@ from scripted import Plain, Stream
 from promptblocks.services.models.chat import ChatRequest, ModelError, message
 from promptblocks.services.models.endpoint import Endpoint
 from promptblocks.services.models.reader import choice_schema
+from promptblocks.services.settings.keys import Credentials
 from promptblocks.services.settings.store import ModelSettings
 
 HELLO = ChatRequest([message("user", "hello")])
@@ -19,7 +20,11 @@ async def connect(endpoint):
 
     def connected(key="", **settings):
         opened.append(
-            Endpoint("m", ModelSettings(**{"base_url": endpoint.url, "model": "m", "retries": 0} | settings), key)
+            Endpoint(
+                "m",
+                ModelSettings(**{"base_url": endpoint.url, "model": "m", "retries": 0} | settings),
+                Credentials(key),
+            )
         )
         return opened[-1]
 
@@ -117,3 +122,15 @@ async def test_with_no_model_named_the_only_one_offered_is_used(endpoint, connec
     endpoint.models = ["a", "b"]
     with pytest.raises(ModelError, match="It offers: a, b"):
         await connect(model="").chat(HELLO)
+
+
+async def test_an_endpoint_that_embeds_ten_texts_at_once_gets_smaller_requests(endpoint, connect):
+    def script(body):
+        if len(body["input"]) > 10:
+            return Plain(400, {"error": {"message": "batch size is invalid, it should not be larger than 10."}})
+        return Plain(200, {"data": [{"embedding": [1, int(text)]} for text in body["input"]]})
+
+    endpoint.script, client = script, connect()
+    for _ in range(2):
+        assert await client.embed(list(map(str, range(33)))) == [[1, number] for number in range(33)]
+    assert sum(len(body["input"]) > 10 for body in endpoint.requests) == 2

@@ -12,6 +12,7 @@ from building import chain, python
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from hosted import use, warnings_of
 from providers import REFUSING, TOO_LONG, refusal, refusing, thinking
 from scripted import Plain, Stream, sensible
 from website import Reply
@@ -20,19 +21,6 @@ from promptblocks.resources import examples
 from promptblocks.runtime.flow_files import open_flow
 from promptblocks.runtime.time_travel import replay
 from promptblocks.runtime.turn import Turn, begin_turn
-from promptblocks.services.settings.named_models import save_model
-from promptblocks.services.settings.store import ModelSettings
-
-
-def warnings_of(*records):
-    return [warning for record in records for step in record.steps for warning in step.outcome.warnings or ()]
-
-
-def use(bench, monkeypatch, key="", **settings):
-    for name in ("OPENAI_BASE_URL", "PROMPTBLOCKS_MODEL"):
-        monkeypatch.delenv(name, raising=False)
-    save_model(bench.settings_file, "mine", ModelSettings(**{"model": "m"} | settings), key, make_default=True)
-    bench.reload_settings()
 
 
 @pytest.mark.parametrize("provider", REFUSING)

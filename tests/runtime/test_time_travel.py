@@ -13,7 +13,7 @@ from promptblocks.common.errors import UserError
 from promptblocks.flows.document.editing import edits
 from promptblocks.flows.document.outcome import Outcome
 from promptblocks.flows.engine.events import StepEnded, StepStarted
-from promptblocks.flows.engine.record import RunSummary
+from promptblocks.flows.engine.record import Charge, RunSummary
 from promptblocks.nodes.data.text import SplitText
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.changes import Changes
@@ -266,13 +266,15 @@ def test_a_word_difference_holds_both_texts(left, right):
     assert "".join(text for kind, text in pieces if kind != "removed") == right
 
 
-def test_a_price_is_known_free_or_unknown():
-    def cost(usage):
-        return cost_of(RunSummary("", "", "", "", 1.75e9, "done", "", {}, None, 0, 0, usage, None))
+def test_a_call_that_was_stored_without_its_cost_is_priced_by_itself():
+    def cost(*calls):
+        charges = [Charge(*call, None) for call in calls]
+        return cost_of(RunSummary("", "", "", "", 1.77e9, "done", "", {}, None, 0, 0, charges, None))
 
-    assert cost({"api.openai.com gpt-4o-mini": (1_000_000, 0), "local x": (9, 9)}) == pytest.approx(0.15)
-    assert cost({"local x": (9, 9)}) == 0
-    assert cost({"api.openai.com gpt-4o-mini": (1, 1), "models.invalid x": (9, 9)}) is None
+    assert cost(("api.openai.com gpt-4o-mini", 1_000_000, 0), ("local x", 9, 9)) == pytest.approx(0.15)
+    assert cost(*[("api.anthropic.com claude-sonnet-4-5", 80_000, 0)] * 4) == pytest.approx(0.96)
+    assert cost(("local x", 9, 9)) == 0
+    assert cost(("api.openai.com gpt-4o-mini", 1, 1), ("models.invalid x", 9, 9)) is None
 
 
 async def test_a_replay_fails_if_the_flow_ends_sooner_or_goes_on_longer(bench):

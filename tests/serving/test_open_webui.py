@@ -191,3 +191,11 @@ async def test_the_recipe_in_the_docs(command, endpoint, monkeypatch):
             process.terminate()
     assert "library" in str(endpoint.requests[-1]) and "Name this" not in str(endpoint.requests[-1])
     assert len(json.loads(command("runs", "--json").stdout)) == 3
+
+
+async def test_its_list_of_attached_files_is_no_part_of_the_message(serve, endpoint):
+    listed = (
+        '<attached_files>\n<file type="file" url="6f1c" content_type="text/plain" name="a.txt"/>\n</attached_files>\n\n'
+    )
+    client = await serve(chain(ask="Basic"))
+    assert await say(client, listed + "What is in it?") == "echo: What is in it?"

@@ -5,7 +5,7 @@ import threading
 import pytest
 from acting import set_tools, workshop
 from building import Act, chain, composite, errors_of, order, piped, python, registry, until, with_types
-from providers import NO_TOOLS, calling, results_in
+from providers import NO_TOOLS, TOO_LONG, calling, refusal, results_in
 from pydantic import SecretStr
 from scripted import Stream, last_message, options_of
 from website import Reply
@@ -19,6 +19,7 @@ from promptblocks.flows.engine.pending import open_questions
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.changes import Changes
 from promptblocks.runtime.flow_files import open_flow
+from promptblocks.runtime.turn import Turn, begin_turn
 
 
 def tool(name, spec, **more):
@@ -242,3 +243,52 @@ async def test_its_history_holds_the_calls_and_their_results_after_a_restart_too
     sent = endpoint.requests[-1]["messages"]
     assert "K-481" in json.dumps(sent) and sent[-1] == {"role": "user", "content": "Cancel it"}
     assert (results_in(endpoint.requests[-1]) == ["K-481"]) == (way == "functions")
+
+
+async def test_old_results_are_shortened_first_and_no_sooner_than_needed(bench, endpoint):
+    replies = [calling(("page", {"n": 1})), calling(("page", {"n": 2})), "Done."]
+    endpoint.script = lambda body: TOO_LONG["llama.cpp"] if len(json.dumps(body)) > 24_000 else replies.pop(0)
+    record = await bench.run(agent(tool("page", python("str(n) * 18_000", "n: int"))))
+    old, new = results_in(endpoint.requests[-1])
+    assert (record.end.output, results_in(endpoint.requests[1]), new) == ("Done.", ["1" * 18_000], "2" * 18_000)
+    assert 4000 < len(old) < 6000 and old.endswith("[The rest is left out.]")
+    assert "earlier results of tools were shortened" in record.steps[-2].outcome.warnings[0]
+    assert (await time_travel.replay(bench, bench.journal.load(record.id)).run()).output == "Done."
+
+
+async def test_a_result_that_is_too_long_by_itself_is_cut_to_what_fits(bench, endpoint):
+    replies = [calling(("page", {"n": 1})), "Done."]
+    endpoint.script = lambda body: TOO_LONG["openai"] if len(json.dumps(body)) > 12_000 else replies.pop(0)
+    record = await bench.run(agent(tool("page", python("str(n) * 18_000", "n: int"))))
+    assert record.end.output == "Done." and 8000 < len(results_in(endpoint.requests[-1])[0]) < 12_000
+
+
+async def test_a_tools_long_error_reaches_the_model_whole(bench, endpoint):
+    set_tools(bench, servers=[workshop()])
+    endpoint.reply_with(calling(("refuse", {"reason": "x" * 800 + " Use the side door."})), "Done.")
+    await bench.run(agent({"type": "MCP", "settings": {"server": "shop", "tool": "refuse"}}))
+    assert results_in(endpoint.requests[1])[0].endswith("x" * 800 + " Use the side door.")
+
+
+async def test_earlier_turns_get_reasoning_content_where_it_is_wanted(bench, endpoint):
+    wanted = refusal("The `reasoning_content` in the thinking mode must be passed back to the API.")
+    replies = [calling(("double", {"n": 1}), before=[{"reasoning_content": "Hm."}]), "2", "Again 2."]
+
+    def script(body):
+        own = [each for each in body["messages"] if each["role"] == "assistant"]
+        return replies.pop(0) if all(each.get("reasoning_content") for each in own) else wanted
+
+    endpoint.script, conversation = script, bench.conversation("ann")
+    for text, expected in (("Double 1.", "2"), ("And?", "Again 2.")):
+        assert (await begin_turn(bench, agent(DOUBLE, history=4), conversation, Turn(text)).run()).output == expected
+
+
+@pytest.mark.parametrize("in_stream", [False, True])
+async def test_a_call_that_the_provider_itself_refuses_goes_back_to_the_model(bench, endpoint, in_stream):
+    reason = "tool call validation failed: parameters for tool double did not match schema: `/n`: expected integer"
+    failed = refusal(reason, code="tool_use_failed", failed_generation='<function=double>{"n": "one"}</function>')
+    failed = Stream([f"event: error\ndata: {json.dumps(failed.body)}\n\n".encode()]) if in_stream else failed
+    endpoint.reply_with(failed, calling(("double", {"n": 1})), "2", failed)
+    assert (await bench.run(agent(DOUBLE))).end.output == "2"
+    assert "expected integer" in endpoint.prompts[1] and '"one"' in endpoint.prompts[1]
+    assert "expected integer" in (await bench.run(agent(DOUBLE))).end.error.message and len(endpoint.requests) == 6

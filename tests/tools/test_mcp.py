@@ -154,4 +154,4 @@ async def test_a_result_with_no_text_of_its_own_still_says_what_it_holds(bench):
 async def test_a_server_that_wants_a_key_says_so(bench, site):
     site.routes["/mcp"] = Reply("", 401)
     set_tools(bench, servers=[{"name": "shop", "url": f"{site.url}/mcp"}])
-    assert "wants a key (401)" in error_of(await bench.run(calling("add")))
+    assert "wants a sign-in or a key (401)" in error_of(await bench.run(calling("add")))

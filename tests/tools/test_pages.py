@@ -53,7 +53,12 @@ async def test_a_search_asks_the_instance_in_the_settings(bench, site):
 
 @pytest.mark.parametrize(
     ("reply", "says"),
-    [(Reply("", 403), "search.formats"), (Reply("<html>"), "not valid JSON"), (Reply([]), "no list of results")],
+    [
+        (Reply("", 403), "search.formats"),
+        (Reply("<html>"), "not valid JSON"),
+        (Reply([]), "no list of results"),
+        (Reply({"results": [], "unresponsive_engines": [["google", "CAPTCHA"]]}), "google: CAPTCHA"),
+    ],
 )
 async def test_an_instance_that_gives_no_results_is_explained(bench, site, reply, says):
     set_tools(bench, searxng=site.url)
