@@ -1,7 +1,7 @@
 """Load, build and run flows, and define blocks. These names are kept for good; all other modules are internal."""
 
 from ..common.errors import UnsureError, UserError
-from ..flows.document.block import Block, BlockSettings, Example, LongText, Prompt, Taught
+from ..flows.document.block import Block, BlockSettings, Example, LongText, Need, Prompt, Taught
 from ..flows.document.card import Card
 from ..flows.document.outcome import Outcome
 from ..flows.document.pins import DataPin, EventPin, Pins, events
@@ -25,6 +25,7 @@ __all__ = [
     "Flow",
     "LongText",
     "ModelAlias",
+    "Need",
     "Outcome",
     "Pins",
     "Prompt",

@@ -47,6 +47,7 @@ class AsyncRunner:
     ) -> None:
         self._workspace = Workspace(user_path(os.fspath(home)) if home else None, model=model)
         self._workspace.access.allow(allow_hosts)
+        self._workspace.access.how_to_allow = 'Allow it by giving the runner allow_hosts=["{}"].'
         self._live: set[LiveRun] = set()
         self._classes: dict[str, type[AnyBlock]] = {}
 

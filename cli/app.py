@@ -21,7 +21,7 @@ COMMANDS = {
     "arrange": "draw.arrange",
     "import": "import_file.import_",
     **{name: f"editing.{name}" for name in ("pack", "unpack", "replace", "equip")},
-    **{name: f"{name}.{name}" for name in ("runs", "show", "replay", "resume", "fork", "diff")},
+    **{name: f"{name}.{name}" for name in ("runs", "show", "items", "replay", "resume", "fork", "diff")},
     "plan": "keeping.plan",
     "files": "keeping.files",
     "delete": "delete.delete",

@@ -1,17 +1,24 @@
 import typer
 
 from ..common.text import counted
+from ..flows.document.check import Problem
 from ..flows.document.check import check as find_problems
 from ..runtime.flow_files import open_flow
+from ..runtime.needs import lacking, needs_of
 from .options import AsJson, FlowArgument
-from .session import installed_blocks
+from .session import session
 from .terminal import say, say_json
 
 
 def check(flow: FlowArgument, as_json: AsJson = False) -> None:
-    """List every problem of a flow, without running it. Exits with 2 if any is an error."""
-    registry = installed_blocks()
-    problems = find_problems(open_flow(flow).flow, registry)
+    """List every problem of a flow, and what it needs that this machine lacks. Exits with 2 if any is an error."""
+    document = open_flow(flow).flow
+    with session() as terminal:
+        workspace = terminal.workspace
+        problems = find_problems(document, workspace.registry)
+        lacks = lacking(workspace, needs_of(document, workspace.registry), workspace.user())
+    # A missing plugin is among the errors already.
+    problems += [Problem("warning", str(lack)) for lack in lacks if lack.need.kind != "plugin"]
     errors = sum(problem.severity == "error" for problem in problems)
     if as_json:
         say_json([{"severity": p.severity, "block": p.block, "pin": p.pin, "message": p.message} for p in problems])

@@ -8,6 +8,7 @@ from functools import partial
 from ..common.errors import UserError
 from ..common.text import one_line
 from ..flows.document.flow import Flow
+from ..flows.document.paths import item_of
 from ..flows.document.registry import Registry
 from ..flows.document.values import as_text, like
 from ..flows.engine.breakpoints import Breakpoint
@@ -16,7 +17,10 @@ from ..flows.engine.gate import Gate
 from ..flows.engine.run import Engine
 from .terminal import report
 
-_HELP = "c continue, s step into, n step over, o step out, u BLOCK run to a block, set PIN=VALUE, q stop"
+_HELP = (
+    "c continue, s step into, n step over, o step out, u BLOCK run to a block, i ITEM follow an item, "
+    "set PIN=VALUE, q stop"
+)
 
 
 class TerminalDebugger:
@@ -75,6 +79,9 @@ class TerminalDebugger:
                 self.gate.step_over()
             elif command == "o":
                 self.gate.step_out()
+            elif command == "i" and self._paused and rest in [item_of(each.block) for each in self._paused.pending]:
+                self.gate.follow(rest)
+                self._ask(engine)
             elif command in ("c", "u"):
                 self.gate.resume(rest or None)
             elif command == "set" and equals and self._paused and self._paused.pending:

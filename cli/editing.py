@@ -7,7 +7,7 @@ import typer
 
 from ..common.errors import UserError
 from ..common.files import parse_json
-from ..flows.document.editing import equipping, grouping
+from ..flows.document.editing import equipping, grouping, looping
 from ..flows.document.editing.replacing import replace_block
 from ..flows.document.file import FlowFile
 from ..flows.document.flow import BlockSpec, Flow
@@ -24,21 +24,25 @@ Elsewhere = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE"
 def pack(
     flow: FlowArgument,
     blocks: Annotated[list[str], typer.Argument(metavar="BLOCK...", help="Names, or paths into one composite.")],
-    name: Annotated[str, typer.Option("--name", metavar="TYPE", help="The new type's name.")],
+    name: Annotated[str, typer.Option("--name", metavar="TYPE", help="The new type's name.")] = "",
+    for_each: Annotated[
+        bool, typer.Option("--for-each", help="Run them for each item of the list that they read.")
+    ] = False,
     output: Elsewhere = None,
     force: Force = False,
 ) -> None:
-    """Make one composite block of several."""
+    """Make one composite block of several, or a loop of them."""
     file, registry = open_flow(flow), installed_blocks()
     if len({path.rpartition("/")[0] for path in blocks}) > 1:
         raise UserError("The blocks must all lie in the same flow or composite.")
     keys = [path.rpartition("/")[2] for path in blocks]
-    write_edited(
-        file,
-        edited_at(file.flow, blocks[0], lambda home, _: grouping.pack(home, registry, keys, name)[0]),
-        output,
-        force,
-    )
+    if bool(name) == for_each:
+        raise UserError("Give either --name or --for-each.")
+
+    def packed(home: Flow, _: str) -> Flow:
+        return (looping.wrap(home, registry, keys) if for_each else grouping.pack(home, registry, keys, name))[0]
+
+    write_edited(file, edited_at(file.flow, blocks[0], packed), output, force)
 
 
 def unpack(flow: FlowArgument, block: Block, output: Elsewhere = None, force: Force = False) -> None:

@@ -1,16 +1,19 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ..common.errors import UserError
 from ..common.text import counted, one_line
+from ..flows.document.file import FlowFile
 from ..lab.cases.companions import companions_of
+from ..lab.dataset.files import require_writable, write_dataset
 from ..lab.evaluation import Evaluation, Variant, totals_text
 from ..lab.feed import read_for
 from ..lab.metrics import KINDS, Metric
 from ..lab.notebook import Notebook, basis_of
 from ..lab.rows import RowOptions
-from ..lab.variants import on_each_model, varied
+from ..lab.variants import as_flow, on_each_model, varied
 from ..runtime.flow_files import open_flow
 from .options import (
     Act,
@@ -23,6 +26,7 @@ from .options import (
     DatasetArgument,
     ExpectedColumn,
     FlowArgument,
+    Force,
     MessageColumn,
     NamedEncodings,
     Restart,
@@ -30,6 +34,7 @@ from .options import (
     User,
     encodings_of,
     pairs,
+    require_free,
 )
 from .row_progress import row_progress
 from .session import EXIT_RUN_FAILED, session, until_signal
@@ -52,6 +57,14 @@ def evaluate(
     against: Annotated[Several, typer.Option(metavar="FLOW", help="Another flow to compare.")] = None,
     vary: Annotated[Several, typer.Option(metavar="BLOCK.SETTING=VALUE", help="Compare with this changed.")] = None,
     judge_model: Annotated[str, typer.Option(metavar="M", help="The model of the metric `judge`.")] = "",
+    table_file: Annotated[
+        Path | None, typer.Option("--table", metavar="FILE", help="Write each row with each variant's answer.")
+    ] = None,
+    only_differing: Annotated[
+        bool, typer.Option("--only-differing", help="Leave out the rows on which all agree.")
+    ] = False,
+    best: Annotated[Path | None, typer.Option("--best", metavar="FILE", help="Write the best variant's flow.")] = None,
+    force: Force = False,
     message_column: MessageColumn = None,
     expected_column: ExpectedColumn = None,
     concurrency: Concurrency = None,
@@ -68,6 +81,10 @@ def evaluate(
 ) -> None:
     """Score a flow on a dataset, alone or beside other prompts, flows and models."""
     file, least, models = open_flow(flow), _share(min_score), models or []
+    for path in filter(None, (table_file, best)):
+        require_free(path, force)
+    if table_file:
+        require_writable(table_file)
     document, companions = file.flow, companions_of(flow, file.path)
     encodings = encodings_of(encoding, dataset, *attached or ())
     with session(models[0] if models else None, hosts, public, here=not scheduler) as terminal:
@@ -90,10 +107,16 @@ def evaluate(
         with row_progress(work.total, work.resumed, terminal.progress) as advance:
             terminal.wait(until_signal(work.run(advance), work.stop))
         Notebook(companions.in_home(workspace.home)).note(work, basis_of(work, message_column, judge_model))
+        if table_file:
+            write_dataset(work.as_table(only_differing=only_differing), table_file)
+        if best and work.done == work.total:
+            FlowFile.create(best, as_flow(workspace, work.best.variant))
     if as_json:
         say_json(work.to_json())
     else:
         _show(work)
+    if reused := sum(column.totals()["reused"] for column in work.columns):
+        report(f"{counted(reused, 'call')} got the reply of an earlier evaluation. --restart asks for all afresh.")
     if faults := _faults(work, least):
         report("\n".join(faults))
         raise typer.Exit(EXIT_RUN_FAILED)

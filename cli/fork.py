@@ -37,6 +37,10 @@ def fork(
     ] = None,
     flow: Annotated[str | None, typer.Option("--flow", metavar="FILE", help="Go on with this flow.")] = None,
     alone: Annotated[bool, typer.Option("--alone", help="Try only step N's block, on its recorded inputs.")] = False,
+    all_items: Annotated[
+        bool, typer.Option("--all-items", help="Begin where the list that step N lies in began, to change every item.")
+    ] = False,
+    afresh: Annotated[bool, typer.Option("--afresh", help="Reuse no later reply, answer or action.")] = False,
     model: Model = None,
     max_steps: MaxSteps = None,
     hosts: AllowHosts = None,
@@ -52,7 +56,8 @@ def fork(
         workspace = terminal.workspace
         recorded = time_travel.load_run(workspace, run)
         document = open_flow(flow).named() if flow else recorded.start.flow
-        changes = Changes(document, reply=reply, max_steps=max_steps)
+        changes = Changes(document, reply=reply, max_steps=max_steps, afresh=afresh)
+        step = time_travel.step_for_all_items(recorded, step) if all_items else step
         for target, text in pairs(assignments, "--set").items():
             changes = assigning(workspace, recorded, step, changes, target, text)
         debugger = TerminalDebugger(document, workspace.registry, breaks, pause, break_on_error)

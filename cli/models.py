@@ -10,7 +10,14 @@ from ..common.text import counted, in_gigabytes
 from ..services.models.choice import describe_model
 from ..services.models.embedded.process import stop_all
 from ..services.settings.keys import checked_headers
-from ..services.settings.named_models import PRESETS, remove_model, save_model, use_for_embeddings, use_model
+from ..services.settings.named_models import (
+    PRESETS,
+    let_stand_in,
+    remove_model,
+    save_model,
+    use_for_embeddings,
+    use_model,
+)
 from ..services.settings.store import YOUR_RESOURCE, ModelSettings, Protocol
 from .session import EXIT_RUN_FAILED, session
 from .terminal import report, say, say_table
@@ -37,7 +44,10 @@ def list_models() -> None:
     for name, choice in choices.items():
         download = f"downloads {in_gigabytes(model.download_size)}" if (model := choice.to_download) else ""
         rows.append(["*" if name == default.name else "", name, describe_model(choice.settings), download])
-    say_table(rows)
+    say_table(
+        rows
+        + [["", alias, f"stands for {name or 'the default'}", ""] for alias, name in pool.settings.stand_ins.items()]
+    )
     if default.from_environment:
         report("The default is set by OPENAI_BASE_URL or PROMPTBLOCKS_MODEL.")
 
@@ -105,6 +115,16 @@ def use(name: Name) -> None:
     """Make a model the default."""
     with session() as terminal:
         use_model(terminal.workspace.settings_file, name)
+
+
+@commands.command("stand-in")
+def stand_in(
+    alias: Annotated[str, typer.Argument(metavar="MISSING", help="A name that a flow uses, and no model here has.")],
+    name: NameOrDefault = None,
+) -> None:
+    """Have one of your models answer where a flow names one that you lack."""
+    with session() as terminal:
+        let_stand_in(terminal.workspace.settings_file, alias, name or "")
 
 
 @commands.command()

@@ -20,17 +20,20 @@ def runs(
     status: Annotated[RunStatus | None, typer.Option(help="Only runs with this status.")] = None,
     marked: Annotated[Rating | None, typer.Option(help="Only runs that their reader marked so.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the newest N.")] = None,
+    rows: Annotated[
+        bool | None, typer.Option(help="Only the rows of batches, evaluations and cases, or only the other runs.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """List recorded runs, newest first."""
     with session() as terminal:
-        found = terminal.workspace.journal.runs(search=search, status=status, marked=marked, limit=limit)
+        found = terminal.workspace.journal.runs(search=search, status=status, marked=marked, limit=limit, rows=rows)
     if as_json:
         say_json([summary_json(run) for run in found])
     elif not found:
         report("No runs found.")
     else:
-        rows = [
+        lines = [
             [
                 *(
                     run.run[:8],
@@ -49,4 +52,4 @@ def runs(
             for run in found
         ]
         feedback = "FEEDBACK" if any(run.feedback for run in found) else ""
-        say_table([["RUN", "STARTED", "FLOW", "STATUS", "TOKENS", "COST", "MESSAGE", "OUTPUT", feedback], *rows])
+        say_table([["RUN", "STARTED", "FLOW", "STATUS", "TOKENS", "COST", "MESSAGE", "OUTPUT", feedback], *lines])

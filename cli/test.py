@@ -88,8 +88,10 @@ def keep(
         keeping = Keeping(terminal.workspace, load_run(terminal.workspace, run), document, files)
         text = keeping.draft(name, [pairs([each], "--expect").popitem() for each in expect or ()])
         case = keeping.keep(text)
+        objection = terminal.wait(keeping.objection(case))
     say(text, end="")
     report(f"Kept on line {case.line} of {files.cases}.")
+    warn([objection] if objection else [])
 
 
 def _references(given: str) -> list[str]:

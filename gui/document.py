@@ -188,7 +188,7 @@ class Document(QObject):
         self.state, self.place = state, place
         self.shown = state.inside(place, self.placed(body_of(state.flow, inside))) if inside else state
         if self.in_plan and not inside:
-            self.shown = replace(state.inside(place, self.plans[place]), is_body=False)
+            self.shown = replace(state.inside(place, self.plans[place]), is_body=False, looped=None)
         if chart and before == (place, chart) and chart not in self.flow.blocks:
             chart = self.shown.renames_since(self._chart_seen_in).get(chart)
         self.chart, self._chart_seen_in = chart if chart and self.has_chart(chart) else None, self.shown

@@ -9,11 +9,13 @@ from itertools import accumulate
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ..common.errors import UserError
+from ..flows.document.block import AnyBlock
 from ..flows.document.own_types import body_of, home_of, type_at
-from ..flows.document.paths import is_leaving, without_indexes
-from ..flows.document.titles import title_of
-from ..flows.engine.events import RunEvent, ScopeOpened, StepStarted
+from ..flows.document.paths import is_leaving, item_of, items_around, without_indexes
+from ..flows.document.titles import WITHIN, in_canvas_words, path_words
+from ..flows.engine.events import Failure, RunEvent, ScopeOpened, StepStarted
 from ..flows.engine.record import RunRecord, StepRecord
+from ..runtime.items import Item, Items
 from ..runtime.plans import is_plan, plans_in
 from .document import Document
 from .state import State
@@ -36,6 +38,11 @@ class RunView(QObject):
         self.shipped: RunRecord | None = None
         # A step's number, or None to follow the run's newest moment.
         self.cursor: int | None = None
+        self.items: Items | None = None
+        # The path of the item that a paused run is stepped through.
+        self.followed: str | None = None
+        # The steps that stepping forward has left, for stepping back to return to.
+        self._trail: list[int] = []
         # Step numbers by instance path, with the names that the blocks have now.
         self.lanes: dict[str, list[int]] = {}
         # By place in the document: the steps of that block and of all within it.
@@ -52,7 +59,7 @@ class RunView(QObject):
 
     def show(self, record: RunRecord | None, state: State | None = None) -> None:
         """`state` is the document's when the run started, if that is known."""
-        self.record, self.cursor = record, None
+        self.record, self.cursor, self.followed, self._trail = record, None, None, []
         self._state = state or self._document.state
         self._index_all()
 
@@ -67,6 +74,8 @@ class RunView(QObject):
         if opened:
             self._show_plans()
             self.planned.emit(without_indexes(self.name_now(opened)))
+        if self.record and self.record.end:
+            self.followed = None
         if self.record and (self.record.end or self.record.paused):
             self.changed.emit()
         elif not self._announcing.isActive():
@@ -75,10 +84,54 @@ class RunView(QObject):
     def go_to(self, number: int | None) -> None:
         if not self.record or not self.record.steps:
             return
-        self.cursor = None if number is None else min(max(number, 1), len(self.record.steps))
+        self.cursor, self._trail = None if number is None else min(max(number, 1), len(self.record.steps)), []
         if self.cursor:
-            self.visited.emit(self._place_of(self.record.step(self.cursor)))
+            self.visited.emit(self.place_of(self.record.step(self.cursor)))
         self.changed.emit()
+
+    def follow(self, item: str | None) -> None:
+        """Go to the run's newest moment, as this item sees it."""
+        self.followed, self.cursor = item, None
+        self.changed.emit()
+
+    def step_forward(self, how: str = "into") -> bool:
+        """Through what is recorded, staying in the item. False if the item has no further step yet."""
+        if not (self.items and self.record and self.cursor):
+            return False
+        here, item = self.cursor, self.items.item_of(self.cursor)
+        if self.record.end is None and here == item.own[-1] and self.waits_in(item.path):
+            return False
+        if (number := self.items.after(here, how)) is None:
+            return False
+        trail = [*self._trail, here]
+        self.go_to(number)
+        self._trail = trail
+        return True
+
+    def step_back(self) -> None:
+        if self.items and (step := self.step):
+            *trail, number = self._trail or [self.items.before(step.number) or step.number]
+            self.go_to(number)
+            self._trail = [each for each in trail if each]
+
+    def leave_for_live(self, item: str) -> None:
+        """A live step begins, from which a step back returns to what is shown now."""
+        self._trail = [*self._trail, step.number] if (step := self.step) else []
+        self.follow(item)
+
+    def waits_in(self, item: str) -> bool:
+        paused = self.record.paused if self.record else None
+        return paused is not None and any(item_of(each.block) == item for each in paused.pending)
+
+    @property
+    def item(self) -> Item | None:
+        """The item that the shown moment is in."""
+        if self.items is None:
+            return None
+        if self.cursor:
+            return self.items.item_of(self.cursor)
+        paths = items_around(f"{self.instance}/" if self.followed is None else self.followed)
+        return next(self.items.current[path] for path in paths if path in self.items.current)
 
     @property
     def position(self) -> int:
@@ -86,7 +139,9 @@ class RunView(QObject):
 
     @property
     def step(self) -> StepRecord | None:
-        return self.record.step(self.position) if self.record and self.position else None
+        item = self.item if self.cursor is None and self.followed is not None else None
+        number = item.own[-1] if item and item.own else self.position
+        return self.record.step(number) if self.record and number else None
 
     @property
     def instance(self) -> str:
@@ -95,28 +150,46 @@ class RunView(QObject):
         step = self._latest(self._within.get(place, [])) if place else None
         paused = self.record.paused if self.record and self.cursor is None else None
         paths = [each.block for each in (*(paused.pending[:1] if paused else ()), step) if each]
+        if self.followed and self.cursor is None:
+            paths[:0] = [path for path in (self.step and self.step.block, self.followed) if path]
         starts = ("/".join(self.name_now(path).split("/")[: place.count("/") + 1]) for path in paths)
         return next((start for start in starts if without_indexes(start) == place), place)
 
     def name_now(self, path: str) -> str:
         return self.new_path(path) if self.new_path else path
 
+    def words_for(self, path: str) -> str:
+        """What the canvas calls the block at a recorded path, after the blocks that it lies in."""
+        return path_words(self._document.state.flow, self._document.registry, self.name_now(path))
+
     def title_of(self, step: StepRecord) -> str:
-        """What the canvas calls its block, after the blocks that it lies in."""
-        path, document = self.name_now(step.block), self._document
-        outer, _, name = path.rpartition("/")
+        """Within an item, it comes after the item's number and value."""
+        title, item = self.short_title_of(step), self.items.item_of(step.number) if self.items else None
+        if self.items and item and item.path and not step.block.endswith("]"):
+            return f"{self.items.name_of(item)}{WITHIN}{title}"
+        return title if step.block.endswith("]") else self.words_for(step.block)
+
+    def short_title_of(self, step: StepRecord) -> str:
+        if self.items and step.block.endswith("]"):
+            return self.items.name_of(self.items.item_of(step.number))
+        return self.words_for(step.block).rpartition(WITHIN)[2]
+
+    def worded(self, message: str, block: str | None = None) -> str:
+        return in_canvas_words(self._document.state.flow, self._document.registry, message, block)
+
+    def told(self, failure: Failure) -> str:
+        """A failure or a warning, with its block as the canvas calls it."""
+        message = self.worded(failure.message, failure.block)
+        return f"{self.words_for(failure.block)}: {message}" if failure.block else message
+
+    def block_at(self, path: str) -> AnyBlock | None:
         with suppress(UserError):
-            home, block = home_of(document.state.flow, path)
-            title = title_of(home, document.registry, block) + name.removeprefix(block)
-            return f"{outer}/{title}" if outer else title
-        return path
+            return self._document.registry.build(*home_of(self._document.state.flow, self.name_now(path))).block
+        return None
 
     def can_teach(self, step: StepRecord) -> bool:
         """Whether its block is still in the flow, and learns from being told what it should have chosen."""
-        with suppress(UserError):
-            block = self._document.registry.build(*home_of(self._document.state.flow, self.name_now(step.block))).block
-            return bool(block and block.taught_input)
-        return False
+        return bool((block := self.block_at(step.block)) and block.taught_input)
 
     def shown_block(self, path: str) -> str | None:
         """The block on the canvas that a recorded path is, or lies in."""
@@ -139,6 +212,10 @@ class RunView(QObject):
         step = self._latest(self._within.get(self._document.path_of(name), []))
         return step if step and self.name_now(step.block).startswith(f"{self.instance}/{name}/".lstrip("/")) else None
 
+    def last_step_at(self, place: str) -> StepRecord | None:
+        """Of the block at this place in the document, or of any within it."""
+        return self._latest(self._within.get(place, []))
+
     def turns_of(self, step: StepRecord) -> list[int]:
         return self.lanes[self.name_now(step.block)]
 
@@ -157,7 +234,7 @@ class RunView(QObject):
         index = bisect_right(numbers, self.position)
         return self.record.step(numbers[index - 1]) if self.record and index else None
 
-    def _place_of(self, step: StepRecord) -> str:
+    def place_of(self, step: StepRecord) -> str:
         document, place = self._document, without_indexes(self.name_now(step.block))
         leaving = is_leaving(step.start.event)
         inside = type_at(document.state.flow, place)
@@ -173,11 +250,14 @@ class RunView(QObject):
             self._lists[block] = [self.lanes.setdefault(path, []), *(self._within[place] for place in places)]
         for numbers in self._lists[block]:
             numbers.append(number)
+        if self.items:
+            self.items.add(number, block)
 
     def _index_all(self) -> None:
         self._renames = self._document.state.renames_since(self._state)
         self.new_path = self._document.state.paths_since(self._state) if self._renames else None
         self.lanes, self._within, self._lists = {}, defaultdict(list), {}
+        self.items = Items(self.record) if self.record else None
         for step in self.record.steps if self.record else ():
             self._index(step.number, step.block)
         self._show_plans()

@@ -12,6 +12,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from ..common.errors import UserError
 from ..common.text import Encodings
 from ..flows.document.outcome import Outcome
+from ..flows.document.paths import item_of
 from ..flows.document.values import Values
 from ..flows.engine.events import RunEvent
 from ..flows.engine.gate import Gate
@@ -46,6 +47,10 @@ class Runner(QObject):
         self.break_on_error = False
         # A pause has been asked for, and the steps in flight have yet to end.
         self.pausing = False
+        # The next pause shows what has just run, and not what is about to.
+        self.is_stepping = False
+        # Awaited before a message is sent, which it is not if this gives False.
+        self.may_send: Callable[[], Awaitable[bool]] | None = None
         self.record: RunRecord | None = None
         self.start_state = document.state
         self._engine: Engine | None = None
@@ -77,6 +82,8 @@ class Runner(QObject):
         fire: str | None = None,
         encodings: Encodings | None = None,
     ) -> None:
+        if self.may_send and not await self.may_send():
+            return
         flow, conversation = self._document.flow_for(self._workspace), self.conversation
         turn = Turn(message, inputs, files, fire, encodings=encodings)
 
@@ -124,13 +131,30 @@ class Runner(QObject):
         self.state_changed.emit()
 
     def step(self, how: Stepping = "into") -> None:
-        self._view.go_to(None)
-        gate = self._gate
-        self._backend.post({"into": gate.step, "over": gate.step_over, "out": gate.step_out}[how])
+        """In the item that is shown, if it has an event waiting."""
+        gate, view, paused = self._gate, self._view, self.record.paused if self.record else None
+        item = view.item.path if view.item and view.record is self.record else ""
+        if not view.waits_in(item) or (view.cursor is None and view.followed is not None):
+            item = item_of(paused.pending[0].block) if paused and paused.pending else ""
+        if view.record is self.record:
+            view.leave_for_live(item)
+        self.is_stepping = True
+
+        def go() -> None:
+            gate.follow(item)
+            {"into": gate.step, "over": gate.step_over, "out": gate.step_out}[how]()
+
+        self._backend.post(go)
+
+    def follow(self, item: str) -> None:
+        """Turn to another item of a paused run."""
+        gate, self.is_stepping = self._gate, True
+        self._view.follow(item)
+        self._backend.post(lambda: gate.follow(item))
 
     def go_on(self, until: str | None = None) -> None:
-        self._view.go_to(None)
-        self.pausing = False
+        self._view.follow(None)
+        self.pausing = self.is_stepping = False
         gate, old_path = self._gate, self.start_state.paths_since(self._document.state)
         self._backend.post(lambda: gate.resume(until and old_path(until)))
 
@@ -177,7 +201,7 @@ class Runner(QObject):
         if self.busy:
             raise UserError("A run is under way in this tab. Let it end, or stop it.")
         self._idle.clear()
-        self._stop_wanted = self.pausing = False
+        self._stop_wanted = self.pausing = self.is_stepping = False
         self.state_changed.emit()
         try:
             self._engine = await self._backend.run(prepared())

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from ..common.errors import UserError
-from ..flows.document.check import Problem, check
+from ..flows.document.check import Problem, check, looping_at
 from ..flows.document.flow import Flow
 from ..flows.document.outcome import Outcome
 from ..flows.document.own_types import block_keys, home_of, renamed_path
@@ -23,10 +23,11 @@ class State:
     # Stays with a block through renames, so that a recorded run still finds it.
     identities: Mapping[str, object] = field(default_factory=dict)
     is_body: bool = False
+    looped: str | None = None
 
     @cached_property
     def problems(self) -> list[Problem]:
-        return check(self.flow, self.registry, is_body=self.is_body)
+        return check(self.flow, self.registry, is_body=self.is_body, looped=self.looped)
 
     def renames_since(self, earlier: "State") -> dict[str, str]:
         names = {identity: name for name, identity in self.identities.items()}
@@ -56,6 +57,7 @@ class State:
             {path.removeprefix(prefix): outcome for path, outcome in self.pinned.items() if path.startswith(prefix)},
             {key.removeprefix(kind): identity for key, identity in self.identities.items() if key.startswith(kind)},
             is_body=True,
+            looped=looping_at(self.flow, self.registry, place),
         )
 
     def runs_plan(self, path: str) -> bool:

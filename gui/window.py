@@ -78,6 +78,8 @@ class MainWindow(Frame):
         self.files.leave(keep_drafts=keep_drafts)
         self.preferences.setValue("geometry", self.saveGeometry())
         self.preferences.setValue("docks", self.saveState(ARRANGEMENT_VERSION))
+        self.docks.note_share()
+        self.preferences.write("chat shares", self.docks.chat_shares)
         self.preferences.sync()
         for tab in self.all_tabs:
             tab.silence()
@@ -93,3 +95,5 @@ class MainWindow(Frame):
             self.restoreGeometry(geometry)
         if isinstance(arrangement := self.preferences.value("docks"), QByteArray):
             self.restoreState(arrangement, ARRANGEMENT_VERSION)
+        shares = self.preferences.read("chat shares", {})
+        self.docks.chat_shares |= {name: share for name, share in shares.items() if isinstance(share, float)}

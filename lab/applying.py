@@ -8,6 +8,7 @@ from ..flows.document.flow import Flow
 from ..flows.document.own_types import home_of, inner_type
 from ..flows.document.registry import Registry
 from ..flows.document.templates import variables
+from ..flows.document.titles import path_words
 from ..flows.document.values import Values
 from ..nodes.lab.subject import Subject
 from ..runtime.changes import with_setting
@@ -70,5 +71,5 @@ def unfilled_variables(flow: Flow, registry: Registry) -> Iterator[str]:
         prompts = (str(getattr(block.settings, setting)) for setting in block.prompt_names())
         for variable in variables(*prompts):
             if variable not in filled and (pin := block.pins.data(variable, "in")) and pin.initial is None:
-                hint = suggest(variable, filled)
-                yield f"Nothing fills {{{{{variable}}}}} in '{path}'. Give it a wire or a value.{hint}"
+                hint, words = suggest(variable, filled), path_words(flow, registry, path)
+                yield f"Nothing fills {{{{{variable}}}}} in '{words}'. Give it a wire or a value.{hint}"

@@ -4,16 +4,18 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
 
 from ..common.errors import UserError
 from ..flows.document.check import require_runnable
 from ..flows.document.file import format_flow
-from ..flows.document.flow import Flow
+from ..flows.document.flow import Flow, free_name
 from ..flows.document.request import NO_NAME, Request
 from ..flows.document.values import Values
 from ..flows.engine.record import RunRecord, RunSummary
 from ..nodes.marking import plain
 from ..runtime.prices import cost_of, cost_text
+from ..runtime.reuse import EarlierReplies, RepliesOfRows
 from ..runtime.workspace import Workspace
 from .applying import unfilled_variables
 from .case import Case, Setting, Turn
@@ -39,11 +41,17 @@ class Variant:
 
 @dataclass(frozen=True)
 class Cell:
+    # With the calls that it reused, and the time that they had taken, so that variants compare fairly.
     run: RunSummary
     marks: list[Mark]
     cost: float | None
     right: bool | None
     fault: str = ""
+    reused: int = 0
+
+    @property
+    def got(self) -> str:
+        return ", ".join(mark.got for mark in self.marks)
 
     @property
     def note(self) -> str:
@@ -70,6 +78,7 @@ class Column:
             "unscored": marks[None],
             "failed": sum(cell.run.status != "done" for cell in cells),
             "errors": sum(any(mark.is_error for mark in cell.marks) for cell in cells),
+            "reused": sum(cell.reused for cell in cells),
             "tokens": sum(cell.run.tokens for cell in cells),
             "cost": None if None in costs else sum(filter(None, costs)),
             "seconds_a_row": sum(cell.run.seconds for cell in cells) / len(cells) if cells else 0,
@@ -101,7 +110,10 @@ class Evaluation:
             raise UserError(f"{dataset.name} has nothing to score: the column '{metrics[0].column}' is blank.")
         self._judge, self._files = _instead(judge_model), options.files
         user = NO_NAME if workspace.is_unnamed(options.user) else workspace.user(options.user)
-        self.setting = Setting(user, stubs=options.setting.stubs, answers=options.setting.answers)
+        # Prompts hold the time of day. Were it the real one, no request would be the same a minute later.
+        noon = datetime.now().astimezone().replace(hour=12, minute=0, second=0, microsecond=0)
+        self.setting = Setting(user, now=noon, stubs=options.setting.stubs, answers=options.setting.answers)
+        self._workspace, self._reuses = workspace, not options.restart
         models = [*(variant.model for variant in variants), judge_model]
         work = [
             *("eval", dataset.rows, options.files, options.user),
@@ -143,6 +155,34 @@ class Evaluation:
                 return {label: {got: found[got] for got in answers} for label, found in counts.items()}
         return None
 
+    @property
+    def best(self) -> Column:
+        """Of equals, the first."""
+        return max(self.columns, key=lambda column: column.totals()["score"] or 0)
+
+    def differs(self, index: int) -> bool:
+        """Whether the variants gave this row different answers."""
+        return len({cell.got for column in self.columns if (cell := column.cells.get(index))}) > 1
+
+    def as_table(self, *, only_differing: bool = False) -> Dataset:
+        """The dataset, with each variant's answer and verdict beside it."""
+        columns, names = list(self.dataset.columns), []
+        for column in self.columns:
+            columns.append(answer := free_name(column.variant.title, columns))
+            columns.append(verdict := free_name(f"{answer}: right", columns))
+            names.append((answer, verdict))
+        rows = []
+        for index, row in enumerate(self.dataset.rows):
+            cells = ((pair, column.cells.get(index)) for pair, column in zip(names, self.columns, strict=True))
+            results = {
+                name: value
+                for pair, cell in cells
+                if cell
+                for name, value in zip(pair, (cell.got, cell.right), strict=True)
+            }
+            rows += [row | results] if not only_differing or self.differs(index) else []
+        return Dataset(columns, rows)
+
     def to_json(self) -> Values:
         variants = [
             {
@@ -164,10 +204,13 @@ class Evaluation:
         return {"row": index + 1, "message": run.message, "right": cell.right, **shown, "marks": marks}
 
     async def _fill(self, number: int, column: Column, on_row: Callable[[], object]) -> None:
-        variant = column.variant
+        variant, up_to = column.variant, self._workspace.journal.newest_number() if self._reuses else 0
+
+        def replies(models: dict[str, str]) -> EarlierReplies:
+            return RepliesOfRows(self._workspace, models, up_to)
 
         async def score(index: int) -> None:
-            stage = _RowStage(self._rows, variant, self._judge, [number, index])
+            stage = _RowStage(self._rows, variant, self._judge, [number, index], replies)
             cell = await self._cell(self.dataset.rows[index], column, stage)
             if not self._rows.stopped:
                 column.cells[index] = cell
@@ -185,7 +228,9 @@ class Evaluation:
         played = await play(Case("", [turn], self.setting, row=row), stage, self._registry)
         record, made = played.records[0], (each.mark for each in played.marks)
         marks = [next(made) if expectation else Mark(None, reply_of(record)) for expectation in wanted]
-        return Cell(run := record.summary(), marks, cost_of(run), played.right, played.fault)
+        own, run = record.summary(), record.summary(with_reused=True)
+        run = replace(run, seconds=run.seconds + stage.seconds_reused)
+        return Cell(run, marks, cost_of(run), played.right, played.fault, len(run.charges) - len(own.charges))
 
 
 @dataclass
@@ -194,16 +239,23 @@ class _RowStage:
     variant: Variant
     judge: dict[str, str]
     place: list[int]
+    replies: Callable[[dict[str, str]], EarlierReplies]
+    seconds_reused: float = 0
     # Why the row cannot be run.
     refusal: UserError | None = None
 
     async def turn(self, request: Request, number: int) -> RunRecord:
         if self.refusal:
             return unstarted(self.variant.flow, request, self.refusal)
-        return await self.rows.run(self.variant.flow, replace(request, models=_instead(self.variant.model)), self.place)
+        replies = self.replies(models := _instead(self.variant.model))
+        record = await self.rows.run(self.variant.flow, replace(request, models=models), self.place, recorded=replies)
+        self.seconds_reused = replies.seconds
+        return record
 
     async def grading(self, grader: Flow, request: Request, number: int) -> RunRecord:
-        return await self.rows.run(grader, replace(request, models=self.judge), [*self.place, number])
+        return await self.rows.run(
+            grader, replace(request, models=self.judge), [*self.place, number], recorded=self.replies(self.judge)
+        )
 
 
 def wilson(right: int, total: int) -> tuple[float, float]:
@@ -226,6 +278,7 @@ def totals_text(totals: Values) -> dict[str, str]:
         **{key.capitalize(): f"{totals[key]:,}" for key in ("unscored", "failed", "tokens")},
         "Cost": cost_text(totals["cost"]),
         "A row": f"{totals['seconds_a_row']:.2f} s",
+        "Calls reused": f"{totals.get('reused', 0):,}",
     }
 
 

@@ -12,6 +12,7 @@ from ..flows.document.request import Request
 from ..flows.document.values import digest
 from ..flows.engine.events import RunEvent, StepStarted
 from ..flows.engine.record import RunRecord
+from ..flows.engine.recorded import Recorded
 from ..flows.engine.run import Engine
 from ..runtime import time_travel
 from ..runtime.time_travel import Unsure
@@ -41,6 +42,8 @@ class RowRun(NamedTuple):
     until: str = ""
     # What is done with the actions that `earlier` leaves in doubt.
     unsure: Unsure | None = None
+    # Earlier replies. They are in this machine's journal, so a cluster does without.
+    recorded: Recorded | None = None
 
 
 class Machines(Protocol):
@@ -72,6 +75,7 @@ class ThisMachine:
 
     async def run(self, row: RowRun) -> RunRecord:
         engine = await self.prepared(row)
+        engine.recorded = None if row.earlier else row.recorded
         try:
             return await self.performed(engine, row.until)
         finally:

@@ -15,6 +15,7 @@ from ..flows.engine.earlier_actions import is_held
 from ..flows.engine.events import Failure, RunEnded, RunStarted
 from ..flows.engine.pending import action_line
 from ..flows.engine.record import RunRecord
+from ..flows.engine.recorded import Recorded
 from ..flows.engine.staging import is_held_back
 from ..runtime.time_travel import Unsure, UnsureActionsError
 from ..runtime.workspace import Workspace
@@ -100,7 +101,9 @@ class Rows:
         """Sealed or not as this work is now, whatever it was."""
         return replace(record, start=replace(record.start, request=self.sealed(record.start.request)))
 
-    async def run(self, flow: Flow, request: Request, place: Any, until: str = "") -> RunRecord:
+    async def run(
+        self, flow: Flow, request: Request, place: Any, until: str = "", recorded: Recorded | None = None
+    ) -> RunRecord:
         """With `until`, the run stops as that block is reached. One that cannot start gives a record with no id."""
         run = self.job.run_id(place)
         earlier = self.job.recorded(run)
@@ -108,7 +111,8 @@ class Rows:
             earlier.status in ("done", "waiting") or any(without_indexes(s.block) == until for s in earlier.steps)
         ):
             return earlier
-        return await self.perform(RowRun(run, flow, self.sealed(request), earlier and self.reopened(earlier), until))
+        row = RowRun(run, flow, self.sealed(request), earlier and self.reopened(earlier), until)
+        return await self.perform(row if self._options.cluster else row._replace(recorded=recorded))
 
     async def perform(self, row: RowRun) -> RunRecord:
         try:

@@ -25,6 +25,8 @@ class Changes:
     inputs: Values = field(default_factory=dict)
     reply: str | None = None
     max_steps: int | None = None
+    # Nothing is reused but the steps that are kept.
+    afresh: bool = False
 
 
 def step_of(record: RunRecord, number: int) -> StepRecord:

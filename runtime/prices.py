@@ -1,12 +1,18 @@
 """What a run cost: the sum of its calls, each priced by itself."""
 
+from collections.abc import Iterable
+
 from ..flows.engine.record import Charge, RunSummary
 from ..services.models.usage import Usage, price_of
 
 
 def cost_of(run: RunSummary) -> float | None:
+    return cost_of_charges(run.charges, run.started_at)
+
+
+def cost_of_charges(charges: Iterable[Charge], at: float) -> float | None:
     """Return US dollars, or None if any call's price is unknown."""
-    costs = [_cost(charge, run.started_at) for charge in run.charges]
+    costs = [_cost(charge, at) for charge in charges]
     return None if None in costs else sum(filter(None, costs), 0.0)
 
 

@@ -27,6 +27,7 @@ from ..flows.engine.script import Script
 from ..flows.journal.run_file import import_run
 from ..services.models.chat import Reply
 from .changes import Changes, changed_request, home_of_step, input_names, renamed, step_of
+from .reuse import actions_before_fork, reuse_in_fork
 from .workspace import Workspace
 
 # What a resume does with an action that may or may not have happened.
@@ -86,6 +87,9 @@ async def resume(
     else:
         script.allowed = {effect.start.digest for effect in actions}
     engine = await _rehearsed(workspace, record.start.flow, script, max_steps, gate, None, journaled)
+    with suppress(UserError):  # the run that it was forked from may have been deleted
+        if origin:
+            reuse_in_fork(workspace, engine, workspace.journal.load(origin[0], lazily=True), record, record.step_count)
     if journaled and record.feedback and record.status != "waiting":
         _set_feedback_aside(workspace, record)
     return engine
@@ -133,7 +137,10 @@ async def fork(
     gate: Gate | None = None,
     pinned: Mapping[str, Outcome] | None = None,
 ) -> Engine:
-    """A new run that keeps what had committed before step `number` started, and goes on live from there."""
+    """A new run that keeps what had committed before step `number` started, and goes on from there.
+
+    That step is run afresh. Later ones reuse the replies, answers and actions whose requests are unchanged.
+    """
     record = renamed(record, changes.new_path)
     step, flow = step_of(record, number), changes.flow or record.start.flow
     known = input_names(workspace, record, step, flow)
@@ -145,9 +152,20 @@ async def fork(
         if not step.calls:
             raise UserError(f"Step {number} ({step.block}) asked no model, so it has no reply to change.")
         results[step.calls[0].start.position] = asdict(Reply(changes.reply, model=GIVEN_BY_HAND, provider="local"))
-    record = replace(record, start=replace(record.start, request=changed_request(record, step, changes)))
+    actions = [] if changes.afresh else actions_before_fork(record, step)
+    request = replace(changed_request(record, step, changes), afresh=changes.afresh, earlier_actions=actions)
+    record = replace(record, start=replace(record.start, request=request))
     script = Script(record, "fork", number, changes.inputs, results)
-    return await _rehearsed(workspace, flow, script, changes.max_steps, gate, pinned)
+    engine = await _rehearsed(workspace, flow, script, changes.max_steps, gate, pinned)
+    reuse_in_fork(workspace, engine, record, record, number - 1)
+    return engine
+
+
+def step_for_all_items(record: RunRecord, number: int) -> int:
+    """Return the step that began the outermost list which step `number` lies in, or that step if it lies in none."""
+    step = step_of(record, number)
+    owner = step.block.partition("[")[0]
+    return next(each.number for each in reversed(record.steps[:number]) if each.block == owner)
 
 
 def try_block(workspace: Workspace, record: RunRecord, number: int, changes: Changes) -> Engine:

@@ -195,3 +195,22 @@ async def _long_run(window: "MainWindow") -> Figures:
         jumps.append(cost(lambda number=number: view.go_to(number)))
         await asyncio.sleep(0.02)
     return {"open": opened, "jump": max(jumps)}
+
+
+def items(count: int) -> None:
+    in_editor(lambda window: _items(window, count))
+
+
+async def _items(window: "MainWindow", count: int) -> Figures:
+    from promptblocks.flows.document.flow import Flow
+
+    tab = window.add_tab(Flow(**workloads.over_items(count)), None)
+    await tab.runner.send("go", {})
+    record = window.backend.workspace.journal.load(tab.runner.record.id, lazily=True)
+    tab.view.show(None)
+    await asyncio.sleep(0.3)
+    opened = cost(lambda: tab.view.show(record))
+    assert tab.items.isVisible() and tab.items.model.rowCount() == count
+    bar = tab.items.table.verticalScrollBar()
+    frames = [cost(lambda n=n: bar.setValue(n * bar.maximum() // 60)) for n in range(1, 61)]
+    return {"open": opened, "frame": sorted(frames)[-2]}

@@ -91,6 +91,12 @@ def long_run() -> Iterator[str]:
     yield f"100,000 steps open in {figures['open']:.2f} s; slowest of 30 jumps: {1000 * figures['jump']:.0f} ms"
 
 
+def items() -> Iterator[str]:
+    found = side_by_side({"long": ("editor.items", 2000), "short": ("editor.items", 20)}, 3)
+    for name, seconds in found["long"].items():
+        yield f"{name}: {1000 * seconds:.0f} ms at 2,000 items, {seconds / found['short'][name]:.1f} times that at 20"
+
+
 def recall() -> Iterator[str]:
     figures = side_by_side({"ours": ("ours.recall_turns",)})["ours"]
     yield f"a turn: {figures.pop('seconds'):.2f} s, of which {figures.pop('outside'):.1%} is outside the models"
@@ -109,5 +115,5 @@ def cases() -> Iterator[str]:
 
 TOPICS = {
     t.__name__: t
-    for t in (step, scale, size, branches, calls, command, start, canvas, streams, long_run, recall, cases)
+    for t in (step, scale, size, branches, calls, command, start, canvas, streams, long_run, items, recall, cases)
 }

@@ -42,3 +42,20 @@ def calls(branches: list[list[float]], pieces: int = 1, *, to_chat: bool = False
         events += [f"{a}.Output -> {b}.Invoke" for a, b in pairwise(["in", *names, *["out"] * to_chat])]
         data += [f"{names[-1]}.OutMessage -> out.InMessage"] * to_chat
     return {"blocks": blocks, "events": events, "data": data, "budgets": {"model_calls": 1000}}
+
+
+def over_items(count: int) -> dict[str, Any]:
+    """A For each over so many records, with one block in its body."""
+    doors = {
+        "i": {"type": "Inputs", "settings": {"events": [{"name": "Invoke"}], "data": [{"name": "Item"}]}},
+        "o": {"type": "Outputs", "settings": {"events": [{"name": "Output"}], "data": [{"name": "Result"}]}},
+    }
+    body = {
+        "blocks": doors | {"text": {"type": "Template", "settings": {"text": "Seen: {{InMessage}}"}}},
+        "events": ["i.Invoke -> text.Invoke", "text.Output -> o.Output"],
+        "data": ["i.Item -> text.InMessage", "text.OutMessage -> o.Result"],
+    }
+    records = [{"vendor": f"Vendor {number}", "total": number / 4} for number in range(count)]
+    each = {"type": "ForEach", "settings": {"body": "Body"}, "inputs": {"Items": records}}
+    blocks = {"in": {"type": "InputMessage"}, "each": each}
+    return {"types": {"Body": body}, "blocks": blocks, "events": ["in.Output -> each.Invoke"]}

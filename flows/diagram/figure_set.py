@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from ...common.text import one_line
 from ..document.flow import WIRE_KINDS, Flow, View, Wire, WireKind
+from ..document.own_types import body_of, inner_type
 from ..document.registry import Built, Registry
 from ..document.titles import Sources, title_of
 from ..document.values import as_text
@@ -63,7 +64,23 @@ class Figures:
         about = flow.types[spec.type].description if spec.type in flow.types else ""
         chips = {pin: one_line(as_text(value), 20) for pin, value in spec.inputs.items()}
         chips |= sources.labels(name)
-        return card_figure(title_of(flow, registry, name), about, built, wired, chips)
+        return card_figure(title_of(flow, registry, name), about, built, wired, chips, _steps_in(flow, registry, name))
+
+
+def _steps_in(flow: Flow, registry: Registry, name: str) -> tuple[str, ...]:
+    """The titles of the blocks in a loop's body, in the order in which its events reach them."""
+    block, inner = registry.build(flow, name).block, inner_type(flow, flow.blocks[name])
+    if not (block and block.works_in and inner):
+        return ()
+    body = body_of(flow, inner)
+    reached = [each for each in body.blocks if registry.role_of(body, each) == "inputs"]
+    followers = defaultdict(list)
+    for wire in body.wires("events"):
+        followers[wire.source].append(wire.target)
+    for each in reached:  # it grows as it is read
+        reached += [target for target in dict.fromkeys(followers.pop(each, ())) if target in body.blocks]
+    steps = (each for each in dict.fromkeys(reached) if registry.role_of(body, each) not in ("inputs", "outputs"))
+    return tuple(title_of(body, registry, each) for each in steps)
 
 
 def wires_of(flow: Flow) -> list[WireKey]:

@@ -80,9 +80,17 @@ def pins_figure(name: str, type_name: str, pins: Pins, wired: tuple[PinKey, ...]
     return Figure("pins", width, height, name, neck, ports, words, ghosts=frozenset(ghosts), wired=frozenset(wired))
 
 
-def card_figure(title: str, about: str, built: Built, wired: tuple[PinKey, ...], chips: Mapping[str, str]) -> Figure:
-    """`chips` has the words for each input that has a wire or a value."""
+def card_figure(
+    title: str,
+    about: str,
+    built: Built,
+    wired: tuple[PinKey, ...],
+    chips: Mapping[str, str],
+    steps: tuple[str, ...] = (),
+) -> Figure:
+    """`chips` has the words for each input that has a wire or a value, and `steps` those for the blocks inside it."""
     card, own = card_of(built, about), pin_keys(built.pins)
+    card = replace(card, items=(*card.items, *steps)) if steps else card
     ghosts = [key for key in wired if key not in own]
     if built.block and built.block.catch_all and len(choices := set(built.block.choices())) > _MOST_EXITS:
         own = [key for key in own if key in wired or key[:2] != ("events", "out") or key[2] not in choices]

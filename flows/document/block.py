@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Collection, Container, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from inspect import cleandoc
-from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
@@ -128,6 +128,23 @@ class Taught:
     notes: tuple[str, ...] = ()
 
 
+class RoundStep(NamedTuple):
+    """What one of a block's own steps means for its rounds."""
+
+    begins: bool
+    # What the round that was under way has come to, if this step knows.
+    result: Any = None
+
+
+class Need(NamedTuple):
+    """Something that a machine must have before the block can run there."""
+
+    kind: Literal["model", "host", "secret", "server", "search", "collection", "plugin"]
+    name: str = ""
+    # The block supplies it, and so other blocks do not lack it.
+    supplies: bool = False
+
+
 Role = Literal["entry", "exit", "inputs", "outputs"]
 Reach = Literal["service", "memory", "documents", "world"]
 ANY_NAME = "*"
@@ -155,6 +172,8 @@ class Block(ABC, Generic[SettingsT]):
     inside: ClassVar[Literal["blocks", "chart", "plan"] | None] = None
     # It also works with no composite as its `body`, so opening it does not make one.
     body_is_optional: ClassVar[bool] = False
+    # What it works through, which the editor shows as a table. Each run of its body is one, or else see `round_step`.
+    works_in: ClassVar[Literal["item", "round"] | None] = None
     # The settings that its form shows before the others.
     first_settings: ClassVar[tuple[str, ...]] = ()
     # Its setting `tools` lists other blocks, and the editor adds one that is dropped on its card.
@@ -194,6 +213,15 @@ class Block(ABC, Generic[SettingsT]):
     def stage_of(self, event: str, outcome: Outcome, *, running: bool) -> str | None:
         """A word for where one of its steps is or has left it, which its card shows before the result."""
         return None
+
+    def round_step(self, event: str, inputs: Values, outcome: Outcome) -> RoundStep:
+        """For a block that works in rounds and has no body."""
+        return RoundStep(begins=False)
+
+    def needs(self) -> Iterable[Need]:
+        """By default, the models that its settings name."""
+        aliases = (getattr(self.settings, name) for name in self.with_model(""))
+        return [Need("model", alias) for alias in aliases if alias]
 
     @classmethod
     def prompt_names(cls) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Literal
@@ -9,12 +10,12 @@ from typing import Literal
 from ...common.errors import UserError, suggest
 from ...common.text import one_line
 from .flow import WIRE_KINDS, Flow, Wire, WireKind, name_fault, parse_wire
-from .own_types import body_of, inner_type, nesting_fault, resolved, tools_of, used_types
+from .own_types import body_of, home_of, inner_type, nesting_fault, resolved, tools_of, used_types
 from .pins import Side
 from .registry import Built, Registry
 from .sharing import secret_places
 from .silence import cut_off_loops, silent_exits
-from .titles import title_of
+from .titles import WITHIN, in_canvas_words, input_words, path_words, title_of
 from .values import convert
 from .wire_types import misfit
 
@@ -39,28 +40,45 @@ class Problem:
         return f"{self.place}: {self.message}" if self.place else self.message
 
 
+def problem_words(flow: Flow, registry: Registry, problem: Problem, within: str | None = None) -> tuple[str, str]:
+    """Return its place and its message in the words of the canvas. The block that it is `within` is not named."""
+    titles = path_words(flow, registry, problem.block).split(WITHIN)[bool(within) :] if problem.block else []
+    place = ": ".join(filter(None, (WITHIN.join(titles), input_words(problem.pin or ""))))
+    return place, in_canvas_words(flow, registry, problem.message)
+
+
 class InvalidFlowError(UserError):
     def __init__(self, flow: Flow, errors: list[Problem]) -> None:
         super().__init__("\n  ".join([f"The flow '{flow.name}' cannot run:", *map(str, errors)]))
 
 
-def check(flow: Flow, registry: Registry, *, is_body: bool = False) -> list[Problem]:
-    """Errors, which stop a run, and then warnings. A composite's are listed once, under one block of it."""
-    problems = list(_diagram(flow, registry, is_body))
+def check(flow: Flow, registry: Registry, *, is_body: bool = False, looped: str | None = None) -> list[Problem]:
+    """Errors, which stop a run, and then warnings. A composite's are listed once, under one block of it.
+
+    `looped` is "item" or "round", for a body that is run for each of those.
+    """
+    problems = list(_diagram(flow, registry, is_body, looped))
     for name, path in used_types(flow).items():
         if fault := name_fault(name):
             problems.append(Problem("error", f"Rename the type '{name}': {fault}.", path))
         if flow.types[name].base is None:
             problems += (
                 replace(problem, block=f"{path}/{problem.block}" if problem.block else path, wire=None)
-                for problem in _diagram(body_of(flow, name), registry, is_body=True)
+                for problem in _diagram(body_of(flow, name), registry, True, looping_at(flow, registry, path))
             )
     outermost = {inner: name for name, spec in flow.blocks.items() if (inner := inner_type(flow, spec))}
     problems += (Problem("error", f, name) for inner, name in outermost.items() if (f := nesting_fault(flow, inner)))
     return sorted(problems, key=lambda problem: problem.severity)
 
 
-def _diagram(flow: Flow, registry: Registry, is_body: bool) -> Iterator[Problem]:
+def looping_at(flow: Flow, registry: Registry, path: str) -> str | None:
+    with suppress(UserError):
+        block = registry.build(*home_of(flow, path)).block
+        return block and block.works_in
+    return None
+
+
+def _diagram(flow: Flow, registry: Registry, is_body: bool, looped: str | None) -> Iterator[Problem]:
     built = registry.build_all(flow)
     yield from (*_blocks(flow, registry, built), *_wires(flow, built), *_misfits(flow, built))
     yield from (*(_doors(built) if is_body else ()), *_loose_ends(flow, built, is_body), *_races(flow, built))
@@ -70,6 +88,8 @@ def _diagram(flow: Flow, registry: Registry, is_body: bool) -> Iterator[Problem]
     yield from _unwired_references(flow, registry, built)
     for name, event in () if is_body else silent_exits(flow, registry, built):
         yield Problem("warning", "No reply follows this exit, so the user would get none.", name, event)
+    for name, event in silent_exits(flow, registry, built, is_body=True) if looped else ():
+        yield Problem("warning", f"No way leads from this exit to the Output, so its {looped} would fail.", name, event)
 
 
 def _tools(flow: Flow, registry: Registry, built: Mapping[str, Built]) -> Iterator[Problem]:

@@ -25,3 +25,24 @@ def is_leaving(event: str) -> bool:
 def depth_of(path: str, event: str) -> int:
     """How many blocks a step lies in. An item's first step, and a leaving one, count as inside."""
     return path.count("/") + (path.endswith("]") or is_leaving(event))
+
+
+def item_of(path: str) -> str:
+    """The innermost item or round that a path lies in: `each[2]` for `each[2]/review/ask`. Empty if there is none."""
+    return path[: path.rfind("]") + 1]
+
+
+def items_around(path: str) -> list[str]:
+    """The items that a path lies in, innermost first, and last the empty one that stands for the whole run."""
+    items = [item_of(path)]
+    while items[-1]:
+        items.append(item_of(items[-1].rpartition("[")[0]))
+    return items
+
+
+def lies_in(path: str, item: str) -> bool:
+    return path.startswith(item)
+
+
+def indexes_in(path: str) -> list[int]:
+    return [int(index) for index in re.findall(r"\[(\d{1,9})\]", path)]

@@ -55,6 +55,8 @@ class Request:
     public: bool = False
     # Nobody gave a name, so `user` is only the key to a memory and must not reach a prompt.
     anonymous: bool = False
+    # A fork asks for every reply and answer again, and repeats every action.
+    afresh: bool = False
 
     @property
     def own_shelf(self) -> str:

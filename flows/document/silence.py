@@ -13,11 +13,17 @@ from .registry import Built, Registry
 _MAX_TYPES_SEARCHED = 200
 
 
-def silent_exits(flow: Flow, registry: Registry, built: Mapping[str, Built]) -> Iterator[tuple[str, str]]:
-    """Of each choice that a message can come to with no reply given yet, and none under way on another branch."""
+def silent_exits(
+    flow: Flow, registry: Registry, built: Mapping[str, Built], *, is_body: bool = False
+) -> Iterator[tuple[str, str]]:
+    """Of each choice that a message can come to with no reply given yet, and none under way on another branch.
+
+    In a body, reaching its outputs takes the place of a reply.
+    """
+    start, end = ("inputs", "outputs") if is_body else ("entry", "exit")
     known: dict[str, bool] = {}
-    replying = {name for name, entry in built.items() if entry.block and entry.block.role == "exit"}
-    if flow.types:
+    replying = {name for name, entry in built.items() if entry.block and entry.block.role == end}
+    if flow.types and not is_body:
         replying |= {name for name in flow.blocks if _replies(flow, registry, name, known)}
     if not replying:
         return
@@ -30,7 +36,7 @@ def silent_exits(flow: Flow, registry: Registry, built: Mapping[str, Built]) -> 
             senders[wire.target].append(wire.source)
             followers[wire.source].append(wire.target)
     hopeful = _reached(replying, senders)
-    queue = [name for name, entry in built.items() if entry.block and entry.block.role == "entry"]
+    queue = [name for name, entry in built.items() if entry.block and entry.block.role == start]
     seen = {*queue, *_reached(replying, followers)}
     for name in queue:  # it grows as it is read
         block = built[name].block

@@ -1,14 +1,22 @@
 """The words that the editor shows for blocks, events and values, in place of their names in the file."""
 
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 
+from ...common.errors import UserError
 from .card import Card
 from .flow import Flow, Wire, name_for, parse_wire
+from .own_types import home_of, type_at
+from .paths import indexes_in
 from .registry import Registry
 from .request import MESSAGE
 
 _MAX_HOPS = 50
+# Between the titles of a block and of one inside it.
+WITHIN = " › "
+_ITEM_PATH = r"[\w-]+\[\d+\](?:/[\w -]*?[\w\]](?=[:./'\[]|$)(?:\[\d+\])?)*"
 
 
 @lru_cache(maxsize=4096)
@@ -28,6 +36,10 @@ def input_words(pin: str) -> str:
     return "Input" if pin == "InMessage" else pin
 
 
+def value_words(pin: str) -> str:
+    return "Result" if pin == MESSAGE else input_words(pin)
+
+
 def type_label(flow: Flow, registry: Registry, type_name: str) -> str:
     kind = None if type_name in flow.types else registry.types.get(type_name)
     return kind.label if kind and kind.label else in_words(type_name)
@@ -42,6 +54,37 @@ def title_of(flow: Flow, registry: Registry, name: str) -> str:
     if stem != _given_name(spec.type):
         return name
     return f"{type_label(flow, registry, spec.type)} {name.removeprefix(stem)}".strip()
+
+
+def path_words(flow: Flow, registry: Registry, path: str) -> str:
+    """Return the titles along a path. People count items from 1, so `foreach[2]` is 'For each item #3'."""
+    parts, words = path.split("/"), []
+    for depth, part in enumerate(parts, 1):
+        title = part.partition("[")[0]
+        with suppress(UserError):  # a tool, or a block of a plan, is in no diagram
+            home, name = home_of(flow, "/".join(parts[:depth]))
+            title = title_of(home, registry, name)
+        numbers = [f"#{index + 1}" for index in indexes_in(part)]
+        words.append(" ".join([title, *numbers]))
+    return WITHIN.join(words)
+
+
+def in_canvas_words(flow: Flow, registry: Registry, message: str, block: str | None = None) -> str:
+    """Reword a message about `block`. Only what is surely a path is touched, since it may quote the user's own data."""
+    own = (
+        [rf"(?<=')(?:{re.escape(block)})(?=' (?:fired|still))", rf"(?<=event ){re.escape(block)}(?=\.)"]
+        if block
+        else []
+    )
+    text = re.sub("|".join([_ITEM_PATH, *own]), lambda found: _if_a_block(flow, registry, found[0]), message)
+    return text.replace("{{InMessage}}", f"{{{{{input_words('InMessage')}}}}}")
+
+
+def _if_a_block(flow: Flow, registry: Registry, path: str) -> str:
+    with suppress(UserError):
+        is_code = "/" not in path and "[" in path and not type_at(flow, path)  # such as rows[0]
+        return path if is_code or not home_of(flow, path.partition("/")[0]) else path_words(flow, registry, path)
+    return path
 
 
 @lru_cache(maxsize=4096)
@@ -92,3 +135,12 @@ def _by_target(data: tuple[str, ...]) -> dict[str, dict[str, list[Wire]]]:
     for wire in filter(None, map(parse_wire, data)):
         into.setdefault(wire.target, {}).setdefault(wire.input, []).append(wire)
     return into
+
+
+def paths_by_words(flow: Flow, registry: Registry, paths: Iterable[str]) -> dict[str, str]:
+    """For a list to choose from. Where two blocks have one title, the later goes by its path."""
+    found: dict[str, str] = {}
+    for path in paths:
+        words = path_words(flow, registry, path)
+        found[path if words in found else words] = path
+    return found

@@ -70,14 +70,16 @@ class Effects:
         try:
             await run.live.wait()
             slot = await self._slot(kind, request, repeatable)
-            result = slot.result if slot else None
-            if not repeatable and (earlier := run.earlier_actions.take(kind, request_digest)):
+            is_afresh = step.number in run.afresh
+            result = slot.result if slot and not is_afresh else None
+            is_guarded = not repeatable and not is_afresh
+            if is_guarded and (earlier := run.earlier_actions.take(kind, request_digest)):
                 result = Result(earlier.result)
             position = self._begin(kind, request, request_digest, repeatable, reused=result is not None)
             if position in self._past.forced:
                 earlier = run.earlier_actions.take(kind, request_digest, even_if_uncertain=True)
                 return self._end(position, earlier.result if earlier else self._past.forced[position])
-            if not repeatable and result is None and (objection := run.earlier_actions.objection(request_digest)):
+            if is_guarded and result is None and (objection := run.earlier_actions.objection(request_digest)):
                 self._end(position, HELD, error=objection, unsure=True)
                 raise EffectRefusedError(objection)
             unsure = False

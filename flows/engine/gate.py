@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ...common.errors import UserError, suggest
-from ..document.paths import depth_of, is_leaving, without_indexes
+from ..document.paths import depth_of, is_leaving, item_of, items_around, lies_in, without_indexes
 from ..document.values import Values, copied
 from .breakpoints import Breakpoint
 from .events import Continued, Paused, Pending
@@ -15,7 +15,10 @@ _MAX_PENDING_SHOWN = 200
 
 
 class Gate:
-    """Call its methods on the engine's loop. Steps in flight go on while the run is paused."""
+    """Call its methods on the engine's loop. Steps in flight go on while the run is paused.
+
+    Stepping follows one item of a list, and the other items stand still while that one has something to do.
+    """
 
     def __init__(
         self, *, paused: bool = False, breakpoints: Sequence[Breakpoint] = (), break_on_error: bool = False
@@ -27,17 +30,23 @@ class Gate:
         self._run_to: str | None = None
         self._pause_at_depth = -1
         self._hits: Counter[Breakpoint] = Counter()
-        self._judged: Delivery | None = None
+        self._judged: set[Delivery] = set()
+        # The item that is followed, and then those around it. It is empty while the run goes freely.
+        self._followed: list[str] = []
+        self._awaits_item = False
+        self._stepped: Delivery | None = None
         self._failure: RunningStep | None = None
         self._holding_failure = False
         self._announced: Paused | None = None
         self._run: RunState | None = None
 
     def pause(self) -> None:
+        self._followed = self._followed if self._announced else []
         self._control(self._reason or "Paused", 0)
 
     def step(self) -> None:
         """Let one more event through, and pause again."""
+        self._follow_next()
         self._control("Paused", self._passes + 1)
 
     def step_over(self) -> None:
@@ -47,16 +56,41 @@ class Gate:
     def step_out(self) -> None:
         self._leave_to(1)
 
+    def follow(self, item: str) -> None:
+        """Make this item's event the next one, if it has any."""
+        self._followed = items_around(item)
+        if self._run:
+            self._run.changed.set()
+            self.put_its_item_first()
+
+    def put_its_item_first(self) -> None:
+        self._awaits_item = False
+        for item in filter(None, self._followed):
+            assert self._run is not None
+            if self._run.queues.prefer(item):
+                return
+            steps = (step for step in self._run.running.values() if lies_in(step.path, item))
+            if self._run.queues.has_timer_in(item) or not all(step.only_waits_for_children for step in steps):
+                self._awaits_item = not self._holding_failure
+                return
+
+    def _follow_next(self) -> None:
+        if self._run and not self._holding_failure and (delivery := self._run.queues.next()):
+            self._followed = items_around(delivery.instance.path)
+            self._judge(delivery)
+
     def _leave_to(self, levels_up: int) -> None:
+        self._follow_next()
         delivery = self._run and self._announced and self._run.queues.next()
         if not delivery or self._holding_failure:
             self.step()
             return
+        self._stepped = delivery
         self._run_to, self._pause_at_depth = None, depth_of(delivery.instance.path, delivery.event) - levels_up
         self._control(None, 0)
 
     def resume(self, until: str | None = None) -> None:
-        self._run_to, self._pause_at_depth = until, -1
+        self._run_to, self._pause_at_depth, self._followed = until, -1, []
         self._control(None, 0)
 
     def edit_inputs(self, values: Values) -> None:
@@ -75,23 +109,39 @@ class Gate:
         self._run = run
 
     def lets_start(self, delivery: Delivery) -> bool:
-        if delivery is not self._judged:
-            self._judged = delivery
-            if reason := self._break_reason(delivery):
-                self._reason, self._run_to, self._pause_at_depth = reason, None, -1
+        if self._awaits_item:
+            return False
+        self._judge(delivery)
         if self._reason is not None:
             if not self._passes:
                 return False
             self._passes, self._reason = self._passes - 1, "Paused"
+        self._judged.discard(delivery)
         self._go_on()
         return True
+
+    def _judge(self, delivery: Delivery) -> None:
+        """Once for each event, however often other items are followed in between."""
+        if delivery not in self._judged:
+            self._judged.add(delivery)
+            if reason := self._break_reason(delivery):
+                self._reason, self._run_to, self._pause_at_depth = reason, None, -1
+                self._followed = items_around(delivery.instance.path)
+        elif self._reason is None and self._ends_the_step(delivery) and delivery is not self._stepped:
+            self._reason, self._pause_at_depth = "Paused", -1
+
+    def _ends_the_step(self, delivery: Delivery) -> bool:
+        path = delivery.instance.path
+        return depth_of(path, delivery.event) <= self._pause_at_depth and item_of(path) in self._followed
 
     def lets_commit(self, step: RunningStep) -> bool:
         """A failure is held before it commits, so the rest of the run is still there to look at."""
         if step.outcome.error is None or not self.break_on_error:
             return True
         if step is not self._failure:
-            self._failure, self._holding_failure = step, True
+            self._failure, self._holding_failure, self._awaits_item = step, True, False
+            self._followed = items_around(step.path)
+            self.put_its_item_first()
             self._reason, self._passes = f"{step.path} failed: {step.outcome.error}", 0
         if not self._holding_failure:
             self._go_on()
@@ -99,6 +149,8 @@ class Gate:
 
     def announce(self) -> None:
         assert self._run is not None
+        if self._awaits_item:
+            return
         pending = []
         for delivery in self._run.queues.pending(self._run.top)[:_MAX_PENDING_SHOWN]:
             pending.append(Pending(*delivery.instance.arrival(delivery.event), delivery.all_inputs))
@@ -110,7 +162,7 @@ class Gate:
 
     def _break_reason(self, delivery: Delivery) -> str | None:
         path, event = delivery.instance.arrival(delivery.event)
-        reason = "Paused" if depth_of(delivery.instance.path, delivery.event) <= self._pause_at_depth else None
+        reason = "Paused" if self._ends_the_step(delivery) else None
         if self._run_to in (path, without_indexes(path)):
             reason = f"Reached {path}"
         for point in self.breakpoints:

@@ -52,6 +52,7 @@ class Delivery:
 class Wakeup:
     delivery: Delivery
     due: float | None  # on the run's clock; None waits for a person's answer
+    question: Any = None
     timer: asyncio.TimerHandle | None = None
 
 

@@ -1,6 +1,6 @@
 """What a run that is not done needs from a person before it can go on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ...common.text import one_line
@@ -23,6 +23,8 @@ class Question:
     # A text that is to be approved, and may be edited first.
     draft: str | None = None
     asks: Asked = "user"
+    # The draft as a value, where it is a record or a list.
+    record: Any = field(default=None, hash=False)
 
     @property
     def is_approval(self) -> bool:
@@ -81,8 +83,9 @@ def _question(block: str, wakeup: Values | None) -> Question | None:
         return None
     asked: Any = wakeup["question"] if isinstance(wakeup["question"], dict) else {"text": wakeup["question"]}
     draft = as_text(asked["draft"]) if "draft" in asked else None
+    record = asked["draft"] if isinstance(asked.get("draft"), dict | list) else None
     choices, asks = list(map(as_text, asked.get("choices", ()))), "owner" if asked.get("asks") == "owner" else "user"
-    return Question(block, as_text(asked.get("text", asked)), choices, draft, asks)
+    return Question(block, as_text(asked.get("text", asked)), choices, draft, asks, record)
 
 
 def unsure_actions(record: RunRecord, going_on: set[int]) -> list[EffectRecord]:

@@ -2,15 +2,17 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 from ...common.errors import UserError
+from ..document.paths import lies_in
 from ..document.step import ANSWER
 from ..document.values import Values
 from .budget import Stopwatch
 from .environment import Environment
 from .instances import Delivery, Instance, Scope, Wakeup
+from .recorded import REUSED, question_key
 
 
 class Queues:
@@ -45,6 +47,18 @@ class Queues:
                 instance.owed_turns += 1
             turns.popleft()
         return None
+
+    def prefer(self, item: str) -> bool:
+        """Put the item's oldest event first. False if it has none whose block is free."""
+        for instance in self._turns:
+            if instance.queue and instance.step is None and lies_in(instance.path, item):
+                self._turns.remove(instance)
+                self._turns.appendleft(instance)
+                return True
+        return False
+
+    def has_timer_in(self, item: str) -> bool:
+        return any(each.due is not None and lies_in(each.delivery.instance.path, item) for each in self._wakeups)
 
     def take(self) -> Delivery:
         return self._turns.popleft().queue.popleft()
@@ -99,7 +113,7 @@ class Queues:
             if wanted is None:
                 continue
             delivery = Delivery(instance, event, {}, {}, environment, step, None, instance.path)
-            wakeup = Wakeup(delivery, now + wanted["seconds"] if "seconds" in wanted else None)
+            wakeup = Wakeup(delivery, now + wanted["seconds"] if "seconds" in wanted else None, wanted.get("question"))
             instance.wakeups[event] = wakeup
             instance.home.unfinished += 1
             self._wakeups[wakeup] = None
@@ -122,6 +136,16 @@ class Queues:
     def questions(self) -> list[Delivery]:
         """What each open question's answer will arrive as, oldest first."""
         return [wakeup.delivery for wakeup in self._wakeups if wakeup.due is None]
+
+    def answer_as_before(self, earlier: dict[str, list[Any]], afresh: Container[int | None]) -> bool:
+        """Answer one open question that an earlier run was asked in the same place and words."""
+        for wakeup in self._wakeups:
+            answers = earlier.get(question_key(wakeup.delivery.instance.path, wakeup.question))
+            if wakeup.due is None and answers and wakeup.delivery.cause not in afresh:
+                wakeup.delivery.give({ANSWER: answers.pop(0), REUSED: True})
+                self.wake(wakeup)
+                return True
+        return False
 
     def only_answers_pending(self) -> bool:
         return bool(self._wakeups) and all(wakeup.due is None for wakeup in self._wakeups)

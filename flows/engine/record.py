@@ -277,12 +277,12 @@ class RunRecord:
             case _:
                 assert_never(event)
 
-    def summary(self) -> RunSummary:
+    def summary(self, *, with_reused: bool = False) -> RunSummary:
         charges = [
             Charge(billed_as(call.result), call.end.tokens_in, call.end.tokens_out, call.end.cost)
             for step in self.steps_with_effects()
             for call in step.calls
-            if call.end and call.end.error is None and not call.start.reused
+            if call.end and call.end.error is None and (with_reused or not call.start.reused)
         ]
         start, end = self.start, self.end or RunEnded("running", "", {}, None, 0.0)
         return RunSummary(

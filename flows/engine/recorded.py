@@ -1,8 +1,12 @@
 """Results that other runs have paid for, which a run takes in place of asking again."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from ..document.values import Values
+from ..document.values import Values, digest
+
+# An input that comes with an answer which was taken from an earlier run.
+REUSED = "Reused"
 
 
 class Result(NamedTuple):
@@ -27,3 +31,17 @@ class Recorded(Protocol):
     async def slot(self, block: str, kind: str, request: Values) -> Slot:
         """Raises EffectRefusedError if it is empty and may not be filled."""
         ...
+
+
+@dataclass(frozen=True)
+class FilledSlot:
+    """For results that need not be told what came of asking."""
+
+    result: Result | None
+
+    def close(self, result: Result | None, /) -> None:
+        pass
+
+
+def question_key(block: str, question: Any) -> str:
+    return digest([block, question])

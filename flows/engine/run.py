@@ -92,6 +92,8 @@ class Engine(RunState):
         if gate:
             gate.attach(self)
         while not self.ending:
+            if gate and not finished:
+                gate.put_its_item_first()
             if finished and finished[0].ended:
                 finished.popleft()
             elif finished and (gate is None or gate.lets_commit(finished[0])):
@@ -115,7 +117,7 @@ class Engine(RunState):
             for _ in range(_SETTLING_TURNS):
                 await asyncio.sleep(0)
             settled = not self.changed.is_set() and all(s.only_waits_for_children for s in self.running.values())
-            if settled and not self.staging.answer_one(self.queues):
+            if settled and not self._answer_one():
                 self.end("waiting")
             return
         if not working:
@@ -129,6 +131,9 @@ class Engine(RunState):
             self.within_budget()
         self.budget.working.start()
         self.clock.start()
+
+    def _answer_one(self) -> bool:
+        return self.staging.answer_one(self.queues) or self.queues.answer_as_before(self.earlier_answers, self.afresh)
 
     def start(
         self, delivery: Delivery, past: Past | None = None, at: float | None = None, run_handler: bool = True

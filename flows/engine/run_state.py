@@ -44,6 +44,10 @@ class RunState:
         # Awaited before each effect that is not repeatable, which does not happen if this raises.
         self.before_action: Callable[[], Awaitable[None]] | None = None
         self.recorded: Recorded | None = None
+        # What people have answered in the run that this one repeats, by `question_key`.
+        self.earlier_answers: dict[str, list[Any]] = {}
+        # The steps that were asked to run again, and so take nothing from an earlier run.
+        self.afresh: set[int] = set()
         self.earlier_actions = EarlierActions(request.earlier_actions)
         # The path of each action that has begun and has no sure end, by its step and position.
         self.in_doubt: dict[tuple[int, int], str] = {}

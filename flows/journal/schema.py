@@ -141,6 +141,11 @@ def _m010_cost_of_each_call(database: Database) -> None:
     database.execute("ALTER TABLE effects ADD COLUMN cost REAL")
 
 
+def _m011_calls_by_request(database: Database) -> None:
+    database.execute("CREATE INDEX calls_by_request ON effects (digest) WHERE billed_as IS NOT NULL")
+    database.execute("CREATE INDEX waiting_runs ON runs (status) WHERE status = 'waiting'")
+
+
 MIGRATIONS = [
     _m001_first_tables,
     _m002_attached_files,
@@ -152,4 +157,5 @@ MIGRATIONS = [
     _m008_what_tells_replies_apart,
     _m009_requests_and_usage,
     _m010_cost_of_each_call,
+    _m011_calls_by_request,
 ]

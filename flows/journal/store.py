@@ -6,6 +6,7 @@ import json
 import time
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 Unpack = Callable[[str], Any]
+_IS_A_ROW = "shelf IS NOT NULL AND forked_from IS NULL"
+_MOST_EARLIER_CALLS = 100
 
 
 class NoSuchRunError(UserError):
@@ -66,12 +69,22 @@ class Journal:
             return database.execute("PRAGMA data_version").fetchone()[0]
 
     def runs(
-        self, *, search: str = "", status: str | None = None, marked: Rating | None = None, limit: int | None = None
+        self,
+        *,
+        search: str = "",
+        status: str | None = None,
+        marked: Rating | None = None,
+        limit: int | None = None,
+        rows: bool | None = None,
     ) -> list[RunSummary]:
-        """Newest first. Each word of `search` must be in the id, flow name, message, output, error or comment."""
+        """Newest first. Each word of `search` must be in the id, flow name, message, output, error or comment.
+
+        `rows` says whether to list only those of batches, evaluations and cases, or only the others.
+        """
         words = well_formed(search).casefold().split()
         searched = " || ' ' || ".join(("id", "flow_name", "message", "output", "ifnull(error, '')", "comment"))
         where = " AND ".join(["(? IS NULL OR rating = ?)", *[f"instr(casefold({searched}), ?)"] * len(words)])
+        where += "" if rows is None else f" AND {'' if rows else 'NOT'} ({_IS_A_ROW})"
         found: list[RunSummary] = []
         with self._store.reading() as database:
             for row in database.query(
@@ -82,6 +95,30 @@ class Journal:
                 if status in (None, self._status(row)):
                     found.append(self._summary(database, row))
         return found
+
+    def count_waiting(self) -> int:
+        with self._store.reading() as database:
+            return database.execute(
+                f"SELECT count(*) FROM runs WHERE status = 'waiting' AND NOT ({_IS_A_ROW})"
+            ).fetchone()[0]
+
+    def newest_number(self) -> int:
+        with self._store.reading() as database:
+            return database.execute("SELECT ifnull(max(number), 0) FROM runs").fetchone()[0]
+
+    def calls_of_rows(self, request_digest: str, up_to: int) -> list[list[tuple[EffectRecord, str]]]:
+        """Return the calls with this request that rows paid for, with their steps' status, by run, newest first."""
+        found = (
+            "SELECT effects.*, steps.status FROM effects INDEXED BY calls_by_request JOIN steps USING (run, step)"
+            " JOIN runs ON number = run WHERE digest = ? AND billed_as IS NOT NULL AND run <= ? AND shelf IS NOT NULL"
+            " ORDER BY run DESC, step, position LIMIT ?"
+        )
+        with self._store.reading() as database:
+            stored = "SELECT content FROM blobs WHERE hash = ?"
+            value = Unpacker(lambda key: database.execute(stored, [key]).fetchone()[0]).value
+            rows = database.execute(found, [request_digest, up_to, _MOST_EARLIER_CALLS]).fetchall()
+            runs = groupby(rows, key=lambda row: row[0])
+            return [[(_effect(row[:-1], value), row[-1]) for row in calls] for _, calls in runs]
 
     def load(self, run: str, *, lazily: bool = False) -> RunRecord:
         """A run by its id, the start of its id, or `last`."""

@@ -53,6 +53,15 @@ class Board(Viewport):
             self.look_at(rect.center())
         self._selection_changed()
 
+    def uncover(self) -> None:
+        """After a panel has taken room from below. A view that the user has zoomed into stays as it is."""
+        whole, seen = self.drawing.bounds(), self.visible_rect
+        if seen.left() <= whole.left() and whole.right() <= seen.right() and whole.bottom() > seen.bottom():
+            if whole.height() <= seen.height():
+                self.look_at(whole.center())
+            elif self.zoom_fitting(whole) >= TITLES_ZOOM:
+                self.fit(whole)
+
     def keep_in_sight(self, name: str) -> None:
         """With all the rest, while that can still be read."""
         if name not in self.drawing.blocks:

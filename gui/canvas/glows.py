@@ -12,8 +12,10 @@ from ...flows.document.request import MESSAGE
 from ...flows.document.titles import event_words
 from ...flows.document.values import Values, as_text
 from ...flows.engine.record import StepRecord
+from ...runtime.items import gist
 from ..run_view import RunView
 from ..state import State
+from ..widgets.structured import structure_in
 from .looks import Glow
 
 
@@ -68,7 +70,7 @@ def _glow_of(view: RunView, step: StepRecord, block: AnyBlock | None) -> Glow:
 
 def _line(outcome: Outcome, block: AnyBlock | None) -> str:
     if outcome.error or outcome.said is not None:
-        return one_line(outcome.error or outcome.said or "")
+        return one_line(outcome.error or gist(structure_in(outcome.said) or outcome.said))
     if outcome.waiting_for:
         return f"waits for {', '.join(outcome.waiting_for)}"
     if any(wakeup and "question" in wakeup for wakeup in (outcome.wakeups or {}).values()):
@@ -76,7 +78,8 @@ def _line(outcome: Outcome, block: AnyBlock | None) -> str:
     outputs = own_outputs(outcome, block.pins) if block else outcome.outputs
     if not outputs:
         return ", ".join(event_words(card_of(Built(block)), event) for event in outcome.fired)
+    outputs = {pin: value for pin, value in outputs.items() if value != []} or outputs
     pin, first = next(iter(outputs.items()))
-    if isinstance(first, str) or pin == MESSAGE:
-        return one_line(as_text(first))
-    return one_line(", ".join(f"{pin} {as_text(value)[:80]}" for pin, value in outputs.items()))
+    if isinstance(first, str | list | dict) or pin == MESSAGE:
+        return one_line(gist(first) or as_text(first))
+    return one_line(", ".join(f"{pin} {gist(value)[:80]}" for pin, value in outputs.items()))

@@ -23,6 +23,8 @@ class KeepDialog(QDialog):
         super().__init__(parent)
         self._backend, self._keeping = backend, keeping
         self.case: Case | None = None
+        # Why the kept case will not pass offline.
+        self.objection = ""
         self.text, self.fault = QPlainTextEdit(plainText=draft, tabChangesFocus=True), label(role="error")
         self.text.setProperty("role", "code")
         self.text.setAccessibleName("The case, as YAML")
@@ -45,6 +47,7 @@ class KeepDialog(QDialog):
         self._keep.setEnabled(False)
         try:
             self.case = await self._backend.call(lambda: self._keeping.keep(text))
+            self.objection = await self._backend.run(self._keeping.objection(self.case))
         except UserError as error:
             show_text(self.fault, str(error))
             self.text.setFocus()

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, Qt, Signal
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeyEvent
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from ...common.errors import UserError
@@ -41,6 +41,11 @@ _OUTDATED = (
 class MessageBox(GrowingEdit):
     submitted = Signal()
     files_given = Signal(list)
+    used = Signal()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.used.emit()
+        super().mousePressEvent(event)
 
     def insertFromMimeData(self, source: QMimeData) -> None:
         if paths := dropped_files(source):
@@ -54,10 +59,13 @@ class MessageBox(GrowingEdit):
             self.submitted.emit()
         else:
             super().keyPressEvent(event)
+        if event.text():
+            self.used.emit()
 
 
 class Chat(QWidget):
     user_changed = Signal()
+    room_wanted = Signal()
     row_wanted = Signal(object)
     case_wanted = Signal(object)
 
@@ -73,6 +81,7 @@ class Chat(QWidget):
         self._recorded = column(spacing=4)
         parts = (self._greeting, self._recorded, self._transcript, self._suggestions)
         self._area = scrolling(page(column(*parts, None, margin=8)))
+        self._area.setMinimumHeight(24)
         self._at_end = True
         bar = self._area.verticalScrollBar()
         bar.valueChanged.connect(lambda value: setattr(self, "_at_end", value >= bar.maximum() - 8))
@@ -82,6 +91,7 @@ class Chat(QWidget):
         self.message.setAccessibleName("Message")
         self.message.setPlaceholderText("Type a message")
         self.message.submitted.connect(self.send)
+        self.message.used.connect(self.room_wanted)
         self.attachments = Attachments()
         self.message.files_given.connect(self.attachments.add)
         self.setAcceptDrops(True)
@@ -95,7 +105,15 @@ class Chat(QWidget):
         self.user.editingFinished.connect(self._change_user)
         restart = icon_button("broom", "Start a new conversation", self.restart)
         # The window shows this in the dock's title bar.
-        self.header = page(row(label("Chat", "heading"), None, label("as", "hint", wrap=False), self.user, restart))
+        self.header = page(
+            row(
+                button("Chat", self.room_wanted.emit, "toggle"),
+                None,
+                label("as", "hint", wrap=False),
+                self.user,
+                restart,
+            )
+        )
         typing = row(self.message, attach, self.send_button, spacing=2)
         entry = column(self.fields, self.attachments, typing, margin=6)
         layout = column(self._area, entry, spacing=0)
@@ -136,7 +154,15 @@ class Chat(QWidget):
 
     def show_recorded(self, record: RunRecord) -> None:
         """It is no part of the conversation, and goes with the first message."""
-        turn = Turn(record, self._backend, lambda: self._view.show(record), self._answer, lambda: None, lambda: None)
+        turn = Turn(
+            record,
+            self._backend,
+            self._view.told,
+            lambda: self._view.show(record),
+            self._answer,
+            lambda: None,
+            lambda: None,
+        )
         turn.take(record, list(record.events()))
         turn.keep.hide()
         turn.status.setText("Recorded run. Nothing has run here yet.")
@@ -200,7 +226,12 @@ class Chat(QWidget):
                 self._suggestions.addWidget(chip)
 
     def _sender(self, text: str) -> Callable[[], None]:
-        return lambda: (self.message.setPlainText(text), self.send())[1]
+        def send() -> None:
+            self.message.setFocus()  # the button is about to go, and the focus would go elsewhere
+            self.message.setPlainText(text)
+            self.send()
+
+        return send
 
     def _add_turn(self, record: RunRecord) -> None:
         clear(self._recorded)
@@ -220,6 +251,7 @@ class Chat(QWidget):
             Turn(
                 record,
                 self._backend,
+                self._view.told,
                 lambda: self._view.show(record, state),
                 self._answer,
                 lambda: self.case_wanted.emit(record),
@@ -233,3 +265,5 @@ class Chat(QWidget):
 
     def _advance(self, record: RunRecord, events: list[RunEvent]) -> None:
         self.turns[-1].take(record, events)
+        if record.status == "waiting":
+            self.room_wanted.emit()

@@ -8,19 +8,23 @@ from functools import partial
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
-from ...common.text import counted
+from ...common.text import counted, one_line
 from ...flows.document.file_kinds import kinds_taken, unread_notices
 from ...flows.document.step import ANSWER
 from ...flows.document.values import as_text
-from ...flows.engine.events import BY_HAND, EffectChunk, RunEnded, RunEvent, Said, StepEnded, StepStarted
+from ...flows.engine.events import BY_HAND, EffectChunk, Failure, RunEnded, RunEvent, Said, StepEnded, StepStarted
 from ...flows.engine.pending import EDIT, Question, asked_in, edited_draft, open_questions
 from ...flows.engine.record import RunRecord
+from ...flows.engine.recorded import REUSED
+from ...runtime.items import gist
 from ...runtime.own_words import OwnWords
 from ..backend import Backend
 from ..inspector.prompt_editor import GrowingEdit
 from ..widgets.basics import button, clear, column, icon_button, label, page, row
 from ..widgets.media import MediaList
-from ..widgets.values import TextBlock, value_view
+from ..widgets.structured import StructureView, structure_in, value_view
+from ..widgets.values import TextBlock
+from .record_form import RecordForm
 
 _MAX_BUBBLES = 50
 _MAX_WARNINGS = 5
@@ -33,6 +37,7 @@ class Turn(QWidget):
         self,
         record: RunRecord,
         backend: Backend,
+        told: Callable[[Failure], str],
         on_inspect: Callable[[], object],
         on_answer: Callable[[str], object],
         on_keep: Callable[[], object],
@@ -44,6 +49,8 @@ class Turn(QWidget):
         # What the run is waiting to be told.
         self.question: Question | None = None
         self.draft: GrowingEdit | None = None
+        self.form: RecordForm | None = None
+        self._told = told
         self._choices = row()
         self.answers: list[TextBlock] = []
         # Bubbles that a model is writing, by step, until an OutMessage sends their text.
@@ -96,6 +103,8 @@ class Turn(QWidget):
         clear(self._choices)
         if self.draft:
             self.draft.setReadOnly(True)
+        if self.form:
+            self.form.setEnabled(False)
 
     def _work(self) -> None:
         """For a part of a frame. The rest waits, so that many replies at once do not hold up the window."""
@@ -119,15 +128,21 @@ class Turn(QWidget):
             bubble.set_text(
                 "\n".join(self._overflow) if shared else event.text, markdown=True, literals=self._own_words.literals
             )
+            if not shared and len(self.answers) < _MAX_BUBBLES and (structure := structure_in(event.text)):
+                self._replies.insertWidget(self._replies.indexOf(bubble), StructureView(structure))
+                bubble.hide()
         elif isinstance(event, StepStarted):
             if event.cause and (asked := asked_in(event.block, record.step(event.cause).outcome)):
-                self._bubble().set_text("\n\n".join(filter(None, (asked.draft, asked.text))))
+                draft = asked.draft if asked.record is None else one_line(gist(asked.record), 200)
+                self._bubble().set_text("\n\n".join(filter(None, (draft, asked.text))))
                 answer = as_text(event.inputs[ANSWER])
                 edited = edited_draft(answer) if asked.draft is not None else None
-                self._replies.addWidget(TextBlock(f"Approved as: {edited}" if edited else answer, "user"))
+                edited = one_line(gist(structure_in(edited) or edited), 200) if edited and asked.record else edited
+                reused = " (reused from the earlier run)" if event.inputs.get(REUSED) else ""
+                self._replies.addWidget(TextBlock((f"Approved as: {edited}" if edited else answer) + reused, "user"))
         elif isinstance(event, StepEnded):
             for warning in event.outcome.warnings or ():
-                self._warn(f"{record.step(event.step).block}: {warning}")
+                self._warn(self._told(Failure(record.step(event.step).block, warning)))
         elif isinstance(event, RunEnded):
             self._ask(open_questions(record))
             if event.unsaid_results:
@@ -135,7 +150,7 @@ class Turn(QWidget):
             if made := record.made_files:
                 self._replies.addWidget(MediaList(made, self._backend))
             if event.error:
-                self._replies.addWidget(TextBlock(str(event.error), "error"))
+                self._replies.addWidget(TextBlock(self._told(event.error), "error"))
 
     def _ask(self, questions: list[Question]) -> None:
         if not questions:
@@ -146,11 +161,15 @@ class Turn(QWidget):
         self._replies.addWidget(asked := TextBlock())
         asked.set_text(question.text, markdown=not question.is_approval, literals=self._own_words.literals)
         answers = {choice[:30]: partial(self._on_answer, choice) for choice in question.choices[:_MAX_CHOICES]}
-        if question.draft is not None:
+        if question.record is not None:
+            self.form = RecordForm(question.record)
+            self._replies.addWidget(self.form)
+        elif question.draft is not None:
             self.draft = GrowingEdit(2, 8)
             self.draft.setAccessibleName("Draft")
             self.draft.setPlainText(question.draft)
             self._replies.addWidget(self.draft)
+        if question.draft is not None:
             self._replies.addWidget(label("You can edit it before you approve.", "hint"))
             answers = {"Approve": self._approve, "Reject": partial(self._on_answer, "no")}
         for text, answer in answers.items():
@@ -160,7 +179,9 @@ class Turn(QWidget):
         self._choices.addWidget(button("Answer later", self.leave_waiting, "link"))
 
     def _approve(self) -> None:
-        if self.question and self.draft:
+        if self.question and self.form and (record := self.form.value()) is not None:
+            self._on_answer("yes" if record == self.question.record else f"{EDIT} {as_text(record)}")
+        elif self.question and self.draft:
             self._on_answer("yes" if self.draft.text == self.question.draft else f"{EDIT} {self.draft.text}")
 
     def _bubble(self) -> TextBlock:
@@ -185,4 +206,6 @@ def _status(record: RunRecord) -> str:
     if record.end is None:
         return "Paused" if record.paused else "Running…"
     summary = record.summary()
-    return f"{summary.status.capitalize()} · {counted(summary.step_count, 'step')} · {summary.seconds:.1f} s"
+    reused = len(record.summary(with_reused=True).charges) - len(summary.charges)
+    last = f"{counted(reused, 'call')} reused" if reused else f"{summary.seconds:.1f} s"
+    return f"{summary.status.capitalize()} · {counted(summary.step_count, 'step')} · {last}"

@@ -33,6 +33,7 @@ _BLOCK_MENU = (
         "Open prompt",
         "Unpack composite",
         "Make composite",
+        "For each item",
         "Give it a type of its own",
         "Keep in my library",
         "",
@@ -43,6 +44,7 @@ _BLOCK_MENU = (
 )
 _SEVERAL_MENU = (
     "Make composite",
+    "For each item",
     "",
     "Cut",
     "Copy",
@@ -52,12 +54,27 @@ _SEVERAL_MENU = (
     "Add frame",
     *(f"Align {e}" for e in get_args(selection.Edge)),
 )
+_FROM_A_STEP = (
+    "Run again from here",
+    "Run again for all items",
+    "Run again, reusing nothing",
+    "Fork with changes",
+    "Try block alone",
+)
 _CASES_MENU = ("Run cases", "Cases", "Keep as a case", "Show what no case reaches")
 _EMPTY_MENU = ("Add block", "Add note", "Add frame", "Paste", "", "Arrange", "Zoom to fit", "Go out")
 # These act on blocks, which are out of sight while a chart is open.
 _NOT_IN_CHARTS = (
     *("Cut", "Copy", "Paste", "Duplicate", "Find block", "Add block", "Add note", "Add frame", "Show wire as labels"),
-    *("Make composite", "Unpack composite", "Open block", "Replace with", "Export as PNG", "Export as SVG"),
+    *(
+        "Make composite",
+        "For each item",
+        "Unpack composite",
+        "Open block",
+        "Replace with",
+        "Export as PNG",
+        "Export as SVG",
+    ),
     *(f"Align {edge}" for edge in get_args(selection.Edge)),
 )
 _WIRE_MENUS = {
@@ -88,7 +105,7 @@ class Actions(dict[str, QAction]):
         self["Pause"].setEnabled(runner.busy and not runner.paused and not runner.pausing)
         self["Pause"].setIconText("Pausing…" if runner.busy and runner.pausing else "Pause")
         self["Stop"].setEnabled(runner.busy)
-        for name in ("Step back", "Run again from here", "Fork with changes", "Try block alone"):
+        for name in (*_FROM_A_STEP, "Step back"):
             self[name].setEnabled(has_steps)
         for name in (*self._on_canvas, *_NOT_IN_CHARTS):
             self[name].setEnabled(not tab.in_lab and not (tab.document.chart and name in _NOT_IN_CHARTS))
@@ -110,7 +127,7 @@ class Actions(dict[str, QAction]):
             own = flow.types.get(flow.blocks[tab.inspector.block or ""].type)
             fits = {
                 "Open block": tab.can_open,
-                "Open prompt": isinstance(tab.inspector.settings, BlockPage) and tab.inspector.settings.prompts,
+                "Open prompt": isinstance(tab.inspector.settings, BlockPage) and tab.inspector.settings.has_long_texts,
                 "Unpack composite": own and not own.base,
                 "Give it a type of its own": own,
             }
@@ -198,9 +215,10 @@ class Actions(dict[str, QAction]):
         add = self._add
         self._menu = self._window.menuBar().addMenu("&Block")
         add("Make composite…", composing.pack, "Ctrl+K", "package-variant-closed")
+        add("For each item", composing.wrap, "Ctrl+Shift+L", "repeat")
         add("Unpack composite", composing.unpack, "Ctrl+Shift+K", "package-variant")
         add("Open block", composing.open_inside, "Alt+Down", "open-in-app")
-        add("Open prompt…", running.open_prompt, "Ctrl+P", "arrow-expand")
+        add("Open prompt…", running.open_prompt, "Ctrl+P", "arrow-expand").setText("Open prompt or code…")
         add("Import examples…", teaching.import_examples, "", "table-arrow-down")
         add("This was…", teaching.correct, "", "label-outline")
         add("Go out", composing.go_out, "Alt+Up", "arrow-up-left")
@@ -239,7 +257,7 @@ class Actions(dict[str, QAction]):
         add("Step", partial(running.step, how="over"), "F10", "debug-step-over")
         add("Step into", partial(running.step, how="into"), "F11", "debug-step-into")
         add("Step out", partial(running.step, how="out"), "Shift+F11", "debug-step-out")
-        add("Step back", lambda tab: tab.view.go_to(tab.view.position - 1), "Shift+F10", "step-backward")
+        add("Step back", lambda tab: tab.view.step_back(), "Shift+F10", "step-backward")
         add("Run to here", running.run_to_here, "Ctrl+F10", "ray-end-arrow")
         add("Start a run here", running.fire_here, "", "flash-outline")
         add("Stop", lambda tab: tab.runner.stop(), "Shift+F5").setIcon(icon("stop", "#e0525f"))
@@ -251,6 +269,8 @@ class Actions(dict[str, QAction]):
         add("Edit next inputs…", running.edit_next_inputs, "F4")
         self._menu.addSeparator()
         add("Run again from here", running.fork, "F6", "source-branch")
+        add("Run again for all items", partial(running.fork, all_items=True), "Ctrl+F6")
+        add("Run again, reusing nothing", partial(running.fork, afresh=True), "Ctrl+Shift+F6")
         add("Fork with changes…", running.fork_with_changes, "Shift+F6")
         add("Try block alone", running.try_alone, "Ctrl+T", "flask-outline")
         add("Pin or unpin output", running.toggle_pin, "P", "pin-outline", on_canvas=True)

@@ -67,7 +67,10 @@ class CaseCommands:
             tab.cases.look_again()
             self._window.tabs.setCurrentWidget(tab)
             run = {"Run cases": lambda: backend.spawn(self.run(tab))}
-            tab.banner.tell(f"Kept as '{case.name}', on line {case.line} of {files.cases.name}.", run)
+            kept = (
+                f"Kept as '{case.name}', on line {case.line} of {files.cases.name}. {tab.view.worded(dialog.objection)}"
+            )
+            tab.banner.tell(kept.strip(), run)
 
     async def _tab_of(self, record: RunRecord) -> FlowTab | None:
         window, name = self._window, record.start.flow.name

@@ -1,7 +1,7 @@
 """What the editor does with composites: make, open, unpack, replace and keep them."""
 
 from ...common.errors import UserError
-from ...flows.document.editing import edits, grouping
+from ...flows.document.editing import edits, grouping, looping
 from ...flows.document.editing.replacing import replace_block
 from ...flows.document.flow import free_name
 from ...flows.document.own_types import BODY, inner_type, resolved, without_unused_types
@@ -22,6 +22,14 @@ async def pack(tab: FlowTab) -> None:
         tab.canvas.select([name])
 
     await ask_text(tab, "Make a composite block", "The name of its type:", wanted, make)
+    tab.canvas.setFocus()
+
+
+def wrap(tab: FlowTab) -> None:
+    document = tab.document
+    flow, name = looping.wrap(document.flow, document.registry, tab.canvas.selected)
+    document.apply("Run for each item", flow)
+    tab.canvas.select([name])
     tab.canvas.setFocus()
 
 

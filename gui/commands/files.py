@@ -83,6 +83,7 @@ class Files(QObject):
         window.raise_dock("Steps")
         tab.view.show(record)
         tab.inspector.show_details()
+        window.docks.give_room("Inspector")
         remark = one_line(str(record.feedback or ""), 400)
         if not same_behaviour(tab.document.state.flow, recorded):
             reopen = {"Open it as recorded": lambda: self.show_run(record, as_recorded=True)}
@@ -172,6 +173,15 @@ class Files(QObject):
         tab.inspector.commit_name()
         if path := await pick_file(tab, "Export flow as JSON", FLOWS, save_as=self._suggested(tab, ".export.json")):
             notices = export_flow(tab.document.flow_to_save, tab.document.registry, path)
+            files = tab.cases.files
+            question = "Take its cases along? They and their recordings hold the messages and the replies of real runs."
+            if (
+                files
+                and files.cases.is_file()
+                and await choose(tab, question, "Take the cases", "The flow alone") == "Take the cases"
+            ):
+                copied = ", ".join(each.name for each in files.copy_beside(path))
+                notices.append(f"Its cases came with it: {copied}." if copied else "There are cases beside it already.")
             tab.banner.tell("\n".join([f"Exported to {path}.", *notices]))
 
     async def export_picture(self, tab: FlowTab, suffix: str) -> None:

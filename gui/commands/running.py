@@ -11,13 +11,15 @@ from ...flows.document.flow import Flow
 from ...flows.document.forms import box_for
 from ...flows.document.outcome import Outcome
 from ...flows.document.own_types import home_of
-from ...flows.document.paths import depth_of, is_leaving, without_indexes
+from ...flows.document.paths import is_leaving, without_indexes
 from ...flows.document.templates import BUILT_IN
+from ...flows.document.titles import Sources, input_words
 from ...flows.document.values import Values
 from ...flows.engine.breakpoints import Breakpoint
 from ...flows.engine.record import RunRecord, StepRecord
+from ...lab.rows import held_line
 from ...runtime.changes import Changes, with_setting, with_typed_setting
-from ...runtime.time_travel import Unsure, UnsureActionsError
+from ...runtime.time_travel import Unsure, UnsureActionsError, step_for_all_items
 from ..debugger.dialogs import BreakpointDialog, ForkDialog, InputsDialog, TrialDialog
 from ..inspector.block_page import BlockPage
 from ..inspector.form import Form, FormContext
@@ -44,12 +46,12 @@ def run(tab: FlowTab) -> None:
 def step(tab: FlowTab, how: Stepping) -> None:
     """Forward through what is recorded; at its end, live."""
     view = tab.view
-    if view.record and view.step and view.cursor and view.cursor < len(view.record.steps):
-        limit = _depth(view.step) - (how == "out")
-        later = (s.number for s in islice(view.record.steps, view.cursor, None) if how == "into" or _depth(s) <= limit)
-        view.go_to(next(later, len(view.record.steps)))
-    elif tab.runner.busy:
+    if view.step_forward(how):
+        return
+    if tab.runner.busy:
         tab.runner.step(how)
+    elif view.record and view.cursor and view.cursor < len(view.record.steps):
+        view.go_to(None)
     else:
         tab.chat.send(again=True, paused=True)
 
@@ -61,6 +63,17 @@ async def resume(tab: FlowTab, run: str) -> None:
         choices: dict[str, Unsure] = {"It happened: go on": "done", "It did not: act again": "again"}
         if choice := await choose(tab, str(error), *choices):
             await tab.runner.resume(run, unsure=choices[choice])
+
+
+async def _ask_about_held(tab: FlowTab) -> None:
+    """A fork that reuses a yes holds back an action that has changed. One answer stands for all of them."""
+    choices: dict[str, Unsure] = {"Do not send: go on": "done", "Send it": "again"}
+    choice = None
+    while (record := tab.runner.record) and (line := held_line(record)):
+        choice = choice or await choose(tab, f"{line}\n\nThis answer is for every such action of the run.", *choices)
+        if choice is None:
+            return
+        await tab.runner.resume(record.id, unsure=choices[choice])
 
 
 def run_to_here(tab: FlowTab) -> None:
@@ -94,7 +107,9 @@ def toggle_breakpoint(tab: FlowTab) -> None:
 async def edit_breakpoint(tab: FlowTab) -> None:
     place, document = _selected_place(tab), tab.document
     point = document.breakpoint_at(place) or Breakpoint(place)
-    dialog = BreakpointDialog(tab, point, _inputs_at(tab, document.state.flow, point.block))
+    dialog = BreakpointDialog(
+        tab, point, tab.view.words_for(point.block), _inputs_at(tab, document.state.flow, point.block)
+    )
     if await accepted(dialog):
         document.set_breakpoint(place, dialog.point)
 
@@ -105,15 +120,17 @@ async def edit_next_inputs(tab: FlowTab) -> None:
         raise UserError("Inputs can be changed only while the run is paused before a step.")
     event, flow = paused.pending[0], tab.runner.start_state.flow
     pins = _inputs_at(tab, flow, event.block)
-    dialog = InputsDialog(tab, f"Inputs of {event.block}", event.inputs, pins, "Apply")
+    dialog = InputsDialog(tab, f"Inputs of {tab.view.words_for(event.block)}", event.inputs, pins, "Apply")
     if await accepted(dialog):
         await tab.runner.edit_inputs(dialog.changed)
 
 
-async def fork(tab: FlowTab) -> None:
-    """From the shown step, with the flow as it now stands."""
-    record, shown = _shown_step(tab)
-    await tab.runner.fork(record, shown.number, _as_it_stands(tab))
+async def fork(tab: FlowTab, *, all_items: bool = False, afresh: bool = False) -> None:
+    """From the shown step, or from where its list began, with the flow as it now stands."""
+    record, shown = _shown_step(tab, or_current=all_items)
+    number = step_for_all_items(record, shown.number) if all_items else shown.number
+    await tab.runner.fork(record, number, replace(_as_it_stands(tab), afresh=afresh))
+    await _ask_about_held(tab)
 
 
 async def fork_with_changes(tab: FlowTab) -> None:
@@ -137,8 +154,9 @@ async def fork_with_changes(tab: FlowTab) -> None:
             note,
             offered,
         )
-    pins = block.pins.names("data", "in") if block and not is_leaving(shown.start.event) else []
-    dialog = ForkDialog(tab, shown, pins, form, flow_differs=not same_behaviour(flow, record.start.flow))
+    pins = {} if is_leaving(shown.start.event) else _inputs_at(tab, flow, name)
+    title = tab.view.words_for(shown.block)
+    dialog = ForkDialog(tab, shown, title, pins, form, flow_differs=not same_behaviour(flow, record.start.flow))
 
     def changed(base: Flow, path: str, setting: str, value: object) -> Flow:
         if isinstance(value, str):
@@ -158,7 +176,7 @@ async def fork_with_changes(tab: FlowTab) -> None:
             show_text(dialog.fault, str(error))
             return
         if edited and _block_at(tab, tab.document.state.flow, name):
-            tab.banner.tell(f"This fork ran with changed settings of '{name}'.", {"Keep them in the flow": keep})
+            tab.banner.tell(f"This fork ran with changed settings of {title}.", {"Keep them in the flow": keep})
 
     def keep() -> None:
         kept = tab.document.state.flow
@@ -175,20 +193,23 @@ async def fork_with_changes(tab: FlowTab) -> None:
 async def try_alone(tab: FlowTab) -> None:
     record, shown = _shown_step(tab)
     name = tab.view.name_now(shown.block)
-    tab.banner.tell(f"Trying '{name}' alone…")
+    tab.banner.tell(f"Trying {tab.view.words_for(shown.block)} alone…")
     trial = await _trial(tab, record, shown)
     tab.banner.hide()
     await accepted(
         TrialDialog(
-            tab, trial, lambda: tab.document.set_pinned(without_indexes(name), _pinnable(trial, trial.steps[0]))
+            tab,
+            trial,
+            tab.view.words_for(shown.block),
+            lambda: tab.document.set_pinned(without_indexes(name), _pinnable(trial, trial.steps[0])),
         )
     )
 
 
 async def open_prompt(tab: FlowTab) -> None:
     name, settings = selected_block(tab), tab.inspector.settings
-    if not isinstance(settings, BlockPage) or not settings.prompts or tab.document.in_plan:
-        raise UserError(f"'{name}' has no prompt to edit.")
+    if not isinstance(settings, BlockPage) or not settings.has_long_texts or tab.document.in_plan:
+        raise UserError(f"{tab.view.words_for(tab.document.path_of(name))} has no prompt or code to edit.")
 
     async def try_again() -> StepRecord:
         return (await _trial(tab, *_shown_step(tab))).steps[0]
@@ -214,12 +235,8 @@ def toggle_pin(tab: FlowTab) -> None:
     name, document = tab.view.name_now(shown.block), tab.document
     block = _block_at(tab, document.state.flow, name)
     if block is None or block.role == "exit" or name.endswith("]"):
-        raise UserError(f"'{name}' has no output that could be pinned.")
+        raise UserError(f"{tab.view.words_for(shown.block)} has no output that could be pinned.")
     document.set_pinned(without_indexes(name), _pinnable(record, shown))
-
-
-def _depth(step: StepRecord) -> int:
-    return depth_of(step.block, step.start.event)
 
 
 def _block_at(tab: FlowTab, flow: Flow, path: str) -> AnyBlock | None:
@@ -228,9 +245,13 @@ def _block_at(tab: FlowTab, flow: Flow, path: str) -> AnyBlock | None:
     return None
 
 
-def _inputs_at(tab: FlowTab, flow: Flow, path: str) -> list[str]:
-    block = _block_at(tab, flow, path)
-    return block.pins.names("data", "in") if block else []
+def _inputs_at(tab: FlowTab, flow: Flow, path: str) -> dict[str, str]:
+    """The words for each input: its source, as its chip has it."""
+    if (block := _block_at(tab, flow, path)) is None:
+        return {}
+    home, name = home_of(flow, path)
+    sources = Sources(home, tab.document.registry).labels(name)
+    return {pin: sources.get(pin, input_words(pin)) for pin in block.pins.names("data", "in")}
 
 
 def _pinnable(record: RunRecord, step: StepRecord) -> Outcome:
@@ -247,8 +268,8 @@ def _as_it_stands(tab: FlowTab) -> Changes:
     return Changes(tab.document.flow_to_run, tab.view.new_path)
 
 
-def _shown_step(tab: FlowTab) -> tuple[RunRecord, StepRecord]:
-    record, shown = tab.view.record, tab.inspector.steps.step
+def _shown_step(tab: FlowTab, *, or_current: bool = False) -> tuple[RunRecord, StepRecord]:
+    record, shown = tab.view.record, tab.inspector.steps.step or (tab.view.step if or_current else None)
     if record is None or shown is None:
         raise UserError("Pick a step first: click one below the canvas, or a block that has run.")
     return record, shown

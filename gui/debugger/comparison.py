@@ -6,6 +6,8 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QDialog, QTextBrowser, QTreeWidgetItem, QWidget
 
 from ...common.text import one_line
+from ...flows.document.registry import Registry
+from ...flows.document.titles import path_words
 from ...flows.engine.record import RunRecord
 from ...runtime.compare import Pair, Piece, parting, shortened, verdict
 from ..theme import theme
@@ -16,7 +18,9 @@ _MAX_PIECE = 20_000
 
 
 class Comparison(QDialog):
-    def __init__(self, parent: QWidget, left: RunRecord, right: RunRecord, pairs: list[Pair]) -> None:
+    def __init__(
+        self, parent: QWidget, left: RunRecord, right: RunRecord, pairs: list[Pair], registry: Registry
+    ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Compare runs")
         self._titles = [f"{run.id[:8]}: {one_line(run.start.request.message, 36)}" for run in (left, right)]
@@ -26,8 +30,8 @@ class Comparison(QDialog):
         self._pairs = pairs[start : start + _MAX_LISTED]
         self.verdict = label(verdict(pairs), "name")
         self.steps = Table(["Block", "Left", "Right", ""])
-        self.steps.setFixedWidth(300)
-        for index, width in enumerate((110, 48, 48)):
+        self.steps.setFixedWidth(380)
+        for index, width in enumerate((190, 48, 48)):
             self.steps.setColumnWidth(index, width)
         for pair in self._pairs:
             state = (
@@ -40,7 +44,12 @@ class Comparison(QDialog):
                 else "right only"
             )
             item = QTreeWidgetItem(
-                self.steps, [pair.block, *(str(s.number) if s else "" for s in (pair.left, pair.right)), state]
+                self.steps,
+                [
+                    path_words(right.start.flow, registry, pair.block),
+                    *(str(s.number) if s else "" for s in (pair.left, pair.right)),
+                    state,
+                ],
             )
             item.setForeground(3, QColor(theme.colours.muted if pair.same else theme.colours.warning))
         self.words = QTextBrowser(openLinks=False)

@@ -6,6 +6,7 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from ...common.errors import UserError
+from ...flows.document.titles import input_words
 from ...flows.document.values import Values, as_text, like
 from ...flows.engine.breakpoints import Breakpoint
 from ...flows.engine.record import RunRecord, StepRecord
@@ -18,7 +19,8 @@ from ..widgets.basics import button, column, label, page, row, scrolling, show_t
 class InputsDialog(QDialog):
     """Edits a step's inputs. Text stays text; any other value is edited as JSON."""
 
-    def __init__(self, parent: QWidget, title: str, inputs: Values, pins: list[str], action: str) -> None:
+    def __init__(self, parent: QWidget, title: str, inputs: Values, pins: dict[str, str], action: str) -> None:
+        """`pins` has the words for each input."""
         super().__init__(parent)
         self.setWindowTitle(title)
         self._inputs = inputs
@@ -31,7 +33,7 @@ class InputsDialog(QDialog):
         for pin in dict.fromkeys([*inputs, *pins]):
             box = self.boxes[pin] = GrowingEdit(1, 8)
             box.setPlainText(as_text(inputs.get(pin, "")))
-            self.body.addWidget(label(f"Input {pin}", "name"))
+            self.body.addWidget(label(pins.get(pin, input_words(pin)), "name"))
             self.body.addWidget(box)
         self._shown = {pin: box.text for pin, box in self.boxes.items()}
         self.go_button = button(action, self._submit, "primary")
@@ -44,7 +46,7 @@ class InputsDialog(QDialog):
     def _submit(self) -> None:
         try:
             self.changed = {
-                pin: like(self._inputs.get(pin, ""), box.text, f"The input {pin}")
+                pin: like(self._inputs.get(pin, ""), box.text, f"The input {input_words(pin)}")
                 for pin, box in self.boxes.items()
                 if box.text != self._shown[pin]
             }
@@ -56,9 +58,15 @@ class InputsDialog(QDialog):
 
 class ForkDialog(InputsDialog):
     def __init__(
-        self, parent: QWidget, step: StepRecord, pins: list[str], settings: Form | None, flow_differs: bool
+        self,
+        parent: QWidget,
+        step: StepRecord,
+        title: str,
+        pins: dict[str, str],
+        settings: Form | None,
+        flow_differs: bool,
     ) -> None:
-        super().__init__(parent, f"Fork from step {step.number} ({step.block})", step.start.inputs, pins, "Fork")
+        super().__init__(parent, f"Fork from step {step.number} ({title})", step.start.inputs, pins, "Fork")
         self.body.insertWidget(
             0, label("Earlier steps come from the journal. The first run and your flow stay as they are.", "hint")
         )
@@ -77,7 +85,7 @@ class ForkDialog(InputsDialog):
 
 
 class BreakpointDialog(QDialog):
-    def __init__(self, parent: QWidget, point: Breakpoint, pins: list[str]) -> None:
+    def __init__(self, parent: QWidget, point: Breakpoint, title: str, pins: dict[str, str]) -> None:
         super().__init__(parent)
         self.setWindowTitle("Breakpoint")
         self._place = point.place
@@ -87,8 +95,8 @@ class BreakpointDialog(QDialog):
             QLineEdit(point.value, placeholderText="in any letter case"),
         )
         self.pin.addItem("always", "")
-        for pin in pins:
-            self.pin.addItem(pin, pin)
+        for pin, words in pins.items():
+            self.pin.addItem(words, pin)
         self.pin.setCurrentIndex(max(0, self.pin.findData(point.pin)))
         self.test.addItems(["equals", "contains"])
         self.test.setCurrentText(point.test)
@@ -100,7 +108,7 @@ class BreakpointDialog(QDialog):
         self.set_button = button("Set", self.accept, "primary")
         self.set_button.setDefault(True)
         buttons = row(None, button("Cancel", self.reject), self.set_button)
-        self.setLayout(column(label(f"Pause before {point.place}", "name"), form, buttons, margin=12))
+        self.setLayout(column(label(f"Pause before {title}", "name"), form, buttons, margin=12))
         self.pin.currentIndexChanged.connect(self._enable)
         self._enable()
 
@@ -115,10 +123,10 @@ class BreakpointDialog(QDialog):
 
 
 class TrialDialog(QDialog):
-    def __init__(self, parent: QWidget, trial: RunRecord, on_pin: Callable[[], object]) -> None:
+    def __init__(self, parent: QWidget, trial: RunRecord, title: str, on_pin: Callable[[], object]) -> None:
         super().__init__(parent)
         step = trial.steps[0]
-        self.setWindowTitle(f"{step.block}, tried alone")
+        self.setWindowTitle(f"{title}, tried alone")
         self.page = StepPage(step, None)
         self.pin_button = button("Pin this output", lambda: (on_pin(), self.accept()), icon_name="pin-outline")
         self.pin_button.setEnabled(step.status == "done")

@@ -24,6 +24,7 @@ _MAX_LISTED = 300
 _WATCH_MILLISECONDS = 1000
 _STATUSES = ("done", "failed", "stopped", "waiting", "running")
 _MARKS: dict[str, Rating] = {"marked down": "down", "marked up": "up"}
+_ROWS = "rows of the lab"
 _COLUMNS = {
     "Started": 96,
     "Flow": 130,
@@ -49,7 +50,7 @@ class History(QWidget):
         self._runs: list[RunSummary] = []
         self.search = QLineEdit(placeholderText="Search runs", clearButtonEnabled=True)
         self.status = QComboBox()
-        self.status.addItems(["any status", *_STATUSES, *_MARKS])
+        self.status.addItems(["any status", *_STATUSES, *_MARKS, _ROWS])
         self.table = Table(list(_COLUMNS))
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         for index, width in enumerate(_COLUMNS.values()):
@@ -111,10 +112,12 @@ class History(QWidget):
     async def _load(self) -> None:
         search, wanted = self.search.text(), self.status.currentText()
         status, marked = wanted if wanted in _STATUSES else None, _MARKS.get(wanted)
+        # Rows come by the hundred, and would bury the user's own runs. A search or a status finds them too.
+        rows_wanted = True if wanted == _ROWS else None if search or status or marked else False
 
         def read() -> list[tuple[RunSummary, float | None]]:
             self._version = self._journal.version()
-            found = self._journal.runs(search=search, status=status, marked=marked, limit=_MAX_LISTED)
+            found = self._journal.runs(search=search, status=status, marked=marked, limit=_MAX_LISTED, rows=rows_wanted)
             return [(run, cost_of(run)) for run in found]
 
         rows = await self._backend.call(read)
@@ -176,7 +179,9 @@ class History(QWidget):
         runs = self.selected
         first = runs[0].forked_from[0] if len(runs) == 1 and runs[0].forked_from else runs[0].run
         left, right = await self._record(first), await self._record(runs[-1].run)
-        await accepted(Comparison(self, left, right, await asyncio.to_thread(compare, left, right)))
+        await accepted(
+            Comparison(self, left, right, await asyncio.to_thread(compare, left, right), self._backend.registry)
+        )
 
     async def _export(self) -> None:
         record = await self._record(self.selected[0].run)

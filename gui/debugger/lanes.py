@@ -22,7 +22,7 @@ from ..run_view import RunView
 from ..theme import font, theme
 from ..widgets.basics import paint_hint, tooltip
 
-_NAMES, _LANE = 132, 24
+_NAMES, _LANE = 200, 24
 # Every start and commit takes this much room beside its time, so that a step of microseconds can be seen.
 _TICK = 20
 _MIN_TIME_WIDTH = 160
@@ -35,10 +35,25 @@ class Lanes(QAbstractScrollArea):
         self._pixels_a_second = 0.0
         self._end = 0.0
         self._position = 0
+        self._sorted: tuple[object, dict[str, list[int]]] = (None, {})
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.horizontalScrollBar().setSingleStep(40)
         self.verticalScrollBar().setSingleStep(_LANE)
         view.changed.connect(self._measure)
+
+    @property
+    def lanes(self) -> dict[str, list[int]]:
+        """The lanes of one item stand together."""
+        lanes, items = self._view.lanes, self._view.items
+
+        def place(path: str) -> list[int]:
+            first = lanes[path][0]
+            around = items.item_of(first).chain[1:] if items else []
+            return [*(number for item in around for number in (item.owner, item.steps[0])), first]
+
+        if self._sorted[0] is not lanes or len(self._sorted[1]) != len(lanes):
+            self._sorted = (lanes, {path: lanes[path] for path in sorted(lanes, key=place)})
+        return self._sorted[1]
 
     def bar(self, step: StepRecord, lane: int) -> QRectF:
         left = self._x(step.start.tick, step.start.time)
@@ -47,7 +62,7 @@ class Lanes(QAbstractScrollArea):
         return rect.translated(_NAMES - self.horizontalScrollBar().value(), -self.verticalScrollBar().value())
 
     def step_at(self, point: QPoint, *, by_lane: bool = True) -> StepRecord | None:
-        record, lanes = self._view.record, list(self._view.lanes.values())
+        record, lanes = self._view.record, list(self.lanes.values())
         if not record or not record.steps:
             return None
         x = point.x() - _NAMES + self.horizontalScrollBar().value()
@@ -68,7 +83,7 @@ class Lanes(QAbstractScrollArea):
         painter, width, top = QPainter(self.viewport()), self.viewport().width(), self.verticalScrollBar().value()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setFont(font(12))
-        lanes = list(self._view.lanes.items())
+        lanes = list(self.lanes.items())
         for lane in range(top // _LANE, min(len(lanes), (top + self.viewport().height()) // _LANE + 1)):
             numbers = lanes[lane][1]
             strip = QRectF(0, lane * _LANE - top, width, _LANE)
@@ -84,7 +99,7 @@ class Lanes(QAbstractScrollArea):
             painter.fillRect(strip, ground)
             painter.setPen(QColor(colours.text))
             title = self._view.title_of(record.step(numbers[0]))
-            name = painter.fontMetrics().elidedText(title, Qt.TextElideMode.ElideLeft, _NAMES - 14)
+            name = painter.fontMetrics().elidedText(title, Qt.TextElideMode.ElideMiddle, _NAMES - 14)
             painter.drawText(strip.adjusted(8, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, name)
         if (
             self._view.cursor
@@ -115,7 +130,7 @@ class Lanes(QAbstractScrollArea):
             and isinstance(event, QHelpEvent)
             and (step := self.step_at(event.pos()))
         ):
-            about = f"{self._view.name_now(step.block)}.{step.start.event}\nStep {caption(step)}"
+            about = f"{self._view.title_of(step)}\nStep {caption(step)}"
             QToolTip.showText(event.globalPos(), tooltip(about), self)
             return True
         return super().viewportEvent(event)
@@ -162,7 +177,7 @@ class Lanes(QAbstractScrollArea):
         down.setRange(0, max(0, len(view.lanes) * _LANE - size.height()))
         down.setPageStep(size.height())
         if view.position != self._position and (step := view.step):
-            bar = self.bar(step, list(view.lanes).index(view.name_now(step.block)))
+            bar = self.bar(step, list(self.lanes).index(view.name_now(step.block)))
             if bar.right() < _NAMES + 10 or bar.left() > size.width() - _TICK:
                 across.setValue(across.value() + int(bar.left()) - size.width() // 2)
             down.setValue(down.value() + int(min(0, bar.top() - 3) + max(0, bar.bottom() + 3 - size.height())))
@@ -171,11 +186,11 @@ class Lanes(QAbstractScrollArea):
 
 
 def stepped_by_key(view: RunView, event: QKeyEvent) -> bool:
-    here = view.position
-    targets = {Qt.Key.Key_Left: here - 1, Qt.Key.Key_Right: here + 1, Qt.Key.Key_Home: 1, Qt.Key.Key_End: None}
-    if event.key() in targets:
-        view.go_to(targets[Qt.Key(event.key())])
-    return event.key() in targets
+    moves = {Qt.Key.Key_Left: view.step_back, Qt.Key.Key_Right: view.step_forward}
+    moves |= {Qt.Key.Key_Home: lambda: view.go_to(1), Qt.Key.Key_End: lambda: view.go_to(None)}
+    if move := moves.get(Qt.Key(event.key())):
+        move()
+    return move is not None
 
 
 def colour_of(step: StepRecord) -> QColor:
@@ -192,4 +207,5 @@ def caption(step: StepRecord) -> str:
     else:
         parts += [f"{step.seconds:.2f} s"] if step.seconds and step.seconds >= 0.005 else []
         parts += [counted(step.tokens, "token")] if step.tokens else []
+        parts += ["reused"] if any(call.start.reused for call in step.calls) else []
     return " · ".join(parts)

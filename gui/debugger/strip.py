@@ -1,4 +1,6 @@
-"""The run's steps in one row, each as wide as it was slow. Of a long run it shows those around the current one."""
+"""The run's steps in one row, each as wide as it was slow. An item of a list is one bar until it is opened."""
+
+from collections.abc import Sequence
 
 from PySide6.QtCore import QEvent, QPoint, QRectF, Qt
 from PySide6.QtGui import (
@@ -15,6 +17,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from ...common.text import counted, one_line
+from ...flows.document.paths import is_leaving
 from ...flows.engine.record import StepRecord
 from ..run_view import RunView
 from ..theme import font, theme
@@ -22,13 +25,15 @@ from ..widgets.basics import label, paint_hint, tooltip
 from .lanes import caption, colour_of, stepped_by_key
 
 STRIP_HEIGHT, _MARGIN, _GAP, _PADDING, _TEXT_SIZE = 32, 8, 4, 16, 12
+_MOST_BARS = 200
 
 
 class Strip(QWidget):
     def __init__(self, view: RunView) -> None:
         super().__init__()
         self._view = view
-        self._first = 1
+        # The place, among the steps that are listed, of the first that has room.
+        self._first = 0
         # The window shows this in the dock's title bar.
         self.header = label(role="hint", wrap=False)
         self.header.setMinimumWidth(1)
@@ -39,20 +44,26 @@ class Strip(QWidget):
 
     def bars(self) -> dict[int, QRectF]:
         """By step number."""
-        record, position = self._view.record, self._view.position
-        if not record or not record.steps:
+        view, record = self._view, self._view.record
+        if not (record and record.steps and view.items and view.item and view.step):
             return {}
-        count = len(record.steps)
-        widths = self._fitting(range(1, count + 1))
-        if len(widths) < count:
-            widths = self._fitting(range(min(self._first, count), count + 1))
-        if position not in widths:
-            widths = self._fitting(range(position, 0, -1) if position > self._first else range(position, count + 1))
-        self._first = min(widths)
+        order = view.items.in_order(view.item) if view.items.whole.inner else range(1, len(record.steps) + 1)
+        here = self._place_in(order)
+        widths = self._fitting(order)
+        if len(widths) < len(order):
+            self._first = min(self._first, len(order) - 1)
+            widths = self._fitting(order[self._first : self._first + _MOST_BARS])
+        else:
+            self._first = 0
+        if order[here] not in widths and here > self._first:
+            widths = dict(reversed(self._fitting(order[max(0, here - _MOST_BARS) : here + 1][::-1]).items()))
+            self._first = here + 1 - len(widths)
+        elif order[here] not in widths:
+            widths, self._first = self._fitting(order[here : here + _MOST_BARS]), here
         seconds = {number: record.step(number).seconds or 0.0 for number in widths}
         spare = (self.width() - 2 * _MARGIN - sum(widths.values())) / max(sum(seconds.values()), 1)
         bars, left = {}, float(_MARGIN)
-        for number in sorted(widths):
+        for number in widths:
             width = widths[number] + spare * seconds[number]
             bars[number] = QRectF(left, 1, width - _GAP, STRIP_HEIGHT - 6)
             left += width
@@ -68,11 +79,15 @@ class Strip(QWidget):
         painter.setFont(font(_TEXT_SIZE))
         for number, bar in bars.items():
             step, is_ahead = view.record.step(number), number > view.position
-            fill = colour_of(step)
-            fill.setAlpha(20 if is_ahead else 130 if number == view.cursor else 60)
+            item = view.items.item_of(number) if view.items else None
+            is_an_item = item is not None and bool(item.path) and item.steps[0] == number
+            is_here = step is view.step and (view.cursor is not None or view.followed is not None)
+            fill = colour_of(view.record.step(item.steps[-1]) if item and is_an_item else step)
+            fill.setAlpha(20 if is_ahead else 130 if is_here else 60)
             painter.setBrush(fill)
-            painter.setPen(QPen(QColor(colours.text), 1.2) if number == view.cursor else Qt.PenStyle.NoPen)
-            painter.drawRoundedRect(bar, 4, 4)
+            painter.setPen(QPen(QColor(colours.text), 1.2) if is_here else Qt.PenStyle.NoPen)
+            radius = 12 if is_an_item else 4
+            painter.drawRoundedRect(bar, radius, radius)
             painter.setPen(QColor(colours.muted if is_ahead else colours.text))
             painter.drawText(bar.adjusted(_PADDING / 2 - 2, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, self._words(step))
 
@@ -86,20 +101,29 @@ class Strip(QWidget):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         if turned := event.angleDelta().y() or event.angleDelta().x():
-            self._view.go_to(self._view.position + (-1 if turned > 0 else 1))
+            (self._view.step_back if turned > 0 else self._view.step_forward)()
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and self._view.record and (number := self._number_at(event.pos())):
             step = self._view.record.step(number)
-            about = f"{self._view.name_now(step.block)}.{step.start.event}\nStep {caption(step)}"
+            about = f"{self._view.title_of(step)}\nStep {caption(step)}"
             QToolTip.showText(event.globalPos(), tooltip(about), self)
             return True
         return super().event(event)
 
+    def _place_in(self, order: Sequence[int]) -> int:
+        """Of the shown step, or of the closed item that it lies in."""
+        view = self._view
+        assert view.items is not None and view.step is not None
+        if view.cursor is None and view.followed is None and not (view.item and view.item.path):
+            return len(order) - 1
+        numbers = [view.step.number, *(item.steps[0] for item in reversed(view.items.item_of(view.step.number).chain))]
+        return next(order.index(number) for number in numbers if number in order)
+
     def _number_at(self, point: QPoint) -> int | None:
         return next((number for number, bar in self.bars().items() if bar.left() <= point.x() <= bar.right()), None)
 
-    def _fitting(self, numbers: range) -> dict[int, float]:
+    def _fitting(self, numbers: Sequence[int]) -> dict[int, float]:
         assert self._view.record is not None
         metrics, room, widths = QFontMetricsF(font(_TEXT_SIZE)), self.width() - 2 * _MARGIN, {}
         for number in numbers:
@@ -110,9 +134,14 @@ class Strip(QWidget):
         return widths
 
     def _words(self, step: StepRecord) -> str:
-        title = one_line(self._view.title_of(step).rpartition("/")[2], 22)
+        has_left = step.block.endswith("]") and is_leaving(step.start.event)
+        title = "Output" if has_left else self._view.short_title_of(step)
+        # Items often differ only at their ends, as addresses and file names do.
+        title = f"{title[:9]}…{title[-10:]}" if step.block.endswith("]") and len(title) > 20 else one_line(title, 22)
         is_live = step.end and step.end.source == "live" and self._view.record is not self._view.shipped
         is_timed = is_live and step.seconds and step.seconds >= 0.1
+        if is_live and step.calls and all(call.start.reused for call in step.calls):
+            return f"{title}  reused"
         return f"{title}  {step.seconds:.1f} s" if is_timed else title
 
     def _refresh(self) -> None:

@@ -196,7 +196,7 @@ class ModelsDialog(QDialog):
         ):
             box.setText(text)
         self.key.setPlaceholderText(
-            "kept in the keyring; type to replace it" if settings.keyring else "if the service needs one"
+            "one is kept; type to replace it" if settings.keyring else "if the service needs one"
         )
         self.headers.setPlainText("")
         kept = ", ".join(settings.headers or ())

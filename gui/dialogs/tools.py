@@ -27,7 +27,7 @@ class ToolsDialog(QDialog):
         self.status = label(role="error")
         self.secret_name = QLineEdit(placeholderText="A secret's name")
         self.secret_value = QLineEdit(
-            placeholderText="Its value, for the system keyring", echoMode=QLineEdit.EchoMode.Password
+            placeholderText="Its value, which is kept as a key is", echoMode=QLineEdit.EchoMode.Password
         )
         self.account, self._signing_in = QComboBox(), None
         self.sign_in = button("Sign in…", self._begin_sign_in)

@@ -11,7 +11,7 @@ from ...flows.document.editing import edits
 from ...flows.document.editing.offers import Offer, offers_for
 from ...flows.document.editing.retyping import Retyping
 from ...flows.document.flow import Flow, WireKind
-from ...flows.document.forms import EXITS
+from ...flows.document.forms import EXITS, box_for
 from ...flows.document.own_types import BODY, composites, count_uses, resolved
 from ...flows.document.pins import ERROR
 from ...flows.document.templates import BUILT_IN, fill
@@ -19,11 +19,13 @@ from ...flows.document.titles import title_of
 from ...flows.document.values import Values, as_text
 from ...flows.engine.record import StepRecord
 from ...nodes.prompting import template_value
+from ...nodes.sandbox.pieces import line_in
 from ...services.experts.tasks import TASKS
 from ..document import Document
 from ..run_view import RunView
-from ..widgets.basics import button, clear, column, label, row
-from ..widgets.values import value_view
+from ..widgets.basics import button, clear, column, icon_button, label, page, row
+from ..widgets.structured import value_view
+from .code_editor import CodeEdit
 from .form import Form, FormContext, line_box
 from .inputs_panel import InputsPanel
 from .prompt_box import PromptBox, sent_text
@@ -46,6 +48,7 @@ class BlockPage(SettingsPage):
         self._retyping = Retyping(document.flow, document.registry, name)
         self._strays = column(spacing=3)
         self.prompts: list[PromptBox] = []
+        self._codes: list[CodeEdit] = []
         self.inputs = InputsPanel(document, name, self._offers, self._input_typed, lambda text: self.on_fault(text))
         flow, kind = document.flow, document.flow.blocks[name].type
         spec, self._type = resolved(flow, flow.blocks[name]), document.registry.class_of(flow, kind)
@@ -65,7 +68,7 @@ class BlockPage(SettingsPage):
             self.body.addWidget(value_view(spec.settings))
         else:
             context = self._context()
-            context.around_prompt = self._prompt_box
+            context.around_prompt, context.around_code = self._prompt_box, self._code_box
             self.form = Form(self._type.Settings, spec.settings, context, self._edited, first=self._type.first_settings)
             self.body.addWidget(self.form)
             # Inputs come and go as the main setting is typed, and must not push it about.
@@ -86,10 +89,20 @@ class BlockPage(SettingsPage):
     def title(self) -> str:
         return title_of(self.document.flow, self.document.registry, self._name)
 
+    @property
+    def has_long_texts(self) -> bool:
+        return bool(self.prompts or self._codes)
+
+    def fault_in(self, step: StepRecord | None) -> str:
+        """Return what is wrong with the block as it stands, or else why this step of it failed."""
+        faults = self.document.registry.build(self.document.flow, self._name).faults
+        return faults[0] if faults else (step and step.outcome.error) or ""
+
     def prompts_form(self) -> Form:
         """For a larger editor. This page must be built again afterwards."""
         assert self._type is not None
-        shown = [*self._type.prompt_names(), "model"]
+        fields = self._type.Settings.model_fields.items()
+        shown = [name for name, field in fields if box_for(field) in ("prompt", "code", "model")]
         return Form(self._type.Settings, self._settings, self._context(), self._edited, shown)
 
     def refresh(self) -> None:
@@ -111,6 +124,8 @@ class BlockPage(SettingsPage):
     def refresh_prompts(self) -> None:
         for box in self.prompts:
             box.refresh(has_run=self._view.last_step_of(self._name) is not None)
+        for code in self._codes[:1]:
+            code.mark_line(line_in(self.fault_in(self._view.last_step_of(self._name))))
 
     def filled(self, editor: PromptEdit, step: StepRecord) -> str:
         """The prompt as it now stands, with the values of the shown run."""
@@ -161,6 +176,12 @@ class BlockPage(SettingsPage):
     def _prompt_box(self, title: str, editor: PromptEdit) -> QWidget:
         self.prompts.append(PromptBox(title, editor, self._as_sent, lambda: self._on_command("Open prompt")))
         return self.prompts[-1]
+
+    def _code_box(self, title: str, editor: CodeEdit) -> QWidget:
+        self._codes.append(editor)
+        tip = "Open in a large editor, and try it (Ctrl+P)"
+        expand = icon_button("arrow-expand", tip, lambda: self._on_command("Open prompt"))
+        return page(column(row(label(title, "name", wrap=False), None, expand), editor, spacing=2))
 
     def _as_sent(self, editor: PromptEdit) -> str | None:
         step = self._view.last_step_of(self._name)

@@ -1,12 +1,24 @@
-"""A box for code, with indentation and colours."""
+"""A box for code, with indentation, colours and line numbers."""
 
 import keyword
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QKeyEvent, QSyntaxHighlighter, QTextCharFormat, QTextDocument
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtGui import (
+    QColor,
+    QKeyEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QSyntaxHighlighter,
+    QTextCharFormat,
+    QTextCursor,
+    QTextDocument,
+    QTextFormat,
+)
+from PySide6.QtWidgets import QTextEdit, QWidget
 
 from ..theme import theme
 from .prompt_editor import GrowingEdit, qt_span
@@ -46,6 +58,31 @@ class CodeEdit(GrowingEdit):
         self.setTabChangesFocus(False)
         self._language = _LANGUAGES[language]
         _Highlighter(self.document(), self._language.tokens)
+        self.marked_line: int | None = None
+        self._numbers = _LineNumbers(self)
+        self.blockCountChanged.connect(self._place_numbers)
+        self.updateRequest.connect(lambda *_: self._numbers.update())
+
+    def mark_line(self, line: int | None) -> None:
+        """Mark where the code failed. Lines count from 1."""
+        self.marked_line = line if line and line <= self.blockCount() else None
+        mark = QTextEdit.ExtraSelection()
+        mark.format.setBackground(QColor(theme.colours.removed))
+        mark.format.setProperty(QTextFormat.Property.FullWidthSelection, True)
+        mark.cursor = QTextCursor(self.document().findBlockByNumber((line or 1) - 1))
+        self.setExtraSelections([mark] if self.marked_line else [])
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._place_numbers()
+
+    def _place_numbers(self) -> None:
+        """An expression of one line needs none."""
+        count = self.blockCount()
+        width = self.fontMetrics().horizontalAdvance(str(count)) + 8 if count > 1 else 0
+        self.setViewportMargins(width, 0, 0, 0)
+        inner = self.viewport().geometry()
+        self._numbers.setGeometry(inner.left() - width, inner.top(), width, inner.height())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         cursor = self.textCursor()
@@ -67,6 +104,26 @@ class CodeEdit(GrowingEdit):
             cursor.insertText("" if event.key() == Qt.Key.Key_Backspace else event.text())
         else:
             super().keyPressEvent(event)
+
+
+class _LineNumbers(QWidget):
+    def __init__(self, editor: CodeEdit) -> None:
+        super().__init__(editor)
+        self._editor = editor
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        editor, painter = self._editor, QPainter(self)
+        painter.setFont(editor.font())
+        line = editor.firstVisibleBlock()
+        while (
+            line.isValid()
+            and (top := editor.blockBoundingGeometry(line).translated(editor.contentOffset()).top()) < self.height()
+        ):
+            number = line.blockNumber() + 1
+            painter.setPen(QColor(theme.colours.error if number == editor.marked_line else theme.colours.muted))
+            place = QRect(0, round(top), self.width() - 4, editor.fontMetrics().height())
+            painter.drawText(place, Qt.AlignmentFlag.AlignRight, str(number))
+            line = line.next()
 
 
 class _Highlighter(QSyntaxHighlighter):

@@ -38,6 +38,7 @@ class FormContext:
     options: dict[str, list[str]] = field(default_factory=dict)
     # The settings of a block type, by its name, for a form within the form.
     settings_of: Callable[[str], type[BaseModel] | None] = lambda _: None
+    around_code: Callable[[str, CodeEdit], QWidget] | None = None
 
 
 class Form(QWidget):
@@ -82,6 +83,8 @@ class Form(QWidget):
                 layout.addWidget(box)
             elif isinstance(box, PromptEdit) and context.around_prompt and not nested:
                 layout.addWidget(context.around_prompt(title, box))
+            elif isinstance(box, CodeEdit) and context.around_code and not nested:
+                layout.addWidget(context.around_code(title, box))
             else:
                 layout.addWidget(label(title, "hint" if nested else "name"))
                 layout.addWidget(box)

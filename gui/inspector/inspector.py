@@ -4,6 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QApplication, QLineEdit, QTabWidget, QWidget
 
 from ...common.errors import UserError
+from ...flows.document.check import problem_words
 from ...flows.document.editing import edits
 from ...flows.document.flow import MAX_TITLE_LENGTH, note_key
 from ...flows.document.own_types import renamed_types, require_free_type_name, resolved
@@ -14,7 +15,7 @@ from ..backend import Backend
 from ..canvas.canvas import Canvas
 from ..chart.view import ChartView
 from ..run_view import RunView
-from ..widgets.basics import column, label, page, replace_page, row, scrolling, show_text, tooltip
+from ..widgets.basics import clear, column, label, page, row, scrolling, show_text, tooltip
 from .block_page import BlockPage
 from .chart_part_page import PartPage
 from .reply_panel import ReplyPanel
@@ -23,15 +24,16 @@ from .steps_tab import StepsTab
 from .typing_place import Typing
 
 _MAX_PROBLEMS_SHOWN = 3
-_TALLEST_REPLY = 96
+_TALLEST_REPLY = 130
 
 
 class Inspector(QWidget):
     open_wanted = Signal()
+    room_wanted = Signal()
     # With the name of one of the editor's commands.
     command_wanted = Signal(str)
 
-    def __init__(self, backend: Backend, canvas: Canvas, chart: ChartView, view: RunView, on_top: QWidget) -> None:
+    def __init__(self, backend: Backend, canvas: Canvas, chart: ChartView, view: RunView) -> None:
         super().__init__()
         self._backend, self._canvas, self._chart, self._view = backend, canvas, chart, view
         self._part: Part | None = None
@@ -54,16 +56,20 @@ class Inspector(QWidget):
         self._wants_details = False
         self.steps = StepsTab(view, backend)
         self.steps.correction_wanted.connect(lambda: self.command_wanted.emit("This was"))
-        self._area = scrolling()
+        # The reply scrolls with the settings, so that neither can be squeezed over the other.
+        self._holder, head = column(), column(self._about, self.reply, self.problems, spacing=3)
+        head.setContentsMargins(10, 6, 10, 0)
+        self._area = scrolling(page(column(head, self._holder, None, spacing=0)))
+        self._area.setMinimumHeight(24)
         self.tabs = QTabWidget()
         self.tabs.addTab(self._area, "Settings")
         self.tabs.addTab(self.steps, "Step details")
         self.tabs.tabBarClicked.connect(lambda index: setattr(self, "_wants_details", index == 1))
+        self.tabs.tabBarClicked.connect(self.room_wanted)
         # Filled by the tab, with what can be done from the shown step.
         self.footer = page(row(margin=4, spacing=4))
-        head = column(self._about, self.reply, self.problems, self.fault, spacing=3)
-        head.setContentsMargins(10, 0, 10, 0)
-        layout = column(on_top, head, self.tabs, self.footer, spacing=0)
+        self.fault.setContentsMargins(10, 0, 10, 0)
+        layout = column(self.fault, self.tabs, self.footer, spacing=0)
         layout.setStretchFactor(self.tabs, 1)
         self.setLayout(layout)
         self.settings: SettingsPage = self._show_settings()
@@ -142,6 +148,7 @@ class Inspector(QWidget):
             self._wants_details |= follows_a_link
             self.tabs.setCurrentIndex(int(self._wants_details and not part))
             self._show_settings()
+            self._area.verticalScrollBar().setValue(0)
             self._show_header()
             self._run_changed()
 
@@ -167,7 +174,11 @@ class Inspector(QWidget):
             is_its_own = step is not None and without_indexes(
                 self._view.name_now(step.block)
             ) == self._document.path_of(self.block)
-            self.reply.show_step(step, self.settings.block if is_its_own else None)
+            self.reply.show_step(
+                step,
+                self.settings.block if is_its_own else None,
+                lambda text: self._view.worded(text, step and step.block),
+            )
         else:
             self.reply.show_step(None, None)
         self._show_about()
@@ -201,7 +212,9 @@ class Inspector(QWidget):
         self.settings.on_fault = lambda text: show_text(self.fault, text)
         self._subject = self._current_subject()
         show_text(self.fault, "")
-        replace_page(self._area, self.settings)
+        clear(self._holder)
+        self._holder.addWidget(self.settings)
+        self.settings.show()
         return self.settings
 
     def _show_header(self) -> None:
@@ -213,7 +226,8 @@ class Inspector(QWidget):
         problems = [problem for problem in state.problems if block and top_block(problem.block or "") == block][
             :_MAX_PROBLEMS_SHOWN
         ]
-        lines = [str(problem).removeprefix(f"{block}").lstrip("./: ") for problem in problems]
+        lines = [problem_words(state.flow, state.registry, problem, within=block) for problem in problems]
+        lines = [": ".join(filter(None, line)) for line in lines]
         show_text(self.problems, "\n".join(lines), problems[0].severity if problems else None)
 
     def _show_about(self) -> None:

@@ -1,4 +1,4 @@
-"""A block's prompts in a large window, beside the reply that they get."""
+"""A block's prompts or code in a large window, beside what they give."""
 
 from collections.abc import Awaitable, Callable
 
@@ -7,14 +7,16 @@ from PySide6.QtWidgets import QDialog, QPlainTextEdit, QStackedWidget, QWidget
 
 from ...common.errors import UserError
 from ...flows.engine.record import StepRecord
+from ...nodes.sandbox.pieces import line_in
 from ..backend import Backend
 from ..widgets.basics import button, column, label, page, row, scrolling, show_text
 from .block_page import BlockPage
+from .code_editor import CodeEdit
 from .prompt_box import WrittenOrSent, sent_text
 from .prompt_editor import PromptEdit
 from .reply_panel import ReplyPanel
 
-_LINES = (10, 400)
+_LINES = (18, 2000)
 
 
 class PromptDialog(QDialog):
@@ -34,7 +36,8 @@ class PromptDialog(QDialog):
         self.form, self.fault = settings.prompts_form(), label(role="error")
         settings.on_fault = lambda text: show_text(self.fault, text)
         prompts = self.form.findChildren(PromptEdit)
-        for box in prompts[:1]:
+        self.code = next(iter(self.form.findChildren(CodeEdit)), None)
+        for box in prompts[:1] or filter(None, [self.code]):
             box.set_line_range(*_LINES)
         self.sent, self.reply = QPlainTextEdit(readOnly=True), ReplyPanel(backend, tallest=None)
         self._pages = QStackedWidget()
@@ -47,7 +50,7 @@ class PromptDialog(QDialog):
         for keys, wanted in (("Ctrl+Return", self.try_button), ("F6", go_on)):
             QShortcut(QKeySequence(keys), self, wanted.click)
             wanted.setEnabled(step is not None)
-        hint = label("" if step else "Send a message that reaches this block. You can then try wordings here.", "hint")
+        hint = label("" if step else "Send a message that reaches this block. You can then try changes here.", "hint")
         left = column(row(self.choice, None), self._pages)
         halves = row(left, scrolling(page(column(self.reply, hint, None))), spacing=12)
         halves.setStretch(0, 3)
@@ -56,6 +59,7 @@ class PromptDialog(QDialog):
             column(halves, self.fault, row(self.try_button, go_on, None, button("Close", self.reject)), margin=12)
         )
         self.fault.hide()
+        self.choice.setVisible(bool(prompts))
         self._show(step)
         self.resize(parent.window().size() * 0.85)
         self.form.focus_first(select=False)
@@ -68,11 +72,15 @@ class PromptDialog(QDialog):
             show_text(self.fault, "", "error")
         except UserError as error:
             show_text(self.fault, str(error), "error")
+            if self.code:
+                self.code.mark_line(line_in(self._settings.fault_in(None)))
         self.try_button.setEnabled(True)
 
     def _show(self, step: StepRecord | None) -> None:
         self.choice.sent.setEnabled(step is not None)
         self.reply.show_step(step, self._settings.block)
+        if self.code:
+            self.code.mark_line(line_in(self._settings.fault_in(step)))
         if step:
             filled = (self._settings.filled(box, step) for box in self.form.findChildren(PromptEdit))
             self.sent.setPlainText(sent_text(step) if step.calls else "\n\n".join(filter(None, filled)))

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from ...common.text import counted
 from ...flows.document.attachments import is_file, made_file, medium_of
+from ...flows.document.titles import value_words
 from ...flows.document.values import Values, as_text
 from ...flows.engine.events import BY_HAND
 from ...flows.engine.record import EffectRecord, RunRecord, StepRecord, reply_of, spoken
@@ -12,7 +13,8 @@ from ..backend import Backend
 from ..run_view import RunView
 from ..widgets.basics import button, column, label, row
 from ..widgets.media import MediaList
-from ..widgets.values import TextBlock, value_view
+from ..widgets.structured import value_view
+from ..widgets.values import TextBlock
 
 _SOURCES = {"kept": "kept from the first run", "pinned": "pinned: the block did not run"}
 _HIDDEN_EFFECTS = ("clock", "catalogue")
@@ -97,15 +99,18 @@ class StepPage(QWidget):
                 )
             )
         if outcome.error:
-            self._body.addWidget(TextBlock(outcome.error, "error"))
+            self._body.addWidget(TextBlock(self._worded(outcome.error), "error"))
         for warning in outcome.warnings or ():
-            self._body.addWidget(label(warning, "warning"))
+            self._body.addWidget(label(self._worded(warning), "warning"))
+
+    def _worded(self, message: str) -> str:
+        return self._view.worded(message, self.step.block) if self._view else message
 
     def _add_values(self, heading: str, values: Values, writers: dict[str, int] | None = None) -> None:
         if values:
             self._body.addWidget(label(heading, "heading"))
         for pin, value in values.items():
-            line, writer = row(label(pin, wrap=False), None), (writers or {}).get(pin)
+            line, writer = row(label(value_words(pin), wrap=False), None), (writers or {}).get(pin)
             if writer == BY_HAND:
                 line.addWidget(label("changed by hand", "warning", wrap=False))
             elif writer and self._view:
@@ -131,7 +136,7 @@ class StepPage(QWidget):
     def _add_reply(self, effect: EffectRecord, call: Values) -> None:
         self._body.addWidget(label("REPLY", "heading"))
         if effect.end and not call["error"]:
-            reused = ", from the journal" if call["reused"] else ""
+            reused = ", reused and not paid for again" if call["reused"] else ""
             self._body.addWidget(
                 label(f"{call['model']}: {call['tokens_in']} tokens in, {call['tokens_out']} out{reused}", "hint")
             )

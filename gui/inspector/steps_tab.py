@@ -36,6 +36,7 @@ class StepsTab(QWidget):
         self._top = page(top)
         self._top.setContentsMargins(10, 6, 6, 0)
         self._area = scrolling()
+        self._area.setMinimumHeight(24)
         self.setLayout(column(self._top, self._area, spacing=0))
         self._following = QTimer(self, singleShot=True, interval=_FOLLOW_MILLISECONDS)
         self._following.timeout.connect(self._show)
@@ -92,7 +93,7 @@ class StepsTab(QWidget):
         if self._view.record is None or self._name is None:
             return "Send a message in the chat. Each step's prompt, reply, outputs and events then show here."
         later = self._view.record.end is None or self._view.steps_of(self._name)
-        return f"'{self._name}' has not run {'yet' if later else 'in this run'}."
+        return f"This block has not run {'yet' if later else 'in this run'}."
 
     def _turn(self, by: int) -> None:
         if step := self.step:

@@ -5,23 +5,14 @@ import io
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QWidget
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from ...lab.dataset.separated import write_separated
 from ...lab.dataset.table import Dataset
+from ..widgets.basics import Grid
 from .dataset_model import ROLE, DatasetModel, Index
 
 _LONG = 300
-
-
-class Grid(QTableView):
-    def __init__(self) -> None:
-        super().__init__()
-        self.setWordWrap(False)
-        self.setCornerButtonEnabled(False)
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 9)
-        self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
-        self.horizontalHeader().setStretchLastSection(True)
 
 
 class DatasetTable(Grid):

@@ -2,30 +2,36 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtCore import QEvent, Signal
 from PySide6.QtGui import QShowEvent, QStandardItemModel
-from PySide6.QtWidgets import QMenu, QPushButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QMenu, QPushButton, QWidget
 from shiboken6 import isValid
 
 from ...common.errors import UserError
 from ...common.text import counted, one_line
 from ...flows.document.behaviour import behaviour_digest
+from ...flows.document.titles import paths_by_words
 from ...flows.document.values import digest
 from ...lab.applying import choosing_blocks
-from ...lab.evaluation import Evaluation, Variant, totals_text
+from ...lab.dataset.files import write_dataset
+from ...lab.evaluation import Evaluation, totals_text
 from ...lab.machines import ThisMachine, models_digest
 from ...lab.metrics import KINDS, Metric
-from ...lab.notebook import THIS_FLOW, Basis, Score, basis_of, dataset_digest, metric_digest
-from ..widgets.basics import button, column, label, row
+from ...lab.notebook import Basis, Score, basis_of, dataset_digest, metric_digest
+from ...lab.variants import as_flow
+from ..widgets.asking import pick_file
+from ..widgets.basics import Grid, button, column, label, page, row
 from ..working import Working
 from .dataset_model import DatasetModel, Index
-from .dataset_table import Grid
 from .host import Host, answer_box, choice_box, offer
 from .results import ResultsPage, Verdict, show_confusion
 from .scores import Scores
-from .variant_dialog import MakeVariant, another_flow, another_model, another_prompt
+from .variant_chips import VariantChips
+from .variant_dialog import Other, another_flow, another_model, another_prompt
 from .work_bar import WorkBar
 
 AUTOMATIC = "(automatic)"
@@ -57,7 +63,7 @@ class _Sheet:
     def verdict(self, row: int, variant: int) -> Verdict | None:
         if (cell := self._work.columns[variant].cells.get(row)) is None:
             return None
-        text = f"{'(unscored) ' * (cell.right is None)}{', '.join(mark.got for mark in cell.marks)} {cell.note}"
+        text = f"{'(unscored) ' * (cell.right is None)}{cell.got} {cell.note}"
         return Verdict(cell.right, text, self._is_stale)
 
     def totals(self) -> list[dict[str, str]]:
@@ -71,7 +77,6 @@ class EvaluatePage(ResultsPage):
     def __init__(self, host: Host, dataset: DatasetModel) -> None:
         super().__init__("rows", "Fill the dataset, choose a metric, and click Evaluate.")
         self._host, self._dataset = host, dataset
-        self._others: dict[QPushButton, MakeVariant] = {}
         self._block = ""
         self.kind, self.argument = choice_box("Metric", width=6), choice_box("Argument", editable=True, width=14)
         self.message, self.expected = choice_box("Message column", width=8), choice_box("Expected column", width=8)
@@ -81,7 +86,7 @@ class EvaluatePage(ResultsPage):
         self.compare.setMenu(menu := QMenu(self))
         for title, ask in _OTHERS.items():
             menu.addAction(title, lambda ask=ask: host.backend.spawn(self._add_variant(ask)))
-        self._chips, self.answer = row(), answer_box()
+        self.chips, self.answer = VariantChips(host), answer_box()
         self.work, self.scores = Working(self, host.backend), Scores()
         bar = WorkBar(self.work, "Evaluate", self._evaluate, "primary")
         self.confusion, matrix = QStandardItemModel(self), Grid()
@@ -90,13 +95,21 @@ class EvaluatePage(ResultsPage):
         matrix.horizontalHeader().setSectionResizeMode(matrix.horizontalHeader().ResizeMode.ResizeToContents)
         self.views.addTab(matrix, "Confusion: expected down, answered across")
         self.views.addTab(self.scores, "Earlier scores")
+        self.only_differing, self.afresh = QCheckBox("Only rows that differ"), QCheckBox("Ask afresh")
+        self.afresh.setToolTip(
+            "Otherwise a request that an earlier evaluation has made gets the reply that it got then."
+        )
+        self.apply_button = button("Apply this variant", lambda: host.backend.attempt(self._apply), "primary")
+        export = button("Export the table…", lambda: host.backend.spawn(self._export()))
+        self._finishing = page(row(self.apply_button, export, self.only_differing, None))
+        self.only_differing.toggled.connect(self._show_results)
         choices = row(
             *(label("Metric", wrap=False), self.kind, self.argument, self.judge, label("Message", wrap=False)),
             *(self.message, label("Expected", wrap=False), self.expected, self.compare, None),
         )
-        start = row(bar, label("If asked, answer", wrap=False), self.answer)
+        start = row(bar, self.afresh, label("If asked, answer", wrap=False), self.answer)
         start.setStretch(0, 1)
-        layout = column(choices, self._chips, start, self.stale, self.totals, self.views, margin=8)
+        layout = column(choices, self.chips, start, self.stale, self.totals, self._finishing, self.views, margin=8)
         layout.setStretchFactor(self.views, 1)
         self.setLayout(layout)
         self.kind.currentIndexChanged.connect(lambda: self._show_argument(""))
@@ -153,29 +166,32 @@ class EvaluatePage(ResultsPage):
             offer(box, [AUTOMATIC, *self._dataset.dataset.columns])
         offer(self.judge, ["", *self._host.backend.settings.model_names])
 
+    def _choosing_blocks(self) -> dict[str, str]:
+        """By their titles."""
+        state = self._host.document.state
+        paths = choosing_blocks(state.flow, state.registry) if self.kind.currentText() == "event" else []
+        return paths_by_words(state.flow, state.registry, paths)
+
     def _show_argument(self, text: str) -> None:
-        kind, state = self.kind.currentText(), self._host.document.state
-        offer(self.argument, choosing_blocks(state.flow, state.registry) if kind == "event" else [], text)
+        kind, blocks = self.kind.currentText(), self._choosing_blocks()
+        offer(self.argument, list(blocks), next((words for words, path in blocks.items() if path == text), text))
         self.argument.setVisible(bool(KINDS[kind]))
         self.judge.setVisible(kind == "judge")
         for box, hint in ((self.argument, _HINTS.get(kind, "a block")), (self.judge, "default model")):
             if line := box.lineEdit():
                 line.setPlaceholderText(hint)
 
-    async def _add_variant(self, ask: Callable[[QWidget, Host, str], Awaitable[MakeVariant | None]]) -> None:
-        if make := await ask(self, self._host, self._block):
-            title = one_line(make(self._host.document.flow_to_run).title, 30)
-            chip = button(f"{title}  ✕", lambda: (self._others.pop(chip), chip.deleteLater()), "chip")
-            self._others[chip] = make
-            self._chips.insertWidget(len(self._others) - 1, chip)
-            self._chips.addStretch()
+    async def _add_variant(self, ask: Callable[[QWidget, Host, str], Awaitable[Other | None]]) -> None:
+        if other := await ask(self, self._host, self._block):
+            self.chips.add(other)
 
     def _metric(self) -> _ChosenMetric:
         message, expected = (
             box.currentText() if box.currentIndex() > 0 else None for box in (self.message, self.expected)
         )
         kind, judge = self.kind.currentText(), self.judge.currentText().strip()
-        written = f"{kind}:{self.argument.currentText() if KINDS[kind] else ''}"
+        argument = self.argument.currentText() if KINDS[kind] else ""
+        written = f"{kind}:{self._choosing_blocks().get(argument.strip(), argument)}"
         return _ChosenMetric(written, message, expected, judge * (kind == "judge"))
 
     @property
@@ -185,8 +201,9 @@ class EvaluatePage(ResultsPage):
     async def _evaluate(self) -> None:
         host, dataset, chosen = self._host, self._dataset.filled, self._metric()
         workspace, flow = host.backend.workspace, host.document.flow_to_run
-        variants = [Variant(THIS_FLOW, flow), *(make(flow) for make in self._others.values())]
+        variants = self.chips.variants(flow)
         options = await host.row_options(self, self._answer, chosen.message)
+        options = replace(options, restart=self.afresh.isChecked())
 
         def prepared() -> tuple[Evaluation, Basis]:
             metric = Metric.parse(chosen.written, dataset, workspace.registry, chosen.expected)
@@ -200,6 +217,8 @@ class EvaluatePage(ResultsPage):
         await self.work.perform(work, "runs")
         await host.backend.call(lambda: host.notebook.note(work, self._basis))
         await self._look_again()
+        if len(work.columns) > 1 and (best := self.totals.topLevelItem(work.columns.index(work.best))):
+            self.totals.setCurrentItem(best)
         if work.done < work.total:
             self.work.tell("Stopped. Click Evaluate to go on.")
         elif waiting := sum(cell.run.status == "waiting" for each in work.columns for cell in each.cells.values()):
@@ -252,11 +271,45 @@ class EvaluatePage(ResultsPage):
     def _show_results(self) -> None:
         changes = self._basis.changes(self._now) if self._work else []
         why = f"Stale: the {' and the '.join(changes)} changed after this was scored. Evaluate again."
-        self.show_sheet(self._work and _Sheet(self._work, is_stale=bool(changes)), why * bool(changes))
+        self.show_sheet(
+            self._work and _Sheet(self._work, is_stale=bool(changes)), why * bool(changes), self._differing()
+        )
+        self._finishing.setVisible(self._work is not None)
+        for widget in (self.apply_button, self.only_differing):
+            widget.setVisible(self._work is not None and len(self._work.columns) > 1)
         self._show_confusion()
+
+    def _differing(self) -> Callable[[int], bool] | None:
+        return (
+            self._work.differs
+            if self._work and len(self._work.columns) > 1 and self.only_differing.isChecked()
+            else None
+        )
+
+    def _apply(self) -> None:
+        """As one step, which undo takes back."""
+        document = self._host.document
+        assert self._work is not None
+        if "flow" in self._basis.changes(self._now):
+            raise UserError(
+                "The flow has changed since this was scored, and that change would be lost. Evaluate again."
+            )
+        variant = self._work.columns[self.totals.currentIndex().row()].variant
+        flow, now = as_flow(self._host.backend.workspace, variant), document.state.flow
+        layout = {key: place for key, place in now.layout.items() if key in flow.blocks or key in flow.layout}
+        flow = document.placed(flow.changed(name=now.name, layout=flow.layout | layout))
+        document.apply_to_whole(f"Apply {one_line(variant.title, 30)}", flow)
+        self.work.tell(f"The flow is now {variant.title}. Undo takes that back.", "good")
+
+    async def _export(self) -> None:
+        kinds = "Sheets (*.xlsx *.csv *.tsv *.jsonl)"
+        if self._work and (path := await pick_file(self, "Export the table", kinds, save_as=Path("results.xlsx"))):
+            write_dataset(self._work.as_table(only_differing=self._differing() is not None), path)
+            self.work.tell(f"Exported to {path}.", "good")
 
     def _show_confusion(self) -> None:
         at = self.totals.currentIndex().row()
+        self.apply_button.setEnabled(at > 0)
         if self._work is None or at >= 0:
             matrix = self._work and self._work.confusion(self._work.columns[at])
             self.views.setTabVisible(1, bool(matrix))

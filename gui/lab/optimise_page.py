@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QLineEdit, QSpinBox, QWidget
 
 from ...common.errors import UserError
 from ...common.text import one_line
+from ...flows.document.titles import paths_by_words
 from ...flows.engine.record import RunSummary
 from ...lab.applying import model_blocks, subject_at, with_settings
 from ...lab.optimisation import Goal, Optimisation, Plan
@@ -82,22 +83,24 @@ class OptimisePage(QWidget):
         self._enable()
 
     def aim_at(self, path: str) -> None:
-        offer(self.block, self._paths(), path)
+        offer(self.block, list(paths := self._paths()), next((words for words in paths if paths[words] == path), ""))
         if not self.work.busy:
             self.source.setCurrentText(_DATASET if self._dataset.filled.rows else _RECORDED)
 
     def showEvent(self, event: QShowEvent) -> None:
-        offer(self.block, self._paths())
+        offer(self.block, list(self._paths()))
         for box in self.models.values():
             offer(box, ["", *self._host.backend.settings.model_names])
             if line := box.lineEdit():
                 line.setPlaceholderText("as it is")
 
-    def _paths(self) -> list[str]:
-        return model_blocks(self._host.document.state.flow, self._host.document.registry)
+    def _paths(self) -> dict[str, str]:
+        """By their titles."""
+        flow, registry = self._host.document.state.flow, self._host.document.registry
+        return paths_by_words(flow, registry, model_blocks(flow, registry))
 
     async def _optimise(self) -> None:
-        host, path = self._host, self.block.currentText()
+        host, path = self._host, self._paths().get(self.block.currentText())
         if not path:
             raise UserError("The flow asks no model, so it has no prompt to improve.")
         dataset = self._dataset.filled if self.source.currentText() == _DATASET else None
@@ -156,7 +159,7 @@ class OptimisePage(QWidget):
             raise UserError("No optimisation is recorded yet.")
         if title := await pick_from(self, "Earlier searches", "Show the rounds of:", list(runs)):
             report = await self._host.backend.call(lambda: SearchReport.of(journal.load(runs[title])))
-            self._path = self.block.currentText()
+            self._path = self._paths().get(self.block.currentText(), "")
             self._show(report, [])
 
 

@@ -1,6 +1,6 @@
 """What the cases and an evaluation are both shown as: totals, and each row beside each variant."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from PySide6.QtCore import QAbstractTableModel, QObject, Qt
@@ -9,9 +9,8 @@ from PySide6.QtWidgets import QCheckBox, QTabWidget, QTreeWidgetItem, QWidget
 
 from ...common.text import one_line
 from ..theme import theme
-from ..widgets.basics import Table, label, show_text, tooltip
+from ..widgets.basics import Grid, Table, label, show_text, tooltip
 from .dataset_model import NO_PARENT, ROLE, Index
-from .dataset_table import Grid
 
 _SIGNS = {True: "✓ ", False: "✗ ", None: ""}
 _MAX_TOTALS_SHOWN = 5
@@ -41,11 +40,12 @@ class Results(QAbstractTableModel):
         self._rows: list[int] = []
         self._headings: list[str] = []
 
-    def show(self, sheet: Sheet | None, *, only_wrong: bool) -> None:
+    def show(self, sheet: Sheet | None, *, only_wrong: bool, wanted: Callable[[int], bool] | None = None) -> None:
         rows, headings = (list(range(sheet.count)), [*sheet.given, *sheet.titles]) if sheet else ([], [])
         if sheet and only_wrong:
             variants = range(len(sheet.titles))
             rows = [n for n in rows if any((v := sheet.verdict(n, at)) and v.right is False for at in variants)]
+        rows = list(filter(wanted, rows)) if wanted else rows
         if (rows, len(headings)) == (self._rows, len(self._headings)):  # no reset, so the selection stays
             self._sheet, self._headings = sheet, headings
             if rows:
@@ -101,9 +101,9 @@ class ResultsPage(QWidget):
         self.views.addTab(self.grid, noun.capitalize())
         self.views.setCornerWidget(self.only_wrong)
 
-    def show_sheet(self, sheet: Sheet | None, why_stale: str) -> None:
+    def show_sheet(self, sheet: Sheet | None, why_stale: str, wanted: Callable[[int], bool] | None = None) -> None:
         totals, chosen = sheet.totals() if sheet else [], max(0, self.totals.currentIndex().row())
-        self.results.show(sheet, only_wrong=self.only_wrong.isChecked())
+        self.results.show(sheet, only_wrong=self.only_wrong.isChecked(), wanted=wanted)
         show_text(self.stale, why_stale)
         self.totals.clear()
         for texts in totals:
@@ -114,7 +114,9 @@ class ResultsPage(QWidget):
                 strike(item, range(1, 3))
         self.totals.setHeaderHidden(not totals)
         self.totals.setColumnWidth(0, 240)
-        self.totals.setColumnWidth(1, 150)
+        for index in range(1, self.totals.columnCount()):
+            self.totals.resizeColumnToContents(index)
+            self.totals.setColumnWidth(index, self.totals.columnWidth(index) + 12)
         rows = min(len(totals), _MAX_TOTALS_SHOWN) * self.totals.sizeHintForRow(0)
         self.totals.setFixedHeight(self.totals.header().sizeHint().height() + rows + 10)
         if item := self.totals.topLevelItem(chosen) or self.totals.topLevelItem(0):

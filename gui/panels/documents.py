@@ -30,7 +30,7 @@ class DocumentsPanel(Panel):
         self.delete_button = button("Delete", lambda: backend.spawn(self._delete()), icon_name="trash-can-outline")
         self.delete_button.setEnabled(False)
         self.table.itemSelectionChanged.connect(lambda: self.delete_button.setEnabled(bool(self.table.selectedItems())))
-        adding = button("Add files…", lambda: backend.spawn(self._add()), icon_name="plus")
+        adding = button("Add files…", lambda: backend.spawn(self.add()), icon_name="plus")
         self.outcome = label(role="hint")
         self.encoding = EncodingButton()
         tools = row(self._whose, None, self.encoding, adding, self.delete_button)
@@ -47,9 +47,9 @@ class DocumentsPanel(Panel):
             item = QTreeWidgetItem(self.table, [source.name, source.collection, str(source.passages)])
             item.setSelected((source.name, source.collection) in chosen)
 
-    async def _add(self) -> None:
+    async def add(self, collection: str = "") -> None:
         user, names = self._user, []
-        offered = next((item.text(1) for item in self.table.selectedItems()), DEFAULT_COLLECTION)
+        offered = collection or next((item.text(1) for item in self.table.selectedItems()), DEFAULT_COLLECTION)
         await ask_text(
             self, "Add files", "To which collection?", offered, lambda name: names.append(checked_collection(name))
         )

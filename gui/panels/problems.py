@@ -1,50 +1,68 @@
-"""The flow's problems, kept up to date as it is edited. A click goes to the block."""
+"""The flow's problems, and what it needs of this machine. Both are kept up to date as it is edited."""
+
+from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QTreeWidgetItem
+from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem
 
-from ...flows.document.check import Problem
+from ...flows.document.block import Need
+from ...flows.document.check import Problem, problem_words
 from ...flows.document.editing import edits
-from ...flows.document.titles import input_words, title_of
+from ...runtime.needs import Lack
 from ..canvas.canvas import Canvas
 from ..theme import icon, theme
-from ..widgets.basics import Table, tooltip
+from ..widgets.basics import Table, button, tooltip
 
 _MAX_LISTED = 300
+_SUPPLY = {"model": "Choose a model…", "host": "Allow", "collection": "Add files…"}
 
 
 class Problems(Table):
-    def __init__(self, canvas: Canvas) -> None:
-        super().__init__(["", ""], "No problems. The flow is checked as you edit it.")
-        self._canvas = canvas
+    def __init__(self, canvas: Canvas, on_supply: Callable[[Need], object]) -> None:
+        super().__init__(["", "", ""], "No problems. The flow is checked as you edit it.")
+        self._canvas, self._on_supply = canvas, on_supply
         self._listed: list[Problem] = []
+        self._lacks: list[Lack] = []
+        self.header().setStretchLastSection(False)
+        self.header().setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
+        self.setColumnWidth(2, 130)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self._remove = self.addAction("Remove this wire", self._remove_wire)
         self.itemClicked.connect(self._go)
         self.itemActivated.connect(self._go)
         self.currentItemChanged.connect(lambda: self._remove.setEnabled(bool((p := self._current()) and p.wire)))
-        canvas.document.changed.connect(self._fill)
+        canvas.document.changed.connect(self._follow_flow)
+        self._follow_flow()
+
+    def show_lacks(self, lacks: list[Lack]) -> None:
+        self._lacks = lacks
         self._fill()
 
-    def _fill(self) -> None:
-        problems = self._canvas.document.shown.problems[:_MAX_LISTED]
-        if problems == self._listed:
-            return
-        self.clear()
-        self._listed = problems
-        for problem in problems:
-            item = QTreeWidgetItem(self, [self._place_of(problem), problem.message])
-            item.setIcon(0, icon("alert-circle", getattr(theme.colours, problem.severity)))
-            item.setToolTip(1, tooltip(problem.message + ("\nRight-click to remove the wire." if problem.wire else "")))
-        self.resizeColumnToContents(0)
+    def _follow_flow(self) -> None:
+        if (problems := self._canvas.document.shown.problems[:_MAX_LISTED]) != self._listed:
+            self._listed = problems
+            self._fill()
 
-    def _place_of(self, problem: Problem) -> str:
-        """In the words that are on the canvas."""
-        document, block = self._canvas.document, problem.block
-        if block is None or block not in document.flow.blocks or document.drawn_as == "pins":
-            return problem.place or "flow"
-        title = title_of(document.flow, document.registry, block)
-        return f"{title}: {input_words(problem.pin)}" if problem.pin else title
+    def _fill(self) -> None:
+        self.clear()
+        document = self._canvas.document
+        for problem in self._listed:
+            place, message = problem.place, problem.message
+            if document.drawn_as != "pins":
+                place, message = problem_words(document.flow, document.registry, problem)
+            item = QTreeWidgetItem(self, [place or "flow", message])
+            item.setIcon(0, icon("alert-circle", getattr(theme.colours, problem.severity)))
+            item.setToolTip(1, tooltip(message + ("\nRight-click to remove the wire." if problem.wire else "")))
+        for lack in self._lacks:
+            is_plugin = lack.need.kind == "plugin"
+            item = QTreeWidgetItem(self, ["This machine", str(lack) if is_plugin else lack.message])
+            item.setIcon(0, icon("laptop", theme.colours.warning))
+            item.setToolTip(1, tooltip(str(lack)))
+            if not is_plugin:
+                text = _SUPPLY.get(lack.need.kind, "Set it up…")
+                self.setItemWidget(item, 2, button(text, lambda need=lack.need: self._on_supply(need), "link"))
+        self.setColumnHidden(2, not self._lacks)
+        self.resizeColumnToContents(0)
 
     def _current(self) -> Problem | None:
         index = self.currentIndex().row()

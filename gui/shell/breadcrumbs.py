@@ -5,6 +5,8 @@ from PySide6.QtWidgets import QWidget
 
 from ...common.text import one_line
 from ...flows.document.own_types import count_uses
+from ...flows.document.paths import without_indexes
+from ...flows.document.titles import WITHIN
 from ..document import Document
 from ..run_view import RunView
 from ..widgets.basics import button, clear, label, row
@@ -24,15 +26,20 @@ class Breadcrumbs(QWidget):
         view.changed.connect(self._refresh)
         self.hide()
 
+    def _words(self, path: str) -> str:
+        items = self._view.items
+        item = items.current.get(path) if items and path.endswith("]") else None
+        title = self._view.words_for(without_indexes(path) if item else path).rpartition(WITHIN)[2]
+        return f"{title} #{items.name_of(item)}" if items and item else title
+
     def _refresh(self) -> None:
         document = self._document
         places = document.place.split("/") if document.place else []
-        # With a run shown, each name carries the index of the item that is in view.
-        names = [
-            document.state.flow.name,
-            *(self._view.instance.split("/") if places else ()),
-            *filter(None, [document.chart]),
-        ]
+        # With a run shown, each name carries the item that is in view.
+        parts = self._view.instance.split("/") if places else []
+        paths = ["/".join(parts[:depth]) for depth in range(1, len(parts) + 1)]
+        paths += [document.path_of(document.chart)] if document.chart else []
+        names = [document.state.flow.name, *map(self._words, paths)]
         kind = document.flow.blocks[document.chart].type if document.chart else document.flow.name if places else ""
         uses = count_uses(document.state.flow, kind) if len(names) > 1 else 0
         if (names, kind, uses) == self._shown:
@@ -46,7 +53,7 @@ class Breadcrumbs(QWidget):
                 button(one_line(name, 24), lambda d=depth: document.go_to("/".join(places[:d])), "link")
             )
             self._row.addWidget(label("›", "hint", wrap=False))
-        self._row.addWidget(label(one_line(names[-1], 30), "name", wrap=False))
+        self._row.addWidget(label(one_line(names[-1], 60), "name", wrap=False))
         if document.in_plan:
             self._row.addWidget(label("  The plan that this run built", "hint"), 1)
             self._row.addWidget(button("Save plan as a flow…", self.save_wanted.emit, "link"))

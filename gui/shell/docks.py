@@ -11,7 +11,9 @@ ARRANGEMENT_VERSION = 2
 # These open one at a time, above the steps.
 ON_DEMAND = ("Timeline", "Runs", "Memory", "Documents", "Devices", "Problems")
 _AREA = Qt.DockWidgetArea
-_SIDE_WIDTH, _PALETTE_WIDTH = 336, 200
+_SIDE_WIDTH, _PALETTE_WIDTH = 360, 200
+# The chat's share of the side while either panel is in use. The inspector leaves it only its box for typing.
+_CHAT_SHARES = {"Chat": 0.72, "Inspector": 0.0}
 
 
 class Docks(dict[str, QDockWidget]):
@@ -19,6 +21,8 @@ class Docks(dict[str, QDockWidget]):
         """A panel's header takes the place of its dock's title."""
         super().__init__()
         self._window = window
+        self.chat_shares = dict(_CHAT_SHARES)
+        self._in_use, self._given = "", (0, 0)
         for name, panel in panels.items():
             dock = self[name] = QDockWidget(name, window)
             dock.setObjectName(name)
@@ -39,7 +43,34 @@ class Docks(dict[str, QDockWidget]):
             window.addDockWidget(areas.get(name, _AREA.BottomDockWidgetArea), self[name], Qt.Orientation.Vertical)
             self[name].setVisible(name not in ("Blocks", *ON_DEMAND))
         window.resizeDocks([self["Inspector"]], [_SIDE_WIDTH], Qt.Orientation.Horizontal)
-        window.resizeDocks([self["Inspector"], self["Chat"]], [610, 390], Qt.Orientation.Vertical)
+        self.chat_shares, self._in_use = dict(_CHAT_SHARES), ""
+        window.resizeDocks([self["Inspector"], self["Chat"]], [280, 720], Qt.Orientation.Vertical)
+
+    def give_room(self, name: str) -> None:
+        """To the inspector or the chat, while one stands above the other. A share that the user has dragged is kept."""
+        pair = inspector, chat = self["Inspector"], self["Chat"]
+        are_stacked = inspector.x() == chat.x() and inspector.y() != chat.y()
+        if name == self._in_use or not are_stacked or any(dock.isHidden() or dock.isFloating() for dock in pair):
+            return
+        self.note_share()
+        self._in_use, whole = name, inspector.height() + chat.height()
+        height = max(round(whole * self.chat_shares[name]), 1)
+        self._window.resizeDocks(pair, [whole - height, height], Qt.Orientation.Vertical)
+        if layout := self._window.layout():
+            layout.activate()
+        self._given = chat.height(), whole
+
+    def note_share(self) -> None:
+        chat = self["Chat"]
+        height, whole = chat.height(), chat.height() + self["Inspector"].height()
+        # It is also pushed about by a change of the window's size, and by what the chat must have room for.
+        if (
+            self._in_use
+            and whole == self._given[1]
+            and height != self._given[0]
+            and height > chat.minimumSizeHint().height()
+        ):
+            self.chat_shares[self._in_use] = height / whole
 
     def bring_up(self, name: str) -> None:
         dock, window = self[name], self._window

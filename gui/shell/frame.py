@@ -1,6 +1,6 @@
 """What the main window shows: tabs of flows in the middle, and docks around them."""
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QUndoGroup
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabWidget
 
@@ -25,6 +25,8 @@ from .model_status import ModelStatus
 from .permission import ask_about_hosts
 from .preferences import Preferences
 from .tab import FlowTab
+
+_WATCH_MILLISECONDS = 3000
 
 
 class Frame(QMainWindow):
@@ -67,6 +69,11 @@ class Frame(QMainWindow):
         self.blocks.removal_wanted.connect(lambda name: backend.spawn(self._remove_from_library(name)))
         backend.library_changed.connect(self._show_palette)
         backend.failed.connect(self._show_failure)
+        # A server may put a question to the owner at any time.
+        watching = QTimer(self, interval=_WATCH_MILLISECONDS)
+        for signal in (watching.timeout, backend.data_changed):
+            signal.connect(lambda: backend.spawn(self._count_waiting()))
+        watching.start()
 
     @property
     def tab(self) -> FlowTab:
@@ -92,6 +99,10 @@ class Frame(QMainWindow):
         tab.chat.user_changed.connect(self._show_tab)
         tab.lab_moved.connect(self._show_tab)
         tab.steps_wanted.connect(lambda: (self.raise_dock("Steps"), self.raise_dock("Inspector")))
+        tab.room_wanted.connect(self.docks.give_room)
+        tab.needs.changed.connect(lambda: self._needs_changed(tab))
+        tab.needs.tools_wanted.connect(lambda: self.backend.spawn(self.open_tools()))
+        tab.needs.documents_wanted.connect(self._add_documents)
         for signal in (tab.cases.changed, tab.cases.work.changed, tab.coverage.toggled):
             signal.connect(self.state_changed)
         self.tab_added.emit(tab)
@@ -157,9 +168,24 @@ class Frame(QMainWindow):
             self.tabs.setTabText(index, literal(one_line(tab.document.title, 30)) + " •" * tab.document.modified)
         document = self.tab.document
         self.setWindowTitle(f"{one_line(document.title)}{' •' * document.modified} - promptblocks")
-        count = len(document.shown.problems)
+        count = len(document.shown.problems) + len(self.tab.needs.lacks)
         self.docks.switches["Problems"].setText(f"Problems ({count})" if count else "Problems")
         self.state_changed.emit()
+
+    def _needs_changed(self, tab: FlowTab) -> None:
+        self._show_state()
+        # While a flow is being built, the count on the switch is enough.
+        if tab.needs.lacks and not (tab.document.modified or tab.runner.record) and tab.banner.isHidden():
+            told = " ".join(lack.message for lack in tab.needs.lacks[:3])
+            tab.banner.tell(f"This flow needs more. {told}", {"Supply it…": lambda: self.raise_dock("Problems")})
+
+    def _add_documents(self, collection: str) -> None:
+        self.raise_dock("Documents")
+        self.backend.spawn(self.documents.add(collection))
+
+    async def _count_waiting(self) -> None:
+        count = await self.backend.call(self.backend.workspace.journal.count_waiting)
+        self.docks.switches["Runs"].setText(f"Runs ({count:,} waiting)" if count else "Runs")
 
     def _show_failure(self, text: str) -> None:
         if self.tabs.count():  # or a failure while starting would report its own report, for ever

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import QEvent, QObject, QTimer, Signal
 from PySide6.QtGui import QUndoStack
 from PySide6.QtWidgets import QWidget
 
 from ...flows.document.file import FlowFile
 from ...flows.document.flow import Flow
-from ...flows.document.paths import without_indexes
+from ...flows.document.paths import item_of, without_indexes
 from ...flows.document.request import new_id
 from ...flows.engine.record import RunRecord
 from ...flows.journal.store import NoSuchRunError
@@ -25,7 +25,8 @@ from ..cases.coverage_line import CoverageLine
 from ..cases.failure_bar import FailureBar
 from ..chart.view import ChartView
 from ..chat.chat import Chat
-from ..debugger.pending import PendingEvents
+from ..debugger.items_panel import ItemsPanel
+from ..debugger.pending import PauseBar
 from ..debugger.strip import Strip
 from ..debugger.timeline import Timeline
 from ..document import Document
@@ -36,6 +37,7 @@ from ..runner import Runner
 from ..widgets.banner import Banner
 from ..widgets.basics import button, column, icon_button, page
 from .breadcrumbs import Breadcrumbs
+from .needs import Needs
 
 if TYPE_CHECKING:
     from ..lab.lab import Lab
@@ -49,6 +51,8 @@ class FlowTab(QWidget):
     lab_moved = Signal()
     command_wanted = Signal(str)
     steps_wanted = Signal()
+    # With the name of the panel that the user has turned to.
+    room_wanted = Signal(str)
 
     def __init__(self, backend: Backend, flow: Flow, file: FlowFile | None, user: str | None) -> None:
         super().__init__()
@@ -67,15 +71,23 @@ class FlowTab(QWidget):
         self.chart.hide()
         self.breadcrumbs = Breadcrumbs(self.document, self.view)
         self.banner = Banner()
-        self.pending = PendingEvents(self.view)
-        self.inspector = Inspector(backend, self.canvas, self.chart, self.view, self.pending)
+        self.pending = PauseBar(self.view)
+        self.inspector = Inspector(backend, self.canvas, self.chart, self.view)
+        self.items = ItemsPanel(
+            self.document, self.view, lambda: self.inspector.steps.step, self._commanding("Run again for all items")
+        )
         self.chat = Chat(backend, self.document, self.view, self.runner)
         self.strip = Strip(self.view)
         self.timeline = Timeline(self.view)
-        self.problems = Problems(self.canvas)
+        self.needs = Needs(self, backend, self.document, self.runner)
+        self.problems = Problems(self.canvas, lambda need: backend.spawn(self.needs.supply(need)))
+        # What the last pause was, so that other items' steps which end meanwhile do not move the selection.
+        self._pause: object = None
         self.cases, self.notebook = Cases(backend, self.document), Notebook()
         self.coverage, self.failure = CoverageLine(self.cases, self.canvas), FailureBar(self.cases, self.view)
-        layout = column(self.breadcrumbs, self.coverage, self.canvas, self.chart, self.failure, spacing=0)
+        layout = column(
+            self.breadcrumbs, self.coverage, self.canvas, self.chart, self.pending, self.items, self.failure, spacing=0
+        )
         layout.setStretchFactor(self.canvas, 1)
         layout.setStretchFactor(self.chart, 1)
         self._drawing = page(layout)
@@ -94,11 +106,19 @@ class FlowTab(QWidget):
         self.document.changed.connect(self._edited)
         warming = QTimer(self, singleShot=True, interval=_WARM_UP_MILLISECONDS)
         warming.timeout.connect(lambda: backend.workspace.warm_up(self.document.state.flow))
+        warming.timeout.connect(self.needs.look_again)
         self.document.changed.connect(lambda _: warming.start())
         warming.start()
         self.runner.advanced.connect(lambda record, _: record.end and self.banner.dismiss_failure())
         self.runner.started.connect(self._run_started)
         self.view.visited.connect(self._visit)
+        self.needs.changed.connect(lambda: self.problems.show_lacks(self.needs.lacks))
+        self.items.follow_wanted.connect(self.runner.follow)
+        self.canvas.selection_changed.connect(self._selection_changed)
+        self.chat.room_wanted.connect(lambda: self.room_wanted.emit("Chat"))
+        self.inspector.room_wanted.connect(lambda: self.room_wanted.emit("Inspector"))
+        for watched in (self.canvas.viewport(), self.items):
+            watched.installEventFilter(self)
         self.inspector.command_wanted.connect(self.command_wanted)
         self.breadcrumbs.save_wanted.connect(self._commanding("Save plan as a flow"))
         self.cases.ran.connect(self._cases_ran)
@@ -139,6 +159,15 @@ class FlowTab(QWidget):
     @property
     def lists_cases(self) -> bool:
         return self.lab is not None and self.in_lab and self.lab.currentWidget() is self.lab.cases
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if watched is self.items:
+            if event.type() == QEvent.Type.ShowToParent:
+                QTimer.singleShot(0, self.canvas, self.canvas.uncover)
+        # A click on the block that is selected already also turns to it.
+        elif event.type() == QEvent.Type.MouseButtonRelease and self.inspector.key:
+            self.room_wanted.emit("Inspector")
+        return False
 
     def set_origin(self, path: Path) -> None:
         files = Companions(path, shipped=self.document.file is None)
@@ -257,13 +286,30 @@ class FlowTab(QWidget):
         self._go_to_block(place)
         self.canvas.select([place.removeprefix(self.document.path_of("")).partition("/")[0]], reveal=True)
         self.inspector.show_details()
+        self.room_wanted.emit("Inspector")
+
+    def _selection_changed(self) -> None:
+        self.items.refresh()
+        self.room_wanted.emit("Inspector" if self.canvas.selected else "Chat")
 
     def _follow_pause(self) -> None:
-        record = self.view.record
-        if self.runner.paused and record and record.paused and (record.paused.failed_step or record.paused.pending):
-            failed = record.paused.failed_step
-            path = record.step(failed).block if failed else record.paused.pending[0].block
-            self._go_to_block(without_indexes(self.view.name_now(path)))
+        view, record = self.view, self.view.record
+        paused = record.paused if record and self.runner.paused else None
+        if not (record and paused and (paused.failed_step or paused.pending)):
+            return
+        path = record.step(paused.failed_step).block if paused.failed_step else paused.pending[0].block
+        if (pause := (record.id, record.step_count, path)) == self._pause:
+            return
+        self._pause = pause
+        view.follow(item_of(path))
+        place, ran = without_indexes(view.name_now(path)), view.step if self.runner.is_stepping else None
+        self._go_to_block(
+            view.place_of(ran) if ran and path.endswith("]") and ran.block != path.rpartition("[")[0] else place
+        )
+        shown = view.place_of(ran) if ran and view.place_of(ran).rpartition("/")[0] == self.document.place else place
+        if not self.document.chart and shown.rpartition("/")[0] == self.document.place:
+            self.canvas.select([shown.rpartition("/")[2]], reveal=True)
+        self.room_wanted.emit("Inspector")
 
     def _go_to_block(self, place: str) -> None:
         """An open chart stays open while the steps are its own."""
@@ -280,4 +326,4 @@ class FlowTab(QWidget):
         self.inspector.show_details()
         if pinned := self.document.state.pinned:
             unpin = {"Unpin all": lambda: self.document.apply("Unpin outputs", pinned={})}
-            self.banner.tell(f"Pinned, and so not run: {', '.join(pinned)}.", unpin)
+            self.banner.tell(f"Pinned, and so not run: {', '.join(map(self.view.words_for, pinned))}.", unpin)

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QLayout,
     QPushButton,
     QScrollArea,
+    QTableView,
     QToolButton,
     QTreeWidget,
     QVBoxLayout,
@@ -142,6 +143,16 @@ class Table(QTreeWidget):
         super().paintEvent(event)
         if not self.topLevelItemCount():
             paint_hint(self.viewport(), self.hint)
+
+
+class Grid(QTableView):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWordWrap(False)
+        self.setCornerButtonEnabled(False)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 9)
+        self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        self.horizontalHeader().setStretchLastSection(True)
 
 
 def _filled(layout: QBoxLayout, parts: tuple[Part, ...], margin: int, spacing: int) -> QBoxLayout:

@@ -1,24 +1,16 @@
-"""Read-only views of a value: text that grows to fit, and JSON as a tree."""
+"""Read-only text that grows to fit."""
 
-import json
 from collections.abc import Sequence
-from contextlib import suppress
-from itertools import islice
-from typing import Any
 
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QContextMenuEvent, QGuiApplication, QResizeEvent, QTextCharFormat, QTextCursor
-from PySide6.QtWidgets import QSizePolicy, QTextEdit, QToolButton, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QSizePolicy, QTextEdit, QToolButton
 
-from ...common.text import counted, one_line
-from ...flows.document.values import as_text
 from ..theme import theme
-from .basics import icon_button, tooltip
+from .basics import icon_button
 from .markdown import as_html, style_sheet
 
 _MAX_SHOWN = 20_000
-_MAX_CHILDREN = 500
-_MAX_TREE_ROWS = 14
 
 
 class TextBlock(QTextEdit):
@@ -100,51 +92,3 @@ class TextBlock(QTextEdit):
     def _fit(self) -> None:
         height = int(self.document().size().height()) + 1
         self.setFixedHeight(min(height, self._tallest or height))
-
-
-class JsonTree(QTreeWidget):
-    def __init__(self, value: Any) -> None:
-        super().__init__()
-        self.setProperty("role", "value")
-        self.setColumnCount(2)
-        self.setHeaderHidden(True)
-        self.setIndentation(14)
-        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        text = as_text(value)
-        self.addAction("Copy as JSON", lambda: QGuiApplication.clipboard().setText(text))
-        self._unopened: dict[int, Any] = {}
-        self._add(self.invisibleRootItem(), value)
-        self.itemExpanded.connect(self._open)
-        self.itemCollapsed.connect(self._fit)
-        self._fit()
-
-    def _add(self, parent: QTreeWidgetItem, value: Any) -> None:
-        for key, item in islice(value.items() if isinstance(value, dict) else enumerate(value), _MAX_CHILDREN):
-            node = QTreeWidgetItem(parent, [str(key), one_line(as_text(item), 200)])
-            if isinstance(item, dict | list) and item:
-                node.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
-                node.setData(0, Qt.ItemDataRole.UserRole, id(item))
-                self._unopened[id(item)] = item
-            else:
-                node.setToolTip(1, tooltip(as_text(item)))
-        if len(value) > _MAX_CHILDREN:
-            QTreeWidgetItem(parent, ["…", counted(len(value) - _MAX_CHILDREN, "more item")])
-
-    def _open(self, node: QTreeWidgetItem) -> None:
-        if not node.childCount():
-            self._add(node, self._unopened[node.data(0, Qt.ItemDataRole.UserRole)])
-        self._fit()
-
-    def _fit(self) -> None:
-        rows, node = 0, self.topLevelItem(0)
-        while node and rows < _MAX_TREE_ROWS:
-            rows, node = rows + 1, self.itemBelow(node)
-        self.resizeColumnToContents(0)
-        self.setFixedHeight(rows * (self.fontMetrics().height() + 8) + 8)
-
-
-def value_view(value: Any, *, markdown: bool = False) -> QWidget:
-    if isinstance(value, str) and value.startswith(("{", "[")) and len(value) > 60:
-        with suppress(ValueError, RecursionError):
-            value = json.loads(value)
-    return JsonTree(value) if isinstance(value, dict | list) and value else TextBlock(as_text(value), markdown=markdown)

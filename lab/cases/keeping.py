@@ -12,7 +12,7 @@ from ...common.text import decoded, one_line
 from ...common.yaml_files import MAX_YAML_BYTES
 from ...common.yaml_places import yaml_text
 from ...flows.document.flow import Flow, free_name
-from ...flows.document.paths import without_indexes
+from ...flows.document.paths import indexes_in, without_indexes
 from ...flows.document.pins import ERROR
 from ...flows.document.step import ANSWER
 from ...flows.document.stubs import FAILS, FIRES
@@ -31,6 +31,7 @@ from .entries import Keys, entry_of
 from .file import CaseFile
 from .names import Names
 from .recording import Recording
+from .suite import Suite, SuiteOptions
 
 
 class Keeping:
@@ -95,6 +96,19 @@ class Keeping:
         self._record_replies()
         write_atomically(path, content)
         return added[0]
+
+    async def objection(self, case: Case) -> str:
+        """Play the kept case on its recording. Return why it cannot pass without a model, if it cannot."""
+        try:
+            suite = Suite(self._workspace, self._flow, self._files, SuiteOptions(offline=True))
+        except UserError as error:
+            return str(error)
+        if not (error := await suite.outage_of(case)):
+            return ""
+        cause = ""
+        if any(step.end and step.end.source == "kept" for step in self._record.steps):
+            cause = "The run is a fork, whose kept steps ran before the change. Run it again for all items. "
+        return f"The case will not pass offline until the cases have run once with a model. {cause}{error}"
 
     def _cases_in(self, path: Path) -> list[Case]:
         return CaseFile(self._workspace, self._flow, path).cases()
@@ -174,7 +188,8 @@ class Keeping:
             except UserError:
                 continue
             known.append(step)
-        return known
+        # A case plays the items of a list in their order, whichever was quickest in this run.
+        return sorted(known, key=lambda step: indexes_in(step.block))
 
     def _record_replies(self) -> None:
         """They have been paid for. One that was given by hand is no model's."""

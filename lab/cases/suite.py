@@ -111,6 +111,13 @@ class Suite:
         used = sum((result.used for result in results[1:]), results[0].used)
         return replace(shown, status=status, passes=passes, plays=len(results), used=used)
 
+    async def outage_of(self, case: Case) -> str:
+        """Play one case, and note nothing of it. Return what kept the flow from being tried, if anything did."""
+        with closing(self):
+            _, stage = await self._played(self._recording(self._usual_model), case, self.report.models[0])
+            stage.close(keep=False)
+        return stage.tape.outage
+
     def close(self) -> None:
         self._passes, self._recordings = None, {}
         self._open.close()

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from ...common.text import counted
+from ...flows.document.block import RoundStep
 from ...flows.document.card import Card
 from ...flows.document.flow import BlockSpec
 from ...flows.document.outcome import Outcome
 from ...flows.document.step import Step
+from ...flows.document.values import Values, as_text
 from ..prompting import OUT_MESSAGE
 from . import history, plain_chat
 from .calling import CallingSettings, ToolCalling
@@ -47,6 +49,7 @@ class Agent(ToolCalling[AgentSettings]):
     keywords = ("tools", "function calling", "react", "assistant", "llm")
     icon = "robot-outline"
     takes_tools = True
+    works_in = "round"
     revision = 2
     first_settings = ("prompt", "system", "tools", "max_rounds")
 
@@ -70,6 +73,12 @@ class Agent(ToolCalling[AgentSettings]):
         if event == _CALLING:
             return "calling tools" if running else "called tools"
         return "chose tools" if outcome.then else None
+
+    def round_step(self, event: str, inputs: Values, outcome: Outcome) -> RoundStep:
+        rounds = (outcome.state or {}).get("rounds") if event == _CALLING else None
+        calls = rounds[-1]["calls"] if rounds else ()
+        lines = [f"{call['name']}({as_text(call['arguments'])}): {call.get('result', '')}" for call in calls]
+        return RoundStep(event != _CALLING, "\n".join(lines) or None)
 
     async def handle(self, step: Step) -> None:
         state = step.state

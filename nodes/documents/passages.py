@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...flows.document.block import Block, BlockSettings
+from ...flows.document.block import Block, BlockSettings, Need
 from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
 from ...flows.document.step import Effect, Step
@@ -53,6 +53,9 @@ class Index(Block[IndexSettings]):
 
     def card(self) -> Card:
         return Card(f"In {self.settings.collection}")
+
+    def needs(self) -> list[Need]:
+        return [Need("collection", self.settings.collection, supplies=True)]
 
     async def handle(self, step: Step) -> None:
         user, collection, given = step.request.user, self.settings.collection, required(step, "Passages")
@@ -104,6 +107,9 @@ class Retrieve(Block[RetrieveSettings]):
     def interface(self) -> Pins:
         outputs = (DataPin(OUT_MESSAGE), DataPin("Sources"), DataPin("Passages", "list"))
         return Pins(events("Invoke"), events("Output", "NothingFound"), (DataPin(IN_MESSAGE, needed=True),), outputs)
+
+    def needs(self) -> list[Need]:
+        return [Need("collection", name) for name in (self.settings.collection, *self.settings.others)]
 
     def card(self) -> Card:
         names = ", ".join((self.settings.collection, *self.settings.others))

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from pydantic import Field
 
 from ...flows.document.attachments import medium_of
-from ...flows.document.block import Block, BlockSettings
+from ...flows.document.block import Block, BlockSettings, Need
 from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
 from ...flows.document.step import Effect, Step
@@ -52,6 +52,9 @@ class WholeDocument(Block[WholeDocumentSettings]):
     def interface(self) -> Pins:
         outputs = (DataPin("Parts", "list"), DataPin("Sources"))
         return Pins(events("Invoke"), events("Output", "NothingFound"), (DataPin(IN_MESSAGE, needed=True),), outputs)
+
+    def needs(self) -> list[Need]:
+        return [*super().needs(), Need("collection", self.settings.collection)]
 
     def card(self) -> Card:
         return Card(f"The one meant, from {self.settings.collection}", events={"Output": "Found"})

@@ -5,8 +5,9 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import counted
-from ...flows.document.block import Block, BlockSettings, offering
+from ...flows.document.block import Block, BlockSettings, RoundStep, offering
 from ...flows.document.card import Card
+from ...flows.document.outcome import Outcome
 from ...flows.document.pins import DataPin, EventPin, Pins, events
 from ...flows.document.step import Step
 from ...flows.document.values import Values
@@ -50,6 +51,7 @@ class Repeat(Block[RepeatSettings]):
     icon = "repeat-variant"
     can_fail = True
     body_is_optional = True
+    works_in = "round"
 
     @property
     def _conditions(self) -> list[str]:
@@ -76,10 +78,12 @@ class Repeat(Block[RepeatSettings]):
     def card(self) -> Card:
         times = counted(self.settings.times, "time")
         words = {_BODY: "Each round"}
-        runs = (f"Runs {self.settings.body}",) if self.settings.body else ()
         if self._conditions:
-            return Card(f"Until {gist_of(self.settings.until)}", f"At most {times}", words, runs)
-        return Card(times, "", words, runs)
+            return Card(f"Until {gist_of(self.settings.until)}", f"At most {times}", words)
+        return Card(times, "", words)
+
+    def round_step(self, event: str, inputs: Values, outcome: Outcome) -> RoundStep:
+        return RoundStep(_BODY in outcome.fired, inputs.get(_RESULT) if event == _AGAIN else None)
 
     def faults(self) -> Iterator[str]:
         if (name := self.settings.body) and not (self.body and self.body.events_in):

@@ -45,6 +45,7 @@ class ForEach(Block[ForEachSettings]):
     family = FAMILY
     icon = "repeat"
     can_fail = True
+    works_in = "item"
 
     @property
     def _item(self) -> str | None:
@@ -59,7 +60,9 @@ class ForEach(Block[ForEachSettings]):
         return Pins(events("Invoke"), events("Output"), inputs, (*results, DataPin(_FAILURES, "list")))
 
     def card(self) -> Card:
-        return Card(f"Runs {self.settings.body or 'a body'} for each of {{{{Items}}}}")
+        return Card(
+            "For each of {{Items}}" if self.settings.body else "Open it, and add what is done for each of {{Items}}"
+        )
 
     def faults(self) -> Iterator[str]:
         name, item = self.settings.body, self.settings.item

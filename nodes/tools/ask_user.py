@@ -1,13 +1,16 @@
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from pydantic import Field
 
 from ...common.errors import UserError
+from ...common.files import parse_json
 from ...flows.document.block import Block, BlockSettings, Prompt
 from ...flows.document.card import Card, Starter
 from ...flows.document.pins import DataPin, Pins, events
 from ...flows.document.step import ANSWER, Step
+from ...flows.document.templates import PLACEHOLDER
 from ...flows.document.values import Values, as_text, convert
 from ...flows.engine.pending import Asked, edited_draft
 from ..prompting import OUT_MESSAGE, filled, variable_pins
@@ -36,7 +39,8 @@ class AskUser(Block[AskUserSettings]):
     and can be answered after a restart. An answer that is not allowed gets the question again. Questions that
     come while one is open wait their turn.
 
-    With a `draft`, the answer `edit: TEXT` approves that text in its place. A question that `asks` the owner is not
+    With a `draft`, the answer `edit: TEXT` approves that text in its place. A draft that is one variable and holds a
+    record or a list stays one, and is edited as a form or as JSON. A question that `asks` the owner is not
     shown in a served chat, and cannot be answered there.
     """
 
@@ -52,11 +56,18 @@ class AskUser(Block[AskUserSettings]):
     )
     family = FAMILY
     icon = "account-question-outline"
+    revision = 1
+
+    @property
+    def _drafted(self) -> str | None:
+        """The variable that is the whole of the draft."""
+        match = PLACEHOLDER.fullmatch(self.settings.draft.strip())
+        return match[1] if match else None
 
     def interface(self) -> Pins:
         outputs = events("Approved", "Rejected") if self.settings.approval else events("Output")
         inputs = variable_pins(self.settings.question, self.settings.draft)
-        return Pins(events("Invoke"), outputs, inputs, (DataPin(OUT_MESSAGE),))
+        return Pins(events("Invoke"), outputs, inputs, (DataPin(OUT_MESSAGE, "json" if self._drafted else "text"),))
 
     def card(self) -> Card:
         whom = "Asks the owner" if self.settings.asks == "owner" else ""
@@ -74,7 +85,8 @@ class AskUser(Block[AskUserSettings]):
         else:
             waiting.append(filled(settings.question, step))
             if settings.draft:
-                drafts.append(filled(settings.draft, step))
+                value = step.inputs.get(self._drafted or "")
+                drafts.append(value if isinstance(value, dict | list) else filled(settings.draft, step))
             if len(waiting) > 1:
                 return
         if waiting:
@@ -85,15 +97,22 @@ class AskUser(Block[AskUserSettings]):
                 question["asks"] = settings.asks
             step.wake_on_answer(question, _ANSWERED)
 
-    def _take(self, step: Step, given: str, waiting: list[str], drafts: list[str]) -> None:
-        edited = edited_draft(given) if drafts else None
-        answer = "yes" if edited else self._allowed(given)
+    def _take(self, step: Step, given: str, waiting: list[str], drafts: list[Any]) -> None:
+        edited: Any = (edited_draft(given) or None) if drafts else None
+        if edited is not None and not isinstance(drafts[0], str):
+            try:
+                edited = _like(drafts[0], edited)
+            except UserError as error:
+                step.warn(str(error))
+                return
+        answer = self._allowed(given) if edited is None else "yes"
         if answer is None:
             step.warn(f"The answer must be {' or '.join(self._choices)}.")
             return
         waiting.pop(0)
         draft = drafts.pop(0) if drafts else None
-        step.set(OUT_MESSAGE, (edited or draft) if draft is not None and answer == "yes" else answer)
+        approved = draft if edited is None else edited
+        step.set(OUT_MESSAGE, approved if draft is not None and answer == "yes" else answer)
         step.fire({"yes": "Approved", "no": "Rejected"}[answer] if self.settings.approval else "Output")
 
     @property
@@ -104,6 +123,14 @@ class AskUser(Block[AskUserSettings]):
         if self.settings.approval:
             return yes_or_no(answer)
         return next((c for c in self._choices if c.casefold() == answer.casefold()), None) if self._choices else answer
+
+
+def _like(draft: Any, text: str) -> Any:
+    if type(value := parse_json(text, "The edit")) is not type(draft):
+        raise UserError(
+            f"The edit must be {'a list' if isinstance(draft, list) else 'a record'} in JSON, as the draft is."
+        )
+    return value
 
 
 def yes_or_no(answer: str) -> str | None:

@@ -1,6 +1,7 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ from pydantic import Field
 from ...common.errors import UnsureError, UserError
 from ...common.files import parse_json
 from ...flows.document.attachments import described
-from ...flows.document.block import Block, BlockSettings, Prompt
+from ...flows.document.block import Block, BlockSettings, Need, Prompt
 from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
 from ...flows.document.sharing import holds_credential
@@ -17,6 +18,7 @@ from ...flows.document.step import Effect, Step
 from ...flows.document.templates import BUILT_IN
 from ...flows.document.values import Values
 from ...flows.journal.files import Files
+from ...services.settings.tools import host_entry
 from ...services.tools.web import SAFE_METHODS, Call, Limits, NoReplyError, Page, Web
 from ..prompting import OUT_MESSAGE, required, template_value, variable_pins
 from . import FAMILY
@@ -90,6 +92,13 @@ class HTTP(Block[HttpSettings]):
 
     def card(self) -> Card:
         return Card(f"{self.settings.method} {self.settings.url.split('://', 1)[-1]}")
+
+    def needs(self) -> Iterator[Need]:
+        yield from (Need("secret", name) for text in self._templates for name in SECRET.findall(text))
+        # A host that a variable fills in is known only when the flow runs.
+        if written := re.match(r"https?://[^/?#{}\s]+(?=[/?#]|$)", self.settings.url.strip(), re.I):
+            with suppress(ValueError):
+                yield Need("host", host_entry(written[0]))
 
     def faults(self) -> Iterator[str]:
         settings = self.settings

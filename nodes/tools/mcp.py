@@ -4,7 +4,7 @@ from functools import cached_property
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.document.block import Block, BlockSettings
+from ...flows.document.block import Block, BlockSettings, Need
 from ...flows.document.card import Card
 from ...flows.document.flow import BlockSpec, name_fault
 from ...flows.document.pins import DataPin, Pins, events
@@ -73,6 +73,9 @@ class MCP(Block[McpSettings]):
 
     def inputs_for(self, arguments: Values) -> Values:
         return {ARGUMENTS: arguments}
+
+    def needs(self) -> list[Need]:
+        return [Need("server", self.settings.server)] if self.settings.server else []
 
     async def handle(self, step: Step) -> None:
         settings, arguments = self.settings, step.inputs.get(ARGUMENTS) or {}

@@ -6,7 +6,7 @@ from pydantic import Field
 from ...common.errors import UserError
 from ...common.files import parse_json
 from ...common.text import one_line
-from ...flows.document.block import Block, BlockSettings
+from ...flows.document.block import Block, BlockSettings, Need
 from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
 from ...flows.document.step import Effect, Step
@@ -46,6 +46,9 @@ class WebSearch(Block[SearchSettings]):
 
     def card(self) -> Card:
         return Card("For {{InMessage}}", ", ".join(self.settings.sites))
+
+    def needs(self) -> list[Need]:
+        return [Need("search")]
 
     async def handle(self, step: Step) -> None:
         if not (query := as_text(required(step, IN_MESSAGE)).strip()):

@@ -78,6 +78,8 @@ class Reply:
     cost: float | None = None
     # The model that was asked for. An endpoint may answer under a longer name, such as one with a date.
     requested: str = ""
+    # Tells apart two servers or files that have a model of one name.
+    source: str = ""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Which model a name means, given the user's settings and environment."""
 
+import hashlib
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -29,6 +30,11 @@ class Choice:
         if file := self.file:
             return shipped.name if (shipped := shipped_at(file)) else file.stem
         return without_folder(self.settings.model)
+
+    @property
+    def source(self) -> str:
+        """A hash, as runs are shared and an address is nobody else's business."""
+        return hashlib.sha256(describe_model(self.settings).encode()).hexdigest()[:12]
 
     @property
     def to_download(self) -> Shipped | None:

@@ -69,7 +69,7 @@ class ModelPool(Embeddings):
         request = with_thinking_if_asked(request) if choice.file else request
         reply = await (await self._endpoint(choice)).chat(request, on_chunk)
         notices = [choice.notice, *reply.notices] if choice.notice else reply.notices
-        return replace(reply, notices=notices, requested=await self.model_id(alias, instead))
+        return replace(reply, notices=notices, requested=await self.model_id(alias, instead), source=choice.source)
 
     async def model_id(self, alias: str, instead: Mapping[str, str] | None = None) -> str:
         """Return the name of the model that would answer. It starts no model."""

@@ -65,6 +65,19 @@ def use_model(file: SettingsFile, name: str) -> None:
     file.change(edit)
 
 
+def let_stand_in(file: SettingsFile, alias: str, name: str) -> None:
+    """An empty name stands for the default model."""
+
+    def edit(settings: UserSettings) -> None:
+        if name:
+            settings.require_model(name)
+        if alias in settings.model_names:
+            raise UserError(f"There is a model named '{alias}', so nothing stands in for it.")
+        settings.stand_ins[alias] = name
+
+    file.change(edit)
+
+
 def use_for_embeddings(file: SettingsFile, name: str) -> None:
     def edit(settings: UserSettings) -> None:
         settings.require_embedding_model(name)
@@ -83,6 +96,7 @@ def remove_model(file: SettingsFile, name: str) -> None:
             keys.forget(name)
         if removed.headers:
             keys.forget_headers(name)
+        settings.stand_ins = {alias: model for alias, model in settings.stand_ins.items() if model != name}
         if settings.default_model == name:
             settings.default_model = EMBEDDED
         if settings.embedding_model == name:

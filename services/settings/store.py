@@ -104,6 +104,8 @@ class UserSettings(BaseModel):
     # How long a model on this machine stays loaded after its last user has left.
     warm_minutes: float = Field(default=5, ge=0, le=1440)
     models: dict[str, ModelSettings] = {}
+    # For a name that flows use and no model here has, the model that answers in its place.
+    stand_ins: dict[str, str] = {}
     tools: ToolSettings = ToolSettings()
     experts: ExpertSettings = ExpertSettings()
 
@@ -117,7 +119,7 @@ class UserSettings(BaseModel):
         return list(dict.fromkeys([EMBEDDED, EMBEDDED_SMALL, *self.models]))
 
     def current_name(self, name: str) -> str:
-        return name if name in self.models else _SUCCESSORS.get(name, name)
+        return name if name in self.models else (_SUCCESSORS | self.stand_ins).get(name, name)
 
     def user_named(self, name: str | None) -> str:
         """With no name, the one that is saved, or else the login's."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import ipaddress
+import re
 import socket
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
@@ -46,12 +47,19 @@ class Access:
         self.public_blocks: set[str] = set()
         # Set by a front end that can ask the user.
         self.ask: Callable[[str, Caller], Awaitable[Grant | None]] | None = None
+        # What a front end that cannot ask tells its user to do.
+        self.how_to_allow = "Allow it with --allow-host {}."
         self._asking = asyncio.Lock()
 
     def allow(self, hosts: Iterable[str], public_blocks: Iterable[str] = ()) -> None:
         """For this process only."""
         self.hosts.update(checked(ToolSettings, "A host to allow", hosts=list(hosts)).hosts)
         self.public_blocks.update(public_blocks)
+
+    def allows(self, entry: str) -> bool:
+        """`entry` is a host, with its port if that is not the scheme's own."""
+        name, allowed = re.sub(r":\d+$", "", entry), {*self.hosts, *self.settings.hosts}
+        return not allowed.isdisjoint((name, entry) if name != entry else (name, f"{name}:443", f"{name}:80"))
 
     async def address_for(self, host: str, port: int, caller: Caller, refused: set[str]) -> str | None:
         """None if the host is allowed by name; else the public address, to connect to and not look up again.
@@ -68,7 +76,7 @@ class Access:
                         refused.add(shown)
         grant = self._grant(host, port, caller)
         if grant is None:
-            how = "You did not allow it." if self.ask else f"Allow it with --allow-host {shown}."
+            how = "You did not allow it." if self.ask else self.how_to_allow.format(shown)
             raise UserError(f"The flow may not reach {shown}. {how}")
         return None if grant == "host" else await _public_address(host, port, shown)
 

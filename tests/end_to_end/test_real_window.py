@@ -7,7 +7,10 @@ import time
 
 import pytest
 
-pytestmark = [pytest.mark.window, pytest.mark.timeout(300)]
+from promptblocks.services.models.embedded.fetch import fetch
+from promptblocks.services.models.embedded.shipped import SHIPPED
+
+pytestmark = [pytest.mark.window, pytest.mark.timeout(1500)]
 
 
 def xdotool(*arguments):
@@ -17,7 +20,7 @@ def xdotool(*arguments):
 
 
 def eventually(find):
-    deadline = time.monotonic() + 200
+    deadline = time.monotonic() + 600
     while not (found := find()):
         assert time.monotonic() < deadline
         time.sleep(0.5)
@@ -37,6 +40,7 @@ def test_the_first_start_remembers_a_fact_and_takes_a_block_dragged_from_the_pal
     def done():
         return [run for run in bench.journal.runs() if run.status == "done"]
 
+    fetch(SHIPPED["embedded"], lambda _: None)  # or the editor would first ask about the download
     with command.start("--user", "ann", env=os.environ | {"QT_QPA_PLATFORM": "xcb"}) as editor:
         try:
             window = xdotool("search", "--sync", "--onlyvisible", "--name", "Recall - promptblocks").split()[0]

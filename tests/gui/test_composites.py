@@ -99,7 +99,7 @@ def test_a_breakpoint_in_a_lists_body_holds_for_each_item(open_editor):
     editor.send("go")
     for index in range(2):
         editor.paused_before(f"each[{index}]/up")
-        editor.until(lambda index=index: f"each[{index}]" in texts_in(editor.breadcrumbs))
+        editor.until(lambda index=index: f"each #{index + 1}: {'ab'[index]}" in texts_in(editor.breadcrumbs))
         editor.keys("F5")
     editor.until(lambda: editor.canvas.drawing.blocks["up"].glow.line == "b!")
 

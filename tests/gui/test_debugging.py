@@ -10,7 +10,7 @@ from promptblocks.flows.journal.run_file import import_run
 from promptblocks.gui.debugger.comparison import Comparison
 from promptblocks.gui.debugger.dialogs import BreakpointDialog, ForkDialog, InputsDialog, TrialDialog
 from promptblocks.gui.inspector.form import Form
-from promptblocks.gui.widgets.values import JsonTree
+from promptblocks.gui.widgets.structured import JsonTree
 
 THREE = chain(facts="Basic", draft=("Basic", {"prompt": "wrong {{InMessage}}"}), polish="Basic")
 
@@ -88,7 +88,7 @@ def test_conditional_and_wire_breakpoints_and_run_to_here(open_editor):
     editor.click("done")
     editor.keys("Shift+F9")
     dialog = editor.dialog(BreakpointDialog)
-    editor.type(dialog.pin, "G")
+    editor.type(dialog.pin, "count.Q")
     editor.type(dialog.value, "true")
     editor.press("Set", dialog)
     editor.click(editor.on_wire("in.Output -> count.CU"))

@@ -106,7 +106,7 @@ def test_the_grid_compares_prompts_and_each_cell_opens_its_run(open_editor, endp
     editor.until(lambda: any("Sort it." in text for text in texts_in(page)))
     work(editor, page, "Evaluate")
     assert [page.totals.topLevelItem(1).text(n) for n in range(4)] == [
-        "sort.system: Sort it.",
+        "sort: Sort it.",
         "50% (9% to 91%)",
         "1 of 2",
         "1",

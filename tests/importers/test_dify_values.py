@@ -159,7 +159,7 @@ async def test_structured_output_is_asked_for_checked_and_given_as_an_object(ben
         await said(bench, imported(nodes | {"say": answer("{{#twice.out#}} {{#ask.structured_output.cups#}}")}))
         == "4 2"
     )
-    assert endpoint.requests[0]["response_format"]["json_schema"]["schema"] == SCHEMA
+    assert endpoint.requests[0]["response_format"]["json_schema"]["schema"] == SCHEMA | {"additionalProperties": False}
 
 
 async def test_parameters_arrive_as_numbers_under_their_usual_names(bench, endpoint):

@@ -55,7 +55,8 @@ def test_a_blank_expectation_is_unscored_and_the_gate_holds(command, endpoint, s
     assert (result["score"], result["unscored"], [row["right"] for row in result["rows"]]) == (1, 1, [True, None])
     endpoint.reply_with("2")
     assert (
-        "scored 0.0%, which is below 90.0%" in command("eval", "flow.json", rows, "--min-score", "90%", status=1).stderr
+        "scored 0.0%, which is below 90.0%"
+        in command("eval", "flow.json", rows, "--min-score", "90%", "--restart", status=1).stderr
     )
 
 

@@ -3,7 +3,7 @@ import json
 
 import pytest
 from acting import error_of
-from building import chain, flow, python
+from building import chain, python
 from hosted import (
     answering,
     called,
@@ -95,11 +95,7 @@ async def test_it_streams_and_takes_schemas_images_and_options(bench, endpoint, 
     Image.new("RGB", (8, 8), "red").save(picture, "PNG")
     settings = {"max_tokens": 5, "reasoning_effort": "low", "parameters": {"seed": 1, "verbosity": "low"}}
     turn = Turn("What is it?", files=[Upload("a.png", picture.getvalue())])
-    seeing = flow(
-        {"in": "InputMessage", "ask": ("Basic", settings | {"images": True}), "out": "OutMessage"},
-        "in.Output -> ask.Invoke, ask.Output -> out.Invoke",
-        "in.OutMessage -> ask.InMessage, in.Files -> ask.Images, ask.OutMessage -> out.InMessage",
-    )
+    seeing = chain(ask=("Basic", settings))
     engine = begin_turn(bench, seeing, bench.conversation("ann"), turn)
     engine.listeners.append(seen.append)
     record = await engine.run_recorded()

@@ -76,4 +76,5 @@ async def test_the_revise_example_loops_until_ready_and_forks_at_a_state(bench, 
     revising = next(step.number for step in record.steps if step.start.event == "state.Revise")
     endpoint.reply_with("fine", '{"verdict": "ready"}')
     forked = await time_travel.fork(bench, record, revising, Changes(reply="mine"))
-    assert ((await forked.run()).output.splitlines()[-1], len(endpoint.requests)) == ("mine", 8)
+    # The critique is new. It comes out as before, so the verdict on it is reused.
+    assert ((await forked.run()).output.splitlines()[-1], len(endpoint.requests)) == ("mine", 7)

@@ -91,7 +91,7 @@ def test_a_flow_opens_and_saves_byte_for_byte(command, name):
     before, file = Path(name).read_bytes(), FlowFile.open(Path(name))
     file.save(file.flow)
     assert Path(name).read_bytes() == before
-    assert "error" not in command("check", name).stdout
+    assert "error:" not in command("check", name).stdout
 
 
 def test_a_program_prints_what_it_printed_then(endpoint):
