@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from ..common.errors import UserError
@@ -25,6 +25,8 @@ from .state import State
 # Typing in one box is one undo step, until the typist stops for this long. Such edits merge by a tuple; the
 # parts of one gesture merge by an object of their own, however long it takes.
 _MERGE_SECONDS = 3.0
+# A larger flow is checked once the edits rest, as the check would hold up each of them.
+_CHECKED_AT_ONCE, _REST_MILLISECONDS = 200, 150
 
 
 class Document(QObject):
@@ -51,6 +53,10 @@ class Document(QObject):
         self._saved: Flow | None = self.flow
         self._as_opened = (self.flow, flow)
         self._author: object = None
+        # Of what is shown.
+        self.problems = self.shown.problems
+        self._checking = QTimer(self, singleShot=True, interval=_REST_MILLISECONDS)
+        self._checking.timeout.connect(self._check)
 
     @property
     def flow(self) -> Flow:
@@ -192,9 +198,18 @@ class Document(QObject):
         if chart and before == (place, chart) and chart not in self.flow.blocks:
             chart = self.shown.renames_since(self._chart_seen_in).get(chart)
         self.chart, self._chart_seen_in = chart if chart and self.has_chart(chart) else None, self.shown
+        if len(self.flow.blocks) > _CHECKED_AT_ONCE and place == before[0]:
+            self._checking.start()
+        else:
+            self.problems = self.shown.problems
         self.changed.emit(author)
         if (self.place, bool(self.chart)) != (before[0], bool(before[1])) or (opened and opened != before):
             self.moved.emit()
+
+    def _check(self) -> None:
+        if self.shown.problems != self.problems:
+            self.problems = self.shown.problems
+            self.changed.emit(self)
 
     def _whole_with(self, flow: Flow) -> Flow:
         if not self.place:

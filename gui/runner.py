@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from ..common.errors import UserError
 from ..common.text import Encodings
+from ..flows.document.check import InvalidFlowError, problem_line
 from ..flows.document.outcome import Outcome
 from ..flows.document.paths import item_of
 from ..flows.document.values import Values
@@ -204,7 +205,7 @@ class Runner(QObject):
         self._stop_wanted = self.pausing = self.is_stepping = False
         self.state_changed.emit()
         try:
-            self._engine = await self._backend.run(prepared())
+            self._engine = await self._prepared(prepared())
             if self._stop_wanted:
                 self.stop()
             yield self._engine
@@ -214,6 +215,13 @@ class Runner(QObject):
             self._idle.set()
             self.state_changed.emit()
         self._backend.data_changed.emit()
+
+    async def _prepared(self, preparing: Coroutine[Any, Any, Engine]) -> Engine:
+        try:
+            return await self._backend.run(preparing)
+        except InvalidFlowError as error:
+            lines = (problem_line(error.flow, self._document.registry, problem) for problem in error.errors)
+            raise UserError("\n  ".join(["The flow cannot run:", *lines])) from error
 
     def _drain(self) -> None:
         record = self.record

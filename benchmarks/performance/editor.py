@@ -206,7 +206,8 @@ async def _items(window: "MainWindow", count: int) -> Figures:
 
     tab = window.add_tab(Flow(**workloads.over_items(count)), None)
     await tab.runner.send("go", {})
-    record = window.backend.workspace.journal.load(tab.runner.record.id, lazily=True)
+    journal, run = window.backend.workspace.journal, tab.runner.record.id
+    record = await window.backend.call(lambda: journal.load(run, lazily=True))
     tab.view.show(None)
     await asyncio.sleep(0.3)
     opened = cost(lambda: tab.view.show(record))

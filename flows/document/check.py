@@ -47,9 +47,14 @@ def problem_words(flow: Flow, registry: Registry, problem: Problem, within: str 
     return place, in_canvas_words(flow, registry, problem.message)
 
 
+def problem_line(flow: Flow, registry: Registry, problem: Problem, within: str | None = None) -> str:
+    return ": ".join(filter(None, problem_words(flow, registry, problem, within)))
+
+
 class InvalidFlowError(UserError):
     def __init__(self, flow: Flow, errors: list[Problem]) -> None:
         super().__init__("\n  ".join([f"The flow '{flow.name}' cannot run:", *map(str, errors)]))
+        self.flow, self.errors = flow, errors
 
 
 def check(flow: Flow, registry: Registry, *, is_body: bool = False, looped: str | None = None) -> list[Problem]:

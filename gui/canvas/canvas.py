@@ -17,6 +17,7 @@ from PySide6.QtWidgets import QGraphicsItem, QToolTip
 
 from ...common.text import one_line
 from ...flows.diagram.figures import card_of
+from ...flows.document.check import problem_line
 from ...flows.document.editing import edits, equipping, hops
 from ...flows.document.editing.wiring import wire_between
 from ...flows.document.flow import note_key
@@ -191,7 +192,8 @@ class Canvas(Board):
         if pin := item.pin_at(self.mapToScene(at)):
             hint = "Click to add the next block, or drag to one." if pin.side == "out" else ""
             return f"{pin.block}.{pin.pin}\n{hint}".strip()
-        problems = [str(problem) for problem in state.problems if top_block(problem.block or "") == item.key]
+        own = (problem for problem in self.document.problems if top_block(problem.block or "") == item.key)
+        problems = [problem_line(state.flow, state.registry, problem, item.key) for problem in own]
         card = card_of(state.registry.build(state.flow, item.key))
         lines = problems or [item.glow.line or one_line(card.text, 300)]
         return "\n".join([f"{item.key} ({item.face.type})", *lines])
@@ -288,7 +290,7 @@ class Canvas(Board):
             self.drawing = Drawing(self.scene(), self.document.drawn_as)
         renames, self._shown = state.renames_since(self._shown), state
         selected = [renames.get(key, key) for key in before]
-        self.drawing.show_document(state, selected, self._moving)
+        self.drawing.show_document(state, self.document.problems, selected, self._moving)
         self._carried, self._moving, self._quiet = [], [], False
         if renames or set(before) != set(self.selected):
             self.select(selected)

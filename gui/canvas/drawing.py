@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QGraphicsScene
 from ...flows.diagram.diagram import Diagram
 from ...flows.diagram.figure_set import WireKey
 from ...flows.diagram.geometry import Box, Point
+from ...flows.document.check import Problem
 from ...flows.document.flow import Flow, View, Wire, note_key
 from ...flows.document.paths import top_block
 from ...flows.document.titles import type_label
@@ -42,12 +43,14 @@ class Drawing:
         for item in (*self.wires.values(), *self.boxes.values()):
             self._scene.removeItem(item)
 
-    def show_document(self, state: State, selected: Collection[str] = (), moved: Collection[str] = ()) -> None:
+    def show_document(
+        self, state: State, problems: list[Problem], selected: Collection[str] = (), moved: Collection[str] = ()
+    ) -> None:
         """`moved` are those that the mouse may have taken from their places."""
         flow = state.flow
         self.diagram.show(flow, state.registry, selected)
         self._breakpoints = {point.place for point in state.breakpoints}
-        self._show_blocks(state)
+        self._show_blocks(state, problems)
         self._show_notes(flow)
         items = self.boxes
         for key, box in self.diagram.boxes.items():
@@ -80,9 +83,9 @@ class Drawing:
         for name, item in self.blocks.items():
             item.set_unreached(marks.get(name, Unreached()))
 
-    def _show_blocks(self, state: State) -> None:
+    def _show_blocks(self, state: State, problems: list[Problem]) -> None:
         flow, registry = state.flow, state.registry
-        worst = {top_block(problem.block or ""): problem.severity for problem in reversed(state.problems)}
+        worst = {top_block(problem.block or ""): problem.severity for problem in reversed(problems)}
         for name in self.blocks.keys() - flow.blocks.keys():
             self._scene.removeItem(self.blocks.pop(name))
         for name, figure in self.diagram.figures.items():

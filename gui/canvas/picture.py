@@ -20,7 +20,7 @@ _MAX_PIXELS_A_SIDE = 8000
 def drawing_of(state: State, view: View, owner: QObject) -> Drawing:
     """Of a flow that is on no canvas."""
     drawing = Drawing(QGraphicsScene(owner), view)
-    drawing.show_document(state)
+    drawing.show_document(state, state.problems)
     return drawing
 
 

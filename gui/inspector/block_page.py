@@ -117,7 +117,7 @@ class BlockPage(SettingsPage):
         for part, known in (("settings", self._type.Settings.model_fields), ("inputs", pins.names("data", "in"))):
             for key in getattr(spec, part).keys() - set(known):
                 self._add_mend(f"Remove the unknown {part[:-1]} '{key[:24]}'", partial(self._drop, part, key))
-        if loose := [p.wire for p in self.document.shown.problems if p.wire and p.block == self._name]:
+        if loose := [p.wire for p in self.document.problems if p.wire and p.block == self._name]:
             self._add_mend("Remove the wires of missing pins", partial(self._unwire, loose))
         self.refresh_prompts()
 

@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QApplication, QLineEdit, QTabWidget, QWidget
 
 from ...common.errors import UserError
-from ...flows.document.check import problem_words
+from ...flows.document.check import problem_line
 from ...flows.document.editing import edits
 from ...flows.document.flow import MAX_TITLE_LENGTH, note_key
 from ...flows.document.own_types import renamed_types, require_free_type_name, resolved
@@ -15,7 +15,7 @@ from ..backend import Backend
 from ..canvas.canvas import Canvas
 from ..chart.view import ChartView
 from ..run_view import RunView
-from ..widgets.basics import clear, column, label, page, row, scrolling, show_text, tooltip
+from ..widgets.basics import column, label, page, replace_page, row, scrolling, show_text, tooltip
 from .block_page import BlockPage
 from .chart_part_page import PartPage
 from .reply_panel import ReplyPanel
@@ -57,9 +57,9 @@ class Inspector(QWidget):
         self.steps = StepsTab(view, backend)
         self.steps.correction_wanted.connect(lambda: self.command_wanted.emit("This was"))
         # The reply scrolls with the settings, so that neither can be squeezed over the other.
-        self._holder, head = column(), column(self._about, self.reply, self.problems, spacing=3)
-        head.setContentsMargins(10, 6, 10, 0)
-        self._area = scrolling(page(column(head, self._holder, None, spacing=0)))
+        self._head = page(column(self._about, self.reply, self.problems, spacing=3))
+        self._head.setContentsMargins(10, 6, 10, 0)
+        self._area = scrolling()
         self._area.setMinimumHeight(24)
         self.tabs = QTabWidget()
         self.tabs.addTab(self._area, "Settings")
@@ -212,9 +212,7 @@ class Inspector(QWidget):
         self.settings.on_fault = lambda text: show_text(self.fault, text)
         self._subject = self._current_subject()
         show_text(self.fault, "")
-        clear(self._holder)
-        self._holder.addWidget(self.settings)
-        self.settings.show()
+        replace_page(self._area, page(column(self._head, self.settings, None, spacing=0)))
         return self.settings
 
     def _show_header(self) -> None:
@@ -223,11 +221,10 @@ class Inspector(QWidget):
         self.name.setText(self._title)
         self.name.setCursorPosition(0)
         self._show_about()
-        problems = [problem for problem in state.problems if block and top_block(problem.block or "") == block][
-            :_MAX_PROBLEMS_SHOWN
-        ]
-        lines = [problem_words(state.flow, state.registry, problem, within=block) for problem in problems]
-        lines = [": ".join(filter(None, line)) for line in lines]
+        problems = [
+            problem for problem in self._document.problems if block and top_block(problem.block or "") == block
+        ][:_MAX_PROBLEMS_SHOWN]
+        lines = [problem_line(state.flow, state.registry, problem, block) for problem in problems]
         show_text(self.problems, "\n".join(lines), problems[0].severity if problems else None)
 
     def _show_about(self) -> None:

@@ -39,7 +39,7 @@ class Problems(Table):
         self._fill()
 
     def _follow_flow(self) -> None:
-        if (problems := self._canvas.document.shown.problems[:_MAX_LISTED]) != self._listed:
+        if (problems := self._canvas.document.problems[:_MAX_LISTED]) != self._listed:
             self._listed = problems
             self._fill()
 

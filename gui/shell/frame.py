@@ -168,7 +168,7 @@ class Frame(QMainWindow):
             self.tabs.setTabText(index, literal(one_line(tab.document.title, 30)) + " •" * tab.document.modified)
         document = self.tab.document
         self.setWindowTitle(f"{one_line(document.title)}{' •' * document.modified} - promptblocks")
-        count = len(document.shown.problems) + len(self.tab.needs.lacks)
+        count = len(document.problems) + len(self.tab.needs.lacks)
         self.docks.switches["Problems"].setText(f"Problems ({count})" if count else "Problems")
         self.state_changed.emit()
 
