@@ -1,6 +1,7 @@
 """Two runs side by side: where they part, and which words differ."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import zip_longest
@@ -73,11 +74,11 @@ def parting(pairs: list[Pair]) -> Pair | None:
     return next((pair for pair in pairs if not pair.same), None)
 
 
-def verdict(pairs: list[Pair]) -> str:
+def verdict(pairs: list[Pair], words_for: Callable[[str], str] = str) -> str:
     pair = parting(pairs)
     if pair is None:
         return "The runs took the same steps, with the same prompts and outputs."
-    return f"The runs part at step {pair.number} ({pair.block})."
+    return f"The runs part at step {pair.number} ({words_for(pair.block)})."
 
 
 def word_difference(left: str, right: str) -> list[Piece]:

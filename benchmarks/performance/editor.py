@@ -183,9 +183,9 @@ async def _long_run(window: "MainWindow") -> Figures:
     while not (item := window.history.table.topLevelItem(0)):
         await asyncio.sleep(0.05)
     item.setSelected(True)
-    began = time.perf_counter()
+    before, began = window.tab.view.record, time.perf_counter()
     window.history.buttons["open"].click()
-    while not window.tab.view.record:
+    while not window.tab.view.record or window.tab.view.record is before:
         await asyncio.sleep(0.002)
     painted()
     opened, view = time.perf_counter() - began, window.tab.view

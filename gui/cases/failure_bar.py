@@ -95,7 +95,7 @@ class FailureBar(QFrame):
         self._next.setVisible(result in failures and len(failures) > 1 and bool(self._runs))
         self._again.setVisible(result is not None)
         misses = replace(result, differences=()).reasons() if result else []
-        difference = result.reasons()[len(misses) :] if result else []
+        difference = result.reasons(view.words_for)[len(misses) :] if result else []
         for box, lines in ((self.misses, misses), (self.difference, difference)):
             box.set_text("\n".join(lines))
             box.setVisible(bool(lines))

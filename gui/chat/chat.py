@@ -1,7 +1,7 @@
 """The chat: each message is one run of the tab's flow."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, Qt, Signal
@@ -11,8 +11,9 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from ...common.errors import UserError
 from ...common.text import Encodings, one_line, well_formed
 from ...flows.document.behaviour import same_behaviour
+from ...flows.document.paths import top_block
 from ...flows.document.values import Values
-from ...flows.engine.events import RunEvent
+from ...flows.engine.events import RunEvent, Said, StepEnded
 from ...flows.engine.network import input_fields, typed_inputs
 from ...flows.engine.record import RunRecord
 from ...runtime.conversation import Conversation
@@ -36,6 +37,16 @@ _OUTDATED = (
     "The flow has changed since this was asked, and the run would go on with the old one. To use the new one, cancel, "
     "pick a step and click Run again from here."
 )
+
+
+def _as_it_ran(record: RunRecord) -> Iterator[RunEvent]:
+    """A record keeps what a step said in its outcome, and not as an event of its own."""
+    for event in record.events():
+        yield event
+        if isinstance(event, StepEnded) and event.outcome.said:
+            path = record.step(event.step).block
+            if top_block(path) == path:
+                yield Said(event.step, event.outcome.said)
 
 
 class MessageBox(GrowingEdit):
@@ -163,7 +174,7 @@ class Chat(QWidget):
             lambda: None,
             lambda: None,
         )
-        turn.take(record, list(record.events()))
+        turn.take(record, list(_as_it_ran(record)))
         turn.keep.hide()
         turn.status.setText("Recorded run. Nothing has run here yet.")
         self._recorded.addWidget(turn)

@@ -1,6 +1,7 @@
 """Two runs side by side, opened where they part."""
 
 import html
+from functools import partial
 
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QDialog, QTextBrowser, QTreeWidgetItem, QWidget
@@ -28,7 +29,8 @@ class Comparison(QDialog):
         at = next((index for index, pair in enumerate(pairs) if pair is first), 0)
         start = max(0, at - _MAX_LISTED // 2)
         self._pairs = pairs[start : start + _MAX_LISTED]
-        self.verdict = label(verdict(pairs), "name")
+        words_for = partial(path_words, right.start.flow, registry)
+        self.verdict = label(verdict(pairs, words_for), "name")
         self.steps = Table(["Block", "Left", "Right", ""])
         self.steps.setFixedWidth(380)
         for index, width in enumerate((190, 48, 48)):
@@ -46,7 +48,7 @@ class Comparison(QDialog):
             item = QTreeWidgetItem(
                 self.steps,
                 [
-                    path_words(right.start.flow, registry, pair.block),
+                    words_for(pair.block),
                     *(str(s.number) if s else "" for s in (pair.left, pair.right)),
                     state,
                 ],

@@ -126,7 +126,7 @@ class ModelsDialog(QDialog):
                 spacing=12,
             )
         )
-        self.resize(760, 420)
+        self.resize(880, 480)
         self._task = None
         self.list.currentTextChanged.connect(self._show_entry)
         self.service.textActivated.connect(self._start_from)

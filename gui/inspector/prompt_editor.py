@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import (
     QColor,
     QFont,
@@ -19,7 +19,7 @@ from PySide6.QtGui import (
     QTextCursor,
     QTextDocument,
 )
-from PySide6.QtWidgets import QCompleter, QPlainTextEdit
+from PySide6.QtWidgets import QCompleter, QPlainTextEdit, QScrollArea
 
 from ...flows.document.templates import BRACED, PLACEHOLDER
 from ..theme import theme
@@ -52,7 +52,23 @@ class GrowingEdit(QPlainTextEdit):
         self._line_range = (min_lines, max_lines)
         self.setTabChangesFocus(True)
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
+        # It waits for the layout, which a new line changes.
+        self._following = QTimer(self, singleShot=True, interval=20)
+        self._following.timeout.connect(self._follow_cursor)
         self._fit()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        super().keyPressEvent(event)
+        self._following.start()
+
+    def _follow_cursor(self) -> None:
+        """The box grows and does not scroll, so the page that it lies on must."""
+        area = self.parentWidget()
+        while area and not isinstance(area, QScrollArea):
+            area = area.parentWidget()
+        if area and (page := area.widget()) and page.isAncestorOf(self):
+            at = self.viewport().mapTo(page, self.cursorRect().center())
+            area.ensureVisible(at.x(), at.y(), 0, 24)
 
     def set_line_range(self, least: int, most: int) -> None:
         self._line_range = (least, most)

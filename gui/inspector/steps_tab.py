@@ -74,7 +74,8 @@ class StepsTab(QWidget):
             numbers = self._view.turns_of(step)
             index = bisect_left(numbers, step.number)
             turn = f", turn {index + 1} of {len(numbers)}" if len(numbers) > 1 else ""
-            self.heading.setText(f"Step {step.number}: {self._view.title_of(step)}{turn}")
+            in_item = self._view.items and self._view.items.item_of(step.number).path
+            self.heading.setText(f"Step {step.number}{', item' if in_item else ':'} {self._view.title_of(step)}{turn}")
             self.correct_button.setVisible(step.end is not None and self._view.can_teach(step))
             for arrow, possible in ((self._earlier, index > 0), (self._later, index + 1 < len(numbers))):
                 arrow.setVisible(len(numbers) > 1)

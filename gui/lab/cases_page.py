@@ -1,6 +1,7 @@
 """Lists the flow's cases with their verdicts, and runs all or one of them."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from PySide6.QtCore import Qt, QUrl
@@ -9,6 +10,7 @@ from PySide6.QtWidgets import QMenu, QPlainTextEdit, QPushButton
 from shiboken6 import isValid
 
 from ...common.errors import UserError
+from ...flows.document.titles import path_words
 from ...lab.case import Case
 from ...lab.cases.file import CaseFile
 from ...lab.cases.report import CaseResult
@@ -178,7 +180,8 @@ class CasesPage(ResultsPage):
             lines = [f"{case.name} (line {case.line}): {found.result.status if found else 'not run'}"]
             lines[0] += ", before the last change" * bool(found and found.is_stale)
             if found:
-                lines += found.result.reasons()
+                document = self._host.document
+                lines += found.result.reasons(partial(path_words, document.state.flow, document.registry))
                 lines += [f"  got:      {found.result.output}"] * (found.result.status == "passed")
         if (text := "\n".join(lines)) != self.reasons.toPlainText():
             self.reasons.setPlainText(text)

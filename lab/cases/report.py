@@ -1,6 +1,7 @@
 """What came of a flow's cases."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 
@@ -67,7 +68,7 @@ class CaseResult:
     run: str = ""
     step: int | None = None
 
-    def reasons(self) -> list[str]:
+    def reasons(self, words_for: Callable[[str], str] = str) -> list[str]:
         """Why it did not pass, in lines."""
         lines = [f"It passed {self.passes} of {counted(self.plays, 'time')}."] * (self.plays > 1)
         if self.status == "unchecked":
@@ -81,7 +82,7 @@ class CaseResult:
         ):
             step = f"step {parting.step}, " if parting.step else ""
             lines += [
-                f"{lead}: {self._in_turn(parting.turn)}{step}{parting.block}",
+                f"{lead}: {self._in_turn(parting.turn)}{step}{words_for(parting.block)}",
                 *(f"  - {line}" for line in parting.change.split("\n")),
             ]
         return [line.replace("\n", "\n" + " " * 12) for line in lines]

@@ -22,6 +22,7 @@ def test_the_editor_opens_on_a_recorded_run_that_can_be_stepped(open_editor, hub
     editor = open_editor()
     assert "Recorded run" in editor.strip.header.text()
     assert any("Where are my keys?" in text for text in texts_in(editor.chat))
+    editor.until(lambda: editor.view.record.end.output in texts_in(editor.chat))
     editor.click_step(3)
     assert editor.view.step.block == "recall"
     assert (json.loads(command("runs", "--json").stdout), hub.asked) == ([], [])

@@ -266,3 +266,10 @@ def test_runs_that_wait_have_a_badge(small):
     editor = small(chain(ask="AskUser"))
     editor.say("Who?")
     editor.until(lambda: editor.window.docks.switches["Runs"].text() == "Runs (1 waiting)")
+
+
+def test_the_page_scrolls_to_what_is_being_typed(small):
+    editor = small(chain(ask="Basic"))
+    box = editor.setting("ask", "system")
+    editor.type(box, "One more rule.\n" * 14)
+    editor.until(lambda: box.viewport().visibleRegion().contains(box.cursorRect().center()))
