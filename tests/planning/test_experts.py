@@ -124,7 +124,7 @@ async def test_what_cannot_run_says_how_to_get_it(bench, monkeypatch):
     assert "experts set --remote" in (await outcome(bench, "text-to-image")).error
     monkeypatch.setattr(workers, "installed", lambda: True)
     bench.settings_file.change_experts({"memory_gb": 1})
-    assert "memory cap is 1 GB" in (await outcome(bench, "summarization")).error
+    assert "memory cap is 1 GB" in (await outcome(bench, "zero-shot-classification")).error
 
 
 def test_a_fault_in_the_catalogue_names_its_line(home):
