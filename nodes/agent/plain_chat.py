@@ -59,7 +59,9 @@ async def next_calls(
     found = await _asked_arguments(step, model, with_results(messages, rounds, question), tool)
     if found is None:
         return [{"id": "", "name": tool.name, "arguments": {}, "result": "Error: the arguments could not be read."}]
-    return calls_of(tool.name, found)
+    # Such a model sees the user's request anew in each round, and readily asks again for what it has just been given.
+    just_made = [(call["name"], call["arguments"]) for call in calls_in(rounds[-1:])]
+    return [call for call in calls_of(tool.name, found) if (call["name"], call["arguments"]) not in just_made]
 
 
 def _described(tool: Function) -> str:

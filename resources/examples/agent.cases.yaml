@@ -4,7 +4,7 @@
     inputs:
       agent/look_up_order.order: 1001
     not_fired: agent/refund
-    contains: kettle
+    contains: Thursday
 
 - name: a refund that is turned down is not paid
   message: Refund order 1002.

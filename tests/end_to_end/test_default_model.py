@@ -2,6 +2,7 @@
 
 import pytest
 from building import chain
+from shopkeeping import kill_and_resume_an_agent
 
 from promptblocks.flows.engine.pending import open_questions
 from promptblocks.runtime import time_travel
@@ -36,6 +37,11 @@ async def test_the_agent_calls_its_tools_as_functions_in_each_turn(bench, talk):
     (question,) = open_questions(waiting)
     assert "1003" in question.text
     assert (await (await time_travel.resume(bench, waiting.id, answers={question.block: "yes"})).run()).status == "done"
+
+
+def test_an_agent_works_with_no_function_calling(command, saved):
+    parcel, _ = kill_and_resume_an_agent(command, saved, calling="chat")
+    assert "Lisbon" in parcel["output"]
 
 
 async def test_it_thinks_only_when_a_block_asks(bench):

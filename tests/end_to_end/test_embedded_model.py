@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 
 import pytest
 from dify import published
-from shopkeeping import kill_and_resume_an_agent
 
 from promptblocks.flows.journal.store import Journal
 from promptblocks.runtime.flow_files import open_flow
@@ -66,11 +65,6 @@ def test_the_triage_example_looks_an_order_up_and_takes_an_edited_draft(command)
     done = command("chat", "triage", typed="Where is my order 1002?\nyes\nWhere is my order 1001?\nedit: Soon.\n")
     drafted, edited = done.stdout.splitlines()
     assert "lamp" in drafted and edited == "Soon."
-
-
-def test_an_agent_works_with_no_function_calling(command, saved):
-    parcel, _ = kill_and_resume_an_agent(command, saved)
-    assert "Lisbon" in parcel["output"]
 
 
 def test_the_model_stays_loaded_between_commands_unless_that_is_off(command, tmp_path, home):
