@@ -12,6 +12,7 @@ from anyio.from_thread import start_blocking_portal
 
 from ..common.errors import UserError
 from ..common.files import user_path
+from ..common.folders import names_within
 from ..common.text import checked_encodings
 from ..flows.document.block import AnyBlock
 from ..flows.document.values import as_text, copied
@@ -99,7 +100,7 @@ class AsyncRunner:
         paths = [paths] if isinstance(paths, str | os.PathLike) else paths
         files = [user_path(os.fspath(path)) for path in paths]
         named = options.get("encoding") or {}
-        encodings = checked_encodings({"": named} if isinstance(named, str) else named, [file.name for file in files])
+        encodings = checked_encodings({"": named} if isinstance(named, str) else named, names_within(files))
         turn = Turn(as_text(message), copied(dict(options.get("inputs") or {})), files, encodings=encodings)
         return begin_turn(workspace, flow._document, conversation, turn)
 

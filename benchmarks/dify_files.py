@@ -26,7 +26,7 @@ from promptblocks.common.errors import UserError
 from promptblocks.flows.document.check import check
 from promptblocks.flows.document.file import format_flow, parse_flow
 from promptblocks.importers.reading import import_file
-from promptblocks.runtime.indexing import begin_indexing
+from promptblocks.runtime.indexing import Indexing
 from promptblocks.runtime.turn import Turn, begin_turn
 from promptblocks.runtime.workspace import Workspace
 from promptblocks.services.settings.tools import Secret, Server, ToolSettings
@@ -106,7 +106,8 @@ async def supply(workspace: Workspace, notices: list[str], site: Website, docume
     workspace.settings_file.change_tools(lambda _: dict(ToolSettings(**tools)))
     workspace.reload_settings()
     for collection in named("the collection '(.+?)'"):
-        await begin_indexing(workspace, None, collection, [document]).run()
+        for engine in Indexing(workspace, None, collection, [document], None).engines():
+            await engine.run()
 
 
 async def tried(path: Path, workspace: Workspace, site: Website, document: Path) -> Result:

@@ -5,7 +5,7 @@ import typer
 
 from ..flows.document.check import require_runnable
 from ..flows.engine.network import typed_inputs
-from ..flows.journal.files import require_attachable
+from ..flows.journal.files import attachable
 from ..runtime.flow_files import open_flow
 from ..runtime.turn import Turn, begin_turn
 from .options import (
@@ -51,7 +51,7 @@ def chat(
         values = typed_inputs(document, workspace.registry, pairs(inputs, "--input"))
         conversation = workspace.conversation(user)
         files = attached or ()
-        require_attachable(files)
+        attachable(files)
         if sys.stdin.isatty():
             report(f"{document.opening_statement or document.name} (Ctrl+D ends the chat.)")
         for line in (lines := _lines()):

@@ -4,11 +4,12 @@ from typing import Annotated
 
 import typer
 
+from ..common.text import listed
 from ..nodes.documents.passages import DEFAULT_COLLECTION
-from ..runtime.indexing import begin_indexing, left_out
+from ..runtime.indexing import Indexing
 from .options import AsJson, NamedEncodings, User, encodings_of
 from .session import EXIT_RUN_FAILED, exit_status, session
-from .terminal import report, say_json, say_table
+from .terminal import report, say, say_json, say_table
 
 commands = typer.Typer(help="Add, see and delete indexed documents.", invoke_without_command=True)
 
@@ -35,19 +36,27 @@ def list_sources(user: User = None, as_json: AsJson = False) -> None:
 
 @commands.command()
 def add(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE_OR_FOLDER...")],
     collection: Annotated[str, typer.Option(metavar="NAME")] = DEFAULT_COLLECTION,
     user: User = None,
     encoding: NamedEncodings = None,
 ) -> None:
-    """Read files into a collection. Each replaces an earlier one of its name."""
+    """Read files and folders into a collection. What it has already, and is unchanged, is not read again."""
     with session() as terminal:
-        engine = begin_indexing(terminal.workspace, user, collection, files, encodings_of(encoding, *files))
-        record = terminal.perform(engine, as_json=False)
-    if record.status == "done" and (missing := left_out(record)):
-        report(f"Not added: {', '.join(missing)}.")
+        indexing = Indexing(terminal.workspace, user, collection, files, encodings_of(encoding, *files))
+        for engine in indexing.engines():
+            indexing.take(record := terminal.quietly(engine))
+            if record.status == "stopped":
+                say(indexing.outcome)
+                raise typer.Exit(exit_status(record.status))
+            if not indexing.is_done:
+                report(indexing.progress)
+    for fault in indexing.faults:
+        report(f"error: {fault}")
+    say(indexing.outcome)
+    if indexing.left_out:
+        report(f"Not added: {listed(indexing.left_out, 100)}.")
         raise typer.Exit(EXIT_RUN_FAILED)
-    raise typer.Exit(exit_status(record.status))
 
 
 @commands.command()

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ..common.errors import UserError
+from ..common.folders import names_within
 from ..common.text import Encodings, checked_encodings, well_formed
 
 FlowArgument = Annotated[str, typer.Argument(metavar="FLOW", help="A flow file, or the name of an example.")]
@@ -86,7 +87,7 @@ def pairs(texts: list[str] | None, flag: str) -> dict[str, str]:
 def encodings_of(texts: list[str] | None, *files: Path | None) -> Encodings:
     parts = (text.rpartition("=") for text in texts or ())
     named = {Path(path).name: encoding.strip() for path, _, encoding in parts}
-    return checked_encodings(named, [file.name for file in files if file])
+    return checked_encodings(named, names_within(filter(None, files)) if any(named) else ())
 
 
 def require_free(path: Path, force: bool) -> None:

@@ -1,6 +1,6 @@
 """Small helpers for text that came from a user or a model."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from .errors import UserError, suggest
@@ -49,6 +49,10 @@ def mostly_latin(text: str) -> bool:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def decoded(content: bytes) -> str | None:
@@ -107,7 +111,7 @@ def checked_encodings(encodings: Encodings, files: Collection[str]) -> Encodings
 
 
 def encoding_for(name: str, encodings: Encodings | None) -> str:
-    return (encodings.get(name) or encodings.get("", "")) if encodings else ""
+    return (encodings.get(name.rpartition("/")[2]) or encodings.get("", "")) if encodings else ""
 
 
 def numbered_lines(text: str) -> list[tuple[int, str]]:

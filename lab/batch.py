@@ -16,8 +16,9 @@ from ..flows.document.values import Values
 from ..flows.engine.events import RunStatus
 from ..flows.engine.record import RunRecord, RunSummary
 from ..runtime.workspace import Workspace
+from ..services.reading.grid.header import column_key
 from .dataset.files import require_writable, write_dataset
-from .dataset.table import Dataset, column_key
+from .dataset.table import Dataset
 from .feed import Feed
 from .row_history import RowHistory
 from .rows import RowOptions, Rows, held_line, unstarted

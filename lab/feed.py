@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from ..common.errors import UserError
 from ..common.text import Encodings, encoding_for
@@ -12,10 +14,12 @@ from ..flows.document.registry import Registry
 from ..flows.document.values import Values, as_text, from_typed
 from ..flows.engine.network import input_fields
 from ..flows.engine.record import RunRecord
+from ..services.reading.formatting.shown import Shown
+from ..services.reading.grid.header import EXPECTED_NAMES, MESSAGE_NAMES, column_key
 from .case import Turn
 from .dataset.doubts import is_rounded
 from .dataset.files import read_dataset
-from .dataset.table import EXPECTED_NAMES, MESSAGE_NAMES, Dataset, column_key, is_blank
+from .dataset.table import Dataset, is_blank
 from .expectations import Expectation
 
 
@@ -57,12 +61,12 @@ class Feed:
 
     def message_of(self, row: Values) -> str:
         value = row.get(self.message) if self.message else None
-        return "" if value is None else as_text(value)
+        return "" if value is None else str(as_text(value))
 
     def inputs_of(self, row: Values) -> Values:
         """A blank cell leaves the field its default."""
         return {
-            entry.name: from_typed(value, entry.type, f"The column '{column}'") if isinstance(value, str) else value
+            entry.name: _typed(value, entry, column)
             for column, entry in self.fields.items()
             if not is_blank(value := row.get(column))
         }
@@ -78,6 +82,14 @@ class Feed:
                     "long number. Write out its digits, and keep the column as text."
                 )
         return Turn(self.message_of(row), self.inputs_of(row), files, expect)
+
+
+def _typed(cell: Any, entry: InputField, column: str) -> Any:
+    """An input that takes a number gets the cell's own, with all its digits, however the sheet shows it."""
+    if isinstance(cell, Shown):
+        is_wanted = entry.type in ("number", "integer") and not isinstance(cell.value, datetime)
+        cell = f"{cell.value:.15g}" if is_wanted else str(cell)
+    return from_typed(cell, entry.type, f"The column '{column}'") if isinstance(cell, str) else cell
 
 
 def read_for(

@@ -14,7 +14,8 @@ from ..flows.document.registry import Registry
 from ..flows.document.values import Values, as_text
 from ..nodes.marking import pattern_of, plain
 from ..runtime.flow_files import open_flow, shipped
-from .dataset.table import EXPECTED_NAMES, Dataset, is_blank
+from ..services.reading.grid.header import EXPECTED_NAMES
+from .dataset.table import Dataset, is_blank
 from .expectations import Expectation, field_at
 
 # Each kind, with what its argument is.

@@ -13,8 +13,9 @@ from ..flows.engine.record import RunRecord
 from ..nodes.lab.split import MAX_QUESTIONS
 from ..nodes.lab.values import Question
 from ..runtime.workspace import Workspace
+from ..services.reading.grid.header import EXPECTED_NAMES
 from .applying import block_at
-from .dataset.table import EXPECTED_NAMES, Dataset, is_blank
+from .dataset.table import Dataset, is_blank
 from .feed import Feed
 from .metrics import Metric
 from .rows import Rows

@@ -9,7 +9,8 @@ from typing import Any, Literal
 
 from ..flows.document.values import Values, as_text, digest
 from ..flows.journal.row_tries import RowTry
-from .dataset.table import column_key, is_blank
+from ..services.reading.grid.header import column_key
+from .dataset.table import is_blank
 
 # By the digest of its column, the digest of each cell.
 Cells = dict[str, str]

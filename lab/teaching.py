@@ -18,9 +18,10 @@ from ..flows.engine.record import RunRecord, StepRecord
 from ..nodes.marking import plain
 from ..runtime.changes import step_of
 from ..runtime.workspace import Workspace
+from ..services.reading.grid.header import EXPECTED_NAMES, MESSAGE_NAMES
 from .applying import paths_in, with_settings
 from .dataset.files import read_dataset
-from .dataset.table import EXPECTED_NAMES, MESSAGE_NAMES, Dataset, is_blank
+from .dataset.table import Dataset, is_blank
 from .metrics import exits_by_label
 
 _LABEL_NAMES = (*EXPECTED_NAMES, "class", "category", "intent")

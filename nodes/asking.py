@@ -23,7 +23,7 @@ from .prompting import environment_text
 
 ResultT = TypeVar("ResultT")
 OnReply = Callable[[Reply], object]
-_NO_IMAGES = "This model takes no images, so it was sent the text alone. Switch to one that does."
+NO_IMAGES = "This model takes no images, so it was sent the text alone. Switch to one that does."
 
 
 def _alias(name: str) -> str:
@@ -92,8 +92,13 @@ def _with_environment(step: Step, text: str) -> list[Message]:
     return [message("system", system), message("user", text)] if system else [message("user", text)]
 
 
-async def call_model(step: Step, model: str, request: ChatRequest, images: Sequence[Values] = ()) -> Reply:
-    """One recorded call, and the reply as it came. Images are recorded by their hashes."""
+async def call_model(
+    step: Step, model: str, request: ChatRequest, images: Sequence[Values] = (), *, needs_images: bool = False
+) -> Reply:
+    """Make one recorded call, and return the reply as it came. Images are recorded by their hashes.
+
+    A model that takes no images is sent the text alone. With `needs_images` it is sent nothing, and the reply is empty.
+    """
 
     async def perform(effect: Effect) -> Values:
         pool, reply = step.service(ModelPool), None
@@ -101,7 +106,9 @@ async def call_model(step: Step, model: str, request: ChatRequest, images: Seque
             sent = await asyncio.to_thread(_with_images, request, images, step.service(Files))
             with suppress(NoImagesError):
                 reply = await pool.chat(model, sent, effect.stream, step.request.models)
-        notices = [_NO_IMAGES] if images and reply is None else []
+        notices = [NO_IMAGES] if images and reply is None else []
+        if notices and needs_images:
+            return vars(Reply(text="", notices=notices))
         reply = reply or await pool.chat(model, request, effect.stream, step.request.models)
         effect.tokens_in, effect.tokens_out, effect.cost = reply.tokens_in, reply.tokens_out, reply.cost
         return vars(reply) | {"notices": reply.notices + notices}
@@ -109,9 +116,11 @@ async def call_model(step: Step, model: str, request: ChatRequest, images: Seque
     # The alias is recorded, not what it meant here, so the run replays under anyone's settings.
     recorded = {"model": model, **request.recorded()} | ({"images": list(images)} if images else {})
     reply = Reply(**await step.effect(MODEL_CALL, recorded, perform, streams=not request.schema, repeatable=True))
+    if needs_images and NO_IMAGES in reply.notices:
+        return reply
     for notice in reply.notices:
         step.warn(notice)
-    if _NO_IMAGES in reply.notices:
+    if NO_IMAGES in reply.notices:
         step.notify("This chat cannot see pictures, so it answered from the text alone.")
     if reply.spent_on_thinking and (request.schema or not reply.text):
         raise UserError(

@@ -31,3 +31,8 @@ def chat_template(architecture: str) -> str:
 def recorded_run(example: Path) -> Path:
     """Return the exported run of the example's first case, which the editor shows when it opens the example."""
     return FOLDER / "runs" / example.name
+
+
+def calendar_names() -> dict[str, dict[str, str]]:
+    """Return the names of months and weekdays, by language."""
+    return json.loads((FOLDER / "calendar.json").read_bytes())

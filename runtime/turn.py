@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from ..common.text import Encodings
 from ..flows.document.flow import Flow
@@ -10,7 +9,7 @@ from ..flows.document.outcome import Outcome
 from ..flows.document.values import Values
 from ..flows.engine.gate import Gate
 from ..flows.engine.run import Engine
-from ..flows.journal.files import Upload
+from ..flows.journal.files import Attachable
 from .conversation import Conversation
 from .workspace import Workspace
 
@@ -19,7 +18,7 @@ from .workspace import Workspace
 class Turn:
     message: str = ""
     inputs: Values = field(default_factory=dict)
-    files: Sequence[Path | Upload] = ()
+    files: Sequence[Attachable] = ()
     # An event to start at, as `block.Event`, in place of the flow's entry.
     fire: str | None = None
     max_steps: int | None = None

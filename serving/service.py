@@ -18,7 +18,7 @@ from ..flows.engine.network import Network, input_fields
 from ..flows.engine.pending import open_questions
 from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
-from ..flows.journal.files import MAX_FILES, Upload
+from ..flows.journal.files import Upload
 from ..flows.journal.store import NoSuchRunError
 from ..nodes.asking import value_schema
 from ..runtime import time_travel
@@ -28,6 +28,8 @@ from ..runtime.turn import Turn, begin_turn
 from ..runtime.workspace import Workspace
 from .callers import Caller
 from .errors import RefusedError
+
+MAX_UPLOADS = 100
 
 
 class Service:
@@ -79,8 +81,8 @@ class Service:
         reporting: bool = False,
     ) -> LiveRun:
         self._require_room()
-        if len(message) > MAX_MESSAGE_LENGTH or len(files) > MAX_FILES:
-            raise RefusedError(413, f"A message has at most {MAX_MESSAGE_LENGTH:,} characters and {MAX_FILES} files.")
+        if len(message) > MAX_MESSAGE_LENGTH or len(files) > MAX_UPLOADS:
+            raise RefusedError(413, f"A message has at most {MAX_MESSAGE_LENGTH:,} characters and {MAX_UPLOADS} files.")
         turn = Turn(message, inputs, files)
         return self._started(begin_turn(self.workspace, self.flow, conversation, turn), reporting)
 

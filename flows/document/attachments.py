@@ -5,10 +5,11 @@ from functools import cache
 from pathlib import PurePath
 from typing import TypeGuard
 
+from ...common.images import IMAGE_SUFFIXES
 from .values import Values
 
 _SUFFIXES = {
-    "image": (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".avif", ".heic"),
+    "image": IMAGE_SUFFIXES,
     "audio": (".wav", ".mp3", ".flac", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".aif", ".aiff", ".amr", ".wma"),
     "video": (".mp4", ".mov", ".webm", ".mkv", ".avi"),
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
+from ...common.text import listed
 from .attachments import kind_of
 from .flow import Flow
 from .registry import Registry
@@ -14,5 +15,7 @@ def kinds_taken(flow: Flow, registry: Registry) -> set[str]:
 
 def unread_notices(files: Iterable[Values], kinds: Collection[str], taker: str = "this flow") -> list[str]:
     reads = f"only {' and '.join(sorted(kinds))} files" if kinds else "no files"
-    unread = (file["name"] for file in files if kind_of(file["name"]) not in kinds)
+    unread = [file["name"] for file in files if kind_of(file["name"]) not in kinds]
+    if len(unread) > 3:
+        return [f"{listed(unread)} were not read, as {taker} takes {reads}."]
     return [f"{name} was not read, as {taker} takes {reads}." for name in unread]

@@ -2,17 +2,18 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from ...common.errors import UserError
 from ...common.files import read_bytes, write_atomically
+from ...common.folders import NamedFile, named_files
 from ...common.text import Encodings, encoding_for, well_formed
 from ..document.values import Values
 
-MAX_FILE_BYTES, MAX_FILES = 100_000_000, 100
+MAX_FILE_BYTES, MAX_FILES = 100_000_000, 10_000
 
 
 class Upload(NamedTuple):
@@ -21,29 +22,32 @@ class Upload(NamedTuple):
     encoding: str = ""
 
 
+Attachable = Path | NamedFile | Upload
+
+
 class Files:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def attach(self, given: Iterable[Path | Upload], encodings: Encodings | None = None) -> list[Values]:
-        """A reference to each, which holds its name and not its folder.
+    def attach(self, given: Iterable[Attachable], encodings: Encodings | None = None) -> list[Values]:
+        """Return a reference to each file, and to those in each folder. It holds a name, and no path.
 
         One that is too large, or cannot be opened, holds the reason under "refused", so that the others still go.
         """
-        files = list(dict.fromkeys(given))
-        require_attachable(files)
-        attached = [self._attached(file, encodings) for file in files]
+        attached = [self._attached(file, encodings) for file in attachable(given)]
         if attached and all("refused" in file for file in attached):
             raise UserError(" ".join(file["refused"] for file in attached))
         return attached
 
-    def _attached(self, file: Path | Upload, encodings: Encodings | None) -> Values:
+    def _attached(self, file: NamedFile | Upload, encodings: Encodings | None) -> Values:
         try:
-            content = read_bytes(file, MAX_FILE_BYTES) if isinstance(file, Path) else file.content
+            content = file.content if isinstance(file, Upload) else read_bytes(file.path, MAX_FILE_BYTES)
             _require_small(file.name, content)
         except UserError as error:
             name = well_formed(file.name)
-            reason = well_formed(str(error).replace(str(file), name, 1) if isinstance(file, Path) else str(error))
+            reason = well_formed(
+                str(error) if isinstance(file, Upload) else str(error).replace(str(file.path), name, 1)
+            )
             return {"name": name, "sha256": hashlib.sha256(reason.encode()).hexdigest(), "size": 0, "refused": reason}
         encoding = file.encoding if isinstance(file, Upload) else encoding_for(file.name, encodings)
         return self.keep(file.name, content) | ({"encoding": encoding} if encoding else {})
@@ -77,9 +81,19 @@ def _require_small(name: str, content: bytes) -> None:
         raise UserError(f"{name} is too large: the limit is {MAX_FILE_BYTES // 1_000_000} MB.")
 
 
-def require_attachable(files: Sequence[Path | Upload]) -> None:
+def attachable(given: Iterable[Attachable]) -> list[NamedFile | Upload]:
+    """Return the files, each under a name of its own. An upload has no folder, so a namesake gets a number."""
+    unique = list(dict.fromkeys(given))
+    files = [
+        *named_files(each for each in unique if isinstance(each, Path)),
+        *(each for each in unique if not isinstance(each, Path)),
+    ]
     if len(files) > MAX_FILES:
-        raise UserError(f"A message has at most {MAX_FILES} files.")
-    for path in files:
-        if isinstance(path, Path) and not path.is_file():
-            raise UserError(f"{path} is a folder. Attach its files." if path.is_dir() else f"There is no file {path}.")
+        raise UserError(f"A message has at most {MAX_FILES:,} files.")
+    named: dict[str, NamedFile | Upload] = {}
+    for file in files:
+        name, suffix, number = file.name, PurePath(file.name).suffix, 1
+        while name in named:
+            name = f"{file.name.removesuffix(suffix)} ({(number := number + 1)}){suffix}"
+        named[name] = file._replace(name=name)
+    return list(named.values())

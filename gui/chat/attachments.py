@@ -22,8 +22,9 @@ class Attachments(QWidget):
         self.setLayout(row(self._chips, self.encoding))
         self.hide()
 
-    async def pick(self) -> None:
-        self.add(await pick_files(self.window(), "Attach documents, pictures or recordings"))
+    async def pick(self, *, folder: bool = False) -> None:
+        title = "Attach a folder" if folder else "Attach documents, pictures or recordings"
+        self.add(await pick_files(self.window(), title, folder=folder))
 
     def add(self, paths: Iterable[Path]) -> None:
         self._show(list(dict.fromkeys([*self.paths, *paths])))
@@ -35,7 +36,11 @@ class Attachments(QWidget):
         self.paths = paths
         clear(self._chips)
         for group in filter(None, [*([path] for path in paths[:_MAX_NAMED]), paths[_MAX_NAMED:]]):
-            title = counted(len(group), "more file") if group[1:] else one_line(group[0].name, 24)
+            title = (
+                counted(len(group), "more file")
+                if group[1:]
+                else one_line(group[0].name, 24) + ("/" if group[0].is_dir() else "")
+            )
             chip = button(title, lambda group=group: self.remove(group), "chip", "close")
             chip.setToolTip(tooltip("\n".join(["Click to remove:", *map(str, group)])))
             chip.setMinimumWidth(40)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QMimeData, Qt, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QMenu, QToolButton, QWidget
 
 from ...common.errors import UserError
 from ...common.text import Encodings, one_line, well_formed
@@ -107,6 +107,11 @@ class Chat(QWidget):
         self.message.files_given.connect(self.attachments.add)
         self.setAcceptDrops(True)
         attach = icon_button("paperclip", "Attach documents or images", lambda: backend.spawn(self.attachments.pick()))
+        # A system's dialog picks files or a folder, never both, so the clip has an arrow for the other.
+        attach.setMenu(choices := QMenu(attach))
+        attach.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
+        choices.addAction("Attach files…", attach.click)
+        choices.addAction("Attach a folder…", lambda: backend.spawn(self.attachments.pick(folder=True)))
         self.send_button = button("Send", lambda: runner.stop() if runner.busy else self.send(), "primary")
         self.user = QLineEdit(runner.conversation.given_name, placeholderText="Your name")
         self.user.setToolTip("Who is talking: whose memory is used, and what prompts call them")

@@ -8,7 +8,7 @@ from functools import partial
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
-from ...common.text import counted, one_line
+from ...common.text import counted, listed, one_line
 from ...flows.document.file_kinds import kinds_taken, unread_notices
 from ...flows.document.step import ANSWER
 from ...flows.document.values import as_text
@@ -73,7 +73,8 @@ class Turn(QWidget):
         self.keep = page(row(button("Keep as a case", on_keep, "link"), as_row, spacing=0))
         self.keep.hide()
         request, origin = record.start.request, record.start.forked_from
-        lines = [request.message or request.fire, *(f"Attached: {file['name']}" for file in request.files)]
+        attached = listed([file["name"] for file in request.files])
+        lines = [request.message or request.fire, attached and f"Attached: {attached}"]
         asked = row(TextBlock("\n".join(filter(None, lines)) or "(no message)", "user"))
         asked.setContentsMargins(36, 0, 0, 0)
         self._replies.setContentsMargins(0, 0, 12, 0)

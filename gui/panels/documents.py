@@ -1,14 +1,19 @@
 """What a user's collections hold: to add, see and delete."""
 
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QAbstractItemView, QTreeWidgetItem
 
-from ...common.text import counted
-from ...flows.engine.record import RunRecord
+from ...common.text import counted, one_line
 from ...nodes.documents.passages import DEFAULT_COLLECTION
-from ...runtime.indexing import begin_indexing, checked_collection
+from ...runtime.indexing import Indexing, checked_collection
 from ..backend import Backend
+from ..canvas.canvas import dropped_files
 from ..widgets.asking import ask_text, choose, pick_files
-from ..widgets.basics import Table, button, column, label, row
+from ..widgets.basics import Table, button, column, label, row, tooltip
 from ..widgets.encoding import EncodingButton
 from .panel import Panel
 
@@ -33,7 +38,11 @@ class DocumentsPanel(Panel):
         adding = button("Add files…", lambda: backend.spawn(self.add()), icon_name="plus")
         self.outcome = label(role="hint")
         self.encoding = EncodingButton()
-        tools = row(self._whose, None, self.encoding, adding, self.delete_button)
+        folder = button("Add a folder…", lambda: backend.spawn(self.add(folder=True)), icon_name="folder-plus-outline")
+        self.stop_button, self._is_stopping = button("Stop", self._stop), False
+        self.stop_button.hide()
+        self.setAcceptDrops(True)
+        tools = row(self._whose, None, self.stop_button, self.encoding, adding, folder, self.delete_button)
         self.setLayout(column(tools, self.table, self.outcome, margin=8))
 
     async def _load(self) -> None:
@@ -47,31 +56,48 @@ class DocumentsPanel(Panel):
             item = QTreeWidgetItem(self.table, [source.name, source.collection, str(source.passages)])
             item.setSelected((source.name, source.collection) in chosen)
 
-    async def add(self, collection: str = "") -> None:
-        user, names = self._user, []
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(bool(dropped_files(event.mimeData())))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self._backend.spawn(self.add(given=dropped_files(event.mimeData())))
+
+    async def add(self, collection: str = "", given: Sequence[Path] = (), *, folder: bool = False) -> None:
+        names: list[str] = []
         offered = collection or next((item.text(1) for item in self.table.selectedItems()), DEFAULT_COLLECTION)
         await ask_text(
             self, "Add files", "To which collection?", offered, lambda name: names.append(checked_collection(name))
         )
-        if not names or not (files := await pick_files(self, f"Add to {names[0]}")):
-            return
+        if names and (paths := given or await pick_files(self, f"Add to {names[0]}", folder=folder)):
+            await self._index(names[0], paths)
 
-        encodings = self.encoding.encodings
+    async def _index(self, collection: str, paths: Sequence[Path]) -> None:
+        backend, user, encodings = self._backend, self._user, self.encoding.encodings
         self.encoding.show_encoding("")  # the next files may be saved otherwise
+        indexing = await asyncio.to_thread(Indexing, backend.workspace, user, collection, paths, encodings)
+        engines, warnings = indexing.engines(), list[str]()
 
-        async def index() -> RunRecord:
-            return await begin_indexing(self._backend.workspace, user, names[0], files, encodings).run_recorded()
+        async def advance() -> None:
+            if engine := next(engines, None):
+                indexing.take(record := await engine.run_recorded())
+                warnings.extend(each for step in record.steps if step.end for each in step.outcome.warnings or ())
 
-        self.outcome.setText(f"Reading {counted(len(files), 'file')}…")
-        told = []
+        self._is_stopping = False
+        self.stop_button.show()
         try:
-            record = await self._backend.run(index())
-            told = [warning for step in record.steps if step.end for warning in step.outcome.warnings or ()]
-            told.insert(0, str(record.end.error or record.end.output) if record.end else "")
+            while not indexing.is_done and not self._is_stopping:
+                self.outcome.setText(indexing.progress)
+                await backend.run(advance())
         finally:
-            self.outcome.setText(" ".join(told))
-        self._backend.data_changed.emit()
+            self.stop_button.hide()
+            told = [indexing.outcome, *indexing.faults, *warnings]
+            self.outcome.setText(one_line(" ".join(told), 400))
+            self.outcome.setToolTip(tooltip("\n".join(told[:40])))
+        backend.data_changed.emit()
         await self._load()
+
+    def _stop(self) -> None:
+        self._is_stopping = True
 
     async def _delete(self) -> None:
         user, chosen = self._user, [(item.text(1), [item.text(0)]) for item in self.table.selectedItems()]

@@ -56,9 +56,9 @@ async def pick_file(parent: QWidget, title: str, kinds: str, *, save_as: Path | 
     return Path(dialog.selectedFiles()[0]) if await accepted(dialog) else None
 
 
-async def pick_files(parent: QWidget, title: str) -> list[Path]:
+async def pick_files(parent: QWidget, title: str, *, folder: bool = False) -> list[Path]:
     dialog = QFileDialog(parent, title)
-    dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
+    dialog.setFileMode(QFileDialog.FileMode.Directory if folder else QFileDialog.FileMode.ExistingFiles)
     return [Path(name) for name in dialog.selectedFiles()] if await accepted(dialog) else []
 
 

@@ -11,10 +11,10 @@ from PySide6.QtWidgets import QLabel, QWidget
 
 from ...common.errors import UserError
 from ...common.files import write_atomically
+from ...common.images import upright
 from ...common.text import counted, one_line
 from ...flows.document.attachments import medium_of
 from ...flows.document.values import Values
-from ...services.models.images import upright
 from ..backend import Backend
 from .asking import pick_file
 from .basics import button, column, label, row, show_text

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...common.errors import UserError
+from ...common.folders import NamedFile
 from ...common.text import Encodings, checked_encoding, encoding_for, one_line
 from ...common.yaml_places import Placed, placed_items
 from ...flows.document.block import ANY_NAME
@@ -130,7 +131,9 @@ class CaseFile:
         for item in _items(fields, "files"):
             with item.blamed():
                 if (path := self._located(item.text())) not in self._attached:
-                    self._attached[path] = self._workspace.journal.files.attach([path])[0]
+                    # A kept case writes the folders of a file's name into the name of its copy.
+                    named = NamedFile(path.name.replace("%2F", "/"), path) if path.is_file() else path
+                    self._attached[path] = self._workspace.journal.files.attach([named])[0]
             encoding = encoding_for(path.name, encodings)
             files.append(self._attached[path] | ({"encoding": encoding} if encoding else {}))
         return files

@@ -115,7 +115,7 @@ class Keeping:
 
     def _place_for(self, file: Values) -> Path:
         """It keeps its name, which a prompt may hold. Another file of that name gets a folder."""
-        path = self._files.attachments / Path(file["name"].replace("\\", "/")).name
+        path = self._files.attachments / Path(file["name"].replace("/", "%2F").replace("\\", "/")).name
         if os.path.lexists(path) and self._workspace.journal.files.attach([path])[0]["sha256"] != file["sha256"]:
             return path.parent / file["sha256"][:8] / path.name
         return path

@@ -8,8 +8,10 @@ from typing import Any
 from ...common.errors import UserError
 from ...common.files import parse_json, read_bytes, write_atomically
 from ...common.text import decoded_file, numbered_lines, well_formed
-from .separated import read_separated, write_separated
-from .table import MESSAGE_NAMES, Dataset, column_key, is_blank, known_names, require_size
+from ...services.reading.grid.header import HEADER_WITHIN, MESSAGE_NAMES, column_key, known_names
+from ...services.reading.grid.separated import read_lines
+from .separated import write_separated
+from .table import MAX_ROWS, Dataset, from_lines, is_blank, require_size
 from .workbook import read_workbook, write_workbook
 
 MAX_FILE_BYTES = 200_000_000
@@ -19,16 +21,21 @@ SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".json")
 def read_dataset(path: Path, hints: Collection[str] = (), encoding: str = "") -> Dataset:
     """`hints` are further names that the header may have."""
     content, name, suffix = read_bytes(path, MAX_FILE_BYTES), str(path), path.suffix.lower()
-    if content.startswith(b"PK\x03\x04"):
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return read_workbook(name, content, hints)
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise UserError(f"{name} is an old xls file, or has a password. Save it as a plain xlsx or CSV file.")
     if (found := decoded_file(name, content, encoding)) is None:
         raise UserError(f"{name} is not a CSV, TSV, xlsx or JSON Lines file.")
     text = found.text
     is_json = suffix in (".jsonl", ".ndjson", ".json") or (suffix not in SUFFIXES and text.lstrip().startswith("{"))
-    dataset = _read_json(name, text, hints) if is_json else read_separated(name, text, hints)
+    dataset = _read_json(name, text, hints) if is_json else _read_separated(name, text, hints)
     dataset.notices[:0], dataset.guessed_encoding = found.notices, found.guess
+    return dataset
+
+
+def _read_separated(name: str, text: str, hints: Collection[str]) -> Dataset:
+    lines, notices = read_lines(name, text, hints, 2 * (MAX_ROWS + HEADER_WITHIN))
+    dataset = from_lines(name, lines, hints)
+    dataset.notices += notices
     return dataset
 
 

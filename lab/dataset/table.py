@@ -1,6 +1,5 @@
 """A dataset, and finding one in a grid of cells."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -9,14 +8,12 @@ from typing import Any
 from ...common.errors import UserError, suggest
 from ...common.text import one_line
 from ...flows.document.values import Values
+from ...services.reading.grid.header import column_key, is_empty
+from ...services.reading.grid.separated import Line
+from ...services.reading.grid.table import Span, table_in
 from .doubts import doubts
 
 MAX_ROWS, MAX_COLUMNS = 1_000_000, 1000
-MESSAGE_NAMES = ("message", "input", "question", "text", "query", "q", "prompt")
-EXPECTED_NAMES = ("expected", "target", "label", "answer")
-HEADER_WITHIN = 30
-# A row of cells, after the number of its line in the file.
-Line = tuple[int, list[str]]
 
 
 @dataclass
@@ -45,37 +42,19 @@ class Dataset:
         self.rows.append(named)
 
 
-def column_key(name: str) -> str:
-    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
-
-
 def is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
-def known_names(cells: Sequence[str], hints: Collection[str]) -> int:
-    names = {column_key(name) for name in (*MESSAGE_NAMES, *EXPECTED_NAMES, *hints)}
-    return len(names.intersection(column_key(cell[:100]) for cell in cells))
-
-
-def header_at(lines: Sequence[Line], hints: Collection[str]) -> int:
-    """The first line with the most names that a header would have. With none, the first that is not a title."""
-    start = [cells for _, cells in lines[:HEADER_WITHIN]]
-    known = [known_names(cells, hints) for cells in start]
-    widths = [sum(not is_blank(cell) for cell in cells) for cells in start]
-    # A full line above it is the header after all, and the known word is only a value.
-    if max(known) and max(widths[: (best := known.index(max(known)))], default=0) < max(widths[best], 2):
-        return best
-    return next((index for index, width in enumerate(widths) if width > 1 and 2 * width > max(widths)), 0)
-
-
-def from_lines(name: str, lines: Sequence[Line], hints: Collection[str]) -> Dataset:
-    """`lines` has no empty ones."""
+def from_lines(name: str, lines: Sequence[Line], hints: Collection[str], spans: Sequence[Span] = ()) -> Dataset:
     if not lines:
         raise UserError(f"{name} is empty.")
-    at = header_at(lines, hints)
-    (line, header), body = lines[at], lines[at + 1 :]
-    header = [cell.strip() for cell in header]
+    table = table_in([line.cells for line in lines], spans, hints, whole=True)
+    line, header = lines[table.header].number, table.columns
+    body = [each for each in lines[table.header + 1 :] if not is_empty(each.cells)]
+    for span in (span for span in spans if span.row == table.header):  # one name over several columns
+        for index in range(span.column + 1, span.column + span.width):
+            header[index] = f"{header[index]} {index - span.column + 1}".strip()
     for key, count in Counter(column_key(cell) for cell in header if cell).items():
         if count > 1:
             raise UserError(f"{name}, line {line}: {count} columns are named '{key}'. Rename one.")
@@ -94,10 +73,11 @@ def from_lines(name: str, lines: Sequence[Line], hints: Collection[str]) -> Data
         for (_, cells), is_header in zip(body, repeated, strict=True)
         if not is_header
     ]
-    notices = [f"{name}: the header is taken from line {line}, and what stands above it is left out."] * (at > 0)
+    left_out = f"{name}: the header is taken from line {line}, and what stands above it is left out."
+    notices = [left_out] if table.titles else []
     data = [line for line, is_header in zip(body, repeated, strict=True) if not is_header]
     notices += [f"{name}: {doubt}" for doubt in doubts(data)]
-    return Dataset(list(columns.values()), rows, name, notices, partial=at > 0)
+    return Dataset(list(columns.values()), rows, name, notices, partial=bool(table.titles or spans))
 
 
 def require_size(name: str, rows: int, columns: int) -> None:

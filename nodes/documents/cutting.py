@@ -1,10 +1,10 @@
 """Cuts a text into passages, each of which starts with its headings and its table's header."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, pairwise, zip_longest
 
 from ...common.text import one_line
-from ...services.reading.tables import header_lines, line_of
+from ...services.reading.grid.markdown import header_lines, line_of
 from .outline import Heading, Prose, Table, stretches_of
 
 # The splitter is quadratic in a text that lacks line breaks, so it is given this many passages' worth at a time.
@@ -17,8 +17,7 @@ class Cutter:
 
     def cut(self, text: str, form: str) -> Iterator[tuple[str, str]]:
         """Each passage, with the title of its section."""
-        # A printed page breaks its lines in the middle of sentences.
-        for stretch in stretches_of(text.replace("\n", " ") if form == "printed" else text, form):
+        for stretch in stretches_of(_unwrapped(text) if form == "printed" else text, form):
             above = self._above(stretch.headings)
             title = stretch.headings[-1].title if stretch.headings else ""
             room = self._size - len(above)
@@ -82,3 +81,10 @@ class Cutter:
                     break
                 yield piece
             start += step
+
+
+def _unwrapped(page: str) -> str:
+    """A printed page breaks its lines in the middle of sentences. The rows of a table, which have tabs, stay."""
+    lines = page.split("\n")
+    ends = ("\n" if "\t" in line + below or not (line and below) else " " for line, below in pairwise([*lines, ""]))
+    return "".join(line + end for line, end in zip(lines, ends, strict=True))

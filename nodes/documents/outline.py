@@ -1,20 +1,18 @@
 """Finds the sections and tables of a text, in one pass over its lines."""
 
-import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import dropwhile, islice
-from statistics import median
 
-from ...services.reading.tables import HEADER_WITHIN, cells_of, header_among, title_lines
+from ...services.reading.grid.markdown import as_cells, cells_of
+from ...services.reading.grid.separated import read_lines
+from ...services.reading.grid.table import table_in
 
 _HEADING = re.compile(r"(#{1,6})[ \t]+(\S.*)")
 _UNDERLINE = re.compile(r"(={3,}|-{3,})\s*")
 _FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})")
 _RULE_CELL = re.compile(r":?-+:?")
 _MAX_HEADING_LENGTH = 300
-_SAMPLE_LENGTH = 2000
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,8 @@ def stretches_of(text: str, form: str) -> Iterator[Prose | Table]:
     """Only Markdown has headings, since in a log or a script # starts a comment."""
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     if form == "rows":
-        yield from _separated(lines)
+        rows, _ = read_lines("", text, forgiving=True)
+        yield from _table((), [as_cells(row.cells) for row in rows])
         return
     headings: tuple[Heading, ...] = ()
     # The level of a heading that has nothing under it so far, and so would be in no passage.
@@ -62,7 +61,7 @@ def stretches_of(text: str, form: str) -> Iterator[Prose | Table]:
         if heading:
             headings = (*(above for above in headings if above.level < heading.level), heading)
         else:
-            yield from _table(headings, lines[at:end])
+            yield from _table(headings, [cells_of(line) for line in (lines[at], *lines[at + 2 : end])])
         bare, start, at = heading.level if heading else 0, end, end
     if bare or any(line.strip() for line in lines[start:]):
         yield Prose(headings, lines[start:])
@@ -99,30 +98,9 @@ def _table_end(lines: Sequence[str], at: int) -> int:
     return end
 
 
-def _table(headings: tuple[Heading, ...], lines: Sequence[str]) -> Iterator[Prose | Table]:
-    """Converters leave the header blank where a file marks none. A row of the table is then the header."""
-    rows = [lines[0], *lines[2:]]
-    start = [cells_of(row) for row in rows[:HEADER_WITHIN]]
-    at = header_among(start, marked=any(start[0]))
-    if titles := title_lines(start[:at]):
-        yield Prose(headings, titles)
-    yield Table(headings, start[at], map(cells_of, rows[at + 1 :]))
-
-
-def _separated(lines: Sequence[str]) -> Iterator[Prose | Table]:
-    """CSV, by the separator that cuts its first lines into the most cells."""
-    lines = list(dropwhile(lambda line: not line.strip(), lines))
-    start = [line[:_SAMPLE_LENGTH] for line in islice(filter(str.strip, lines), HEADER_WITHIN)]
-    separator = max("\t;,|", key=lambda each: median(len(next(csv.reader([line], delimiter=each))) for line in start))
-    try:
-        rows = list(csv.reader((f"{line}\n" for line in lines), delimiter=separator, strict=True))
-    except csv.Error:  # such files are often written with no quoting
-        rows = [line.split(separator) for line in lines]
-    at = header_among([_tidy(row) for row in rows[:HEADER_WITHIN]])
-    if at:
-        yield Prose((), title_lines(rows[:at]))
-    yield Table((), _tidy(rows[at]), map(_tidy, rows[at + 1 :]))
-
-
-def _tidy(cells: Sequence[str]) -> list[str]:
-    return [" ".join(cell.split()).replace("|", "\\|") for cell in cells]
+def _table(headings: tuple[Heading, ...], grid: list[list[str]]) -> Iterator[Prose | Table]:
+    if any(map(any, grid)):
+        table = table_in(grid)
+        if table.titles:
+            yield Prose(headings, table.titles)
+        yield Table(headings, table.columns, table.rows)

@@ -1,5 +1,4 @@
 import asyncio
-from collections import Counter
 from collections.abc import Container
 from dataclasses import asdict
 from typing import Any
@@ -7,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.document.attachments import is_file, medium_of
+from ...flows.document.attachments import is_file, kind_of
 from ...flows.document.block import Block, BlockSettings
 from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
@@ -17,6 +16,9 @@ from ...flows.journal.files import Files
 from ...services.reading.process import read_file
 from ..prompting import OUT_MESSAGE, required
 from . import FAMILY
+from .scans import with_scans_read
+
+_MOST_TOLD = 20
 
 
 class ReadFilesSettings(BlockSettings):
@@ -29,8 +31,9 @@ class ReadFilesSettings(BlockSettings):
 class ReadFiles(Block[ReadFilesSettings]):
     """Reads the documents that are attached to the message, or fires NoFiles.
 
-    It reads text, PDF, Word, PowerPoint, Excel, OpenDocument, RTF, EPUB, HTML and e-mail. With `chosen` it also reads
-    what HTTP has downloaded, and a flow can read no other file.
+    It reads text, PDF, Word, PowerPoint, Excel, OpenDocument, RTF, EPUB, HTML and e-mail. Scans and photos are read
+    by OCR or, without that extra, by the default model. With `chosen` it also reads what HTTP has downloaded, and a
+    flow can read no other file.
     Documents has an item for each file, page, slide or sheet, with its `text`, `source` and `page`. OutMessage
     is all of the text, and Texts has that of each file. A file that cannot be read is left out with a warning, and
     named in Unread. The block fails if none can be read.
@@ -38,12 +41,25 @@ class ReadFiles(Block[ReadFilesSettings]):
 
     Settings = ReadFilesSettings
     label = "Read files"
-    keywords = ("document", "pdf", "word", "excel", "powerpoint", "mail", "attachment", "upload", "load")
+    keywords = (
+        "document",
+        "pdf",
+        "word",
+        "excel",
+        "powerpoint",
+        "mail",
+        "attachment",
+        "upload",
+        "load",
+        "ocr",
+        "scan",
+        "folder",
+    )
     family = FAMILY
     reaches = "documents"
     icon = "file-document-outline"
     can_fail = True
-    revision = 1
+    revision = 2
 
     def interface(self) -> Pins:
         inputs = (DataPin("Files", "json", needed=True),) * self.settings.chosen
@@ -54,16 +70,12 @@ class ReadFiles(Block[ReadFilesSettings]):
         return Card("The attached documents", events={"Output": "Read"})
 
     def file_kinds(self, wired_outputs: Container[str]) -> tuple[str, ...]:
-        return () if self.settings.chosen else ("document",)
+        return () if self.settings.chosen else ("document", "image")
 
     async def handle(self, step: Step) -> None:
-        files = list({file["sha256"]: file for file in step.request.files if not medium_of(file["name"])}.values())
+        files = [file for file in step.request.files if _is_readable(file)]
         if self.settings.chosen:
             files = _chosen(files, required(step, "Files"))
-        for name, count in Counter(file["name"] for file in files).items():
-            if count > 1:
-                step.notify(f"{count} different files are named {name}. Rename one, and send them again.")
-                raise UserError(f"{count} different files are named {name}, so a citation could not tell them apart.")
         attached = {file["sha256"] for file in step.request.files}
         documents, texts, refusals, notices = [], [], [], []
         for file in files:
@@ -75,7 +87,7 @@ class ReadFiles(Block[ReadFilesSettings]):
             documents += [_document(file["name"], part) for part in read.get("parts", ())]
             texts.append("\n\n".join(part["text"] for part in read.get("parts", ())))
         if refusals and not documents:
-            raise UserError(" ".join(refusals))
+            raise UserError(" ".join(refusals[:_MOST_TOLD]))
         # First and as one, since the chat shows only a few warnings.
         for warning in filter(None, ["\n".join(refusals), *notices]):
             step.warn(warning)
@@ -83,16 +95,20 @@ class ReadFiles(Block[ReadFilesSettings]):
         step.set("Documents", documents)
         step.set(OUT_MESSAGE, "\n\n".join(filter(None, texts)))
         step.set("Unread", "\n".join(refusals))
-        step.fire("Output" if files else "NoFiles")
+        step.fire("Output" if documents else "NoFiles")
+
+
+def _is_readable(file: Values) -> bool:
+    return kind_of(file["name"]) in ("document", "image")
 
 
 def _chosen(attached: list[Values], given: Any) -> list[Values]:
     wanted = given if isinstance(given, list) else [] if given is None else [given]
     if not all(map(is_file, wanted)):
         raise UserError("The input Files must be a file, as MessageInfo and HTTP give, or a list of them.")
-    known = {file["sha256"]: file for file in attached}
-    documents = (one for one in wanted if not medium_of(one["name"]))
-    return [known.get(one["sha256"], {key: one[key] for key in ("name", "sha256")}) for one in documents]
+    known = {(file["name"], file["sha256"]): file for file in attached}
+    documents = (one for one in wanted if _is_readable(one))
+    return [known.get((one["name"], one["sha256"]), {key: one[key] for key in ("name", "sha256")}) for one in documents]
 
 
 def _document(source: str, part: Values) -> Values:
@@ -113,4 +129,5 @@ async def _read(step: Step, file: Values) -> Values:
             return {"refused": str(error)}
 
     # With the revision, a run from before it reads the file again when it is resumed.
-    return await step.effect("read", file | {"revision": ReadFiles.revision}, read, repeatable=True)
+    found = await step.effect("read", file | {"revision": ReadFiles.revision}, read, repeatable=True)
+    return await with_scans_read(step, file, found)

@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 from pydantic import Field
 
-from ...flows.document.attachments import medium_of
+from ...flows.document.attachments import kind_of
 from ...flows.document.block import Block, BlockSettings, Need
 from ...flows.document.card import Card
 from ...flows.document.pins import DataPin, Pins, events
@@ -61,7 +61,7 @@ class WholeDocument(Block[WholeDocumentSettings]):
 
     async def handle(self, step: Step) -> None:
         settings, user, message = self.settings, step.request.user, message_of(step)
-        attached = [file["name"] for file in step.request.files if not medium_of(file["name"])]
+        attached = [file["name"] for file in step.request.files if kind_of(file["name"]) in ("document", "image")]
 
         async def fetch(_: Effect) -> Values:
             store = step.service(DocumentStore)
@@ -86,7 +86,7 @@ def _meant(batches: Sequence[Sequence[str]], attached: Sequence[str], message: s
     known = [source for batch in batches for source in batch]
     fresh = [source for source in known if source in attached]
     # By full names first, since "report" alone may be any report.
-    for name_of in (str, lambda source: PurePath(source).stem):
+    for name_of in (str, lambda source: PurePath(source).name, lambda source: PurePath(source).stem):
         if named := [source for source in fresh or known if _mentions(message, name_of(source))]:
             return named
     # Another file is no answer about one that was refused, or never given.

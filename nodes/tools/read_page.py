@@ -90,7 +90,11 @@ async def _document(page: Page, name: str) -> Values:
     if medium_of(name):
         raise UserError(f"The address gives {page.media_type or name}, which is not a page of text.")
     contents = await read_file(name, page.content)
-    return {"title": name, "text": "\n\n".join(part.text for part in contents.parts), "notices": contents.notices}
+    text = "\n\n".join(part.text for part in contents.parts).strip()
+    scans = (
+        [f"{name} has scans, which need the extra `ocr`."] if any(part.unread_scan for part in contents.parts) else []
+    )
+    return {"title": name, "text": text, "notices": contents.notices + scans}
 
 
 def _readable(page: Page) -> Values:

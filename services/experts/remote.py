@@ -7,9 +7,9 @@ import mimetypes
 from typing import TYPE_CHECKING, Any
 
 from ...common.errors import UserError, describe
+from ...common.images import upright
 from ...common.text import one_line
 from ..models.chat import ModelError
-from ..models.images import upright
 from ..settings.experts import ExpertSettings
 from . import answers
 from .answers import Answer, Arguments, BadInputError

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...common.database import Store
 from ...common.errors import UserError, suggest
@@ -43,6 +43,14 @@ class Source:
     passages: int
 
 
+class Origin(NamedTuple):
+    """The file that a source was read from."""
+
+    path: str
+    # It changes whenever reading the file again could give other passages.
+    version: str
+
+
 def _m001_passages(database: Database) -> None:
     database.execute(
         "CREATE TABLE passages (id INTEGER PRIMARY KEY AUTOINCREMENT, shelf TEXT NOT NULL, user TEXT NOT NULL,"
@@ -65,6 +73,11 @@ def _m002_places_and_batches(database: Database) -> None:
     _drop_deleted_words(database)
 
 
+def _m003_origins(database: Database) -> None:
+    database.execute("ALTER TABLE sources ADD COLUMN path TEXT NOT NULL DEFAULT ''")
+    database.execute("ALTER TABLE sources ADD COLUMN version TEXT NOT NULL DEFAULT ''")
+
+
 def _drop_deleted_words(database: Database) -> None:
     """Until it is merged, the index keeps them."""
     database.execute("INSERT INTO passage_terms (passage_terms) VALUES ('optimize')")
@@ -76,7 +89,7 @@ def shelf_of(user: str, collection: str) -> str:
 
 class DocumentStore:
     def __init__(self, path: Path) -> None:
-        self._store = Store(path, "the documents", [_m001_passages, _m002_places_and_batches])
+        self._store = Store(path, "the documents", [_m001_passages, _m002_places_and_batches, _m003_origins])
         self.search = Search(self._store, "passages", "shelf", "passage_terms")
 
     def put(self, user: str, collection: str, passages: Sequence[Passage]) -> list[str]:
@@ -89,7 +102,7 @@ class DocumentStore:
             (batch,) = database.execute(query, [user, collection]).fetchone()
             for source, parts in sources.items():
                 key = [user, collection, source]
-                database.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?)", [*key, batch])
+                database.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, '', '')", [*key, batch])
                 query = f"SELECT id, page, place, text FROM passages WHERE {_OF_SOURCE} ORDER BY id"
                 known = database.execute(query, key).fetchall()
                 if [row[1:] for row in known] == parts:
@@ -115,6 +128,17 @@ class DocumentStore:
             starts = [database.execute(query, [user, collection, well_formed(name)]).fetchone()[0] for name in sources]
         if found := [start for start in starts if start is not None]:
             await self.search.embed_new(shelf_of(user, collection), embedder, first=min(found))
+
+    def origins(self, user: str, collection: str) -> dict[str, Origin]:
+        with self._store.reading() as database:
+            query = "SELECT source, path, version FROM sources WHERE user = ? AND collection = ? AND path != ''"
+            return {source: Origin(*origin) for source, *origin in database.execute(query, [user, collection])}
+
+    def note_origins(self, user: str, collection: str, origins: Mapping[str, Origin]) -> None:
+        with self._store.writing() as database:
+            for source, origin in origins.items():
+                query = f"UPDATE sources SET path = ?, version = ? WHERE {_OF_SOURCE}"
+                database.execute(query, [*origin, user, collection, source])
 
     def batches(self, user: str, collection: str) -> list[list[str]]:
         """The names of the sources that were put together, the latest first."""

@@ -1,9 +1,11 @@
 """What is read from a file, and the limits on it."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from ...common.errors import UserError
+from ...common.text import counted
 
 MAX_PAGES, MAX_TEXT_LENGTH, MAX_UNPACKED_BYTES = 5000, 10_000_000, 250_000_000
 _FORMS = {".md": "markdown", ".markdown": "markdown", ".csv": "rows", ".tsv": "rows"}
@@ -19,12 +21,22 @@ class Part:
     place: str = ""
     # What its lines are: "markdown", the "rows" of a CSV file, those of a "printed" page, or "" for plain ones.
     form: str = ""
+    # It is a picture of a page, and no OCR was there to read it.
+    unread_scan: bool = False
 
 
 @dataclass
 class Contents:
     parts: list[Part]
     notices: list[str] = field(default_factory=list)
+
+
+class Omissions(Counter[str]):
+    """Counts the things in a file that its text leaves out, by their noun."""
+
+    def notices(self, name: str) -> list[str]:
+        listed = ", ".join(counted(count, noun) for noun, count in self.items() if count)
+        return [f"{name} was read without its {listed}."] if listed else []
 
 
 def form_of(name: str) -> str:

@@ -15,13 +15,12 @@ from ...flows.document.block import InputField
 from ...flows.document.flow import UNTITLED
 from ...flows.document.values import Values, as_text
 from ...flows.engine.feedback import MAX_COMMENT_LENGTH
-from ...flows.journal.files import MAX_FILES
 from ..errors import RefusedError
 from ..exchange import IDLE_SECONDS, KEEP_ALIVE, Json, body_of, frame
 from ..guard import Policy
 from ..native import Body, File, Mark
 from ..page_files import CHAT_PREFIX
-from ..service import Service
+from ..service import MAX_UPLOADS, Service
 from .conversations import Chat, VisitorChats
 from .markup import as_html
 from .visitors import require_own_page, visitor_of, welcome
@@ -106,7 +105,7 @@ class ChatRoutes:
             "exports": not self._policy.open_page,
             "limits": {
                 "bytes": self._policy.max_body_bytes,
-                "files": MAX_FILES,
+                "files": MAX_UPLOADS,
                 "name": _MAX_NAME_LENGTH,
                 "comment": MAX_COMMENT_LENGTH,
             },

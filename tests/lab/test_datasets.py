@@ -56,7 +56,7 @@ def test_a_value_that_looks_like_a_header_is_not_taken_for_one():
         ("a.csv", "message,Message\na,b\n", "line 1: 2 columns are named 'message'"),
         ("a.jsonl", '{"message": "a"}\n\n{"message": \n', "line 3, is not valid JSON"),
         ("a.jsonl", '{"message": "a"}\n4\n', "line 2: a row must be an object"),
-        ("a.xlsx", "PK\x03\x04 cut off", "cannot be read as an xlsx file"),
+        ("a.xlsx", "PK\x03\x04 cut off", "a.xlsx is damaged"),
     ],
 )
 def test_a_fault_is_named_with_its_place(name, text, fault):

@@ -123,9 +123,14 @@ async def test_a_file_does_not_wait_for_a_stopped_runs_passages(bench, endpoint,
     assert ("The rent is 900." in embedded, "Left over 0" in embedded) == (True, False)
 
 
-async def test_stopping_a_run_ends_the_process_that_reads(bench, tmp_path):
+async def test_stopping_a_run_ends_the_process_that_reads(bench, tmp_path, monkeypatch):
+    monkeypatch.setattr("promptblocks.services.reading.process._Worker._idle", [])
+    earlier = psutil.Process().children()
+
     def readers():
-        return [child for child in psutil.Process().children() if "reading.worker" in command_of(child)]
+        return [
+            each for each in psutil.Process().children() if each not in earlier and "reading.worker" in command_of(each)
+        ]
 
     def command_of(process):
         with suppress(psutil.Error):
@@ -254,4 +259,4 @@ def test_adding_documents_fails_if_one_is_left_out_and_keeps_the_others(command)
         Path(name).write_bytes(content)
     command("documents", "add", "a.txt", "copy.txt")
     assert "Not added: b.pdf." in command("documents", "add", "a.txt", "b.pdf", "--collection", "x", status=1).stderr
-    assert command("documents", "list").stdout.count(".txt") == 2
+    assert command("documents", "list").stdout.count(".txt") == 3

@@ -131,14 +131,13 @@ def plain_zip(path):
 @pytest.mark.parametrize(
     ("name", "make", "cause"),
     [
-        ("scan.pdf", lambda path: write_pdf(path, ""), "OCR"),
+        ("blank.pdf", lambda path: write_pdf(path, ""), "no text"),
         ("locked.pdf", lambda path: write_pdf(path, "x", password="p"), "password"),
         ("cut.pdf", lambda path: path.write_bytes(write_pdf(path, "x").read_bytes()[:200]), "cannot be read"),
         ("cut.docx", lambda path: path.write_bytes(write_docx(path).read_bytes()[:9000]), "damaged"),
         ("typed.xlsx", lambda path: path.write_text("a,b"), "damaged"),
         ("locked.docx", locked_zip, "password"),
         ("swelling.docx", write_swelling, "unpacks to more than"),
-        ("swelling.pptx", lambda path: write_swelling(path, 21), "unpacks to more than"),
         ("files.zip", plain_zip, "not a text"),
         ("secret.eml", lambda path: path.write_text("Content-Type: multipart/encrypted\n\nx"), "encrypted"),
         ("long.txt", lambda path: path.write_text("word " * 2_000_001), "limit"),

@@ -75,7 +75,8 @@ def open_document():
         f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "style", "text")
     )
     styles = "".join(
-        f'<style:style style:name="{name}"><style:text-properties style:text-position="{height} 58%"/></style:style>'
+        f'<style:style style:name="{name}" style:family="text">'
+        f'<style:text-properties style:text-position="{height} 58%"/></style:style>'
         for name, height in ((UP, "super"), (DOWN, "-33%"))
     )
     text = tagged({place: f'<text:span text:style-name="{place}">{{}}</text:span>' for place in (UP, DOWN)})

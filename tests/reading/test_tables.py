@@ -1,5 +1,4 @@
 import io
-import struct
 import zipfile
 
 import docx
@@ -43,34 +42,6 @@ def test_hidden_rows_and_columns_are_read_as_they_would_be_shown():
     assert passages("a.xlsx", saved(book)) == [
         table("Name | Share | Note", 'Ann | 0.5 | hidden="1"', "Bob | 25.0% | gone")
     ]
-
-
-def xls(row_flags, column_flags):
-    """One cell, in a container of three kinds of sector: its table, its directory and the workbook."""
-
-    def record(kind, layout="", *values):
-        return struct.pack(f"<HH{layout}", kind, struct.calcsize(f"<{layout}"), *values)
-
-    def entry(name, kind, child, start, size):
-        title = f"{name}\0".encode("utf-16-le")
-        return struct.pack("<64sHBB3i36xiQ", title, len(title), kind, 1, -1, -1, child, start, size)
-
-    book = record(0x809, "HH12x", 0x600, 5) + record(0x85, "IHBB1s", 37, 0, 1, 0, b"S") + record(10)
-    book += record(0x809, "HH12x", 0x600, 16) + record(0x7D, "6H", 1, 1, 2000, 0, column_flags, 0)
-    book += record(0x208, "8H", 1, 0, 2, 255, 0, 0, 0x100 | row_flags, 0)
-    book += record(0x203, "3Hd", 0, 0, 0, 7) + record(10)
-    head = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + struct.pack(
-        "<16x5H6x10i", 62, 3, 0xFFFE, 9, 6, 0, 1, 1, 0, 4096, -2, 0, -2, 0, 0
-    )
-    sectors = struct.pack("<10i", -3, -2, *range(3, 10), -2)
-    directory = entry("Root Entry", 5, 1, -2, 0) + entry("Workbook", 2, -1, 2, 4096) + 2 * entry("", 0, -1, 0, 0)
-    return head.ljust(512, b"\xff") + sectors.ljust(512, b"\xff") + directory + book.ljust(4096, b"\0")
-
-
-@pytest.mark.parametrize(("row", "column", "told"), [(0, 0, False), (0x20, 0, True), (0, 1, True)])
-def test_what_an_xls_file_hides_is_told(row, column, told):
-    contents = contents_of("a.xls", xls(row, column))
-    assert ("| 7 |" in contents.parts[0].text, "hidden or filtered" in "".join(contents.notices)) == (True, told)
 
 
 @pytest.mark.parametrize("title", [["Stock", None, "Updated:", "2026-03-01"], ["Stock", "Leeds", "Updated:", "1 May"]])

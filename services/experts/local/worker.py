@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from ....common.errors import describe
+from ....common.images import upright
 from ....common.text import one_line
 from ...models.chat import ModelError
-from ...models.images import upright
 from ..answers import Answer, Arguments, BadInputError
 from ..catalogue import Entry
 from .loading import fetched

@@ -1,0 +1,1 @@
+"""OpenDocument's odt, odp and ods."""

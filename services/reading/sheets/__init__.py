@@ -1,0 +1,1 @@
+"""Spreadsheets, read once for documents and datasets alike."""

@@ -1,0 +1,1 @@
+"""Files that use all that their format offers for ordinary text."""
