@@ -46,7 +46,7 @@ def _gutters(phrases: Sequence[Phrase]) -> list[float]:
     edge = min((phrase.left + 6 * phrase.size for phrase in phrases), default=0)
     shared = Counter({at: starts[at] + starts[at + 1] + starts[at + 2] for at in starts if at > edge})
     common = [at for at, count in shared.most_common(_MOST_GUTTERS) if count > 1]
-    return sorted(common, key=lambda at: (2 * shared[at] < shared[common[0]], at))
+    return [float(at) for at in sorted(common, key=lambda at: (2 * shared[at] < shared[common[0]], at))]
 
 
 def _uncrossed(rows: Sequence[list[Phrase]], gutter: float, rules: Sequence[Rule]) -> Iterator[list[Band]]:
