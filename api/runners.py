@@ -44,11 +44,18 @@ class AsyncRunner:
     """Holds the models, the memory and the journal open. Use it on one event loop."""
 
     def __init__(
-        self, *, home: PathLike | None = None, model: str | None = None, allow_hosts: Iterable[str] = ()
+        self,
+        *,
+        home: PathLike | None = None,
+        model: str | None = None,
+        allow_hosts: Iterable[str] = (),
+        folder: PathLike | None = None,
     ) -> None:
         self._workspace = Workspace(user_path(os.fspath(home)) if home else None, model=model)
         self._workspace.access.allow(allow_hosts)
         self._workspace.access.how_to_allow = 'Allow it by giving the runner allow_hosts=["{}"].'
+        self._workspace.folders.give(user_path(os.fspath(folder)) if folder else None)
+        self._workspace.folders.how_to_give = 'Give the runner one, as folder="results".'
         self._live: set[LiveRun] = set()
         self._classes: dict[str, type[AnyBlock]] = {}
 
@@ -128,9 +135,14 @@ class Runner:
     """AsyncRunner for plain code. Its loop is on a thread of its own, so it works in a notebook, and from threads."""
 
     def __init__(
-        self, *, home: PathLike | None = None, model: str | None = None, allow_hosts: Iterable[str] = ()
+        self,
+        *,
+        home: PathLike | None = None,
+        model: str | None = None,
+        allow_hosts: Iterable[str] = (),
+        folder: PathLike | None = None,
     ) -> None:
-        self._runner = AsyncRunner(home=home, model=model, allow_hosts=allow_hosts)
+        self._runner = AsyncRunner(home=home, model=model, allow_hosts=allow_hosts, folder=folder)
         self._open = ExitStack()
         self._portal = self._open.enter_context(start_blocking_portal())
         self._open.callback(self._wait, self._runner.close)

@@ -14,6 +14,7 @@ from .options import (
     AsJson,
     Attached,
     FlowArgument,
+    FlowFolder,
     Inputs,
     MaxSteps,
     Model,
@@ -37,13 +38,14 @@ def chat(
     max_steps: MaxSteps = None,
     hosts: AllowHosts = None,
     public: AllowPublic = None,
+    folder: FlowFolder = None,
     trace: Trace = False,
     as_json: AsJson = False,
 ) -> None:
     """Run a flow for each line typed or piped, as one conversation. Attached files go with the first."""
     file, encodings = open_flow(flow), encodings_of(encoding, *attached or ())
     statuses = set[int]()
-    with session(model, hosts, public) as terminal:
+    with session(model, hosts, public, folder) as terminal:
         workspace = terminal.workspace
         document = workspace.flow_of(file)
         require_runnable(document, workspace.registry)

@@ -1,3 +1,5 @@
+import os
+
 import typer
 
 from ..common.text import counted
@@ -12,11 +14,11 @@ from .terminal import say, say_json
 
 def check(flow: FlowArgument, as_json: AsJson = False) -> None:
     """List every problem of a flow, and what it needs that this machine lacks. Exits with 2 if any is an error."""
-    document = open_flow(flow).flow
+    document = (file := open_flow(flow)).flow
     with session() as terminal:
         workspace = terminal.workspace
         problems = find_problems(document, workspace.registry)
-        lacks = lacking(workspace, needs_of(document, workspace.registry), workspace.user())
+        lacks = lacking(workspace, needs_of(document, workspace.registry), workspace.user(), os.path.abspath(file.path))
     # A missing plugin is among the errors already.
     problems += [Problem("warning", str(lack)) for lack in lacks if lack.need.kind != "plugin"]
     errors = sum(problem.severity == "error" for problem in problems)

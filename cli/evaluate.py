@@ -26,6 +26,7 @@ from .options import (
     DatasetArgument,
     ExpectedColumn,
     FlowArgument,
+    FlowFolder,
     Force,
     MessageColumn,
     NamedEncodings,
@@ -77,6 +78,7 @@ def evaluate(
     act: Act = False,
     hosts: AllowHosts = None,
     public: AllowPublic = None,
+    folder: FlowFolder = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a flow on a dataset, alone or beside other prompts, flows and models."""
@@ -87,7 +89,7 @@ def evaluate(
         require_writable(table_file)
     document, companions = file.flow, companions_of(flow, file.path)
     encodings = encodings_of(encoding, dataset, *attached or ())
-    with session(models[0] if models else None, hosts, public, here=not scheduler) as terminal:
+    with session(models[0] if models else None, hosts, public, folder, here=not scheduler) as terminal:
         workspace, registry = terminal.workspace, terminal.workspace.registry
         named = [text.partition(":")[0].rpartition("=")[0] for text in metrics or ()]
         table = read_for(dataset, document, registry, message_column, expected_column, *named, encodings=encodings)

@@ -13,6 +13,7 @@ from .options import (
     AsJson,
     BreakOnError,
     Breaks,
+    FlowFolder,
     MaxSteps,
     Model,
     RunArgument,
@@ -45,6 +46,7 @@ def fork(
     max_steps: MaxSteps = None,
     hosts: AllowHosts = None,
     public: AllowPublic = None,
+    folder: FlowFolder = None,
     trace: Trace = False,
     breaks: Breaks = None,
     pause: Stepping = False,
@@ -52,7 +54,7 @@ def fork(
     as_json: AsJson = False,
 ) -> None:
     """Start a new run from step N of another. Earlier steps come from the journal."""
-    with session(model, hosts, public) as terminal:
+    with session(model, hosts, public, folder) as terminal:
         workspace = terminal.workspace
         recorded = time_travel.load_run(workspace, run)
         document = open_flow(flow).named() if flow else recorded.start.flow

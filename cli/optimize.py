@@ -23,6 +23,7 @@ from .options import (
     Answers,
     AsJson,
     ExpectedColumn,
+    FlowFolder,
     Force,
     MessageColumn,
     Model,
@@ -71,6 +72,7 @@ def optimize(
     model: Model = None,
     hosts: AllowHosts = None,
     public: AllowPublic = None,
+    folder: FlowFolder = None,
     as_json: AsJson = False,
 ) -> None:
     """Improve a prompt, round by round. Started again, it goes on where it was."""
@@ -85,7 +87,7 @@ def optimize(
     settings = {"rounds": rounds, "max_calls": max_calls, "max_tokens": max_tokens, "questions": questions}
     settings |= {"votes": votes, "by": by, "metric": metric, "seed": seed, "max_words": task and task.max_words}
     plan = Plan(settings, rewrite_model, answer_model, judge_model, open_flow(using).flow if using else None)
-    with session(model, hosts, public) as terminal:
+    with session(model, hosts, public, folder) as terminal:
         workspace = terminal.workspace
         path = TASK_BLOCK if task else block or only_model_block(flow, workspace.registry)
         columns, encodings = (message_column, expected_column), encodings_of(encoding, dataset, unseen)

@@ -48,6 +48,9 @@ AllowHosts = Annotated[
 AllowPublic = Annotated[
     list[str] | None, typer.Option("--allow-public", metavar="BLOCK", help="Let this block reach any public host.")
 ]
+FlowFolder = Annotated[
+    Path | None, typer.Option("--folder", metavar="DIR", help="The folder whose files the flow may read and write.")
+]
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write it.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace FILE if it is there.")]
 DatasetArgument = Annotated[Path, typer.Argument(metavar="DATASET", help="A CSV, TSV, xlsx or JSON Lines file.")]

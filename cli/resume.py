@@ -7,7 +7,7 @@ from ..common.errors import UserError
 from ..runtime import time_travel
 from ..runtime.time_travel import Unsure, UnsureActionsError, changed_source
 from .doubts import decided_at_terminal, decided_by_flags
-from .options import ActAgain, AllowHosts, AllowPublic, AsJson, AssumeDone, MaxSteps, Model, Trace, pairs
+from .options import ActAgain, AllowHosts, AllowPublic, AsJson, AssumeDone, FlowFolder, MaxSteps, Model, Trace, pairs
 from .session import exit_status, session
 from .terminal import report
 
@@ -26,12 +26,13 @@ def resume(
     max_steps: MaxSteps = None,
     hosts: AllowHosts = None,
     public: AllowPublic = None,
+    folder: FlowFolder = None,
     trace: Trace = False,
     as_json: AsJson = False,
 ) -> None:
     """Go on with a run that is waiting, or was stopped, failed or killed. Nothing that was recorded is done again."""
     unsure, given = decided_by_flags(again, done), pairs(answers, "--answer")
-    with session(model, hosts, public) as terminal:
+    with session(model, hosts, public, folder) as terminal:
         record = terminal.workspace.journal.load(run)
         if record.status == "waiting" and not as_recorded and (file := changed_source(terminal.workspace, record)):
             _confirm_old_flow(f"{file} has changed since run {record.id[:8]} began. The run goes on with the old flow.")

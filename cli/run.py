@@ -16,6 +16,7 @@ from .options import (
     BreakOnError,
     Breaks,
     FlowArgument,
+    FlowFolder,
     Inputs,
     MaxSteps,
     Model,
@@ -44,6 +45,7 @@ def run(
     max_steps: MaxSteps = None,
     hosts: AllowHosts = None,
     public: AllowPublic = None,
+    folder: FlowFolder = None,
     trace: Trace = False,
     breaks: Breaks = None,
     pause: Stepping = False,
@@ -55,7 +57,7 @@ def run(
     if message is None and fire is None and not inputs and not attached:
         raise UserError("Give the flow a message with -m TEXT, or start it at an event with --fire BLOCK.EVENT.")
     text = sys.stdin.read().removesuffix("\n") if message == "-" else message or ""
-    with session(model, hosts, public) as terminal:
+    with session(model, hosts, public, folder) as terminal:
         workspace = terminal.workspace
         document = workspace.flow_of(file)
         values = typed_inputs(document, workspace.registry, pairs(inputs, "--input"))

@@ -7,7 +7,7 @@ import typer
 from ..runtime.flow_files import open_flow
 from ..serving.limits import DEFAULT_PAGE_LIMITS, MAX_BODY_MB, MAX_RUNS, PageLimits
 from ..serving.service import Service
-from .options import AllowHosts, AllowPublic, FlowArgument, Model, User
+from .options import AllowHosts, AllowPublic, FlowArgument, FlowFolder, Model, User
 from .session import Session, session, until_signal
 from .terminal import report
 
@@ -46,11 +46,12 @@ def serve(
     model: Model = None,
     hosts: AllowHosts = None,
     public: AllowPublic = None,
+    folder: FlowFolder = None,
 ) -> None:
     """Serve a flow over HTTP: a chat page, OpenAI's protocol, MCP, and routes of its own."""
     from ..serving.server import Server
 
-    with session(model, hosts, public) as terminal:
+    with session(model, hosts, public, folder) as terminal:
         service = _service(terminal, flow, user, max_runs)
         server = Server(
             service,
@@ -73,11 +74,12 @@ def mcp(
     model: Model = None,
     hosts: AllowHosts = None,
     public: AllowPublic = None,
+    folder: FlowFolder = None,
 ) -> None:
     """Offer flows as tools to an MCP client, on standard input and output."""
     from ..serving.mcp_tools import FlowTools
 
-    with session(model, hosts, public) as terminal:
+    with session(model, hosts, public, folder) as terminal:
         tools = FlowTools([_service(terminal, flow, user, max_runs) for flow in flows])
 
         async def leave() -> None:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, TypeVar
 
 from ..common.errors import UserError
@@ -128,11 +129,17 @@ def installed_blocks() -> Registry:
 
 @contextmanager
 def session(
-    model: str | None = None, hosts: list[str] | None = None, public: list[str] | None = None, *, here: bool = True
+    model: str | None = None,
+    hosts: list[str] | None = None,
+    public: list[str] | None = None,
+    folder: Path | None = None,
+    *,
+    here: bool = True,
 ) -> Iterator[Session]:
     progress = ProgressLine()
     workspace = Workspace(model=model, registry=installed_blocks(), on_progress=progress)
     workspace.access.allow(hosts or (), public or ())
+    workspace.folders.give(folder)
     if model and here:
         workspace.models.choice()  # a wrong --model is a bad command, not a failed run
     with asyncio.Runner() as runner:

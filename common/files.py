@@ -59,7 +59,24 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[IO[bytes]]:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror}.") from error
+        raise write_failure(path, error) from error
+
+
+def require_closed(path: Path) -> None:
+    """A spreadsheet program that has the file open would save its own version over ours."""
+    for lock in (f"~${path.name}", f".~lock.{path.name}#"):
+        if path.with_name(lock).exists():
+            raise UserError(
+                f"{path.name} is open in Excel or another program, so nothing was written. Close it there, and try "
+                f"again. If it is closed, delete the hidden file {lock} beside it."
+            )
+
+
+def write_failure(path: Path, error: OSError) -> UserError:
+    # Windows locks a file that a program has open.
+    is_locked = isinstance(error, PermissionError) and os.name == "nt" and path.is_file()
+    advice = " If it is open in Excel or another program, close it there, and try again." if is_locked else ""
+    return UserError(f"Cannot write {path}: {error.strerror}.{advice}")
 
 
 def parse_json(content: bytes | str, source: str, nesting: int = MAX_NESTING) -> Any:

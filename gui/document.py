@@ -4,6 +4,7 @@ import time
 from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -18,6 +19,7 @@ from ..flows.document.forms import takes_body
 from ..flows.document.outcome import Outcome
 from ..flows.document.own_types import body_of, inner_type, nesting_fault, renamed_path, type_at, with_body
 from ..flows.document.registry import Registry
+from ..flows.document.request import new_id
 from ..flows.engine.breakpoints import Breakpoint
 from ..runtime.workspace import Workspace
 from .state import State
@@ -40,6 +42,8 @@ class Document(QObject):
         super().__init__(parent)
         self.registry = registry
         self.file = file
+        # Until the flow has a file, its rows and its folder are known by this path, where nothing lies.
+        self.draft = Path(new_id())
         self.undo_stack = QUndoStack(self)
         self.drawn_as: View = flow.view
         self.state = State(self.placed(flow), registry).tidied()
@@ -75,7 +79,12 @@ class Document(QObject):
 
     def flow_for(self, workspace: Workspace) -> Flow:
         """Return the flow to run, and have its runs remember its file."""
-        return workspace.flow_of(self.file, self.flow_to_save) if self.file else self.flow_to_save
+        workspace.note_source(flow := self.flow_to_run, self.source)
+        return flow
+
+    @property
+    def source(self) -> Path:
+        return self.file.path if self.file else self.draft
 
     @property
     def modified(self) -> bool:

@@ -59,6 +59,7 @@ THEMES = {
 _FAMILIES = {"Chat": "#2e8b74", "Model": "#6a5fd6", "Memory": "#b8527f", "Events": "#a8702c"}
 _FAMILIES |= {"Logic": "#b0563f", "Data": "#2f7f9f", "Structure": "#6b7f2e", "Tools": "#8a5aa8"}
 _FAMILIES |= {"Documents": "#3f72b5", "Prompt lab": "#2f8f8f", "Planning": "#96742a", "Unfinished": "#c2302a"}
+_FAMILIES |= {"Files and tables": "#3a7d44"}
 _OTHER_FAMILY = "#56708f"
 _ICON_GREY = "#8491a9"
 

@@ -2,7 +2,6 @@
 
 import json
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, Self
 
 from filelock import FileLock, Timeout
@@ -52,13 +51,6 @@ class Job:
         with suppress(NoSuchRunError):
             return self._journal.load(run) if self.resumed else None
         return None
-
-    def has_written(self, path: Path) -> bool:
-        return self._kept.get("written") == str(path.absolute())
-
-    def note_written(self, path: Path) -> None:
-        self._kept["written"] = str(path.absolute())
-        self._save()
 
     def finish(self) -> None:
         """The next start of the same work begins afresh."""

@@ -1,6 +1,6 @@
 """Where rows are run: on this machine, or on a cluster."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
@@ -9,12 +9,13 @@ from ..flows.document.file import format_flow
 from ..flows.document.flow import Flow
 from ..flows.document.paths import without_indexes
 from ..flows.document.request import Request
-from ..flows.document.values import digest
+from ..flows.document.values import Values, digest
 from ..flows.engine.events import RunEvent, StepStarted
 from ..flows.engine.record import RunRecord
 from ..flows.engine.recorded import Recorded
 from ..flows.engine.run import Engine
 from ..runtime import time_travel
+from ..runtime.reuse import reuse_from
 from ..runtime.time_travel import Unsure
 from ..runtime.workspace import Workspace
 from ..services.models.choice import default_choice, describe_model, described_models
@@ -44,6 +45,10 @@ class RowRun(NamedTuple):
     unsure: Unsure | None = None
     # Earlier replies. They are in this machine's journal, so a cluster does without.
     recorded: Recorded | None = None
+    # The row's earlier runs, newest first, whose replies and answers it takes where its requests are the same.
+    tries: Sequence[RunRecord] = ()
+    # For the questions that `earlier` waits on, by block.
+    answers: Values | None = None
 
 
 class Machines(Protocol):
@@ -59,8 +64,9 @@ class Machines(Protocol):
 
 
 class ThisMachine:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, workspace: Workspace, on_engine: Callable[[Engine], object] = id) -> None:
+        """`on_engine` is given each run just before it starts."""
+        self._workspace, self._on_engine = workspace, on_engine
         self._engines: set[Engine] = set()
         self._stopped = False
 
@@ -75,7 +81,9 @@ class ThisMachine:
 
     async def run(self, row: RowRun) -> RunRecord:
         engine = await self.prepared(row)
-        engine.recorded = None if row.earlier else row.recorded
+        if row.recorded and not row.earlier:
+            engine.recorded = row.recorded
+        self._on_engine(engine)
         try:
             return await self.performed(engine, row.until)
         finally:
@@ -90,9 +98,15 @@ class ThisMachine:
     async def prepared(self, row: RowRun, *, journaled: bool = True) -> Engine:
         workspace = self._workspace
         if row.earlier:
-            return await time_travel.resume(workspace, row.earlier, unsure=row.unsure, journaled=journaled)
-        engine = workspace.engine(workspace.network(row.flow), row.request, [workspace.journal.writer()] * journaled)
-        engine.started = replace(engine.started, run=row.id)
+            engine = await time_travel.resume(
+                workspace, row.earlier, answers=row.answers, unsure=row.unsure, journaled=journaled
+            )
+        else:
+            writers = [workspace.journal.writer()] * journaled
+            engine = workspace.engine(workspace.network(row.flow), row.request, writers)
+            engine.started = replace(engine.started, run=row.id)
+        if row.tries:
+            reuse_from(workspace, engine, row.tries, row.earlier.steps if row.earlier else (), row.earlier)
         return engine
 
     async def performed(self, engine: Engine, until: str) -> RunRecord:

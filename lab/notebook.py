@@ -6,22 +6,46 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from ..common.errors import UserError
-from ..common.files import write_atomically
+from ..common.files import user_path, write_atomically
 from ..flows.document.behaviour import behaviour_digest
 from ..flows.document.values import Values, as_text, digest
 from .dataset.table import Dataset, is_blank
 from .machines import models_digest
+from .watching.allowance import Limits
 
 if TYPE_CHECKING:
     from .evaluation import Evaluation
     from .metrics import Metric
+    from .watching.watcher import Watch
 
 MAX_SCORES = 200
 THIS_FLOW = "This flow"
 _DESK, _SCORES = "lab.json", "scores.jsonl"
+
+
+class Unattended(BaseModel):
+    """How a table is kept running."""
+
+    schedule: str = Field(
+        default="", description="Such as 0 7 * * 1-5 for 07:00 on weekdays. Empty means as files come."
+    )
+    zone: str = Field(default="", description="Such as Europe/Berlin. Empty means this machine's.")
+    daily_calls: int = Field(default=Limits.calls, ge=0, description="The most model calls in a day.")
+    daily_cost: float = Field(default=Limits.cost, ge=0, description="The most US dollars in a day.")
+    max_failures: int = Field(default=Limits.failures, ge=1, description="It stops after this many in a row.")
+    output: str = Field(default="", description="A file that is kept up to date. Exporting the table sets it.")
+
+    def watch(self, source: Path | None, pins: Sequence[str] = ()) -> "Watch":
+        from .watching.schedule import Schedule, zone_named
+        from .watching.watcher import Watch
+
+        zone, output = zone_named(self.zone.strip()), user_path(self.output) if self.output else None
+        schedule = Schedule(self.schedule, zone) if self.schedule.strip() else None
+        limits = Limits(self.daily_calls, self.daily_cost, self.max_failures)
+        return Watch(zone, source, output, schedule, pins=pins, limits=limits, runs_stale_rows=False)
 
 
 class Desk(BaseModel):
@@ -32,6 +56,9 @@ class Desk(BaseModel):
     columns: list[str] = []
     rows: list[Values] = []
     choices: dict[str, str] = {}
+    # The blocks' outputs that are columns of the table.
+    pins: list[str] = []
+    unattended: Unattended = Unattended()
 
 
 class Basis(BaseModel):

@@ -16,6 +16,7 @@ from ..flows.engine.events import Failure, RunEnded, RunStarted
 from ..flows.engine.pending import action_line
 from ..flows.engine.record import RunRecord
 from ..flows.engine.recorded import Recorded
+from ..flows.engine.run import Engine
 from ..flows.engine.staging import is_held_back
 from ..runtime.time_travel import Unsure, UnsureActionsError
 from ..runtime.workspace import Workspace
@@ -44,6 +45,8 @@ class RowOptions:
     may_act: Callable[[Failure], Awaitable[bool]] | None = None
     # Is told of the first action that was held back as a possible repeat, and decides on all. By default, they fail.
     on_repeat: Callable[[str], Awaitable[Unsure | None]] | None = None
+    # Is given each run on this machine just before it starts.
+    on_engine: Callable[[Engine], object] = id
 
 
 class Rows:
@@ -51,7 +54,7 @@ class Rows:
         """`work` is all that decides the results, but for the models. `models` are those that it names."""
         self.stopped = False
         self._workspace, self._options = workspace, options
-        self._machines = options.cluster or ThisMachine(workspace)
+        self._machines = options.cluster or ThisMachine(workspace, options.on_engine)
         staged = [options.setting.stubs, options.setting.answers]
         work = [*work, staged] if any(staged) else work
         self.models = self._machines.models(models)
@@ -67,8 +70,10 @@ class Rows:
     async def each(
         self, items: Iterable[ItemT], work: Callable[[ItemT], Awaitable[None]], models: Mapping[str, str] | None = None
     ) -> None:
-        count = self._options.concurrency or self._machines.concurrency(models)
-        await work_through(items, work, count, lambda: self.stopped)
+        await work_through(items, work, self.at_once(models), lambda: self.stopped)
+
+    def at_once(self, models: Mapping[str, str] | None = None) -> int:
+        return self._options.concurrency or self._machines.concurrency(models)
 
     async def fed(self, flow: Flow, feed: Feed, row: Values, place: Any, until: str = "") -> RunRecord:
         try:
@@ -120,7 +125,7 @@ class Rows:
             if allowed := await self.unsealed(record):
                 record = await self._machines.run(row._replace(earlier=allowed))
             while decision := await self._decision(record):
-                record = await self._machines.run(row._replace(earlier=record, unsure=decision))
+                record = await self._machines.run(row._replace(earlier=record, unsure=decision, answers=None))
         except UnsureActionsError as error:
             assert row.earlier is not None
             advice = f"Find out, and run `promptblocks resume {row.id[:8]}` with --act-again or --assume-done."

@@ -5,7 +5,6 @@ from .agent.agent import Agent
 from .agent.choose_tool import ChooseTool
 from .chat.basic import Basic
 from .chat.check import Check
-from .chat.extract import Extract
 from .chat.interface import InputMessage, OutMessage
 from .chat.message_info import MessageInfo
 from .chat.template import Template
@@ -23,6 +22,9 @@ from .events.counting import E_CTU
 from .events.latches import E_F_TRIG, E_R_TRIG, E_RS, E_SR
 from .events.routing import E_DEMUX, E_MERGE, E_PERMIT, E_REND, E_SELECT, E_SPLIT, E_SWITCH
 from .events.timers import E_CYCLE, E_DELAY
+from .extraction.extract import Extract
+from .files.rows import FindRows, WriteRow
+from .files.write_file import WriteFile
 from .lab.candidates import PickExamples, ReadRewrite
 from .lab.compare import CompareAnswers
 from .lab.drop_prompt import DropPrompt
@@ -57,6 +59,7 @@ BLOCKS = [
     *(Basic, Check, Extract, Vote, Agent),
     *(Memory, Recall, Forget),
     *(ReadFiles, SplitDocuments, Index, Retrieve, WholeDocument),
+    *(WriteFile, WriteRow, FindRows),
     *(ChooseTool, MCP, HTTP, ReadPage, WebSearch, AskUser),
     *(PlanTasks, SelectModels, RunTasks, WriteResponse, Expert, CollectResults),
     *(If, Switch, Repeat, Join, Python, JavaScript),

@@ -17,7 +17,7 @@ from ..flows.journal.files import Files
 from ..services.models.chat import ChatRequest, Message, NoImagesError, Reply, TooLongError, message
 from ..services.models.images import image_part
 from ..services.models.pool import ModelPool
-from ..services.models.reader import Synonyms, ask_for_json
+from ..services.models.reader import Convert, Synonyms, ask_for_json
 from ..services.schemas.shapes import Schema
 from .prompting import environment_text
 
@@ -51,6 +51,7 @@ async def ask(
     parameters: Values | None = None,
     images: Sequence[Values] = (),
     synonyms: Synonyms | None = None,
+    convert: Convert | None = None,
     whole: bool = False,
     room_to_think: bool = False,
     on_reply: OnReply | None = None,
@@ -60,7 +61,8 @@ async def ask(
     A text is sent after the environment, as Basic sends it. Messages are sent as they are. `images` are attached
     files, and go with the user's last message. `synonyms` are other words for the options of a schema that is one
     choice. A text that is cut off or empty gives a warning; with `whole`, it fails. With `room_to_think`, a
-    `max_tokens` among the parameters is lifted for a model that thinks first.
+    `max_tokens` among the parameters is lifted for a model that thinks first. `convert` is given a reply's JSON before
+    that is checked against the schema.
     """
     messages = _with_environment(step, prompt) if isinstance(prompt, str) else list(prompt)
     parameters = parameters or ({} if schema is None else {"temperature": 0})
@@ -72,7 +74,7 @@ async def ask(
         return reply
 
     if schema is not None:
-        return await ask_for_json(called, messages, schema, synonyms)
+        return await ask_for_json(called, messages, schema, synonyms, convert)
     return text_of(step, await called(messages), whole=whole)
 
 

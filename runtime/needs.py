@@ -33,9 +33,9 @@ def needs_of(flow: Flow, registry: Registry) -> list[Need]:
     return [need for need in dict.fromkeys(needs) if not need.supplies and need not in supplied]
 
 
-def lacking(workspace: Workspace, needs: list[Need], user: str) -> list[Lack]:
-    """It contacts nobody, and opens no keyring."""
-    return [lack for need in needs if (lack := _lack(workspace, need, user))]
+def lacking(workspace: Workspace, needs: list[Need], user: str, source: str = "") -> list[Lack]:
+    """`source` is the path of the flow's file. This contacts nobody, and opens no keyring."""
+    return [lack for need in needs if (lack := _lack(workspace, need, user, source))]
 
 
 def _plugins(flow: Flow, registry: Registry) -> Iterator[Need]:
@@ -45,7 +45,7 @@ def _plugins(flow: Flow, registry: Registry) -> Iterator[Need]:
                 yield Need("plugin", resolved(diagram, spec).type)
 
 
-def _lack(workspace: Workspace, need: Need, user: str) -> Lack | None:
+def _lack(workspace: Workspace, need: Need, user: str, source: str) -> Lack | None:
     settings, name, typed = workspace.models.settings, need.name, shlex.quote(need.name)
 
     def lack(message: str, command: str) -> Lack:
@@ -70,6 +70,8 @@ def _lack(workspace: Workspace, need: Need, user: str) -> Lack | None:
             return lack("No SearXNG instance is set up here.", "tools searxng URL")
         case "collection" if not workspace.documents.has_any(user, name):
             return lack(f"The collection '{name}' is empty here.", f"documents add --collection {typed} FILE")
+        case "folder" if not workspace.folders.known(source):
+            return lack("The flow has no folder for its files here.", "run FLOW --folder DIR")
         case "plugin":
             return Lack(need, f"No installed plugin has the block type {name}.", "pip install PLUGIN")
     return None

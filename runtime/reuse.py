@@ -88,12 +88,23 @@ def reuse_in_fork(workspace: Workspace, engine: Engine, parent: RunRecord, past:
         engine.afresh = {origin[1]}
     if engine.request.afresh:
         return
-    ancestors, steps = list(_ancestors(workspace, parent)), past.steps[:kept]
-    engine.recorded = replies = _RepliesOfAncestors(workspace, engine.request.models, ancestors)
+    reuse_from(workspace, engine, list(_ancestors(workspace, parent)), past.steps[:kept], past)
+
+
+def reuse_from(
+    workspace: Workspace,
+    engine: Engine,
+    earlier: Sequence[RunRecord],
+    steps: Sequence[StepRecord] = (),
+    past: RunRecord | None = None,
+) -> None:
+    """Give the run the replies and answers of earlier ones, newest first. It has had `steps` already, of `past`."""
+    engine.recorded = replies = _RepliesOfAncestors(workspace, engine.request.models, earlier)
     replies.made.update(call.start.digest for step in steps for call in step.calls if call.end and not call.end.error)
-    had = _answers(past, steps)
-    for record in reversed(ancestors):
-        engine.earlier_answers |= {key: each[len(had[key]) :] for key, each in _answers(record, record.steps).items()}
+    had = _answers(past, steps) if past else {}
+    for record in reversed(earlier):
+        answers = _answers(record, record.steps)
+        engine.earlier_answers |= {key: each[len(had.get(key, ())) :] for key, each in answers.items()}
 
 
 def actions_before_fork(record: RunRecord, step: StepRecord) -> list[Values]:

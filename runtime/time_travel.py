@@ -244,6 +244,9 @@ async def _rehearsed(
 ) -> Engine:
     """A dry pass comes first, so that a flow that does not fit is refused before anything is written."""
     network, request = workspace.network(flow), script.record.start.request
+    with suppress(UserError):  # the run may have come in a file
+        if journaled and not workspace.source_of(flow) and (source := workspace.journal.source_of(script.record.id)):
+            workspace.note_source(flow, source)
     request = replace(request, max_steps=max_steps or request.max_steps)
     rehearsal = await Engine(network, request, script=replace(script, rehearsal=True)).run()
     if rehearsal.error and script.mode == "resume":

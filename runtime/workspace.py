@@ -1,5 +1,6 @@
 """A user's home, opened: blocks, settings, models, memory and journal."""
 
+import os
 from collections import deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from ..flows.document.flow import Flow
 from ..flows.document.outcome import Outcome
 from ..flows.document.registry import Registry
 from ..flows.document.request import Request
+from ..flows.document.values import digest
 from ..flows.engine.events import Listener
 from ..flows.engine.gate import Gate
 from ..flows.engine.network import Network
@@ -18,6 +20,8 @@ from ..flows.engine.run import Engine
 from ..flows.engine.script import Script
 from ..flows.journal.store import Journal
 from ..services.experts.pool import Experts
+from ..services.files.folder import Folder, Folders
+from ..services.files.ledger import Ledger
 from ..services.memory.documents import DocumentStore
 from ..services.memory.export import import_memory
 from ..services.memory.store import MemoryStore
@@ -63,6 +67,7 @@ class Workspace:
         self.tool_listing = ToolListing(self.home, self.servers)
         self.library = BlockLibrary(self.home, self.registry)
         data = data or self.home
+        self.folders, self.ledger = Folders(self.access, self.home, data), Ledger(data)
         self.memory = MemoryStore(data / "memory.db")
         self.documents = DocumentStore(data / "documents.db")
         self.classifiers = Classifiers(data / "examples.db")
@@ -107,7 +112,18 @@ class Workspace:
 
     def note_source(self, flow: Flow, path: Path) -> None:
         """Have the flow's runs remember its file, so that a resume can tell if that has changed."""
-        self.journal.sources[flow.run_name] = path.absolute()
+        self.journal.sources[flow.run_name] = Path(os.path.abspath(path))
+
+    def source_of(self, flow: Flow) -> str:
+        """Return the path of the flow's file, by which its folder and its rows are known. It may be empty."""
+        return str(self.journal.sources.get(flow.run_name, ""))
+
+    def move_source(self, old: Path, new: Path) -> None:
+        """A flow that is saved for the first time keeps its rows and its folder."""
+        before, after = os.path.abspath(old), os.path.abspath(new)
+        self.journal.row_tries.move_flow(digest(before), digest(after))
+        self.ledger.move_flow(before, after)
+        self.folders.move_flow(before, after)
 
     def network(self, flow: Flow) -> Network:
         """The last few are kept, as a chat, a batch or a server runs the same flows again and again."""
@@ -148,7 +164,8 @@ class Workspace:
         script: Script | None = None,
     ) -> Engine:
         """A run that reaches the world, and is traced if that is asked for."""
-        services = self.services_for(request)
+        folder = Folder(self.folders, self.source_of(network.flow), network.flow.run_name)
+        services = [*self.services_for(request), folder]
         engine = Engine(
             network, request, services=services, listeners=listeners, gate=gate, pinned=pinned, script=script
         )
@@ -176,6 +193,8 @@ class Workspace:
         await self.models.close()
         await self.experts.close()
         await self.servers.close()
+        await self.folders.writer.close()
+        self.ledger.close()
         self.memory.close()
         self.documents.close()
         self.classifiers.close()

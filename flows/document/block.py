@@ -139,7 +139,7 @@ class RoundStep(NamedTuple):
 class Need(NamedTuple):
     """Something that a machine must have before the block can run there."""
 
-    kind: Literal["model", "host", "secret", "server", "search", "collection", "plugin"]
+    kind: Literal["model", "host", "secret", "server", "search", "collection", "folder", "plugin"]
     name: str = ""
     # The block supplies it, and so other blocks do not lack it.
     supplies: bool = False
@@ -328,6 +328,10 @@ class Block(ABC, Generic[SettingsT]):
 
     def input_fields(self) -> tuple[InputField, ...]:
         """What an entry block takes beside the message."""
+        return ()
+
+    def result_names(self) -> tuple[str, ...]:
+        """What an exit block gives beside its reply."""
         return ()
 
     @cached_property

@@ -1,8 +1,22 @@
 """What a step gives."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from .values import Values
+
+
+@dataclass(frozen=True)
+class Citation:
+    # Its path in the record, such as `lines.0.amount`.
+    field: str
+    value: Any
+    # The step's input that holds the text, and the value's place there. The start is None if it does not stand there.
+    input: str
+    start: int | None = None
+    end: int | None = None
+    # Why a person should look at it, if one should.
+    doubt: str = ""
 
 
 @dataclass
@@ -29,6 +43,8 @@ class Outcome:
     notices: list[str] | None = None
     # Of "sources" and "files", what the flow chooses to show to anyone with its reply.
     shows: list[str] | None = None
+    # For each value that was taken from a text, where it stands there. Each has the fields of a `Citation`.
+    citations: list[Values] | None = None
     # What had streamed to the user when the step failed or was stopped.
     partial_reply: str | None = None
     error: str | None = None

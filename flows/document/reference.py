@@ -46,5 +46,5 @@ def _setting_rows(model: type[BaseModel], prefix: str) -> Iterator[str]:
         default = "" if field.is_required() else json.dumps(_default(field))
         shown = "built in" if len(default) > _LONGEST_DEFAULT else f"`{default}`" if default else "required"
         yield f"| `{prefix}{name}` | {shown} | {field.description or ''} |"
-        if item := item_model(field):
+        if (item := item_model(field)) and item is not model:
             yield from _setting_rows(item, f"{prefix}{name}[].")

@@ -24,6 +24,8 @@ class Effect(Protocol):
     tokens_out: int
     # US dollars, or None if the price is not known.
     cost: float | None
+    # Names this effect of this run, and is the same when the run is resumed.
+    key: str
 
     def stream(self, text: str, reasoning: bool = False) -> None: ...
 
@@ -155,12 +157,20 @@ class Step(ABC):
 
     @abstractmethod
     async def effect(
-        self, kind: str, request: Values, perform: Perform, *, streams: bool = False, repeatable: bool = False
+        self,
+        kind: str,
+        request: Values,
+        perform: Perform,
+        *,
+        streams: bool = False,
+        repeatable: bool = False,
+        idempotent: bool = False,
     ) -> Any:
         """Record `request`, await `perform`, and record its JSON result; or return the recorded result.
 
         A resume does not repeat an effect whose end is in doubt without asking, unless it is `repeatable`. If the
-        user then says that it happened, its result is None.
+        user then says that it happened, its result is None. An `idempotent` effect is an action whose `perform` does
+        nothing twice for one `Effect.key`, so a resume performs it again without asking.
         """
 
     @abstractmethod

@@ -40,6 +40,7 @@ class _Underway:
     def __init__(self, run: RunState, step: RunningStep, position: int, streams: bool) -> None:
         self._run, self._step, self._position = run, step, position
         self._to_user = streams and step.instance.node.streams_to_user and step.instance.home.parent is None
+        self.key = f"{run.started.run} {step.number} {position}"
         self.tokens_in = 0
         self.tokens_out = 0
         self.cost: float | None = 0

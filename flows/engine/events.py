@@ -20,6 +20,8 @@ StepStatus = Literal["running", "done", "failed", "stopped"]
 # Where an outcome came from: the block, the run that this one was forked from, or a pinned output.
 Source = Literal["live", "kept", "pinned"]
 
+# A key of an action's recorded request. Such an action can be performed again without being done twice.
+IDEMPOTENT = "$idempotent"
 MODEL_CALL = "model"
 # The effect by which a block learns whether its model calls functions.
 MODEL_ABILITY = "way of calling"

@@ -12,6 +12,7 @@ from ..document.step import FlowResult, Perform, ServiceT
 from ..document.values import Values, copied
 from .children import Children
 from .effects import Effects, Past
+from .events import IDEMPOTENT
 from .instances import Delivery, RunningStep
 from .run_state import RunState
 
@@ -71,8 +72,17 @@ class LiveStep(RunningStep):
         return built.block
 
     async def effect(
-        self, kind: str, request: Values, perform: Perform, *, streams: bool = False, repeatable: bool = False
+        self,
+        kind: str,
+        request: Values,
+        perform: Perform,
+        *,
+        streams: bool = False,
+        repeatable: bool = False,
+        idempotent: bool = False,
     ) -> Any:
+        if idempotent:
+            request = request | {IDEMPOTENT: True}
         return await self.effects.run(kind, request, perform, streams, repeatable)
 
     def left_doubt(self, index: int) -> bool:

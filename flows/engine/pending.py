@@ -7,6 +7,7 @@ from ...common.text import one_line
 from ..document.outcome import Outcome
 from ..document.pins import ERROR
 from ..document.values import Values, as_text
+from .events import IDEMPOTENT
 from .record import EffectRecord, RunRecord
 
 # An answer that starts so approves the rest of it, in place of the question's draft.
@@ -91,7 +92,7 @@ def _question(block: str, wakeup: Values | None) -> Question | None:
 def unsure_actions(record: RunRecord, going_on: set[int]) -> list[EffectRecord]:
     """Of the steps that a resume would run again, the outside actions that may or may not have happened."""
     effects = (effect for number in sorted(going_on) for effect in record.step(number).effects.values())
-    return [effect for effect in effects if effect.in_doubt]
+    return [each for each in effects if each.in_doubt and (each.end or IDEMPOTENT not in each.start.request)]
 
 
 def action_line(record: RunRecord, effect: EffectRecord) -> str:
@@ -99,4 +100,5 @@ def action_line(record: RunRecord, effect: EffectRecord) -> str:
 
 
 def request_line(request: Values) -> str:
-    return one_line(" ".join(as_text(value) for key, value in request.items() if key != "headers"), 160)
+    told = (as_text(value) for key, value in request.items() if key not in ("headers", IDEMPOTENT))
+    return one_line(" ".join(told), 160)

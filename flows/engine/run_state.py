@@ -11,7 +11,7 @@ from ..document.values import Values, copied
 from .budget import Budget, Stopwatch
 from .earlier_actions import EarlierActions
 from .environment import Environment
-from .events import Failure, Listener, RunEvent, RunStatus, StepEnded
+from .events import Failure, Listener, RunEvent, RunStarted, RunStatus, StepEnded
 from .instances import RunningStep, Scope
 from .network import FirstEvent, Network
 from .queues import Queues
@@ -21,6 +21,8 @@ from .walls import class_for
 
 
 class RunState:
+    started: RunStarted
+
     def __init__(
         self, network: Network, request: Request, services: Sequence[object], listeners: Sequence[Listener]
     ) -> None:

@@ -1,7 +1,8 @@
-"""Which runs were made for which rows of batches. It holds digests, and none of a row's words."""
+"""Which runs were made for which rows of batches, by digests of the rows; and the cells that people have corrected."""
 
+import json
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...common.database import Store
 
@@ -71,6 +72,24 @@ class RowTries:
     def note_recorded(self, run: str) -> None:
         with self._store.inserting() as database:
             database.execute("UPDATE row_tries SET may_have_acted = 0 WHERE run = ?", [run])
+
+    def move_flow(self, old_file: str, new_file: str) -> None:
+        with self._store.inserting() as database:
+            database.execute("UPDATE row_tries SET flow_file = ? WHERE flow_file = ?", [new_file, old_file])
+
+    def corrections(self) -> dict[tuple[str, str], dict[str, Any]]:
+        """Return the corrected cells, by the row and the digest of what it was given."""
+        found: dict[tuple[str, str], dict[str, Any]] = {}
+        with self._store.reading() as database:
+            for row, given, name, value in database.execute("SELECT row, given, name, value FROM corrections"):
+                found.setdefault((row, given), {})[name] = json.loads(value)
+        return found
+
+    def set_corrections(self, row: str, given: str, cells: dict[str, Any]) -> None:
+        with self._store.inserting_durably() as database:
+            database.execute("DELETE FROM corrections WHERE row = ? AND given = ?", [row, given])
+            entries = [(row, given, name, json.dumps(value)) for name, value in cells.items()]
+            database.executemany("INSERT INTO corrections VALUES (?,?,?,?)", entries)
 
     def forget(self, rows: Iterable[str]) -> None:
         with self._store.inserting() as database:

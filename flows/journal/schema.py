@@ -146,6 +146,14 @@ def _m011_calls_by_request(database: Database) -> None:
     database.execute("CREATE INDEX waiting_runs ON runs (status) WHERE status = 'waiting'")
 
 
+def _m012_corrected_cells(database: Database) -> None:
+    database.execute(
+        """CREATE TABLE corrections (
+            row TEXT, given TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (row, given, name)
+        ) WITHOUT ROWID"""
+    )
+
+
 MIGRATIONS = [
     _m001_first_tables,
     _m002_attached_files,
@@ -158,4 +166,5 @@ MIGRATIONS = [
     _m009_requests_and_usage,
     _m010_cost_of_each_call,
     _m011_calls_by_request,
+    _m012_corrected_cells,
 ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -95,6 +95,12 @@ class Journal:
                 if status in (None, self._status(row)):
                     found.append(self._summary(database, row))
         return found
+
+    def summaries(self, runs: Iterable[str]) -> dict[str, RunSummary]:
+        """Return those that are in the journal, by their whole ids."""
+        with self._store.reading() as database:
+            rows = (row for run in runs for row in database.query("SELECT * FROM runs WHERE id = ?", [run]))
+            return {row["id"]: self._summary(database, row) for row in rows}
 
     def count_waiting(self) -> int:
         with self._store.reading() as database:

@@ -151,7 +151,7 @@ class Actions(dict[str, QAction]):
         self._menu.addSeparator()
         add(
             "Save",
-            lambda tab: tab.lab.dataset.save() if tab.lab and tab.edits_dataset else files.save(tab),
+            lambda tab: tab.lab.dataset.save() if tab.lab and tab.saves_dataset else files.save(tab),
             "Ctrl+S",
             "content-save-outline",
         )
@@ -279,6 +279,8 @@ class Actions(dict[str, QAction]):
         add, lab = self._add, self._files.lab
         self._menu = self._window.menuBar().addMenu("&Lab")
         add("Prompt lab", lab.toggle, "Ctrl+B", "test-tube").setCheckable(True)
+        self._menu.addSeparator()
+        add("Run on a folder…", lab.open_folder, "", "folder-table-outline")
         self._menu.addSeparator()
         add("Run cases", self._cases.run, "Ctrl+F5", "playlist-check")
         add("Cases", lab.show_cases, "Ctrl+Shift+B", "format-list-checks")

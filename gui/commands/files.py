@@ -38,7 +38,7 @@ class Files(QObject):
     def __init__(self, window: Frame) -> None:
         super().__init__(window)
         self._window, self._preferences = window, window.preferences
-        self.lab = LabCommands(window, self.show, self.show_run)
+        self.lab = LabCommands(window, self.show, self.show_run, self.save)
         self.autosave = Autosave(window.backend.workspace.home / "unsaved")
         self._stamps: dict[str, object] = {}
         self.timer = QTimer(self, interval=_WATCH_MS)
@@ -48,7 +48,7 @@ class Files(QObject):
         window, recovered = self._window, list(self.autosave.abandoned())
         for draft in recovered:
             tab = self._add(draft.flow, draft.file, draft.file and draft.file.path)
-            tab.id = draft.id
+            tab.take_id(draft.id)
             tab.document.mark_unsaved()
             tab.banner.tell("This unsaved work was recovered from an editor that did not close properly.")
         notices = [*self.autosave.unreadable, *window.backend.registry.load_failures]
@@ -111,7 +111,9 @@ class Files(QObject):
     async def open_paths(self, paths: Iterable[Path]) -> None:
         for path in paths:
             suffix = path.suffix.lower()
-            if suffix in TASK_SUFFIXES and await asyncio.to_thread(is_task_file, path):
+            if path.is_dir():
+                await self.lab.open_dataset(self._window.tab, path)
+            elif suffix in TASK_SUFFIXES and await asyncio.to_thread(is_task_file, path):
                 await self.lab.open_task(path)
             elif suffix in (*FORDIAC_SUFFIXES, *DIFY_SUFFIXES):
                 await self._import(path)
@@ -267,6 +269,9 @@ class Files(QObject):
         return tab
 
     def _saved(self, tab: FlowTab, file: FlowFile) -> None:
+        if tab.document.file is None and tab.origin is None:
+            backend, draft = tab.backend, tab.document.draft
+            backend.spawn(backend.call(lambda: backend.workspace.move_source(draft, file.path)))
         tab.document.mark_saved(file)
         tab.banner.hide()
         self.autosave.discard(tab.id)

@@ -1,7 +1,7 @@
 """Joins a tab to its prompt lab, which is made when it is first wanted."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,19 +16,25 @@ from ..lab import generate_dialog
 from ..lab.host import Host
 from ..shell.frame import Frame
 from ..shell.tab import FlowTab
+from ..widgets.asking import pick_folder
 from ..widgets.basics import button
 
 if TYPE_CHECKING:
     from ...flows.document.flow import Flow
     from ..lab.lab import Lab
 
-DATASET_SUFFIXES, TASK_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl"), (".yaml", ".yml")
+DATASET_SUFFIXES, TASK_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".jsonl"), (".yaml", ".yml")
 
 
 class LabCommands:
     def __init__(
-        self, window: Frame, show_file: Callable[[FlowFile], None], show_run: Callable[[RunRecord], None]
+        self,
+        window: Frame,
+        show_file: Callable[[FlowFile], None],
+        show_run: Callable[[RunRecord], None],
+        save: Callable[[FlowTab], Awaitable[bool]],
     ) -> None:
+        self._save = save
         self._window, self._show_file, self._show_run = window, show_file, show_run
 
     async def toggle(self, tab: FlowTab) -> None:
@@ -68,6 +74,10 @@ class LabCommands:
         tab.show_lab(True)
         await lab.dataset.open(path)
 
+    async def open_folder(self, tab: FlowTab) -> None:
+        if path := await pick_folder(self._window, "The folder whose files are the rows"):
+            await self.open_dataset(tab, path)
+
     async def open_task(self, path: Path) -> None:
         """As a flow of one block, with the questions as its dataset."""
         task = read_task(path)
@@ -105,6 +115,12 @@ class LabCommands:
                 self._show_run(record)
                 window.tab.show_lab(not on_canvas)
 
+        def show_step(record: RunRecord, number: int | None) -> None:
+            self._show_run(record)
+            window.tab.show_lab(False)
+            if number:
+                window.tab.view.go_to(number)
+
         return Host(
             *(backend, tab.document, open_flows, self._show_file),
             show_run=lambda run, on_canvas: backend.spawn(show_run(run, on_canvas)),
@@ -112,6 +128,8 @@ class LabCommands:
             cases=tab.cases,
             notebook=tab.notebook,
             show_case=lambda result, on_canvas: backend.spawn(tab.open_case(result, on_canvas=on_canvas)),
+            show_step=show_step,
+            save=lambda: self._save(tab),
         )
 
 

@@ -4,15 +4,17 @@ import csv
 import io
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
+from ...flows.document.values import Values
 from ...lab.dataset.separated import write_separated
 from ...lab.dataset.table import Dataset
 from ..widgets.basics import Grid
 from .dataset_model import ROLE, DatasetModel, Index
 
 _LONG = 300
+_STATUS_WIDTH, _NARROWEST, _WIDEST = 80, 110, 380
 
 
 class DatasetTable(Grid):
@@ -21,7 +23,15 @@ class DatasetTable(Grid):
         self._model = model
         self.setModel(model)
         self.setItemDelegate(_Editors(self))
-        self.horizontalHeader().setDefaultSectionSize(380)
+        self._current: tuple[Values | None, int] = (None, 0)
+        model.modelAboutToBeReset.connect(self._note_place)
+        model.modelReset.connect(self._fit_columns)
+        self._fit_columns()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if event.size().width() != event.oldSize().width():
+            self._fit_columns()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         cells = [(index.row(), index.column()) for index in self.selectedIndexes()]
@@ -42,6 +52,22 @@ class DatasetTable(Grid):
             self._model.set_cells([(row, column, "") for row, column in cells])
         else:
             super().keyPressEvent(event)
+
+    def _note_place(self) -> None:
+        at, rows = self.currentIndex(), self._model.dataset.rows
+        self._current = (rows[at.row()] if 0 <= at.row() < len(rows) else None, at.column())
+
+    def _fit_columns(self) -> None:
+        """They share the width, and the row that was chosen stays so when others come."""
+        model, (row, column) = self._model, self._current
+        count, status = model.columnCount(), len(model.dataset.columns)
+        has_status = count > status
+        width = (self.viewport().width() - _STATUS_WIDTH * has_status) // max(1, count - has_status)
+        for at in range(count):
+            self.setColumnWidth(at, _STATUS_WIDTH if at == status else min(max(width, _NARROWEST), _WIDEST))
+        self._current = (None, 0)
+        if row is not None and row in model.dataset.rows:
+            self.setCurrentIndex(model.index(model.dataset.rows.index(row), min(column, count - 1)))
 
     def finish_typing(self) -> None:
         if (editor := self.indexWidget(self.currentIndex())) is not None:

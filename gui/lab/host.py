@@ -1,6 +1,6 @@
 """What the lab's pages need of the editor around them."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from PySide6.QtWidgets import QComboBox, QWidget
@@ -9,6 +9,7 @@ from ...flows.document.block import ANY_NAME
 from ...flows.document.file import FlowFile
 from ...flows.document.flow import Flow
 from ...flows.engine.events import Failure
+from ...flows.engine.record import RunRecord
 from ...lab.case import Setting
 from ...lab.cases.file import shared_setting
 from ...lab.cases.report import CaseResult
@@ -37,6 +38,10 @@ class Host:
     notebook: Notebook
     # With a case's result, and whether to leave the lab for the canvas.
     show_case: Callable[[CaseResult, bool], object]
+    # On the canvas, with the number of the step to select.
+    show_step: Callable[[RunRecord, int | None], object]
+    # Says whether the flow was saved.
+    save: Callable[[], Awaitable[bool]]
 
     async def row_options(self, parent: QWidget, answer: str, message_column: str | None = None) -> RowOptions:
         """With the stubs and answers that the cases have by default. `answer` is for any other block that asks."""

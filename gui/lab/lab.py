@@ -22,7 +22,7 @@ class Lab(QTabWidget):
         self._notebook = host.notebook
         self.dataset, self.cases = DatasetPage(host), CasesPage(host)
         self.evaluate, self.optimise = EvaluatePage(host, self.dataset.model), OptimisePage(host, self.dataset.model)
-        pages = {"Dataset": self.dataset, "Evaluate": self.evaluate, "Cases": self.cases, "Optimise": self.optimise}
+        pages = {"Table": self.dataset, "Evaluate": self.evaluate, "Cases": self.cases, "Optimise": self.optimise}
         for title, page in pages.items():
             page.setObjectName("page")
             page.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
@@ -37,6 +37,7 @@ class Lab(QTabWidget):
         if not self.restored.done():
             return False
         model, desk = self.dataset.model, Desk(choices=self.evaluate.choices())
+        desk.pins, desk.unattended = self.dataset.rows.pins, self.dataset.watching.choices
         if model.path and model.path.exists():
             desk.dataset = model.path.absolute()
         elif rows := model.filled.rows:
@@ -51,11 +52,13 @@ class Lab(QTabWidget):
 
     async def stopped(self) -> None:
         self.restored.cancel()
+        await self.dataset.watching.stopped()
         for page in (self.dataset, self.evaluate, self.optimise):
             await page.work.stopped()
 
     async def _restore(self) -> None:
         desk = await asyncio.to_thread(self._notebook.desk)
+        self.dataset.rows.pins, self.dataset.watching.choices = desk.pins, desk.unattended
         try:
             if desk.dataset:
                 await self.dataset.read(desk.dataset)
@@ -67,3 +70,4 @@ class Lab(QTabWidget):
         self.evaluate.choose(desk.choices)
         self.dataset.model.changed.connect(self.remember)
         self.evaluate.chosen.connect(self.remember)
+        self.dataset.rows.chosen.connect(self.remember)

@@ -1,6 +1,5 @@
 """What a user's collections hold: to add, see and delete."""
 
-import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -74,7 +73,7 @@ class DocumentsPanel(Panel):
     async def _index(self, collection: str, paths: Sequence[Path]) -> None:
         backend, user, encodings = self._backend, self._user, self.encoding.encodings
         self.encoding.show_encoding("")  # the next files may be saved otherwise
-        indexing = await asyncio.to_thread(Indexing, backend.workspace, user, collection, paths, encodings)
+        indexing = await backend.call(lambda: Indexing(backend.workspace, user, collection, paths, encodings))
         engines, warnings = indexing.engines(), list[str]()
 
         async def advance() -> None:

@@ -22,9 +22,10 @@ from ..widgets.basics import column, literal, page
 from .docks import Docks
 from .model_offer import ModelOffer
 from .model_status import ModelStatus
-from .permission import ask_about_hosts
+from .permission import ask_for_access
 from .preferences import Preferences
 from .tab import FlowTab
+from .watchers_status import WatchersStatus
 
 _WATCH_MILLISECONDS = 3000
 
@@ -48,6 +49,8 @@ class Frame(QMainWindow):
         self.setCentralWidget(page(middle))
         self.status = ModelStatus(backend)
         self.setStatusBar(self.status)
+        self.watchers = WatchersStatus(backend)
+        self.status.addPermanentWidget(self.watchers)
         self.blocks, self.history, self.memory = Palette(), History(backend), MemoryPanel(backend)
         self._stacks = {name: QStackedWidget() for name in ("Inspector", "Chat", "Steps", "Timeline", "Problems")}
         self._stacks["Steps"].setFixedHeight(STRIP_HEIGHT)
@@ -55,7 +58,7 @@ class Frame(QMainWindow):
         panels = {"Blocks": self.blocks, **self._stacks, "Runs": self.history, "Memory": self.memory}
         panels["Documents"] = self.documents = DocumentsPanel(backend)
         panels["Devices"] = self.devices = Devices(backend)
-        ask_about_hosts(self, backend)
+        ask_for_access(self, backend)
         self.docks = Docks(self, panels, dict(self._headers))
         for name in ("Runs", "Memory", "Documents", "Devices"):
             # Qt counts a dock behind another tab as visible, and these load their lists when they are.

@@ -11,6 +11,7 @@ from ..backend import Backend
 from ..document import Document
 from ..runner import Runner
 from ..widgets.asking import pick_from
+from .permission import chosen_folder
 
 _DEFAULT = "my default model, whichever that is"
 
@@ -37,6 +38,11 @@ class Needs(QObject):
             await self._choose_stand_in(need.name)
         elif need.kind == "host":
             await backend.change_settings(lambda: file.change_tools(lambda tools: {"hosts": (*tools.hosts, need.name)}))
+        elif need.kind == "folder":
+            if folder := await chosen_folder(self._parent, self._document.flow_to_run.run_name):
+                await backend.call(lambda: backend.workspace.folders.remember(str(self._document.source), folder))
+                backend.reload_settings()
+                self.look_again()
         elif need.kind == "collection":
             self.documents_wanted.emit(need.name)
         else:
@@ -44,8 +50,8 @@ class Needs(QObject):
 
     async def _looked(self) -> None:
         workspace, user = self._backend.workspace, self._runner.conversation.user
-        needs = needs_of(self._document.state.flow, self._document.registry)
-        lacks = await self._backend.call(lambda: lacking(workspace, needs, user)) if needs else []
+        needs, source = needs_of(self._document.state.flow, self._document.registry), str(self._document.source)
+        lacks = await self._backend.call(lambda: lacking(workspace, needs, user, source)) if needs else []
         if lacks != self.lacks and isValid(self):  # its tab may have been closed meanwhile
             self.lacks = lacks
             self.changed.emit()

@@ -56,12 +56,12 @@ class FlowTab(QWidget):
 
     def __init__(self, backend: Backend, flow: Flow, file: FlowFile | None, user: str | None) -> None:
         super().__init__()
-        self.id = new_id()
         # The file or example that it came from. Its breakpoints and pins are kept under this path.
         self.origin: Path | None = None
         self.backend = backend
         self.lab: Lab | None = None
         self.document = Document(self, flow, backend.registry, file)
+        self.take_id(new_id())
         self.view = RunView(self.document)
         self.runner = Runner(backend, self.document, self.view, user)
         self.canvas = Canvas(
@@ -153,6 +153,10 @@ class FlowTab(QWidget):
         return self.lab is not None and self.in_lab and self.lab.currentWidget() is self.lab.dataset
 
     @property
+    def saves_dataset(self) -> bool:
+        return self.lab is not None and self.edits_dataset and not self.lab.dataset.model.is_folder
+
+    @property
     def undo_stack(self) -> QUndoStack:
         return self.lab.dataset.model.undo_stack if self.lab and self.edits_dataset else self.document.undo_stack
 
@@ -169,7 +173,12 @@ class FlowTab(QWidget):
             self.room_wanted.emit("Inspector")
         return False
 
+    def take_id(self, name: str) -> None:
+        self.id, self.document.draft = name, self.backend.workspace.home / "drafts" / name
+
     def set_origin(self, path: Path) -> None:
+        if self.document.file is None:
+            self.document.draft = self.document.draft.with_name(path.stem)
         files = Companions(path, shipped=self.document.file is None)
         folder = files.in_home(self.backend.workspace.home)
         self.origin = path

@@ -19,6 +19,7 @@ from ...flows.document.stubs import FAILS, FIRES
 from ...flows.document.values import Values, as_text
 from ...flows.engine.events import MODEL_CALL
 from ...flows.engine.feedback import MAX_COMMENT_LENGTH
+from ...flows.engine.pending import edited_draft, open_questions
 from ...flows.engine.record import RunRecord, StepRecord
 from ...flows.engine.recorded import Result
 from ...nodes.prompting import FACTS
@@ -44,14 +45,16 @@ class Keeping:
         self._names = Names(flow, workspace.registry)
         self._attachments = {self._place_for(file): file for file in record.start.request.files}
 
-    def draft(self, name: str = "", expect: Sequence[tuple[str, str]] = ()) -> str:
+    def draft(self, name: str = "", expect: Sequence[tuple[str, Any]] = (), *, for_row: bool = False) -> str:
         """The case as YAML. Unless it is told what to expect, it expects what the run did.
 
-        Of a run that was marked down, it expects another reply, and so fails until the flow is mended.
+        Of a run that was marked down, it expects another reply, and so fails until the flow is mended. A case
+        `for_row` of a table gets a free name, and mends no draft.
         """
         request, folder = self._record.start.request, self._files.flow.parent
         taken = [case.name for case in self._cases_in(self._files.cases)] if self._files.cases.exists() else []
-        wanted: dict[str, list[str]] = {}
+        name = free_name(name, taken) if for_row and name else name
+        wanted: dict[str, list[Any]] = {}
         for kind, value in expect:
             wanted.setdefault(kind, []).append(value)
         parts = {
@@ -61,7 +64,7 @@ class Keeping:
             "history": request.history,
             "variables": request.variables,
             **self._surroundings(),
-            "answers": _unlisted(self._answers()),
+            "answers": _unlisted(self._approvals() if for_row else self._answers()),
             "stubs": _unlisted(self._stubs()),
             "expect": _unlisted(wanted) or self._otherwise() or self._as_it_went(),
         }
@@ -149,6 +152,16 @@ class Keeping:
             if step.start.via is None and ANSWER in step.start.inputs:
                 found.setdefault(without_indexes(step.block), []).append(step.start.inputs[ANSWER])
         return found
+
+    def _approvals(self) -> dict[str, list[Any]]:
+        """Each draft is approved as it is. A case that mended one by itself would pass whatever the model gave."""
+        answers = self._answers()
+        for question in (each for each in open_questions(self._record) if each.is_approval):
+            answers.setdefault(without_indexes(question.block), []).append("yes")
+        return {
+            block: [each if edited_draft(as_text(each)) is None else "yes" for each in given]
+            for block, given in answers.items()
+        }
 
     def _stubs(self) -> dict[str, list[Any]]:
         """For the world; for documents that the case does not bring; and for what was pinned or stubbed."""

@@ -21,7 +21,7 @@ from ...flows.engine.record import RunRecord
 from ...runtime.workspace import Workspace
 from ..machines import MachinesLostError, RowRun
 from . import worker
-from .parcels import Order, PackedRow, PackedRun
+from .parcels import Order, PackedRow, PackedRun, without_flow
 
 _CONNECT_SECONDS, _WORKER_SECONDS, _WATCH_SECONDS = 10, 60, 3
 
@@ -30,11 +30,13 @@ class Cluster:
     def __init__(self, workspace: Workspace, address: str, tell: Callable[[str], object]) -> None:
         self._workspace, self._address, self._tell = workspace, address, tell
         access = workspace.access
-        self._order = Order(new_id(), workspace.models.override, tuple(access.hosts), tuple(access.public_blocks))
+        allowed = (tuple(access.hosts), tuple(access.public_blocks), workspace.folders.given)
+        self._order = Order(new_id(), workspace.models.override, *allowed)
         self._client: Any = None
         self._models: dict[str, str] = {}
         self._threads = 0
         self._flows: dict[int, tuple[Flow, str]] = {}
+        # The files that were sent last. Rows that share them send them once, and a folder's do not pile up.
         self._attached: dict[str, Any] = {}
         self._stopped = asyncio.Event()
         self._watching: asyncio.Task[None] | None = None
@@ -87,7 +89,8 @@ class Cluster:
         if id(row.flow) not in self._flows:
             self._flows[id(row.flow)] = (row.flow, format_flow(row.flow))
         earlier = row.earlier and PackedRun.of(row.earlier, workspace)
-        sent = PackedRow(self._order, row.id, self._flows[id(row.flow)][1], row.request, earlier, row.until, row.unsure)
+        flow, tries = self._flows[id(row.flow)][1], list(map(without_flow, row.tries))
+        sent = PackedRow(self._order, row.id, flow, row.request, earlier, row.until, row.unsure, tries)
         future = None
         try:
             future = self._client.submit(
@@ -149,6 +152,8 @@ class Cluster:
 
     def _files(self, files: Sequence[Values]) -> Any:
         if files and (key := digest(files)) not in self._attached:
-            contents = {file["sha256"]: self._workspace.journal.files.content(file) for file in files}
-            self._attached[key] = self._client.submit(worker.held, contents, key=f"files-{key}")
+            contents = {
+                file["sha256"]: self._workspace.journal.files.content(file) for file in files if "refused" not in file
+            }
+            self._attached = {key: self._client.submit(worker.held, contents, key=f"files-{key}")}
         return self._attached[digest(files)] if files else {}

@@ -1,6 +1,7 @@
 """What travels between the caller and a worker. They are no tuples, as Dask would look for tasks inside those."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ...flows.document.flow import Flow
 from ...flows.document.request import Request
@@ -19,6 +20,7 @@ class Order:
     model: str | None
     hosts: tuple[str, ...]
     public_blocks: tuple[str, ...]
+    folder: Path | None
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class PackedRun:
     @classmethod
     def of(cls, record: RunRecord, workspace: Workspace) -> "PackedRun":
         stores = {} if record.status == "done" else workspace.isolated.packed(record.start.request)
-        return cls(_with(record, _NO_FLOW), [workspace.journal.files.content(f) for f in record.made_files], stores)
+        return cls(without_flow(record), [workspace.journal.files.content(f) for f in record.made_files], stores)
 
     def opened(self, flow: Flow, workspace: Workspace) -> RunRecord:
         for content in self.made_files:
@@ -51,6 +53,11 @@ class PackedRow:
     earlier: PackedRun | None
     until: str
     unsure: Unsure | None
+    tries: list[RunRecord]
+
+
+def without_flow(record: RunRecord) -> RunRecord:
+    return _with(record, _NO_FLOW)
 
 
 def _with(record: RunRecord, flow: Flow) -> RunRecord:

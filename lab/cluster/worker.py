@@ -33,6 +33,8 @@ class _Site:
         self.workspace = Workspace(model=order.model, data=self.folder)
         self.workspace.access.allow(order.hosts, order.public_blocks)
         self.workspace.models.shared_limit = _call_slot
+        self.workspace.folders.give(order.folder)
+        self.workspace.folders.shared_lock = _file_lock
         self.machine = ThisMachine(self.workspace)
         self.files: set[str] = set()
         self.rows = 0
@@ -84,7 +86,7 @@ async def _run(site: _Site, sent: PackedRow, attached: Mapping[str, bytes]) -> P
     for key in attached.keys() - site.files:
         site.files.add(workspace.journal.files.keep("", attached[key])["sha256"])
     earlier = sent.earlier and sent.earlier.opened(flow, workspace)
-    row = RowRun(sent.id, flow, sent.request, earlier, unsure=sent.unsure)
+    row = RowRun(sent.id, flow, sent.request, earlier, unsure=sent.unsure, tries=sent.tries)
     engine = await site.machine.prepared(row, journaled=False)
     # A row that is sent again, to go on from its record, is a start of its own.
     engine.before_action = _FirstAction(sent.order, f"{sent.id} {earlier and earlier.step_count}").claim
@@ -112,6 +114,13 @@ def _call_slot(model: ModelSettings) -> Semaphore:
     name = f"promptblocks-{digest([model.base_url, model.model, model.max_in_flight])}"
     if name not in _semaphores:
         _semaphores[name] = Semaphore(model.max_in_flight, name)
+    return _semaphores[name]
+
+
+def _file_lock(path: str) -> Semaphore:
+    name = f"promptblocks-{digest(path.casefold())}"
+    if name not in _semaphores:
+        _semaphores[name] = Semaphore(1, name)
     return _semaphores[name]
 
 

@@ -1,12 +1,12 @@
 """Reads and writes a dataset in the format that its file has."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from ...common.errors import UserError
-from ...common.files import parse_json, read_bytes, write_atomically
+from ...common.files import parse_json, read_bytes, require_closed, write_atomically
 from ...common.text import decoded_file, numbered_lines, well_formed
 from ...services.reading.grid.header import HEADER_WITHIN, MESSAGE_NAMES, column_key, known_names
 from ...services.reading.grid.separated import read_lines
@@ -47,17 +47,22 @@ def require_writable(path: Path) -> None:
 
 
 def write_dataset(dataset: Dataset, path: Path) -> None:
+    content = dataset_bytes(dataset, path)
+    require_closed(path)
+    write_atomically(path, content)
+
+
+def dataset_bytes(dataset: Dataset, path: Path, further_sheets: Mapping[str, Dataset] | None = None) -> bytes:
+    """Return the content of a file of that name."""
     require_writable(path)
     suffix = path.suffix.lower()
     if suffix == ".xlsx":
-        content = write_workbook(dataset)
-    elif suffix in (".csv", ".tsv"):
-        content = write_separated(dataset, "," if suffix == ".csv" else "\t")
-    else:
-        rows = ({name: row[name] for name in dataset.columns if name in row} for row in dataset.rows)
-        lines = [well_formed(json.dumps(row, ensure_ascii=False)) for row in rows]
-        content = ("".join(f"{line}\n" for line in lines) if suffix == ".jsonl" else _listed(lines)).encode()
-    write_atomically(path, content)
+        return write_workbook({"Rows": dataset, **(further_sheets or {})})
+    if suffix in (".csv", ".tsv"):
+        return write_separated(dataset, "," if suffix == ".csv" else "\t")
+    rows = ({name: row[name] for name in dataset.columns if name in row} for row in dataset.rows)
+    lines = [well_formed(json.dumps(row, ensure_ascii=False)) for row in rows]
+    return ("".join(f"{line}\n" for line in lines) if suffix == ".jsonl" else _listed(lines)).encode()
 
 
 def _listed(lines: list[str]) -> str:

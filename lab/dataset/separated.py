@@ -2,13 +2,10 @@
 
 import csv
 import io
-import re
 
 from ...flows.document.values import as_text
-from ...services.reading.grid.separated import FORMULA
+from ...services.files.cells import guarded
 from .table import Dataset
-
-_NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?")
 
 
 def write_separated(dataset: Dataset, separator: str) -> bytes:
@@ -21,7 +18,3 @@ def write_separated(dataset: Dataset, separator: str) -> bytes:
         writer.writerow(guarded("" if row.get(name) is None else as_text(row[name])) for name in dataset.columns)
     # Without the mark, Excel reads other letters than ASCII wrongly.
     return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig", "replace")
-
-
-def guarded(cell: str) -> str:
-    return f"'{cell}" if FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell

@@ -2,21 +2,17 @@
 
 import io
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from ...common.errors import UserError
-from ...common.text import well_formed
-from ...flows.document.values import as_text
+from ...services.files.cells import MAX_XLSX_CELL_LENGTH, xlsx_text, xlsx_value
 from ...services.reading.formatting.shown import Shown
 from ...services.reading.grid.header import header_at, known_names
 from ...services.reading.sheets.sheet import Sheet, Workbook
 from .table import Dataset, from_lines
 
 _MAX_UNPACKED_BYTES = 1_000_000_000
-_MAX_CELL_LENGTH = 32_767
-# How xlsx writes the characters that XML cannot hold.
-_UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _OURS = "promptblocks"
 
 
@@ -52,33 +48,41 @@ def _unmistakable(cell: str) -> str:
     return Shown.of(cell.iso, cell.value) if isinstance(cell, Shown) and cell.iso else cell
 
 
-def write_workbook(dataset: Dataset) -> bytes:
+def write_workbook(sheets: Mapping[str, Dataset]) -> bytes:
     import openpyxl
     from openpyxl.cell import WriteOnlyCell
+    from openpyxl.utils import get_column_letter
 
-    table = [dataset.columns, *([row.get(name) for name in dataset.columns] for row in dataset.rows)]
-    for number, values in enumerate(table):
-        if any(len(_escaped(value)) > _MAX_CELL_LENGTH for value in values):
+    tables = {
+        title: [
+            list(map(xlsx_text, dataset.columns)),
+            *([xlsx_value(row.get(name)) for name in dataset.columns] for row in dataset.rows),
+        ]
+        for title, dataset in sheets.items()
+    }
+    for number, values in (each for table in tables.values() for each in enumerate(table)):
+        if any(isinstance(value, str) and len(value) > MAX_XLSX_CELL_LENGTH for value in values):
             raise UserError(
-                f"Row {number} has a cell longer than the {_MAX_CELL_LENGTH:,} characters that xlsx holds. "
+                f"Row {number} has a cell longer than the {MAX_XLSX_CELL_LENGTH:,} characters that xlsx holds. "
                 "Write a .csv or .jsonl file instead."
             )
     book = openpyxl.Workbook(write_only=True)
     book.properties.creator = _OURS
-    sheet = book.create_sheet("Rows")
 
     def cell(value: Any) -> Any:
-        if value is None or (type(value) in (int, float) and abs(value) < 1e15):
+        if not isinstance(value, str):
             return value
-        made = WriteOnlyCell(sheet, _escaped(value))
+        made = WriteOnlyCell(sheet, value)
         made.data_type = "s"  # or text that starts with = would be a formula
         return made
 
-    for values in table:
-        sheet.append([cell(value) for value in values])
+    for title, table in tables.items():
+        sheet = book.create_sheet(re.sub(r"[\\/?*:\[\]']", " ", title)[:28])
+        sheet.freeze_panes = "A2"
+        for number, values in enumerate(zip(*table[:100], strict=True), 1):
+            widest = max(len(str(value or "")) for value in values)
+            sheet.column_dimensions[get_column_letter(number)].width = min(max(widest, 10) + 2, 50)
+        for values in table:
+            sheet.append([cell(value) for value in values])
     book.save(written := io.BytesIO())
     return written.getvalue()
-
-
-def _escaped(value: Any) -> str:
-    return _UNWRITABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", well_formed(as_text(value)))

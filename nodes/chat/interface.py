@@ -107,6 +107,9 @@ class OutMessage(Block[OutSettings]):
             said = [DataPin(IN_MESSAGE, needed=not results)]
         return Pins(events("Invoke"), events("Output"), (*said, *results))
 
+    def result_names(self) -> tuple[str, ...]:
+        return self.settings.results
+
     def card(self) -> Card:
         return Card(self.settings.text if self._says_something else "", ", ".join(self.settings.results))
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from ...common.errors import UserError, describe
 from ...common.images import upright
 from ...common.text import one_line
-from ..models.chat import ModelError
 from ..settings.experts import ExpertSettings
 from . import answers
 from .answers import Answer, Arguments, BadInputError
@@ -34,7 +33,7 @@ async def run_remote(entry: Entry, given: Arguments, settings: ExpertSettings) -
     token = settings.token()
     try:
         image = await asyncio.to_thread(upright, "The picture", given["image"], flat=True) if "image" in given else None
-    except ModelError as error:
+    except UserError as error:
         raise BadInputError(str(error)) from None
     try:
         async with await asyncio.to_thread(client_for) as client, asyncio.timeout(settings.timeout):

@@ -15,6 +15,7 @@ from .chat import Message, ModelError, Reply, message
 
 # Other words for the options of a choice.
 Synonyms = dict[str, str]
+Convert = Callable[[Any], Any]
 _MAX_CANDIDATES = 200
 _MAX_REPAIRED_LENGTH = 100_000
 _OPENING = re.compile(r"[{\[]")
@@ -42,15 +43,16 @@ async def ask_for_json(
     messages: list[Message],
     schema: Schema,
     synonyms: Synonyms | None = None,
+    convert: Convert | None = None,
 ) -> Any:
     reply = await ask(messages)
     try:
-        return _read_whole(reply, schema, synonyms)
+        return _read_whole(reply, schema, synonyms, convert)
     except UnreadableReplyError as fault:
         correction = f"{fault} Reply again, with nothing but JSON that fits this schema: {_dumps(schema)}"
     reply = await ask([*messages, message("assistant", reply.text), message("user", correction)])
     try:
-        return _read_whole(reply, schema, synonyms)
+        return _read_whole(reply, schema, synonyms, convert)
     except UnreadableReplyError as fault:
         raise UnreadableReplyError(
             f"The model was asked twice and did not give the JSON asked for. {fault} "
@@ -58,19 +60,20 @@ async def ask_for_json(
         ) from None
 
 
-def read_json(text: str, schema: Schema, synonyms: Synonyms | None = None) -> Any:
+def read_json(text: str, schema: Schema, synonyms: Synonyms | None = None, convert: Convert | None = None) -> Any:
     reason = None
     for candidate in _candidates(text, schema, synonyms):
-        if (fault := first_fault(schema, value := fitted(candidate, schema))) is None:
+        value = fitted(convert(candidate) if convert else candidate, schema)
+        if (fault := first_fault(schema, value)) is None:
             return value
         reason = reason or told(fault)
     raise UnreadableReplyError(reason or "The reply holds no JSON.")
 
 
-def _read_whole(reply: Reply, schema: Schema, synonyms: Synonyms | None) -> Any:
+def _read_whole(reply: Reply, schema: Schema, synonyms: Synonyms | None, convert: Convert | None) -> Any:
     if reply.cut_off:
         raise CutOffError(f"The reply was cut off ({reply.cut_off}), so its JSON cannot be trusted.")
-    return read_json(reply.text, schema, synonyms)
+    return read_json(reply.text, schema, synonyms, convert)
 
 
 def _candidates(text: str, schema: Schema, synonyms: Synonyms | None) -> Iterator[Any]:

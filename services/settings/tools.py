@@ -108,12 +108,18 @@ class PublicBlock(_Entry):
     fingerprint: str = Field(default="", description="Of the block as it was when you allowed it.")
 
 
+class FlowFolder(_Entry):
+    flow: str = Field(default="", description="The path of the flow's file.")
+    folder: str = Field(default="", description="The folder whose files its blocks may read and write.")
+
+
 class ToolSettings(_Entry):
     servers: tuple[Server, ...] = Field(default=(), description="MCP servers. Their tools appear in the palette.")
     hosts: tuple[Host, ...] = Field(default=(), description="The hosts that any flow may reach, one a line.")
     secrets: tuple[Secret, ...] = Field(default=(), description="A flow writes one as {{#secret.NAME#}}.")
     searxng: Address = Field(default="", description="The address of a SearXNG instance, for WebSearch.")
     public_blocks: tuple[PublicBlock, ...] = Field(default=(), description="Blocks that may reach any public host.")
+    folders: tuple[FlowFolder, ...] = Field(default=(), description="The folder that you gave each flow.")
 
     @model_validator(mode="after")
     def _named_once(self) -> "ToolSettings":

@@ -6,7 +6,7 @@ import re
 import socket
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from ...common.errors import UserError, suggest
 from ..settings.keys import Keys
@@ -56,6 +56,9 @@ class Access:
         self.hosts.update(checked(ToolSettings, "A host to allow", hosts=list(hosts)).hosts)
         self.public_blocks.update(public_blocks)
 
+    def change(self, change: Callable[[ToolSettings], dict[str, Any]]) -> None:
+        self.settings = self._file.change_tools(change)
+
     def allows(self, entry: str) -> bool:
         """`entry` is a host, with its port if that is not the scheme's own."""
         name, allowed = re.sub(r":\d+$", "", entry), {*self.hosts, *self.settings.hosts}
@@ -100,7 +103,7 @@ class Access:
     def _remember(self, grant: Grant, host: str, caller: Caller) -> None:
         block = PublicBlock(name=f"{caller.flow}: {caller.block}", fingerprint=caller.fingerprint)
         key, entry = ("hosts", host) if grant == "host" else ("public_blocks", block)
-        self.settings = self._file.change_tools(lambda tools: {key: (*getattr(tools, key), entry)})
+        self.change(lambda tools: {key: (*getattr(tools, key), entry)})
 
 
 def _shown(host: str, port: int) -> str:

@@ -1,5 +1,6 @@
 import asyncio
 import gc
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -49,3 +50,15 @@ def open_editor(qapp, qtbot, saved):
     gc.collect()
     gc.unfreeze()
     gc.enable()
+
+
+@pytest.fixture
+def shot():
+    """Saves a picture of the window, if PROMPTBLOCKS_TEST_PICTURES names a folder for them."""
+
+    def save(editor, name, widget=None):
+        if folder := os.environ.get("PROMPTBLOCKS_TEST_PICTURES"):
+            editor.qtbot.wait(500)
+            (widget or editor.window).grab().save(os.path.join(folder, f"{name}.png"))
+
+    return save

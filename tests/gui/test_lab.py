@@ -71,9 +71,10 @@ def test_a_dataset_is_made_from_a_run_typed_pasted_saved_and_run(open_editor, en
         ["007", ""],
         ["two\nlines", "'=1"],
     ]
-    editor.press("Run as a batch", page)
+    work(editor, page, "Run all")
+    editor.press("Export", page)
     editor.choose_file(tmp_path / "out.csv")
-    editor.until(lambda: not page.work.busy)
+    editor.until(Path("out.csv").exists)
     assert [row["output"] for row in read_csv("out.csv")] == ["echo: hi", "echo: 007", "echo: two\nlines"]
 
 

@@ -17,6 +17,8 @@ def test_rows_run_at_once_and_come_out_in_order(command, endpoint, saved):
     endpoint.script = lambda body: Stream([together.wait, 0.2 * ("0" in last_message(body)), f"={last_message(body)}"])
     command("batch", saved(asking()), write_csv(NUMBERS), "-o", "out.csv", "--concurrency", 4)
     assert [(row["id"], row["output"]) for row in read_csv("out.csv")] == [(f"{n:03}", f"'=m{n}") for n in range(8)]
+    command("batch", "flow.json", "rows.csv", "-o", "out.csv")
+    Path("out.csv").write_text(Path("out.csv").read_text() + "a note of my own")
     assert "already there" in command("batch", "flow.json", "rows.csv", "-o", "out.csv", status=2).stderr
 
 

@@ -14,10 +14,13 @@ from website import Reply
 
 from promptblocks.flows.document.file import FlowFile
 from promptblocks.flows.journal.row_tries import RowTry
-from promptblocks.lab.batch import Batch
 from promptblocks.lab.dataset.table import Dataset
-from promptblocks.lab.row_matching import Match, cells_of, match_rows
 from promptblocks.lab.rows import RowOptions
+from promptblocks.lab.table.batch import Batch
+from promptblocks.lab.table.export import export
+from promptblocks.lab.table.matching import Match, cells_of, match_rows
+from promptblocks.lab.table.results import Results
+from promptblocks.lab.table.source import of_dataset
 
 
 def posting(site, *bodies, reply="Sent.", fields=(), name="Mailer"):
@@ -52,7 +55,9 @@ def batch(bench, site, tmp_path):
         table = Dataset(list(columns), [dict(zip(columns, row.split(","), strict=True)) for row in rows], name)
         named = bench.flow_of(FlowFile.create(tmp_path / "flow.json", document))
         options = RowOptions(concurrency=1, on_repeat=on_repeat, **options)
-        await (work := Batch(bench, named, table, Path("out.csv"), options, force=True)).run()
+        results = Results(bench, named, of_dataset(bench, named, table), options)
+        await (work := Batch(results)).run()
+        await export(results, Path("out.csv"))
         return work.status, [seen.body for seen in site.seen]
 
     return run

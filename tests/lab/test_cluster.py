@@ -2,12 +2,14 @@ import json
 import signal
 import threading
 import time
+from pathlib import Path
 
 import psutil
 import pytest
 from acting import http
 from building import chain
 from dask_cluster import DaskCluster
+from invoicing import clerk, invoicing, write_invoice
 from labwork import asking, read_csv, write_csv
 from scripted import Plain, last_message
 from website import Reply, Website
@@ -138,3 +140,16 @@ def test_rows_in_flight_when_the_job_is_killed_do_not_act_again_unasked(cluster,
 
 def connected(process, port):
     return any(link.raddr and link.raddr.port == port for link in psutil.Process(process.pid).net_connections())
+
+
+def test_a_folder_is_run_and_written_there_and_an_edit_pays_for_its_block_alone(cluster, command, endpoint, saved):
+    endpoint.script = clerk
+    for number in range(6):
+        write_invoice(f"in/{number}.txt", number)
+    Path("kept").mkdir()
+    for summary, calls in (("Sum up: {{InMessage}}", 12), ("Shorten: {{InMessage}}", 18)):
+        flow = saved(invoicing(summary, write={"path": "book.csv"}))
+        command("batch", flow, "in", "-o", "out.csv", "--folder", "kept", "--scheduler", cluster.address)
+        assert len(endpoint.requests) == calls
+        firms = [[row["company"] for row in read_csv(path)] for path in ("out.csv", "kept/book.csv")]
+        assert firms[0] == sorted(firms[1]) == [f"Firm {number}" for number in range(6)]

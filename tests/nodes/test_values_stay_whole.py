@@ -180,7 +180,7 @@ def test_a_cell_is_read_as_its_program_showed_it():
     dataset = read_dataset(Path("a.xlsx"))
     assert (dataset.rows[0]["zip"], dataset.rows[0]["at"], "formula in D2" in dataset.notices[0]) == (
         "01234-5678",
-        "09:30",
+        "9:30",
         True,
     )
     dataset = read("a.csv", f'message,id\n"=""007""",{LONG}\n')

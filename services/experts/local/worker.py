@@ -12,10 +12,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ....common.errors import describe
+from ....common.errors import UserError, describe
 from ....common.images import upright
 from ....common.text import one_line
-from ...models.chat import ModelError
 from ..answers import Answer, Arguments, BadInputError
 from ..catalogue import Entry
 from .loading import fetched
@@ -53,7 +52,7 @@ def _decoded(given: Arguments) -> Arguments:
     if "image" in given:
         try:
             return given | {"image": upright("The picture", base64.b64decode(given["image"]), flat=True)}
-        except ModelError as error:
+        except UserError as error:
             raise BadInputError(str(error)) from None
     if "audio" in given:
         from .audio import samples

@@ -15,6 +15,8 @@ from .header import HEADER_WITHIN, header_at, is_empty, known_names
 _SEPARATORS = ",;\t|"
 # It splits nothing, for a file of one column, whose commas are text.
 _NONE = "\x1f"
+# Excel's own note of the separator.
+_DECLARED = re.compile(r'"?sep=(.)"?[\r\n]')
 # A spreadsheet would run such a cell as a formula, and does not after an apostrophe.
 FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 
@@ -29,10 +31,9 @@ def read_lines(
 ) -> tuple[list[Line], list[str]]:
     """Return the lines and what is doubtful about them. A stray quote is refused or, if `forgiving`, is text."""
     csv.field_size_limit(MAX_TEXT_LENGTH)
-    if declared := re.match(r'"?sep=(.)"?[\r\n]', text):  # Excel's own note of the separator
-        separator, text = declared[1], text[declared.end() - 1 :]
-    else:
-        separator = max((*_SEPARATORS, _NONE), key=lambda each: _fit(text, each, hints))
+    separator = separator_of(text, hints) or _NONE
+    if declared := _DECLARED.match(text):
+        text = text[declared.end() - 1 :]
     # "a, b" is a habit of typing if the header has it. Otherwise a cell's first space is its own.
     header, *_ = _from_header(text, separator, hints) or [[]]
     spaced = any(cell[:1] == " " for cell in header[1:])
@@ -49,6 +50,14 @@ def read_lines(
         lines = list(islice(_lines(text, separator, quoted=False), most))
     taken = "is taken as text" if separator == "\t" else "makes one cell of several lines that look like rows"
     return lines, [f"{name}, line {number}: the quote that opens a cell there {taken}."]
+
+
+def separator_of(text: str, hints: Collection[str] = ()) -> str | None:
+    """Return None for a file of one column."""
+    if declared := _DECLARED.match(text):
+        return declared[1]
+    best = max((*_SEPARATORS, _NONE), key=lambda each: _fit(text, each, hints))
+    return None if best == _NONE else best
 
 
 def _swallowing(lines: list[Line], separator: str) -> int | None:
@@ -88,7 +97,7 @@ def _lines(
     try:
         for cells in reader:
             if not is_empty(cells):
-                yield Line(number, list(map(_as_shown, cells)))
+                yield Line(number, list(map(as_shown, cells)))
             elif not was_empty:
                 yield Line(number, [])
             number, was_empty = reader.line_num + 1, is_empty(cells)
@@ -97,7 +106,7 @@ def _lines(
         raise UserError(f"line {number}: {error if 'limit' in str(error) else reason}.") from None
 
 
-def _as_shown(cell: str) -> str:
+def as_shown(cell: str) -> str:
     if cell[:1] == "=" and (kept_as_text := re.fullmatch(r'="([^"]*)"', cell)):  # how exports keep the zeros of 007
         return kept_as_text[1]
     return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell

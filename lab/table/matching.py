@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any, Literal
 
-from ..flows.document.values import Values, as_text, digest
-from ..flows.journal.row_tries import RowTry
-from ..services.reading.grid.header import column_key
-from .dataset.table import is_blank
+from ...flows.document.values import Values, as_text, digest
+from ...flows.journal.row_tries import RowTry
+from ...services.reading.grid.header import column_key
+from ..dataset.table import is_blank
 
 # By the digest of its column, the digest of each cell.
 Cells = dict[str, str]
@@ -36,7 +36,14 @@ def cells_of(row: Values, columns: Sequence[str]) -> Cells:
     return {digest(column_key(column))[:8]: digest(text(row.get(column)))[:16] for column in columns}
 
 
-def match_rows(rows: Sequence[Match], earlier: Iterable[RowTry], left_midway: Sequence[RowTry], flow: str) -> None:
+def match_rows(
+    rows: Sequence[Match],
+    earlier: Iterable[RowTry],
+    left_midway: Sequence[RowTry],
+    flow: str,
+    *,
+    alike_is_same: bool = False,
+) -> None:
     """Fill in each row's keys. An earlier row stands for one row at most, so equal rows are each run."""
     taken: set[str] = set()
     for how, key, queue in _candidates(rows, earlier):
@@ -44,7 +51,7 @@ def match_rows(rows: Sequence[Match], earlier: Iterable[RowTry], left_midway: Se
             queue.popleft()
         if queue and key not in taken:
             taken.add(key)
-            queue[0].how, queue[0].earlier = how, key
+            queue[0].how, queue[0].earlier = "same" if alike_is_same else how, key
     _match_mended([row for row in rows if not row.earlier], [each for each in left_midway if each.row not in taken])
     # A new row's key comes from its cells, so that another batch which has it too finds this one's run.
     taken |= {row.earlier for row in rows}

@@ -1,0 +1,149 @@
+"""The dataset, with each row's status and results beside it. Typing into a result corrects it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QColor, QFont
+
+from ....common.text import counted, one_line
+from ....flows.document.values import as_text
+from ....lab.dataset.table import Dataset
+from ....lab.table.results import Results
+from ...theme import theme
+from ...widgets.basics import tooltip
+from ..dataset_model import NO_PARENT, ROLE, DatasetModel, Index
+
+_TEXT_ROLES = (ROLE.DisplayRole, ROLE.EditRole, ROLE.ToolTipRole)
+_ROLES = frozenset(map(int, (*_TEXT_ROLES, ROLE.ForegroundRole, ROLE.FontRole, ROLE.BackgroundRole)))
+_FIXED = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
+_EDITABLE = _FIXED | Qt.ItemFlag.ItemIsEditable
+_STATUS_COLOURS = {"done": "active", "failed": "error", "waiting": "warning", "running": "accent"}
+_STATUS_WORDS = {"new": "", "waiting": "to review", "running": "running…"}
+
+
+class TableModel(DatasetModel):
+    # With a list of the row's index in the results, the column, and what was typed.
+    corrected = Signal(list)
+
+    def __init__(self, parent: QObject, columns: list[str]) -> None:
+        super().__init__(parent, columns)
+        self.results: Results | None = None
+        self.is_folder = self.is_watched = False
+        # The results' columns as they are shown, their headings, and the index there of each row by its identity.
+        self._shown: list[str] = []
+        self.headings: dict[str, str] = {}
+        self._indexes: dict[int, int] = {}
+
+    def load(self, dataset: Dataset, path: Path | None) -> None:
+        self.beginResetModel()
+        self.is_folder, self.dataset, self.results, self._shown = bool(path and path.is_dir()), dataset, None, []
+        self._indexes = {}
+        self.endResetModel()
+        super().load(dataset, path)
+
+    def show_results(self, results: Results | None, *, with_its_rows: bool = False) -> None:
+        """`with_its_rows` is for results whose source was read anew."""
+        rows, columns = (results.source.dataset.rows, results.columns) if results else ([], [])
+        is_new, was_shown = results is not self.results, self.results is not None
+        has_other_rows = with_its_rows and is_new and rows != self.dataset.rows
+        if is_reshaped := has_other_rows or columns != self._shown or was_shown != bool(results):
+            self.beginResetModel()
+        if results and with_its_rows and is_new:
+            self.dataset = self._saved = results.source.dataset
+        self.results, self._shown = results, columns
+        if is_new:
+            self._indexes = {id(row): index for index, row in enumerate(rows)}
+        if is_reshaped:
+            self.endResetModel()
+        elif self.dataset.rows:
+            self.dataChanged.emit(self.index(0, 0), self.index(len(self.dataset.rows) - 1, self.columnCount() - 1))
+
+    def result_index(self, row: int) -> int | None:
+        return self._indexes.get(id(self.dataset.rows[row])) if 0 <= row < len(self.dataset.rows) else None
+
+    def result_column(self, column: int) -> str | None:
+        at = column - len(self.dataset.columns) - 1
+        return self._shown[at] if 0 <= at < len(self._shown) else None
+
+    def set_cells(self, cells: Sequence[tuple[int, int, str]]) -> None:
+        given = len(self.dataset.columns)
+        if not self.results or any(column < given for _, column, _ in cells):
+            if not self.is_folder and not self.is_watched:
+                super().set_cells([cell for cell in cells if cell[1] < given or cell[2]])
+            return
+        changed = (cell for cell in cells if cell[2] != self.text_at(*cell[:2]))
+        typed = [(self.result_index(row), self.result_column(column), text) for row, column, text in changed]
+        if typed := [cell for cell in typed if cell[0] is not None and cell[1]]:
+            self.corrected.emit(typed)
+
+    def text_at(self, row: int, column: int) -> str:
+        if column < len(self.dataset.columns):
+            return super().text_at(row, column)
+        if self.results is None or (index := self.result_index(row)) is None:
+            return ""
+        if (name := self.result_column(column)) is None:
+            return self.results.rows[index].status
+        return "" if (value := self.results.value(index, name)) is None else as_text(value)
+
+    def rowCount(self, parent: Index = NO_PARENT) -> int:
+        return 0 if parent.isValid() else len(self.dataset.rows) + (not self.is_folder)
+
+    def columnCount(self, parent: Index = NO_PARENT) -> int:
+        return 0 if parent.isValid() else len(self.dataset.columns) + bool(self.results) + len(self._shown)
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        if (column := index.column()) < len(self.dataset.columns):
+            return _FIXED if self.is_folder or self.is_watched else _EDITABLE
+        return _EDITABLE if self.result_column(column) and self.result_index(index.row()) is not None else _FIXED
+
+    def data(self, index: Index, role: int = ROLE.DisplayRole) -> Any:
+        if role not in _ROLES:
+            return None
+        row, column = index.row(), index.column()
+        if column < len(self.dataset.columns):
+            return super().data(index, role)
+        if self.results is None or (at := self.result_index(row)) is None:
+            return None
+        name = self.result_column(column)
+        return self._of_cell(self.results, at, name, role) if name else self._of_status(self.results, at, role)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = ROLE.DisplayRole) -> Any:
+        if role != ROLE.DisplayRole or orientation == Qt.Orientation.Vertical or section < len(self.dataset.columns):
+            return super().headerData(section, orientation, role)
+        return self.headings.get(name, name) if (name := self.result_column(section)) else "status"
+
+    def _of_status(self, results: Results, at: int, role: int) -> Any:
+        row = results.rows[at]
+        if role == ROLE.ForegroundRole:
+            return QColor(getattr(theme.colours, _STATUS_COLOURS.get(row.status, "muted")))
+        if role == ROLE.ToolTipRole:
+            return tooltip(row.error)
+        return _STATUS_WORDS.get(row.status, row.status) if role == ROLE.DisplayRole else None
+
+    def _of_cell(self, results: Results, at: int, name: str, role: int) -> Any:
+        row, is_corrected = results.rows[at], name in results.corrections.get(at, ())
+        doubt = "" if is_corrected else (row.doubts or {}).get(name, "")
+        if role == ROLE.BackgroundRole:
+            return QColor(theme.colours.added) if is_corrected else None
+        if role == ROLE.FontRole:
+            return _italic() if results.is_stale(at, name) else None
+        if role == ROLE.ForegroundRole:
+            is_stale = results.is_stale(at, name)
+            return QColor(theme.colours.muted if is_stale else theme.colours.warning) if is_stale or doubt else None
+        value = results.value(at, name)
+        text = "" if value is None else as_text(value)
+        if role == ROLE.EditRole:
+            return text
+        if role == ROLE.ToolTipRole:
+            return tooltip(doubt or text)
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            text = counted(len(value), "line")
+        return f"{'(stale) ' * results.is_stale(at, name)}{'? ' * bool(doubt)}{one_line(text, 200)}"
+
+
+def _italic() -> QFont:
+    font = QFont()
+    font.setItalic(True)
+    return font

@@ -1,0 +1,3 @@
+"""Blocks that keep results in the flow's folder, and look them up."""
+
+FAMILY = "Files and tables"
