@@ -144,7 +144,8 @@ class Script:
             delivery.inputs, delivery.writers = dict(recorded.start.inputs), dict(recorded.start.writers)
             delivery.give(_given_by_hand(recorded))
         past = Past(sealed=committed, borrowed=self.mode != "resume")
-        past.effects = [e for e in recorded.effects.values() if e.end and (committed or _reusable(e, recorded))]
+        ended, block = [each for each in recorded.effects.values() if each.end], delivery.instance.node.block
+        past.effects = [each for each in ended if committed or _reusable(each, recorded, block)]
         past.forced = {position: None for step, position in self.assumed if step == recorded.number}
         # Only a handler can open its child flows again, so a step that had some is run even when it is kept.
         restored = committed and not has_children and not verifies
@@ -214,11 +215,13 @@ async def _until(engine: Engine, condition: Callable[[], object]) -> bool:
     return bool(condition())
 
 
-def _reusable(effect: EffectRecord, step: StepRecord) -> bool:
-    """Not if it failed, nor if it is the cut-off reply that failed its step: that would only fail again."""
+def _reusable(effect: EffectRecord, step: StepRecord, block: AnyBlock) -> bool:
+    """Not if it failed, nor if it is the cut-off reply or the reading that failed its step: that would fail again."""
     if effect.end is None or effect.end.error is not None:
         return False
-    return not (step.status == "failed" and effect.start.kind == MODEL_CALL and effect.result.get("cut_off"))
+    if step.status != "failed" or not effect.start.repeatable:
+        return True
+    return not effect.result.get("cut_off") if effect.start.kind == MODEL_CALL else block.reaches != "documents"
 
 
 def _given_by_hand(recorded: StepRecord) -> Values:

@@ -61,6 +61,14 @@ async def answer(results: Results, review: Review, text: str, options: RowOption
         results.correct(review.index, mended, undone=cells.keys() - mended.keys())
 
 
+def with_blanks_typed(results: Results, review: Review, draft: Any) -> Any:
+    """A field that was empty has no type of its own, so what was typed there takes that of its column."""
+    if not isinstance(draft, dict) or not isinstance(review.draft, dict):
+        return draft
+    filled = [name for name, value in draft.items() if isinstance(value, str) and review.draft.get(name, "") is None]
+    return draft | {name: typed_cell(results, review.index, name, draft[name]) for name in filled}
+
+
 def typed_cell(results: Results, index: int, column: str, text: str) -> Any:
     """Return what was typed into a cell, as a value of the kind that its column holds."""
     values = (row.cells.get(column) for row in (results.rows[index], *results.rows[:1000]))

@@ -71,7 +71,7 @@ class Extract(Block[ExtractSettings]):
     label = "Extract fields"
     keywords = ("parse", "structured", "json", "schema", "parameter", "llm")
     starters = (
-        Starter("Extract from a document, with review", {"review": True}, ("invoice", "receipt", "form", "doubtful")),
+        Starter("Extract with review", {"review": True}, ("invoice", "receipt", "form", "doubtful", "document")),
     )
     family = "Model"
     icon = "form-textbox"

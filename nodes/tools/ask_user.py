@@ -53,6 +53,11 @@ class AskUser(Block[AskUserSettings]):
             {"question": "Send this?", "approval": True, "draft": "{{InMessage}}"},
             ("approve", "human", "review", "confirm", "person"),
         ),
+        Starter(
+            "Review a record",
+            {"question": "Is this right?", "approval": True, "draft": "{{InMessage}}"},
+            ("doubtful", "mend", "form", "queue"),
+        ),
     )
     family = FAMILY
     icon = "account-question-outline"

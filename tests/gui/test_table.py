@@ -47,7 +47,7 @@ def click_cell(page, row, heading):
 
 def work(editor, title):
     editor.press(title, page := editor.lab.dataset)
-    editor.until(lambda: not page.work.busy)
+    editor.qtbot.waitUntil(lambda: not page.work.busy, timeout=120_000)  # with OCR, each scan takes seconds
 
 
 def key(keys):
@@ -116,7 +116,7 @@ def test_from_an_empty_flow_to_a_checked_sheet_and_on_by_itself(open_editor, end
     made(2, QTest.keyClicks(fields.details.boxes["type"], "amount"))
     shot(editor, "1 fields")
     reply = made(2, editor.add_after(f"{take}.Output", "reply"))
-    ask = made(2, editor.add_after(f"{take}.Doubtful", "approval"))
+    ask = made(2, editor.add_after(f"{take}.Doubtful", "review a record"))
     made(1, editor.keys("Ctrl+0"))
     made(1, editor.wire(f"{ask}.Approved", f"{reply}.Invoke"))
     shot(editor, "2 flow")
@@ -132,7 +132,7 @@ def test_from_an_empty_flow_to_a_checked_sheet_and_on_by_itself(open_editor, end
     editor.until(lambda: not page.pane.source.picture.pixmap().isNull())
     shot(editor, "4 source")
     made(1, editor.press("Review 2", page))
-    for name, typed in (("04.docx", "2026-04-03"), ("09.pdf", "10.50")):
+    for name, typed in (("04.docx", "2026-04-03"), ("09.pdf", "10,50")):
         editor.until(lambda name=name: page.review.review and page.review.title.text().startswith(name))
         editor.until(lambda: page.review.source.text.toPlainText())
         shot(editor, f"5 review {name}")
@@ -207,7 +207,7 @@ def test_a_cell_is_corrected_traced_and_kept_and_the_queue_outlives_a_restart(op
     editor.until(lambda: page.review.review)
     assert any("could be 2026-04-03 or 2026-03-04" in text for text in texts_in(page.review))
     key("Ctrl+J")
-    editor.until(lambda: cells(page, "status") == ["done", "done"])
+    editor.until(lambda: page.work.text == "2 done.")
     assert (cells(page, "company"), cells(page, "output")[1]) == (["Firm One", ""], "Rejected.")
     editor.press("When", page)
     dialog = editor.dialog(QDialog)
@@ -232,4 +232,4 @@ def test_a_search_for_the_job_finds_its_blocks(open_editor):
     editor.window.raise_dock("Blocks")
     for search, found in (("csv", "Write a row"), ("write file", "Write a file"), ("lookup", "Find rows")):
         editor.type(editor.window.blocks.search, search, replace=True)
-        assert editor.window.blocks.list.currentItem().text() == found
+        assert editor.window.blocks.list.currentItem().text(0) == found

@@ -164,10 +164,9 @@ def test_the_owner_answers_from_the_runs_what_a_chat_could_not(open_editor, comm
     assert (record.end.output, record.start.request.user) == ("sent", "visitor-1")
 
 
-def test_a_batch_after_an_edit_asks_before_it_acts_and_starts_afresh_only_if_told(open_editor, site, tmp_path):
+def test_a_batch_after_an_edit_asks_before_it_acts_and_starts_afresh_only_if_told(open_editor, site):
     def batch(answer=None):
-        editor.press("Run as a batch", page)
-        editor.choose_file(tmp_path / f"out{len(list(tmp_path.glob('out*')))}.csv")
+        editor.press("Run all", page)
         if answer:
             assert f"POST {site.url}" in editor.dialog(QMessageBox).text()
             editor.answer(answer)
@@ -184,8 +183,10 @@ def test_a_batch_after_an_edit_asks_before_it_acts_and_starts_afresh_only_if_tol
     assert [batch(), batch()] == [2, 2]
     editor.type(body, '"Dear all"', replace=True)
     assert [batch("Cancel"), batch("Take it as done")] == [2, 2]
-    page.afresh.click()
-    assert [batch(), batch()] == [4, 4]
+    editor.keys("Ctrl+A", page.table)
+    page.more.menu().actions()[-1].trigger()
+    editor.until(lambda: not page.work.busy)
+    assert [len(site.seen), batch()] == [4, 4]
 
 
 def test_a_server_that_wants_a_sign_in_gets_one_from_the_dialog(open_editor, monkeypatch):

@@ -17,7 +17,8 @@ def write_pdf(path, *pages, password=None):
     font = entries(Type=NameObject("/Font"), Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
     for text in pages:
         page, content = writer.add_blank_page(600, 800), DecodedStreamObject()
-        content.set_data(f"BT /F 12 Tf 50 700 Td ({text}) Tj ET".encode())
+        lines = " T* ".join(f"({line}) Tj" for line in text.split("\n"))
+        content.set_data(f"BT /F 12 Tf 24 TL 50 700 Td {lines} ET".encode())
         page[NameObject("/Resources")] = entries(Font=entries(F=font))
         page.replace_contents(content)
     if password:

@@ -13,7 +13,13 @@ from building import chain, flow, registry
 from invoicing import FIELDS, clerk, invoicing, write_invoice
 from labwork import read_csv
 
+from promptblocks.common.errors import UserError
+from promptblocks.lab.rows import RowOptions
+from promptblocks.lab.table.batch import Batch
+from promptblocks.lab.table.results import Results
+from promptblocks.lab.table.source import Reading, read_source
 from promptblocks.lab.table.staleness import Staleness
+from promptblocks.nodes.documents import reading
 
 
 @pytest.fixture
@@ -143,3 +149,19 @@ def test_only_the_cells_that_an_edit_could_change_are_stale():
     assert stale(invoicing(), invoicing(system="Other"), *columns) == ["company", "summary", "take.total"]
     one, two = (chain(a="Basic", b=("Template", {"text": f"{word} {{{{InMessage}}}}"}), c="Basic") for word in "xy")
     assert stale(one, two, "a.OutMessage", "c.OutMessage", "output") == ["c.OutMessage", "output"]
+
+
+async def test_a_scan_that_could_not_be_read_is_read_anew_when_its_row_is_tried_again(bench, endpoint, monkeypatch):
+    async def unread(name, content, encoding):
+        raise UserError("It needs OCR.")
+
+    endpoint.script = clerk
+    write_invoice("in/a.txt", 1)
+    document = invoicing()
+    results = Results(bench, document, await read_source(bench, document, Path("in"), Reading()), RowOptions())
+    with monkeypatch.context() as patch:
+        patch.setattr(reading, "read_file", unread)
+        await Batch(results).run()
+    failed = results.rows[0]
+    await Batch(results).run()
+    assert (failed.status, results.rows[0].status, results.rows[0].run) == ("failed", "done", failed.run)

@@ -116,7 +116,7 @@ async def test_the_daily_cap_holds_over_a_restart_and_no_call_is_lost(watching, 
 
 
 async def test_the_cap_on_money_stops_it_too(watching, endpoint, command, bench):
-    command("models", "add", "dear", "--url", endpoint.url, "--model", "m", "--price", "1000000,1000000")
+    command("models", "add", "dear", "--url", endpoint.url, "--model", "m", "--price", "1000000/1000000")
     bench.reload_settings()
     write_csv([["message"], ["a"], ["b"], ["c"]])
     async with watching(asking(model="dear"), "rows.csv", limits=Limits(cost=0.5)) as watcher:

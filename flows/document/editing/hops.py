@@ -5,6 +5,7 @@ from collections.abc import Collection
 from ..flow import Flow, Wire, WireKind, parse_wire
 from ..pins import ERROR, DataPin
 from ..registry import Registry
+from ..request import MESSAGE
 from . import edits
 from .wiring import takes_as_it_is
 
@@ -119,8 +120,21 @@ def _reads_any(pin: DataPin) -> bool:
 
 
 def _own_value(flow: Flow, registry: Registry, event: Wire) -> DataPin | None:
-    block = registry.build(flow, event.source).block
-    return block.pins.data(block.value_with(event.output) or "", "out") if block else None
+    """A block that gives both a list and its text gives the text to one that takes no list."""
+    if (block := registry.build(flow, event.source).block) is None:
+        return None
+    value, text = (block.pins.data(name or "", "out") for name in (block.value_with(event.output), MESSAGE))
+    if (
+        value
+        and value.type == "list"
+        and text
+        and text.type == "text"
+        and not text.passes
+        and event.target in flow.blocks
+    ):
+        inputs = _inputs_of(flow, registry, event)
+        return text if inputs and not any(takes_as_it_is(pin, value) for pin in inputs) else value
+    return value
 
 
 def _value_with(flow: Flow, registry: Registry, event: Wire) -> tuple[str, DataPin] | None:

@@ -51,7 +51,9 @@ class ReviewPage(QWidget):
         keys = {"Return; Enter; Ctrl+Return": self._confirm, "Ctrl+J": self._reject, "Esc": self.left.emit}
         keys |= {"PgDown": lambda: self._move(1), "PgUp": lambda: self._move(-1)}
         for written, action in keys.items():
-            shortcut = QShortcut(self, context=Qt.ShortcutContext.WidgetWithChildrenShortcut, autoRepeat=False)
+            shortcut = QShortcut(self)
+            shortcut.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+            shortcut.setAutoRepeat(False)  # a key that is held down must not approve row after row
             shortcut.setKeys(QKeySequence.listFromString(written))
             shortcut.activated.connect(action)
 
@@ -87,7 +89,9 @@ class ReviewPage(QWidget):
         self.title.setText(f"{one_line(results.source.title(found.index), 80)} ({count:,} to review)")
         self.source.show_row(results, found.index)
         self.box, self._fields = self._box_for(found), {}
-        parts = [label(question.text[:4000]), *filter(None, [self.box])]
+        doubts = [each.doubt for _, each in citations_in(found.record) if each.doubt not in question.text]
+        told = [label("\n".join(doubts[:10]), "warning")] if doubts else []
+        parts = [label(question.text[:4000]), *told, *filter(None, [self.box])]
         replace_page(self._holder, page(column(*parts, None, margin=4)))
         clear(self._buttons)
         answers = {"Approve": "yes", "Reject": "no"} if question.is_approval else {c: c for c in question.choices}
@@ -142,6 +146,11 @@ class ReviewPage(QWidget):
         if text == "yes" and isinstance(self.box, RecordForm | GrowingEdit):
             draft = self.box.value() if isinstance(self.box, RecordForm) else self.box.text
             if draft is None:
+                return
+            try:
+                draft = review.with_blanks_typed(results, found, draft)
+            except UserError as error:
+                show_text(self.fault, str(error))
                 return
         self._underway.add(found.record.id)
         self._backend.spawn(self._answered_with(results, found, text, draft))

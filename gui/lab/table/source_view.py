@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QImage, QPixmap, QResizeEvent, QTextCursor
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPixmap, QResizeEvent, QTextCursor
 from PySide6.QtWidgets import QLabel, QPlainTextEdit, QSplitter, QTextEdit
 
 from ....common.errors import UserError
@@ -46,6 +46,7 @@ class SourceView(QSplitter):
         self.addWidget(self._pages)
         self.addWidget(self.text)
         self._pages.hide()
+        self.picture.clicked.connect(lambda: self.text.setHidden(not self.text.isHidden()))
         self._shown: object = None
         self._loading: asyncio.Task[None] | None = None
         self._file: NamedFile | None = None
@@ -90,6 +91,8 @@ class SourceView(QSplitter):
             record = await self._backend.call(lambda: results.record(index))
         has_pages = bool(file and (medium_of(file.name) == "image" or file.name.lower().endswith(".pdf")))
         self._pages.setVisible(has_pages)
+        if not has_pages:
+            self.text.show()
         self.setSizes([1000, 1000])
         if cited := record and _cited_text(record):
             text, self._citations = cited
@@ -123,10 +126,17 @@ class SourceView(QSplitter):
 class _Picture(QLabel):
     """It is as wide as its room."""
 
+    clicked = Signal()
+
     def __init__(self) -> None:
         super().__init__(alignment=Qt.AlignmentFlag.AlignTop)
         self._image = QImage()
         self.setMinimumWidth(1)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setToolTip("Click to give the page the text's room too, or to get the text back.")
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.clicked.emit()
 
     def show_image(self, image: QImage) -> None:
         self._image, ratio = image, self.devicePixelRatioF()
