@@ -215,3 +215,24 @@ async def _items(window: "MainWindow", count: int) -> Figures:
     bar = tab.items.table.verticalScrollBar()
     frames = [cost(lambda n=n: bar.setValue(n * bar.maximum() // 60)) for n in range(1, 61)]
     return {"open": opened, "frame": sorted(frames)[-2]}
+
+
+def table(count: int) -> None:
+    in_editor(lambda window: _table(window, count))
+
+
+async def _table(window: "MainWindow", count: int) -> Figures:
+    from promptblocks.flows.document.flow import Flow
+
+    record = '{"firm": "{{InMessage}}", "day": "2026-03-04", "total": 12.5, "tax": 1.5, "paid": true}'
+    blocks = {"in": {"type": "InputMessage"}, "out": {"type": "OutMessage", "settings": {"text": record}}}
+    wires = {"events": ["in.Output -> out.Invoke"], "data": ["in.OutMessage -> out.InMessage"]}
+    tab = window.add_tab(Flow.model_validate({"blocks": blocks, **wires}), None)
+    Path("rows.csv").write_text("message\n" + "".join(f"Firm {number}\n" for number in range(count)))
+    await window.lab.open_dataset(tab, Path("rows.csv"))
+    page = tab.lab.dataset
+    await page.rows.run()
+    assert page.model.results.counts() == {"done": count}
+    bar = page.table.verticalScrollBar()
+    frames = [cost(lambda n=n: bar.setValue(n * bar.maximum() // 60)) for n in range(1, 61)]
+    return {"frame": sorted(frames)[-2]}

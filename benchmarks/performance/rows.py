@@ -113,7 +113,27 @@ def cases() -> Iterator[str]:
         yield f"{count}: {figures['seconds']:.2f} s, {ratio:.1f} times one; {figures['mb']:.0f} MB at most"
 
 
+def table() -> Iterator[str]:
+    found = side_by_side({"long": ("editor.table", 10_000), "short": ("editor.table", 200)}, 1)
+    long, short = (figures["frame"] for figures in found.values())
+    yield f"a frame of scrolling: {1000 * long:.0f} ms at 10,000 rows, {long / short:.1f} times that at 200"
+
+
+def folder() -> Iterator[str]:
+    with endpoint() as url:
+        figures = side_by_side({"ours": ("tables.folder", 10_000, url)}, 1)["ours"]
+    yield f"10,000 files: {figures['first']:.0f} s, and again in {figures['second']:.1f} s; {figures['calls']:,} calls in all"
+    yield f"memory: {figures['early']:.0f} MB after a tenth of them, {figures['late']:.0f} MB after nine tenths"
+
+
+def writing() -> Iterator[str]:
+    for suffix in ("csv", "db", "xlsx"):
+        found = side_by_side({str(count): ("tables.written", count, suffix) for count in (2500, 10_000)}, 1)
+        short, long = (figures["seconds"] for figures in found.values())
+        yield f"{suffix}: {long:.0f} s for 10,000 rows, {long / short:.1f} times as long as for 2,500"
+
+
 TOPICS = {
     t.__name__: t
     for t in (step, scale, size, branches, calls, command, start, canvas, streams, long_run, items, recall, cases)
-}
+} | {topic.__name__: topic for topic in (table, folder, writing)}
