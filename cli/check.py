@@ -23,7 +23,7 @@ def check(flow: FlowArgument, as_json: AsJson = False) -> None:
     problems += [Problem("warning", str(lack)) for lack in lacks if lack.need.kind != "plugin"]
     errors = sum(problem.severity == "error" for problem in problems)
     if as_json:
-        say_json([{"severity": p.severity, "block": p.block, "pin": p.pin, "message": p.message} for p in problems])
+        say_json([problem.to_json() for problem in problems])
     else:
         for problem in problems:
             say(f"{problem.severity}: {problem}")

@@ -12,12 +12,13 @@ from ..common.text import counted
 from ..flows.document.flow import Flow
 from ..flows.journal.run_file import import_run, is_run_file
 from ..flows.review.changes import flow_changes
+from ..lab.proposal import Proposal
+from ..runtime.change_text import MARKS, described
 from ..runtime.compare import compare, parting, shortened, verdict
 from ..runtime.flow_files import open_flow
 from ..runtime.time_travel import load_run
-from .change_text import MARKS, described
 from .options import AsJson
-from .session import installed_blocks, session
+from .session import Session, installed_blocks, session
 from .terminal import say, say_json, say_styled
 
 Left = Annotated[
@@ -26,14 +27,28 @@ Left = Annotated[
 Right = Annotated[str, typer.Argument(metavar="RIGHT", help="Another of the same kind.")]
 
 
-def diff(left: Left, right: Right, as_json: AsJson = False) -> None:
+def diff(
+    left: Left,
+    right: Right,
+    of_flows: Annotated[bool, typer.Option("--flows", help="A run stands for the flow that it used.")] = False,
+    with_cases: Annotated[bool, typer.Option("--cases", help="Also run RIGHT's cases on both, offline.")] = False,
+    as_json: AsJson = False,
+) -> None:
     """Compare two flows, for what changed; or two runs, for where they part. Words differ as [-left-]{+right+}."""
     one, other = _flow(left, beside=right), _flow(right, beside=left)
+    if of_flows or with_cases:
+        with session() as terminal:
+            one, other = (
+                flow or load_run(terminal.workspace, name).start.flow for flow, name in ((one, left), (other, right))
+            )
+            if with_cases:
+                _diff_with_cases(terminal, one, other, right)
+                return
     if one and other:
         _diff_flows(one, other, {"left": left, "right": right}, as_json)
     elif one or other:
         flow, run = (left, right) if one else (right, left)
-        raise UserError(f"'{flow}' is a flow and '{run}' names a run. Compare two flows, or two runs.")
+        raise UserError(f"'{flow}' is a flow and '{run}' names a run. Compare two flows, or two runs, or add --flows.")
     else:
         _diff_runs(left, right, as_json)
 
@@ -71,6 +86,15 @@ def _diff_flows(left: Flow, right: Flow, references: dict[str, str], as_json: bo
         say_styled([(f"{name}: {counted(len(changes), 'change')}", ""), *described(changes)])
     else:
         say("The flows have the same blocks, wires and settings.")
+
+
+def _diff_with_cases(terminal: Session, left: Flow, right: Flow, reference: str) -> None:
+    from ..lab.cases.companions import companions_of
+    from ..lab.cases.texts import CaseTexts
+    from .assist import show_proposal
+
+    cases = CaseTexts.beside(files := companions_of(reference, open_flow(reference).path))
+    show_proposal(terminal, Proposal(left, right, terminal.workspace.registry, (), cases, cases, files, files))
 
 
 def _diff_runs(left: str, right: str, as_json: bool) -> None:

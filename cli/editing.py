@@ -1,24 +1,52 @@
-"""Edits of a flow file: packing, unpacking and replacing blocks, and making them tools."""
+"""Edits of a flow file: a list of them, packing, unpacking and replacing blocks, and making them tools."""
 
+import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ..common.errors import UserError
-from ..common.files import parse_json
+from ..common.files import parse_json, read_bytes
 from ..flows.document.editing import equipping, grouping, looping
 from ..flows.document.editing.replacing import replace_block
-from ..flows.document.file import FlowFile
+from ..flows.document.file import MAX_FILE_BYTES, FlowFile
 from ..flows.document.flow import BlockSpec, Flow
 from ..flows.document.own_types import edited_at
 from ..runtime.flow_files import is_example, open_flow
-from .options import FlowArgument, Force, require_free
+from .options import AsJson, FlowArgument, Force, require_free
 from .session import installed_blocks
-from .terminal import report
+from .terminal import report, say, say_json
 
 Block = Annotated[str, typer.Argument(metavar="BLOCK", help="Its name, or a path such as review/ask.")]
 Elsewhere = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here, not to FLOW.")]
+
+
+def patch(
+    flow: FlowArgument,
+    edits: Annotated[
+        str, typer.Argument(metavar="EDITS", help="A file with a JSON list of edits; - reads standard input.")
+    ],
+    output: Elsewhere = None,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Apply a list of edits, all or none. It prints what changed, the new pins and the flow's problems."""
+    from ..runtime.patching import patch_flow
+
+    file = open_flow(flow)
+    if edits.lstrip().startswith("[") and not os.path.exists(edits):
+        given = parse_json(edits, "EDITS")
+    else:
+        content = sys.stdin.read() if edits == "-" else read_bytes(Path(edits), MAX_FILE_BYTES)
+        given = parse_json(content, "Standard input" if edits == "-" else edits)
+    result = patch_flow(file.flow, installed_blocks(), given)
+    write_edited(file, result.flow, output, force)
+    if as_json:
+        say_json(result.to_json())
+    else:
+        say(str(result))
 
 
 def pack(

@@ -6,6 +6,7 @@ from ..flows.document.paths import without_indexes
 from ..runtime import time_travel
 from ..runtime.changes import Changes, assigning
 from ..runtime.flow_files import open_flow
+from ..runtime.run_text import step_lines
 from .debugger import TerminalDebugger
 from .options import (
     AllowHosts,
@@ -21,7 +22,6 @@ from .options import (
     Trace,
     pairs,
 )
-from .run_text import step_lines
 from .session import exit_status, session
 from .terminal import report, say
 

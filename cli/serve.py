@@ -1,10 +1,14 @@
 import asyncio
 import os
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from ..common.errors import UserError
+from ..lab.allowance import Spent
 from ..runtime.flow_files import open_flow
+from ..services.tools.servers import WORKBENCH
 from ..serving.limits import DEFAULT_PAGE_LIMITS, MAX_BODY_MB, MAX_RUNS, PageLimits
 from ..serving.service import Service
 from .options import AllowHosts, AllowPublic, FlowArgument, FlowFolder, Model, User
@@ -68,7 +72,14 @@ def serve(
 
 
 def mcp(
-    flows: Annotated[list[str], typer.Argument(metavar="FLOW...", help="Flow files, or the names of examples.")],
+    flows: Annotated[
+        list[str] | None, typer.Argument(metavar="[FLOW]...", help="Flow files, or the names of examples.")
+    ] = None,
+    workbench: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Offer tools that build and test the flows in this folder.")
+    ] = None,
+    calls: Annotated[int, typer.Option("--max-calls", min=0, metavar="N", help="The workbench's model calls.")] = 500,
+    cost: Annotated[float, typer.Option("--max-cost", min=0, metavar="USD", help="The workbench's dollars.")] = 2,
     max_runs: MaxRuns = MAX_RUNS,
     user: User = None,
     model: Model = None,
@@ -76,18 +87,33 @@ def mcp(
     public: AllowPublic = None,
     folder: FlowFolder = None,
 ) -> None:
-    """Offer flows as tools to an MCP client, on standard input and output."""
-    from ..serving.mcp_tools import FlowTools
-
+    """Offer flows as tools to an MCP client, or a workbench to a coding agent, on standard input and output."""
+    if bool(flows) == bool(workbench):
+        raise UserError("Give either the flows to offer, or --workbench FOLDER.")
+    if workbench and (hosts or public or folder):
+        raise UserError("A workbench's runs are sealed, so it takes no host and no --folder.")
     with session(model, hosts, public, folder) as terminal:
-        tools = FlowTools([_service(terminal, flow, user, max_runs) for flow in flows])
+        workspace = terminal.workspace
+        if workbench:
+            from ..lab.workbench.mcp_server import serve_workbench
+            from ..lab.workbench.workbench import Workbench
+
+            if workbench == workspace.home / WORKBENCH:
+                workbench.mkdir(parents=True, exist_ok=True)
+            serving, close = serve_workbench(Workbench(workspace, workbench, Spent(calls, cost))), None
+        else:
+            from ..serving.mcp_tools import FlowTools
+
+            tools = FlowTools([_service(terminal, flow, user, max_runs) for flow in flows or ()])
+            serving, close = tools.serve_standard_streams(), tools.close
 
         async def leave() -> None:
-            await tools.close()
-            await terminal.workspace.close()
+            if close:
+                await close()
+            await workspace.close()
             os._exit(0)  # the library reads standard input on a thread that nothing can interrupt
 
-        terminal.wait(until_signal(tools.serve_standard_streams(), lambda: asyncio.ensure_future(leave())))
+        terminal.wait(until_signal(serving, lambda: asyncio.ensure_future(leave())))
 
 
 def _service(terminal: Session, reference: str, user: str | None, max_runs: int) -> Service:

@@ -25,8 +25,8 @@ from ..lab.machines import Machines
 from ..runtime import time_travel
 from ..runtime.conversation import Conversation
 from ..runtime.run_json import run_json
+from ..runtime.run_text import step_line
 from ..runtime.workspace import Workspace
-from .run_text import step_line
 from .terminal import ProgressLine, report, say, say_json, warn
 
 EXIT_RUN_FAILED, EXIT_WAITING = 1, 3

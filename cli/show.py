@@ -5,9 +5,9 @@ import typer
 
 from ..flows.journal.run_file import export_run
 from ..runtime.run_json import run_json
+from ..runtime.run_text import run_lines
 from ..runtime.time_travel import load_run
 from .options import AsJson, Force, RunArgument, require_free
-from .run_text import run_lines
 from .session import session
 from .terminal import say, say_json
 

@@ -9,9 +9,8 @@ from ..common.errors import UserError
 from ..flows.document.check import require_runnable
 from ..lab.rows import RowOptions
 from ..lab.table.results import require_pins
-from ..lab.watching.allowance import Limits
 from ..lab.watching.schedule import Schedule, zone_named
-from ..lab.watching.state import StateFile
+from ..lab.watching.state import Limits, StateFile
 from ..lab.watching.watcher import Watch, Watcher
 from ..runtime.flow_files import open_flow
 from ..services.models.chat import Progress

@@ -176,14 +176,17 @@ class Document(QObject):
         others = {name: other for name, other in self.state.pinned.items() if name != block}
         self.apply("Pin output" if outcome else "Unpin output", pinned=others | {block: outcome} if outcome else others)
 
-    def reload(self, file: FlowFile) -> None:
-        self.undo_stack.push(
-            _Change(
-                self, "Reload from disk", self.state, replace(self.state, flow=self.placed(file.flow)).tidied(), None
-            )
-        )
-        self._as_opened = (self.state.flow, file.flow)
-        self.mark_saved(file)
+    def take_from_disk(self, text: str, file: FlowFile, flow: Flow, undone: Flow | None = None) -> None:
+        """Show `flow`, which was chosen in view of the file. Undo gives `undone`, or else the flow as it is now."""
+        before = replace(self.state, flow=undone).tidied() if undone else self.state
+        if flow != before.flow:
+            self.undo_stack.push(_Change(self, text, before, replace(self.state, flow=flow).tidied(), None))
+        if self.state.flow == self.placed(file.flow):
+            self._as_opened = (self.state.flow, file.flow)
+            self.mark_saved(file)
+        else:
+            self.file = file
+            self.mark_unsaved()
 
     def mark_saved(self, file: FlowFile) -> None:
         self.file, self._saved = file, self.state.flow

@@ -8,6 +8,7 @@ from .canvas.canvas import dropped_files
 from .commands import running
 from .commands.actions import Actions
 from .commands.cases import CaseCommands
+from .commands.changing import ChangeCommands
 from .commands.files import Files
 from .shell.docks import ARRANGEMENT_VERSION
 from .shell.frame import Frame
@@ -23,7 +24,8 @@ class MainWindow(Frame):
         self.files = Files(self)
         self.lab = self.files.lab
         self.cases = CaseCommands(self, self.files)
-        self.commands = Actions(self, self.files, self.cases)
+        self.changes = ChangeCommands(self, self.files)
+        self.commands = Actions(self, self.files, self.cases, self.changes)
         self.setAcceptDrops(True)
         self._restore_look()
         self.tab_added.connect(self._give_commands)
@@ -39,6 +41,7 @@ class MainWindow(Frame):
         tab.chat.row_wanted.connect(lambda record: spawn(self.lab.add_row(tab, record)))
         tab.chat.case_wanted.connect(lambda record: spawn(self.cases.keep(record, tab)))
         tab.pending.edit_button.clicked.connect(lambda: spawn(running.edit_next_inputs(tab)))
+        tab.assistant.steps_wanted.connect(lambda run: spawn(self.changes.show_steps(run)))
         tab.canvas.menu_wanted.connect(self.commands.pop_up)
         tab.canvas.files_dropped.connect(lambda paths: spawn(self.files.open_paths(paths)))
 

@@ -83,7 +83,6 @@ class ThisMachine:
         engine = await self.prepared(row)
         if row.recorded and not row.earlier:
             engine.recorded = row.recorded
-        self._on_engine(engine)
         try:
             return await self.performed(engine, row.until)
         finally:
@@ -115,6 +114,7 @@ class ThisMachine:
                 engine.stop()
 
         engine.listeners += [stop_there] if until else []
+        self._on_engine(engine)
         self._engines.add(engine)
         try:
             if self._stopped:

@@ -14,7 +14,7 @@ from ..flows.document.behaviour import behaviour_digest
 from ..flows.document.values import Values, as_text, digest
 from .dataset.table import Dataset, is_blank
 from .machines import models_digest
-from .watching.allowance import Limits
+from .watching.state import Limits
 
 if TYPE_CHECKING:
     from .evaluation import Evaluation

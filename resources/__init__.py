@@ -10,7 +10,7 @@ FOLDER = Path(__file__).parent
 # The simplest first. After them come those that are there to be compared with, and the prompt lab's own.
 _EXAMPLES = (
     *("starter", "triage", "receipts", "recall", "documents", "outline", "debate", "revise", "agent", "smart-home"),
-    *("hugginggpt", "interlock", "whole-history", "rag", "react", "grade", "generate", "optimize"),
+    *("hugginggpt", "interlock", "whole-history", "rag", "react", "grade", "generate", "optimize", "assistant"),
 )
 
 

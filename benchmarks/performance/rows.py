@@ -122,7 +122,8 @@ def table() -> Iterator[str]:
 def folder() -> Iterator[str]:
     with endpoint() as url:
         figures = side_by_side({"ours": ("tables.folder", 10_000, url)}, 1)["ours"]
-    yield f"10,000 files: {figures['first']:.0f} s, and again in {figures['second']:.1f} s; {figures['calls']:,} calls in all"
+    yield f"10,000 files: {figures['first']:.0f} s, and again in {figures['second']:.1f} s"
+    yield f"{figures['calls']:,} calls in the two passes"
     yield f"memory: {figures['early']:.0f} MB after a tenth of them, {figures['late']:.0f} MB after nine tenths"
 
 

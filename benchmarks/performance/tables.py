@@ -26,7 +26,7 @@ def _chain(**middle: dict[str, object]) -> dict[str, object]:
 def write_folder(count: int) -> None:
     Path("in").mkdir()
     for number in range(count):
-        Path(f"in/{number:05}.txt").write_text(f"Invoice {number}. " * 20)
+        Path(f"in/{number:05}.txt").write_text(f"0 3 0 Invoice {number}. " * 20)  # the endpoint reads how to answer
 
 
 def reading_flow() -> dict[str, object]:

@@ -52,6 +52,8 @@ def fully_placed(flow: Flow, registry: Registry, view: View) -> Flow:
         return flow
     figures = Figures(view).of(flow, registry)
     whole = arranged(flow.changed(layout={}), registry, view).layout
+    if flow.layout and all(whole.get(key) == position for key, position in flow.layout.items()):
+        return move(flow, {key: whole[key] for key in missing})
     bottoms = [flow.layout[name][1] + figures[name].height + 2 * GAP_Y for name in figures if name in flow.layout]
     shift = max(bottoms, default=0.0) - min(whole[key][1] for key in missing)
     return move(flow, {key: (whole[key][0], whole[key][1] + shift) for key in missing})

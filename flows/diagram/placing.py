@@ -1,10 +1,14 @@
 """Where a new block goes, so that it covers nothing and its wires run straight."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from ..document.flow import Position, Wire
-from .arrange import GAP_X, GAP_Y
+from ..document.editing.edits import move
+from ..document.flow import Flow, Position, View, Wire, note_key
+from ..document.registry import Registry
+from .arrange import GAP_X, GAP_Y, arranged
+from .columns import event_order
 from .diagram import Diagram
+from .figure_set import Figures, wires_of
 from .figures import Figure, PinKey
 from .geometry import Box
 
@@ -39,3 +43,33 @@ def moved_clear(box: Box, taken: Iterable[Box]) -> Position:
         if top < other.bottom + GAP_Y and other.top < top + box.height + GAP_Y:
             top = other.bottom + GAP_Y
     return box.left, top
+
+
+def with_new_placed(flow: Flow, registry: Registry, new: Collection[str], view: View) -> Flow:
+    """Give each of the new blocks a place after a block that leads to it. No other block moves."""
+    if not new:
+        return flow
+    if not flow.layout.keys() & flow.blocks.keys():
+        whole = arranged(flow.changed(layout={}), registry, view).layout
+        return move(flow, {name: whole[name] for name in new})
+    figures, order = Figures(view).of(flow, registry), event_order(flow)[0]
+    boxes = {
+        name: Box.at(flow.layout[name], each.width, each.height)
+        for name, each in figures.items()
+        if name in flow.layout
+    }
+    notes = ((flow.layout.get(note_key(key)), note) for key, note in flow.notes.items() if not note.frame)
+    covered = [Box.at(corner, note.width, note.height) for corner, note in notes if corner]
+    wires = [wire for kind, wire in wires_of(flow) if kind == "events"]
+    for name in (name for name in order if name in new):
+        figure, whole = figures[name], Box.holding(list(boxes.values()))
+        corner = (whole.left, whole.bottom + 2 * GAP_Y)
+        if wire := next((each for each in wires if each.target == name and each.source in boxes), None):
+            level = (
+                figures[wire.source].ports["events", "out", wire.output][1]
+                - figure.ports["events", "in", wire.input][1]
+            )
+            corner = (boxes[wire.source].right + GAP_X, boxes[wire.source].top + level)
+        corner = moved_clear(Box.at(corner, figure.width, figure.height), [*boxes.values(), *covered])
+        boxes[name] = Box.at(corner, figure.width, figure.height)
+    return move(flow, {name: (boxes[name].left, boxes[name].top) for name in new})

@@ -36,6 +36,9 @@ class Problem:
     def place(self) -> str:
         return ".".join(part for part in (self.block, self.pin) if part)
 
+    def to_json(self) -> dict[str, str | None]:
+        return {"severity": self.severity, "block": self.block, "pin": self.pin, "message": self.message}
+
     def __str__(self) -> str:
         return f"{self.place}: {self.message}" if self.place else self.message
 

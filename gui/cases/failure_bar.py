@@ -19,6 +19,7 @@ _TALLEST = 124
 class FailureBar(QFrame):
     open_wanted = Signal(object)
     list_wanted = Signal()
+    mend_wanted = Signal()
 
     def __init__(self, cases: Cases, view: RunView) -> None:
         super().__init__()
@@ -34,8 +35,17 @@ class FailureBar(QFrame):
         self._open = button("Open the failure", lambda: self.open_wanted.emit(self._result), "primary")
         self._next = button("Next failure", self._go_on)
         self._again = button("Run cases again", cases.start)
+        self._mend = button("Mend this…", self.mend_wanted.emit)
         every = button("All cases", self.list_wanted.emit)
-        head = row(self.title, self._open, self._next, self._again, every, icon_button("close", "Dismiss", self.hide))
+        head = row(
+            self.title,
+            self._open,
+            self._next,
+            self._mend,
+            self._again,
+            every,
+            icon_button("close", "Dismiss", self.hide),
+        )
         head.setStretch(0, 1)
         reasons = row(self.misses, self.difference)
         for text in (self.misses, self.difference):
@@ -46,6 +56,10 @@ class FailureBar(QFrame):
         cases.changed.connect(self._refresh)
         cases.work.changed.connect(self._hide_while_running)
         view.changed.connect(self._follow_run)
+
+    @property
+    def shown_case(self) -> CaseResult | None:
+        return None if self.isHidden() else self._result
 
     def tell(self, report: Report, result: CaseResult | None = None) -> None:
         """With no result, of the first failure if there is one."""
@@ -94,6 +108,7 @@ class FailureBar(QFrame):
         self._open.setVisible(result is not None and not is_there)
         self._next.setVisible(result in failures and len(failures) > 1 and bool(self._runs))
         self._again.setVisible(result is not None)
+        self._mend.setVisible(result is not None)
         misses = replace(result, differences=()).reasons() if result else []
         difference = result.reasons(view.words_for)[len(misses) :] if result else []
         for box, lines in ((self.misses, misses), (self.difference, difference)):

@@ -20,10 +20,25 @@ from ..widgets.asking import accepted
 from ..widgets.basics import literal
 from . import composing, running, teaching
 from .cases import CaseCommands
+from .changing import ChangeCommands
 from .files import Files
 
 _TOOLBAR = (
-    *("New", "Open", "Save", "", "Undo", "Redo", "", "Show blocks", "Arrange", "Show pins", "Zoom to fit", ""),
+    *(
+        "New",
+        "Open",
+        "Save",
+        "",
+        "Undo",
+        "Redo",
+        "",
+        "Show blocks",
+        "Ask for a change",
+        "Arrange",
+        "Show pins",
+        "Zoom to fit",
+        "",
+    ),
     *("Run", "Pause", "Step back", "Step", "Step into", "Step out", "Stop", "", "Prompt lab"),
 )
 _WITH_TEXT = ("Show blocks", "Show pins", "Run", "Pause", "Step back", "Step", "Stop", "Prompt lab")
@@ -39,7 +54,7 @@ _BLOCK_MENU = (
         "",
     ),
     *("Toggle breakpoint", "Breakpoint condition", "Run to here", "Start a run here", ""),
-    *("Run again from here", "Fork with changes", "Try block alone", "Pin or unpin output", ""),
+    *("Run again from here", "Fork with changes", "Try block alone", "Pin or unpin output", "Mend this", ""),
     *("Rename", "Replace with", "Cut", "Copy", "Duplicate", "Delete"),
 )
 _SEVERAL_MENU = (
@@ -62,7 +77,17 @@ _FROM_A_STEP = (
     "Try block alone",
 )
 _CASES_MENU = ("Run cases", "Cases", "Keep as a case", "Show what no case reaches")
-_EMPTY_MENU = ("Add block", "Add note", "Add frame", "Paste", "", "Arrange", "Zoom to fit", "Go out")
+_EMPTY_MENU = (
+    "Add block",
+    "Add note",
+    "Add frame",
+    "Paste",
+    "",
+    "Ask for a change",
+    "Arrange",
+    "Zoom to fit",
+    "Go out",
+)
 # These act on blocks, which are out of sight while a chart is open.
 _NOT_IN_CHARTS = (
     *("Cut", "Copy", "Paste", "Duplicate", "Find block", "Add block", "Add note", "Add frame", "Show wire as labels"),
@@ -84,8 +109,9 @@ _WIRE_MENUS = {
 
 
 class Actions(dict[str, QAction]):
-    def __init__(self, window: Frame, files: Files, cases: CaseCommands) -> None:
+    def __init__(self, window: Frame, files: Files, cases: CaseCommands, changes: ChangeCommands) -> None:
         super().__init__()
+        self._changes = changes
         self._window, self._files, self._cases = window, files, cases
         self._on_canvas: list[str] = []
         self._file_menu()
@@ -107,8 +133,9 @@ class Actions(dict[str, QAction]):
         self["Stop"].setEnabled(runner.busy)
         for name in (*_FROM_A_STEP, "Step back"):
             self[name].setEnabled(has_steps)
+        is_on_canvas = not tab.in_lab and not tab.proposals.is_shown
         for name in (*self._on_canvas, *_NOT_IN_CHARTS):
-            self[name].setEnabled(not tab.in_lab and not (tab.document.chart and name in _NOT_IN_CHARTS))
+            self[name].setEnabled(is_on_canvas and not (tab.document.chart and name in _NOT_IN_CHARTS))
         self["Save plan as a flow"].setEnabled(bool(tab.document.plans))
         self["Show pins"].setChecked(tab.document.drawn_as == "pins")
         self["Prompt lab"].setChecked(tab.in_lab)
@@ -157,6 +184,8 @@ class Actions(dict[str, QAction]):
         )
         add("Save as…", files.save_as, "Ctrl+Shift+S")
         add("Save plan as a flow…", files.save_plan)
+        add("Compare with the saved file", self._changes.compare_with_file, "", "file-compare")
+        add("Compare with the shown run", self._changes.compare_with_run)
         add("Export as JSON…", files.export, "Ctrl+E", "export-variant")
         add("Export as PNG…", partial(files.export_picture, suffix=".png"))
         add("Export as SVG…", partial(files.export_picture, suffix=".svg"))
@@ -195,6 +224,9 @@ class Actions(dict[str, QAction]):
         add("Select all", lambda tab: tab.surface.select_all(), "Ctrl+A")
         self._add("Rename", lambda tab: (window.raise_dock("Inspector"), tab.inspector.start_rename()), "F2")
         self._add("Find block…", lambda tab: selection.find(tab.canvas), "Ctrl+F", "magnify")
+        self._menu.addSeparator()
+        self._add("Ask for a change…", self._changes.ask, "Ctrl+M", "auto-fix")
+        self._add("Mend this…", self._changes.mend, "Ctrl+Shift+M", "wrench-outline")
         self._menu.addSeparator()
         add("Add block…", lambda tab: tab.canvas.adding.pick_block(tab.canvas.cursor_position()), "A", "plus")
         add("Add note", lambda tab: selection.add_note(tab.canvas, frame=False), "N", "note-outline")

@@ -2,9 +2,10 @@
 
 from ...common.errors import UserError
 from ...flows.document.editing import edits, grouping, looping
+from ...flows.document.editing.patch import with_a_body
 from ...flows.document.editing.replacing import replace_block
 from ...flows.document.flow import free_name
-from ...flows.document.own_types import BODY, inner_type, resolved, without_unused_types
+from ...flows.document.own_types import inner_type, without_unused_types
 from ..shell.tab import FlowTab
 from ..widgets.asking import ask_text, choose
 from ..widgets.picker import Picker
@@ -73,9 +74,7 @@ def open_inside(tab: FlowTab) -> None:
         if document.path_of(name) not in document.plans:
             raise UserError(f"'{name}' has run no plan yet. Send a message, and its plan opens here.")
     elif not inner_type(flow, flow.blocks[name]):
-        flow, body = grouping.new_body(flow, document.registry, "Body")
-        settings = resolved(flow, flow.blocks[name]).settings | {BODY: body}
-        document.apply(f"Give {name} a body", edits.set_settings(flow, document.registry, name, settings))
+        document.apply(f"Give {name} a body", with_a_body(flow, document.registry, name))
     document.go_to(document.path_of(name))
 
 

@@ -245,20 +245,19 @@ class Files(QObject):
         except OSError:
             stamp = None
         if self._stamps.get(tab.id, ()) == stamp:
+            tab.proposals.look_at_cases()
             return
         self._stamps[tab.id] = stamp
         if stamp is None:
             tab.document.mark_unsaved()
             tab.banner.tell(f"{file.path.name} is gone from the disk. Save to write it again.")
         elif file.changed_on_disk():
-
-            def reload() -> None:
-                tab.backend.attempt(lambda: tab.document.reload(FlowFile.open(file.path)))
-
-            tab.banner.tell(
-                f"{file.path.name} was changed by another program.",
-                {"Reload": reload, "Keep mine": tab.document.mark_unsaved},
-            )
+            try:
+                tab.proposals.take_outside(FlowFile.open(file.path))
+            except UserError as error:
+                tab.banner.fail(f"Another program has changed {file.path.name}, and it cannot be read now. {error}")
+        elif tab.proposals.is_from_outside:
+            tab.proposals.close()
 
     def _add(self, flow: Flow, file: FlowFile | None, origin: Path | None) -> FlowTab:
         tab = self._window.add_tab(flow, file)
@@ -273,6 +272,8 @@ class Files(QObject):
             backend, draft = tab.backend, tab.document.draft
             backend.spawn(backend.call(lambda: backend.workspace.move_source(draft, file.path)))
         tab.document.mark_saved(file)
+        if tab.proposals.is_from_outside:
+            tab.proposals.close()
         tab.banner.hide()
         self.autosave.discard(tab.id)
         self._preferences.note_recent(file.path)

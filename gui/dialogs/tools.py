@@ -9,6 +9,7 @@ from ...common.text import counted
 from ...flows.document.values import Values
 from ...services.settings.keys import Keys
 from ...services.settings.tools import ToolSettings, checked
+from ...services.tools.servers import WORKBENCH
 from ...services.tools.sign_in import SIGN_IN_NEEDED
 from ..backend import Backend
 from ..inspector.form import Form, FormContext
@@ -122,7 +123,7 @@ class ToolsDialog(QDialog):
     async def _ask_servers(self) -> list[str]:
         """All at once, so that one which is down holds back no other."""
         workspace = self._backend.workspace
-        names = list(workspace.servers.known)
+        names = [name for name in workspace.servers.known if name != WORKBENCH]
         asked = (self._backend.run(workspace.tool_listing.refresh(name)) for name in names)
         answers = await asyncio.gather(*asked, return_exceptions=True)
         codes = [answer.code if isinstance(answer, UserError) else "" for answer in answers]

@@ -56,6 +56,7 @@ class Inspector(QWidget):
         self._wants_details = False
         self.steps = StepsTab(view, backend)
         self.steps.correction_wanted.connect(lambda: self.command_wanted.emit("This was"))
+        self.steps.mend_wanted.connect(lambda: self.command_wanted.emit("Mend this"))
         # The reply scrolls with the settings, so that neither can be squeezed over the other.
         self._head = page(column(self._about, self.reply, self.problems, spacing=3))
         self._head.setContentsMargins(10, 6, 10, 0)

@@ -18,6 +18,7 @@ _FOLLOW_MILLISECONDS = 200
 
 class StepsTab(QWidget):
     correction_wanted = Signal()
+    mend_wanted = Signal()
 
     def __init__(self, view: RunView, backend: Backend) -> None:
         super().__init__()
@@ -31,7 +32,8 @@ class StepsTab(QWidget):
         self._later = icon_button("chevron-right", "This block's next step", lambda: self._turn(1))
         self.correct_button = button("This was…", self.correction_wanted.emit, "", "label-outline")
         self.correct_button.setToolTip("Say what it should have chosen. The message becomes an example of that.")
-        top = row(self.heading, self.correct_button, self._earlier, self._later)
+        mend = icon_button("wrench-outline", "Mend this: say what should have come", self.mend_wanted.emit)
+        top = row(self.heading, self.correct_button, mend, self._earlier, self._later)
         top.setStretch(0, 1)
         self._top = page(top)
         self._top.setContentsMargins(10, 6, 6, 0)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
@@ -17,6 +17,14 @@ from ..widgets.basics import tooltip
 Index = QModelIndex | QPersistentModelIndex
 ROLE = Qt.ItemDataRole
 NO_PARENT = QModelIndex()
+
+
+class Look(NamedTuple):
+    """How a cell is drawn. The colours are named as in the theme."""
+
+    text: str
+    colour: str = "text"
+    ground: str = ""
 
 
 class DatasetModel(QAbstractTableModel):
@@ -101,6 +109,9 @@ class DatasetModel(QAbstractTableModel):
         inside = row < len(dataset.rows) and column < len(dataset.columns)
         value = dataset.rows[row].get(dataset.columns[column]) if inside else None
         return "" if value is None else as_text(value)
+
+    def look(self, row: int, column: int) -> Look:
+        return Look(one_line(self.text_at(row, column), 200))
 
     def rowCount(self, parent: Index = NO_PARENT) -> int:
         return 0 if parent.isValid() else len(self.dataset.rows) + 1

@@ -4,16 +4,19 @@ import csv
 import io
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QResizeEvent
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QStyledItemDelegate, QStyleOptionViewItem, QWidget
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPainter, QResizeEvent
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from ...flows.document.values import Values
 from ...lab.dataset.separated import write_separated
 from ...lab.dataset.table import Dataset
+from ..theme import theme
 from ..widgets.basics import Grid
 from .dataset_model import ROLE, DatasetModel, Index
 
 _LONG = 300
+_SELECTED, _ELIDED = QStyle.StateFlag.State_Selected, Qt.TextElideMode.ElideRight
+_ALIGNED = Qt.AlignmentFlag.AlignVCenter.value | Qt.TextFlag.TextSingleLine.value
 _STATUS_WIDTH, _NARROWEST, _WIDEST = 80, 110, 380
 
 
@@ -22,7 +25,7 @@ class DatasetTable(Grid):
         super().__init__()
         self._model = model
         self.setModel(model)
-        self.setItemDelegate(_Editors(self))
+        self.setItemDelegate(_Cells(self, model))
         self._current: tuple[Values | None, int] = (None, 0)
         model.modelAboutToBeReset.connect(self._note_place)
         model.modelReset.connect(self._fit_columns)
@@ -74,7 +77,21 @@ class DatasetTable(Grid):
             self.commitData(editor)
 
 
-class _Editors(QStyledItemDelegate):
+class _Cells(QStyledItemDelegate):
+    def __init__(self, parent: QWidget, model: DatasetModel) -> None:
+        super().__init__(parent)
+        self._model = model
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        """Qt's own painting asks the model seven questions a cell, which is too slow for scrolling."""
+        look, rect = self._model.look(index.row(), index.column()), option.rect
+        if ground := "tint" if option.state & _SELECTED else look.ground:
+            painter.fillRect(rect, getattr(theme.colours, ground))
+        if look.text:
+            painter.setPen(getattr(theme.colours, look.colour))
+            text = option.fontMetrics.elidedText(look.text, _ELIDED, rect.width() - 8)
+            painter.drawText(rect.adjusted(4, 0, -4, 0), _ALIGNED, text)
+
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
         text = index.data(ROLE.EditRole)
         if "\n" not in text and len(text) < _LONG:

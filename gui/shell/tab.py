@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QObject, QTimer, Signal
 from PySide6.QtGui import QUndoStack
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from ...flows.document.file import FlowFile
 from ...flows.document.flow import Flow
@@ -32,6 +32,8 @@ from ..debugger.timeline import Timeline
 from ..document import Document
 from ..inspector.inspector import Inspector
 from ..panels.problems import Problems
+from ..proposals.assistant_bar import AssistantBar
+from ..proposals.proposals import Proposals
 from ..run_view import RunView
 from ..runner import Runner
 from ..widgets.banner import Banner
@@ -91,9 +93,16 @@ class FlowTab(QWidget):
         layout.setStretchFactor(self.canvas, 1)
         layout.setStretchFactor(self.chart, 1)
         self._drawing = page(layout)
-        self._layout = column(self._drawing, self.banner, spacing=0)
-        self._layout.setStretch(0, 1)
-        self.setLayout(self._layout)
+        self._layout, pages = column(self._drawing, spacing=0), QStackedLayout()
+        pages.addWidget(page(self._layout))
+        self.proposals = Proposals(backend, self.document, self.cases, self.banner, pages)
+        self.assistant = AssistantBar(backend, self.document, self.cases, self.proposals)
+        whole = column(pages, self.assistant, self.banner, spacing=0)
+        whole.setStretch(0, 1)
+        self.setLayout(whole)
+        self.proposals.moved.connect(self.lab_moved)
+        self.proposals.save_wanted.connect(self._commanding("Save"))
+        self.failure.mend_wanted.connect(self._commanding("Mend this"))
         self._add_step_buttons()
         self.canvas.refused.connect(self.banner.fail)
         self.document.refused.connect(self.banner.fail)
@@ -184,6 +193,7 @@ class FlowTab(QWidget):
         self.origin = path
         self.notebook.move_to(folder)
         self.cases.belong_to(files)
+        self.proposals.note_cases()
         if self.lab:
             self.lab.remember()
 
@@ -225,6 +235,7 @@ class FlowTab(QWidget):
     async def stopped(self) -> None:
         await self.runner.stopped()
         await self.cases.work.stopped()
+        await self.assistant.work.stopped()
         if self.lab:
             await self.lab.stopped()
 
@@ -233,6 +244,7 @@ class FlowTab(QWidget):
         for surface in (self.canvas, self.chart):
             surface.scene().blockSignals(True)
         self.cases.work.blockSignals(True)
+        self.assistant.work.blockSignals(True)
         self.cases.blockSignals(True)
 
     def could_show(self, record: RunRecord) -> bool:

@@ -48,7 +48,9 @@ _ROWS_KEYS = (
 
 
 class CaseFile:
-    def __init__(self, workspace: Workspace, flow: Flow, path: Path) -> None:
+    def __init__(self, workspace: Workspace, flow: Flow, path: Path, within: Path | None = None) -> None:
+        """The files that the cases name must lie `within` that folder, by default their own."""
+        self._within = within
         self._workspace, self._flow, self.path = workspace, flow, path
         self._names = Names(flow, workspace.registry)
         self._expect = ExpectReader(self._names, workspace.registry, lambda name: str(self._located(name)))
@@ -143,6 +145,8 @@ class CaseFile:
         path = self.path.parent / name.replace("\\", "/")
         if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self.path.parent)):
             raise UserError(f"{name} lies outside the folder of the cases. Copy it there.")
+        if self._within and not Path(os.path.realpath(path)).is_relative_to(self._within):
+            raise UserError(f"{name} is not in the folder {self._within.name}, which holds the files that may be used.")
         if not os.path.isfile(path):
             raise UserError(f"There is no file {path}.")
         self.sources += [path] * (path not in self.sources)

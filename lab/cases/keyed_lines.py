@@ -47,6 +47,9 @@ class KeyedLines:
         rows = self._rows.execute("SELECT line FROM lines WHERE block = ? ORDER BY key LIMIT ?", [block, most])
         return [json.loads(line) for (line,) in rows]
 
+    def entries(self) -> Iterator[Values]:
+        return (json.loads(line) for (line,) in self._rows.execute("SELECT line FROM lines"))
+
     def note_used(self, key: str) -> None:
         self._rows.execute("UPDATE lines SET used = 1 WHERE key = ?", [key])
 

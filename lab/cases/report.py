@@ -67,6 +67,8 @@ class CaseResult:
     # Where to look in the journal. A case that passes is not put there, unless it was run alone.
     run: str = ""
     step: int | None = None
+    # It could not be tried, as a reply was neither recorded nor to be had.
+    lacks_reply: bool = False
 
     def reasons(self, words_for: Callable[[str], str] = str) -> list[str]:
         """Why it did not pass, in lines."""

@@ -4,10 +4,12 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from pathlib import Path
 
 from ...common.errors import UserError, suggest
 from ...common.text import counted
 from ...flows.document.flow import Flow
+from ...flows.engine.run import Engine
 from ...runtime.workspace import Workspace
 from ..case import Case
 from ..machines import ThisMachine
@@ -40,6 +42,10 @@ class SuiteOptions:
     # The names of the cases to run, or parts of them.
     only: Sequence[str] = ()
     concurrency: int | None = None
+    # A file beside the flow's cases, to read in their place. Nothing but the replies is then kept of how they went.
+    trial: Path | None = None
+    # Is given each run just before it starts.
+    on_engine: Callable[[Engine], object] = id
 
     def __post_init__(self) -> None:
         if self.offline and (self.afresh or self.repeat > 1):
@@ -58,15 +64,15 @@ class Suite:
     def __init__(self, workspace: Workspace, flow: Flow, files: Companions, options: SuiteOptions) -> None:
         self._workspace, self._flow, self._files, self._options = workspace, flow, files, options
         workspace.network(flow)
-        if not files.cases.exists():
+        if not (options.trial or files.cases).exists():
             raise UserError(f"{files.flow} has no cases. Write {files.cases.name} beside it, or keep a run as one.")
-        file = CaseFile(workspace, flow, files.cases)
+        file = CaseFile(workspace, flow, options.trial or files.cases)
         self.cases, self._sources = _chosen(file.cases(), options.only, files), file.sources
         self.report = Report(
             files.flow.stem if files.shipped else str(files.flow), str(files.cases), warnings=file.notices
         )
         self.report.models = [ModelReport(model) for model in self._models()]
-        self._machine = ThisMachine(workspace)
+        self._machine = ThisMachine(workspace, options.on_engine)
         self._coverage = Coverage(flow, workspace.registry)
         self.total = len(self.cases) * len(self.report.models)
         self._open = ExitStack()
@@ -98,7 +104,7 @@ class Suite:
         self.standing = Standing.of(began, self._sources, self._files, report)
         if not (options.only or report.stopped):
             report.unreached_blocks, report.unreached_exits = self._coverage.unreached()
-            if options.repeat == 1 and not options.models:
+            if options.repeat == 1 and not options.models and not options.trial:
                 self.standing.save(self._files, self._workspace.home)
         return report
 
@@ -176,7 +182,8 @@ class Suite:
                 self.report.warnings.append(f"'{case.name}' made other requests when it was played again at once.")
         self._is_cut_short |= bool(stage.tape.outage)
         column.answered_by = sorted({*column.answered_by, *recording.models})
-        result, passes = result_of(case, played, stage.tape), self._opened_passes()
+        result = replace(result_of(case, played, stage.tape), lacks_reply=bool(stage.tape.outage))
+        passes = self._opened_passes()
         if result.status == "failed":
             partings = passes.partings(case.name, played.records, self._recording(self._usual_model))
             # That a step differs because it got no reply is told by the error already.
@@ -185,9 +192,10 @@ class Suite:
         if column.model == self._usual_model and result.status != "unchecked":
             for record in played.records:
                 self._coverage.note(record)
-            if result.passes and self._options.repeat == 1:
+            if result.passes and self._options.repeat == 1 and not self._options.trial:
                 self._note_pass(case, played)
         is_kept = not self.report.stopped and (not result.passes or len(self.cases) == 1 == len(self._options.only))
+        is_kept = is_kept and not self._options.trial
         stage.close(keep=is_kept)
         return self._journaled(result, played, stage) if is_kept else result
 

@@ -3,19 +3,29 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from ...common.errors import UserError
 from ...common.files import write_atomically
-from ...common.text import counted
 from ...flows.document.values import digest
+from ..allowance import Spent
 
 # A watcher that starts waits this long, since a look at whether one is running takes its lock for a moment.
 _LOCK_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Limits:
+    # In a day.
+    calls: int = 1000
+    cost: float = 5.0
+    # So many rows or checks that fail in a row stop the watcher.
+    failures: int = 5
 
 
 class WatchState(BaseModel):
@@ -32,8 +42,7 @@ class WatchState(BaseModel):
     times: list[str] = []
     # What has been spent on that day.
     day: str = ""
-    calls: int = 0
-    cost: float = 0
+    spent: Spent = Field(default_factory=Spent)
     # What its owner should know. It is cleared once that is over.
     trouble: str = ""
 
@@ -50,8 +59,7 @@ class WatchState(BaseModel):
     @property
     def summary(self) -> str:
         coming = f" Next at {', '.join(self.next_times)}." if self.next_times else ""
-        spent = f" and ${self.cost:.2f}" if self.cost else ""
-        return f"{self.check_text}.{coming} {counted(self.calls, 'call')}{spent} today."
+        return f"{self.check_text}.{coming} {self.spent} today."
 
 
 class StateFile:

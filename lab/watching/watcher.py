@@ -14,15 +14,15 @@ from ...common.files import write_atomically
 from ...common.text import counted
 from ...flows.document.flow import Flow
 from ...runtime.workspace import Workspace
+from ..allowance import Allowance, Spent
 from ..rows import RowOptions
 from ..table.batch import Batch
 from ..table.export import export
 from ..table.results import Results
 from ..table.source import Folder, Reading, Source, Times, read_source, stamp_of
-from .allowance import Allowance, Limits
 from .schedule import Schedule, time_text
 from .settling import Settling
-from .state import StateFile
+from .state import Limits, StateFile
 
 _BEAT_SECONDS, _SETTLE_SECONDS = 0.25, 1
 # A network drive may send no word of a change, so the source is also looked at this often.
@@ -58,7 +58,7 @@ class Watcher:
         self._workspace, self._flow, self._watch, self._tell, self._clock = workspace, flow, watch, tell, clock
         self._file = StateFile.of(workspace.home, workspace.source_of(flow()), watch.source)
         self.state = self._file.read()
-        self._allowance = Allowance(watch.limits, self.state, self._today, self._save)
+        self._allowance = Allowance(Spent(watch.limits.calls, watch.limits.cost), self.state.spent, self._save)
         self._options = replace(options, on_engine=self._allowance.follow)
         self.results: Results | None = None
         self._batch: Batch | None = None
@@ -114,12 +114,13 @@ class Watcher:
 
     async def _beat(self) -> None:
         now, state, schedule = self._clock(), self.state, self._watch.schedule
-        if schedule and (come := schedule.due(state.last_time or now, now)) and not self._allowance.is_refusing():
+        self._note_day()
+        if schedule and (come := schedule.due(state.last_time or now, now)) and not self._allowance.reached:
             state.last_time, state.is_midway, self._next_check = now, True, 0
             state.times = [*state.times, time_text(come)][-_TIMES_KEPT:] if self._watch.source is None else []
             self._note_next_times()
             self._save()
-        if self._next_check is not None and now >= self._next_check and not self._allowance.is_refusing():
+        if self._next_check is not None and now >= self._next_check and not self._allowance.reached:
             self._next_check = None if schedule else now + _RESCAN_SECONDS
             await self._checked()
 
@@ -131,12 +132,12 @@ class Watcher:
             trouble = self._note_failure(str(error))
             if not self._watch.schedule:
                 self._next_check = self._clock() + RETRY_SECONDS * 2 ** (self._failures_in_a_row - 1)
-        if self._is_waiting_for_files or self._allowance.refusal:
+        if self._is_waiting_for_files or self._allowance.reached:
             self._next_check = self._clock() + _SETTLE_SECONDS
         if self._has_given_up:
             trouble = f"It has stopped, after {counted(self._failures_in_a_row, 'failure')} in a row. {trouble}"
-        elif self._allowance.refusal:
-            trouble = self._allowance.refusal
+        elif self._allowance.reached:
+            trouble = f"It has reached its cap of {self._allowance.reached} a day, and goes on tomorrow."
         if trouble and trouble != self.state.trouble:
             self._tell(trouble)
         if not trouble and not self._stopped.is_set() and not (self._watch.schedule and self._is_waiting_for_files):
@@ -157,6 +158,7 @@ class Watcher:
 
         def note(index: int) -> None:
             nonlocal trouble
+            self._note_day()
             row, key = results.rows[index], results.history.matches[index].row
             self._tell(f"{source.title(index)}: {row.status}. {row.error}".strip())
             if row.status != "failed":
@@ -264,8 +266,10 @@ class Watcher:
         output = self._watch.output
         return output and output.with_name(f"{output.stem} HAS STOPPED.txt")
 
-    def _today(self) -> str:
-        return str(datetime.fromtimestamp(self._clock(), self._watch.zone).date())
+    def _note_day(self) -> None:
+        if self.state.day != (today := str(datetime.fromtimestamp(self._clock(), self._watch.zone).date())):
+            self.state.day = today
+            self._allowance.renew()
 
     def _save(self) -> None:
         self._file.write(self.state)

@@ -22,6 +22,16 @@ ResultT = TypeVar("ResultT")
 HOME = "home"
 _MAX_PAGES, _MAX_RESOURCES, _MAX_ERROR_LENGTH = 100, 10, 200_000
 
+WORKBENCH = "workbench"
+# The workbench is promptblocks itself, and runs flows on the same model.
+_OUR_VARIABLES = (
+    "PROMPTBLOCKS_HOME",
+    "PROMPTBLOCKS_MODEL",
+    "PROMPTBLOCKS_EMBEDDINGS",
+    "OPENAI_BASE_URL",
+    "OPENAI_API_KEY",
+)
+
 
 class Servers:
     def __init__(self, access: Access, home: Path) -> None:
@@ -30,12 +40,21 @@ class Servers:
         self._simulation = Server(
             name=HOME, command=(sys.executable, "-P", str(script), str(home / "simulated-home.json"))
         )
+        program = f"from {(__package__ or '').partition('.')[0]}.cli import main; main()"
+        self._workbench = Server(
+            name=WORKBENCH,
+            command=(sys.executable, "-P", "-c", program, "mcp", "--workbench", str(home / WORKBENCH)),
+            variables=_OUR_VARIABLES,
+            timeout=3600,
+        )
         self._connections: dict[str, Connection] = {}
         self._closing: set[asyncio.Task[None]] = set()
 
     @property
     def known(self) -> dict[str, Server]:
-        return {HOME: self._simulation} | {server.name: server for server in self._access.settings.servers}
+        return {HOME: self._simulation, WORKBENCH: self._workbench} | {
+            server.name: server for server in self._access.settings.servers
+        }
 
     @property
     def connected(self) -> list[str]:

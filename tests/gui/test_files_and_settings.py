@@ -56,7 +56,9 @@ def test_a_file_changed_by_another_window_is_noticed_and_not_overwritten(open_ed
         editor.keys("Ctrl+S")
     second.answer("Cancel")
     assert prompt_on_disk(first) == "first"
-    second.press("Reload")
+    second.until(lambda: second.proposals.is_shown)
+    second.keys("Space", second.proposals.view.list)
+    second.press("Keep")
     assert second.flow.blocks["ask"].settings == {"prompt": "first"}
 
 

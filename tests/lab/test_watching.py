@@ -20,8 +20,8 @@ from promptblocks.lab.case import Turn
 from promptblocks.lab.rows import RowOptions
 from promptblocks.lab.table.source import Reading
 from promptblocks.lab.watching import settling
-from promptblocks.lab.watching.allowance import Limits
 from promptblocks.lab.watching.schedule import Schedule, zone_named
+from promptblocks.lab.watching.state import Limits
 from promptblocks.lab.watching.watcher import Watch, Watcher
 
 BERLIN = ZoneInfo("Europe/Berlin")

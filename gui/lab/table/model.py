@@ -5,18 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtGui import QColor, QFont
 
 from ....common.text import counted, one_line
 from ....flows.document.values import as_text
 from ....lab.dataset.table import Dataset
 from ....lab.table.results import Results
-from ...theme import theme
 from ...widgets.basics import tooltip
-from ..dataset_model import NO_PARENT, ROLE, DatasetModel, Index
+from ..dataset_model import NO_PARENT, ROLE, DatasetModel, Index, Look
 
 _TEXT_ROLES = (ROLE.DisplayRole, ROLE.EditRole, ROLE.ToolTipRole)
-_ROLES = frozenset(map(int, (*_TEXT_ROLES, ROLE.ForegroundRole, ROLE.FontRole, ROLE.BackgroundRole)))
 _FIXED = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
 _EDITABLE = _FIXED | Qt.ItemFlag.ItemIsEditable
 _STATUS_COLOURS = {"done": "active", "failed": "error", "waiting": "warning", "running": "accent"}
@@ -99,51 +96,34 @@ class TableModel(DatasetModel):
         return _EDITABLE if self.result_column(column) and self.result_index(index.row()) is not None else _FIXED
 
     def data(self, index: Index, role: int = ROLE.DisplayRole) -> Any:
-        if role not in _ROLES:
+        if role not in _TEXT_ROLES:
             return None
         row, column = index.row(), index.column()
-        if column < len(self.dataset.columns):
-            return super().data(index, role)
-        if self.results is None or (at := self.result_index(row)) is None:
-            return None
-        name = self.result_column(column)
-        return self._of_cell(self.results, at, name, role) if name else self._of_status(self.results, at, role)
+        if role == ROLE.DisplayRole:
+            return self.look(row, column).text
+        if role == ROLE.ToolTipRole and self.results and column >= len(self.dataset.columns):
+            found = None if (at := self.result_index(row)) is None else self.results.rows[at]
+            name = self.result_column(column)
+            if found and (told := (found.doubts or {}).get(name) if name else found.error):
+                return tooltip(told)
+        return super().data(index, role)
+
+    def look(self, row: int, column: int) -> Look:
+        if column < len(self.dataset.columns) or self.results is None or (at := self.result_index(row)) is None:
+            return Look(one_line(self.text_at(row, column), 200))
+        results, found = self.results, self.results.rows[at]
+        if (name := self.result_column(column)) is None:
+            return Look(_STATUS_WORDS.get(found.status, found.status), _STATUS_COLOURS.get(found.status, "muted"))
+        value = results.value(at, name)
+        is_lines = isinstance(value, list) and value and isinstance(value[0], dict)
+        text = counted(len(value), "line") if is_lines else "" if value is None else one_line(as_text(value), 200)
+        if name in results.corrections.get(at, ()):
+            return Look(text, ground="added")
+        if results.is_stale(at, name):
+            return Look(f"(stale) {text}", "muted")
+        return Look(f"? {text}", "warning") if found.doubts and name in found.doubts else Look(text)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = ROLE.DisplayRole) -> Any:
         if role != ROLE.DisplayRole or orientation == Qt.Orientation.Vertical or section < len(self.dataset.columns):
             return super().headerData(section, orientation, role)
         return self.headings.get(name, name) if (name := self.result_column(section)) else "status"
-
-    def _of_status(self, results: Results, at: int, role: int) -> Any:
-        row = results.rows[at]
-        if role == ROLE.ForegroundRole:
-            return QColor(getattr(theme.colours, _STATUS_COLOURS.get(row.status, "muted")))
-        if role == ROLE.ToolTipRole:
-            return tooltip(row.error)
-        return _STATUS_WORDS.get(row.status, row.status) if role == ROLE.DisplayRole else None
-
-    def _of_cell(self, results: Results, at: int, name: str, role: int) -> Any:
-        row, is_corrected = results.rows[at], name in results.corrections.get(at, ())
-        doubt = "" if is_corrected else (row.doubts or {}).get(name, "")
-        if role == ROLE.BackgroundRole:
-            return QColor(theme.colours.added) if is_corrected else None
-        if role == ROLE.FontRole:
-            return _italic() if results.is_stale(at, name) else None
-        if role == ROLE.ForegroundRole:
-            is_stale = results.is_stale(at, name)
-            return QColor(theme.colours.muted if is_stale else theme.colours.warning) if is_stale or doubt else None
-        value = results.value(at, name)
-        text = "" if value is None else as_text(value)
-        if role == ROLE.EditRole:
-            return text
-        if role == ROLE.ToolTipRole:
-            return tooltip(doubt or text)
-        if isinstance(value, list) and value and isinstance(value[0], dict):
-            text = counted(len(value), "line")
-        return f"{'(stale) ' * results.is_stale(at, name)}{'? ' * bool(doubt)}{one_line(text, 200)}"
-
-
-def _italic() -> QFont:
-    font = QFont()
-    font.setItalic(True)
-    return font

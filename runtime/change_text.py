@@ -1,4 +1,4 @@
-"""Changes as a terminal shows them. The marks say all that the colours do."""
+"""Changes as text. The marks say all that the colours do."""
 
 import json
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from typing import Any
 
 from ..flows.document.differences import ABSENT
 from ..flows.review.changes import Change
-from ..runtime.compare import Piece, passages, shortened
+from .compare import Piece, passages, shortened
 
 # A text and its style.
 Styled = tuple[str, str]
@@ -19,13 +19,13 @@ _SHORT_TEXT = 40
 _TEXT_INDENT = "\n      "
 
 
-def described(changes: list[Change]) -> Iterator[Styled]:
-    """Each line comes with the line break before it."""
+def described(changes: list[Change], *, marks: bool = True) -> Iterator[Styled]:
+    """Each line comes with the line break before it. Without `marks`, only their styles tell words apart."""
     for heading, group in groupby(changes, _heading):
         for number, change in enumerate(group):
             if change.path and number == 0:
                 yield f"\n~ {heading}", "bold"
-            yield from _part(change) if change.path else _whole(heading, change)
+            yield from _part(change, marks) if change.path else _whole(heading, change)
 
 
 def _heading(change: Change) -> str:
@@ -46,7 +46,7 @@ def _whole(heading: str, change: Change) -> Iterator[Styled]:
                 yield f"\n  + {path}:{_value(value)}", _STYLES["added"]
 
 
-def _part(change: Change) -> Iterator[Styled]:
+def _part(change: Change, marks: bool) -> Iterator[Styled]:
     left, right = change.left, change.right
     if change.kind in _SIGNS:
         yield f"\n  {_SIGNS[change.kind]} {change.path}:{_value(_only_side(change))}", _STYLES[change.kind]
@@ -57,7 +57,7 @@ def _part(change: Change) -> Iterator[Styled]:
         for line, pieces in passages(left, right):
             where = f", from line {line}" if "\n" in left + right else ""
             yield f"\n  ~ {change.path}{where}:{_TEXT_INDENT}", ""
-            yield from _words(pieces)
+            yield from _words(pieces, marks)
     else:
         yield f"\n  ~ {change.path}: ", ""
         yield from _replaced(_json(left), _json(right))
@@ -67,12 +67,14 @@ def _replaced(left: str, right: str) -> list[Styled]:
     return [(left, _STYLES["removed"]), (" → ", ""), (right, _STYLES["added"])]
 
 
-def _words(pieces: list[Piece]) -> Iterator[Styled]:
+def _words(pieces: list[Piece], marks: bool) -> Iterator[Styled]:
     for number, (kind, text) in enumerate(shortened(pieces), 1):
         if kind == "same":
             shown = text.replace("\r\n", "\n")
         else:  # a line break that came or went would not be seen
-            shown = MARKS[kind].format(text.replace("\r", "␍").replace("\n", "↵\n").removesuffix("\n"))
+            shown = MARKS[kind if marks else "same"].format(
+                text.replace("\r", "␍").replace("\n", "↵\n").removesuffix("\n")
+            )
             shown += "\n" if text.endswith("\n") else ""
         shown = shown.removesuffix("\n") if number == len(pieces) else shown
         yield shown.replace("\n", _TEXT_INDENT), _STYLES.get(kind, "")
