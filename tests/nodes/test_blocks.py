@@ -170,4 +170,4 @@ async def test_e_switch_reads_text_and_refuses_what_is_not_a_truth_value(text, e
 
 def test_the_block_reference_is_current():
     page = Path(__file__).parents[2] / "docs" / "blocks.md"
-    assert page.read_text("utf-8") == block_reference(Registry.installed()), "run: promptblocks blocks > docs/blocks.md"
+    assert page.read_text("utf-8") == block_reference(Registry.installed()), "run blocks --all again"
