@@ -21,7 +21,9 @@ _NOTHING = ("", "~", "null")
 
 
 class PlacedError(UserError):
-    pass
+    def __init__(self, path: Path, line: int, fault: str) -> None:
+        super().__init__(f"{path}, line {line}: {fault}")
+        self.fault = fault
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +51,7 @@ class Placed:
         return isinstance(self.node, yaml.ScalarNode) and not self.node.style
 
     def fault(self, message: str) -> PlacedError:
-        return PlacedError(f"{self.path}, line {self.line}: {message}")
+        return PlacedError(self.path, self.line, message)
 
     @contextmanager
     def blamed(self, lead: str = "") -> Iterator[None]:

@@ -52,9 +52,12 @@ problems. An edit is one of:
 "add" and "set" also take "title", and "inputs" with fixed values for data inputs. A path such as "each/ask" names\
  a block inside a ForEach or Repeat, whose body begins with the blocks each/inputs (Invoke, Item, Index) and \
 each/outputs (Output, Result). "agent/lookup" names an Agent's tool, which also takes "description" and "approve"."""
+_STUBS = """\
+What blocks give in place of running, such as {"fetch": {"OutMessage": "sunny"}}. An output that is left out stays \
+empty. Name any exit but Output, as in {"fires": "Found"}, or give {"error": "down"} to make the block fail."""
 _CASE = """\
 Such as {"name": "late parcel", "message": "Where is it?", "expect": {"contains": "Thursday", "fired": \
-"sort.Order"}}. It may have "inputs", "stubs" and "answers" as a run does, or "turns" with several messages. \
+"sort.Order"}}. It may have "inputs", "stubs" and "answers" as a run does, or "turns", a list of messages, in place of "message". \
 "expect" takes contains, not_contains, exact, regex, json (values by their paths in the results), fired, \
 not_fired, outputs (values by block.Pin), status and max_calls."""
 
@@ -78,12 +81,12 @@ TOOLS = [
     _tool("patch_flow", _PATCH, needs=("edits",), flow=_FLOW, edits=_EDITS),
     _tool(
         "run_flow",
-        "Run a flow once, and give its output and steps. A block that reaches the world needs a stub.",
+        "Run a flow once, and give its output and steps. A block that reaches the web, a server or a file needs a stub.",
         flow=_FLOW,
         message=_text(),
         inputs=_object("Values for the fields of its InputMessage."),
         files={"type": "array", "items": _text(), "description": "Attachments, from the flow's NAME.files folder."},
-        stubs=_object('What blocks give in place of running, such as {"fetch": {"OutMessage": "sunny"}}.'),
+        stubs=_object(_STUBS),
         answers=_object('What stands in for a person in this trial, such as {"approve": "yes"}.'),
     ),
     _tool(

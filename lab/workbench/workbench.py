@@ -12,8 +12,8 @@ from pathlib import Path
 
 from ...common.errors import UserError, suggest
 from ...common.folders import files_in
-from ...common.text import one_line, well_formed
-from ...common.yaml_places import yaml_text
+from ...common.text import counted, one_line, well_formed
+from ...common.yaml_places import PlacedError, yaml_text
 from ...flows.document import reference
 from ...flows.document.file import FlowFile
 from ...flows.document.flow import Flow
@@ -228,7 +228,10 @@ class Workbench:
     def _read_cases(self, flow: Flow, files: Companions, cases: CaseTexts) -> list[Case]:
         """A project's folder may hold keys too, so a case from a model reads only the flow's own attachments."""
         with cases.on_trial(files) as path:
-            return CaseFile(self._workspace, flow, path, within=files.attachments).cases()
+            try:
+                return CaseFile(self._workspace, flow, path, within=files.attachments).cases()
+            except PlacedError as error:  # the model has written no file, so a line's number would tell it nothing
+                raise UserError(error.fault) from None
 
     def _save_cases(self, file: FlowFile, known: CaseTexts, cases: CaseTexts, changed: str) -> None:
         files = self._companions(file)
@@ -263,8 +266,8 @@ def _as_texts(case: Values) -> CaseTexts:
 
 
 def _outcome(record: RunRecord) -> list[str]:
-    run = record.summary()
-    lines = [f"Run {record.id[:8]} is {run.status}.", f"Output: {run.output}"]
+    run, calls = record.summary(), counted(sum(len(step.calls) for step in record.steps), "model call")
+    lines = [f"Run {record.id[:8]} ({run.status}) made {calls}.", f"Output: {run.output}"]
     lines += [f"Results: {as_text(run.results)}"] * bool(run.results) + [f"Error: {run.error}"] * bool(run.error)
     lines += [f"{each.block} waits for a person: {each}" for each in open_questions(record)]
     for step in record.steps[:_MOST_STEPS]:

@@ -80,6 +80,8 @@ class ToolCalling(Chatting[SettingsT], Generic[SettingsT]):
         request = ChatRequest(messages, self.parameters, None, offered, self.settings.room_to_think)
         reply = await call_model(step, self.settings.model, request, self.images(step))
         if not reply.tool_calls:
+            if functions.is_written_call(reply.text, tools):
+                raise NoToolsError("The model wrote a tool call as its answer, and not as a call.")
             return text_of(step, reply)
         if reply.cut_off:
             raise UserError(f"The reply was cut off ({reply.cut_off}), so the calls in it cannot be trusted.")

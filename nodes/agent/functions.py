@@ -1,6 +1,7 @@
 """A round by the provider's own function calling."""
 
 import json
+from collections.abc import Collection
 from contextlib import suppress
 from itertools import count
 from typing import Any
@@ -49,6 +50,12 @@ def round_in(reply: Reply, number: int) -> Round:
         returned.append(given | {"id": call_id, "function": function if is_sound else function | {"arguments": "{}"}})
     asking = {"role": "assistant", "content": reply.text or None, "tool_calls": returned} | reply.carried
     return {"calls": calls, "message": asking}
+
+
+def is_written_call(text: str, tools: Collection[str]) -> bool:
+    """A model that is unsure of its own format for calls may give only the JSON that belongs inside one."""
+    call = _read(text)
+    return isinstance(call, dict) and call.keys() == {"name", "arguments"} and str(call["name"]) in tools
 
 
 def _read(arguments: str) -> Any:

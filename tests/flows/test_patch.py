@@ -38,6 +38,18 @@ def patch(edits, flow=None):
     return patch_flow(flow or start(), REGISTRY, edits).flow
 
 
+def test_an_event_brings_no_value_to_an_input_that_is_wired_or_named_for_another():
+    ends = [
+        {"add": "in", "type": "InputMessage", "settings": {"fields": [{"name": "name", "default": "you"}]}},
+        {"add": "both", "type": "OutMessage", "settings": {"text": "{{name}}: {{InMessage}}"}},
+        {"add": "one", "type": "OutMessage", "settings": {"text": "{{who}}"}},
+        {"connect": "in.name -> one.who"},
+        {"connect": "in.Output -> one.Invoke"},
+        {"connect": "in.Output -> both.Invoke"},
+    ]
+    assert patch(ends, Flow()).data == ("in.name -> one.who", "in.OutMessage -> both.InMessage")
+
+
 def test_the_command_applies_all_and_touches_nothing_else(command, saved, endpoint):
     before = saved(start()).read_text()
     told = json.loads(command("patch", "flow.json", "-", "--json", typed=json.dumps(SHOUT)).stdout)

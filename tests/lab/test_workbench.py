@@ -40,6 +40,8 @@ async def test_it_reaches_only_its_flows_and_cases(saved, command, endpoint, sit
         shown = await call("read_flow", flow="a") + await call("patch_flow", flow="a", edits=[{"remove": "ask"}])
         assert key not in shown and "#secret" in shown
         assert "It has no stub" in await call("run_flow", flow="web", message="go") and not site.seen
+        misfit = await refusal(call, "run_flow", flow="web", stubs={"get": {"Nothing": 1}})
+        assert misfit.startswith("The stub for 'get' does not fit.")
         ran = await call("run_flow", flow="web", message="go", stubs={"get": "sunny"})
         assert "out OutMessage: sunny" in await call("read_run", run=ran.split()[1], step=2)
         assert (await call("draw_flow", flow="web")).mime_type == "image/png"

@@ -173,6 +173,25 @@ async def test_with_no_function_calling_it_goes_on_by_plain_chat(bench, endpoint
     assert (await time_travel.replay(bench, bench.journal.load(first.id)).run()).output == first.end.output
 
 
+@pytest.mark.parametrize("rounds_before", [0, 1])
+async def test_a_call_that_is_written_as_text_is_never_the_answer(bench, endpoint, rounds_before):
+    written = '{"name": "double", "arguments": {"n": 4}}'
+
+    def script(body):
+        said = last_message(body)
+        if "tools" in body:
+            return calling(("double", {"n": 4})) if len(endpoint.requests) <= rounds_before else written
+        if "Which one is needed" in said:
+            return json.dumps({"tool": options_of(body)["gave" in said]})
+        return '{"calls": [{"n": 4}]}' if "response_format" in body else said
+
+    endpoint.script = script
+    record = await bench.run(agent(DOUBLE))
+    assert '- double {"n": 4}: 8' in record.end.output and order(record).count("agent[0]/double") == 1
+    endpoint.script = lambda body: written
+    assert "wrote a tool call as its answer" in (await bench.run(agent(DOUBLE, calling="functions"))).end.error.message
+
+
 def test_killed_midway_it_resumes_and_repeats_no_recorded_call(command, endpoint, site, saved):
     arrived, pay = threading.Event(), tool("pay", ("HTTP", {"url": site.url + "/pay", "method": "POST"}))
     endpoint.reply_with(calling(("pay", {})), Stream([arrived.set], stall=True), "Paid.")

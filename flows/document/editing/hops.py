@@ -62,7 +62,7 @@ def insert(flow: Flow, registry: Registry, name: str, event: Wire) -> Flow:
     flow = connect(flow.changed(events=(*flow.events[:place], str(first), *flow.events[place:])), registry, first)
     second = Wire(name, way_out, event.target, event.input)
     # An input that the user wired is theirs. Only one that the old hop fed is fed anew.
-    if freed or not was_fed or registry.role_of(flow, event.target) == "exit":
+    if freed or not was_fed:
         return connect(flow, registry, second)
     return edits.connect(flow, "events", second)
 
@@ -80,13 +80,15 @@ def obvious_data_wire(flow: Flow, registry: Registry, event: Wire) -> Wire | Non
     fed = {wire.input for wire in arriving}
     typed = flow.blocks[event.target].inputs
     free = [pin for pin in inputs if pin.name not in fed and pin.name not in typed]
-    free.sort(key=lambda pin: (pin.name != output.name, not pin.needed))
+    # An input that is named after another of the source's outputs is meant for that one.
+    offered = registry.build(flow, source).pins.names("data", "out")
+    free.sort(key=lambda pin: (pin.name != output.name, not pin.needed, pin.name in offered))
     # Where branches meet, each brings its own value to the input that the others feed.
     brought = {_value_key(flow, registry, other) for other in _others(flow, event) if other.input == event.input}
     shared = {wire.input for wire in arriving if (wire.source, wire.output) in brought}
     meeting = [pin for pin in inputs if pin.name in shared]
-    if registry.role_of(flow, event.target) == "exit":
-        meeting += inputs[:1] * (len(inputs) == 1 and inputs[0].name not in typed)
+    if registry.role_of(flow, event.target) == "exit" and _others(flow, event) and len(inputs) == 1:
+        meeting += [pin for pin in inputs if pin.name not in typed]
     wanted = [pin for pin in free if pin.needed or pin.name == output.name or not fed]
     chosen = next(iter(meeting + wanted + free * (len(inputs) == 1)), None)
     return Wire(source, output.name, event.target, chosen.name) if chosen else None
