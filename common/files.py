@@ -133,3 +133,12 @@ def _checked(value: Any, levels_left: int, key: str = "") -> Any:
 def user_path(text: str) -> Path:
     """A path as typed. Path.expanduser raises on a name such as ~draft.json."""
     return Path(os.path.expanduser(text))
+
+
+def file_stamp(path: Path) -> tuple[int, int] | None:
+    """Return a value that changes when the file does, or None if there is no file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size

@@ -1,13 +1,12 @@
 """One tab's cases: runs them, and knows how they last came out and whether that still holds."""
 
-import os
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
 from ...common.errors import UserError
+from ...common.files import file_stamp
 from ...common.text import counted
 from ...lab.cases.companions import Companions
 from ...lab.cases.report import CaseResult, Report, paid_for
@@ -87,8 +86,8 @@ class Cases(QObject):
         if self.files is None or self._suite:
             return
         home, before = self._backend.workspace.home, (self.stamp, id(self.standing))
-        self.stamp = _stamp(self.files.cases)
-        if (stamp := _stamp(self.files.in_home(home))) != self._home_stamp or before[0] != self.stamp:
+        self.stamp = file_stamp(self.files.cases)
+        if (stamp := file_stamp(self.files.in_home(home))) != self._home_stamp or before[0] != self.stamp:
             self._home_stamp = stamp
             found = Standing.load(self.files, home) if self.stamp else None
             if found != self.standing:
@@ -116,8 +115,8 @@ class Cases(QObject):
                 self._runs = [suite.standing, *(self._runs if is_partial else ())]
                 del self._runs[_MAX_PARTIAL_RUNS:-1]
                 if not (is_partial or chosen.models or chosen.repeat > 1):
-                    self.standing, self._home_stamp = suite.standing, _stamp(files.in_home(workspace.home))
-            self.stamp = self.files and _stamp(self.files.cases)
+                    self.standing, self._home_stamp = suite.standing, file_stamp(files.in_home(workspace.home))
+            self.stamp = self.files and file_stamp(self.files.cases)
             self._check(has_changed=True)
         self.work.tell(summary_of(report))
         self.ran.emit(report)
@@ -145,10 +144,3 @@ def summary_of(report: Report) -> str:
         return "Stopped. The replies that came are recorded, and will not be paid for again."
     heads = [model.headline() + f" on {model.title}" * (len(report.models) > 1) for model in report.models]
     return f"{', '.join(heads)}. {spent if paid.calls else 'Made no call.'}"
-
-
-def _stamp(path: os.PathLike[str]) -> tuple[int, int] | None:
-    with suppress(OSError):
-        found = os.stat(path)
-        return found.st_mtime_ns, found.st_size
-    return None

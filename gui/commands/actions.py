@@ -41,7 +41,7 @@ _TOOLBAR = (
     ),
     *("Run", "Pause", "Step back", "Step", "Step into", "Step out", "Stop", "", "Prompt lab"),
 )
-_WITH_TEXT = ("Show blocks", "Show pins", "Run", "Pause", "Step back", "Step", "Stop", "Prompt lab")
+_WITH_TEXT = ("Show blocks", "Run", "Pause", "Step back", "Step", "Stop", "Prompt lab")
 _BLOCK_MENU = (
     *(
         "Open block",

@@ -8,6 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer
 
 from ...common.errors import UserError
+from ...common.files import file_stamp
 from ...common.text import one_line
 from ...flows.document.behaviour import same_behaviour
 from ...flows.document.file import ChangedOnDiskError, FlowFile
@@ -239,11 +240,7 @@ class Files(QObject):
         file = tab.document.file
         if file is None:
             return
-        try:
-            status = file.path.stat()
-            stamp = (status.st_mtime_ns, status.st_size)
-        except OSError:
-            stamp = None
+        stamp = file_stamp(file.path)
         if self._stamps.get(tab.id, ()) == stamp:
             tab.proposals.look_at_cases()
             return

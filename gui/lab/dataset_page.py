@@ -7,6 +7,7 @@ from PySide6.QtCore import QEvent, QPoint, Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QMenu, QPushButton, QSplitter, QStackedLayout, QWidget
 
+from ...common.files import file_stamp
 from ...common.text import counted
 from ...flows.engine.network import input_fields
 from ...flows.engine.record import RunRecord
@@ -109,7 +110,7 @@ class DatasetPage(QWidget):
         flow, registry = self._host.document.state.flow, self._host.document.registry
         dataset = await asyncio.to_thread(read_for, path, flow, registry, encodings={"": encoding})
         self.encoding.show_encoding(encoding)
-        self._stamp = None if dataset.partial else _stamp_of(path)
+        self._stamp = None if dataset.partial else file_stamp(path)
         self.model.load(dataset, path)
         self.work.tell(" ".join(dataset.notices), "warning")
 
@@ -117,14 +118,14 @@ class DatasetPage(QWidget):
         """A file that holds more than the table does, or that has changed meanwhile, is not replaced unasked."""
         self.table.finish_typing()
         path, shown, filled = self.model.path, self.model.dataset, self.model.filled
-        if path and not anew and (self._stamp is None or self._stamp != _stamp_of(path)):
+        if path and not anew and (self._stamp is None or self._stamp != file_stamp(path)):
             self.work.tell(f"{path.name} holds more than this table, or has changed. Choose a name.", "warning")
             path, anew = path.with_stem(f"{path.stem} edited"), True
         if anew or path is None:
             path = await pick_file(self, "Save the dataset", _KINDS, save_as=path or Path("dataset.csv"))
         if path:
             await asyncio.to_thread(write_dataset, filled, path)
-            self._stamp = _stamp_of(path)
+            self._stamp = file_stamp(path)
             self.model.mark_saved(shown, path)
             self.work.tell("")
         return path is not None
@@ -266,7 +267,3 @@ class DatasetPage(QWidget):
             widget.setEnabled(not self.work.busy)
         self._show_cell()
         self._scrolled.start()
-
-
-def _stamp_of(path: Path) -> tuple[int, int] | None:
-    return (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QStackedLayout
 
 from ...common.errors import UserError
+from ...common.files import file_stamp
 from ...common.text import counted, one_line
 from ...flows.document.file import FlowFile
 from ...flows.document.flow import Flow
@@ -88,9 +89,11 @@ class Proposals(QObject):
     def look_at_cases(self) -> None:
         """Cases that were only added need no look."""
         document, files = self._document, self._cases.files
-        if self._cases_stamp == self._cases.stamp:
+        # Another program records a new case's replies some time after it has added the case.
+        stamp = (self._cases.stamp, files and file_stamp(files.recording()))
+        if self._cases_stamp == stamp:
             return
-        self._cases_stamp = self._cases.stamp
+        self._cases_stamp = stamp
         with suppress(UserError):
             if self.is_from_outside:
                 self._refresh(anyway=True)

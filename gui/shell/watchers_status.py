@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from ...common.text import one_line
 from ...lab.watching.state import StateFile
 from ..backend import Backend
-from ..widgets.basics import icon_button, label, row, show_text, tooltip
+from ..widgets.basics import button, label, row, show_text, tooltip
 
 _LOOK_MILLISECONDS = 2000
 
@@ -18,7 +18,7 @@ class WatchersStatus(QWidget):
         super().__init__()
         self._home = backend.workspace.home
         self.text = label(wrap=False)
-        self._dismiss = icon_button("close", "Dismiss", self._dismissed)
+        self._dismiss = button("Dismiss", self._dismissed, "link")
         self.setLayout(row(self.text, self._dismiss, spacing=2))
         self.hide()
         self._trouble = ""

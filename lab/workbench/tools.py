@@ -57,7 +57,8 @@ What blocks give in place of running, such as {"fetch": {"OutMessage": "sunny"}}
 empty. Name any exit but Output, as in {"fires": "Found"}, or give {"error": "down"} to make the block fail."""
 _CASE = """\
 Such as {"name": "late parcel", "message": "Where is it?", "expect": {"contains": "Thursday", "fired": \
-"sort.Order"}}. It may have "inputs", "stubs" and "answers" as a run does, or "turns", a list of messages, in place of "message". \
+"sort.Order"}}. It may have "inputs", "stubs" and "answers" as a run does, or "turns", a list of messages, in place of \
+"message". \
 "expect" takes contains, not_contains, exact, regex, json (values by their paths in the results), fired, \
 not_fired, outputs (values by block.Pin), status and max_calls."""
 
@@ -81,7 +82,7 @@ TOOLS = [
     _tool("patch_flow", _PATCH, needs=("edits",), flow=_FLOW, edits=_EDITS),
     _tool(
         "run_flow",
-        "Run a flow once, and give its output and steps. A block that reaches the web, a server or a file needs a stub.",
+        "Run a flow once, and give its output and steps. A block that uses the web, a server or a file needs a stub.",
         flow=_FLOW,
         message=_text(),
         inputs=_object("Values for the fields of its InputMessage."),

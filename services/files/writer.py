@@ -68,7 +68,9 @@ class Writer:
         return await self._on_thread(find)
 
     async def close(self) -> None:
-        await self._on_thread(self._ledger.close)
+        # At the interpreter's exit, the thread has already finished its work and takes no more.
+        with suppress(RuntimeError):
+            await self._on_thread(self._ledger.close)
 
     async def _on_thread(self, work: Callable[[], ResultT]) -> ResultT:
         return await asyncio.shield(asyncio.wrap_future(self._thread.submit(work)))

@@ -25,7 +25,7 @@ def test_the_tutorials_package_installs_and_its_block_runs(command, tmp_path):
     installed = {"env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
     assert command("run", "count.json", "-m", "one two three", **installed).stdout == "3\n"
     assert "no words to count" in command("run", "count.json", "-m", " ", status=1, **installed).stderr
-    assert "### CountWords" in command("blocks", **installed).stdout
+    assert "\nCountWords: Counts" in command("blocks", **installed).stdout
 
 
 @pytest.mark.parametrize(
