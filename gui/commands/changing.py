@@ -16,7 +16,10 @@ from ..widgets.basics import button, column, label, literal, row
 from .files import Files
 
 _HOW = "It works on a copy, and ends in a proposal that you keep or discard. The model is sent the flow and its cases."
-_SMALL_MODEL = "SMALL"
+_SMALL_MODEL = (
+    "The embedded model can answer a question about a flow, but it cannot change one: of ten simple edits, it made "
+    "none. Choose a larger model under Models, or connect a coding agent to the workbench."
+)
 
 
 class ChangeCommands:
