@@ -1,11 +1,11 @@
 """Load, build and run flows, and define blocks. These names are kept for good; all other modules are internal."""
 
 from ..common.errors import UnsureError, UserError
-from ..flows.document.block import Block, BlockSettings, Example, LongText, Need, Prompt, Taught
-from ..flows.document.card import Card
-from ..flows.document.outcome import Outcome
-from ..flows.document.pins import DataPin, EventPin, Pins, events
-from ..flows.document.step import Step
+from ..flows.blocks.block import Block, BlockSettings, Example, LongText, Need, Prompt, Taught
+from ..flows.blocks.card import Card
+from ..flows.blocks.outcome import Outcome
+from ..flows.blocks.pins import DataPin, EventPin, Pins, events
+from ..flows.blocks.step import Step
 from ..flows.engine.pending import Question
 from ..nodes.asking import ModelAlias, ask
 from ..nodes.prompting import filled, variable_pins

@@ -7,16 +7,16 @@ from typing import Any, Self
 
 from ..common.errors import UserError, suggest
 from ..common.files import user_path
+from ..flows.blocks.block import AnyBlock
+from ..flows.blocks.pins import ERROR, ERROR_MESSAGE, Pins, Side
+from ..flows.blocks.registry import Registry
+from ..flows.checking.check import check
 from ..flows.document import flow as document
-from ..flows.document.block import AnyBlock
-from ..flows.document.check import check
-from ..flows.document.editing import edits
-from ..flows.document.editing.wiring import End, takes_as_it_is, wire_between
 from ..flows.document.file import FlowFile
 from ..flows.document.flow import WIRE_KINDS, BlockSpec, Wire, WireKind, name_fault, parse_wire
-from ..flows.document.pins import ERROR, ERROR_MESSAGE, Pins, Side
-from ..flows.document.registry import Registry
-from ..flows.document.values import copied
+from ..flows.editing import edits
+from ..flows.editing.wiring import End, takes_as_it_is, wire_between
+from ..flows.values.json_values import copied
 from ..runtime.flow_files import open_flow
 
 

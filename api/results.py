@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..common.errors import UserError
-from ..flows.document.block import AnyBlock
-from ..flows.document.values import copied
+from ..flows.blocks.block import AnyBlock
 from ..flows.engine.events import RunStatus
 from ..flows.engine.pending import Question, open_questions
 from ..flows.engine.record import RunRecord
+from ..flows.values.json_values import copied
 from ..runtime.live_run import Kind
 from ..runtime.run_json import run_json
 

@@ -14,11 +14,11 @@ from ..common.errors import UserError
 from ..common.files import user_path
 from ..common.folders import names_within
 from ..common.text import checked_encodings
-from ..flows.document.block import AnyBlock
-from ..flows.document.values import as_text, copied
+from ..flows.blocks.block import AnyBlock
 from ..flows.engine.pending import open_questions
 from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
+from ..flows.values.json_values import as_text, copied
 from ..runtime import time_travel
 from ..runtime.live_run import LiveRun
 from ..runtime.turn import Turn, begin_turn

@@ -23,7 +23,7 @@ from scripted import Endpoint, Stream
 from website import Reply, Website
 
 from promptblocks.common.errors import UserError
-from promptblocks.flows.document.check import check
+from promptblocks.flows.checking.check import check
 from promptblocks.flows.document.file import format_flow, parse_flow
 from promptblocks.importers.reading import import_file
 from promptblocks.runtime.indexing import Indexing

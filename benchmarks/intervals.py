@@ -1,6 +1,6 @@
 """A share with its 95% interval, as the docs give it."""
 
-from promptblocks.lab.evaluation import wilson
+from promptblocks.lab.evaluating.evaluation import wilson
 
 
 def share(right: int, total: int) -> str:

@@ -29,7 +29,7 @@ from promptblocks.flows.engine.record import RunRecord
 from promptblocks.runtime.conversation import Conversation
 from promptblocks.runtime.flow_files import open_flow
 from promptblocks.runtime.workspace import Workspace
-from promptblocks.services.memory.documents import Passage, shelf_of
+from promptblocks.services.documents.store import Passage, shelf_of
 from promptblocks.services.models.embeddings import Embedder, Vector
 
 FLOWS = ("recall", "whole-history", "rag", "react")

@@ -16,7 +16,7 @@ from pathlib import Path
 from random import Random
 
 from promptblocks.runtime.workspace import Workspace
-from promptblocks.services.memory.search import Meaning
+from promptblocks.services.search.hybrid import Meaning
 
 THINGS = ["key", "book", "lamp", "coat", "ticket", "drill", "scarf", "letter", "charger", "mug"]
 FORMS = ["The {} {} is in the shed.", "I lent Ada {} {} yesterday.", "I like {} {}.", "We paid for {} {} last week."]

@@ -17,8 +17,8 @@ from random import Random
 from typing import Any
 
 from promptblocks.common.errors import UserError
-from promptblocks.flows.document.attachments import medium_of
 from promptblocks.flows.document.flow import BlockSpec, Flow
+from promptblocks.flows.values.attachments import medium_of
 from promptblocks.runtime.workspace import Workspace
 from promptblocks.services.experts.pool import Experts
 from promptblocks.services.experts.tasks import task_named

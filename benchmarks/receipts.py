@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from promptblocks.lab.evaluation import wilson
+from promptblocks.lab.evaluating.evaluation import wilson
 from promptblocks.nodes.extraction.amounts import read_amount
 from promptblocks.nodes.extraction.dates import read_date
 

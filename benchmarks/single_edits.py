@@ -10,8 +10,8 @@ import time
 
 from intervals import share
 
-from promptblocks.flows.document.editing.patch import patched
 from promptblocks.flows.document.flow import Flow
+from promptblocks.flows.editing.patch import patched
 from promptblocks.flows.review.changes import flow_changes
 from promptblocks.lab.workbench.assistant import Assistance
 from promptblocks.runtime.workspace import Workspace

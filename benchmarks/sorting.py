@@ -21,7 +21,7 @@ from random import Random
 from typing import Any
 
 from promptblocks.flows.document.flow import Flow
-from promptblocks.lab.evaluation import wilson
+from promptblocks.lab.evaluating.evaluation import wilson
 from promptblocks.nodes.chat.check import CheckSettings
 from promptblocks.runtime.workspace import Workspace
 

@@ -6,8 +6,8 @@ from ..common.errors import UserError
 from ..common.text import counted
 from ..lab.cases.companions import Companions, companions_of
 from ..lab.cases.suite import Suite, SuiteOptions
-from ..lab.proposal import Proposal, new_reach, outcome_lines
 from ..lab.workbench.assistant import Assistance, about_case, about_step, keep_cases
+from ..lab.workbench.proposal import Proposal, new_reach, outcome_lines
 from ..runtime.change_text import described
 from ..runtime.changes import step_of
 from ..runtime.flow_files import open_flow

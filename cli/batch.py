@@ -7,8 +7,8 @@ import typer
 
 from ..common.errors import UserError, suggest
 from ..common.text import counted
-from ..flows.document.check import require_runnable
-from ..lab.rows import RowOptions
+from ..flows.checking.check import require_runnable
+from ..lab.running.rows import RowOptions
 from ..lab.table.batch import Batch, counts_text, estimate_text
 from ..lab.table.export import export
 from ..lab.table.results import UNFINISHED, Results, Status

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from ..flows.document.file import flow_schema
-from ..flows.document.reference import block_json, block_lines, block_page, block_reference, block_type
+from ..runtime.block_reference import block_json, block_lines, block_page, block_reference, block_type
 from .options import AsJson
 from .session import installed_blocks
 from .terminal import say, say_json

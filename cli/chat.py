@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 import typer
 
-from ..flows.document.check import require_runnable
+from ..flows.checking.check import require_runnable
 from ..flows.engine.network import typed_inputs
 from ..flows.journal.files import attachable
 from ..runtime.flow_files import open_flow

@@ -3,8 +3,8 @@ import os
 import typer
 
 from ..common.text import counted
-from ..flows.document.check import Problem
-from ..flows.document.check import check as find_problems
+from ..flows.checking.check import Problem
+from ..flows.checking.check import check as find_problems
 from ..runtime.flow_files import open_flow
 from ..runtime.needs import lacking, needs_of
 from .options import AsJson, FlowArgument

@@ -6,10 +6,10 @@ import typer
 
 from ..common.errors import UserError
 from ..common.text import encoding_for, one_line
-from ..flows.document.values import as_text
+from ..flows.values.json_values import as_text
 from ..lab.dataset.files import read_dataset, write_dataset
 from ..lab.dataset.table import Dataset
-from ..lab.feed import add_run
+from ..lab.running.feed import add_run
 from ..runtime.time_travel import load_run
 from .options import AsJson, DatasetArgument, Force, NamedEncodings, Output, RunArgument, encodings_of, require_free
 from .session import session

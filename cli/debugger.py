@@ -7,14 +7,14 @@ from functools import partial
 
 from ..common.errors import UserError
 from ..common.text import one_line
+from ..flows.blocks.registry import Registry
 from ..flows.document.flow import Flow
 from ..flows.document.paths import item_of
-from ..flows.document.registry import Registry
-from ..flows.document.values import as_text, like
 from ..flows.engine.breakpoints import Breakpoint
 from ..flows.engine.events import Continued, Paused, RunEvent
 from ..flows.engine.gate import Gate
 from ..flows.engine.run import Engine
+from ..flows.values.json_values import as_text, like
 from .terminal import report
 
 _HELP = (

@@ -12,7 +12,7 @@ from ..common.text import counted
 from ..flows.document.flow import Flow
 from ..flows.journal.run_file import import_run, is_run_file
 from ..flows.review.changes import flow_changes
-from ..lab.proposal import Proposal
+from ..lab.workbench.proposal import Proposal
 from ..runtime.change_text import MARKS, described
 from ..runtime.compare import compare, parting, shortened, verdict
 from ..runtime.flow_files import open_flow

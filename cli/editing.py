@@ -9,11 +9,11 @@ import typer
 
 from ..common.errors import UserError
 from ..common.files import parse_json, read_bytes
-from ..flows.document.editing import equipping, grouping, looping
-from ..flows.document.editing.replacing import replace_block
 from ..flows.document.file import MAX_FILE_BYTES, FlowFile
 from ..flows.document.flow import BlockSpec, Flow
 from ..flows.document.own_types import edited_at
+from ..flows.editing import equipping, grouping, looping
+from ..flows.editing.replacing import replace_block
 from ..runtime.flow_files import is_example, open_flow
 from .options import AsJson, FlowArgument, Force, require_free
 from .session import installed_blocks

@@ -8,12 +8,12 @@ from ..common.text import counted, one_line
 from ..flows.document.file import FlowFile
 from ..lab.cases.companions import companions_of
 from ..lab.dataset.files import require_writable, write_dataset
-from ..lab.evaluation import Evaluation, Variant, totals_text
-from ..lab.feed import read_for
-from ..lab.metrics import KINDS, Metric
+from ..lab.evaluating.evaluation import Evaluation, Variant, totals_text
+from ..lab.evaluating.variants import as_flow, on_each_model, varied
 from ..lab.notebook import Notebook, basis_of
-from ..lab.rows import RowOptions
-from ..lab.variants import as_flow, on_each_model, varied
+from ..lab.running.feed import read_for
+from ..lab.running.rows import RowOptions
+from ..lab.scoring.metrics import KINDS, Metric
 from ..runtime.flow_files import open_flow
 from .options import (
     Act,

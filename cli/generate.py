@@ -6,8 +6,8 @@ import typer
 
 from ..common.errors import UserError
 from ..flows.document.file import FlowFile
-from ..lab.applying import only_model_block, subject_at
-from ..lab.generation import Generated, generator, with_generated
+from ..lab.evaluating.applying import only_model_block, subject_at
+from ..lab.optimising.generation import Generated, generator, with_generated
 from ..runtime.flow_files import open_flow
 from .options import AsJson, Force, Model, require_free
 from .session import EXIT_RUN_FAILED, session

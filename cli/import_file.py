@@ -5,7 +5,7 @@ import typer
 
 from ..common.errors import UserError
 from ..common.text import counted
-from ..flows.document.check import check
+from ..flows.checking.check import check
 from ..flows.document.file import FlowFile
 from ..importers.reading import import_file, placeholders_in
 from ..importers.result import MissingTypesError

@@ -5,15 +5,15 @@ import typer
 
 from ..common.errors import UserError
 from ..flows.document.file import FlowFile
-from ..flows.document.values import Values
 from ..flows.engine.events import RunEvent, Said
-from ..lab.applying import only_model_block, with_settings
+from ..flows.values.json_values import Values
 from ..lab.cases.companions import companions_of
-from ..lab.feed import read_for
-from ..lab.optimisation import Goal, Optimisation, Plan
-from ..lab.rows import RowOptions
-from ..lab.search_report import SearchReport, as_text_of
-from ..lab.task_file import TASK_BLOCK, read_task
+from ..lab.evaluating.applying import only_model_block, with_settings
+from ..lab.optimising.optimisation import Goal, Optimisation, Plan
+from ..lab.optimising.search_report import SearchReport, as_text_of
+from ..lab.optimising.task_file import TASK_BLOCK, read_task
+from ..lab.running.feed import read_for
+from ..lab.running.rows import RowOptions
 from ..runtime.flow_files import open_flow
 from ..runtime.time_travel import load_run
 from .options import (

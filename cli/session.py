@@ -12,16 +12,16 @@ from typing import Any, TypeVar
 
 from ..common.errors import UserError
 from ..common.text import counted
-from ..flows.document.check import check
-from ..flows.document.file_kinds import kinds_taken, unread_notices
+from ..flows.blocks.registry import Registry
+from ..flows.checking.check import check
+from ..flows.checking.file_kinds import kinds_taken, unread_notices
 from ..flows.document.flow import Flow
-from ..flows.document.registry import Registry
 from ..flows.engine.events import EffectChunk, RunEvent, RunStatus, Said, StepEnded, StepStarted
 from ..flows.engine.pending import open_questions
 from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
 from ..flows.journal.recent import RecentRecord
-from ..lab.machines import Machines
+from ..lab.running.machines import Machines
 from ..runtime import time_travel
 from ..runtime.conversation import Conversation
 from ..runtime.run_json import run_json

@@ -4,13 +4,13 @@ import asyncio
 import sys
 from dataclasses import replace
 
-from ..flows.document.block import ANY_NAME
+from ..flows.blocks.block import ANY_NAME
 from ..flows.document.flow import Flow
 from ..flows.engine.events import Failure
 from ..lab.cases.companions import Companions
 from ..lab.cases.file import shared_setting
 from ..lab.cases.names import Names
-from ..lab.rows import RowOptions
+from ..lab.running.rows import RowOptions
 from ..runtime.workspace import Workspace
 from ..services.models.chat import Progress
 from .session import Session

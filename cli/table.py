@@ -12,9 +12,9 @@ import typer
 from ..common.errors import UserError
 from ..common.text import one_line
 from ..flows.document.file import FlowFile
-from ..flows.document.values import as_text
+from ..flows.values.json_values import as_text
 from ..lab.cases.companions import companions_of
-from ..lab.rows import RowOptions
+from ..lab.running.rows import RowOptions
 from ..lab.table import review as reviewing
 from ..lab.table.batch import counts_text, estimate_text
 from ..lab.table.export import as_dataset, export

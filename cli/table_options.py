@@ -9,8 +9,8 @@ import typer
 from ..common.errors import UserError
 from ..flows.document.flow import Flow
 from ..flows.engine.network import typed_inputs
-from ..lab.case import Turn
 from ..lab.dataset.files import require_writable
+from ..lab.scoring.case import Turn
 from ..lab.table.source import Reading
 from .options import encodings_of, pairs, require_free
 from .session import Session

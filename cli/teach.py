@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from ..common.errors import UserError
-from ..flows.document.check import check
+from ..flows.checking.check import check
 from ..flows.document.file import FlowFile
 from ..flows.document.paths import without_indexes
-from ..lab import teaching
+from ..lab.optimising import teaching
 from ..runtime.flow_files import open_flow
 from ..runtime.time_travel import load_run
 from .editing import Elsewhere, write_edited

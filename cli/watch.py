@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from ..common.errors import UserError
-from ..flows.document.check import require_runnable
-from ..lab.rows import RowOptions
+from ..flows.checking.check import require_runnable
+from ..lab.running.rows import RowOptions
 from ..lab.table.results import require_pins
 from ..lab.watching.schedule import Schedule, zone_named
 from ..lab.watching.state import Limits, StateFile

@@ -11,15 +11,15 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from ..common.errors import UserError
+from ..flows.blocks.forms import takes_body
+from ..flows.blocks.outcome import Outcome
+from ..flows.blocks.registry import Registry
+from ..flows.blocks.request import new_id
 from ..flows.diagram.arrange import fully_placed
-from ..flows.document.editing import edits
 from ..flows.document.file import FlowFile
 from ..flows.document.flow import Flow, View, parse_wire
-from ..flows.document.forms import takes_body
-from ..flows.document.outcome import Outcome
 from ..flows.document.own_types import body_of, inner_type, nesting_fault, renamed_path, type_at, with_body
-from ..flows.document.registry import Registry
-from ..flows.document.request import new_id
+from ..flows.editing import edits
 from ..flows.engine.breakpoints import Breakpoint
 from ..runtime.workspace import Workspace
 from .state import State

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from ..common.errors import UserError
+from ..flows.blocks.registry import Registry
 from ..flows.document.flow import Flow, View
-from ..flows.document.registry import Registry
 from .display import LIBRARIES
 
 

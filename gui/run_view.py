@@ -9,10 +9,10 @@ from itertools import accumulate
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ..common.errors import UserError
-from ..flows.document.block import AnyBlock
+from ..flows.blocks.block import AnyBlock
+from ..flows.blocks.titles import WITHIN, in_canvas_words, path_words
 from ..flows.document.own_types import body_of, home_of, type_at
 from ..flows.document.paths import is_leaving, item_of, items_around, without_indexes
-from ..flows.document.titles import WITHIN, in_canvas_words, path_words
 from ..flows.engine.events import Failure, RunEvent, ScopeOpened, StepStarted
 from ..flows.engine.record import RunRecord, StepRecord
 from ..runtime.items import Item, Items

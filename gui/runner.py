@@ -11,14 +11,14 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from ..common.errors import UserError
 from ..common.text import Encodings
-from ..flows.document.check import InvalidFlowError, problem_line
-from ..flows.document.outcome import Outcome
+from ..flows.blocks.outcome import Outcome
+from ..flows.checking.check import InvalidFlowError, problem_line
 from ..flows.document.paths import item_of
-from ..flows.document.values import Values
 from ..flows.engine.events import RunEvent
 from ..flows.engine.gate import Gate
 from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
+from ..flows.values.json_values import Values
 from ..runtime import time_travel
 from ..runtime.changes import Changes
 from ..runtime.time_travel import Unsure

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from ..common.errors import UserError
-from ..flows.document.check import Problem, check, looping_at
+from ..flows.blocks.outcome import Outcome
+from ..flows.blocks.registry import Registry
+from ..flows.checking.check import Problem, check, looping_at
 from ..flows.document.flow import Flow
-from ..flows.document.outcome import Outcome
 from ..flows.document.own_types import block_keys, home_of, renamed_path
-from ..flows.document.registry import Registry
 from ..flows.engine.breakpoints import Breakpoint
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..flows.blocks.registry import Registry
 from ..flows.document.file import format_flow, parse_flow
 from ..flows.document.flow import Flow
 from ..flows.document.own_types import body_of, tools_of, used_types
-from ..flows.document.registry import Registry
 from ..nodes.structure.placeholder import Placeholder
 from .result import Imported
 

@@ -11,14 +11,14 @@ from pydantic import BaseModel, Field, ValidationError
 from ..common.errors import UserError
 from ..common.files import user_path, write_atomically
 from ..flows.document.behaviour import behaviour_digest
-from ..flows.document.values import Values, as_text, digest
+from ..flows.values.json_values import Values, as_text, digest
 from .dataset.table import Dataset, is_blank
-from .machines import models_digest
+from .running.machines import models_digest
 from .watching.state import Limits
 
 if TYPE_CHECKING:
-    from .evaluation import Evaluation
-    from .metrics import Metric
+    from .evaluating.evaluation import Evaluation
+    from .scoring.metrics import Metric
     from .watching.watcher import Watch
 
 MAX_SCORES = 200

@@ -1,6 +1,6 @@
 """The built-in blocks. They register through the same entry point as a plugin's."""
 
-from ..flows.document.composite import Inputs, Outputs
+from ..flows.blocks.composite import Inputs, Outputs
 from .agent.agent import Agent
 from .agent.choose_tool import ChooseTool
 from .chat.basic import Basic

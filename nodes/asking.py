@@ -9,11 +9,11 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, Field
 
 from ..common.errors import UserError
-from ..flows.document.block import ModelName
-from ..flows.document.step import Effect, Step
-from ..flows.document.values import JSON_SCHEMAS, Values, ValueType, convert
+from ..flows.blocks.block import ModelName
+from ..flows.blocks.step import Effect, Step
 from ..flows.engine.events import MODEL_CALL
 from ..flows.journal.files import Files
+from ..flows.values.json_values import JSON_SCHEMAS, Values, ValueType, convert
 from ..services.models.chat import ChatRequest, Message, NoImagesError, Reply, TooLongError, message
 from ..services.models.images import image_part
 from ..services.models.pool import ModelPool

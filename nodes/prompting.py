@@ -4,12 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 from ..common.errors import UserError
-from ..flows.document.block import AnyBlock
-from ..flows.document.pins import DataPin
-from ..flows.document.request import Request
-from ..flows.document.step import Step
-from ..flows.document.templates import ENVIRONMENT, HISTORIES, QUERY, fill, variables
-from ..flows.document.values import Values, as_text
+from ..flows.blocks.block import AnyBlock
+from ..flows.blocks.pins import DataPin
+from ..flows.blocks.request import Request
+from ..flows.blocks.step import Step
+from ..flows.values.json_values import Values, as_text
+from ..flows.values.templates import ENVIRONMENT, HISTORIES, QUERY, fill, variables
 
 IN_MESSAGE, OUT_MESSAGE = "InMessage", "OutMessage"
 FACTS = "facts"

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from ..flows.document.attachments import is_file
-from ..flows.document.values import Values, as_text
+from ..flows.values.attachments import is_file
+from ..flows.values.json_values import Values, as_text
 
 Style = Literal["json", "plain", "markdown"]
 ValueStyle = Annotated[

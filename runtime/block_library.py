@@ -4,13 +4,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 from ..common.errors import UserError, suggest
-from ..flows.document.editing import edits
+from ..flows.blocks.registry import Registry
 from ..flows.document.file import FlowFile
 from ..flows.document.flow import BlockSpec, Flow, OwnType, Position, name_for
 from ..flows.document.own_types import home_of, nesting_fault, require_free_type_name, without_unused_types
-from ..flows.document.registry import Registry
-from ..flows.document.sharing import without_secrets
-from ..flows.document.values import digest
+from ..flows.editing import edits
+from ..flows.sharing.scrubbing import without_secrets
+from ..flows.values.json_values import digest
 
 _MAX_FILE_NAME = 200
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from ..flows.document.differences import ABSENT
 from ..flows.review.changes import Change
+from ..flows.values.differences import ABSENT
 from .compare import Piece, passages, shortened
 
 # A text and its style.

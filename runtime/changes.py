@@ -5,15 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from ..common.errors import UserError, suggest
-from ..flows.document.editing import edits
-from ..flows.document.editing.retyping import Retyping
+from ..flows.blocks.request import MESSAGE, Request
 from ..flows.document.flow import BlockSpec, Flow
 from ..flows.document.own_types import body_of, edited_at, home_of, resolved, type_at
 from ..flows.document.paths import is_leaving, without_indexes
-from ..flows.document.request import MESSAGE, Request
-from ..flows.document.templates import BRACED, PLACEHOLDER
-from ..flows.document.values import Values, from_typed, like
+from ..flows.editing import edits
+from ..flows.editing.retyping import Retyping
 from ..flows.engine.record import RunRecord, StepRecord
+from ..flows.values.json_values import Values, from_typed, like
+from ..flows.values.templates import BRACED, PLACEHOLDER
 from .workspace import Workspace
 
 

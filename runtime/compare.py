@@ -7,9 +7,9 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Literal
 
-from ..flows.document.values import Values, as_text
 from ..flows.engine.record import RunRecord, StepRecord, spoken
 from ..flows.review.matching import BoundedMatcher
+from ..flows.values.json_values import Values, as_text
 
 Piece = tuple[Literal["same", "removed", "added"], str]
 # A Chinese or Japanese character counts as a word, since those scripts put no spaces between words.

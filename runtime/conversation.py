@@ -6,12 +6,12 @@ from datetime import datetime
 
 from ..common.errors import UserError
 from ..common.text import WEEKDAYS, well_formed
-from ..flows.document.request import MAX_MESSAGE_LENGTH, NO_NAME, Request, new_id
-from ..flows.document.values import Values
-from ..flows.document.variables import lasting
+from ..flows.blocks.request import MAX_MESSAGE_LENGTH, NO_NAME, Request, new_id
 from ..flows.engine.events import RunEnded, RunEvent
 from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
+from ..flows.values.json_values import Values
+from ..flows.values.variables import lasting
 
 MAX_TURNS = 200
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from ..common.errors import UserError, suggest
 from ..common.files import user_path
+from ..flows.blocks.registry import Registry
 from ..flows.document.file import FlowFile
 from ..flows.document.flow import Flow
 from ..flows.document.own_types import without_unused_types
-from ..flows.document.registry import Registry
-from ..flows.document.sharing import without_secrets
+from ..flows.sharing.scrubbing import without_secrets
 from ..resources import examples
 
 

@@ -15,7 +15,7 @@ from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
 from ..nodes.documents.passages import COLLECTION_NAME
 from ..nodes.documents.reading import ReadFiles
-from ..services.memory.documents import Origin
+from ..services.documents.store import Origin
 from .turn import Turn, begin_turn
 from .workspace import Workspace
 

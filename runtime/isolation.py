@@ -4,9 +4,9 @@ import shutil
 from pathlib import Path
 
 from ..common.files import write_atomically
-from ..flows.document.request import Request
-from ..flows.document.values import digest
-from ..services.memory.documents import DocumentStore
+from ..flows.blocks.request import Request
+from ..flows.values.json_values import digest
+from ..services.documents.store import DocumentStore
 from ..services.memory.store import MemoryStore
 
 

@@ -7,11 +7,11 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ..common.text import one_line
-from ..flows.document.block import AnyBlock
+from ..flows.blocks.block import AnyBlock
 from ..flows.document.paths import depth_of, indexes_in, is_leaving, item_of
-from ..flows.document.values import Values, as_text
 from ..flows.engine.pending import asked_in
 from ..flows.engine.record import Charge, RunRecord, StepRecord, billed_as, reply_of
+from ..flows.values.json_values import Values, as_text
 from .prices import cost_of_charges
 
 FAILED, UNFINISHED = "failed", "reached no output"

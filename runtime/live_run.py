@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator
 from typing import Literal
 
-from ..flows.document.values import Values
 from ..flows.engine.events import EffectChunk, RunEnded, RunEvent, RunStarted, Said, StepEnded, StepStarted
 from ..flows.engine.pending import open_questions
 from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
 from ..flows.journal.recent import RecentRecord
+from ..flows.values.json_values import Values
 from .answer_text import AnswerText
 from .run_json import run_json
 from .workspace import Workspace

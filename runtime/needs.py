@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..common.errors import UserError
-from ..flows.document.block import Need
+from ..flows.blocks.block import Need
+from ..flows.blocks.registry import Registry
 from ..flows.document.flow import Flow
 from ..flows.document.own_types import body_of, resolved, used_types
-from ..flows.document.registry import Registry
 from .workspace import Workspace
 
 

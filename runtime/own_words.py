@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from ..common.literal_text import literals_in
-from ..flows.document.step import ANSWER
-from ..flows.document.values import as_text
+from ..flows.blocks.step import ANSWER
 from ..flows.engine.pending import asked_in, edited_draft
 from ..flows.engine.record import RunRecord, StepRecord
+from ..flows.values.json_values import as_text
 from ..nodes.prompting import FACTS
 
 

@@ -8,13 +8,13 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from ..common.errors import UserError
-from ..flows.document.step import ANSWER
-from ..flows.document.values import Values, digest
+from ..flows.blocks.step import ANSWER
 from ..flows.engine.earlier_actions import done_by
 from ..flows.engine.events import MODEL_CALL
 from ..flows.engine.record import EffectRecord, RunRecord, StepRecord
 from ..flows.engine.recorded import FilledSlot, Result, Slot, question_key
 from ..flows.engine.run import Engine
+from ..flows.values.json_values import Values, digest
 from .workspace import Workspace
 
 _MAX_ANCESTORS = 20

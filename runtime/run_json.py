@@ -1,8 +1,8 @@
 """A run as the JSON that the command line, the server and the Python API all give."""
 
-from ..flows.document.values import Values
 from ..flows.engine.pending import open_questions
 from ..flows.engine.record import RunRecord, RunSummary
+from ..flows.values.json_values import Values
 from .prices import cost_of
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from textwrap import indent
 
 from ..common.text import counted, one_line
-from ..flows.document.values import as_text
 from ..flows.engine.record import RunRecord, StepRecord, spoken
+from ..flows.values.json_values import as_text
 
 
 def step_line(step: StepRecord) -> str:

@@ -9,7 +9,6 @@ from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer, set_span_in_
 
 from ..common.errors import UserError
 from ..common.text import well_formed
-from ..flows.document.values import Values, as_text
 from ..flows.engine.events import (
     MODEL_CALL,
     EffectEnded,
@@ -22,6 +21,7 @@ from ..flows.engine.events import (
 )
 from ..flows.engine.record import spoken
 from ..flows.engine.run import Engine
+from ..flows.values.json_values import Values, as_text
 from ..services.models.pool import ModelPool
 
 CAPTURE_VARIABLE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"

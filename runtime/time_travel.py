@@ -8,14 +8,12 @@ from pathlib import Path
 from typing import Literal
 
 from ..common.errors import UserError, suggest
+from ..flows.blocks.outcome import Outcome
+from ..flows.blocks.request import new_id
 from ..flows.document.behaviour import same_behaviour
-from ..flows.document.editing import edits
 from ..flows.document.file import FlowFile
 from ..flows.document.flow import Flow
-from ..flows.document.json_paths import opened, value_at
-from ..flows.document.outcome import Outcome
-from ..flows.document.request import new_id
-from ..flows.document.values import Values
+from ..flows.editing import edits
 from ..flows.engine.earlier_actions import is_held
 from ..flows.engine.events import RunEvent, StepEnded
 from ..flows.engine.gate import Gate
@@ -25,6 +23,8 @@ from ..flows.engine.record import EffectRecord, RunRecord, StepRecord
 from ..flows.engine.run import Engine
 from ..flows.engine.script import Script
 from ..flows.journal.run_file import import_run
+from ..flows.values.json_paths import opened, value_at
+from ..flows.values.json_values import Values
 from ..services.models.chat import Reply
 from .changes import Changes, changed_request, home_of_step, input_names, renamed, step_of
 from .reuse import actions_before_fork, reuse_in_fork

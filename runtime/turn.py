@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..common.text import Encodings
+from ..flows.blocks.outcome import Outcome
 from ..flows.document.flow import Flow
-from ..flows.document.outcome import Outcome
-from ..flows.document.values import Values
 from ..flows.engine.gate import Gate
 from ..flows.engine.run import Engine
 from ..flows.journal.files import Attachable
+from ..flows.values.json_values import Values
 from .conversation import Conversation
 from .workspace import Workspace
 

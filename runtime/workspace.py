@@ -6,12 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..common.errors import UserError
+from ..flows.blocks.outcome import Outcome
+from ..flows.blocks.registry import Registry
+from ..flows.blocks.request import Request
 from ..flows.document.file import FlowFile
 from ..flows.document.flow import Flow
-from ..flows.document.outcome import Outcome
-from ..flows.document.registry import Registry
-from ..flows.document.request import Request
-from ..flows.document.values import digest
 from ..flows.engine.events import Listener
 from ..flows.engine.gate import Gate
 from ..flows.engine.network import Network
@@ -19,10 +18,11 @@ from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
 from ..flows.engine.script import Script
 from ..flows.journal.store import Journal
+from ..flows.values.json_values import digest
+from ..services.documents.store import DocumentStore
 from ..services.experts.pool import Experts
 from ..services.files.folder import Folder, Folders
 from ..services.files.ledger import Ledger
-from ..services.memory.documents import DocumentStore
 from ..services.memory.export import import_memory
 from ..services.memory.store import MemoryStore
 from ..services.models.chat import ModelError, OnProgress, Progress

@@ -13,20 +13,20 @@ from starlette.routing import Route
 
 from ..common.errors import UserError
 from .chat_page.routes import ChatRoutes
-from .chat_request import ChatCompletion
-from .chats import Chats
 from .errors import RUN_HEADER, RefusedError
 from .exchange import Json
 from .guard import Guard, Policy
 from .mcp_tools import BusyStatus, FlowTools
 from .native import Answer, Mark, NativeRoutes, SendMessage, Start
-from .openai_routes import OpenAIRoutes
+from .openai_api.chat_request import ChatCompletion
+from .openai_api.chat_routes import OpenAIRoutes
+from .openai_api.chats import Chats
+from .openai_api.responses_request import ResponseRequest
+from .openai_api.responses_routes import ResponseObject, ResponsesRoutes
 from .openapi import Operation, Run, openapi
-from .page_files import PAGE_FILES, page_file
-from .responses_request import ResponseRequest
-from .responses_routes import ResponseObject, ResponsesRoutes
 from .retries import Retries
 from .service import Service
+from .static_files import PAGE_FILES, page_file
 
 
 def build_app(service: Service, policy: Policy) -> Starlette:

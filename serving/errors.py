@@ -5,8 +5,8 @@ from starlette.responses import JSONResponse
 from ..common.database import StorageError
 from ..common.errors import UserError
 from ..common.text import well_formed
-from ..flows.document.values import Values
 from ..flows.engine.record import RunRecord
+from ..flows.values.json_values import Values
 
 RUN_HEADER = "X-Run-Id"
 CODES = {

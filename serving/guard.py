@@ -11,7 +11,7 @@ from ..common.addresses import is_loopback
 from ..runtime import tracing
 from .errors import RefusedError
 from .limits import DEFAULT_PAGE_LIMITS, MAX_BODY_MB, PageLimits
-from .page_files import CHAT_PREFIX, PAGE_FILES
+from .static_files import CHAT_PREFIX, PAGE_FILES
 
 KEY_VARIABLE = "PROMPTBLOCKS_SERVE_KEY"
 # They hold nothing of the flow. A browser cannot send a key for a page, and a probe has none.

@@ -17,9 +17,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ..common.errors import UserError, suggest
 from ..common.text import well_formed
 from ..flows.document.flow import free_name
-from ..flows.document.values import as_text, copied
 from ..flows.engine.pending import Question, open_questions, question_for_user
 from ..flows.engine.record import RunRecord
+from ..flows.values.json_values import as_text, copied
 from ..runtime.live_run import LiveRun
 from .callers import Caller, caller_of
 from .errors import RefusedError, fault_of

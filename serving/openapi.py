@@ -11,9 +11,9 @@ from pydantic.json_schema import models_json_schema
 from starlette.requests import Request
 from starlette.responses import Response
 
-from ..flows.document.values import Values
 from ..flows.engine.events import Failure, RunStatus
 from ..flows.engine.pending import Question
+from ..flows.values.json_values import Values
 from .errors import CODES
 from .guard import OPEN_PATHS
 from .native import Mark

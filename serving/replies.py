@@ -6,10 +6,10 @@ from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..flows.document.values import as_text
 from ..flows.engine.events import RunEnded
 from ..flows.engine.pending import open_questions, question_for_user
 from ..flows.engine.record import RunRecord
+from ..flows.values.json_values import as_text
 from ..runtime.live_run import LiveRun, Update, ending_of, opening_of
 from .errors import RefusedError, fault_of
 from .exchange import IDLE_SECONDS

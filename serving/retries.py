@@ -15,8 +15,8 @@ from starlette.requests import Request
 
 from ..common.database import StorageError
 from ..common.errors import UserError
-from ..flows.document.values import digest
 from ..flows.journal.requests import Received
+from ..flows.values.json_values import digest
 from ..runtime.live_run import LiveRun
 from ..runtime.time_travel import UnsureActionsError
 from .callers import Caller

@@ -8,11 +8,10 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 
 from ..common.errors import UserError
+from ..flows.blocks.request import MAX_MESSAGE_LENGTH, MESSAGE
 from ..flows.document.behaviour import behaviour_digest
 from ..flows.document.file import format_flow
 from ..flows.document.flow import UNTITLED, Flow
-from ..flows.document.request import MAX_MESSAGE_LENGTH, MESSAGE
-from ..flows.document.values import Values
 from ..flows.engine.earlier_actions import done_by
 from ..flows.engine.network import Network, input_fields
 from ..flows.engine.pending import open_questions
@@ -20,6 +19,7 @@ from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
 from ..flows.journal.files import Upload
 from ..flows.journal.store import NoSuchRunError
+from ..flows.values.json_values import Values
 from ..nodes.asking import value_schema
 from ..runtime import time_travel
 from ..runtime.conversation import Conversation

@@ -75,8 +75,8 @@ async def _large_flow(window: "MainWindow") -> Figures:
     from PySide6.QtCore import QPoint, QPointF, Qt
     from PySide6.QtTest import QTest
 
-    from promptblocks.flows.document.editing.wiring import End
     from promptblocks.flows.document.file import FlowFile
+    from promptblocks.flows.editing.wiring import End
 
     Path("large.json").write_text(json.dumps(workloads.chain(1000)))
     figures = {"open": cost(lambda: window.files.show(FlowFile.open(Path("large.json"))))}

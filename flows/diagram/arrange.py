@@ -4,9 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 
-from ..document.editing.edits import move
+from ..blocks.registry import Registry
 from ..document.flow import MAX_NOTE_SIDE, Flow, Note, Position, View, Wire, note_key
-from ..document.registry import Registry
+from ..editing.edits import move
 from .columns import event_order, in_columns
 from .dot import centres
 from .figure_set import Figures, wires_of

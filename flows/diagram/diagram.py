@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Mapping
 
+from ..blocks.registry import Registry
 from ..document.flow import Flow, View, Wire, note_key, parse_wire
-from ..document.registry import Registry
-from ..document.values import Values
+from ..values.json_values import Values
 from .figure_set import Figures, WireKey, output_of
 from .figures import Figure
 from .geometry import Box, Point, Points

@@ -3,11 +3,11 @@
 from collections import defaultdict
 
 from ...common.text import one_line
+from ..blocks.registry import Built, Registry
+from ..blocks.titles import Sources, title_of
 from ..document.flow import WIRE_KINDS, Flow, View, Wire, WireKind
 from ..document.own_types import body_of, inner_type
-from ..document.registry import Built, Registry
-from ..document.titles import Sources, title_of
-from ..document.values import as_text
+from ..values.json_values import as_text
 from .figures import Figure, PinKey, card_figure, pins_figure
 
 WireKey = tuple[WireKind, Wire]

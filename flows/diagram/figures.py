@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from ..document.card import Card
+from ..blocks.card import Card
+from ..blocks.pins import ERROR, Pins, Side
+from ..blocks.registry import Built
+from ..blocks.titles import event_words
 from ..document.flow import WIRE_KINDS, View, WireKind
-from ..document.pins import ERROR, Pins, Side
-from ..document.registry import Built
-from ..document.titles import event_words
 from .geometry import Point
 from .lettering import Line, Span, spans_of, text_width, wrapped
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import east_asian_width
 
-from ..document.templates import ENVIRONMENT, HISTORIES, PLACEHOLDER, QUERY
+from ..values.templates import ENVIRONMENT, HISTORIES, PLACEHOLDER, QUERY
 
 CHIP_PADDING = 4
 _BUILT_IN_WORDS = {QUERY: "message", HISTORIES: "chat so far", ENVIRONMENT: "date and facts"}

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable
 
-from ..document.editing.edits import move
+from ..blocks.registry import Registry
 from ..document.flow import Flow, Position, View, Wire, note_key
-from ..document.registry import Registry
+from ..editing.edits import move
 from .arrange import GAP_X, GAP_Y, arranged
 from .columns import event_order
 from .diagram import Diagram

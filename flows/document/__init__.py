@@ -1,1 +1,1 @@
-"""What a flow is: its file, its block types and its check."""
+"""A flow as data, and its file."""

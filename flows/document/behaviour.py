@@ -1,7 +1,7 @@
 """All of a flow that can change what a run does. Positions, titles and notes cannot."""
 
+from ..values.json_values import digest
 from .flow import Flow
-from .values import digest
 
 _SHOWN_ONLY = {"labels": True, "notes": True, "layout": True, "blocks": {"__all__": {"title"}}}
 _FOR_READERS = dict.fromkeys(("name", "description", "opening_statement", "suggestions", "view"), True)

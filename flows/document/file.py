@@ -8,9 +8,9 @@ from pydantic import ValidationError
 
 from ...common.errors import UserError, faults_of
 from ...common.files import parse_json, read_bytes, write_atomically
+from ..values.json_values import Values
 from .flow import FORMAT, UNTITLED, Flow
 from .text_lines import LINES_FORMAT, allow_lines, from_lines, in_lines
-from .values import Values
 
 MAX_FILE_BYTES = 20_000_000
 _MAX_FAULTS_SHOWN = 50

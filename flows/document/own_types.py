@@ -6,9 +6,9 @@ from contextlib import suppress
 from pydantic import ValidationError
 
 from ...common.errors import UserError, suggest
+from ..values.json_values import Values
 from .flow import DIAGRAM_KEYS, BlockSpec, Flow, OwnType, free_name, name_fault
 from .paths import without_indexes
-from .values import Values
 
 # A block that runs a composite as a child flow names it in this setting.
 BODY = "body"

@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from ..values.json_values import Values
 from .flow import FORMAT
-from .values import Values
 
 LINES_FORMAT = 2
 _LINES = "lines"

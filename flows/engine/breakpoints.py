@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from ...common.errors import UserError, suggest
+from ..blocks.registry import Registry
 from ..document.flow import Flow, parse_wire
 from ..document.own_types import home_of, type_at
 from ..document.paths import top_block, without_indexes
-from ..document.registry import Registry
-from ..document.values import Values, as_text
+from ..values.json_values import Values, as_text
 
 _SYNTAX = re.compile(
     r"(?P<place>.+?)(?: if (?P<pin>.+?) (?P<test>equals|contains) (?P<value>.*?))?(?: hit (?P<hit>[1-9]\d{0,8}))?",

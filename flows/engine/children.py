@@ -3,12 +3,12 @@
 import asyncio
 
 from ...common.errors import UserError
+from ..blocks.outcome import Outcome
+from ..blocks.request import Request
+from ..blocks.step import FlowResult
 from ..document.flow import Flow
-from ..document.outcome import Outcome
 from ..document.own_types import MAX_DEPTH
-from ..document.request import Request
-from ..document.step import FlowResult
-from ..document.values import Values
+from ..values.json_values import Values
 from .environment import Environment
 from .events import ScopeOpened
 from .instances import RunningStep, Scope

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from ..document.values import Values
+from ..values.json_values import Values
 from .pending import request_line
 from .record import EffectRecord, RunRecord
 

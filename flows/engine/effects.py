@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...common.errors import EffectRefusedError, UnsureError, UserError, describe
-from ..document.differences import differences
-from ..document.step import Perform
-from ..document.values import Values, copied, digest
+from ..blocks.step import Perform
+from ..values.differences import differences
+from ..values.json_values import Values, copied, digest
 from .earlier_actions import HELD
 from .events import MODEL_CALL, EffectChunk, EffectEnded, EffectStarted, Failure
 from .instances import RunningStep

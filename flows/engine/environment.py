@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ..document.values import Values
+from ..values.json_values import Values
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,10 +9,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from ..blocks.outcome import Outcome
+from ..blocks.request import Request
 from ..document.flow import Flow
-from ..document.outcome import Outcome
-from ..document.request import Request
-from ..document.values import Values, as_text
+from ..values.json_values import Values, as_text
 from .environment import Environment
 
 RunStatus = Literal["running", "done", "failed", "stopped", "waiting"]

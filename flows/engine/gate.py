@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ...common.errors import UserError, suggest
 from ..document.paths import depth_of, is_leaving, item_of, items_around, lies_in, without_indexes
-from ..document.values import Values, copied
+from ..values.json_values import Values, copied
 from .breakpoints import Breakpoint
 from .events import Continued, Paused, Pending
 from .instances import Delivery, RunningStep

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..blocks.outcome import Outcome
+from ..blocks.request import Request
+from ..blocks.step import FlowResult, Step
 from ..document.flow import Wire
-from ..document.json_paths import opened, value_at
-from ..document.outcome import Outcome
 from ..document.paths import is_leaving
-from ..document.request import Request
-from ..document.step import FlowResult, Step
-from ..document.values import Values, copied
+from ..values.json_paths import opened, value_at
+from ..values.json_values import Values, copied
 from .environment import Environment
 from .events import BY_HAND, Source
 from .network import Network, Node

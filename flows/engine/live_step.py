@@ -4,12 +4,12 @@ from datetime import datetime
 from typing import Any
 
 from ...common.errors import UserError
-from ..document.block import AnyBlock
+from ..blocks.block import AnyBlock
+from ..blocks.outcome import Outcome
+from ..blocks.request import Request
+from ..blocks.step import FlowResult, Perform, ServiceT
 from ..document.flow import BlockSpec, Flow, OwnType
-from ..document.outcome import Outcome
-from ..document.request import Request
-from ..document.step import FlowResult, Perform, ServiceT
-from ..document.values import Values, copied
+from ..values.json_values import Values, copied
 from .children import Children
 from .effects import Effects, Past
 from .events import IDEMPOTENT

@@ -4,17 +4,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ...common.errors import UserError, suggest
-from ..document.block import AnyBlock, InputField
-from ..document.check import require_runnable
-from ..document.composite import Composite
+from ..blocks.block import AnyBlock, InputField
+from ..blocks.composite import Composite
+from ..blocks.outcome import Outcome
+from ..blocks.registry import Registry
+from ..blocks.request import MESSAGE
+from ..checking.check import require_runnable
 from ..document.flow import BlockSpec, Flow, Wire
-from ..document.json_paths import opened, value_at
-from ..document.outcome import Outcome
 from ..document.own_types import body_of, inner_type
 from ..document.paths import without_indexes
-from ..document.registry import Registry
-from ..document.request import MESSAGE
-from ..document.values import Values, ValueType, from_typed
+from ..values.json_paths import opened, value_at
+from ..values.json_values import Values, ValueType, from_typed
 
 FirstEvent = tuple[str, str, Values]
 

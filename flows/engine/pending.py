@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ...common.text import one_line
-from ..document.outcome import Outcome
-from ..document.pins import ERROR
-from ..document.values import Values, as_text
+from ..blocks.outcome import Outcome
+from ..blocks.pins import ERROR
+from ..values.json_values import Values, as_text
 from .events import IDEMPOTENT
 from .record import EffectRecord, RunRecord
 

@@ -6,9 +6,9 @@ from collections.abc import Container, Mapping
 from typing import Any
 
 from ...common.errors import UserError
+from ..blocks.step import ANSWER
 from ..document.paths import lies_in
-from ..document.step import ANSWER
-from ..document.values import Values
+from ..values.json_values import Values
 from .budget import Stopwatch
 from .environment import Environment
 from .instances import Delivery, Instance, Scope, Wakeup

@@ -7,11 +7,11 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import NamedTuple, assert_never
 
-from ..document.attachments import made_file
+from ..blocks.outcome import Outcome
 from ..document.flow import Flow
-from ..document.outcome import Outcome
-from ..document.values import Values, as_text, copied
-from ..document.variables import apply_changes
+from ..values.attachments import made_file
+from ..values.json_values import Values, as_text, copied
+from ..values.variables import apply_changes
 from .events import (
     MODEL_CALL,
     Continued,

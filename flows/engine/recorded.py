@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from ..document.values import Values, digest
+from ..values.json_values import Values, digest
 
 # An input that comes with an answer which was taken from an earlier run.
 REUSED = "Reused"

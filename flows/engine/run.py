@@ -8,14 +8,13 @@ from dataclasses import replace
 from typing import Protocol
 
 from ...common.errors import UserError, describe
+from ..blocks.outcome import Outcome
+from ..blocks.pins import ERROR, ERROR_MESSAGE
+from ..blocks.request import Request, new_id
 from ..document.flow import Flow
-from ..document.outcome import Outcome
 from ..document.paths import FAILED_INSIDE, without_indexes
-from ..document.pins import ERROR, ERROR_MESSAGE
-from ..document.request import Request, new_id
-from ..document.stubs import failure_of
-from ..document.values import copied
-from ..document.variables import apply_changes
+from ..values.json_values import copied
+from ..values.variables import apply_changes
 from .effects import Past
 from .endings import unreached_exit
 from .environment import Environment
@@ -26,6 +25,7 @@ from .live_step import LiveStep
 from .network import Network
 from .record import RunRecord
 from .run_state import RunState
+from .stubs import failure_of
 
 # Blocks that never await would hold the loop. Counted in steps, not time, so that order is repeatable.
 _STEPS_BETWEEN_YIELDS = 200

@@ -5,10 +5,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from ...common.errors import describe
-from ..document.outcome import Outcome
-from ..document.request import Request
-from ..document.values import Values, copied
+from ..blocks.outcome import Outcome
+from ..blocks.request import Request
+from ..values.json_values import Values, copied
 from .budget import Budget, Stopwatch
+from .composite_boundary import class_for
 from .earlier_actions import EarlierActions
 from .environment import Environment
 from .events import Failure, Listener, RunEvent, RunStarted, RunStatus, StepEnded
@@ -17,7 +18,6 @@ from .network import FirstEvent, Network
 from .queues import Queues
 from .recorded import Recorded
 from .staging import Staging
-from .walls import class_for
 
 
 class RunState:

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ...common.errors import UserError
-from ..document.block import AnyBlock
-from ..document.differences import differences
+from ..blocks.block import AnyBlock
+from ..blocks.pins import ERROR
+from ..blocks.request import Request, new_id
 from ..document.flow import Flow
-from ..document.pins import ERROR
-from ..document.request import Request, new_id
-from ..document.values import Values
+from ..values.differences import differences
+from ..values.json_values import Values
 from .effects import Past
 from .events import BY_HAND, MODEL_CALL, Failure, RunStarted
 from .instances import Delivery, RunningStep

@@ -5,15 +5,15 @@ from collections import Counter
 from typing import Any
 
 from ...common.errors import UserError
-from ..document.block import ANY_NAME, AnyBlock
-from ..document.outcome import Outcome
+from ..blocks.block import ANY_NAME, AnyBlock
+from ..blocks.outcome import Outcome
+from ..blocks.request import Request
+from ..blocks.step import ANSWER
 from ..document.paths import without_indexes
-from ..document.request import Request
-from ..document.step import ANSWER
-from ..document.stubs import failure_of, stub_outcome
 from .events import MODEL_CALL, Failure, RunEvent, StepEnded, StepStarted
 from .instances import Delivery
 from .queues import Queues
+from .stubs import failure_of, stub_outcome
 
 _HELD_BACK = "It has no stub, so nothing was sent."
 

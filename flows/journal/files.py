@@ -11,7 +11,7 @@ from ...common.errors import UserError
 from ...common.files import read_bytes, write_atomically
 from ...common.folders import NamedFile, named_files
 from ...common.text import Encodings, encoding_for, well_formed
-from ..document.values import Values
+from ..values.json_values import Values
 
 MAX_FILE_BYTES, MAX_FILES = 100_000_000, 10_000
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ..document.request import new_id
+from ..blocks.request import new_id
 
 
 class Owners:

@@ -10,12 +10,12 @@ from pydantic import BaseModel, ValidationError
 from ...common.errors import UserError, faults_of
 from ...common.files import MAX_NESTING, parse_json, read_bytes, write_atomically
 from ...common.text import well_formed
-from ..document.attachments import is_file
-from ..document.registry import Registry
-from ..document.sharing import without_secrets
+from ..blocks.registry import Registry
 from ..engine.events import RunEnded, RunStarted, ScopeOpened
 from ..engine.feedback import Feedback
 from ..engine.record import RunRecord, StepRecord
+from ..sharing.scrubbing import without_secrets
+from ..values.attachments import is_file
 
 MAX_RUN_FILE_BYTES = 500_000_000
 _MARK = "promptblocks_run"

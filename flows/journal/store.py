@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 from ...common.database import StorageError, Store
 from ...common.errors import UserError
 from ...common.text import well_formed
+from ..blocks.request import Request
 from ..document.file import parse_flow
-from ..document.request import Request
 from ..engine.events import EffectEnded, EffectStarted, Failure, RunEnded, RunStarted, RunStatus
 from ..engine.feedback import Feedback, Rating
 from ..engine.record import Charge, EffectRecord, RunRecord, RunSummary

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from ...common.database import StorageError
-from ..document.outcome import Outcome
+from ..blocks.outcome import Outcome
 from ..engine.environment import Environment
 from ..engine.events import StepEnded, StepStarted
 from ..engine.record import StepRecord

@@ -9,7 +9,6 @@ from typing import Any, assert_never
 from ...common.database import StorageError, Store
 from ...common.errors import UserError
 from ...common.text import well_formed
-from ..document.attachments import made_file
 from ..document.flow import Flow
 from ..engine.environment import Environment
 from ..engine.events import (
@@ -28,6 +27,7 @@ from ..engine.events import (
     StepStarted,
 )
 from ..engine.record import RunRecord, billed_as
+from ..values.attachments import made_file
 from .owners import Owners
 from .packing import Packer, dumps
 

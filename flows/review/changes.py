@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from ..document.differences import ABSENT, unlike_parts
-from ..document.editing.edits import renamed_wire
+from ..blocks.registry import Registry
 from ..document.flow import WIRE_KINDS, BlockSpec, Flow, OwnType, WireKind, parse_wire
 from ..document.own_types import body_of, renamed_types
-from ..document.registry import Registry
-from ..document.values import Values
+from ..editing.edits import renamed_wire
+from ..values.differences import ABSENT, unlike_parts
+from ..values.json_values import Values
 from .matching import block_renames, paired_items, type_renames
 
 Kind = Literal["added", "removed", "renamed", "changed", "reordered"]

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..document.flow import WIRE_KINDS, Flow
 from ..document.own_types import MAX_DEPTH, renamed_types
-from ..document.values import digest
+from ..values.json_values import digest
 
 # Each name, with the things that may tell what it is called in the other version.
 Clues = Mapping[str, Iterable[Hashable]]

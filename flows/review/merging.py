@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from ..document.differences import ABSENT
-from ..document.editing import edits
 from ..document.flow import WIRE_KINDS, Flow, note_key, parse_wire
 from ..document.own_types import body_of, composites, renamed_types, with_body
+from ..editing import edits
+from ..values.differences import ABSENT
 from .changes import Change
 from .matching import block_renames
 

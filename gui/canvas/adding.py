@@ -7,9 +7,9 @@ from ...flows.diagram import placing
 from ...flows.diagram.figure_set import Figures
 from ...flows.diagram.figures import Figure, PinKey
 from ...flows.diagram.geometry import Box
-from ...flows.document.editing import edits, equipping, hops
-from ...flows.document.editing.wiring import End, first_fitting_pin, wire_between
 from ...flows.document.flow import Flow, Wire, WireKind
+from ...flows.editing import edits, equipping, hops
+from ...flows.editing.wiring import End, first_fitting_pin, wire_between
 from ..widgets.picker import Option, Picker
 from .board import Board
 from .catalogue import Catalogue

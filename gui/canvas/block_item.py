@@ -4,9 +4,9 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter, QPainterPath
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsRectItem, QStyleOptionGraphicsItem, QWidget
 
+from ...flows.blocks.pins import Side
 from ...flows.diagram.figures import CARD_ROW, Figure, PinKey
-from ...flows.document.editing.wiring import End
-from ...flows.document.pins import Side
+from ...flows.editing.wiring import End
 from ..theme import family_colour, theme
 from .card_painting import paint_card
 from .looks import DETAIL_ZOOM, Face, Glow, Unreached

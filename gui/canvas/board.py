@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection
 from PySide6.QtCore import QPoint, QPointF, QRectF, Signal
 from PySide6.QtGui import QCursor, QResizeEvent
 
-from ...flows.document.editing import edits
 from ...flows.document.flow import Flow, WireKind
+from ...flows.editing import edits
 from ..document import Document
 from .block_item import BlockItem
 from .drawing import Drawing

@@ -16,12 +16,12 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QGraphicsItem, QToolTip
 
 from ...common.text import one_line
+from ...flows.checking.check import problem_line
 from ...flows.diagram.figures import card_of
-from ...flows.document.check import problem_line
-from ...flows.document.editing import edits, equipping, hops
-from ...flows.document.editing.wiring import wire_between
 from ...flows.document.flow import note_key
 from ...flows.document.paths import top_block
+from ...flows.editing import edits, equipping, hops
+from ...flows.editing.wiring import wire_between
 from ..run_view import RunView
 from ..widgets.basics import paint_hint, tooltip
 from .adding import Adding

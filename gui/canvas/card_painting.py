@@ -3,6 +3,7 @@
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen
 
+from ...flows.blocks.pins import ERROR
 from ...flows.diagram.figures import (
     CARD_FOOT,
     CARD_HEAD,
@@ -16,7 +17,6 @@ from ...flows.diagram.figures import (
     PinKey,
 )
 from ...flows.diagram.lettering import CHIP_PADDING, Line, spans_of, wrapped
-from ...flows.document.pins import ERROR
 from ..theme import family_colour, font, icon, theme
 from .looks import TITLES_ZOOM, Shown
 from .painting import LEFT, READABLE_TITLE, RIGHT, paint_edge, paint_ground, paint_large_title, paint_text, result_of

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from ...common.errors import UserError
-from ...flows.document.block import AnyBlock
-from ...flows.document.editing import edits
+from ...flows.blocks.block import AnyBlock
+from ...flows.blocks.titles import type_label
 from ...flows.document.flow import BlockSpec, Flow, Position, free_name
-from ...flows.document.titles import type_label
-from ...flows.document.values import Values, copied
+from ...flows.editing import edits
+from ...flows.values.json_values import Values, copied
 from ...nodes.tools.mcp import block_for
 from ...runtime.block_library import BlockLibrary
 from ...services.tools.listing import ToolListing

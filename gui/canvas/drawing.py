@@ -6,13 +6,13 @@ from collections.abc import Collection, Mapping
 from PySide6.QtCore import QRectF
 from PySide6.QtWidgets import QGraphicsScene
 
+from ...flows.blocks.titles import type_label
+from ...flows.checking.check import Problem
 from ...flows.diagram.diagram import Diagram
 from ...flows.diagram.figure_set import WireKey
 from ...flows.diagram.geometry import Box, Point
-from ...flows.document.check import Problem
 from ...flows.document.flow import Flow, View, Wire, note_key
 from ...flows.document.paths import top_block
-from ...flows.document.titles import type_label
 from ..state import State
 from .block_item import BlockItem
 from .looks import Face, Glow, Unreached

@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 from ...common.text import one_line
+from ...flows.blocks.block import AnyBlock
+from ...flows.blocks.outcome import Outcome
+from ...flows.blocks.pins import Pins
+from ...flows.blocks.registry import Built
+from ...flows.blocks.request import MESSAGE
+from ...flows.blocks.titles import event_words
 from ...flows.diagram.figures import card_of
-from ...flows.document.block import AnyBlock
-from ...flows.document.outcome import Outcome
-from ...flows.document.pins import Pins
-from ...flows.document.registry import Built
-from ...flows.document.request import MESSAGE
-from ...flows.document.titles import event_words
-from ...flows.document.values import Values, as_text
 from ...flows.engine.record import StepRecord
+from ...flows.values.json_values import Values, as_text
 from ...runtime.items import gist
 from ..run_view import RunView
 from ..state import State

@@ -10,10 +10,10 @@ from ...common.errors import UserError
 from ...flows.diagram.arrange import arranged, framing
 from ...flows.diagram.geometry import Box
 from ...flows.diagram.placing import moved_clear
-from ...flows.document.editing import edits, hops
 from ...flows.document.file import format_flow, parse_flow
 from ...flows.document.flow import Flow, Note, note_key
-from ...flows.document.sharing import without_secrets
+from ...flows.editing import edits, hops
+from ...flows.sharing.scrubbing import without_secrets
 from ..theme import family_colour, icon
 from ..widgets.picker import Option, Picker
 from .canvas import Canvas

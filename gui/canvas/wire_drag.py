@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QGraphicsPathItem, QGraphicsScene
 
 from ...common.errors import UserError
 from ...flows.diagram.curves import sweep
-from ...flows.document.editing.wiring import End, wire_between
+from ...flows.editing.wiring import End, wire_between
 from ..document import Document
 from ..theme import theme
 from .block_item import BlockItem

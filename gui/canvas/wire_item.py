@@ -6,9 +6,9 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen, QPolygonF
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsPathItem, QStyleOptionGraphicsItem, QWidget
 
+from ...flows.blocks.pins import ERROR
 from ...flows.diagram.geometry import Points
 from ...flows.document.flow import View, Wire, WireKind
-from ...flows.document.pins import ERROR
 from ..theme import font, theme
 from .looks import DETAIL_ZOOM, TITLES_ZOOM
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
 from ...common.errors import UserError
-from ...lab.case import Case
+from ...lab.scoring.case import Case
 from ..backend import Backend
 from ..widgets.basics import button, column, label, row, show_text
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Hashable
 
-from ...flows.document.editing import edits
 from ...flows.document.own_types import resolved
-from ...flows.document.values import Values
+from ...flows.editing import edits
+from ...flows.values.json_values import Values
 from ...nodes.structure.chart import Chart
 from ...nodes.structure.chart_edits import drawn_chart, with_chart
 from ..document import Document

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPainte
 from PySide6.QtWidgets import QGraphicsItem, QStyleOptionGraphicsItem, QWidget
 
 from ...common.text import one_line
-from ...flows.document.composite import FAMILY
+from ...flows.blocks.composite import FAMILY
 from ...nodes.structure.chart import Action, State
 from ...nodes.structure.chart_edits import Part
 from ..theme import family_colour, font, icon, theme

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from ...common.text import counted, one_line
-from ...flows.document.attachments import medium_of
+from ...flows.values.attachments import medium_of
 from ..widgets.asking import pick_files
 from ..widgets.basics import button, clear, row, tooltip
 from ..widgets.encoding import EncodingButton

@@ -12,10 +12,10 @@ from ...common.errors import UserError
 from ...common.text import Encodings, one_line, well_formed
 from ...flows.document.behaviour import same_behaviour
 from ...flows.document.paths import top_block
-from ...flows.document.values import Values
 from ...flows.engine.events import RunEvent, Said, StepEnded
 from ...flows.engine.network import input_fields, typed_inputs
 from ...flows.engine.record import RunRecord
+from ...flows.values.json_values import Values
 from ...runtime.conversation import Conversation
 from ...runtime.time_travel import changed_source
 from ...services.settings.folders import login_name

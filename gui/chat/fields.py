@@ -3,8 +3,8 @@
 from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QLineEdit, QScrollArea
 
 from ...common.text import one_line
-from ...flows.document.block import InputField
-from ...flows.document.values import as_text
+from ...flows.blocks.block import InputField
+from ...flows.values.json_values import as_text
 from ..widgets.basics import clear, label, page, tooltip
 
 _ROW_HEIGHT, _MOST_ROWS = 32, 3.5

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QWidget
 from ...common.errors import UserError
 from ...common.files import parse_json
 from ...common.text import one_line
-from ...flows.document.titles import WITHIN
-from ...flows.document.values import as_text, convert, copied, from_typed
+from ...flows.blocks.titles import WITHIN
+from ...flows.values.json_values import as_text, convert, copied, from_typed
 from ..inspector.prompt_editor import GrowingEdit
 from ..widgets.basics import button, column, label, page, row, show_text, tooltip
 

@@ -9,13 +9,13 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from ...common.text import counted, listed, one_line
-from ...flows.document.file_kinds import kinds_taken, unread_notices
-from ...flows.document.step import ANSWER
-from ...flows.document.values import as_text
+from ...flows.blocks.step import ANSWER
+from ...flows.checking.file_kinds import kinds_taken, unread_notices
 from ...flows.engine.events import BY_HAND, EffectChunk, Failure, RunEnded, RunEvent, Said, StepEnded, StepStarted
 from ...flows.engine.pending import EDIT, Question, asked_in, edited_draft, open_questions
 from ...flows.engine.record import RunRecord
 from ...flows.engine.recorded import REUSED
+from ...flows.values.json_values import as_text
 from ...runtime.items import gist
 from ...runtime.own_words import OwnWords
 from ..backend import Backend

@@ -1,11 +1,11 @@
 """What the editor does with composites: make, open, unpack, replace and keep them."""
 
 from ...common.errors import UserError
-from ...flows.document.editing import edits, grouping, looping
-from ...flows.document.editing.patch import with_a_body
-from ...flows.document.editing.replacing import replace_block
 from ...flows.document.flow import free_name
 from ...flows.document.own_types import inner_type, without_unused_types
+from ...flows.editing import edits, grouping, looping
+from ...flows.editing.patch import with_a_body
+from ...flows.editing.replacing import replace_block
 from ..shell.tab import FlowTab
 from ..widgets.asking import ask_text, choose
 from ..widgets.picker import Picker

@@ -16,7 +16,7 @@ from ...flows.document.flow import UNTITLED, Flow
 from ...flows.engine.record import RunRecord
 from ...flows.journal.run_file import import_run, is_run_file
 from ...importers.reading import DIFY_SUFFIXES, FORDIAC_SUFFIXES
-from ...lab.task_file import is_task_file
+from ...lab.optimising.task_file import is_task_file
 from ...resources import recorded_run
 from ...runtime.flow_files import export_flow, is_example, open_flow
 from ...runtime.plans import plans_in, saved_plan

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from ...common.text import counted
-from ...flows.document.registry import Registry
+from ...flows.blocks.registry import Registry
 from ...importers.reading import FORDIAC_SUFFIXES, import_file, placeholders_in
 from ...importers.result import Imported, MissingTypesError, WhichNetworkError
 from ..shell.tab import FlowTab

@@ -9,9 +9,9 @@ from ...common.errors import UserError
 from ...flows.document.file import FlowFile
 from ...flows.document.flow import free_name
 from ...flows.engine.record import RunRecord
-from ...lab.applying import block_at, model_blocks
 from ...lab.dataset.table import Dataset
-from ...lab.task_file import read_task
+from ...lab.evaluating.applying import block_at, model_blocks
+from ...lab.optimising.task_file import read_task
 from ..lab import generate_dialog
 from ..lab.host import Host
 from ..shell.frame import Frame

@@ -5,19 +5,19 @@ from dataclasses import replace
 from itertools import islice
 
 from ...common.errors import UserError
+from ...flows.blocks.block import AnyBlock
+from ...flows.blocks.forms import box_for
+from ...flows.blocks.outcome import Outcome
+from ...flows.blocks.titles import Sources, input_words
 from ...flows.document.behaviour import same_behaviour
-from ...flows.document.block import AnyBlock
 from ...flows.document.flow import Flow
-from ...flows.document.forms import box_for
-from ...flows.document.outcome import Outcome
 from ...flows.document.own_types import home_of
 from ...flows.document.paths import is_leaving, without_indexes
-from ...flows.document.templates import BUILT_IN
-from ...flows.document.titles import Sources, input_words
-from ...flows.document.values import Values
 from ...flows.engine.breakpoints import Breakpoint
 from ...flows.engine.record import RunRecord, StepRecord
-from ...lab.rows import held_line
+from ...flows.values.json_values import Values
+from ...flows.values.templates import BUILT_IN
+from ...lab.running.rows import held_line
 from ...runtime.changes import Changes, with_setting, with_typed_setting
 from ...runtime.time_travel import Unsure, UnsureActionsError, step_for_all_items
 from ..debugger.dialogs import BreakpointDialog, ForkDialog, InputsDialog, TrialDialog

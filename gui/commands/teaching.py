@@ -5,7 +5,7 @@ import asyncio
 from ...common.errors import UserError
 from ...common.text import COMMON_ENCODINGS, one_line, titled_encoding
 from ...flows.document.paths import without_indexes
-from ...lab import teaching
+from ...lab.optimising import teaching
 from ..shell.tab import FlowTab
 from ..theme import icon
 from ..widgets.asking import choose, pick_file, pick_from

@@ -7,8 +7,8 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QDialog, QTextBrowser, QTreeWidgetItem, QWidget
 
 from ...common.text import one_line
-from ...flows.document.registry import Registry
-from ...flows.document.titles import path_words
+from ...flows.blocks.registry import Registry
+from ...flows.blocks.titles import path_words
 from ...flows.engine.record import RunRecord
 from ...runtime.compare import Pair, Piece, parting, shortened, verdict
 from ..theme import theme

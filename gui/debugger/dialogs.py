@@ -6,10 +6,10 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from ...common.errors import UserError
-from ...flows.document.titles import input_words
-from ...flows.document.values import Values, as_text, like
+from ...flows.blocks.titles import input_words
 from ...flows.engine.breakpoints import Breakpoint
 from ...flows.engine.record import RunRecord, StepRecord
+from ...flows.values.json_values import Values, as_text, like
 from ..inspector.form import Form
 from ..inspector.prompt_editor import GrowingEdit
 from ..inspector.step_page import StepPage

@@ -8,11 +8,11 @@ from PySide6.QtGui import QColor, QGuiApplication
 from PySide6.QtWidgets import QAbstractItemView, QCheckBox, QHeaderView, QWidget
 
 from ...common.text import counted, one_line
+from ...flows.blocks.titles import WITHIN
 from ...flows.document.paths import item_of, without_indexes
-from ...flows.document.titles import WITHIN
-from ...flows.document.values import as_text
 from ...flows.engine.record import StepRecord
-from ...lab.applying import paths_in
+from ...flows.values.json_values import as_text
+from ...lab.evaluating.applying import paths_in
 from ...runtime.items import FAILED, UNFINISHED, Row, Rows, gist
 from ...runtime.prices import cost_text
 from ..document import Document

@@ -3,9 +3,9 @@
 from PySide6.QtWidgets import QFrame
 
 from ...common.text import one_line
-from ...flows.document.titles import value_words
-from ...flows.document.values import as_text
+from ...flows.blocks.titles import value_words
 from ...flows.engine.events import Failure, Paused
+from ...flows.values.json_values import as_text
 from ..run_view import RunView
 from ..widgets.basics import button, label, row, set_role, tooltip
 

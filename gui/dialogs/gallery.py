@@ -4,8 +4,8 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QDialog, QListWidget, QListWidgetItem, QWidget
 
+from ...flows.blocks.registry import Registry
 from ...flows.document.file import FlowFile
-from ...flows.document.registry import Registry
 from ...resources import examples
 from ..canvas.picture import as_image, drawing_of
 from ..state import State

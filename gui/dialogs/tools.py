@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QComboBox, QDialog, QLineEdit, QWidget
 
 from ...common.errors import UserError, describe
 from ...common.text import counted
-from ...flows.document.values import Values
+from ...flows.values.json_values import Values
 from ...services.settings.keys import Keys
 from ...services.settings.tools import ToolSettings, checked
 from ...services.tools.servers import WORKBENCH

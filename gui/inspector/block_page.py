@@ -6,18 +6,18 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from ...common.errors import UserError
-from ...flows.document.block import AnyBlock, BlockSettings
-from ...flows.document.editing import edits
-from ...flows.document.editing.offers import Offer, offers_for
-from ...flows.document.editing.retyping import Retyping
+from ...flows.blocks.block import AnyBlock, BlockSettings
+from ...flows.blocks.forms import EXITS, box_for
+from ...flows.blocks.pins import ERROR
+from ...flows.blocks.titles import title_of
 from ...flows.document.flow import Flow, WireKind
-from ...flows.document.forms import EXITS, box_for
 from ...flows.document.own_types import BODY, composites, count_uses, resolved
-from ...flows.document.pins import ERROR
-from ...flows.document.templates import BUILT_IN, fill
-from ...flows.document.titles import title_of
-from ...flows.document.values import Values, as_text
+from ...flows.editing import edits
+from ...flows.editing.offers import Offer, offers_for
+from ...flows.editing.retyping import Retyping
 from ...flows.engine.record import StepRecord
+from ...flows.values.json_values import Values, as_text
+from ...flows.values.templates import BUILT_IN, fill
 from ...nodes.prompting import template_value
 from ...nodes.sandbox.pieces import line_in
 from ...services.experts.tasks import TASKS

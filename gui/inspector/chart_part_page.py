@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ...common.errors import UserError
-from ...flows.document.values import Values
+from ...flows.values.json_values import Values
 from ...nodes.structure import chart_edits
 from ...nodes.structure.chart_edits import Part
 from ..chart.editing import apply_chart, open_chart

@@ -15,9 +15,9 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFrame, QLineEdit, 
 
 from ...common.errors import UserError
 from ...common.files import parse_json
+from ...flows.blocks.forms import box_for, item_model, language_of, plain_type, source_of
 from ...flows.document.flow import free_name
-from ...flows.document.forms import box_for, item_model, language_of, plain_type, source_of
-from ...flows.document.values import Values, as_text
+from ...flows.values.json_values import Values, as_text
 from ..widgets.basics import button, clear, column, icon_button, label, row, tooltip
 from .code_editor import CodeEdit
 from .names_box import NamesBox

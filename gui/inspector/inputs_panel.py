@@ -7,13 +7,13 @@ from PySide6.QtWidgets import QPushButton, QWidget
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.document.editing import edits
-from ...flows.document.editing.offers import Offer
-from ...flows.document.editing.wiring import End, wire_between
+from ...flows.blocks.pins import DataPin
+from ...flows.blocks.titles import Sources, input_words
 from ...flows.document.flow import Flow, Wire
-from ...flows.document.pins import DataPin
-from ...flows.document.titles import Sources, input_words
-from ...flows.document.values import as_text, from_typed
+from ...flows.editing import edits
+from ...flows.editing.offers import Offer
+from ...flows.editing.wiring import End, wire_between
+from ...flows.values.json_values import as_text, from_typed
 from ..document import Document
 from ..theme import icon
 from ..widgets.basics import button, clear, column, icon_button, label, row, tooltip

@@ -4,12 +4,12 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QApplication, QLineEdit, QTabWidget, QWidget
 
 from ...common.errors import UserError
-from ...flows.document.check import problem_line
-from ...flows.document.editing import edits
+from ...flows.blocks.titles import Sources, title_of, type_label
+from ...flows.checking.check import problem_line
 from ...flows.document.flow import MAX_TITLE_LENGTH, note_key
 from ...flows.document.own_types import renamed_types, require_free_type_name, resolved
 from ...flows.document.paths import top_block, without_indexes
-from ...flows.document.titles import Sources, title_of, type_label
+from ...flows.editing import edits
 from ...nodes.structure.chart_edits import Part
 from ..backend import Backend
 from ..canvas.canvas import Canvas

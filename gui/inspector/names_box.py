@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QWidget
 
-from ...flows.document.editing.name_lists import NameList, Slot
-from ...flows.document.pins import ERROR
-from ...flows.document.values import Values
+from ...flows.blocks.pins import ERROR
+from ...flows.editing.name_lists import NameList, Slot
+from ...flows.values.json_values import Values
 from ..widgets.basics import button, clear, column, row
 from .prompt_editor import GrowingEdit
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QButtonGroup, QWidget
 
-from ...flows.document.values import as_text
 from ...flows.engine.record import StepRecord, spoken
+from ...flows.values.json_values import as_text
 from ..widgets.basics import button, column, icon_button, label, row
 from ..widgets.values import TextBlock
 from .prompt_editor import PromptEdit

@@ -21,7 +21,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QCompleter, QPlainTextEdit, QScrollArea
 
-from ...flows.document.templates import BRACED, PLACEHOLDER
+from ...flows.values.templates import BRACED, PLACEHOLDER
 from ..theme import theme
 
 _OPEN_VARIABLE = re.compile(r"\{\{ *([^{}]*)$")

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QWidget
 
 from ...common.text import one_line
+from ...flows.blocks.block import AnyBlock
+from ...flows.blocks.pins import Pins
+from ...flows.blocks.registry import Built
+from ...flows.blocks.request import MESSAGE
+from ...flows.blocks.titles import event_words
 from ...flows.diagram.figures import card_of
-from ...flows.document.block import AnyBlock
-from ...flows.document.pins import Pins
-from ...flows.document.registry import Built
-from ...flows.document.request import MESSAGE
-from ...flows.document.titles import event_words
-from ...flows.document.values import Values, as_text
 from ...flows.engine.record import StepRecord, reply_of
+from ...flows.values.json_values import Values, as_text
 from ..backend import Backend
 from ..canvas.glows import own_outputs
 from ..widgets.basics import clear, column, label, replace_page, scrolling, set_role, show_text, tooltip

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from ...common.errors import faults_of
 from ...flows.document.flow import Flow, Note
-from ...flows.document.values import Values
+from ...flows.values.json_values import Values
 from ..document import Document
 from ..widgets.basics import column, label
 from .form import Form, FormContext

@@ -3,11 +3,11 @@
 from PySide6.QtWidgets import QWidget
 
 from ...common.text import counted
-from ...flows.document.attachments import is_file, made_file, medium_of
-from ...flows.document.titles import value_words
-from ...flows.document.values import Values, as_text
+from ...flows.blocks.titles import value_words
 from ...flows.engine.events import BY_HAND
 from ...flows.engine.record import EffectRecord, RunRecord, StepRecord, reply_of, spoken
+from ...flows.values.attachments import is_file, made_file, medium_of
+from ...flows.values.json_values import Values, as_text
 from ...nodes.prompting import environment_text
 from ..backend import Backend
 from ..run_view import RunView

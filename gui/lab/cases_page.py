@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QMenu, QPlainTextEdit, QPushButton
 from shiboken6 import isValid
 
 from ...common.errors import UserError
-from ...flows.document.titles import path_words
-from ...lab.case import Case
+from ...flows.blocks.titles import path_words
 from ...lab.cases.file import CaseFile
 from ...lab.cases.report import CaseResult
+from ...lab.scoring.case import Case
 from ..cases.cases import UNSAVED, Cases
 from ..widgets.asking import ask_text, choose
 from ..widgets.basics import button, column, label, page, row, show_text

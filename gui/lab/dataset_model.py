@@ -10,7 +10,7 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.document.values import as_text
+from ...flows.values.json_values import as_text
 from ...lab.dataset.table import Dataset, is_blank
 from ..widgets.basics import tooltip
 

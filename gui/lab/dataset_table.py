@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPainter, QResizeEvent
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
-from ...flows.document.values import Values
+from ...flows.values.json_values import Values
 from ...lab.dataset.separated import write_separated
 from ...lab.dataset.table import Dataset
 from ..theme import theme

@@ -13,16 +13,16 @@ from shiboken6 import isValid
 
 from ...common.errors import UserError
 from ...common.text import counted, one_line
+from ...flows.blocks.titles import paths_by_words
 from ...flows.document.behaviour import behaviour_digest
-from ...flows.document.titles import paths_by_words
-from ...flows.document.values import digest
-from ...lab.applying import choosing_blocks
+from ...flows.values.json_values import digest
 from ...lab.dataset.files import write_dataset
-from ...lab.evaluation import Evaluation, totals_text
-from ...lab.machines import ThisMachine, models_digest
-from ...lab.metrics import KINDS, Metric
+from ...lab.evaluating.applying import choosing_blocks
+from ...lab.evaluating.evaluation import Evaluation, totals_text
+from ...lab.evaluating.variants import as_flow
 from ...lab.notebook import Basis, Score, basis_of, dataset_digest, metric_digest
-from ...lab.variants import as_flow
+from ...lab.running.machines import ThisMachine, models_digest
+from ...lab.scoring.metrics import KINDS, Metric
 from ..widgets.asking import pick_file
 from ..widgets.basics import Grid, button, column, label, page, row
 from ..working import Working

@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QPlainTextEdit, QWidget
 
 from ...common.errors import UserError
 from ...flows.engine.run import Engine
-from ...lab.applying import block_at, subject_at
-from ...lab.generation import Generated, as_turns, generator, is_generator, with_generated
+from ...lab.evaluating.applying import block_at, subject_at
+from ...lab.optimising.generation import Generated, as_turns, generator, is_generator, with_generated
 from ..widgets.asking import accepted
 from ..widgets.basics import button, column, label, row, show_text
 from .difference import DifferenceView

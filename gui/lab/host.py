@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from ...flows.document.block import ANY_NAME
+from ...flows.blocks.block import ANY_NAME
 from ...flows.document.file import FlowFile
 from ...flows.document.flow import Flow
 from ...flows.engine.events import Failure
 from ...flows.engine.record import RunRecord
-from ...lab.case import Setting
 from ...lab.cases.file import shared_setting
 from ...lab.cases.report import CaseResult
 from ...lab.notebook import Notebook
-from ...lab.rows import RowOptions
+from ...lab.running.rows import RowOptions
+from ...lab.scoring.case import Setting
 from ...resources import examples
 from ..backend import Backend
 from ..cases.cases import Cases

@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QLineEdit, QSpinBox, QWidget
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.document.titles import paths_by_words
+from ...flows.blocks.titles import paths_by_words
 from ...flows.engine.record import RunSummary
-from ...lab.applying import model_blocks, subject_at, with_settings
-from ...lab.optimisation import Goal, Optimisation, Plan
-from ...lab.search_report import SearchReport, is_optimiser
+from ...lab.evaluating.applying import model_blocks, subject_at, with_settings
+from ...lab.optimising.optimisation import Goal, Optimisation, Plan
+from ...lab.optimising.search_report import SearchReport, is_optimiser
 from ...nodes.lab.rounds import line_of
 from ...runtime.flow_files import shipped
 from ..widgets.asking import choose, pick_from

@@ -5,8 +5,8 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QTabWidget, QTreeWidgetItem, QWidget
 
 from ...common.text import one_line
-from ...flows.document.values import Values
-from ...lab.search_report import as_text_of
+from ...flows.values.json_values import Values
+from ...lab.optimising.search_report import as_text_of
 from ..theme import theme
 from ..widgets.basics import Table, column, row, tooltip
 from .difference import DifferenceView

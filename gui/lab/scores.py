@@ -5,7 +5,7 @@ from datetime import datetime
 from PySide6.QtWidgets import QTreeWidgetItem
 
 from ...common.text import one_line
-from ...lab.evaluation import totals_text
+from ...lab.evaluating.evaluation import totals_text
 from ...lab.notebook import Basis, Score
 from ..widgets.basics import Table, tooltip
 from .results import strike

@@ -4,9 +4,9 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from ...common.text import one_line
 from ...flows.document.flow import Flow
-from ...lab.evaluation import Variant
+from ...lab.evaluating.evaluation import Variant
+from ...lab.evaluating.variants import on_each_model
 from ...lab.notebook import THIS_FLOW
-from ...lab.variants import on_each_model
 from ..widgets.basics import button, clear, icon_button, row
 from .host import Host
 from .variant_dialog import Other

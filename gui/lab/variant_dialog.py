@@ -7,15 +7,15 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.document.editing.offers import offers_for
-from ...flows.document.editing.retyping import Retyping
+from ...flows.blocks.titles import paths_by_words
 from ...flows.document.flow import Flow
 from ...flows.document.own_types import home_of
-from ...flows.document.templates import BUILT_IN
-from ...flows.document.titles import paths_by_words
-from ...lab.applying import model_blocks, subject_at, unfilled_variables
-from ...lab.evaluation import Variant
-from ...lab.variants import varied
+from ...flows.editing.offers import offers_for
+from ...flows.editing.retyping import Retyping
+from ...flows.values.templates import BUILT_IN
+from ...lab.evaluating.applying import model_blocks, subject_at, unfilled_variables
+from ...lab.evaluating.evaluation import Variant
+from ...lab.evaluating.variants import varied
 from ..inspector.prompt_editor import Completion, PromptEdit, PromptHelp
 from ..widgets.asking import accepted, ask_text, pick_from
 from ..widgets.basics import button, column, label, row

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QTreeWidgetItem
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.document.values import as_text
+from ...flows.values.json_values import as_text
 from ..backend import Backend
 from ..inspector.form import loosely
 from ..theme import font, icon, theme

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem
 
-from ...flows.document.block import Need
-from ...flows.document.check import Problem, problem_words
-from ...flows.document.editing import edits
+from ...flows.blocks.block import Need
+from ...flows.checking.check import Problem, problem_words
+from ...flows.editing import edits
 from ...runtime.needs import Lack
 from ..canvas.canvas import Canvas
 from ..theme import icon, theme

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame
 
 from ...common.text import one_line
 from ...flows.document.flow import Flow
-from ...lab.proposal import Proposal
+from ...lab.workbench.proposal import Proposal
 from ..backend import Backend
 from ..cases.cases import Cases
 from ..document import Document

@@ -14,7 +14,7 @@ from ...flows.document.file import FlowFile
 from ...flows.document.flow import Flow
 from ...flows.review.merging import Unit, merged
 from ...lab.cases.texts import CaseTexts
-from ...lab.proposal import Proposal
+from ...lab.workbench.proposal import Proposal
 from ..backend import Backend
 from ..cases.cases import Cases
 from ..document import Document

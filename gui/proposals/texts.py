@@ -2,14 +2,14 @@
 
 import html
 
+from ...flows.blocks.titles import title_of
 from ...flows.diagram.placing import with_new_placed
-from ...flows.document.editing import edits
 from ...flows.document.flow import Flow, View
 from ...flows.document.own_types import body_of, used_types
 from ...flows.document.paths import top_block
-from ...flows.document.titles import title_of
+from ...flows.editing import edits
 from ...flows.review.merging import Unit
-from ...lab.proposal import Proposal
+from ...lab.workbench.proposal import Proposal
 from ...runtime.change_text import described
 from ...runtime.compare import word_difference
 from ..theme import theme

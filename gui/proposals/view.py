@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QSplitter, Q
 from shiboken6 import isValid
 
 from ...common.text import counted, one_line
-from ...flows.document.check import check
+from ...flows.checking.check import check
 from ...flows.document.flow import Flow, View
 from ...flows.review.merging import Unit
-from ...lab.proposal import Proposal, new_reach, outcome_lines
+from ...lab.workbench.proposal import Proposal, new_reach, outcome_lines
 from ..backend import Backend
 from ..canvas.preview import Preview
 from ..state import State

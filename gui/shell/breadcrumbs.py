@@ -4,9 +4,9 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from ...common.text import one_line
+from ...flows.blocks.titles import WITHIN
 from ...flows.document.own_types import count_uses
 from ...flows.document.paths import without_indexes
-from ...flows.document.titles import WITHIN
 from ..document import Document
 from ..run_view import RunView
 from ..widgets.basics import button, clear, label, row

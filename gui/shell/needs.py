@@ -4,7 +4,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 from shiboken6 import isValid
 
-from ...flows.document.block import Need
+from ...flows.blocks.block import Need
 from ...runtime.needs import Lack, lacking, needs_of
 from ...services.settings.named_models import let_stand_in
 from ..backend import Backend

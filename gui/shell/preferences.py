@@ -7,9 +7,9 @@ from typing import Any
 
 from PySide6.QtCore import QSettings
 
-from ...flows.document.outcome import Outcome
-from ...flows.document.values import digest
+from ...flows.blocks.outcome import Outcome
 from ...flows.engine.breakpoints import Breakpoint
+from ...flows.values.json_values import digest
 from ..document import Document
 
 _MAX_RECENT = 10

@@ -8,10 +8,10 @@ from PySide6.QtCore import QEvent, QObject, QTimer, Signal
 from PySide6.QtGui import QUndoStack
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
+from ...flows.blocks.request import new_id
 from ...flows.document.file import FlowFile
 from ...flows.document.flow import Flow
 from ...flows.document.paths import item_of, without_indexes
-from ...flows.document.request import new_id
 from ...flows.engine.record import RunRecord
 from ...flows.journal.store import NoSuchRunError
 from ...lab.cases.companions import Companions

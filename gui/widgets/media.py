@@ -13,8 +13,8 @@ from ...common.errors import UserError
 from ...common.files import write_atomically
 from ...common.images import upright
 from ...common.text import counted, one_line
-from ...flows.document.attachments import medium_of
-from ...flows.document.values import Values
+from ...flows.values.attachments import medium_of
+from ...flows.values.json_values import Values
 from ..backend import Backend
 from .asking import pick_file
 from .basics import button, column, label, row, show_text

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QFileDialog, QTreeWidget, QTreeWidgetItem, QWidget
 from ...common.errors import UserError
 from ...common.files import parse_json, write_atomically
 from ...common.text import counted, one_line, well_formed
-from ...flows.document.values import Values, as_text
+from ...flows.values.json_values import Values, as_text
 from ...runtime.items import gist
 from .basics import Grid, column, icon_button, label, row, set_role, tooltip
 from .values import TextBlock

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 from ...common.errors import UserError
 from ...flows.document.flow import free_name
-from ...flows.document.templates import variables
-from ...flows.document.values import Values, as_text
+from ...flows.values.json_values import Values, as_text
+from ...flows.values.templates import variables
 from ...nodes.prompting import IN_MESSAGE, OUT_MESSAGE
 from .fields import REFERENCE, Fields, exact_number, selector_of
 from .model_nodes import alias_for, history_of

@@ -8,11 +8,11 @@ from graphlib import CycleError
 from itertools import pairwise
 
 from ...common.errors import UserError
+from ...flows.blocks.pins import ERROR, ERROR_MESSAGE
+from ...flows.blocks.registry import Registry
 from ...flows.document.flow import DIAGRAM_KEYS, BlockSpec, Flow, OwnType, Position, Wire
 from ...flows.document.own_types import MAX_DEPTH
-from ...flows.document.pins import ERROR, ERROR_MESSAGE
-from ...flows.document.registry import Registry
-from ...flows.document.values import from_typed
+from ...flows.values.json_values import from_typed
 from ...nodes.prompting import OUT_MESSAGE
 from . import agent_node, conditions, http_node, loop_node, model_nodes, plain_nodes, tool_nodes
 from .app import App, Edge, Node

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from ...common.errors import UserError
 from ...common.files import parse_json
-from ...flows.document.values import Values
+from ...flows.values.json_values import Values
 from ...nodes.prompting import OUT_MESSAGE
 from .fields import REFERENCE, Fields, reference_to
 from .parts import Part

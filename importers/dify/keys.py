@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...flows.document.secrets import Scrubber
+from ...flows.sharing.secrets import Scrubber
 
 
 class Keys(Scrubber):

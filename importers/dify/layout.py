@@ -4,10 +4,10 @@ import json
 from contextlib import suppress
 from typing import Any
 
+from ...flows.blocks.registry import Registry
 from ...flows.diagram.arrange import arranged
 from ...flows.diagram.lettering import text_width
 from ...flows.document.flow import Flow, Note, note_key
-from ...flows.document.registry import Registry
 from .app import Node
 from .parts import Part
 

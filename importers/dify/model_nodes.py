@@ -3,8 +3,8 @@
 import re
 
 from ...flows.document.flow import free_name
-from ...flows.document.templates import variables
-from ...flows.document.values import Values, ValueType
+from ...flows.values.json_values import Values, ValueType
+from ...flows.values.templates import variables
 from ...nodes.prompting import IN_MESSAGE, OUT_MESSAGE
 from ...runtime.conversation import MAX_TURNS
 from .fields import Fields

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from ...flows.document.values import Values
+from ...flows.values.json_values import Values
 from .fields import Fields, exact_number
 from .parts import Part
 

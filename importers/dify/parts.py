@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from keyword import iskeyword
 from typing import Any, Literal, NamedTuple
 
+from ...flows.blocks.titles import input_words
 from ...flows.document.flow import BlockSpec, Wire, free_name
-from ...flows.document.templates import PLACEHOLDER, variables
-from ...flows.document.titles import input_words
-from ...flows.document.values import Values
+from ...flows.values.json_values import Values
+from ...flows.values.templates import PLACEHOLDER, variables
 from ...nodes.prompting import OUT_MESSAGE
 from .app import App, Node
 from .fields import REFERENCE, Selector, selector_of

@@ -1,7 +1,7 @@
 """The nodes that take, shape, keep and give values."""
 
 from ...common.errors import UserError
-from ...flows.document.values import Values, ValueType
+from ...flows.values.json_values import Values, ValueType
 from ...nodes.chat.fields import OTHER_FILES
 from ...nodes.prompting import IN_MESSAGE, OUT_MESSAGE
 from ...nodes.sandbox.jinja import jinja_variables

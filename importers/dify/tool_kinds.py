@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ...flows.document.values import Values
+from ...flows.values.json_values import Values
 from ...nodes.prompting import IN_MESSAGE
 from .fields import REFERENCE, Fields, exact_number, reference_to, selector_of
 

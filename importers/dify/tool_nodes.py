@@ -3,7 +3,7 @@
 import re
 
 from ...common.errors import UserError
-from ...flows.document.values import as_text
+from ...flows.values.json_values import as_text
 from ...nodes.documents.passages import how_to_fill
 from ...nodes.prompting import IN_MESSAGE, OUT_MESSAGE
 from .parts import TAKEN, Part

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ...flows.document.values import Values, ValueType, from_typed
+from ...flows.values.json_values import Values, ValueType, from_typed
 from .app import App, Node
 from .fields import Fields, Selector
 from .parts import block_name

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from ...common.errors import UserError
 from ...common.yaml_files import read_yaml
+from ...flows.blocks.registry import Registry
 from ...flows.document.flow import Budgets, Flow
 from ...flows.document.own_types import without_unused_types
-from ...flows.document.registry import Registry
-from ...flows.document.secrets import mark_of
-from ...flows.document.values import as_text
+from ...flows.sharing.secrets import mark_of
+from ...flows.values.json_values import as_text
 from ..result import Imported
 from .app import App, app_of, require_workflow
 from .diagram import Conversion, Diagram

@@ -4,7 +4,7 @@ import re
 from xml.etree.ElementTree import Element, SubElement
 
 from ...common.errors import UserError
-from ...flows.document.values import Values
+from ...flows.values.json_values import Values
 from . import st_translation
 from .data_types import DataType
 from .interface import Interface, at, declared_events, position, variables

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...common.errors import UserError
-from ...flows.document.values import ValueType, convert
+from ...flows.values.json_values import ValueType, convert
 
 SIGNED = {"SINT": 8, "INT": 16, "DINT": 32, "LINT": 64}
 BIT_STRINGS = {"BYTE": 8, "WORD": 16, "DWORD": 32, "LWORD": 64}

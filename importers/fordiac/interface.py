@@ -7,7 +7,7 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from ...common.errors import UserError
-from ...flows.document.values import Values
+from ...flows.values.json_values import Values
 from .data_types import DataType, data_type
 from .st_parser import read_value
 

@@ -7,9 +7,9 @@ from xml.etree.ElementTree import Element
 from pydantic import ValidationError
 
 from ...common.errors import UserError, faults_of
+from ...flows.blocks.registry import Registry
 from ...flows.document.flow import BlockSpec, Flow
 from ...flows.document.own_types import MAX_DEPTH
-from ...flows.document.registry import Registry
 from ..result import Imported, MissingTypesError, WhichNetworkError
 from .files import TypeFiles, read_xml
 from .interface import read_interface

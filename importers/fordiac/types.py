@@ -4,9 +4,9 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
 from ...common.errors import UserError
+from ...flows.blocks.registry import Registry
 from ...flows.document.flow import BlockSpec, Flow, OwnType, free_name
 from ...flows.document.own_types import MAX_DEPTH
-from ...flows.document.registry import Registry
 from .charts import chart_settings
 from .files import TypeFiles, read_xml, short_name
 from .interface import Interface, read_interface

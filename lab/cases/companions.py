@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...common.errors import UserError
-from ...flows.document.values import digest
+from ...flows.values.json_values import digest
 from ...resources import FOLDER
 
 CASES_SUFFIXES = (".cases.yaml", ".cases.yml")

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ...common.errors import UserError
+from ...flows.blocks.registry import Registry
 from ...flows.document.flow import Flow
 from ...flows.document.own_types import body_of, composites, home_of, used_types
 from ...flows.document.paths import without_indexes
-from ...flows.document.registry import Registry
 from ...flows.engine.record import RunRecord
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ...common.errors import EffectRefusedError
 from ...common.text import one_line
-from ...flows.document.values import Values, digest
+from ...flows.values.json_values import Values, digest
 from ...services.models.chat import ModelError
 from ...services.models.embeddings import Embedder, Embeddings, Vector
 from .entries import key_of

@@ -6,9 +6,9 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, TypeAdapter, ValidationError
 
 from ...flows.document.paths import without_indexes
-from ...flows.document.values import Values, digest
 from ...flows.engine.events import MODEL_ABILITY, MODEL_CALL
 from ...flows.engine.recorded import Result
+from ...flows.values.json_values import Values, digest
 from ...services.models.chat import Reply
 from ...services.models.choice import without_folder
 

@@ -6,12 +6,12 @@ from typing import Literal
 
 from ...common.errors import suggest
 from ...common.yaml_places import Placed
+from ...flows.blocks.registry import Registry
 from ...flows.document.flow import Flow
-from ...flows.document.registry import Registry
-from ...flows.document.values import as_text, convert
+from ...flows.values.json_values import as_text, convert
 from ...nodes.marking import pattern_of
-from ..expectations import ENDING_KINDS, EXIT_KINDS, LIMIT_KINDS, TEXT_KINDS, Expectation, field_at
-from ..metrics import grader_of
+from ..scoring.expectations import ENDING_KINDS, EXIT_KINDS, LIMIT_KINDS, TEXT_KINDS, Expectation, field_at
+from ..scoring.metrics import grader_of
 from .names import Names
 
 KEYS = (*TEXT_KINDS, *EXIT_KINDS, "event", "outputs", "inputs", *LIMIT_KINDS, *ENDING_KINDS)

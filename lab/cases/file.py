@@ -11,19 +11,19 @@ from ...common.errors import UserError
 from ...common.folders import NamedFile
 from ...common.text import Encodings, checked_encoding, encoding_for, one_line
 from ...common.yaml_places import Placed, placed_items
-from ...flows.document.block import ANY_NAME
+from ...flows.blocks.block import ANY_NAME
+from ...flows.blocks.request import MAX_MESSAGE_LENGTH
 from ...flows.document.flow import Flow, free_name
-from ...flows.document.request import MAX_MESSAGE_LENGTH
-from ...flows.document.stubs import stub_outcome
-from ...flows.document.values import Values
 from ...flows.engine.network import input_fields, typed_inputs
+from ...flows.engine.stubs import stub_outcome
+from ...flows.values.json_values import Values
 from ...runtime.conversation import MAX_TURNS
 from ...runtime.workspace import Workspace
 from ...services.memory.store import checked_text
-from ..case import Case, Setting, Turn
 from ..dataset.table import is_blank
-from ..feed import Feed, read_for
-from ..metrics import Metric
+from ..running.feed import Feed, read_for
+from ..scoring.case import Case, Setting, Turn
+from ..scoring.metrics import Metric
 from .companions import Companions
 from .expect_reader import ExpectReader
 from .names import Names

@@ -11,22 +11,22 @@ from ...common.files import read_bytes, write_atomically
 from ...common.text import decoded, one_line
 from ...common.yaml_files import MAX_YAML_BYTES
 from ...common.yaml_places import yaml_text
+from ...flows.blocks.pins import ERROR
+from ...flows.blocks.step import ANSWER
 from ...flows.document.flow import Flow, free_name
 from ...flows.document.paths import indexes_in, without_indexes
-from ...flows.document.pins import ERROR
-from ...flows.document.step import ANSWER
-from ...flows.document.stubs import FAILS, FIRES
-from ...flows.document.values import Values, as_text
 from ...flows.engine.events import MODEL_CALL
 from ...flows.engine.feedback import MAX_COMMENT_LENGTH
 from ...flows.engine.pending import edited_draft, open_questions
 from ...flows.engine.record import RunRecord, StepRecord
 from ...flows.engine.recorded import Result
+from ...flows.engine.stubs import FAILS, FIRES
+from ...flows.values.json_values import Values, as_text
 from ...nodes.prompting import FACTS
 from ...runtime.time_travel import GIVEN_BY_HAND
 from ...runtime.workspace import Workspace
-from ..case import Case
-from ..expectations import reply_of
+from ..scoring.case import Case
+from ..scoring.expectations import reply_of
 from .companions import Companions
 from .entries import Keys, entry_of
 from .file import CaseFile

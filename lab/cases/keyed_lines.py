@@ -12,7 +12,7 @@ from filelock import FileLock
 from ...common.errors import UserError
 from ...common.files import parse_json, replacing
 from ...common.text import counted
-from ...flows.document.values import Values, digest
+from ...flows.values.json_values import Values, digest
 
 _CONFLICT_MARKS = (b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||")
 # An entry holds values that may themselves nest as deep as any file.

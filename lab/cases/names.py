@@ -4,11 +4,11 @@ from difflib import get_close_matches
 from typing import Literal
 
 from ...common.errors import UserError, suggest
-from ...flows.document.block import ANY_NAME, AnyBlock
+from ...flows.blocks.block import ANY_NAME, AnyBlock
+from ...flows.blocks.pins import DataPin
+from ...flows.blocks.registry import Registry
 from ...flows.document.flow import BlockSpec, Flow
 from ...flows.document.own_types import inner_type
-from ...flows.document.pins import DataPin
-from ...flows.document.registry import Registry
 
 
 class Names:

@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from ...flows.document.differences import listed_differences
 from ...flows.document.paths import without_indexes
-from ...flows.document.values import Values, as_text, digest
 from ...flows.engine.record import RunRecord, StepRecord
+from ...flows.values.differences import listed_differences
+from ...flows.values.json_values import Values, as_text, digest
 from .companions import Companions
 from .entries import Keys
 from .keyed_lines import KeyedLines

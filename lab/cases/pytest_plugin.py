@@ -9,7 +9,7 @@ import pytest
 
 if TYPE_CHECKING:
     from ...runtime.workspace import Workspace
-    from ..case import Case
+    from ..scoring.case import Case
     from .suite import Suite
 
 _OPENED = pytest.StashKey["tuple[Workspace, asyncio.Runner]"]()

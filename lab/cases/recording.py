@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...common.errors import EffectRefusedError, UserError
-from ...flows.document.differences import differences
 from ...flows.document.paths import without_indexes
-from ...flows.document.values import Values, as_text
 from ...flows.engine.events import MODEL_CALL
 from ...flows.engine.recorded import Result, Slot
+from ...flows.values.differences import differences
+from ...flows.values.json_values import Values, as_text
 from .companions import Companions
 from .entries import Keys, entry_of, is_about_a_model, is_sound, model_of, result_in
 from .keyed_lines import KeyedLines

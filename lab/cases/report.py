@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Literal
 
 from ...common.text import counted
-from ...flows.document.values import Values
+from ...flows.values.json_values import Values
 from ...runtime.prices import cost_text
 
 Verdict = Literal["passed", "failed", "unsteady", "unchecked"]

@@ -2,9 +2,9 @@
 
 from ...flows.document.paths import without_indexes
 from ...flows.engine.record import RunRecord
-from ..case import Case
-from ..expectations import reply_of
-from ..playing import Played
+from ..scoring.case import Case
+from ..scoring.expectations import reply_of
+from ..scoring.playing import Played
 from .recording import Tape
 from .report import CaseResult, Miss
 

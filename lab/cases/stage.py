@@ -4,12 +4,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ...common.errors import UserError
+from ...flows.blocks.request import Request, new_id
 from ...flows.document.flow import Flow
-from ...flows.document.request import Request, new_id
 from ...flows.engine.record import RunRecord
 from ...runtime.workspace import Workspace
-from ..case import Case
-from ..machines import ThisMachine
+from ..running.machines import ThisMachine
+from ..scoring.case import Case
 from .embeddings import RecordedEmbeddings
 from .recording import Tape
 

@@ -13,10 +13,10 @@ from ...common.errors import UserError
 from ...common.files import write_atomically
 from ...flows.document.behaviour import behaviour_digest
 from ...flows.document.flow import Flow
-from ...flows.document.values import digest
+from ...flows.values.json_values import digest
 from ...services.models.choice import described_models
 from ...services.settings.store import UserSettings
-from ..machines import models_digest
+from ..running.machines import models_digest
 from .companions import Companions
 from .report import Report
 

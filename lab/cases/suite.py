@@ -11,10 +11,10 @@ from ...common.text import counted
 from ...flows.document.flow import Flow
 from ...flows.engine.run import Engine
 from ...runtime.workspace import Workspace
-from ..case import Case
-from ..machines import ThisMachine
-from ..playing import Played, play
-from ..workers import work_through
+from ..running.concurrency import work_through
+from ..running.machines import ThisMachine
+from ..scoring.case import Case
+from ..scoring.playing import Played, play
 from .companions import Companions
 from .coverage import Coverage
 from .file import CaseFile

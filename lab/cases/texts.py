@@ -17,9 +17,9 @@ from ...common.errors import UserError
 from ...common.files import read_bytes, write_atomically
 from ...common.text import decoded
 from ...common.yaml_files import MAX_YAML_BYTES
+from ...flows.blocks.request import new_id
 from ...flows.document.flow import free_name
-from ...flows.document.request import new_id
-from ...flows.document.values import as_text
+from ...flows.values.json_values import as_text
 from .companions import Companions
 
 

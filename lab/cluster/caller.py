@@ -12,16 +12,16 @@ from distributed import Client, KilledWorker
 
 from ...common.errors import UserError, describe
 from ...common.text import counted, one_line
+from ...flows.blocks.request import new_id
 from ...flows.document.file import format_flow
 from ...flows.document.flow import Flow
-from ...flows.document.request import new_id
-from ...flows.document.values import Values, digest
 from ...flows.engine.events import RunEnded, RunStarted
 from ...flows.engine.record import RunRecord
+from ...flows.values.json_values import Values, digest
 from ...runtime.workspace import Workspace
-from ..machines import MachinesLostError, RowRun
+from ..running.machines import MachinesLostError, RowRun
 from . import worker
-from .parcels import Order, PackedRow, PackedRun, without_flow
+from .messages import Order, PackedRow, PackedRun, without_flow
 
 _CONNECT_SECONDS, _WORKER_SECONDS, _WATCH_SECONDS = 10, 60, 3
 

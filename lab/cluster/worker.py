@@ -14,12 +14,12 @@ from distributed import Semaphore, get_client, get_worker
 
 from ...common.errors import UnsureError, UserError
 from ...flows.document.file import parse_flow
-from ...flows.document.values import digest
+from ...flows.values.json_values import digest
 from ...runtime.time_travel import UnsureActionsError
 from ...runtime.workspace import Workspace
 from ...services.settings.store import ModelSettings
-from ..machines import RowRun, ThisMachine
-from .parcels import Order, PackedRow, PackedRun
+from ..running.machines import RowRun, ThisMachine
+from .messages import Order, PackedRow, PackedRun
 
 # A caller that is killed says no goodbye.
 _IDLE_SECONDS = 120

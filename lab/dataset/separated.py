@@ -3,7 +3,7 @@
 import csv
 import io
 
-from ...flows.document.values import as_text
+from ...flows.values.json_values import as_text
 from ...services.files.cells import guarded
 from .table import Dataset
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...common.errors import UserError, suggest
 from ...common.text import one_line
-from ...flows.document.values import Values
+from ...flows.values.json_values import Values
 from ...services.reading.grid.header import column_key, is_empty
 from ...services.reading.grid.separated import Line
 from ...services.reading.grid.table import Span, table_in

@@ -6,13 +6,13 @@ from dataclasses import replace
 from ...common.database import StorageError
 from ...common.errors import UserError
 from ...common.text import counted
-from ...flows.document.check import require_runnable
-from ...flows.document.request import Request
-from ...flows.document.values import Values
+from ...flows.blocks.request import Request
+from ...flows.checking.check import require_runnable
 from ...flows.engine.events import RunStatus
 from ...flows.engine.record import RunRecord
+from ...flows.values.json_values import Values
 from ...runtime.prices import cost_text
-from ..rows import RowOptions, Rows, held_line, unstarted
+from ..running.rows import RowOptions, Rows, held_line, unstarted
 from .results import UNFINISHED, Results
 
 _FAILURES_TOLD = 3

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ...flows.document.json_paths import opened
-from ...flows.document.outcome import Citation
+from ...flows.blocks.outcome import Citation
 from ...flows.document.paths import without_indexes
-from ...flows.document.values import Values, as_text
 from ...flows.engine.pending import open_questions
 from ...flows.engine.record import RunRecord, RunSummary, StepRecord
+from ...flows.values.json_paths import opened
+from ...flows.values.json_values import Values, as_text
 
 OUTPUT = "output"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...flows.document.flow import free_name
-from ...flows.document.values import Values
+from ...flows.values.json_values import Values
 from ...services.reading.grid.header import column_key
 from ..dataset.files import dataset_bytes
 from ..dataset.table import Dataset

@@ -8,17 +8,17 @@ from dataclasses import asdict, replace
 from typing import NamedTuple
 
 from ...common.errors import UserError
+from ...flows.blocks.request import Request, new_id
 from ...flows.document.behaviour import behaviour_digest
 from ...flows.document.flow import Flow
-from ...flows.document.request import Request, new_id
-from ...flows.document.values import as_text, digest
 from ...flows.engine.earlier_actions import EarlierAction, actions_of, done_by
 from ...flows.engine.record import RunRecord, RunSummary
 from ...flows.journal.row_tries import FlowKeys, RowTry
 from ...flows.journal.store import NoSuchRunError
+from ...flows.values.json_values import as_text, digest
 from ...runtime.workspace import Workspace
-from ..machines import RowRun
-from ..rows import RowOptions
+from ..running.machines import RowRun
+from ..running.rows import RowOptions
 from .matching import Match, match_rows
 from .source import Folder, Source, Times
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any, Literal
 
-from ...flows.document.values import Values, as_text, digest
 from ...flows.journal.row_tries import RowTry
+from ...flows.values.json_values import Values, as_text, digest
 from ...services.reading.grid.header import column_key
 from ..dataset.table import is_blank
 

@@ -9,13 +9,13 @@ from typing import Any, Literal, NamedTuple
 from ...common.errors import UserError, suggest
 from ...flows.document.flow import Flow
 from ...flows.document.own_types import home_of
-from ...flows.document.values import Values
 from ...flows.engine.record import RunRecord, RunSummary
+from ...flows.values.json_values import Values
 from ...runtime.prices import cost_of
 from ...runtime.workspace import Workspace
-from ..applying import paths_in
-from ..machines import ThisMachine
-from ..rows import RowOptions
+from ..evaluating.applying import paths_in
+from ..running.machines import ThisMachine
+from ..running.rows import RowOptions
 from .cells import OUTPUT, doubts_of, draft_of, outputs_of, results_of
 from .history import RowHistory, Standing
 from .source import Source

@@ -5,21 +5,21 @@ from typing import Any
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.document.block import Example
+from ...flows.blocks.block import Example
 from ...flows.document.flow import Flow
 from ...flows.document.paths import without_indexes
-from ...flows.document.templates import fill
-from ...flows.document.values import Values, as_text, from_typed
 from ...flows.engine.pending import EDIT, Question, open_questions
 from ...flows.engine.record import RunRecord
+from ...flows.values.json_values import Values, as_text, from_typed
+from ...flows.values.templates import fill
 from ...nodes.extraction.amounts import read_amount
 from ...nodes.prompting import IN_MESSAGE
 from ...nodes.tools.ask_user import yes_or_no
-from .. import teaching
-from ..applying import block_at, with_settings
-from ..case import Case
 from ..cases.companions import Companions
-from ..rows import RowOptions
+from ..evaluating.applying import block_at, with_settings
+from ..optimising import teaching
+from ..running.rows import RowOptions
+from ..scoring.case import Case
 from .batch import answer_row
 from .cells import OUTPUT, maker_of
 from .results import Results

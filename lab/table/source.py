@@ -11,15 +11,15 @@ from pathlib import Path
 from ...common.errors import UserError
 from ...common.folders import NamedFile, files_in
 from ...common.text import Encodings, well_formed
-from ...flows.document.file_kinds import kinds_taken, unread_notices
+from ...flows.checking.file_kinds import kinds_taken, unread_notices
 from ...flows.document.flow import Flow
-from ...flows.document.values import digest
 from ...flows.journal.files import MAX_FILE_BYTES
+from ...flows.values.json_values import digest
 from ...runtime.workspace import Workspace
 from ...services.files.ledger import file_digest
-from ..case import Turn
 from ..dataset.table import Dataset
-from ..feed import Feed, read_for
+from ..running.feed import Feed, read_for
+from ..scoring.case import Turn
 from .matching import Match, cells_of
 
 FILE, TIME = "file", "time"

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
+from ...flows.blocks.pins import ERROR
+from ...flows.blocks.registry import Registry
 from ...flows.document.flow import Flow, Wire
 from ...flows.document.own_types import inner_type
-from ...flows.document.pins import ERROR
-from ...flows.document.registry import Registry
 from .cells import OUTPUT
 
 

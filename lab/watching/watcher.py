@@ -14,8 +14,8 @@ from ...common.files import write_atomically
 from ...common.text import counted
 from ...flows.document.flow import Flow
 from ...runtime.workspace import Workspace
-from ..allowance import Allowance, Spent
-from ..rows import RowOptions
+from ..running.allowance import Allowance, Spent
+from ..running.rows import RowOptions
 from ..table.batch import Batch
 from ..table.export import export
 from ..table.results import Results

@@ -10,9 +10,9 @@ from typing import Any
 
 from ...common.errors import UserError
 from ...common.text import one_line
+from ...flows.blocks.request import new_id
 from ...flows.document.file import FlowFile
 from ...flows.document.flow import Flow
-from ...flows.document.request import new_id
 from ...flows.engine.record import RunRecord, StepRecord
 from ...flows.engine.run import Engine
 from ...runtime.flow_files import shipped
@@ -20,14 +20,14 @@ from ...runtime.prices import cost_of, cost_text
 from ...runtime.run_text import step_lines
 from ...runtime.workspace import Workspace
 from ...services.tools.servers import WORKBENCH, Servers
-from ..allowance import Spent
 from ..cases.companions import Companions
 from ..cases.file import CaseFile
 from ..cases.recording import Recording
 from ..cases.report import CaseResult
 from ..cases.texts import CaseTexts
-from ..proposal import Proposal
+from ..running.allowance import Spent
 from .flow_text import flow_text
+from .proposal import Proposal
 from .tools import TOOLS
 from .workbench import Workbench
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from ...flows.document.check import check
+from ...flows.blocks.registry import Registry
+from ...flows.checking.check import check
 from ...flows.document.flow import WIRE_KINDS, Flow
 from ...flows.document.own_types import body_of, used_types
-from ...flows.document.reference import pins_line
-from ...flows.document.registry import Registry
-from ...flows.document.sharing import without_secrets
-from ...flows.document.values import as_text
+from ...flows.sharing.scrubbing import without_secrets
+from ...flows.values.json_values import as_text
+from ...runtime.block_reference import pins_line
 
 
 def flow_text(flow: Flow, registry: Registry) -> str:

@@ -9,7 +9,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from ...common.errors import UserError
-from ...flows.document.values import copied
+from ...flows.values.json_values import copied
 from .tools import GUIDE, TOOLS
 from .workbench import Workbench
 

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ...flows.document.values import Values
+from ...flows.values.json_values import Values
 
 GUIDE = """\
 A flow is blocks and wires. An event wire says when a block runs, and a data wire says with what. A run starts at \

@@ -14,13 +14,13 @@ from ...common.errors import UserError, suggest
 from ...common.folders import files_in
 from ...common.text import counted, one_line, well_formed
 from ...common.yaml_places import PlacedError, yaml_text
-from ...flows.document import reference
 from ...flows.document.file import FlowFile
 from ...flows.document.flow import Flow
-from ...flows.document.sharing import without_secrets
-from ...flows.document.values import Values, as_text
 from ...flows.engine.pending import open_questions
 from ...flows.engine.record import RunRecord
+from ...flows.sharing.scrubbing import without_secrets
+from ...flows.values.json_values import Values, as_text
+from ...runtime import block_reference
 from ...runtime.conversation import Conversation
 from ...runtime.patching import patch_flow
 from ...runtime.run_text import step_line, step_lines
@@ -28,13 +28,13 @@ from ...runtime.workspace import Workspace
 from ...services.files.folder import checked_path
 from ...services.schemas.fitting import fitted
 from ...services.schemas.validation import first_fault, told
-from ..allowance import Allowance, Spent
-from ..case import Case
 from ..cases.companions import Companions
 from ..cases.file import CaseFile
 from ..cases.suite import Suite, SuiteOptions
 from ..cases.texts import CaseTexts
-from ..machines import ThisMachine
+from ..running.allowance import Allowance, Spent
+from ..running.machines import ThisMachine
+from ..scoring.case import Case
 from .flow_text import flow_text
 from .tools import TOOLS
 
@@ -73,10 +73,12 @@ class Workbench:
         return answer if isinstance(answer, bytes) else self._worded(answer)
 
     async def _find_blocks(self, search: str = "") -> str:
-        return "\n".join(reference.block_lines(self._registry, search)) or "None has those words. Search with none."
+        return (
+            "\n".join(block_reference.block_lines(self._registry, search)) or "None has those words. Search with none."
+        )
 
     async def _describe_block(self, type: str) -> str:
-        return reference.block_page(self._registry, reference.block_type(self._registry, type))
+        return block_reference.block_page(self._registry, block_reference.block_type(self._registry, type))
 
     async def _list_flows(self) -> str:
         lines = [f"{name}: {one_line(f.flow.description or f.flow.run_name, 150)}" for name, f in self._flows().items()]

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from ...common.text import counted
-from ...flows.document.block import RoundStep
-from ...flows.document.card import Card
+from ...flows.blocks.block import RoundStep
+from ...flows.blocks.card import Card
+from ...flows.blocks.outcome import Outcome
+from ...flows.blocks.step import Step
 from ...flows.document.flow import BlockSpec
-from ...flows.document.outcome import Outcome
-from ...flows.document.step import Step
-from ...flows.document.values import Values, as_text
+from ...flows.values.json_values import Values, as_text
 from ..prompting import OUT_MESSAGE
 from . import history, plain_chat
 from .calling import CallingSettings, ToolCalling

@@ -6,7 +6,7 @@ from typing import Generic, Literal, TypeVar
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.document.step import Effect, Step
+from ...flows.blocks.step import Effect, Step
 from ...flows.engine.events import MODEL_ABILITY
 from ...services.models.chat import ChatRequest, Message, NoToolsError, TooLongError
 from ...services.models.pool import ModelPool

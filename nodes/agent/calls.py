@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NotRequired, TypedDict
 
 from ...flows.document.flow import free_name
-from ...flows.document.values import Values
+from ...flows.values.json_values import Values
 from ...services.models.chat import Message
 
 

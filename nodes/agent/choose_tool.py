@@ -6,11 +6,11 @@ from typing import Any
 from pydantic import Field
 
 from ...common.errors import UserError, suggest
-from ...flows.document.block import AnyBlock, BlockSettings, LongText, PinName, Prompt
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Step
-from ...flows.document.values import Values, as_text
+from ...flows.blocks.block import AnyBlock, BlockSettings, LongText, PinName, Prompt
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import Values, as_text
 from ...services.schemas.shapes import arguments_of, takes_null
 from ...services.schemas.validation import first_fault
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON

@@ -5,8 +5,8 @@ They are kept in one of the conversation's variables, so they outlive a restart 
 
 from typing import NamedTuple
 
-from ...flows.document.step import Step
-from ...flows.document.values import Values, digest
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import Values, digest
 from ..prompting import newest
 from .calls import Round
 

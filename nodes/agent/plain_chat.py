@@ -3,9 +3,9 @@
 import json
 from collections.abc import Mapping
 
+from ...flows.blocks.step import Step
 from ...flows.document.flow import free_name
-from ...flows.document.step import Step
-from ...flows.document.values import Values, as_text
+from ...flows.values.json_values import Values, as_text
 from ...services.models.chat import Message, message
 from ...services.models.reader import UnreadableReplyError, choice_schema
 from ...services.schemas.shapes import Schema, arguments_of, kind_of, plain

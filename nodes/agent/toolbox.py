@@ -7,13 +7,13 @@ from pydantic import Field
 
 from ...common.errors import UserError, suggest
 from ...common.text import one_line
-from ...flows.document.block import ANY_NAME, AnyBlock, BlockSettings, LongText, editor, offering
+from ...flows.blocks.block import ANY_NAME, AnyBlock, BlockSettings, LongText, editor, offering
+from ...flows.blocks.outcome import Outcome
+from ...flows.blocks.step import Effect, Step
 from ...flows.document.flow import BlockSpec, Flow, free_name
-from ...flows.document.outcome import Outcome
 from ...flows.document.own_types import without_unused_types
-from ...flows.document.step import Effect, Step
-from ...flows.document.values import Values, as_text
 from ...flows.engine.pending import Asked
+from ...flows.values.json_values import Values, as_text
 from ...services.schemas.fitting import fitted
 from ...services.schemas.shapes import arguments_of
 from ...services.schemas.validation import first_fault, schema_fault, told

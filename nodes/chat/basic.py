@@ -6,14 +6,14 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import Field, field_validator
 
 from ...common.errors import UserError
-from ...flows.document.attachments import is_image
-from ...flows.document.block import AnyBlock, Block, BlockSettings, Example, LongText, Prompt
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.secrets import is_credential_name
-from ...flows.document.step import Step
-from ...flows.document.templates import ENVIRONMENT, HISTORIES, fill, placeholders
-from ...flows.document.values import Values, as_text
+from ...flows.blocks.block import AnyBlock, Block, BlockSettings, Example, LongText, Prompt
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.sharing.secrets import is_credential_name
+from ...flows.values.attachments import is_image
+from ...flows.values.json_values import Values, as_text
+from ...flows.values.templates import ENVIRONMENT, HISTORIES, fill, placeholders
 from ...services.models.chat import Message, Reply, message
 from ..asking import ModelAlias, OnReply, RoomToThink, ask, with_history_that_fits
 from ..prompting import OUT_MESSAGE, environment_text, filled, newest, template_reading, variable_pins

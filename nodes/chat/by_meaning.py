@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...common.text import one_line
-from ...flows.document.step import Effect, Step
-from ...flows.document.values import Values, digest
+from ...flows.blocks.step import Effect, Step
+from ...flows.values.json_values import Values, digest
 from ...services.models.classifiers import Classifiers
 from ...services.models.pool import ModelPool
-from ..sorting import MAX_SORTED_LENGTH, Category
+from ..classification import MAX_SORTED_LENGTH, Category
 
 # Fitting so many takes about a gigabyte, and twice as many would take four times that.
 MAX_EXAMPLES, MAX_CLASSES = 5000, 1000

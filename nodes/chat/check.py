@@ -6,17 +6,17 @@ from pydantic import Field
 
 from ...common.errors import suggest
 from ...common.text import counted
-from ...flows.document.block import Block, BlockSettings, Example, Taught, editor, offering
-from ...flows.document.card import Card
-from ...flows.document.forms import EXITS
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Step
-from ...flows.document.values import Values
+from ...flows.blocks.block import Block, BlockSettings, Example, Taught, editor, offering
+from ...flows.blocks.card import Card
+from ...flows.blocks.forms import EXITS
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import Values
 from ...resources import prompt_defaults
 from ..asking import ModelAlias
+from ..classification import Category, SortingPrompt, SortingSystem, sort, sorting_faults, sorting_pins
 from ..marking import plain
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, message_of
-from ..sorting import Category, SortingPrompt, SortingSystem, sort, sorting_faults, sorting_pins
 from .by_meaning import MAX_CLASSES, MAX_EXAMPLES, Learner
 from .class_examples import ANY_OTHER, fit_a_prompt, for_a_prompt, names_by_label, with_labelled
 

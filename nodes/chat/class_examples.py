@@ -5,12 +5,12 @@ from itertools import zip_longest
 
 from ...common.errors import UserError
 from ...common.text import counted, one_line
-from ...flows.document.block import Example
-from ...flows.document.editing.name_lists import as_name
+from ...flows.blocks.block import Example
+from ...flows.blocks.pins import ERROR
 from ...flows.document.flow import free_name
-from ...flows.document.pins import ERROR
+from ...flows.editing.name_lists import as_name
+from ..classification import MAX_SORTED_LENGTH, Category
 from ..marking import plain
-from ..sorting import MAX_SORTED_LENGTH, Category
 from .by_meaning import MAX_CLASSES, MAX_EXAMPLES
 
 # The exit for every class that has no wire of its own.

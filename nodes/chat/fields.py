@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from ...common.errors import UserError, suggest
-from ...flows.document.attachments import described
-from ...flows.document.block import BlockSettings, FilePicker, InputField, PinName
-from ...flows.document.step import Step
-from ...flows.document.values import Values
+from ...flows.blocks.block import BlockSettings, FilePicker, InputField, PinName
+from ...flows.blocks.step import Step
+from ...flows.values.attachments import described
+from ...flows.values.json_values import Values
 from ..wording import files_in
 
 OTHER_FILES = "OtherFiles"

@@ -4,11 +4,11 @@ from collections.abc import Container
 
 from pydantic import Field
 
-from ...flows.document.attachments import FILE_KINDS, kind_of
-from ...flows.document.block import Block, BlockSettings, InputField, PinName, Prompt
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Step
+from ...flows.blocks.block import Block, BlockSettings, InputField, PinName, Prompt
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.attachments import FILE_KINDS, kind_of
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, filled, message_of, variable_pins
 from ..wording import ValueStyle, all_written, written
 from .fields import OTHER_FILES, FileField, FormField, sort_files

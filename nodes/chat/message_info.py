@@ -1,11 +1,11 @@
 from collections.abc import Container
 
-from ...flows.document.attachments import FILE_KINDS, described
-from ...flows.document.block import Block, BlockSettings
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.request import NO_NAME
-from ...flows.document.step import Step
+from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.request import NO_NAME
+from ...flows.blocks.step import Step
+from ...flows.values.attachments import FILE_KINDS, described
 
 
 class MessageInfo(Block[BlockSettings]):

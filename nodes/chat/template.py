@@ -2,10 +2,10 @@ from collections.abc import Awaitable, Iterator
 
 from pydantic import Field
 
-from ...flows.document.block import AnyBlock, Block, BlockSettings, Prompt
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Step
-from ...flows.document.values import Values
+from ...flows.blocks.block import AnyBlock, Block, BlockSettings, Prompt
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import Values
 from ..prompting import OUT_MESSAGE, filled, template_reading, variable_pins, warn_of_unwritten
 from ..sandbox.jinja import jinja_variables, render
 from ..wording import ValueStyle, all_written

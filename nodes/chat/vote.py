@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from ...common.text import counted
-from ...flows.document.block import Block, BlockSettings, Prompt
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Step
-from ...flows.document.values import Values
+from ...flows.blocks.block import Block, BlockSettings, Prompt
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import Values
 from ...services.models.chat import Message, message
 from ...services.models.reader import choice_schema
 from ..asking import ModelAlias, ask

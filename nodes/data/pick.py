@@ -5,13 +5,13 @@ from pydantic import Field, field_validator
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.document.block import Block, BlockSettings, JsonValue, PinName
-from ...flows.document.card import Card
-from ...flows.document.declared import Named
-from ...flows.document.json_paths import Part, value_at
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Step
-from ...flows.document.values import ValueType, convert
+from ...flows.blocks.block import Block, BlockSettings, JsonValue, PinName
+from ...flows.blocks.card import Card
+from ...flows.blocks.declared_pins import Named
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.json_paths import Part, value_at
+from ...flows.values.json_values import ValueType, convert
 from ...services.models.reader import UnreadableReplyError, read_json
 from ..prompting import IN_MESSAGE, required
 

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...flows.document.block import Block, BlockSettings
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Step
-from ...flows.document.values import as_text, convert, require_short
+from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import as_text, convert, require_short
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, message_of, required
 
 ITEMS = "Items"

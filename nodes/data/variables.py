@@ -6,13 +6,13 @@ from typing import Any, Literal
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.document.block import Block, JsonValue, PinName
-from ...flows.document.card import Card
-from ...flows.document.declared import Named
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Step
-from ...flows.document.values import convert
-from ...flows.document.variables import LOCAL
+from ...flows.blocks.block import Block, JsonValue, PinName
+from ...flows.blocks.card import Card
+from ...flows.blocks.declared_pins import Named
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import convert
+from ...flows.values.variables import LOCAL
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
 
 Mode = Literal["set", "append", "clear", "extend", "drop first", "drop last", "add", "subtract", "multiply", "divide"]

@@ -4,16 +4,16 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...flows.document.block import Block, BlockSettings, Need
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Effect, Step
-from ...flows.document.values import Values, as_text, digest
-from ...services.memory.documents import DocumentStore, Passage, shelf_of
+from ...flows.blocks.block import Block, BlockSettings, Need
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Effect, Step
+from ...flows.values.json_values import Values, as_text, digest
+from ...services.documents.store import DocumentStore, Passage, shelf_of
 from ...services.models.chat import ModelError
 from ...services.models.embeddings import Embeddings
-from ..meaning import meaning_of
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, message_of, required
+from ..semantic_search import meaning_of
 from . import FAMILY
 from .values import as_value, cited, passages_in
 

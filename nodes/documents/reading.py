@@ -6,13 +6,13 @@ from typing import Any
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.document.attachments import is_file, kind_of
-from ...flows.document.block import Block, BlockSettings
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Effect, Step
-from ...flows.document.values import Values
+from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Effect, Step
 from ...flows.journal.files import Files
+from ...flows.values.attachments import is_file, kind_of
+from ...flows.values.json_values import Values
 from ...services.reading.process import read_file
 from ..prompting import OUT_MESSAGE, required
 from . import FAMILY

@@ -3,10 +3,10 @@
 import asyncio
 
 from ...common.text import listed
-from ...flows.document.attachments import is_image
-from ...flows.document.step import Effect, Step
-from ...flows.document.values import Values
+from ...flows.blocks.step import Effect, Step
 from ...flows.journal.files import Files
+from ...flows.values.attachments import is_image
+from ...flows.values.json_values import Values
 from ...services.models.chat import ChatRequest, message
 from ...services.models.pool import ModelPool
 from ...services.reading.process import picture_of_page

@@ -6,11 +6,11 @@ from pydantic import Field
 
 from ...common.missing import require_installed
 from ...common.text import one_line
-from ...flows.document.block import Block, BlockSettings
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Step
-from ...services.memory.documents import Passage
+from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Step
+from ...services.documents.store import Passage
 from ...services.reading.contents import form_of
 from ..prompting import required
 from . import FAMILY

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...common.errors import UserError
-from ...flows.document.values import Values, as_text
-from ...services.memory.documents import Passage
+from ...flows.values.json_values import Values, as_text
+from ...services.documents.store import Passage
 
 
 def passages_in(value: Any, pin: str, source: str) -> list[Passage]:

@@ -7,13 +7,13 @@ from pathlib import PurePath
 
 from pydantic import Field
 
-from ...flows.document.attachments import kind_of
-from ...flows.document.block import Block, BlockSettings, Need
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Effect, Step
-from ...flows.document.values import Values
-from ...services.memory.documents import DocumentStore, Passage
+from ...flows.blocks.block import Block, BlockSettings, Need
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Effect, Step
+from ...flows.values.attachments import kind_of
+from ...flows.values.json_values import Values
+from ...services.documents.store import DocumentStore, Passage
 from ..prompting import IN_MESSAGE, message_of
 from . import FAMILY
 from .passages import DEFAULT_COLLECTION, Collection

@@ -3,11 +3,11 @@
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.document.block import Block, BlockSettings
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, EventPin, Pins, events
-from ...flows.document.step import Step
-from ...flows.document.values import convert
+from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, EventPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import convert
 from .routing import EventBlock
 
 _DUE = "Due"

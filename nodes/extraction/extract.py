@@ -8,13 +8,13 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.document.block import Block, BlockSettings, Example, LongText, Prompt, editor
-from ...flows.document.card import Card, Starter
-from ...flows.document.outcome import Outcome
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Step
-from ...flows.document.templates import variables
-from ...flows.document.values import Values, as_text
+from ...flows.blocks.block import Block, BlockSettings, Example, LongText, Prompt, editor
+from ...flows.blocks.card import Card, Starter
+from ...flows.blocks.outcome import Outcome
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import Values, as_text
+from ...flows.values.templates import variables
 from ...services.models.chat import Message, message
 from ...services.models.reader import UnreadableReplyError, read_json
 from ..asking import ModelAlias, ask

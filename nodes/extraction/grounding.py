@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from ...common.text import one_line
-from ...flows.document.outcome import Citation
-from ...flows.document.values import Values, as_text, convert
+from ...flows.blocks.outcome import Citation
+from ...flows.values.json_values import Values, as_text, convert
 from ..prompting import IN_MESSAGE
 from . import amounts, dates
 from .wanted import Wanted

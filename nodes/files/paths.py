@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from ...common.errors import UserError
-from ...flows.document.step import Step
-from ...flows.document.templates import BUILT_IN, PLACEHOLDER, variables
+from ...flows.blocks.step import Step
+from ...flows.values.templates import BUILT_IN, PLACEHOLDER, variables
 from ...services.files.folder import checked_path
 from ...services.files.writer import TABLE_SUFFIXES
 from ..prompting import filled

@@ -7,12 +7,12 @@ from pydantic import Field
 
 from ...common.errors import UserError, suggest
 from ...common.text import one_line
-from ...flows.document.block import Block, BlockSettings, Need, PinName, Prompt
-from ...flows.document.card import Card
-from ...flows.document.json_paths import opened
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Effect, Step
-from ...flows.document.values import Values, as_text
+from ...flows.blocks.block import Block, BlockSettings, Need, PinName, Prompt
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Effect, Step
+from ...flows.values.json_paths import opened
+from ...flows.values.json_values import Values, as_text
 from ...services.files.cells import key_text
 from ...services.files.folder import Folder
 from ...services.reading.grid.header import column_key

@@ -8,13 +8,13 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import well_formed
-from ...flows.document.attachments import is_file
-from ...flows.document.block import Block, BlockSettings, Need, Prompt
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Effect, Step
-from ...flows.document.values import Values, as_text
+from ...flows.blocks.block import Block, BlockSettings, Need, Prompt
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Effect, Step
 from ...flows.journal.files import Files
+from ...flows.values.attachments import is_file
+from ...flows.values.json_values import Values, as_text
 from ...services.files.folder import Folder
 from ...services.files.writer import SQLITE_SUFFIXES
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required, variable_pins

@@ -8,11 +8,11 @@ from random import Random
 from pydantic import Field
 
 from ...common.text import counted, one_line
-from ...flows.document.block import Block, BlockSettings
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Step
-from ...flows.document.templates import placeholders
+from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.templates import placeholders
 from ..marking import plain
 from ..prompting import IN_MESSAGE, message_of
 from . import FAMILY

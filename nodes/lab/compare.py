@@ -2,11 +2,11 @@ import re
 from itertools import cycle, islice
 
 from ...common.errors import UserError
-from ...flows.document.block import Block, BlockSettings
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, EventPin, Pins, events
-from ...flows.document.step import Step
-from ...flows.document.values import Values, as_text, convert
+from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, EventPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import Values, as_text, convert
 from ..marking import plain
 from ..prompting import required
 from . import FAMILY

@@ -1,8 +1,8 @@
 from ...common.text import counted
-from ...flows.document.block import Block, BlockSettings
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Step
+from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Step
 from . import FAMILY
 from .trial import Trial
 from .values import Candidate

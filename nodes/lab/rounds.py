@@ -5,12 +5,12 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import counted
-from ...flows.document.block import Block, BlockSettings
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, EventPin, Pins, events
-from ...flows.document.step import Step
-from ...flows.document.templates import placeholders
-from ...flows.document.values import Values, as_text, convert
+from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, EventPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import Values, as_text, convert
+from ...flows.values.templates import placeholders
 from ..marking import TextMetric
 from ..prompting import OUT_MESSAGE, required
 from . import FAMILY

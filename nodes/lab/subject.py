@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from ...common.errors import UserError, suggest
-from ...flows.document.block import AnyBlock, Example
-from ...flows.document.request import Request
-from ...flows.document.templates import fill
-from ...flows.document.values import Values, as_text
+from ...flows.blocks.block import AnyBlock, Example
+from ...flows.blocks.request import Request
+from ...flows.values.json_values import Values, as_text
+from ...flows.values.templates import fill
 from ..chat.basic import Basic
 from ..prompting import IN_MESSAGE, template_value
 from .values import Question, Value

@@ -3,11 +3,11 @@ import re
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.document.block import Block, BlockSettings
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Step
-from ...flows.document.templates import PLACEHOLDER, variables
+from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.templates import PLACEHOLDER, variables
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, message_of
 from . import FAMILY
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ...flows.document.values import Values
+from ...flows.values.json_values import Values
 from ..marking import TextMetric
 from .subject import Build, Subject
 from .values import Candidate, Question, Value, Verdict

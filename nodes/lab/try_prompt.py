@@ -5,11 +5,11 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.document.block import ANY_NAME, Block, BlockSettings
-from ...flows.document.card import Card
+from ...flows.blocks.block import ANY_NAME, Block, BlockSettings
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Step
 from ...flows.document.flow import BlockSpec, Flow
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Step
 from ..marking import is_right
 from ..prompting import OUT_MESSAGE
 from . import FAMILY

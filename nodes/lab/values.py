@@ -6,8 +6,8 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from ...common.errors import UserError, faults_of
-from ...flows.document.step import Step
-from ...flows.document.values import Values, as_text, digest
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import Values, as_text, digest
 from ..prompting import IN_MESSAGE, required
 
 

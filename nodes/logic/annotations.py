@@ -3,7 +3,7 @@
 import ast
 from contextlib import suppress
 
-from ...flows.document.values import Values
+from ...flows.values.json_values import Values
 
 _SIMPLE = {"str": "string", "int": "integer", "float": "number", "bool": "boolean", "none": "null"}
 

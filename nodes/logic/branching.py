@@ -7,12 +7,12 @@ from typing import Any
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.document.block import Block, BlockSettings, PinName
-from ...flows.document.card import Card
-from ...flows.document.declared import Named
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Step
-from ...flows.document.values import as_text, convert
+from ...flows.blocks.block import Block, BlockSettings, PinName
+from ...flows.blocks.card import Card
+from ...flows.blocks.declared_pins import Named
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import as_text, convert
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
 from ..sandbox.reading import code_faults
 from .conditions import Condition, condition_pins, first_that_holds, gist_of, warm_up_for

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...flows.document.pins import DataPin
-from ...flows.document.step import Step
-from ...flows.document.values import Values
+from ...flows.blocks.pins import DataPin
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import Values
 from ..sandbox.comparing import decided, needs_sandbox
 from ..sandbox.python import Piece, build_interpreter
 from ..sandbox.reading import Source, free_names, parsed

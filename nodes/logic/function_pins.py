@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...common.errors import UserError
-from ...flows.document.declared import DeclaredData
-from ...flows.document.pins import DataPin
-from ...flows.document.step import Step
-from ...flows.document.values import Values, ValueType, convert
+from ...flows.blocks.declared_pins import DeclaredData
+from ...flows.blocks.pins import DataPin
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import Values, ValueType, convert
 from ..prompting import OUT_MESSAGE
 
 

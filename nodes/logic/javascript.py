@@ -3,12 +3,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...flows.document.block import AnyBlock, Block, BlockSettings, code_in
-from ...flows.document.card import Card
-from ...flows.document.declared import DeclaredData
-from ...flows.document.pins import ERROR_MESSAGE, DataPin, Pins, events
-from ...flows.document.step import Step
-from ...flows.document.values import Values
+from ...flows.blocks.block import AnyBlock, Block, BlockSettings, code_in
+from ...flows.blocks.card import Card
+from ...flows.blocks.declared_pins import DeclaredData
+from ...flows.blocks.pins import ERROR_MESSAGE, DataPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import Values
 from ..prompting import OUT_MESSAGE
 from ..sandbox.javascript import UNDEFINED, call_main
 from ..sandbox.javascript_reading import javascript_faults, main_of

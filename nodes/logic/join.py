@@ -2,10 +2,10 @@ from typing import Any
 
 from pydantic import Field
 
-from ...flows.document.block import Block, BlockSettings
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, EventPin, Pins, events
-from ...flows.document.step import Step
+from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, EventPin, Pins, events
+from ...flows.blocks.step import Step
 from ..prompting import OUT_MESSAGE
 
 

@@ -5,12 +5,12 @@ from functools import cached_property
 
 from pydantic import Field
 
-from ...flows.document.block import AnyBlock, Block, BlockSettings
-from ...flows.document.card import Card
-from ...flows.document.declared import DeclaredData
-from ...flows.document.pins import ERROR_MESSAGE, DataPin, Pins, events
-from ...flows.document.step import Step
-from ...flows.document.values import Values, ValueType
+from ...flows.blocks.block import AnyBlock, Block, BlockSettings
+from ...flows.blocks.card import Card
+from ...flows.blocks.declared_pins import DeclaredData
+from ...flows.blocks.pins import ERROR_MESSAGE, DataPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import Values, ValueType
 from ..prompting import OUT_MESSAGE
 from ..sandbox.limits import DEFAULT_SECONDS, Seconds
 from ..sandbox.python import Piece, build_interpreter, evaluate

@@ -5,12 +5,12 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import counted
-from ...flows.document.block import Block, BlockSettings, RoundStep, offering
-from ...flows.document.card import Card
-from ...flows.document.outcome import Outcome
-from ...flows.document.pins import DataPin, EventPin, Pins, events
-from ...flows.document.step import Step
-from ...flows.document.values import Values
+from ...flows.blocks.block import Block, BlockSettings, RoundStep, offering
+from ...flows.blocks.card import Card
+from ...flows.blocks.outcome import Outcome
+from ...flows.blocks.pins import DataPin, EventPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import Values
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
 from ..sandbox.reading import Source, code_faults
 from .conditions import condition_pins, first_that_holds, gist_of, warm_up_for

@@ -4,11 +4,11 @@ from dataclasses import asdict
 from datetime import datetime
 
 from ...common.text import WEEKDAYS, counted, well_formed
-from ...flows.document.step import Effect, Step
-from ...flows.document.values import Values
+from ...flows.blocks.step import Effect, Step
+from ...flows.values.json_values import Values
 from ...services.memory.facts import Fact
 from ...services.memory.store import MemoryStore
-from ..meaning import meaning_of
+from ..semantic_search import meaning_of
 
 DEFAULT_COUNT = 40
 

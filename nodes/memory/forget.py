@@ -3,16 +3,16 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from ...common.text import counted, one_line
-from ...flows.document.block import Block, BlockSettings
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import ANSWER, Effect, Step
-from ...flows.document.values import Values, as_text
+from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import ANSWER, Effect, Step
+from ...flows.values.json_values import Values, as_text
 from ...services.memory.store import MemoryStore
 from ...services.models.chat import message
 from ..asking import ModelAlias, ask, object_schema
+from ..classification import Category, SortingPrompt, SortingSystem, sort, sorting_faults, sorting_pins
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, message_of
-from ..sorting import Category, SortingPrompt, SortingSystem, sort, sorting_faults, sorting_pins
 from ..tools.ask_user import yes_or_no
 from . import FAMILY
 from .finding import DEFAULT_COUNT, facts_for

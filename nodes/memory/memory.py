@@ -2,17 +2,17 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from ...flows.document.block import Block, BlockSettings
-from ...flows.document.card import Card
-from ...flows.document.outcome import Outcome
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Effect, Step
-from ...flows.document.values import digest
+from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.card import Card
+from ...flows.blocks.outcome import Outcome
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Effect, Step
+from ...flows.values.json_values import digest
 from ...resources import prompt_defaults
 from ...services.memory.store import MemoryStore
 from ..asking import ModelAlias
+from ..classification import Category, SortingPrompt, SortingSystem, sort, sorting_faults, sorting_pins
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, message_of
-from ..sorting import Category, SortingPrompt, SortingSystem, sort, sorting_faults, sorting_pins
 from . import FAMILY
 
 _DEFAULTS = prompt_defaults("memory")

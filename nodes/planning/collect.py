@@ -2,11 +2,11 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from ...flows.document.block import Block, BlockSettings, PinName
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, EventPin, Pins, events
-from ...flows.document.step import Step
-from ...flows.document.values import Values, as_text
+from ...flows.blocks.block import Block, BlockSettings, PinName
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, EventPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import Values, as_text
 from . import FAMILY
 
 RESULTS = "Results"

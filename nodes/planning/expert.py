@@ -6,13 +6,13 @@ from pydantic import Field
 
 from ...common.errors import UserError, suggest
 from ...common.text import counted
-from ...flows.document.attachments import is_file, medium_of
-from ...flows.document.block import Block, BlockSettings, offering
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Effect, Step
-from ...flows.document.values import Values, as_text
+from ...flows.blocks.block import Block, BlockSettings, offering
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Effect, Step
 from ...flows.journal.files import Files
+from ...flows.values.attachments import is_file, medium_of
+from ...flows.values.json_values import Values, as_text
 from ...services.experts.answers import BadInputError
 from ...services.experts.catalogue import TaskName
 from ...services.experts.pool import Experts

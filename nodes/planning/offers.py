@@ -3,8 +3,8 @@
 import asyncio
 
 from ...common.errors import UserError
-from ...flows.document.step import Effect, Step
-from ...flows.document.values import Values
+from ...flows.blocks.step import Effect, Step
+from ...flows.values.json_values import Values
 from ...services.experts.pool import Experts
 
 

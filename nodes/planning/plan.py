@@ -11,8 +11,8 @@ from pydantic import BaseModel
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.document.attachments import medium_of
-from ...flows.document.values import Values, as_text
+from ...flows.values.attachments import medium_of
+from ...flows.values.json_values import Values, as_text
 from ...services.experts.tasks import TASKS, Kind, kind_of, task_named
 
 PLAN = "Plan"

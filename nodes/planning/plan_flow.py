@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ...flows.document.attachments import medium_of
 from ...flows.document.flow import BlockSpec, Flow, free_name
-from ...flows.document.values import Values
+from ...flows.values.attachments import medium_of
+from ...flows.values.json_values import Values
 from ...services.experts.tasks import TASKS, kind_of
 from ..prompting import OUT_MESSAGE
 from .collect import RESULTS

@@ -7,12 +7,12 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import counted
-from ...flows.document.attachments import FILE_KINDS, medium_of
-from ...flows.document.block import Block, BlockSettings, JsonValue, LongText, Prompt
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Effect, Step
-from ...flows.document.values import Values, as_text
+from ...flows.blocks.block import Block, BlockSettings, JsonValue, LongText, Prompt
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Effect, Step
+from ...flows.values.attachments import FILE_KINDS, medium_of
+from ...flows.values.json_values import Values, as_text
 from ...resources import prompt_defaults
 from ...services.experts.pool import Experts
 from ...services.experts.tasks import TASKS, task_named

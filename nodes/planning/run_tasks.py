@@ -1,11 +1,11 @@
 from collections.abc import Container
 
-from ...flows.document.attachments import FILE_KINDS
-from ...flows.document.block import ANY_NAME, Block, BlockSettings
-from ...flows.document.card import Card
+from ...flows.blocks.block import ANY_NAME, Block, BlockSettings
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Step
 from ...flows.document.flow import BlockSpec
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Step
+from ...flows.values.attachments import FILE_KINDS
 from ..prompting import required
 from . import FAMILY
 from .collect import RESULTS

@@ -4,11 +4,11 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.document.block import Block, BlockSettings, Prompt
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Step
-from ...flows.document.values import as_text
+from ...flows.blocks.block import Block, BlockSettings, Prompt
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import as_text
 from ...services.models.chat import message
 from ..asking import ModelAlias, ask, object_schema
 from ..prompting import filled, required, variable_pins

@@ -2,12 +2,12 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.document.attachments import made_file
-from ...flows.document.block import Block, BlockSettings, Prompt
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Step
-from ...flows.document.values import Values, as_text, convert
+from ...flows.blocks.block import Block, BlockSettings, Prompt
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.attachments import made_file
+from ...flows.values.json_values import Values, as_text, convert
 from ...resources import prompt_defaults
 from ...services.experts.tasks import TASKS
 from ...services.models.chat import message

@@ -9,8 +9,8 @@ from itertools import pairwise
 from typing import Any
 
 from ...common.text import one_line
-from ...flows.document.step import Step
-from ...flows.document.values import Values, as_text
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import Values, as_text
 from .inside.comparisons import Reader
 from .python import DEFAULT_SECONDS, Piece, evaluate
 from .reading import parsed, ready_modules

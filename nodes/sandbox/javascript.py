@@ -7,7 +7,7 @@ from typing import Any
 
 from ...common.errors import UserError
 from ...common.files import parse_json
-from ...flows.document.step import Step
+from ...flows.blocks.step import Step
 from .limits import DEFAULT_SECONDS, MAX_MEMORY_BYTES, MAX_PRINTED
 from .pieces import explained
 from .waiting import Job

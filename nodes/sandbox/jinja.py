@@ -3,8 +3,8 @@
 from functools import lru_cache
 
 from ...common.errors import UserError
-from ...flows.document.step import MAX_VALUE_LENGTH, Step
-from ...flows.document.values import Values
+from ...flows.blocks.step import MAX_VALUE_LENGTH, Step
+from ...flows.values.json_values import Values
 from .limits import DEFAULT_SECONDS, MAX_MEMORY_BYTES, out_of_time
 from .waiting import result_of
 from .workers import Workers

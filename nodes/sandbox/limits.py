@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...flows.document.step import Step
+from ...flows.blocks.step import Step
 
 MAX_CODE_LENGTH = 200_000
 MAX_MEMORY_BYTES = 256_000_000

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from ...flows.document.values import Values
+from ...flows.values.json_values import Values
 from .limits import OUT_OF_MEMORY, out_of_time
 
 _NO_FILES = (

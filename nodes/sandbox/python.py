@@ -7,8 +7,8 @@ from typing import Any
 from ...common.errors import UserError
 from ...common.files import parse_json
 from ...common.missing import is_installed, require_installed
-from ...flows.document.step import Step
-from ...flows.document.values import Values
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import Values
 from ...services.settings.folders import sandbox_cache
 from .inside.cpython_file import interpreter_file
 from .limits import DEFAULT_SECONDS, MAX_MEMORY_BYTES, MAX_PRINTED

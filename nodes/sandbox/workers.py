@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...common.errors import UserError
-from ...flows.document.values import Values
+from ...flows.values.json_values import Values
 from .waiting import Job
 
 _MAX_AT_ONCE = 4

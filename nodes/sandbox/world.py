@@ -3,8 +3,8 @@
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from ...flows.document.step import Step
-from ...flows.document.values import Values
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import Values
 from .limits import show_printed
 from .waiting import result_of
 from .workers import Workers

@@ -7,10 +7,10 @@ from typing import Annotated
 from pydantic import Field
 
 from ...common.errors import suggest
-from ...flows.document.block import BlockSettings, PinName, Prompt, editor, offering
-from ...flows.document.declared import DeclaredData, DeclaredEvent, carrying_faults
+from ...flows.blocks.block import BlockSettings, PinName, Prompt, editor, offering
+from ...flows.blocks.declared_pins import DeclaredData, DeclaredEvent, carrying_faults
 from ...flows.document.flow import Position
-from ...flows.document.templates import variables
+from ...flows.values.templates import variables
 from ..asking import ModelAlias, RoomToThink
 from ..sandbox.limits import DEFAULT_SECONDS, Seconds
 from ..sandbox.reading import Source, bound_names, code_faults, free_names, parsed, python_name

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from ...common.errors import UserError, faults_of
 from ...flows.diagram.columns import in_columns
 from ...flows.document.flow import BlockSpec, Flow, Position, Wire, free_name
-from ...flows.document.values import Values
+from ...flows.values.json_values import Values
 from .chart import Chart, State, Transition
 
 # A state or a transition, by its place in the chart's list of them.

@@ -6,12 +6,12 @@ from pydantic import Field
 
 from ...common.errors import UserError, suggest
 from ...common.text import counted
-from ...flows.document.block import Block, BlockSettings, offering
-from ...flows.document.card import Card
-from ...flows.document.composite import FAMILY
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Step
-from ...flows.document.values import Values, convert
+from ...flows.blocks.block import Block, BlockSettings, offering
+from ...flows.blocks.card import Card
+from ...flows.blocks.composite import FAMILY
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import Values, convert
 from ..data.text import ITEMS
 from ..prompting import required
 

@@ -3,10 +3,10 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.document.block import Block, BlockSettings, Code, JsonValue, LongText, PinName
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Step
+from ...flows.blocks.block import Block, BlockSettings, Code, JsonValue, LongText, PinName
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Step
 
 
 class PlaceholderSettings(BlockSettings):

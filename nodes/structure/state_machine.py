@@ -4,13 +4,13 @@ from functools import cached_property
 from typing import Any
 
 from ...common.errors import UserError
-from ...flows.document.block import Block
-from ...flows.document.card import Card
-from ...flows.document.composite import FAMILY
-from ...flows.document.outcome import Outcome
-from ...flows.document.pins import DataPin, EventPin, Pins
-from ...flows.document.step import Step
-from ...flows.document.values import Values, convert
+from ...flows.blocks.block import Block
+from ...flows.blocks.card import Card
+from ...flows.blocks.composite import FAMILY
+from ...flows.blocks.outcome import Outcome
+from ...flows.blocks.pins import DataPin, EventPin, Pins
+from ...flows.blocks.step import Step
+from ...flows.values.json_values import Values, convert
 from ...services.models.chat import message
 from ..asking import ask, object_schema, value_schema
 from ..logic.conditions import warm_up_for

@@ -6,13 +6,13 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.files import parse_json
-from ...flows.document.block import Block, BlockSettings, Prompt
-from ...flows.document.card import Card, Starter
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import ANSWER, Step
-from ...flows.document.templates import PLACEHOLDER
-from ...flows.document.values import Values, as_text, convert
+from ...flows.blocks.block import Block, BlockSettings, Prompt
+from ...flows.blocks.card import Card, Starter
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import ANSWER, Step
 from ...flows.engine.pending import Asked, edited_draft
+from ...flows.values.json_values import Values, as_text, convert
+from ...flows.values.templates import PLACEHOLDER
 from ..prompting import OUT_MESSAGE, filled, variable_pins
 from . import FAMILY
 

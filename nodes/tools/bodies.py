@@ -10,8 +10,8 @@ from urllib.parse import quote, unquote_plus, urlencode
 
 from ...common.errors import UserError
 from ...common.text import checked_encoding
-from ...flows.document.attachments import is_file, media_type_of
-from ...flows.document.values import Values
+from ...flows.values.attachments import is_file, media_type_of
+from ...flows.values.json_values import Values
 from ..wording import files_in
 from .requests import SLOT, Filler
 

@@ -6,10 +6,10 @@ from pydantic import Field
 
 from ...common.errors import UnsureError, UserError
 from ...common.text import one_line
-from ...flows.document.block import AnyBlock
+from ...flows.blocks.block import AnyBlock
+from ...flows.blocks.step import Step
 from ...flows.document.paths import without_indexes
-from ...flows.document.step import Step
-from ...flows.document.values import digest
+from ...flows.values.json_values import digest
 from ...services.tools.access import Caller
 from ...services.tools.web import Page
 

@@ -9,15 +9,15 @@ from pydantic import Field
 
 from ...common.errors import UnsureError, UserError
 from ...common.files import parse_json
-from ...flows.document.attachments import described
-from ...flows.document.block import Block, BlockSettings, Need, Prompt
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.sharing import holds_credential
-from ...flows.document.step import Effect, Step
-from ...flows.document.templates import BUILT_IN
-from ...flows.document.values import Values
+from ...flows.blocks.block import Block, BlockSettings, Need, Prompt
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Effect, Step
 from ...flows.journal.files import Files
+from ...flows.sharing.scrubbing import holds_credential
+from ...flows.values.attachments import described
+from ...flows.values.json_values import Values
+from ...flows.values.templates import BUILT_IN
 from ...services.settings.tools import host_entry
 from ...services.tools.web import SAFE_METHODS, Call, Limits, NoReplyError, Page, Web
 from ..prompting import OUT_MESSAGE, required, template_value, variable_pins

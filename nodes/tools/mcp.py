@@ -4,12 +4,12 @@ from functools import cached_property
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.document.block import Block, BlockSettings, Need
-from ...flows.document.card import Card
+from ...flows.blocks.block import Block, BlockSettings, Need
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Effect, Step
 from ...flows.document.flow import BlockSpec, name_fault
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Effect, Step
-from ...flows.document.values import Values, convert
+from ...flows.values.json_values import Values, convert
 from ...services.schemas.fitting import fitted
 from ...services.schemas.shapes import arguments_of
 from ...services.schemas.validation import first_fault, told

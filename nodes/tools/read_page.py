@@ -5,12 +5,12 @@ import warnings
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.document.attachments import medium_of
-from ...flows.document.block import Block, BlockSettings
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Effect, Step
-from ...flows.document.values import Values, as_text
+from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Effect, Step
+from ...flows.values.attachments import medium_of
+from ...flows.values.json_values import Values, as_text
 from ...services.reading.process import read_file
 from ...services.tools.web import Call, Limits, Page, Web
 from ..prompting import OUT_MESSAGE, required

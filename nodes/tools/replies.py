@@ -9,7 +9,7 @@ from pathlib import PurePath
 from urllib.parse import unquote, urlsplit
 
 from ...common.text import one_line
-from ...flows.document.attachments import suffix_for
+from ...flows.values.attachments import suffix_for
 from ...services.tools.web import Page
 
 _SUFFIXES = {b"%PDF-": ".pdf", b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg", b"GIF8": ".gif"}

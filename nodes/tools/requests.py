@@ -12,7 +12,7 @@ from urllib.parse import quote, quote_plus, unquote
 
 from ...common.errors import UserError
 from ...common.files import parse_json
-from ...flows.document.templates import PLACEHOLDER
+from ...flows.values.templates import PLACEHOLDER
 from ...services.settings.tools import ALIAS
 from ..wording import written
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from ...common.text import one_line
-from ...flows.document.values import Values, ValueType
+from ...flows.values.json_values import Values, ValueType
 from ...services.schemas.validation import schema_fault
 
 _TYPES: dict[str, ValueType] = {

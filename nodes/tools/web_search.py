@@ -6,11 +6,11 @@ from pydantic import Field
 from ...common.errors import UserError
 from ...common.files import parse_json
 from ...common.text import one_line
-from ...flows.document.block import Block, BlockSettings, Need
-from ...flows.document.card import Card
-from ...flows.document.pins import DataPin, Pins, events
-from ...flows.document.step import Effect, Step
-from ...flows.document.values import Values, as_text
+from ...flows.blocks.block import Block, BlockSettings, Need
+from ...flows.blocks.card import Card
+from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.step import Effect, Step
+from ...flows.values.json_values import Values, as_text
 from ...services.tools.web import Call, Limits, Page, Web
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
 from . import FAMILY

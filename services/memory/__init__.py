@@ -1,1 +1,1 @@
-"""The store of what users have told, and the documents that they have indexed."""
+"""The facts that users have told."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from .search import index_words
+from ..search.hybrid import index_words
 
 if TYPE_CHECKING:
     from sqlite_utils import Database

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from ..search.hybrid import Meaning, Search
+from ..search.terms import terms
 from .facts import COLUMNS, Fact
-from .search import Meaning, Search
-from .terms import terms
 
 if TYPE_CHECKING:
     from sqlite_utils import Database

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 from ...common.database import Store
 from ...common.errors import UserError
 from ...common.text import well_formed
+from ..search.hybrid import Meaning, Search
 from .facts import COLUMNS, MIGRATIONS, Fact, derive
 from .ranking import Ranking
-from .search import Meaning, Search
 
 if TYPE_CHECKING:
     from sqlite_utils import Database

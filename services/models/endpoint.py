@@ -24,12 +24,12 @@ from .chat import ChatRequest, Message, ModelError, OnChunk, OnProgress, Reply, 
 from .client import client_for
 from .failures import Failures, RefusedError, refusal_in
 from .fragments import Fragments
+from .idle_timeout import Silence
 from .lessons import LessonFile
 from .llama_cpp import profile_in
 from .pacing import Pace, is_used_up, wait_asked
 from .profile import Profile
 from .refusals import ENCRYPTED_REASONING, Body, bad_generation_in, protocol_asked_for
-from .silence import Silence
 from .translation import Translation
 from .usage import LOCAL, price_of
 

@@ -2,10 +2,10 @@
 
 import logging
 
-from ...flows.document.values import as_text
 from ...flows.engine.events import MODEL_CALL, EffectEnded, EffectStarted, Failure, RunEvent
 from ...flows.engine.run import Engine
 from ...flows.journal.usage import EVERYONE, Amounts, Usage
+from ...flows.values.json_values import as_text
 from ..errors import RefusedError
 from ..limits import PageLimits
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from ...common.database import StorageError
 from ...common.errors import UserError
-from ...flows.document.file_kinds import kinds_taken
-from ...flows.document.values import Values, from_typed
+from ...flows.checking.file_kinds import kinds_taken
 from ...flows.engine.feedback import Feedback
 from ...flows.engine.pending import EDIT, question_for_user
 from ...flows.engine.record import RunRecord
 from ...flows.journal.conversations import Listed
 from ...flows.journal.files import Upload
+from ...flows.values.json_values import Values, from_typed
 from ...runtime.conversation import Conversation
 from ...runtime.live_run import LiveRun
 from ..errors import RefusedError

@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import ClassVar
 
-from ...flows.document.values import Values
 from ...flows.engine.events import RunEvent
+from ...flows.values.json_values import Values
 from ...runtime.live_run import LiveRun
 from .transcript import Page, Transcript
 

@@ -11,16 +11,16 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from ...common.database import StorageError
-from ...flows.document.block import InputField
+from ...flows.blocks.block import InputField
 from ...flows.document.flow import UNTITLED
-from ...flows.document.values import Values, as_text
 from ...flows.engine.feedback import MAX_COMMENT_LENGTH
+from ...flows.values.json_values import Values, as_text
 from ..errors import RefusedError
 from ..exchange import IDLE_SECONDS, KEEP_ALIVE, Json, body_of, frame
 from ..guard import Policy
 from ..native import Body, File, Mark
-from ..page_files import CHAT_PREFIX
 from ..service import MAX_UPLOADS, Service
+from ..static_files import CHAT_PREFIX
 from .conversations import Chat, VisitorChats
 from .markup import as_html
 from .visitors import require_own_page, visitor_of, welcome

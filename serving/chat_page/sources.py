@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ...flows.document.values import as_text
 from ...flows.engine.record import EffectRecord
+from ...flows.values.json_values import as_text
 from .markup import as_html, is_linkable
 
 _EXCERPT_LENGTH = 600

@@ -5,13 +5,13 @@ from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass
 from itertools import islice
 
-from ...flows.document.file_kinds import unread_notices
-from ...flows.document.step import ANSWER
-from ...flows.document.values import Values, as_text
+from ...flows.blocks.step import ANSWER
+from ...flows.checking.file_kinds import unread_notices
 from ...flows.engine.earlier_actions import actions_of
 from ...flows.engine.events import BY_HAND, EffectChunk, RunEnded, RunEvent, ScopeOpened, StepEnded
 from ...flows.engine.pending import Question, asked_in, edited_draft, question_for_user
 from ...flows.engine.record import RunRecord, StepRecord
+from ...flows.values.json_values import Values, as_text
 from ...runtime.own_words import OwnWords
 from .markup import as_html, as_plain_html
 from .second_tries import SecondTry, reasons_for_user, second_try

@@ -10,7 +10,7 @@ from dify import published
 
 from promptblocks.flows.journal.store import Journal
 from promptblocks.runtime.flow_files import open_flow
-from promptblocks.services.models.embedded.card import card_path
+from promptblocks.services.models.embedded.port_file import card_path
 from promptblocks.services.models.embedded.shipped import SHIPPED
 
 pytestmark = [pytest.mark.embedded, pytest.mark.timeout(600)]

@@ -18,12 +18,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from promptblocks.common.errors import UserError
-from promptblocks.flows.document.check import check
+from promptblocks.flows.checking.check import check
 from promptblocks.flows.document.file import FlowFile, format_flow, parse_flow
 from promptblocks.flows.document.flow import BlockSpec, Flow
-from promptblocks.flows.document.templates import fill, variables
 from promptblocks.flows.engine.network import Network
 from promptblocks.flows.journal.run_file import exported, import_run
+from promptblocks.flows.values.templates import fill, variables
 from promptblocks.importers.reading import import_file
 from promptblocks.nodes.sandbox.jinja import jinja_variables
 from promptblocks.resources import examples

@@ -3,9 +3,9 @@ from building import chain, flow, registry
 from hypothesis import given
 from hypothesis import strategies as st
 
-from promptblocks.flows.document.check import InvalidFlowError, check
-from promptblocks.flows.document.templates import fill, variables
+from promptblocks.flows.checking.check import InvalidFlowError, check
 from promptblocks.flows.engine.network import Network
+from promptblocks.flows.values.templates import fill, variables
 
 
 def test_every_problem_is_listed_at_once_with_its_block_and_pin():

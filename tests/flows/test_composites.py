@@ -22,11 +22,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from promptblocks.common.errors import UserError
-from promptblocks.flows.document.editing import edits, grouping
+from promptblocks.flows.blocks.outcome import Outcome
+from promptblocks.flows.blocks.request import Request
 from promptblocks.flows.document.file import FlowFile, format_flow, parse_flow
-from promptblocks.flows.document.outcome import Outcome
 from promptblocks.flows.document.own_types import body_of, with_body
-from promptblocks.flows.document.request import Request
+from promptblocks.flows.editing import edits, grouping
 from promptblocks.flows.engine.breakpoints import Breakpoint
 from promptblocks.flows.engine.events import Paused
 from promptblocks.flows.engine.gate import Gate

@@ -15,8 +15,8 @@ from promptblocks.api import Block, BlockSettings, Card, DataPin, Pins, Prompt, 
 from promptblocks.flows.diagram import dot
 from promptblocks.flows.diagram.arrange import arranged, fully_placed
 from promptblocks.flows.diagram.diagram import Diagram
-from promptblocks.flows.document.editing.edits import move
 from promptblocks.flows.document.own_types import body_of, composites
+from promptblocks.flows.editing.edits import move
 from promptblocks.importers.reading import import_file
 from promptblocks.resources import examples
 from promptblocks.runtime.flow_files import shipped

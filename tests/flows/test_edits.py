@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from promptblocks.common.errors import UserError
 from promptblocks.flows.diagram.columns import in_columns
-from promptblocks.flows.document.editing import edits
-from promptblocks.flows.document.editing.hops import obvious_data_wire
 from promptblocks.flows.document.flow import parse_wire
+from promptblocks.flows.editing import edits
+from promptblocks.flows.editing.hops import obvious_data_wire
 
 
 def test_a_rename_touches_that_block_only_and_keeps_the_order():

@@ -6,9 +6,9 @@ from building import Piped, World, chain, counting_loop, each, engine, flow, ord
 from driven_time import in_driven_time
 
 from promptblocks.common.errors import UserError
-from promptblocks.flows.document.block import Block
-from promptblocks.flows.document.pins import DataPin, EventPin, Pins, events
-from promptblocks.flows.document.request import Request
+from promptblocks.flows.blocks.block import Block
+from promptblocks.flows.blocks.pins import DataPin, EventPin, Pins, events
+from promptblocks.flows.blocks.request import Request
 from promptblocks.flows.engine.record import RunRecord
 
 BRANCHES = "in.Output -> split.EI, split.EO1 -> a.Invoke, split.EO2 -> b.Invoke"

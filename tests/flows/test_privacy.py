@@ -9,9 +9,9 @@ from building import chain, errors_of, flow, registry
 from labwork import write_csv
 from scripted import Plain, sensible
 
-from promptblocks.flows.document.check import check
+from promptblocks.flows.checking.check import check
 from promptblocks.flows.document.file import format_flow
-from promptblocks.flows.document.sharing import without_secrets
+from promptblocks.flows.sharing.scrubbing import without_secrets
 from promptblocks.resources import examples
 from promptblocks.runtime.flow_files import shipped
 

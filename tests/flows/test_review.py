@@ -3,8 +3,8 @@ from building import chain, flow, registry
 from hypothesis import given
 from hypothesis import strategies as st
 
-from promptblocks.flows.document.editing import edits
 from promptblocks.flows.document.own_types import renamed_types
+from promptblocks.flows.editing import edits
 from promptblocks.flows.review.changes import flow_changes
 from promptblocks.resources import examples
 from promptblocks.runtime.change_text import described

@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from promptblocks.api import Flow
-from promptblocks.flows.document.check import check
-from promptblocks.flows.document.editing import edits, grouping, hops
-from promptblocks.flows.document.editing.name_lists import NameList
-from promptblocks.flows.document.editing.retyping import Retyping
-from promptblocks.flows.document.editing.wiring import upstream_outputs
+from promptblocks.flows.checking.check import check
 from promptblocks.flows.document.flow import name_fault, parse_wire
+from promptblocks.flows.editing import edits, grouping, hops
+from promptblocks.flows.editing.name_lists import NameList
+from promptblocks.flows.editing.retyping import Retyping
+from promptblocks.flows.editing.wiring import upstream_outputs
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.changes import Changes
 

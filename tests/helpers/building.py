@@ -4,13 +4,13 @@ import asyncio
 import itertools
 import json
 
-from promptblocks.flows.document.block import Block, BlockSettings
-from promptblocks.flows.document.check import check
+from promptblocks.flows.blocks.block import Block, BlockSettings
+from promptblocks.flows.blocks.pins import DataPin, Pins, events
+from promptblocks.flows.blocks.registry import Registry
+from promptblocks.flows.blocks.request import Request
+from promptblocks.flows.checking.check import check
 from promptblocks.flows.document.file import parse_flow
 from promptblocks.flows.document.flow import Flow
-from promptblocks.flows.document.pins import DataPin, Pins, events
-from promptblocks.flows.document.registry import Registry
-from promptblocks.flows.document.request import Request
 from promptblocks.flows.engine.network import Network
 from promptblocks.flows.engine.run import Engine
 from promptblocks.nodes import BLOCKS

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from promptblocks.common.errors import UserError
-from promptblocks.flows.document.editing import edits
-from promptblocks.flows.document.request import Request
+from promptblocks.flows.blocks.request import Request
+from promptblocks.flows.editing import edits
 from promptblocks.importers.reading import import_file
 
 

@@ -15,9 +15,9 @@ from typer.testing import CliRunner
 
 from promptblocks.cli.app import build
 from promptblocks.common.errors import UserError
-from promptblocks.flows.document.block import Block
-from promptblocks.flows.document.pins import DataPin, Pins, events
-from promptblocks.flows.document.request import Request
+from promptblocks.flows.blocks.block import Block
+from promptblocks.flows.blocks.pins import DataPin, Pins, events
+from promptblocks.flows.blocks.request import Request
 from promptblocks.importers.reading import import_file
 
 DATA = Path(os.environ.get("PROMPTBLOCKS_TEST_DATA", "/nonexistent")) / "iec61499"

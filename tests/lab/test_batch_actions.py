@@ -15,7 +15,7 @@ from website import Reply
 from promptblocks.flows.document.file import FlowFile
 from promptblocks.flows.journal.row_tries import RowTry
 from promptblocks.lab.dataset.table import Dataset
-from promptblocks.lab.rows import RowOptions
+from promptblocks.lab.running.rows import RowOptions
 from promptblocks.lab.table.batch import Batch
 from promptblocks.lab.table.export import export
 from promptblocks.lab.table.matching import Match, cells_of, match_rows

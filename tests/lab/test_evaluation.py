@@ -8,9 +8,9 @@ from scripted import Plain, last_message
 
 from promptblocks.common.errors import UserError
 from promptblocks.lab.dataset.table import Dataset
-from promptblocks.lab.evaluation import Evaluation, Variant, wilson
-from promptblocks.lab.metrics import Metric
-from promptblocks.lab.rows import RowOptions
+from promptblocks.lab.evaluating.evaluation import Evaluation, Variant, wilson
+from promptblocks.lab.running.rows import RowOptions
+from promptblocks.lab.scoring.metrics import Metric
 
 SORTER = flow({"in": "InputMessage", "sort": "Check"}, "in.Output -> sort.Invoke", "in.OutMessage -> sort.InMessage")
 

@@ -14,7 +14,7 @@ from invoicing import FIELDS, clerk, invoicing, write_invoice
 from labwork import read_csv
 
 from promptblocks.common.errors import UserError
-from promptblocks.lab.rows import RowOptions
+from promptblocks.lab.running.rows import RowOptions
 from promptblocks.lab.table.batch import Batch
 from promptblocks.lab.table.results import Results
 from promptblocks.lab.table.source import Reading, read_source

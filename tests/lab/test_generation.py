@@ -5,7 +5,7 @@ from labwork import asking
 from scripted import Plain
 
 from promptblocks.flows.document.file import FlowFile
-from promptblocks.lab.generation import Generated, generator, with_generated
+from promptblocks.lab.optimising.generation import Generated, generator, with_generated
 
 PROMPT = '<text>{{text}}</text>\n<instructions>Put it into {{ language }}, as {"a": 1}.</instructions>'
 

@@ -9,11 +9,11 @@ from scripted import Plain, last_message
 
 from promptblocks.common.errors import UserError
 from promptblocks.flows.document.file import FlowFile
-from promptblocks.lab.case import Setting
 from promptblocks.lab.dataset.table import Dataset
-from promptblocks.lab.optimisation import Goal, Optimisation, Plan
-from promptblocks.lab.rows import RowOptions
-from promptblocks.lab.task_file import read_task
+from promptblocks.lab.optimising.optimisation import Goal, Optimisation, Plan
+from promptblocks.lab.optimising.task_file import read_task
+from promptblocks.lab.running.rows import RowOptions
+from promptblocks.lab.scoring.case import Setting
 from promptblocks.nodes.lab.values import Question
 from promptblocks.runtime import time_travel
 

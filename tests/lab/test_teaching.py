@@ -9,7 +9,7 @@ from routing import MANY, TOPICS, chats, embed_at, router, rows_of
 from promptblocks.common.errors import UserError
 from promptblocks.flows.document.file import FlowFile
 from promptblocks.lab.dataset.table import Dataset
-from promptblocks.lab.teaching import teach_rows
+from promptblocks.lab.optimising.teaching import teach_rows
 
 NEW = flow({"in": "InputMessage", "sort": "Check"}, "in.Output -> sort.Invoke", "in.OutMessage -> sort.InMessage")
 THREE = ("billing", "delivery", "login")

@@ -16,8 +16,8 @@ from scripted import Plain, Stream
 
 from promptblocks.common.errors import UserError
 from promptblocks.flows.document.file import FlowFile
-from promptblocks.lab.case import Turn
-from promptblocks.lab.rows import RowOptions
+from promptblocks.lab.running.rows import RowOptions
+from promptblocks.lab.scoring.case import Turn
 from promptblocks.lab.table.source import Reading
 from promptblocks.lab.watching import settling
 from promptblocks.lab.watching.schedule import Schedule, zone_named

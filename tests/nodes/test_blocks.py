@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scripted import Stream, last_message, options_of
 
 from promptblocks.common.errors import UserError
-from promptblocks.flows.document.reference import block_reference
-from promptblocks.flows.document.registry import Registry
+from promptblocks.flows.blocks.registry import Registry
 from promptblocks.flows.engine.events import EffectChunk
+from promptblocks.runtime.block_reference import block_reference
 from promptblocks.runtime.flow_files import open_flow
 
 RECALL = open_flow("recall").flow

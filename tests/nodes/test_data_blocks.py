@@ -4,7 +4,7 @@ import pytest
 from building import chain, errors_of, flow, registry, run
 from scripted import Plain, Stream
 
-from promptblocks.flows.document.check import check
+from promptblocks.flows.checking.check import check
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.changes import Changes
 

@@ -18,7 +18,7 @@ from scripted import Plain, last_message, options_of
 from promptblocks.flows.journal.files import MAX_FILE_BYTES
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.flow_files import open_flow
-from promptblocks.services.memory.documents import Passage
+from promptblocks.services.documents.store import Passage
 
 
 async def send(bench, message, *paths, example="documents", user="ann"):

@@ -5,7 +5,7 @@ import threading
 import pytest
 from building import chain, engine, errors_of, essence, flow, registry, run, until
 
-from promptblocks.flows.document.request import Request
+from promptblocks.flows.blocks.request import Request
 from promptblocks.runtime import time_travel
 
 LONG = 9123456789012345671

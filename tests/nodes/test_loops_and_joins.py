@@ -21,7 +21,7 @@ from driven_time import in_driven_time
 from hypothesis import given
 from hypothesis import strategies as st
 
-from promptblocks.flows.document.request import Request
+from promptblocks.flows.blocks.request import Request
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.changes import Changes
 

@@ -9,7 +9,7 @@ import textwrap
 import pytest
 from building import chain, errors_of, essence, flow, run
 
-from promptblocks.flows.document.request import Request
+from promptblocks.flows.blocks.request import Request
 from promptblocks.nodes.sandbox.inside.modules import IMPORTABLE
 from promptblocks.runtime import time_travel
 

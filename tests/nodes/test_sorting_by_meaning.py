@@ -8,9 +8,9 @@ from building import errors_of, flow, registry
 from routing import MANY, TOPICS, chats, embed_at, embedded_texts, router
 from scripted import Plain, options_of
 
-from promptblocks.flows.document.check import check
-from promptblocks.flows.document.editing import hops
+from promptblocks.flows.checking.check import check
 from promptblocks.flows.document.flow import BlockSpec
+from promptblocks.flows.editing import hops
 from promptblocks.runtime import time_travel
 
 

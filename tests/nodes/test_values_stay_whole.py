@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from promptblocks.common.errors import UserError
 from promptblocks.flows.document.file import format_flow, parse_flow
-from promptblocks.flows.document.values import convert
 from promptblocks.flows.engine.network import typed_inputs
+from promptblocks.flows.values.json_values import convert
 from promptblocks.lab.dataset.files import read_dataset, write_dataset
 
 LONG = 9123456789012345671

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from inference import CALL, task
 
-from promptblocks.flows.document.check import check
+from promptblocks.flows.checking.check import check
 from promptblocks.nodes.planning.plan import PlanError, checked_plan
 from promptblocks.nodes.planning.plan_flow import plan_flow
 from promptblocks.services.experts.tasks import TASKS

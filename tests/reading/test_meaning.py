@@ -13,7 +13,7 @@ from specimens.slides import slides
 from specimens.word import CHANGE, field, paragraph, raw, run, word
 
 from promptblocks.lab.dataset.files import read_dataset
-from promptblocks.lab.feed import Feed
+from promptblocks.lab.running.feed import Feed
 from promptblocks.nodes.documents.cutting import Cutter
 from promptblocks.services.reading.formats import contents_of
 from promptblocks.services.reading.formatting.shown import shown_number

@@ -6,7 +6,7 @@ from building import registry
 from providers import calling
 from scripted import last_message, options_of
 
-from promptblocks.flows.document.check import check
+from promptblocks.flows.checking.check import check
 from promptblocks.resources import examples
 from promptblocks.runtime.flow_files import open_flow
 

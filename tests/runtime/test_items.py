@@ -11,10 +11,10 @@ from providers import calling
 from scripted import Plain, last_message
 from website import Reply
 
-from promptblocks.flows.document.check import check
-from promptblocks.flows.document.editing import looping
+from promptblocks.flows.blocks.titles import in_canvas_words, path_words
+from promptblocks.flows.checking.check import check
 from promptblocks.flows.document.paths import item_of
-from promptblocks.flows.document.titles import in_canvas_words, path_words
+from promptblocks.flows.editing import looping
 from promptblocks.flows.engine.breakpoints import Breakpoint
 from promptblocks.flows.engine.gate import Gate
 from promptblocks.flows.engine.pending import open_questions

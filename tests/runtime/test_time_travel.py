@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scripted import Stream
 
 from promptblocks.common.errors import UserError
-from promptblocks.flows.document.editing import edits
-from promptblocks.flows.document.outcome import Outcome
+from promptblocks.flows.blocks.outcome import Outcome
+from promptblocks.flows.editing import edits
 from promptblocks.flows.engine.events import StepEnded, StepStarted
 from promptblocks.flows.engine.record import Charge, RunSummary
 from promptblocks.nodes.data.text import SplitText

@@ -13,7 +13,7 @@ from openapi_spec_validator import validate
 from scripted import Stream, last_message
 
 from promptblocks.runtime.flow_files import shipped
-from promptblocks.serving.chat_request import ChatCompletion, read_messages
+from promptblocks.serving.openai_api.chat_request import ChatCompletion, read_messages
 
 ECHO = chain(ask="Basic")
 

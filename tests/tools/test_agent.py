@@ -12,10 +12,10 @@ from website import Reply
 
 from promptblocks.api import BlockSettings
 from promptblocks.flows.document.own_types import renamed_types, without_unused_types
-from promptblocks.flows.document.sharing import without_secrets
 from promptblocks.flows.engine.breakpoints import Breakpoint
 from promptblocks.flows.engine.gate import Gate
 from promptblocks.flows.engine.pending import open_questions
+from promptblocks.flows.sharing.scrubbing import without_secrets
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.changes import Changes
 from promptblocks.runtime.flow_files import open_flow

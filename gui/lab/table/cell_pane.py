@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from ....common.text import one_line
-from ....flows.document.values import as_text
+from ....flows.values.json_values import as_text
 from ...backend import Backend
 from ...widgets.basics import button, column, icon_button, label, row, show_text
 from .rows import TableRows

@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt, Signal
 
 from ....common.text import counted, one_line
-from ....flows.document.values import as_text
+from ....flows.values.json_values import as_text
 from ....lab.dataset.table import Dataset
 from ....lab.table.results import Results
 from ...widgets.basics import tooltip

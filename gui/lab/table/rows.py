@@ -10,10 +10,10 @@ from PySide6.QtGui import QUndoCommand
 from PySide6.QtWidgets import QWidget
 
 from ....common.errors import UserError
+from ....flows.blocks.titles import path_words
 from ....flows.document.behaviour import same_behaviour
-from ....flows.document.titles import path_words
-from ....flows.document.values import Values
-from ....lab.rows import RowOptions
+from ....flows.values.json_values import Values
+from ....lab.running.rows import RowOptions
 from ....lab.table import review
 from ....lab.table.batch import Batch, counts_text, estimate_text
 from ....lab.table.cells import maker_of

@@ -11,11 +11,11 @@ from PySide6.QtWidgets import QLabel, QPlainTextEdit, QSplitter, QTextEdit
 from ....common.errors import UserError
 from ....common.files import read_bytes
 from ....common.folders import NamedFile
-from ....flows.document.attachments import medium_of
-from ....flows.document.outcome import Citation
-from ....flows.document.values import as_text
+from ....flows.blocks.outcome import Citation
 from ....flows.engine.record import RunRecord
 from ....flows.journal.files import MAX_FILE_BYTES
+from ....flows.values.attachments import medium_of
+from ....flows.values.json_values import as_text
 from ....lab.table.cells import citations_in
 from ....lab.table.results import Results
 from ....services.reading.process import picture_of_page, read_file

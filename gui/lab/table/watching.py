@@ -8,7 +8,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QCheckBox, QDialog, QWidget
 
 from ....common.errors import UserError
-from ....flows.document.values import Values
+from ....flows.values.json_values import Values
 from ....lab.notebook import Unattended
 from ....lab.watching.schedule import time_text
 from ....lab.watching.watcher import Watcher

@@ -14,7 +14,7 @@ from ....common.missing import is_installed
 from ...settings.folders import model_file_fault
 from ..chat import ModelError, OnProgress, Progress
 from ..profile import Profile
-from .card import Card, card_path, cards_folder, read_card
+from .port_file import Card, card_path, cards_folder, read_card
 from .shipped import shipped_at
 
 Line = tuple[asyncio.StreamReader, asyncio.StreamWriter]

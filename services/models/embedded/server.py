@@ -19,9 +19,9 @@ from filelock import FileLock, Timeout
 from ....common.errors import describe
 from ...settings.folders import model_file_fault
 from ..chat import Progress
-from .card import Card
 from .llama import serve
 from .model_file import ModelFile
+from .port_file import Card
 from .shipped import shipped_at
 
 _SECONDS_FOR_FIRST_USER = 20

@@ -1,0 +1,62 @@
+"""A block's interface: events on the head, data on the body."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from ..document.flow import WireKind
+from ..values.json_values import ValueType
+
+Side = Literal["in", "out"]
+ERROR, ERROR_MESSAGE = "Error", "ErrorMessage"
+
+
+@dataclass(frozen=True)
+class EventPin:
+    name: str
+    # IEC 61499's WITH: the data pins that go with this event. None means all of them.
+    carries: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class DataPin:
+    name: str
+    type: ValueType = "text"
+    # On an input, its default. On an output, what its readers see before the first write.
+    initial: Any = None
+    # The check warns of a needed input that has no wire and no value.
+    needed: bool = False
+    # On an output: the input that it passes on unchanged. The editor then names the value after where it began.
+    passes: str | None = None
+
+
+@dataclass(frozen=True)
+class Pins:
+    events_in: tuple[EventPin, ...] = ()
+    events_out: tuple[EventPin, ...] = ()
+    data_in: tuple[DataPin, ...] = ()
+    data_out: tuple[DataPin, ...] = ()
+
+    def names(self, kind: WireKind, side: Side) -> list[str]:
+        if kind == "events":
+            return [pin.name for pin in (self.events_in if side == "in" else self.events_out)]
+        return [pin.name for pin in (self.data_in if side == "in" else self.data_out)]
+
+    def data(self, name: str, side: Side) -> DataPin | None:
+        return self._data_by_name.get((side, name))
+
+    def has(self, kind: WireKind, side: Side, name: str) -> bool:
+        return (side, name) in (self._event_names if kind == "events" else self._data_by_name)
+
+    @cached_property
+    def _data_by_name(self) -> dict[tuple[str, str], DataPin]:
+        sides = (("in", self.data_in), ("out", self.data_out))
+        return {(side, pin.name): pin for side, pins in sides for pin in reversed(pins)}
+
+    @cached_property
+    def _event_names(self) -> set[tuple[str, str]]:
+        return {(side, pin.name) for side, pins in (("in", self.events_in), ("out", self.events_out)) for pin in pins}
+
+
+def events(*names: str) -> tuple[EventPin, ...]:
+    return tuple(EventPin(name) for name in names)

@@ -1,0 +1,1 @@
+"""Finds the problems of a flow without running it."""

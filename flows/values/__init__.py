@@ -1,0 +1,1 @@
+"""The JSON values that travel on wires, and the texts and files that they stand for."""

@@ -1,0 +1,1 @@
+"""Compares variants of a flow on a dataset."""

@@ -1,0 +1,1 @@
+"""Generates and improves a block's prompt, and teaches it by examples."""

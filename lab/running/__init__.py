@@ -1,0 +1,1 @@
+"""Runs a flow for many rows, within a budget, and never runs a row twice."""

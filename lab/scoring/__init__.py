@@ -1,0 +1,1 @@
+"""Plays a case or a row of a dataset, and marks whether it went as expected."""

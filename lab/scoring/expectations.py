@@ -1,0 +1,184 @@
+"""What is expected of a run, and whether it was so. A case lists these, and a metric makes one from each row."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ...common.errors import UserError
+from ...common.text import one_line
+from ...flows.blocks.outcome import Outcome
+from ...flows.document.flow import Flow
+from ...flows.document.paths import without_indexes
+from ...flows.engine.pending import open_questions
+from ...flows.engine.record import EffectRecord, RunRecord, StepRecord
+from ...flows.values.json_values import as_text
+from ...nodes.data.pick import picked
+from ...nodes.marking import has_text, is_right, is_same, label_in, plain
+from ...services.models.reader import read_json
+from .verdicts import verdict_of
+
+# Of the reply, or of a block's pin.
+TEXT_KINDS = ("contains", "not_contains", "exact", "regex", "label", "json", "judge", "python")
+EXIT_KINDS = ("fired", "not_fired")
+LIMIT_KINDS = ("max_calls", "max_tokens")
+# With one of these, a run need not get done.
+ENDING_KINDS = ("status", "error")
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    # None if it is unscored.
+    right: bool | None
+    # What was compared with the expected value.
+    got: str = ""
+    note: str = ""
+    # The run of the Python or the judge that decided.
+    run: str = ""
+    score: float | None = None
+    # The check itself went wrong, so it says nothing of the reply.
+    is_error: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Expectation:
+    kind: str
+    expected: str
+    # The path for `json`, and the block for `event`.
+    argument: str = ""
+    # `block.Pin`, in place of the reply.
+    of: str = ""
+    # The flow that decides, for `python` and `judge`.
+    grader: Flow | None = None
+    # All the answers that `label` tells apart.
+    labels: Sequence[str] = ()
+    line: int = 0
+    # Which of the block's pins `of` names.
+    side: Literal["in", "out"] = "out"
+    # For a block that only a run makes: the names that a step of the block around it knew of.
+    known_names: Callable[[Outcome], Collection[str]] | None = None
+
+    @property
+    def title(self) -> str:
+        return " ".join(filter(None, (self.of, self.kind, self.argument)))
+
+    @property
+    def block(self) -> str:
+        """The one that it is about, if any."""
+        named = self.expected if self.kind in EXIT_KINDS else self.argument if self.kind == "event" else self.of
+        return named.partition(".")[0]
+
+    @property
+    def reads_reply(self) -> bool:
+        return self.kind in TEXT_KINDS and not self.of
+
+    def text_in(self, record: RunRecord) -> str | None:
+        """None if the block's pin never had a value. Of several values, the last."""
+        if not self.of:
+            return reply_of(record)
+        pin = self.of.partition(".")[2]
+        steps = reversed(self._steps(record))
+        pins = (step.start.inputs if self.side == "in" else step.outcome.outputs for step in steps)
+        return next((as_text(values[pin]) for values in pins if pin in values), None)
+
+    def mark(self, records: Sequence[RunRecord]) -> Mark:
+        """Of the last of a case's runs so far. Where there is a text for a grader to read, that decides instead."""
+        record = records[-1]
+        if self.kind in TEXT_KINDS:
+            text = self.text_in(record)
+            return Mark(False, "(no value)") if text is None else self._mark_text(text, record)
+        if self.kind in LIMIT_KINDS:
+            steps = [step for each in records for step in each.steps_with_effects()]
+            if self.kind == "max_tokens" and any(map(_lacks_count, (call for step in steps for call in step.calls))):
+                return Mark(False, "(unknown)", "The model did not say how many tokens it used.", is_error=True)
+            spent = sum(len(step.calls) if self.kind == "max_calls" else step.tokens for step in steps)
+            return Mark(spent <= int(self.expected), str(spent))
+        if self.kind == "status":
+            return Mark(record.status == self.expected, record.status)
+        if self.kind == "error":
+            error = str(record.end.error or "") if record.end else ""
+            return Mark(bool(error) and is_right("contains", error, self.expected), error or "(no error)")
+        if self.kind == "not_fired" and not self._is_known(record):
+            note = "The run knew of no such block, so its name may be mistyped."
+            return Mark(False, f"({self.block} is unknown)", note, is_error=True)
+        return self._mark_exits(self._steps(record))
+
+    def _is_known(self, record: RunRecord) -> bool:
+        if self.known_names is None:
+            return True
+        outer, _, name = self.block.rpartition("/")
+        around = [step for step in record.steps if without_indexes(step.block) == outer]
+        built = (flow for (_, path), flow in record.scopes.items() if without_indexes(path) == outer)
+        is_listed = any(name in self.known_names(step.outcome) for step in around)
+        return not around or is_listed or any(name in flow.blocks for flow in built)
+
+    def _steps(self, record: RunRecord) -> list[StepRecord]:
+        block = self.block
+        return [step for step in record.steps if without_indexes(step.block) == block]
+
+    def _mark_exits(self, steps: list[StepRecord]) -> Mark:
+        fired = list(dict.fromkeys(event for step in steps for event in step.outcome.fired))
+        if self.kind == "event":
+            return Mark(plain(got := ", ".join(fired) or "(none)") == plain(self.expected), got)
+        event = self.expected.partition(".")[2]
+        happened = event in fired if event else bool(steps)
+        got = ", ".join(f"{self.block}.{name}" for name in fired)
+        return Mark(happened == (self.kind == "fired"), got or f"({self.block} {'ran' if steps else 'did not run'})")
+
+    def _mark_text(self, text: str, record: RunRecord) -> Mark:
+        if self.kind == "json":
+            return self._mark_field(text, record.end.results if record.end and not self.of else {})
+        if self.kind == "not_contains":
+            if not text.strip():
+                return Mark(False, "(nothing)", "There is no text to look in. To expect none, write `exact: ''`.")
+            return Mark(not has_text(text, self.expected), text)
+        kind: Any = self.kind
+        try:
+            right = is_right(kind, text, self.expected, self.labels)
+        except UserError as error:
+            return Mark(False, text, str(error), is_error=True)
+        return Mark(right, label_in(text, self.labels) if kind == "label" else text)
+
+    def _mark_field(self, text: str, results: Any) -> Mark:
+        try:
+            value = field_at(results, self.argument) or field_at(
+                read_json(text, {"type": ["object", "array"]}), self.argument
+            )
+        except UserError:
+            return Mark(False, text, "The output holds no JSON.")
+        if not value:
+            return Mark(False, text, "It lacks the field.")
+        return Mark(is_same(value[0], self.expected), as_text(value[0]))
+
+
+def _lacks_count(call: EffectRecord) -> bool:
+    return call.end is not None and call.end.error is None and not call.tokens
+
+
+def field_at(whole: Any, path: str) -> list[Any]:
+    """With the value, if there is one."""
+    try:
+        return [picked(whole, path)]
+    except LookupError:
+        return []
+    except ValueError as error:
+        raise UserError(f"Cannot use '{path}': {error}.") from None
+
+
+def reply_of(record: RunRecord) -> str:
+    """What the user has been told, with any question that the run waits on."""
+    said = (record.end.output or as_text(record.end.results or "")) if record.end else ""
+    return "\n".join(filter(None, [said, *map(str, open_questions(record))]))
+
+
+def graded(grading: RunRecord, output: str) -> Mark:
+    """A grader that fails, or gives no verdict, passes nothing."""
+    if grading.end is None or grading.status != "done":
+        reason = (grading.end and grading.end.error) or f"Its run is {grading.status}."
+        return Mark(False, output, f"The grader failed: {reason}", grading.id, is_error=True)
+    try:
+        verdict = verdict_of(grading.end)
+    except UserError as error:
+        return Mark(False, output, str(error), grading.id, is_error=True)
+    score = "" if verdict.score is None else f"Score: {verdict.score:g}."
+    note = " ".join(filter(None, [one_line(verdict.reason, 1000), score]))
+    return Mark(verdict.passed, output, note, grading.id, verdict.score)
