@@ -29,7 +29,7 @@ from promptblocks.importers.reading import import_file
 from promptblocks.runtime.indexing import Indexing
 from promptblocks.runtime.turn import Turn, begin_turn
 from promptblocks.runtime.workspace import Workspace
-from promptblocks.services.settings.tools import Secret, Server, ToolSettings
+from promptblocks.services.settings.tools import Secret, Server, ToolAccessSettings
 
 TOPIC = "green tea"
 TEXT = f"All about {TOPIC}. It is steeped for two minutes, in water that has cooled a little after boiling."
@@ -103,7 +103,7 @@ async def supply(workspace: Workspace, notices: list[str], site: Website, docume
             Server(name=name, command=(sys.executable, "-c", MCP_SERVER)) for name in named("MCP server '(.+?)'")
         ],
     }
-    workspace.settings_file.change_tools(lambda _: dict(ToolSettings(**tools)))
+    workspace.settings_file.change_tools(lambda _: dict(ToolAccessSettings(**tools)))
     workspace.reload_settings()
     for collection in named("the collection '(.+?)'"):
         for engine in Indexing(workspace, None, collection, [document], None).engines():

@@ -30,7 +30,7 @@ from promptblocks.runtime.conversation import Conversation
 from promptblocks.runtime.flow_files import open_flow
 from promptblocks.runtime.workspace import Workspace
 from promptblocks.services.documents.store import Passage, shelf_of
-from promptblocks.services.models.embeddings import Embedder, Vector
+from promptblocks.services.models.embeddings import ModelEmbedder, Vector
 
 FLOWS = ("recall", "whole-history", "rag", "react")
 # The blocks that only reply, and have no say in what is stored.
@@ -92,7 +92,7 @@ class Comparison:
                 await workspace.documents.search.embed_new(shelf, embedder)
         return conversation
 
-    async def _encoded(self, embedder: Embedder, texts: Sequence[str]) -> list[Vector | None]:
+    async def _encoded(self, embedder: ModelEmbedder, texts: Sequence[str]) -> list[Vector | None]:
         """The unrelated turns are the same in every case."""
         if new := [text for text in texts if text not in self._vectors]:
             self._vectors |= zip(new, await embedder.encode(new), strict=True)

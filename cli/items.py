@@ -5,7 +5,7 @@ import typer
 from ..common.errors import UserError
 from ..common.text import one_line
 from ..runtime.changes import home_of_step
-from ..runtime.items import Items, Rows, gist
+from ..runtime.items import ItemRows, Items, gist
 from ..runtime.prices import cost_text
 from ..runtime.time_travel import load_run
 from .options import AsJson, RunArgument
@@ -26,7 +26,7 @@ def items(
         flow, name = home_of_step(record, step, record.start.flow)
         built = registry.build(flow, name).block if name in flow.blocks else None
         if built and built.works_in:
-            table = Rows(Items.of(record), step, built)
+            table = ItemRows(Items.of(record), step, built)
             break
     else:
         raise UserError(f"Run {record.id[:8]} has no items or rounds{f' of {block!r}' if block else ''}.")

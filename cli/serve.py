@@ -53,11 +53,11 @@ def serve(
     folder: FlowFolder = None,
 ) -> None:
     """Serve a flow over HTTP: a chat page, OpenAI's protocol, MCP, and routes of its own."""
-    from ..serving.server import Server
+    from ..serving.server import HttpServer
 
     with session(model, hosts, public, folder) as terminal:
         service = _service(terminal, flow, user, max_runs)
-        server = Server(
+        server = HttpServer(
             service,
             host,
             port,

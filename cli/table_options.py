@@ -10,8 +10,8 @@ from ..common.errors import UserError
 from ..flows.document.flow import Flow
 from ..flows.engine.network import typed_inputs
 from ..lab.dataset.files import require_writable
-from ..lab.scoring.case import Turn
-from ..lab.table.source import Reading
+from ..lab.scoring.case import CaseTurn
+from ..lab.table.source import SourceOptions
 from .options import encodings_of, pairs, require_free
 from .session import Session
 
@@ -37,13 +37,13 @@ def reading_of(
     *,
     attached: Sequence[Path] = (),
     output: Path | None = None,
-) -> Reading:
+) -> SourceOptions:
     if source and not source.exists():
         raise UserError(f"There is no file or folder {source}.")
     if source and source.is_file() and (message or inputs):
         raise UserError("A dataset's columns give the message and the inputs, so it takes neither -m nor --input.")
-    given = Turn(message, typed_inputs(flow, terminal.workspace.registry, pairs(inputs, "--input")))
-    return Reading(message_column, encodings_of(encoding, source, *attached), given, [output] if output else [])
+    given = CaseTurn(message, typed_inputs(flow, terminal.workspace.registry, pairs(inputs, "--input")))
+    return SourceOptions(message_column, encodings_of(encoding, source, *attached), given, [output] if output else [])
 
 
 def require_output(terminal: Session, output: Path, source: Path | None, force: bool) -> None:

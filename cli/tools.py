@@ -12,8 +12,8 @@ from ..common.text import one_line
 from ..flows.document.flow import name_for
 from ..nodes.tools.mcp import block_for
 from ..services.settings import folders
-from ..services.settings.keys import Keys
-from ..services.settings.tools import Secret, Server, ToolSettings, checked
+from ..services.settings.keys import KeyStore
+from ..services.settings.tools import Secret, Server, ToolAccessSettings, checked
 from ..services.tools.sign_in import SIGN_IN_NEEDED
 from .options import AsJson
 from .session import session
@@ -97,7 +97,7 @@ def logout(name: Annotated[str, typer.Argument(metavar="SERVER")]) -> None:
         terminal.wait(terminal.workspace.servers.sign_out(name))
 
 
-def _change_tools(changes: Callable[[ToolSettings], dict[str, Any]]) -> None:
+def _change_tools(changes: Callable[[ToolAccessSettings], dict[str, Any]]) -> None:
     with session() as terminal:
         workspace, before = terminal.workspace, terminal.workspace.access.settings.servers
         workspace.settings_file.change_tools(changes)
@@ -108,7 +108,7 @@ def _change_tools(changes: Callable[[ToolSettings], dict[str, Any]]) -> None:
 @commands.command()
 def allow(hosts: Hosts) -> None:
     """Let every flow reach these hosts."""
-    added = checked(ToolSettings, "Cannot allow that", hosts=hosts).hosts
+    added = checked(ToolAccessSettings, "Cannot allow that", hosts=hosts).hosts
     _change_tools(lambda tools: {"hosts": tuple(dict.fromkeys((*tools.hosts, *added)))})
 
 
@@ -124,17 +124,17 @@ def secret(
     entry = checked(Secret, f"The secret '{name}'", name=name, variable=variable, hosts=host or ())
     if not variable:
         value = getpass("Value: ") if sys.stdin.isatty() else sys.stdin.readline()
-        if notice := Keys(folders.home()).store_secret(name, value):
+        if notice := KeyStore(folders.home()).store_secret(name, value):
             report(notice)
     _change_tools(lambda tools: {"secrets": (*(each for each in tools.secrets if each.name != name), entry)})
     if variable:
-        Keys(folders.home()).forget_secret(name)
+        KeyStore(folders.home()).forget_secret(name)
 
 
 @commands.command()
 def searxng(url: Annotated[str, typer.Argument(metavar="URL")]) -> None:
     """Set the SearXNG instance that WebSearch uses."""
-    address = checked(ToolSettings, "Cannot use that", searxng=url).searxng
+    address = checked(ToolAccessSettings, "Cannot use that", searxng=url).searxng
     _change_tools(lambda _: {"searxng": address})
 
 
@@ -145,10 +145,10 @@ def remove(
 ) -> None:
     """Remove an entry that `tools settings` shows."""
     key = f"{kind.replace('-', '_')}s"
-    if key not in ToolSettings.model_fields:
+    if key not in ToolAccessSettings.model_fields:
         raise UserError(f"Cannot remove a '{kind}'. Choose from: server, host, secret, public-block.")
 
-    def without(tools: ToolSettings) -> dict[str, object]:
+    def without(tools: ToolAccessSettings) -> dict[str, object]:
         names = [getattr(entry, "name", entry) for entry in getattr(tools, key)]
         if name not in names:
             raise UserError(f"There is no {kind} '{name}'.{suggest(name, names)}")
@@ -156,4 +156,4 @@ def remove(
 
     _change_tools(without)
     if kind == "secret":
-        Keys(folders.home()).forget_secret(name)
+        KeyStore(folders.home()).forget_secret(name)

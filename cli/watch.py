@@ -10,7 +10,7 @@ from ..flows.checking.check import require_runnable
 from ..lab.running.rows import RowOptions
 from ..lab.table.results import require_pins
 from ..lab.watching.schedule import Schedule, zone_named
-from ..lab.watching.state import Limits, StateFile
+from ..lab.watching.state import StateFile, WatchLimits
 from ..lab.watching.watcher import Watch, Watcher
 from ..runtime.flow_files import open_flow
 from ..services.models.chat import Progress
@@ -48,11 +48,15 @@ def watch(
     zone_name: Annotated[
         str | None, typer.Option("--zone", metavar="NAME", help="Such as Europe/Berlin. The default is this machine's.")
     ] = None,
-    calls: Annotated[int, typer.Option("--daily-calls", min=0, metavar="N", help="Model calls a day.")] = Limits.calls,
-    cost: Annotated[float, typer.Option("--daily-cost", min=0, metavar="USD", help="Dollars a day.")] = Limits.cost,
+    calls: Annotated[
+        int, typer.Option("--daily-calls", min=0, metavar="N", help="Model calls a day.")
+    ] = WatchLimits.calls,
+    cost: Annotated[
+        float, typer.Option("--daily-cost", min=0, metavar="USD", help="Dollars a day.")
+    ] = WatchLimits.cost,
     failures: Annotated[
         int, typer.Option("--max-failures", min=1, metavar="N", help="Stop after this many in a row.")
-    ] = Limits.failures,
+    ] = WatchLimits.failures,
     force: Force = False,
     columns: Columns = None,
     message: SharedMessage = "",
@@ -86,7 +90,7 @@ def watch(
                 raise UserError(f"{output} is what is watched, so it cannot hold the results too.")
         files = workspace.journal.files.attach(attached or (), reading.encodings)
         options = RowOptions(user, message_column, concurrency, files, on_repeat=lambda _: asyncio.sleep(0, decided))
-        limits = Limits(calls, cost, failures)
+        limits = WatchLimits(calls, cost, failures)
         watched = Watch(zone, source and source.absolute(), output, schedule, reading, columns or (), limits)
         terminal.warn_of_problems(document)
         watcher = Watcher(workspace, lambda: document, watched, options, report)

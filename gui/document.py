@@ -22,7 +22,7 @@ from ..flows.document.own_types import body_of, inner_type, nesting_fault, renam
 from ..flows.editing import edits
 from ..flows.engine.breakpoints import Breakpoint
 from ..runtime.workspace import Workspace
-from .state import State
+from .state import EditorState
 
 # Typing in one box is one undo step, until the typist stops for this long. Such edits merge by a tuple; the
 # parts of one gesture merge by an object of their own, however long it takes.
@@ -46,7 +46,7 @@ class Document(QObject):
         self.draft = Path(new_id())
         self.undo_stack = QUndoStack(self)
         self.drawn_as: View = flow.view
-        self.state = State(self.placed(flow), registry).tidied()
+        self.state = EditorState(self.placed(flow), registry).tidied()
         # The path of the open composite, and the block in it whose chart is open.
         self.place = ""
         self.chart: str | None = None
@@ -197,7 +197,7 @@ class Document(QObject):
         self._saved = None
         self.changed.emit(self)
 
-    def show(self, state: State, opened: tuple[str, str | None] | None = None) -> None:
+    def show(self, state: EditorState, opened: tuple[str, str | None] | None = None) -> None:
         author, self._author, before = self._author, None, (self.place, self.chart)
         place, chart = opened or before
         while place and not type_at(state.flow, place) and not (place in self.plans and state.runs_plan(place)):
@@ -234,7 +234,7 @@ class Document(QObject):
 
 
 class _Change(QUndoCommand):
-    def __init__(self, document: Document, text: str, before: State, after: State, merge: Hashable) -> None:
+    def __init__(self, document: Document, text: str, before: EditorState, after: EditorState, merge: Hashable) -> None:
         super().__init__(text)
         self._document, self._before = document, before
         # Undo and redo go to where the change was made, so that it is seen.

@@ -17,10 +17,10 @@ def write_picture(flow: Flow, registry: Registry, view: View, theme_name: str, p
         from PySide6.QtWidgets import QApplication
 
         from .canvas.picture import drawing_of, export_picture
-        from .state import State
+        from .state import EditorState
         from .theme import theme
     except ImportError as error:
         raise UserError(f"A picture cannot be drawn: {error}.\n{LIBRARIES}") from error
     application = QApplication.instance() or QApplication(["promptblocks"])
     theme.apply(theme_name)
-    export_picture(drawing_of(State(flow, registry, is_body=is_body), view, application), path)
+    export_picture(drawing_of(EditorState(flow, registry, is_body=is_body), view, application), path)

@@ -18,7 +18,7 @@ from ..flows.engine.record import RunRecord, StepRecord
 from ..runtime.items import Item, Items
 from ..runtime.plans import is_plan, plans_in
 from .document import Document
-from .state import State
+from .state import EditorState
 
 _ANNOUNCE_MILLISECONDS = 80
 
@@ -51,13 +51,13 @@ class RunView(QObject):
         self._lists: dict[str, list[list[int]]] = {}
         self.new_path: Callable[[str], str] | None = None
         self._renames: dict[str, str] = {}
-        self._state: State = document.state
+        self._state: EditorState = document.state
         # Between two frames of the chat, so that they do not add up to one long one.
         self._announcing = QTimer(self, singleShot=True, interval=_ANNOUNCE_MILLISECONDS)
         self._announcing.timeout.connect(self.changed)
         document.changed.connect(self._follow_renames)
 
-    def show(self, record: RunRecord | None, state: State | None = None) -> None:
+    def show(self, record: RunRecord | None, state: EditorState | None = None) -> None:
         """`state` is the document's when the run started, if that is known."""
         self.record, self.cursor, self.followed, self._trail = record, None, None, []
         self._state = state or self._document.state

@@ -35,7 +35,7 @@ Stepping = Literal["into", "over", "out"]
 Prepare = Callable[[Gate, Mapping[str, Outcome]], Awaitable[Engine]]
 
 
-class Runner(QObject):
+class RunController(QObject):
     started = Signal(object)  # the record
     advanced = Signal(object, list)  # the record, and the events that it has just taken
     state_changed = Signal()

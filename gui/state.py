@@ -15,7 +15,7 @@ from ..flows.engine.breakpoints import Breakpoint
 
 
 @dataclass(frozen=True)
-class State:
+class EditorState:
     flow: Flow
     registry: Registry
     breakpoints: tuple[Breakpoint, ...] = ()
@@ -29,15 +29,15 @@ class State:
     def problems(self) -> list[Problem]:
         return check(self.flow, self.registry, is_body=self.is_body, looped=self.looped)
 
-    def renames_since(self, earlier: "State") -> dict[str, str]:
+    def renames_since(self, earlier: "EditorState") -> dict[str, str]:
         names = {identity: name for name, identity in self.identities.items()}
         return {old: names[i] for old, i in earlier.identities.items() if names.get(i, old) != old}
 
-    def paths_since(self, earlier: "State") -> Callable[[str], str]:
+    def paths_since(self, earlier: "EditorState") -> Callable[[str], str]:
         """From a block's path then to its path now."""
         return partial(renamed_path, earlier.flow, self.renames_since(earlier))
 
-    def tidied(self) -> "State":
+    def tidied(self) -> "EditorState":
         """Without the marks of blocks and wires that are gone."""
         return replace(
             self,
@@ -48,11 +48,11 @@ class State:
             identities={key: self.identities.get(key) or object() for key in block_keys(self.flow)},
         )
 
-    def inside(self, place: str, body: Flow) -> "State":
+    def inside(self, place: str, body: Flow) -> "EditorState":
         """As seen from within the composite at `place`."""
         prefix, kind = f"{place}/", f"{body.name}/"
         points = (point for point in self.breakpoints if point.block.startswith(prefix))
-        return State(
+        return EditorState(
             *(body, self.registry, tuple(point.renamed(lambda path: path.removeprefix(prefix)) for point in points)),
             {path.removeprefix(prefix): outcome for path, outcome in self.pinned.items() if path.startswith(prefix)},
             {key.removeprefix(kind): identity for key, identity in self.identities.items() if key.startswith(kind)},

@@ -9,7 +9,7 @@ from .commands import running
 from .commands.actions import Actions
 from .commands.cases import CaseCommands
 from .commands.changing import ChangeCommands
-from .commands.files import Files
+from .commands.files import FileCommands
 from .shell.docks import ARRANGEMENT_VERSION
 from .shell.frame import Frame
 from .shell.tab import FlowTab
@@ -21,7 +21,7 @@ class MainWindow(Frame):
     def __init__(self, backend: Backend, user: str | None = None) -> None:
         super().__init__(backend, user)
         self._leaving = self._asking = False
-        self.files = Files(self)
+        self.files = FileCommands(self)
         self.lab = self.files.lab
         self.cases = CaseCommands(self, self.files)
         self.changes = ChangeCommands(self, self.files)

@@ -14,7 +14,7 @@ from ..flows.document.behaviour import behaviour_digest
 from ..flows.values.json_values import Values, as_text, digest
 from .dataset.table import Dataset, is_blank
 from .running.machines import models_digest
-from .watching.state import Limits
+from .watching.state import WatchLimits
 
 if TYPE_CHECKING:
     from .evaluating.evaluation import Evaluation
@@ -33,9 +33,9 @@ class Unattended(BaseModel):
         default="", description="Such as 0 7 * * 1-5 for 07:00 on weekdays. Empty means as files come."
     )
     zone: str = Field(default="", description="Such as Europe/Berlin. Empty means this machine's.")
-    daily_calls: int = Field(default=Limits.calls, ge=0, description="The most model calls in a day.")
-    daily_cost: float = Field(default=Limits.cost, ge=0, description="The most US dollars in a day.")
-    max_failures: int = Field(default=Limits.failures, ge=1, description="It stops after this many in a row.")
+    daily_calls: int = Field(default=WatchLimits.calls, ge=0, description="The most model calls in a day.")
+    daily_cost: float = Field(default=WatchLimits.cost, ge=0, description="The most US dollars in a day.")
+    max_failures: int = Field(default=WatchLimits.failures, ge=1, description="It stops after this many in a row.")
     output: str = Field(default="", description="A file that is kept up to date. Exporting the table sets it.")
 
     def watch(self, source: Path | None, pins: Sequence[str] = ()) -> "Watch":
@@ -44,7 +44,7 @@ class Unattended(BaseModel):
 
         zone, output = zone_named(self.zone.strip()), user_path(self.output) if self.output else None
         schedule = Schedule(self.schedule, zone) if self.schedule.strip() else None
-        limits = Limits(self.daily_calls, self.daily_cost, self.max_failures)
+        limits = WatchLimits(self.daily_calls, self.daily_cost, self.max_failures)
         return Watch(zone, source, output, schedule, pins=pins, limits=limits, runs_stale_rows=False)
 
 

@@ -12,7 +12,7 @@ from ..common.errors import UserError
 from ..flows.blocks.block import ModelName
 from ..flows.blocks.step import Effect, Step
 from ..flows.engine.events import MODEL_CALL
-from ..flows.journal.files import Files
+from ..flows.journal.files import FileStore
 from ..flows.values.json_values import JSON_SCHEMAS, Values, ValueType, convert
 from ..services.models.chat import ChatRequest, Message, NoImagesError, Reply, TooLongError, message
 from ..services.models.images import image_part
@@ -105,7 +105,7 @@ async def call_model(
     async def perform(effect: Effect) -> Values:
         pool, reply = step.service(ModelPool), None
         if images and (await pool.profile(model, step.request.models)).images:
-            sent = await asyncio.to_thread(_with_images, request, images, step.service(Files))
+            sent = await asyncio.to_thread(_with_images, request, images, step.service(FileStore))
             with suppress(NoImagesError):
                 reply = await pool.chat(model, sent, effect.stream, step.request.models)
         notices = [NO_IMAGES] if images and reply is None else []
@@ -149,7 +149,7 @@ async def with_history_that_fits(step: Step, turns: int, attempt: Callable[[int]
         return result
 
 
-def _with_images(request: ChatRequest, images: Sequence[Values], files: Files) -> ChatRequest:
+def _with_images(request: ChatRequest, images: Sequence[Values], files: FileStore) -> ChatRequest:
     messages = list(request.messages)
     index = max((index for index, each in enumerate(messages) if each["role"] == "user"), default=-1)
     parts = [image_part(image["name"], files.content(image)) for image in images]

@@ -136,7 +136,7 @@ class Items:
         return item
 
 
-class Row(NamedTuple):
+class ItemRow(NamedTuple):
     number: int
     input: Any
     output: Any
@@ -158,7 +158,7 @@ class _Round:
     output: Any
 
 
-class Rows:
+class ItemRows:
     """The items or the rounds of one step of a block. A row is worked out when it is asked for."""
 
     def __init__(self, items: Items, step: StepRecord, block: AnyBlock) -> None:
@@ -169,7 +169,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.items or self._rounds)
 
-    def __getitem__(self, index: int) -> Row:
+    def __getitem__(self, index: int) -> ItemRow:
         numbers = self.steps_of(index)
         steps = list(map(self._record.step, numbers))
         given, made = self._values_of(index)
@@ -182,7 +182,9 @@ class Rows:
         charges = [Charge(billed_as(c.result), c.end.tokens_in, c.end.tokens_out, c.end.cost) for c in paid if c.end]
         notable = failed or (calls[-1][0] if calls and status == "done" else steps[-1])
         cost = cost_of_charges(charges, self._record.start.started_at)
-        return Row(index + 1, given, failed.outcome.error if failed else made, status, seconds, cost, notable.number)
+        return ItemRow(
+            index + 1, given, failed.outcome.error if failed else made, status, seconds, cost, notable.number
+        )
 
     def steps_of(self, index: int) -> list[int]:
         return self.items[index].steps if self.items else self._rounds[index].steps

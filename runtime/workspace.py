@@ -29,7 +29,7 @@ from ..services.models.chat import ModelError, OnProgress, Progress
 from ..services.models.classifiers import Classifiers
 from ..services.models.pool import ModelPool
 from ..services.settings import folders
-from ..services.settings.keys import Keys
+from ..services.settings.keys import KeyStore
 from ..services.settings.store import SettingsFile, UserSettings
 from ..services.tools.access import Access
 from ..services.tools.listing import ToolListing
@@ -60,7 +60,7 @@ class Workspace:
         self.home = home or folders.home()
         self.registry = registry or Registry.installed()
         self.settings_file = SettingsFile(self.home)
-        self.models = ModelPool(self.settings_file.load(), Keys(self.home), model, on_progress)
+        self.models = ModelPool(self.settings_file.load(), KeyStore(self.home), model, on_progress)
         self.experts = Experts(self.home, self.models.settings.experts, on_progress)
         self.access = Access(self.settings_file, self.models.settings.tools)
         self.servers = Servers(self.access, self.home)

@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ..common.errors import UserError, suggest
 from ..common.text import well_formed
 from ..flows.document.flow import free_name
-from ..flows.engine.pending import Question, open_questions, question_for_user
+from ..flows.engine.pending import OpenQuestion, open_questions, question_for_user
 from ..flows.engine.record import RunRecord
 from ..flows.values.json_values import as_text, copied
 from ..runtime.live_run import LiveRun
@@ -151,7 +151,7 @@ def _can_ask(context: Context) -> bool:
     return has_way and capabilities is not None and capabilities.elicitation is not None
 
 
-def _form(question: Question) -> types.ElicitRequestFormParams:
+def _form(question: OpenQuestion) -> types.ElicitRequestFormParams:
     answer = {"type": "string"} | ({"enum": question.choices} if question.choices and question.draft is None else {})
     schema = {"type": "object", "properties": {_ANSWER: answer}, "required": [_ANSWER]}
     return types.ElicitRequestFormParams(

@@ -16,7 +16,7 @@ from ..runtime.run_json import run_json
 from .callers import UserName, caller_of
 from .errors import RUN_HEADER
 from .exchange import KEEP_ALIVE, Json, body_of, event_stream, frame, from_base64
-from .replies import Reply, answers_in
+from .replies import ServedReply, answers_in
 from .retries import Retries
 from .service import Service
 
@@ -80,8 +80,8 @@ class NativeRoutes:
         body, service = await body_of(request, SendMessage), self._service
         caller = caller_of(request.headers, body.User)
 
-        async def start() -> Reply:
-            return Reply.of(service.start(service.conversation(caller), body.Message, {}))
+        async def start() -> ServedReply:
+            return ServedReply.of(service.start(service.conversation(caller), body.Message, {}))
 
         reply = await self._retries.reply(request, caller, start)
         return Json({"Method": body.Method, "Message": await reply.whole()}, headers={RUN_HEADER: reply.place.run})
@@ -91,9 +91,9 @@ class NativeRoutes:
         body, service = await body_of(request, Start), self._service
         caller, streams = caller_of(request.headers, body.user), _streams(request, body.stream)
 
-        async def start() -> Reply:
+        async def start() -> ServedReply:
             conversation, files = service.conversation(caller, body.after), [file.attachment() for file in body.files]
-            return Reply.of(service.start(conversation, body.message, body.inputs, files, reporting=streams))
+            return ServedReply.of(service.start(conversation, body.message, body.inputs, files, reporting=streams))
 
         return await _response(request, await self._retries.reply(request, caller, start), streams)
 
@@ -102,11 +102,11 @@ class NativeRoutes:
         body, run = await body_of(request, Answer), request.path_params["run"]
         caller, streams = caller_of(request.headers), _streams(request, body.stream)
 
-        async def start() -> Reply:
+        async def start() -> ServedReply:
             answers = answers_in(self._recorded(request)) + 1
             # One whom a front end names is its user, and not the owner who holds the key.
             rights = {"by_owner": caller.user is None, "as_recorded": body.as_recorded}
-            return Reply.of(
+            return ServedReply.of(
                 await self._service.answer(run, body.answer, body.block, reporting=streams, **rights), answers
             )
 
@@ -147,13 +147,13 @@ def _streams(request: Request, asked: bool) -> bool:
     return asked or "text/event-stream" in request.headers.get("accept", "")
 
 
-async def _response(request: Request, reply: Reply, streams: bool) -> Response:
+async def _response(request: Request, reply: ServedReply, streams: bool) -> Response:
     if streams:
         return event_stream(request, _frames(reply), reply.place.run)
     await reply.whole()
     return Json(run_json(reply.record, steps=False), headers={RUN_HEADER: reply.place.run})
 
 
-async def _frames(reply: Reply) -> AsyncIterator[str]:
+async def _frames(reply: ServedReply) -> AsyncIterator[str]:
     async for batch in reply.batches():
         yield "".join(frame(data, kind) for kind, data in batch) or KEEP_ALIVE

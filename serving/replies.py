@@ -26,7 +26,7 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reply:
+class ServedReply:
     place: Place
     # It ends with this reply.
     record: RunRecord
@@ -36,7 +36,7 @@ class Reply:
     said_before: str = ""
 
     @classmethod
-    def of(cls, live: LiveRun, answers: int = 0, said_before: str = "") -> "Reply":
+    def of(cls, live: LiveRun, answers: int = 0, said_before: str = "") -> "ServedReply":
         return cls(Place(live.record.id, answers), live.record, live, said_before)
 
     @property

@@ -22,7 +22,7 @@ from ..runtime.time_travel import UnsureActionsError
 from .callers import Caller
 from .errors import RefusedError
 from .exchange import HAS_RESPONSE, tied_to, until_caller_leaves
-from .replies import Place, Reply, answers_in, as_it_was, said_in
+from .replies import Place, ServedReply, answers_in, as_it_was, said_in
 from .service import Service
 
 KEY_HEADER, _COUNT_HEADER = "Idempotency-Key", "X-Stainless-Retry-Count"
@@ -30,18 +30,18 @@ KEY_HEADER, _COUNT_HEADER = "Idempotency-Key", "X-Stainless-Retry-Count"
 GRACE_SECONDS = 10
 # A reply that was sent may have been lost on its way. After this long, an equal request is another one.
 _LOST_WITHIN_SECONDS = 30
-Start = Callable[[], Awaitable[Reply]]
+Start = Callable[[], Awaitable[ServedReply]]
 
 
 class Retries:
     def __init__(self, service: Service) -> None:
         self._service, self._requests = service, service.workspace.journal.requests
-        self._under_way: dict[Place, Reply] = {}
+        self._under_way: dict[Place, ServedReply] = {}
         self._callers: Counter[LiveRun] = Counter()
         self._stops: dict[LiveRun, asyncio.TimerHandle] = {}
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def reply(self, request: Request, caller: Caller, start: Start) -> Reply:
+    async def reply(self, request: Request, caller: Caller, start: Start) -> ServedReply:
         """`start` is called only if the request repeats none."""
         given, count = request.headers.get(KEY_HEADER, "").strip(), request.headers.get(_COUNT_HEADER, "")
         if not given and not count.isdecimal():
@@ -94,7 +94,7 @@ class Retries:
             return unanswered[0]
         return next((each for each in reversed(found) if time.time() - each.at < _LOST_WITHIN_SECONDS), None)
 
-    async def _repeated(self, place: Place) -> Reply:
+    async def _repeated(self, place: Place) -> ServedReply:
         if reply := self._under_way.get(place):
             if not (reply.live and reply.live.engine.ending):
                 return reply
@@ -105,15 +105,15 @@ class Retries:
                 409, f"This repeats a request whose run is {record.status}, and cannot join it.", record.id
             )
         if record.status != "stopped" or answers_in(record) > place.answers:
-            return Reply(place, as_it_was(record, place))
+            return ServedReply(place, as_it_was(record, place))
         try:
             live = await self._service.resume(record)
         except UnsureActionsError as error:
             advice = f"It was not sent again. Find out, and run `promptblocks resume {record.id[:8]}`."
             raise RefusedError(409, f"{error}\n{advice}", record.id) from None
-        return Reply.of(live, place.answers, said_in(record, place))
+        return ServedReply.of(live, place.answers, said_in(record, place))
 
-    def _attend(self, request: Request, reply: Reply, live: LiveRun, number: int, *, has_key: bool) -> None:
+    def _attend(self, request: Request, reply: ServedReply, live: LiveRun, number: int, *, has_key: bool) -> None:
         def leave(watcher: asyncio.Future[None]) -> None:
             if watcher.cancelled() or live.task.done():
                 return

@@ -26,7 +26,7 @@ class _Uvicorn(uvicorn.Server):
         yield
 
 
-class Server:
+class HttpServer:
     def __init__(
         self,
         service: Service,

@@ -23,9 +23,9 @@ Figures = dict[str, float]
 def in_editor(work: Callable[["MainWindow"], Awaitable[Figures]]) -> None:
     gc.disable()  # as the command does before its imports, some of which come early here
     from promptblocks.cli import main
-    from promptblocks.gui.commands.files import Files
+    from promptblocks.gui.commands.files import FileCommands
 
-    start = Files.start
+    start = FileCommands.start
 
     async def measure(window: "MainWindow") -> None:
         try:
@@ -37,11 +37,11 @@ def in_editor(work: Callable[["MainWindow"], Awaitable[Figures]]) -> None:
             os._exit(1)
         os._exit(0)
 
-    def started(files: Files, opening: None) -> None:
+    def started(files: FileCommands, opening: None) -> None:
         start(files, opening)
         files.parent().backend.spawn(measure(files.parent()))
 
-    Files.start, sys.argv = started, ["promptblocks"]
+    FileCommands.start, sys.argv = started, ["promptblocks"]
     main()
 
 

@@ -10,7 +10,7 @@ from ..blocks.registry import Built
 from ..blocks.titles import event_words
 from ..document.flow import WIRE_KINDS, View, WireKind
 from .geometry import Point
-from .lettering import Line, Span, spans_of, text_width, wrapped
+from .lettering import Line, TextSpan, spans_of, text_width, wrapped
 
 PinKey = tuple[WireKind, Side, str]
 _SIDES: tuple[Side, ...] = ("in", "out")
@@ -139,13 +139,13 @@ def _body(card: Card, chips: Mapping[str, str], wired_inputs: list[str]) -> list
     lines = wrapped(spans_of(card.text, chips), room, CARD_TEXT_SIZE, _MOST_LINES)
     shown = {span.text for line in lines for span in line if span.pin}
     others = {chips[pin]: pin for pin in wired_inputs if pin in chips and chips[pin] not in shown}
-    spans = [span for label, pin in others.items() for span in (Span(label, pin), Span(" "))]
+    spans = [span for label, pin in others.items() for span in (TextSpan(label, pin), TextSpan(" "))]
     lines += wrapped(spans[:-1], room, CARD_TEXT_SIZE, _MOST_CHIP_LINES)
     items = card.items
     if len(items) > _MOST_ITEMS:
         items = (*items[: _MOST_ITEMS - 1], f"and {len(items) - _MOST_ITEMS + 1} more")
     for item in items:
-        lines += wrapped([Span(f"• {item}")], room, CARD_TEXT_SIZE, 1)
+        lines += wrapped([TextSpan(f"• {item}")], room, CARD_TEXT_SIZE, 1)
     return lines + wrapped(spans_of(card.detail, {}), room, CARD_TEXT_SIZE, 1)
 
 

@@ -14,13 +14,13 @@ _WORD = re.compile(r"[\u2e80-\ud7ff\uff00-\uffef] ?|[^\s_\u2e80-\ud7ff\uff00-\uf
 _MAX_READ = 600
 
 
-class Span(NamedTuple):
+class TextSpan(NamedTuple):
     text: str
     # Of a chip: the input that it stands for.
     pin: str | None = None
 
 
-Line = tuple[Span, ...]
+Line = tuple[TextSpan, ...]
 
 
 @lru_cache(maxsize=20_000)
@@ -39,37 +39,37 @@ def _letter_width(letter: str) -> float:
     return 0.7 if letter.isupper() else 0.61
 
 
-def spans_of(text: str, chips: Mapping[str, str]) -> list[Span]:
+def spans_of(text: str, chips: Mapping[str, str]) -> list[TextSpan]:
     """Words, and a chip for each variable that has one."""
     spans = []
     for index, part in enumerate(PLACEHOLDER.split(" ".join(text[:_MAX_READ].split()))):
         name = "context" if part == "#context#" else part
         if index % 2 == 0:
-            spans += map(Span, _WORD.findall(part))
+            spans += map(TextSpan, _WORD.findall(part))
         elif label := chips.get(name) or _BUILT_IN_WORDS.get(name):
-            spans.append(Span(label, name))
+            spans.append(TextSpan(label, name))
         else:
-            spans.append(Span(f"{{{{{part}}}}}"))
+            spans.append(TextSpan(f"{{{{{part}}}}}"))
     return spans
 
 
-def wrapped(spans: list[Span], width: float, size: float, most: int) -> list[Line]:
+def wrapped(spans: list[TextSpan], width: float, size: float, most: int) -> list[Line]:
     """At most so many lines, of which the last ends in an ellipsis if there was more."""
-    lines: list[list[Span]] = [[]]
+    lines: list[list[TextSpan]] = [[]]
     room, waiting = width, spans[::-1]
     while waiting:
         span, line = waiting.pop(), lines[-1]
         needed = text_width(span.text.rstrip(), size) + 2 * CHIP_PADDING * bool(span.pin)
         if needed > width and not span.pin:  # such as an address, which is broken anywhere
-            waiting += map(Span, reversed(span.text))
+            waiting += map(TextSpan, reversed(span.text))
         elif needed <= room or not line:
             if line or span.text.strip():
                 _add(line, span)
                 room -= text_width(span.text, size) + 2 * CHIP_PADDING * bool(span.pin)
         elif len(lines) == most:
             if line[-1].pin is None:
-                line[-1] = Span(line[-1].text.rstrip())
-            _add(line, Span("…"))
+                line[-1] = TextSpan(line[-1].text.rstrip())
+            _add(line, TextSpan("…"))
             break
         else:
             lines.append([])
@@ -78,8 +78,8 @@ def wrapped(spans: list[Span], width: float, size: float, most: int) -> list[Lin
     return [tuple(line) for line in lines if line]
 
 
-def _add(line: list[Span], span: Span) -> None:
+def _add(line: list[TextSpan], span: TextSpan) -> None:
     if line and span.pin is None and line[-1].pin is None:
-        line[-1] = Span(line[-1].text + span.text)
+        line[-1] = TextSpan(line[-1].text + span.text)
     else:
         line.append(span)

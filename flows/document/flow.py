@@ -86,11 +86,11 @@ _LONG: dict[str, Any] = {"editor": "text"}
 Position = tuple[Coordinate, Coordinate]
 
 
-class Part(BaseModel):
+class FrozenModel(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
-class BlockSpec(Part):
+class BlockSpec(FrozenModel):
     type: str = Field(description="The block's type, such as Basic.")
     title: str = Field(
         default="", max_length=MAX_TITLE_LENGTH, description="What the editor calls it, if not its name."
@@ -99,7 +99,7 @@ class BlockSpec(Part):
     inputs: dict[str, Any] = Field(default={}, description="Values of data inputs that no wire has fed.")
 
 
-class Budgets(Part):
+class Budgets(FrozenModel):
     steps: PositiveInt = 10_000
     model_calls: PositiveInt = 200
     tokens: PositiveInt | None = None
@@ -107,7 +107,7 @@ class Budgets(Part):
     cost: PositiveFloat | None = Field(default=None, description="In US dollars.")
 
 
-class Note(Part):
+class Note(FrozenModel):
     text: str = Field(default="", json_schema_extra=_LONG)
     frame: bool = Field(default=False, description="A frame lies behind blocks, and moves them with it.")
     width: int = Field(default=220, ge=60, le=MAX_NOTE_SIDE)
@@ -133,7 +133,7 @@ Layout = Annotated[dict[str, Position], Field(description="Positions on the canv
 DIAGRAM_KEYS = ("blocks", "events", "data", "labels", "notes", "layout")
 
 
-class OwnType(Part):
+class OwnType(FrozenModel):
     """A composite, which has blocks; or a preset, which is an installed type with its settings filled in."""
 
     description: str = ""
@@ -153,7 +153,7 @@ class OwnType(Part):
         return self
 
 
-class Flow(Part):
+class Flow(FrozenModel):
     format: Literal[1] = Field(default=FORMAT, description="The version of the file format.")
     name: str = UNTITLED
     description: str = Field(default="", description="What it is for.", json_schema_extra=_LONG)

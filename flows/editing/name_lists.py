@@ -12,7 +12,7 @@ _UNFIT = re.compile(r"->|[./\[\]=]")
 
 
 @dataclass(eq=False)
-class Slot:
+class NameEntry:
     """One line's entry. It keeps its other settings while its name is retyped, also through an empty line."""
 
     values: Values
@@ -27,7 +27,7 @@ class NameList:
     def __init__(self, entries: list[Values], reserved: tuple[str, ...] = ()) -> None:
         self._reserved = reserved
         self._names = [entry["name"] for entry in entries]
-        self._slots = [Slot(dict(entry), entry["name"]) for entry in entries]
+        self._slots = [NameEntry(dict(entry), entry["name"]) for entry in entries]
         self._ever = list(self._slots)
         self._listed = list(self._slots)
 
@@ -39,7 +39,7 @@ class NameList:
     def entries(self) -> list[Values]:
         return [slot.values for slot in self._listed]
 
-    def slot_at(self, text_before: str) -> Slot | None:
+    def slot_at(self, text_before: str) -> NameEntry | None:
         """The entry that the cursor is in."""
         slot = self._slots[min(len(_SEPARATOR.findall(text_before)), len(self._slots) - 1)] if self._slots else None
         return slot if slot in self._listed else None
@@ -60,7 +60,7 @@ class NameList:
         self._listed = [slot for slot in self._slots if slot in listed]
         return renames
 
-    def _matched(self, names: list[str]) -> list[Slot]:
+    def _matched(self, names: list[str]) -> list[NameEntry]:
         old, slots = self._names, self._slots
         head = _shared_start(old, names)
         tail = _shared_start(old[head:][::-1], names[head:][::-1])
@@ -74,7 +74,7 @@ class NameList:
             if slot:
                 free.remove(slot)
             else:
-                self._ever.append(slot := Slot({}))
+                self._ever.append(slot := NameEntry({}))
             middle.append(slot)
         return before + middle + after
 

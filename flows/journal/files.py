@@ -25,7 +25,7 @@ class Upload(NamedTuple):
 Attachable = Path | NamedFile | Upload
 
 
-class Files:
+class FileStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from ...common.database import Store
 
 
-class Said(NamedTuple):
+class ReplyDigests(NamedTuple):
     """Each is a digest."""
 
     # Of the caller and all of the words, and of the caller and the last turn's.
@@ -36,7 +36,7 @@ class Replies:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def add(self, said: Said, run: str, answers: int, state: str, *, asks: bool) -> None:
+    def add(self, said: ReplyDigests, run: str, answers: int, state: str, *, asks: bool) -> None:
         with self._store.inserting() as database:
             database.execute(
                 "INSERT INTO replies (history, last_turn, files, context, run, answers, state, asks)"
@@ -51,7 +51,7 @@ class Replies:
                 [said.history, said.files, said.context, state],
             )
 
-    def matching(self, part: Literal["history", "last_turn"], said: Said) -> list[KnownReply]:
+    def matching(self, part: Literal["history", "last_turn"], said: ReplyDigests) -> list[KnownReply]:
         """Oldest first."""
         query = f"""
             SELECT id, answers, conversation, files, context, state, asks, asks AND status = 'waiting' AND NOT withdrawn

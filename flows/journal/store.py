@@ -19,7 +19,7 @@ from ..engine.events import EffectEnded, EffectStarted, Failure, RunEnded, RunSt
 from ..engine.feedback import Feedback, Rating
 from ..engine.record import Charge, EffectRecord, RunRecord, RunSummary
 from .conversations import Conversations
-from .files import Files
+from .files import FileStore
 from .owners import Owners
 from .packing import Unpacker
 from .replies import Replies
@@ -27,8 +27,8 @@ from .requests import Requests
 from .row_tries import RowTries
 from .schema import MIGRATIONS
 from .stored_steps import LazyStep, StepReader
-from .usage import Usage
-from .writer import Writer
+from .usage import UsageStore
+from .writer import JournalWriter
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
@@ -53,15 +53,15 @@ class Journal:
         self.sources: dict[str, Path] = {}
         self._store = Store(path, "the run journal", MIGRATIONS)
         self._owners = Owners(path.with_suffix(".owners"))
-        self.files = Files(path.with_name("files"))
+        self.files = FileStore(path.with_name("files"))
         self.conversations = Conversations(self._store)
         self.row_tries = RowTries(self._store)
         self.replies = Replies(self._store)
         self.requests = Requests(self._store)
-        self.usage = Usage(self._store)
+        self.usage = UsageStore(self._store)
 
-    def writer(self, resuming: RunRecord | None = None) -> Writer:
-        return Writer(self._store, self._owners, self.sources, len(resuming.steps) if resuming else None)
+    def writer(self, resuming: RunRecord | None = None) -> JournalWriter:
+        return JournalWriter(self._store, self._owners, self.sources, len(resuming.steps) if resuming else None)
 
     def version(self) -> int:
         """It changes when another process writes."""

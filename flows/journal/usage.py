@@ -15,7 +15,7 @@ class Amounts(NamedTuple):
     tokens: int
 
 
-class Usage:
+class UsageStore:
     def __init__(self, store: Store) -> None:
         self._store = store
 

@@ -43,7 +43,7 @@ _UNHURRIED_SECONDS = 0.05
 _STILL_RUNNING = ("running", None, None, None, None)
 
 
-class Writer:
+class JournalWriter:
     def __init__(
         self, store: Store, owners: Owners, sources: Mapping[str, Path], expected_steps: int | None = None
     ) -> None:

@@ -12,11 +12,11 @@ from ...flows.editing import edits, equipping, hops
 from ...flows.editing.wiring import End, first_fitting_pin, wire_between
 from ..widgets.picker import Option, Picker
 from .board import Board
-from .catalogue import Catalogue
+from .catalogue import BlockCatalogue
 
 
 class Adding:
-    def __init__(self, canvas: Board, catalogue: Catalogue) -> None:
+    def __init__(self, canvas: Board, catalogue: BlockCatalogue) -> None:
         self._canvas, self._document, self.catalogue = canvas, catalogue.document, catalogue
 
     def pick_block(self, at: QPoint) -> None:

@@ -27,7 +27,7 @@ from ..widgets.basics import paint_hint, tooltip
 from .adding import Adding
 from .block_item import BlockItem
 from .board import Board
-from .catalogue import Catalogue
+from .catalogue import BlockCatalogue
 from .drawing import Drawing
 from .glows import glows
 from .minimap import Minimap
@@ -44,7 +44,7 @@ class Canvas(Board):
     menu_wanted = Signal(QPoint)
     files_dropped = Signal(list)
 
-    def __init__(self, catalogue: Catalogue, view: RunView) -> None:
+    def __init__(self, catalogue: BlockCatalogue, view: RunView) -> None:
         document = catalogue.document
         super().__init__(document)
         self._view = view

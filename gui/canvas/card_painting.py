@@ -18,7 +18,7 @@ from ...flows.diagram.figures import (
 )
 from ...flows.diagram.lettering import CHIP_PADDING, Line, spans_of, wrapped
 from ..theme import family_colour, font, icon, theme
-from .looks import TITLES_ZOOM, Shown
+from .looks import TITLES_ZOOM, PaintedBlock
 from .painting import LEFT, READABLE_TITLE, RIGHT, paint_edge, paint_ground, paint_large_title, paint_text, result_of
 
 _CORNER = 9
@@ -28,7 +28,7 @@ _EXITS_ZOOM = 0.42
 _READABLE_TEXT, _LARGEST_TEXT = 8.5, 22
 
 
-def paint_card(painter: QPainter, item: Shown, zoom: float) -> None:
+def paint_card(painter: QPainter, item: PaintedBlock, zoom: float) -> None:
     figure, outline = item.figure, QPainterPath()
     outline.addRoundedRect(0, 0, figure.width, figure.height, _CORNER, _CORNER)
     paint_ground(painter, item, outline)
@@ -47,7 +47,7 @@ def paint_card(painter: QPainter, item: Shown, zoom: float) -> None:
         _paint_port(painter, item, key)
 
 
-def _paint_head(painter: QPainter, item: Shown, zoom: float) -> None:
+def _paint_head(painter: QPainter, item: PaintedBlock, zoom: float) -> None:
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(QColor(family_colour(item.face.family)))
     painter.drawRoundedRect(QRectF(8, 7, 18, 18), 5, 5)
@@ -64,7 +64,7 @@ def _paint_head(painter: QPainter, item: Shown, zoom: float) -> None:
         paint_text(painter, rect, text, theme.colours.text)
 
 
-def _paint_line(painter: QPainter, item: Shown, line: Line, room: QRectF) -> None:
+def _paint_line(painter: QPainter, item: PaintedBlock, line: Line, room: QRectF) -> None:
     colours, metrics = theme.colours, QFontMetricsF(painter.font())
     for span in line:
         if span.pin is None:
@@ -87,7 +87,7 @@ def _paint_line(painter: QPainter, item: Shown, line: Line, room: QRectF) -> Non
             break
 
 
-def _paint_words(painter: QPainter, item: Shown, size: int) -> None:
+def _paint_words(painter: QPainter, item: PaintedBlock, size: int) -> None:
     figure, colours = item.figure, theme.colours
     painter.setFont(font(size))
     metrics, room = QFontMetricsF(painter.font()), figure.width - 24
@@ -107,7 +107,7 @@ def _paint_words(painter: QPainter, item: Shown, size: int) -> None:
         paint_text(painter, rect, word, ink, LEFT if key[1] == "in" else RIGHT)
 
 
-def _paint_foot(painter: QPainter, item: Shown) -> None:
+def _paint_foot(painter: QPainter, item: PaintedBlock) -> None:
     """The last result; until there is one, what kind of block it is."""
     figure, (text, colour) = item.figure, result_of(item)
     for_error = 44 if item.hovered and any(key[2] == ERROR for key in figure.quiet) else 0
@@ -120,7 +120,7 @@ def _paint_foot(painter: QPainter, item: Shown) -> None:
         paint_text(painter, rect, item.face.kind, theme.colours.muted)
 
 
-def _paint_from_afar(painter: QPainter, item: Shown, outline: QPainterPath, zoom: float) -> None:
+def _paint_from_afar(painter: QPainter, item: PaintedBlock, outline: QPainterPath, zoom: float) -> None:
     figure, wash = item.figure, QColor(family_colour(item.face.family))
     wash.setAlpha(70)
     painter.fillPath(outline, wash)
@@ -142,7 +142,7 @@ def _paint_from_afar(painter: QPainter, item: Shown, outline: QPainterPath, zoom
         paint_text(painter, rect, line[0].text, colour if result else theme.colours.soft)
 
 
-def _paint_port(painter: QPainter, item: Shown, key: PinKey) -> None:
+def _paint_port(painter: QPainter, item: PaintedBlock, key: PinKey) -> None:
     colours, at = theme.colours, QPointF(*item.figure.ports[key])
     if key[1] == "out" and key not in item.figure.wired:  # a free exit, which a click adds a block to
         painter.setPen(QPen(QColor(colours.accent if item.hovered else colours.muted), 1.3))

@@ -19,7 +19,7 @@ from ..widgets.picker import Option
 IN_LIBRARY, _ON_SERVER, _STARTER = "library/", "server/", "starter/"
 
 
-class Catalogue(NamedTuple):
+class BlockCatalogue(NamedTuple):
     document: Document
     library: BlockLibrary
     tools: ToolListing

@@ -13,7 +13,7 @@ from ...flows.diagram.figure_set import WireKey
 from ...flows.diagram.geometry import Box, Point
 from ...flows.document.flow import Flow, View, Wire, note_key
 from ...flows.document.paths import top_block
-from ..state import State
+from ..state import EditorState
 from .block_item import BlockItem
 from .looks import Face, Glow, Unreached
 from .note_item import NoteItem
@@ -44,7 +44,7 @@ class Drawing:
             self._scene.removeItem(item)
 
     def show_document(
-        self, state: State, problems: list[Problem], selected: Collection[str] = (), moved: Collection[str] = ()
+        self, state: EditorState, problems: list[Problem], selected: Collection[str] = (), moved: Collection[str] = ()
     ) -> None:
         """`moved` are those that the mouse may have taken from their places."""
         flow = state.flow
@@ -83,7 +83,7 @@ class Drawing:
         for name, item in self.blocks.items():
             item.set_unreached(marks.get(name, Unreached()))
 
-    def _show_blocks(self, state: State, problems: list[Problem]) -> None:
+    def _show_blocks(self, state: EditorState, problems: list[Problem]) -> None:
         flow, registry = state.flow, state.registry
         worst = {top_block(problem.block or ""): problem.severity for problem in reversed(problems)}
         for name in self.blocks.keys() - flow.blocks.keys():

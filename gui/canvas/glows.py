@@ -14,12 +14,12 @@ from ...flows.engine.record import StepRecord
 from ...flows.values.json_values import Values, as_text
 from ...runtime.items import gist
 from ..run_view import RunView
-from ..state import State
+from ..state import EditorState
 from ..widgets.structured import structure_in
 from .looks import Glow
 
 
-def glows(view: RunView, state: State) -> dict[str, Glow]:
+def glows(view: RunView, state: EditorState) -> dict[str, Glow]:
     record, found = view.record, {}
     paused = record.paused if record and view.cursor is None else None
     upcoming = view.shown_block(paused.pending[0].block) if paused and paused.pending else None

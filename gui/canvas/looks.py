@@ -41,7 +41,7 @@ class Unreached(NamedTuple):
     inside: bool = False
 
 
-class Shown(Protocol):
+class PaintedBlock(Protocol):
     """A block as it is to be painted."""
 
     key: str

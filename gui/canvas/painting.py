@@ -4,7 +4,7 @@ from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen
 
 from ..theme import font, icon, theme
-from .looks import Shown
+from .looks import PaintedBlock
 
 LEFT, RIGHT, CENTRE = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight, Qt.AlignmentFlag.AlignHCenter
 # In pixels on the screen.
@@ -12,12 +12,12 @@ READABLE_TITLE = 11
 _HALOS = {"running": "active", "next": "warning", "here": "active", "failed": "error"}
 
 
-def halo_of(item: Shown) -> str | None:
+def halo_of(item: PaintedBlock) -> str | None:
     name = _HALOS.get(item.glow.activity)
     return getattr(theme.colours, name) if name else None
 
 
-def paint_ground(painter: QPainter, item: Shown, outline: QPainterPath) -> None:
+def paint_ground(painter: QPainter, item: PaintedBlock, outline: QPainterPath) -> None:
     painter.setBrush(Qt.BrushStyle.NoBrush)
     if halo := halo_of(item):
         colour = QColor(halo)
@@ -28,13 +28,13 @@ def paint_ground(painter: QPainter, item: Shown, outline: QPainterPath) -> None:
     painter.fillPath(outline, QColor(theme.colours.block))
 
 
-def paint_edge(painter: QPainter, item: Shown, outline: QPainterPath) -> None:
+def paint_edge(painter: QPainter, item: PaintedBlock, outline: QPainterPath) -> None:
     colours, marked = theme.colours, item.isSelected() or item.face.pinned
     edge = colours.accent if item.isSelected() else colours.pinned if item.face.pinned else colours.border
     painter.strokePath(outline, QPen(QColor(edge), 2.4 if marked else 1.3))
 
 
-def paint_badges(painter: QPainter, item: Shown) -> None:
+def paint_badges(painter: QPainter, item: PaintedBlock) -> None:
     colours, face, right = theme.colours, item.face, int(item.figure.width)
     badges = [("circle", colours.error, -10, -12)] if face.breakpoint else []
     if face.problem:
@@ -48,7 +48,7 @@ def paint_badges(painter: QPainter, item: Shown) -> None:
         icon(name, colour).paint(painter, x, y, 20, 20)
 
 
-def paint_unreached(painter: QPainter, item: Shown) -> None:
+def paint_unreached(painter: QPainter, item: PaintedBlock) -> None:
     colours, figure, unreached = theme.colours, item.figure, item.unreached
     if unreached.block:
         veil = QColor(colours.canvas)
@@ -73,7 +73,7 @@ def paint_unreached(painter: QPainter, item: Shown) -> None:
         icon("cancel", colours.warning).paint(painter, spot)
 
 
-def result_of(item: Shown) -> tuple[str, str]:
+def result_of(item: PaintedBlock) -> tuple[str, str]:
     """The block's last result, and its colour."""
     colours, glow = theme.colours, item.glow
     if item.face.pinned:

@@ -10,14 +10,14 @@ from PySide6.QtWidgets import QGraphicsScene
 from ...common.errors import UserError
 from ...common.files import write_atomically
 from ...flows.document.flow import View
-from ..state import State
+from ..state import EditorState
 from ..theme import theme
 from .drawing import Drawing
 
 _MAX_PIXELS_A_SIDE = 8000
 
 
-def drawing_of(state: State, view: View, owner: QObject) -> Drawing:
+def drawing_of(state: EditorState, view: View, owner: QObject) -> Drawing:
     """Of a flow that is on no canvas."""
     drawing = Drawing(QGraphicsScene(owner), view)
     drawing.show_document(state, state.problems)

@@ -7,14 +7,14 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
 
 from ...flows.diagram.figures import PINS_FOOT, PINS_NECK, PINS_ROW, PINS_TEXT_SIZE, PINS_TITLE, PINS_TITLE_SIZE
 from ..theme import family_colour, font, icon, theme
-from .looks import Shown
+from .looks import PaintedBlock
 from .painting import CENTRE, LEFT, RIGHT, paint_edge, paint_ground, paint_large_title, paint_text, result_of
 
 _NOTCH, _CORNER = 12.0, 6.0
 _LABELS_ZOOM = 0.4
 
 
-def paint_with_pins(painter: QPainter, item: Shown, zoom: float) -> None:
+def paint_with_pins(painter: QPainter, item: PaintedBlock, zoom: float) -> None:
     figure = item.figure
     outline = _outline(figure.width, figure.height, figure.head)
     paint_ground(painter, item, outline)
@@ -39,7 +39,7 @@ def _outline(width: float, height: float, neck: float) -> QPainterPath:
     return outline.subtracted(notches)
 
 
-def _paint_texts(painter: QPainter, item: Shown) -> None:
+def _paint_texts(painter: QPainter, item: PaintedBlock) -> None:
     figure = item.figure
     icon(item.face.icon, "#ffffff").paint(painter, 7, 5, 16, 16)
     painter.setFont(font(PINS_TITLE_SIZE, bold=True))
@@ -50,7 +50,7 @@ def _paint_texts(painter: QPainter, item: Shown) -> None:
     paint_text(painter, QRectF(8, figure.height - PINS_FOOT - 1, figure.width - 16, PINS_FOOT), *result_of(item))
 
 
-def _paint_pins(painter: QPainter, item: Shown, *, labelled: bool) -> None:
+def _paint_pins(painter: QPainter, item: PaintedBlock, *, labelled: bool) -> None:
     colours, figure = theme.colours, item.figure
     painter.setFont(font(PINS_TEXT_SIZE))
     for key, (x, y) in figure.ports.items():

@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen, QResizeEvent
 from PySide6.QtWidgets import QGraphicsItem
 
 from ...flows.document.flow import View
-from ..state import State
+from ..state import EditorState
 from ..theme import font, theme
 from .drawing import Drawing
 from .viewport import Viewport
@@ -25,7 +25,7 @@ class Preview(Viewport):
         self.marks: Mapping[str, str] = {}
         self.setDragMode(Viewport.DragMode.NoDrag)
 
-    def show_flow(self, state: State, marks: Mapping[str, str], new_wires: set[str]) -> None:
+    def show_flow(self, state: EditorState, marks: Mapping[str, str], new_wires: set[str]) -> None:
         self.marks = marks
         self.drawing.show_document(state, [])
         for item in self.drawing.boxes.values():

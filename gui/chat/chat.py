@@ -24,12 +24,12 @@ from ..canvas.canvas import dropped_files
 from ..document import Document
 from ..inspector.prompt_editor import GrowingEdit
 from ..run_view import RunView
-from ..runner import Runner
+from ..runner import RunController
 from ..widgets.asking import choose
 from ..widgets.basics import button, clear, column, icon_button, label, page, row, scrolling, show_text, tooltip
 from .attachments import Attachments
 from .fields import FieldsForm
-from .turn import Turn
+from .turn import TurnWidget
 
 _MAX_TURNS_SHOWN = 100
 _MAX_SUGGESTIONS = 3
@@ -74,16 +74,16 @@ class MessageBox(GrowingEdit):
             self.used.emit()
 
 
-class Chat(QWidget):
+class ChatPanel(QWidget):
     user_changed = Signal()
     room_wanted = Signal()
     row_wanted = Signal(object)
     case_wanted = Signal(object)
 
-    def __init__(self, backend: Backend, document: Document, view: RunView, runner: Runner) -> None:
+    def __init__(self, backend: Backend, document: Document, view: RunView, runner: RunController) -> None:
         super().__init__()
         self._backend, self._document, self._view, self._runner = backend, document, view, runner
-        self.turns: deque[Turn] = deque()
+        self.turns: deque[TurnWidget] = deque()
         self._last_message = self._answering = ""
         self._last_files: list[Path] = []
         self._last_encodings: Encodings = {}
@@ -170,7 +170,7 @@ class Chat(QWidget):
 
     def show_recorded(self, record: RunRecord) -> None:
         """It is no part of the conversation, and goes with the first message."""
-        turn = Turn(
+        turn = TurnWidget(
             record,
             self._backend,
             self._view.told,
@@ -264,7 +264,7 @@ class Chat(QWidget):
             self.turns[-1].leave_waiting()
         state = self._runner.start_state
         self.turns.append(
-            Turn(
+            TurnWidget(
                 record,
                 self._backend,
                 self._view.told,

@@ -12,7 +12,7 @@ from ...common.text import counted, listed, one_line
 from ...flows.blocks.step import ANSWER
 from ...flows.checking.file_kinds import kinds_taken, unread_notices
 from ...flows.engine.events import BY_HAND, EffectChunk, Failure, RunEnded, RunEvent, Said, StepEnded, StepStarted
-from ...flows.engine.pending import EDIT, Question, asked_in, edited_draft, open_questions
+from ...flows.engine.pending import EDIT, OpenQuestion, asked_in, edited_draft, open_questions
 from ...flows.engine.record import RunRecord
 from ...flows.engine.recorded import REUSED
 from ...flows.values.json_values import as_text
@@ -32,7 +32,7 @@ _MAX_CHOICES = 6
 _SECONDS_A_FRAME = 0.004
 
 
-class Turn(QWidget):
+class TurnWidget(QWidget):
     def __init__(
         self,
         record: RunRecord,
@@ -47,7 +47,7 @@ class Turn(QWidget):
         self.record, self._own_words = record, OwnWords(record)
         self.run, self._backend, self._on_answer = record.id, backend, on_answer
         # What the run is waiting to be told.
-        self.question: Question | None = None
+        self.question: OpenQuestion | None = None
         self.draft: GrowingEdit | None = None
         self.form: RecordForm | None = None
         self._told = told
@@ -153,7 +153,7 @@ class Turn(QWidget):
             if event.error:
                 self._replies.addWidget(TextBlock(self._told(event.error), "error"))
 
-    def _ask(self, questions: list[Question]) -> None:
+    def _ask(self, questions: list[OpenQuestion]) -> None:
         if not questions:
             return
         question = self.question = questions[0]

@@ -21,7 +21,7 @@ from ..widgets.basics import literal
 from . import composing, running, teaching
 from .cases import CaseCommands
 from .changing import ChangeCommands
-from .files import Files
+from .files import FileCommands
 
 _TOOLBAR = (
     *(
@@ -109,7 +109,7 @@ _WIRE_MENUS = {
 
 
 class Actions(dict[str, QAction]):
-    def __init__(self, window: Frame, files: Files, cases: CaseCommands, changes: ChangeCommands) -> None:
+    def __init__(self, window: Frame, files: FileCommands, cases: CaseCommands, changes: ChangeCommands) -> None:
         super().__init__()
         self._changes = changes
         self._window, self._files, self._cases = window, files, cases

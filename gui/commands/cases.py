@@ -12,11 +12,11 @@ from ..cases.keep_dialog import KeepDialog
 from ..shell.frame import Frame
 from ..shell.tab import FlowTab
 from ..widgets.asking import accepted, choose, pick_file
-from .files import FLOWS, Files
+from .files import FLOWS, FileCommands
 
 
 class CaseCommands:
-    def __init__(self, window: Frame, files: Files) -> None:
+    def __init__(self, window: Frame, files: FileCommands) -> None:
         self._window, self._files = window, files
 
     async def follow_standing(self, tab: FlowTab) -> None:

@@ -13,7 +13,7 @@ from ..shell.frame import Frame
 from ..shell.tab import FlowTab
 from ..widgets.asking import accepted
 from ..widgets.basics import button, column, label, literal, row
-from .files import Files
+from .files import FileCommands
 
 _HOW = "It works on a copy, and ends in a proposal that you keep or discard. The model is sent the flow and its cases."
 _SMALL_MODEL = (
@@ -23,7 +23,7 @@ _SMALL_MODEL = (
 
 
 class ChangeCommands:
-    def __init__(self, window: Frame, files: Files) -> None:
+    def __init__(self, window: Frame, files: FileCommands) -> None:
         self._window, self._files = window, files
 
     async def ask(self, tab: FlowTab) -> None:

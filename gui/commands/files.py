@@ -35,7 +35,7 @@ FLOWS = "Flows (*.json)"
 _WATCH_MS = 1500
 
 
-class Files(QObject):
+class FileCommands(QObject):
     def __init__(self, window: Frame) -> None:
         super().__init__(window)
         self._window, self._preferences = window, window.preferences

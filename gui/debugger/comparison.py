@@ -12,7 +12,7 @@ from ...flows.blocks.titles import path_words
 from ...flows.engine.record import RunRecord
 from ...runtime.compare import Pair, Piece, parting, shortened, verdict
 from ..theme import theme
-from ..widgets.basics import Table, button, column, label, row
+from ..widgets.basics import TableWidget, button, column, label, row
 
 _MAX_LISTED = 2000
 _MAX_PIECE = 20_000
@@ -31,7 +31,7 @@ class Comparison(QDialog):
         self._pairs = pairs[start : start + _MAX_LISTED]
         words_for = partial(path_words, right.start.flow, registry)
         self.verdict = label(verdict(pairs, words_for), "name")
-        self.steps = Table(["Block", "Left", "Right", ""])
+        self.steps = TableWidget(["Block", "Left", "Right", ""])
         self.steps.setFixedWidth(380)
         for index, width in enumerate((190, 48, 48)):
             self.steps.setColumnWidth(index, width)

@@ -17,7 +17,7 @@ from ...runtime.prices import cost_of, cost_text
 from ..backend import Backend
 from ..theme import theme
 from ..widgets.asking import accepted, choose, pick_file
-from ..widgets.basics import Table, column, icon_button, row, tooltip
+from ..widgets.basics import TableWidget, column, icon_button, row, tooltip
 from .comparison import Comparison
 
 _MAX_LISTED = 300
@@ -39,7 +39,7 @@ _OUTPUT, _FEEDBACK = map(list(_COLUMNS).index, ("Output", "Feedback"))
 _PRUNING = {"Older than 30 days": (0, 30), "Older than 7 days": (0, 7), "All but the newest 20": (20, None)}
 
 
-class History(QWidget):
+class RunsPanel(QWidget):
     opened = Signal(object, bool)  # the record, and whether to resume it
     row_wanted = Signal(object)
     case_wanted = Signal(object)
@@ -51,7 +51,7 @@ class History(QWidget):
         self.search = QLineEdit(placeholderText="Search runs", clearButtonEnabled=True)
         self.status = QComboBox()
         self.status.addItems(["any status", *_STATUSES, *_MARKS, _ROWS])
-        self.table = Table(list(_COLUMNS))
+        self.table = TableWidget(list(_COLUMNS))
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         for index, width in enumerate(_COLUMNS.values()):
             self.table.setColumnWidth(index, width)

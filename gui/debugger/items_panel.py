@@ -13,7 +13,7 @@ from ...flows.document.paths import item_of, without_indexes
 from ...flows.engine.record import StepRecord
 from ...flows.values.json_values import as_text
 from ...lab.evaluating.applying import paths_in
-from ...runtime.items import FAILED, UNFINISHED, Row, Rows, gist
+from ...runtime.items import FAILED, UNFINISHED, ItemRow, ItemRows, gist
 from ...runtime.prices import cost_text
 from ..document import Document
 from ..run_view import RunView
@@ -32,12 +32,12 @@ class _Model(QAbstractTableModel):
     def __init__(self, parent: QObject, view: RunView) -> None:
         super().__init__(parent)
         self._view = view
-        self.rows: Rows | None = None
+        self.rows: ItemRows | None = None
         # The indexes of the rows that are listed.
         self.listed: list[int] = []
-        self._known: dict[int, Row] = {}
+        self._known: dict[int, ItemRow] = {}
 
-    def show(self, rows: Rows | None, listed: list[int]) -> None:
+    def show(self, rows: ItemRows | None, listed: list[int]) -> None:
         self.rows, self._known, before = rows, {}, len(self.listed)
         if listed[:before] != self.listed:
             self.beginResetModel()
@@ -50,7 +50,7 @@ class _Model(QAbstractTableModel):
         if listed:
             self.dataChanged.emit(self.index(0, 0), self.index(len(listed) - 1, len(_HEADINGS) - 1))
 
-    def row_at(self, line: int) -> Row:
+    def row_at(self, line: int) -> ItemRow:
         assert self.rows is not None
         if (index := self.listed[line]) not in self._known:
             self._known[index] = self.rows[index]
@@ -76,7 +76,7 @@ class _Model(QAbstractTableModel):
             return QColor(theme.colours.error)
         return None
 
-    def _text(self, found: Row, heading: int) -> str:
+    def _text(self, found: ItemRow, heading: int) -> str:
         if heading < 2:
             value = found[heading + 1]
             return "" if value is None else one_line(gist(value), 160)
@@ -84,7 +84,7 @@ class _Model(QAbstractTableModel):
             return self._pause_in(found) or found.status
         return cost_text(found.cost) if heading == 4 else "" if found.seconds is None else f"{found.seconds:.1f} s"
 
-    def _pause_in(self, found: Row) -> str:
+    def _pause_in(self, found: ItemRow) -> str:
         record, items = self._view.record, self.rows.items if self.rows else []
         path = items[found.number - 1].path if items else None
         for event in record.paused.pending if record and record.paused and path else ():
@@ -186,19 +186,19 @@ class ItemsPanel(QWidget):
             self._loops = (flow, [path for path, kind in kinds if kind and kind.works_in])
         return self._loops[1]
 
-    def _rows_of(self, step: StepRecord | None) -> Rows | None:
+    def _rows_of(self, step: StepRecord | None) -> ItemRows | None:
         view = self._view
         block = view.block_at(step.block) if step and not step.block.endswith("]") else None
         if not (step and block and block.works_in and view.items):
             return None
-        rows = Rows(view.items, step, block)
+        rows = ItemRows(view.items, step, block)
         # An agent that answers at once has nothing to list.
         if len(rows) < (1 if rows.items else 2):
             return None
         self._step = step
         return rows
 
-    def _mark_current(self, rows: Rows) -> None:
+    def _mark_current(self, rows: ItemRows) -> None:
         view, listed = self._view, self.model.listed
         if rows.items:
             chain = view.item.chain if view.item else []

@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QDialog, QTreeWidgetItem, QWidget
 
 from ...common.errors import UserError
 from ...services.experts import hub
-from ...services.settings.experts import ExpertSettings
+from ...services.settings.experts import ExpertChoice
 from ..backend import Backend
 from ..inspector.form import Form, FormContext
-from ..widgets.basics import Table, button, column, label, page, row, show_text, tooltip
+from ..widgets.basics import TableWidget, button, column, label, page, row, show_text, tooltip
 
 
 class ExpertsDialog(QDialog):
@@ -21,8 +21,8 @@ class ExpertsDialog(QDialog):
         self.setWindowTitle("Experts")
         self._backend, self._experts = backend, backend.workspace.experts
         values = backend.settings.experts.model_dump(exclude_defaults=True)
-        self.form = Form(ExpertSettings, values, FormContext(), lambda *_: None)
-        self.table = Table(["Task", "Model", "Runs", "Downloads"])
+        self.form = Form(ExpertChoice, values, FormContext(), lambda *_: None)
+        self.table = TableWidget(["Task", "Model", "Runs", "Downloads"])
         self.status = label(role="hint")
         self._refresh = button("Refresh from the Hub", lambda: backend.spawn(self._refreshed()))
         side = page(column(self.form, None))
@@ -79,7 +79,7 @@ class ExpertsDialog(QDialog):
             self._list(news)
 
     async def _saved(self) -> None:
-        values, file = ExpertSettings().model_dump() | self.form.values, self._backend.workspace.settings_file
+        values, file = ExpertChoice().model_dump() | self.form.values, self._backend.workspace.settings_file
         try:
             await self._backend.change_settings(lambda: file.change_experts(values))
         except UserError as error:

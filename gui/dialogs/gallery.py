@@ -8,7 +8,7 @@ from ...flows.blocks.registry import Registry
 from ...flows.document.file import FlowFile
 from ...resources import examples
 from ..canvas.picture import as_image, drawing_of
-from ..state import State
+from ..state import EditorState
 from ..widgets.basics import button, column, row
 
 _PICTURE = QSize(440, 150)
@@ -24,7 +24,7 @@ class Gallery(QDialog):
         self.list.setWordWrap(True)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         for file in self._files:
-            drawing = drawing_of(State(file.flow, registry), file.flow.view, self)
+            drawing = drawing_of(EditorState(file.flow, registry), file.flow.view, self)
             picture = as_image(drawing).scaled(
                 _PICTURE * 2, Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
             )

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QDialog, QTreeWidgetItem, QWidget
 
-from ..widgets.basics import Table, button, column, row
+from ..widgets.basics import TableWidget, button, column, row
 
 _GESTURES = {
     "Add a block": "Double-click the canvas, or drag from the palette",
@@ -24,7 +24,7 @@ class ShortcutSheet(QDialog):
     def __init__(self, parent: QWidget, actions: Iterable[QAction]) -> None:
         super().__init__(parent)
         self.setWindowTitle("Shortcuts")
-        self.table = Table(["To", "Do"])
+        self.table = TableWidget(["To", "Do"])
         keys = {a.iconText(): a.shortcut().toString(QKeySequence.SequenceFormat.NativeText) for a in actions}
         for what, how in (_GESTURES | keys).items():
             if how:

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QComboBox, QDialog, QLineEdit, QWidget
 from ...common.errors import UserError, describe
 from ...common.text import counted
 from ...flows.values.json_values import Values
-from ...services.settings.keys import Keys
-from ...services.settings.tools import ToolSettings, checked
+from ...services.settings.keys import KeyStore
+from ...services.settings.tools import ToolAccessSettings, checked
 from ...services.tools.servers import WORKBENCH
 from ...services.tools.sign_in import SIGN_IN_NEEDED
 from ..backend import Backend
@@ -24,7 +24,7 @@ class ToolsDialog(QDialog):
         # The latter is the server that has last asked for a sign-in.
         self._notice = self._refused = ""
         values = self._before.model_dump(mode="json", exclude_defaults=True)
-        self.form = Form(ToolSettings, values, FormContext(), lambda *_: show_text(self.status, ""))
+        self.form = Form(ToolAccessSettings, values, FormContext(), lambda *_: show_text(self.status, ""))
         self.status = label(role="error")
         self.secret_name = QLineEdit(placeholderText="A secret's name")
         self.secret_value = QLineEdit(
@@ -112,7 +112,7 @@ class ToolsDialog(QDialog):
 
     async def _store(self) -> None:
         name, value = self.secret_name.text().strip(), self.secret_value.text()
-        tools = checked(ToolSettings, "Not saved", **self.form.values)
+        tools = checked(ToolAccessSettings, "Not saved", **self.form.values)
         if value and name not in [secret.name for secret in tools.secrets if not secret.variable]:
             raise UserError(f"Not saved: add a secret named '{name}' above, with no variable.")
         show_text(self.status, "Saving, and asking the servers for their tools…", "hint")
@@ -131,8 +131,8 @@ class ToolsDialog(QDialog):
         faults = [describe(answer) for answer in answers if isinstance(answer, Exception)]
         return [f"Saved. {text}" for text in (self._notice, *faults) if text]
 
-    def _write(self, tools: ToolSettings, name: str, value: str) -> None:
-        keys = Keys(self._backend.workspace.home)
+    def _write(self, tools: ToolAccessSettings, name: str, value: str) -> None:
+        keys = KeyStore(self._backend.workspace.home)
         self._notice = keys.store_secret(name, value) if value else ""
         # Only what was edited here, since a run may have added a host meanwhile.
         edited: Values = {key: entry for key, entry in tools if entry != getattr(self._before, key)}

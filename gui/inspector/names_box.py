@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QWidget
 
 from ...flows.blocks.pins import ERROR
-from ...flows.editing.name_lists import NameList, Slot
+from ...flows.editing.name_lists import NameEntry, NameList
 from ...flows.values.json_values import Values
 from ..widgets.basics import button, clear, column, row
 from .prompt_editor import GrowingEdit
@@ -24,7 +24,7 @@ class NamesBox(QWidget):
         super().__init__()
         self._list = NameList(entries, reserved=(ERROR,))
         self._details_form, self._on_edit, self._on_rename = details_form, on_edit, on_rename
-        self._slot: Slot | None = None
+        self._slot: NameEntry | None = None
         self._is_open = False
         self.details: QWidget | None = None
         self.names = GrowingEdit(2, 10)
@@ -63,6 +63,6 @@ class NamesBox(QWidget):
                 self.details = self._details_form(slot.values, lambda values: self._detailed(slot, values))
                 self._holder.addWidget(self.details)
 
-    def _detailed(self, slot: Slot, values: Values) -> None:
+    def _detailed(self, slot: NameEntry, values: Values) -> None:
         slot.values = values | {"name": slot.name}
         self._on_edit(self._list.entries)

@@ -19,7 +19,7 @@ from ..widgets.asking import ask_text, choose
 from ..widgets.basics import button, column, label, page, row, show_text
 from .dataset_model import Index
 from .host import Host
-from .results import ResultsPage, Verdict
+from .results import CellVerdict, ResultsPage
 from .variant_dialog import ask_model
 from .work_bar import WorkBar
 
@@ -63,13 +63,13 @@ class _Sheet:
         case = self._listed[row]
         return " → ".join(turn.message for turn in case.turns) if column else case.name
 
-    def verdict(self, row: int, variant: int) -> Verdict:
+    def verdict(self, row: int, variant: int) -> CellVerdict:
         if (found := self.found(row, variant)) is None:
-            return Verdict(None, "not run")
+            return CellVerdict(None, "not run")
         result = found.result
         if result.status == "passed":
-            return Verdict(True, f"passed: {result.output}".removesuffix(": "), found.is_stale)
-        return Verdict(False, f"{result.status}: {' '.join(result.reasons()[:3])}", found.is_stale)
+            return CellVerdict(True, f"passed: {result.output}".removesuffix(": "), found.is_stale)
+        return CellVerdict(False, f"{result.status}: {' '.join(result.reasons()[:3])}", found.is_stale)
 
     def totals(self) -> list[dict[str, str]]:
         return [model.totals_text() for model in self.models]

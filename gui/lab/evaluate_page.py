@@ -28,7 +28,7 @@ from ..widgets.basics import Grid, button, column, label, page, row
 from ..working import Working
 from .dataset_model import DatasetModel, Index
 from .host import Host, answer_box, choice_box, offer
-from .results import ResultsPage, Verdict, show_confusion
+from .results import CellVerdict, ResultsPage, show_confusion
 from .scores import Scores
 from .variant_chips import VariantChips
 from .variant_dialog import Other, another_flow, another_model, another_prompt
@@ -60,11 +60,11 @@ class _Sheet:
             return feed.message_of(values) or ", ".join(str(values.get(name, "")) for name in feed.fields)
         return ", ".join(metric.expected(values) for metric in self._work.metrics)
 
-    def verdict(self, row: int, variant: int) -> Verdict | None:
+    def verdict(self, row: int, variant: int) -> CellVerdict | None:
         if (cell := self._work.columns[variant].cells.get(row)) is None:
             return None
         text = f"{'(unscored) ' * (cell.right is None)}{cell.got} {cell.note}"
-        return Verdict(cell.right, text, self._is_stale)
+        return CellVerdict(cell.right, text, self._is_stale)
 
     def totals(self) -> list[dict[str, str]]:
         return [{"Variant": each.variant.title} | totals_text(each.totals()) for each in self._work.columns]

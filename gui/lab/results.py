@@ -9,38 +9,38 @@ from PySide6.QtWidgets import QCheckBox, QTabWidget, QTreeWidgetItem, QWidget
 
 from ...common.text import one_line
 from ..theme import theme
-from ..widgets.basics import Grid, Table, label, show_text, tooltip
+from ..widgets.basics import Grid, TableWidget, label, show_text, tooltip
 from .dataset_model import NO_PARENT, ROLE, Index
 
 _SIGNS = {True: "✓ ", False: "✗ ", None: ""}
 _MAX_TOTALS_SHOWN = 5
 
 
-class Verdict(NamedTuple):
+class CellVerdict(NamedTuple):
     right: bool | None
     text: str
     is_stale: bool = False
 
 
-class Sheet(Protocol):
+class ScoredRows(Protocol):
     # The headings of what a row is given, and of the variants.
     given: Sequence[str]
     titles: Sequence[str]
     count: int
 
     def given_text(self, row: int, column: int) -> str: ...
-    def verdict(self, row: int, variant: int) -> Verdict | None: ...
+    def verdict(self, row: int, variant: int) -> CellVerdict | None: ...
     def totals(self) -> list[dict[str, str]]: ...
 
 
-class Results(QAbstractTableModel):
+class ResultsModel(QAbstractTableModel):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._sheet: Sheet | None = None
+        self._sheet: ScoredRows | None = None
         self._rows: list[int] = []
         self._headings: list[str] = []
 
-    def show(self, sheet: Sheet | None, *, only_wrong: bool, wanted: Callable[[int], bool] | None = None) -> None:
+    def show(self, sheet: ScoredRows | None, *, only_wrong: bool, wanted: Callable[[int], bool] | None = None) -> None:
         rows, headings = (list(range(sheet.count)), [*sheet.given, *sheet.titles]) if sheet else ([], [])
         if sheet and only_wrong:
             variants = range(len(sheet.titles))
@@ -73,9 +73,9 @@ class Results(QAbstractTableModel):
         if not sheet or not place or role not in (ROLE.DisplayRole, ROLE.ToolTipRole, ROLE.BackgroundRole):
             return None
         if index.column() < len(sheet.given):
-            verdict = Verdict(None, sheet.given_text(place[0], index.column()))
+            verdict = CellVerdict(None, sheet.given_text(place[0], index.column()))
         else:
-            verdict = sheet.verdict(*place) or Verdict(None, "")
+            verdict = sheet.verdict(*place) or CellVerdict(None, "")
         if role == ROLE.BackgroundRole:
             return None if verdict.right is None or verdict.is_stale else _shade(verdict.right)
         text = f"{'(stale) ' * verdict.is_stale}{_SIGNS[verdict.right]}{verdict.text}".strip()
@@ -92,16 +92,16 @@ class ResultsPage(QWidget):
 
     def __init__(self, noun: str, hint: str) -> None:
         super().__init__()
-        self.stale, self.totals = label(role="warning"), Table([""], hint)
+        self.stale, self.totals = label(role="warning"), TableWidget([""], hint)
         self.stale.hide()
-        self.results, self.grid = Results(self), Grid()
+        self.results, self.grid = ResultsModel(self), Grid()
         self.grid.setModel(self.results)
         self.grid.horizontalHeader().setDefaultSectionSize(240)
         self.only_wrong, self.views = QCheckBox(f"Only wrong {noun}"), QTabWidget()
         self.views.addTab(self.grid, noun.capitalize())
         self.views.setCornerWidget(self.only_wrong)
 
-    def show_sheet(self, sheet: Sheet | None, why_stale: str, wanted: Callable[[int], bool] | None = None) -> None:
+    def show_sheet(self, sheet: ScoredRows | None, why_stale: str, wanted: Callable[[int], bool] | None = None) -> None:
         totals, chosen = sheet.totals() if sheet else [], max(0, self.totals.currentIndex().row())
         self.results.show(sheet, only_wrong=self.only_wrong.isChecked(), wanted=wanted)
         show_text(self.stale, why_stale)

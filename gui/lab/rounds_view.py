@@ -8,7 +8,7 @@ from ...common.text import one_line
 from ...flows.values.json_values import Values
 from ...lab.optimising.search_report import as_text_of
 from ..theme import theme
-from ..widgets.basics import Table, column, row, tooltip
+from ..widgets.basics import TableWidget, column, row, tooltip
 from .difference import DifferenceView
 from .rounds_plot import RoundsPlot
 
@@ -20,8 +20,10 @@ class RoundsView(QWidget):
         super().__init__()
         self.rounds: list[Values] = []
         self.plot, self.difference = RoundsPlot(), DifferenceView()
-        self.table = Table(["", "Change", "Result", "Tokens"], "Each round tries one change, and keeps it if it wins.")
-        self.answers = Table(["Question", "Answer", "Best so far", "Expected or votes"])
+        self.table = TableWidget(
+            ["", "Change", "Result", "Tokens"], "Each round tries one change, and keeps it if it wins."
+        )
+        self.answers = TableWidget(["Question", "Answer", "Best so far", "Expected or votes"])
         for table, widths in ((self.table, (62, 190, 170, 50)), (self.answers, (140, 120, 120))):
             for index, width in enumerate(widths):
                 table.setColumnWidth(index, width)
@@ -84,7 +86,7 @@ class RoundsView(QWidget):
         self.chosen_changed.emit()
 
 
-def _add(table: Table, texts: list[str], marked: int, good: bool | None) -> None:
+def _add(table: TableWidget, texts: list[str], marked: int, good: bool | None) -> None:
     item = QTreeWidgetItem(table, [one_line(text, 200) for text in texts])
     for index, text in enumerate(texts):
         item.setToolTip(index, tooltip(text))

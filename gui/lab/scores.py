@@ -7,13 +7,13 @@ from PySide6.QtWidgets import QTreeWidgetItem
 from ...common.text import one_line
 from ...lab.evaluating.evaluation import totals_text
 from ...lab.notebook import Basis, Score
-from ..widgets.basics import Table, tooltip
+from ..widgets.basics import TableWidget, tooltip
 from .results import strike
 
 _COLUMNS = {"When": 92, "Variant": 110, "Score (95%)": 160, "Right": 76, "Holds": 190, "Dataset": 110, "Metric": 90}
 
 
-class Scores(Table):
+class Scores(TableWidget):
     def __init__(self) -> None:
         super().__init__(
             [*_COLUMNS, "Model"], "Each finished evaluation is listed here, also those of promptblocks eval."

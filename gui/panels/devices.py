@@ -8,7 +8,7 @@ from ...flows.values.json_values import as_text
 from ..backend import Backend
 from ..inspector.form import loosely
 from ..theme import font, icon, theme
-from ..widgets.basics import Table, column
+from ..widgets.basics import TableWidget, column
 from .panel import Panel
 
 _MAX_ROWS = 200
@@ -17,7 +17,7 @@ _MAX_ROWS = 200
 class Devices(Panel):
     def __init__(self, backend: Backend) -> None:
         super().__init__(backend)
-        self.table = Table(["", ""], "Once a run has used an MCP server, the state that it reports shows here.")
+        self.table = TableWidget(["", ""], "Once a run has used an MCP server, the state that it reports shows here.")
         self.table.setColumnWidth(0, 240)
         self.setLayout(column(self.table))
 

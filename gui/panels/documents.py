@@ -12,7 +12,7 @@ from ...runtime.indexing import Indexing, checked_collection
 from ..backend import Backend
 from ..canvas.canvas import dropped_files
 from ..widgets.asking import ask_text, choose, pick_files
-from ..widgets.basics import Table, button, column, label, row, tooltip
+from ..widgets.basics import TableWidget, button, column, label, row, tooltip
 from ..widgets.encoding import EncodingButton
 from .panel import Panel
 
@@ -24,7 +24,7 @@ class DocumentsPanel(Panel):
         super().__init__(backend)
         self._store = backend.workspace.documents
         self._whose = label(role="hint", wrap=False)
-        self.table = Table(
+        self.table = TableWidget(
             ["Source", "Collection", "Passages"],
             "Nothing is indexed yet. Add files, or run a flow that reads yours.",
         )

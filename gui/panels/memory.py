@@ -10,7 +10,7 @@ from ...common.text import counted
 from ...services.memory.export import export_memory
 from ..backend import Backend
 from ..widgets.asking import choose, pick_file
-from ..widgets.basics import Table, button, column, icon_button, label, row, show_text, tooltip
+from ..widgets.basics import TableWidget, button, column, icon_button, label, row, show_text, tooltip
 from .panel import Panel
 
 _MAX_LISTED = 500
@@ -24,7 +24,7 @@ class MemoryPanel(Panel):
         self._store = backend.workspace.memory
         self.search = QLineEdit(placeholderText="Search facts", clearButtonEnabled=True)
         self._whose = label(role="hint", wrap=False)
-        self.table = Table(["Fact", "Kind", "Told"])
+        self.table = TableWidget(["Fact", "Kind", "Told"])
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.table.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
         self.table.header().setStretchLastSection(False)

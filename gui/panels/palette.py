@@ -8,13 +8,13 @@ from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QTreeWidgetItem, QWi
 from ..canvas.canvas import BLOCK_MIME_TYPE
 from ..canvas.catalogue import IN_LIBRARY
 from ..theme import font, icon
-from ..widgets.basics import Table, column, label, tooltip
+from ..widgets.basics import TableWidget, column, label, tooltip
 from ..widgets.picker import Option, matching
 
 _KEY = Qt.ItemDataRole.UserRole
 
 
-class _TypeList(Table):
+class _TypeList(TableWidget):
     def mimeTypes(self) -> list[str]:
         return [BLOCK_MIME_TYPE]
 

@@ -11,13 +11,13 @@ from ...flows.editing import edits
 from ...runtime.needs import Lack
 from ..canvas.canvas import Canvas
 from ..theme import icon, theme
-from ..widgets.basics import Table, button, tooltip
+from ..widgets.basics import TableWidget, button, tooltip
 
 _MAX_LISTED = 300
 _SUPPLY = {"model": "Choose a model…", "host": "Allow", "collection": "Add files…"}
 
 
-class Problems(Table):
+class Problems(TableWidget):
     def __init__(self, canvas: Canvas, on_supply: Callable[[Need], object]) -> None:
         super().__init__(["", "", ""], "No problems. The flow is checked as you edit it.")
         self._canvas, self._on_supply = canvas, on_supply

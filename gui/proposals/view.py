@@ -14,7 +14,7 @@ from ...flows.review.merging import Unit
 from ...lab.workbench.proposal import Proposal, new_reach, outcome_lines
 from ..backend import Backend
 from ..canvas.preview import Preview
-from ..state import State
+from ..state import EditorState
 from ..theme import theme
 from ..widgets.basics import button, clear, column, label, page, row, scrolling, set_role, show_text, tooltip
 from .texts import both_flows, case_html, changes_html, mark_of, title_for
@@ -98,7 +98,7 @@ class ProposalView(QWidget):
         self.list.blockSignals(False)
         flow, marks = both_flows(proposal, self._view)
         wires = {change.name for change in proposal.changes if (change.kind, change.subject) == ("added", "event wire")}
-        self.preview.show_flow(State(flow, proposal.registry), marks, wires)
+        self.preview.show_flow(EditorState(flow, proposal.registry), marks, wires)
         altered = one_line(", ".join(proposal.altered_cases), 200)
         show_text(self.altered, f"Changed or deleted, and counted here as they were: {altered}" * bool(altered))
         self.details.setPlainText("" if self._parts else "Nothing differs.")

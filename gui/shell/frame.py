@@ -8,7 +8,7 @@ from ...common.text import one_line
 from ...flows.document.file import FlowFile
 from ...flows.document.flow import Flow
 from ..backend import Backend
-from ..debugger.history import History
+from ..debugger.history import RunsPanel
 from ..debugger.strip import STRIP_HEIGHT
 from ..dialogs.experts import ExpertsDialog
 from ..dialogs.tools import ToolsDialog
@@ -51,7 +51,7 @@ class Frame(QMainWindow):
         self.setStatusBar(self.status)
         self.watchers = WatchersStatus(backend)
         self.status.addPermanentWidget(self.watchers)
-        self.blocks, self.history, self.memory = Palette(), History(backend), MemoryPanel(backend)
+        self.blocks, self.history, self.memory = Palette(), RunsPanel(backend), MemoryPanel(backend)
         self._stacks = {name: QStackedWidget() for name in ("Inspector", "Chat", "Steps", "Timeline", "Problems")}
         self._stacks["Steps"].setFixedHeight(STRIP_HEIGHT)
         self._headers = {name: QStackedWidget() for name in ("Inspector", "Chat", "Steps")}

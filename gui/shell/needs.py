@@ -9,7 +9,7 @@ from ...runtime.needs import Lack, lacking, needs_of
 from ...services.settings.named_models import let_stand_in
 from ..backend import Backend
 from ..document import Document
-from ..runner import Runner
+from ..runner import RunController
 from ..widgets.asking import pick_from
 from .permission import chosen_folder
 
@@ -21,7 +21,7 @@ class Needs(QObject):
     tools_wanted = Signal()
     documents_wanted = Signal(str)
 
-    def __init__(self, parent: QWidget, backend: Backend, document: Document, runner: Runner) -> None:
+    def __init__(self, parent: QWidget, backend: Backend, document: Document, runner: RunController) -> None:
         super().__init__(parent)
         self._parent, self._backend, self._document, self._runner = parent, backend, document, runner
         self.lacks: list[Lack] = []

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from ...services.tools.access import Caller, Grant
+from ...services.tools.access import CallingBlock, Grant
 from ..backend import Backend
 from ..widgets.asking import choose, pick_folder
 
 
 def ask_for_access(window: QWidget, backend: Backend) -> None:
-    async def asked(host: str, caller: Caller) -> Grant | None:
+    async def asked(host: str, caller: CallingBlock) -> Grant | None:
         grants: dict[str, Grant | None] = {
             "Do not allow": None,
             "Always allow this host": "host",

@@ -19,12 +19,12 @@ from ...lab.cases.report import CaseResult, Report
 from ...lab.notebook import Notebook
 from ..backend import Backend
 from ..canvas.canvas import Canvas
-from ..canvas.catalogue import Catalogue
+from ..canvas.catalogue import BlockCatalogue
 from ..cases.cases import Cases
 from ..cases.coverage_line import CoverageLine
 from ..cases.failure_bar import FailureBar
 from ..chart.view import ChartView
-from ..chat.chat import Chat
+from ..chat.chat import ChatPanel
 from ..debugger.items_panel import ItemsPanel
 from ..debugger.pending import PauseBar
 from ..debugger.strip import Strip
@@ -35,7 +35,7 @@ from ..panels.problems import Problems
 from ..proposals.assistant_bar import AssistantBar
 from ..proposals.proposals import Proposals
 from ..run_view import RunView
-from ..runner import Runner
+from ..runner import RunController
 from ..widgets.banner import Banner
 from ..widgets.basics import button, column, icon_button, page
 from .breadcrumbs import Breadcrumbs
@@ -65,9 +65,9 @@ class FlowTab(QWidget):
         self.document = Document(self, flow, backend.registry, file)
         self.take_id(new_id())
         self.view = RunView(self.document)
-        self.runner = Runner(backend, self.document, self.view, user)
+        self.runner = RunController(backend, self.document, self.view, user)
         self.canvas = Canvas(
-            Catalogue(self.document, backend.workspace.library, backend.workspace.tool_listing), self.view
+            BlockCatalogue(self.document, backend.workspace.library, backend.workspace.tool_listing), self.view
         )
         self.chart = ChartView(self.document, self.view)
         self.chart.hide()
@@ -78,7 +78,7 @@ class FlowTab(QWidget):
         self.items = ItemsPanel(
             self.document, self.view, lambda: self.inspector.steps.step, self._commanding("Run again for all items")
         )
-        self.chat = Chat(backend, self.document, self.view, self.runner)
+        self.chat = ChatPanel(backend, self.document, self.view, self.runner)
         self.strip = Strip(self.view)
         self.timeline = Timeline(self.view)
         self.needs = Needs(self, backend, self.document, self.runner)

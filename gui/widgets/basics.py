@@ -128,7 +128,7 @@ def paint_hint(surface: QWidget, text: str) -> None:
     )
 
 
-class Table(QTreeWidget):
+class TableWidget(QTreeWidget):
     """Rows under headings, with a hint while there are none."""
 
     def __init__(self, headings: list[str], hint: str = "") -> None:

@@ -13,7 +13,7 @@ from ...nodes.prompting import IN_MESSAGE, OUT_MESSAGE
 from .fields import REFERENCE, Fields, exact_number, selector_of
 from .model_nodes import alias_for, history_of
 from .model_parameters import parameters_of
-from .parts import Part
+from .parts import ConvertedNode
 from .placeholders import reason_for, tool_reason
 from .tool_kinds import counterpart, how_to_add, plain_value, server_alias, use_of
 from .tool_nodes import told_left_out
@@ -23,7 +23,7 @@ _STRATEGY = re.compile(r"function[-_ ]?call|react", re.I)
 _ARGUMENTS = {"WebSearch": {IN_MESSAGE: "What to search for."}, "ReadPage": {"Url": "The page's address."}}
 
 
-def agent(part: Part) -> None:
+def agent(part: ConvertedNode) -> None:
     data = part.node.data
     if not _STRATEGY.search(data.text("agent_strategy_name")):
         raise UserError(reason_for(part.node))
@@ -53,7 +53,7 @@ def agent(part: Part) -> None:
     part.offer_empty("files", "json")
 
 
-def _tool(part: Part, entry: Fields, taken: list[str]) -> Values:
+def _tool(part: ConvertedNode, entry: Fields, taken: list[str]) -> Values:
     use = use_of(entry, "parameters", "settings")
     description = entry.part("extra").text("description") or entry.text("tool_description")
     tool: Values = {"name": free_name(use.name or "tool", taken)} | (

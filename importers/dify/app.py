@@ -23,7 +23,7 @@ _OTHER_FILES = {
 
 
 @dataclass(frozen=True)
-class Node:
+class DifyNode:
     id: str
     kind: str
     title: str
@@ -45,7 +45,7 @@ class App:
     about: Fields
     version: str
     workflow: Fields
-    nodes: dict[str, Node]
+    nodes: dict[str, DifyNode]
     edges: list[Edge]
 
 
@@ -69,7 +69,7 @@ def app_of(raw: dict[str, Any]) -> App:
     graph = whole.part("workflow").part("graph")
     if len(graph.items("nodes")) > MAX_NODES or len(graph.items("edges")) > MAX_EDGES:
         raise UserError(f"It is too large: the limits are {MAX_NODES:,} nodes and {MAX_EDGES:,} edges.")
-    nodes: dict[str, Node] = {}
+    nodes: dict[str, DifyNode] = {}
     for number, entry in enumerate(graph.parts("nodes"), 1):
         try:
             node = _node(entry)
@@ -84,10 +84,10 @@ def app_of(raw: dict[str, Any]) -> App:
     return App(whole.part("app"), whole.text("version"), whole.part("workflow"), nodes, list(dict.fromkeys(edges)))
 
 
-def _node(entry: Fields) -> Node:
+def _node(entry: Fields) -> DifyNode:
     data, place = entry.part("data"), entry.part("position")
     kind = "note" if entry.text("type") == "custom-note" else data.text("type")
-    return Node(
+    return DifyNode(
         *(entry.text("id"), kind, _readable(data.text("title").strip()) or kind, data),
         parent=entry.text("parentId"),
         position=(place.number("x", 0), place.number("y", 0)),

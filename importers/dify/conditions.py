@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ...common.errors import UserError
 from ...common.text import one_line
 from .fields import REFERENCE, Fields, Selector, exact_number, selector_of
-from .parts import Missing, Part, block_name
+from .parts import ConvertedNode, Missing, block_name
 
 # Names the pin on which a condition gets a value.
 PinFor = Callable[[Selector, Missing], str]
@@ -35,7 +35,7 @@ _WORDS = {
 _NUMERIC = ("=", "≠", "!=", ">", "<", ">=", "<=", "≥", "≤")
 
 
-def if_else(part: Part) -> None:
+def if_else(part: ConvertedNode) -> None:
     data, conditions, part.exits = part.node.data, [], {}
     for case in data.parts("cases") or [data]:  # older files have their one case in the node
         words, code = condition_of(part.pin_for, case, "conditions")
@@ -69,7 +69,7 @@ def _in_words(pin_for: PinFor, subject: str, condition: Fields) -> str:
     return f"{subject} {_WORDS.get(operator, operator)} {text or 'nothing'}"
 
 
-def list_operator(part: Part) -> None:
+def list_operator(part: ConvertedNode) -> None:
     data, lines = part.node.data, ["items = items or []"]
     part.read("items", data.selector("variable"))
     filtering, picking, ordering, limit = (data.part(key) for key in ("filter_by", "extract_by", "order_by", "limit"))

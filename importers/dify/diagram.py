@@ -15,15 +15,15 @@ from ...flows.document.own_types import MAX_DEPTH
 from ...flows.values.json_values import from_typed
 from ...nodes.prompting import OUT_MESSAGE
 from . import agent_node, conditions, http_node, loop_node, model_nodes, plain_nodes, tool_nodes
-from .app import App, Edge, Node
+from .app import App, DifyNode, Edge
 from .fields import Fields, Selector
 from .joins import Exit, Joins, plan_joins
 from .layout import laid_out
-from .parts import FAILED, TAKEN, Part, Source, block_name
+from .parts import FAILED, TAKEN, ConvertedNode, ValueSource, block_name
 from .placeholders import placeholder, reason_for, selectors_in
-from .values import Found, Reading
+from .values import Found, NodeInputs
 
-_CONVERTERS: dict[str, Callable[[Part], None]] = {
+_CONVERTERS: dict[str, Callable[[ConvertedNode], None]] = {
     "start": plain_nodes.start,
     "answer": plain_nodes.answer,
     "end": plain_nodes.end,
@@ -70,14 +70,14 @@ class Conversion:
                 self.read[selector[0]][selector[1]] = exact or self.read[selector[0]].get(selector[1], False)
 
 
-class Diagram:
-    def __init__(self, conversion: Conversion, owner: Part | None = None, depth: int = 0) -> None:
+class DiagramBuilder:
+    def __init__(self, conversion: Conversion, owner: ConvertedNode | None = None, depth: int = 0) -> None:
         """`owner` is the iteration or loop whose body this is. What the body reads from outside, the owner reads."""
         self._conversion, self._app, self._owner, self._depth = conversion, conversion.app, owner, depth
         inside = [node for node in self._app.nodes.values() if node.parent == (owner.node.id if owner else "")]
         self._notes = [node for node in inside if node.kind == "note"]
         self._taken: set[str] = set()
-        self._parts: dict[str, Part] = {}
+        self._parts: dict[str, ConvertedNode] = {}
         for node in inside:
             if node.kind not in ("note", *_MARKS):
                 self._add_part(node)
@@ -91,7 +91,7 @@ class Diagram:
 
     def built(self) -> Flow:
         for part in self._parts.values():
-            self._data += Reading(part, lambda selector, part=part: self._find(selector, part)).wires
+            self._data += NodeInputs(part, lambda selector, part=part: self._find(selector, part)).wires
         if self._way_out:
             self._lead_out(self._way_out)
         for node in self._joins.incoming:
@@ -111,12 +111,14 @@ class Diagram:
         )
         return laid_out(flow, self._conversion.registry, list(self._parts.values()), self._notes)
 
-    def _add_part(self, node: Node) -> Part:
+    def _add_part(self, node: DifyNode) -> ConvertedNode:
         self._taken.add(name := block_name(node.title, self._taken))
-        part = self._parts[node.id] = Part(node, self._app, name, self._taken, wanted=self._conversion.read[node.id])
+        part = self._parts[node.id] = ConvertedNode(
+            node, self._app, name, self._taken, wanted=self._conversion.read[node.id]
+        )
         return part
 
-    def _convert(self, part: Part) -> None:
+    def _convert(self, part: ConvertedNode) -> None:
         node = part.node
         try:
             converters = _CONVERTERS | {"iteration": self._iteration, "loop": self._loop}
@@ -134,24 +136,24 @@ class Diagram:
         except UserError as error:
             if node.kind == "start":
                 raise UserError(f"The start node: {error}") from None
-            part = self._parts[node.id] = Part(node, self._app, part.name, self._taken)
+            part = self._parts[node.id] = ConvertedNode(node, self._app, part.name, self._taken)
             placeholder(part, str(error), list(self._conversion.read[node.id]))
 
-    def _body_of(self, part: Part) -> tuple["Diagram", Part]:
+    def _body_of(self, part: ConvertedNode) -> tuple["DiagramBuilder", ConvertedNode]:
         """With its way out, which is yet to be told what to read."""
         if self._depth >= MAX_DEPTH - 2:
             raise UserError(f"Iterations and loops nest more than {MAX_DEPTH - 2} levels deep.")
-        body = Diagram(self._conversion, part, self._depth + 1)
+        body = DiagramBuilder(self._conversion, part, self._depth + 1)
         assert body._way_out is not None
         return body, body._way_out
 
-    def _composite(self, part: Part, body: "Diagram") -> str:
+    def _composite(self, part: ConvertedNode, body: "DiagramBuilder") -> str:
         types, flow = self._conversion.types, body.built()
         name = block_name(f"{part.name} body", {*types, *self._conversion.registry.types})
         types[name] = OwnType.model_construct(**{key: getattr(flow, key) for key in DIAGRAM_KEYS})
         return name
 
-    def _loop(self, part: Part) -> None:
+    def _loop(self, part: ConvertedNode) -> None:
         loop_node.start_values(part)
         body, way_out = self._body_of(part)
         loop_node.open_round(part, body._root)
@@ -161,7 +163,7 @@ class Diagram:
         part.add("Repeat", settings | ({"until": until, "check_first": True} if until else {}))
         part.exits = {TAKEN: ["Done"]}
 
-    def _iteration(self, part: Part) -> None:
+    def _iteration(self, part: ConvertedNode) -> None:
         data = part.node.data
         part.read("Items", data.selector("iterator_selector"), "nothing")
         body, way_out = self._body_of(part)
@@ -176,7 +178,7 @@ class Diagram:
         part.add("ForEach", settings)
         part.offer("output", "output")
 
-    def _start(self) -> Part:
+    def _start(self) -> ConvertedNode:
         starts = [part for part in self._parts.values() if part.node.kind == "start"]
         if len(starts) != 1:
             raise UserError(
@@ -184,7 +186,7 @@ class Diagram:
             )
         return starts[0]
 
-    def _open_body(self, owner: Part, inside: list[Node]) -> tuple[Part, list[Edge]]:
+    def _open_body(self, owner: ConvertedNode, inside: list[DifyNode]) -> tuple[ConvertedNode, list[Edge]]:
         """In older files, the first node of the body is an ordinary one."""
         first = owner.node.data.text("start_node_id")
         mark = next((node for node in inside if node.kind in _MARKS), None)
@@ -196,12 +198,12 @@ class Diagram:
         )
         return root, [Edge(root.node.id, TAKEN, node) for node in firsts if node != root.node.id]
 
-    def _add_door(self, node: str, kind: str, outermost: Callable[..., Position]) -> Part:
+    def _add_door(self, node: str, kind: str, outermost: Callable[..., Position]) -> ConvertedNode:
         x, y = outermost((part.node.position for part in self._parts.values()), default=(0, 0))
         place, parent = (x - 200 if kind == "inputs" else x + 200, y), self._owner.node.id if self._owner else ""
-        return self._add_part(Node(node, kind, kind, Fields({}, ""), parent, place, (0, 0)))
+        return self._add_part(DifyNode(node, kind, kind, Fields({}, ""), parent, place, (0, 0)))
 
-    def _lead_out(self, way_out: Part) -> None:
+    def _lead_out(self, way_out: ConvertedNode) -> None:
         """Every way that ends leads out. The last to do so comes after all the nodes whose values go out."""
         assert self._owner is not None
         given = [
@@ -229,7 +231,7 @@ class Diagram:
             ring = ", ".join(self._parts[node].name for node in error.args[1][1:12])
             raise UserError(f"Its edges form a ring, which Dify cannot run either: {ring}.") from None
 
-    def _wire_events(self, part: Part) -> None:
+    def _wire_events(self, part: ConvertedNode) -> None:
         first, waits = next(iter(part.blocks)), self._joins.waits[part.node.id]
         for way in self._joins.incoming[part.node.id]:
             if not any(way in wait for wait in waits):
@@ -251,16 +253,16 @@ class Diagram:
             last = next(reversed(part.blocks))
             self._events += [Wire(part.name if e == ERROR else last, e, block, pin) for e in part.exits[way.handle]]
 
-    def _find(self, selector: Selector, reader: Part) -> Found | None:
+    def _find(self, selector: Selector, reader: ConvertedNode) -> Found | None:
         if len(selector) < 2:
             return None
         node, variable = selector[:2]
         if self._owner and node == self._owner.node.id:
             pin = _given_to_body(self._owner).get(variable)
-            return Found(Source(self._root.name, pin), selector[2:]) if pin else None
+            return Found(ValueSource(self._root.name, pin), selector[2:]) if pin else None
         if self._owner and node not in self._parts:
             return Found(
-                Source(self._root.name, self._owner.pin_for(selector, "nothing"), optional=True), certain=False
+                ValueSource(self._root.name, self._owner.pin_for(selector, "nothing"), optional=True), certain=False
             )
         if not self._owner and (source := self._of_message(node, variable)):
             return Found(source, selector[2:])
@@ -271,10 +273,10 @@ class Diagram:
                 return Found(outputs[selector[1:length]], selector[length:], node in ran)
         return None
 
-    def _of_message(self, node: str, variable: str) -> Source | None:
+    def _of_message(self, node: str, variable: str) -> ValueSource | None:
         root = self._root
         if (node, variable) == ("sys", "query"):
-            return Source(root.name, OUT_MESSAGE)
+            return ValueSource(root.name, OUT_MESSAGE)
         if source := root.outputs.get((f"{node}.{variable}",)):
             return source
         pin = None
@@ -287,15 +289,15 @@ class Diagram:
             return None
         if len(root.blocks) == 1:
             root.add("MessageInfo", name=root.new_name("message"))
-        return Source(next(reversed(root.blocks)), pin)
+        return ValueSource(next(reversed(root.blocks)), pin)
 
 
-def _given_to_body(owner: Part) -> dict[str, str]:
+def _given_to_body(owner: ConvertedNode) -> dict[str, str]:
     """The pin of each of its own variables."""
     return loop_node.variable_pins(owner) if owner.node.kind == "loop" else {"item": "Item", "index": "Index"}
 
 
-def _handle_failure(part: Part, can_fail: bool) -> None:
+def _handle_failure(part: ConvertedNode, can_fail: bool) -> None:
     data, strategy = part.node.data, part.node.data.text("error_strategy")
     if data.part("retry_config").flag("retry_enabled") and part.node.kind != "http-request":
         part.notices.append("Its retries are left out. A model's retries are among the model's settings.")

@@ -10,7 +10,7 @@ from ...common.files import parse_json
 from ...flows.values.json_values import Values
 from ...nodes.prompting import OUT_MESSAGE
 from .fields import REFERENCE, Fields, reference_to
-from .parts import Part
+from .parts import ConvertedNode
 from .variables import declaration, is_assigned
 
 _BODY_TYPES = {
@@ -25,7 +25,7 @@ _SET_FOR_YOU = ("host", "content-length", "transfer-encoding")
 _SCHEMES = {"bearer": "Bearer ", "basic": "Basic "}
 
 
-def http_request(part: Part) -> None:
+def http_request(part: ConvertedNode) -> None:
     data = part.node.data
     headers = {name: value for name, value in _pairs(data.text("headers")) if name.lower() not in _SET_FOR_YOU}
     login = data.part("authorization").part("config")
@@ -55,7 +55,7 @@ def http_request(part: Part) -> None:
         part.offer(variable, pin)
 
 
-def _body(part: Part, body: Fields) -> tuple[str, str]:
+def _body(part: ConvertedNode, body: Fields) -> tuple[str, str]:
     if (kind := body.text("type", "none")) == "none":
         return "", "text"
     if kind not in _BODY_TYPES:
@@ -75,7 +75,7 @@ def _value(entry: Fields, kind: str) -> str:
     return entry.text("value")
 
 
-def _mended(part: Part, template: str) -> str:
+def _mended(part: ConvertedNode, template: str) -> str:
     """Dify mends a body's slips each time that it sends one. Here they are mended once, where they can be seen."""
     references: list[str] = []
 
@@ -113,7 +113,7 @@ def _encoded(pairs: list[tuple[str, str]]) -> str:
     return "&".join(f"{encoded(name)}={encoded(value)}" for name, value in pairs)
 
 
-def _with_secrets(part: Part, text: str) -> str:
+def _with_secrets(part: ConvertedNode, text: str) -> str:
     """A fixed variable that held a key now holds a secret's name, which only a template can use."""
 
     def replacement(match: re.Match[str]) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from ...flows.sharing.secrets import Scrubber
 
 
-class Keys(Scrubber):
+class DifyScrubber(Scrubber):
     SENT = (
         *("url", "params", "headers", "body", "environment_variables", "conversation_variables", "code", "default"),
         *("tool_parameters", "tool_configurations", "agent_parameters"),

@@ -8,11 +8,11 @@ from ...flows.blocks.registry import Registry
 from ...flows.diagram.arrange import arranged
 from ...flows.diagram.lettering import text_width
 from ...flows.document.flow import Flow, Note, note_key
-from .app import Node
-from .parts import Part
+from .app import DifyNode
+from .parts import ConvertedNode
 
 
-def laid_out(flow: Flow, registry: Registry, parts: list[Part], notes: list[Node]) -> Flow:
+def laid_out(flow: Flow, registry: Registry, parts: list[ConvertedNode], notes: list[DifyNode]) -> Flow:
     """In the pins view, a data wire that passes other blocks is drawn as a label at each end."""
     follows = {wire[::2] for wire in flow.wires("events")}
     labels = tuple(str(wire) for wire in flow.wires("data") if wire[::2] not in follows)
@@ -22,7 +22,7 @@ def laid_out(flow: Flow, registry: Registry, parts: list[Part], notes: list[Node
     return arranged(flow.changed(labels=labels, notes=made, layout=layout), registry, "cards")
 
 
-def _note(node: Node) -> Note:
+def _note(node: DifyNode) -> Note:
     text = str(node.data.get("text", ""))
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         text = _plain(json.loads(text)["root"]).strip()

@@ -4,30 +4,30 @@ from ...flows.document.flow import Wire
 from ...nodes.prompting import IN_MESSAGE
 from .conditions import condition_of
 from .fields import Selector
-from .parts import TAKEN, Missing, Part, input_name
-from .variables import ENDED, Variable, changeable, loop_variables
+from .parts import TAKEN, ConvertedNode, Missing, input_name
+from .variables import ENDED, DifyVariable, changeable, loop_variables
 
 
-def variable_pins(loop: Part) -> dict[str, str]:
+def variable_pins(loop: ConvertedNode) -> dict[str, str]:
     pins: dict[str, str] = {}
     for label in loop_variables(loop.app, loop.node):
         pins[label] = input_name(label, pins.values())
     return pins
 
 
-def start_values(loop: Part) -> None:
+def start_values(loop: ConvertedNode) -> None:
     pins = variable_pins(loop)
     for label, entry in loop_variables(loop.app, loop.node).items():
         if entry.text("value_type") == "variable":
             loop.read(pins[label], entry.selector("value"))
         else:
-            loop.give(pins[label], Variable({}, entry.text("var_type")).typed(entry.get("value", "")))
+            loop.give(pins[label], DifyVariable({}, entry.text("var_type")).typed(entry.get("value", "")))
         loop.offer(label, pins[label])
     loop.reserved.update(pins.values())
     loop.offer("loop_round", "Round")
 
 
-def open_round(loop: Part, way_in: Part) -> None:
+def open_round(loop: ConvertedNode, way_in: ConvertedNode) -> None:
     """What the body changes is kept in local variables, from the start of a round to its end."""
     for label, pin in variable_pins(loop).items():
         if variable := changeable(loop.app, way_in.node, (loop.node.id, label)):
@@ -36,7 +36,7 @@ def open_round(loop: Part, way_in: Part) -> None:
             way_in.onward[way_in.name], way_in.exits = ["Invoke"], {TAKEN: ["Output"]}
 
 
-def close_round(loop: Part, way_out: Part) -> str:
+def close_round(loop: ConvertedNode, way_out: ConvertedNode) -> str:
     """Has the round give the variables, and what else the condition needs of it. Returns that condition."""
     app, data, pins = loop.app, loop.node.data, variable_pins(loop)
     for label, pin in pins.items():
@@ -58,7 +58,7 @@ def close_round(loop: Part, way_out: Part) -> str:
     return f"# {words}\n{code}"
 
 
-def loop_end(part: Part) -> None:
+def loop_end(part: ConvertedNode) -> None:
     if variable := changeable(part.app, part.node, (part.node.parent, ENDED)):
         part.give(IN_MESSAGE, True)
         part.add("SetVariable", variable.settings)

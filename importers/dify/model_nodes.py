@@ -9,7 +9,7 @@ from ...nodes.prompting import IN_MESSAGE, OUT_MESSAGE
 from ...runtime.conversation import MAX_TURNS
 from .fields import Fields
 from .model_parameters import parameters_of, schema_of
-from .parts import Part, Source, block_name, pin_name
+from .parts import ConvertedNode, ValueSource, block_name, pin_name
 from .plain_nodes import jinja_block
 from .variables import declaration
 
@@ -24,7 +24,7 @@ def alias_for(model: str) -> str:
     return re.sub(r"://|\.gguf$", "-", model.strip(), flags=re.I)
 
 
-def model_of(part: Part) -> Fields:
+def model_of(part: ConvertedNode) -> Fields:
     """A node may take its model from an environment variable. Its own is then the one that it had before."""
     own, selector = part.node.data.part("model"), part.node.data.selector("model_selector")
     if not selector:
@@ -38,7 +38,7 @@ def model_of(part: Part) -> Fields:
     )
 
 
-def alias_of(part: Part) -> str:
+def alias_of(part: ConvertedNode) -> str:
     return alias_for(model_of(part).text("name"))
 
 
@@ -47,7 +47,7 @@ def history_of(memory: Fields) -> Values:
     return {"history": int(window.number("size", 10)) if window.flag("enabled") else MAX_TURNS} if memory.raw else {}
 
 
-def llm(part: Part) -> None:
+def llm(part: ConvertedNode) -> None:
     data = part.node.data
     memory, is_completion = data.part("memory"), isinstance(data.get("prompt_template"), dict)
     entries = [data.part("prompt_template")] if is_completion else data.parts("prompt_template")
@@ -77,20 +77,20 @@ def llm(part: Part) -> None:
     part.add("Basic", settings | ({"messages": messages} if messages else {}))
     part.offer("text", OUT_MESSAGE)
     part.offer_empty("files")
-    part.outputs["reasoning_content",] = Source(part.name, "Reasoning" if has_reasoning else "", fallback="")
+    part.outputs["reasoning_content",] = ValueSource(part.name, "Reasoning" if has_reasoning else "", fallback="")
     part.offer("structured_output", "Json" if schema else OUT_MESSAGE)
 
 
-def _from_jinja(part: Part, entry: Fields) -> str:
+def _from_jinja(part: ConvertedNode, entry: Fields) -> str:
     if entry.text("edition_type") != "jinja2":
         return ""
     name = part.new_name(f"{part.name} {entry.text('role', 'prompt')}")
     jinja_block(part, entry.text("jinja2_text"), part.node.data.part("prompt_config").parts("jinja2_variables"), name)
-    part.outputs[name, "jinja"] = Source(name, OUT_MESSAGE)
+    part.outputs[name, "jinja"] = ValueSource(name, OUT_MESSAGE)
     return f"{{{{{part.pin_for((part.node.id, name, 'jinja'), 'nothing')}}}}}"
 
 
-def _images(part: Part) -> Values:
+def _images(part: ConvertedNode) -> Values:
     vision = part.node.data.part("vision")
     if not vision.flag("enabled"):
         return {"images": False}
@@ -103,7 +103,7 @@ def _images(part: Part) -> Values:
     return {"chosen_images": True}
 
 
-def question_classifier(part: Part) -> None:
+def question_classifier(part: ConvertedNode) -> None:
     data, classes, part.exits = part.node.data, {}, {}
     for entry in data.parts("classes"):
         text = entry.text("name").strip()
@@ -119,7 +119,7 @@ def question_classifier(part: Part) -> None:
     part.offer("class_name", "Class")
 
 
-def parameter_extractor(part: Part) -> None:
+def parameter_extractor(part: ConvertedNode) -> None:
     data, fields = part.node.data, {}
     for entry in data.parts("parameters"):
         name, kind = (
@@ -139,7 +139,7 @@ def parameter_extractor(part: Part) -> None:
     part.offer("__reason", "Fault")
 
 
-def _instruction(part: Part, task: str) -> str:
+def _instruction(part: ConvertedNode, task: str) -> str:
     if given := [key for key in part.node.data.part("model").part("completion_params").raw if key != "temperature"]:
         part.notices.append(f"The parameters {', '.join(given)} are left out: it asks for the likeliest answer.")
     if part.node.data.part("vision").flag("enabled"):

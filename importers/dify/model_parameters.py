@@ -6,7 +6,7 @@ from typing import Any
 
 from ...flows.values.json_values import Values
 from .fields import Fields, exact_number
-from .parts import Part
+from .parts import ConvertedNode
 
 _OTHER_NAMES = {
     **dict.fromkeys(("max_output_tokens", "max_completion_tokens", "max_new_tokens"), "max_tokens"),
@@ -19,7 +19,7 @@ _NUMBERS += ("repetition_penalty", "repeat_penalty", "temperature", "max_tokens"
 _READ_ELSEWHERE = ("json_schema", "response_format", "format")
 
 
-def parameters_of(part: Part, raw: Fields) -> Values:
+def parameters_of(part: ConvertedNode, raw: Fields) -> Values:
     """As settings of a block that asks a model."""
     given = {_OTHER_NAMES.get(key, key): value for key, value in raw.raw.items() if value not in (None, "", [])}
     kept: Values = {key: number for key in _NUMBERS if (number := exact_number(given.get(key))) is not None}

@@ -13,7 +13,7 @@ from ...flows.document.flow import BlockSpec, Wire, free_name
 from ...flows.values.json_values import Values
 from ...flows.values.templates import PLACEHOLDER, variables
 from ...nodes.prompting import OUT_MESSAGE
-from .app import App, Node
+from .app import App, DifyNode
 from .fields import REFERENCE, Selector, selector_of
 
 TAKEN, FAILED = "source", "fail-branch"
@@ -26,7 +26,7 @@ _TAKEN_NAMES = {
 }
 
 
-class Source(NamedTuple):
+class ValueSource(NamedTuple):
     block: str
     pin: str
     # It may have no value though its node has run. `fallback` then stands in, if there is one.
@@ -62,8 +62,8 @@ def input_name(wanted: str, taken: Container[str]) -> str:
 
 
 @dataclass
-class Part:
-    node: Node
+class ConvertedNode:
+    node: DifyNode
     app: App
     # The name of its main block, which is the node's title; and the names of all blocks of its diagram.
     name: str
@@ -71,7 +71,7 @@ class Part:
     blocks: dict[str, BlockSpec] = field(default_factory=dict)
     joins: dict[str, BlockSpec] = field(default_factory=dict)
     reads: list[Read] = field(default_factory=list)
-    outputs: dict[Selector, Source] = field(default_factory=dict)
+    outputs: dict[Selector, ValueSource] = field(default_factory=dict)
     # For each of the node's handles, the events of the last block that stand for it.
     exits: dict[str, list[str]] = field(default_factory=lambda: {TAKEN: ["Output"]})
     # Data wires between its own blocks.
@@ -99,12 +99,12 @@ class Part:
         self._values.setdefault(block or self.name, {})[pin] = value
 
     def offer(self, variable: str, pin: str, *, optional: bool = False) -> None:
-        self.outputs[(variable,)] = Source(self.name, pin, optional)
+        self.outputs[(variable,)] = ValueSource(self.name, pin, optional)
 
     def offer_empty(self, *variables: str) -> None:
         """Lists that the node always has, and that nothing fills here. They come from no pin."""
         for variable in variables:
-            self.outputs.setdefault((variable,), Source(self.name, "", fallback=[]))
+            self.outputs.setdefault((variable,), ValueSource(self.name, "", fallback=[]))
 
     def read(self, pin: str, selector: Selector, missing: Missing = "null", block: str | None = None) -> None:
         self.reads.append(Read(block or self.name, pin, selector, missing))
@@ -163,4 +163,4 @@ class Part:
         code = f"{imports}def main({', '.join(inputs)}):\n{about}\n    return {{\n{entries}    }}\n"
         self.add("Python", {"code": code, "outputs": list(expressions)}, name)
         self.feeds += [Wire(self.name, pin, name, parameter) for parameter, pin in inputs.items()]
-        self.outputs |= {(variable,): Source(name, variable) for variable in expressions}
+        self.outputs |= {(variable,): ValueSource(name, variable) for variable in expressions}

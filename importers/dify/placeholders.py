@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...common.text import one_line
-from .app import App, Node
+from .app import App, DifyNode
 from .fields import REFERENCE, Fields, Selector, selector_of
-from .parts import FAILED, TAKEN, Part, block_name
+from .parts import FAILED, TAKEN, ConvertedNode, block_name
 
 _ADVICE = {
     "tool": "Replace it with HTTP if its service has an API, with MCP if it has a server, or else with Python.",
@@ -22,7 +22,7 @@ _USUAL_OUTPUT = {"tool": "text", "agent": "text", "knowledge-retrieval": "result
 _ONLY_FOR_DRAWING = ("selected", "width", "height", "isInIteration", "isInLoop", "isIterationStart", "iteration_id")
 
 
-def reason_for(node: Node) -> str:
+def reason_for(node: DifyNode) -> str:
     data = node.data
     if node.kind == "tool":
         return tool_reason(data, _words(data, "tool_description") or _words(data, "desc"))
@@ -63,7 +63,7 @@ def selectors_in(value: Any, app: App) -> Iterator[Selector]:
             yield from (selector for item in value for selector in selectors_in(item, app))
 
 
-def placeholder(part: Part, reason: str, wanted: list[str]) -> None:
+def placeholder(part: ConvertedNode, reason: str, wanted: list[str]) -> None:
     """`wanted` are the variables of it that other nodes read."""
     node, app = part.node, part.app
     inside = _inside(node, app)
@@ -102,8 +102,8 @@ def placeholder(part: Part, reason: str, wanted: list[str]) -> None:
     part.add("Placeholder", {"reason": reason, **pins, "outputs": list(outputs.values()), **code, "original": original})
 
 
-def _inside(node: Node, app: App) -> dict[str, Node]:
-    found: dict[str, Node] = {}
+def _inside(node: DifyNode, app: App) -> dict[str, DifyNode]:
+    found: dict[str, DifyNode] = {}
     for parent in (parents := [node.id] if node.kind in ("loop", "iteration") else []):
         children = {
             other.id: other

@@ -6,7 +6,7 @@ from ...nodes.chat.fields import OTHER_FILES
 from ...nodes.prompting import IN_MESSAGE, OUT_MESSAGE
 from ...nodes.sandbox.jinja import jinja_variables
 from .fields import REFERENCE, Fields, selector_of
-from .parts import TAKEN, Part, Source, block_name
+from .parts import TAKEN, ConvertedNode, ValueSource, block_name
 from .variables import changeable
 
 _FIELD_TYPES: dict[str, ValueType] = {"number": "number", "checkbox": "boolean", "json_object": "json"}
@@ -19,7 +19,7 @@ _MODES = {
 }
 
 
-def start(part: Part) -> None:
+def start(part: ConvertedNode) -> None:
     fields: dict[str, Values] = {}
     files: dict[str, Values] = {}
     for entry in part.node.data.parts("variables"):
@@ -44,7 +44,7 @@ def start(part: Part) -> None:
         elif default != "" and (not choices or default in choices):
             field["default"] = default
         optional = not field["required"] and "default" not in field
-        part.outputs[(variable,)] = Source(part.name, name, optional, "" if field["type"] == "text" else None)
+        part.outputs[(variable,)] = ValueSource(part.name, name, optional, "" if field["type"] == "text" else None)
     if files:
         part.offer("sys.files", OTHER_FILES)
     declared = {"fields": list(fields.values()), "files": list(files.values())}
@@ -65,7 +65,7 @@ def _file_field(name: str, entry: Fields) -> Values:
     }
 
 
-def answer(part: Part) -> None:
+def answer(part: ConvertedNode) -> None:
     text = part.node.data.text("answer")
     if (match := REFERENCE.fullmatch(text.strip())) and not match[1].startswith("secret."):
         part.read(IN_MESSAGE, selector_of([match[1]]), "name")  # so that a model's reply streams
@@ -74,7 +74,7 @@ def answer(part: Part) -> None:
         part.add("OutMessage", {"text": part.template(text), "value_style": "markdown"})
 
 
-def end(part: Part) -> None:
+def end(part: ConvertedNode) -> None:
     results: list[str] = []
     for entry in part.node.data.parts("outputs"):
         results.append(block_name(entry.text("variable"), {*results, IN_MESSAGE}))
@@ -84,7 +84,7 @@ def end(part: Part) -> None:
     part.add("OutMessage", {"results": results} if results else {"text": ""})
 
 
-def code(part: Part) -> None:
+def code(part: ConvertedNode) -> None:
     data = part.node.data
     if (language := data.text("code_language", "python3")) not in _CODE_BLOCKS:
         raise UserError(f"Its code is {language}, and only Python and JavaScript run here.")
@@ -101,12 +101,12 @@ def code(part: Part) -> None:
     part.add(_CODE_BLOCKS[language], settings | ({"one_object": True} if language == "javascript" else {}))
 
 
-def template_transform(part: Part) -> None:
+def template_transform(part: ConvertedNode) -> None:
     jinja_block(part, part.node.data.text("template"), part.node.data.parts("variables"), part.name)
     part.offer("output", OUT_MESSAGE)
 
 
-def jinja_block(part: Part, text: str, variables: list[Fields], name: str) -> None:
+def jinja_block(part: ConvertedNode, text: str, variables: list[Fields], name: str) -> None:
     used = jinja_variables(text)
     for entry in variables:
         if isinstance(used, list) and entry.text("variable") in used:
@@ -114,7 +114,7 @@ def jinja_block(part: Part, text: str, variables: list[Fields], name: str) -> No
     part.add("Template", {"text": text, "jinja": True}, name)
 
 
-def variable_aggregator(part: Part) -> None:
+def variable_aggregator(part: ConvertedNode) -> None:
     advanced = part.node.data.part("advanced_settings")
     grouped = advanced.flag("group_enabled")
     for group in advanced.parts("groups") if grouped else [part.node.data]:
@@ -123,10 +123,12 @@ def variable_aggregator(part: Part) -> None:
         for number, selector in enumerate(selectors, 1):
             part.read(f"Value{number}", selector, "nothing", name)
         part.add("FirstOf", {"values": max(len(selectors), 1)}, name)
-        part.outputs[(group.text("group_name"),) * grouped + ("output",)] = Source(name, OUT_MESSAGE, optional=True)
+        part.outputs[(group.text("group_name"),) * grouped + ("output",)] = ValueSource(
+            name, OUT_MESSAGE, optional=True
+        )
 
 
-def assigner(part: Part) -> None:
+def assigner(part: ConvertedNode) -> None:
     data = part.node.data
     older = {
         "variable_selector": data.get("assigned_variable_selector"),
@@ -137,7 +139,7 @@ def assigner(part: Part) -> None:
         _assignment(part, item)
 
 
-def _assignment(part: Part, item: Fields) -> None:
+def _assignment(part: ConvertedNode, item: Fields) -> None:
     target, operation = item.selector("variable_selector"), item.text("operation", "over-write")
     if len(target) != 2 or operation not in _MODES or not (variable := changeable(part.app, part.node, target)):
         raise UserError(
@@ -158,7 +160,7 @@ def _assignment(part: Part, item: Fields) -> None:
     part.add("SetVariable", settings | ({} if mode == "set" else {"mode": mode}), name)
 
 
-def document_extractor(part: Part) -> None:
+def document_extractor(part: ConvertedNode) -> None:
     part.read("Files", part.node.data.selector("variable_selector"))
     part.add("ReadFiles", {"chosen": True})
     part.offer("text", "Texts" if part.node.data.flag("is_array_file") else OUT_MESSAGE)

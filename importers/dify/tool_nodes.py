@@ -6,7 +6,7 @@ from ...common.errors import UserError
 from ...flows.values.json_values import as_text
 from ...nodes.documents.passages import how_to_fill
 from ...nodes.prompting import IN_MESSAGE, OUT_MESSAGE
-from .parts import TAKEN, Part
+from .parts import TAKEN, ConvertedNode
 from .placeholders import reason_for
 from .tool_kinds import ToolUse, counterpart, use_of
 
@@ -45,7 +45,7 @@ _PASSAGES = """[
         ]"""
 
 
-def tool(part: Part) -> None:
+def tool(part: ConvertedNode) -> None:
     use = use_of(part.node.data, "tool_configurations", "tool_parameters")
     if (found := counterpart(use)) is None:
         raise UserError(reason_for(part.node))
@@ -72,7 +72,7 @@ def told_left_out(use: ToolUse) -> str:
     return f"These options of {use.name} are left out: {', '.join(use.left_out)}." if use.left_out else ""
 
 
-def _reshape(part: Part, use: ToolUse, shapes: dict[str, str], inputs: dict[str, str]) -> None:
+def _reshape(part: ConvertedNode, use: ToolUse, shapes: dict[str, str], inputs: dict[str, str]) -> None:
     """A model or a person reads our own wording as well as the provider's, so only code needs the further block."""
     missing = [variable for variable in part.wanted if (variable,) not in part.outputs]
     needed = {variable: code for variable, code in shapes.items() if part.wanted.get(variable) or variable in missing}
@@ -81,7 +81,7 @@ def _reshape(part: Part, use: ToolUse, shapes: dict[str, str], inputs: dict[str,
         part.notices.append(f"Its {variable} is not laid out as that of {use.name} was. Check the blocks that read it.")
 
 
-def knowledge_retrieval(part: Part) -> None:
+def knowledge_retrieval(part: ConvertedNode) -> None:
     data = part.node.data
     first, *others = list(dict.fromkeys(map(_collection_for, data.texts("dataset_ids")))) or ["knowledge"]
     top = data.part("multiple_retrieval_config").number("top_k", 4) if data.text("retrieval_mode") != "single" else 4

@@ -7,26 +7,26 @@ from typing import Any, NamedTuple
 from ...flows.document.flow import BlockSpec, Wire
 from ...nodes.prompting import IN_MESSAGE, OUT_MESSAGE
 from .fields import Selector
-from .parts import Part, Read, Source, pin_name
+from .parts import ConvertedNode, Read, ValueSource, pin_name
 from .variables import changeable, declaration
 
 
 class Found(NamedTuple):
-    source: Source
+    source: ValueSource
     # The keys that lead on, into the source's value.
     path: Selector = ()
     # Its node has run whenever the reader does.
     certain: bool = True
 
 
-class Reading:
+class NodeInputs:
     """Of one node. The blocks that it adds go just before the one that reads."""
 
-    def __init__(self, part: Part, find: Callable[[Selector], Found | None]) -> None:
+    def __init__(self, part: ConvertedNode, find: Callable[[Selector], Found | None]) -> None:
         self._part, self._find = part, find
         self._before: dict[str, dict[str, BlockSpec]] = defaultdict(dict)
         self.wires: list[Wire] = list(part.feeds)
-        self._variables: dict[tuple[str, Selector], Source] = {}
+        self._variables: dict[tuple[str, Selector], ValueSource] = {}
         for block, scope in dict.fromkeys((read.block, read.selector[0]) for read in part.reads if read.selector):
             self._fetch_variables(block, scope)
         for read in part.reads:
@@ -49,7 +49,7 @@ class Reading:
         settings = first | ({"others": others} if others else {})
         self._before[reader][block] = BlockSpec(type="GetVariable", settings=settings)
         for selector, entry in wanted.items():
-            self._variables[reader, selector] = Source(block, entry["name"] if others else OUT_MESSAGE)
+            self._variables[reader, selector] = ValueSource(block, entry["name"] if others else OUT_MESSAGE)
 
     def _connect(self, read: Read) -> None:
         part, selector = self._part, read.selector
@@ -89,9 +89,9 @@ class Reading:
         spec = self._part.blocks[read.block]
         self._part.blocks[read.block] = spec.model_copy(update={"inputs": spec.inputs | {read.pin: value}})
 
-    def _picked(self, found: Found, reader: str) -> Source:
+    def _picked(self, found: Found, reader: str) -> ValueSource:
         block, pin = self._part.new_name(f"pick {found.path[-1]}"), pin_name(found.path[-1])
         output = {"name": pin, "path": ".".join(found.path), "default": None}
         self._before[reader][block] = BlockSpec(type="Pick", settings={"outputs": [output]}, inputs={IN_MESSAGE: {}})
         self.wires.append(Wire(found.source.block, found.source.pin, block, IN_MESSAGE))
-        return Source(block, pin)
+        return ValueSource(block, pin)

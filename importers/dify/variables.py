@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ...flows.values.json_values import Values, ValueType, from_typed
-from .app import App, Node
+from .app import App, DifyNode
 from .fields import Fields, Selector
 from .parts import block_name
 
@@ -14,7 +14,7 @@ _TYPES: dict[str, ValueType] = {"string": "text", "number": "number", "boolean":
 _EMPTY = {"string": "", "number": 0, "integer": 0, "float": 0, "boolean": False, "object": {}}
 
 
-class Variable(NamedTuple):
+class DifyVariable(NamedTuple):
     # Those by which GetVariable and SetVariable know it.
     settings: Values
     kind: str
@@ -34,28 +34,28 @@ def declaration(app: App, name: str, kind: str = "conversation_variables") -> Fi
     return next((entry for entry in app.workflow.parts(kind) if entry.text("name") == name), Fields({}, ""))
 
 
-def loop_variables(app: App, loop: Node) -> dict[str, Fields]:
+def loop_variables(app: App, loop: DifyNode) -> dict[str, Fields]:
     entries = {entry.text("label"): entry for entry in loop.data.parts("loop_variables")}
     if any(node.kind == "loop-end" and node.parent == loop.id for node in app.nodes.values()):
         entries[ENDED] = Fields({"var_type": "boolean", "value": False}, "")
     return entries
 
 
-def changeable(app: App, user: Node, selector: Selector) -> Variable | None:
+def changeable(app: App, user: DifyNode, selector: Selector) -> DifyVariable | None:
     """The variable that a node means by a selector, unless that is only some node's output."""
     scope, name = (*selector, "", "")[:2]
     if scope == "conversation" and (declared := declaration(app, name)).raw:
-        return Variable({"name": name, "default": declared.get("value")}, declared.text("value_type"))
+        return DifyVariable({"name": name, "default": declared.get("value")}, declared.text("value_type"))
     loops = [node for node in _around(app, user) if node.kind == "loop"]
     for depth, loop in enumerate(reversed(loops), 1):
         entry = loop_variables(app, loop).get(name) if loop.id == scope else None
         if entry and (name == ENDED or is_assigned(app, (scope, name))):
             own = block_name(name if depth == 1 else f"{name} of loop {depth}", ())
-            return Variable({"name": own, "local": True}, entry.text("var_type"))
+            return DifyVariable({"name": own, "local": True}, entry.text("var_type"))
     return None
 
 
-def _around(app: App, node: Node) -> Iterator[Node]:
+def _around(app: App, node: DifyNode) -> Iterator[DifyNode]:
     seen = {node.id}
     while node.parent in app.nodes and node.parent not in seen:
         seen.add(node.parent)

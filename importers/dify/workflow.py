@@ -11,8 +11,8 @@ from ...flows.sharing.secrets import mark_of
 from ...flows.values.json_values import as_text
 from ..result import Imported
 from .app import App, app_of, require_workflow
-from .diagram import Conversion, Diagram
-from .keys import Keys
+from .diagram import Conversion, DiagramBuilder
+from .keys import DifyScrubber
 
 # Dify sets no limit on the calls of an iteration.
 _WITH_ITERATIONS = Budgets(steps=100_000, model_calls=2000)
@@ -20,10 +20,10 @@ _WITH_ITERATIONS = Budgets(steps=100_000, model_calls=2000)
 
 def import_dify(path: Path, registry: Registry) -> Imported:
     require_workflow(raw := read_yaml(path), path)
-    keys = Keys()
+    keys = DifyScrubber()
     try:
         conversion = Conversion(app := app_of(keys.taken_out_of(raw)), registry)
-        flow = _described(without_unused_types(Diagram(conversion).built()), app, path)
+        flow = _described(without_unused_types(DiagramBuilder(conversion).built()), app, path)
     except UserError as error:
         raise UserError(f"Cannot import {path}. {error}") from None
     return Imported(flow, [*_about_models(flow), *conversion.notices, *_about_secrets(flow, keys)])
@@ -48,7 +48,7 @@ def _about_models(flow: Flow) -> list[str]:
     )
 
 
-def _about_secrets(flow: Flow, keys: Keys) -> list[str]:
+def _about_secrets(flow: Flow, keys: DifyScrubber) -> list[str]:
     specs = [entry for diagram in (flow, *flow.types.values()) for entry in diagram.blocks.items()]
     texts = [(name, spec.type, as_text([spec.settings, spec.inputs])) for name, spec in specs] if keys.names else []
     notices = []

@@ -23,7 +23,7 @@ def at(place: str) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Variable:
+class DeclaredVariable:
     name: str
     type: DataType
     initial: Any  # None where none is declared
@@ -38,8 +38,8 @@ class Interface:
     # Each event with the data pins of its WITH.
     events_in: dict[str, list[str]]
     events_out: dict[str, list[str]]
-    data_in: list[Variable]
-    data_out: list[Variable]
+    data_in: list[DeclaredVariable]
+    data_out: list[DeclaredVariable]
 
 
 def read_interface(owner: Element) -> Interface:
@@ -58,13 +58,13 @@ def read_interface(owner: Element) -> Interface:
     return Interface(events_in, events_out, variables(entries("InputVars")), variables(entries("OutputVars")))
 
 
-def variables(declarations: Iterable[Element]) -> list[Variable]:
+def variables(declarations: Iterable[Element]) -> list[DeclaredVariable]:
     found = []
     for declaration in declarations:
         name, initial = declaration.get("Name", ""), declaration.get("InitialValue", "").strip()
         with at(f"the variable {name}"):
             kind = data_type(declaration.get("Type", ""), declaration.get("ArraySize", ""))
-            found.append(Variable(name, kind, kind.fitted(read_value(initial)) if initial else None))
+            found.append(DeclaredVariable(name, kind, kind.fitted(read_value(initial)) if initial else None))
     return found
 
 

@@ -8,7 +8,7 @@ from ...common.errors import EffectRefusedError
 from ...common.text import one_line
 from ...flows.values.json_values import Values, digest
 from ...services.models.chat import ModelError
-from ...services.models.embeddings import Embedder, Embeddings, Vector
+from ...services.models.embeddings import Embeddings, ModelEmbedder, Vector
 from .entries import key_of
 from .recording import Tape
 
@@ -19,14 +19,14 @@ class RecordedEmbeddings(Embeddings):
     def __init__(self, tape: Tape, live: Embeddings) -> None:
         self._tape, self._live = tape, live
 
-    async def embedder(self) -> Embedder | None:
+    async def embedder(self) -> ModelEmbedder | None:
         if (entry := self._tape.recording.find(_EMBEDDER)) is None:
             live = await self._opened("Which model of meaning it searches with")
             described = live and {"name": _name_of(live), "floor": round(live.floor, 4)}
             self._tape.add(entry := {"key": _EMBEDDER, "kind": _EMBEDDER, "result": described, "request": {}})
         if not (found := entry["result"]):
             return None
-        return Embedder(found["name"], lambda texts: self._encode(found["name"], texts), found["floor"])
+        return ModelEmbedder(found["name"], lambda texts: self._encode(found["name"], texts), found["floor"])
 
     async def _encode(self, name: str, texts: Sequence[str]) -> list[Vector | None]:
         keys = {text: key_of(_VECTOR, {"model": name, "text": digest(text)}) for text in texts}
@@ -50,7 +50,7 @@ class RecordedEmbeddings(Embeddings):
                 self._tape.add(entry)
         return [_unpacked(entries[text]) for text in texts]
 
-    async def _opened(self, what: str) -> Embedder | None:
+    async def _opened(self, what: str) -> ModelEmbedder | None:
         self._tape.require_asking(what)
         try:
             return await self._live.embedder()
@@ -58,7 +58,7 @@ class RecordedEmbeddings(Embeddings):
             raise self._tape.refusal(str(error)) from error
 
 
-def _name_of(embedder: Embedder) -> str:
+def _name_of(embedder: ModelEmbedder) -> str:
     """Without its endpoint."""
     return embedder.name.partition("@http")[0]
 

@@ -30,7 +30,7 @@ class _Entry(BaseModel):
     requested: str = ""
 
 
-class Keys:
+class RequestKeys:
     """Within one case, a request that is made again has a key of its own, as it may be answered otherwise."""
 
     def __init__(self) -> None:

@@ -22,7 +22,7 @@ from ...runtime.workspace import Workspace
 from ...services.memory.store import checked_text
 from ..dataset.table import is_blank
 from ..running.feed import Feed, read_for
-from ..scoring.case import Case, Setting, Turn
+from ..scoring.case import Case, CaseTurn, Setting
 from ..scoring.metrics import Metric
 from .companions import Companions
 from .expect_reader import ExpectReader
@@ -107,7 +107,7 @@ class CaseFile:
         turns[-1] = replace(turns[-1], expect=[*turns[-1].expect, *self._expected(fields)])
         return Case(name, turns, self._setting(fields), item.line)
 
-    def _turn(self, fields: dict[str, Placed], place: Placed) -> Turn:
+    def _turn(self, fields: dict[str, Placed], place: Placed) -> CaseTurn:
         if not fields.keys() & {"message", "inputs", "files"}:
             raise place.fault("It has no message.")
         message = fields["message"].text() if "message" in fields else ""
@@ -117,7 +117,7 @@ class CaseFile:
         inputs = {name: value for name, value in inputs.items() if value is not None}
         with fields.get("inputs", place).blamed():
             self._workspace.network(self._flow).first_events(message, inputs, None)
-        return Turn(message, inputs, self._files(fields), self._expected(fields))
+        return CaseTurn(message, inputs, self._files(fields), self._expected(fields))
 
     def _input(self, name: str, part: Placed) -> Any:
         if part.is_empty or part.is_list or part.is_mapping:

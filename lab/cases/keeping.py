@@ -28,7 +28,7 @@ from ...runtime.workspace import Workspace
 from ..scoring.case import Case
 from ..scoring.expectations import reply_of
 from .companions import Companions
-from .entries import Keys, entry_of
+from .entries import RequestKeys, entry_of
 from .file import CaseFile
 from .names import Names
 from .recording import Recording
@@ -206,7 +206,7 @@ class Keeping:
 
     def _record_replies(self) -> None:
         """They have been paid for. One that was given by hand is no model's."""
-        keys = Keys()
+        keys = RequestKeys()
         with closing(Recording(self._files, self._workspace.home)) as recording:
             for block, call in ((step.block, call) for step in self._record.steps for call in step.calls):
                 key, end = keys.next(MODEL_CALL, call.start.request), call.end

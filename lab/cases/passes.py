@@ -12,7 +12,7 @@ from ...flows.engine.record import RunRecord, StepRecord
 from ...flows.values.differences import listed_differences
 from ...flows.values.json_values import Values, as_text, digest
 from .companions import Companions
-from .entries import Keys
+from .entries import RequestKeys
 from .keyed_lines import KeyedLines
 from .recording import Recording, readable
 from .report import Parting
@@ -40,7 +40,7 @@ class Passes:
         self.lines = KeyedLines(files.written(files.passes, home), home, _is_sound, files.passes)
 
     def note(self, name: str, records: Sequence[RunRecord]) -> None:
-        keys = Keys()
+        keys = RequestKeys()
         self.lines.put({"key": name, "turns": [_traced(record, keys) for record in records]})
 
     def asked(self, name: str, block: str | None = None) -> list[str]:
@@ -60,7 +60,7 @@ class Passes:
         return (self.lines.get(name) or {}).get("turns", [])
 
     def _unlike(self, name: str, records: Sequence[RunRecord], recording: Recording) -> Iterator[tuple[Parting, bool]]:
-        keys = Keys()
+        keys = RequestKeys()
         for turn, (steps, record) in enumerate(zip(self._turns(name), records, strict=False), 1):
             earlier = _by_visit(steps)
             for step, (visit, now) in zip(record.steps, _by_visit(_traced(record, keys)).items(), strict=False):
@@ -80,7 +80,7 @@ def _is_sound(entry: Values) -> bool:
         return False
 
 
-def _traced(record: RunRecord, keys: Keys) -> list[Values]:
+def _traced(record: RunRecord, keys: RequestKeys) -> list[Values]:
     traced = []
     for step in record.steps[:_MAX_STEPS]:
         outcome = step.outcome

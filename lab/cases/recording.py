@@ -14,7 +14,7 @@ from ...flows.engine.recorded import Result, Slot
 from ...flows.values.differences import differences
 from ...flows.values.json_values import Values, as_text
 from .companions import Companions
-from .entries import Keys, entry_of, is_about_a_model, is_sound, model_of, result_in
+from .entries import RequestKeys, entry_of, is_about_a_model, is_sound, model_of, result_in
 from .keyed_lines import KeyedLines
 from .report import Spending
 
@@ -83,7 +83,7 @@ class Tape:
     is_judging: bool = False
     # Gives the model that an alias now stands for. Where this is set, another model's reply is asked for again.
     model_now: Callable[[str], Awaitable[str]] | None = None
-    keys: Keys = field(default_factory=Keys)
+    keys: RequestKeys = field(default_factory=RequestKeys)
     used: Spending = field(default_factory=Spending)
     paid: Spending = field(default_factory=Spending)
     has_added: bool = False

@@ -10,7 +10,7 @@ from ...common.text import one_line
 from ...flows.values.json_values import Values
 from ...services.reading.grid.header import column_key, is_empty
 from ...services.reading.grid.separated import Line
-from ...services.reading.grid.table import Span, table_in
+from ...services.reading.grid.table import MergedCells, table_in
 from .doubts import doubts
 
 MAX_ROWS, MAX_COLUMNS = 1_000_000, 1000
@@ -46,7 +46,7 @@ def is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
-def from_lines(name: str, lines: Sequence[Line], hints: Collection[str], spans: Sequence[Span] = ()) -> Dataset:
+def from_lines(name: str, lines: Sequence[Line], hints: Collection[str], spans: Sequence[MergedCells] = ()) -> Dataset:
     if not lines:
         raise UserError(f"{name} is empty.")
     table = table_in([line.cells for line in lines], spans, hints, whole=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...common.errors import UserError
 from ...services.files.cells import MAX_XLSX_CELL_LENGTH, xlsx_text, xlsx_value
-from ...services.reading.formatting.shown import Shown
+from ...services.reading.formatting.shown import CellText
 from ...services.reading.grid.header import header_at, known_names
 from ...services.reading.sheets.sheet import Sheet, Workbook
 from .table import Dataset, from_lines
@@ -45,7 +45,7 @@ def _is_known(name: str, sheet: Sheet, hints: Collection[str]) -> bool:
 
 def _unmistakable(cell: str) -> str:
     """A date that is shown in digits alone, such as 1/3/26, is given as 2026-03-01."""
-    return Shown.of(cell.iso, cell.value) if isinstance(cell, Shown) and cell.iso else cell
+    return CellText.of(cell.iso, cell.value) if isinstance(cell, CellText) and cell.iso else cell
 
 
 def write_workbook(sheets: Mapping[str, Dataset]) -> bytes:

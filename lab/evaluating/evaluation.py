@@ -19,8 +19,8 @@ from ...runtime.reuse import EarlierReplies, RepliesOfRows
 from ...runtime.workspace import Workspace
 from ..dataset.table import Dataset
 from ..running.feed import Feed
-from ..running.rows import RowOptions, Rows, unstarted
-from ..scoring.case import Case, Setting, Turn
+from ..running.rows import RowOptions, RowRunner, unstarted
+from ..scoring.case import Case, CaseTurn, Setting
 from ..scoring.expectations import Mark, reply_of
 from ..scoring.metrics import Metric
 from ..scoring.playing import play
@@ -120,7 +120,7 @@ class Evaluation:
             [[format_flow(column.variant.flow), column.feed.message] for column in self.columns],
             [[str(metric), metric.grader and format_flow(metric.grader)] for metric in metrics],
         ]
-        self._rows = Rows(workspace, work, options, models)
+        self._rows = RowRunner(workspace, work, options, models)
         self._job, self.models = self._rows.job, self._rows.models
         self.total, self.resumed = len(variants) * len(dataset.rows), self._job.resumed
 
@@ -223,7 +223,7 @@ class Evaluation:
         try:
             turn = column.feed.turn_of(row, self._files, list(filter(None, wanted)))
         except UserError as error:
-            turn = Turn(column.feed.message_of(row), expect=list(filter(None, wanted)))
+            turn = CaseTurn(column.feed.message_of(row), expect=list(filter(None, wanted)))
             stage.refusal = error
         played = await play(Case("", [turn], self.setting, row=row), stage, self._registry)
         record, made = played.records[0], (each.mark for each in played.marks)
@@ -235,7 +235,7 @@ class Evaluation:
 
 @dataclass
 class _RowStage:
-    rows: Rows
+    rows: RowRunner
     variant: Variant
     judge: dict[str, str]
     place: list[int]

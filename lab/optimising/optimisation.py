@@ -23,7 +23,7 @@ from ...services.models.choice import describe_model
 from ...services.models.embeddings import embedding_model
 from ..dataset.table import Dataset
 from ..evaluating.applying import block_at, model_blocks, paths_in, subject_at, with_settings
-from ..running.rows import RowOptions, Rows
+from ..running.rows import RowOptions, RowRunner
 from .questions import Questions
 from .search_report import SearchReport
 
@@ -67,7 +67,7 @@ class Optimisation:
             isinstance(self._given, Dataset) and [format_flow(goal.flow.changed(layout={})), goal.path],
             [describe_model(workspace.models.choice(name, self._models).settings) for name in self._models],
         ]
-        self._rows = Rows(workspace, work, options)
+        self._rows = RowRunner(workspace, work, options)
         self._job = self._rows.job
         self._engine: Engine | None = None
         self.resumed, self.notices = self._job.resumed, self._questions.notices

@@ -17,7 +17,7 @@ from ...services.reading.grid.header import EXPECTED_NAMES
 from ..dataset.table import Dataset, is_blank
 from ..evaluating.applying import block_at
 from ..running.feed import Feed
-from ..running.rows import Rows
+from ..running.rows import RowRunner
 from ..scoring.metrics import Metric
 
 _RUNS_SEARCHED, _MAX_RECORDED = 500, 100
@@ -46,7 +46,7 @@ class Questions:
         return list(found.values())[:_MAX_RECORDED]
 
     async def of_dataset(
-        self, dataset: Dataset, rows: Rows, message_column: str | None, expected_column: str | None
+        self, dataset: Dataset, rows: RowRunner, message_column: str | None, expected_column: str | None
     ) -> list[Question]:
         """Columns that are named as the block's pins feed those. Otherwise each row runs the flow up to the block."""
         registry = self._workspace.registry

@@ -17,7 +17,7 @@ _KEYS = ("prompt", "requirements", "count", "qa")
 
 
 @dataclass(frozen=True)
-class Task:
+class OptimisationTask:
     # A flow of one model block, which has the prompt.
     flow: Flow
     requirements: str
@@ -32,7 +32,7 @@ def is_task_file(path: Path) -> bool:
     return bool(re.search(r"^\W?(prompt|qa)\W? *:", text, re.I | re.M))
 
 
-def read_task(path: Path) -> Task:
+def read_task(path: Path) -> OptimisationTask:
     from ...common.yaml_files import read_yaml  # yaml is slow to load
 
     raw = read_yaml(path, all_text=True)
@@ -52,7 +52,7 @@ def read_task(path: Path) -> Task:
         if not question:
             raise UserError(f"{place} has no `question`.")
         questions.append(Question.read({"question": question, "answer": answer}, place))
-    return Task(_flow(path.stem, prompt), requirements, int(count or 0) or None, questions, notices)
+    return OptimisationTask(_flow(path.stem, prompt), requirements, int(count or 0) or None, questions, notices)
 
 
 def _keyed(value: Any, fault: str) -> dict[str, Any]:

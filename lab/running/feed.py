@@ -14,12 +14,12 @@ from ...flows.document.flow import Flow
 from ...flows.engine.network import input_fields
 from ...flows.engine.record import RunRecord
 from ...flows.values.json_values import Values, as_text, from_typed
-from ...services.reading.formatting.shown import Shown
+from ...services.reading.formatting.shown import CellText
 from ...services.reading.grid.header import EXPECTED_NAMES, MESSAGE_NAMES, column_key
 from ..dataset.doubts import is_rounded
 from ..dataset.files import read_dataset
 from ..dataset.table import Dataset, is_blank
-from ..scoring.case import Turn
+from ..scoring.case import CaseTurn
 from ..scoring.expectations import Expectation
 
 
@@ -71,7 +71,7 @@ class Feed:
             if not is_blank(value := row.get(column))
         }
 
-    def turn_of(self, row: Values, files: Sequence[Values] = (), expect: Sequence[Expectation] = ()) -> Turn:
+    def turn_of(self, row: Values, files: Sequence[Values] = (), expect: Sequence[Expectation] = ()) -> CaseTurn:
         if self.gets_nothing_from(row):
             raise UserError(f"The row was not run, as its column '{self.message}' is blank.")
         for column in filter(None, (self.message, *self.fields)):
@@ -81,12 +81,12 @@ class Feed:
                     f"The row was not run, as its column '{column}' has {cell}, which is how a spreadsheet rounds a "
                     "long number. Write out its digits, and keep the column as text."
                 )
-        return Turn(self.message_of(row), self.inputs_of(row), files, expect)
+        return CaseTurn(self.message_of(row), self.inputs_of(row), files, expect)
 
 
 def _typed(cell: Any, entry: InputField, column: str) -> Any:
     """An input that takes a number gets the cell's own, with all its digits, however the sheet shows it."""
-    if isinstance(cell, Shown):
+    if isinstance(cell, CellText):
         is_wanted = entry.type in ("number", "integer") and not isinstance(cell.value, datetime)
         cell = f"{cell.value:.15g}" if is_wanted else str(cell)
     return from_typed(cell, entry.type, f"The column '{column}'") if isinstance(cell, str) else cell

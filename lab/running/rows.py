@@ -49,7 +49,7 @@ class RowOptions:
     on_engine: Callable[[Engine], object] = id
 
 
-class Rows:
+class RowRunner:
     def __init__(self, workspace: Workspace, work: list[Any], options: RowOptions, models: Sequence[str] = ()) -> None:
         """`work` is all that decides the results, but for the models. `models` are those that it names."""
         self.stopped = False

@@ -11,7 +11,7 @@ from .expectations import Expectation
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class CaseTurn:
     message: str = ""
     inputs: Values = field(default_factory=dict)
     # As a request refers to them.
@@ -37,7 +37,7 @@ class Setting:
 @dataclass(frozen=True, slots=True)
 class Case:
     name: str
-    turns: Sequence[Turn]
+    turns: Sequence[CaseTurn]
     setting: Setting
     line: int = 0
     # The dataset's row that it was made from, which a grader may read.

@@ -12,7 +12,7 @@ from ...flows.engine.pending import open_questions
 from ...flows.engine.record import RunRecord
 from ...flows.engine.staging import Staging, is_held_back
 from ...runtime.conversation import Conversation
-from .case import Case, Turn
+from .case import Case, CaseTurn
 from .expectations import ENDING_KINDS, Expectation, Mark, graded
 
 
@@ -84,7 +84,7 @@ async def _mark(expectation: Expectation, case: Case, played: Played, stage: Sta
     return graded(await stage.grading(expectation.grader, replace(request, isolated=True), len(played.marks)), text)
 
 
-def _fault(record: RunRecord, turn: Turn) -> str:
+def _fault(record: RunRecord, turn: CaseTurn) -> str:
     error = record.end.error if record.end else None
     is_foreseen = any(expectation.kind in ENDING_KINDS for expectation in turn.expect)
     if record.status == "done" or (is_foreseen and record.status != "stopped" and not is_held_back(error)):

@@ -23,13 +23,13 @@ _CONTRARY = re.compile(r"\b(?:no|not|but|wrong|incorrect|false|fail\w*)\b|n't\b"
 _FORMS = 'It must give true or false, or an object such as {"pass": false, "score": 0.2, "reason": "Too short"}.'
 
 
-class Verdict(NamedTuple):
+class GraderVerdict(NamedTuple):
     passed: bool
     score: float | None = None
     reason: str = ""
 
 
-def verdict_of(end: RunEnded) -> Verdict:
+def verdict_of(end: RunEnded) -> GraderVerdict:
     """A grader gives it as named results, as JSON, or as a word that a reason may follow."""
     said: Any = end.output.strip()
     with suppress(UserError):
@@ -44,7 +44,7 @@ def verdict_of(end: RunEnded) -> Verdict:
     return verdict
 
 
-def _of_object(given: dict[str, Any]) -> Verdict | None:
+def _of_object(given: dict[str, Any]) -> GraderVerdict | None:
     fields = {key.lower(): value for key, value in given.items()}
     verdicts = {_WORDS.get(plain(as_text(fields[key]))) for key in _VERDICT_KEYS if key in fields}
     score = fields.get("score")
@@ -52,14 +52,14 @@ def _of_object(given: dict[str, Any]) -> Verdict | None:
         score is None or (type(score) in (int, float) and math.isfinite(score))
     ):
         return None
-    return Verdict(True in verdicts, score, as_text(fields.get("reason") or ""))
+    return GraderVerdict(True in verdicts, score, as_text(fields.get("reason") or ""))
 
 
-def _of_text(text: str) -> Verdict | None:
+def _of_text(text: str) -> GraderVerdict | None:
     parts = _FIRST_CLAUSE.fullmatch(text)
     if parts is None or (passed := _WORDS.get(plain(parts[1]))) is None:
         return None
     # "Correct: no" and "Yes, it is wrong" say two things. What follows on later lines is a reason.
     if passed and _CONTRARY.search(text.partition("\n")[0]):
         return None
-    return Verdict(passed, reason=parts[2].strip(" *\n"))
+    return GraderVerdict(passed, reason=parts[2].strip(" *\n"))

@@ -12,7 +12,7 @@ from ...flows.engine.events import RunStatus
 from ...flows.engine.record import RunRecord
 from ...flows.values.json_values import Values
 from ...runtime.prices import cost_text
-from ..running.rows import RowOptions, Rows, held_line, unstarted
+from ..running.rows import RowOptions, RowRunner, held_line, unstarted
 from .results import UNFINISHED, Results
 
 _FAILURES_TOLD = 3
@@ -26,7 +26,7 @@ class Batch:
         self.results, self._options = results, options or results.options
         require_runnable(results.flow, results.workspace.registry)
         name = ["batch", results.flow.run_name, results.source.dataset.name]
-        self._rows = Rows(results.workspace, name, self._options)
+        self._rows = RowRunner(results.workspace, name, self._options)
         self._chosen = range(len(results.rows)) if indexes is None else indexes
         self._due = [at for at in self._chosen if self._options.restart or results.rows[at].status in UNFINISHED]
         self.total, self.done, self.resumed = len(self._due), 0, self._rows.job.resumed
@@ -105,7 +105,7 @@ async def answer_row(results: Results, index: int, record: RunRecord, answers: V
     before = results.note_running(index)
     try:
         row = results.history.resuming(index, record)._replace(answers=answers)
-        ended = await Rows(results.workspace, ["answer", record.id], options).perform(row)
+        ended = await RowRunner(results.workspace, ["answer", record.id], options).perform(row)
     finally:
         results.rows[index] = before
     if not ended.id and ended.end:

@@ -12,7 +12,7 @@ from ..dataset.files import dataset_bytes
 from ..dataset.table import Dataset
 from .cells import OUTPUT
 from .results import Results
-from .source import Folder, Times
+from .source import FolderSource, Times
 
 _OF_THE_RUN = ("status", "error", "tokens", "seconds", "run")
 CORRECTED = "corrected"
@@ -37,7 +37,7 @@ def as_dataset(results: Results, indexes: Sequence[int] | None = None) -> Datase
     source, last = results.source.dataset, [*_OF_THE_RUN, *[CORRECTED] * any(results.corrections.values())]
     reserved = {OUTPUT, *last}
     # A dataset's column gives way to a result that the flow names, and not to a field that a reply happens to have.
-    has_to_stay = isinstance(results.source, Folder | Times)
+    has_to_stay = isinstance(results.source, FolderSource | Times)
     kept = [name for name in source.columns if has_to_stay or column_key(name) not in map(column_key, results.declared)]
     reserved |= set(map(column_key, kept))
     names = [name for name in results.columns if name != OUTPUT or any(OUTPUT in row.cells for row in results.rows)]

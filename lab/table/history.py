@@ -20,7 +20,7 @@ from ...runtime.workspace import Workspace
 from ..running.machines import RowRun
 from ..running.rows import RowOptions
 from .matching import Match, match_rows
-from .source import Folder, Source, Times
+from .source import FolderSource, RowSource, Times
 
 _UNRECORDED = EarlierAction("an earlier run of this row, which was deleted, or was lost on a cluster")
 _TRIES_REUSED, _SUMMARIES_AT_ONCE = 20, 500
@@ -28,7 +28,7 @@ _MOMENT = ("date", "weekday", "time")
 Tries = list[tuple[RowTry, RunRecord | None]]
 
 
-class Standing(NamedTuple):
+class RowState(NamedTuple):
     """The run that a row shows."""
 
     run: RunSummary
@@ -39,7 +39,7 @@ class Standing(NamedTuple):
 
 class RowHistory:
     def __init__(
-        self, workspace: Workspace, flow: Flow, source: Source, options: RowOptions, models: dict[str, str]
+        self, workspace: Workspace, flow: Flow, source: RowSource, options: RowOptions, models: dict[str, str]
     ) -> None:
         """`models` says what each alias stands for, and "" is the default."""
         self._journal, self._tries, self._flow = workspace.journal, workspace.journal.row_tries, flow
@@ -59,7 +59,7 @@ class RowHistory:
 
     def _match(self, earlier: list[RowTry]) -> None:
         left_midway = self._tries.left_midway(self._keys, self._dataset)
-        is_known_by_content = isinstance(self._source, Folder | Times)
+        is_known_by_content = isinstance(self._source, FolderSource | Times)
         if is_known_by_content:  # only a file of the same name can be the mended form of another
             cells = {cell for match in self.matches for cell in match.cells.items()}
             left_midway = [each for each in left_midway if not cells.isdisjoint(json.loads(each.cells).items())]
@@ -70,7 +70,7 @@ class RowHistory:
         for index in indexes:
             self.matches[index].how = "new"
 
-    def standings(self) -> Iterator[Standing | None]:
+    def standings(self) -> Iterator[RowState | None]:
         """Yield one for each row, as things were when this was made."""
         known, self._known = self._known, defaultdict(list)
         for start in range(0, len(self.matches), _SUMMARIES_AT_ONCE):
@@ -80,15 +80,15 @@ class RowHistory:
             for index, row in enumerate(tries, start):
                 yield self._standing(index, [(each, runs[each.run]) for each in row if each.run in runs])
 
-    def _standing(self, index: int, tries: list[tuple[RowTry, RunSummary]]) -> Standing | None:
+    def _standing(self, index: int, tries: list[tuple[RowTry, RunSummary]]) -> RowState | None:
         match = self.matches[index]
         if borrowed := [(each, run) for each, run in tries if each.row != match.row]:
             has_acted = _actions([(each, self._record(each.run)) for each, _ in borrowed])
             tries = [each for each in tries if each[0].row == match.row or (each[1].status == "done" and not has_acted)]
         for each, run in reversed(tries):
             if run.status == "done" and each.version == self.version and not self._is_outdated(index, each):
-                return Standing(run, each.version, False)
-        return Standing(tries[-1][1], tries[-1][0].version, self._is_outdated(index, tries[-1][0])) if tries else None
+                return RowState(run, each.version, False)
+        return RowState(tries[-1][1], tries[-1][0].version, self._is_outdated(index, tries[-1][0])) if tries else None
 
     def next_for(self, index: int, request: Request) -> RunRecord | RowRun:
         """Return the run that stands for the row, or else the one to make or to resume."""
@@ -156,7 +156,7 @@ class RowHistory:
         match = self.matches[index]
         if earlier.given != match.given:
             return True
-        may_be_renamed = isinstance(self._source, Folder) and earlier.cells != json.dumps(match.cells)
+        may_be_renamed = isinstance(self._source, FolderSource) and earlier.cells != json.dumps(match.cells)
         if (earlier.models == self._models_text and not may_be_renamed) or not (record := self._record(earlier.run)):
             return False
         # Only the models that the run has asked count.

@@ -17,8 +17,8 @@ from ..evaluating.applying import paths_in
 from ..running.machines import ThisMachine
 from ..running.rows import RowOptions
 from .cells import OUTPUT, doubts_of, draft_of, outputs_of, results_of
-from .history import RowHistory, Standing
-from .source import Source
+from .history import RowHistory, RowState
+from .source import RowSource
 from .staleness import Staleness
 
 Status = Literal["new", "running", "stale", "stopped", "failed", "waiting", "done"]
@@ -55,7 +55,7 @@ class Results:
     """It is made and changed on the thread that runs flows. A row is only ever replaced, so any thread may read it."""
 
     def __init__(
-        self, workspace: Workspace, flow: Flow, source: Source, options: RowOptions, pins: Sequence[str] = ()
+        self, workspace: Workspace, flow: Flow, source: RowSource, options: RowOptions, pins: Sequence[str] = ()
     ) -> None:
         """`pins` are blocks' outputs, as `block.Output`, that are columns too."""
         self.workspace, self.flow, self.source, self.options, self.pins = workspace, flow, source, options, list(pins)
@@ -122,7 +122,7 @@ class Results:
         return row
 
     def note_run(self, index: int, record: RunRecord) -> None:
-        self.rows[index] = self._row_of(Standing(record.summary(), self.history.version, False), record)
+        self.rows[index] = self._row_of(RowState(record.summary(), self.history.version, False), record)
 
     def correct(self, index: int, cells: Values, *, undone: Collection[str] = ()) -> None:
         for column in (name for name in (*cells, *undone) if name not in self.columns):
@@ -146,7 +146,7 @@ class Results:
         seconds = sum(run.seconds for run in runs) * share / max(1, min(at_once, count))
         return Estimate(len(runs), None if None in costs else sum(filter(None, costs)) * share, seconds)
 
-    def _row_of(self, standing: Standing, record: RunRecord | None = None) -> Row:
+    def _row_of(self, standing: RowState, record: RunRecord | None = None) -> Row:
         run, cells = standing.run, results_of(standing.run)
         if run.run and record is None and (self.pins or run.status == "waiting"):
             record = self.workspace.journal.load(run.run, lazily=True)

@@ -19,7 +19,7 @@ from ...runtime.workspace import Workspace
 from ...services.files.ledger import file_digest
 from ..dataset.table import Dataset
 from ..running.feed import Feed, read_for
-from ..scoring.case import Turn
+from ..scoring.case import CaseTurn
 from .matching import Match, cells_of
 
 FILE, TIME = "file", "time"
@@ -30,7 +30,7 @@ _UNFINISHED = (".part", ".partial", ".crdownload", ".download", ".tmp", ".filepa
 
 
 @dataclass
-class Source:
+class RowSource:
     """A dataset, whose columns give the flow its message and its inputs."""
 
     dataset: Dataset
@@ -45,7 +45,7 @@ class Source:
             given = digest([self.feed.message_of(row), self.feed.inputs_of(row)])
         return Match(cells_of(row, self.dataset.columns), given)
 
-    async def turn(self, index: int, workspace: Workspace) -> Turn:
+    async def turn(self, index: int, workspace: Workspace) -> CaseTurn:
         return self.feed.turn_of(self.dataset.rows[index])
 
     def file(self, index: int) -> NamedFile | None:
@@ -53,13 +53,13 @@ class Source:
 
 
 @dataclass
-class Folder(Source):
+class FolderSource(RowSource):
     """Each file is a row, and is known by what it holds, whatever it is called."""
 
     files: Sequence[NamedFile] = ()
     digests: Sequence[str] = ()
     # What each row is sent, beside its file.
-    given: Turn = field(default_factory=Turn)
+    given: CaseTurn = field(default_factory=CaseTurn)
     kinds: Collection[str] = ()
     encodings: Encodings | None = None
     # Those that are not rows yet, as they are still being written.
@@ -73,7 +73,7 @@ class Folder(Source):
         given = digest([content, self.given.message, self.given.inputs])
         return Match(cells_of({FILE: name, "content": content}, (FILE, "content")), given)
 
-    async def turn(self, index: int, workspace: Workspace) -> Turn:
+    async def turn(self, index: int, workspace: Workspace) -> CaseTurn:
         file = self.files[index]
         for notice in unread_notices([{"name": file.name}], self.kinds):
             raise UserError(notice + " Add the block Read files." * ("document" not in self.kinds))
@@ -87,13 +87,13 @@ class Folder(Source):
 
 
 @dataclass
-class Times(Source):
+class Times(RowSource):
     """Each time that a schedule came to is a row."""
 
-    given: Turn = field(default_factory=Turn)
+    given: CaseTurn = field(default_factory=CaseTurn)
 
     @classmethod
-    def of(cls, times: Sequence[str], given: Turn) -> "Times":
+    def of(cls, times: Sequence[str], given: CaseTurn) -> "Times":
         return cls(Dataset([TIME], [{TIME: each} for each in times], "The schedule"), Feed(None, {}), given)
 
     def title(self, index: int) -> str:
@@ -102,40 +102,40 @@ class Times(Source):
     def match(self, index: int) -> Match:
         return Match(cells_of(self.dataset.rows[index], [TIME]), digest(self.title(index)))
 
-    async def turn(self, index: int, workspace: Workspace) -> Turn:
+    async def turn(self, index: int, workspace: Workspace) -> CaseTurn:
         return self.given
 
 
 @dataclass(frozen=True)
-class Reading:
+class SourceOptions:
     """How a source is read."""
 
     message_column: str | None = None
     encodings: Encodings | None = None
     # For a folder's files, and a schedule's times.
-    given: Turn = field(default_factory=Turn)
+    given: CaseTurn = field(default_factory=CaseTurn)
     # Files that are not rows, though they may lie in the folder.
     left_out: Sequence[Path] = ()
     may_be_empty: bool = False
 
 
-def of_dataset(workspace: Workspace, flow: Flow, dataset: Dataset, message_column: str | None = None) -> Source:
-    return Source(dataset, Feed.of(dataset, flow, workspace.registry, message_column))
+def of_dataset(workspace: Workspace, flow: Flow, dataset: Dataset, message_column: str | None = None) -> RowSource:
+    return RowSource(dataset, Feed.of(dataset, flow, workspace.registry, message_column))
 
 
 async def read_source(
     workspace: Workspace,
     flow: Flow,
     path: Path,
-    reading: Reading,
+    reading: SourceOptions,
     unfinished: Callable[[dict[Path, str]], Collection[Path]] = lambda _: (),
-) -> Source:
+) -> RowSource:
     """`unfinished` is given the stamps of a folder's new and changed files, and returns those that must wait."""
     if not path.is_dir():
         given = (path, flow, workspace.registry, reading.message_column)
         dataset = await asyncio.to_thread(read_for, *given, encodings=reading.encodings)
         if reading.may_be_empty and not dataset.rows:
-            return Source(dataset, Feed(None, {}))
+            return RowSource(dataset, Feed(None, {}))
         return of_dataset(workspace, flow, dataset, reading.message_column)
     folder, own = path.resolve(), workspace.source_of(flow)
     left_out = workspace.ledger.written_by(own) | {os.path.realpath(each) for each in (*reading.left_out, own)}
@@ -152,7 +152,7 @@ async def read_source(
         raise UserError(f"The folder {path} has no files.")
     dataset = Dataset([FILE], [{FILE: file.name} for file in scan.files], str(folder))
     kinds = kinds_taken(flow, workspace.registry)
-    return Folder(
+    return FolderSource(
         dataset, Feed(None, {}), scan.files, scan.digests, reading.given, kinds, reading.encodings, scan.waiting
     )
 

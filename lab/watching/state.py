@@ -20,7 +20,7 @@ _LOCK_SECONDS = 1
 
 
 @dataclass(frozen=True)
-class Limits:
+class WatchLimits:
     # In a day.
     calls: int = 1000
     cost: float = 5.0

@@ -19,10 +19,10 @@ from ..running.rows import RowOptions
 from ..table.batch import Batch
 from ..table.export import export
 from ..table.results import Results
-from ..table.source import Folder, Reading, Source, Times, read_source, stamp_of
+from ..table.source import FolderSource, RowSource, SourceOptions, Times, read_source, stamp_of
 from .schedule import Schedule, time_text
 from .settling import Settling
-from .state import Limits, StateFile
+from .state import StateFile, WatchLimits
 
 _BEAT_SECONDS, _SETTLE_SECONDS = 0.25, 1
 # A network drive may send no word of a change, so the source is also looked at this often.
@@ -38,9 +38,9 @@ class Watch:
     source: Path | None = None
     output: Path | None = None
     schedule: Schedule | None = None
-    reading: Reading = field(default_factory=Reading)
+    reading: SourceOptions = field(default_factory=SourceOptions)
     pins: Sequence[str] = ()
-    limits: Limits = field(default_factory=Limits)
+    limits: WatchLimits = field(default_factory=WatchLimits)
     # Where the flow is edited while it is watched, each edit would otherwise run every row.
     runs_stale_rows: bool = True
 
@@ -198,7 +198,7 @@ class Watcher:
         ]
         return [at for at in rows if now >= self._retries.get(matches[at].row, (0, 0))[1]]
 
-    async def _source(self) -> Source | None:
+    async def _source(self) -> RowSource | None:
         """Return None while a sheet is being saved."""
         path, reading = self._watch.source, self._watch.reading
         if path is None:
@@ -211,7 +211,7 @@ class Watcher:
         left_out = list(filter(None, (self._watch.output, self._notice)))
         reading = replace(reading, left_out=left_out, may_be_empty=True)
         source = await read_source(self._workspace, self._flow(), path, reading, self._settling.unfinished)
-        self._is_waiting_for_files = isinstance(source, Folder) and bool(source.unfinished)
+        self._is_waiting_for_files = isinstance(source, FolderSource) and bool(source.unfinished)
         return source
 
     async def _export(self, results: Results) -> str:

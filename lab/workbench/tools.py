@@ -13,7 +13,7 @@ Check sorts a message into classes that are its exits, Extract takes typed field
  Template. Describe a type before you first use it, and test what you build."""
 
 
-class Tool(NamedTuple):
+class WorkbenchTool(NamedTuple):
     name: str
     description: str
     input_schema: Values
@@ -22,9 +22,9 @@ class Tool(NamedTuple):
 
 def _tool(
     name: str, description: str, /, *, needs: tuple[str, ...] = (), read_only: bool = False, **parts: Any
-) -> Tool:
+) -> WorkbenchTool:
     schema = {"type": "object", "properties": parts, "required": list(needs), "additionalProperties": False}
-    return Tool(name, description, schema, read_only)
+    return WorkbenchTool(name, description, schema, read_only)
 
 
 def _text(description: str = "") -> Values:

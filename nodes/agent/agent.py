@@ -14,9 +14,9 @@ from ...flows.values.json_values import Values, as_text
 from ..prompting import OUT_MESSAGE
 from . import history, plain_chat
 from .calling import CallingSettings, ToolCalling
-from .calls import Call, Round
-from .context import Shown
-from .toolbox import IN_DOUBT, Tool, ToolSettings, blocks_of, result_of, tools_for
+from .calls import Round, ToolCall
+from .context import SentContext
+from .toolbox import IN_DOUBT, AgentTool, ToolSettings, blocks_of, result_of, tools_for
 
 # The block's own further steps. No pin's name has a dot.
 _CALLING, _ASKING = "agent.tools", "agent.round"
@@ -104,7 +104,7 @@ class Agent(ToolCalling[AgentSettings]):
             state["rounds"].append(decided)
             step.go_on_with(_CALLING)
 
-    async def _round(self, step: Step, tools: dict[str, Tool], sent: Shown) -> Round | str:
+    async def _round(self, step: Step, tools: dict[str, AgentTool], sent: SentContext) -> Round | str:
         """Return the calls to make, or the answer."""
         rounds = sent.rounds
         is_last = self.settings.answer_at_limit and len(rounds) + 1 >= self.settings.max_rounds
@@ -115,12 +115,12 @@ class Agent(ToolCalling[AgentSettings]):
         return await self.answer_to(step, plain_chat.with_results(self.in_plain_chat(step, sent), rounds, closing))
 
 
-async def _call_tools(step: Step, tools: dict[str, Tool], calls: list[Call]) -> None:
+async def _call_tools(step: Step, tools: dict[str, AgentTool], calls: list[ToolCall]) -> None:
     """Calls are numbered through the whole run, so that each has a path of its own."""
     first = step.state.get("calls_made", 0)
     step.state["calls_made"] = first + len(calls)
 
-    async def make(index: int, call: Call) -> None:
+    async def make(index: int, call: ToolCall) -> None:
         if index >= _MAX_CALLS_A_ROUND:
             call["result"] = f"Error: a round has at most {_MAX_CALLS_A_ROUND} calls, so this one was not made."
         elif "result" not in call:

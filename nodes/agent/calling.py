@@ -14,7 +14,7 @@ from ..asking import call_model, text_of
 from ..chat.basic import BasicSettings, Chatting
 from . import functions, history, plain_chat
 from .calls import Function, Round
-from .context import Limits, Shown, shown, tightened
+from .context import ContextLimits, SentContext, shown, tightened
 
 
 class CallingSettings(BasicSettings):
@@ -39,14 +39,16 @@ class ToolCalling(Chatting[SettingsT], Generic[SettingsT]):
             return self.settings.calling
         return await step.effect(MODEL_ABILITY, {"model": self.settings.model}, look, repeatable=True)
 
-    def earlier_turns(self, step: Step, count: int) -> list[history.Turn]:
+    def earlier_turns(self, step: Step, count: int) -> list[history.EarlierTurn]:
         return history.recalled(step, min(count, self.settings.history))
 
-    async def fitting(self, step: Step, rounds: list[Round], attempt: Callable[[Shown], Awaitable[ResultT]]) -> ResultT:
+    async def fitting(
+        self, step: Step, rounds: list[Round], attempt: Callable[[SentContext], Awaitable[ResultT]]
+    ) -> ResultT:
         """While the request is too long for the model, `attempt` is given less. Later rounds start from there."""
-        first: Limits = {"turns": self.turns_wanted(step), "old": None, "new": None}
-        earlier: Limits = step.state.get("limits", first)
-        limits: Limits = {**earlier, "new": None}
+        first: ContextLimits = {"turns": self.turns_wanted(step), "old": None, "new": None}
+        earlier: ContextLimits = step.state.get("limits", first)
+        limits: ContextLimits = {**earlier, "new": None}
         while True:
             sent = shown(limits, self.earlier_turns(step, limits["turns"]), rounds)
             try:
@@ -57,10 +59,10 @@ class ToolCalling(Chatting[SettingsT], Generic[SettingsT]):
             limits = step.state["limits"] = tighter[0]
             step.warn(f"The request was too long for the model's context, so {tighter[1]}.")
 
-    def in_plain_chat(self, step: Step, sent: Shown) -> list[Message]:
+    def in_plain_chat(self, step: Step, sent: SentContext) -> list[Message]:
         return self.messages(step, sent.turns, plain_chat.spoken(sent.earlier))
 
-    async def next_round(self, step: Step, tools: Mapping[str, Function], sent: Shown) -> Round | str | None:
+    async def next_round(self, step: Step, tools: Mapping[str, Function], sent: SentContext) -> Round | str | None:
         """Return the calls that the model wants, or its answer. None if it wants no call and has yet to answer."""
         if step.state["way"] == "functions":
             try:
@@ -74,7 +76,7 @@ class ToolCalling(Chatting[SettingsT], Generic[SettingsT]):
         calls = await plain_chat.next_calls(step, self.settings.model, messages, sent.rounds, tools) if tools else []
         return {"calls": calls} if calls else None
 
-    async def _by_functions(self, step: Step, tools: Mapping[str, Function], sent: Shown) -> Round | str:
+    async def _by_functions(self, step: Step, tools: Mapping[str, Function], sent: SentContext) -> Round | str:
         offered = [tool.as_function() for tool in tools.values()]
         messages = self.messages(step, sent.turns, functions.spoken(sent.earlier)) + functions.as_messages(sent.rounds)
         request = ChatRequest(messages, self.parameters, None, offered, self.settings.room_to_think)

@@ -27,7 +27,7 @@ def function_name(wanted: str, taken: Collection[str]) -> str:
     return free_name(re.sub(r"[^A-Za-z0-9_-]+", "_", wanted).strip("_")[:60] or "tool", taken)
 
 
-class Call(TypedDict):
+class ToolCall(TypedDict):
     id: str
     name: str
     arguments: Any
@@ -36,16 +36,16 @@ class Call(TypedDict):
 
 
 class Round(TypedDict):
-    calls: list[Call]
+    calls: list[ToolCall]
     # With function calling: the reply that asked for them, as the provider wants it back.
     message: NotRequired[Message]
 
 
-def calls_in(rounds: list[Round]) -> list[Call]:
+def calls_in(rounds: list[Round]) -> list[ToolCall]:
     return [call for each in rounds for call in each["calls"]]
 
 
-def calls_of(name: str, found: list[Any]) -> list[Call]:
+def calls_of(name: str, found: list[Any]) -> list[ToolCall]:
     """One for each different set of arguments, as a model may repeat itself."""
     different = [arguments for index, arguments in enumerate(found) if arguments not in found[:index]]
     return [{"id": "", "name": name, "arguments": arguments} for arguments in different]

@@ -19,7 +19,7 @@ from ..tools.mcp import ARGUMENTS
 from ..tools.schemas import InputSchema
 from . import history
 from .calling import CallingSettings, ToolCalling
-from .calls import Call, Function, function_name
+from .calls import Function, ToolCall, function_name
 from .toolbox import typed_arguments
 
 NO_TOOL, UNCLEAR, _QUESTION = "NoTool", "Unclear", "Question"
@@ -114,13 +114,13 @@ class ChooseTool(ToolCalling[ChooseToolSettings]):
             tools[function_name(tool.name, tools)] = tool
         return tools
 
-    def earlier_turns(self, step: Step, count: int) -> list[history.Turn]:
+    def earlier_turns(self, step: Step, count: int) -> list[history.EarlierTurn]:
         """The examples come first, mixed in a fixed order so that the model finds no pattern in it."""
-        turns = [history.Turn(text, [], _NONE) for text in self.settings.none_examples]
+        turns = [history.EarlierTurn(text, [], _NONE) for text in self.settings.none_examples]
         for name, tool in self._tools.items():
             for example in tool.examples:
-                call: Call = {"id": "", "name": name, "arguments": example.arguments, "result": _TAKEN}
-                turns.append(history.Turn(example.text, [{"calls": [call]}], _TAKEN))
+                call: ToolCall = {"id": "", "name": name, "arguments": example.arguments, "result": _TAKEN}
+                turns.append(history.EarlierTurn(example.text, [{"calls": [call]}], _TAKEN))
         Random(0).shuffle(turns)
         return [*turns, *super().earlier_turns(step, count)]
 
@@ -140,7 +140,7 @@ class ChooseTool(ToolCalling[ChooseToolSettings]):
             tool = tools[calls[0]["name"]]
             arguments, question = _checked(step, tool, calls[0]["arguments"])
             event = UNCLEAR if question else tool.name
-        made: list[Call] = [{**call, "result": question or _TAKEN} for call in calls]
+        made: list[ToolCall] = [{**call, "result": question or _TAKEN} for call in calls]
         history.remember(step, [{"calls": made}] if made else [], self.settings.history)
         step.set(ARGUMENTS, {} if question else arguments)
         step.set(_QUESTION, question)

@@ -3,13 +3,13 @@
 from typing import NamedTuple, TypedDict
 
 from .calls import Round, calls_in
-from .history import Turn
+from .history import EarlierTurn
 
 _SHORTEST = 200
 _MARK = " [The rest is left out.]"
 
 
-class Limits(TypedDict):
+class ContextLimits(TypedDict):
     """How many earlier turns are sent, and how long an old result and one of the last round may be."""
 
     turns: int
@@ -17,20 +17,20 @@ class Limits(TypedDict):
     new: int | None
 
 
-class Shown(NamedTuple):
+class SentContext(NamedTuple):
     turns: int
-    earlier: list[Turn]
+    earlier: list[EarlierTurn]
     rounds: list[Round]
 
 
-def shown(limits: Limits, earlier: list[Turn], rounds: list[Round]) -> Shown:
+def shown(limits: ContextLimits, earlier: list[EarlierTurn], rounds: list[Round]) -> SentContext:
     turns = [turn._replace(rounds=_shortened(turn.rounds, limits["old"])) for turn in earlier]
-    return Shown(
+    return SentContext(
         limits["turns"], turns, _shortened(rounds[:-1], limits["old"]) + _shortened(rounds[-1:], limits["new"])
     )
 
 
-def tightened(limits: Limits, sent: Shown) -> tuple[Limits, str] | None:
+def tightened(limits: ContextLimits, sent: SentContext) -> tuple[ContextLimits, str] | None:
     """Return tighter limits, and what the user is told of them. None if nothing more can be left out."""
     old = _longest([*(each for turn in sent.earlier for each in turn.rounds), *sent.rounds[:-1]])
     if old > _SHORTEST + len(_MARK):

@@ -9,8 +9,8 @@ from typing import Any
 from ...common.errors import UserError
 from ...common.files import parse_json
 from ...services.models.chat import Message, Reply, message
-from .calls import Call, Round
-from .history import Turn
+from .calls import Round, ToolCall
+from .history import EarlierTurn
 
 
 def as_messages(rounds: list[Round]) -> list[Message]:
@@ -22,7 +22,7 @@ def as_messages(rounds: list[Round]) -> list[Message]:
     return messages
 
 
-def spoken(turns: list[Turn]) -> list[Message]:
+def spoken(turns: list[EarlierTurn]) -> list[Message]:
     # Mistral takes only ids of nine letters and digits.
     messages, ids = [], (f"call{number:05}" for number in count())
     for turn in turns:
@@ -33,13 +33,13 @@ def spoken(turns: list[Turn]) -> list[Message]:
     return messages
 
 
-def _written(call: Call) -> Message:
+def _written(call: ToolCall) -> Message:
     arguments = json.dumps(call["arguments"] if isinstance(call["arguments"], dict) else {}, ensure_ascii=False)
     return {"id": call["id"], "type": "function", "function": {"name": call["name"], "arguments": arguments}}
 
 
 def round_in(reply: Reply, number: int) -> Round:
-    calls: list[Call] = []
+    calls: list[ToolCall] = []
     returned = []
     for index, given in enumerate(reply.tool_calls):
         function, call_id = given["function"], given["id"] or f"call_{number}_{index}"

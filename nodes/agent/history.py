@@ -13,7 +13,7 @@ from .calls import Round
 _KEPT_LENGTH = 20_000
 
 
-class Turn(NamedTuple):
+class EarlierTurn(NamedTuple):
     user: str
     rounds: list[Round]
     assistant: str
@@ -31,7 +31,7 @@ def remember(step: Step, rounds: list[Round], turns: int) -> None:
         step.change_variable(_name(step), "set", [*kept, entry][-turns:])
 
 
-def recalled(step: Step, count: int) -> list[Turn]:
+def recalled(step: Step, count: int) -> list[EarlierTurn]:
     kept: list[Values] = list(step.variable(_name(step), []))
     turns = []
     for turn in reversed(newest(step.request.history, count)):
@@ -41,7 +41,7 @@ def recalled(step: Step, count: int) -> list[Turn]:
             {"calls": [{"id": "", "name": name, "arguments": given, "result": result} for name, given, result in calls]}
             for calls in stored
         ]
-        turns.append(Turn(turn["user"], rounds, turn["assistant"]))
+        turns.append(EarlierTurn(turn["user"], rounds, turn["assistant"]))
     return turns[::-1]
 
 

@@ -10,8 +10,8 @@ from ...services.models.chat import Message, message
 from ...services.models.reader import UnreadableReplyError, choice_schema
 from ...services.schemas.shapes import Schema, arguments_of, kind_of, plain
 from ..asking import ask, object_schema
-from .calls import Call, Function, Round, calls_in, calls_of
-from .history import Turn
+from .calls import Function, Round, ToolCall, calls_in, calls_of
+from .history import EarlierTurn
 
 _MAX_CALLS, _MAX_DEPTH = 8, 8
 
@@ -24,7 +24,7 @@ def with_results(messages: list[Message], rounds: list[Round], then: str = "") -
     return [*earlier, last | {"content": "\n\n".join(filter(None, (last["content"], results, then)))}]
 
 
-def spoken(turns: list[Turn]) -> list[Message]:
+def spoken(turns: list[EarlierTurn]) -> list[Message]:
     return [
         each
         for turn in turns
@@ -34,7 +34,7 @@ def spoken(turns: list[Turn]) -> list[Message]:
 
 async def next_calls(
     step: Step, model: str, messages: list[Message], rounds: list[Round], tools: Mapping[str, Function]
-) -> list[Call]:
+) -> list[ToolCall]:
     """Empty, once the model is ready to answer."""
     none = free_name("none", tools)
     listing = "\n".join(f"- {tool.name}: {tool.description}" for tool in tools.values())

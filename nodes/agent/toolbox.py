@@ -21,7 +21,7 @@ from ...services.tools.servers import Servers
 from ..prompting import OUT_MESSAGE
 from ..tools.ask_user import AskUser
 from ..tools.mcp import MCP, block_for
-from .calls import Call, Function, function_name
+from .calls import Function, ToolCall, function_name
 
 MAX_TOOLS, MAX_RESULT_LENGTH = 128, 200_000
 _NOT_APPROVED = "This call was not approved, so it was not made."
@@ -52,7 +52,7 @@ class ToolSettings(BlockSettings):
 
 
 @dataclass(frozen=True)
-class Tool(Function):
+class AgentTool(Function):
     spec: BlockSpec
     block: AnyBlock
     approve: bool
@@ -61,8 +61,8 @@ class Tool(Function):
     in_doubt: bool
 
 
-async def tools_for(step: Step, entries: tuple[ToolSettings, ...]) -> dict[str, Tool]:
-    tools: dict[str, Tool] = {}
+async def tools_for(step: Step, entries: tuple[ToolSettings, ...]) -> dict[str, AgentTool]:
+    tools: dict[str, AgentTool] = {}
     whole = [each for given in entries for each in await _spelled_out(step, given)]
     for entry in whole:
         block = step.block(entry.type, entry.settings)
@@ -72,7 +72,7 @@ async def tools_for(step: Step, entries: tuple[ToolSettings, ...]) -> dict[str, 
         spec = BlockSpec(type=entry.type, settings=entry.settings, inputs=entry.inputs)
         schema, in_doubt = _offered(block.arguments_schema(), entry), name in step.state.get(IN_DOUBT, ())
         asks = entry.asks if entry.asks != "auto" else "owner" if step.request.public else "user"
-        tools[name] = Tool(name, description, schema, spec, block, entry.approve or in_doubt, asks, in_doubt)
+        tools[name] = AgentTool(name, description, schema, spec, block, entry.approve or in_doubt, asks, in_doubt)
     if len(tools) > MAX_TOOLS:
         raise UserError(f"The agent has {len(tools)} tools, and the limit is {MAX_TOOLS}. Name those that it needs.")
     return tools
@@ -135,7 +135,7 @@ def _offered(schema: Values, entry: ToolSettings) -> Values:
     return schema | {"properties": properties, "required": required}
 
 
-async def result_of(step: Step, tools: dict[str, Tool], call: Call, number: int) -> str:
+async def result_of(step: Step, tools: dict[str, AgentTool], call: ToolCall, number: int) -> str:
     """Runs the call as the child flow `[number]`. What goes wrong is a result too, for the model to mend."""
     tool = tools.get(call["name"])
     if tool is None:
@@ -167,7 +167,7 @@ def typed_arguments(name: str, schema: Values, given: Any) -> Values:
     return fitted(given, schema)
 
 
-def _flow_for(step: Step, tool: Tool, arguments: Values) -> Flow:
+def _flow_for(step: Step, tool: AgentTool, arguments: Values) -> Flow:
     spec = tool.spec.model_copy(update={"inputs": tool.block.inputs_for(arguments) | tool.spec.inputs})
     blocks, events = {tool.name: spec}, ()
     if tool.approve:

@@ -24,7 +24,7 @@ _WHY_UNREAD = {
 
 
 @dataclass(frozen=True)
-class Ranking:
+class ClassRanking:
     # The likeliest first, each with `class`, `confidence` and its `nearest` examples.
     guesses: list[Values]
     # Why there are none.
@@ -37,7 +37,7 @@ class Learner:
         self._texts = [_texts_of(category) for category in categories]
         self._digest = digest([[category.name for category in categories], self._texts])[:20]
 
-    async def rank(self, step: Step, text: str) -> Ranking:
+    async def rank(self, step: Step, text: str) -> ClassRanking:
         text = text[:MAX_SORTED_LENGTH]
 
         async def perform(_: Effect) -> Values:
@@ -61,7 +61,7 @@ class Learner:
             }
 
         result = await step.effect("sort", {"text": text, "examples": self._digest}, perform, repeatable=True)
-        return Ranking(result.get("guesses", []), _WHY_UNREAD.get(result.get("unread", ""), ""))
+        return ClassRanking(result.get("guesses", []), _WHY_UNREAD.get(result.get("unread", ""), ""))
 
     def _told(self, label: int, confidence: float, texts: list[str]) -> Values:
         category = self._categories[label]

@@ -5,7 +5,7 @@ from itertools import chain, islice, pairwise, zip_longest
 
 from ...common.text import one_line
 from ...services.reading.grid.markdown import header_lines, line_of
-from .outline import Heading, Prose, Table, stretches_of
+from .outline import Heading, OutlineTable, Prose, stretches_of
 
 # The splitter is quadratic in a text that lacks line breaks, so it is given this many passages' worth at a time.
 _WINDOW = 16
@@ -40,7 +40,7 @@ class Cutter:
         above = "".join(lines)
         return above if len(above) <= most else f"{one_line(above, most - 1)}\n"
 
-    def _rows(self, table: Table, room: int) -> Iterator[str]:
+    def _rows(self, table: OutlineTable, room: int) -> Iterator[str]:
         """Whole rows under the header. A row that does not fit there has its column's name before each value."""
         header = header_lines(table.columns)
         rows = filter(any, table.rows)

@@ -31,13 +31,13 @@ class Prose:
 
 
 @dataclass(frozen=True)
-class Table:
+class OutlineTable:
     headings: tuple[Heading, ...]
     columns: Sequence[str]
     rows: Iterable[Sequence[str]]
 
 
-def stretches_of(text: str, form: str) -> Iterator[Prose | Table]:
+def stretches_of(text: str, form: str) -> Iterator[Prose | OutlineTable]:
     """Only Markdown has headings, since in a log or a script # starts a comment."""
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     if form == "rows":
@@ -98,9 +98,9 @@ def _table_end(lines: Sequence[str], at: int) -> int:
     return end
 
 
-def _table(headings: tuple[Heading, ...], grid: list[list[str]]) -> Iterator[Prose | Table]:
+def _table(headings: tuple[Heading, ...], grid: list[list[str]]) -> Iterator[Prose | OutlineTable]:
     if any(map(any, grid)):
         table = table_in(grid)
         if table.titles:
             yield Prose(headings, table.titles)
-        yield Table(headings, table.columns, table.rows)
+        yield OutlineTable(headings, table.columns, table.rows)

@@ -10,7 +10,7 @@ from ...flows.blocks.block import Block, BlockSettings
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
 from ...flows.blocks.step import Effect, Step
-from ...flows.journal.files import Files
+from ...flows.journal.files import FileStore
 from ...flows.values.attachments import is_file, kind_of
 from ...flows.values.json_values import Values
 from ...services.reading.process import read_file
@@ -122,7 +122,7 @@ async def _read(step: Step, file: Values) -> Values:
     async def read(_: Effect) -> Values:
         if "refused" in file:
             return {"refused": file["refused"]}
-        content = await asyncio.to_thread(step.service(Files).content, file)
+        content = await asyncio.to_thread(step.service(FileStore).content, file)
         try:
             return asdict(await read_file(file["name"], content, file.get("encoding", "")))
         except UserError as error:

@@ -4,7 +4,7 @@ import asyncio
 
 from ...common.text import listed
 from ...flows.blocks.step import Effect, Step
-from ...flows.journal.files import Files
+from ...flows.journal.files import FileStore
 from ...flows.values.attachments import is_image
 from ...flows.values.json_values import Values
 from ...services.models.chat import ChatRequest, message
@@ -48,7 +48,7 @@ async def _seen(step: Step, file: Values, page: int) -> str | None:
     async def draw(_: Effect) -> Values:
         if not (await step.service(ModelPool).profile("", step.request.models)).images:
             return {}
-        files = step.service(Files)
+        files = step.service(FileStore)
         picture = await picture_of_page(file["name"], await asyncio.to_thread(files.content, file), page)
         return {"file": await asyncio.to_thread(files.keep, f"page {page}.jpg", picture)}
 

@@ -39,7 +39,7 @@ _MULTIPLIERS = {
 _MOST_DIGITS = 15
 
 
-class Written(NamedTuple):
+class WrittenAmount(NamedTuple):
     start: int
     end: int
     # What it may mean, the likeliest first.
@@ -60,15 +60,15 @@ def read_amount(text: str, mark: DecimalMark) -> list[int | float]:
     return [int(sign * size) if size == size.to_integral_value() else float(sign * size) for size in sizes]
 
 
-def amounts_in(text: str, mark: DecimalMark) -> Iterator[Written]:
+def amounts_in(text: str, mark: DecimalMark) -> Iterator[WrittenAmount]:
     """Yield every number of the text, without its sign."""
     for found in _DIGITS.finditer(text):
         readings = _readings(found[0], mark)
-        yield Written(*found.span(), readings)
+        yield WrittenAmount(*found.span(), readings)
         # A space may also part two numbers, and so may a comma.
         parts = r"[^ ]+" if " " in found[0] else r"[^,]+" if not readings and "," in found[0] else None
         for part in re.finditer(parts, found[0]) if parts else ():
-            yield Written(found.start() + part.start(), found.start() + part.end(), _readings(part[0], mark))
+            yield WrittenAmount(found.start() + part.start(), found.start() + part.end(), _readings(part[0], mark))
 
 
 def mark_of(text: str) -> DecimalMark:

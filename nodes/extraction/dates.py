@@ -26,7 +26,7 @@ _PATTERNS = [
 _LAST_CENTURY_FROM = 69
 
 
-class Written(NamedTuple):
+class WrittenDate(NamedTuple):
     start: int
     end: int
     readings: list[str]
@@ -38,14 +38,14 @@ def read_date(text: str, order: DateOrder) -> list[str]:
     return found[0].readings if len(found) == 1 else []
 
 
-def dates_in(text: str, order: DateOrder) -> Iterator[Written]:
+def dates_in(text: str, order: DateOrder) -> Iterator[WrittenDate]:
     taken: set[int] = set()
     for pattern in _PATTERNS:
         for found in re.finditer(rf"(?<!\d){pattern}", text):
             places = range(*found.span())
             if taken.isdisjoint(places) and (readings := _readings(found.groupdict(), order)):
                 taken.update(places)
-                yield Written(*found.span(), readings)
+                yield WrittenDate(*found.span(), readings)
 
 
 def _readings(parts: dict[str, str], order: DateOrder) -> list[str]:

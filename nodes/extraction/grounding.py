@@ -159,7 +159,7 @@ class Grounding:
         return amounts.mark_of(self._text) if self._given_mark == "unknown" else self._given_mark
 
     @cached_property
-    def _dates(self) -> list[dates.Written]:
+    def _dates(self) -> list[dates.WrittenDate]:
         return sorted(dates.dates_in(self._text, self._order))
 
     @cached_property

@@ -12,7 +12,7 @@ from ...flows.blocks.block import Block, BlockSettings, Need, Prompt
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
 from ...flows.blocks.step import Effect, Step
-from ...flows.journal.files import Files
+from ...flows.journal.files import FileStore
 from ...flows.values.attachments import is_file
 from ...flows.values.json_values import Values, as_text
 from ...services.files.folder import Folder
@@ -67,7 +67,7 @@ class WriteFile(Block[WriteFileSettings]):
         text = None if is_file(value) else _text_for(path, value)
 
         async def write(_: Effect) -> Values:
-            content = await asyncio.to_thread(step.service(Files).content, value) if text is None else text.encode()
+            content = await asyncio.to_thread(step.service(FileStore).content, value) if text is None else text.encode()
             return {"kept": await step.service(Folder).write_file(path, content)}
 
         request = {"path": path, "content": value["sha256"] if text is None else text}

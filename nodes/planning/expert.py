@@ -10,13 +10,13 @@ from ...flows.blocks.block import Block, BlockSettings, offering
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
 from ...flows.blocks.step import Effect, Step
-from ...flows.journal.files import Files
+from ...flows.journal.files import FileStore
 from ...flows.values.attachments import is_file, medium_of
 from ...flows.values.json_values import Values, as_text
 from ...services.experts.answers import BadInputError
 from ...services.experts.catalogue import TaskName
 from ...services.experts.pool import Experts
-from ...services.experts.tasks import TASKS, Task, kind_of
+from ...services.experts.tasks import TASKS, ExpertTask, kind_of
 from ...services.models.chat import ChatRequest, message
 from ..asking import ModelAlias, call_model
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
@@ -56,7 +56,7 @@ class Expert(Block[ExpertSettings]):
     can_fail = True
 
     @property
-    def _task(self) -> Task:
+    def _task(self) -> ExpertTask:
         return TASKS[self.settings.task]
 
     def interface(self) -> Pins:
@@ -103,7 +103,7 @@ class Expert(Block[ExpertSettings]):
         task = self._task
 
         async def perform(_: Effect) -> Values:
-            experts, files = step.service(Experts), step.service(Files)
+            experts, files = step.service(Experts), step.service(FileStore)
             contents = await asyncio.to_thread(
                 lambda: {k: files.content(v) if is_file(v) else v for k, v in given.items()}
             )

@@ -10,14 +10,14 @@ from ...common.files import parse_json
 from ...flows.blocks.step import Step
 from .limits import DEFAULT_SECONDS, MAX_MEMORY_BYTES, MAX_PRINTED
 from .pieces import explained
-from .waiting import Job
-from .workers import Workers
+from .waiting import WorkerCall
+from .workers import SandboxWorkers
 from .world import World
 
 UNDEFINED = object()
 # V8 stops the code itself, and can then still tell what it printed. Its process is ended only if that fails.
 _GRACE_SECONDS = 2
-_workers = Workers("javascript_worker", MAX_MEMORY_BYTES)
+_workers = SandboxWorkers("javascript_worker", MAX_MEMORY_BYTES)
 
 
 async def call_main(step: Step, code: str, arguments: Sequence[Any], seconds: float) -> Any:
@@ -38,5 +38,5 @@ async def call_main(step: Step, code: str, arguments: Sequence[Any], seconds: fl
 
 @lru_cache(maxsize=2000)
 def syntax_fault(code: str) -> str | None:
-    reply = _workers.ask(Job(), {"code": code}, DEFAULT_SECONDS)
+    reply = _workers.ask(WorkerCall(), {"code": code}, DEFAULT_SECONDS)
     return f"line {reply['line']}: {reply['error'].removeprefix('SyntaxError: ')}." if "line" in reply else None

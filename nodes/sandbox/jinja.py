@@ -7,9 +7,9 @@ from ...flows.blocks.step import MAX_VALUE_LENGTH, Step
 from ...flows.values.json_values import Values
 from .limits import DEFAULT_SECONDS, MAX_MEMORY_BYTES, out_of_time
 from .waiting import result_of
-from .workers import Workers
+from .workers import SandboxWorkers
 
-_workers = Workers("jinja_worker", 4 * MAX_MEMORY_BYTES, MAX_VALUE_LENGTH)
+_workers = SandboxWorkers("jinja_worker", 4 * MAX_MEMORY_BYTES, MAX_VALUE_LENGTH)
 
 
 @lru_cache(maxsize=2000)

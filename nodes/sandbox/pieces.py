@@ -11,7 +11,7 @@ _NO_FILES = (
 )
 
 
-class Piece(NamedTuple):
+class NamedCode(NamedTuple):
     name: str  # for messages, such as "The code"
     code: str
 

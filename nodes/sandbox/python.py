@@ -12,13 +12,13 @@ from ...flows.values.json_values import Values
 from ...services.settings.folders import sandbox_cache
 from .inside.cpython_file import interpreter_file
 from .limits import DEFAULT_SECONDS, MAX_MEMORY_BYTES, MAX_PRINTED
-from .pieces import Piece, explained
-from .workers import Workers
+from .pieces import NamedCode, explained
+from .workers import SandboxWorkers
 from .world import World
 
 
 async def evaluate(
-    step: Step, pieces: Sequence[Piece], result: Piece, names: Values, seconds: float = DEFAULT_SECONDS
+    step: Step, pieces: Sequence[NamedCode], result: NamedCode, names: Values, seconds: float = DEFAULT_SECONDS
 ) -> Any:
     """Run the pieces in turn with `names` as globals, and give the JSON value of the expression `result`."""
     require_installed("componentize_py", "Running Python")
@@ -39,5 +39,5 @@ def build_interpreter(on_progress: Callable[[str], None]) -> None:
 
 
 @cache
-def _workers() -> Workers:
-    return Workers("cpython_worker", sandbox_cache(), MAX_MEMORY_BYTES)
+def _workers() -> SandboxWorkers:
+    return SandboxWorkers("cpython_worker", sandbox_cache(), MAX_MEMORY_BYTES)

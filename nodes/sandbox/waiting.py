@@ -16,7 +16,7 @@ _PATIENCE_SECONDS = 0.25
 _START_SECONDS = 3
 
 
-class Job:
+class WorkerCall:
     """Lets a stopped step end the process that works for it, and no other."""
 
     def __init__(self) -> None:
@@ -45,8 +45,8 @@ class Job:
                 os.kill(self._process, signal.SIGTERM)
 
 
-async def result_of(work: Callable[[Job], ResultT]) -> ResultT:
-    job, future = Job(), Future[ResultT]()
+async def result_of(work: Callable[[WorkerCall], ResultT]) -> ResultT:
+    job, future = WorkerCall(), Future[ResultT]()
     future.set_running_or_notify_cancel()
 
     def run() -> None:

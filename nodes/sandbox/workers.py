@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ...common.errors import UserError
 from ...flows.values.json_values import Values
-from .waiting import Job
+from .waiting import WorkerCall
 
 _MAX_AT_ONCE = 4
 _INSIDE = Path(__file__).with_name("inside")
@@ -28,7 +28,7 @@ runpy.run_module("inside." + sys.argv.pop(1), run_name="__main__")
 Process = subprocess.Popen[bytes]
 
 
-class Workers:
+class SandboxWorkers:
     """A worker first tells any `progress`, and then says `ready`, or `broken` and why.
 
     To a request it gives any `printed` lines, and then a reply.
@@ -49,13 +49,13 @@ class Workers:
 
         def start() -> None:
             with suppress(UserError, OSError):
-                self._idle.append(self._started(Job()))
+                self._idle.append(self._started(WorkerCall()))
 
         if self._early_start is None:
             self._early_start = threading.Thread(target=start, name="sandbox start", daemon=True)
             self._early_start.start()
 
-    def ask(self, job: Job, request: Values, seconds: float, on_print: Callable[[str], object] = len) -> Values:
+    def ask(self, job: WorkerCall, request: Values, seconds: float, on_print: Callable[[str], object] = len) -> Values:
         """The reply. If the worker ends without one, `limit` is "time" or `error` says so. Starting is not timed."""
         with self._slots:
             worker, reply = self._idle_worker() or self._started(job), None
@@ -84,7 +84,7 @@ class Workers:
             return worker
         return None
 
-    def _started(self, job: Job) -> Process:
+    def _started(self, job: WorkerCall) -> Process:
         pipe, environment = subprocess.PIPE, os.environ | self._environment
         start_ended = job.start_ended = threading.Event()
         worker = subprocess.Popen(self._command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment)

@@ -7,7 +7,7 @@ from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values
 from .limits import show_printed
 from .waiting import result_of
-from .workers import Workers
+from .workers import SandboxWorkers
 
 
 class World:
@@ -24,7 +24,7 @@ class World:
     def seed(self) -> float:
         return self.step.random()
 
-    async def run(self, workers: Workers, request: Values, seconds: float) -> Values:
+    async def run(self, workers: SandboxWorkers, request: Values, seconds: float) -> Values:
         """Code that reaches for the clock or the dice ends there, and starts again with what it `wants`."""
         printed: list[str] = []
         while True:

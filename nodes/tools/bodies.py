@@ -30,7 +30,7 @@ _Fields = list[tuple[str, Any]]
 
 
 @dataclass(frozen=True)
-class Body:
+class RequestBody:
     # Texts and files, one after another.
     pieces: list[str | Values]
     content_type: str
@@ -45,17 +45,17 @@ class Body:
         return b"".join(pieces)
 
 
-def body_of(fill: Filler, template: str, kind: BodyKind, stated: str = "") -> Body:
+def body_of(fill: Filler, template: str, kind: BodyKind, stated: str = "") -> RequestBody:
     """`kind` is how the template is written. Where the user has `stated` another type, the body is sent as that."""
     if not template.strip():
-        return Body(
+        return RequestBody(
             [template] if kind == "text" else [], stated or _CONTENT_TYPES["text"] * (kind == "text" and bool(template))
         )
     if kind == "file":
         files = files_in(fill.whole(template))
         if len(files) != 1:
             raise UserError(f"The body must be one file, and {template.strip()} gives {len(files) or 'none'}.")
-        return Body([files[0]], stated or media_type_of(files[0]["name"]))
+        return RequestBody([files[0]], stated or media_type_of(files[0]["name"]))
     header = Message()
     header["Content-Type"] = stated = stated or _CONTENT_TYPES[kind]
     sent, charset = _kind_of(header.get_content_type()), checked_encoding(header.get_content_charset() or "utf-8")
@@ -63,9 +63,9 @@ def body_of(fill: Filler, template: str, kind: BodyKind, stated: str = "") -> Bo
         if not (boundary := header.get_boundary()):
             boundary, stated = _BOUNDARY, f"{stated.rstrip('; ')}; boundary={_BOUNDARY}"
         if template.lstrip().startswith(f"--{boundary}"):  # its parts are written out
-            return Body([fill.body(template, "text")], stated, charset)
-        return Body(_multipart(fill, _fields(fill, template, kind), boundary), stated, charset)
-    return Body([_text(fill, template, kind, sent, charset)], stated, charset)
+            return RequestBody([fill.body(template, "text")], stated, charset)
+        return RequestBody(_multipart(fill, _fields(fill, template, kind), boundary), stated, charset)
+    return RequestBody([_text(fill, template, kind, sent, charset)], stated, charset)
 
 
 def _kind_of(media_type: str) -> BodyKind:

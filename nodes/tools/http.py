@@ -13,16 +13,16 @@ from ...flows.blocks.block import Block, BlockSettings, Need, Prompt
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
 from ...flows.blocks.step import Effect, Step
-from ...flows.journal.files import Files
+from ...flows.journal.files import FileStore
 from ...flows.sharing.scrubbing import holds_credential
 from ...flows.values.attachments import described
 from ...flows.values.json_values import Values
 from ...flows.values.templates import BUILT_IN
 from ...services.settings.tools import host_entry
-from ...services.tools.web import SAFE_METHODS, Call, Limits, NoReplyError, Page, Web
+from ...services.tools.web import SAFE_METHODS, NoReplyError, Web, WebLimits, WebRequest, WebResponse
 from ..prompting import OUT_MESSAGE, required, template_value, variable_pins
 from . import FAMILY
-from .bodies import Body, BodyKind, body_of
+from .bodies import BodyKind, RequestBody, body_of
 from .fetching import MaxBytes, Timeout, caller_of, require_success
 from .replies import doubts_about, file_name, is_download
 from .requests import SECRET, SLOT, Filler
@@ -122,16 +122,16 @@ class HTTP(Block[HttpSettings]):
         secrets = list(dict.fromkeys(name for text in self._templates for name in SECRET.findall(text)))
         shown, _ = self._written(step, {name: f"secret.{name}" for name in secrets})
 
-        def write(values: Mapping[str, str]) -> Call:
+        def write(values: Mapping[str, str]) -> WebRequest:
             call, body = self._written(step, values)
-            return replace(call, content=body.content(lambda file: step.service(Files).content(file)))
+            return replace(call, content=body.content(lambda file: step.service(FileStore).content(file)))
 
         async def perform(_: Effect) -> Values:
-            web, limits = step.service(Web), Limits(settings.timeout, settings.max_bytes)
+            web, limits = step.service(Web), WebLimits(settings.timeout, settings.max_bytes)
             page, notices = await self._tried(lambda: web.fetch(write, secrets, limits, caller_of(self, step)))
             reply = {"status": page.status, "headers": page.headers, "text": page.text}
             if is_download(page):
-                keep, name = step.service(Files).keep, file_name(page, shown.url)
+                keep, name = step.service(FileStore).keep, file_name(page, shown.url)
                 reply["file"] = await asyncio.to_thread(keep, name, page.content)
                 notices += [f"The reply is the file {name}. It is at File, and OutMessage is empty."] * (
                     not page.is_text
@@ -144,7 +144,7 @@ class HTTP(Block[HttpSettings]):
             step.warn("The request is taken as done, and its reply is not known.")
         _pass_on(step, reply or {"status": 0, "headers": {}, "text": ""})
 
-    def _written(self, step: Step, secrets: Mapping[str, str]) -> tuple[Call, Body]:
+    def _written(self, step: Step, secrets: Mapping[str, str]) -> tuple[WebRequest, RequestBody]:
         def value_of(name: str) -> Any:
             return (
                 template_value(name, {}, step.request, step.environment) if name in BUILT_IN else required(step, name)
@@ -156,9 +156,9 @@ class HTTP(Block[HttpSettings]):
         typing = next((name for name in headers if name.lower() == "content-type"), "Content-Type")
         body = body_of(fill, settings.body, settings.body_type, headers.get(typing, ""))
         headers |= {typing: body.content_type} if body.content_type else {}
-        return Call(settings.method, fill.url(settings.url, settings.query), headers, body.shown), body
+        return WebRequest(settings.method, fill.url(settings.url, settings.query), headers, body.shown), body
 
-    async def _tried(self, fetch: Callable[[], Awaitable[Page]]) -> tuple[Page, list[str]]:
+    async def _tried(self, fetch: Callable[[], Awaitable[WebResponse]]) -> tuple[WebResponse, list[str]]:
         """With a notice for each try that failed before the last."""
         settings, acts = self.settings, self.settings.method not in SAFE_METHODS
         notices: list[str] = []

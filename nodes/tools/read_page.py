@@ -12,7 +12,7 @@ from ...flows.blocks.step import Effect, Step
 from ...flows.values.attachments import medium_of
 from ...flows.values.json_values import Values, as_text
 from ...services.reading.process import read_file
-from ...services.tools.web import Call, Limits, Page, Web
+from ...services.tools.web import Web, WebLimits, WebRequest, WebResponse
 from ..prompting import OUT_MESSAGE, required
 from . import FAMILY
 from .fetching import MaxBytes, Timeout, caller_of, require_success
@@ -56,8 +56,8 @@ class ReadPage(Block[ReadPageSettings]):
 
     async def handle(self, step: Step) -> None:
         call, limits = (
-            Call("GET", _address(as_text(required(step, "Url")).strip())),
-            Limits(self.settings.timeout, self.settings.max_bytes),
+            WebRequest("GET", _address(as_text(required(step, "Url")).strip())),
+            WebLimits(self.settings.timeout, self.settings.max_bytes),
         )
 
         async def perform(_: Effect) -> Values:
@@ -86,7 +86,7 @@ def _address(text: str) -> str:
     return f"https://{text}" if re.match(r"([\w-]+\.)+[A-Za-z]{2,}(/|$)", text) else text
 
 
-async def _document(page: Page, name: str) -> Values:
+async def _document(page: WebResponse, name: str) -> Values:
     if medium_of(name):
         raise UserError(f"The address gives {page.media_type or name}, which is not a page of text.")
     contents = await read_file(name, page.content)
@@ -97,7 +97,7 @@ async def _document(page: Page, name: str) -> Values:
     return {"title": name, "text": text, "notices": contents.notices + scans}
 
 
-def _readable(page: Page) -> Values:
+def _readable(page: WebResponse) -> Values:
     if page.media_type and "html" not in page.media_type:
         return {"title": "", "text": page.text}
     with warnings.catch_warnings(action="ignore"):  # it imports a SOCKS module that warns of a package we do not need

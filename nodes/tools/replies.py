@@ -10,19 +10,19 @@ from urllib.parse import unquote, urlsplit
 
 from ...common.text import one_line
 from ...flows.values.attachments import suffix_for
-from ...services.tools.web import Page
+from ...services.tools.web import WebResponse
 
 _SUFFIXES = {b"%PDF-": ".pdf", b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg", b"GIF8": ".gif"}
 
 
-def is_download(page: Page) -> bool:
+def is_download(page: WebResponse) -> bool:
     """A text may be one too."""
     offered = _disposition(page).get_content_disposition() == "attachment"
     is_file = not page.is_text or offered or page.media_type in ("text/csv", "image/svg+xml")
     return is_file and bool(page.content)
 
 
-def file_name(page: Page, url: str) -> str:
+def file_name(page: WebResponse, url: str) -> str:
     """The server's or the address's, with an ending that says what it is."""
     given = _disposition(page).get_filename()
     last = re.split(r"[/\\]", given or unquote(urlsplit(url).path))[-1]
@@ -38,7 +38,7 @@ def file_name(page: Page, url: str) -> str:
     return name if wanted in ("", has) else name + wanted
 
 
-def doubts_about(page: Page) -> list[str]:
+def doubts_about(page: WebResponse) -> list[str]:
     if not page.is_text or not page.content:
         return []
     doubts = []
@@ -61,7 +61,7 @@ def _loses_digits(number: str) -> bool:
     return len(digits) > 17 and Decimal(number) != Decimal(repr(float(number)))
 
 
-def _disposition(page: Page) -> Message:
+def _disposition(page: WebResponse) -> Message:
     header = Message()
     header["Content-Disposition"] = page.headers.get("content-disposition", "")
     return header

@@ -11,7 +11,7 @@ from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
 from ...flows.blocks.step import Effect, Step
 from ...flows.values.json_values import Values, as_text
-from ...services.tools.web import Call, Limits, Page, Web
+from ...services.tools.web import Web, WebLimits, WebRequest, WebResponse
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
 from . import FAMILY
 from .fetching import Timeout, require_success
@@ -65,11 +65,11 @@ class WebSearch(Block[SearchSettings]):
             if not (address := web.access.settings.searxng):
                 raise UserError("No SearXNG instance is set up. See `promptblocks tools searxng`.")
             fields = urlencode({"q": query, "format": "json"} | narrowed)
-            call = Call(
+            call = WebRequest(
                 "GET",
                 f"{address.rstrip('/').removesuffix('/search')}/search?{fields}",
             )
-            return _hits(await web.fetch(lambda _: call, [], Limits(self.settings.timeout, 5_000_000), None))
+            return _hits(await web.fetch(lambda _: call, [], WebLimits(self.settings.timeout, 5_000_000), None))
 
         hits = (await step.effect("search", {"query": query} | narrowed, perform, repeatable=True))[
             : self.settings.count
@@ -86,7 +86,7 @@ class WebSearch(Block[SearchSettings]):
         step.fire("Output")
 
 
-def _hits(page: Page) -> list[Values]:
+def _hits(page: WebResponse) -> list[Values]:
     if page.status == 403:
         raise UserError("The SearXNG instance refuses JSON. Add json to search.formats in its settings.yml.")
     require_success(page)

@@ -37,7 +37,7 @@ class Passage:
 
 
 @dataclass(frozen=True)
-class Source:
+class DocumentSource:
     collection: str
     name: str
     passages: int
@@ -175,10 +175,10 @@ class DocumentStore:
             query = "SELECT 1 FROM passages WHERE user = ? AND collection = ?"
             return bool(database.execute(query, [user, collection]).fetchone())
 
-    def sources(self, user: str) -> list[Source]:
+    def sources(self, user: str) -> list[DocumentSource]:
         with self._store.reading() as database:
             query = "SELECT collection, source, count(*) FROM passages WHERE user = ? GROUP BY collection, source"
-            return [Source(*row) for row in database.execute(query, [user])]
+            return [DocumentSource(*row) for row in database.execute(query, [user])]
 
     def delete(self, user: str, collection: str, names: Sequence[str]) -> None:
         known = [source.name for source in self.sources(user) if source.collection == collection]

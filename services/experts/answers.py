@@ -23,7 +23,7 @@ class BadInputError(UserError):
 
 
 @dataclass(frozen=True)
-class Answer:
+class ExpertOutput:
     text: str = ""
     data: Any = None
     # A file that was made, and the ending of its name.
@@ -38,14 +38,14 @@ def labels_in(text: str) -> list[str]:
     return labels
 
 
-def ranked(scores: Iterable[tuple[str, float]]) -> Answer:
+def ranked(scores: Iterable[tuple[str, float]]) -> ExpertOutput:
     best = sorted(scores, key=lambda pair: -pair[1])[:5]
     shown = best[:1] + [pair for pair in best[1:3] if pair[1] >= _LEAST_SHOWN_SCORE]
     text = "; ".join(f"{label} ({score:.0%})" for label, score in shown)
-    return Answer(text, [{"label": label, "score": round(float(score), 4)} for label, score in best])
+    return ExpertOutput(text, [{"label": label, "score": round(float(score), 4)} for label, score in best])
 
 
-def entities(text: str, found: Iterable[Any]) -> Answer:
+def entities(text: str, found: Iterable[Any]) -> ExpertOutput:
     data = [
         {
             "text": text[each["start"] : each["end"]] or each["word"],
@@ -56,10 +56,10 @@ def entities(text: str, found: Iterable[Any]) -> Answer:
         for each in found
     ]
     named = dict.fromkeys(f"{each['text']} ({_ENTITY_KINDS.get(each['kind'], each['kind'])})" for each in data)
-    return Answer(", ".join(named) or "No named entities.", data)
+    return ExpertOutput(", ".join(named) or "No named entities.", data)
 
 
-def objects(image: "Image", found: Iterable[Any]) -> Answer:
+def objects(image: "Image", found: Iterable[Any]) -> ExpertOutput:
     from PIL import ImageDraw
 
     data, marked = [], image.convert("RGB")
@@ -73,10 +73,10 @@ def objects(image: "Image", found: Iterable[Any]) -> Answer:
     return picture(marked, ", ".join(f"{count} × {label}" for label, count in counts) or "No objects.", data)
 
 
-def picture(image: "Image", text: str = "", data: Any = None) -> Answer:
+def picture(image: "Image", text: str = "", data: Any = None) -> ExpertOutput:
     image.save(content := io.BytesIO(), "png")
-    return Answer(text, data, content.getvalue(), ".png")
+    return ExpertOutput(text, data, content.getvalue(), ".png")
 
 
-def similarity(score: float) -> Answer:
-    return Answer(f"Similarity {score:.2f}, where 1 is the same meaning.", round(float(score), 4))
+def similarity(score: float) -> ExpertOutput:
+    return ExpertOutput(f"Similarity {score:.2f}, where 1 is the same meaning.", round(float(score), 4))

@@ -48,7 +48,7 @@ class Entry(BaseModel):
         return f"{self.id}:{Path(self.voice).stem}" if self.voice else self.id
 
 
-class Catalogue:
+class ExpertCatalogue:
     def __init__(self, home: Path) -> None:
         self.path = home / "experts.jsonl"
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from ...common.errors import UserError, describe
 from ...common.text import counted, one_line
-from .catalogue import Catalogue, Entry, Place
-from .tasks import TASKS, Task
+from .catalogue import Entry, ExpertCatalogue, Place
+from .tasks import TASKS, ExpertTask
 
 if TYPE_CHECKING:
     from huggingface_hub import ModelInfo
@@ -21,7 +21,7 @@ _DESCRIPTION_LENGTH = 300
 _CHAT_TASKS = ("text-generation", "conversational")
 
 
-def refresh(catalogue: Catalogue, top: int) -> str:
+def refresh(catalogue: ExpertCatalogue, top: int) -> str:
     """Adds each task's `top` models, and renews the downloads of known ones. Nothing else is changed or removed."""
     entries = {(entry.task, entry.name): entry for entry in catalogue.entries()}
     tasks, before = [task for task in TASKS.values() if task.name not in _CHAT_TASKS], len(entries)
@@ -44,7 +44,7 @@ def refresh(catalogue: Catalogue, top: int) -> str:
     return f"Added {counted(len(entries) - before, 'model')} to {catalogue.path}."
 
 
-def _listed(task: Task) -> list[Entry]:
+def _listed(task: ExpertTask) -> list[Entry]:
     from huggingface_hub import HfApi
 
     tag, word = task.listed_under or (task.name, None)
@@ -63,7 +63,7 @@ def _listed(task: Task) -> list[Entry]:
     ]
 
 
-def _places(task: Task, model: "ModelInfo") -> tuple[Place, ...]:
+def _places(task: ExpertTask, model: "ModelInfo") -> tuple[Place, ...]:
     plain = model.library_name in ("transformers", "sentence-transformers") and "custom_code" not in (model.tags or ())
     local = task.local and task.name != "text-to-speech" and plain and model.safetensors and not model.gated
     remote = task.remote and any(way.status == "live" for way in model.inference_provider_mapping or ())

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ...common.errors import UserError
 from ..models.chat import OnProgress
-from ..settings.experts import ExpertSettings
-from .answers import Answer, Arguments
-from .catalogue import Catalogue, Entry, Place
+from ..settings.experts import ExpertChoice
+from .answers import Arguments, ExpertOutput
+from .catalogue import Entry, ExpertCatalogue, Place
 from .local import workers
 from .remote import run_remote
 from .tasks import TASKS
@@ -17,7 +17,7 @@ _TURN_ON = "Remote experts are off. Turn them on under File > Experts, or with: 
 
 
 @dataclass(frozen=True)
-class Offer:
+class ExpertOffer:
     entry: Entry
     # None if it cannot run, and then `obstacle` says why.
     place: Place | None
@@ -25,24 +25,24 @@ class Offer:
 
 
 class Experts:
-    def __init__(self, home: Path, settings: ExpertSettings, on_progress: OnProgress) -> None:
+    def __init__(self, home: Path, settings: ExpertChoice, on_progress: OnProgress) -> None:
         self.settings = settings
-        self.catalogue = Catalogue(home)
-        self.workers = workers.Workers(on_progress)
+        self.catalogue = ExpertCatalogue(home)
+        self.workers = workers.ExpertWorkers(on_progress)
 
     @property
     def _cap(self) -> int:
         return int(self.settings.memory_gb * 1000)
 
-    def listing(self) -> list[Offer]:
+    def listing(self) -> list[ExpertOffer]:
         """Every entry, the most downloaded first."""
         installed = workers.installed()
         return [self._offer(entry, installed) for entry in self.catalogue.entries()]
 
-    def by_task(self) -> list[Offer]:
+    def by_task(self) -> list[ExpertOffer]:
         return sorted(self.listing(), key=lambda offer: list(TASKS).index(offer.entry.task))
 
-    def offers(self, task: str) -> list[Offer]:
+    def offers(self, task: str) -> list[ExpertOffer]:
         """Those that can run. With none, it says what is in the way."""
         listed = [offer for offer in self.listing() if offer.entry.task == task]
         if usable := [offer for offer in listed if offer.place]:
@@ -56,7 +56,7 @@ class Experts:
         bare = all(place == "chat" for _, place in places) and not workers.installed()
         return [task for task in TASKS if any(task == name for name, _ in places)], workers.INSTALL * bare
 
-    async def run(self, task: str, name: str, given: Arguments) -> Answer:
+    async def run(self, task: str, name: str, given: Arguments) -> ExpertOutput:
         offer = next((offer for offer in await asyncio.to_thread(self.offers, task) if offer.entry.name == name), None)
         if offer is None:
             raise UserError("It has left the catalogue, or cannot run here.")
@@ -67,16 +67,18 @@ class Experts:
     async def close(self) -> None:
         await self.workers.close()
 
-    def _offer(self, entry: Entry, installed: bool) -> Offer:
+    def _offer(self, entry: Entry, installed: bool) -> ExpertOffer:
         task, obstacle = TASKS[entry.task], ""
         if "chat" in entry.runs and task.arguments[0] == "text" and task.gives == ("text",):
-            return Offer(entry, "chat")
+            return ExpertOffer(entry, "chat")
         if "local" in entry.runs and task.local and bool(entry.voice) == (task.name == "text-to-speech"):
             needed = workers.megabytes_for(entry)
             if installed and needed <= self._cap:
-                return Offer(entry, "local")
+                return ExpertOffer(entry, "local")
             too_large = f"It needs {needed / 1000:.1f} GB, and the memory cap is {self.settings.memory_gb:g} GB."
             obstacle = too_large if installed else workers.INSTALL
         if "remote" in entry.runs and task.remote and not entry.voice:
-            return Offer(entry, "remote") if self.settings.remote else Offer(entry, None, obstacle or _TURN_ON)
-        return Offer(entry, None, obstacle or "It can run neither here nor remotely.")
+            return (
+                ExpertOffer(entry, "remote") if self.settings.remote else ExpertOffer(entry, None, obstacle or _TURN_ON)
+            )
+        return ExpertOffer(entry, None, obstacle or "It can run neither here nor remotely.")

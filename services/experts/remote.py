@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from ...common.errors import UserError, describe
 from ...common.images import upright
 from ...common.text import one_line
-from ..settings.experts import ExpertSettings
+from ..settings.experts import ExpertChoice
 from . import answers
-from .answers import Answer, Arguments, BadInputError
+from .answers import Arguments, BadInputError, ExpertOutput
 from .catalogue import Entry
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ _SOUND_STARTS = {b"RIFF": ".wav", b"fLaC": ".flac", b"OggS": ".ogg"}
 _SOUND_TYPES = {b"RIFF": "audio/wav", b"fLaC": "audio/flac", b"OggS": "audio/ogg", b"\x1aE\xdf\xa3": "audio/webm"}
 
 
-async def run_remote(entry: Entry, given: Arguments, settings: ExpertSettings) -> Answer:
+async def run_remote(entry: Entry, given: Arguments, settings: ExpertChoice) -> ExpertOutput:
     def client_for() -> "AsyncInferenceClient":
         from huggingface_hub import AsyncInferenceClient
 
@@ -49,7 +49,7 @@ async def run_remote(entry: Entry, given: Arguments, settings: ExpertSettings) -
 
 async def _asked(
     client: "AsyncInferenceClient", task: str, given: Arguments, image: "Image | None", *, own_server: bool
-) -> Answer:
+) -> ExpertOutput:
     text = given.get("text", "")
     # Always bytes: the client reads a string as a path or an address. A picture is sent without its metadata.
     if image:
@@ -66,28 +66,28 @@ async def _asked(
         case "zero-shot-classification":
             return _ranked(await client.zero_shot_classification(text, answers.labels_in(given["labels"])))
         case "summarization":
-            return Answer((await client.summarization(text)).summary_text)
+            return ExpertOutput((await client.summarization(text)).summary_text)
         case "translation":
-            return Answer((await client.translation(text)).translation_text)
+            return ExpertOutput((await client.translation(text)).translation_text)
         case "question-answering":
             found = await client.question_answering(given["question"], text)
-            return Answer((found[0] if isinstance(found, list) else found).answer)
+            return ExpertOutput((found[0] if isinstance(found, list) else found).answer)
         case "sentence-similarity":
             return answers.similarity((await client.sentence_similarity(text, [given["other"]]))[0])
         case "tabular-classification":
             columns = zip(*filter(None, csv.reader(io.StringIO(text))), strict=True)
             labels = await client.tabular_classification({name: cells for name, *cells in columns})
-            return Answer(", ".join(map(str, labels)), labels)
+            return ExpertOutput(", ".join(map(str, labels)), labels)
         case "image-classification":
             return _ranked(await client.image_classification(sent))
         case "object-detection" if image:
             return answers.objects(image, await client.object_detection(sent))
         case "image-to-text" | "text-recognition":
-            return Answer((await client.image_to_text(sent))["generated_text"])
+            return ExpertOutput((await client.image_to_text(sent))["generated_text"])
         case "visual-question-answering":
-            return Answer((await client.visual_question_answering(sent, given["question"]))[0].answer or "")
+            return ExpertOutput((await client.visual_question_answering(sent, given["question"]))[0].answer or "")
         case "document-question-answering":
-            return Answer((await client.document_question_answering(sent, given["question"]))[0].answer)
+            return ExpertOutput((await client.document_question_answering(sent, given["question"]))[0].answer)
         case "image-segmentation" if image:
             return _regions(image, await client.image_segmentation(sent))
         case "image-to-image" | "image-editing":
@@ -96,19 +96,19 @@ async def _asked(
             return answers.picture(await client.text_to_image(text))
         case "text-to-video":
             # The client offers video only through providers. To a server of one's own, speech is the same request.
-            return Answer(
+            return ExpertOutput(
                 content=await (client.text_to_speech if own_server else client.text_to_video)(text), suffix=".mp4"
             )
         case "automatic-speech-recognition":
-            return Answer((await client.automatic_speech_recognition(sent)).text.strip())
+            return ExpertOutput((await client.automatic_speech_recognition(sent)).text.strip())
         case "text-to-speech":
             sound = await client.text_to_speech(text)
-            return Answer(content=sound, suffix=_SOUND_STARTS.get(sound[:4], ".mp3"))
+            return ExpertOutput(content=sound, suffix=_SOUND_STARTS.get(sound[:4], ".mp3"))
         case "audio-classification":
             return _ranked(await client.audio_classification(sent))
         case "audio-to-audio":
             first = (await client.audio_to_audio(sent))[0]
-            return Answer(content=first.blob, suffix=mimetypes.guess_extension(first.content_type) or ".flac")
+            return ExpertOutput(content=first.blob, suffix=mimetypes.guess_extension(first.content_type) or ".flac")
         case _:
             raise UserError(f"The inference client has no task {task}.")
 
@@ -120,11 +120,11 @@ def _typed(content: bytes, kind: str | None) -> bytes:
     return MimeBytes(content, kind)
 
 
-def _ranked(found: list[Any]) -> Answer:
+def _ranked(found: list[Any]) -> ExpertOutput:
     return answers.ranked((each.label, each.score) for each in found)
 
 
-def _regions(image: "Image", found: list[Any]) -> Answer:
+def _regions(image: "Image", found: list[Any]) -> ExpertOutput:
     from PIL import Image, ImageColor
 
     tints = image.copy()

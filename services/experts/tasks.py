@@ -9,7 +9,7 @@ MEDIA: tuple[Kind, ...] = ("image", "audio", "video")
 
 
 @dataclass(frozen=True)
-class Task:
+class ExpertTask:
     name: str
     # A plain word for it, which names its block in a plan.
     word: str
@@ -30,47 +30,51 @@ def kind_of(argument: str) -> Kind:
 _TEXT, _IMAGE, _AUDIO = ("text",), ("image",), ("audio",)
 _ASKED = ("image", "question")
 _ALL = (
-    Task("text-classification", "sentiment", "gives the sentiment of a text", _TEXT, local=True),
-    Task("token-classification", "entities", "finds named people, places and bodies", _TEXT, local=True),
-    Task(
+    ExpertTask("text-classification", "sentiment", "gives the sentiment of a text", _TEXT, local=True),
+    ExpertTask("token-classification", "entities", "finds named people, places and bodies", _TEXT, local=True),
+    ExpertTask(
         *("zero-shot-classification", "categorise", "says which of some labels fits a text", ("text", "labels")),
         local=True,
     ),
-    Task("summarization", "summarise", "shortens a text", _TEXT, local=True),
-    Task("translation", "translate", "puts a text into another language", ("text", "language"), local=True),
-    Task("question-answering", "answer", "finds the answer to a question in a text", ("text", "question"), local=True),
-    Task("sentence-similarity", "compare", "says how alike two texts are", ("text", "other"), local=True),
-    Task("text-generation", "write", "writes or rewrites a text", _TEXT, remote=False),
-    Task("conversational", "converse", "replies as in a conversation", _TEXT, remote=False),
-    Task("tabular-classification", "table", "labels the rows of a CSV table", _TEXT),
-    Task("image-classification", "recognise", "says what a picture shows", _IMAGE, local=True),
-    Task(
+    ExpertTask("summarization", "summarise", "shortens a text", _TEXT, local=True),
+    ExpertTask("translation", "translate", "puts a text into another language", ("text", "language"), local=True),
+    ExpertTask(
+        "question-answering", "answer", "finds the answer to a question in a text", ("text", "question"), local=True
+    ),
+    ExpertTask("sentence-similarity", "compare", "says how alike two texts are", ("text", "other"), local=True),
+    ExpertTask("text-generation", "write", "writes or rewrites a text", _TEXT, remote=False),
+    ExpertTask("conversational", "converse", "replies as in a conversation", _TEXT, remote=False),
+    ExpertTask("tabular-classification", "table", "labels the rows of a CSV table", _TEXT),
+    ExpertTask("image-classification", "recognise", "says what a picture shows", _IMAGE, local=True),
+    ExpertTask(
         *("object-detection", "detect", "finds and counts the objects in a picture", _IMAGE),
         gives=("text", "image"),
         local=True,
     ),
-    Task(
+    ExpertTask(
         *("text-recognition", "ocr", "reads the printed text in a picture", _IMAGE),
         local=True,
         listed_under=("image-to-text", "trocr"),
     ),
-    Task("image-to-text", "caption", "describes a picture in a sentence", _IMAGE),
-    Task("visual-question-answering", "look", "answers a question about a picture", _ASKED),
-    Task("document-question-answering", "document", "answers a question about a scanned document", _ASKED),
-    Task("image-segmentation", "segment", "cuts a picture into regions", _IMAGE, ("image", "text")),
-    Task("depth-estimation", "depth", "makes a depth map of a picture", _IMAGE, ("image",), local=True, remote=False),
-    Task("image-to-image", "enhance", "enhances or restyles a picture", _IMAGE, ("image",)),
-    Task(
+    ExpertTask("image-to-text", "caption", "describes a picture in a sentence", _IMAGE),
+    ExpertTask("visual-question-answering", "look", "answers a question about a picture", _ASKED),
+    ExpertTask("document-question-answering", "document", "answers a question about a scanned document", _ASKED),
+    ExpertTask("image-segmentation", "segment", "cuts a picture into regions", _IMAGE, ("image", "text")),
+    ExpertTask(
+        "depth-estimation", "depth", "makes a depth map of a picture", _IMAGE, ("image",), local=True, remote=False
+    ),
+    ExpertTask("image-to-image", "enhance", "enhances or restyles a picture", _IMAGE, ("image",)),
+    ExpertTask(
         *("image-editing", "edit", "changes a picture as a text says", ("image", "text")),
         gives=("image",),
         listed_under=("image-to-image", "edit"),
     ),
-    Task("text-to-image", "draw", "draws a picture from a description", _TEXT, ("image",)),
-    Task("text-to-video", "video", "makes a video from a description", _TEXT, ("video",)),
-    Task("automatic-speech-recognition", "transcribe", "writes down what a recording says", _AUDIO, local=True),
-    Task("text-to-speech", "speak", "reads a text aloud", _TEXT, ("audio",), local=True),
-    Task("audio-classification", "sound", "names the sound or the mood in a recording", _AUDIO),
-    Task("audio-to-audio", "denoise", "cleans a recording, or separates its voices", _AUDIO, ("audio",)),
+    ExpertTask("text-to-image", "draw", "draws a picture from a description", _TEXT, ("image",)),
+    ExpertTask("text-to-video", "video", "makes a video from a description", _TEXT, ("video",)),
+    ExpertTask("automatic-speech-recognition", "transcribe", "writes down what a recording says", _AUDIO, local=True),
+    ExpertTask("text-to-speech", "speak", "reads a text aloud", _TEXT, ("audio",), local=True),
+    ExpertTask("audio-classification", "sound", "names the sound or the mood in a recording", _AUDIO),
+    ExpertTask("audio-to-audio", "denoise", "cleans a recording, or separates its voices", _AUDIO, ("audio",)),
 )
 TASKS = {task.name: task for task in _ALL}
 _OTHER_NAMES = {
@@ -86,7 +90,7 @@ _OTHER_NAMES = {
 } | {task.word: task.name for task in _ALL}
 
 
-def task_named(name: str) -> Task | None:
+def task_named(name: str) -> ExpertTask | None:
     """In any letter case, with spaces or underscores, or by another name that leaves no doubt."""
     plain = re.sub(r"[\s_-]+", "-", name.strip().casefold())
     return TASKS.get(_OTHER_NAMES.get(plain, plain))

@@ -7,7 +7,7 @@ from datetime import date, datetime
 from typing import Any
 
 from ...common.text import well_formed
-from ..reading.formatting.shown import Shown
+from ..reading.formatting.shown import CellText
 from ..reading.grid.separated import FORMULA
 
 Row = dict[str, Any]
@@ -37,7 +37,7 @@ def xlsx_text(value: Any) -> str:
 
 def xlsx_value(value: Any) -> bool | int | float | date | str | None:
     """Return what the cell holds. A number with more digits than a spreadsheet keeps is text."""
-    if isinstance(value, Shown) and not isinstance(value.value, datetime) and _PLAIN_NUMBER.fullmatch(value):
+    if isinstance(value, CellText) and not isinstance(value.value, datetime) and _PLAIN_NUMBER.fullmatch(value):
         return value.value
     if value is None or (isinstance(value, int | float) and abs(value) < 1e15):
         return value
@@ -50,7 +50,7 @@ def xlsx_value(value: Any) -> bool | int | float | date | str | None:
 
 def read_value(cell: str) -> Any:
     """Return the number or the date that a spreadsheet's cell stands for, or else its text."""
-    if not isinstance(cell, Shown):
+    if not isinstance(cell, CellText):
         return cell
     if isinstance(cell.value, datetime):
         return cell.value.isoformat(" ", "seconds").removesuffix(" 00:00:00")

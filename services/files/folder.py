@@ -14,7 +14,7 @@ from ...common.text import one_line, well_formed
 from ..settings.tools import FlowFolder
 from ..tools.access import Access
 from .cells import Row
-from .writer import RowsToWrite, Writer
+from .writer import FolderWriter, RowsToWrite
 
 # The rules are Windows', on every system, so that a flow works the same everywhere.
 _FORBIDDEN = re.compile(r'[<>:"|?*\x00-\x1f]')
@@ -27,7 +27,7 @@ class Folders:
 
     def __init__(self, access: Access, home: Path, data: Path) -> None:
         self._access, self.home = access, home
-        self.writer = Writer(data)
+        self.writer = FolderWriter(data)
         # For every flow of this process.
         self.given: Path | None = None
         # Set by a front end that can ask the user. It is told the flow's name.

@@ -9,12 +9,12 @@ from typing import Any
 from ...common.database import LOCK_WAIT_SECONDS
 from ...common.errors import UserError
 from .cells import Row, cell_text, key_text, matches
-from .table import Table
+from .table import TableFile
 
 _USUAL_NAME = "rows"
 
 
-class SqliteTable(Table):
+class SqliteTable(TableFile):
     def __init__(self, path: Path, name: str) -> None:
         super().__init__(path)
         self._name = name

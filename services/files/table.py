@@ -11,7 +11,7 @@ from .cells import Row, key_text, matches
 MAX_TABLE_BYTES = 200_000_000
 
 
-class Table(ABC):
+class TableFile(ABC):
     def __init__(self, path: Path) -> None:
         self.path = path
         self.columns: list[str] = []
@@ -42,7 +42,7 @@ class Table(ABC):
         return found
 
 
-class LoadedTable(Table):
+class LoadedTable(TableFile):
     """Its rows are in memory, so that a write to a file that has not changed need not read it again."""
 
     def __init__(self, path: Path) -> None:

@@ -18,7 +18,7 @@ from ...common.errors import UserError
 from ...common.files import require_closed, write_failure
 from .cells import Row
 from .ledger import Ledger, Write
-from .table import Table
+from .table import TableFile
 
 SEPARATED_SUFFIXES, SQLITE_SUFFIXES = (".csv", ".tsv"), (".db", ".sqlite", ".sqlite3")
 TABLE_SUFFIXES = (*SEPARATED_SUFFIXES, ".xlsx", ".jsonl", *SQLITE_SUFFIXES)
@@ -36,13 +36,13 @@ class RowsToWrite:
     done: Future[dict[str, int]] = field(default_factory=Future)
 
 
-class Writer:
+class FolderWriter:
     def __init__(self, data: Path) -> None:
         self._locks, self._ledger = data / "locks", Ledger(data)
         self._thread = ThreadPoolExecutor(1, "files")
         self._waiting = defaultdict[tuple[Path, str], list[RowsToWrite]](list)
         self._guard = threading.Lock()
-        self._tables: dict[tuple[Path, str], tuple[list[int], Table]] = {}
+        self._tables: dict[tuple[Path, str], tuple[list[int], TableFile]] = {}
 
     async def write_file(self, path: Path, content: bytes, flow: str, *, force: bool = False) -> Path | None:
         """Return where the file's old content was kept, if it was not a flow's own."""
@@ -127,7 +127,7 @@ class Writer:
         self._ledger.end_writes([write.key for write in writes], happened=happened)
 
     @contextmanager
-    def _opened(self, path: Path, title: str, hints: Collection[str], *, writing: bool) -> Iterator[Table]:
+    def _opened(self, path: Path, title: str, hints: Collection[str], *, writing: bool) -> Iterator[TableFile]:
         """A table is kept for the next use only if this one goes well."""
         stamp, table = self._tables.pop((path, title), (None, None))
         if table is None or stamp != _stamp(path):
@@ -154,7 +154,7 @@ class Writer:
             raise write_failure(path, error) from error
 
 
-def _table(path: Path, title: str, hints: Collection[str]) -> Table:
+def _table(path: Path, title: str, hints: Collection[str]) -> TableFile:
     from .sqlite_table import SqliteTable
     from .text_tables import JsonLinesTable, SeparatedTable
     from .xlsx_table import XlsxTable

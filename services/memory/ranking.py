@@ -23,7 +23,7 @@ _SHARE_OF_BEST = 0.4
 _FOLLOWED, _FOLLOWERS = 2, 2
 
 
-class Ranking:
+class FactRanking:
     def __init__(self, database: Database, search: Search, user: str) -> None:
         self._database, self._search, self._user = database, search, user
 

@@ -13,7 +13,7 @@ from ...common.errors import UserError
 from ...common.text import well_formed
 from ..search.hybrid import Meaning, Search
 from .facts import COLUMNS, MIGRATIONS, Fact, derive
-from .ranking import Ranking
+from .ranking import FactRanking
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
@@ -68,7 +68,7 @@ class MemoryStore:
     def best(self, user: str, question: str, limit: int, meaning: Meaning | None = None) -> Recalled:
         """Return the facts that bear most on the question, and the newest few if there is room."""
         with self._store.reading() as database:
-            relevant = Ranking(database, self.search, user).relevant(question, meaning)
+            relevant = FactRanking(database, self.search, user).relevant(question, meaning)
         # A question about "just now" or "yesterday" shares no word with its answer.
         newest = [fact for fact in self.facts(user, limit=_NEWEST) if fact not in relevant]
         shown = _fitting([*relevant, *newest], limit)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from ...common.database import StorageError, Store
-from .embeddings import Embedder
+from .embeddings import ModelEmbedder
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
@@ -44,7 +44,7 @@ class Classifiers:
         self._fitted: dict[tuple[str, str], Fitted] = {}
         self._fitting: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
-    async def fitted(self, embedder: Embedder, digest: str, classes: Sequence[Sequence[str]]) -> Fitted:
+    async def fitted(self, embedder: ModelEmbedder, digest: str, classes: Sequence[Sequence[str]]) -> Fitted:
         """`classes` has the texts of each class, and `digest` stands for them."""
         key = (_space(embedder), digest)
         async with self._fitting.setdefault(key, asyncio.Lock()):
@@ -57,7 +57,7 @@ class Classifiers:
     def close(self) -> None:
         self._store.close()
 
-    async def _fit(self, embedder: Embedder, classes: Sequence[Sequence[str]]) -> Fitted:
+    async def _fit(self, embedder: ModelEmbedder, classes: Sequence[Sequence[str]]) -> Fitted:
         vectors = await self._vectors(embedder, [text for texts in classes for text in texts])
         rows = [(text, label) for label, texts in enumerate(classes) for text in texts if text in vectors]
         texts, labels = [text for text, _ in rows], [label for _, label in rows]
@@ -71,7 +71,7 @@ class Classifiers:
 
         return Fitted(await asyncio.to_thread(fit), texts)
 
-    async def _vectors(self, embedder: Embedder, texts: Sequence[str]) -> "dict[str, array[float]]":
+    async def _vectors(self, embedder: ModelEmbedder, texts: Sequence[str]) -> "dict[str, array[float]]":
         """Of those that the model can read. Each batch is stored as it comes, so a stop loses little."""
         space = _space(embedder)
         keys = {text: hashlib.sha256(f"{space}\n{text}".encode(errors="replace")).digest()[:16] for text in texts}
@@ -102,6 +102,6 @@ class Classifiers:
             database.execute(f"DELETE FROM vectors WHERE rowid IN ({oldest})", (_VECTORS_KEPT,))
 
 
-def _space(embedder: Embedder) -> str:
+def _space(embedder: ModelEmbedder) -> str:
     """An endpoint may come to serve another model under the same name, which its floor gives away."""
     return f"{embedder.name} {embedder.floor:.3f}"

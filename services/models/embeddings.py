@@ -31,7 +31,7 @@ _UNRELATED = (
 
 
 @dataclass(frozen=True)
-class Embedder:
+class ModelEmbedder:
     name: str
     encode: Encode
     # How alike this model finds unrelated texts. It ranges from near 0 to over 0.7, so likeness is counted from it.
@@ -44,7 +44,7 @@ class Embeddings(ABC):
     """The service that a block gets its embedder from."""
 
     @abstractmethod
-    async def embedder(self) -> Embedder | None:
+    async def embedder(self) -> ModelEmbedder | None:
         """None if the user has turned embeddings off."""
 
 
@@ -58,13 +58,13 @@ def embedding_model(settings: UserSettings) -> str | None:
     return name
 
 
-async def calibrated(name: str, encode: Encode) -> Embedder:
+async def calibrated(name: str, encode: Encode) -> ModelEmbedder:
     vectors = [vector for vector in await encode(_UNRELATED) if vector]
     floor = statistics.mean(cosine(*pair) for pair in itertools.combinations(vectors, 2))
-    return Embedder(name, encode, min(floor, 0.99))
+    return ModelEmbedder(name, encode, min(floor, 0.99))
 
 
-async def local_embedder(on_progress: OnProgress) -> Embedder:
+async def local_embedder(on_progress: OnProgress) -> ModelEmbedder:
     def opened() -> tuple[str, "LocalEncoder"]:
         from .embedded.encoder import NAME, LocalEncoder
 

@@ -22,7 +22,7 @@ from ..settings.store import ModelSettings, Protocol
 from . import responses
 from .chat import ChatRequest, Message, ModelError, OnChunk, OnProgress, Reply, message, without_response_items
 from .client import client_for
-from .failures import Failures, RefusedError, refusal_in
+from .failures import EndpointError, Failures, refusal_in
 from .fragments import Fragments
 from .idle_timeout import Silence
 from .lessons import LessonFile
@@ -115,7 +115,7 @@ class Endpoint:
             while part := inputs[len(vectors) : len(vectors) + at_once]:
                 try:
                     vectors += await self._paced(lambda part=part: self._embedded(part), [])
-                except RefusedError as refusal:
+                except EndpointError as refusal:
                     # Providers word their limits on texts and tokens in many ways, so fewer are simply tried.
                     if refusal.status not in (400, 413, 422) or len(part) == 1:
                         raise
@@ -182,7 +182,7 @@ class Endpoint:
                 body = self._fitted(wanted, protocol, notices)
                 try:
                     reply = await self._paced(lambda b=body, p=protocol: self._read(b, p, on_chunk), notices)
-                except RefusedError as refusal:
+                except EndpointError as refusal:
                     reason, written = refusal.reason, bad_generation_in(refusal.body)
                     if written is not None:
                         if (bad_generations := bad_generations + 1) > _MOST_BAD_GENERATIONS:
@@ -227,7 +227,7 @@ class Endpoint:
             try:
                 async with self._pace.turn() as sent_at:
                     result = await send()
-            except (openai.APIError, RefusedError) as error:
+            except (openai.APIError, EndpointError) as error:
                 if (refusal := refusal_in(error)) is None:
                     raise
                 asked = wait_asked(refusal.headers, refusal.body)
@@ -251,7 +251,7 @@ class Endpoint:
         async with watch as heard, aclosing(self._frames(body, protocol)) as frames:
             async for frame in frames:
                 if frame.get("error"):
-                    raise RefusedError(frame)
+                    raise EndpointError(frame)
                 fragments.add(frame)
                 if fragments.length:  # a server may open the stream before the call's turn has come
                     heard()

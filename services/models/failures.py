@@ -15,7 +15,7 @@ from .lessons import Lessons
 from .refusals import context_in, is_too_long, reason_in, refuses_images, refuses_tools
 
 
-class RefusedError(Exception):
+class EndpointError(Exception):
     """An error that the endpoint itself sent: with a status, or within a stream that began well."""
 
     def __init__(self, body: Any, response: httpx2.Response | None = None) -> None:
@@ -33,12 +33,12 @@ class RefusedError(Exception):
         return self.status in (400, 422) and not is_about_more
 
 
-def refusal_in(error: Exception) -> RefusedError | None:
+def refusal_in(error: Exception) -> EndpointError | None:
     if isinstance(error, openai.APIStatusError):
-        return RefusedError(error.body, error.response)
+        return EndpointError(error.body, error.response)
     if isinstance(error, openai.APIError) and not isinstance(error, openai.APIConnectionError):
-        return RefusedError(error.body or error.message)
-    return error if isinstance(error, RefusedError) else None
+        return EndpointError(error.body or error.message)
+    return error if isinstance(error, EndpointError) else None
 
 
 class Failures:
@@ -56,8 +56,8 @@ class Failures:
             if isinstance(cause, httpx2.ConnectError):
                 raise self.error(f"cannot be reached ({cause}). Is it running, and is the address right?") from None
             raise self.error("closed the connection before the reply was whole") from None
-        except (openai.APIError, RefusedError) as error:
-            raise self.error(self._told(refusal_in(error) or RefusedError(None))) from None
+        except (openai.APIError, EndpointError) as error:
+            raise self.error(self._told(refusal_in(error) or EndpointError(None))) from None
         except (ValueError, TypeError, AttributeError, LookupError):
             raise self.error("sent something that is not an OpenAI-compatible reply") from None
 
@@ -80,7 +80,7 @@ class Failures:
         text = f"The model '{self._name}' at {self._settings.base_url} {one_line(well_formed(what), 400)}"
         return text if text.endswith((".", "?")) else text + "."
 
-    def _told(self, refusal: RefusedError) -> str:
+    def _told(self, refusal: EndpointError) -> str:
         if refusal.is_in_stream:
             return f"reported an error: {refusal.reason}"
         if refusal.status in (401, 403):

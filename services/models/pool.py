@@ -11,13 +11,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..settings.keys import Credentials, Keys, checked_key
+from ..settings.keys import Credentials, KeyStore, checked_key
 from ..settings.store import EMBEDDED, ModelSettings, UserSettings
 from .chat import ChatRequest, ModelError, OnChunk, OnProgress, Reply, message
 from .choice import Choice, choose, default_choice, without_folder
 from .embedded.process import LocalServer
 from .embedded.shipped import Shipped
-from .embeddings import Embedder, Embeddings, calibrated, embedding_model, local_embedder
+from .embeddings import Embeddings, ModelEmbedder, calibrated, embedding_model, local_embedder
 from .lessons import LessonFile
 from .llama_cpp import with_thinking_if_asked
 from .opened import Opened
@@ -32,7 +32,7 @@ _NOTHING_TYPED = Credentials()
 
 
 class ModelPool(Embeddings):
-    def __init__(self, settings: UserSettings, keys: Keys, override: str | None, on_progress: OnProgress) -> None:
+    def __init__(self, settings: UserSettings, keys: KeyStore, override: str | None, on_progress: OnProgress) -> None:
         self._keys = keys
         self.settings = settings
         self.override = override
@@ -44,7 +44,7 @@ class ModelPool(Embeddings):
         self._endpoints: dict[tuple[str, ModelSettings], Endpoint] = {}
         self._retired: list[Endpoint] = []
         self._servers: dict[tuple[Path, int], LocalServer] = {}
-        self._embedders: Opened[Embedder] = Opened()
+        self._embedders: Opened[ModelEmbedder] = Opened()
         self._opening: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def choice(self, alias: str = "", instead: Mapping[str, str] | None = None) -> Choice:
@@ -77,7 +77,7 @@ class ModelPool(Embeddings):
         # llama.cpp's server names a model by its file.
         return choice.model_id or without_folder(await (await self._endpoint(choice)).model_id())
 
-    async def embedder(self) -> Embedder | None:
+    async def embedder(self) -> ModelEmbedder | None:
         if (name := embedding_model(self.settings)) is None:
             return None
         return await self._embedders.get(lambda: self._open_embedder(name), self.settings.models.get(name))
@@ -127,7 +127,7 @@ class ModelPool(Embeddings):
                 break
         return choice
 
-    async def _open_embedder(self, name: str) -> Embedder:
+    async def _open_embedder(self, name: str) -> ModelEmbedder:
         if name == EMBEDDED:
             return await local_embedder(self._on_progress)
         endpoint = await self._endpoint(choice := self.choice(name))

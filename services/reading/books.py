@@ -2,7 +2,7 @@
 
 from ...common.errors import UserError
 from ...common.text import decoded
-from .contents import Contents, Part, require_short
+from .contents import Contents, DocumentPart, require_short
 from .package import Package, attribute, beside
 from .runs import joined
 from .web_pages import read_html
@@ -21,4 +21,4 @@ def read_book(package: Package) -> Contents:
         texts.append(read.parts[0].text.strip())
         notices += read.notices
         require_short(package.name, length := length + len(texts[-1]))
-    return Contents([Part(joined(texts), form="markdown")], list(dict.fromkeys(notices)))
+    return Contents([DocumentPart(joined(texts), form="markdown")], list(dict.fromkeys(notices)))

@@ -12,7 +12,7 @@ _FORMS = {".md": "markdown", ".markdown": "markdown", ".csv": "rows", ".tsv": "r
 
 
 @dataclass(frozen=True)
-class Part:
+class DocumentPart:
     """A page, a slide, a sheet, or all of a file that has none of those."""
 
     text: str
@@ -27,7 +27,7 @@ class Part:
 
 @dataclass
 class Contents:
-    parts: list[Part]
+    parts: list[DocumentPart]
     notices: list[str] = field(default_factory=list)
 
 

@@ -7,7 +7,7 @@ from lxml import etree  # pyright: ignore[reportAttributeAccessIssue]
 
 from ...common.errors import UserError
 from .contents import require_short
-from .grid.table import Span, table_in
+from .grid.table import MergedCells, table_in
 from .package import Element
 from .runs import CHECKED, LOWERED, RAISED, UNCHECKED, shifted
 
@@ -67,7 +67,7 @@ def _unmerge(name: str, table: Element) -> None:
     rows = [cells for row in table.xpath("tr|*/tr") if (cells := row.xpath("td|th"))]
     if table.find(".//table") is not None or all(_size(cell) == (1, 1) for cells in rows for cell in cells):
         return
-    grid, spans, length = list[list[str]](), list[Span](), 0
+    grid, spans, length = list[list[str]](), list[MergedCells](), 0
     # The row at which each column is free again.
     taken: dict[int, int] = {}
     for row, cells in enumerate(rows):
@@ -77,7 +77,7 @@ def _unmerge(name: str, table: Element) -> None:
                 line.append("")
             height, width = _size(cell)
             if (height, width) != (1, 1):
-                spans.append(Span(row, len(line), height, width))
+                spans.append(MergedCells(row, len(line), height, width))
                 taken |= dict.fromkeys(range(len(line), len(line) + width), row + height)
             line += [_text_of(cell), *[""] * (width - 1)]
         grid.append(line)

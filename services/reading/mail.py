@@ -9,7 +9,7 @@ from typing import cast
 
 from ...common.errors import UserError
 from ...common.text import Decoded, decoded_file, one_line
-from .contents import Contents, Part
+from .contents import Contents, DocumentPart
 from .web_pages import known_encoding, read_html
 
 _HEADERS = ("From", "To", "Cc", "Date", "Subject")
@@ -27,7 +27,7 @@ def read_mail(name: str, content: bytes, encoding: str, read: Reader) -> Content
     if mail.get_content_type() in _ENCRYPTED:
         raise UserError(f"{name} is encrypted, or wrapped in a signature. Save its text from your mail program.")
     body = mail.get_body(("html", "plain"))  # the plain one loses tables, and is often only a stub
-    contents = _body(name, body, encoding) if body is not None else Contents([Part("")])
+    contents = _body(name, body, encoding) if body is not None else Contents([DocumentPart("")])
     head = "\n".join(f"{header}: {mail[header]}" for header in _HEADERS if header in mail)
     contents.parts[0] = replace(contents.parts[0], text=f"{head}\n\n{contents.parts[0].text}".strip())
     for title, attached, charset in _attachments(mail, body):
@@ -43,7 +43,7 @@ def read_mail(name: str, content: bytes, encoding: str, read: Reader) -> Content
 def _body(name: str, body: MIMEPart, encoding: str) -> Contents:
     text, notices, _ = decoded_file(name, _bytes_of(body), encoding or _charset(body)) or Decoded("", [])
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    contents = read_html(name, text) if body.get_content_subtype() == "html" else Contents([Part(text)])
+    contents = read_html(name, text) if body.get_content_subtype() == "html" else Contents([DocumentPart(text)])
     return Contents(contents.parts, notices + contents.notices)
 
 
@@ -69,6 +69,6 @@ def _charset(part: MIMEPart) -> str:
     return known_encoding(part.get_content_charset(""))
 
 
-def _place_in(title: str, part: Part) -> str:
+def _place_in(title: str, part: DocumentPart) -> str:
     within = part.place or (f"page {part.page}" if part.page else "")
     return f"attachment {title}, {within}".removesuffix(", ")

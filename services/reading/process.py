@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any, ClassVar
 
 from ...common.errors import UserError
-from .contents import Contents, Part
+from .contents import Contents, DocumentPart
 
 MAX_SECONDS, MAX_MEMORY_BYTES = 300, 2_000_000_000
 _IDLE_SECONDS = 20
@@ -18,7 +18,7 @@ _IDLE_SECONDS = 20
 
 async def read_file(name: str, content: bytes, encoding: str = "") -> Contents:
     answer = await _ask({"name": name, "encoding": encoding}, content)
-    return Contents([Part(**part) for part in answer["parts"]], answer["notices"])
+    return Contents([DocumentPart(**part) for part in answer["parts"]], answer["notices"])
 
 
 async def picture_of_page(name: str, content: bytes, page: int) -> bytes:

@@ -12,14 +12,14 @@ _NEEDS_NO_SIGN = re.compile(r"st|nd|rd|th|[\W_]*")
 _PLAIN = str.maketrans({"\u2011": "-", "\u2010": "-", "\u00ad": None, "\u200b": None, "\ufeff": None})
 
 
-class Run(NamedTuple):
+class TextRun(NamedTuple):
     text: str
     shift: str = ""
     struck: bool = False
     link: str = ""
 
 
-def written(runs: Iterable[Run]) -> str:
+def written(runs: Iterable[TextRun]) -> str:
     """Return the text, with 10^6, 101_2, ~~struck~~ and [text](address)."""
     pieces = []
     for link, linked in groupby((run for run in runs if run.text), lambda run: run.link):
@@ -27,10 +27,10 @@ def written(runs: Iterable[Run]) -> str:
     return "".join(pieces).translate(_PLAIN)
 
 
-def _marked(runs: Iterable[Run]) -> str:
+def _marked(runs: Iterable[TextRun]) -> str:
     # Editors cut a word into runs anywhere, so neighbours that look alike are joined first.
     alike = groupby(runs, lambda run: (run.shift, run.struck))
-    joined = [Run("".join(run.text for run in group), *looks) for looks, group in alike]
+    joined = [TextRun("".join(run.text for run in group), *looks) for looks, group in alike]
     pieces = [""]
     for at, run in enumerate(joined):
         after = joined[at + 1].text if at + 1 < len(joined) else ""

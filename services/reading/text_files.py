@@ -4,7 +4,7 @@ import re
 from pathlib import PurePath
 
 from ...common.text import decoded_file, guessed_encoding, is_unicode
-from .contents import MAX_TEXT_LENGTH, Contents, Part, form_of, require_short
+from .contents import MAX_TEXT_LENGTH, Contents, DocumentPart, form_of, require_short
 from .web_pages import declared_encoding, read_html
 
 _HTML_SUFFIXES = (".html", ".htm", ".xhtml")
@@ -40,5 +40,5 @@ def read_text(name: str, content: bytes, encoding: str) -> Contents | None:
         return None
     text = re.sub(_ESCAPES, "", found.text).replace("\r\n", "\n").replace("\r", "\n")
     text = re.sub("\0{8,}", "\n", text)  # where a crash left a hole in a log
-    contents = read_html(name, text) if is_page else Contents([Part(text, form=form_of(name))])
+    contents = read_html(name, text) if is_page else Contents([DocumentPart(text, form=form_of(name))])
     return Contents(contents.parts, found.notices + contents.notices)

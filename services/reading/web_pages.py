@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 
 from ...common.missing import require_installed
-from .contents import Contents, Part
+from .contents import Contents, DocumentPart
 
 _CHARSET = re.compile(rb"""<meta[^>]{1,200}?charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 
@@ -21,7 +21,7 @@ def read_html(name: str, source: str) -> Contents:
     options = ConversionOptions(extract_metadata=False, skip_images=True, compact_tables=True, preprocessing=whole)
     result = convert(simplified(name, source), options)
     notices = [f"{name} was not read in full. {warning.message}" for warning in result.warnings[:1]]
-    return Contents([Part(result.content or "", form="markdown")], notices)
+    return Contents([DocumentPart(result.content or "", form="markdown")], notices)
 
 
 def declared_encoding(content: bytes) -> str:

@@ -9,7 +9,7 @@ from ...common.errors import UserError
 from .tools import Address, VariableName
 
 
-class ExpertSettings(BaseModel):
+class ExpertChoice(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
     memory_gb: float = Field(

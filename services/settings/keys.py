@@ -36,7 +36,7 @@ class Credentials:
         return [self.key, *words] if self.key else words
 
 
-class Keys:
+class KeyStore:
     """Its methods may block while the keyring asks the user."""
 
     def __init__(self, home: Path) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ...common.errors import UserError
 from ...common.files import user_path
-from .keys import Keys
+from .keys import KeyStore
 from .store import EMBEDDED, EMBEDDED_SMALL, MODEL_NAME, YOUR_RESOURCE, ModelSettings, SettingsFile, UserSettings
 
 # A name, with the service's address and the variable that its own documentation uses for the key.
@@ -39,7 +39,7 @@ def save_model(
         if not path.is_file():
             raise UserError(f"There is no file {path}.")
         model = model.model_copy(update={"gguf": str(path)})
-    keys = Keys(file.path.parent)
+    keys = KeyStore(file.path.parent)
     notice = keys.store(name, key) if key else ""
     if headers:
         notice, model = keys.store_headers(name, headers), model.model_copy(update={"headers": tuple(headers)})
@@ -91,7 +91,7 @@ def remove_model(file: SettingsFile, name: str) -> None:
         settings.require_model(name)
         if name not in settings.models:
             raise UserError("An embedded model is built in, and cannot be removed.")
-        removed, keys = settings.models.pop(name), Keys(file.path.parent)
+        removed, keys = settings.models.pop(name), KeyStore(file.path.parent)
         if removed.keyring:
             keys.forget(name)
         if removed.headers:

@@ -12,9 +12,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from ...common.errors import UserError, faults_of, suggest
 from ...common.files import parse_json, read_bytes, write_atomically
 from ...common.text import well_formed
-from .experts import ExpertSettings
+from .experts import ExpertChoice
 from .folders import login_name
-from .tools import ToolSettings, VariableName, checked
+from .tools import ToolAccessSettings, VariableName, checked
 
 EMBEDDED, EMBEDDED_SMALL, NO_EMBEDDINGS = "embedded", "embedded-small", "none"
 # Stored settings, flows and runs may name a model that has since been replaced.
@@ -106,8 +106,8 @@ class UserSettings(BaseModel):
     models: dict[str, ModelSettings] = {}
     # For a name that flows use and no model here has, the model that answers in its place.
     stand_ins: dict[str, str] = {}
-    tools: ToolSettings = ToolSettings()
-    experts: ExpertSettings = ExpertSettings()
+    tools: ToolAccessSettings = ToolAccessSettings()
+    experts: ExpertChoice = ExpertChoice()
 
     @model_validator(mode="after")
     def _migrated(self) -> "UserSettings":
@@ -166,7 +166,7 @@ class SettingsFile:
         except OSError as error:
             raise UserError(f"Cannot write {self.path}: {error.strerror or error}.") from error
 
-    def change_tools(self, changes: Callable[[ToolSettings], dict[str, Any]]) -> ToolSettings:
+    def change_tools(self, changes: Callable[[ToolAccessSettings], dict[str, Any]]) -> ToolAccessSettings:
         self.change(
             lambda settings: setattr(settings, "tools", settings.tools.model_copy(update=changes(settings.tools)))
         )
@@ -174,6 +174,6 @@ class SettingsFile:
 
     def change_experts(self, changes: dict[str, Any]) -> None:
         def edit(settings: UserSettings) -> None:
-            settings.experts = checked(ExpertSettings, "Not saved", **settings.experts.model_dump() | changes)
+            settings.experts = checked(ExpertChoice, "Not saved", **settings.experts.model_dump() | changes)
 
         self.change(edit)

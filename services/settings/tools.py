@@ -113,7 +113,7 @@ class FlowFolder(_Entry):
     folder: str = Field(default="", description="The folder whose files its blocks may read and write.")
 
 
-class ToolSettings(_Entry):
+class ToolAccessSettings(_Entry):
     servers: tuple[Server, ...] = Field(default=(), description="MCP servers. Their tools appear in the palette.")
     hosts: tuple[Host, ...] = Field(default=(), description="The hosts that any flow may reach, one a line.")
     secrets: tuple[Secret, ...] = Field(default=(), description="A flow writes one as {{#secret.NAME#}}.")
@@ -122,7 +122,7 @@ class ToolSettings(_Entry):
     folders: tuple[FlowFolder, ...] = Field(default=(), description="The folder that you gave each flow.")
 
     @model_validator(mode="after")
-    def _named_once(self) -> "ToolSettings":
+    def _named_once(self) -> "ToolAccessSettings":
         for entries in (self.servers, self.secrets):
             if len({entry.name for entry in entries}) < len(entries):
                 raise ValueError("two servers, or two secrets, have one name")

@@ -9,16 +9,16 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ...common.errors import UserError, suggest
-from ..settings.keys import Keys
+from ..settings.keys import KeyStore
 from ..settings.store import SettingsFile
-from ..settings.tools import PublicBlock, ToolSettings, checked, host_entry
+from ..settings.tools import PublicBlock, ToolAccessSettings, checked, host_entry
 
 Grant = Literal["host", "public"]
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
 @dataclass(frozen=True)
-class Caller:
+class CallingBlock:
     flow: str
     block: str
     # Of the block's type and settings, so that leave given to one block passes to no other of its name.
@@ -41,22 +41,22 @@ def listed(host: str, port: int, entries: Iterable[str]) -> bool:
 
 
 class Access:
-    def __init__(self, file: SettingsFile, settings: ToolSettings) -> None:
+    def __init__(self, file: SettingsFile, settings: ToolAccessSettings) -> None:
         self._file, self.settings = file, settings
         self.hosts: set[str] = set()
         self.public_blocks: set[str] = set()
         # Set by a front end that can ask the user.
-        self.ask: Callable[[str, Caller], Awaitable[Grant | None]] | None = None
+        self.ask: Callable[[str, CallingBlock], Awaitable[Grant | None]] | None = None
         # What a front end that cannot ask tells its user to do.
         self.how_to_allow = "Allow it with --allow-host {}."
         self._asking = asyncio.Lock()
 
     def allow(self, hosts: Iterable[str], public_blocks: Iterable[str] = ()) -> None:
         """For this process only."""
-        self.hosts.update(checked(ToolSettings, "A host to allow", hosts=list(hosts)).hosts)
+        self.hosts.update(checked(ToolAccessSettings, "A host to allow", hosts=list(hosts)).hosts)
         self.public_blocks.update(public_blocks)
 
-    def change(self, change: Callable[[ToolSettings], dict[str, Any]]) -> None:
+    def change(self, change: Callable[[ToolAccessSettings], dict[str, Any]]) -> None:
         self.settings = self._file.change_tools(change)
 
     def allows(self, entry: str) -> bool:
@@ -64,7 +64,7 @@ class Access:
         name, allowed = re.sub(r":\d+$", "", entry), {*self.hosts, *self.settings.hosts}
         return not allowed.isdisjoint((name, entry) if name != entry else (name, f"{name}:443", f"{name}:80"))
 
-    async def address_for(self, host: str, port: int, caller: Caller, refused: set[str]) -> str | None:
+    async def address_for(self, host: str, port: int, caller: CallingBlock, refused: set[str]) -> str | None:
         """None if the host is allowed by name; else the public address, to connect to and not look up again.
 
         `refused` gathers the hosts that the user has turned down in this run, which are not asked about again.
@@ -92,15 +92,15 @@ class Access:
             )
         if host and not listed(*host, secrets[name].hosts):
             raise UserError(f"The secret '{name}' may not be sent to {_shown(*host)}. Add that to the secret's hosts.")
-        return await asyncio.to_thread(Keys(self._file.path.parent).of_secret, secrets[name])
+        return await asyncio.to_thread(KeyStore(self._file.path.parent).of_secret, secrets[name])
 
-    def _grant(self, host: str, port: int, caller: Caller) -> Grant | None:
+    def _grant(self, host: str, port: int, caller: CallingBlock) -> Grant | None:
         if listed(host, port, (*self.hosts, *self.settings.hosts)):
             return "host"
         known = any(block.fingerprint == caller.fingerprint for block in self.settings.public_blocks)
         return "public" if known or caller.block in self.public_blocks else None
 
-    def _remember(self, grant: Grant, host: str, caller: Caller) -> None:
+    def _remember(self, grant: Grant, host: str, caller: CallingBlock) -> None:
         block = PublicBlock(name=f"{caller.flow}: {caller.block}", fingerprint=caller.fingerprint)
         key, entry = ("hosts", host) if grant == "host" else ("public_blocks", block)
         self.change(lambda tools: {key: (*getattr(tools, key), entry)})

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from ...common.addresses import is_loopback
 from ...common.errors import UserError
 from ...common.text import one_line
-from ..settings.keys import Keys
+from ..settings.keys import KeyStore
 from ..settings.tools import Server
 from .hiding import mute_library_logs
 
@@ -40,7 +40,7 @@ class SignIn:
     """
 
     def __init__(self, home: Path, server: Server) -> None:
-        self._server, self._keys = server, Keys(home)
+        self._server, self._keys = server, KeyStore(home)
         self._id = hashlib.sha256(server.url.encode()).hexdigest()[:24]
         self._folder = home / "sign-ins" / self._id
         self._wanted = self._folder / "wanted.json"

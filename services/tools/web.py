@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ...common.errors import UnsureError, UserError
 from ...common.text import guessed_encoding, well_formed
 from ..reading.web_pages import known_encoding
-from .access import Access, Caller
+from .access import Access, CallingBlock
 from .hiding import Hider, mute_library_logs
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class UnsureNoReplyError(NoReplyError, UnsureError):
 
 
 @dataclass(frozen=True)
-class Call:
+class WebRequest:
     method: str
     url: str
     headers: dict[str, str] = field(default_factory=dict)
@@ -50,13 +50,13 @@ class Call:
         return {"method": self.method, "url": self.url, "headers": self.headers, "body": self.body}
 
 
-class Limits(NamedTuple):
+class WebLimits(NamedTuple):
     seconds: float
     max_bytes: int
 
 
 @dataclass(frozen=True)
-class Page:
+class WebResponse:
     status: int
     headers: dict[str, str]
     content: bytes
@@ -109,8 +109,12 @@ class Web:
         self._refused: set[str] = set()
 
     async def fetch(
-        self, write: Callable[[Mapping[str, str]], Call], secrets: list[str], limits: Limits, caller: Caller | None
-    ) -> Page:
+        self,
+        write: Callable[[Mapping[str, str]], WebRequest],
+        secrets: list[str],
+        limits: WebLimits,
+        caller: CallingBlock | None,
+    ) -> WebResponse:
         """`write` makes the call from its secrets' values. With no `caller`, the address is the user's own setting."""
         mute_library_logs()
         url = _checked(write(dict.fromkeys(secrets, "secret")).url)
@@ -125,8 +129,8 @@ class Web:
         return await self._followed(call, address, limits, caller, hider)
 
     async def _followed(
-        self, call: Call, address: str | None, limits: Limits, caller: Caller | None, hider: Hider
-    ) -> Page:
+        self, call: WebRequest, address: str | None, limits: WebLimits, caller: CallingBlock | None, hider: Hider
+    ) -> WebResponse:
         import httpx2
 
         clock, left, acted = asyncio.get_running_loop().time, limits.seconds, False
@@ -149,7 +153,7 @@ class Web:
                 raise (UnsureError if acted or sent else UserError)(reason) from None
         raise (UnsureError if acted else UserError)(f"The request was redirected more than {MAX_REDIRECTS} times.")
 
-    async def _address(self, url: "httpx2.URL", caller: Caller | None) -> str | None:
+    async def _address(self, url: "httpx2.URL", caller: CallingBlock | None) -> str | None:
         if caller is None:
             own = _checked(self.access.settings.searxng)
             if not _stays(own, url):
@@ -187,7 +191,7 @@ def _place(url: "httpx2.URL") -> tuple[str, int]:
     return url.raw_host.decode(), url.port or (443 if url.scheme == "https" else 80)
 
 
-async def _exchange(call: Call, address: str | None, max_bytes: int) -> Page:
+async def _exchange(call: WebRequest, address: str | None, max_bytes: int) -> WebResponse:
     import httpx2
 
     url, headers, extensions = httpx2.URL(call.url), httpx2.Headers({"User-Agent": "promptblocks"}), {}
@@ -207,7 +211,7 @@ async def _exchange(call: Call, address: str | None, max_bytes: int) -> Page:
             content += chunk
             if len(content) > max_bytes:
                 raise UserError(f"{url.host} sent more than the limit of {max_bytes:,} bytes.")
-    return Page(reply.status_code, dict(reply.headers), bytes(content), reply.charset_encoding)
+    return WebResponse(reply.status_code, dict(reply.headers), bytes(content), reply.charset_encoding)
 
 
 @cache
@@ -217,28 +221,28 @@ def _certificates() -> SSLContext:
     return httpx2.create_ssl_context()
 
 
-def _redirected(call: Call, page: Page, hider: Hider) -> Call:
+def _redirected(call: WebRequest, page: WebResponse, hider: Hider) -> WebRequest:
     here = _checked(call.url)
     there = _checked(str(here.join(page.headers["location"])))
     keeps_method = page.status in (307, 308) or call.method == "HEAD" or (page.status != 303 and call.method != "POST")
     method, body, content = (call.method, call.body, call.content) if keeps_method else ("GET", "", None)
     headers = {name: value for name, value in call.headers.items() if keeps_method or name.lower() != "content-type"}
     if _stays(here, there):
-        return Call(method, str(there), headers, body, content)
+        return WebRequest(method, str(there), headers, body, content)
     if hider.finds(body) or hider.finds(page.headers["location"]):
         raise UserError(f"{here.host} redirected to another place, which would take a secret there.")
     private = ("authorization", "cookie")
     kept = {name: value for name, value in headers.items() if name.lower() not in private and not hider.finds(value)}
-    return Call(method, str(there), kept, body, content)
+    return WebRequest(method, str(there), kept, body, content)
 
 
-def _without_secrets(page: Page, hider: Hider) -> Page:
+def _without_secrets(page: WebResponse, hider: Hider) -> WebResponse:
     headers = hider.value({name: value for name, value in page.headers.items() if name != "set-cookie"})
     if hider.is_empty or not hider.finds(page.text if page.is_text else page.content.decode("latin-1")):
         return replace(page, headers=headers)
     if not page.is_text:
         raise UserError("The reply is a file that repeats a secret, so it is not kept.")
-    return Page(page.status, headers, hider.text(page.text).encode(), "utf-8")
+    return WebResponse(page.status, headers, hider.text(page.text).encode(), "utf-8")
 
 
 def _decodes(content: bytes, encoding: str) -> bool:
@@ -249,7 +253,7 @@ def _decodes(content: bytes, encoding: str) -> bool:
     return True
 
 
-def _reason(error: Exception, host: str, limits: Limits) -> str:
+def _reason(error: Exception, host: str, limits: WebLimits) -> str:
     if isinstance(error, TimeoutError):
         return f"{host} did not finish within {limits.seconds:g} s."
     return (

@@ -4,7 +4,7 @@ import logging
 
 from ...flows.engine.events import MODEL_CALL, EffectEnded, EffectStarted, Failure, RunEvent
 from ...flows.engine.run import Engine
-from ...flows.journal.usage import EVERYONE, Amounts, Usage
+from ...flows.journal.usage import EVERYONE, Amounts, UsageStore
 from ...flows.values.json_values import as_text
 from ..errors import RefusedError
 from ..limits import PageLimits
@@ -15,8 +15,8 @@ _PAGE_SPENT = "This chat has reached its limit for the day. Please come back tom
 _TOO_LONG = "That is more than is left of what this chat allows in a day. Please try something shorter."
 
 
-class Allowance:
-    def __init__(self, usage: Usage, flow: str, limits: PageLimits) -> None:
+class VisitorQuota:
+    def __init__(self, usage: UsageStore, flow: str, limits: PageLimits) -> None:
         self._usage, self._flow, self._limits = usage, flow, limits
         self._told: set[str] = set()
 

@@ -19,14 +19,14 @@ from ...runtime.live_run import LiveRun
 from ..errors import RefusedError
 from ..guard import Policy
 from ..service import Service
-from .allowance import Allowance
+from .allowance import VisitorQuota
 from .following import Followed
-from .transcript import Page, Transcript
+from .transcript import PageOptions, Transcript
 
 _MOVED_ON = "This conversation has moved on, perhaps in another tab."
 
 
-class Chat(NamedTuple):
+class VisitorChat(NamedTuple):
     user: str
     id: str
 
@@ -35,32 +35,40 @@ class VisitorChats:
     def __init__(self, service: Service, policy: Policy) -> None:
         self._service = service
         self._journal, self._flow = service.workspace.journal, service.flow.run_name
-        self.page = Page(policy.open_page, kinds_taken(service.flow, service.workspace.registry), service.is_outdated)
-        self._allowance = Allowance(self._journal.usage, self._flow, policy.page_limits)
-        self._under_way: dict[Chat, Followed] = {}
-        self._changing: set[Chat] = set()
+        self.page = PageOptions(
+            policy.open_page, kinds_taken(service.flow, service.workspace.registry), service.is_outdated
+        )
+        self._allowance = VisitorQuota(self._journal.usage, self._flow, policy.page_limits)
+        self._under_way: dict[VisitorChat, Followed] = {}
+        self._changing: set[VisitorChat] = set()
 
     def listed(self, user: str) -> list[Listed]:
         return self._journal.conversations.of(user, self._flow)
 
-    async def turns(self, chat: Chat) -> list[Values]:
+    async def turns(self, chat: VisitorChat) -> list[Values]:
         turns = []
         for run in self._runs(chat):
             turns.append(self.turn(chat, run))
             await asyncio.sleep(0)  # a long conversation must not hold up the others
         return turns
 
-    def turn(self, chat: Chat, run: str) -> Values:
+    def turn(self, chat: VisitorChat, run: str) -> Values:
         if followed := self.followed(chat, run):
             return followed.to_json()
         return Transcript.of(self._record(chat, run), self.page).to_json()
 
-    def followed(self, chat: Chat, run: str) -> Followed | None:
+    def followed(self, chat: VisitorChat, run: str) -> Followed | None:
         followed = self._under_way.get(chat)
         return followed if followed and followed.live.record.id == run else None
 
     async def send(
-        self, chat: Chat, after: str | None, name: str, message: str, typed: dict[str, str], files: Sequence[Upload]
+        self,
+        chat: VisitorChat,
+        after: str | None,
+        name: str,
+        message: str,
+        typed: dict[str, str],
+        files: Sequence[Upload],
     ) -> Values:
         """`after` is the last run that the page has shown, so a message that is sent twice is taken once."""
         with self._alone(chat):
@@ -72,7 +80,7 @@ class VisitorChats:
             self._allowance.require(chat.user, " ".join([message, *typed.values()]))
             return await self._follow(chat, self._service.start(conversation, message, self._inputs(typed), files))
 
-    async def answer(self, chat: Chat, run: str, at: int, answer: str, draft: str | None) -> Values:
+    async def answer(self, chat: VisitorChat, run: str, at: int, answer: str, draft: str | None) -> Values:
         """`at` is the run's length when its question was shown, so the answer cannot reach a later one."""
         with self._alone(chat):
             record = self._record(chat, run)
@@ -87,7 +95,7 @@ class VisitorChats:
                 live = await self._service.answer(run, answer, question.block)
             return await self._follow(chat, live)
 
-    async def retry(self, chat: Chat, run: str) -> Values:
+    async def retry(self, chat: VisitorChat, run: str) -> Values:
         with self._alone(chat):
             record = self._record(chat, run)
             if record.status == "running" or run != self._last(chat):
@@ -99,22 +107,22 @@ class VisitorChats:
                 live = await self._service.resume(record) if way == "resume" else self._service.start_anew(record)
             return await self._follow(chat, live)
 
-    async def stop(self, chat: Chat) -> None:
+    async def stop(self, chat: VisitorChat) -> None:
         if followed := self._under_way.get(chat):
             await followed.stop()
 
-    def mark(self, chat: Chat, run: str, feedback: Feedback | None) -> None:
+    def mark(self, chat: VisitorChat, run: str, feedback: Feedback | None) -> None:
         self._require_own(chat, run)
         self._journal.mark(run, feedback)
 
-    def file(self, chat: Chat, run: str, sha256: str) -> bytes:
+    def file(self, chat: VisitorChat, run: str, sha256: str) -> bytes:
         record = self._record(chat, run)
         for file in (*record.start.request.files, *Transcript.of(record, self.page).made_files):
             if file["sha256"] == sha256:
                 return self._journal.files.content(file)
         raise RefusedError(404, "There is no such file.")
 
-    async def delete(self, chat: Chat) -> None:
+    async def delete(self, chat: VisitorChat) -> None:
         await self.stop(chat)
         self._journal.delete(self._journal.conversations.traces(chat.user, chat.id))
 
@@ -129,17 +137,17 @@ class VisitorChats:
         for collection in {source.collection for source in sources}:
             workspace.documents.delete(user, collection, [s.name for s in sources if s.collection == collection])
 
-    def _runs(self, chat: Chat) -> list[str]:
+    def _runs(self, chat: VisitorChat) -> list[str]:
         return self._journal.conversations.turns(chat.user, self._flow, chat.id)
 
-    def _last(self, chat: Chat) -> str | None:
+    def _last(self, chat: VisitorChat) -> str | None:
         return next(reversed(self._runs(chat)), None)
 
-    def _require_own(self, chat: Chat, run: str) -> None:
+    def _require_own(self, chat: VisitorChat, run: str) -> None:
         if run not in self._runs(chat):
             raise RefusedError(404, "That message is not in your conversation. It may have been deleted.")
 
-    def _record(self, chat: Chat, run: str) -> RunRecord:
+    def _record(self, chat: VisitorChat, run: str) -> RunRecord:
         self._require_own(chat, run)
         return self._journal.load(run)
 
@@ -155,7 +163,7 @@ class VisitorChats:
                 values[field.name] = ""
         return values
 
-    async def _follow(self, chat: Chat, live: LiveRun) -> Values:
+    async def _follow(self, chat: VisitorChat, live: LiveRun) -> Values:
         followed = self._under_way[chat] = Followed(live, self.page)
         live.task.add_done_callback(lambda _: self._under_way.pop(chat))
         try:
@@ -167,7 +175,7 @@ class VisitorChats:
         return followed.to_json()
 
     @contextmanager
-    def _alone(self, chat: Chat) -> Iterator[None]:
+    def _alone(self, chat: VisitorChat) -> Iterator[None]:
         """A conversation does one thing at a time."""
         if chat in self._changing or chat in self._under_way:
             raise RefusedError(409, "A reply is still being written. Wait for it, or stop it.")

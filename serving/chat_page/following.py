@@ -9,7 +9,7 @@ from typing import ClassVar
 from ...flows.engine.events import RunEvent
 from ...flows.values.json_values import Values
 from ...runtime.live_run import LiveRun
-from .transcript import Page, Transcript
+from .transcript import PageOptions, Transcript
 
 UNWATCHED_SECONDS = 30
 _FRAME_SECONDS = 0.08
@@ -20,7 +20,7 @@ _RENDERING_SHARE = 0.1
 class Followed:
     _all_watchers: ClassVar[int] = 0
 
-    def __init__(self, live: LiveRun, page: Page) -> None:
+    def __init__(self, live: LiveRun, page: PageOptions) -> None:
         """Before the run's first event."""
         self.live = live
         self._transcript = Transcript(live.record, page)

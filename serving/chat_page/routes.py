@@ -21,7 +21,7 @@ from ..guard import Policy
 from ..native import Body, File, Mark
 from ..service import MAX_UPLOADS, Service
 from ..static_files import CHAT_PREFIX
-from .conversations import Chat, VisitorChats
+from .conversations import VisitorChat, VisitorChats
 from .markup import as_html
 from .visitors import require_own_page, visitor_of, welcome
 
@@ -37,7 +37,7 @@ class Message(Body):
     files: list[File] = Field(default_factory=list)
 
 
-class Answer(Body):
+class PageAnswer(Body):
     at: int
     answer: str
     draft: str | None = None
@@ -87,10 +87,10 @@ class ChatRoutes:
     def _user(self, request: Request) -> str:
         return visitor_of(request, self._name)
 
-    def _chat(self, request: Request) -> Chat:
-        return Chat(self._user(request), request.path_params["chat"].hex)
+    def _chat(self, request: Request) -> VisitorChat:
+        return VisitorChat(self._user(request), request.path_params["chat"].hex)
 
-    def _run(self, request: Request) -> tuple[Chat, str]:
+    def _run(self, request: Request) -> tuple[VisitorChat, str]:
         return self._chat(request), request.path_params["run"]
 
     async def _visit(self, request: Request) -> Response:
@@ -149,7 +149,7 @@ class ChatRoutes:
         return StreamingResponse(frames(), headers={"X-Accel-Buffering": "no"}, media_type="text/event-stream")
 
     async def _answer(self, request: Request) -> Response:
-        body = await body_of(request, Answer)
+        body = await body_of(request, PageAnswer)
         return Json(await self._chats.answer(*self._run(request), body.at, body.answer, body.draft))
 
     async def _retry(self, request: Request) -> Response:

@@ -9,7 +9,7 @@ from ...flows.blocks.step import ANSWER
 from ...flows.checking.file_kinds import unread_notices
 from ...flows.engine.earlier_actions import actions_of
 from ...flows.engine.events import BY_HAND, EffectChunk, RunEnded, RunEvent, ScopeOpened, StepEnded
-from ...flows.engine.pending import Question, asked_in, edited_draft, question_for_user
+from ...flows.engine.pending import OpenQuestion, asked_in, edited_draft, question_for_user
 from ...flows.engine.record import RunRecord, StepRecord
 from ...flows.values.json_values import Values, as_text
 from ...runtime.own_words import OwnWords
@@ -27,7 +27,7 @@ _MAY_HAVE_ACTED = "What you asked for may have been carried out all the same. Pl
 
 
 @dataclass(frozen=True)
-class Page:
+class PageOptions:
     """What decides how a run is shown."""
 
     # Strangers see only what the flow chose to show. Otherwise the visitor has the owner's key.
@@ -40,12 +40,12 @@ class Page:
 class Transcript:
     """It is told a live run's events, or made from a recorded run, and gives the same for both."""
 
-    def __init__(self, record: RunRecord, page: Page) -> None:
+    def __init__(self, record: RunRecord, page: PageOptions) -> None:
         self.record, self._page = record, page
         self._parts: list[Values] = []
         # What models are writing, by step, until it is said.
         self._streaming: dict[int, list[str]] = defaultdict(list)
-        self._asked: dict[int, Question] = {}
+        self._asked: dict[int, OpenQuestion] = {}
         self._child_flows: set[str] = set()
         self._sources: list[Source] = []
         self._warnings: dict[str, None] = {}
@@ -54,7 +54,7 @@ class Transcript:
         self._own_words = OwnWords(record)
 
     @classmethod
-    def of(cls, record: RunRecord, page: Page) -> "Transcript":
+    def of(cls, record: RunRecord, page: PageOptions) -> "Transcript":
         transcript = cls(record, page)
         transcript._child_flows = {path for _, path in record.scopes}
         for end in sorted((step.end for step in record.steps if step.end), key=lambda end: end.tick):
@@ -153,13 +153,13 @@ class Transcript:
     def _reply(self, text: str) -> Values:
         return {"kind": "reply", "html": as_html(text, self._own_words.literals)}
 
-    def _html_of(self, question: Question) -> str:
+    def _html_of(self, question: OpenQuestion) -> str:
         return (
             as_plain_html(question.text) if question.is_approval else as_html(question.text, self._own_words.literals)
         )
 
 
-def _answered(question: Question, html: str, answer: str) -> list[Values]:
+def _answered(question: OpenQuestion, html: str, answer: str) -> list[Values]:
     asked = {"kind": "asked", "html": html}
     if question.draft is None:
         return [asked, {"kind": "answer", "text": answer}]

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from ...flows.values.json_values import Values
 from ..errors import RUN_HEADER, RefusedError, fault_of
 from ..exchange import KEEP_ALIVE, Json, body_of, event_stream, frame
-from ..replies import Reply, tokens_of
+from ..replies import ServedReply, tokens_of
 from .chat_request import ChatCompletion
 from .chats import Chats
 
@@ -43,12 +43,14 @@ class OpenAIRoutes:
         return Json(completion, headers={RUN_HEADER: reply.place.run})
 
 
-def _usage(reply: Reply) -> Values:
+def _usage(reply: ServedReply) -> Values:
     tokens_in, tokens_out = tokens_of(reply.record, reply.place)
     return {"prompt_tokens": tokens_in, "completion_tokens": tokens_out, "total_tokens": tokens_in + tokens_out}
 
 
-async def _chunks(reply: Reply, head: Values, pieces: AsyncIterator[list[str]], with_usage: bool) -> AsyncIterator[str]:
+async def _chunks(
+    reply: ServedReply, head: Values, pieces: AsyncIterator[list[str]], with_usage: bool
+) -> AsyncIterator[str]:
     head = head | {"object": "chat.completion.chunk"}
 
     def chunk(delta: Values, finish: str | None = None) -> str:

@@ -8,11 +8,11 @@ from ...flows.blocks.request import new_id
 from ...flows.document.behaviour import behaviour_digest
 from ...flows.engine.pending import question_for_user
 from ...flows.engine.record import RunRecord
-from ...flows.journal.replies import KnownReply, Said
+from ...flows.journal.replies import KnownReply, ReplyDigests
 from ...flows.values.json_values import Values, digest
 from ...flows.values.variables import lasting
 from ..errors import RefusedError
-from ..replies import Place, Reply, answers_in
+from ..replies import Place, ServedReply, answers_in
 from ..service import Service
 from .chat_request import Spoken, Turns
 from .open_webui import as_typed
@@ -28,7 +28,7 @@ class Earlier(NamedTuple):
     conversation: str
 
 
-class History:
+class HistoryMatcher:
     """What one request has sent. Where it fits two conversations that would go on differently, it is refused."""
 
     def __init__(self, service: Service, user: str, chat: str, inputs: Values, spoken: Spoken) -> None:
@@ -56,7 +56,7 @@ class History:
             known = _sent_alike(known, said)
         return self._the_one(known) if known else None
 
-    def note(self, reply: Reply) -> None:
+    def note(self, reply: ServedReply) -> None:
         """Call it when the reply has ended."""
         record, spoken = reply.record, self._spoken
         if record.status in ("done", "waiting"):
@@ -64,11 +64,11 @@ class History:
             asks = question_for_user(record) is not None
             self._replies.add(said, *reply.place, _state_of(record), asks=asks)
 
-    def _said(self, turns: Turns, files: Sequence[str]) -> Said:
+    def _said(self, turns: Turns, files: Sequence[str]) -> ReplyDigests:
         # Front ends trim what they send back, and may put their own greeting first.
         words = [[as_typed(turn["user"]).strip(), turn["assistant"].strip()] for turn in turns]
         whole = digest([*self._caller, self._inputs, [turn for turn in words if turn[0]]])
-        return Said(whole, digest([self._caller, words[-1]]), ",".join(files), self._spoken.context)
+        return ReplyDigests(whole, digest([self._caller, words[-1]]), ",".join(files), self._spoken.context)
 
     def _the_one(self, known: list[KnownReply]) -> Earlier | None:
         open_questions: dict[str, KnownReply] = {}
@@ -115,7 +115,7 @@ class History:
         return None
 
 
-def _sent_alike(known: list[KnownReply], said: Said) -> list[KnownReply]:
+def _sent_alike(known: list[KnownReply], said: ReplyDigests) -> list[KnownReply]:
     """Some front ends leave earlier files out, or change the system message. So those count where they were sent."""
 
     def has_these_files(each: KnownReply) -> bool:

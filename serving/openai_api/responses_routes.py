@@ -14,7 +14,7 @@ from ...flows.engine.record import RunRecord
 from ...flows.values.json_values import Values
 from ..errors import RUN_HEADER, RefusedError, fault_of
 from ..exchange import KEEP_ALIVE, Json, body_of, event_stream, frame
-from ..replies import Place, Reply, tokens_of
+from ..replies import Place, ServedReply, tokens_of
 from .chats import Chats
 from .responses_request import ResponseRequest
 
@@ -114,7 +114,7 @@ def _outcome(record: RunRecord, place: Place, text: str) -> Values:
     }
 
 
-async def _events(reply: Reply, begun: Values, pieces: AsyncIterator[list[str]]) -> AsyncIterator[str]:
+async def _events(reply: ServedReply, begun: Values, pieces: AsyncIterator[list[str]]) -> AsyncIterator[str]:
     numbers, sent = itertools.count(), list[str]()
     within = {"item_id": _id("msg", reply.place), "output_index": 0, "content_index": 0}
 

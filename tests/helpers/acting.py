@@ -7,7 +7,7 @@ from pathlib import Path
 from building import flow
 from website import Reply
 
-from promptblocks.services.settings.tools import Server, ToolSettings
+from promptblocks.services.settings.tools import Server, ToolAccessSettings
 
 WORKSHOP = (sys.executable, str(Path(__file__).with_name("workshop_server.py")))
 
@@ -40,7 +40,7 @@ def workshop(**more):
 
 
 def set_tools(workspace, **tools):
-    checked = ToolSettings(**tools)
+    checked = ToolAccessSettings(**tools)
     workspace.settings_file.change_tools(lambda _: {key: getattr(checked, key) for key in tools})
     workspace.reload_settings()
 

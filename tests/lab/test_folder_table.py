@@ -17,7 +17,7 @@ from promptblocks.common.errors import UserError
 from promptblocks.lab.running.rows import RowOptions
 from promptblocks.lab.table.batch import Batch
 from promptblocks.lab.table.results import Results
-from promptblocks.lab.table.source import Reading, read_source
+from promptblocks.lab.table.source import SourceOptions, read_source
 from promptblocks.lab.table.staleness import Staleness
 from promptblocks.nodes.documents import reading
 
@@ -158,7 +158,7 @@ async def test_a_scan_that_could_not_be_read_is_read_anew_when_its_row_is_tried_
     endpoint.script = clerk
     write_invoice("in/a.txt", 1)
     document = invoicing()
-    results = Results(bench, document, await read_source(bench, document, Path("in"), Reading()), RowOptions())
+    results = Results(bench, document, await read_source(bench, document, Path("in"), SourceOptions()), RowOptions())
     with monkeypatch.context() as patch:
         patch.setattr(reading, "read_file", unread)
         await Batch(results).run()

@@ -17,11 +17,11 @@ from scripted import Plain, Stream
 from promptblocks.common.errors import UserError
 from promptblocks.flows.document.file import FlowFile
 from promptblocks.lab.running.rows import RowOptions
-from promptblocks.lab.scoring.case import Turn
-from promptblocks.lab.table.source import Reading
+from promptblocks.lab.scoring.case import CaseTurn
+from promptblocks.lab.table.source import SourceOptions
 from promptblocks.lab.watching import settling
 from promptblocks.lab.watching.schedule import Schedule, zone_named
-from promptblocks.lab.watching.state import Limits
+from promptblocks.lab.watching.state import WatchLimits
 from promptblocks.lab.watching.watcher import Watch, Watcher
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -99,7 +99,7 @@ async def test_a_second_watcher_is_refused(watching):
 
 async def test_the_daily_cap_holds_over_a_restart_and_no_call_is_lost(watching, endpoint):
     days = [0]
-    options = {"limits": Limits(calls=3), "clock": lambda: time.time() + 86_400 * days[0]}
+    options = {"limits": WatchLimits(calls=3), "clock": lambda: time.time() + 86_400 * days[0]}
     for number in range(3):
         write_invoice(f"in/{number}.txt", number)
     for _ in range(2):
@@ -119,7 +119,7 @@ async def test_the_cap_on_money_stops_it_too(watching, endpoint, command, bench)
     command("models", "add", "dear", "--url", endpoint.url, "--model", "m", "--price", "1000000/1000000")
     bench.reload_settings()
     write_csv([["message"], ["a"], ["b"], ["c"]])
-    async with watching(asking(model="dear"), "rows.csv", limits=Limits(cost=0.5)) as watcher:
+    async with watching(asking(model="dear"), "rows.csv", limits=WatchLimits(cost=0.5)) as watcher:
         await until(lambda: "$0.5 a day" in watcher.state.trouble)
     assert len(endpoint.requests) == 1
 
@@ -128,12 +128,12 @@ async def test_repeated_failures_stop_it_where_that_is_seen_and_a_restart_goes_o
     endpoint.script = lambda _: Plain(400, "no")
     for number in range(4):
         write_invoice(f"in/{number}.txt", number)
-    async with watching(limits=Limits(failures=2)) as watcher:
+    async with watching(limits=WatchLimits(failures=2)) as watcher:
         assert await watcher.task is False
     assert table("status") == ["failed"] * 2 and "2 failures in a row" in Path("out HAS STOPPED.txt").read_text()
     assert "It has stopped" in command("watchers", status=1).stdout
     endpoint.script = clerk
-    async with watching(limits=Limits(failures=2)):
+    async with watching(limits=WatchLimits(failures=2)):
         await until(lambda: table("status") == ["done"] * 4)
     assert not Path("out HAS STOPPED.txt").exists()
 
@@ -174,7 +174,11 @@ async def test_a_schedule_catches_up_once_and_never_overlaps_itself(watching, en
         running.pop()
 
     endpoint.script = lambda _: Stream([sleep_meanwhile, "ok"])
-    options = {"source": None, "schedule": Schedule("0 * * * *", BERLIN), "reading": Reading(given=Turn("Report"))}
+    options = {
+        "source": None,
+        "schedule": Schedule("0 * * * *", BERLIN),
+        "reading": SourceOptions(given=CaseTurn("Report")),
+    }
     async with watching(asking(), clock=lambda: now[0], **options) as watcher:
         await until(lambda: watcher.state.next_times)
         assert (watcher.state.next_times[0], endpoint.requests) == ("2026-05-01 03:00 CEST", [])

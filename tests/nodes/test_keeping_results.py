@@ -189,12 +189,12 @@ async def test_a_write_that_was_cut_off_is_finished_once(folder, home, monkeypat
             file.write({"before": b"", "torn": content[: 4096 - file.tell()], "after": content}[moment])
         raise Killed
 
-    path, first, long = folder / "a.jsonl", writer.Writer(home), "x" * 5000
+    path, first, long = folder / "a.jsonl", writer.FolderWriter(home), "x" * 5000
     await first.write_rows(path, "", job("one", long[:9]))
     with monkeypatch.context() as patch, pytest.raises(Killed):
         patch.setattr(text_tables, "_append", dying)
         await first.write_rows(path, "", job("two", long))
-    second = writer.Writer(home)
+    second = writer.FolderWriter(home)
     await second.write_rows(path, "", job("three", "other"))
     await second.write_rows(path, "", job("two", long))
     assert sorted(len(json.loads(line)["t"]) for line in path.read_text().splitlines()) == [5, 9, 5000]

@@ -10,7 +10,7 @@ from building import flow
 from inference import MODELS, png, recording, started, wav
 
 from promptblocks.common.errors import UserError
-from promptblocks.services.experts.catalogue import Catalogue
+from promptblocks.services.experts.catalogue import ExpertCatalogue
 from promptblocks.services.experts.local import workers
 from promptblocks.services.experts.tasks import TASKS
 
@@ -128,16 +128,16 @@ async def test_what_cannot_run_says_how_to_get_it(bench, monkeypatch):
 
 
 def test_a_fault_in_the_catalogue_names_its_line(home):
-    path = Catalogue(home).editable()
-    assert Catalogue(home).entries() == Catalogue(home / "none").entries()
+    path = ExpertCatalogue(home).editable()
+    assert ExpertCatalogue(home).entries() == ExpertCatalogue(home / "none").entries()
     path.write_text('{"id": "a", "task": "Summarization"}\n\n{"id": "b", "task": "sumarization"}\n')
     with pytest.raises(UserError, match=r"Line 3 .*Did you mean 'summarization'"):
-        Catalogue(home).entries()
+        ExpertCatalogue(home).entries()
 
 
 @pytest.mark.skipif("PROMPTBLOCKS_TEST_DATA" not in os.environ, reason="needs the outside test data")
 def test_the_catalogue_of_hugginggpt_reads_unchanged(home):
-    (catalogue := Catalogue(home)).path = Path(os.environ["PROMPTBLOCKS_TEST_DATA"]) / "planning" / "models.jsonl"
+    (catalogue := ExpertCatalogue(home)).path = Path(os.environ["PROMPTBLOCKS_TEST_DATA"]) / "planning" / "models.jsonl"
     assert len(catalogue.entries()) == 238
 
 

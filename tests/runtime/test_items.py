@@ -21,7 +21,7 @@ from promptblocks.flows.engine.pending import open_questions
 from promptblocks.flows.engine.record import RunRecord
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.changes import Changes, with_setting
-from promptblocks.runtime.items import Items, Rows
+from promptblocks.runtime.items import ItemRows, Items
 
 TOPICS = ["solar", "wind", "tidal", "hydro", "coal"]
 ASK = ("Basic", {"prompt": "Sum up {{InMessage}}", "environment": False})
@@ -58,7 +58,7 @@ async def forked(bench, record, block, flow=None, **changes):
 
 def rows_of(bench, record, block):
     step = next(step for step in reversed(record.steps) if step.block == block)
-    rows = Rows(Items.of(record), step, bench.registry.build(record.start.flow, block).block)
+    rows = ItemRows(Items.of(record), step, bench.registry.build(record.start.flow, block).block)
     return [rows[index] for index in range(len(rows))]
 
 

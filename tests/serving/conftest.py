@@ -5,7 +5,7 @@ import httpx2
 import openai
 import pytest
 
-from promptblocks.serving.server import Server
+from promptblocks.serving.server import HttpServer
 from promptblocks.serving.service import Service
 
 
@@ -19,7 +19,7 @@ async def serve(endpoint, open_bench, site):
             stack.push_async_callback(bench.close)
             bench.access.allow([site.host])
             service = Service(bench, flow, "served", "host", max_runs)
-            server = Server(service, "127.0.0.1", 0, origins, max_body, **options)
+            server = HttpServer(service, "127.0.0.1", 0, origins, max_body, **options)
             stack.push_async_callback(asyncio.wait_for, asyncio.ensure_future(server.run()), 20)
             stack.callback(server.finish)
             client = httpx2.AsyncClient(base_url=server.url, timeout=60, trust_env=False)

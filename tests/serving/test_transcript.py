@@ -11,7 +11,7 @@ from promptblocks.flows.engine.events import EffectEnded, EffectStarted
 from promptblocks.flows.engine.record import EffectRecord
 from promptblocks.serving.chat_page.markup import MAX_MARKDOWN_LENGTH, as_html
 from promptblocks.serving.chat_page.sources import sources_in
-from promptblocks.serving.chat_page.transcript import Page, Transcript
+from promptblocks.serving.chat_page.transcript import PageOptions, Transcript
 
 TAGS = "p br hr em strong s a ul ol li blockquote h1 h2 h3 h4 h5 h6 pre code div span button table thead tbody tr th td"
 ATTRIBUTES = "href title target rel class start type data-copy aria-label tabindex role"
@@ -56,6 +56,6 @@ def test_sources(request_, result, shown):
 async def test_what_a_child_flow_says_to_its_block_is_not_shown(bench):
     record = await bench.run(chain(words=each(chain(say=("Template", {"text": "{{InMessage}}!"})))), "a b")
     assert sum(step.outcome.said is not None for step in record.steps) == 3
-    assert Transcript.of(record, Page(True, (), lambda _: False)).to_json()["parts"] == [
+    assert Transcript.of(record, PageOptions(True, (), lambda _: False)).to_json()["parts"] == [
         {"kind": "reply", "html": "<p>a! b!</p>\n"}
     ]

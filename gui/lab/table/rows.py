@@ -19,7 +19,7 @@ from ....lab.table.batch import Batch, counts_text, estimate_text
 from ....lab.table.cells import maker_of
 from ....lab.table.export import export
 from ....lab.table.results import UNFINISHED, Results, output_pins
-from ....lab.table.source import Reading, of_dataset, read_source
+from ....lab.table.source import SourceOptions, of_dataset, read_source
 from ....runtime.time_travel import Unsure
 from ...widgets.asking import choose
 from ...working import Working
@@ -95,7 +95,7 @@ class TableRows(QObject):
 
             async def made() -> Results:
                 if folder:
-                    source = await read_source(workspace, flow, folder, Reading(may_be_empty=True))
+                    source = await read_source(workspace, flow, folder, SourceOptions(may_be_empty=True))
                 else:
                     source = of_dataset(workspace, flow, dataset)
                 return Results(workspace, flow, source, options, pins)

@@ -8,7 +8,7 @@ import transformers
 from PIL import Image, ImageOps
 
 from .. import answers
-from ..answers import Answer, Arguments
+from ..answers import Arguments, ExpertOutput
 from .audio import RATE
 from .detr import detr_pipeline, needs_timm
 from .loading import model, piped, pretrained
@@ -41,7 +41,7 @@ def printed_text(folder: Path) -> Run:
         tokens = reader.generate(processor(images=line, return_tensors="pt").pixel_values, max_new_tokens=96)
         return processor.batch_decode(tokens, skip_special_tokens=True)[0].strip()
 
-    return lambda given: Answer("\n".join(map(read, _lines(given["image"]))) or "No text.")
+    return lambda given: ExpertOutput("\n".join(map(read, _lines(given["image"]))) or "No text.")
 
 
 def transcription(folder: Path) -> Run:
@@ -49,12 +49,12 @@ def transcription(folder: Path) -> Run:
     # Whisper hears 30 seconds at a time, and needs timestamps to go on. Other models need the audio cut up.
     is_whisper = transcribe.model.config.model_type == "whisper"
 
-    def run(given: Arguments) -> Answer:
+    def run(given: Arguments) -> ExpertOutput:
         sound = given["audio"]
         if np.abs(sound).max() < _SILENCE:  # Whisper would make up some words
             raise answers.BadInputError("The recording is silent.")
         options = {"return_timestamps": len(sound) > 30 * RATE} if is_whisper else {"chunk_length_s": 20}
-        return Answer(transcribe({"raw": sound, "sampling_rate": RATE}, **options)["text"].strip())
+        return ExpertOutput(transcribe({"raw": sound, "sampling_rate": RATE}, **options)["text"].strip())
 
     return run
 

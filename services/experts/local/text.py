@@ -12,10 +12,10 @@ from semantic_text_splitter import TextSplitter
 
 from ....common.errors import UserError
 from .. import answers
-from ..answers import Answer, Arguments
+from ..answers import Arguments, ExpertOutput
 from .loading import model, piped, pretrained
 
-Run = Callable[[Arguments], Answer]
+Run = Callable[[Arguments], ExpertOutput]
 # In characters. A longer text is taken in parts, since the models read 512 or 1,024 tokens.
 _SORTED_PART, _SUMMARISED_PART, _TRANSLATED_PART = 1200, 3000, 300
 _LONGEST_ANSWER = 40
@@ -50,7 +50,7 @@ def summary(folder: Path) -> Run:
         # The model's own least length would pad a short text's summary with things that it made up.
         return write(prefixes.get("summarization", "") + part, min_length=min(40, len(part) // 25), max_length=160)
 
-    return lambda given: Answer(" ".join(map(summarised, TextSplitter(_SUMMARISED_PART).chunks(given["text"]))))
+    return lambda given: ExpertOutput(" ".join(map(summarised, TextSplitter(_SUMMARISED_PART).chunks(given["text"]))))
 
 
 def translation(folder: Path) -> Run:
@@ -59,12 +59,12 @@ def translation(folder: Path) -> Run:
         match[1]: prefix for prefix in prefixes.values() if (match := re.match(r"translate \w+ to (\w+)", prefix))
     }
 
-    def run(given: Arguments) -> Answer:
+    def run(given: Arguments) -> ExpertOutput:
         language = given["language"].strip().capitalize()
         if by_language and language not in by_language:
             raise UserError(f"It translates only from English into {', '.join(by_language)}, and not into {language}.")
         parts = TextSplitter(_TRANSLATED_PART).chunks(given["text"])
-        return Answer(" ".join(write(by_language.get(language, "") + part, max_length=400) for part in parts))
+        return ExpertOutput(" ".join(write(by_language.get(language, "") + part, max_length=400) for part in parts))
 
     return run
 
@@ -84,7 +84,7 @@ def answering(folder: Path) -> Run:
         return float(sums.max()), part[offsets[first][0] : offsets[last][1]]
 
     splitter = TextSplitter(_SORTED_PART, overlap=200)
-    return lambda given: Answer(max(best_span(given["question"], p) for p in splitter.chunks(given["text"]))[1])
+    return lambda given: ExpertOutput(max(best_span(given["question"], p) for p in splitter.chunks(given["text"]))[1])
 
 
 def likeness(folder: Path) -> Run:
@@ -99,7 +99,7 @@ def likeness(folder: Path) -> Run:
     )
 
 
-def _averaged(text: str, scores_of: Callable[[str], dict[str, float]]) -> Answer:
+def _averaged(text: str, scores_of: Callable[[str], dict[str, float]]) -> ExpertOutput:
     parts, totals = TextSplitter(_SORTED_PART).chunks(text), Counter[str]()
     length = sum(map(len, parts))
     for part in parts:

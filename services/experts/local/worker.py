@@ -15,7 +15,7 @@ from typing import Any
 from ....common.errors import UserError, describe
 from ....common.images import upright
 from ....common.text import one_line
-from ..answers import Answer, Arguments, BadInputError
+from ..answers import Arguments, BadInputError, ExpertOutput
 from ..catalogue import Entry
 from .loading import fetched
 
@@ -30,7 +30,7 @@ def main() -> None:
         out.flush()
 
     @cache
-    def loaded() -> Callable[[Arguments], Answer]:
+    def loaded() -> Callable[[Arguments], ExpertOutput]:
         folder = fetched(entry, lambda done, total: say(progress=[f"Downloading {entry.name}", done, total]))
         say(progress=[f"Loading {entry.name}"])
         run = _voice(folder / entry.voice) if entry.voice else _opened(entry.task, folder)
@@ -61,7 +61,7 @@ def _decoded(given: Arguments) -> Arguments:
     return given
 
 
-def _opened(task: str, folder: Path) -> Callable[[Arguments], Answer]:
+def _opened(task: str, folder: Path) -> Callable[[Arguments], ExpertOutput]:
     import torch
 
     from . import media, text
@@ -84,17 +84,17 @@ def _opened(task: str, folder: Path) -> Callable[[Arguments], Answer]:
     return openers[task](folder)
 
 
-def _voice(file: Path) -> Callable[[Arguments], Answer]:
+def _voice(file: Path) -> Callable[[Arguments], ExpertOutput]:
     from piper import PiperVoice
 
     voice = PiperVoice.load(file)
 
-    def speak(given: Arguments) -> Answer:
+    def speak(given: Arguments) -> ExpertOutput:
         if not any(character.isalnum() for character in given["text"]):
             raise BadInputError("The text has no words to say.")
         with wave.open(content := io.BytesIO(), "wb") as sound:
             voice.synthesize_wav(given["text"], sound)
-        return Answer(content=content.getvalue(), suffix=".wav")
+        return ExpertOutput(content=content.getvalue(), suffix=".wav")
 
     return speak
 

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 
 from ....common.errors import UserError
 from ...models.chat import OnProgress, Progress
-from ..answers import Answer, Arguments, BadInputError
+from ..answers import Arguments, BadInputError, ExpertOutput
 from ..catalogue import Entry
 
 INSTALL = "Local experts need the extra `experts`. In a clone of promptblocks, run: pip install '.[experts]'"
@@ -46,7 +46,7 @@ class _Worker:
             return psutil.Process(self.process.pid).memory_info().rss // 1_000_000 if self.process else 0
         return 0
 
-    async def ask(self, job: Arguments, on_progress: OnProgress) -> Answer:
+    async def ask(self, job: Arguments, on_progress: OnProgress) -> ExpertOutput:
         if self.process is None or self.process.returncode is not None:
             await self._start()
         process = self.process
@@ -55,7 +55,7 @@ class _Worker:
         async for line in process.stdout:
             news = json.loads(line)
             if answer := news.get("answer"):
-                return Answer(**answer | {"content": base64.b64decode(answer["content"])})
+                return ExpertOutput(**answer | {"content": base64.b64decode(answer["content"])})
             if "error" in news:
                 raise (BadInputError if news["bad_input"] else UserError)(news["error"])
             on_progress(Progress(*news["progress"]))
@@ -89,7 +89,7 @@ class _Worker:
         self.process.stdin.write(self.entry.model_dump_json().encode() + b"\n")
 
 
-class Workers:
+class ExpertWorkers:
     def __init__(self, on_progress: OnProgress) -> None:
         self._on_progress = on_progress
         # The least recently used first.
@@ -99,7 +99,7 @@ class Workers:
     def loaded(self) -> list[str]:
         return [worker.entry.name for worker in self._workers.values() if worker.reserved]
 
-    async def run(self, entry: Entry, given: Arguments, cap: int) -> Answer:
+    async def run(self, entry: Entry, given: Arguments, cap: int) -> ExpertOutput:
         """`cap` is in megabytes. An expert that does not fit beside the busy ones waits for them."""
         key = (entry.task, entry.name)
         worker = self._workers[key] = self._workers.pop(key, None) or _Worker(entry)
@@ -127,7 +127,7 @@ class Workers:
         for worker in self._workers.values():
             await worker.close()
 
-    async def _watched(self, worker: _Worker, job: Arguments, cap: int) -> Answer:
+    async def _watched(self, worker: _Worker, job: Arguments, cap: int) -> ExpertOutput:
         asking = asyncio.ensure_future(worker.ask(job, self._on_progress))
         try:
             while not (await asyncio.wait([asking], timeout=_WATCH_SECONDS))[0]:

@@ -10,7 +10,7 @@ from ....common.files import write_atomically
 from ...settings.folders import model_cache
 
 
-class Card(NamedTuple):
+class PortFile(NamedTuple):
     port: int
     # The server says this first. After a crash its port may be another program's, which must be told nothing.
     greeting: str
@@ -31,8 +31,8 @@ def card_path(model: Path, version: object) -> Path:
     return cards_folder() / f"{hashlib.sha256(json.dumps(same).encode()).hexdigest()[:16]}.json"
 
 
-def read_card(path: Path) -> Card | None:
+def read_card(path: Path) -> PortFile | None:
     try:
-        return Card(*json.loads(path.read_bytes()))
+        return PortFile(*json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError):
         return None

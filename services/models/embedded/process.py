@@ -14,7 +14,7 @@ from ....common.missing import is_installed
 from ...settings.folders import model_file_fault
 from ..chat import ModelError, OnProgress, Progress
 from ..profile import Profile
-from .port_file import Card, card_path, cards_folder, read_card
+from .port_file import PortFile, card_path, cards_folder, read_card
 from .shipped import shipped_at
 
 Line = tuple[asyncio.StreamReader, asyncio.StreamWriter]
@@ -122,7 +122,7 @@ async def stop_all() -> int:
     return stopped
 
 
-async def _called(card: Card, wish: dict[str, Any]) -> Line | None:
+async def _called(card: PortFile, wish: dict[str, Any]) -> Line | None:
     with suppress(OSError, ValueError):
         async with asyncio.timeout(_SECONDS_TO_ANSWER):
             reader, writer = await asyncio.open_connection("127.0.0.1", card.port)

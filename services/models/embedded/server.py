@@ -21,7 +21,7 @@ from ...settings.folders import model_file_fault
 from ..chat import Progress
 from .llama import serve
 from .model_file import ModelFile
-from .port_file import Card
+from .port_file import PortFile
 from .shipped import shipped_at
 
 _SECONDS_FOR_FIRST_USER = 20
@@ -41,7 +41,7 @@ class Keeper:
 
     async def run(self) -> None:
         door = await asyncio.start_server(self._welcome, "127.0.0.1", 0)
-        Card(door.sockets[0].getsockname()[1], self._greeting, self._key).write(self._card)
+        PortFile(door.sockets[0].getsockname()[1], self._greeting, self._key).write(self._card)
         await door.serve_forever()
 
     async def _welcome(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

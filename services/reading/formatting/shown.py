@@ -11,7 +11,7 @@ from .numbers import general, written_number
 _LAST_DAY = 2_957_000
 
 
-class Shown(str):
+class CellText(str):
     """The text of a cell, which also knows the number or the date that it stands for."""
 
     value: float | datetime
@@ -19,7 +19,7 @@ class Shown(str):
     iso: str = ""
 
     @classmethod
-    def of(cls, text: str, value: float | datetime, *, in_digits: bool = False) -> "Shown":
+    def of(cls, text: str, value: float | datetime, *, in_digits: bool = False) -> "CellText":
         shown = cls(text)
         shown.value = value
         if in_digits and isinstance(value, datetime):
@@ -41,16 +41,16 @@ def shown_number(number: float, code: str, *, from_1904: bool = False) -> str:
     if not section.has("date", "elapsed", "half"):
         text = " ".join(written_number(size, section.tokens).split())
         is_zero = section.has("digit") and not any(digit in text for digit in "123456789")
-        return Shown.of(f"-{text}" if is_signed and text and not is_zero else text, number)
+        return CellText.of(f"-{text}" if is_signed and text and not is_zero else text, number)
     units = date_units(section)
     is_day = any(unit[0] in "ymde" for unit in units)
     if abs(number) > _LAST_DAY or (number < 0 and is_day):
-        return Shown.of(f"{'-' if number < 0 else ''}{general(size)}", number)
+        return CellText.of(f"{'-' if number < 0 else ''}{general(size)}", number)
     text = ("-" if is_signed else "") + written_date(abs(number), section, from_1904=from_1904).strip()
     if not is_day:
         return text
     in_digits = all({short, short * 2} & set(units) for short in "md") and any(unit[0] in "ye" for unit in units)
-    return Shown.of(text, moment_of(number, from_1904=from_1904), in_digits=in_digits)
+    return CellText.of(text, moment_of(number, from_1904=from_1904), in_digits=in_digits)
 
 
 def shown_text(text: str, code: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..runs import joined, paragraph
 from .header import is_empty
-from .table import Span, table_in
+from .table import MergedCells, table_in
 
 _BAR = re.compile(r"(?<!\\)\|")
 
@@ -28,7 +28,7 @@ def header_lines(columns: Sequence[str]) -> str:
     return f"{line_of(columns)}\n{line_of(['---'] * len(columns))}"
 
 
-def markdown_table(grid: Sequence[list[str]], spans: Sequence[Span] = ()) -> str:
+def markdown_table(grid: Sequence[list[str]], spans: Sequence[MergedCells] = ()) -> str:
     if all(map(is_empty, grid)):
         return ""
     width = max(map(len, grid))
@@ -37,7 +37,7 @@ def markdown_table(grid: Sequence[list[str]], spans: Sequence[Span] = ()) -> str
     return joined([*map(paragraph, table.titles), "\n".join([header_lines(as_cells(table.columns)), *lines])])
 
 
-def document_table(grid: Sequence[list[str]], spans: Sequence[Span] = (), *, nested: bool = False) -> str:
+def document_table(grid: Sequence[list[str]], spans: Sequence[MergedCells] = (), *, nested: bool = False) -> str:
     """A table of one column only frames its text, and one in a cell cannot be a table in Markdown."""
     if nested:
         return "\n".join("; ".join(filter(None, cells)) for cells in grid)

@@ -12,7 +12,7 @@ from .header import HEADER_WITHIN, header_at, is_empty
 _MOST_REPEATED = 100
 
 
-class Span(NamedTuple):
+class MergedCells(NamedTuple):
     row: int
     column: int
     height: int
@@ -28,7 +28,7 @@ class Table(NamedTuple):
 
 
 def table_in(
-    grid: Sequence[list[str]], spans: Sequence[Span] = (), hints: Collection[str] = (), *, whole: bool = False
+    grid: Sequence[list[str]], spans: Sequence[MergedCells] = (), hints: Collection[str] = (), *, whole: bool = False
 ) -> Table:
     """A cell that is merged over several rows is put into each of them: its start or, with `whole`, all of it."""
     spans = [span for span in spans if span.row < len(grid) and any(grid[span.row][span.column : span.column + 1])]
@@ -44,7 +44,9 @@ def table_in(
     return Table(titles, columns, grid[last + 1 :], last)
 
 
-def _header(grid: Sequence[list[str]], spans: Sequence[Span], hints: Collection[str]) -> tuple[int, int, list[str]]:
+def _header(
+    grid: Sequence[list[str]], spans: Sequence[MergedCells], hints: Collection[str]
+) -> tuple[int, int, list[str]]:
     """Return its first and its last row, and each column's name after those of the groups that it is in."""
     groups: dict[int, list[str]] = {}
     for row, column, _, width in spans:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from ..grid.markdown import document_table
-from ..grid.table import Span
+from ..grid.table import MergedCells
 from ..numerals import numeral
 from ..package import Element, Package, attribute, child, children, tag
-from ..runs import LOWERED, RAISED, Run, joined, paragraph, written
+from ..runs import LOWERED, RAISED, TextRun, joined, paragraph, written
 from ..symbols import as_drawn
 from .charts import chart_blocks
 from .equations import equation
@@ -65,16 +65,16 @@ class Drawings:
             lines.append(paragraph(text, label, level))
         return "\n".join(lines)
 
-    def _runs(self, element: Element) -> Iterator[Run]:
+    def _runs(self, element: Element) -> Iterator[TextRun]:
         for each in children(element):
             if tag(each) == "br":
-                yield Run("\n")
+                yield TextRun("\n")
             elif tag(each) == "m":
-                yield Run(f" {equation(each)} ")
+                yield TextRun(f" {equation(each)} ")
             elif tag(each) in ("r", "fld"):
                 yield self._run(each)
 
-    def _run(self, run: Element) -> Run:
+    def _run(self, run: Element) -> TextRun:
         looks, omissions = child(run, "rPr"), self._package.omissions
         text = str(self._page) if self._page and run.get("type") == "slidenum" else run.findtext("{*}t") or ""
         text = as_drawn(text, attribute(child(looks, "sym"), "typeface"), omissions, private_only=True)
@@ -82,7 +82,7 @@ class Drawings:
         text = re.sub("_x000[BD]_", "\n", text)
         height = float(attribute(looks, "baseline", "0").rstrip("%"))
         link = child(looks, "hlinkClick")
-        return Run(
+        return TextRun(
             text.upper() if attribute(looks, "cap") == "all" else text,
             RAISED if height > 0 else LOWERED if height < 0 else "",
             attribute(looks, "strike", "noStrike") != "noStrike",
@@ -97,7 +97,7 @@ class Drawings:
             grid.append(["" if is_covered[at] else joined(self.blocks(cell)) for at, cell in enumerate(cells)])
             for column, cell in enumerate(cells):
                 if (size := (int(cell.get("rowSpan", 1)), int(cell.get("gridSpan", 1)))) != (1, 1):
-                    spans.append(Span(row, column, *size))
+                    spans.append(MergedCells(row, column, *size))
         return document_table(grid, spans)
 
 

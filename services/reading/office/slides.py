@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 
-from ..contents import Part, require_few, require_short
+from ..contents import DocumentPart, require_few, require_short
 from ..package import Element, Package, child, children
 from ..runs import joined, paragraph
 from .drawings import Drawings
 
 
-def read_slides(package: Package, main: str) -> list[Part]:
+def read_slides(package: Package, main: str) -> list[DocumentPart]:
     listed = [package.target(main, each) for each in children(child(package.xml(main), "sldIdLst"))]
     require_few(package.name, len(listed))
     parts, length, layouts = [], 0, dict[str, list[str]]()
     for number, slide in enumerate(listed, 1):
-        parts.append(Part(joined(_blocks(package, slide, number, layouts)), number, f"slide {number}", "markdown"))
+        parts.append(
+            DocumentPart(joined(_blocks(package, slide, number, layouts)), number, f"slide {number}", "markdown")
+        )
         require_short(package.name, length := length + len(parts[-1].text))
     return parts
 

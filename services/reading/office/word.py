@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..contents import Part
+from ..contents import DocumentPart
 from ..grid.markdown import document_table
-from ..grid.table import Span
+from ..grid.table import MergedCells
 from ..numerals import numeral
 from ..package import Element, Package, attribute, child, children, tag, value
-from ..runs import CHECKED, LOWERED, RAISED, UNCHECKED, Run, joined, paragraph, written
+from ..runs import CHECKED, LOWERED, RAISED, UNCHECKED, TextRun, joined, paragraph, written
 from ..symbols import as_drawn, is_symbol_font
 from .drawings import Drawings
 from .equations import equation
 from .fields import drawn_from, link_in
-from .word_styles import Looks, Numbering, Styles, is_on, looks_in
+from .word_styles import Looks, Numbering, WordStyles, is_on, looks_in
 
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _DELETED = ("del", "moveFrom")
@@ -33,14 +33,14 @@ class _Field:
     has_result: bool = False
 
 
-def read_word(package: Package, main: str) -> list[Part]:
-    return [Part(_Reader(package, main).document(), form="markdown")]
+def read_word(package: Package, main: str) -> list[DocumentPart]:
+    return [DocumentPart(_Reader(package, main).document(), form="markdown")]
 
 
 class _Reader:
     def __init__(self, package: Package, main: str) -> None:
         self._package, self._main, self._part = package, main, main
-        self._styles = Styles(package.xml(package.related(main, "styles")))
+        self._styles = WordStyles(package.xml(package.related(main, "styles")))
         self._numbering = Numbering(package.xml(package.related(main, "numbering")))
         self._notes = {
             (tag(note), attribute(note, "id")): note
@@ -102,7 +102,7 @@ class _Reader:
         return paragraph(text, *self._numbering.label(looks, style), heading)
 
     def _table(self, table: Element) -> str:
-        grid, spans, open_spans = list[list[str]](), list[Span](), dict[int, int]()
+        grid, spans, open_spans = list[list[str]](), list[MergedCells](), dict[int, int]()
         self._table_depth += 1
         for line in _unwrapped(table):
             if tag(line) != "tr":
@@ -118,13 +118,13 @@ class _Reader:
                     spans[above] = spans[above]._replace(height=len(grid) + 1 - spans[above].row)
                 elif merge is not None or width > 1:
                     open_spans[len(cells)] = len(spans)
-                    spans.append(Span(len(grid), len(cells), 1, width))
+                    spans.append(MergedCells(len(grid), len(cells), 1, width))
                 cells += [joined(self._blocks(cell)), *[""] * (width - 1)]
             grid.append(cells)
         self._table_depth -= 1
         return document_table(grid, spans, nested=self._table_depth > 0)
 
-    def _runs(self, parent: Element | None, looks: Looks, link: str) -> Iterator[Run]:
+    def _runs(self, parent: Element | None, looks: Looks, link: str) -> Iterator[TextRun]:
         for element in children(parent):
             match tag(element):
                 case "r":
@@ -134,40 +134,40 @@ class _Reader:
                 case "fldSimple":
                     code = attribute(element, "instr")
                     result = list(self._runs(element, looks, link_in(code) or link))
-                    yield from result or [Run(drawn_from(code, self._package.omissions))]
+                    yield from result or [TextRun(drawn_from(code, self._package.omissions))]
                 case "oMath" | "oMathPara":
-                    yield Run(f" {equation(element).strip()} ")
+                    yield TextRun(f" {equation(element).strip()} ")
                 case "del" | "moveFrom":
                     self._package.omissions["tracked deletion"] += 1
                 case name if not name.endswith("Pr"):
                     yield from self._runs(element, looks, link)
 
-    def _run(self, run: Element, inherited: Looks, link: str) -> Iterator[Run]:
+    def _run(self, run: Element, inherited: Looks, link: str) -> Iterator[TextRun]:
         own = looks_in(child(run, "rPr"))
         looks = inherited | self._styles.looks(attribute(own.get("rStyle"), "val"), "rPr") | own
         omissions, fields = self._package.omissions, self._fields
         for element in children(run):
             kind = tag(element)
             if kind == "fldChar":
-                yield Run(self._field_mark(element))
+                yield TextRun(self._field_mark(element))
             elif kind == "instrText" and fields:
                 fields[-1].code += element.text or ""
             elif kind == "rPr" or is_on(looks, "vanish") or not self._is_shown():
                 continue
             elif kind in ("footnoteReference", "endnoteReference"):
-                yield Run(self._note(kind.removesuffix("Reference"), attribute(element, "id")))
+                yield TextRun(self._note(kind.removesuffix("Reference"), attribute(element, "id")))
             elif kind in ("drawing", "pict", "object"):
                 self._drawing(element)
-                yield Run(" ")
+                yield TextRun(" ")
             elif kind == "ruby":
                 base, reading = (written(self._runs(child(element, part), looks, "")) for part in ("rubyBase", "rt"))
-                yield Run(f"{base}({reading})")
+                yield TextRun(f"{base}({reading})")
             elif kind == "commentReference":
                 omissions["comment"] += 1
             elif text := self._characters(element, looks):
                 for field in fields:
                     field.has_result, link = True, link_in(field.code) or link
-                yield Run(text, _shift(looks), is_on(looks, "strike") or is_on(looks, "dstrike"), link)
+                yield TextRun(text, _shift(looks), is_on(looks, "strike") or is_on(looks, "dstrike"), link)
 
     def _characters(self, element: Element, looks: Looks) -> str:
         omissions = self._package.omissions

@@ -21,7 +21,7 @@ def is_on(looks: Looks, name: str) -> bool:
     return name in looks and attribute(looks[name], "val", "1") not in ("0", "false", "off")
 
 
-class Styles:
+class WordStyles:
     def __init__(self, root: Element) -> None:
         self._styles = {attribute(style, "styleId"): style for style in children(root, "style")}
         self._known: dict[tuple[str, str], Looks] = {}

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from ..contents import Part, locked, require_few
-from ..formatting.shown import Shown, shown_number
-from ..grid.table import Span
+from ..contents import DocumentPart, locked, require_few
+from ..formatting.shown import CellText, shown_number
+from ..grid.table import MergedCells
 from ..package import Element, Package, attribute, child, children, tag
 from ..runs import joined, paragraph
 from ..sheets.sheet import Sheet, Workbook, address, require_few_cells
-from .styles import Styles
+from .styles import OpenDocumentStyles
 from .text import TextReader, rows_of, span_of
 
 
@@ -20,11 +20,11 @@ class OpenDocument:
         self._package = package
         content, shared = package.xml("content.xml"), package.xml("styles.xml")
         holders = ("font-face-decls", "styles", "automatic-styles")
-        self._styles = Styles(*(child(root, holder) for root in (shared, content) for holder in holders))
+        self._styles = OpenDocumentStyles(*(child(root, holder) for root in (shared, content) for holder in holders))
         self._text = TextReader(package, self._styles)
         self._text.controls = {attribute(each, "id"): each for each in content.iterfind(".//{*}form/*")}
         # Pages' headers and slides' masters have styles of their own, under the same names.
-        self._master_text = TextReader(package, Styles(*(child(shared, holder) for holder in holders)))
+        self._master_text = TextReader(package, OpenDocumentStyles(*(child(shared, holder) for holder in holders)))
         self._masters = {
             attribute(each, "name"): each for each in children(child(shared, "master-styles"), "master-page")
         }
@@ -33,18 +33,18 @@ class OpenDocument:
             raise ValueError("it has no content")
         self.is_spreadsheet = tag(self._body) == "spreadsheet"
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[DocumentPart]:
         if pages := list(children(self._body, "page")):
             require_few(self._package.name, len(pages))
             texts = (joined(self._slide(page, number)) for number, page in enumerate(pages, 1))
-            return [Part(text, number, f"slide {number}", "markdown") for number, text in enumerate(texts, 1)]
+            return [DocumentPart(text, number, f"slide {number}", "markdown") for number, text in enumerate(texts, 1)]
         blocks = [
             *self._margins("header"),
             *self._text.blocks(self._body),
             *self._text.asides,
             *self._margins("footer"),
         ]
-        return [Part(joined(blocks), form="markdown")]
+        return [DocumentPart(joined(blocks), form="markdown")]
 
     def _margins(self, kind: str) -> list[str]:
         found = (each for master in self._masters.values() for each in master if tag(each).startswith(kind))
@@ -94,7 +94,7 @@ class OpenDocument:
             for cell in children(line):
                 width = int(attribute(cell, "number-columns-repeated", "1"))
                 if (size := span_of(cell)) != (1, 1):
-                    sheet.merged.append(Span(row, column, *size))
+                    sheet.merged.append(MergedCells(row, column, *size))
                 if tag(cell) == "table-cell" and (text := self._shown(sheet, cell, row, column)).strip():
                     require_few_cells(self._package.name, count := count + height * width)
                     for below in range(row, row + height):
@@ -120,11 +120,11 @@ class OpenDocument:
         text = "\n".join(lines)
         if number := attribute(cell, "value"):
             if lines:
-                return Shown.of(" ".join(text.split()), float(number))
+                return CellText.of(" ".join(text.split()), float(number))
             return shown_number(float(number), self._styles.format_code("table-cell", style))
         if day := attribute(cell, "date-value"):
             in_digits = len(text.replace("-", "/").replace(".", "/").split("/")) >= 3
-            return Shown.of(text or day, datetime.fromisoformat(day).replace(tzinfo=None), in_digits=in_digits)
+            return CellText.of(text or day, datetime.fromisoformat(day).replace(tzinfo=None), in_digits=in_digits)
         if not lines and not attribute(cell, "value-type") and (formula := attribute(cell, "formula")):
             sheet.uncalculated.append(address(row, column))
             return formula.removeprefix("of:")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..formatting.shown import shown_number
 from ..office.charts import chart_table, with_shares
 from ..package import Element, Package, attribute, child, children, tag
-from .styles import Styles
+from .styles import OpenDocumentStyles
 
 _BETWEEN = {"mfrac": "/", "msup": "^", "msub": "_", "mroot": " root "}
 
@@ -18,7 +18,7 @@ def object_blocks(package: Package, folder: str) -> Iterator[str]:
     elif (chart := child(root, "body", "chart", "chart")) is not None:
         titles = (each for each in chart.iter("{*}title", "{*}subtitle", "{*}data-label"))
         yield from (" ".join("".join(line.itertext()) for line in title) for title in titles)
-        yield _values(chart, Styles(child(root, "automatic-styles")))
+        yield _values(chart, OpenDocumentStyles(child(root, "automatic-styles")))
     else:
         package.omissions["embedded object"] += 1
 
@@ -35,7 +35,7 @@ def _formula(element: Element) -> str:
     return " ".join(parts) or (element.text or "").strip()
 
 
-def _values(chart: Element, styles: Styles) -> str:
+def _values(chart: Element, styles: OpenDocumentStyles) -> str:
     """The chart keeps a table of its own, with a series in each column or in each row."""
     grid = [list(children(row, "table-cell")) for row in chart.iter("{*}table-row")]
     series = list(chart.iter("{*}series"))

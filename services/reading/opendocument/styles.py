@@ -7,7 +7,7 @@ from ..package import Element, attribute, child, children, tag
 _UNITS = {"year": "yy", "month": "m", "day": "d", "hours": "h", "minutes": "m", "seconds": "s", "day-of-week": "ddd"}
 
 
-class Styles:
+class OpenDocumentStyles:
     def __init__(self, *holders: Element | None) -> None:
         """Of styles that share a name, the one in the last holder counts."""
         listed = [style for holder in holders for style in children(holder)]

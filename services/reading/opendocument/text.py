@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 
 from ..grid.markdown import document_table
-from ..grid.table import Span
+from ..grid.table import MergedCells
 from ..package import Element, Package, attribute, children, tag
-from ..runs import CHECKED, LOWERED, RAISED, UNCHECKED, Run, joined, paragraph, written
+from ..runs import CHECKED, LOWERED, RAISED, UNCHECKED, TextRun, joined, paragraph, written
 from ..symbols import as_drawn
 from .lists import list_label
 from .objects import object_blocks
-from .styles import Styles
+from .styles import OpenDocumentStyles
 
 Looks = dict[str, str]
 _UNSHOWN = ("forms", "title", "desc", "enhanced-geometry", "notes", "number", "note-citation", "script", "binary-data")
@@ -21,7 +21,7 @@ _MOST_REPEATS = 100
 
 
 class TextReader:
-    def __init__(self, package: Package, styles: Styles) -> None:
+    def __init__(self, package: Package, styles: OpenDocumentStyles) -> None:
         self._package, self._styles = package, styles
         self.page = 0
         self.controls: dict[str, Element] = {}
@@ -104,66 +104,66 @@ class TextReader:
                     )
 
     def _table(self, table: Element) -> str:
-        grid, spans = list[list[str]](), list[Span]()
+        grid, spans = list[list[str]](), list[MergedCells]()
         self._table_depth += 1
         for row in rows_of(table):
             cells: list[str] = []
             for cell in children(row):
                 if (size := span_of(cell)) != (1, 1):
-                    spans.append(Span(len(grid), len(cells), *size))
+                    spans.append(MergedCells(len(grid), len(cells), *size))
                 text = joined(self.blocks(cell)) if tag(cell) == "table-cell" else ""
                 cells += [text] * min(int(attribute(cell, "number-columns-repeated", "1")), _MOST_REPEATS)
             grid.append(cells)
         self._table_depth -= 1
         return document_table(grid, spans, nested=self._table_depth > 0)
 
-    def _runs(self, parent: Element, looks: Looks, link: str) -> Iterator[Run]:
+    def _runs(self, parent: Element, looks: Looks, link: str) -> Iterator[TextRun]:
         yield self._run(parent.text, looks, link)
         for each in parent:
             yield from self._inline(each, looks, link)
             yield self._run(each.tail, looks, link)
 
-    def _inline(self, element: Element, looks: Looks, link: str) -> Iterator[Run]:
+    def _inline(self, element: Element, looks: Looks, link: str) -> Iterator[TextRun]:
         match kind := tag(element):
             case "s":
                 yield self._run(" ", looks, link)._replace(
                     text=" " * min(int(attribute(element, "c", "1")), _MOST_REPEATS)
                 )
             case "tab" | "line-break":
-                yield Run("\t" if kind == "tab" else "\n")
+                yield TextRun("\t" if kind == "tab" else "\n")
             case "page-number" if self.page:
-                yield Run(str(self.page))
+                yield TextRun(str(self.page))
             case "note":
                 mark = f"[^{element.findtext('{*}note-citation')}]"
                 outer, self.asides = self.asides, []
                 text = joined(self.blocks(element))
                 self.asides = [*outer, f"{mark}: {text}", *self.asides]
-                yield Run(mark)
+                yield TextRun(mark)
             case "ruby-text":
-                yield Run(f"({element.text})")
+                yield TextRun(f"({element.text})")
             case "fieldmark" | "fieldmark-start":
-                yield Run(_field_state(element))
+                yield TextRun(_field_state(element))
             case "control":
-                yield Run(f" {joined(self.blocks(element))} ")
+                yield TextRun(f" {joined(self.blocks(element))} ")
             case _ if kind == "annotation" or "drawing:" in str(element.tag):
                 outer, self.asides = self.asides, []
                 blocks = list(self.blocks(element))
                 self.asides = [*outer, *blocks, *self.asides]
-                yield Run("" if kind == "annotation" else " ")
+                yield TextRun("" if kind == "annotation" else " ")
             case _ if kind not in _UNSHOWN and attribute(element, "is-hidden") != "true":
                 own = self._styles.looks("text", attribute(element, "style-name"))
                 yield from self._runs(element, looks | own, attribute(element, "href", link))
 
-    def _run(self, text: str | None, looks: Looks, link: str) -> Run:
+    def _run(self, text: str | None, looks: Looks, link: str) -> TextRun:
         if not text or looks.get("display") == "none":
-            return Run("")
+            return TextRun("")
         font = looks.get("font-family", "").strip("'")
         text = as_drawn(re.sub(r"[ \t\r\n]+", " ", text), font, self._package.omissions)
         text = text.upper() if looks.get("text-transform") == "uppercase" else text
         height = looks.get("text-position", "0").split()[0]
         height = float({"super": "33", "sub": "-33"}.get(height, height).rstrip("%"))
         shift = "" if abs(height) < _LEAST_SHIFT else RAISED if height > 0 else LOWERED
-        return Run(text, shift, looks.get("text-line-through-style", "none") != "none", link)
+        return TextRun(text, shift, looks.get("text-line-through-style", "none") != "none", link)
 
     def _control(self, control: Element | None) -> str:
         if control is not None and tag(control) in ("checkbox", "radio"):

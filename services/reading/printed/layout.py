@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from .columns import regions, runs_on
-from .phrases import Phrase, Piece, Rule, line_of, rows_of
+from .phrases import Glyphs, Phrase, Rule, line_of, rows_of
 
 # In ems. A longer step from one line to the next starts a paragraph.
 _LINE_STEP = 1.7
@@ -86,5 +86,5 @@ def _has_words(cell: Sequence[Phrase]) -> bool:
 def _as_one(cell: Sequence[Phrase], baseline: float) -> Phrase:
     text = " ".join(line.text() for line in cell)
     return Phrase.of(
-        Piece(text, min(line.left for line in cell), max(line.right for line in cell), baseline, cell[0].size)
+        Glyphs(text, min(line.left for line in cell), max(line.right for line in cell), baseline, cell[0].size)
     )

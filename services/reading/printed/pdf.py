@@ -6,7 +6,7 @@ import pypdfium2
 
 from ....common.errors import UserError
 from ....common.text import one_line
-from ..contents import Contents, Omissions, Part, locked, require_few, require_short
+from ..contents import Contents, DocumentPart, Omissions, locked, require_few, require_short
 from .pdf_text import PageText
 from .scans import MAX_SIDE, OnScan, scanned_part
 
@@ -20,7 +20,7 @@ _LEAST_OUTLINES = 30
 
 
 def read_pdf(name: str, content: bytes, on_scan: OnScan) -> Contents:
-    parts, length, omissions = list[Part](), 0, Omissions()
+    parts, length, omissions = list[DocumentPart](), 0, Omissions()
     try:
         with _opened(name, content) as document:
             require_few(name, len(document))
@@ -53,7 +53,7 @@ def _opened(name: str, content: bytes) -> Any:
     return document
 
 
-def _part(page: Any, number: int, omissions: Omissions, on_scan: OnScan) -> Part:
+def _part(page: Any, number: int, omissions: Omissions, on_scan: OnScan) -> DocumentPart:
     found = PageText(page, omissions)
     is_picture = found.letters < _MOST_STAMPED and found.picture_share > _LEAST_PICTURE_SHARE
     is_drawn = not found.letters and (found.pictures or found.paths > _LEAST_OUTLINES)
@@ -63,7 +63,7 @@ def _part(page: Any, number: int, omissions: Omissions, on_scan: OnScan) -> Part
         return scanned_part(lambda: _picture(page), number, on_scan, "" if is_garbled else found.text())
     omissions["picture"] += found.pictures
     omissions["symbol"] += found.unreadable
-    return Part(found.text(), number, form="printed")
+    return DocumentPart(found.text(), number, form="printed")
 
 
 def _picture(page: Any) -> "Image":

@@ -12,7 +12,7 @@ from ..contents import Omissions
 from ..runs import CHECKED, UNCHECKED
 from ..symbols import as_drawn
 from .layout import page_text
-from .phrases import Phrase, Piece, Rule, joined_up
+from .phrases import Glyphs, Phrase, Rule, joined_up
 
 # PDFium puts these in place of a hyphen at the end of a line.
 _HYPHENS = (0x2, 0xFFFE)
@@ -84,7 +84,7 @@ class PageText:
                 and size < 200
                 and any(top < rule.height < bottom and rule.left < middle < rule.right for rule in near)
             )
-            piece, phrases = Piece(text, left, right, baseline, size, struck), self._phrases[angle]
+            piece, phrases = Glyphs(text, left, right, baseline, size, struck), self._phrases[angle]
             if last and phrases[-1:] == [last] and last.takes(piece):
                 last.add(piece)
             else:
@@ -107,7 +107,7 @@ class PageText:
         self.unreadable += 1
         return "\ufffd"
 
-    def _annotations(self) -> Iterator[Piece]:
+    def _annotations(self) -> Iterator[Glyphs]:
         """Yield what was typed into the form or onto the page."""
         page, box = self._page, pdfium.FS_RECTF()
         for at in range(pdfium.FPDFPage_GetAnnotCount(page)):
@@ -135,7 +135,7 @@ class PageText:
                 high = -_turned((page.get_rotation() + 180) % 360, box.left, bottom, box.right, top)[2]
                 # One line stands in the middle of its box, and several start at its top.
                 baseline = min((low + high) / 2, high + 1.3 * _FORM_SIZE) + 0.3 * _FORM_SIZE
-                yield Piece(" ".join(text.split()), left, right, baseline, _FORM_SIZE)
+                yield Glyphs(" ".join(text.split()), left, right, baseline, _FORM_SIZE)
 
 
 def _turned(angle: int, left: float, bottom: float, right: float, top: float) -> tuple[float, float, float]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..runs import LOWERED, RAISED, Run, written
+from ..runs import LOWERED, RAISED, TextRun, written
 
 # In ems: the gap that parts two words, the one that parts two phrases, and the one that parts two cells.
 _WORD_GAP, _PHRASE_GAP, _CELL_GAP = 0.15, 0.8, 1.4
@@ -14,7 +14,7 @@ _STRETCHED_SPACE = 1.8
 _LEAST_SHIFT = 0.1
 
 
-class Piece(NamedTuple):
+class Glyphs(NamedTuple):
     """A letter, or several. Heights count downwards."""
 
     text: str
@@ -41,18 +41,18 @@ class Phrase:
     right: float
     baseline: float
     size: float
-    pieces: list[Piece] = field(default_factory=list)
+    pieces: list[Glyphs] = field(default_factory=list)
 
     @classmethod
-    def of(cls, piece: Piece, order: int | None = None) -> "Phrase":
+    def of(cls, piece: Glyphs, order: int | None = None) -> "Phrase":
         return cls(order, piece.left, piece.right, piece.baseline, piece.size, [piece])
 
-    def takes(self, piece: Piece) -> bool:
+    def takes(self, piece: Glyphs) -> bool:
         last, size = self.pieces[-1], max(self.size, piece.size)
         widest = _STRETCHED_SPACE if last.text == " " else _PHRASE_GAP
         return _gap(last, piece) < widest * size and abs(piece.baseline - self.baseline) < 0.6 * size
 
-    def add(self, piece: Piece) -> None:
+    def add(self, piece: Glyphs) -> None:
         self.pieces.append(piece)
         self.left, self.right = min(self.left, piece.left), max(self.right, piece.right)
         if piece.size > 1.05 * self.size:
@@ -66,17 +66,17 @@ class Phrase:
         runs, last = [], None
         for piece in self.pieces:
             if last and _gap(last, piece) > _WORD_GAP * self.size and not last.text.isspace() and piece.text != " ":
-                runs.append(Run(" ", struck=last.struck and piece.struck))
+                runs.append(TextRun(" ", struck=last.struck and piece.struck))
             lift = (self.baseline - piece.baseline) / self.size
             # Text of the same size must be further off the line, since a filled-in form is seldom level.
             is_shifted = abs(lift) > (_LEAST_SHIFT if piece.size < 0.9 * self.size else 2 * _LEAST_SHIFT)
             is_mark = is_shifted and len(piece.text) == 1 and not piece.text.isspace()
-            runs.append(Run(piece.text, (RAISED if lift > 0 else LOWERED) if is_mark else "", piece.struck))
+            runs.append(TextRun(piece.text, (RAISED if lift > 0 else LOWERED) if is_mark else "", piece.struck))
             last = piece
         return written(runs).strip()
 
 
-def _gap(one: Piece, other: Piece) -> float:
+def _gap(one: Glyphs, other: Glyphs) -> float:
     return max(other.left - one.right, one.left - other.right)
 
 
@@ -122,7 +122,7 @@ def joined_up(phrases: Iterable[Phrase]) -> list[Phrase]:
     return found
 
 
-def _place(piece: Piece) -> float:
+def _place(piece: Glyphs) -> float:
     """A space has the box of the letter before it, and goes after a mark that follows that letter."""
     return piece.right + 0.2 * piece.size if piece.text == " " else piece.left + (piece.right - piece.left) / 2
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from ....common.images import frame_count, upright
 from ....common.missing import is_installed
-from ..contents import Contents, Part, require_few
+from ..contents import Contents, DocumentPart, require_few
 from .layout import page_text
-from .phrases import Phrase, Piece
+from .phrases import Glyphs, Phrase
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -33,16 +33,16 @@ def read_picture(name: str, content: bytes, on_scan: OnScan) -> Contents:
     )
 
 
-def scanned_part(picture: Callable[[], "Image"], number: int, on_scan: OnScan, typed: str = "") -> Part:
+def scanned_part(picture: Callable[[], "Image"], number: int, on_scan: OnScan, typed: str = "") -> DocumentPart:
     """`typed` is what the page has as real text."""
     if not is_installed("rapidocr"):
-        return Part(typed, number, form="printed", unread_scan=True)
+        return DocumentPart(typed, number, form="printed", unread_scan=True)
     on_scan()
     text = page_text(_phrases(picture()))
     seen = "".join(text.split())
     missed = [line for line in typed.splitlines() if "".join(line.split()) not in seen]
     lines = ["(Read by OCR.)", "", text, *missed] if text else missed
-    return Part("\n".join(lines), number, form="printed")
+    return DocumentPart("\n".join(lines), number, form="printed")
 
 
 @cache
@@ -75,7 +75,7 @@ def _phrases(picture: "Image") -> list[Phrase]:
     for box, text in lines:
         across, down = [x + slope * y for x, y in box], [y - slope * x for x, y in box]
         size = 0.8 * max(math.dist(box[0], box[3]), 1)
-        phrases.append(Phrase.of(Piece(text, min(across), max(across), sum(down) / 4, size)))
+        phrases.append(Phrase.of(Glyphs(text, min(across), max(across), sum(down) / 4, size)))
     return phrases
 
 

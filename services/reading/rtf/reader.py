@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from lxml import etree  # pyright: ignore[reportAttributeAccessIssue]
 
-from ..contents import Contents, Omissions, Part
+from ..contents import Contents, DocumentPart, Omissions
 from ..numerals import numeral
 from ..office.equations import equation
 from ..office.fields import drawn_from, link_in
 from ..package import Element
-from ..runs import CHECKED, LOWERED, RAISED, UNCHECKED, Run, joined
+from ..runs import CHECKED, LOWERED, RAISED, UNCHECKED, TextRun, joined
 from ..symbols import as_drawn, is_symbol_font
 from ..web_pages import known_encoding
 from .groups import Group, Word, parsed
@@ -51,7 +51,7 @@ def read_rtf(name: str, content: bytes) -> Contents:
     reader = _Reader(root := parsed(content))
     body = reader.text_of(root, _Looks())
     text = joined([*reader.margins["header"], body, *reader.margins["footer"]])
-    return Contents([Part(text, form="markdown")], reader.omissions.notices(name))
+    return Contents([DocumentPart(text, form="markdown")], reader.omissions.notices(name))
 
 
 class _Reader:
@@ -107,7 +107,7 @@ class _Reader:
         elif not looks.hidden:
             font, _ = self._font(looks)
             text = as_drawn(text.replace("\r", "\n"), font, self.omissions)
-            story.runs.append(Run(text.upper() if looks.capitals else text, looks.shift, looks.struck, looks.link))
+            story.runs.append(TextRun(text.upper() if looks.capitals else text, looks.shift, looks.struck, looks.link))
 
     def _structure(self, word: Word, looks: _Looks, story: Story) -> None:
         match word.name:
@@ -135,7 +135,7 @@ class _Reader:
                 is_endnote = "ftnalt" in group.words()
                 self._note_counts[is_endnote] += 1
                 mark = f"[^{numeral(self._note_counts[is_endnote], 'i' if is_endnote else '1')}]"
-                story.runs.append(Run(mark))
+                story.runs.append(TextRun(mark))
                 story.asides.append(f"{mark}: {self.text_of(group, looks)}")
             case "listtext" | "pntext":
                 label = self.text_of(group, looks)
@@ -143,13 +143,13 @@ class _Reader:
             case "shptxt" | "dptxbxtext":
                 story.asides.append(self.text_of(group, looks))
             case "mmath":
-                story.runs.append(Run(f" {equation(self._as_xml(group, looks)).strip()} "))
+                story.runs.append(TextRun(f" {equation(self._as_xml(group, looks)).strip()} "))
             case "pict" | "object" | "annotation":
                 self.omissions[{"pict": "picture", "object": "embedded object"}.get(name, "comment")] += 1
             case "upr":  # the same text twice, the second time in Unicode
                 self._walk(Group(group.within("ud")), looks, story)
             case "nesttableprops":
-                story.runs.append(Run("\n"))
+                story.runs.append(TextRun("\n"))
             case _ if re.fullmatch("(header|footer)[lrf]?", name):
                 self.margins[name[:6]][self.text_of(group, looks)] = None
             case _ if name not in _UNSHOWN and (not group.is_optional or name in _SHOWN_THOUGH_OPTIONAL):
@@ -165,14 +165,14 @@ class _Reader:
             words.get("ffdefres") if words.get("ffres", _DEFAULT_RESULT) == _DEFAULT_RESULT else words["ffres"]
         ) or 0
         if code.startswith("FORMCHECKBOX") and words:
-            story.runs.append(Run(CHECKED if chosen else UNCHECKED))
+            story.runs.append(TextRun(CHECKED if chosen else UNCHECKED))
         elif entries := [self.text_of(entry, looks) for entry in form.within("ffl")]:
-            story.runs.append(Run("".join(entries[chosen : chosen + 1])))
+            story.runs.append(TextRun("".join(entries[chosen : chosen + 1])))
         else:
             before = len(story.runs), len(story.blocks), len(story.asides)
             self._walk(parts.get("fldrslt", Group()), replace(looks, link=link_in(code) or looks.link), story)
             if before == (len(story.runs), len(story.blocks), len(story.asides)):
-                story.runs.append(Run(drawn_from(code, self.omissions)))
+                story.runs.append(TextRun(drawn_from(code, self.omissions)))
 
     def _as_xml(self, group: Group, looks: _Looks) -> Element:
         """An equation is written with Word's own elements, each as a group whose word starts with m."""

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from ..grid.markdown import document_table
-from ..grid.table import Span
-from ..runs import Run, joined, paragraph, written
+from ..grid.table import MergedCells
+from ..runs import TextRun, joined, paragraph, written
 
 
 @dataclass
@@ -12,7 +12,7 @@ class Story:
     """The body of a document, or a header, a note or a text box."""
 
     blocks: list[str] = field(default_factory=list)
-    runs: list[Run] = field(default_factory=list)
+    runs: list[TextRun] = field(default_factory=list)
     label: str = ""
     # The notes and text boxes that follow the paragraph or the table.
     asides: list[str] = field(default_factory=list)
@@ -51,7 +51,7 @@ class Story:
         rows = [(cells, edges[: len(cells)]) for cells, edges in self._rows]
         most = max((edges for _, edges in rows), key=len, default=[])
         columns = {edge: at for at, (edge, _) in enumerate(most)}
-        grid, spans, above = list[list[str]](), list[Span](), dict[int, int]()
+        grid, spans, above = list[list[str]](), list[MergedCells](), dict[int, int]()
         for cells, edges in rows:
             line: list[str] = []
             for text, (edge, merge) in zip(cells, edges + [(0, "")] * len(cells), strict=False):
@@ -62,7 +62,7 @@ class Story:
                     spans[-1] = spans[-1]._replace(width=spans[-1].width + width)
                 elif merge or width > 1:
                     above[len(line)] = len(spans)
-                    spans.append(Span(len(grid), len(line), 1, width))
+                    spans.append(MergedCells(len(grid), len(line), 1, width))
                 line += [text, *[""] * (width - 1)]
             grid.append(line)
         return document_table(grid, spans)

@@ -4,11 +4,11 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 
 from ....common.errors import UserError
-from ..contents import Contents, Omissions, Part, require_short
-from ..formatting.shown import Shown
+from ..contents import Contents, DocumentPart, Omissions, require_short
+from ..formatting.shown import CellText
 from ..grid.markdown import markdown_table
 from ..grid.separated import Line
-from ..grid.table import Span
+from ..grid.table import MergedCells
 from ..runs import joined
 
 MAX_CELLS = 50_000_000
@@ -20,7 +20,7 @@ class Sheet:
     is_active: bool = False
     # The cells that are not blank, by row and column. Both count from 0.
     cells: dict[int, dict[int, str]] = field(default_factory=dict)
-    merged: list[Span] = field(default_factory=list)
+    merged: list[MergedCells] = field(default_factory=list)
     hidden_rows: set[int] = field(default_factory=set)
     # The addresses of the formulas that were saved without a result.
     uncalculated: list[str] = field(default_factory=list)
@@ -31,7 +31,7 @@ class Sheet:
         if text.strip():
             self.cells.setdefault(row, {})[column] = text
 
-    def grid(self, name: str) -> tuple[list[Line], list[Span]]:
+    def grid(self, name: str) -> tuple[list[Line], list[MergedCells]]:
         """Return the rows and the merged cells, without empty columns. Empty rows in a run become one."""
         columns = sorted({column for cells in self.cells.values() for column in cells})
         require_few_cells(name, len(self.cells) * len(columns))
@@ -45,7 +45,7 @@ class Sheet:
             if column in self.cells.get(row, ()):
                 top, left = bisect_left(rows, row), bisect_left(columns, column)
                 size = bisect_left(rows, row + height) - top, bisect_left(columns, column + width) - left
-                spans.append(Span(top, left, *size))
+                spans.append(MergedCells(top, left, *size))
         return lines, spans
 
     def notices(self, name: str) -> list[str]:
@@ -92,12 +92,12 @@ def as_document(name: str, book: Workbook) -> Contents:
         lines, spans = sheet.grid(name)
         require_short(name, length := length + sum(len(cell) + 3 for line in lines for cell in line.cells))
         if text := joined([markdown_table([list(map(_told, line.cells)) for line in lines], spans), *sheet.asides]):
-            parts.append(Part(f"## {sheet.title}\n\n{text}", None, f"sheet {sheet.title}", "markdown"))
+            parts.append(DocumentPart(f"## {sheet.title}\n\n{text}", None, f"sheet {sheet.title}", "markdown"))
     return Contents(
         parts, [notice for sheet in book.sheets for notice in sheet.notices(name)] + book.omissions.notices(name)
     )
 
 
 def _told(cell: str) -> str:
-    is_doubtful = isinstance(cell, Shown) and cell.iso and not cell.startswith(cell.iso[:10])
-    return f"{cell} ({cell.iso})" if is_doubtful and isinstance(cell, Shown) else cell
+    is_doubtful = isinstance(cell, CellText) and cell.iso and not cell.startswith(cell.iso[:10])
+    return f"{cell} ({cell.iso})" if is_doubtful and isinstance(cell, CellText) else cell

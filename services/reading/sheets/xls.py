@@ -9,8 +9,8 @@ from typing import Any
 from ..contents import Omissions, locked
 from ..formatting.codes import BUILT_IN
 from ..formatting.shown import shown_number, shown_text
-from ..grid.table import Span
-from ..runs import LOWERED, RAISED, Run, with_link, written
+from ..grid.table import MergedCells
+from ..runs import LOWERED, RAISED, TextRun, with_link, written
 from ..symbols import as_drawn
 from .sheet import Sheet, Workbook, address
 
@@ -62,7 +62,9 @@ def _sheet(book: Any, given: Any, omissions: Omissions) -> Sheet:
         if link.type == "url":
             text = sheet.cells.get(link.frowx, {}).get(link.fcolx, "")
             sheet.put(link.frowx, link.fcolx, with_link(text, link.url_or_path))
-    sheet.merged = [Span(top, left, bottom - top, right - left) for top, bottom, left, right in given.merged_cells]
+    sheet.merged = [
+        MergedCells(top, left, bottom - top, right - left) for top, bottom, left, right in given.merged_cells
+    ]
     sheet.hidden_rows = {row for row, info in given.rowinfo_map.items() if info.hidden}
     sheet.asides = [f"Note on {address(*place)}: {note.text}" for place, note in given.cell_note_map.items()]
     return sheet
@@ -78,12 +80,12 @@ def _shown(book: Any, cell: Any, changes: list[tuple[int, int]], omissions: Omis
     is_built_in = not own or own == std_format_strings.get(style.format_key)
     code = BUILT_IN.get(style.format_key, "") if is_built_in else own or ""
 
-    def runs(text: str) -> Iterator[Run]:
+    def runs(text: str) -> Iterator[TextRun]:
         starts = [(0, style.font_index), *changes, (len(text), 0)]
         for (start, index), (end, _) in pairwise(starts):
             font = book.font_list[index]
             shift = _SHIFTS.get(font.escapement, "") if changes else ""
-            yield Run(as_drawn(text[start:end], font.name, omissions), shift, bool(font.struck_out))
+            yield TextRun(as_drawn(text[start:end], font.name, omissions), shift, bool(font.struck_out))
 
     match cell.ctype:
         case xlrd.XL_CELL_TEXT:

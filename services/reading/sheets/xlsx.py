@@ -8,10 +8,10 @@ from typing import NamedTuple
 from ....common.text import well_formed
 from ..formatting.codes import BUILT_IN
 from ..formatting.shown import shown_number, shown_text
-from ..grid.table import Span
+from ..grid.table import MergedCells
 from ..office.drawings import Drawings
 from ..package import Element, Package, attribute, child, children, tag, value
-from ..runs import LOWERED, RAISED, Run, with_link, written
+from ..runs import LOWERED, RAISED, TextRun, with_link, written
 from ..symbols import as_drawn
 from .sheet import Sheet, Workbook, address
 
@@ -144,7 +144,7 @@ class _Reader:
             case _:
                 text = shown_text(_unescaped(saved), code)
         text = as_drawn(text, font.name, self._package.omissions)
-        return written([Run(text, struck=True)]) if font.struck and "~~" not in text else text
+        return written([TextRun(text, struck=True)]) if font.struck and "~~" not in text else text
 
     def _string(self, element: Element | None) -> str:
         """A reading aid for Japanese, rPh, is not shown in the cell."""
@@ -152,11 +152,11 @@ class _Reader:
             return _unescaped(plain.text or "")
         return written(self._runs(element))
 
-    def _runs(self, element: Element | None) -> Iterator[Run]:
+    def _runs(self, element: Element | None) -> Iterator[TextRun]:
         for each in children(element, "t", "r"):
             font = _font(child(each, "rPr"))
             text = _unescaped((each.text if tag(each) == "t" else each.findtext("{*}t")) or "")
-            yield Run(as_drawn(text, font.name, self._package.omissions), font.shift, font.struck)
+            yield TextRun(as_drawn(text, font.name, self._package.omissions), font.shift, font.struck)
 
 
 def _font(element: Element | None) -> _Font:
@@ -187,7 +187,7 @@ def _place(cell: str) -> tuple[int, int]:
     return int(found[2]) - 1, column - 1
 
 
-def _span(cells: str) -> Span:
+def _span(cells: str) -> MergedCells:
     first, _, last = cells.partition(":")
     (top, left), (bottom, right) = _place(first), _place(last or first)
-    return Span(top, left, bottom - top + 1, right - left + 1)
+    return MergedCells(top, left, bottom - top + 1, right - left + 1)
