@@ -6,7 +6,7 @@ from ..flows.blocks.card import Card
 from ..flows.blocks.outcome import Outcome
 from ..flows.blocks.pins import DataPin, EventPin, Pins, events
 from ..flows.blocks.step import Step
-from ..flows.engine.pending import OpenQuestion
+from ..flows.engine.pending import Question
 from ..nodes.asking import ModelAlias, ask
 from ..nodes.prompting import filled, variable_pins
 from .flow import Flow

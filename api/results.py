@@ -6,7 +6,7 @@ from typing import Any
 from ..common.errors import UserError
 from ..flows.blocks.block import AnyBlock
 from ..flows.engine.events import RunStatus
-from ..flows.engine.pending import OpenQuestion, open_questions
+from ..flows.engine.pending import Question, open_questions
 from ..flows.engine.record import RunRecord
 from ..flows.values.json_values import copied
 from ..runtime.live_run import Kind
@@ -24,7 +24,7 @@ class Run:
         self.output: str = record.end.output
         self.results: dict[str, Any] = copied(record.end.results)
         self.error: str | None = str(record.end.error) if record.end.error else None
-        self.questions: list[OpenQuestion] = open_questions(record)
+        self.questions: list[Question] = open_questions(record)
 
     def to_json(self) -> dict[str, Any]:
         """With every step, as `promptblocks show --json` prints it."""

@@ -123,7 +123,7 @@ async def tried(path: Path, workspace: Workspace, site: Website, document: Path)
     by_type = {"number": 1, "boolean": True, "json": {}}
     inputs = {f["name"]: (*f.get("choices", ()), by_type.get(f["type"], TOPIC))[0] for f in start.get("fields", ())}
     inputs |= {field["name"]: document.name for field in start.get("files", ())}
-    turn, conversation = Turn(TOPIC, inputs, [document] * bool(start.get("files"))), workspace.conversation()
+    turn, conversation = Turn(TOPIC, inputs, [document] if start.get("files") else []), workspace.conversation()
     is_chat = "mode: advanced-chat" in path.read_text(encoding="utf-8")
     for number in range(1, MESSAGES_A_CHAT + 1 if is_chat else 2):
         record = await begin_turn(workspace, flow, conversation, turn).run_recorded()

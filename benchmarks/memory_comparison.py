@@ -165,7 +165,7 @@ async def main(given: argparse.Namespace) -> None:
     chosen = [("long", case) for case in Random(0).sample(found, len(found))[: given.pair_rows]]
     chosen += [("own", case) for case in cases(given.data, given.rows)]
     chosen += [("long", case) for case in cases(given.data, given.long_rows)]
-    asked = [(length, case, case.mixed_with(unrelated * (length == "long"))) for length, case in chosen]
+    asked = [(length, case, case.mixed_with(unrelated if length == "long" else [])) for length, case in chosen]
     with tempfile.TemporaryDirectory() as home:
         comparison = Comparison(workspace := Workspace(Path(home)), given.results, given.silent)
         try:

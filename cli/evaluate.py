@@ -163,7 +163,11 @@ def _show(work: Evaluation) -> None:
             got = one_line(f"{one_line(mark.got, 40)} {cell.note}", 120)
             lines.append([str(index + 1), cell.run.run[:8], *(one_line(text, 36) for text in texts), got])
         if wrong:
-            say(f"Wrong in {column.variant.title}" + f", the first {_MAX_LISTED}" * (len(wrong) > _MAX_LISTED) + ":")
+            say(
+                f"Wrong in {column.variant.title}"
+                + (f", the first {_MAX_LISTED}" if len(wrong) > _MAX_LISTED else "")
+                + ":"
+            )
             say_table([*lines, [""] * len(lines[0])])
         if matrix := work.confusion(column):
             answers = list(next(iter(matrix.values())))

@@ -107,7 +107,7 @@ def add(
             terminal.workspace.settings_file, name, settings, key.strip(), headers, make_default=default
         ):
             report(notice)
-    report(f"Saved '{name}'{' as the default model' * default}. Try it with: promptblocks models test {name}")
+    report(f"Saved '{name}'{' as the default model' if default else ''}. Try it with: promptblocks models test {name}")
 
 
 @commands.command()

@@ -121,7 +121,8 @@ def rounds(
         found = SearchReport.of(load_run(terminal.workspace, run))
     if number is None and not as_json:
         lines = [
-            [str(r["round"]), "won" * r["won"], f"{r['tokens']:,}", r["change"], r["reason"]] for r in found.rounds
+            [str(r["round"]), "won" if r["won"] else "", f"{r['tokens']:,}", r["change"], r["reason"]]
+            for r in found.rounds
         ]
         say_table([["ROUND", "", "TOKENS", "CHANGE", "RESULT"], *lines])
     elif number is None:

@@ -177,7 +177,7 @@ def _opened(
 
 def _line(results: Results, index: int) -> list[str]:
     def cell(column: str) -> str:
-        mark = "*" if column in results.corrections.get(index, ()) else "~" * results.is_stale(index, column)
+        mark = "*" if column in results.corrections.get(index, ()) else ("~" if results.is_stale(index, column) else "")
         return mark + ("" if (value := results.value(index, column)) is None else one_line(as_text(value), 40))
 
     return [one_line(results.source.title(index), 50), results.rows[index].status, *map(cell, results.columns)]
@@ -193,7 +193,7 @@ def _reviewed(terminal: Session, results: Results, index: int) -> bool:
             say_table([[f"  {name}", as_text(value)] for name, value in draft.items()])
         elif question.draft is not None:
             say(question.draft)
-        offered = [*question.choices, *["COLUMN=VALUE"] * isinstance(draft, dict)]
+        offered = [*question.choices, *(["COLUMN=VALUE"] if isinstance(draft, dict) else [])]
         report(f"{' / '.join(offered) or 'Your answer'}, or nothing to skip: ", end="")
         if not (line := sys.stdin.readline().strip()):
             return False

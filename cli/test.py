@@ -151,7 +151,7 @@ def _show(reports: list[Report], *, coverage: bool) -> None:
 def _show_failures(each: Report) -> None:
     for model in each.models:
         for number, case in enumerate(case for case in model.cases if case.status != "passed"):
-            place = f"{Path(each.file).name}, line {case.line}" + f", on {model.model}" * bool(model.model)
+            place = f"{Path(each.file).name}, line {case.line}" + (f", on {model.model}" if model.model else "")
             _say(
                 _MARKS[case.status], "bold red" if case.status == "failed" else "bold yellow", f" {case.name} ({place})"
             )

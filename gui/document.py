@@ -152,7 +152,7 @@ class Document(QObject):
         self.undo_stack.push(_Change(self, text, self.state, after, merge))
 
     def rename(self, old: str, new: str) -> None:
-        flow, state, kind = edits.rename(self.flow, old, new), self.state, f"{self.flow.name}/" * bool(self.place)
+        flow, state, kind = edits.rename(self.flow, old, new), self.state, f"{self.flow.name}/" if self.place else ""
         keys = {kind + old: kind + new}
         new_path = partial(renamed_path, state.flow, keys)
         self.apply(

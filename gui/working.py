@@ -90,5 +90,7 @@ class Working(QObject):
     def _refresh(self) -> None:
         if (work := self._work) and work.done != self.done:
             self.done = work.done
-            self.tell(f"{self.done:,} of {work.total:,} {self._noun}" + ", going on from before" * work.resumed)
+            self.tell(
+                f"{self.done:,} of {work.total:,} {self._noun}" + (", going on from before" if work.resumed else "")
+            )
             self.advanced.emit()

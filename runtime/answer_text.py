@@ -59,7 +59,7 @@ class AnswerText:
             self._passed_over.add(chunk.step)
 
     def _say(self, text: str) -> None:
-        self._pieces.append("\n" * bool(self._messages) + text)
+        self._pieces.append(("\n" if self._messages else "") + text)
         self._messages += 1
 
     def _let_go(self) -> None:

@@ -98,7 +98,7 @@ def _setting_rows(model: type[BaseModel], prefix: str, longest: int) -> Iterator
         default = "" if field.is_required() else json.dumps(_default(field))
         shown = "built in" if len(default) > longest else f"`{default}`" if default else "required"
         options = get_args(kind) if get_origin(kind := plain_type(field)) is Literal else ()
-        choices = f"One of {', '.join(f'`{option}`' for option in options)}." * bool(options)
+        choices = f"One of {', '.join(f'`{option}`' for option in options)}." if options else ""
         yield f"| `{prefix}{name}` | {shown} | {' '.join(filter(None, (field.description, choices)))} |"
         if (item := item_model(field)) and item is not model:
             yield from _setting_rows(item, f"{prefix}{name}[].", longest)

@@ -39,7 +39,7 @@ class Patched:
         changes = "".join(text for text, _ in described(self.changes)).strip() or "Nothing has changed."
         pins = [f"  {path}: {pins_line(pins)}" for path, pins in self.pins.items()]
         problems = [f"{problem.severity}: {problem}" for problem in self.problems] or ["No problems."]
-        return "\n".join([changes, *["Pins:"] * bool(pins), *pins, *problems])
+        return "\n".join([changes, *(["Pins:"] if pins else []), *pins, *problems])
 
 
 def patch_flow(flow: Flow, registry: Registry, edits: Any) -> Patched:

@@ -20,7 +20,7 @@ def step_line(step: StepRecord) -> str:
     notes += [counted(step.tokens, "token")] if step.tokens else []
     notes += [step.end.source] if step.end and step.end.source != "live" else []
     return f"{step.number:>4}  {step.block}.{step.start.event} -> {one_line(ending)}" + (
-        f"  ({', '.join(notes)})" * bool(notes)
+        f"  ({', '.join(notes)})" if notes else ""
     )
 
 

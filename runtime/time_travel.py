@@ -251,5 +251,7 @@ async def _rehearsed(
     rehearsal = await Engine(network, request, script=replace(script, rehearsal=True)).run()
     if rehearsal.error and script.mode == "resume":
         raise UserError(f"The run cannot be resumed: {rehearsal.error}")
-    writers = [workspace.journal.writer(resuming=script.record if script.mode == "resume" else None)] * journaled
+    writers = (
+        [workspace.journal.writer(resuming=script.record if script.mode == "resume" else None)] if journaled else []
+    )
     return workspace.engine(network, request, writers, gate, pinned, script)

@@ -60,7 +60,7 @@ def tied_to(request: Request, live: LiveRun) -> LiveRun:
 
 
 def frame(data: Any, event: str = "") -> str:
-    return f"event: {event}\n" * bool(event) + f"data: {json.dumps(data)}\n\n"
+    return (f"event: {event}\n" if event else "") + f"data: {json.dumps(data)}\n\n"
 
 
 def event_stream(request: Request, frames: AsyncIterator[str], run: str) -> StreamingResponse:

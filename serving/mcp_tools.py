@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ..common.errors import UserError, suggest
 from ..common.text import well_formed
 from ..flows.document.flow import free_name
-from ..flows.engine.pending import OpenQuestion, open_questions, question_for_user
+from ..flows.engine.pending import Question, open_questions, question_for_user
 from ..flows.engine.record import RunRecord
 from ..flows.values.json_values import as_text, copied
 from ..runtime.live_run import LiveRun
@@ -109,7 +109,8 @@ def _needs_message(service: Service) -> bool:
 def _tool(service: Service) -> types.Tool:
     flow, schema, key = service.flow, service.inputs_schema(), _message_key(service)
     schema["properties"] = {key: {"type": "string", "description": "The message to the flow."}} | schema["properties"]
-    schema["required"] += [key] * _needs_message(service)
+    if _needs_message(service):
+        schema["required"].append(key)
     description = flow.description or f"Runs the flow '{flow.name}' on a message."
     return types.Tool(name=service.name, title=flow.name, description=description, input_schema=schema)
 
@@ -151,7 +152,7 @@ def _can_ask(context: Context) -> bool:
     return has_way and capabilities is not None and capabilities.elicitation is not None
 
 
-def _form(question: OpenQuestion) -> types.ElicitRequestFormParams:
+def _form(question: Question) -> types.ElicitRequestFormParams:
     answer = {"type": "string"} | ({"enum": question.choices} if question.choices and question.draft is None else {})
     schema = {"type": "object", "properties": {_ANSWER: answer}, "required": [_ANSWER]}
     return types.ElicitRequestFormParams(

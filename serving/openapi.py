@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ..flows.engine.events import Failure, RunStatus
-from ..flows.engine.pending import OpenQuestion
+from ..flows.engine.pending import Question
 from ..flows.values.json_values import Values
 from .errors import CODES
 from .guard import OPEN_PATHS
@@ -34,7 +34,7 @@ class Run(BaseModel, extra="allow"):
     output: str
     results: dict[str, Any]
     error: Failure | None
-    questions: list[OpenQuestion] = []
+    questions: list[Question] = []
 
 
 class Fault(BaseModel):

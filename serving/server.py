@@ -42,7 +42,9 @@ class HttpServer:
         key, origins = checked_key(os.environ.get(KEY_VARIABLE, "")), tuple(map(_origin, origins))
         family, address = _resolved(host, port)
         on_loopback = is_loopback(address[0])
-        outside = [host] * (not on_loopback) + [o for o in origins if not is_loopback(urlsplit(o).hostname or "")]
+        outside = ([host] if not on_loopback else []) + [
+            o for o in origins if not is_loopback(urlsplit(o).hostname or "")
+        ]
         if outside and not key:
             raise UserError(f"With '{outside[0]}', other machines could call the flow. Set a key in {KEY_VARIABLE}.")
         if open_page and not key:

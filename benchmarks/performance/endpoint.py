@@ -10,7 +10,7 @@ import zlib
 
 def marked(messages: list[dict[str, str]], pieces: int) -> list[str]:
     mark = zlib.crc32(json.dumps([[each["role"], each["content"]] for each in messages]).encode())
-    return [f"{' ' * bool(number)}{mark:08x}.{number}" for number in range(pieces)]
+    return [f"{' ' if number else ''}{mark:08x}.{number}" for number in range(pieces)]
 
 
 def frame(delta: dict[str, str], finish: str | None = None) -> bytes:

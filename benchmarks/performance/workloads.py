@@ -39,8 +39,9 @@ def calls(branches: list[list[float]], pieces: int = 1, *, to_chat: bool = False
         names = [f"c{number}_{index}" for index in range(len(branch))]
         for name, seconds in zip(names, branch, strict=True):
             blocks[name] = {"type": "Basic", "settings": {"prompt": f"{seconds} {pieces}", "environment": False}}
-        events += [f"{a}.Output -> {b}.Invoke" for a, b in pairwise(["in", *names, *["out"] * to_chat])]
-        data += [f"{names[-1]}.OutMessage -> out.InMessage"] * to_chat
+        events += [f"{a}.Output -> {b}.Invoke" for a, b in pairwise(["in", *names, *(["out"] if to_chat else [])])]
+        if to_chat:
+            data.append(f"{names[-1]}.OutMessage -> out.InMessage")
     return {"blocks": blocks, "events": events, "data": data, "budgets": {"model_calls": 1000}}
 
 

@@ -95,7 +95,7 @@ def card_figure(
     if built.block and built.block.catch_all and len(choices := set(built.block.choices())) > _MOST_EXITS:
         own = [key for key in own if key in wired or key[:2] != ("events", "out") or key[2] not in choices]
     title_lines = wrapped(spans_of(title, {}), CARD_WIDTH - TITLE_LEFT - 6, CARD_TITLE_SIZE * _BOLD, 2)
-    head = CARD_HEAD + TITLE_LINE * (len(title_lines) > 1)
+    head = CARD_HEAD + (TITLE_LINE if len(title_lines) > 1 else 0)
     lines = _body(card, chips, [key[2] for key in _of(list(wired), "data", "in")])
     top = head + CARD_LINE * len(lines)
     ports: dict[PinKey, Point] = {}

@@ -59,13 +59,13 @@ def wrapped(spans: list[TextSpan], width: float, size: float, most: int) -> list
     room, waiting = width, spans[::-1]
     while waiting:
         span, line = waiting.pop(), lines[-1]
-        needed = text_width(span.text.rstrip(), size) + 2 * CHIP_PADDING * bool(span.pin)
+        needed = text_width(span.text.rstrip(), size) + (2 * CHIP_PADDING if span.pin else 0)
         if needed > width and not span.pin:  # such as an address, which is broken anywhere
             waiting += map(TextSpan, reversed(span.text))
         elif needed <= room or not line:
             if line or span.text.strip():
                 _add(line, span)
-                room -= text_width(span.text, size) + 2 * CHIP_PADDING * bool(span.pin)
+                room -= text_width(span.text, size) + (2 * CHIP_PADDING if span.pin else 0)
         elif len(lines) == most:
             if line[-1].pin is None:
                 line[-1] = TextSpan(line[-1].text.rstrip())

@@ -61,7 +61,7 @@ def way_through(
             length = high - low
             if any(other.low < high and low < other.high for other in others_on(axis, xs[c] if axis else ys[r])):
                 length *= _SHARED_TRACK
-            total, reached = cost + length + _BEND * bool(turn), (c, r, direction)
+            total, reached = cost + length + (_BEND if turn else 0), (c, r, direction)
             if total < costs.get(reached, float("inf")):
                 costs[reached], came_from[reached] = total, place
                 rest = abs(xs[c] - last[0]) + abs(ys[r] - last[1])

@@ -118,7 +118,9 @@ class Router(Generic[KeyT]):
             area = span.grown(reach)
             points = by_its_shape(ends, area, tracks, effort) or self._by_the_maze(ends, area, tracks, effort)
             if points:
-                return _Route(ends, points, area.grown(_LOOP_DEPTH * is_loop), stretches_of(points), is_direct=False)
+                return _Route(
+                    ends, points, area.grown(_LOOP_DEPTH if is_loop else 0), stretches_of(points), is_direct=False
+                )
         # It is tried again only when one of its ends moves, or every edit of a tangle would be slow.
         return _Route(ends, direct, Box(*start, *start), [], is_direct=True, is_plain=True)
 

@@ -90,7 +90,7 @@ def obvious_data_wire(flow: Flow, registry: Registry, event: Wire) -> Wire | Non
     if registry.role_of(flow, event.target) == "exit" and _others(flow, event) and len(inputs) == 1:
         meeting += [pin for pin in inputs if pin.name not in typed]
     wanted = [pin for pin in free if pin.needed or pin.name == output.name or not fed]
-    chosen = next(iter(meeting + wanted + free * (len(inputs) == 1)), None)
+    chosen = next(iter(meeting + wanted + (free if len(inputs) == 1 else [])), None)
     return Wire(source, output.name, event.target, chosen.name) if chosen else None
 
 

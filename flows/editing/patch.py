@@ -180,7 +180,9 @@ class _Patch:
         new = edit.get("to", "").removeprefix(f"{outer}/")
         if not self._holds_tools(outer):
             self.flow = edited_at(self.flow, path, lambda home, name: edits.rename(home, name, new))
-        elif fault := name_fault(new) or any(tool.get("name") == new for tool in self._tools(outer)) * "it is taken":
+        elif any(tool.get("name") == new for tool in self._tools(outer)):
+            raise UserError(f"The tool cannot be named '{new}': it is taken.")
+        elif fault := name_fault(new):
             raise UserError(f"The tool cannot be named '{new}': {fault}.")
         else:
             self._change_tool(path, lambda tool: tool | {"name": new})

@@ -73,7 +73,7 @@ class Budget:
         unit = "US dollars" if budget == "cost" else budget.replace("_", " ")
         message = f"The run went past its budget of {limit:,.10g} {unit}"
         if loop := self._loop():
-            message += f", in a loop through {', '.join(loop[:_MAX_NAMED])}{' …' * (len(loop) > _MAX_NAMED)}"
+            message += f", in a loop through {', '.join(loop[:_MAX_NAMED])}{' …' if len(loop) > _MAX_NAMED else ''}"
         advice = f"{'End the loop or raise' if loop else 'Raise'} '{budget}' in the flow's budgets."
         if budget == "steps" and limit != self.limits.steps:
             advice = "It was set by --max-steps."

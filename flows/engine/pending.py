@@ -17,7 +17,7 @@ Asked = Literal["user", "owner"]
 
 
 @dataclass(frozen=True)
-class OpenQuestion:
+class Question:
     block: str
     text: str
     choices: list[str]
@@ -50,15 +50,15 @@ def edited_draft(answer: str) -> str | None:
     return answer[len(EDIT) :].strip() if answer.casefold().startswith(EDIT) else None
 
 
-def asked_in(block: str, outcome: Outcome) -> OpenQuestion | None:
+def asked_in(block: str, outcome: Outcome) -> Question | None:
     return next(filter(None, (_question(block, wakeup) for wakeup in (outcome.wakeups or {}).values())), None)
 
 
-def open_questions(record: RunRecord) -> list[OpenQuestion]:
+def open_questions(record: RunRecord) -> list[Question]:
     """Oldest first."""
     steps = record.steps if record.status == "waiting" else []
     handled = {step.start.cause for step in steps if step.start.via == ERROR}
-    found: dict[tuple[str, str], OpenQuestion] = {}  # by block, and the event that the answer comes as
+    found: dict[tuple[str, str], Question] = {}  # by block, and the event that the answer comes as
     for step in (step for step in steps if step.status != "stopped"):
         if step.start.via is None:
             found.pop((step.block, step.start.event), None)
@@ -74,19 +74,19 @@ def open_questions(record: RunRecord) -> list[OpenQuestion]:
     return list(found.values())
 
 
-def question_for_user(record: RunRecord) -> OpenQuestion | None:
+def question_for_user(record: RunRecord) -> Question | None:
     """Return the oldest open question that the sender of the message may answer."""
     return next((question for question in open_questions(record) if question.asks == "user"), None)
 
 
-def _question(block: str, wakeup: Values | None) -> OpenQuestion | None:
+def _question(block: str, wakeup: Values | None) -> Question | None:
     if not wakeup or "question" not in wakeup:
         return None
     asked: Any = wakeup["question"] if isinstance(wakeup["question"], dict) else {"text": wakeup["question"]}
     draft = as_text(asked["draft"]) if "draft" in asked else None
     record = asked["draft"] if isinstance(asked.get("draft"), dict | list) else None
     choices, asks = list(map(as_text, asked.get("choices", ()))), "owner" if asked.get("asks") == "owner" else "user"
-    return OpenQuestion(block, as_text(asked.get("text", asked)), choices, draft, asks, record)
+    return Question(block, as_text(asked.get("text", asked)), choices, draft, asks, record)
 
 
 def unsure_actions(record: RunRecord, going_on: set[int]) -> list[EffectRecord]:

@@ -122,7 +122,9 @@ def _reverted_in(before: Flow, flow: Flow, units: dict[Unit, list[Change]]) -> F
             kind = "events" if change.subject in ("event wire", "output") else "data"
             texts = list(flow.wire_texts(kind))
             if change.subject.endswith("wire"):
-                texts = [text for text in texts if text != change.name] + [change.name] * (change.kind == "removed")
+                texts = [text for text in texts if text != change.name] + (
+                    [change.name] if change.kind == "removed" else []
+                )
             elif change.kind == "reordered":
                 wanted = [
                     f"{change.name} -> {end}" if kind == "events" else f"{end} -> {change.name}" for end in change.left

@@ -159,9 +159,9 @@ class Scrubber:
             return match[0][:start] + self._mark(match["value"], name) + match[0][end:]
 
         lines = self.has_header_lines(key, text)
-        patterns = [*[_LINE] * lines, *[_ASSIGNED] * (place != "prose"), *_ANYWHERE, _IN_QUERY]
+        patterns = [*[_LINE] * lines, *([_ASSIGNED] if place != "prose" else []), *_ANYWHERE, _IN_QUERY]
         if place == "sent" and key not in ("code", "helpers"):
-            patterns += [_IN_XML, _FIRST_FIELD, *[_WHOLE] * (key in _HOLDING)]
+            patterns += [_IN_XML, _FIRST_FIELD, *([_WHOLE] if key in _HOLDING else [])]
         for pattern in patterns:
             text = pattern.sub(without, text)
         return _ADDRESS_PATH.sub(self._without_keys_in_path, text) if place == "sent" else text

@@ -27,7 +27,7 @@ def differences(then: Any, now: Any, place: str = "") -> str:
 
 def listed_differences(then: Any, now: Any, place: str = "") -> list[str]:
     found = [] if then == now else list(map(_in_words, islice(unlike_parts(then, now, place), _MAX_NAMED + 1)))
-    return found[:_MAX_NAMED] + ["and more"] * (len(found) > _MAX_NAMED)
+    return found[:_MAX_NAMED] + (["and more"] if len(found) > _MAX_NAMED else [])
 
 
 def _by_position(then: list[Any], now: list[Any]) -> Iterable[tuple[int | None, int | None]]:

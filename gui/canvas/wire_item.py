@@ -79,7 +79,7 @@ class WireItem(QGraphicsPathItem):
                 tip, width = at + QPointF(direction * _STUB, 0), metrics.horizontalAdvance(text) + 12
                 self._line.moveTo(at)
                 self._line.lineTo(tip)
-                self._labels.append((QRectF(tip.x() - width * (direction < 0), tip.y() - 8, width, 16), text))
+                self._labels.append((QRectF(tip.x() - (width if direction < 0 else 0), tip.y() - 8, width, 16), text))
         extent = QPainterPath(self._line)
         for rect, _ in self._labels:
             extent.addRect(rect.adjusted(5, 5, -5, -5))
@@ -102,7 +102,7 @@ class WireItem(QGraphicsPathItem):
         if zoom < DETAIL_ZOOM and not self.breakpoint:
             painter.strokePath(self._line, _hairline(colour))
             return
-        pen = wire_pen(self.kind, colour, 1.2 * bool(marked) + 0.8 * (zoom < TITLES_ZOOM))
+        pen = wire_pen(self.kind, colour, (1.2 if marked else 0) + (0.8 if zoom < TITLES_ZOOM else 0))
         painter.strokePath(self._line, pen)
         if self.view == "cards" and self.kind == "events" and self.points:
             tip = QPointF(*self.points[-1])

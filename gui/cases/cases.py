@@ -142,5 +142,5 @@ def summary_of(report: Report) -> str:
     spent = f"Made {counted(paid.calls, 'call')} ({counted(paid.tokens, 'token')}, cost: {cost_text(paid.cost)})."
     if report.stopped:
         return "Stopped. The replies that came are recorded, and will not be paid for again."
-    heads = [model.headline() + f" on {model.title}" * (len(report.models) > 1) for model in report.models]
+    heads = [model.headline() + (f" on {model.title}" if len(report.models) > 1 else "") for model in report.models]
     return f"{', '.join(heads)}. {spent if paid.calls else 'Made no call.'}"

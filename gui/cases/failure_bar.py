@@ -99,7 +99,7 @@ class FailureBar(QFrame):
         title = summary_of(report)
         if result:
             place = f"Failure {failures.index(result) + 1} of {len(failures)}" if result in failures else "Case"
-            title = f"{place}: {one_line(result.name, 60)}" + " (before your last change)" * (not holds)
+            title = f"{place}: {one_line(result.name, 60)}" + (" (before your last change)" if not holds else "")
         is_there = result and view.record and view.record.id == result.run and view.cursor == result.step
         self.title.setText(title)
         set_role(self, "failure" if result else "notice")

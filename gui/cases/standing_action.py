@@ -20,7 +20,7 @@ def _standing(cases: Cases) -> tuple[str, str, str]:
     """A text, an icon and a tooltip."""
     work = cases.work
     if work.busy:
-        progress = f" ({work.done:,} of {work.total:,})" * bool(work.total)
+        progress = f" ({work.done:,} of {work.total:,})" if work.total else ""
         return f"Stop cases{progress}", "stop-circle-outline", "The cases are running. Click to stop them."
     if not cases.stamp:
         tip = "A case is a message and what you expect of it. Click to see how to make one."

@@ -20,7 +20,7 @@ _FLAGS = QGraphicsItem.GraphicsItemFlag
 def _rows(action: Action) -> list[tuple[str, str]]:
     lines = [line for line in action.code.splitlines() if line.strip()]
     rows = (
-        [("language-python", lines[0].lstrip("# ") + " …" * (len(lines) > 1 + lines[0].startswith("#")))]
+        [("language-python", lines[0].lstrip("# ") + (" …" if len(lines) > 1 + lines[0].startswith("#") else ""))]
         if lines
         else []
     )

@@ -191,7 +191,7 @@ class ChartView(Viewport):
             ends = (transition.source, transition.target)
             tried[transition.source] += 1
             if set(ends) <= self.states.keys():
-                text = f"{tried[ends[0]]}: " * (rivals[ends[0]] > 1) + transition.condition
+                text = (f"{tried[ends[0]]}: " if rivals[ends[0]] > 1 else "") + transition.condition
                 faulty = any(transition_faults(chart, transition))
                 self.transitions.append(
                     TransitionItem(index, self.states[ends[0]], self.states[ends[1]], text, lanes[ends], faulty)

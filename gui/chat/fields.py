@@ -37,7 +37,7 @@ class FieldsForm(QScrollArea):
                 box.setAccessibleName(field.name)
                 box.setToolTip(tooltip(field.hint) if field.hint else "")
                 self._grid.addWidget(
-                    label(one_line(field.name, 16) + " *" * field.required, "hint", wrap=False), index, 0
+                    label(one_line(field.name, 16) + (" *" if field.required else ""), "hint", wrap=False), index, 0
                 )
                 self._grid.addWidget(box, index, 1)
             self.setFixedHeight(int(_ROW_HEIGHT * min(len(fields), _MOST_ROWS)))
@@ -51,7 +51,9 @@ class FieldsForm(QScrollArea):
 def _box(field: InputField, text: str) -> QLineEdit | QComboBox | QCheckBox:
     if field.choices:
         choices = QComboBox()
-        choices.addItems([""] * (field.default is None) + [as_text(field.accept(choice)) for choice in field.choices])
+        choices.addItems(
+            ([""] if field.default is None else []) + [as_text(field.accept(choice)) for choice in field.choices]
+        )
         choices.setCurrentText(text)
         return choices
     if field.type == "boolean":

@@ -12,7 +12,7 @@ from ...common.text import counted, listed, one_line
 from ...flows.blocks.step import ANSWER
 from ...flows.checking.file_kinds import kinds_taken, unread_notices
 from ...flows.engine.events import BY_HAND, EffectChunk, Failure, RunEnded, RunEvent, Said, StepEnded, StepStarted
-from ...flows.engine.pending import EDIT, OpenQuestion, asked_in, edited_draft, open_questions
+from ...flows.engine.pending import EDIT, Question, asked_in, edited_draft, open_questions
 from ...flows.engine.record import RunRecord
 from ...flows.engine.recorded import REUSED
 from ...flows.values.json_values import as_text
@@ -47,7 +47,7 @@ class TurnWidget(QWidget):
         self.record, self._own_words = record, OwnWords(record)
         self.run, self._backend, self._on_answer = record.id, backend, on_answer
         # What the run is waiting to be told.
-        self.question: OpenQuestion | None = None
+        self.question: Question | None = None
         self.draft: GrowingEdit | None = None
         self.form: RecordForm | None = None
         self._told = told
@@ -125,7 +125,8 @@ class TurnWidget(QWidget):
             writers = set(record.step(event.step).start.writers.values()) & self._drafts.keys()
             bubble = self._drafts.pop(writers.pop()) if writers else self._bubble()
             shared = bubble is self.answers[-1] and len(self.answers) == _MAX_BUBBLES
-            self._overflow += [event.text] * shared
+            if shared:
+                self._overflow += [event.text]
             bubble.set_text(
                 "\n".join(self._overflow) if shared else event.text, markdown=True, literals=self._own_words.literals
             )
@@ -153,7 +154,7 @@ class TurnWidget(QWidget):
             if event.error:
                 self._replies.addWidget(TextBlock(self._told(event.error), "error"))
 
-    def _ask(self, questions: list[OpenQuestion]) -> None:
+    def _ask(self, questions: list[Question]) -> None:
         if not questions:
             return
         question = self.question = questions[0]

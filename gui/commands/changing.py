@@ -73,9 +73,10 @@ class ChangeCommands:
         using.setChecked(own is not None)
         start = button("Ask", lambda: (box.toPlainText().strip() or not needs_text) and dialog.accept(), "primary")
         start.setShortcut("Ctrl+Return")
-        parts = [label(question), box, label(_HOW, "hint"), *[using] * bool(own)]
+        parts = [label(question), box, label(_HOW, "hint"), *([using] if own else [])]
         with suppress(UserError):  # the run then says what is wrong with the model
-            parts += [label(_SMALL_MODEL, "warning")] * bool(tab.backend.model_choice().file)
+            if tab.backend.model_choice().file:
+                parts.append(label(_SMALL_MODEL, "warning"))
         dialog.setLayout(column(*parts, row(None, button("Cancel", dialog.reject), start), margin=14))
         dialog.setWindowTitle(title)
         dialog.resize(560, 280)

@@ -79,7 +79,7 @@ class Comparison(QDialog):
 
 def _cell(pieces: list[Piece], own: str, colour: str) -> str:
     spans = (
-        f"<span style='{f'background:{colour}' * (kind == own)}'>{html.escape(text[:_MAX_PIECE])}</span>"
+        f"<span style='{f'background:{colour}' if kind == own else ''}'>{html.escape(text[:_MAX_PIECE])}</span>"
         for kind, text in pieces
         if kind in ("same", own)
     )

@@ -154,7 +154,7 @@ class CasesPage(ResultsPage):
         cases, sheet = self._cases, _Sheet(self._listed, self._cases)
         self._sheet, report, is_sound = sheet, cases.report, self.fault.isHidden()
         why = "Stale: the flow, its cases or their recording changed after this run."
-        self.show_sheet(sheet, why * (sheet.is_stale and bool(self._listed)))
+        self.show_sheet(sheet, why if sheet.is_stale and bool(self._listed) else "")
         notes = [*report.warnings, *report.notes] if report else []
         show_text(self.notes, "\n".join(list(dict.fromkeys([*self._notices, *notes]))[:6]))
         first = _FIRST_CASE if cases.files else f"{UNSAVED} {_FIRST_CASE}"
@@ -178,11 +178,13 @@ class CasesPage(ResultsPage):
         if place:
             case, found = self._listed[place[0]], self._sheet.found(*place)
             lines = [f"{case.name} (line {case.line}): {found.result.status if found else 'not run'}"]
-            lines[0] += ", before the last change" * bool(found and found.is_stale)
+            if found and found.is_stale:
+                lines[0] += ", before the last change"
             if found:
                 document = self._host.document
                 lines += found.result.reasons(partial(path_words, document.state.flow, document.registry))
-                lines += [f"  got:      {found.result.output}"] * (found.result.status == "passed")
+                if found.result.status == "passed":
+                    lines.append(f"  got:      {found.result.output}")
         if (text := "\n".join(lines)) != self.reasons.toPlainText():
             self.reasons.setPlainText(text)
         for each in (self._one, self._steps):

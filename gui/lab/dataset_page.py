@@ -250,7 +250,7 @@ class DatasetPage(QWidget):
         model = self.model
         rows = counted(len(model.dataset.rows), "file" if model.is_folder else "row")
         if model.path:
-            self.title.setText(f"{model.path.name}{' •' * model.modified}, {rows}")
+            self.title.setText(f"{model.path.name}{' •' if model.modified else ''}, {rows}")
         elif not model.dataset.rows:
             self.title.setText("Drop a folder or a sheet here, or type rows.")
         else:

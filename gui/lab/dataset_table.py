@@ -65,7 +65,7 @@ class DatasetTable(Grid):
         model, (row, column) = self._model, self._current
         count, status = model.columnCount(), len(model.dataset.columns)
         has_status = count > status
-        width = (self.viewport().width() - _STATUS_WIDTH * has_status) // max(1, count - has_status)
+        width = (self.viewport().width() - (_STATUS_WIDTH if has_status else 0)) // max(1, count - has_status)
         for at in range(count):
             self.setColumnWidth(at, _STATUS_WIDTH if at == status else min(max(width, _NARROWEST), _WIDEST))
         self._current = (None, 0)

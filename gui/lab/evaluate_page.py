@@ -63,7 +63,7 @@ class _Sheet:
     def verdict(self, row: int, variant: int) -> CellVerdict | None:
         if (cell := self._work.columns[variant].cells.get(row)) is None:
             return None
-        text = f"{'(unscored) ' * (cell.right is None)}{cell.got} {cell.note}"
+        text = f"{'(unscored) ' if cell.right is None else ''}{cell.got} {cell.note}"
         return CellVerdict(cell.right, text, self._is_stale)
 
     def totals(self) -> list[dict[str, str]]:
@@ -192,7 +192,7 @@ class EvaluatePage(ResultsPage):
         kind, judge = self.kind.currentText(), self.judge.currentText().strip()
         argument = self.argument.currentText() if KINDS[kind] else ""
         written = f"{kind}:{self._choosing_blocks().get(argument.strip(), argument)}"
-        return _ChosenMetric(written, message, expected, judge * (kind == "judge"))
+        return _ChosenMetric(written, message, expected, judge if kind == "judge" else "")
 
     @property
     def _answer(self) -> str:
@@ -272,7 +272,7 @@ class EvaluatePage(ResultsPage):
         changes = self._basis.changes(self._now) if self._work else []
         why = f"Stale: the {' and the '.join(changes)} changed after this was scored. Evaluate again."
         self.show_sheet(
-            self._work and _Sheet(self._work, is_stale=bool(changes)), why * bool(changes), self._differing()
+            self._work and _Sheet(self._work, is_stale=bool(changes)), why if changes else "", self._differing()
         )
         self._finishing.setVisible(self._work is not None)
         for widget in (self.apply_button, self.only_differing):

@@ -78,7 +78,7 @@ class ResultsModel(QAbstractTableModel):
             verdict = sheet.verdict(*place) or CellVerdict(None, "")
         if role == ROLE.BackgroundRole:
             return None if verdict.right is None or verdict.is_stale else _shade(verdict.right)
-        text = f"{'(stale) ' * verdict.is_stale}{_SIGNS[verdict.right]}{verdict.text}".strip()
+        text = f"{'(stale) ' if verdict.is_stale else ''}{_SIGNS[verdict.right]}{verdict.text}".strip()
         return one_line(text, 200) if role == ROLE.DisplayRole else tooltip(text)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = ROLE.DisplayRole) -> Any:

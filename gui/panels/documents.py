@@ -47,7 +47,7 @@ class DocumentsPanel(Panel):
     async def _load(self) -> None:
         user = self._user
         sources = await self._backend.call(lambda: self._store.sources(user))
-        first = f"The first {_MAX_LISTED:,} of " * (len(sources) > _MAX_LISTED)
+        first = f"The first {_MAX_LISTED:,} of " if len(sources) > _MAX_LISTED else ""
         self._whose.setText(f"{first}{counted(len(sources), 'source')} of {user[:20]}")
         chosen = {(item.text(0), item.text(1)) for item in self.table.selectedItems()}
         self.table.clear()

@@ -64,7 +64,7 @@ class MemoryPanel(Panel):
             "No fact matches." if search else "Nothing is remembered yet. The example Recall stores what you tell it."
         )
         self._whose.setText(
-            f"{'The newest ' * (len(facts) == _MAX_LISTED)}{counted(len(facts), 'fact')} of {user[:20]}"
+            f"{'The newest ' if len(facts) == _MAX_LISTED else ''}{counted(len(facts), 'fact')} of {user[:20]}"
         )
         for fact in facts:
             item = QTreeWidgetItem([fact.text, fact.kind, fact.told_at[:16].replace("T", " ")])

@@ -54,7 +54,7 @@ def both_flows(proposal: Proposal, view: View) -> tuple[Flow, dict[str, str]]:
 def changes_html(proposal: Proposal, unit: Unit) -> str:
     spans = []
     for text, style in described(proposal.units[unit], marks=False):
-        look = "font-weight:600;" * ("bold" in style) + _look(
+        look = ("font-weight:600;" if "bold" in style else "") + _look(
             "removed" if "red" in style else "added" if "green" in style else ""
         )
         gap, shown = text[: len(text) - len(text.lstrip("\n "))], text.lstrip("\n ")[:_LONGEST]

@@ -78,7 +78,7 @@ class ProposalView(QWidget):
         clear(self._buttons)
         for at, (name, action) in enumerate(actions.items()):
             self._buttons.addWidget(
-                button(name, lambda action=action: self._backend.attempt(action), "primary" * (not at))
+                button(name, lambda action=action: self._backend.attempt(action), "primary" if not at else "")
             )
 
     def show_proposal(self, proposal: Proposal, *, cases_are_written: bool) -> None:
@@ -100,7 +100,7 @@ class ProposalView(QWidget):
         wires = {change.name for change in proposal.changes if (change.kind, change.subject) == ("added", "event wire")}
         self.preview.show_flow(EditorState(flow, proposal.registry), marks, wires)
         altered = one_line(", ".join(proposal.altered_cases), 200)
-        show_text(self.altered, f"Changed or deleted, and counted here as they were: {altered}" * bool(altered))
+        show_text(self.altered, f"Changed or deleted, and counted here as they were: {altered}" if altered else "")
         self.details.setPlainText("" if self._parts else "Nothing differs.")
         self.list.setCurrentRow(0)
         self._retick()
@@ -122,7 +122,9 @@ class ProposalView(QWidget):
         if isinstance(part := self._parts[at], str):
             self.details.setHtml(case_html(proposal, part))
         else:
-            self.details.setHtml(f"<p>{_CLASH}</p>" * (part in proposal.clashes) + changes_html(proposal, part))
+            self.details.setHtml(
+                (f"<p>{_CLASH}</p>" if part in proposal.clashes else "") + changes_html(proposal, part)
+            )
             self.preview.turn_to(part.name)
 
     def _turn_to(self, name: str) -> None:
@@ -134,7 +136,7 @@ class ProposalView(QWidget):
         assert proposal is not None
         flow, known = self.chosen, set(map(str, check(proposal.before, proposal.registry)))
         reach = new_reach(proposal.before, flow, proposal.registry)
-        show_text(self.reach, "\n".join(reach[:4]) + f"\nand {len(reach) - 4} more" * (len(reach) > 4))
+        show_text(self.reach, "\n".join(reach[:4]) + (f"\nand {len(reach) - 4} more" if len(reach) > 4 else ""))
         self.reach.setToolTip(tooltip("\n".join(reach)))
         errors = [
             each for each in check(flow, proposal.registry) if each.severity == "error" and str(each) not in known

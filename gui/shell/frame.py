@@ -168,9 +168,11 @@ class Frame(QMainWindow):
 
     def _show_state(self) -> None:
         for index, tab in enumerate(self.all_tabs):
-            self.tabs.setTabText(index, literal(one_line(tab.document.title, 30)) + " •" * tab.document.modified)
+            self.tabs.setTabText(
+                index, literal(one_line(tab.document.title, 30)) + (" •" if tab.document.modified else "")
+            )
         document = self.tab.document
-        self.setWindowTitle(f"{one_line(document.title)}{' •' * document.modified} - promptblocks")
+        self.setWindowTitle(f"{one_line(document.title)}{' •' if document.modified else ''} - promptblocks")
         count = len(document.problems) + len(self.tab.needs.lacks)
         self.docks.switches["Problems"].setText(f"Problems ({count})" if count else "Problems")
         self.state_changed.emit()

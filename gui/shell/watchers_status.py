@@ -32,7 +32,7 @@ class WatchersStatus(QWidget):
         self.setVisible(bool(shown))
         if not shown:
             return
-        (state, is_running), others = shown[0], f" (and {len(shown) - 1} more)" * bool(shown[1:])
+        (state, is_running), others = shown[0], f" (and {len(shown) - 1} more)" if shown[1:] else ""
         told = f"{state.check_text}. {one_line(state.trouble, 40)}".strip()
         show_text(self.text, f"{one_line(state.title, 28)}: {told}{others}", "error" if state.trouble else "")
         self.text.setToolTip(tooltip("\n".join(f"{each.title}: {each.summary} {each.trouble}" for each, _ in shown)))

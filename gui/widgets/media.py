@@ -42,7 +42,9 @@ class MediaView(QWidget):
         opener = button("Open", lambda: backend.spawn(self._opened()), "link")
         save = button("Save…", lambda: backend.spawn(self._saved()), "link")
         title = label(one_line(file["name"], 26), "hint", wrap=False)
-        self._body = column(self.note, row(title, *[opener] * bool(medium_of(file["name"])), save, None), spacing=2)
+        self._body = column(
+            self.note, row(title, *([opener] if medium_of(file["name"]) else []), save, None), spacing=2
+        )
         self.setLayout(self._body)
         backend.spawn(self._show())
 

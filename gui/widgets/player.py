@@ -102,7 +102,7 @@ class Player(QWidget):
         except miniaudio.MiniaudioError:
             self._tell("No sound device could be opened.")
             return
-        self._tell("This machine has no sound device." * (self.playback.device.backend == "Null"))
+        self._tell("This machine has no sound device." if self.playback.device.backend == "Null" else "")
         self.button.setIcon(icon("pause"))
         self._timer.start()
 

@@ -224,7 +224,8 @@ class DiagramBuilder:
             if edge.source in self._parts and edge.target in self._parts and edge.target != self._root.node.id:
                 exits = self._parts[edge.source].exits
                 handle = TAKEN if edge.handle not in (*exits, FAILED) else edge.handle
-                kept += [edge._replace(handle=handle)] * (handle in exits)  # else its case has been deleted
+                if handle in exits:
+                    kept += [edge._replace(handle=handle)]  # else its case has been deleted
         try:
             return plan_joins(self._root.node.id, kept, {node: list(part.exits) for node, part in self._parts.items()})
         except CycleError as error:

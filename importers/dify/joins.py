@@ -42,7 +42,8 @@ def reachable(root: str, edges: Iterable[Edge]) -> dict[str, list[Exit]]:
     incoming: dict[str, list[Exit]] = {root: []}
     for node in (queue := [root]):
         for edge in leaving[node]:
-            queue += [edge.target] * (edge.target not in incoming)
+            if edge.target not in incoming:
+                queue.append(edge.target)
             incoming.setdefault(edge.target, []).append(Exit(node, edge.handle))
     order = TopologicalSorter({node: [way.node for way in ways] for node, ways in incoming.items()}).static_order()
     return {node: list(dict.fromkeys(incoming[node])) for node in order}

@@ -40,6 +40,6 @@ def _plain(element: dict[str, Any]) -> str:
         "paragraph": "\n",
         "listitem": "\n",
         "linebreak": "\n",
-        "link": f" ({element.get('url')})" * (element.get("url") != inner),
+        "link": (f" ({element.get('url')})" if element.get("url") != inner else ""),
     }
-    return "• " * (element.get("type") == "listitem") + inner + ending.get(element.get("type", ""), "")
+    return ("• " if element.get("type") == "listitem" else "") + inner + ending.get(element.get("type", ""), "")

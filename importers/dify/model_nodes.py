@@ -51,9 +51,9 @@ def llm(part: ConvertedNode) -> None:
     data = part.node.data
     memory, is_completion = data.part("memory"), isinstance(data.get("prompt_template"), dict)
     entries = [data.part("prompt_template")] if is_completion else data.parts("prompt_template")
-    texts = [entry.text("text") * (entry.text("edition_type") != "jinja2") for entry in entries]
+    texts = [(entry.text("text") if entry.text("edition_type") != "jinja2" else "") for entry in entries]
     *texts, query = part.templates(
-        *texts, (memory.text("query_prompt_template") or "{{#sys.query#}}") * bool(memory.raw)
+        *texts, memory.text("query_prompt_template") or "{{#sys.query#}}" if memory.raw else ""
     )
     messages = [
         {"role": entry.text("role", "user"), "text": _from_jinja(part, entry) or text}
@@ -144,5 +144,5 @@ def _instruction(part: ConvertedNode, task: str) -> str:
         part.notices.append(f"The parameters {', '.join(given)} are left out: it asks for the likeliest answer.")
     if part.node.data.part("vision").flag("enabled"):
         part.notices.append("It sees only the text, and no images.")
-    history = "The conversation so far:\n{{#histories#}}" * bool(part.node.data.part("memory").raw)
+    history = "The conversation so far:\n{{#histories#}}" if part.node.data.part("memory").raw else ""
     return "\n\n".join(filter(None, [part.template(part.node.data.text("instruction")).strip(), history, task]))

@@ -40,7 +40,9 @@ def tool_reason(data: Fields, description: str) -> str:
         else "was the tool"
     )
     about = one_line(description, 160).rstrip(".。") or _words(data, "tool_label")
-    return f"It {kind} {_words(data, 'tool_name')}{f' of {provider}' * bool(provider)}{f': {about}' * bool(about)}."
+    return (
+        f"It {kind} {_words(data, 'tool_name')}{f' of {provider}' if provider else ''}{f': {about}' if about else ''}."
+    )
 
 
 def _words(data: Fields, key: str) -> str:

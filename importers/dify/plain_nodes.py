@@ -30,7 +30,7 @@ def start(part: ConvertedNode) -> None:
             part.notices.append(f"The input '{name}' is a file that you attach to the message.")
             part.offer(variable, name)
             continue
-        choices = entry.texts("options") * (kind == "select")
+        choices = entry.texts("options") if kind == "select" else []
         field = fields[name] = {
             "name": name,
             "type": _FIELD_TYPES.get(kind, "text"),
@@ -123,7 +123,7 @@ def variable_aggregator(part: ConvertedNode) -> None:
         for number, selector in enumerate(selectors, 1):
             part.read(f"Value{number}", selector, "nothing", name)
         part.add("FirstOf", {"values": max(len(selectors), 1)}, name)
-        part.outputs[(group.text("group_name"),) * grouped + ("output",)] = ValueSource(
+        part.outputs[((group.text("group_name"),) if grouped else ()) + ("output",)] = ValueSource(
             name, OUT_MESSAGE, optional=True
         )
 

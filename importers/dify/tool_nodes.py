@@ -76,7 +76,7 @@ def _reshape(part: ConvertedNode, use: ToolUse, shapes: dict[str, str], inputs: 
     """A model or a person reads our own wording as well as the provider's, so only code needs the further block."""
     missing = [variable for variable in part.wanted if (variable,) not in part.outputs]
     needed = {variable: code for variable, code in shapes.items() if part.wanted.get(variable) or variable in missing}
-    part.reshape(needed, inputs, "import json\n\n\n" * any("json." in code for code in needed.values()))
+    part.reshape(needed, inputs, "import json\n\n\n" if any("json." in code for code in needed.values()) else "")
     for variable in (name for name, exact in part.wanted.items() if exact and name not in shapes):
         part.notices.append(f"Its {variable} is not laid out as that of {use.name} was. Check the blocks that read it.")
 

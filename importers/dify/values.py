@@ -60,7 +60,8 @@ class NodeInputs:
         variable = self._variables.get((read.block, selector[:2]))
         found = Found(variable, selector[2:]) if variable else None
         if (found := found or self._find(selector)) is None:
-            part.notices += [f"Nothing gives '{'.'.join(selector)}', which it reads."] * bool(selector)
+            if selector:
+                part.notices.append(f"Nothing gives '{'.'.join(selector)}', which it reads.")
             self._stand_in(read, None)
             return
         if not found.source.pin:

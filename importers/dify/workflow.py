@@ -43,8 +43,10 @@ def _described(flow: Flow, app: App, path: Path) -> Flow:
 def _about_models(flow: Flow) -> list[str]:
     specs = (spec for diagram in (flow, *flow.types.values()) for spec in diagram.blocks.values())
     names = ", ".join(dict.fromkeys(filter(None, (spec.settings.get("model") for spec in specs))))
-    return [f"It asks for {names}. Until your settings have a model of that name, the default one answers."] * bool(
-        names
+    return (
+        [f"It asks for {names}. Until your settings have a model of that name, the default one answers."]
+        if names
+        else []
     )
 
 

@@ -40,7 +40,7 @@ def import_fordiac(path: Path, registry: Registry, network: str | None, type_fol
     except ValidationError as error:
         types.refusals += faults_of(error)
     if refusals := list(dict.fromkeys(types.refusals)):
-        lines = refusals[:_MAX_REFUSALS_SHOWN] + ["and more"] * (len(refusals) > _MAX_REFUSALS_SHOWN)
+        lines = refusals[:_MAX_REFUSALS_SHOWN] + (["and more"] if len(refusals) > _MAX_REFUSALS_SHOWN else [])
         kind = MissingTypesError if types.missing else UserError
         raise kind("\n  ".join([f"{path} cannot be imported:", *lines]))
     if devices := [device.get("Name", "") for device in root.findall("Device")]:

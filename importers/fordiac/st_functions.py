@@ -111,7 +111,7 @@ def called(name: str, arguments: list[Expression]) -> Expression:
         require_count(name, arguments, 2)
         if (kind := arguments[0].type) not in WIDTHS:
             raise UserError(f"{name} needs a value of a known width, such as one of {', '.join(BIT_STRINGS)}")
-        rotated = f"_rotate({codes[0]}, {'-' * (name == 'ROR')}{codes[1]}, {WIDTHS[kind]})"
+        rotated = f"_rotate({codes[0]}, {'-' if name == 'ROR' else ''}{codes[1]}, {WIDTHS[kind]})"
         return Expression(f"_{kind}({codes[0]} << {codes[1]})" if name == "SHL" else rotated, kind)
     if name not in _FIXED:
         raise UserError(f"the function {name} is not supported")
@@ -122,7 +122,7 @@ def called(name: str, arguments: list[Expression]) -> Expression:
 
 def require_count(name: str, arguments: list[Expression], count: int) -> None:
     if len(arguments) != count:
-        raise UserError(f"{name} takes {count} argument{'s' * (count > 1)}, and is given {len(arguments)}")
+        raise UserError(f"{name} takes {count} argument{'s' if count > 1 else ''}, and is given {len(arguments)}")
 
 
 def _converted(name: str, value: Expression, kind: str) -> Expression:

@@ -149,7 +149,8 @@ class CaseFile:
             raise UserError(f"{name} is not in the folder {self._within.name}, which holds the files that may be used.")
         if not os.path.isfile(path):
             raise UserError(f"There is no file {path}.")
-        self.sources += [path] * (path not in self.sources)
+        if path not in self.sources:
+            self.sources.append(path)
         return path
 
     def _setting(self, fields: dict[str, Placed]) -> Setting:
@@ -198,7 +199,7 @@ class CaseFile:
             table = read_for(path, self._flow, registry, message, expected, *hints, encodings=encodings)
         self.notices += table.notices
         metrics = []
-        for part in written or [item] * ("expect" not in fields):
+        for part in written or ([item] if "expect" not in fields else []):
             with part.blamed():
                 text = part.text() if written else "exact"
                 metrics.append(Metric.parse(text, table, registry, expected, lambda file: str(self._located(file))))

@@ -70,7 +70,7 @@ class Keeping:
         }
         head = {"name": name or free_name(one_line(request.message, 60) or "case", taken), "message": request.message}
         remark = "".join(filter(str.isprintable, one_line(str(self._record.feedback or ""), MAX_COMMENT_LENGTH)))
-        return f"# {remark}\n" * bool(remark) + yaml_text(
+        return (f"# {remark}\n" if remark else "") + yaml_text(
             [head | {key: value for key, value in parts.items() if value}]
         )
 
@@ -141,8 +141,8 @@ class Keeping:
         user, date, time = (as_text(environment.get(key, "")) for key in ("user", "date", "time"))
         is_dated = facts or date in seen or time in seen or any(e.start.kind == "clock" for e in effects)
         return {
-            "user": user * (user != "user" and f": {user}" in seen),
-            "now": f"{date} {time}".strip() * bool(is_dated),
+            "user": (user if user != "user" and f": {user}" in seen else ""),
+            "now": (f"{date} {time}".strip() if is_dated else ""),
             "facts": list(facts.values()),
         }
 

@@ -62,7 +62,7 @@ class KeyedLines:
             with self._locked(self.path), self.path.open("ab+") as file:
                 file.seek(max(0, file.tell() - 1))
                 is_cut_off = file.read(1) not in (b"", b"\n")
-                file.write(b"\n" * is_cut_off + line + b"\n")
+                file.write((b"\n" if is_cut_off else b"") + line + b"\n")
             self._is_changed = True
         self._rows.execute("REPLACE INTO lines VALUES (?, ?, ?, 1)", [entry["key"], entry.get("block", ""), line])
 
@@ -105,8 +105,9 @@ class KeyedLines:
                         unread.append(number)
         except OSError as error:
             raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-        faults = [f"has a merge conflict ({_lines(marks)})"] * bool(marks)
-        faults += [f"has {counted(len(unread), 'damaged line')} ({_lines(unread)})"] * bool(unread)
+        faults = [f"has a merge conflict ({_lines(marks)})"] if marks else []
+        if unread:
+            faults.append(f"has {counted(len(unread), 'damaged line')} ({_lines(unread)})")
         return f"{path} {' and '.join(faults)}. The rest still serves, and --prune mends it." if faults else ""
 
     def _take(self, line: bytes) -> bool:
@@ -138,5 +139,5 @@ class KeyedLines:
 
 
 def _lines(numbers: list[int]) -> str:
-    more = " and more" * (len(numbers) > _NAMED_LINES)
-    return f"line{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:_NAMED_LINES]))}{more}"
+    more = " and more" if len(numbers) > _NAMED_LINES else ""
+    return f"line{'s' if len(numbers) > 1 else ''} {', '.join(map(str, numbers[:_NAMED_LINES]))}{more}"

@@ -130,4 +130,4 @@ def _result_change(then: Values, now: Values) -> list[str]:
     old, new = (side.get("outputs", {}) | {"what it says": side.get("said", "")} for side in (then, now))
     changes += listed_differences(old, new)
     old, new = (len(side.get("asked", ())) for side in (then, now))
-    return changes + [f"its number of calls was {old} and is now {new}"] * (old != new)
+    return changes + ([f"its number of calls was {old} and is now {new}"] if old != new else [])

@@ -72,13 +72,18 @@ class CaseResult:
 
     def reasons(self, words_for: Callable[[str], str] = str) -> list[str]:
         """Why it did not pass, in lines."""
-        lines = [f"It passed {self.passes} of {counted(self.plays, 'time')}."] * (self.plays > 1)
+        lines = [f"It passed {self.passes} of {counted(self.plays, 'time')}."] if self.plays > 1 else []
         if self.status == "unchecked":
             lines += ["It expects nothing, so it cannot pass. Give it an `expect`.", f"  got:      {self.output}"]
-        lines += [self.error] * bool(self.error)
+        if self.error:
+            lines.append(self.error)
         for miss in self.failures:
             lines += [f"{self._in_turn(miss.turn)}{miss.check} (line {miss.line})"]
-            lines += [f"  expected: {miss.expected}", f"  got:      {miss.got}", *[f"  {miss.note}"] * bool(miss.note)]
+            lines += [
+                f"  expected: {miss.expected}",
+                f"  got:      {miss.got}",
+                *([f"  {miss.note}"] if miss.note else []),
+            ]
         for lead, parting in zip(
             ("First difference since it last passed", "First other result"), self.differences, strict=False
         ):
@@ -105,7 +110,7 @@ class ModelReport:
 
     @property
     def title(self) -> str:
-        return self.model or ("default" + f" ({', '.join(self.answered_by)})" * bool(self.answered_by))
+        return self.model or ("default" + (f" ({', '.join(self.answered_by)})" if self.answered_by else ""))
 
     @property
     def used(self) -> Spending:

@@ -131,7 +131,7 @@ class Suite:
     def _models(self) -> list[str]:
         files, options = self._files, self._options
         named = list(dict.fromkeys(options.models))
-        for model in [*named, options.judge_model] * (not options.offline):
+        for model in [*named, options.judge_model] if not options.offline else []:
             self._workspace.models.choice("", {"": model} if model else {})
         if files.recording().exists():
             return ["", *named]
@@ -223,7 +223,8 @@ class Suite:
         try:
             self._opened_passes().note(case.name, played.records)
         except UserError as error:  # a checkout that cannot be written still passes
-            self.report.warnings += [str(error)] * (str(error) not in self.report.warnings)
+            if str(error) not in self.report.warnings:
+                self.report.warnings.append(str(error))
 
     def _journaled(self, result: CaseResult, played: Played, stage: CaseStage) -> CaseResult:
         for record in (*stage.gradings, *played.records):

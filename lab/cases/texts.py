@@ -89,8 +89,8 @@ class CaseTexts:
                 continue
             text = indent(dedent(entry.text), margin[0] if margin else "").strip("\n") + "\n"
             is_spaced = name not in entries and entries and not list(entries.values())[-1].text.endswith("\n\n")
-            gap = "\n" * (name in entries and entries[name].text.endswith("\n\n"))
-            entries[name] = _Entry("\n" * bool(is_spaced) + text + gap, entry.value)
+            gap = "\n" if name in entries and entries[name].text.endswith("\n\n") else ""
+            entries[name] = _Entry(("\n" if is_spaced else "") + text + gap, entry.value)
         return CaseTexts(self.head, dict(sorted(entries.items(), key=lambda item: item[0] != "defaults")))
 
     @contextmanager

@@ -18,7 +18,7 @@ def doubts(lines: Sequence[tuple[int, list[str]]]) -> Iterator[str]:
     if len(lines) > 1 and _is_units(lines[0][1], [cells for _, cells in lines[1:]]):
         yield f"line {lines[0][0]} looks like a row of units, and is read as data. If it is one, remove it."
     totals = [number for number, cells in lines[1:] if _is_called_total(cells)]
-    if totals := totals or [lines[-1][0]] * _is_unnamed_sum([cells for _, cells in lines]):
+    if totals := totals or ([lines[-1][0]] if _is_unnamed_sum([cells for _, cells in lines]) else []):
         yield f"line {totals[-1]} looks like a total, and is read as data. If it is one, remove it."
     rounded = ((number, cell) for number, cells in lines for cell in cells if is_rounded(cell))
     if found := next(rounded, None):

@@ -83,7 +83,7 @@ def _items(name: str, text: str, hints: Collection[str]) -> list[tuple[str, Any]
             for key, value in whole.items()
             if isinstance(value, list) and value and isinstance(value[0], dict | str)
         ]
-        lists = [key for key in lists if isinstance(whole[key][0], dict)] or lists * (len(whole) == 1)
+        lists = [key for key in lists if isinstance(whole[key][0], dict)] or (lists if len(whole) == 1 else [])
         if lists[1:]:
             raise UserError(f"{name} has several lists of rows: {', '.join(lists[:10])}. Keep one of them.")
         whole = whole[lists[0]] if lists else whole

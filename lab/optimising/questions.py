@@ -92,7 +92,7 @@ class Questions:
                 yield Question(
                     inputs={pin: inputs[pin] for pin in needed if pin in inputs},
                     expected=expected,
-                    message=request.message * (QUERY in read),
+                    message=request.message if QUERY in read else "",
                     history=request.history if HISTORIES in read or settings.get("history") else [],
                     environment=step.start.environment.values
                     if ENVIRONMENT in read or settings.get("environment")

@@ -101,7 +101,7 @@ class ThisMachine:
                 workspace, row.earlier, answers=row.answers, unsure=row.unsure, journaled=journaled
             )
         else:
-            writers = [workspace.journal.writer()] * journaled
+            writers = [workspace.journal.writer()] if journaled else []
             engine = workspace.engine(workspace.network(row.flow), row.request, writers)
             engine.started = replace(engine.started, run=row.id)
         if row.tries:

@@ -75,7 +75,7 @@ class RowHistory:
         known, self._known = self._known, defaultdict(list)
         for start in range(0, len(self.matches), _SUMMARIES_AT_ONCE):
             matches = self.matches[start : start + _SUMMARIES_AT_ONCE]
-            tries = [known[match.earlier] * (match.how == "alike") + known[match.row] for match in matches]
+            tries = [(known[match.earlier] if match.how == "alike" else []) + known[match.row] for match in matches]
             runs = self._journal.summaries(each.run for row in tries for each in row)
             for index, row in enumerate(tries, start):
                 yield self._standing(index, [(each, runs[each.run]) for each in row if each.run in runs])

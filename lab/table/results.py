@@ -175,7 +175,7 @@ class Results:
     def _list_columns(self, further: Iterable[str]) -> None:
         """The reply is a column of its own unless it only repeats the others."""
         self._names |= dict.fromkeys(name for name in further if name not in self.pins)
-        reply = [OUTPUT] * (self._has_plain_reply or not self._names)
+        reply = [OUTPUT] if self._has_plain_reply or not self._names else []
         self.columns = list(dict.fromkeys([*self._names, *reply, *self.pins]))
 
 

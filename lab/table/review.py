@@ -8,7 +8,7 @@ from ...common.text import one_line
 from ...flows.blocks.block import Example
 from ...flows.document.flow import Flow
 from ...flows.document.paths import without_indexes
-from ...flows.engine.pending import EDIT, OpenQuestion, open_questions
+from ...flows.engine.pending import EDIT, Question, open_questions
 from ...flows.engine.record import RunRecord
 from ...flows.values.json_values import Values, as_text, from_typed
 from ...flows.values.templates import fill
@@ -29,7 +29,7 @@ from .results import Results
 class Review:
     index: int
     record: RunRecord
-    question: OpenQuestion
+    question: Question
     # The question's record, with the row's corrections in it.
     draft: Any
 

@@ -76,7 +76,7 @@ class FolderSource(RowSource):
     async def turn(self, index: int, workspace: Workspace) -> CaseTurn:
         file = self.files[index]
         for notice in unread_notices([{"name": file.name}], self.kinds):
-            raise UserError(notice + " Add the block Read files." * ("document" not in self.kinds))
+            raise UserError(notice + (" Add the block Read files." if "document" not in self.kinds else ""))
         attached = await asyncio.to_thread(workspace.journal.files.attach, [file], self.encodings)
         if attached[0]["sha256"] != self.digests[index]:
             raise UserError(f"{file.name} has changed since the folder was read. Run it again.")

@@ -69,4 +69,4 @@ class Schedule:
 
 
 def time_text(moment: datetime) -> str:
-    return f"{moment:%Y-%m-%d %H:%M}{f':{moment.second:02}' * bool(moment.second)} {moment.tzname()}"
+    return f"{moment:%Y-%m-%d %H:%M}{f':{moment.second:02}' if moment.second else ''} {moment.tzname()}"

@@ -193,7 +193,7 @@ class Watcher:
             return [at for at in results.having(("new", "stopped")) if at == len(results.rows) - 1]
         matches, now = results.history.matches, self._clock()
         rows = [
-            *results.having(("new", "stopped", *["stale"] * self._watch.runs_stale_rows)),
+            *results.having(("new", "stopped", *(["stale"] if self._watch.runs_stale_rows else []))),
             *results.having(["failed"]),
         ]
         return [at for at in rows if now >= self._retries.get(matches[at].row, (0, 0))[1]]

@@ -49,7 +49,7 @@ def about_step(record: RunRecord, step: StepRecord, wanted: str) -> str:
             f"The block {step.block} went wrong. Add a case for that, and change the flow so that it passes.",
             f"What should have come: {wanted}",
             f"The run's message: {one_line(request.message, _LONGEST_LINE)}",
-            *[f"Its inputs: {request.inputs}"] * bool(request.inputs),
+            *([f"Its inputs: {request.inputs}"] if request.inputs else []),
             *(line[:_LONGEST_LINE] for line in step_lines(step)),
         ]
     )

@@ -38,7 +38,7 @@ class Outcomes:
     def __str__(self) -> str:
         passed = sum(case.status == "passed" for case in self.by_name.values())
         unknown = sum(case.lacks_reply for case in self.by_name.values())
-        told = f"{passed:,} of {len(self.by_name):,} pass" + f" ({unknown:,} not recorded)" * bool(unknown)
+        told = f"{passed:,} of {len(self.by_name):,} pass" + (f" ({unknown:,} not recorded)" if unknown else "")
         return "they do not fit the flow" if self.fault else told if self.by_name else "none"
 
     def status_of(self, name: str) -> str:

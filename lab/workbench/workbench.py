@@ -245,7 +245,7 @@ class Workbench:
     def _altered(self, file: FlowFile) -> str:
         first = self._first_cases.get(file.path)
         names = first.altered_in(CaseTexts.beside(self._companions(file))) if first else []
-        return f"Changed or deleted, which the user is shown apart: {', '.join(names)}." * bool(names)
+        return f"Changed or deleted, which the user is shown apart: {', '.join(names)}." if names else ""
 
     def _budget_line(self) -> str:
         allowance = self.allowance
@@ -270,7 +270,10 @@ def _as_texts(case: Values) -> CaseTexts:
 def _outcome(record: RunRecord) -> list[str]:
     run, calls = record.summary(), counted(sum(len(step.calls) for step in record.steps), "model call")
     lines = [f"Run {record.id[:8]} ({run.status}) made {calls}.", f"Output: {run.output}"]
-    lines += [f"Results: {as_text(run.results)}"] * bool(run.results) + [f"Error: {run.error}"] * bool(run.error)
+    if run.results:
+        lines.append(f"Results: {as_text(run.results)}")
+    if run.error:
+        lines.append(f"Error: {run.error}")
     lines += [f"{each.block} waits for a person: {each}" for each in open_questions(record)]
     for step in record.steps[:_MOST_STEPS]:
         lines += [step_line(step), *(f"        warning: {warning}" for warning in step.outcome.warnings or ())]

@@ -101,7 +101,8 @@ class Chatting(Block[SettingsT], Generic[SettingsT]):
 
     def interface(self) -> Pins:
         inputs = variable_pins(*self._templates, message=True)
-        inputs += (DataPin(_IMAGES, "json"),) * self.settings.chosen_images
+        if self.settings.chosen_images:
+            inputs += (DataPin(_IMAGES, "json"),)
         return Pins(events("Invoke"), events("Output"), inputs, (DataPin(OUT_MESSAGE),))
 
     def card(self) -> Card:

@@ -62,7 +62,7 @@ class ReadFiles(Block[ReadFilesSettings]):
     revision = 2
 
     def interface(self) -> Pins:
-        inputs = (DataPin("Files", "json", needed=True),) * self.settings.chosen
+        inputs = (DataPin("Files", "json", needed=True),) if self.settings.chosen else ()
         outputs = (DataPin("Documents", "list"), DataPin(OUT_MESSAGE), DataPin("Texts", "list"), DataPin("Unread"))
         return Pins(events("Invoke"), events("Output", "NoFiles"), inputs, outputs)
 

@@ -39,7 +39,7 @@ def split(
     labelled = [question for question in questions if question.expected]
     labels = list(dict.fromkeys(question.expected for question in (*labelled, *unseen)))
     if not questions:
-        raise UserError("There are no questions to try a prompt on." + " All are among the unseen." * bool(unseen))
+        raise UserError("There are no questions to try a prompt on." + (" All are among the unseen." if unseen else ""))
     if by == "labels" and not labelled:
         raise UserError("No question has an expected answer, so there are no labels to score by.")
     if by == "judge" or (by == "auto" and not _are_labels(labelled, len(questions))):

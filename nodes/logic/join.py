@@ -34,7 +34,7 @@ class Join(Block[JoinSettings]):
     def interface(self) -> Pins:
         settings, numbers = self.settings, range(1, self.settings.branches + 1)
         values = tuple(DataPin(f"Value{number}", "json") for number in numbers if settings.values)
-        arrivals = [EventPin(f"In{number}", (f"Value{number}",) * settings.values) for number in numbers]
+        arrivals = [EventPin(f"In{number}", (f"Value{number}",) if settings.values else ()) for number in numbers]
         arrivals += [EventPin(f"Skip{number}", ()) for number in numbers if settings.skippable]
         outputs = events("Output", "Skipped")[: 1 + settings.skippable]
         return Pins(

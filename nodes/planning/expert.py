@@ -64,7 +64,9 @@ class Expert(Block[ExpertSettings]):
         inputs = (
             DataPin(pin_for(a), needed=True) if kind_of(a) == "text" else DataPin(a, "json") for a in task.arguments
         )
-        outputs = [DataPin(OUT_MESSAGE)] * ("text" in task.gives) + [DataPin(FILE, "json")] * (task.gives != ("text",))
+        outputs = ([DataPin(OUT_MESSAGE)] if "text" in task.gives else []) + (
+            [DataPin(FILE, "json")] if task.gives != ("text",) else []
+        )
         return Pins(events("Invoke"), events("Output"), tuple(inputs), (*outputs, DataPin(RESULT, "json")))
 
     def card(self) -> Card:

@@ -133,7 +133,7 @@ class _Check:
         results = [reference(number) for number in task.dep if is_main and kind in TASKS[by_id[number].task].gives]
         attached = [file for file in self._files if medium_of(file) == kind and not task.dep]
         misplaced = [value for value in spare if kind in _kinds(value, by_id)]
-        found = misplaced or results or attached or [self._request] * (name == "question")
+        found = misplaced or results or attached or ([self._request] if name == "question" else [])
         return found[0] if len(found) == 1 and found[0] else None
 
     def _fitted(self, task: Planned, kind: Kind, value: str, by_id: dict[int, Planned]) -> str:

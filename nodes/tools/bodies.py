@@ -49,7 +49,8 @@ def body_of(fill: Filler, template: str, kind: BodyKind, stated: str = "") -> Re
     """`kind` is how the template is written. Where the user has `stated` another type, the body is sent as that."""
     if not template.strip():
         return RequestBody(
-            [template] if kind == "text" else [], stated or _CONTENT_TYPES["text"] * (kind == "text" and bool(template))
+            [template] if kind == "text" else [],
+            stated or (_CONTENT_TYPES["text"] if kind == "text" and bool(template) else ""),
         )
     if kind == "file":
         files = files_in(fill.whole(template))

@@ -133,9 +133,8 @@ class HTTP(Block[HttpSettings]):
             if is_download(page):
                 keep, name = step.service(FileStore).keep, file_name(page, shown.url)
                 reply["file"] = await asyncio.to_thread(keep, name, page.content)
-                notices += [f"The reply is the file {name}. It is at File, and OutMessage is empty."] * (
-                    not page.is_text
-                )
+                if not page.is_text:
+                    notices.append(f"The reply is the file {name}. It is at File, and OutMessage is empty.")
             notices += doubts_about(page)
             return reply | ({"notices": notices} if notices else {})
 

@@ -49,7 +49,8 @@ def doubts_about(page: WebResponse) -> list[str]:
         try:
             json.loads(page.text, parse_float=numbers.append)
         except ValueError:
-            doubts += ["The reply says that it is JSON, and is not."] * bool(re.search("[/+]json$", page.media_type))
+            if re.search("[/+]json$", page.media_type):
+                doubts.append("The reply says that it is JSON, and is not.")
     # 17 digits are how a float may be printed, and no more than it holds.
     if long := next((n for n in numbers if len(n) > 17 and _loses_digits(n)), None):
         doubts.append(f"Json has {one_line(long, 40)} rounded. OutMessage has all of its digits.")

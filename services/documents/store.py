@@ -107,7 +107,8 @@ class DocumentStore:
                 known = database.execute(query, key).fetchall()
                 if [row[1:] for row in known] == parts:
                     continue
-                replaced += [source] * bool(known)
+                if known:
+                    replaced.append(source)
                 self.search.remove(database, [row[0] for row in known])
                 for page, place, text in parts:
                     row = [shelf, *key, page, text, place]

@@ -59,4 +59,6 @@ def import_memory(store: MemoryStore, user: str, path: Path) -> str:
     except ValidationError as error:
         raise UserError("\n  ".join([f"{path} is not a valid memory file:", *faults_of(error)[:10]])) from None
     added = store.add_all(user, [(entry.text, entry.kind, entry.told_at) for entry in entries])
-    return f"Added {added:,} of the file's {len(entries):,} facts." + " The others were known." * (added < len(entries))
+    return f"Added {added:,} of the file's {len(entries):,} facts." + (
+        " The others were known." if added < len(entries) else ""
+    )

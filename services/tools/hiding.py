@@ -45,5 +45,5 @@ def _spellings(character: str) -> str:
         forms.append(_ENTITIES[character])
     if character == " ":
         forms.append(r"\+")
-    forms.append(r"\\{0,3}" * (character in "/\\\"'") + re.escape(character))
+    forms.append((r"\\{0,3}" if character in "/\\\"'" else "") + re.escape(character))
     return f"(?:{'|'.join(forms)})"

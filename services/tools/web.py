@@ -87,7 +87,9 @@ class WebResponse:
         """The first that fits, of its byte order mark's, its header's, its own declaration's and UTF-8."""
         declared = found[1].decode() if (found := _DECLARED.search(self.content[:4096])) else ""
         marked = (
-            "utf-16" if self.content.startswith(_WIDE_MARKS) else "utf-8" * self.content.startswith(codecs.BOM_UTF8)
+            "utf-16"
+            if self.content.startswith(_WIDE_MARKS)
+            else ("utf-8" if self.content.startswith(codecs.BOM_UTF8) else "")
         )
         named = (known_encoding(label) for label in (marked, self.charset or "", declared, "utf-8"))
         return next((name for name in named if name and _decodes(self.content, name)), "")

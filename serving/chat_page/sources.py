@@ -34,7 +34,7 @@ def sources_in(effect: EffectRecord) -> Iterator[Source]:
 
 def _excerpt(value: Any) -> str:
     text = as_text(value)
-    return as_html(text[:_EXCERPT_LENGTH] + "…" * (len(text) > _EXCERPT_LENGTH))
+    return as_html(text[:_EXCERPT_LENGTH] + ("…" if len(text) > _EXCERPT_LENGTH else ""))
 
 
 def _passage(passage: dict[str, Any]) -> Source:

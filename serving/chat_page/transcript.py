@@ -9,7 +9,7 @@ from ...flows.blocks.step import ANSWER
 from ...flows.checking.file_kinds import unread_notices
 from ...flows.engine.earlier_actions import actions_of
 from ...flows.engine.events import BY_HAND, EffectChunk, RunEnded, RunEvent, ScopeOpened, StepEnded
-from ...flows.engine.pending import OpenQuestion, asked_in, edited_draft, question_for_user
+from ...flows.engine.pending import Question, asked_in, edited_draft, question_for_user
 from ...flows.engine.record import RunRecord, StepRecord
 from ...flows.values.json_values import Values, as_text
 from ...runtime.own_words import OwnWords
@@ -45,7 +45,7 @@ class Transcript:
         self._parts: list[Values] = []
         # What models are writing, by step, until it is said.
         self._streaming: dict[int, list[str]] = defaultdict(list)
-        self._asked: dict[int, OpenQuestion] = {}
+        self._asked: dict[int, Question] = {}
         self._child_flows: set[str] = set()
         self._sources: list[Source] = []
         self._warnings: dict[str, None] = {}
@@ -153,13 +153,13 @@ class Transcript:
     def _reply(self, text: str) -> Values:
         return {"kind": "reply", "html": as_html(text, self._own_words.literals)}
 
-    def _html_of(self, question: OpenQuestion) -> str:
+    def _html_of(self, question: Question) -> str:
         return (
             as_plain_html(question.text) if question.is_approval else as_html(question.text, self._own_words.literals)
         )
 
 
-def _answered(question: OpenQuestion, html: str, answer: str) -> list[Values]:
+def _answered(question: Question, html: str, answer: str) -> list[Values]:
     asked = {"kind": "asked", "html": html}
     if question.draft is None:
         return [asked, {"kind": "answer", "text": answer}]

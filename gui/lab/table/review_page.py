@@ -96,7 +96,7 @@ class ReviewPage(QWidget):
         clear(self._buttons)
         answers = {"Approve": "yes", "Reject": "no"} if question.is_approval else {c: c for c in question.choices}
         for at, (title, text) in enumerate(answers.items()):
-            role = "primary" * (question.is_approval and not at)
+            role = "primary" if question.is_approval and not at else ""
             self._buttons.addWidget(button(one_line(title, 24), lambda text=text: self._answer(text), role))
         if not answers:
             self._buttons.addWidget(button("Answer", self._confirm, "primary"))
@@ -121,7 +121,7 @@ class ReviewPage(QWidget):
             for field, box in boxes.items():
                 self._fields[box] = field
                 box.installEventFilter(self)
-                set_role(box, "doubtful" * (field in doubted))
+                set_role(box, "doubtful" if field in doubted else "")
             first = next((box for field, box in boxes.items() if field in doubted), next(iter(boxes.values())))
             self.source.mark(self._fields[first])
         first.setFocus()

@@ -128,7 +128,7 @@ class TableRows(QObject):
     async def tell_standing(self, *lines: str) -> None:
         results = self.results
         estimate = await self._host.backend.call(lambda: estimate_text(results))
-        told = " ".join(filter(None, [f"{counts_text(results)}." * bool(results.rows), estimate, *lines]))
+        told = " ".join(filter(None, [f"{counts_text(results)}." if results.rows else "", estimate, *lines]))
         self.work.tell(told, "warning" if results.having(["failed"]) else "hint")
 
     async def open_step(self, index: int, column: str | None) -> None:
