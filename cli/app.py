@@ -6,58 +6,97 @@ import os
 import sys
 from difflib import get_close_matches
 from importlib import import_module
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from ..common.errors import UserError
 from ..resources import examples
-from .terminal import report
+from .terminal import report, say
 
-# Each with its module, and its function or group there. Only the one that is run is imported.
-COMMANDS = {
-    "edit": "edit.edit",
-    **{name: f"{name}.{name}" for name in ("run", "chat", "check", "export")},
-    "draw": "draw.draw",
-    "arrange": "draw.arrange",
-    "import": "import_file.import_",
-    **{name: f"editing.{name}" for name in ("patch", "pack", "unpack", "replace", "equip")},
-    **{name: f"{name}.{name}" for name in ("runs", "show", "items", "replay", "resume", "fork", "diff")},
-    "plan": "keeping.plan",
-    "files": "keeping.files",
-    "delete": "delete.delete",
-    "prune": "delete.prune",
-    "test": "test.test",
-    "keep": "test.keep",
-    "teach": "teach.teach",
-    "correct": "teach.correct",
-    "assist": "assist.assist",
-    "generate": "generate.generate",
-    "batch": "batch.batch",
-    "table": "table.commands",
-    "watch": "watch.watch",
-    "watchers": "watch.watchers",
-    "eval": "evaluate.evaluate",
-    "optimize": "optimize.optimize",
-    "rounds": "optimize.rounds",
-    "serve": "serve.serve",
-    "mcp": "serve.mcp",
-    "blocks": "blocks.blocks",
-    "schema": "blocks.schema",
-    **{name: f"{name}.commands" for name in ("models", "experts", "memory", "documents", "dataset", "tools")},
-    "library": "library.commands",
+# Each command with its module, and its function or group there. Only the one that is run is imported.
+HEADINGS = {
+    "Everyday": {
+        **{name: f"{name}.{name}" for name in ("edit", "run", "chat", "check", "test", "batch", "serve")},
+        "models": "models.commands",
+    },
+    "Tables": {"table": "table.commands", "watch": "watch.watch", "watchers": "watch.watchers"},
+    "Recorded runs": {
+        **{name: f"{name}.{name}" for name in ("runs", "show", "items", "replay", "resume", "fork", "diff")},
+        "keep": "test.keep",
+        "plan": "keeping.plan",
+        "files": "keeping.files",
+        "delete": "delete.delete",
+        "prune": "delete.prune",
+    },
+    "Changing a flow": {
+        "assist": "assist.assist",
+        **{name: f"editing.{name}" for name in ("patch", "replace", "pack", "unpack", "equip")},
+        "arrange": "draw.arrange",
+        "library": "library.commands",
+    },
+    "Sharing a flow": {
+        "export": "export.export",
+        "import": "import_file.import_",
+        "draw": "draw.draw",
+        "mcp": "serve.mcp",
+    },
+    "Improving prompts": {
+        "eval": "evaluate.evaluate",
+        "optimize": "optimize.optimize",
+        "rounds": "optimize.rounds",
+        "generate": "generate.generate",
+        "teach": "teach.teach",
+        "correct": "teach.correct",
+        "dataset": "dataset.commands",
+    },
+    "What flows can reach": {name: f"{name}.commands" for name in ("tools", "memory", "documents", "experts")},
+    "Reference": {"blocks": "blocks.blocks", "schema": "blocks.schema"},
 }
+COMMANDS = {name: place for commands in HEADINGS.values() for name, place in commands.items()}
+_OWN_OPTIONS = ("-h", "--help", "--version", "--install-completion", "--show-completion")
+# A shell sets this when it asks for completions, and then passes no arguments.
+_COMPLETING = "_PROMPTBLOCKS_COMPLETE"
 EXIT_BAD_INPUT = 2
+
+
+class _GroupedHelp(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """List the commands under headings, each with the whole of its first sentence."""
+        width = max(map(len, COMMANDS))
+        for heading, names in HEADINGS.items():
+            shown = [name for name in names if name in self.commands]
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), self.commands[name].get_short_help_str(500)) for name in shown])
+
+
+def _show_version(is_wanted: bool) -> None:
+    if is_wanted:
+        from importlib.metadata import version  # not needed by any command
+
+        say(f"promptblocks {version('promptblocks')}")
+        raise typer.Exit
+
+
+def _options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def build(only: str = "") -> typer.Typer:
     app = typer.Typer(
         help="Build, run and debug LLM prompt flows. With no command, or with just a FLOW, it opens the editor.",
-        add_completion=False,
+        cls=_GroupedHelp,
+        add_completion=only not in COMMANDS,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    app.callback()(lambda: None)  # or a lone command would not be called by its name
+    app.callback()(_options)
     for name in [only] if only in COMMANDS else COMMANDS:
         module, _, member = COMMANDS[name].partition(".")
         command = getattr(import_module(f".{module}", __package__), member)
@@ -75,7 +114,7 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8-sig" if stream is sys.stdin else "utf-8", errors="replace")
     try:
         arguments = _with_command(sys.argv[1:])
-        _loaded(arguments[0])(arguments, prog_name="promptblocks")
+        _loaded("" if _COMPLETING in os.environ else arguments[0])(arguments, prog_name="promptblocks")
     except UserError as error:
         report(f"error: {error}")
         sys.exit(EXIT_BAD_INPUT)
@@ -92,7 +131,7 @@ def _loaded(command: str) -> typer.Typer:
 
 def _with_command(arguments: list[str]) -> list[str]:
     """`promptblocks [FLOW]` is short for `promptblocks edit [FLOW]`."""
-    known = [*COMMANDS, "-h", "--help"]
+    known = [*COMMANDS, *_OWN_OPTIONS]
     first = arguments[0] if arguments else ""
     is_flow = first.startswith("-") or first in examples() or os.path.lexists(first)
     has_operand = len(arguments) > 1 and not arguments[1].startswith("-")

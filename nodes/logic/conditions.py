@@ -9,7 +9,7 @@ from ...flows.blocks.pins import DataPin
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values
 from ..sandbox.comparing import decided, needs_sandbox
-from ..sandbox.python import Piece, build_interpreter
+from ..sandbox.python import NamedCode, build_interpreter
 from ..sandbox.reading import Source, free_names, parsed
 
 Condition = Annotated[
@@ -42,4 +42,4 @@ async def first_that_holds(step: Step, conditions: Sequence[str], names: Values)
     """Its index, or the number of conditions if none holds."""
     conditions = [text.strip() for text in conditions]
     first = " or ".join(f"(({text}\n) and {number})" for number, text in enumerate(conditions, 1))
-    return await decided(step, [], Piece("The condition", f"{first} or {len(conditions) + 1}"), names) - 1
+    return await decided(step, [], NamedCode("The condition", f"{first} or {len(conditions) + 1}"), names) - 1

@@ -13,7 +13,7 @@ from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values, ValueType
 from ..prompting import OUT_MESSAGE
 from ..sandbox.limits import DEFAULT_SECONDS, Seconds
-from ..sandbox.python import Piece, build_interpreter, evaluate
+from ..sandbox.python import NamedCode, build_interpreter, evaluate
 from ..sandbox.reading import Source, code_faults, parsed, python_name
 from .annotations import schema_of
 from .function_pins import given_inputs, output_pins, set_outputs
@@ -103,7 +103,7 @@ class Python(Block[PythonSettings]):
 
     async def handle(self, step: Step) -> None:
         settings, arguments = self.settings, given_inputs(step, self.pins.data_in)
-        code, call = Piece("The code", settings.code), Piece("The code", "main(**_arguments)")
+        code, call = NamedCode("The code", settings.code), NamedCode("The code", "main(**_arguments)")
         result = await evaluate(step, [code], call, {"_arguments": arguments}, settings.seconds)
         values = result if settings.outputs else {OUT_MESSAGE: result}
         set_outputs(step, self.interface().data_out, values, "a dict")

@@ -12,7 +12,7 @@ from ...common.text import one_line
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values, as_text
 from .inside.comparisons import Reader
-from .python import DEFAULT_SECONDS, Piece, evaluate
+from .python import DEFAULT_SECONDS, NamedCode, evaluate
 from .reading import parsed, ready_modules
 from .simple_expressions import READER, compiled, value_of
 
@@ -20,15 +20,15 @@ _WAYS = {ast.Eq: "equal", ast.NotEq: "equal", ast.In: "in", ast.NotIn: "in", ast
 
 
 async def decided(
-    step: Step, before: Sequence[Piece], condition: Piece, names: Values, seconds: float = DEFAULT_SECONDS
+    step: Step, before: Sequence[NamedCode], condition: NamedCode, names: Values, seconds: float = DEFAULT_SECONDS
 ) -> Any:
     """Return the value of an expression, for which `math`, `re` and `json` need no import."""
     reading = _reading_texts(condition.code)
     found = None if any(piece.code.strip() for piece in before) else _decided_here(reading, names)
     if found is None:
         imports = [f"import {module}" for module in ready_modules(parsed(condition.code, expression=True))]
-        opening = Piece(condition.name, "\n".join([*imports, f"{READER} = __import__('comparisons').Reader()"]))
-        result = Piece(condition.name, f"[{reading}, {READER}.mixed]")
+        opening = NamedCode(condition.name, "\n".join([*imports, f"{READER} = __import__('comparisons').Reader()"]))
+        result = NamedCode(condition.name, f"[{reading}, {READER}.mixed]")
         found = await evaluate(step, [*before, opening], result, names, seconds)
     value, mixed = found
     for text, other in mixed:

@@ -16,7 +16,7 @@ from ..asking import ask, object_schema, value_schema
 from ..logic.conditions import warm_up_for
 from ..prompting import filled
 from ..sandbox.comparing import decided
-from ..sandbox.python import Piece, build_interpreter, evaluate
+from ..sandbox.python import NamedCode, build_interpreter, evaluate
 from ..sandbox.reading import python_name
 from .chart import Action, Chart, State, Transition, chart_faults
 
@@ -102,7 +102,7 @@ class _Turn:
         for entry in chart.data_in:
             self._assign(entry.name, step.inputs.get(entry.name))
         self._firings: list[tuple[str, Values]] = []
-        self._helpers = Piece("The helpers' code", chart.helpers)
+        self._helpers = NamedCode("The helpers' code", chart.helpers)
 
     async def take(self) -> None:
         step, states = self._step, self._machine.states
@@ -139,7 +139,7 @@ class _Turn:
                 guard = transition.guard.strip()
                 name = f"The guard from {state} to {transition.target}"
                 if not guard or await decided(
-                    self._step, [self._helpers], Piece(name, f"bool(({guard}\n))"), self._names, self._chart.seconds
+                    self._step, [self._helpers], NamedCode(name, f"bool(({guard}\n))"), self._names, self._chart.seconds
                 ):
                     return transition
         return None
@@ -148,9 +148,9 @@ class _Turn:
         for action in state.actions:
             if action.code.strip():
                 name = f"The algorithm of {state.name}"
-                listing = Piece(name, f"[{', '.join(map(python_name, self._values))}]")
+                listing = NamedCode(name, f"[{', '.join(map(python_name, self._values))}]")
                 values = await evaluate(
-                    self._step, [self._helpers, Piece(name, action.code)], listing, self._names, self._chart.seconds
+                    self._step, [self._helpers, NamedCode(name, action.code)], listing, self._names, self._chart.seconds
                 )
                 for variable, value in zip(list(self._values), values, strict=True):
                     self._assign(variable, value)
