@@ -1,4 +1,4 @@
-"""Recall against whole-history prompting, RAG and a ReAct agent, on the default model. See docs/comparison.md.
+"""Recall against whole-history prompting, RAG and a ReAct agent, on the default model. See docs/measurements.md.
 
     python benchmarks/memory_comparison.py DATA RESULTS.jsonl [--rows N] [--long-rows N] [--pairs SET] [--pair-rows N]
 

@@ -1,4 +1,4 @@
-"""One optimisation by rewriting alone, on the default model. See docs/prompt-lab.md.
+"""One optimisation by rewriting alone, on the default model. See docs/measurements.md.
 
     python benchmarks/optimiser.py DATA
 

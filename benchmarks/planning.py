@@ -1,4 +1,4 @@
-"""Node F1 and edge F1 of PlanTasks on TaskBench rows, with the default model. See docs/planning.md.
+"""Node F1 and edge F1 of PlanTasks on TaskBench rows, with the default model. See docs/measurements.md.
 
     python benchmarks/planning.py DATA RESULTS.jsonl [--rows N]
 

@@ -1,4 +1,4 @@
-"""The example `receipts` on scanned receipts, with the default model. It needs the extra `ocr`. See docs/tables.md.
+"""The example `receipts` on scanned receipts, with the default model. It needs `ocr`. See docs/measurements.md.
 
 python benchmarks/receipts.py DATA
 """

@@ -1,4 +1,4 @@
-"""Asks the assistant for ten single edits, on the default model. A model wrote them. See docs/changes.md.
+"""Asks the assistant for ten single edits, on the default model. A model wrote them. See docs/measurements.md.
 
 python benchmarks/single_edits.py
 """

@@ -1,4 +1,4 @@
-"""Scores what a model builds through the workbench. See docs/changes.md.
+"""Scores what a model builds through the workbench. See docs/measurements.md.
 
 python benchmarks/workbench.py briefs          prints the briefs, without their cases
 python benchmarks/workbench.py score FOLDER    runs each brief's cases on the flow that was built for it

@@ -1,4 +1,4 @@
-"""Every figure of docs/performance.md, with all sides in one go.
+"""Every figure of docs/measurements.md, with all sides in one go.
 
     uv run --group peers python benchmarks/performance [TOPIC ...]
 
