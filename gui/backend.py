@@ -33,6 +33,7 @@ class Backend(QObject):
         self.settings = self.workspace.models.settings.model_copy(deep=True)
         self.model_override = self.workspace.models.override
         self._tasks: set[asyncio.Task[Any]] = set()
+        self._is_closing = False
         self._in_order = asyncio.Lock()
         self._window_loop, self._loop = asyncio.get_event_loop(), asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="engine", daemon=True)
@@ -61,6 +62,8 @@ class Backend(QObject):
         task = asyncio.ensure_future(work)
         self._tasks.add(task)
         task.add_done_callback(self._finished)
+        if self._is_closing:  # a timer may still fire while the window closes
+            task.cancel()
         return task
 
     def attempt(self, action: Callable[[], object]) -> None:
@@ -95,6 +98,7 @@ class Backend(QObject):
         return result
 
     async def close(self) -> None:
+        self._is_closing = True
         for task in self._tasks:
             task.cancel()
         await self.run(self._wind_down())
