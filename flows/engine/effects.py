@@ -14,6 +14,7 @@ from .instances import RunningStep
 from .record import EffectRecord
 from .recorded import Result, Slot
 from .run_state import RunState
+from .staging import HeldBackError
 
 
 @dataclass
@@ -94,7 +95,7 @@ class Effects:
                 raise _failure(result.error, result.value or "")
             return value
         except EffectRefusedError as error:
-            run.end("failed", Failure(step.path, str(error)))
+            run.end("failed", Failure(step.path, str(error), error.code))
             raise
         finally:
             step.effects_in_flight -= 1
@@ -104,7 +105,7 @@ class Effects:
     async def _slot(self, kind: str, request: Values, repeatable: bool) -> Slot | None:
         run, block = self._run, self._step.instance.node.block
         if refusal := run.staging.refusal(block, kind, repeatable=repeatable):
-            raise EffectRefusedError(refusal)
+            raise HeldBackError(refusal)
         if run.recorded and repeatable and (kind == MODEL_CALL or block.reaches == "service"):
             return await run.recorded.slot(self._step.path, kind, request)
         return None

@@ -33,6 +33,8 @@ BY_HAND = 0
 class Failure:
     block: str | None
     message: str
+    # The code of the error, where a program must tell this kind of failure from others.
+    code: str = ""
 
     def __str__(self) -> str:
         return f"{self.block}: {self.message}" if self.block else self.message

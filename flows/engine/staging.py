@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from typing import Any
 
-from ...common.errors import UserError
+from ...common.errors import EffectRefusedError, UserError
 from ..blocks.block import ANY_NAME, AnyBlock
 from ..blocks.outcome import Outcome
 from ..blocks.request import Request
@@ -16,6 +16,12 @@ from .queues import Queues
 from .stubs import failure_of, stub_outcome
 
 _HELD_BACK = "It has no stub, so nothing was sent."
+
+
+class HeldBackError(EffectRefusedError):
+    """A sealed run would have reached outside its flow."""
+
+    code = "held back"
 
 
 class Staging:
@@ -79,7 +85,7 @@ class Staging:
 
 
 def is_held_back(failure: Failure | None) -> bool:
-    return failure is not None and failure.message.endswith(_HELD_BACK)
+    return failure is not None and failure.code == HeldBackError.code
 
 
 def _due(values: list[Any], used: int) -> Any:

@@ -154,6 +154,13 @@ def _m012_corrected_cells(database: Database) -> None:
     )
 
 
+def _m013_codes_of_failures(database: Database) -> None:
+    database.execute("ALTER TABLE runs ADD COLUMN error_code TEXT NOT NULL DEFAULT ''")
+    database.execute(
+        "UPDATE runs SET error_code = 'held back' WHERE error LIKE '%It has no stub, so nothing was sent.'"
+    )
+
+
 MIGRATIONS = [
     _m001_first_tables,
     _m002_attached_files,
@@ -167,4 +174,5 @@ MIGRATIONS = [
     _m010_cost_of_each_call,
     _m011_calls_by_request,
     _m012_corrected_cells,
+    _m013_codes_of_failures,
 ]

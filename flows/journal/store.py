@@ -273,7 +273,7 @@ def _delete(database: Database, numbers: list[int]) -> tuple[list[str], list[str
 
 
 def _failure(row: Row) -> Failure | None:
-    return None if row["error"] is None else Failure(row["error_block"], row["error"])
+    return None if row["error"] is None else Failure(row["error_block"], row["error"], row["error_code"])
 
 
 def _feedback(row: Row) -> Feedback | None:

@@ -178,14 +178,15 @@ class JournalWriter:
         block, error = (event.error.block, well_formed(event.error.message)) if event.error else (None, None)
         self._statements.append(
             (
-                "UPDATE runs SET status = ?, output = ?, results = ?, error_block = ?, error = ?, seconds = ?,"
-                " owner = NULL WHERE number = ?",
+                "UPDATE runs SET status = ?, output = ?, results = ?, error_block = ?, error = ?, error_code = ?,"
+                " seconds = ?, owner = NULL WHERE number = ?",
                 (
                     event.status,
                     well_formed(event.output),
                     dumps(event.results),
                     block,
                     error,
+                    event.error.code if event.error else "",
                     event.time,
                     self._run,
                 ),

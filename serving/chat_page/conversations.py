@@ -48,14 +48,14 @@ class VisitorChats:
     async def turns(self, chat: VisitorChat) -> list[Values]:
         turns = []
         for run in self._runs(chat):
-            turns.append(self.turn(chat, run))
+            turns.append(self._own_turn(chat, run))
             await asyncio.sleep(0)  # a long conversation must not hold up the others
         return turns
 
     def turn(self, chat: VisitorChat, run: str) -> Values:
-        if followed := self.followed(chat, run):
-            return followed.to_json()
-        return Transcript.of(self._record(chat, run), self.page).to_json()
+        if not self.followed(chat, run):
+            self._require_own(chat, run)
+        return self._own_turn(chat, run)
 
     def followed(self, chat: VisitorChat, run: str) -> Followed | None:
         followed = self._under_way.get(chat)
@@ -139,6 +139,12 @@ class VisitorChats:
 
     def _runs(self, chat: VisitorChat) -> list[str]:
         return self._journal.conversations.turns(chat.user, self._flow, chat.id)
+
+    def _own_turn(self, chat: VisitorChat, run: str) -> Values:
+        """The caller knows that the run is this visitor's. To check each turn would read the whole list again."""
+        if followed := self.followed(chat, run):
+            return followed.to_json()
+        return Transcript.of(self._journal.load(run), self.page).to_json()
 
     def _last(self, chat: VisitorChat) -> str | None:
         return next(reversed(self._runs(chat)), None)

@@ -1,6 +1,8 @@
 import asyncio
 import gc
 import sqlite3
+from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from building import chain, counting_loop, each, flow, until
@@ -10,8 +12,10 @@ from hypothesis import strategies as st
 from promptblocks.common import database
 from promptblocks.common.errors import UserError
 from promptblocks.flows.engine.record import StepRecord
+from promptblocks.flows.engine.staging import is_held_back
 from promptblocks.flows.journal.packing import Packer, Unpacker
 from promptblocks.flows.journal.run_file import export_run, import_run
+from promptblocks.flows.journal.store import Journal
 from promptblocks.runtime.live_run import LiveRun
 
 TEXT = st.builds(
@@ -95,6 +99,17 @@ async def test_a_newer_journal_is_refused(bench, home):
     connection.close()
     with pytest.raises(UserError, match="newer promptblocks"):
         bench.journal.runs()
+
+
+async def test_an_action_that_was_held_back_is_known_as_such_also_in_an_older_journal(bench, home):
+    request = replace(bench.conversation().request("go"), sealed="actions")
+    engine = bench.prepare(chain(a="Act"), request)
+    await engine.run()
+    assert is_held_back(bench.journal.load("last").end.error) and not bench.world.acts
+    with closing(sqlite3.connect(home / "journal.db")) as connection:
+        connection.executescript("ALTER TABLE runs DROP COLUMN error_code; PRAGMA user_version=12")
+    with closing(Journal(home / "journal.db")) as reopened:
+        assert is_held_back(reopened.load("last").end.error)
 
 
 async def test_a_locked_journal_fails_the_run_and_works_again_later(bench, home, monkeypatch):
