@@ -103,7 +103,7 @@ async def test_a_newer_journal_is_refused(bench, home):
 
 async def test_an_action_that_was_held_back_is_known_as_such_also_in_an_older_journal(bench, home):
     request = replace(bench.conversation().request("go"), sealed="actions")
-    engine = bench.prepare(chain(a="Act"), request)
+    engine = bench.prepare(chain(a=("Act", {"repeatable": False})), request)
     await engine.run()
     assert is_held_back(bench.journal.load("last").end.error) and not bench.world.acts
     with closing(sqlite3.connect(home / "journal.db")) as connection:
