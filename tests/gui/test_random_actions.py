@@ -123,10 +123,32 @@ def act(editor, dice):
             editor.pick(dice.choice(["basic", "python", "join"]))
     elif action != "send":
         perform(editor, action, n)
-    while dialog := next((each for each in editor.window.findChildren(QDialog) if each.isVisible()), None):
+    while dialog := open_dialog(editor):
         QTest.keyClick(dialog.focusWidget() or dialog, dice.choice([Qt.Key.Key_Return, Qt.Key.Key_Escape]))
         editor.settle()
     return action
+
+
+def open_dialog(editor):
+    return next((each for each in editor.window.findChildren(QDialog) if each.isVisible()), None)
+
+
+def dismiss_late_dialogs(editor):
+    """A dialog that waits for the engine's thread can open during a later action, and would keep the focus from it."""
+    focus = editor.focus
+
+    def has_the_window():
+        if dialog := open_dialog(editor):
+            dialog.reject()
+        editor.window.activateWindow()
+        return not dialog and editor.window.isActiveWindow()
+
+    def focus_in_the_window(widget):
+        if widget.window() is editor.window:
+            editor.until(has_the_window)
+        focus(widget)
+
+    editor.focus = focus_in_the_window
 
 
 @pytest.mark.timeout(3600)
@@ -134,6 +156,7 @@ def act(editor, dice):
 def test_random_actions_also_during_runs_leave_the_canvas_as_the_document(example, open_editor, endpoint, size, capfd):
     endpoint.script = lambda body: Stream([0.1, sensible(body), 0.1])
     editor, dice, during_runs = open_editor(shipped(example)), Random(example), 0
+    dismiss_late_dialogs(editor)
     for number in range(count := size(100, 2500)):
         if number % 50 == 0 or len(editor.flow.blocks) > 40:  # most edits break the flow, and it should run at times
             editor.runner.stop()
