@@ -1,10 +1,12 @@
 """Load, build and run flows, and define blocks. These names are kept for good; all other modules are internal."""
 
 from ..common.errors import UnsureError, UserError
-from ..flows.blocks.block import Block, BlockSettings, Example, LongText, Need, Prompt, Taught
+from ..flows.blocks.block import Block, Need
 from ..flows.blocks.card import Card
 from ..flows.blocks.outcome import Outcome
 from ..flows.blocks.pins import DataPin, EventPin, Pins, events
+from ..flows.blocks.protocols import Example, Taught
+from ..flows.blocks.settings import BlockSettings, LongText, Prompt
 from ..flows.blocks.step import Step
 from ..flows.engine.pending import Question
 from ..nodes.asking import ModelAlias, ask

@@ -4,6 +4,7 @@ import typer
 
 from ..common.errors import UserError
 from ..common.text import one_line
+from ..flows.blocks.protocols import Loops
 from ..runtime.changes import home_of_step
 from ..runtime.items import ItemRows, Items, gist
 from ..runtime.prices import cost_text
@@ -25,7 +26,7 @@ def items(
     for step in (step for step in record.steps if block in (None, step.block) and not step.block.endswith("]")):
         flow, name = home_of_step(record, step, record.start.flow)
         built = registry.build(flow, name).block if name in flow.blocks else None
-        if built and built.works_in:
+        if isinstance(built, Loops):
             table = ItemRows(Items.of(record), step, built)
             break
     else:

@@ -4,7 +4,7 @@ import asyncio
 import sys
 from dataclasses import replace
 
-from ..flows.blocks.block import ANY_NAME
+from ..flows.blocks.protocols import ANY_NAME
 from ..flows.document.flow import Flow
 from ..flows.engine.events import Failure
 from ..lab.cases.companions import Companions

@@ -13,6 +13,7 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 from ..common.errors import UserError
 from ..flows.blocks.forms import takes_body
 from ..flows.blocks.outcome import Outcome
+from ..flows.blocks.protocols import BodyIsOptional, Opens
 from ..flows.blocks.registry import Registry
 from ..flows.blocks.request import new_id
 from ..flows.diagram.arrange import fully_placed
@@ -119,16 +120,16 @@ class Document(QObject):
 
     def has_chart(self, name: str) -> bool:
         kind = self.registry.class_of(self.flow, self.flow.blocks[name].type) if name in self.flow.blocks else None
-        return kind is not None and kind.inside == "chart"
+        return kind is not None and issubclass(kind, Opens) and kind.inside == "chart"
 
     def runs_plan(self, name: str) -> bool:
         return self.shown.runs_plan(name)
 
     def has_inside(self, name: str) -> bool:
         kind = self.registry.class_of(self.flow, self.flow.blocks[name].type)
-        if kind is not None and kind.body_is_optional:
+        if kind is not None and issubclass(kind, BodyIsOptional):
             return inner_type(self.flow, self.flow.blocks[name]) is not None
-        return kind is not None and (kind.inside is not None or takes_body(kind.Settings))
+        return kind is not None and (issubclass(kind, Opens) or takes_body(kind.Settings))
 
     def go_to(self, place: str, chart: str | None = None) -> None:
         if (place, chart) != (self.place, self.chart):

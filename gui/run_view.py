@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from ..common.errors import UserError
 from ..flows.blocks.block import AnyBlock
+from ..flows.blocks.protocols import Teachable
 from ..flows.blocks.titles import WITHIN, in_canvas_words, path_words
 from ..flows.document.own_types import body_of, home_of, type_at
 from ..flows.document.paths import is_leaving, item_of, items_around, without_indexes
@@ -189,7 +190,7 @@ class RunView(QObject):
 
     def can_teach(self, step: StepRecord) -> bool:
         """Whether its block is still in the flow, and learns from being told what it should have chosen."""
-        return bool((block := self.block_at(step.block)) and block.taught_input)
+        return isinstance(self.block_at(step.block), Teachable)
 
     def shown_block(self, path: str) -> str | None:
         """The block on the canvas that a recorded path is, or lies in."""

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 
 from ..common.errors import UserError
 from ..flows.blocks.outcome import Outcome
+from ..flows.blocks.protocols import Opens
 from ..flows.blocks.registry import Registry
 from ..flows.checking.check import Problem, check, looping_at
 from ..flows.document.flow import Flow
@@ -64,7 +65,7 @@ class EditorState:
         with suppress(UserError):
             home, name = home_of(self.flow, path)
             kind = self.registry.class_of(home, home.blocks[name].type)
-            return kind is not None and kind.inside == "plan"
+            return kind is not None and issubclass(kind, Opens) and kind.inside == "plan"
         return False
 
     def _has(self, path: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, Field
 
 from ..common.errors import UserError
-from ..flows.blocks.block import ModelName
+from ..flows.blocks.settings import ModelName
 from ..flows.blocks.step import Effect, Step
 from ..flows.engine.events import MODEL_CALL
 from ..flows.journal.files import FileStore

@@ -8,8 +8,8 @@ from typing import Annotated, Protocol
 
 from pydantic import Field
 
-from ..flows.blocks.block import BlockSettings, PinName, Prompt
 from ..flows.blocks.pins import DataPin
+from ..flows.blocks.settings import BlockSettings, PinName, Prompt
 from ..flows.blocks.step import Step
 from ..flows.values.templates import variables
 from ..services.models.chat import Message, message

@@ -4,8 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..common.errors import UserError
-from ..flows.blocks.block import AnyBlock
-from ..flows.blocks.pins import DataPin
+from ..flows.blocks.pins import DataPin, Pins
 from ..flows.blocks.request import Request
 from ..flows.blocks.step import Step
 from ..flows.values.json_values import Values, as_text
@@ -23,9 +22,9 @@ def variable_pins(*templates: str, message: bool = False) -> tuple[DataPin, ...]
     return (*pins, *(DataPin(name, needed=True) for name in names if not (message and name == IN_MESSAGE)))
 
 
-def template_reading(other: AnyBlock) -> str:
-    """A text that has the other block's data inputs as its variables."""
-    return "\n".join(f"{{{{{pin.name}}}}}" for pin in other.pins.data_in) or "{{#query#}}"
+def template_reading(pins: Pins) -> str:
+    """Return a text that has these data inputs as its variables."""
+    return "\n".join(f"{{{{{pin.name}}}}}" for pin in pins.data_in) or "{{#query#}}"
 
 
 def filled(template: str, step: Step, instead: Values | None = None, *, turns: int | None = None) -> str:

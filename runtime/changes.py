@@ -55,7 +55,7 @@ def with_typed_setting(workspace: Workspace, flow: Flow, path: str, setting: str
     registry = workspace.registry
     block = registry.build(*home_of(flow, path)).block
     before = block.settings.model_dump()[setting] if block else None
-    if block is None or setting not in block.prompt_names() or not block.has_plain_templates:
+    if block is None or setting not in block.Settings.prompt_names() or not block.settings.has_plain_templates:
         return with_setting(workspace, flow, path, setting, like(before, text, f"{path}.{setting}"))
 
     def edit(home: Flow, name: str) -> Flow:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ..common.text import one_line
 from ..flows.blocks.block import AnyBlock
+from ..flows.blocks.protocols import CountsRounds
 from ..flows.document.paths import depth_of, indexes_in, is_leaving, item_of
 from ..flows.engine.pending import asked_in
 from ..flows.engine.record import Charge, RunRecord, StepRecord, billed_as, reply_of
@@ -221,7 +222,7 @@ class ItemRows:
         for step in map(record.step, islice(scope, bisect_left(scope, first.number), None)):
             if step is not first and within.isdisjoint((step.start.cause, step.start.parent)):
                 continue
-            if step.block == first.block:
+            if step.block == first.block and isinstance(self._block, CountsRounds):
                 begins, result = self._block.round_step(step.start.event, step.start.inputs, step.outcome)
                 if current and result is not None:
                     current.output = result

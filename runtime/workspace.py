@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..common.errors import UserError
 from ..flows.blocks.outcome import Outcome
+from ..flows.blocks.protocols import WarmsUp
 from ..flows.blocks.registry import Registry
 from ..flows.blocks.request import Request
 from ..flows.document.file import FlowFile
@@ -140,7 +141,8 @@ class Workspace:
     def warm_up(self, flow: Flow) -> None:
         """Begin the slow set-up that its blocks need. Any thread may call this."""
         for block, _ in self.registry.blocks_within(flow):
-            block.warm_up(lambda stage: self._on_progress(Progress(stage, is_slow=True)))
+            if isinstance(block, WarmsUp):
+                block.warm_up(lambda stage: self._on_progress(Progress(stage, is_slow=True)))
 
     def prepare(
         self,

@@ -6,10 +6,12 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ..document.paths import FAILED_INSIDE, LEAVING, is_leaving
-from .block import Block, BlockSettings
+from .block import Block
 from .card import Card
 from .declared_pins import DeclaredData, DeclaredEvent, carrying_faults
 from .pins import ERROR_MESSAGE, DataPin, EventPin, Pins, events
+from .protocols import DeclaresPins, Opens
+from .settings import BlockSettings
 from .step import Step
 
 FAMILY = "Structure"
@@ -70,13 +72,12 @@ class Outputs(Door):
         step.say(None, step.inputs)
 
 
-class Composite(Block[BlockSettings]):
+class Composite(Block[BlockSettings], DeclaresPins, Opens):
     """A block made of other blocks."""
 
     family = FAMILY
     icon = "package-variant-closed"
     can_fail = True
-    declares_pins = True
     inside = "blocks"
     chooses = False
 

@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 
 from ...common.errors import UserError, suggest
 from ..values.json_values import ValueType, convert
-from .block import BlockSettings, JsonValue, PinName
 from .pins import DataPin, EventPin
+from .settings import BlockSettings, JsonValue, PinName
 
 
 class Named(BlockSettings):

@@ -14,9 +14,11 @@ from ...common.errors import UserError, describe, faults_of, suggest
 from ..document.flow import WIRE_KINDS, BlockSpec, Flow
 from ..document.own_types import body_of, inner_type, resolved, tools_of, used_types
 from ..values.templates import BRACED
-from .block import AnyBlock, Block, BlockSettings, Role
+from .block import AnyBlock, Block, Role
 from .composite import Composite, Door, Inputs, Outputs, outside_of
 from .pins import Pins
+from .protocols import ChecksAsTool, HoldsTools
+from .settings import BlockSettings
 
 ENTRY_POINT_GROUP = "promptblocks.blocks"
 _CACHE_SIZE = 50_000
@@ -38,7 +40,9 @@ class Built:
         """What its prompts have in double braces that looks like another block's output."""
         block = self.block
         prompts = (
-            [getattr(block.settings, n) for n in block.prompt_names()] if block and block.has_plain_templates else []
+            [getattr(block.settings, n) for n in block.Settings.prompt_names()]
+            if block and block.settings.has_plain_templates
+            else []
         )
         return [text for prompt in prompts for text in BRACED.findall(str(prompt)) if "." in text]
 
@@ -120,7 +124,7 @@ class Registry:
             for name, spec in diagram.blocks.items():
                 if block := self.build(diagram, name).block:
                     yield block, wired[name]
-                    for _, entry in tools_of(diagram, spec) if block.takes_tools else ():
+                    for _, entry in tools_of(diagram, spec) if isinstance(block, HoldsTools) else ():
                         if tool := self.build_apart(diagram, entry).block:
                             yield tool, tool.pins.names("data", "out")
 
@@ -128,8 +132,10 @@ class Registry:
         built = self.build_apart(flow, spec)
         if built.block is None:
             return list(built.faults)
-        excused = set(built.block.faults()).difference(built.block.faults_as_tool())
-        faults = [fault for fault in built.faults if fault not in excused]
+        faults = list(built.faults)
+        if isinstance(built.block, ChecksAsTool):
+            excused = set(built.block.faults()).difference(built.block.faults_as_tool())
+            faults = [fault for fault in faults if fault not in excused]
         if built.block.role in ("entry", "inputs", "outputs") or not built.pins.events_in:
             faults.append(f"A block of the type {spec.type} cannot be a tool.")
         known = built.pins.names("data", "in")

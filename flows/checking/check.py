@@ -10,6 +10,7 @@ from typing import Literal
 from ...common.errors import UserError, suggest
 from ...common.text import one_line
 from ..blocks.pins import Side
+from ..blocks.protocols import HoldsTools, Loops
 from ..blocks.registry import Built, Registry
 from ..blocks.titles import WITHIN, in_canvas_words, input_words, path_words, title_of
 from ..blocks.wire_types import misfit
@@ -82,7 +83,7 @@ def check(flow: Flow, registry: Registry, *, is_body: bool = False, looped: str 
 def looping_at(flow: Flow, registry: Registry, path: str) -> str | None:
     with suppress(UserError):
         block = registry.build(*home_of(flow, path)).block
-        return block and block.works_in
+        return block.works_in if isinstance(block, Loops) else None
     return None
 
 
@@ -102,7 +103,7 @@ def _diagram(flow: Flow, registry: Registry, is_body: bool, looped: str | None) 
 
 def _tools(flow: Flow, registry: Registry, built: Mapping[str, Built]) -> Iterator[Problem]:
     for name, entry in built.items():
-        for tool, spec in tools_of(flow, flow.blocks[name]) if entry.block and entry.block.takes_tools else ():
+        for tool, spec in tools_of(flow, flow.blocks[name]) if isinstance(entry.block, HoldsTools) else ():
             for fault in registry.faults_as_tool(flow, spec):
                 yield Problem("error", f"The tool {tool}: {fault}", name)
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from ..blocks.block import AnyBlock
+from ..blocks.exits import catch_all_of
 from ..blocks.pins import ERROR
 from ..blocks.registry import Built, Registry
 from ..document.flow import Flow
@@ -56,7 +57,7 @@ def silent_exits(
 
 def _ways_out(block: AnyBlock, exits: list[str], wired: list[str]) -> list[str]:
     """A catch-all stands for the choices that have no wire, so that many of them give one warning."""
-    if (other := block.catch_all) is None:
+    if (other := catch_all_of(block)) is None:
         return exits
     unwired = [event for event in exits if event not in wired and event != other]
     rest = [other] if len(unwired) > 1 or (unwired and other in wired) else unwired

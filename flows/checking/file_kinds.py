@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from ...common.text import listed
+from ..blocks.protocols import ReadsAttachments
 from ..blocks.registry import Registry
 from ..document.flow import Flow
 from ..values.attachments import kind_of
@@ -10,7 +11,8 @@ from ..values.json_values import Values
 
 
 def kinds_taken(flow: Flow, registry: Registry) -> set[str]:
-    return {kind for block, wired in registry.blocks_within(flow) for kind in block.file_kinds(wired)}
+    readers = ((block, wired) for block, wired in registry.blocks_within(flow) if isinstance(block, ReadsAttachments))
+    return {kind for block, wired in readers for kind in block.file_kinds(wired)}
 
 
 def unread_notices(files: Iterable[Values], kinds: Collection[str], taker: str = "this flow") -> list[str]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from ...common.text import one_line
+from ..blocks.protocols import Loops
 from ..blocks.registry import Built, Registry
 from ..blocks.titles import Sources, title_of
 from ..document.flow import WIRE_KINDS, Flow, View, Wire, WireKind
@@ -70,7 +71,7 @@ class Figures:
 def _steps_in(flow: Flow, registry: Registry, name: str) -> tuple[str, ...]:
     """The titles of the blocks in a loop's body, in the order in which its events reach them."""
     block, inner = registry.build(flow, name).block, inner_type(flow, flow.blocks[name])
-    if not (block and block.works_in and inner):
+    if not (isinstance(block, Loops) and inner):
         return ()
     body = body_of(flow, inner)
     reached = [each for each in body.blocks if registry.role_of(body, each) == "inputs"]

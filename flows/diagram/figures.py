@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from ..blocks.card import Card
+from ..blocks.exits import catch_all_of
 from ..blocks.pins import ERROR, Pins, Side
 from ..blocks.registry import Built
 from ..blocks.titles import event_words
@@ -92,7 +93,7 @@ def card_figure(
     card, own = card_of(built, about), pin_keys(built.pins)
     card = replace(card, items=(*card.items, *steps)) if steps else card
     ghosts = [key for key in wired if key not in own]
-    if built.block and built.block.catch_all and len(choices := set(built.block.choices())) > _MOST_EXITS:
+    if built.block and catch_all_of(built.block) and len(choices := set(built.block.choices())) > _MOST_EXITS:
         own = [key for key in own if key in wired or key[:2] != ("events", "out") or key[2] not in choices]
     title_lines = wrapped(spans_of(title, {}), CARD_WIDTH - TITLE_LEFT - 6, CARD_TITLE_SIZE * _BOLD, 2)
     head = CARD_HEAD + (TITLE_LINE if len(title_lines) > 1 else 0)

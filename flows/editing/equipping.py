@@ -1,6 +1,7 @@
 """Makes a block on the canvas into a tool of another."""
 
 from ...common.errors import UserError, suggest
+from ..blocks.protocols import HoldsTools
 from ..blocks.registry import Registry
 from ..blocks.titles import title_of
 from ..document.flow import Flow, free_name
@@ -11,7 +12,7 @@ from . import edits
 def takes_as_tool(flow: Flow, registry: Registry, holder: str, name: str) -> bool:
     block, tool = registry.build(flow, holder).block, registry.build(flow, name)
     can_be_tool = tool.block is not None and tool.block.role is None and bool(tool.pins.events_in)
-    return holder != name and block is not None and block.takes_tools and can_be_tool
+    return holder != name and isinstance(block, HoldsTools) and can_be_tool
 
 
 def equip(flow: Flow, registry: Registry, holder: str, name: str, *, approve: bool = False) -> Flow:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from ..blocks.exits import catch_all_of, value_with
 from ..blocks.pins import ERROR, DataPin
 from ..blocks.registry import Registry
 from ..blocks.request import MESSAGE
@@ -54,7 +55,7 @@ def insert(flow: Flow, registry: Registry, name: str, event: Wire) -> Flow:
     """Put a block that fits into a hop, which keeps its place in the order of events."""
     built = registry.build(flow, name)
     way_in = built.pins.events_in[0].name
-    way_out = (built.block and built.block.catch_all) or built.pins.events_out[0].name
+    way_out = catch_all_of(built.block) or built.pins.events_out[0].name
     first, place = Wire(event.source, event.output, name, way_in), flow.events.index(str(event))
     was_fed = {wire.input for wire in flow.wires("data") if wire.target == event.target}
     flow = _disconnect(flow, registry, event)
@@ -125,7 +126,7 @@ def _own_value(flow: Flow, registry: Registry, event: Wire) -> DataPin | None:
     """A block that gives both a list and its text gives the text to one that takes no list."""
     if (block := registry.build(flow, event.source).block) is None:
         return None
-    value, text = (block.pins.data(name or "", "out") for name in (block.value_with(event.output), MESSAGE))
+    value, text = (block.pins.data(name or "", "out") for name in (value_with(block, event.output), MESSAGE))
     if (
         value
         and value.type == "list"

@@ -3,7 +3,9 @@
 from collections.abc import Collection
 
 from ...common.errors import UserError
+from ..blocks.exits import value_with
 from ..blocks.pins import ERROR, Pins
+from ..blocks.protocols import Loops
 from ..blocks.registry import Registry
 from ..document.flow import WIRE_KINDS, BlockSpec, Flow, Wire, free_name, name_for
 from ..document.own_types import BODY, body_of, with_body
@@ -14,7 +16,7 @@ _ITEM, _RESULT = "Item", "Result"
 
 def wrap(flow: Flow, registry: Registry, keys: Collection[str]) -> tuple[Flow, str]:
     """Of the values that the blocks read from outside, a list goes before others as the one to go through."""
-    loop = next(name for name, kind in registry.types.items() if kind.works_in == "item")
+    loop = next(name for name, kind in registry.types.items() if issubclass(kind, Loops) and kind.works_in == "item")
     body_name = free_name("Body", {*flow.types, *registry.types})
     flow, packed = grouping.pack(flow, registry, keys, body_name)
     pins = registry.build(flow, packed).block.body or Pins()  # pyright: ignore[reportOptionalMemberAccess]
@@ -61,7 +63,7 @@ def _with_result(body: Flow, registry: Registry) -> Flow:
         block = registry.build(body, name).block
         for event in (event for event in (block.pins.names("events", "out") if block else ()) if event != ERROR):
             events.append(str(Wire(name, event, door, "Output")))
-            data += [str(Wire(name, pin, door, _RESULT))] if block and (pin := block.value_with(event)) else []
+            data += [str(Wire(name, pin, door, _RESULT))] if block and (pin := value_with(block, event)) else []
     settings = {"events": [{"name": "Output"}], "data": [{"name": _RESULT, "type": "json"}]}
     spec = body.blocks[door].model_copy(update={"settings": settings})
     wired = {"events": (*body.events, *events), "data": (*body.data, *dict.fromkeys(data))}

@@ -9,6 +9,7 @@ from ...common.errors import UserError, faults_of, suggest
 from ...common.text import one_line
 from ..blocks.forms import takes_body
 from ..blocks.pins import Side
+from ..blocks.protocols import HoldsTools
 from ..blocks.registry import Registry
 from ..document.flow import MAX_TITLE_LENGTH, BlockSpec, Flow, Wire, WireKind, name_fault, parse_wire
 from ..document.own_types import (
@@ -269,7 +270,7 @@ class _Patch:
         if not path:
             return False
         block = self._registry.build(*home_of(self.flow, path)).block
-        return block is not None and block.takes_tools
+        return isinstance(block, HoldsTools)
 
     def _tools(self, holder: str) -> list[Values]:
         home, name = home_of(self.flow, holder)

@@ -4,6 +4,7 @@ from functools import partial
 
 from ...common.errors import UserError
 from ..blocks.pins import ERROR, ERROR_MESSAGE, Side
+from ..blocks.protocols import AdoptsPins
 from ..blocks.registry import Registry
 from ..document.flow import WIRE_KINDS, BlockSpec, Flow, Wire, WireKind
 from .edits import rewired
@@ -14,8 +15,10 @@ _SIDES: tuple[Side, ...] = ("in", "out")
 def replace_block(flow: Flow, registry: Registry, name: str, spec: BlockSpec) -> tuple[Flow, list[str]]:
     """A wire goes to the pin of the same name, or else to the next free one. Says where each of those went."""
     old = registry.build(flow, name)
-    if (kind := registry.class_of(flow, spec.type)) and old.block and spec.type not in flow.types:
-        spec = spec.model_copy(update={"settings": kind.settings_to_replace(old.block) | spec.settings})
+    kind = registry.class_of(flow, spec.type)
+    if kind and issubclass(kind, AdoptsPins) and old.block and spec.type not in flow.types:
+        adopted = kind.settings_to_replace(old.pins, old.block.settings)
+        spec = spec.model_copy(update={"settings": adopted | spec.settings})
     changed = flow.changed(blocks=flow.blocks | {name: spec})
     if (new := registry.build(changed, name)).block is None:
         raise UserError(" ".join(new.faults))

@@ -101,7 +101,7 @@ class Retyping:
 
     def _is_plain(self, flow: Flow) -> bool:
         block = self._registry.build(flow, self._name).block
-        return block is not None and block.has_plain_templates
+        return block is not None and block.settings.has_plain_templates
 
     def _bind(self, flow: Flow, text: str) -> _Binding | None:
         if (source := self._source(flow, text)) is None:

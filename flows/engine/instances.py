@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..blocks.exits import exit_for
 from ..blocks.outcome import Outcome
 from ..blocks.request import Request
 from ..blocks.step import FlowResult, Step
@@ -180,7 +181,7 @@ class Instance:
 
     def fire(self, event: str, step: int, environment: Environment) -> list[Delivery]:
         if event not in self.node.wired_exits:
-            event = self.node.block.way_out(event, self.node.wired_exits)
+            event = exit_for(self.node.block, event, self.node.wired_exits)
         route, fired = self.node.routes.get(event), []
         if not route:
             self.home.dead_end = (self.path, event)

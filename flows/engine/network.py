@@ -4,9 +4,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ...common.errors import UserError, suggest
-from ..blocks.block import AnyBlock, InputField
+from ..blocks.block import AnyBlock
 from ..blocks.composite import Composite
+from ..blocks.input_fields import InputField
 from ..blocks.outcome import Outcome
+from ..blocks.protocols import GivesResults, TakesFields
 from ..blocks.registry import Registry
 from ..blocks.request import MESSAGE
 from ..checking.check import require_runnable
@@ -107,7 +109,7 @@ class Network:
             blocks = [self.nodes[name].block for name, _ in starts]
         else:
             starts, blocks = [fire.partition(".")[::2]], [self._fired_block(fire)]
-        known = [entry.name for block in blocks for entry in block.input_fields()]
+        known = [entry.name for block in blocks for entry in _fields_of(block)]
         for name in inputs:
             if name not in known:
                 raise UserError(f"The flow has no input '{name}'.{suggest(name, known)}")
@@ -115,7 +117,7 @@ class Network:
             (
                 name,
                 event,
-                {MESSAGE: message, **_filled(block.input_fields(), inputs)} if block.role == "entry" else {},
+                {MESSAGE: message, **_filled(_fields_of(block), inputs)} if block.role == "entry" else {},
             )
             for (name, event), block in zip(starts, blocks, strict=True)
         ]
@@ -140,7 +142,11 @@ class Network:
 def input_fields(flow: Flow, registry: Registry) -> list[InputField]:
     """The flow's form. Works on a flow that still has errors."""
     blocks = (entry.block for entry in registry.build_all(flow).values())
-    return list({entry.name: entry for block in blocks if block for entry in block.input_fields()}.values())
+    return list({entry.name: entry for block in blocks for entry in _fields_of(block)}.values())
+
+
+def _fields_of(block: AnyBlock | None) -> tuple[InputField, ...]:
+    return block.input_fields() if isinstance(block, TakesFields) else ()
 
 
 def _filled(fields: tuple[InputField, ...], given: Values) -> Values:
@@ -165,7 +171,7 @@ def _add_data_wire(wire: Wire, source: Node, target: Node) -> None:
         with suppress(LookupError):
             initial = value_at(opened(output.initial), wire.path) if wire.path else output.initial
             target.starting_inputs[wire.input] = initial
-    if wire.output == source.block.streamed_output and target.block.role == "exit":
+    if wire.output == source.block.streamed_output and isinstance(target.block, GivesResults):
         is_message = wire.input == target.block.streamed_input
         follows = any(name == wire.target for route in source.routes.values() for name, _ in route)
         source.streams_to_user |= is_message and follows

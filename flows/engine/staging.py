@@ -5,8 +5,9 @@ from collections import Counter
 from typing import Any
 
 from ...common.errors import EffectRefusedError, UserError
-from ..blocks.block import ANY_NAME, AnyBlock
+from ..blocks.block import AnyBlock
 from ..blocks.outcome import Outcome
+from ..blocks.protocols import ANY_NAME
 from ..blocks.request import Request
 from ..blocks.step import ANSWER
 from ..document.paths import without_indexes

@@ -4,6 +4,7 @@ from typing import Any
 
 from ...common.errors import UserError, suggest
 from ..blocks.block import AnyBlock
+from ..blocks.exits import value_with
 from ..blocks.outcome import Outcome
 from ..blocks.pins import ERROR, ERROR_MESSAGE
 from ..values.json_values import Values, as_text, convert, from_typed
@@ -46,7 +47,7 @@ def _fails(block: AnyBlock, key: str) -> bool:
 def _spelled_out(block: AnyBlock, value: Any) -> Values:
     if value in block.pins.names("events", "out") or (block.choices() and "Output" not in block.choices()):
         return {FIRES: value}
-    pin = block.value_with(_usual_exit(block) or "")
+    pin = value_with(block, _usual_exit(block) or "")
     return {} if value is None or pin is None else {pin: value}
 
 

@@ -4,6 +4,7 @@ import json
 from functools import lru_cache
 from typing import Any
 
+from ..blocks.protocols import HoldsTools
 from ..blocks.registry import Registry
 from ..document.flow import BlockSpec, Flow, OwnType
 from ..document.own_types import TOOLS, body_of
@@ -109,6 +110,6 @@ def _without_secret_fields(flow: Flow, registry: Registry, type_name: str, setti
             return tool
         return tool | {"settings": _without_secret_fields(flow, registry, as_text(tool.get("type")), tool["settings"])}
 
-    if kind and kind.takes_tools and isinstance(kept.get(TOOLS), list):
+    if kind and issubclass(kind, HoldsTools) and isinstance(kept.get(TOOLS), list):
         kept[TOOLS] = [scrubbed(tool) for tool in kept[TOOLS]]
     return kept

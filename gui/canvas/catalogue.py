@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from ...common.errors import UserError
 from ...flows.blocks.block import AnyBlock
+from ...flows.blocks.card import Starter
+from ...flows.blocks.protocols import HasStarters
 from ...flows.blocks.titles import type_label
 from ...flows.document.flow import BlockSpec, Flow, Position, free_name
 from ...flows.editing import edits
@@ -38,7 +40,7 @@ class BlockCatalogue(NamedTuple):
             plain = option(flow, kind.__name__, kind.family, kind.__name__)
             starters = (
                 plain._replace(name=starter.label, key=f"{_STARTER}{kind.__name__}/{index}", words=starter.keywords)
-                for index, starter in enumerate(kind.starters)
+                for index, starter in enumerate(_starters_of(kind))
             )
             return [plain, *starters]
 
@@ -65,7 +67,7 @@ class BlockCatalogue(NamedTuple):
             return self.library.add_to(flow, key.partition("/")[2], position)
         if key.startswith(_STARTER):
             _, kind, index = key.split("/")
-            starter = self.document.registry.types[kind].starters[int(index)]
+            starter = _starters_of(self.document.registry.types[kind])[int(index)]
             name = free_name(starter.label, flow.blocks)
             spec = BlockSpec(type=kind, settings=copied(dict(starter.settings)))
             return edits.move(flow.changed(blocks=flow.blocks | {name: spec}), {name: position}), name
@@ -77,3 +79,7 @@ class BlockCatalogue(NamedTuple):
             raise UserError(f"The server '{server}' no longer lists the tool {wanted}.")
         flow, name = edits.add_block(flow, wanted, position)
         return flow.changed(blocks=flow.blocks | {name: block_for(server, tool)}), name
+
+
+def _starters_of(kind: type[AnyBlock]) -> tuple[Starter, ...]:
+    return kind.starters if issubclass(kind, HasStarters) else ()

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 from ...common.text import one_line
 from ...flows.blocks.block import AnyBlock
+from ...flows.blocks.exits import catch_all_of, exit_for
 from ...flows.blocks.outcome import Outcome
 from ...flows.blocks.pins import Pins
+from ...flows.blocks.protocols import ReportsStage
 from ...flows.blocks.registry import Built
 from ...flows.blocks.request import MESSAGE
 from ...flows.blocks.titles import event_words
@@ -42,9 +44,9 @@ def glows(view: RunView, state: EditorState) -> dict[str, Glow]:
             glow = Glow("next", glow.line, glow.fired)
         if name in state.pinned:
             glow = Glow(glow.activity, _line(state.pinned[name], block), glow.fired)
-        if block and block.catch_all:
+        if block and catch_all_of(block):
             wired = {wire.output for wire in state.flow.wires("events") if wire.source == name}
-            glow = replace(glow, fired=tuple(block.way_out(event, wired) for event in glow.fired))
+            glow = replace(glow, fired=tuple(exit_for(block, event, wired) for event in glow.fired))
         found[name] = glow
     return found
 
@@ -55,16 +57,20 @@ def own_outputs(outcome: Outcome, pins: Pins) -> Values:
     return {pin: value for pin, value in outcome.outputs.items() if pin not in passing}
 
 
+def stage_of(block: AnyBlock | None, step: StepRecord, *, running: bool) -> str | None:
+    return block.stage_of(step.start.event, step.outcome, running=running) if isinstance(block, ReportsStage) else None
+
+
 def _glow_of(view: RunView, step: StepRecord, block: AnyBlock | None) -> Glow:
     if view.is_running(step):
         chunks = step.calls[-1].chunks[-60:] if step.calls and step.end is None else []
         text = " ".join("".join(chunk.text for chunk in chunks)[-60:].split())
-        stage = block and block.stage_of(step.start.event, step.outcome, running=True)
+        stage = stage_of(block, step, running=True)
         return Glow("running", f"…{text[-18:]}" if len(text) > 18 else text or f"{stage or 'working'}…")
     if step.status == "stopped":
         return Glow(line="waiting" if view.record and view.record.status == "waiting" else "stopped")
     activity = "failed" if step.status == "failed" else "here" if view.cursor == step.number else "done"
-    parts = (block and block.stage_of(step.start.event, step.outcome, running=False), _line(step.outcome, block))
+    parts = (stage_of(block, step, running=False), _line(step.outcome, block))
     return Glow(activity, ": ".join(filter(None, parts)), tuple(step.outcome.fired))
 
 

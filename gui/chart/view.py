@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent,
 from PySide6.QtWidgets import QGraphicsLineItem
 
 from ...common.errors import UserError
+from ...flows.blocks.protocols import ReportsStage
 from ...nodes.structure import chart_edits
 from ...nodes.structure.chart import Chart, state_faults, transition_faults
 from ...nodes.structure.chart_edits import Part
@@ -204,7 +205,7 @@ class ChartView(Viewport):
         step = view.last_step_of(name) if name and self._chart else None
         before = view.turn_before(step) if step else None
         block = self._document.registry.build(self._document.flow, name).block if name and step else None
-        if step and block and self._chart:
+        if step and isinstance(block, ReportsStage) and self._chart:
             running = view.is_running(step)
             left_in = before and block.stage_of(before.start.event, before.outcome, running=False)
             trail = [left_in or self._chart.states[0].name]

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QLineEdit, QScrollArea
 
 from ...common.text import one_line
-from ...flows.blocks.block import InputField
+from ...flows.blocks.input_fields import InputField
 from ...flows.values.json_values import as_text
 from ..widgets.basics import clear, label, page, tooltip
 

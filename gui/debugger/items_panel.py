@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QGuiApplication
 from PySide6.QtWidgets import QAbstractItemView, QCheckBox, QHeaderView, QWidget
 
 from ...common.text import counted, one_line
+from ...flows.blocks.protocols import Loops
 from ...flows.blocks.titles import WITHIN
 from ...flows.document.paths import item_of, without_indexes
 from ...flows.engine.record import StepRecord
@@ -151,7 +152,8 @@ class ItemsPanel(QWidget):
         failed = [index for index in range(len(rows)) if rows.status_of(index) in (FAILED, UNFINISHED)]
         self.model.show(rows, failed if self.only_failures.isChecked() else list(range(len(rows))))
         block = self._view.block_at(self._step.block)
-        parts = [self._view.words_for(self._step.block), counted(len(rows), (block and block.works_in) or "item")]
+        unit = block.works_in if isinstance(block, Loops) else "item"
+        parts = [self._view.words_for(self._step.block), counted(len(rows), unit)]
         self.title.setText(" · ".join([*parts, f"{len(failed):,} failed"] if failed else parts))
         self.all_button.setVisible(bool(rows.items))
         self._mark_current(rows)
@@ -174,7 +176,7 @@ class ItemsPanel(QWidget):
     def _own_step(self, step: StepRecord) -> StepRecord | None:
         """The step of the looping block, for one of its own or one inside it."""
         assert self._view.items is not None
-        if (block := self._view.block_at(step.block)) and block.works_in and not step.block.endswith("]"):
+        if isinstance(self._view.block_at(step.block), Loops) and not step.block.endswith("]"):
             return step
         owner = self._view.items.item_of(step.number).owner
         return self._view.items.record.step(owner) if owner else None
@@ -183,13 +185,13 @@ class ItemsPanel(QWidget):
         flow, registry = self._document.state.flow, self._document.registry
         if self._loops[0] is not flow:
             kinds = ((path, registry.class_of(flow, name)) for path, name in paths_in(flow).items())
-            self._loops = (flow, [path for path, kind in kinds if kind and kind.works_in])
+            self._loops = (flow, [path for path, kind in kinds if kind and issubclass(kind, Loops)])
         return self._loops[1]
 
     def _rows_of(self, step: StepRecord | None) -> ItemRows | None:
         view = self._view
         block = view.block_at(step.block) if step and not step.block.endswith("]") else None
-        if not (step and block and block.works_in and view.items):
+        if not (step and isinstance(block, Loops) and view.items):
             return None
         rows = ItemRows(view.items, step, block)
         # An agent that answers at once has nothing to list.

@@ -6,9 +6,12 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from ...common.errors import UserError
-from ...flows.blocks.block import AnyBlock, BlockSettings
+from ...flows.blocks.block import AnyBlock
+from ...flows.blocks.exits import catch_all_of
 from ...flows.blocks.forms import EXITS, box_for
 from ...flows.blocks.pins import ERROR
+from ...flows.blocks.protocols import Teachable
+from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.titles import title_of
 from ...flows.document.flow import Flow, WireKind
 from ...flows.document.own_types import BODY, composites, count_uses, resolved
@@ -57,7 +60,7 @@ class BlockPage(SettingsPage):
             inside = "Open the chart" if document.has_chart(name) else "Open its blocks"
             inside = "Open its plan" if document.runs_plan(name) else inside
             self.body.addLayout(row(button(inside, on_open, "primary", "open-in-app"), None))
-        if self._type and self._type.taught_input:
+        if self._type and issubclass(self._type, Teachable):
             importing = button("Import examples…", partial(on_command, "Import examples"), "", "table-arrow-down")
             importing.setToolTip("From a spreadsheet of messages and their labels")
             self.body.addLayout(row(importing, None))
@@ -69,11 +72,13 @@ class BlockPage(SettingsPage):
         else:
             context = self._context()
             context.around_prompt, context.around_code = self._prompt_box, self._code_box
-            self.form = Form(self._type.Settings, spec.settings, context, self._edited, first=self._type.first_settings)
+            self.form = Form(
+                self._type.Settings, spec.settings, context, self._edited, first=self._type.Settings.shown_first
+            )
             self.body.addWidget(self.form)
             # Inputs come and go as the main setting is typed, and must not push it about.
             self.form.after_first.addWidget(self.inputs)
-            if self._type.asks_model():
+            if self._type.Settings.asks_model():
                 commands = ("Generate", "Evaluate", "Optimise")
                 self.body.addLayout(row(*(button(text, partial(on_command, text)) for text in commands), None))
         if spec.title:
@@ -164,7 +169,7 @@ class BlockPage(SettingsPage):
 
     def _options(self) -> dict[str, list[str]]:
         block = self.block
-        exits = [name for name in block.pins.names("events", "out") if name != block.catch_all] if block else []
+        exits = [name for name in block.pins.names("events", "out") if name != catch_all_of(block)] if block else []
         return {
             "tasks": list(TASKS),
             "types": [*self.document.flow.types, *sorted(self.document.registry.types)],
@@ -198,7 +203,7 @@ class BlockPage(SettingsPage):
         flow, block = self.document.flow, self.block
         wired = {wire.input for wire in flow.wires("data") if wire.target == self._name}
         own = [pin for pin in (block.pins.names("data", "in") if block else ()) if pin not in wired]
-        upstream = self._offers() if block and block.has_plain_templates else []
+        upstream = self._offers() if block and block.settings.has_plain_templates else []
         offered = [Completion(offer.label, f"{offer.block}.{offer.output}", offer.sample) for offer in upstream]
         return [*offered, *map(Completion, (*own, *BUILT_IN))]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from ...flows.blocks.block import ANY_NAME
+from ...flows.blocks.protocols import ANY_NAME
 from ...flows.document.file import FlowFile
 from ...flows.document.flow import Flow
 from ...flows.engine.events import Failure

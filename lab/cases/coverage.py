@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ...common.errors import UserError
+from ...flows.blocks.exits import catch_all_of, exit_for
 from ...flows.blocks.registry import Registry
 from ...flows.document.flow import Flow
 from ...flows.document.own_types import body_of, composites, home_of, used_types
@@ -28,7 +29,7 @@ class Coverage:
                 home, name = home_of(self._flow, path)
                 wired = {wire.output for wire in home.wires("events") if wire.source == name}
                 block = self._registry.build(home, name).block
-                taken = {block.way_out(event, wired) for event in fired} if block else fired
+                taken = {exit_for(block, event, wired) for event in fired} if block else fired
                 reached.setdefault(name if home is self._flow else f"{home.name}/{name}", set()).update(taken)
         exits = dict(self._exits())
         untaken = [
@@ -49,6 +50,6 @@ class Coverage:
                     continue
                 choices = built.block.choices() if built.block and built.block.chooses else []
                 events = built.pins.names("events", "out")
-                if built.block and (name, built.block.catch_all) in wired:  # the choices that share it count as one
+                if built.block and (name, catch_all_of(built.block)) in wired:  # the choices that share it count as one
                     choices = []
                 yield prefix + name, [event for event in events if (name, event) in wired or event in choices]

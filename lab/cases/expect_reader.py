@@ -6,6 +6,7 @@ from typing import Literal
 
 from ...common.errors import suggest
 from ...common.yaml_places import Placed
+from ...flows.blocks.protocols import BuildsFlows
 from ...flows.blocks.registry import Registry
 from ...flows.document.flow import Flow
 from ...flows.values.json_values import as_text, convert
@@ -56,7 +57,8 @@ class ExpectReader:
                 )
             event = event and self._names.exit(block, event)
         if kind != "event":
-            known_names = maker.inner_names if (maker := self._names.makers.get(block)) else None
+            maker = self._names.makers.get(block)
+            known_names = maker.inner_names if isinstance(maker, BuildsFlows) else None
             return Expectation(kind, f"{block}{event and '.'}{event}", line=part.line, known_names=known_names)
         if not event:
             raise part.fault(f"Say which exit, as `event: {block}.Output`.")

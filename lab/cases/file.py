@@ -11,7 +11,7 @@ from ...common.errors import UserError
 from ...common.folders import NamedFile
 from ...common.text import Encodings, checked_encoding, encoding_for, one_line
 from ...common.yaml_places import Placed, placed_items
-from ...flows.blocks.block import ANY_NAME
+from ...flows.blocks.protocols import ANY_NAME
 from ...flows.blocks.request import MAX_MESSAGE_LENGTH
 from ...flows.document.flow import Flow, free_name
 from ...flows.engine.network import input_fields, typed_inputs

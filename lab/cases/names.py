@@ -4,8 +4,9 @@ from difflib import get_close_matches
 from typing import Literal
 
 from ...common.errors import UserError, suggest
-from ...flows.blocks.block import ANY_NAME, AnyBlock
+from ...flows.blocks.block import AnyBlock
 from ...flows.blocks.pins import DataPin
+from ...flows.blocks.protocols import ANY_NAME, BuildsFlows
 from ...flows.blocks.registry import Registry
 from ...flows.document.flow import BlockSpec, Flow
 from ...flows.document.own_types import inner_type
@@ -54,7 +55,10 @@ class Names:
             if (spec := level.get(name)) is None or (block := self._registry.build_apart(flow, spec).block) is None:
                 return None
             inner = inner_type(flow, spec)
-            level = dict(flow.types[inner].blocks) if inner else block.inner_blocks()
+            if inner:
+                level = dict(flow.types[inner].blocks)
+            else:
+                level = block.inner_blocks() if isinstance(block, BuildsFlows) else {}
         return block
 
 

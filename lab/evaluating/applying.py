@@ -29,7 +29,7 @@ def paths_in(flow: Flow) -> dict[str, str]:
 
 def model_blocks(flow: Flow, registry: Registry) -> list[str]:
     kinds = {path: registry.class_of(flow, name) for path, name in paths_in(flow).items()}
-    return [path for path, kind in kinds.items() if kind and kind.asks_model()]
+    return [path for path, kind in kinds.items() if kind and kind.Settings.asks_model()]
 
 
 def choosing_blocks(flow: Flow, registry: Registry) -> list[str]:
@@ -65,10 +65,10 @@ def unfilled_variables(flow: Flow, registry: Registry) -> Iterator[str]:
     """Describe each variable of a model's prompts that would be sent as it is typed."""
     for path in model_blocks(flow, registry):
         home, name = home_of(flow, path)
-        if (block := registry.build(home, name).block) is None or not block.has_plain_templates:
+        if (block := registry.build(home, name).block) is None or not block.settings.has_plain_templates:
             continue
         filled = {*home.blocks[name].inputs, *(wire.input for wire in home.wires("data") if wire.target == name)}
-        prompts = (str(getattr(block.settings, setting)) for setting in block.prompt_names())
+        prompts = (str(getattr(block.settings, setting)) for setting in block.Settings.prompt_names())
         for variable in variables(*prompts):
             if variable not in filled and (pin := block.pins.data(variable, "in")) and pin.initial is None:
                 hint, words = suggest(variable, filled), path_words(flow, registry, path)

@@ -30,7 +30,7 @@ def as_flow(workspace: Workspace, variant: Variant) -> Flow:
         workspace.models.settings.require_model(variant.model)
         for path in paths_in(flow):
             block = workspace.registry.build(*home_of(flow, path)).block
-            wanted = block.with_model(variant.model) if block else {}
+            wanted = block.Settings.with_model(variant.model) if block else {}
             unset = {name: model for name, model in wanted.items() if block and not getattr(block.settings, name)}
             flow = with_settings(workspace, flow, path, unset)
     return flow

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field, replace
 
 from ...common.errors import UserError
-from ...flows.blocks.block import AnyBlock, Example
+from ...flows.blocks.block import AnyBlock
+from ...flows.blocks.protocols import Example, TakesExamples
 from ...flows.document.flow import Flow, Wire
 from ...flows.document.own_types import resolved
 from ...flows.editing import edits
@@ -57,6 +58,8 @@ def as_turns(block: AnyBlock, prompt: str) -> Values:
     """
     subject, task, pairs = Subject.of(block), _TASK.search(prompt), _EXAMPLE.findall(prompt)
     is_bare = subject.setting == "system" and subject.settings.get("prompt", "").strip() == _BARE
+    if not isinstance(block, TakesExamples):
+        return {}
     has_examples = any(block.with_examples(()).values())
     if not block.streamed_output or not is_bare or has_examples or not task or not pairs:
         return {}

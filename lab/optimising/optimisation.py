@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...common.errors import UserError
-from ...flows.blocks.block import ANY_NAME
+from ...flows.blocks.protocols import ANY_NAME
 from ...flows.checking.check import require_runnable
 from ...flows.document.file import format_flow
 from ...flows.document.flow import Flow
@@ -55,7 +55,7 @@ class Optimisation:
         self._workspace, self._goal, self._options = workspace, goal, options
         subject = subject_at(workspace, goal.flow, goal.path, goal.setting)
         if plan.answerer:
-            chosen = workspace.registry.types[subject.type].with_model(plan.answerer)
+            chosen = workspace.registry.types[subject.type].Settings.with_model(plan.answerer)
             subject = subject.but(settings=subject.settings | chosen)
         self._subject, self._flow = subject, _optimiser(workspace, plan)
         self._models = {name: name for name in (plan.rewriter, plan.answerer, plan.judge) if name}
@@ -156,7 +156,9 @@ def _optimiser(workspace: Workspace, plan: Plan) -> Flow:
     flow = with_settings(workspace, flow, _leader(flow), rounds)
     for path in model_blocks(flow, workspace.registry):
         if model := plan.judge if path.partition("/")[0] == "judge" else plan.rewriter:
-            flow = with_settings(workspace, flow, path, block_at(flow, workspace.registry, path).with_model(model))
+            flow = with_settings(
+                workspace, flow, path, block_at(flow, workspace.registry, path).Settings.with_model(model)
+            )
     require_runnable(flow, workspace.registry)
     return flow
 

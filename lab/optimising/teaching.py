@@ -5,8 +5,10 @@ from pathlib import Path
 
 from ...common.errors import UserError, suggest
 from ...common.text import Encodings, counted, encoding_for, one_line, well_formed
-from ...flows.blocks.block import AnyBlock, Example
+from ...flows.blocks.block import AnyBlock
+from ...flows.blocks.exits import catch_all_of
 from ...flows.blocks.pins import ERROR
+from ...flows.blocks.protocols import Example, Teachable
 from ...flows.blocks.registry import Registry
 from ...flows.document.file import MAX_FILE_BYTES, format_flow
 from ...flows.document.flow import Flow
@@ -31,7 +33,7 @@ Lesson = tuple[Flow, list[str]]
 
 def teachable_blocks(flow: Flow, registry: Registry) -> list[str]:
     kinds = {path: registry.class_of(flow, name) for path, name in paths_in(flow).items()}
-    return [path for path, kind in kinds.items() if kind and kind.taught_input]
+    return [path for path, kind in kinds.items() if kind and issubclass(kind, Teachable)]
 
 
 def only_teachable_block(flow: Flow, registry: Registry) -> str:
@@ -87,7 +89,8 @@ def step_to_correct(flow: Flow, registry: Registry, record: RunRecord, number: i
 def correct(workspace: Workspace, flow: Flow, path: str, step: StepRecord, choice: str) -> Lesson:
     """What the block was given in that step becomes an example of one of its choices."""
     block = teachable_at(flow, workspace.registry, path)
-    message, choices = step.start.inputs.get(block.taught_input or ""), block.choices()
+    assert isinstance(block, Teachable)
+    message, choices = step.start.inputs.get(block.taught_input), block.choices()
     if is_blank(message):
         raise UserError(f"Step {step.number} was given no message, so there is nothing to learn from it.")
     exits = {plain(name): name for name in choices} | exits_by_label(block)
@@ -105,19 +108,20 @@ def teachable_at(flow: Flow, registry: Registry, path: str) -> AnyBlock:
     # A setting that could not be read would be written over. Settings that only disagree may be mended by this.
     if faults := [fault for fault in built.faults if not built.block or fault not in built.block.faults()]:
         raise UserError(f"{path}: {faults[0]}")
-    if built.block is None or not built.block.taught_input:
+    if not isinstance(built.block, Teachable):
         raise UserError(f"'{path}' does not learn from labelled examples.")
     return built.block
 
 
 def _taught(workspace: Workspace, flow: Flow, path: str, examples: Sequence[Example], afresh: bool) -> Lesson:
     before = teachable_at(flow, workspace.registry, path)
+    assert isinstance(before, Teachable)
     taught = before.taught(examples, afresh=afresh)
     flow = with_settings(workspace, flow, path, taught.settings)
     after, notes = teachable_at(flow, workspace.registry, path), list(taught.notes)
     if gone := [name for name in before.choices() if not after.pins.has("events", "out", name)]:
         notes.append(f"Removed {one_line(', '.join(gone), 60)}.")
-        flow = edited_at(flow, path, lambda home, name: _with_wire_kept(home, name, gone, after.catch_all))
+        flow = edited_at(flow, path, lambda home, name: _with_wire_kept(home, name, gone, catch_all_of(after)))
     if len(format_flow(flow).encode()) > MAX_FILE_BYTES:
         raise UserError(f"With these examples the flow would pass its limit of {MAX_FILE_BYTES // 1_000_000} MB.")
     return flow, notes

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...common.errors import UserError
 from ...common.text import Encodings, encoding_for
-from ...flows.blocks.block import InputField
+from ...flows.blocks.input_fields import InputField
 from ...flows.blocks.registry import Registry
 from ...flows.document.flow import Flow
 from ...flows.engine.network import input_fields

@@ -7,6 +7,7 @@ from ...common.errors import UserError, suggest
 from ...common.files import read_bytes, user_path
 from ...common.text import decoded
 from ...flows.blocks.block import AnyBlock
+from ...flows.blocks.protocols import HasChoiceLabels
 from ...flows.blocks.registry import Registry
 from ...flows.checking.check import require_runnable
 from ...flows.document.flow import Flow
@@ -104,7 +105,8 @@ class Metric:
 def exits_by_label(block: AnyBlock) -> dict[str, str]:
     """The plain labels that are not a choice's own name."""
     names = set(map(plain, block.choices()))
-    return {plain(label): name for label, name in block.choice_labels().items() if plain(label) not in names}
+    labels = block.choice_labels() if isinstance(block, HasChoiceLabels) else {}
+    return {plain(label): name for label, name in labels.items() if plain(label) not in names}
 
 
 def grader_of(kind: str, file: str, registry: Registry) -> Flow:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from ...common.errors import UserError, suggest
+from ...flows.blocks.protocols import GivesResults
 from ...flows.document.flow import Flow
 from ...flows.document.own_types import home_of
 from ...flows.engine.record import RunRecord, RunSummary
@@ -193,4 +194,4 @@ def require_pins(workspace: Workspace, flow: Flow, pins: Sequence[str]) -> None:
 
 def _declared_results(workspace: Workspace, flow: Flow) -> list[str]:
     blocks = (workspace.registry.build(flow, name).block for name in flow.blocks)
-    return [name for block in blocks if block and block.role == "exit" for name in block.result_names()]
+    return [name for block in blocks if isinstance(block, GivesResults) for name in block.result_names()]

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.blocks.block import Example
+from ...flows.blocks.protocols import Example, TakesExamples, Teachable
 from ...flows.document.flow import Flow
 from ...flows.document.paths import without_indexes
 from ...flows.engine.pending import EDIT, Question, open_questions
@@ -109,7 +109,7 @@ def as_example(results: Results, flow: Flow, index: int, column: str) -> teachin
     if step is None:
         raise UserError("No step made this cell.")
     block = block_at(flow, workspace.registry, path := without_indexes(step.block))
-    if block.taught_input:
+    if isinstance(block, Teachable):
         return teaching.correct(workspace, flow, path, step, as_text(corrected[column]))
     right: Any = corrected[column]
     name = column.rpartition(".")[2]
@@ -117,7 +117,7 @@ def as_example(results: Results, flow: Flow, index: int, column: str) -> teachin
         right = whole | {short: value for key, value in corrected.items() if (short := key.rpartition(".")[2]) in whole}
     given = {pin: as_text(value) for pin, value in step.start.inputs.items()}
     example = Example(given.get(IN_MESSAGE, ""), as_text(right), lambda template: fill(template, given.get))
-    if not (settings := block.with_examples([example])):
+    if not isinstance(block, TakesExamples) or not (settings := block.with_examples([example])):
         raise UserError(f"'{path}' made this cell, and takes no examples.")
     note = f"'{path}' has {one_line(results.source.title(index), 60)} as an example."
     return with_settings(workspace, flow, path, settings), [note]

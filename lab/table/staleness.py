@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from ...flows.blocks.pins import ERROR
+from ...flows.blocks.protocols import HoldsTools
 from ...flows.blocks.registry import Registry
 from ...flows.document.flow import Flow, Wire
 from ...flows.document.own_types import inner_type
@@ -59,7 +60,12 @@ class Staleness:
     def _steers(self, name: str) -> bool:
         """Only a block that asks a model, and has one way on, is known to leave no mark but its outputs."""
         block = self._blocks.get(name)
-        if block is None or not block.asks_model() or block.reaches != "service" or block.takes_tools:
+        if (
+            block is None
+            or not block.Settings.asks_model()
+            or block.reaches != "service"
+            or isinstance(block, HoldsTools)
+        ):
             return True
         return len(set(block.pins.names("events", "out")) - {ERROR}) > 1
 

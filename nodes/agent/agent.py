@@ -5,9 +5,16 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from ...common.text import counted
-from ...flows.blocks.block import RoundStep
 from ...flows.blocks.card import Card
 from ...flows.blocks.outcome import Outcome
+from ...flows.blocks.protocols import (
+    BuildsFlows,
+    CountsRounds,
+    HoldsTools,
+    Loops,
+    ReportsStage,
+    RoundStep,
+)
 from ...flows.blocks.step import Step
 from ...flows.document.flow import BlockSpec
 from ...flows.values.json_values import Values, as_text
@@ -24,6 +31,7 @@ _MAX_CALLS_A_ROUND = 50
 
 
 class AgentSettings(CallingSettings):
+    shown_first = ("prompt", "system", "tools", "max_rounds")
     tools: tuple[ToolSettings, ...] = Field(
         default=(), description="Drag a block onto the card to add it. An MCP block with no tool stands for them all."
     )
@@ -33,7 +41,7 @@ class AgentSettings(CallingSettings):
     )
 
 
-class Agent(ToolCalling[AgentSettings]):
+class Agent(ToolCalling[AgentSettings], HoldsTools, Loops, BuildsFlows, ReportsStage, CountsRounds):
     """Asks a model that may call tools, round after round, until it answers.
 
     A tool is any block or composite, and its data inputs are its arguments. Each round is a step, and so is each
@@ -48,10 +56,8 @@ class Agent(ToolCalling[AgentSettings]):
     label = "Agent"
     keywords = ("tools", "function calling", "react", "assistant", "llm")
     icon = "robot-outline"
-    takes_tools = True
     works_in = "round"
     revision = 2
-    first_settings = ("prompt", "system", "tools", "max_rounds")
 
     def card(self) -> Card:
         names = [tool.title for tool in self.settings.tools]

@@ -6,9 +6,10 @@ from typing import Any
 from pydantic import Field
 
 from ...common.errors import UserError, suggest
-from ...flows.blocks.block import AnyBlock, BlockSettings, LongText, PinName, Prompt
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.protocols import PairsValuesWithExits
+from ...flows.blocks.settings import BlockSettings, LongText, PinName, Prompt
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values, as_text
 from ...services.schemas.shapes import arguments_of, takes_null
@@ -47,6 +48,7 @@ class Tool(BlockSettings):
 
 
 class ChooseToolSettings(CallingSettings):
+    shown_first = ("tools", "prompt", "system", "history")
     retired = ("none_word", "arguments_system")
 
     tools: tuple[Tool, ...] = Field(default=(Tool(),), min_length=1, description="Each is an event output.")
@@ -63,7 +65,7 @@ class ChooseToolSettings(CallingSettings):
         return settings
 
 
-class ChooseTool(ToolCalling[ChooseToolSettings]):
+class ChooseTool(ToolCalling[ChooseToolSettings], PairsValuesWithExits):
     """Asks a model which tool a message calls for, and fires that tool's event with its Arguments.
 
     It is an agent's first round, and runs no tool itself. NoTool fires if the model calls none. The arguments are
@@ -77,11 +79,10 @@ class ChooseTool(ToolCalling[ChooseToolSettings]):
     family = FAMILY
     icon = "toolbox-outline"
     streamed_output = None
-    first_settings = ("tools", "prompt", "system", "history")
     revision = 1
 
     @classmethod
-    def settings_to_replace(cls, other: AnyBlock) -> Values:
+    def settings_to_replace(cls, pins: Pins, settings: BlockSettings) -> Values:
         return {}
 
     def interface(self) -> Pins:
@@ -93,7 +94,7 @@ class ChooseTool(ToolCalling[ChooseToolSettings]):
         return Card("For {{InMessage}}", self.settings.model)
 
     def value_with(self, event: str) -> str | None:
-        return {NO_TOOL: OUT_MESSAGE, UNCLEAR: _QUESTION}.get(event) or super().value_with(event)
+        return {NO_TOOL: OUT_MESSAGE, UNCLEAR: _QUESTION}.get(event)
 
     def with_examples(self, examples: object) -> Values:
         """A row names only the tool, and an example needs its arguments too."""

@@ -7,8 +7,10 @@ from pydantic import Field
 
 from ...common.errors import UserError, suggest
 from ...common.text import one_line
-from ...flows.blocks.block import ANY_NAME, AnyBlock, BlockSettings, LongText, editor, offering
+from ...flows.blocks.block import AnyBlock
 from ...flows.blocks.outcome import Outcome
+from ...flows.blocks.protocols import ANY_NAME
+from ...flows.blocks.settings import BlockSettings, LongText, editor, offering
 from ...flows.blocks.step import Effect, Step
 from ...flows.document.flow import BlockSpec, Flow, free_name
 from ...flows.document.own_types import without_unused_types

@@ -6,9 +6,11 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import Field, field_validator
 
 from ...common.errors import UserError
-from ...flows.blocks.block import AnyBlock, Block, BlockSettings, Example, LongText, Prompt
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.protocols import AdoptsPins, Example, ReadsAttachments, TakesExamples
+from ...flows.blocks.settings import BlockSettings, LongText, Prompt
 from ...flows.blocks.step import Step
 from ...flows.sharing.secrets import is_credential_name
 from ...flows.values.attachments import is_image
@@ -78,7 +80,7 @@ class AskSettings(BasicSettings):
 SettingsT = TypeVar("SettingsT", bound=BasicSettings)
 
 
-class Chatting(Block[SettingsT], Generic[SettingsT]):
+class Chatting(Block[SettingsT], AdoptsPins, TakesExamples, ReadsAttachments, Generic[SettingsT]):
     """What the blocks share that put a chat to a model, and pass on its answer."""
 
     family = "Model"
@@ -86,8 +88,8 @@ class Chatting(Block[SettingsT], Generic[SettingsT]):
     streamed_output = OUT_MESSAGE
 
     @classmethod
-    def settings_to_replace(cls, other: AnyBlock) -> Values:
-        return {"prompt": template_reading(other)}
+    def settings_to_replace(cls, pins: Pins, settings: BlockSettings) -> Values:
+        return {"prompt": template_reading(pins)}
 
     @property
     def _templates(self) -> tuple[str, ...]:

@@ -6,10 +6,21 @@ from pydantic import Field
 
 from ...common.errors import suggest
 from ...common.text import counted
-from ...flows.blocks.block import Block, BlockSettings, Example, Taught, editor, offering
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.forms import EXITS
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.protocols import (
+    AnswersWithoutModel,
+    Example,
+    HasCatchAll,
+    HasChoiceLabels,
+    PairsValuesWithExits,
+    TakesExamples,
+    Taught,
+    Teachable,
+)
+from ...flows.blocks.settings import BlockSettings, editor, offering
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values
 from ...resources import prompt_defaults
@@ -50,7 +61,15 @@ class CheckSettings(BlockSettings):
     tell_class: bool = Field(default=False, description="Add the output Class: the word that the model chose.")
 
 
-class Check(Block[CheckSettings]):
+class Check(
+    Block[CheckSettings],
+    HasCatchAll,
+    PairsValuesWithExits,
+    HasChoiceLabels,
+    AnswersWithoutModel,
+    TakesExamples,
+    Teachable,
+):
     """Sorts a message into one of your classes, and fires that class's event.
 
     The examples are sent as chat turns, with a schema that allows only the class names. If the model names no
@@ -87,7 +106,7 @@ class Check(Block[CheckSettings]):
         return Card("Sorts {{InMessage}} by meaning", f"Classes: {len(self.settings.classes):,}", words)
 
     def value_with(self, event: str) -> str | None:
-        return _CLASS if event == self.catch_all else super().value_with(event)
+        return _CLASS if event == self.catch_all else None
 
     def choice_labels(self) -> dict[str, str]:
         return {category.label: category.name for category in self.settings.classes}

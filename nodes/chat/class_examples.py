@@ -5,8 +5,8 @@ from itertools import zip_longest
 
 from ...common.errors import UserError
 from ...common.text import counted, one_line
-from ...flows.blocks.block import Example
 from ...flows.blocks.pins import ERROR
+from ...flows.blocks.protocols import Example
 from ...flows.document.flow import free_name
 from ...flows.editing.name_lists import as_name
 from ..classification import MAX_SORTED_LENGTH, Category

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from ...common.errors import UserError, suggest
-from ...flows.blocks.block import BlockSettings, FilePicker, InputField, PinName
+from ...flows.blocks.input_fields import FilePicker, InputField
+from ...flows.blocks.settings import BlockSettings, PinName
 from ...flows.blocks.step import Step
 from ...flows.values.attachments import described
 from ...flows.values.json_values import Values

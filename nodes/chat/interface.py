@@ -4,9 +4,12 @@ from collections.abc import Container
 
 from pydantic import Field
 
-from ...flows.blocks.block import Block, BlockSettings, InputField, PinName, Prompt
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
+from ...flows.blocks.input_fields import InputField
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.protocols import GivesResults, ReadsAttachments, TakesFields
+from ...flows.blocks.settings import BlockSettings, PinName, Prompt
 from ...flows.blocks.step import Step
 from ...flows.values.attachments import FILE_KINDS, kind_of
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, filled, message_of, variable_pins
@@ -25,7 +28,7 @@ class InputSettings(BlockSettings):
     )
 
 
-class InputMessage(Block[InputSettings]):
+class InputMessage(Block[InputSettings], TakesFields, ReadsAttachments):
     """Starts the flow with the user's message.
 
     Its fields make the chat's form and the keys of `--input`. A file field takes the attached file that its box
@@ -78,7 +81,7 @@ class OutSettings(BlockSettings):
     show_files: bool = Field(default=False, description="Such a page offers the files that the run made or fetched.")
 
 
-class OutMessage(Block[OutSettings]):
+class OutMessage(Block[OutSettings], GivesResults):
     """Sends a message to the user.
 
     Each step reaches the user at once, and the run's output joins them in order. A model block that is wired

@@ -1,14 +1,16 @@
 from collections.abc import Container
 
-from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.protocols import ReadsAttachments
 from ...flows.blocks.request import NO_NAME
+from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Step
 from ...flows.values.attachments import FILE_KINDS, described
 
 
-class MessageInfo(Block[BlockSettings]):
+class MessageInfo(Block[BlockSettings], ReadsAttachments):
     """Tells who sent the message, where it stands in the conversation, and which files came with it.
 
     Turn counts from 1, and EarlierTurns from 0. A file has a `name`, `extension`, `size`, `mime_type` and `type`,

@@ -2,8 +2,10 @@ from collections.abc import Awaitable, Iterator
 
 from pydantic import Field
 
-from ...flows.blocks.block import AnyBlock, Block, BlockSettings, Prompt
+from ...flows.blocks.block import Block
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.protocols import AdoptsPins
+from ...flows.blocks.settings import BlockSettings, Prompt
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values
 from ..prompting import OUT_MESSAGE, filled, template_reading, variable_pins, warn_of_unwritten
@@ -16,8 +18,12 @@ class TemplateSettings(BlockSettings):
     jinja: bool = Field(default=False, description="Read the text as Jinja, with loops, conditions and filters.")
     value_style: ValueStyle = "json"
 
+    @property
+    def has_plain_templates(self) -> bool:
+        return not self.jinja
 
-class Template(Block[TemplateSettings]):
+
+class Template(Block[TemplateSettings], AdoptsPins):
     """Fills values into a text, with no model.
 
     With `jinja`, each name that the template reads is an input pin, and one with no value is empty.
@@ -33,13 +39,9 @@ class Template(Block[TemplateSettings]):
     def can_fail(self) -> bool:  # pyright: ignore[reportIncompatibleVariableOverride]
         return self.settings.jinja
 
-    @property
-    def has_plain_templates(self) -> bool:
-        return not self.settings.jinja
-
     @classmethod
-    def settings_to_replace(cls, other: AnyBlock) -> Values:
-        return {"text": template_reading(other)}
+    def settings_to_replace(cls, pins: Pins, settings: BlockSettings) -> Values:
+        return {"text": template_reading(pins)}
 
     def interface(self) -> Pins:
         if self.settings.jinja:

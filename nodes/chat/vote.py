@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from ...common.text import counted
-from ...flows.blocks.block import Block, BlockSettings, Prompt
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.settings import BlockSettings, Prompt
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values
 from ...services.models.chat import Message, message
@@ -27,6 +28,10 @@ class VoteSettings(BlockSettings):
     temperature: float = Field(default=0.7, ge=0, le=2, description="At 0, one model gives one answer every time.")
     max_tokens: int | None = Field(default=None, ge=1, description="The longest reply allowed.")
 
+    @classmethod
+    def with_model(cls, alias: str) -> Values:
+        return {"models": [alias]}
+
 
 class Vote(Block[VoteSettings]):
     """Asks several times, or asks several models, and passes on the answer that most of them gave.
@@ -42,10 +47,6 @@ class Vote(Block[VoteSettings]):
     family = "Model"
     icon = "vote-outline"
     can_fail = True
-
-    @classmethod
-    def with_model(cls, alias: str) -> Values:
-        return {"models": [alias]}
 
     def interface(self) -> Pins:
         inputs = variable_pins(self.settings.prompt, self.settings.system, message=True)

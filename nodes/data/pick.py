@@ -5,10 +5,11 @@ from pydantic import Field, field_validator
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.blocks.block import Block, BlockSettings, JsonValue, PinName
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.declared_pins import Named
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.settings import BlockSettings, JsonValue, PinName
 from ...flows.blocks.step import Step
 from ...flows.values.json_paths import Part, value_at
 from ...flows.values.json_values import ValueType, convert

@@ -5,9 +5,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import as_text, convert, require_short
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, message_of, required

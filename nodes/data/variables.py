@@ -6,10 +6,11 @@ from typing import Any, Literal
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.blocks.block import Block, JsonValue, PinName
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.declared_pins import Named
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.settings import JsonValue, PinName
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import convert
 from ...flows.values.variables import LOCAL

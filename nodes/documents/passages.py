@@ -4,9 +4,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...flows.blocks.block import Block, BlockSettings, Need
+from ...flows.blocks.block import Block, Need
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Effect, Step
 from ...flows.values.json_values import Values, as_text, digest
 from ...services.documents.store import DocumentStore, Passage, shelf_of

@@ -6,9 +6,11 @@ from typing import Any
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.protocols import ReadsAttachments
+from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Effect, Step
 from ...flows.journal.files import FileStore
 from ...flows.values.attachments import is_file, kind_of
@@ -28,7 +30,7 @@ class ReadFilesSettings(BlockSettings):
     )
 
 
-class ReadFiles(Block[ReadFilesSettings]):
+class ReadFiles(Block[ReadFilesSettings], ReadsAttachments):
     """Reads the documents that are attached to the message, or fires NoFiles.
 
     It reads text, PDF, Word, PowerPoint, Excel, OpenDocument, RTF, EPUB, HTML and e-mail. Scans and photos are read

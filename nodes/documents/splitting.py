@@ -6,9 +6,10 @@ from pydantic import Field
 
 from ...common.missing import require_installed
 from ...common.text import one_line
-from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Step
 from ...services.documents.store import Passage
 from ...services.reading.contents import form_of

@@ -7,9 +7,10 @@ from pathlib import PurePath
 
 from pydantic import Field
 
-from ...flows.blocks.block import Block, BlockSettings, Need
+from ...flows.blocks.block import Block, Need
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Effect, Step
 from ...flows.values.attachments import kind_of
 from ...flows.values.json_values import Values

@@ -1,8 +1,9 @@
 """Blocks that split, merge, join and switch events."""
 
-from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import convert
 

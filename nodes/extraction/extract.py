@@ -8,10 +8,12 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.blocks.block import Block, BlockSettings, Example, LongText, Prompt, editor
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card, Starter
 from ...flows.blocks.outcome import Outcome
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.protocols import Example, HasStarters, PairsValuesWithExits, TakesExamples
+from ...flows.blocks.settings import BlockSettings, LongText, Prompt, editor
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values, as_text
 from ...flows.values.templates import variables
@@ -57,7 +59,7 @@ class ExtractSettings(BlockSettings):
     )
 
 
-class Extract(Block[ExtractSettings]):
+class Extract(Block[ExtractSettings], HasStarters, PairsValuesWithExits, TakesExamples):
     """Asks a model for typed fields of a text, and gives each its own pin.
 
     The reply is checked against the fields, and the model is asked once more if it does not fit. A field that the
@@ -97,7 +99,7 @@ class Extract(Block[ExtractSettings]):
 
     def value_with(self, event: str) -> str | None:
         is_record = len(self.settings.fields) > 1 or self.settings.review
-        return "Fields" if event in ("Output", DOUBTFUL) and is_record else super().value_with(event)
+        return "Fields" if event in ("Output", DOUBTFUL) and is_record else None
 
     def with_examples(self, examples: Sequence[Example]) -> Values:
         added = [{"text": each.message, "values": self._values_in(each.answer)} for each in examples]

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import Field, model_validator
 
 from ...common.errors import UserError, suggest
-from ...flows.blocks.block import BlockSettings, PinName
+from ...flows.blocks.settings import BlockSettings, PinName
 from ...flows.values.json_values import Values, ValueType, as_text, convert
 from ...services.schemas.fitting import fitted
 from ...services.schemas.shapes import Schema

@@ -7,9 +7,11 @@ from pydantic import Field
 
 from ...common.errors import UserError, suggest
 from ...common.text import one_line
-from ...flows.blocks.block import Block, BlockSettings, Need, PinName, Prompt
+from ...flows.blocks.block import Block, Need
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.protocols import HasCatchAll
+from ...flows.blocks.settings import BlockSettings, PinName, Prompt
 from ...flows.blocks.step import Effect, Step
 from ...flows.values.json_paths import opened
 from ...flows.values.json_values import Values, as_text
@@ -109,7 +111,7 @@ class FindRowsSettings(TableSettings):
     )
 
 
-class FindRows(Block[FindRowsSettings]):
+class FindRows(Block[FindRowsSettings], HasCatchAll):
     """Finds the rows of a table in the flow's folder whose cells equal its inputs.
 
     Letter case and outer spaces do not count. Rows is the list, and First its first record. It fires Found or

@@ -8,9 +8,10 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import well_formed
-from ...flows.blocks.block import Block, BlockSettings, Need, Prompt
+from ...flows.blocks.block import Block, Need
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.settings import BlockSettings, Prompt
 from ...flows.blocks.step import Effect, Step
 from ...flows.journal.files import FileStore
 from ...flows.values.attachments import is_file

@@ -8,9 +8,10 @@ from random import Random
 from pydantic import Field
 
 from ...common.text import counted, one_line
-from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Step
 from ...flows.values.templates import placeholders
 from ..marking import plain

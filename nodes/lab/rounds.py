@@ -5,9 +5,10 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import counted
-from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, EventPin, Pins, events
+from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values, as_text, convert
 from ...flows.values.templates import placeholders

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from ...common.errors import UserError, suggest
-from ...flows.blocks.block import AnyBlock, Example
+from ...flows.blocks.block import AnyBlock
+from ...flows.blocks.protocols import AnswersWithoutModel, Example, TakesExamples
 from ...flows.blocks.request import Request
 from ...flows.values.json_values import Values, as_text
 from ...flows.values.templates import fill
@@ -23,14 +24,14 @@ class Subject(Value):
     @classmethod
     def of(cls, block: AnyBlock, setting: str | None = None) -> "Subject":
         """Unless it is named, the setting is the prompt that has the most words of its own."""
-        kind, settings, names = type(block).__name__, block.settings, block.prompt_names()
-        if not block.asks_model():
+        kind, settings, names = type(block).__name__, block.settings, block.Settings.prompt_names()
+        if not block.Settings.asks_model():
             raise UserError(f"A block of the type {kind} asks no model, so it has no prompt.")
         if setting and setting not in names:
             raise UserError(f"{kind} has no prompt named '{setting}'.{suggest(setting, names)}")
         main = [name for name in ("system", "prompt") if name in names] or names
         setting = setting or max(main, key=lambda name: len(fill(getattr(settings, name), lambda _: "").strip()))
-        kept = {*settings.model_fields_set, *names, *block.with_examples(()), *block.without_model()}
+        kept = {*settings.model_fields_set, *names, *_with_examples(block, ()), *_without_model(block)}
         return cls(type=kind, settings=settings.model_dump(mode="json", include=kept), setting=setting)
 
     @property
@@ -38,10 +39,10 @@ class Subject(Value):
         return self.settings.get(self.setting, "")
 
     def takes_examples(self, build: Build) -> bool:
-        return bool(build(self.type, self.settings).with_examples(()))
+        return bool(_with_examples(build(self.type, self.settings), ()))
 
     def without_model(self, build: Build) -> Values:
-        return build(self.type, self.settings).without_model()
+        return _without_model(build(self.type, self.settings))
 
     def ignores_prompt(self, build: Build) -> bool:
         """It already learns from its examples alone."""
@@ -54,7 +55,15 @@ class Subject(Value):
         # Its own method is named too, so that applying this round takes back one that changed it.
         own = {name: self.settings[name] for name in method if name in self.settings}
         changes: Values = {self.setting: prompt} | (method if alone else own)
-        return changes | build(self.type, self.settings | changes).with_examples(list(map(_example, examples)))
+        return changes | _with_examples(build(self.type, self.settings | changes), examples)
+
+
+def _with_examples(block: AnyBlock, examples: Sequence[Question]) -> Values:
+    return block.with_examples(list(map(_example, examples))) if isinstance(block, TakesExamples) else {}
+
+
+def _without_model(block: AnyBlock) -> Values:
+    return block.without_model() if isinstance(block, AnswersWithoutModel) else {}
 
 
 def _example(question: Question) -> Example:

@@ -3,9 +3,10 @@ import re
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Step
 from ...flows.values.templates import PLACEHOLDER, variables
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, message_of

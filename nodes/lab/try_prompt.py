@@ -5,9 +5,11 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.blocks.block import ANY_NAME, Block, BlockSettings
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.protocols import ANY_NAME, BuildsFlows
+from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Step
 from ...flows.document.flow import BlockSpec, Flow
 from ..marking import is_right
@@ -25,7 +27,7 @@ class TryPromptSettings(BlockSettings):
     shown: int = Field(default=3, ge=1, le=100, description="How many answers OutMessage shows, wrong ones first.")
 
 
-class TryPrompt(Block[TryPromptSettings]):
+class TryPrompt(Block[TryPromptSettings], BuildsFlows):
     """Gives a candidate's prompt to the block that is being improved, and asks it a trial's questions.
 
     Each question is a step inside this one. One that the candidate has answered before is not asked again. A reply
@@ -54,7 +56,7 @@ class TryPrompt(Block[TryPromptSettings]):
         settings = trial.subject.settings | changes
         flow = Flow(name="Candidate", blocks={TRIED_BLOCK: BlockSpec(type=trial.subject.type, settings=settings)})
         block = step.block(trial.subject.type, settings)
-        if not block.asks_model():
+        if not block.Settings.asks_model():
             raise UserError(f"'{trial.subject.type}' is not a type of block that asks a model.")
         answers: dict[str, Answer] = {}
         pending = ((n, question) for n, question in enumerate(trial.questions) if question.key not in candidate.answers)

@@ -7,10 +7,12 @@ from typing import Any
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.blocks.block import Block, BlockSettings, PinName
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.declared_pins import Named
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.protocols import WarmsUp
+from ...flows.blocks.settings import BlockSettings, PinName
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import as_text, convert
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
@@ -30,7 +32,7 @@ class IfSettings(BlockSettings):
     )
 
 
-class If(Block[IfSettings]):
+class If(Block[IfSettings], WarmsUp):
     """Fires Then if a condition holds, else the first further one that does, and else Else.
 
     `math`, `re` and `json` need no import. A text that is compared with a number, or with True or False, is read as

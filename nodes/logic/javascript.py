@@ -3,10 +3,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...flows.blocks.block import AnyBlock, Block, BlockSettings, code_in
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.declared_pins import DeclaredData
 from ...flows.blocks.pins import ERROR_MESSAGE, DataPin, Pins, events
+from ...flows.blocks.protocols import AdoptsPins
+from ...flows.blocks.settings import BlockSettings, code_in
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values
 from ..prompting import OUT_MESSAGE
@@ -34,7 +36,7 @@ class JavaScriptSettings(BlockSettings):
     seconds: Seconds = DEFAULT_SECONDS
 
 
-class JavaScript(Block[JavaScriptSettings]):
+class JavaScript(Block[JavaScriptSettings], AdoptsPins):
     """Runs a JavaScript function in a sandbox.
 
     What `main` returns goes to OutMessage, or to the named outputs. It may be `async`. A whole number past 2^53
@@ -49,9 +51,9 @@ class JavaScript(Block[JavaScriptSettings]):
     can_fail = True
 
     @classmethod
-    def settings_to_replace(cls, other: AnyBlock) -> Values:
-        inputs, code = other.pins.names("data", "in"), getattr(other.settings, "code", "")
-        outputs = [name for name in other.pins.names("data", "out") if name != ERROR_MESSAGE]
+    def settings_to_replace(cls, pins: Pins, settings: BlockSettings) -> Values:
+        inputs, code = pins.names("data", "in"), getattr(settings, "code", "")
+        outputs = [name for name in pins.names("data", "out") if name != ERROR_MESSAGE]
         if main := main_of(code):
             named = main.takes_object or all(parameter.name in inputs for parameter in main.parameters)
             return {"code": code, "inputs": inputs, "outputs": outputs, "one_object": not named}

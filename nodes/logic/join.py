@@ -2,9 +2,10 @@ from typing import Any
 
 from pydantic import Field
 
-from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, EventPin, Pins, events
+from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Step
 from ..prompting import OUT_MESSAGE
 

@@ -5,10 +5,12 @@ from functools import cached_property
 
 from pydantic import Field
 
-from ...flows.blocks.block import AnyBlock, Block, BlockSettings
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.declared_pins import DeclaredData
 from ...flows.blocks.pins import ERROR_MESSAGE, DataPin, Pins, events
+from ...flows.blocks.protocols import AdoptsPins, WarmsUp
+from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values, ValueType
 from ..prompting import OUT_MESSAGE
@@ -36,7 +38,7 @@ class PythonSettings(BlockSettings):
     seconds: Seconds = DEFAULT_SECONDS
 
 
-class Python(Block[PythonSettings]):
+class Python(Block[PythonSettings], AdoptsPins, WarmsUp):
     """Runs a Python function in a sandbox.
 
     What `main` returns goes to OutMessage, or to the named outputs. Annotate a parameter or the result as `str`,
@@ -52,9 +54,9 @@ class Python(Block[PythonSettings]):
     revision = 1
 
     @classmethod
-    def settings_to_replace(cls, other: AnyBlock) -> Values:
-        inputs, code = other.pins.names("data", "in"), getattr(other.settings, "code", "")
-        outputs = [name for name in other.pins.names("data", "out") if name != ERROR_MESSAGE]
+    def settings_to_replace(cls, pins: Pins, settings: BlockSettings) -> Values:
+        inputs, code = pins.names("data", "in"), getattr(settings, "code", "")
+        outputs = [name for name in pins.names("data", "out") if name != ERROR_MESSAGE]
         if _HEADER.search(code):
             return {"code": code, "inputs": inputs, "outputs": outputs}
         parameters = ", ".join(python_name(name) for name in inputs if name.isidentifier())

@@ -5,10 +5,12 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import counted
-from ...flows.blocks.block import Block, BlockSettings, RoundStep, offering
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.outcome import Outcome
 from ...flows.blocks.pins import DataPin, EventPin, Pins, events
+from ...flows.blocks.protocols import BodyIsOptional, CountsRounds, Loops, RoundStep, WarmsUp
+from ...flows.blocks.settings import BlockSettings, offering
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
@@ -33,7 +35,7 @@ class RepeatSettings(BlockSettings):
     check_first: bool = Field(default=False, description="With a body: run no round if the condition holds already.")
 
 
-class Repeat(Block[RepeatSettings]):
+class Repeat(Block[RepeatSettings], BodyIsOptional, Loops, CountsRounds, WarmsUp):
     """Runs some blocks round after round, until a condition holds, at most a number of times.
 
     Wire Body ("Each round") to the first block of the loop, and the last one back to Again. Result takes what the
@@ -50,7 +52,6 @@ class Repeat(Block[RepeatSettings]):
     family = "Logic"
     icon = "repeat-variant"
     can_fail = True
-    body_is_optional = True
     works_in = "round"
 
     @property

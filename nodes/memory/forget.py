@@ -3,9 +3,11 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from ...common.text import counted, one_line
-from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.protocols import PairsValuesWithExits
+from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import ANSWER, Effect, Step
 from ...flows.values.json_values import Values, as_text
 from ...services.memory.store import MemoryStore
@@ -57,7 +59,7 @@ class ForgetSettings(BlockSettings):
     model: ModelAlias = ""
 
 
-class Forget(Block[ForgetSettings]):
+class Forget(Block[ForgetSettings], PairsValuesWithExits):
     """Deletes the facts that a message asks it to forget, once the user has seen them and said yes.
 
     The model says whether the message asks for that, and which facts it means. Report says what went. Any other
@@ -84,7 +86,7 @@ class Forget(Block[ForgetSettings]):
         return Card("What {{InMessage}} asks, after a yes", self.settings.model, {"Output": "Forgotten"})
 
     def value_with(self, event: str) -> str | None:
-        return "Report" if event == "Output" else super().value_with(event)
+        return "Report" if event == "Output" else None
 
     async def handle(self, step: Step) -> None:
         waiting = step.state.setdefault("waiting", [])

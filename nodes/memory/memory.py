@@ -2,10 +2,11 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from ...flows.blocks.block import Block, BlockSettings
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.outcome import Outcome
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Effect, Step
 from ...flows.values.json_values import digest
 from ...resources import prompt_defaults

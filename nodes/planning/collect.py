@@ -2,9 +2,10 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from ...flows.blocks.block import Block, BlockSettings, PinName
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, EventPin, Pins, events
+from ...flows.blocks.settings import BlockSettings, PinName
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values, as_text
 from . import FAMILY

@@ -6,9 +6,11 @@ from pydantic import Field
 
 from ...common.errors import UserError, suggest
 from ...common.text import counted
-from ...flows.blocks.block import Block, BlockSettings, offering
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.protocols import ReadsAttachments
+from ...flows.blocks.settings import BlockSettings, offering
 from ...flows.blocks.step import Effect, Step
 from ...flows.journal.files import FileStore
 from ...flows.values.attachments import is_file, medium_of
@@ -40,7 +42,7 @@ def pin_for(argument: str) -> str:
     return IN_MESSAGE if argument == "text" else argument
 
 
-class Expert(Block[ExpertSettings]):
+class Expert(Block[ExpertSettings], ReadsAttachments):
     """Has a specialised model do one task, such as finding named entities or transcribing speech.
 
     Its inputs follow its task. An `image` or `audio` input takes another expert's File, an attached file's name, or

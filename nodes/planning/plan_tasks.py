@@ -7,9 +7,11 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import counted
-from ...flows.blocks.block import Block, BlockSettings, JsonValue, LongText, Prompt
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.protocols import ReadsAttachments
+from ...flows.blocks.settings import BlockSettings, JsonValue, LongText, Prompt
 from ...flows.blocks.step import Effect, Step
 from ...flows.values.attachments import FILE_KINDS, medium_of
 from ...flows.values.json_values import Values, as_text
@@ -45,7 +47,7 @@ class PlanTasksSettings(BlockSettings):
     )
 
 
-class PlanTasks(Block[PlanTasksSettings]):
+class PlanTasks(Block[PlanTasksSettings], ReadsAttachments):
     """Has a model turn a request into a plan of expert tasks, and checks the plan in code.
 
     Plan is a list of `{"task", "id", "dep", "args"}`. An argument is text, the name of an attached file, or

@@ -1,8 +1,10 @@
 from collections.abc import Container
 
-from ...flows.blocks.block import ANY_NAME, Block, BlockSettings
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.protocols import ANY_NAME, BuildsFlows, Opens, ReadsAttachments
+from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Step
 from ...flows.document.flow import BlockSpec
 from ...flows.values.attachments import FILE_KINDS
@@ -13,7 +15,7 @@ from .plan import PLAN, checked_plan
 from .plan_flow import plan_flow
 
 
-class RunTasks(Block[BlockSettings]):
+class RunTasks(Block[BlockSettings], Opens, BuildsFlows, ReadsAttachments):
     """Builds a flow of Expert blocks from a plan, and runs it.
 
     Tasks that do not need each other run at once. Each is a step inside this block, such as `execute/transcribe`.

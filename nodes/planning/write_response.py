@@ -2,9 +2,10 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.text import one_line
-from ...flows.blocks.block import Block, BlockSettings, Prompt
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.settings import BlockSettings, Prompt
 from ...flows.blocks.step import Step
 from ...flows.values.attachments import made_file
 from ...flows.values.json_values import Values, as_text, convert

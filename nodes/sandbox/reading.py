@@ -10,7 +10,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...flows.blocks.block import Code
+from ...flows.blocks.settings import Code
 from .imports import refused_imports
 from .limits import MAX_CODE_LENGTH
 

@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import Field
 
 from ...common.errors import suggest
-from ...flows.blocks.block import BlockSettings, PinName, Prompt, editor, offering
 from ...flows.blocks.declared_pins import DeclaredData, DeclaredEvent, carrying_faults
+from ...flows.blocks.settings import BlockSettings, PinName, Prompt, editor, offering
 from ...flows.document.flow import Position
 from ...flows.values.templates import variables
 from ..asking import ModelAlias, RoomToThink

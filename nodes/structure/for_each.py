@@ -6,10 +6,12 @@ from pydantic import Field
 
 from ...common.errors import UserError, suggest
 from ...common.text import counted
-from ...flows.blocks.block import Block, BlockSettings, offering
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.composite import FAMILY
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.protocols import Loops
+from ...flows.blocks.settings import BlockSettings, offering
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values, convert
 from ..data.text import ITEMS
@@ -30,7 +32,7 @@ class ForEachSettings(BlockSettings):
     flatten: bool = Field(default=False, description="Where every item gives a list, join those into one.")
 
 
-class ForEach(Block[ForEachSettings]):
+class ForEach(Block[ForEachSettings], Loops):
     """Runs a composite for each item of a list, and gives the results in the list's order.
 
     Each item gets a fresh body and its first input event. A body input named Index gets the item's place, from 0.

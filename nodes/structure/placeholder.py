@@ -3,9 +3,10 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.blocks.block import Block, BlockSettings, Code, JsonValue, LongText, PinName
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.settings import BlockSettings, Code, JsonValue, LongText, PinName
 from ...flows.blocks.step import Step
 
 

@@ -9,6 +9,7 @@ from ...flows.blocks.card import Card
 from ...flows.blocks.composite import FAMILY
 from ...flows.blocks.outcome import Outcome
 from ...flows.blocks.pins import DataPin, EventPin, Pins
+from ...flows.blocks.protocols import DeclaresPins, Opens, ReportsStage, WarmsUp
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values, convert
 from ...services.models.chat import message
@@ -26,7 +27,7 @@ MAX_TRANSITIONS_A_STEP = 1000
 _BLANK = {"text": "", "integer": 0, "number": 0, "time": 0, "boolean": False, "list": [], "json": None}
 
 
-class StateMachine(Block[Chart]):
+class StateMachine(Block[Chart], DeclaresPins, Opens, ReportsStage, WarmsUp):
     """A chart of states: IEC 61499's basic block.
 
     An event takes the first transition from the current state whose event and guard fit. The new state's actions
@@ -42,7 +43,6 @@ class StateMachine(Block[Chart]):
     icon = "state-machine"
     chooses = False
     can_fail = True
-    declares_pins = True
     inside = "chart"
     revision = 1
 

@@ -6,9 +6,11 @@ from pydantic import Field
 
 from ...common.errors import UserError
 from ...common.files import parse_json
-from ...flows.blocks.block import Block, BlockSettings, Prompt
+from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card, Starter
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.protocols import HasStarters
+from ...flows.blocks.settings import BlockSettings, Prompt
 from ...flows.blocks.step import ANSWER, Step
 from ...flows.engine.pending import Asked, edited_draft
 from ...flows.values.json_values import Values, as_text, convert
@@ -32,7 +34,7 @@ class AskUserSettings(BlockSettings):
     )
 
 
-class AskUser(Block[AskUserSettings]):
+class AskUser(Block[AskUserSettings], HasStarters):
     """Asks the user, and waits for an answer or an approval.
 
     The question is put once nothing else in the run is under way. The run is then `waiting`: it holds no process,

@@ -9,9 +9,10 @@ from pydantic import Field
 
 from ...common.errors import UnsureError, UserError
 from ...common.files import parse_json
-from ...flows.blocks.block import Block, BlockSettings, Need, Prompt
+from ...flows.blocks.block import Block, Need
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.settings import BlockSettings, Prompt
 from ...flows.blocks.step import Effect, Step
 from ...flows.journal.files import FileStore
 from ...flows.sharing.scrubbing import holds_credential

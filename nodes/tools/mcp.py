@@ -4,9 +4,11 @@ from functools import cached_property
 from pydantic import Field
 
 from ...common.errors import UserError
-from ...flows.blocks.block import Block, BlockSettings, Need
+from ...flows.blocks.block import Block, Need
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.protocols import ChecksAsTool
+from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Effect, Step
 from ...flows.document.flow import BlockSpec, name_fault
 from ...flows.values.json_values import Values, convert
@@ -28,7 +30,7 @@ class McpSettings(BlockSettings):
     read_only: bool = Field(default=False, description="The tool changes nothing, so a resume may repeat it unasked.")
 
 
-class MCP(Block[McpSettings]):
+class MCP(Block[McpSettings], ChecksAsTool):
     """Calls a tool of an MCP server. Your servers' tools are in the palette, with these settings filled in.
 
     Each argument is a pin. Arguments takes them all as one object, and a pin that has a value overrides it.

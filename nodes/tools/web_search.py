@@ -6,9 +6,10 @@ from pydantic import Field
 from ...common.errors import UserError
 from ...common.files import parse_json
 from ...common.text import one_line
-from ...flows.blocks.block import Block, BlockSettings, Need
+from ...flows.blocks.block import Block, Need
 from ...flows.blocks.card import Card
 from ...flows.blocks.pins import DataPin, Pins, events
+from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Effect, Step
 from ...flows.values.json_values import Values, as_text
 from ...services.tools.web import Web, WebLimits, WebRequest, WebResponse

@@ -11,7 +11,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from ...common.database import StorageError
-from ...flows.blocks.block import InputField
+from ...flows.blocks.input_fields import InputField
 from ...flows.document.flow import UNTITLED
 from ...flows.engine.feedback import MAX_COMMENT_LENGTH
 from ...flows.values.json_values import Values, as_text

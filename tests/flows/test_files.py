@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pydantic import SecretStr
 
 from promptblocks.common.errors import UserError
-from promptblocks.flows.blocks.block import BlockSettings
+from promptblocks.flows.blocks.settings import BlockSettings
 from promptblocks.flows.checking.check import check
 from promptblocks.flows.document.file import (
     MAX_FILE_BYTES,

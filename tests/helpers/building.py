@@ -4,10 +4,11 @@ import asyncio
 import itertools
 import json
 
-from promptblocks.flows.blocks.block import Block, BlockSettings
+from promptblocks.flows.blocks.block import Block
 from promptblocks.flows.blocks.pins import DataPin, Pins, events
 from promptblocks.flows.blocks.registry import Registry
 from promptblocks.flows.blocks.request import Request
+from promptblocks.flows.blocks.settings import BlockSettings
 from promptblocks.flows.checking.check import check
 from promptblocks.flows.document.file import parse_flow
 from promptblocks.flows.document.flow import Flow

@@ -1,0 +1,60 @@
+"""The values that a flow takes beside its message. They make the chat's form and the keys of `--input`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field, model_validator
+
+from ...common.errors import UserError
+from ..values.json_values import ValueType, as_text, convert
+from .settings import BlockSettings, PinName
+
+
+@dataclass(frozen=True)
+class FilePicker:
+    # Kinds of file, or endings such as .pdf. With none, any will do.
+    kinds: tuple[str, ...]
+    several: bool
+    required: bool
+
+
+class InputField(BlockSettings):
+    """A value that a flow takes beside the message."""
+
+    name: PinName = Field(default="field", description="Names the output pin and the --input key.")
+    type: ValueType = "text"
+    default: Any = Field(default=None, description="Used when no value is given.")
+    choices: tuple[Any, ...] = Field(default=(), description="The values allowed. Empty allows any.")
+    required: bool = False
+
+    @property
+    def caption(self) -> str:
+        """What a form calls it."""
+        words = self.name.replace("_", " ").strip() or self.name
+        return words[0].upper() + words[1:]
+
+    @property
+    def hint(self) -> str:
+        return ""
+
+    @property
+    def file_picker(self) -> "FilePicker | None":
+        """It is set where the value names attached files."""
+        return None
+
+    def accept(self, value: Any) -> Any:
+        what = f"The input '{self.name}'"
+        value = convert(value, self.type, what)
+        if self.choices and value not in [convert(choice, self.type, what) for choice in self.choices]:
+            raise UserError(f"{what} must be one of: {', '.join(map(as_text, self.choices))}.")
+        return value
+
+    @model_validator(mode="after")
+    def _default_fits(self) -> "InputField":
+        try:
+            for value in (self.default, *self.choices[:1]):
+                if value is not None:
+                    self.accept(value)
+        except UserError as error:
+            raise ValueError(f"the default or a choice does not fit. {error}".removesuffix(".")) from error
+        return self
