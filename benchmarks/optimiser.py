@@ -26,7 +26,7 @@ def main(data: Path) -> None:
         flow.add("out", "OutMessage").chain("in", "ask", "out").save(Path(folder, "flow.json"))
         options = ["--block", "ask", "--setting", "system", "--dataset", "search.jsonl", "--unseen", "unseen.jsonl"]
         options += ["--metric", "exact", "--rounds", str(ROUNDS)]
-        command = [sys.executable, "-P", "-c", "from promptblocks.cli import main; main()", "optimize", "flow.json"]
+        command = [sys.executable, "-P", "-m", "promptblocks.cli", "optimize", "flow.json"]
         subprocess.run([*command, *options], cwd=folder, check=True)
 
 

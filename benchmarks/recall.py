@@ -24,7 +24,7 @@ Score = tuple[int, int]
 
 def chat(flow: str | Path, lines: list[str], home: str) -> list[Any]:
     """One process of the command line."""
-    command = [sys.executable, "-P", "-c", "from promptblocks.cli import main; main()", "chat", str(flow), "--json"]
+    command = [sys.executable, "-P", "-m", "promptblocks.cli", "chat", str(flow), "--json"]
     environment = os.environ | {"PROMPTBLOCKS_HOME": home}
     done = subprocess.run(
         [*command, "--user", "Ann"],

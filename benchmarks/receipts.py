@@ -16,7 +16,7 @@ from promptblocks.lab.evaluating.evaluation import wilson
 from promptblocks.nodes.extraction.amounts import read_amount
 from promptblocks.nodes.extraction.dates import read_date
 
-COMMAND = [sys.executable, "-P", "-c", "from promptblocks.cli import main; main()"]
+COMMAND = [sys.executable, "-P", "-m", "promptblocks.cli"]
 
 
 def letters(text: str | None) -> str:

@@ -14,7 +14,7 @@ from pathlib import Path
 import yaml
 from intervals import share
 
-COMMAND = [sys.executable, "-P", "-c", "from promptblocks.cli import main; main()"]
+COMMAND = [sys.executable, "-P", "-m", "promptblocks.cli"]
 BRIEFS = yaml.safe_load((Path(__file__).parent / "data" / "briefs.yaml").read_bytes())
 
 

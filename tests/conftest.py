@@ -110,7 +110,7 @@ class CommandLine:
     """The installed program, in a process of its own."""
 
     def start(self, *arguments, within=(), **options):
-        command = [*within, sys.executable, "-c", "from promptblocks.cli import main; main()", *map(str, arguments)]
+        command = [*within, sys.executable, "-m", "promptblocks.cli", *map(str, arguments)]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         return subprocess.Popen(command, encoding="utf-8", **pipes, **options)
 

@@ -9,7 +9,7 @@ import yaml
 
 from promptblocks.resources import examples, recorded_run
 
-COMMAND = [sys.executable, "-c", "from promptblocks.cli import main; main()"]
+COMMAND = [sys.executable, "-m", "promptblocks.cli"]
 
 
 def main():

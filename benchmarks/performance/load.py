@@ -47,7 +47,7 @@ def served(home: Path, model_url: str) -> Iterator[tuple[str, int]]:
     SettingsFile(home).change(lambda settings: settings.models.update(scripted=model))
     (flow := home / "load.json").write_text(json.dumps(_FLOW))
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("OPENAI", "PROMPTBLOCKS"))}
-    command = [sys.executable, "-c", "from promptblocks.cli import main; main()", "serve", str(flow), "--port", "0"]
+    command = [sys.executable, "-m", "promptblocks.cli", "serve", str(flow), "--port", "0"]
     command += ["--model", "scripted"]
     with (log := home / "log").open("w") as errors:
         process = subprocess.Popen(command, env=environment | {"PROMPTBLOCKS_HOME": str(home)}, stderr=errors)

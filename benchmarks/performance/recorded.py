@@ -38,7 +38,7 @@ def offline(flow: str) -> Figures:
 
 
 def _tested(flow: Path, flags: list[str], variables: dict[str, str]) -> Figures:
-    command = [sys.executable, "-c", "from promptblocks.cli import main; main()", "test", str(flow), *flags]
+    command = [sys.executable, "-m", "promptblocks.cli", "test", str(flow), *flags]
     start = time.perf_counter()
     environment = os.environ | {"PROMPTBLOCKS_HOME": str(flow.parent / "home")} | variables
     with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 Figures = dict[str, float]
-_COMMAND = [sys.executable, "-c", "from promptblocks.cli import main; main()"]
+_COMMAND = [sys.executable, "-m", "promptblocks.cli"]
 
 
 def _chain(**middle: dict[str, object]) -> dict[str, object]:

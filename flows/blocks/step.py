@@ -15,6 +15,7 @@ from .request import Request
 
 ServiceT = TypeVar("ServiceT")
 ANSWER = "Answer"
+_MAX_PRINTED = 20_000
 
 
 class Effect(Protocol):
@@ -81,6 +82,11 @@ class Step(ABC):
     def warn(self, message: str) -> None:
         if message not in (self.outcome.warnings or ()):
             self.outcome.warnings = [*(self.outcome.warnings or ()), message]
+
+    def print(self, text: str) -> None:
+        """Add to the text that the debugger shows as printed by this step."""
+        if text:
+            self.outcome.printed = ((self.outcome.printed or "") + text)[:_MAX_PRINTED]
 
     def notify(self, message: str) -> None:
         """Tell the sender of the message, who may be a stranger. It is shown even if the step then fails."""

@@ -22,8 +22,8 @@ from ...flows.engine.record import StepRecord
 from ...flows.values.json_values import Values, as_text
 from ...flows.values.templates import BUILT_IN, fill
 from ...nodes.prompting import template_value
-from ...nodes.sandbox.pieces import line_in
 from ...services.experts.tasks import TASKS
+from ...services.sandbox.failures import line_in
 from ..document import Document
 from ..run_view import RunView
 from ..widgets.basics import button, clear, column, icon_button, label, page, row

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QDialog, QPlainTextEdit, QStackedWidget, QWidget
 
 from ...common.errors import UserError
 from ...flows.engine.record import StepRecord
-from ...nodes.sandbox.pieces import line_in
+from ...services.sandbox.failures import line_in
 from ..backend import Backend
 from ..widgets.basics import button, column, label, page, row, scrolling, show_text
 from .block_page import BlockPage

@@ -4,7 +4,7 @@ from ...common.errors import UserError
 from ...flows.values.json_values import Values, ValueType
 from ...nodes.chat.fields import OTHER_FILES
 from ...nodes.prompting import IN_MESSAGE, OUT_MESSAGE
-from ...nodes.sandbox.jinja import jinja_variables
+from ...services.sandbox.jinja import jinja_variables
 from .fields import REFERENCE, Fields, selector_of
 from .parts import TAKEN, ConvertedNode, ValueSource, block_name
 from .variables import changeable

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...common.errors import UserError
 from ...flows.document.flow import free_name
-from ...nodes.sandbox.reading import python_name
+from ...nodes.code.python_source import python_name
 from .data_types import DataType, data_type
 from .st_expressions import Expressions
 from .st_functions import Expression, as_type

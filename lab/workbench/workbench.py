@@ -3,7 +3,6 @@
 import asyncio
 import os
 import subprocess
-import sys
 import tempfile
 from contextlib import suppress
 from dataclasses import replace
@@ -28,6 +27,7 @@ from ...runtime.workspace import Workspace
 from ...services.files.folder import checked_path
 from ...services.schemas.fitting import fitted
 from ...services.schemas.validation import first_fault, told
+from ...services.workers.launching import promptblocks_command
 from ..cases.companions import Companions
 from ..cases.file import CaseFile
 from ..cases.suite import Suite, SuiteOptions
@@ -170,20 +170,10 @@ class Workbench:
 
     async def _draw_flow(self, flow: str = "") -> bytes:
         """Qt draws it, and so gets a process of its own."""
-        package = (__package__ or "").partition(".")[0]
         with tempfile.TemporaryDirectory() as folder:
             source, picture = Path(folder, "flow.json"), Path(folder, "flow.png")
             FlowFile.create(source, without_secrets(self._opened(flow).flow, self._registry)[0])
-            command = [
-                sys.executable,
-                "-P",
-                "-c",
-                f"from {package}.cli import main; main()",
-                "draw",
-                source,
-                "-o",
-                picture,
-            ]
+            command = promptblocks_command("draw", source, "-o", picture)
             run = partial(subprocess.run, input="", capture_output=True, errors="replace", timeout=_DRAWING_SECONDS)
             try:
                 done = await asyncio.to_thread(run, command)

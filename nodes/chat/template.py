@@ -7,9 +7,9 @@ from ...flows.blocks.pins import DataPin, Pins, events
 from ...flows.blocks.protocols import AdoptsPins
 from ...flows.blocks.settings import BlockSettings, Prompt
 from ...flows.blocks.step import Step
-from ...flows.values.json_values import Values
+from ...flows.values.json_values import MAX_VALUE_LENGTH, Values
+from ...services.sandbox.jinja import jinja_variables, render
 from ..prompting import OUT_MESSAGE, filled, template_reading, variable_pins, warn_of_unwritten
-from ..sandbox.jinja import jinja_variables, render
 from ..wording import ValueStyle, all_written
 
 
@@ -66,5 +66,5 @@ class Template(Block[TemplateSettings], AdoptsPins):
         for pin in self.pins.data_in:
             if pin.name not in step.inputs and step.is_wired(pin.name):
                 warn_of_unwritten(step, pin.name)
-        step.set(OUT_MESSAGE, await render(step, self.settings.text, step.inputs))
+        step.set(OUT_MESSAGE, await render(step, self.settings.text, step.inputs, MAX_VALUE_LENGTH))
         step.fire("Output")

@@ -15,7 +15,7 @@ from ...flows.blocks.step import Effect, Step
 from ...flows.journal.files import FileStore
 from ...flows.values.attachments import is_file, kind_of
 from ...flows.values.json_values import Values
-from ...services.reading.process import read_file
+from ...services.reading.reader import read_file
 from ..prompting import OUT_MESSAGE, required
 from . import FAMILY
 from .scans import with_scans_read

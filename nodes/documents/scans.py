@@ -9,7 +9,7 @@ from ...flows.values.attachments import is_image
 from ...flows.values.json_values import Values
 from ...services.models.chat import ChatRequest, message
 from ...services.models.pool import ModelPool
-from ...services.reading.process import picture_of_page
+from ...services.reading.reader import picture_of_page
 from ..asking import NO_IMAGES, call_model, text_of
 
 _BLANK = "NO TEXT"

@@ -15,8 +15,8 @@ from ...flows.blocks.protocols import WarmsUp
 from ...flows.blocks.settings import BlockSettings, PinName
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import as_text, convert
+from ..code.python_source import code_faults
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
-from ..sandbox.reading import code_faults
 from .conditions import Condition, condition_pins, first_that_holds, gist_of, warm_up_for
 
 

@@ -8,9 +8,9 @@ from pydantic import Field
 from ...flows.blocks.pins import DataPin
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values
-from ..sandbox.comparing import decided, needs_sandbox
-from ..sandbox.python import NamedCode, build_interpreter
-from ..sandbox.reading import Source, free_names, parsed
+from ...services.sandbox.python import NamedCode, build_interpreter
+from ..code.comparing import decided, needs_sandbox
+from ..code.python_source import Source, free_names, parsed
 
 Condition = Annotated[
     Source,

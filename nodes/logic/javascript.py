@@ -11,10 +11,10 @@ from ...flows.blocks.protocols import AdoptsPins
 from ...flows.blocks.settings import BlockSettings, code_in
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values
+from ...services.sandbox.javascript import UNDEFINED, call_main
+from ...services.sandbox.limits import DEFAULT_SECONDS, MAX_CODE_LENGTH, Seconds
+from ..code.javascript_source import javascript_faults, main_of
 from ..prompting import OUT_MESSAGE
-from ..sandbox.javascript import UNDEFINED, call_main
-from ..sandbox.javascript_reading import javascript_faults, main_of
-from ..sandbox.limits import DEFAULT_SECONDS, MAX_CODE_LENGTH, Seconds
 from .function_pins import given_inputs, output_pins, set_outputs
 
 

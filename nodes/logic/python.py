@@ -13,10 +13,10 @@ from ...flows.blocks.protocols import AdoptsPins, WarmsUp
 from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values, ValueType
+from ...services.sandbox.limits import DEFAULT_SECONDS, Seconds
+from ...services.sandbox.python import NamedCode, build_interpreter, evaluate
+from ..code.python_source import Source, code_faults, parsed, python_name
 from ..prompting import OUT_MESSAGE
-from ..sandbox.limits import DEFAULT_SECONDS, Seconds
-from ..sandbox.python import NamedCode, build_interpreter, evaluate
-from ..sandbox.reading import Source, code_faults, parsed, python_name
 from .annotations import schema_of
 from .function_pins import given_inputs, output_pins, set_outputs
 

@@ -13,8 +13,8 @@ from ...flows.blocks.protocols import BodyIsOptional, CountsRounds, Loops, Round
 from ...flows.blocks.settings import BlockSettings, offering
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values
+from ..code.python_source import Source, code_faults
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
-from ..sandbox.reading import Source, code_faults
 from .conditions import condition_pins, first_that_holds, gist_of, warm_up_for
 
 _AGAIN, _BODY, _DONE, _GAVE_UP = "Again", "Body", "Done", "GaveUp"

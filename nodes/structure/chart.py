@@ -11,9 +11,9 @@ from ...flows.blocks.declared_pins import DeclaredData, DeclaredEvent, carrying_
 from ...flows.blocks.settings import BlockSettings, PinName, Prompt, editor, offering
 from ...flows.document.flow import Position
 from ...flows.values.templates import variables
+from ...services.sandbox.limits import DEFAULT_SECONDS, Seconds
 from ..asking import ModelAlias, RoomToThink
-from ..sandbox.limits import DEFAULT_SECONDS, Seconds
-from ..sandbox.reading import Source, bound_names, code_faults, free_names, parsed, python_name
+from ..code.python_source import Source, bound_names, code_faults, free_names, parsed, python_name
 
 _DRAWN = editor("chart")
 StateName = Annotated[str, offering("states")]

@@ -13,12 +13,12 @@ from ...flows.blocks.protocols import DeclaresPins, Opens, ReportsStage, WarmsUp
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values, convert
 from ...services.models.chat import message
+from ...services.sandbox.python import NamedCode, build_interpreter, evaluate
 from ..asking import ask, object_schema, value_schema
+from ..code.comparing import decided
+from ..code.python_source import python_name
 from ..logic.conditions import warm_up_for
 from ..prompting import filled
-from ..sandbox.comparing import decided
-from ..sandbox.python import NamedCode, build_interpreter, evaluate
-from ..sandbox.reading import python_name
 from .chart import Action, Chart, State, Transition, chart_faults
 
 # A state that asks a model is a step of its own, whose event is this and the state's name.

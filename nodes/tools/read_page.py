@@ -12,7 +12,7 @@ from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Effect, Step
 from ...flows.values.attachments import medium_of
 from ...flows.values.json_values import Values, as_text
-from ...services.reading.process import read_file
+from ...services.reading.reader import read_file
 from ...services.tools.web import Web, WebLimits, WebRequest, WebResponse
 from ..prompting import OUT_MESSAGE, required
 from . import FAMILY

@@ -1,23 +1,21 @@
-"""Reads one file after another: a JSON line and the file's bytes come in, and a JSON line goes out."""
+"""The process that reads one file after another."""
 
 import base64
 import io
-import json
-import os
-import signal
 import sys
+from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any
 
 from ...common.errors import UserError, describe
 from ...common.images import IMAGE_SUFFIXES, upright
 from ...common.text import one_line
+from ..workers.child import Message, limit_memory, restart_clock, serve
 from .formats import contents_of
 from .printed.scans import OnScan
 
 
-def _answer(request: dict[str, Any], content: bytes, on_scan: OnScan) -> dict[str, Any]:
-    name = request["name"]
+def _answer(request: Message, on_scan: OnScan) -> Message:
+    name, content = request["name"], request["content"]
     try:
         if "page" in request:
             return {"picture": base64.b64encode(_picture(name, content, request["page"])).decode()}
@@ -25,9 +23,9 @@ def _answer(request: dict[str, Any], content: bytes, on_scan: OnScan) -> dict[st
     except UserError as error:
         return {"refused": str(error)}
     except MemoryError:
-        return {"refused": f"{name} is too large to read: it needs more memory than it may have.", "is_spent": True}
+        return {"refused": f"{name} is too large to read: it needs more memory than it may have.", "last": True}
     except Exception as error:  # a damaged file can raise nearly anything
-        return {"refused": f"{name} cannot be read: {one_line(describe(error), 120)}.", "is_spent": True}
+        return {"refused": f"{name} cannot be read: {one_line(describe(error), 120)}.", "last": True}
 
 
 def _picture(name: str, content: bytes, page: int) -> bytes:
@@ -39,28 +37,11 @@ def _picture(name: str, content: bytes, page: int) -> bytes:
     return written.getvalue()
 
 
-def _serve(max_bytes: int, seconds: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if sys.platform == "linux":
-        import resource
-
-        hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
-        resource.setrlimit(resource.RLIMIT_DATA, (max_bytes if hard < 0 else min(max_bytes, hard), hard))
-    # What a library prints must not get among the answers.
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    alarm = getattr(signal, "alarm", int)
-
-    def say(line: str = "") -> None:
-        alarm(2 * seconds)  # if the parent is killed, nobody else is left to end this
-        answers.write(f"{line}\n".encode())
-        answers.flush()
-
-    for line in sys.stdin.buffer:
-        alarm(2 * seconds)
-        request = json.loads(line)
-        say(json.dumps(_answer(request, sys.stdin.buffer.read(request["size"]), say)))
+def _start(max_bytes: int, seconds: int) -> Callable[[Message], Message]:
+    limit_memory(max_bytes)
+    # Each scanned page gets a time limit of its own.
+    return lambda request: _answer(request, lambda: restart_clock(seconds))
 
 
 if __name__ == "__main__":
-    _serve(*map(int, sys.argv[1:]))
+    serve(lambda: _start(*map(int, sys.argv[1:])))

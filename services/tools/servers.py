@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import sys
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ...common.errors import UnsureError, UserError, suggest
 from ..settings.tools import Server
+from ..workers.launching import module_command, promptblocks_command
 from .access import Access
 from .connection import MAX_RESULT_LENGTH, Connection, Exchange
 from .sign_in import OpenAddress, SignIn
@@ -36,14 +36,11 @@ _OUR_VARIABLES = (
 class Servers:
     def __init__(self, access: Access, home: Path) -> None:
         self._access, self._home = access, home
-        script = Path(__file__).with_name("simulated_home.py")
-        self._simulation = Server(
-            name=HOME, command=(sys.executable, "-P", str(script), str(home / "simulated-home.json"))
-        )
-        program = f"from {(__package__ or '').partition('.')[0]}.cli import main; main()"
+        simulation = module_command(f"{__package__}.simulated_home", home / "simulated-home.json")
+        self._simulation = Server(name=HOME, command=tuple(simulation))
         self._workbench = Server(
             name=WORKBENCH,
-            command=(sys.executable, "-P", "-c", program, "mcp", "--workbench", str(home / WORKBENCH)),
+            command=tuple(promptblocks_command("mcp", "--workbench", home / WORKBENCH)),
             variables=_OUR_VARIABLES,
             timeout=3600,
         )

@@ -129,7 +129,7 @@ async def test_damage_is_named_and_the_rest_serves(bench, endpoint, damage, name
     assert RECORDING.read_text() == whole
 
 
-async def test_the_clock_and_the_dice_are_the_same_in_every_run(bench, endpoint):
+async def test_the_clock_and_random_numbers_are_the_same_in_every_run(bench, endpoint):
     document = chain(roll="Dice", ask="Basic")
     assert await verdicts(
         bench, document, "- {name: a, message: x, now: 2031-05-06, expect: {contains: 2031-05-06}}"

@@ -26,11 +26,11 @@ async def test_each_fault_fails_clearly_and_a_resume_asks_only_for_what_is_missi
     model = ModelSettings(base_url=endpoint.url, model="m", timeout=0.5, retries=1)
     save_model(bench.settings_file, "flaky", model, make_default=False)
     bench.reload_settings()
-    document, dice, unused = chain(**dict.fromkeys("abc", ("Basic", {"model": "flaky"}))), Random(0), list(FAULTS)
+    document, rng, unused = chain(**dict.fromkeys("abc", ("Basic", {"model": "flaky"}))), Random(0), list(FAULTS)
 
     def script(body):
-        if dice.random() < 0.5:
-            return unused.pop() if unused else dice.choice(FAULTS)
+        if rng.random() < 0.5:
+            return unused.pop() if unused else rng.choice(FAULTS)
         return f"{last_message(body)}+"
 
     endpoint.script = script

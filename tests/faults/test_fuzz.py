@@ -25,11 +25,11 @@ from promptblocks.flows.engine.network import Network
 from promptblocks.flows.journal.run_file import exported, import_run
 from promptblocks.flows.values.templates import fill, variables
 from promptblocks.importers.reading import import_file
-from promptblocks.nodes.sandbox.jinja import jinja_variables
 from promptblocks.resources import examples
 from promptblocks.runtime.run_json import run_json
 from promptblocks.services.models.reader import choice_schema, read_json
 from promptblocks.services.models.reasoning import ReasoningSplitter
+from promptblocks.services.sandbox.jinja import jinja_variables
 
 pytestmark = pytest.mark.timeout(3600)
 BLOCKS = registry()
@@ -107,13 +107,11 @@ def fuzz(size):
 
 @st.composite
 def damaged_text(draw, originals):
-    text, dice = draw(st.sampled_from(originals)), draw(st.randoms(use_true_random=True))
-    for _ in range(dice.randint(1, 3)):
-        start = dice.randrange(len(text) + 1)
-        end = start + dice.choice([0, 0, 1, 5, 60])
-        piece = dice.choice(
-            ["", dice.choice(MARKS), text[start:end] * 2, dice.choice(MARKS) * dice.choice([3, 300, 5000])]
-        )
+    text, rng = draw(st.sampled_from(originals)), draw(st.randoms(use_true_random=True))
+    for _ in range(rng.randint(1, 3)):
+        start = rng.randrange(len(text) + 1)
+        end = start + rng.choice([0, 0, 1, 5, 60])
+        piece = rng.choice(["", rng.choice(MARKS), text[start:end] * 2, rng.choice(MARKS) * rng.choice([3, 300, 5000])])
         text = text[:start] + piece + text[end:]
     return text
 
@@ -126,13 +124,13 @@ def places(value):
 
 @st.composite
 def damaged_tree(draw, originals):
-    dice = draw(st.randoms(use_true_random=True))
-    tree = copy.deepcopy(dice.choice(originals))
-    for _ in range(dice.randint(1, 3)):
+    rng = draw(st.randoms(use_true_random=True))
+    tree = copy.deepcopy(rng.choice(originals))
+    for _ in range(rng.randint(1, 3)):
         if found := list(places(tree)):
-            (holder, key), (other, other_key) = dice.choice(found), dice.choice(found)
-            holder[key] = copy.deepcopy(dice.choice([dice.choice(ODD), other[other_key]]))
-            if dice.random() < 0.2:
+            (holder, key), (other, other_key) = rng.choice(found), rng.choice(found)
+            holder[key] = copy.deepcopy(rng.choice([rng.choice(ODD), other[other_key]]))
+            if rng.random() < 0.2:
                 del holder[key]
     return tree
 

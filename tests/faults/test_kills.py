@@ -45,9 +45,9 @@ def busy_flow(url):
     return flow(blocks, events, data)
 
 
-def kill_midway(command, endpoint, home, arguments, dice, calls):
+def kill_midway(command, endpoint, home, arguments, rng, calls):
     """Gives the runs as another process saw them just before the kill, and as they are after it."""
-    wanted, reached, killed = dice.randrange(1, calls), threading.Event(), threading.Event()
+    wanted, reached, killed = rng.randrange(1, calls), threading.Event(), threading.Event()
     endpoint.requests.clear()
 
     def script(body):
@@ -59,9 +59,9 @@ def kill_midway(command, endpoint, home, arguments, dice, calls):
     with command.start(*arguments) as process:
         try:
             assert reached.wait(60)
-            time.sleep(dice.random() * 0.03)
+            time.sleep(rng.random() * 0.03)
             seen = runs_in(home)
-            time.sleep(dice.random() * 0.01)
+            time.sleep(rng.random() * 0.01)
         finally:
             process.kill()
             killed.set()

@@ -31,14 +31,14 @@ def drawn(document, view="cards", blocks=REGISTRY):
     return diagram
 
 
-def tangle(dice, count, wires, side):
-    kinds = {f"b{n}": dice.choice(list(EXITS)) for n in range(count)}
-    pairs = [(dice.choice(list(kinds)), dice.choice(list(kinds))) for _ in range(wires)]
+def tangle(rng, count, wires, side):
+    kinds = {f"b{n}": rng.choice(list(EXITS)) for n in range(count)}
+    pairs = [(rng.choice(list(kinds)), rng.choice(list(kinds))) for _ in range(wires)]
     return flow(
         kinds,
-        ",".join({f"{a}.{dice.choice(EXITS[kinds[a]])} -> {b}.Invoke": None for a, b in pairs}),
+        ",".join({f"{a}.{rng.choice(EXITS[kinds[a]])} -> {b}.Invoke": None for a, b in pairs}),
         ",".join({f"{a}.OutMessage -> {b}.InMessage": None for a, b in pairs[::2] if kinds[a] != "If"}),
-        layout={name: [dice.randrange(side), dice.randrange(side)] for name in kinds},
+        layout={name: [rng.randrange(side), rng.randrange(side)] for name in kinds},
     )
 
 
@@ -51,10 +51,10 @@ def test_wherever_blocks_are_put_none_covers_another_or_a_wire(seed, count, side
 
 @given(st.integers(0, 10_000))
 def test_a_picture_that_followed_edits_is_the_one_drawn_afresh(seed):
-    dice = Random(seed)
-    diagram = drawn(document := tangle(dice, 12, 14, 2500))
+    rng = Random(seed)
+    diagram = drawn(document := tangle(rng, 12, 14, 2500))
     for _ in range(3):
-        name, place = dice.choice(list(document.blocks)), (dice.randrange(2500), dice.randrange(2500))
+        name, place = rng.choice(list(document.blocks)), (rng.randrange(2500), rng.randrange(2500))
         diagram.route([name], {name: place})
         diagram.show(document := move(document, {name: place}), REGISTRY)
         assert diagram.to_json() == drawn(document).to_json()

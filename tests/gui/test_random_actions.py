@@ -106,25 +106,25 @@ DEBUGGING = ["F5", "F7", "F10", "F11", "Shift+F11", "Shift+F10", "Ctrl+F10", "Sh
 STRUCTURE = ["Alt+Down", "Alt+Up", "Ctrl+K", "Ctrl+Shift+K", "Ctrl+R"]
 
 
-def act(editor, dice):
+def act(editor, rng):
     action, n = (
-        dice.choice([*GESTURES * 2, *KEYS, *DEBUGGING, *STRUCTURE, *["send", "undo", "step"] * 4]),
-        dice.randrange(700),
+        rng.choice([*GESTURES * 2, *KEYS, *DEBUGGING, *STRUCTURE, *["send", "undo", "step"] * 4]),
+        rng.randrange(700),
     )
     if action == "send" and not editor.runner.busy:
         editor.send("Where is it?")
     elif action == "undo":
-        editor.undo_stack.setIndex(dice.randrange(editor.undo_stack.count() + 1) // dice.choice([1, 9]))
+        editor.undo_stack.setIndex(rng.randrange(editor.undo_stack.count() + 1) // rng.choice([1, 9]))
     elif action == "step":
         editor.view.go_to(n % 30)
     elif action in (*DEBUGGING, *STRUCTURE) or editor.document.chart:
         editor.keys(action if action in (*KEYS, *DEBUGGING, *STRUCTURE) else "Alt+Up")
         if action == "Ctrl+R" and QApplication.activePopupWidget():
-            editor.pick(dice.choice(["basic", "python", "join"]))
+            editor.pick(rng.choice(["basic", "python", "join"]))
     elif action != "send":
         perform(editor, action, n)
     while dialog := open_dialog(editor):
-        QTest.keyClick(dialog.focusWidget() or dialog, dice.choice([Qt.Key.Key_Return, Qt.Key.Key_Escape]))
+        QTest.keyClick(dialog.focusWidget() or dialog, rng.choice([Qt.Key.Key_Return, Qt.Key.Key_Escape]))
         editor.settle()
     return action
 
@@ -155,7 +155,7 @@ def dismiss_late_dialogs(editor):
 @pytest.mark.parametrize("example", ["recall", "outline", "revise", "debate"])
 def test_random_actions_also_during_runs_leave_the_canvas_as_the_document(example, open_editor, endpoint, size, capfd):
     endpoint.script = lambda body: Stream([0.1, sensible(body), 0.1])
-    editor, dice, during_runs = open_editor(shipped(example)), Random(example), 0
+    editor, rng, during_runs = open_editor(shipped(example)), Random(example), 0
     dismiss_late_dialogs(editor)
     for number in range(count := size(100, 2500)):
         if number % 50 == 0 or len(editor.flow.blocks) > 40:  # most edits break the flow, and it should run at times
@@ -164,9 +164,9 @@ def test_random_actions_also_during_runs_leave_the_canvas_as_the_document(exampl
             editor.document.go_to("")
             editor.until(lambda: not editor.runner.busy)
             editor.type(editor.chat.message, "Where is it?", replace=True)
-            editor.keys(dice.choice(["F5", "F11"]))
+            editor.keys(rng.choice(["F5", "F11"]))
         during_runs += editor.runner.busy
-        act(editor, dice)
+        act(editor, rng)
         require_canvas_as_document(editor)
     assert "Traceback" not in (errors := capfd.readouterr().err), errors
     print(f"{during_runs} of {count} actions were during a run")

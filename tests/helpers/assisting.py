@@ -15,7 +15,7 @@ class Refused(Exception):
 
 @asynccontextmanager
 async def workbench(folder, *flags):
-    arguments = ["-c", "from promptblocks.cli import main; main()", "mcp", "--workbench", str(folder), *flags]
+    arguments = ["-m", "promptblocks.cli", "mcp", "--workbench", str(folder), *flags]
     async with Client(StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))) as client:
 
         async def call(tool, **given):

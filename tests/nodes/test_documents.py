@@ -19,6 +19,7 @@ from promptblocks.flows.journal.files import MAX_FILE_BYTES
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.flow_files import open_flow
 from promptblocks.services.documents.store import Passage
+from promptblocks.services.reading import reader
 
 
 async def send(bench, message, *paths, example="documents", user="ann"):
@@ -123,8 +124,8 @@ async def test_a_file_does_not_wait_for_a_stopped_runs_passages(bench, endpoint,
     assert ("The rent is 900." in embedded, "Left over 0" in embedded) == (True, False)
 
 
-async def test_stopping_a_run_ends_the_process_that_reads(bench, tmp_path, monkeypatch):
-    monkeypatch.setattr("promptblocks.services.reading.process._Worker._idle", [])
+async def test_stopping_a_run_ends_the_process_that_reads(bench, tmp_path):
+    reader.workers.close_idle()
     earlier = psutil.Process().children()
 
     def readers():

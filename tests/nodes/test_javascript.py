@@ -136,7 +136,7 @@ def test_checking_runs_nothing_and_lets_code_name_its_own_things():
     )
 
 
-async def test_the_clock_and_the_dice_replay(bench):
+async def test_the_clock_and_random_numbers_replay(bench):
     document = body("console.log('once'); try { return [Math.random(), Math.random(), Date.now()] } catch { return 0 }")
     record, other = await bench.run(document), await bench.run(document)
     replayed = await time_travel.replay(bench, record).run_recorded()

@@ -10,8 +10,8 @@ import pytest
 from building import chain, errors_of, essence, flow, run
 
 from promptblocks.flows.blocks.request import Request
-from promptblocks.nodes.sandbox.inside.modules import IMPORTABLE
 from promptblocks.runtime import time_travel
+from promptblocks.services.sandbox.interpreters.modules import IMPORTABLE
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -128,7 +128,7 @@ async def test_an_error_after_a_try_names_its_own_line():
     assert "line 7 (return 1/0)" in record.end.error.message
 
 
-async def test_the_clock_and_the_dice_replay(bench):
+async def test_the_clock_and_random_numbers_replay(bench):
     document = block(
         "import uuid, secrets, random, time, datetime\ntime.sleep(100)\n"
         "return [str(uuid.uuid4()), secrets.token_hex(), random.random(), time.time(), str(datetime.datetime.now())]"

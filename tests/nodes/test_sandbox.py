@@ -84,7 +84,7 @@ async def test_quick_code_runs_in_wire_order():
     assert order(await run(document)) == ["in", "a", "b", "a2", "b2"]
 
 
-async def test_the_clock_and_the_dice_replay(bench):
+async def test_the_clock_and_random_numbers_replay(bench):
     record = await bench.run(
         code(
             "import random\nfrom datetime import datetime\n"

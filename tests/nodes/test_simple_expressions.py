@@ -8,8 +8,8 @@ from building import chain, flow, python, run
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from promptblocks.nodes.sandbox.comparing import needs_sandbox
-from promptblocks.nodes.sandbox.simple_expressions import compiled, value_of
+from promptblocks.nodes.code.comparing import needs_sandbox
+from promptblocks.nodes.code.simple_expressions import compiled, value_of
 
 pytestmark = pytest.mark.timeout(600)
 LEAVES = (

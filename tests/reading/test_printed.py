@@ -17,7 +17,7 @@ from specimens.packages import saved_pdf
 from specimens.printed import LEFT, RIGHT, ROWS, newsletter, pdf_of, wrapped
 
 from promptblocks.runtime import time_travel
-from promptblocks.services.reading import process
+from promptblocks.services.reading import reader
 from promptblocks.services.reading.formats import contents_of
 from promptblocks.services.reading.printed.pdf import page_picture
 
@@ -133,7 +133,9 @@ def no_ocr(monkeypatch, tmp_path):
     """The process that reads is started anew, and finds no such package."""
     (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['rapidocr'] = None\n")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    monkeypatch.setattr(process._Worker, "_idle", [])
+    reader.workers.close_idle()
+    yield
+    reader.workers.close_idle()
 
 
 async def test_without_ocr_a_scanned_page_goes_to_the_model_as_a_picture(bench, endpoint, tmp_path, no_ocr):

@@ -26,7 +26,7 @@ async def say(client, *texts, stream=False, **more):
 
 
 def over_stdio(*flows):
-    program = ["-c", "from promptblocks.cli import main; main()", "mcp", *map(str, flows)]
+    program = ["-m", "promptblocks.cli", "mcp", *map(str, flows)]
     return StdioServerParameters(command=sys.executable, args=program, env=dict(os.environ))
 
 

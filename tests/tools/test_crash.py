@@ -33,7 +33,7 @@ def test_an_action_taken_as_done_is_not_sent_and_the_run_replays(command, site, 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it needs a pseudo-terminal")
 def test_a_terminal_is_asked(command, site, killed):
-    program = [sys.executable, "-c", "from promptblocks.cli import main; main()", *killed]
+    program = [sys.executable, "-m", "promptblocks.cli", *killed]
     for typed, status, requests in ((b"\n", 2, 1), (b"again\n", 0, 2)):
         keyboard, terminal = os.openpty()
         os.write(keyboard, typed)

@@ -18,7 +18,7 @@ from ....flows.values.attachments import medium_of
 from ....flows.values.json_values import as_text
 from ....lab.table.cells import citations_in
 from ....lab.table.results import Results
-from ....services.reading.process import picture_of_page, read_file
+from ....services.reading.reader import picture_of_page, read_file
 from ...backend import Backend
 from ...theme import theme
 from ...widgets.basics import column, icon_button, label, page, row, scrolling

@@ -1,50 +1,42 @@
-"""The process that holds one expert. It reads a job a line, and writes progress and then one answer or error."""
+"""The process that holds one expert."""
 
 import base64
 import io
-import json
-import os
 import sys
 import wave
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from ....common.errors import UserError, describe
 from ....common.images import upright
 from ....common.text import one_line
+from ...workers.child import Message, serve, tell
 from ..answers import Arguments, BadInputError, ExpertOutput
 from ..catalogue import Entry
 from .loading import fetched
 
 
-def main() -> None:
-    # Libraries print, so the answers go out by a copy of the pipe that they do not know.
-    out = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
-
-    def say(**news: Any) -> None:
-        out.write(json.dumps(news) + "\n")
-        out.flush()
-
+def _start(entry: Entry) -> Callable[[Message], Message]:
     @cache
     def loaded() -> Callable[[Arguments], ExpertOutput]:
-        folder = fetched(entry, lambda done, total: say(progress=[f"Downloading {entry.name}", done, total]))
-        say(progress=[f"Loading {entry.name}"])
+        folder = fetched(entry, lambda done, total: tell(progress=[f"Downloading {entry.name}", done, total]))
+        tell(progress=[f"Loading {entry.name}"])
         run = _voice(folder / entry.voice) if entry.voice else _opened(entry.task, folder)
-        say(progress=[""])
+        tell(progress=[""])
         return run
 
-    entry = Entry.model_validate_json(sys.stdin.readline())
-    for line in sys.stdin:
+    def answer(request: Message) -> Message:
         try:
-            given = _decoded(json.loads(line))
-            answer = loaded()(given)
-            say(answer=asdict(answer) | {"content": base64.b64encode(answer.content).decode()})
+            given = _decoded(request)
+            output = loaded()(given)
         except Exception as error:
-            say(error=one_line(describe(error), 400), bad_input=isinstance(error, BadInputError))
+            is_bad_input = isinstance(error, BadInputError)
+            return {"error": one_line(describe(error), 400), "bad_input": is_bad_input, "last": not is_bad_input}
+        return asdict(output) | {"content": base64.b64encode(output.content).decode()}
+
+    return answer
 
 
 def _decoded(given: Arguments) -> Arguments:
@@ -100,4 +92,4 @@ def _voice(file: Path) -> Callable[[Arguments], ExpertOutput]:
 
 
 if __name__ == "__main__":
-    main()
+    serve(lambda: _start(Entry.model_validate_json(sys.argv[1])))

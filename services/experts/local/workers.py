@@ -2,14 +2,13 @@
 
 import asyncio
 import base64
-import json
 import os
-import sys
 from contextlib import suppress
 from importlib.util import find_spec
 
 from ....common.errors import UserError
 from ...models.chat import OnProgress, Progress
+from ...workers.pool import WorkerPool
 from ..answers import Arguments, BadInputError, ExpertOutput
 from ..catalogue import Entry
 
@@ -18,8 +17,6 @@ _NEEDED = ("torch", "transformers", "av", "piper", "psutil")
 # Python and torch, before any weights.
 _BASE_MEGABYTES = 600
 _WATCH_SECONDS = 0.1
-_IDLE_SECONDS = 600
-_MAX_LINE_BYTES = 500_000_000
 
 
 def installed() -> bool:
@@ -30,70 +27,43 @@ def megabytes_for(entry: Entry) -> int:
     return _BASE_MEGABYTES + entry.megabytes * 5 // 4
 
 
-class _Worker:
+class _Expert:
     def __init__(self, entry: Entry) -> None:
         self.entry = entry
         self.turn = asyncio.Lock()
-        self.process: asyncio.subprocess.Process | None = None
-        # What it has been promised, or has taken if that is more. Zero while it is not running.
-        self.reserved = 0
-        self.expiry: asyncio.TimerHandle | None = None
+        variables = {"HF_HUB_DISABLE_TELEMETRY": "1", "ORT_DISABLE_TELEMETRY": "1"}
+        if count := os.environ.get("PROMPTBLOCKS_THREADS"):
+            variables["OMP_NUM_THREADS"] = count
+        self.pool = WorkerPool(f"{__package__}.worker", entry.model_dump_json(), variables=variables)
+        # These are the megabytes that it was promised, or has taken if that is more.
+        self.promised = 0
+
+    @property
+    def reserved(self) -> int:
+        return self.promised if self.turn.locked() or self.pool.pids else 0
 
     def used(self) -> int:
         import psutil
 
         with suppress(psutil.Error):
-            return psutil.Process(self.process.pid).memory_info().rss // 1_000_000 if self.process else 0
+            return sum(psutil.Process(pid).memory_info().rss for pid in self.pool.pids) // 1_000_000
         return 0
 
     async def ask(self, job: Arguments, on_progress: OnProgress) -> ExpertOutput:
-        if self.process is None or self.process.returncode is not None:
-            await self._start()
-        process = self.process
-        assert process and process.stdin and process.stdout
-        process.stdin.write(json.dumps(job).encode() + b"\n")
-        async for line in process.stdout:
-            news = json.loads(line)
-            if answer := news.get("answer"):
-                return ExpertOutput(**answer | {"content": base64.b64decode(answer["content"])})
-            if "error" in news:
-                raise (BadInputError if news["bad_input"] else UserError)(news["error"])
-            on_progress(Progress(*news["progress"]))
-        raise UserError(f"Its process stopped with the exit status {await process.wait()}.")
-
-    def kill(self) -> None:
-        self.reserved = 0
-        if self.process and self.process.stdin:
-            self.process.stdin.close()
-            with suppress(ProcessLookupError):
-                self.process.kill()
-
-    async def close(self) -> None:
-        self.kill()
-        process, self.process = self.process, None
-        if process:
-            await process.wait()
-
-    async def _start(self) -> None:
-        threads = {"OMP_NUM_THREADS": count} if (count := os.environ.get("PROMPTBLOCKS_THREADS")) else {}
-        # -P keeps the working folder, which may hold anything, off the child's import path.
-        self.process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", f"{__package__}.worker"),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.DEVNULL,
-            limit=_MAX_LINE_BYTES,
-            env={"HF_HUB_DISABLE_TELEMETRY": "1", "ORT_DISABLE_TELEMETRY": "1"} | threads | dict(os.environ),
+        loop = asyncio.get_running_loop()
+        reply = await self.pool.ask(
+            job, None, on_news=lambda news: loop.call_soon_threadsafe(on_progress, Progress(*news["progress"]))
         )
-        assert self.process.stdin
-        self.process.stdin.write(self.entry.model_dump_json().encode() + b"\n")
+        if "error" in reply:
+            raise (BadInputError if reply["bad_input"] else UserError)(reply["error"])
+        return ExpertOutput(content=base64.b64decode(reply.pop("content")), **reply)
 
 
 class ExpertWorkers:
     def __init__(self, on_progress: OnProgress) -> None:
         self._on_progress = on_progress
         # The least recently used first.
-        self._workers: dict[tuple[str, str], _Worker] = {}
+        self._workers: dict[tuple[str, str], _Expert] = {}
 
     @property
     def loaded(self) -> list[str]:
@@ -102,42 +72,35 @@ class ExpertWorkers:
     async def run(self, entry: Entry, given: Arguments, cap: int) -> ExpertOutput:
         """`cap` is in megabytes. An expert that does not fit beside the busy ones waits for them."""
         key = (entry.task, entry.name)
-        worker = self._workers[key] = self._workers.pop(key, None) or _Worker(entry)
+        worker = self._workers[key] = self._workers.pop(key, None) or _Expert(entry)
         job = {k: base64.b64encode(v).decode() if isinstance(v, bytes) else v for k, v in given.items()}
         async with worker.turn:
-            if worker.expiry:
-                worker.expiry.cancel()
-            if not worker.reserved:
-                await worker.close()
+            if not worker.pool.pids:
+                worker.promised = 0
                 while not self._room_for(needed := min(cap, megabytes_for(entry)), cap):
                     await asyncio.sleep(_WATCH_SECONDS)
-                worker.reserved = needed
+                worker.promised = needed
             try:
-                answer = await self._watched(worker, job, cap)
-            except BaseException as error:
-                if not isinstance(error, BadInputError):
-                    await worker.close()
-                raise
+                return await self._watched(worker, job, cap)
             finally:
                 self._on_progress(Progress(""))
-                worker.expiry = asyncio.get_running_loop().call_later(_IDLE_SECONDS, worker.kill)
-            return answer
 
     async def close(self) -> None:
         for worker in self._workers.values():
-            await worker.close()
+            worker.pool.close_idle()
 
-    async def _watched(self, worker: _Worker, job: Arguments, cap: int) -> ExpertOutput:
+    async def _watched(self, worker: _Expert, job: Arguments, cap: int) -> ExpertOutput:
         asking = asyncio.ensure_future(worker.ask(job, self._on_progress))
         try:
             while not (await asyncio.wait([asking], timeout=_WATCH_SECONDS))[0]:
-                worker.reserved = max(worker.reserved, worker.used())
+                worker.promised = max(worker.promised, worker.used())
                 uses = {} if self._room_for(0, cap) else {w: w.used() for w in self._workers.values() if w.reserved}
                 if sum(uses.values()) > cap and uses[worker] == max(uses.values()):
                     raise UserError(f"It took the experts past their memory cap of {cap / 1000:g} GB.")
             return asking.result()
         finally:
             asking.cancel()
+            await asyncio.wait([asking])
 
     def _room_for(self, megabytes: int, cap: int) -> bool:
         """Unloads idle experts to make it."""
@@ -145,5 +108,5 @@ class ExpertWorkers:
         while sum(worker.reserved for worker in workers) + megabytes > cap:
             if (idle := next((w for w in workers if w.reserved and not w.turn.locked()), None)) is None:
                 return False
-            idle.kill()
+            idle.pool.close_idle()
         return True

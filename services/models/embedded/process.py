@@ -2,9 +2,6 @@
 
 import asyncio
 import json
-import os
-import subprocess
-import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +9,7 @@ from typing import Any
 
 from ....common.missing import is_installed
 from ...settings.folders import model_file_fault
+from ...workers.launching import Process, launch, module_command
 from ..chat import ModelError, OnProgress, Progress
 from ..profile import Profile
 from .port_file import PortFile, card_path, cards_folder, read_card
@@ -32,7 +30,7 @@ class LocalServer:
         self.key, self.profile, self._context = "", Profile(), context
         self._path, self._on_progress, self._warm_seconds = path, on_progress, warm_seconds
         self._line: Line | None = None
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Process | None = None
         self._address = ""
 
     async def address(self) -> str:
@@ -80,19 +78,8 @@ class LocalServer:
             raise ModelError(f"The process that runs {self.model} could not start (exit status {status}).")
         self._address = ""
         card.parent.mkdir(parents=True, exist_ok=True)
-        # In a session and a group of its own, it outlives this program and gets no Ctrl+C.
-        flags = getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
-        # -P keeps the working folder, which may hold anything, off its import path.
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.server", self._path.absolute(), card, str(self._context)],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            cwd=card.parent,
-            env=_REUSING_MEMORY | os.environ,
-            start_new_session=True,
-            creationflags=flags,
-        )
+        command = module_command(f"{__package__}.server", self._path.absolute(), card, self._context)
+        self._process = launch(command, _REUSING_MEMORY, detached_in=card.parent)
         threading.Thread(target=self._process.wait, daemon=True).start()
 
     async def _once_loaded(self, reader: asyncio.StreamReader) -> str:

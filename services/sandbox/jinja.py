@@ -3,13 +3,12 @@
 from functools import lru_cache
 
 from ...common.errors import UserError
-from ...flows.blocks.step import MAX_VALUE_LENGTH, Step
-from ...flows.values.json_values import Values
+from ..workers.child import Message
+from ..workers.pool import WorkerPool
+from .calls import Caller, run_in
 from .limits import DEFAULT_SECONDS, MAX_MEMORY_BYTES, out_of_time
-from .waiting import result_of
-from .workers import SandboxWorkers
 
-_workers = SandboxWorkers("jinja_worker", 4 * MAX_MEMORY_BYTES, MAX_VALUE_LENGTH)
+_workers = WorkerPool(f"{__package__}.interpreters.jinja_worker", 4 * MAX_MEMORY_BYTES)
 
 
 @lru_cache(maxsize=2000)
@@ -18,7 +17,7 @@ def jinja_variables(text: str) -> list[str] | str:
     from jinja2 import TemplateSyntaxError, meta, nodes
     from jinja2.visitor import NodeTransformer
 
-    from .inside.jinja_worker import environment
+    from .interpreters.jinja_worker import environment
 
     class Unknown(NodeTransformer):
         """Jinja works out constant expressions as it reads, and reading a flow must run nothing."""
@@ -40,10 +39,10 @@ def jinja_variables(text: str) -> list[str] | str:
     return [name for name in order if name in wanted]
 
 
-async def render(step: Step, text: str, values: Values) -> str:
-    seed = step.random() if "random" in text else 0
-    request = {"text": text, "values": values, "seed": seed}
-    reply = await result_of(lambda job: _workers.ask(job, request, DEFAULT_SECONDS))
+async def render(caller: Caller, text: str, values: Message, max_length: int) -> str:
+    seed = caller.random() if "random" in text else 0
+    request = {"text": text, "values": values, "seed": seed, "max_length": max_length}
+    reply = await run_in(_workers, caller, request, DEFAULT_SECONDS)
     if "text" not in reply:
         raise UserError(f"The template failed: {reply.get('error') or 'it ' + out_of_time(DEFAULT_SECONDS)}")
     return reply["text"]

@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Undefined
 from jinja2.sandbox import SandboxedEnvironment
 
-from .serving import Message, serve
+from ...workers.child import Message, limit_memory, serve
 
 
 class _Environment(SandboxedEnvironment):
@@ -31,7 +31,8 @@ def environment() -> SandboxedEnvironment:
     return made
 
 
-def _filled(request: dict[str, Any], max_length: int) -> dict[str, str]:
+def _filled(request: Message) -> Message:
+    max_length = request["max_length"]
     random.seed(request["seed"])
     try:
         text = environment().from_string(request["text"]).render(request["values"])
@@ -42,13 +43,10 @@ def _filled(request: dict[str, Any], max_length: int) -> dict[str, str]:
     return {"text": text} if len(text) <= max_length else {"error": f"it is longer than {max_length:,} characters."}
 
 
-def _start(max_bytes: int, max_length: int) -> Callable[[Message], Message]:
-    if sys.platform == "linux":
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_AS, (max_bytes, max_bytes))
-    return lambda request: _filled(request, max_length)
+def _start(max_bytes: int) -> Callable[[Message], Message]:
+    limit_memory(max_bytes)
+    return _filled
 
 
 if __name__ == "__main__":
-    serve(lambda: _start(*map(int, sys.argv[1:])))
+    serve(lambda: _start(int(sys.argv[1])))

@@ -11,8 +11,8 @@ from typing import Annotated
 from pydantic import Field
 
 from ...flows.blocks.settings import Code
-from .imports import refused_imports
-from .limits import MAX_CODE_LENGTH
+from ...services.sandbox.limits import MAX_CODE_LENGTH
+from .python_imports import refused_imports
 
 # An expression has no place for an import, so these are there for it.
 _READY_MODULES = ("math", "re", "json")

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from importlib import import_module
 
-from .inside.modules import IMPORTABLE
+from ...services.sandbox.interpreters.modules import IMPORTABLE
 
 _REASONS = {
     "requests httpx aiohttp urllib urllib3 http socket ssl websocket websockets ftplib smtplib": (

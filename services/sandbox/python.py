@@ -7,25 +7,24 @@ from typing import Any
 from ...common.errors import UserError
 from ...common.files import parse_json
 from ...common.missing import is_installed, require_installed
-from ...flows.blocks.step import Step
-from ...flows.values.json_values import Values
-from ...services.settings.folders import sandbox_cache
-from .inside.cpython_file import interpreter_file
+from ..settings.folders import sandbox_cache
+from ..workers.child import Message
+from ..workers.pool import WorkerPool
+from .calls import Caller, run_in
+from .failures import NamedCode, explained
+from .interpreters.cpython_file import interpreter_file
 from .limits import DEFAULT_SECONDS, MAX_MEMORY_BYTES, MAX_PRINTED
-from .pieces import NamedCode, explained
-from .workers import SandboxWorkers
-from .world import World
 
 
 async def evaluate(
-    step: Step, pieces: Sequence[NamedCode], result: NamedCode, names: Values, seconds: float = DEFAULT_SECONDS
+    caller: Caller, pieces: Sequence[NamedCode], result: NamedCode, names: Message, seconds: float = DEFAULT_SECONDS
 ) -> Any:
     """Run the pieces in turn with `names` as globals, and give the JSON value of the expression `result`."""
     require_installed("componentize_py", "Running Python")
     pieces = [piece for piece in pieces if piece.code.strip()]
     sources = [piece.code for piece in pieces]
     request = {"pieces": sources, "result": f"({result.code}\n)", "names": names, "max_printed": MAX_PRINTED}
-    reply = await World(step).run(_workers(), request, seconds)
+    reply = await run_in(_workers(), caller, request, seconds)
     if "json" not in reply:
         raise UserError(explained([*pieces, result][reply.get("piece", -1)].name, reply, seconds))
     return parse_json(reply["json"], "The code's result")
@@ -39,5 +38,5 @@ def build_interpreter(on_progress: Callable[[str], None]) -> None:
 
 
 @cache
-def _workers() -> SandboxWorkers:
-    return SandboxWorkers("cpython_worker", sandbox_cache(), MAX_MEMORY_BYTES)
+def _workers() -> WorkerPool:
+    return WorkerPool(f"{__package__}.interpreters.cpython_worker", sandbox_cache(), MAX_MEMORY_BYTES)

@@ -10,8 +10,8 @@ from typing import Any
 from wasmtime import Engine, Store, WasmtimeError
 from wasmtime.component import Linker, Record
 
+from ...workers.child import Message, serve, tell
 from .cpython_build import interpreter
-from .serving import Message, say, serve
 
 _OWN_BYTES = 40_000_000  # the interpreter and its library
 
@@ -21,7 +21,7 @@ class _Sandbox:
         self._engine, self._max_bytes = Engine(), max_bytes
         self._component = interpreter(self._engine, cache)
         self._request: Message = {}
-        self._wanted, self._dice = "", random.Random()
+        self._wanted, self._random = "", random.Random()
         self._linker = Linker(self._engine)
         self._linker.define_unknown_imports_as_traps(self._component)
         self._linker.allow_shadowing = True
@@ -37,7 +37,7 @@ class _Sandbox:
 
     def _link(self, interfaces: dict[str, dict[str, Callable[..., Any]]]) -> None:
         with self._linker.root() as root:
-            root.add_func("show", lambda _, text: say({"printed": text}))
+            root.add_func("show", lambda _, text: tell(printed=text))
             for versioned in self._component.type.imports(self._engine):
                 if functions := interfaces.get(versioned.partition("@")[0]):
                     with root.add_instance(versioned) as instance:
@@ -57,12 +57,12 @@ class _Sandbox:
         return moment
 
     def _random_bytes(self, _: object, count: int) -> bytes:
-        self._given("dice")
-        return self._dice.randbytes(count)
+        self._given("seed")
+        return self._random.randbytes(count)
 
     def answer(self, request: Message) -> Message:
         self._request, self._wanted = request, ""
-        self._dice.seed(request.get("dice", 0))
+        self._random.seed(request.get("seed", 0))
         with Store(self._engine) as store:
             store.set_limits(memory_size=self._max_bytes + _OWN_BYTES)
             try:
@@ -79,7 +79,7 @@ def _ended(trap: str) -> Message:
     if "wasi:" in trap.rpartition("Caused by")[2]:
         return {"error": "it reached for a file, the network or the system, which the sandbox does not have."}
     if "alloc" in trap:
-        return {"limit": "memory"}
+        return {"limit": "memory", "last": True}
     return {"error": f"its interpreter ended: {trap.strip().splitlines()[-1].strip()}"}
 
 

@@ -7,24 +7,23 @@ from typing import Any
 
 from ...common.errors import UserError
 from ...common.files import parse_json
-from ...flows.blocks.step import Step
+from ..workers.pool import WorkerPool
+from ..workers.worker import WorkerEndedError
+from .calls import Caller, run_in
+from .failures import explained
 from .limits import DEFAULT_SECONDS, MAX_MEMORY_BYTES, MAX_PRINTED
-from .pieces import explained
-from .waiting import WorkerCall
-from .workers import SandboxWorkers
-from .world import World
 
 UNDEFINED = object()
 # V8 stops the code itself, and can then still tell what it printed. Its process is ended only if that fails.
 _GRACE_SECONDS = 2
-_workers = SandboxWorkers("javascript_worker", MAX_MEMORY_BYTES)
+_workers = WorkerPool(f"{__package__}.interpreters.javascript_worker", MAX_MEMORY_BYTES)
 
 
-async def call_main(step: Step, code: str, arguments: Sequence[Any], seconds: float) -> Any:
+async def call_main(caller: Caller, code: str, arguments: Sequence[Any], seconds: float) -> Any:
     """The JSON value of what the code's `main` returns."""
     boxed = json.dumps([[] if value is UNDEFINED else [value] for value in arguments])
     request = {"code": code, "arguments": boxed, "time_limit": seconds, "max_printed": MAX_PRINTED}
-    reply = await World(step).run(_workers, request, seconds + _GRACE_SECONDS)
+    reply = await run_in(_workers, caller, request, seconds + _GRACE_SECONDS)
     if "json" not in reply:
         if "line" in reply:
             reply["source"] = "".join(code.split("\n")[reply["line"] - 1 : reply["line"]])
@@ -32,11 +31,14 @@ async def call_main(step: Step, code: str, arguments: Sequence[Any], seconds: fl
             reply["error"] += ". A whole number past 2^53 is a BigInt here: write 1n for 1"
         raise UserError(explained("The code", reply, seconds))
     if rounded := reply.get("rounded"):
-        step.warn(f"{rounded} is past 2^53, where a JavaScript number loses digits. Keep it as a BigInt or as text.")
+        caller.warn(f"{rounded} is past 2^53, where a JavaScript number loses digits. Keep it as a BigInt or as text.")
     return parse_json(reply["json"], "The code's result")
 
 
 @lru_cache(maxsize=2000)
 def syntax_fault(code: str) -> str | None:
-    reply = _workers.ask(WorkerCall(), {"code": code}, DEFAULT_SECONDS)
+    try:
+        reply = _workers.ask_blocking({"code": code}, DEFAULT_SECONDS)
+    except (TimeoutError, WorkerEndedError):
+        return None
     return f"line {reply['line']}: {reply['error'].removeprefix('SyntaxError: ')}." if "line" in reply else None

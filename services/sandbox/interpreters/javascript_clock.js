@@ -1,4 +1,4 @@
-// Date, Intl and Math.random, made to read the step's clock, time zone and dice and not the machine's.
+// Date, Intl and Math.random, made to read the step's clock, time zone and random seed and not the machine's.
 
 function installClock(clock) {
   const Native = Date, dates = Native.prototype, { getTime, setTime, getTimezoneOffset } = dates;
@@ -64,11 +64,11 @@ function installClock(clock) {
   });
 }
 
-function installDice(dice) {
+function installRandom(seed) {
   let state;
   // SplitMix64
   Math.random = () => {
-    state = BigInt.asUintN(64, (state ?? BigInt(Math.floor(dice() * 2 ** 53))) + 0x9e3779b97f4a7c15n);
+    state = BigInt.asUintN(64, (state ?? BigInt(Math.floor(seed() * 2 ** 53))) + 0x9e3779b97f4a7c15n);
     let bits = BigInt.asUintN(64, (state ^ (state >> 30n)) * 0xbf58476d1ce4e5b9n);
     bits = BigInt.asUintN(64, (bits ^ (bits >> 27n)) * 0x94d049bb133111ebn);
     return Number((bits ^ (bits >> 31n)) >> 11n) / 2 ** 53;

@@ -12,7 +12,7 @@ from functools import lru_cache
 from types import CodeType
 from typing import Any
 
-from .limits import MAX_MEMORY_BYTES
+from ...services.sandbox.limits import MAX_MEMORY_BYTES
 
 _MAX_NODES = 2000
 _FUNCTIONS: dict[str, Callable[..., Any]] = {each.__name__: each for each in (len, bool, int, float, abs, min, max)}

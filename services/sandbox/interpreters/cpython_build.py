@@ -10,9 +10,9 @@ from filelock import FileLock
 from wasmtime import Engine, WasmtimeError
 from wasmtime.component import Component
 
+from ...workers.child import tell
 from .cpython_file import INTERFACE, SOURCES, interpreter_file
 from .modules import PACKAGES
-from .serving import say
 
 _KEPT_SECONDS = 30 * 24 * 3600
 
@@ -22,7 +22,7 @@ def interpreter(engine: Engine, cache: Path) -> Component:
     if component := _loaded(engine, built):
         return component
     cache.mkdir(parents=True, exist_ok=True)
-    say({"progress": "Setting up Python, once: part 1 of 2"})
+    tell(progress="Setting up Python, once: part 1 of 2")
     with FileLock(cache / "build.lock"):
         if component := _loaded(engine, built):
             return component
@@ -31,7 +31,7 @@ def interpreter(engine: Engine, cache: Path) -> Component:
         shutil.rmtree(work, ignore_errors=True)  # left by a build that was stopped
         work.mkdir()
         program = _webassembly(work)
-        say({"progress": "Setting up Python, once: part 2 of 2"})
+        tell(progress="Setting up Python, once: part 2 of 2")
         (work / "built").write_bytes(Component.from_file(engine, program).serialize())
         (work / "built").replace(built)
         shutil.rmtree(work, ignore_errors=True)

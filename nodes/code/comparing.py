@@ -11,9 +11,9 @@ from typing import Any
 from ...common.text import one_line
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values, as_text
-from .inside.comparisons import Reader
-from .python import DEFAULT_SECONDS, NamedCode, evaluate
-from .reading import parsed, ready_modules
+from ...services.sandbox.interpreters.comparisons import Reader
+from ...services.sandbox.python import DEFAULT_SECONDS, NamedCode, evaluate
+from .python_source import parsed, ready_modules
 from .simple_expressions import READER, compiled, value_of
 
 _WAYS = {ast.Eq: "equal", ast.NotEq: "equal", ast.In: "in", ast.NotIn: "in", ast.Is: "", ast.IsNot: ""}

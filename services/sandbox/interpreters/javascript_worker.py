@@ -13,10 +13,11 @@ from pathlib import Path
 import psutil
 from py_mini_racer import JSEvalException, JSOOMException, JSTimeoutException, MiniRacer, init_mini_racer
 
-from .serving import Message, say, serve
+from ...workers.child import Message, reply, serve, tell
 
 _PARTS = ("clock", "values", "call")
 _PRELUDE = "\n".join(Path(__file__).with_name(f"javascript_{part}.js").read_text("utf-8") for part in _PARTS)
+_OUT_OF_MEMORY, _OUT_OF_TIME = {"limit": "memory", "last": True}, {"limit": "time", "last": True}
 _SYNTAX_ERROR = re.compile(r"<anonymous>:(\d+): (SyntaxError: .*)")
 
 
@@ -43,11 +44,11 @@ def _run(engine: MiniRacer, request: Message) -> Message:
         while evaluate("__call.runTimer()"):
             pass
     except JSTimeoutException:
-        limit = {"limit": "time"}
-    reply = json.loads(str(engine.eval("__call.report()", timeout_sec=1)))
-    if printed := reply.pop("output"):
-        say({"printed": printed})
-    return reply | limit
+        limit = _OUT_OF_TIME
+    report = json.loads(str(engine.eval("__call.report()", timeout_sec=1)))
+    if printed := report.pop("output"):
+        tell(printed=printed)
+    return report | limit
 
 
 @contextmanager
@@ -59,7 +60,7 @@ def _memory_watched(max_bytes: int) -> Iterator[None]:
     def watch() -> None:
         while not done.wait(0.01):
             if process.memory_info().rss > ceiling:
-                say({"limit": "memory"})
+                reply(_OUT_OF_MEMORY)
                 os._exit(1)
 
     (watcher := threading.Thread(target=watch)).start()
@@ -80,9 +81,9 @@ def _start(max_bytes: int) -> Callable[[Message], Message]:
             try:
                 return _run(engine, request) if "arguments" in request else _syntax_fault(engine, request["code"])
             except JSOOMException:
-                return {"limit": "memory"}
+                return _OUT_OF_MEMORY
             except JSTimeoutException:
-                return {"limit": "time"}
+                return _OUT_OF_TIME
 
     return answer
 

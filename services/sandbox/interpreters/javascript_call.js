@@ -46,7 +46,7 @@ function prepare(text) {
     delete globalThis[name];
   }
   installClock(given("clock"));
-  installDice(given("dice"));
+  installRandom(given("seed"));
   installLongNumbers(onRounded);
   installBase64();
   const nextTimer = installTimers();

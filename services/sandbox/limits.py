@@ -4,11 +4,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...flows.blocks.step import Step
-
 MAX_CODE_LENGTH = 200_000
 MAX_MEMORY_BYTES = 256_000_000
-MAX_PRINTED = 20_000
+MAX_PRINTED = 20_000  # of a call
 DEFAULT_SECONDS = 5
 OUT_OF_MEMORY = f"needed more than its {MAX_MEMORY_BYTES // 1_000_000} MB of memory."
 
@@ -17,8 +15,3 @@ Seconds = Annotated[float, Field(gt=0, le=600, description="How long the code ma
 
 def out_of_time(seconds: float) -> str:
     return f"ran past its limit of {seconds:g} s."
-
-
-def show_printed(step: Step, text: str) -> None:
-    if text:
-        step.outcome.printed = ((step.outcome.printed or "") + text)[:MAX_PRINTED]

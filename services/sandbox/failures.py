@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from ...flows.values.json_values import Values
+from ..workers.child import Message
 from .limits import OUT_OF_MEMORY, out_of_time
 
 _NO_FILES = (
@@ -16,7 +16,7 @@ class NamedCode(NamedTuple):
     code: str
 
 
-def explained(name: str, failure: Values, seconds: float) -> str:
+def explained(name: str, failure: Message, seconds: float) -> str:
     """`failure` has the `limit` that was passed, or an `error` and perhaps its `line` and that line's `source`."""
     if "limit" in failure:
         return f"{name} {out_of_time(seconds) if failure['limit'] == 'time' else OUT_OF_MEMORY}"

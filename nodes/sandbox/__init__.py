@@ -1,1 +1,0 @@
-"""Runs a flow's own code where it can reach nothing and cannot run away."""
