@@ -8,7 +8,7 @@ from ..flows.blocks.registry import Registry
 from ..flows.checking.check import Problem, check
 from ..flows.diagram.arrange import arranged
 from ..flows.diagram.placing import with_new_placed
-from ..flows.document.file import file_text, parse_flow
+from ..flows.document.file import format_flow, parse_flow
 from ..flows.document.flow import Flow
 from ..flows.document.own_types import body_of, composites, used_types, with_body
 from ..flows.editing.patch import patched
@@ -44,7 +44,7 @@ class Patched:
 
 def patch_flow(flow: Flow, registry: Registry, edits: Any) -> Patched:
     after = _placed(flow, patched(flow, registry, edits), registry)
-    parse_flow(file_text(after))  # a flow that is past a limit could not be opened again
+    parse_flow(format_flow(after))  # a flow that is past a limit could not be opened again
     left, right = (without_secrets(each, registry)[0] for each in (flow, after))
     before, now = (_pins_by_path(each, registry) for each in (flow, after))
     pins = {path: each for path, each in now.items() if before.get(path) != each}

@@ -1,27 +1,20 @@
 """Lays a flow out from left to right, with its branches side by side and its notes above."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping
 
 from ..blocks.registry import Registry
 from ..document.flow import MAX_NOTE_SIDE, Flow, Note, Position, View, Wire, note_key
 from ..editing.edits import move
-from .columns import event_order, in_columns
-from .dot import centres
+from .event_order import event_order
 from .figure_set import Figures, wires_of
 from .figures import Figure
 from .geometry import Box
+from .layered import Link, layered
 from .spacing import MIN_GAP_X
 
 GAP_X, GAP_Y = 46, 26
 _PINS_GAP_X = 80
-_POINTS_AN_INCH = 72
-_MAX_KINK = 3
-# How much more a wire wants to be straight where it is the only way from one block to the next.
-_CHAIN_WEIGHT = 8
-# Graphviz's time grows with the blocks, and with the columns that the wires pass.
-_SMALL = 150
 
 
 def arranged(flow: Flow, registry: Registry, view: View) -> Flow:
@@ -92,51 +85,20 @@ def _above(notes: Mapping[str, Note], wanted: dict[str, float], taken: list[Box]
 def _positions(flow: Flow, figures: dict[str, Figure], view: View) -> dict[str, Position]:
     if not figures:
         return {}
-    place = {name: index for index, name in enumerate(event_order(flow)[0])}
+    place = {name: index for index, name in enumerate(event_order(flow))}
     # A loop's closing wire is left out, so that it has no say in the order. It is routed back around.
     wires = [wire for kind, wire in wires_of(flow) if kind == "events" and place[wire.source] < place[wire.target]]
-    leaving, arriving = Counter(wire.source for wire in wires), Counter(wire.target for wire in wires)
-    gap = GAP_X if view == "cards" else _PINS_GAP_X
-    lines = [
-        f"digraph {{ rankdir=LR; splines=none; ranksep={gap / _POINTS_AN_INCH}; nodesep={GAP_Y / _POINTS_AN_INCH};",
-        "nslimit=20; node [shape=plain];",
-    ]
-    lines += [f"n{place[name]} [label=<{_table(figures[name])}>];" for name in place]
-    for wire in sorted(wires, key=lambda wire: _heights(figures, wire)):
+    links = []
+    for wire in wires:
         start, end = _heights(figures, wire)
-        weight = _CHAIN_WEIGHT if leaving[wire.source] == arriving[wire.target] == 1 else 1
-        lines.append(f"n{place[wire.source]}:p{start:.0f}:e -> n{place[wire.target]}:p{end:.0f}:w [weight={weight}];")
-    found = centres("\n".join([*lines, "}"]), is_small=len(figures) + len(wires) <= _SMALL)
-    if found is None:
-        return in_columns(flow, lambda name: (figures[name].width, figures[name].height))
-    corners = {}
-    for name, figure in figures.items():
-        x, y = found[f"n{place[name]}"]
-        corners[name] = (x - figure.width / 2, -y - figure.height / 2)
-    left, top = (min(corner[axis] for corner in corners.values()) for axis in (0, 1))
-    positions: dict[str, Position] = {name: (round(x - left), round(y - top)) for name, (x, y) in corners.items()}
-    for wire in sorted(wires, key=lambda wire: place[wire.target]):  # Graphviz rounds, and leaves kinks of a pixel
-        (x, y), (start, end) = positions[wire.target], _heights(figures, wire)
-        if abs(kink := positions[wire.source][1] + start - y - end) <= _MAX_KINK:
-            positions[wire.target] = (x, y + kink)
-    return positions
+        links.append(Link(place[wire.source], start, place[wire.target], end))
+    sizes = [(figures[name].width, figures[name].height) for name in place]
+    corners = layered(sizes, links, GAP_X if view == "cards" else _PINS_GAP_X, GAP_Y)
+    top = min(y for _, y in corners)
+    return {name: (round(corners[place[name]][0]), round(corners[place[name]][1] - top)) for name in figures}
 
 
 def _heights(figures: dict[str, Figure], wire: Wire) -> tuple[float, float]:
     """Of a wire's two ports, each from the top of its block."""
     start = figures[wire.source].ports["events", "out", wire.output]
     return start[1], figures[wire.target].ports["events", "in", wire.input][1]
-
-
-def _table(figure: Figure) -> str:
-    """The figure as a table of its size, with a thin cell at the height of each wired event."""
-
-    def row(height: float, port: str = "") -> str:
-        return f'<tr><td width="{figure.width:.0f}" height="{height:.0f}" fixedsize="true"{port}></td></tr>'
-
-    rows, reached = [], 0
-    for y in sorted({round(figure.ports[key][1]) for key in figure.wired if key[0] == "events"}):
-        rows += [row(y - 1 - reached), row(2, f' port="p{y}"')]
-        reached = y + 1
-    rows.append(row(figure.height - reached))
-    return f'<table border="0" cellspacing="0" cellpadding="0">{"".join(rows)}</table>'

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 Point = tuple[float, float]
+Size = tuple[float, float]
 Points = tuple[Point, ...]
 _CELL = 400
 

@@ -6,8 +6,8 @@ from ..blocks.registry import Registry
 from ..document.flow import Flow, Position, View, Wire, note_key
 from ..editing.edits import move
 from .arrange import GAP_X, GAP_Y, arranged
-from .columns import event_order
 from .diagram import Diagram
+from .event_order import event_order
 from .figure_set import Figures, wires_of
 from .figures import Figure, PinKey
 from .geometry import Box
@@ -52,7 +52,7 @@ def with_new_placed(flow: Flow, registry: Registry, new: Collection[str], view: 
     if not flow.layout.keys() & flow.blocks.keys():
         whole = arranged(flow.changed(layout={}), registry, view).layout
         return move(flow, {name: whole[name] for name in new})
-    figures, order = Figures(view).of(flow, registry), event_order(flow)[0]
+    figures, order = Figures(view).of(flow, registry), event_order(flow)
     boxes = {
         name: Box.at(flow.layout[name], each.width, each.height)
         for name, each in figures.items()

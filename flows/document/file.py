@@ -49,14 +49,9 @@ def flow_from_json(raw: Any, source: str) -> Flow:
         raise UserError(f"{source} is not a valid flow:\n  {error}") from error
 
 
-def format_flow(flow: Flow) -> str:
-    """Always in format 1. Stored jobs are known by a digest of this text, and other releases are sent it."""
-    return _written(_document(flow)) + "\n"
-
-
-def file_text(flow: Flow) -> str:
-    """A line for each wire, each position and each line of a text."""
-    return _written(in_lines(_document(flow))) + "\n"
+def format_flow(flow: Flow, *, split_texts: bool = True) -> str:
+    """Return the text of a flow's file, which has a line for each wire, each position and each line of a text."""
+    return _written(in_lines(_document(flow), split=split_texts)) + "\n"
 
 
 def flow_schema() -> dict[str, Any]:
@@ -83,9 +78,9 @@ class FlowFile:
         is_unedited = origin is not None and format_flow(flow) == format_flow(origin.flow)
         # Read back first, so that a flow past a limit is refused and not saved for good as unreadable.
         try:
-            file = cls(path, origin.content if origin and is_unedited else file_text(flow).encode())
+            file = cls(path, origin.content if origin and is_unedited else format_flow(flow).encode())
         except UserError:  # its lines alone may have taken it past the limit of size or of nesting
-            file = cls(path, format_flow(flow).encode())
+            file = cls(path, format_flow(flow, split_texts=False).encode())
         write_atomically(path, file.content)
         return file
 

@@ -17,21 +17,17 @@ _MARK = re.compile(rf"{_LINES}_*")
 _TEXT_KEYS = ("description", "opening_statement", "suggestions", "text")
 
 
-def in_lines(document: Values) -> Values:
-    """A document with no text of several lines stays of format 1, which every release reads."""
-    has_lines = False
+def in_lines(document: Values, *, split: bool) -> Values:
+    """Return the document as its file holds it. Without `split`, its texts stay whole."""
 
-    def split(value: Any, place: str) -> Any:
-        nonlocal has_lines
-        if isinstance(value, str) and "\n" in value.strip():
-            has_lines = True
+    def written(value: Any, place: str) -> Any:
+        if split and isinstance(value, str) and "\n" in value.strip():
             return {_LINES: value.split("\n")}
         if isinstance(value, dict) and (mark := _mark_of(value)):
             value = {f"{mark}_": value[mark]}
-        return _each_item(value, place, split)
+        return _each_item(value, place, written)
 
-    changed = _each_value(document, "", split)
-    return changed | {"format": LINES_FORMAT} if has_lines else document
+    return _each_value(document, "", written) | {"format": LINES_FORMAT}
 
 
 def from_lines(document: Values) -> Values:

@@ -32,7 +32,7 @@ def delete(canvas: Canvas) -> None:
 def copy(canvas: Canvas) -> None:
     if canvas.selected:
         part, notices = without_secrets(edits.excerpt(canvas.as_drawn(), canvas.selected), canvas.document.registry)
-        QGuiApplication.clipboard().setText(format_flow(part))
+        QGuiApplication.clipboard().setText(format_flow(part, split_texts=False))
         if notices:
             canvas.refused.emit("\n".join(notices))
 

@@ -41,7 +41,8 @@ class Autosave:
         # The file's bytes as they were opened, so that a change made to it meanwhile is still noticed.
         origin = file and {"path": str(file.path), "content": file.content.decode("latin-1")}
         write_atomically(
-            self._folder / f"{draft}.json", json.dumps({"flow": format_flow(flow), "file": origin}).encode()
+            self._folder / f"{draft}.json",
+            json.dumps({"flow": format_flow(flow, split_texts=False), "file": origin}).encode(),
         )
 
     def discard(self, draft: str) -> None:

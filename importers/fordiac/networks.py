@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element
 
 from ...common.errors import UserError, suggest
 from ...flows.blocks.pins import Pins
-from ...flows.diagram.columns import Size
 from ...flows.diagram.figures import pins_figure
+from ...flows.diagram.geometry import Size
 from ...flows.document.flow import MAX_NOTE_SIDE, BlockSpec, Note, Position, Wire, free_name, name_fault, note_key
 from ...flows.values.json_values import Values, convert
 from .interface import Interface, at, declared_events, position

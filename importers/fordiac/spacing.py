@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from ...flows.diagram.columns import Size
+from ...flows.diagram.geometry import Size
 from ...flows.document.flow import Position
 
 SCALES = (0.25, 0.3, 0.36, 0.43, 0.52, 0.62, 0.75, 0.9)

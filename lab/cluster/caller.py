@@ -87,7 +87,7 @@ class Cluster:
     async def run(self, row: RowRun) -> RunRecord:
         workspace = self._workspace
         if id(row.flow) not in self._flows:
-            self._flows[id(row.flow)] = (row.flow, format_flow(row.flow))
+            self._flows[id(row.flow)] = (row.flow, format_flow(row.flow, split_texts=False))
         earlier = row.earlier and PackedRun.of(row.earlier, workspace)
         flow, tries = self._flows[id(row.flow)][1], list(map(without_flow, row.tries))
         sent = PackedRow(self._order, row.id, flow, row.request, earlier, row.until, row.unsure, tries)

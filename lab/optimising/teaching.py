@@ -122,7 +122,7 @@ def _taught(workspace: Workspace, flow: Flow, path: str, examples: Sequence[Exam
     if gone := [name for name in before.choices() if not after.pins.has("events", "out", name)]:
         notes.append(f"Removed {one_line(', '.join(gone), 60)}.")
         flow = edited_at(flow, path, lambda home, name: _with_wire_kept(home, name, gone, catch_all_of(after)))
-    if len(format_flow(flow).encode()) > MAX_FILE_BYTES:
+    if len(format_flow(flow, split_texts=False).encode()) > MAX_FILE_BYTES:
         raise UserError(f"With these examples the flow would pass its limit of {MAX_FILE_BYTES // 1_000_000} MB.")
     return flow, notes
 

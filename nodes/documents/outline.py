@@ -1,17 +1,17 @@
-"""Finds the sections and tables of a text, in one pass over its lines."""
+"""Finds the sections and tables of a text."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
 
 from ...services.reading.grid.markdown import as_cells, cells_of
 from ...services.reading.grid.separated import read_lines
 from ...services.reading.grid.table import table_in
 
-_HEADING = re.compile(r"(#{1,6})[ \t]+(\S.*)")
-_UNDERLINE = re.compile(r"(={3,}|-{3,})\s*")
-_FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})")
-_RULE_CELL = re.compile(r":?-+:?")
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
 _MAX_HEADING_LENGTH = 300
 
 
@@ -47,14 +47,8 @@ def stretches_of(text: str, form: str) -> Iterator[Prose | OutlineTable]:
     headings: tuple[Heading, ...] = ()
     # The level of a heading that has nothing under it so far, and so would be in no passage.
     bare = 0
-    fence, start, at = "", 0, 0
-    while at < len(lines):
-        fence = _fence_after(lines[at], fence)
-        heading, end = _heading_at(lines, at) if form == "markdown" and not fence else (None, at)
-        end = end if heading or fence else _table_end(lines, at)
-        if end == at:
-            at += 1
-            continue
+    start = 0
+    for heading, at, end in _headings_and_tables(lines, is_markdown=form == "markdown"):
         closes_bare = heading is not None and heading.level <= bare
         if closes_bare or any(line.strip() for line in lines[start:at]):
             yield Prose(headings, lines[start:at])
@@ -62,40 +56,46 @@ def stretches_of(text: str, form: str) -> Iterator[Prose | OutlineTable]:
             headings = (*(above for above in headings if above.level < heading.level), heading)
         else:
             yield from _table(headings, [cells_of(line) for line in (lines[at], *lines[at + 2 : end])])
-        bare, start, at = heading.level if heading else 0, end, end
+        bare, start = heading.level if heading else 0, end
     if bare or any(line.strip() for line in lines[start:]):
         yield Prose(headings, lines[start:])
 
 
-def _fence_after(line: str, fence: str) -> str:
-    """The mark of the code block that is open after this line."""
-    if not (found := _FENCE.match(line[:_MAX_HEADING_LENGTH])):
-        return fence
-    return ("" if found[1].startswith(fence) else fence) if fence else found[1]
+def _headings_and_tables(lines: Sequence[str], *, is_markdown: bool) -> Iterator[tuple[Heading | None, int, int]]:
+    """Yield each heading, and None for each table, with its first line and the line after its last."""
+    text = "\n".join(lines)
+    if not is_markdown and "|" not in text:
+        return
+    parser, tokens = _parser(is_markdown), []
+    parser.block.parse(text, parser, {}, tokens)
+    for index, token in enumerate(tokens):
+        if token.type == "table":
+            yield None, *token.map
+        elif token.type == "heading_open" and token.level == 0:
+            title = tokens[index + 1].content
+            # Several lines above a rule are far likelier a paragraph, or a file's front matter, than a title.
+            if title and "\n" not in title and len(title) <= _MAX_HEADING_LENGTH:
+                yield Heading(int(token.tag[1]), title), *token.map
 
 
-def _heading_at(lines: Sequence[str], at: int) -> tuple[Heading | None, int]:
-    """With the line after it."""
-    line = lines[at].strip()
-    if not line or len(line) > _MAX_HEADING_LENGTH:
-        return None, at
-    if found := _HEADING.fullmatch(lines[at].rstrip()):
-        return Heading(len(found[1]), re.sub(r"\s#+$", "", found[2]).strip()), at + 1
-    stands_alone = at == 0 or not lines[at - 1].strip()
-    if stands_alone and at + 1 < len(lines) and _UNDERLINE.fullmatch(lines[at + 1]):
-        return Heading(1 if lines[at + 1][0] == "=" else 2, line), at + 2
-    return None, at
+@cache
+def _parser(is_markdown: bool) -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock, table
 
+    def table_extent(state: StateBlock, start: int, last: int, silent: bool) -> bool:
+        """Find only where a table ends. The parser's own rule would make three tokens of every cell."""
+        is_table = table(state, start, last, silent=True)
+        if is_table and not silent:
+            end = start + 2
+            while end < last and state.src.find("|", state.bMarks[end], state.eMarks[end]) >= 0:
+                end += 1
+            state.push("table", "", 0).map, state.line = [start, end], end
+        return is_table
 
-def _table_end(lines: Sequence[str], at: int) -> int:
-    """`at` if no table starts there."""
-    rule = lines[at + 1] if at + 1 < len(lines) else ""
-    if "|" not in lines[at] or "|" not in rule or not all(map(_RULE_CELL.fullmatch, cells_of(rule))):
-        return at
-    end = at + 2
-    while end < len(lines) and "|" in lines[end]:
-        end += 1
-    return end
+    parser = MarkdownIt("zero").enable(["table", "fence"])
+    parser.block.ruler.at("table", table_extent, {"alt": ["paragraph"]})
+    return parser.enable(["heading", "lheading", "hr", "list", "code"]) if is_markdown else parser
 
 
 def _table(headings: tuple[Heading, ...], grid: list[list[str]]) -> Iterator[Prose | OutlineTable]:

@@ -44,7 +44,7 @@ class SplitDocuments(Block[SplitDocumentsSettings]):
     family = FAMILY
     icon = "format-page-split"
     can_fail = True
-    revision = 1
+    revision = 2
 
     def interface(self) -> Pins:
         pins = (DataPin("Documents", "json", needed=True),), (DataPin("Passages", "list"),)

@@ -6,7 +6,8 @@ from typing import Literal
 from pydantic import ValidationError
 
 from ...common.errors import UserError, faults_of
-from ...flows.diagram.columns import in_columns
+from ...flows.diagram.event_order import event_order
+from ...flows.diagram.layered import Link, layered
 from ...flows.document.flow import BlockSpec, Flow, Position, Wire, free_name
 from ...flows.values.json_values import Values
 from .chart import Chart, State, Transition
@@ -14,7 +15,7 @@ from .chart import Chart, State, Transition
 # A state or a transition, by its place in the chart's list of them.
 Part = tuple[Literal["states", "transitions"], int]
 _DRAWN = {"states", "transitions", "layout"}
-_ROOM = (250, 130)
+_ROOM, _GAPS = (250, 130), (80, 50)
 
 
 def drawn_chart(settings: Values) -> Chart:
@@ -44,8 +45,10 @@ def tidy(chart: Chart) -> dict[str, Position]:
         Wire(keys[t.source], "a", keys[t.target], "b") for t in chart.transitions if {t.source, t.target} <= keys.keys()
     )
     graph = Flow(blocks=dict.fromkeys(keys.values(), BlockSpec(type="")), events=tuple(map(str, wires)))
-    places = in_columns(graph, lambda _: _ROOM)
-    return {name: places[key] for name, key in keys.items()}
+    place = {key: index for index, key in enumerate(event_order(graph))}
+    links = [Link(place[wire.source], 0, place[wire.target], 0) for wire in graph.wires("events")]
+    corners = layered([_ROOM] * len(place), [link for link in links if link.source < link.target], *_GAPS)
+    return {name: corners[place[key]] for name, key in keys.items()}
 
 
 def add_state(chart: Chart, position: Position) -> Chart:

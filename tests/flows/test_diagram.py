@@ -12,9 +12,9 @@ from pictures import faults_in
 from PIL import Image
 
 from promptblocks.api import Block, BlockSettings, Card, DataPin, Pins, Prompt, events
-from promptblocks.flows.diagram import dot
 from promptblocks.flows.diagram.arrange import arranged, fully_placed
 from promptblocks.flows.diagram.diagram import Diagram
+from promptblocks.flows.diagram.event_order import event_order
 from promptblocks.flows.document.own_types import body_of, composites
 from promptblocks.flows.editing.edits import move
 from promptblocks.importers.reading import import_file
@@ -117,11 +117,20 @@ def test_a_tangle_gets_plain_wires_and_says_so(command, saved):
     assert "too tangled" in done.stderr and len(wires) > 1400 and not all(wire["routed"] for wire in wires)
 
 
-def test_a_layout_that_takes_too_long_gives_way_to_columns(monkeypatch):
-    monkeypatch.setattr(dot, "_MAX_SECONDS", 0.001)
-    document = chain(**{f"slow{n}": "Template" for n in range(100)})
-    layout = arranged(document, REGISTRY, "cards").layout
-    assert sorted(layout, key=layout.get) == list(document.blocks)
+@pytest.mark.parametrize("seed", range(20))
+def test_arranged_blocks_have_room_and_only_a_wire_that_closes_a_loop_runs_backwards(seed):
+    rng = Random(seed)
+    document = tangle(rng, rng.randrange(2, 60), rng.randrange(80), 100)
+    laid_out = arranged(document, REGISTRY, "cards")
+    assert {key: box[:2] for key, box in drawn(laid_out).boxes.items()} == laid_out.layout
+    order = event_order(document)
+    onwards = [wire for wire in document.wires("events") if order.index(wire.source) < order.index(wire.target)]
+    assert all(laid_out.layout[wire.source][0] < laid_out.layout[wire.target][0] for wire in onwards)
+
+
+def test_a_chain_is_arranged_with_straight_wires():
+    document = arranged(chain(a="Basic", b="Template", c="Basic"), REGISTRY, "cards")
+    assert all(len({y for _, y in wire["points"]}) == 1 for wire in drawn(document).to_json()["wires"])
 
 
 def test_a_plugin_supplies_its_own_card_or_gets_one_from_its_prompt():

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from promptblocks.common.errors import UserError
-from promptblocks.flows.diagram.columns import in_columns
+from promptblocks.flows.diagram.arrange import arranged
+from promptblocks.flows.diagram.layered import Link, layered
 from promptblocks.flows.document.flow import parse_wire
 from promptblocks.flows.editing import edits
 from promptblocks.flows.editing.hops import obvious_data_wire
@@ -53,12 +54,12 @@ def test_the_obvious_data_wire(event, expected):
 
 
 def test_a_loop_is_arranged_from_left_to_right():
-    positions = in_columns(counting_loop(3), lambda _: (100, 100))
+    positions = arranged(counting_loop(3), registry(), "cards").layout
     assert sorted(positions, key=positions.get) == ["in", "count", "done", "out"]
 
 
 @given(st.sets(st.tuples(st.integers(0, 9), st.integers(0, 9)), max_size=20))
 def test_arranged_blocks_never_overlap(wires):
-    document = flow({f"b{i}": "E_MERGE" for i in range(10)}, ",".join(f"b{a}.EO -> b{b}.EI1" for a, b in sorted(wires)))
-    for (x1, y1), (x2, y2) in combinations(in_columns(document, lambda _: (100, 60)).values(), 2):
+    links = [Link(a, 10 + 4 * b, b, 10) for a, b in sorted(wires) if a < b]
+    for (x1, y1), (x2, y2) in combinations(layered([(100, 60)] * 10, links, 1, 1), 2):
         assert abs(x1 - x2) >= 100 or abs(y1 - y2) >= 60

@@ -14,7 +14,6 @@ from promptblocks.flows.document.file import (
     MAX_FILE_BYTES,
     ChangedOnDiskError,
     FlowFile,
-    file_text,
     flow_schema,
     format_flow,
     parse_flow,
@@ -32,7 +31,7 @@ JSON = st.recursive(
 @pytest.mark.parametrize("name", examples())
 def test_examples_are_clean_canonical_and_fit_the_schema(name):
     text = examples()[name].read_text("utf-8")
-    assert file_text(parse_flow(text)) == text
+    assert format_flow(parse_flow(text)) == text
     assert check(parse_flow(text), registry()) == []
     jsonschema.validate(json.loads(text), flow_schema())
 

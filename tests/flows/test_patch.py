@@ -13,7 +13,7 @@ from promptblocks.common.errors import UserError
 from promptblocks.flows.diagram.arrange import arranged
 from promptblocks.flows.diagram.diagram import Diagram
 from promptblocks.flows.document.behaviour import same_behaviour
-from promptblocks.flows.document.file import file_text, parse_flow
+from promptblocks.flows.document.file import format_flow, parse_flow
 from promptblocks.flows.document.flow import Flow
 from promptblocks.flows.review.changes import flow_changes
 from promptblocks.flows.review.merging import Unit, merged, reverted, units_of
@@ -161,12 +161,12 @@ EDITS = st.one_of(
 
 def edited(flow, lists):
     for edits in lists:
-        text = file_text(flow)
+        text = format_flow(flow)
         try:
             after = patch_flow(flow, REGISTRY, edits).flow
         except UserError:
             after = flow
-        assert file_text(flow) == text
+        assert format_flow(flow) == text
         flow = after
     return flow
 
@@ -175,14 +175,14 @@ def edited(flow, lists):
 def test_any_list_is_refused_whole_or_leaves_a_flow_that_saves_opens_and_reverts(lists):
     before = start()
     after = edited(before, lists)
-    assert file_text(parse_flow(file_text(after))) == file_text(after)
+    assert format_flow(parse_flow(format_flow(after))) == format_flow(after)
     assert after.layout.keys() >= after.blocks.keys()
     Diagram("cards").show(after, REGISTRY)
     units = units_of(flow_changes(before, after, REGISTRY))
-    assert file_text(reverted(before, after, units, list(units))) == file_text(before if units else after)
+    assert format_flow(reverted(before, after, units, list(units))) == format_flow(before if units else after)
     for unit in units:
-        file_text(parse_flow(file_text(reverted(before, after, units, [unit]))))
-    assert merged(before, before, after) == (parse_flow(file_text(after)), set())
+        format_flow(parse_flow(format_flow(reverted(before, after, units, [unit]))))
+    assert merged(before, before, after) == (parse_flow(format_flow(after)), set())
     assert same_behaviour(merged(before, after, before)[0], after)
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from promptblocks import api
 from promptblocks.common.errors import UserError
-from promptblocks.flows.document.file import FlowFile, file_text, flow_schema, format_flow, parse_flow
+from promptblocks.flows.document.file import FlowFile, flow_schema, format_flow, parse_flow
 
 TEXTS = st.lists(st.sampled_from(["\n", "\r\n", "\r", "\u2028", " ", "a", '"', "\\n", "茶"])).map("".join) | st.text()
 KEYS = st.sampled_from(["lines", "lines_", "lines__", "text", "settings", "blocks"])
@@ -36,7 +36,7 @@ def test_any_text_and_any_lookalike_survive_a_save(values, text, name):
         suggestions=[text],
         layout={name: [1, 2]},
     )
-    saved = file_text(original)
+    saved = format_flow(original)
     assert parse_flow(saved.encode()) == original
     assert format_flow(parse_flow(saved)) == format_flow(original)
     SCHEMA.validate(json.loads(saved))
@@ -44,14 +44,14 @@ def test_any_text_and_any_lookalike_survive_a_save(values, text, name):
 
 
 def test_an_edit_to_one_line_of_a_prompt_changes_one_line_of_the_file():
-    before, after = (file_text(chain(a=("Basic", {"prompt": p}))) for p in (PROMPT, PROMPT.replace("Second", "Next")))
+    before, after = (format_flow(chain(a=("Basic", {"prompt": p}))) for p in (PROMPT, PROMPT.replace("Second", "Next")))
     changed = [line.split() for line in ndiff(before.splitlines(), after.splitlines()) if line[0] in "+-"]
     assert changed == [["-", '"Second', 'line.",'], ["+", '"Next', 'line.",']]
 
 
 @pytest.mark.parametrize(("text", "version"), [("one", 1), ("\n\n", 1), ("one\n", 1), ("one\ntwo", 2)])
 def test_only_a_file_that_has_lines_is_of_format_2(text, version):
-    assert json.loads(file_text(chain(a=("Template", {"text": text}))))["format"] == version
+    assert json.loads(format_flow(chain(a=("Template", {"text": text}))))["format"] == version
 
 
 @pytest.mark.parametrize("top", [{}, {"format": 1}])

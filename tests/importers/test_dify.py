@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from website import Reply, Website
 
 from promptblocks.common.errors import UserError
-from promptblocks.flows.document.file import FlowFile, file_text, format_flow
+from promptblocks.flows.document.file import FlowFile, format_flow
 from promptblocks.importers.reading import import_file, placeholders_in
 
 
@@ -21,7 +21,7 @@ async def test_the_published_files_import_and_those_without_placeholders_run(tmp
     for name, path in published().items():
         flow = import_file(path, registry()).flow
         file = FlowFile.create(tmp_path / "flow.json", flow)
-        assert file_text(FlowFile.open(file.path).flow).encode() == file.content
+        assert format_flow(FlowFile.open(file.path).flow).encode() == file.content
         assert len(errors_of(flow)) == len(placeholders_in(flow)), name
     results = await measure(list(published().values()), tmp_path)
     assert [result for result in results if result.stage == "checked"] == []

@@ -184,7 +184,7 @@ async def test_a_certificate_that_ssl_cert_file_names_is_trusted(bench, endpoint
 def test_with_the_libraries_that_some_machines_lack_a_flow_still_runs_on_an_endpoint(
     command, endpoint, tmp_path, saved
 ):
-    lacking = ["xllamacpp", "onnxruntime", "sqlite_vec", "componentize_py", "pygraphviz", "semantic_text_splitter"]
+    lacking = ["xllamacpp", "onnxruntime", "sqlite_vec", "componentize_py", "semantic_text_splitter"]
     (tmp_path / "sitecustomize.py").write_text(f"import sys\nsys.modules.update(dict.fromkeys({lacking}))")
     bare = {"env": os.environ | {"PYTHONPATH": str(tmp_path), "PROMPTBLOCKS_EMBEDDINGS": "embedded"}}
     command("run", "recall", "-m", "I keep bees.", **bare)
