@@ -1,9 +1,11 @@
+import gc
 import os
 import subprocess
 import sys
 
 import pytest
 from building import World, registry
+from forking import CAN_FORK, ForkedCommand
 from hubs import hub  # noqa: F401
 from hypothesis import HealthCheck, settings
 from inference import Inference
@@ -24,6 +26,7 @@ except ImportError as error:
 else:
     pytest_plugins, WITHOUT_QT = ["pytestqt.plugin"], ""
 
+REAL_PARTS = ("embedded", "window", "experts")
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
 )
@@ -40,6 +43,12 @@ def size(request):
     return lambda quick, thorough: thorough if request.config.getoption("thorough") else quick
 
 
+def pytest_collection_finish():
+    """The modules and tests live to the end, so the collector need not look through them again and again."""
+    gc.collect()
+    gc.freeze()
+
+
 def pytest_terminal_summary(terminalreporter):
     if WITHOUT_QT:
         terminalreporter.write_line(WITHOUT_QT, yellow=True)
@@ -51,7 +60,7 @@ def home(request, tmp_path, monkeypatch):
     for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "PROMPTBLOCKS_MODEL", "PROMPTBLOCKS_EMBEDDINGS"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("PROMPTBLOCKS_HOME", str(tmp_path / "home"))
-    if not any(request.node.get_closest_marker(mark) for mark in ("embedded", "window", "experts")):
+    if not any(request.node.get_closest_marker(mark) for mark in REAL_PARTS):
         monkeypatch.setenv("PROMPTBLOCKS_EMBEDDINGS", "none")  # the default one would be downloaded
     if request.node.get_closest_marker("embedded") and not request.node.get_closest_marker("default_model"):
         monkeypatch.setenv("PROMPTBLOCKS_MODEL", "embedded-small")  # it is several times quicker
@@ -109,7 +118,12 @@ def open_bench():
 class CommandLine:
     """The installed program, in a process of its own."""
 
+    def __init__(self, forks):
+        self._forks = forks
+
     def start(self, *arguments, within=(), **options):
+        if self._forks and not (within or options or "PYTHONPATH" in os.environ):
+            return ForkedCommand(list(map(str, arguments)))
         command = [*within, sys.executable, "-m", "promptblocks.cli", *map(str, arguments)]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         return subprocess.Popen(command, encoding="utf-8", **pipes, **options)
@@ -123,8 +137,10 @@ class CommandLine:
 
 
 @pytest.fixture
-def command():
-    return CommandLine()
+def command(request):
+    """With --thorough, and with real models or windows, each command starts a new Python."""
+    is_real = any(request.node.get_closest_marker(mark) for mark in REAL_PARTS)
+    return CommandLine(forks=CAN_FORK and not is_real and not request.config.getoption("thorough"))
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from ...common.database import Store
 _TITLE_LENGTH = 200
 # A fork, or a block that was tried alone, carries its first run's conversation, but was never said in it.
 _TURNS = "user = :user AND flow_name = :flow AND forked_from IS NULL"
+_ONE = f"{_TURNS} AND conversation = :conversation"
 
 
 class Listed(NamedTuple):
@@ -34,13 +35,18 @@ class Conversations:
             rows = database.execute(query, {"user": user, "flow": flow})
             return [Listed(key, message, at, status == "waiting") for key, message, at, status in rows]
 
-    def turns(self, user: str, flow: str, conversation: str) -> list[str]:
-        """The ids of its runs, oldest first."""
-        query = f"SELECT id FROM runs WHERE {_TURNS} AND conversation = :conversation ORDER BY number"
+    def turns(self, user: str, flow: str, conversation: str, most: int, before: str | None = None) -> list[str]:
+        """Return the ids of its newest runs, or of those before a given run, oldest first."""
+        earlier = "AND number < (SELECT number FROM runs WHERE id = :before)" if before else ""
+        query = f"SELECT id FROM runs WHERE {_ONE} {earlier} ORDER BY number DESC LIMIT :most"
+        names = {"user": user, "flow": flow, "conversation": conversation, "most": most, "before": before}
         with self._store.reading() as database:
-            return [
-                run for (run,) in database.execute(query, {"user": user, "flow": flow, "conversation": conversation})
-            ]
+            return [run for (run,) in database.execute(query, names)][::-1]
+
+    def has_turn(self, user: str, flow: str, conversation: str, run: str) -> bool:
+        names = {"user": user, "flow": flow, "conversation": conversation, "run": run}
+        with self._store.reading() as database:
+            return bool(database.execute(f"SELECT 1 FROM runs WHERE id = :run AND {_ONE}", names).fetchone())
 
     def traces(self, user: str, conversation: str | None = None) -> list[str]:
         """Every run that holds words of one conversation, or of all the user's: the turns, and forks of them."""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from .packing import Unpacker
+from .packing import Unpacker, references_in
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
@@ -161,6 +162,15 @@ def _m013_codes_of_failures(database: Database) -> None:
     )
 
 
+def _m014_blobs_within_blobs(database: Database) -> None:
+    database.execute("ALTER TABLE blobs ADD COLUMN uses INTEGER NOT NULL DEFAULT 0")
+    uses = Counter[str]()
+    for (content,) in database.execute("SELECT content FROM blobs"):
+        with suppress(ValueError):  # a damaged run must not keep the others from opening
+            uses.update(references_in(content))
+    database.conn.executemany("UPDATE blobs SET uses = ? WHERE hash = ?", [(n, key) for key, n in uses.items()])
+
+
 MIGRATIONS = [
     _m001_first_tables,
     _m002_attached_files,
@@ -175,4 +185,5 @@ MIGRATIONS = [
     _m011_calls_by_request,
     _m012_corrected_cells,
     _m013_codes_of_failures,
+    _m014_blobs_within_blobs,
 ]

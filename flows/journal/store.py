@@ -18,6 +18,7 @@ from ..document.file import parse_flow
 from ..engine.events import EffectEnded, EffectStarted, Failure, RunEnded, RunStarted, RunStatus
 from ..engine.feedback import Feedback, Rating
 from ..engine.record import Charge, EffectRecord, RunRecord, RunSummary
+from .blobs import load_blobs, release_blobs
 from .conversations import Conversations
 from .files import FileStore
 from .owners import Owners
@@ -205,8 +206,7 @@ class Journal:
         def rows(table: str) -> Any:
             return database.execute(f"SELECT * FROM {table} WHERE run = ?", [row["number"]])
 
-        stored = "SELECT hash, content FROM run_blobs JOIN blobs USING (hash) WHERE run = ?"
-        value = Unpacker(dict(database.execute(stored, [row["number"]])).__getitem__).value
+        value = Unpacker(load_blobs(database.conn, row["number"]).__getitem__).value
         flow, request, status = parse_flow(value(row["flow"])), Request(**value(row["request"])), self._status(row)
         record = RunRecord(
             RunStarted(row["id"], flow, request, row["started_at"], _origin(row)), feedback=_feedback(row)
@@ -257,12 +257,8 @@ def _delete(database: Database, numbers: list[int]) -> tuple[list[str], list[str
             database.execute("UPDATE row_tries SET may_have_acted = 1 WHERE run = ?", [run])
         database.execute("DELETE FROM row_tries WHERE run = ? AND NOT may_have_acted", [run])
         attached |= {row[0] for row in database.execute("SELECT hash FROM run_files WHERE run = ?", [number])}
-        database.execute(
-            "DELETE FROM blobs WHERE hash IN (SELECT hash FROM run_blobs WHERE run = :run) AND NOT EXISTS"
-            " (SELECT 1 FROM run_blobs WHERE run_blobs.hash = blobs.hash AND run != :run)",
-            {"run": number},
-        )
-        for table in ("steps", "effects", "scopes", "run_blobs", "run_files", "replies"):
+        release_blobs(database.conn, number)
+        for table in ("steps", "effects", "scopes", "run_files", "replies"):
             database.execute(f"DELETE FROM {table} WHERE run = ?", [number])
         database.execute("DELETE FROM requests WHERE run = ?", [run])
         database.execute("DELETE FROM runs WHERE number = ?", [number])

@@ -28,6 +28,7 @@ from ..engine.events import (
 )
 from ..engine.record import RunRecord, billed_as
 from ..values.attachments import made_file
+from .blobs import save_blobs
 from .owners import Owners
 from .packing import Packer, dumps
 
@@ -142,7 +143,11 @@ class JournalWriter:
             if self._expected_steps is None:
                 origin, step = event.forked_from or (None, None)
                 flow = (self._packer.shared_cell(_flow_text(event.flow)), well_formed(event.flow.run_name))
-                given = (self._packer.cell(vars(request)), well_formed(request.message), well_formed(request.user))
+                given = (
+                    self._packer.conversation_cell(vars(request)),
+                    well_formed(request.message),
+                    well_formed(request.user),
+                )
                 row = (event.run, *flow, *given, event.started_at, origin, step, well_formed(request.conversation))
                 source = self._sources.get(event.flow.run_name)
                 row += (source and well_formed(str(source)), request.own_shelf if request.isolated else None)
@@ -155,7 +160,7 @@ class JournalWriter:
             for file in request.files:
                 database.execute(_KEEP_FILE, [self._run, str(file.get("sha256"))])
             if self._expected_steps is not None:  # a resume may bring a larger budget
-                cell = self._packer.cell(vars(request))
+                cell = self._packer.conversation_cell(vars(request))
                 database.execute("UPDATE runs SET request = ? WHERE number = ?", [cell, self._run])
             self._save_blobs(database)
 
@@ -197,7 +202,8 @@ class JournalWriter:
 
     def _write_effect(self, start: EffectStarted, end: EffectEnded | None) -> None:
         cell = self._packer.cell
-        row = (self._run, start.step, start.position, start.kind, cell(start.request), start.digest)
+        request = (self._packer.conversation_cell if start.kind == MODEL_CALL else cell)(start.request)
+        row = (self._run, start.step, start.position, start.kind, request, start.digest)
         row += (start.time, start.reused)
         if end is None:
             # An intent never replaces a recorded result: a resumed run announces those effects again.
@@ -261,8 +267,8 @@ class JournalWriter:
 
     def _save_blobs(self, database: Connection) -> None:
         blobs, self._packer.unsaved = self._packer.unsaved, {}
-        database.executemany("INSERT OR IGNORE INTO blobs VALUES (?,?)", blobs.items())
-        database.executemany("INSERT OR IGNORE INTO run_blobs VALUES (?,?)", [(self._run, key) for key in blobs])
+        if blobs:
+            save_blobs(database, self._run, blobs)
 
 
 def _flow_text(flow: Flow) -> str:

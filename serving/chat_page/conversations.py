@@ -23,6 +23,7 @@ from .allowance import VisitorQuota
 from .following import Followed
 from .transcript import PageOptions, Transcript
 
+TURNS_A_PAGE = 30
 _MOVED_ON = "This conversation has moved on, perhaps in another tab."
 
 
@@ -45,12 +46,14 @@ class VisitorChats:
     def listed(self, user: str) -> list[Listed]:
         return self._journal.conversations.of(user, self._flow)
 
-    async def turns(self, chat: VisitorChat) -> list[Values]:
+    async def turns(self, chat: VisitorChat, before: str | None) -> Values:
+        """Return one page of turns: the newest, or those before a given run."""
+        runs = self._journal.conversations.turns(chat.user, self._flow, chat.id, TURNS_A_PAGE + 1, before)
         turns = []
-        for run in self._runs(chat):
+        for run in runs[-TURNS_A_PAGE:]:
             turns.append(self._own_turn(chat, run))
-            await asyncio.sleep(0)  # a long conversation must not hold up the others
-        return turns
+            await asyncio.sleep(0)  # long runs must not hold up other visitors
+        return {"turns": turns, "has_earlier": len(runs) > TURNS_A_PAGE}
 
     def turn(self, chat: VisitorChat, run: str) -> Values:
         if not self.followed(chat, run):
@@ -137,20 +140,17 @@ class VisitorChats:
         for collection in {source.collection for source in sources}:
             workspace.documents.delete(user, collection, [s.name for s in sources if s.collection == collection])
 
-    def _runs(self, chat: VisitorChat) -> list[str]:
-        return self._journal.conversations.turns(chat.user, self._flow, chat.id)
-
     def _own_turn(self, chat: VisitorChat, run: str) -> Values:
-        """The caller knows that the run is this visitor's. To check each turn would read the whole list again."""
+        """The caller has made sure that the run is this visitor's."""
         if followed := self.followed(chat, run):
             return followed.to_json()
         return Transcript.of(self._journal.load(run), self.page).to_json()
 
     def _last(self, chat: VisitorChat) -> str | None:
-        return next(reversed(self._runs(chat)), None)
+        return next(iter(self._journal.conversations.turns(chat.user, self._flow, chat.id, 1)), None)
 
     def _require_own(self, chat: VisitorChat, run: str) -> None:
-        if run not in self._runs(chat):
+        if not self._journal.conversations.has_turn(chat.user, self._flow, chat.id, run):
             raise RefusedError(404, "That message is not in your conversation. It may have been deleted.")
 
     def _record(self, chat: VisitorChat, run: str) -> RunRecord:

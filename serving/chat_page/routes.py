@@ -120,7 +120,7 @@ class ChatRoutes:
         return Json([listed._asdict() for listed in self._chats.listed(self._user(request))])
 
     async def _show(self, request: Request) -> Response:
-        return Json(await self._chats.turns(self._chat(request)))
+        return Json(await self._chats.turns(self._chat(request), request.query_params.get("before")))
 
     async def _send(self, request: Request) -> Response:
         chat, body = self._chat(request), await body_of(request, Message)

@@ -3,6 +3,7 @@ import gc
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from random import Random
 
 import pytest
 from building import chain, counting_loop, each, flow, until
@@ -35,6 +36,28 @@ def test_any_value_comes_back_from_its_cell(value):
     packer = Packer()
     cells = [packer.cell(value), packer.shared_cell(value)]
     assert [Unpacker(packer.unsaved.__getitem__).value(cell) for cell in cells] == [value, value]
+
+
+@given(st.lists(st.dictionaries(TEXT, TEXT | st.lists(TEXT, max_size=2), max_size=2), max_size=30), st.integers(1, 9))
+def test_any_conversation_comes_back_from_its_cell(turns, times):
+    packer, request = Packer(), {"history": turns * times, "other": ["@"]}
+    assert Unpacker(packer.unsaved.__getitem__).value(packer.conversation_cell(request)) == request
+
+
+async def test_a_long_conversation_is_stored_once_and_each_run_keeps_its_part_until_it_is_deleted(bench, home):
+    conversation, runs = bench.conversation("ann"), []
+    for number in range(250):
+        request = conversation.request(f"secret {number:03} " * 25)
+        runs.append(await conversation.following(bench.prepare(chain(), request)).run_recorded())
+    with closing(sqlite3.connect(home / "journal.db")) as database:
+        stored = "SELECT total(length(content)) FROM blobs"
+        assert database.execute(stored).fetchone()[0] < 250 * 4000  # the 200 turns of one run's history are 110,000
+        order = Random(1).sample(runs, len(runs))
+        for start in range(0, 250, 50):
+            for run in order[start:][:20]:
+                assert bench.journal.load(run.id).start.request == run.start.request
+            bench.journal.delete([run.id for run in order[start : start + 50]])
+        assert database.execute(stored).fetchone()[0] == 0
 
 
 async def test_a_loaded_or_exported_run_equals_the_live_one(bench, endpoint, tmp_path):
@@ -107,6 +130,7 @@ async def test_an_action_that_was_held_back_is_known_as_such_also_in_an_older_jo
     await engine.run()
     assert is_held_back(bench.journal.load("last").end.error) and not bench.world.acts
     with closing(sqlite3.connect(home / "journal.db")) as connection:
+        connection.execute("ALTER TABLE blobs DROP COLUMN uses")
         connection.executescript("ALTER TABLE runs DROP COLUMN error_code; PRAGMA user_version=12")
     with closing(Journal(home / "journal.db")) as reopened:
         assert is_held_back(reopened.load("last").end.error)

@@ -39,21 +39,36 @@ class Served:
 
 
 class Browser(webdriver.Chrome):
-    def __init__(self, size, downloads):
+    def __init__(self):
         options = webdriver.ChromeOptions()
         for flag in _FLAGS:
             options.add_argument(f"--{flag}")
-        options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
         options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
         super().__init__(options, webdriver.ChromeService(shutil.which("chromedriver")))
+
+    def begin(self, size, downloads):
+        self.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(downloads)})
         self.is_phone, (width, height) = size == "phone", SIZES[size]
         metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": self.is_phone}
         self.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
         self.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": self.is_phone})
 
+    def reset(self):
+        """Leave only a new, empty tab, and nothing that the page has stored."""
+        used = self.window_handles
+        self.execute_cdp_cmd("Storage.clearDataForOrigin", {"origin": self.server.url, "storageTypes": "all"})
+        self.switch_to.new_window()
+        fresh = self.current_window_handle
+        for handle in used:
+            self.switch_to.window(handle)
+            self.close()
+        self.switch_to.window(fresh)
+        self.execute_cdp_cmd("Network.clearBrowserCookies", {})
+        self.faults()
+
     def until(self, condition, seconds=30):
         try:
-            return WebDriverWait(self, seconds, 0.1, [StaleElementReferenceException]).until(lambda _: condition())
+            return WebDriverWait(self, seconds, 0.03, [StaleElementReferenceException]).until(lambda _: condition())
         except TimeoutException:
             raise AssertionError(f"It did not happen. The page reads: {self.all('body')[0].text!r}") from None
 

@@ -24,6 +24,9 @@ class Visitor(httpx2.AsyncClient):
     async def say(self, message, **more):
         return await self.ended(await self.post(self.chat, json={"after": self.last, "message": message, **more}))
 
+    async def turns(self, chat):
+        return (await self.get(chat)).json()["turns"]
+
     @property
     def run(self):
         return f"{self.chat}/runs/{self.last}"

@@ -33,9 +33,16 @@ def screen():
     return "desktop"
 
 
+@pytest.fixture(scope="module")
+def chromium():
+    with Browser() as browser:
+        yield browser
+
+
 @pytest.fixture
-def page(command, endpoint, saved, tmp_path, screen):
-    browser = Browser(screen, tmp_path)
+def page(command, endpoint, saved, tmp_path, screen, chromium):
+    browser = chromium
+    browser.begin(screen, tmp_path)
 
     def open_(document, *options):
         browser.server = Served(command, document if isinstance(document, str) else saved(document), *options)
@@ -46,7 +53,7 @@ def page(command, endpoint, saved, tmp_path, screen):
     try:
         assert not browser.faults()
     finally:
-        browser.quit()
+        browser.reset()
         browser.server.kill()
 
 
@@ -442,3 +449,33 @@ def test_a_visitor_waits_for_the_owner_and_then_gets_the_reply(page, endpoint, c
     browser.shows("Refund 1002", "Refunded.")
     browser.say("Again")
     assert "come back tomorrow" in browser.one("#notice").text and not browser.all("#notice button")
+
+
+def test_a_long_conversation_opens_at_its_end_and_shows_earlier_turns_in_place(page):
+    browser = page(chain())
+    browser.say("0")
+    browser.shows("0", "0")
+    browser.execute_async_script(
+        """const [done] = arguments, call = (path, body) => fetch(`chat/${path}`,
+            { method: body ? "POST" : "GET", headers: { "X-Chat-Page": "1" }, body: JSON.stringify(body) });
+        (async () => {
+            const path = `conversations/${(await (await call("conversations")).json())[0].id}`;
+            let after = (await (await call(path)).json()).turns[0].run;
+            for (let n = 1; n < 65; n++) {
+                after = (await (await call(path, { after, message: `${n}` })).json()).run;
+                await (await call(`${path}/runs/${after}/events`)).text();
+            }
+        })().then(done);"""
+    )
+    browser.refresh()
+    for first in (35, 5):
+        browser.shows(*(str(number) for number in range(first, 65) for _ in "qa"))
+        browser.execute_script("document.getElementById('scroller').scrollTop = 0")
+        oldest = browser.all("#turns > *")[0]
+        place = oldest.rect["y"]
+        browser.press("Show earlier messages")
+        browser.until(lambda oldest=oldest: browser.all("#turns > *")[0] != oldest)
+        assert oldest.rect["y"] == pytest.approx(place, abs=2)
+    browser.say("65")
+    browser.shows(*(str(number) for number in range(66) for _ in "qa"))
+    assert not browser.all("#earlier")[0].is_displayed()

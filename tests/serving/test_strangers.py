@@ -168,7 +168,7 @@ async def test_a_mark_stays_with_the_failure_that_was_marked(serve_openly, endpo
     await ann.say("hi")
     await ann.post(f"{ann.run}/feedback", json={"rating": "down", "comment": "Broken"})
     assert (await ann.ended(await ann.post(f"{ann.run}/retry")))["feedback"] is None
-    assert [turn["feedback"] for turn in (await ann.get(ann.chat)).json()] == [None]
+    assert [turn["feedback"] for turn in await ann.turns(ann.chat)] == [None]
     assert [(run.status, run.feedback.comment) for run in server.journal.runs(marked="down")] == [("failed", "Broken")]
 
 

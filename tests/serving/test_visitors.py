@@ -29,10 +29,10 @@ async def test_no_route_reaches_another_visitors_run_even_with_its_ids(serve_ope
         await bo.post(bo.chat, json={"after": None, "user": "host"}),
     ]
     assert [response.status_code for response in refused] == [404, 404, 404, 404, 404, 409, 400]
-    assert (await bo.get(ann.chat)).json() == (await bo.get("conversations")).json() == []
+    assert await bo.turns(ann.chat) == (await bo.get("conversations")).json() == []
     await bo.delete(ann.chat)
     await bo.post("forget")
-    assert (await ann.get(ann.chat)).json() == [turn] and (await ann.get(attached)).content == b"mine"
+    assert await ann.turns(ann.chat) == [turn] and (await ann.get(attached)).content == b"mine"
     for path in (f"/runs/{ann.last}", f"/runs/{ann.last}/export", "/flow", "/v1/models"):
         assert (await ann.get(server.url + path)).status_code == 401
     assert (await ann.post(f"{server.url}/runs", json={"user": "host"})).status_code == 401
@@ -141,7 +141,7 @@ async def test_the_operators_forks_are_not_shown_but_are_deleted_with_the_conver
     await ann.say("one")
     await asyncio.to_thread(command, "fork", ann.last, "--step", 2)
     assert json.loads(said(await ann.say("two"))[0]) == ["one", "two"]
-    assert len((await ann.get(ann.chat)).json()) == 2 and len(server.journal.runs()) == 3
+    assert len(await ann.turns(ann.chat)) == 2 and len(server.journal.runs()) == 3
     await ann.delete(ann.chat)
     assert not server.journal.runs()
 

@@ -1,7 +1,7 @@
 // The conversation on show. The server holds it; this asks, and draws what it is told.
 import { $, announce, notify } from "./dom.js";
 import { forTab } from "./kept.js";
-import { toEnd } from "./scrolling.js";
+import { keepingPlace, toEnd } from "./scrolling.js";
 import { Refusal, call, events } from "./server.js";
 import { TurnView } from "./turn.js";
 
@@ -21,6 +21,8 @@ export class Conversation {
     Object.assign(this, { id, page, path: `conversations/${id}` });
     this.changed = () => this.isOpen && onChange();
     $("turns").replaceChildren();
+    $("earlier").hidden = true;
+    $("earlier").onclick = () => this.loadEarlier();
     this.opening = this.load();
     this.awaitOwner();
   }
@@ -42,15 +44,33 @@ export class Conversation {
   }
 
   async load() {
-    const turns = await call("GET", this.path);
+    const { turns, has_earlier } = await call("GET", this.path);
     if (!this.isOpen) return;
     this.watching.abort();
     this.views = turns.map((turn) => new TurnView(turn, this));
     $("turns").replaceChildren(...this.views.map((view) => view.element));
+    $("earlier").hidden = !has_earlier;
     this.isLoaded = true;
     this.changed();
     toEnd();
     if (this.last?.status === "running") this.watch(this.views.at(-1));
+  }
+
+  async loadEarlier() {
+    const [first] = this.views;
+    try {
+      const { turns, has_earlier } = await call("GET", `${this.path}?before=${first.turn.run}`);
+      if (!this.isOpen || first !== this.views[0]) return; // a second click, or the turns were loaded anew
+      const views = turns.map((turn) => new TurnView(turn, this));
+      this.views.unshift(...views);
+      if (!has_earlier) first.element.focus({ preventScroll: true });
+      keepingPlace(first.element, () => {
+        $("turns").prepend(...views.map((view) => view.element));
+        $("earlier").hidden = !has_earlier;
+      });
+    } catch (error) {
+      this.tell(error.message, error.mayPass && (() => this.loadEarlier()));
+    }
   }
 
   // The owner answers in another program, so the server is asked from time to time.
@@ -69,10 +89,11 @@ export class Conversation {
 
   // Each of these says whether the server has taken it.
   async send(message, prepare, again) {
-    const [after, place] = [this.last?.run ?? null, this.views.length];
+    const after = this.last?.run ?? null;
     const sending = async () => call("POST", this.path, { after, message, ...(await prepare()) });
     // A first try may have arrived, though its answer did not.
-    return this.act(sending, again, () => this.views[place]?.turn.message === message);
+    const next = () => this.views[this.views.findIndex(({ turn }) => turn.run === after) + 1];
+    return this.act(sending, again, () => next()?.turn.message === message);
   }
 
   async answer(view, body, again = () => this.answer(view, body)) {

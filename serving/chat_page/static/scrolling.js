@@ -17,6 +17,14 @@ export function toEnd() {
   look();
 }
 
+// Adds to the log above an element, which stays where it is on the screen.
+export function keepingPlace(element, change) {
+  const { top } = element.getBoundingClientRect();
+  following = false;
+  change();
+  scroller.scrollTop += element.getBoundingClientRect().top - top;
+}
+
 export function followEnd() {
   const resized = new ResizeObserver(() => {
     look();
