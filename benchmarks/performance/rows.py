@@ -134,7 +134,15 @@ def writing() -> Iterator[str]:
         yield f"{suffix}: {long:.0f} s for 10,000 rows, {long / short:.1f} times as long as for 2,500"
 
 
+def conversation() -> Iterator[str]:
+    with endpoint() as url:
+        found = side_by_side({str(turns): ("conversations.long_chat", turns, url) for turns in (200, 2000)}, 1)
+    for turns, figures in found.items():
+        opening = f"opens in {figures['seconds']:.2f} s, {figures['seconds'] / found['200']['seconds']:.1f} times 200's"
+        yield f"{turns} turns: {opening}; {figures['bytes'] / 1e6:.1f} MB for {figures['words'] / 1e6:.1f} MB of words"
+
+
 TOPICS = {
     t.__name__: t
     for t in (step, scale, size, branches, calls, command, start, canvas, streams, long_run, items, recall, cases)
-} | {topic.__name__: topic for topic in (table, folder, writing)}
+} | {topic.__name__: topic for topic in (table, folder, writing, conversation)}

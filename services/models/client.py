@@ -2,6 +2,7 @@
 
 import os
 from urllib.parse import parse_qsl, urlsplit
+from urllib.request import getproxies
 
 import httpx2
 import openai
@@ -11,6 +12,7 @@ from ..settings.keys import Credentials
 from ..settings.named_models import PRESETS
 from ..settings.store import ModelSettings
 from .chat import ModelError
+from .transport import AiohttpTransport
 
 
 def client_for(settings: ModelSettings, credentials: Credentials) -> openai.AsyncOpenAI:
@@ -21,9 +23,14 @@ def client_for(settings: ModelSettings, credentials: Credentials) -> openai.Asyn
         raise ModelError(f"The certificates that SSL_CERT_FILE names cannot be read: {error}.") from None
     address, _, query = settings.base_url.partition("?")
     host = urlsplit(address).hostname or ""
+    # Only the client's own transport speaks to every kind of proxy.
+    is_direct = is_loopback(host) or not getproxies()
     try:
         http = openai.DefaultAsyncHttpxClient(
-            verify=certificates, trust_env=not is_loopback(host), event_hooks={"response": [_leave_waits_to_us]}
+            verify=certificates,
+            transport=AiohttpTransport(certificates) if is_direct else None,
+            trust_env=not is_direct,
+            event_hooks={"response": [_leave_waits_to_us]},
         )
     except (ValueError, httpx2.InvalidURL):  # its text would show the proxy's password
         raise ModelError(
