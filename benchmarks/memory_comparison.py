@@ -29,7 +29,7 @@ from promptblocks.flows.engine.record import RunRecord
 from promptblocks.runtime.conversation import Conversation
 from promptblocks.runtime.flow_files import open_flow
 from promptblocks.runtime.workspace import Workspace
-from promptblocks.services.documents.store import Passage, shelf_of
+from promptblocks.services.documents.store import Passage, namespace_of
 from promptblocks.services.models.embeddings import ModelEmbedder, Vector
 
 FLOWS = ("recall", "whole-history", "rag", "react")
@@ -75,7 +75,7 @@ class Comparison:
     async def _as_after(self, turns: list[str], told: list[Result]) -> Conversation:
         """A new user, whose conversation, facts and notes are those that the turns left."""
         workspace, conversation = self._workspace, Conversation(f"user {len(self.results)}")
-        user, start, shelves = conversation.user, datetime.now().astimezone() - timedelta(seconds=len(turns)), set()
+        user, start, namespaces = conversation.user, datetime.now().astimezone() - timedelta(seconds=len(turns)), set()
         for number, (text, result) in enumerate(zip(turns, told, strict=True)):
             conversation.turns[str(number)] = {"user": text, "assistant": result["output"]}
             for name, items in result["lists"].items():
@@ -84,12 +84,12 @@ class Comparison:
                 workspace.memory.remember(user, fact, kind, start + timedelta(seconds=number), f"{user} {number}")
             for place, (collection, note) in enumerate(result["notes"]):
                 workspace.documents.put(user, collection, [Passage(note, f"{number} {place}")] if note else [])
-                shelves.add(shelf_of(user, collection))
+                namespaces.add(namespace_of(user, collection))
         if embedder := await workspace.models.embedder():
             embedder = replace(embedder, encode=partial(self._encoded, embedder))
             await workspace.memory.search.embed_new(user, embedder)
-            for shelf in shelves:
-                await workspace.documents.search.embed_new(shelf, embedder)
+            for namespace in namespaces:
+                await workspace.documents.search.embed_new(namespace, embedder)
         return conversation
 
     async def _encoded(self, embedder: ModelEmbedder, texts: Sequence[str]) -> list[Vector | None]:

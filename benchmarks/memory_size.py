@@ -16,7 +16,7 @@ from pathlib import Path
 from random import Random
 
 from promptblocks.runtime.workspace import Workspace
-from promptblocks.services.search.hybrid import Meaning
+from promptblocks.services.search.hybrid import QueryEmbedding
 
 THINGS = ["key", "book", "lamp", "coat", "ticket", "drill", "scarf", "letter", "charger", "mug"]
 FORMS = ["The {} {} is in the shed.", "I lent Ada {} {} yesterday.", "I like {} {}.", "We paid for {} {} last week."]
@@ -37,7 +37,7 @@ async def measure(workspace: Workspace, total: int) -> float:
     await store.search.embed_new(user, embedder)
     times, lengths, found = [], [], False
     for text in itertools.chain.from_iterable([QUESTIONS] * 5):
-        meaning = await Meaning.of(embedder, text)
+        meaning = await QueryEmbedding.of(embedder, text)
         start = time.perf_counter()
         await store.search.embed_new(user, embedder)
         facts = store.best(user, text, 40, meaning).facts

@@ -22,7 +22,7 @@ from promptblocks.flows.values.attachments import medium_of
 from promptblocks.runtime.workspace import Workspace
 from promptblocks.services.experts.pool import Experts
 from promptblocks.services.experts.tasks import task_named
-from promptblocks.services.models.reader import read_json
+from promptblocks.services.models.structured_replies import read_json
 
 Row = dict[str, Any]
 

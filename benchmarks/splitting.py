@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from promptblocks.nodes.documents.cutting import Cutter
+from promptblocks.nodes.documents.chunking import Cutter
 
 _SMALL, _LARGE = 1_000_000, 5_000_000
 _WORDS = [

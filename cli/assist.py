@@ -4,7 +4,7 @@ import typer
 
 from ..common.errors import UserError
 from ..common.text import counted
-from ..lab.cases.companions import Companions, companions_of
+from ..lab.cases.sidecar_files import Companions, companions_of
 from ..lab.cases.suite import Suite, SuiteOptions
 from ..lab.workbench.assistant import Assistance, about_case, about_step, keep_cases
 from ..lab.workbench.proposal import Proposal, new_reach, outcome_lines

@@ -16,7 +16,6 @@ from ..lab.table.source import read_source
 from ..runtime.flow_files import open_flow
 from ..runtime.time_travel import Unsure
 from ..services.models.chat import Progress
-from .doubts import decided_at_terminal, decided_by_flags
 from .options import (
     ActAgain,
     AllowHosts,
@@ -40,6 +39,7 @@ from .row_progress import row_progress
 from .session import exit_status, session, until_signal
 from .table_options import Columns, SharedMessage, SourceArgument, reading_of, require_output
 from .terminal import report, warn
+from .uncertain_actions import decided_at_terminal, decided_by_flags
 
 Several = list[str] | None
 

@@ -6,7 +6,7 @@ from ..common.text import counted
 from ..flows.checking.check import Problem
 from ..flows.checking.check import check as find_problems
 from ..runtime.flow_files import open_flow
-from ..runtime.needs import lacking, needs_of
+from ..runtime.needs import needs_of, unmet_needs
 from .options import AsJson, FlowArgument
 from .session import session
 from .terminal import say, say_json
@@ -18,9 +18,11 @@ def check(flow: FlowArgument, as_json: AsJson = False) -> None:
     with session() as terminal:
         workspace = terminal.workspace
         problems = find_problems(document, workspace.registry)
-        lacks = lacking(workspace, needs_of(document, workspace.registry), workspace.user(), os.path.abspath(file.path))
+        unmet = unmet_needs(
+            workspace, needs_of(document, workspace.registry), workspace.user(), os.path.abspath(file.path)
+        )
     # A missing plugin is among the errors already.
-    problems += [Problem("warning", str(lack)) for lack in lacks if lack.need.kind != "plugin"]
+    problems += [Problem("warning", str(missing)) for missing in unmet if missing.need.kind != "plugin"]
     errors = sum(problem.severity == "error" for problem in problems)
     if as_json:
         say_json([problem.to_json() for problem in problems])

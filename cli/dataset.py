@@ -9,7 +9,7 @@ from ..common.text import encoding_for, one_line
 from ..flows.values.json_values import as_text
 from ..lab.dataset.files import read_dataset, write_dataset
 from ..lab.dataset.table import Dataset
-from ..lab.running.feed import add_run
+from ..lab.running.input_columns import add_run
 from ..runtime.time_travel import load_run
 from .options import AsJson, DatasetArgument, Force, NamedEncodings, Output, RunArgument, encodings_of, require_free
 from .session import session

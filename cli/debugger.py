@@ -12,7 +12,7 @@ from ..flows.document.flow import Flow
 from ..flows.document.paths import item_of
 from ..flows.engine.breakpoints import Breakpoint
 from ..flows.engine.events import Continued, Paused, RunEvent
-from ..flows.engine.gate import Gate
+from ..flows.engine.pausing import Gate
 from ..flows.engine.run import Engine
 from ..flows.values.json_values import as_text, like
 from .terminal import report

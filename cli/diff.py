@@ -89,7 +89,7 @@ def _diff_flows(left: Flow, right: Flow, references: dict[str, str], as_json: bo
 
 
 def _diff_with_cases(terminal: Session, left: Flow, right: Flow, reference: str) -> None:
-    from ..lab.cases.companions import companions_of
+    from ..lab.cases.sidecar_files import companions_of
     from ..lab.cases.texts import CaseTexts
     from .assist import show_proposal
 

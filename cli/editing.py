@@ -12,7 +12,7 @@ from ..common.files import parse_json, read_bytes
 from ..flows.document.file import MAX_FILE_BYTES, FlowFile
 from ..flows.document.flow import BlockSpec, Flow
 from ..flows.document.own_types import edited_at
-from ..flows.editing import equipping, grouping, looping
+from ..flows.editing import agent_tools, grouping, looping
 from ..flows.editing.replacing import replace_block
 from ..runtime.flow_files import is_example, open_flow
 from .options import AsJson, FlowArgument, Force, require_free
@@ -117,7 +117,7 @@ def equip(
     file, registry = open_flow(flow), installed_blocks()
 
     def edit(home: Flow, name: str) -> Flow:
-        return equipping.equip(home, registry, name, block.rpartition("/")[2], approve=approve)
+        return agent_tools.equip(home, registry, name, block.rpartition("/")[2], approve=approve)
 
     write_edited(file, edited_at(file.flow, agent, edit), output, force)
 

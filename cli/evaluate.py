@@ -6,12 +6,12 @@ import typer
 from ..common.errors import UserError
 from ..common.text import counted, one_line
 from ..flows.document.file import FlowFile
-from ..lab.cases.companions import companions_of
+from ..lab.cases.sidecar_files import companions_of
 from ..lab.dataset.files import require_writable, write_dataset
 from ..lab.evaluating.evaluation import Evaluation, Variant, totals_text
 from ..lab.evaluating.variants import as_flow, on_each_model, varied
 from ..lab.notebook import Notebook, basis_of
-from ..lab.running.feed import read_for
+from ..lab.running.input_columns import read_for
 from ..lab.running.rows import RowOptions
 from ..lab.scoring.metrics import KINDS, Metric
 from ..runtime.flow_files import open_flow
@@ -39,7 +39,7 @@ from .options import (
 )
 from .row_progress import row_progress
 from .session import EXIT_RUN_FAILED, session, until_signal
-from .staging import staged
+from .stub_options import staged
 from .terminal import report, say, say_json, say_table, warn
 
 _KINDS = ", ".join(f"{kind}{argument and ':'}{argument}" for kind, argument in KINDS.items())

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from ..lab.cases.companions import Companions
+from ..lab.cases.sidecar_files import Companions
 from ..runtime.flow_files import export_flow, is_example, open_flow
 from .options import FlowArgument, Force, Output, require_free
 from .session import installed_blocks

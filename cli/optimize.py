@@ -7,12 +7,12 @@ from ..common.errors import UserError
 from ..flows.document.file import FlowFile
 from ..flows.engine.events import RunEvent, Said
 from ..flows.values.json_values import Values
-from ..lab.cases.companions import companions_of
+from ..lab.cases.sidecar_files import companions_of
 from ..lab.evaluating.applying import only_model_block, with_settings
 from ..lab.optimising.optimisation import Goal, Optimisation, Plan
 from ..lab.optimising.search_report import SearchReport, as_text_of
 from ..lab.optimising.task_file import TASK_BLOCK, read_task
-from ..lab.running.feed import read_for
+from ..lab.running.input_columns import read_for
 from ..lab.running.rows import RowOptions
 from ..runtime.flow_files import open_flow
 from ..runtime.time_travel import load_run
@@ -34,7 +34,7 @@ from .options import (
     require_free,
 )
 from .session import EXIT_RUN_FAILED, session, until_signal
-from .staging import staged
+from .stub_options import staged
 from .terminal import report, say, say_json, say_table, warn
 
 

@@ -6,10 +6,10 @@ import typer
 from ..common.errors import UserError
 from ..runtime import time_travel
 from ..runtime.time_travel import Unsure, UnsureActionsError, changed_source
-from .doubts import decided_at_terminal, decided_by_flags
 from .options import ActAgain, AllowHosts, AllowPublic, AsJson, AssumeDone, FlowFolder, MaxSteps, Model, Trace, pairs
 from .session import exit_status, session
 from .terminal import report
+from .uncertain_actions import decided_at_terminal, decided_by_flags
 
 
 def resume(

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ..common.errors import UserError
-from ..lab.running.allowance import Spent
+from ..lab.running.spending_limit import Spent
 from ..runtime.flow_files import open_flow
 from ..services.tools.servers import WORKBENCH
 from ..serving.limits import DEFAULT_PAGE_LIMITS, MAX_BODY_MB, MAX_RUNS, PageLimits

@@ -13,7 +13,7 @@ from ..common.errors import UserError
 from ..common.text import one_line
 from ..flows.document.file import FlowFile
 from ..flows.values.json_values import as_text
-from ..lab.cases.companions import companions_of
+from ..lab.cases.sidecar_files import companions_of
 from ..lab.running.rows import RowOptions
 from ..lab.table import review as reviewing
 from ..lab.table.batch import counts_text, estimate_text

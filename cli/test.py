@@ -10,8 +10,8 @@ from ..common.errors import UserError
 from ..common.files import user_path, write_atomically
 from ..common.text import counted
 from ..flows.document.flow import Flow
-from ..lab.cases.companions import CASES_SUFFIXES, Companions, cases_under, companions_of
 from ..lab.cases.report import Report, counts_of, headline, paid_for, reports_json
+from ..lab.cases.sidecar_files import CASES_SUFFIXES, Companions, cases_under, companions_of
 from ..lab.cases.suite import Suite, SuiteOptions
 from ..runtime.flow_files import open_flow
 from ..runtime.prices import cost_text
@@ -81,11 +81,11 @@ def keep(
     ] = None,
 ) -> None:
     """Keep a run as one of a flow's cases, with the replies that it has paid for."""
-    from ..lab.cases.keeping import Keeping
+    from ..lab.cases.from_run import CaseFromRun
 
     document, files = _opened(flow)
     with session() as terminal:
-        keeping = Keeping(terminal.workspace, load_run(terminal.workspace, run), document, files)
+        keeping = CaseFromRun(terminal.workspace, load_run(terminal.workspace, run), document, files)
         text = keeping.draft(name, [pairs([each], "--expect").popitem() for each in expect or ()])
         case = keeping.keep(text)
         objection = terminal.wait(keeping.objection(case))

@@ -15,7 +15,6 @@ from ..lab.watching.watcher import Watch, Watcher
 from ..runtime.flow_files import open_flow
 from ..services.models.chat import Progress
 from ..services.settings import folders
-from .doubts import decided_by_flags
 from .options import (
     ActAgain,
     AllowHosts,
@@ -36,6 +35,7 @@ from .options import (
 from .session import EXIT_RUN_FAILED, Session, session, until_signal
 from .table_options import Columns, SharedMessage, reading_of, require_output
 from .terminal import report, say, say_json
+from .uncertain_actions import decided_by_flags
 
 
 def watch(

@@ -15,7 +15,7 @@ from ..flows.blocks.outcome import Outcome
 from ..flows.checking.check import InvalidFlowError, problem_line
 from ..flows.document.paths import item_of
 from ..flows.engine.events import RunEvent
-from ..flows.engine.gate import Gate
+from ..flows.engine.pausing import Gate
 from ..flows.engine.record import RunRecord
 from ..flows.engine.run import Engine
 from ..flows.values.json_values import Values

@@ -8,8 +8,8 @@ from .canvas.canvas import dropped_files
 from .commands import running
 from .commands.actions import Actions
 from .commands.cases import CaseCommands
-from .commands.changing import ChangeCommands
 from .commands.files import FileCommands
+from .commands.proposals import ChangeCommands
 from .shell.docks import ARRANGEMENT_VERSION
 from .shell.frame import Frame
 from .shell.tab import FlowTab

@@ -48,7 +48,7 @@ class Unattended(BaseModel):
         return Watch(zone, source, output, schedule, pins=pins, limits=limits, runs_stale_rows=False)
 
 
-class Desk(BaseModel):
+class LabState(BaseModel):
     """How the lab was left."""
 
     dataset: Path | None = None
@@ -114,12 +114,12 @@ class Notebook:
         self._folder = folder
         self._unwritten: list[Score] = []
 
-    def desk(self) -> Desk:
+    def desk(self) -> LabState:
         with suppress(ValidationError):
-            return Desk.model_validate_json(self._read(_DESK))
-        return Desk()
+            return LabState.model_validate_json(self._read(_DESK))
+        return LabState()
 
-    def leave(self, desk: Desk) -> bool:
+    def leave(self, desk: LabState) -> bool:
         """Whether it will be found again."""
         with suppress(OSError, UserError, ValueError):
             if self._folder:
@@ -161,7 +161,7 @@ class Notebook:
         """As the flow is saved under another name. What the old name has stays with it too."""
         desk, scores = self.desk(), self.scores()
         self._folder, self._unwritten = folder, []
-        if desk != Desk():
+        if desk != LabState():
             self.leave(desk)
         known = {score.at for score in self.scores()}
         if added := [score for score in scores if score.at not in known]:

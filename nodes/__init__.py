@@ -17,7 +17,7 @@ from .data.variables import GetVariable, SetVariable
 from .documents.passages import Index, Retrieve
 from .documents.reading import ReadFiles
 from .documents.splitting import SplitDocuments
-from .documents.whole import WholeDocument
+from .documents.whole_document import WholeDocument
 from .events.counting import E_CTU
 from .events.latches import E_F_TRIG, E_R_TRIG, E_RS, E_SR
 from .events.routing import E_DEMUX, E_MERGE, E_PERMIT, E_REND, E_SELECT, E_SPLIT, E_SWITCH

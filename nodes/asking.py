@@ -17,7 +17,7 @@ from ..flows.values.json_values import JSON_SCHEMAS, Values, ValueType, convert
 from ..services.models.chat import ChatRequest, Message, NoImagesError, Reply, TooLongError, message
 from ..services.models.images import image_part
 from ..services.models.pool import ModelPool
-from ..services.models.reader import Convert, Synonyms, ask_for_json
+from ..services.models.structured_replies import Convert, Synonyms, ask_for_json
 from ..services.schemas.shapes import Schema
 from .prompting import environment_text
 

@@ -13,7 +13,7 @@ from ..flows.blocks.settings import BlockSettings, PinName, Prompt
 from ..flows.blocks.step import Step
 from ..flows.values.templates import variables
 from ..services.models.chat import Message, message
-from ..services.models.reader import UnreadableReplyError, choice_schema
+from ..services.models.structured_replies import UnreadableReplyError, choice_schema
 from .asking import ask
 from .prompting import IN_MESSAGE, filled, variable_pins
 

@@ -10,7 +10,7 @@ from ..flows.document.flow import BlockSpec, Flow
 from ..flows.document.own_types import body_of, edited_at, home_of, resolved, type_at
 from ..flows.document.paths import is_leaving, without_indexes
 from ..flows.editing import edits
-from ..flows.editing.retyping import Retyping
+from ..flows.editing.settings_edits import Retyping
 from ..flows.engine.record import RunRecord, StepRecord
 from ..flows.values.json_values import Values, from_typed, like
 from ..flows.values.templates import BRACED, PLACEHOLDER

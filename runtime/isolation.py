@@ -18,31 +18,31 @@ class IsolatedStores:
         self._open: dict[str, tuple[MemoryStore, DocumentStore]] = {}
 
     def of(self, request: Request) -> tuple[MemoryStore, DocumentStore]:
-        folder = self._folder / digest(request.own_shelf)
-        if request.own_shelf not in self._open:
-            self._open[request.own_shelf] = (MemoryStore(folder / "memory.db"), DocumentStore(folder / "documents.db"))
-        return self._open[request.own_shelf]
+        folder = self._folder / digest(request.namespace)
+        if request.namespace not in self._open:
+            self._open[request.namespace] = (MemoryStore(folder / "memory.db"), DocumentStore(folder / "documents.db"))
+        return self._open[request.namespace]
 
     def release(self, request: Request, *, delete: bool) -> None:
-        for store in self._open.pop(request.own_shelf, ()):
+        for store in self._open.pop(request.namespace, ()):
             store.close()
         if delete:
-            self.discard(request.own_shelf)
+            self.discard(request.namespace)
 
-    def discard(self, shelf: str) -> None:
-        for store in self._open.pop(shelf, ()):
+    def discard(self, namespace: str) -> None:
+        for store in self._open.pop(namespace, ()):
             store.close()
-        shutil.rmtree(self._folder / digest(shelf), ignore_errors=True)
+        shutil.rmtree(self._folder / digest(namespace), ignore_errors=True)
 
     def packed(self, request: Request) -> dict[str, bytes]:
         """Its files, to go on with on another machine."""
         self.release(request, delete=False)
-        return {path.name: path.read_bytes() for path in (self._folder / digest(request.own_shelf)).glob("*.db*")}
+        return {path.name: path.read_bytes() for path in (self._folder / digest(request.namespace)).glob("*.db*")}
 
     def unpack(self, request: Request, files: dict[str, bytes]) -> None:
         if files:
             self.release(request, delete=True)
-            (folder := self._folder / digest(request.own_shelf)).mkdir(parents=True)
+            (folder := self._folder / digest(request.namespace)).mkdir(parents=True)
             for name, content in files.items():
                 write_atomically(folder / Path(name).name, content)
 

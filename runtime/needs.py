@@ -14,7 +14,7 @@ from ..flows.document.own_types import body_of, resolved, used_types
 from .workspace import Workspace
 
 
-class Lack(NamedTuple):
+class UnmetNeed(NamedTuple):
     need: Need
     message: str
     # What supplies it in a terminal.
@@ -33,9 +33,9 @@ def needs_of(flow: Flow, registry: Registry) -> list[Need]:
     return [need for need in dict.fromkeys(needs) if not need.supplies and need not in supplied]
 
 
-def lacking(workspace: Workspace, needs: list[Need], user: str, source: str = "") -> list[Lack]:
+def unmet_needs(workspace: Workspace, needs: list[Need], user: str, source: str = "") -> list[UnmetNeed]:
     """`source` is the path of the flow's file. This contacts nobody, and opens no keyring."""
-    return [lack for need in needs if (lack := _lack(workspace, need, user, source))]
+    return [missing for need in needs if (missing := _lack(workspace, need, user, source))]
 
 
 def _plugins(flow: Flow, registry: Registry) -> Iterator[Need]:
@@ -45,35 +45,35 @@ def _plugins(flow: Flow, registry: Registry) -> Iterator[Need]:
                 yield Need("plugin", resolved(diagram, spec).type)
 
 
-def _lack(workspace: Workspace, need: Need, user: str, source: str) -> Lack | None:
+def _lack(workspace: Workspace, need: Need, user: str, source: str) -> UnmetNeed | None:
     settings, name, typed = workspace.models.settings, need.name, shlex.quote(need.name)
 
-    def lack(message: str, command: str) -> Lack:
-        return Lack(need, message, f"promptblocks {command}")
+    def missing(message: str, command: str) -> UnmetNeed:
+        return UnmetNeed(need, message, f"promptblocks {command}")
 
     match need.kind:
         case "model" if settings.current_name(name) not in ("", *settings.model_names, _default_name(workspace)):
-            return lack(f"There is no model named '{name}' here.", f"models stand-in {typed} MODEL")
+            return missing(f"There is no model named '{name}' here.", f"models stand-in {typed} MODEL")
         case "host" if not workspace.access.allows(name):
-            return lack(f"The host {name} is not allowed here.", f"tools allow {typed}")
+            return missing(f"The host {name} is not allowed here.", f"tools allow {typed}")
         case "secret":
             secret = next((each for each in settings.tools.secrets if each.name == name), None)
             if secret is None:
-                return lack(f"The secret '{name}' is not set up here.", f"tools secret {typed} --host HOST")
+                return missing(f"The secret '{name}' is not set up here.", f"tools secret {typed} --host HOST")
             if secret.variable and not os.environ.get(secret.variable):
-                return lack(
+                return missing(
                     f"The secret '{name}' comes from {secret.variable}, which is not set.", f"tools secret {typed}"
                 )
         case "server" if name not in workspace.servers.known:
-            return lack(f"The MCP server '{name}' is not set up here.", f"tools add {typed} --url URL")
+            return missing(f"The MCP server '{name}' is not set up here.", f"tools add {typed} --url URL")
         case "search" if not settings.tools.searxng:
-            return lack("No SearXNG instance is set up here.", "tools searxng URL")
+            return missing("No SearXNG instance is set up here.", "tools searxng URL")
         case "collection" if not workspace.documents.has_any(user, name):
-            return lack(f"The collection '{name}' is empty here.", f"documents add --collection {typed} FILE")
+            return missing(f"The collection '{name}' is empty here.", f"documents add --collection {typed} FILE")
         case "folder" if not workspace.folders.known(source):
-            return lack("The flow has no folder for its files here.", "run FLOW --folder DIR")
+            return missing("The flow has no folder for its files here.", "run FLOW --folder DIR")
         case "plugin":
-            return Lack(need, f"No installed plugin has the block type {name}.", "pip install PLUGIN")
+            return UnmetNeed(need, f"No installed plugin has the block type {name}.", "pip install PLUGIN")
     return None
 
 

@@ -16,12 +16,12 @@ from ..flows.document.flow import Flow
 from ..flows.editing import edits
 from ..flows.engine.earlier_actions import is_held
 from ..flows.engine.events import RunEvent, StepEnded
-from ..flows.engine.gate import Gate
 from ..flows.engine.network import Network
+from ..flows.engine.pausing import Gate
 from ..flows.engine.pending import action_line, unsure_actions
 from ..flows.engine.record import EffectRecord, RunRecord, StepRecord
+from ..flows.engine.replay import Script
 from ..flows.engine.run import Engine
-from ..flows.engine.script import Script
 from ..flows.journal.run_file import import_run
 from ..flows.values.json_paths import opened, value_at
 from ..flows.values.json_values import Values

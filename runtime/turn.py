@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from ..common.text import Encodings
 from ..flows.blocks.outcome import Outcome
 from ..flows.document.flow import Flow
-from ..flows.engine.gate import Gate
+from ..flows.engine.pausing import Gate
 from ..flows.engine.run import Engine
 from ..flows.journal.files import Attachable
 from ..flows.values.json_values import Values

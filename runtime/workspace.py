@@ -13,11 +13,11 @@ from ..flows.blocks.request import Request
 from ..flows.document.file import FlowFile
 from ..flows.document.flow import Flow
 from ..flows.engine.events import Listener
-from ..flows.engine.gate import Gate
 from ..flows.engine.network import Network
+from ..flows.engine.pausing import Gate
 from ..flows.engine.record import RunRecord
+from ..flows.engine.replay import Script
 from ..flows.engine.run import Engine
-from ..flows.engine.script import Script
 from ..flows.journal.store import Journal
 from ..flows.values.json_values import digest
 from ..services.documents.store import DocumentStore

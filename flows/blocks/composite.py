@@ -17,13 +17,13 @@ from .step import Step
 FAMILY = "Structure"
 
 
-class DoorSettings(BlockSettings):
+class InterfaceSettings(BlockSettings):
     events: tuple[DeclaredEvent, ...] = Field(default=(), description="The composite's event pins on this side.")
     data: tuple[DeclaredData, ...] = Field(default=(), description="Its data pins on this side.")
 
 
-class Door(Block[DoorSettings]):
-    Settings = DoorSettings
+class InterfaceBlock(Block[InterfaceSettings]):
+    Settings = InterfaceSettings
     family = FAMILY
 
     @property
@@ -41,7 +41,7 @@ class Door(Block[DoorSettings]):
         return carrying_faults(self.settings.events, self.settings.data)
 
 
-class Inputs(Door):
+class Inputs(InterfaceBlock):
     """Inside a composite, gives out what arrives at the composite's inputs.
 
     Outside one, `run --fire` can start a run at any of its events.
@@ -58,7 +58,7 @@ class Inputs(Door):
         step.fire(step.event)
 
 
-class Outputs(Door):
+class Outputs(InterfaceBlock):
     """Inside a composite, passes what it is given to the composite's outputs."""
 
     label = "Output"
@@ -94,8 +94,11 @@ class Composite(Block[BlockSettings], DeclaresPins, Opens):
             step.fire(step.event.removeprefix(LEAVING))
 
 
-def outside_of(doors: list[Door]) -> Pins:
-    way_in, way_out = (next((door for door in doors if door.role == role), None) for role in ("inputs", "outputs"))
+def outside_of(interfaces: list[InterfaceBlock]) -> Pins:
+    way_in, way_out = (
+        next((interface_block for interface_block in interfaces if interface_block.role == role), None)
+        for role in ("inputs", "outputs")
+    )
     return Pins(
         way_in.event_pins if way_in else (),
         way_out.event_pins if way_out else (),

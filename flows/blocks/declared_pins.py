@@ -11,14 +11,14 @@ from .pins import DataPin, EventPin
 from .settings import BlockSettings, JsonValue, PinName
 
 
-class Named(BlockSettings):
+class NamedEntry(BlockSettings):
     @model_validator(mode="before")
     @classmethod
     def _name_alone(cls, given: Any) -> Any:
         return {"name": given} if isinstance(given, str) else given
 
 
-class DeclaredEvent(Named):
+class DeclaredEvent(NamedEntry):
     name: PinName = "Event"
     carries: tuple[str, ...] | None = Field(
         default=None, description="The data pins that go with it (WITH), one a line. Left out, all of them."
@@ -29,7 +29,7 @@ class DeclaredEvent(Named):
         return EventPin(self.name, self.carries)
 
 
-class DeclaredData(Named):
+class DeclaredData(NamedEntry):
     name: PinName = "value"
     type: ValueType = "json"
     initial: JsonValue = Field(default=None, description="Its value before anything is written.")

@@ -15,7 +15,7 @@ from ..document.flow import WIRE_KINDS, BlockSpec, Flow
 from ..document.own_types import body_of, inner_type, resolved, tools_of, used_types
 from ..values.templates import BRACED
 from .block import AnyBlock, Block, Role
-from .composite import Composite, Door, Inputs, Outputs, outside_of
+from .composite import Composite, Inputs, InterfaceBlock, Outputs, outside_of
 from .pins import Pins
 from .protocols import ChecksAsTool, HoldsTools
 from .settings import BlockSettings
@@ -155,8 +155,10 @@ class Registry:
         if inner:
             body = body_of(flow, inner)
             names = [name for name in body.blocks if self.class_of(body, body.blocks[name].type) in (Inputs, Outputs)]
-            doors = (self._build(resolved(body, body.blocks[name]), None).block for name in names)
-            pins = outside_of([door for door in doors if isinstance(door, Door)])
+            interfaces = (self._build(resolved(body, body.blocks[name]), None).block for name in names)
+            pins = outside_of(
+                [interface_block for interface_block in interfaces if isinstance(interface_block, InterfaceBlock)]
+            )
         if inner != spec.type:
             return self._build(resolved(flow, spec), pins)
         block = Composite(BlockSettings())

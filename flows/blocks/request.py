@@ -40,7 +40,7 @@ class Request:
     isolated: bool = False
     # For an alias, or "" for the default, the model that this run uses in its place.
     models: dict[str, str] = field(default_factory=dict)
-    # Isolated runs with the same shelf share their memory and documents. By default, each message has its own.
+    # Isolated runs with the same `namespace` share their memory and documents. This is its name in stored runs.
     shelf: str = ""
     # By block: what stands in for its steps, and what its questions are answered. The last of each list repeats.
     # The answers under `*` are for any other block.
@@ -59,6 +59,6 @@ class Request:
     afresh: bool = False
 
     @property
-    def own_shelf(self) -> str:
+    def namespace(self) -> str:
         """What its memory and documents are kept under, if it is isolated."""
         return self.shelf or self.id

@@ -8,7 +8,7 @@ from ..values.json_values import Values
 from .figure_set import Figures, WireKey, output_of
 from .figures import Figure
 from .geometry import Box, Point, Points
-from .routing import DRAG_EFFORT, FULL_EFFORT, Ends, Router
+from .routing import DRAG_EFFORT, FULL_EFFORT, Router, WireEnds
 from .spacing import has_room, spaced
 
 # A larger note is a backdrop, which nothing makes way for.
@@ -28,7 +28,7 @@ class Diagram:
         self._router: Router[WireKey] = Router()
         self._solid: dict[str, Box] = {}
         # The ends of the wires that are always drawn, and of those that come with a selection.
-        self._ends: dict[WireKey, Ends] = {}
+        self._ends: dict[WireKey, WireEnds] = {}
         self._on_selection: list[Wire] = []
 
     @property
@@ -95,10 +95,10 @@ class Diagram:
         changed = [name for name, box in boxes.items() if self._solid.get(name) != box]
         return len(changed) <= _FEW and all(has_room(name, boxes) for name in changed)
 
-    def _ends_of(self, key: WireKey, boxes: dict[str, Box]) -> Ends:
+    def _ends_of(self, key: WireKey, boxes: dict[str, Box]) -> WireEnds:
         kind, wire = key
         source, target = boxes[wire.source], boxes[wire.target]
         x1, y1 = self.figures[wire.source].ports[kind, "out", output_of(kind, wire)]
         x2, y2 = self.figures[wire.target].ports[kind, "in", wire.input]
         start, end = (source.left + x1, source.top + y1), (target.left + x2, target.top + y2)
-        return Ends(start, end, wire.source, wire.target, kind == "data")
+        return WireEnds(start, end, wire.source, wire.target, kind == "data")

@@ -11,7 +11,7 @@ from ..blocks.registry import Built
 from ..blocks.titles import event_words
 from ..document.flow import WIRE_KINDS, View, WireKind
 from .geometry import Point
-from .lettering import Line, TextSpan, spans_of, text_width, wrapped
+from .text_wrapping import Line, TextSpan, spans_of, text_width, wrapped
 
 PinKey = tuple[WireKind, Side, str]
 _SIDES: tuple[Side, ...] = ("in", "out")

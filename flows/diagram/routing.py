@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from .curves import rounded, sweep
 from .geometry import Box, Obstacles, Point, Points
-from .maze import ASIDE, CLEARANCE, MARGIN, Effort, way_through
+from .path_search import ASIDE, CLEARANCE, MARGIN, Effort, way_through
 from .spacing import MIN_GAP_X
 from .tracks import TRACK_GAP, Stretch, Tracks, stretches_of
 
@@ -22,7 +22,7 @@ _LOOP_DEPTH = 400
 _MAX_CHANGES = 24
 
 
-class Ends(NamedTuple):
+class WireEnds(NamedTuple):
     start: Point
     end: Point
     # The boxes that it leaves and enters.
@@ -33,7 +33,7 @@ class Ends(NamedTuple):
 
 
 class _Route(NamedTuple):
-    ends: Ends
+    ends: WireEnds
     points: Points
     # All that was looked at to find it. While nothing changes there, it would be found again.
     area: Box
@@ -68,7 +68,9 @@ class Router(Generic[KeyT]):
     def plain(self) -> list[KeyT]:
         return [key for key, route in self._routes.items() if route.is_plain]
 
-    def route(self, boxes: dict[str, Box], wires: Mapping[KeyT, Ends], steps: int = FULL_EFFORT) -> dict[KeyT, Points]:
+    def route(
+        self, boxes: dict[str, Box], wires: Mapping[KeyT, WireEnds], steps: int = FULL_EFFORT
+    ) -> dict[KeyT, Points]:
         """A wire that keeps its course gives the very same points again."""
         moved, rerouted = _Changes(self._obstacles.update(boxes)), _Changes([])
         routes, retry, effort = self._routes, self._hurried if steps == FULL_EFFORT else set(), Effort(steps)
@@ -96,7 +98,7 @@ class Router(Generic[KeyT]):
             tracks.take(routes[key].stretches)
         return {key: route.points for key, route in routes.items()}
 
-    def _find(self, ends: Ends, tracks: Tracks, effort: Effort) -> _Route:
+    def _find(self, ends: WireEnds, tracks: Tracks, effort: Effort) -> _Route:
         start, end = ends.start, ends.end
         span, direct = Box.around((start, end)), sweep(start, end)
         area = span.grown(MARGIN)
@@ -124,7 +126,7 @@ class Router(Generic[KeyT]):
         # It is tried again only when one of its ends moves, or every edit of a tangle would be slow.
         return _Route(ends, direct, Box(*start, *start), [], is_direct=True, is_plain=True)
 
-    def _by_a_lane(self, ends: Ends, area: Box, tracks: Tracks, effort: Effort) -> Points | None:
+    def _by_a_lane(self, ends: WireEnds, area: Box, tracks: Tracks, effort: Effort) -> Points | None:
         """A sweep to a free height, a straight run past the boxes between, and a sweep to the end."""
         (x1, y1), (x2, y2) = ends.start, ends.end
         if x2 - x1 < 2 * _BENDS[0]:
@@ -141,7 +143,7 @@ class Router(Generic[KeyT]):
                     return points
         return None
 
-    def _round_below(self, ends: Ends, area: Box, tracks: Tracks, effort: Effort) -> Points | None:
+    def _round_below(self, ends: WireEnds, area: Box, tracks: Tracks, effort: Effort) -> Points | None:
         """A loop goes back under all that it encloses."""
         (x1, y1), (x2, y2) = ends.start, ends.end
         source, target = self._obstacles.boxes[ends.source], self._obstacles.boxes[ends.target]
@@ -165,21 +167,21 @@ class Router(Generic[KeyT]):
         is_known = area.grown(_LOOP_DEPTH - ASIDE).contains(Box.around(corners))
         return rounded(corners) if is_known and not is_blocked else None
 
-    def _by_the_maze(self, ends: Ends, area: Box, tracks: Tracks, effort: Effort) -> Points | None:
+    def _by_the_maze(self, ends: WireEnds, area: Box, tracks: Tracks, effort: Effort) -> Points | None:
         corners = way_through(ends.start, ends.end, area, self._obstacles.within(area).values(), tracks, effort)
         return rounded(corners) if corners else None
 
-    def _others_within(self, area: Box, ends: Ends) -> list[Box]:
+    def _others_within(self, area: Box, ends: WireEnds) -> list[Box]:
         return [box for name, box in self._obstacles.within(area).items() if name not in (ends.source, ends.target)]
 
 
-def _turn(ends: Ends) -> tuple[int, bool, float, Point, Point]:
+def _turn(ends: WireEnds) -> tuple[int, bool, float, Point, Point]:
     """Short wires first and backward ones last, so that the longer ones go round them."""
     distance = ends.end[0] - ends.start[0]
     return ends.rank, distance < 0, abs(distance), ends.start, ends.end
 
 
-def _lanes(ends: Ends, boxes: list[Box], area: Box, tracks: Tracks, effort: Effort) -> Iterator[float]:
+def _lanes(ends: WireEnds, boxes: list[Box], area: Box, tracks: Tracks, effort: Effort) -> Iterator[float]:
     (x1, y1), (x2, y2) = ends.start, ends.end
     heights = {y1, y2}
     for box in boxes:

@@ -35,8 +35,8 @@ def pack(flow: Flow, registry: Registry, keys: Collection[str], type_name: str) 
     _require_packable(flow, registry, keys)
     part, inside = edits.excerpt(flow, keys), set(keys)
     name = name_for(type_name, flow.blocks.keys() - inside)
-    way_in, way_out = (free_name(door, part.blocks) for door in ("inputs", "outputs"))
-    doors: dict[str, Values] = {way_in: {}, way_out: {}}
+    way_in, way_out = (free_name(interface_block, part.blocks) for interface_block in ("inputs", "outputs"))
+    interfaces: dict[str, Values] = {way_in: {}, way_out: {}}
     inner: dict[str, tuple[str, ...]] = {}
     outer: dict[str, tuple[str, ...]] = {}
     for kind in WIRE_KINDS:
@@ -46,8 +46,10 @@ def pack(flow: Flow, registry: Registry, keys: Collection[str], type_name: str) 
         # One pin for each source keeps every wire's place in the order, and so the order of events.
         pins_in = _pin_names(((wire.source, wire.pin), wire.input, wire.source) for wire in entering)
         pins_out = _pin_names(((wire.source, wire.pin), wire.pin, wire.source) for wire in leaving)
-        for door, pins in ((way_in, pins_in), (way_out, pins_out)):
-            doors[door][kind] = [_declared(flow, registry, kind, source, pin) for source, pin in pins.items()]
+        for interface_block, pins in ((way_in, pins_in), (way_out, pins_out)):
+            interfaces[interface_block][kind] = [
+                _declared(flow, registry, kind, source, pin) for source, pin in pins.items()
+            ]
         within, around = [], []
         for wire in wires:
             # The whole value crosses the edge, so that a path is still followed where it is read.
@@ -65,7 +67,8 @@ def pack(flow: Flow, registry: Registry, keys: Collection[str], type_name: str) 
         inner[kind], outer[kind] = (tuple(dict.fromkeys(map(str, found))) for found in (within, around))
     xs, ys = ([position[axis] for position in part.layout.values()] or [0] for axis in (0, 1))
     body = part.changed(
-        blocks={way_in: _door(Inputs, doors[way_in]), **part.blocks, way_out: _door(Outputs, doors[way_out])}, **inner
+        blocks={way_in: _door(Inputs, interfaces[way_in]), **part.blocks, way_out: _door(Outputs, interfaces[way_out])},
+        **inner,
     )
     rest = edits.remove(flow, inside)
     rest = rest.changed(blocks=rest.blocks | {name: BlockSpec(type=type_name)}, **outer)
@@ -83,13 +86,17 @@ def _unpacked(flow: Flow, registry: Registry, name: str) -> tuple[Flow, list[str
         raise UserError(f"'{name}' is not a composite, so there is nothing to unpack.")
     _require_unpackable(flow, registry, name)
     body = body_of(flow, spec.type)
-    doors = {block for block in body.blocks if registry.role_of(body, block) in ("inputs", "outputs")}
-    body = _handed_on(body, doors, _typed_into(flow, registry, name))
-    given_out = {pin: value for door in doors for pin, value in _typed_into(body, registry, door, False).items()}
-    part, rest = edits.remove(body, doors), edits.remove(_handed_on(flow, {name}, given_out), [name])
+    interfaces = {block for block in body.blocks if registry.role_of(body, block) in ("inputs", "outputs")}
+    body = _handed_on(body, interfaces, _typed_into(flow, registry, name))
+    given_out = {
+        pin: value
+        for interface_block in interfaces
+        for pin, value in _typed_into(body, registry, interface_block, False).items()
+    }
+    part, rest = edits.remove(body, interfaces), edits.remove(_handed_on(flow, {name}, given_out), [name])
     corner = flow.layout.get(name, (0, 0))
     merged, names = edits.inserted(_making_room(rest, part, corner), part, corner)
-    wires = {kind: _joined(flow.wires(kind), body.wires(kind), name, doors, names) for kind in WIRE_KINDS}
+    wires = {kind: _joined(flow.wires(kind), body.wires(kind), name, interfaces, names) for kind in WIRE_KINDS}
     return merged.changed(**wires), list(names.values())
 
 
@@ -193,7 +200,7 @@ def _making_room(flow: Flow, part: Flow, corner: Position) -> Flow:
 
 
 def _joined(
-    outer: Iterable[Wire], inner: Iterable[Wire], name: str, doors: set[str], names: Mapping[str, str]
+    outer: Iterable[Wire], inner: Iterable[Wire], name: str, interfaces: set[str], names: Mapping[str, str]
 ) -> tuple[str, ...]:
     """Each path of wires through the composite's edge as one wire, in the order that events take them."""
     # A pin on the edge is keyed with no block's name: ("in", pin) or ("out", pin) after an empty one.
@@ -202,8 +209,10 @@ def _joined(
         source = ("", "out", wire.pin) if wire.source == name else (wire.source, wire.pin)
         hops[source].append((wire.path, ("", "in", wire.input) if wire.target == name else wire[2:]))
     for wire in inner:
-        source = ("", "in", wire.pin) if wire.source in doors else (names.get(wire.source, wire.source), wire.pin)
-        target = ("", "out", wire.input) if wire.target in doors else (names.get(wire.target, wire.target), wire.input)
+        source = ("", "in", wire.pin) if wire.source in interfaces else (names.get(wire.source, wire.source), wire.pin)
+        target = (
+            ("", "out", wire.input) if wire.target in interfaces else (names.get(wire.target, wire.target), wire.input)
+        )
         hops[source].append((wire.path, target))
 
     def ends(pin: _Spot, path: _Path, passed: frozenset[_Spot]) -> Iterable[tuple[_Path, _Spot]]:

@@ -43,28 +43,31 @@ def _door(body: Flow, registry: Registry, role: str) -> str:
 
 
 def _with_item(body: Flow, registry: Registry, pin: str) -> Flow:
-    door = _door(body, registry, "inputs")
-    settings = body.blocks[door].settings
+    interface_block = _door(body, registry, "inputs")
+    settings = body.blocks[interface_block].settings
     others = [each for each in settings.get("data", ()) if each["name"] not in (pin, _ITEM)]
     wires = (
-        wire.leaving(door, _ITEM) if (wire.source, wire.pin) == (door, pin) else wire for wire in body.wires("data")
+        wire.leaving(interface_block, _ITEM) if (wire.source, wire.pin) == (interface_block, pin) else wire
+        for wire in body.wires("data")
     )
-    spec = body.blocks[door].model_copy(
+    spec = body.blocks[interface_block].model_copy(
         update={"settings": settings | {"data": [{"name": _ITEM, "type": "json"}, *others]}}
     )
-    return body.changed(blocks=body.blocks | {door: spec}, data=tuple(map(str, wires)))
+    return body.changed(blocks=body.blocks | {interface_block: spec}, data=tuple(map(str, wires)))
 
 
 def _with_result(body: Flow, registry: Registry) -> Flow:
     """Nothing followed the blocks, so what the last of them gives is the item's result."""
-    door, followed = _door(body, registry, "outputs"), {wire.source for wire in body.wires("events")}
+    interface_block, followed = _door(body, registry, "outputs"), {wire.source for wire in body.wires("events")}
     events, data = [], []
-    for name in (name for name in body.blocks if name not in followed and name != door):
+    for name in (name for name in body.blocks if name not in followed and name != interface_block):
         block = registry.build(body, name).block
         for event in (event for event in (block.pins.names("events", "out") if block else ()) if event != ERROR):
-            events.append(str(Wire(name, event, door, "Output")))
-            data += [str(Wire(name, pin, door, _RESULT))] if block and (pin := value_with(block, event)) else []
+            events.append(str(Wire(name, event, interface_block, "Output")))
+            data += (
+                [str(Wire(name, pin, interface_block, _RESULT))] if block and (pin := value_with(block, event)) else []
+            )
     settings = {"events": [{"name": "Output"}], "data": [{"name": _RESULT, "type": "json"}]}
-    spec = body.blocks[door].model_copy(update={"settings": settings})
+    spec = body.blocks[interface_block].model_copy(update={"settings": settings})
     wired = {"events": (*body.events, *events), "data": (*body.data, *dict.fromkeys(data))}
-    return body.changed(blocks=body.blocks | {door: spec}, **wired) if events else body
+    return body.changed(blocks=body.blocks | {interface_block: spec}, **wired) if events else body

@@ -24,7 +24,7 @@ from ..document.own_types import (
     with_body,
 )
 from ..values.json_values import Values, as_text, copied
-from . import edits, grouping, hops, looping
+from . import auto_wiring, edits, grouping, looping
 from .replacing import replace_block
 from .wiring import End, wire_between
 
@@ -153,15 +153,15 @@ class _Patch:
                 return home
             wire_between(home, self._registry, End(*wire[:2], kind, "out"), End(*wire[2:], kind, "in"))
             if kind == "events":
-                wired = hops.connect(home, self._registry, wire)
+                wired = auto_wiring.connect(home, self._registry, wire)
                 self._brought |= {(outer, each) for each in wired.wires("data")[len(home.data) :]}
                 return wired
             # Where one event leads in, a value that is named takes the place of one that was only taken for obvious.
             has_one_way_in = sum(each.target == wire.target for each in home.wires("events")) == 1
-            rivals = [
+            competitors = [
                 each for place, each in self._brought if place == outer and each[2:] == wire[2:] and has_one_way_in
             ]
-            return edits.connect(edits.remove(home, wires=[("data", str(each)) for each in rivals]), kind, wire)
+            return edits.connect(edits.remove(home, wires=[("data", str(each)) for each in competitors]), kind, wire)
 
         self._edit_inside(outer, connect)
 
@@ -172,7 +172,7 @@ class _Patch:
             kinds: list[WireKind] = [kind for kind in ("events", "data") if str(wire) in home.wire_texts(kind)]
             if not kinds:
                 raise UserError(f"There is no wire '{wire}'.{suggest(str(wire), (*home.events, *home.data))}")
-            return hops.remove(home, self._registry, (), [(kinds[0], str(wire))])
+            return auto_wiring.remove(home, self._registry, (), [(kinds[0], str(wire))])
 
         self._edit_inside(outer, disconnect)
 
@@ -192,7 +192,9 @@ class _Patch:
         if self._holds_tools(path.rpartition("/")[0]):
             self._change_tool(path, lambda _: None)
         else:
-            self.flow = edited_at(self.flow, path, lambda home, name: hops.remove(home, self._registry, [name], ()))
+            self.flow = edited_at(
+                self.flow, path, lambda home, name: auto_wiring.remove(home, self._registry, [name], ())
+            )
 
     def _replace(self, path: str, edit: Values) -> None:
         spec = BlockSpec(type=self._type_in(edit), settings=edit.get("settings", {}))

@@ -9,7 +9,7 @@ from .instances import Delivery, Instance, RunningStep, Scope
 from .network import Node
 
 
-class Wall(Instance):
+class BoundaryInstance(Instance):
     """One face of the wall: the composite from outside, or one of the two blocks that stand for it inside."""
 
     def __init__(self, scope: Scope, node: Node) -> None:
@@ -54,7 +54,7 @@ class Wall(Instance):
         return deliveries
 
 
-class WayOut(Wall):
+class OutputsInstance(BoundaryInstance):
     def sample(self, event: str, environment: Environment) -> Delivery:
         delivery = super().sample(event, environment)
         if self.scope.owner:
@@ -62,7 +62,7 @@ class WayOut(Wall):
         return delivery
 
 
-class Shell(Wall):
+class Shell(BoundaryInstance):
     def opened(self) -> Scope:
         is_new, body = self.body is None, super().opened()
         if is_new and (way_in := self.other_face()):
@@ -93,7 +93,7 @@ class Shell(Wall):
                 self.home.results, self.home.reached_exit = self.home.results | step.outcome.outputs, True
             way_out = self.body.instances.get(self.body.network.way_out or "") if self.body else None
             return self.give_out(way_out, step, step.event.removeprefix(LEAVING), environment)
-        if isinstance(way_in := self.other_face(), Wall):
+        if isinstance(way_in := self.other_face(), BoundaryInstance):
             way_in.scope.entered_by = step.number
             return way_in.give_out(self, step, step.event, environment)
         return []
@@ -102,4 +102,4 @@ class Shell(Wall):
 def class_for(node: Node) -> type[Instance]:
     if node.body:
         return Shell
-    return {"inputs": Wall, "outputs": WayOut}.get(node.block.role or "", Instance)
+    return {"inputs": BoundaryInstance, "outputs": OutputsInstance}.get(node.block.role or "", Instance)

@@ -18,7 +18,7 @@ from .staging import HeldBackError
 
 
 @dataclass
-class Past:
+class RecordedEffects:
     """The effects that an earlier run recorded for this step."""
 
     effects: list[EffectRecord] = field(default_factory=list)
@@ -55,9 +55,9 @@ class _Underway:
 
 
 class Effects:
-    def __init__(self, run: RunState, step: RunningStep, past: Past | None) -> None:
+    def __init__(self, run: RunState, step: RunningStep, past: RecordedEffects | None) -> None:
         self._run, self._step = run, step
-        self._past = past or Past()
+        self._past = past or RecordedEffects()
         self._reserved = {effect.start.position for effect in self._past.effects}
         self._next_position = 0
 

@@ -11,17 +11,17 @@ from ..blocks.step import FlowResult, Perform, ServiceT
 from ..document.flow import BlockSpec, Flow, OwnType
 from ..values.json_values import Values, copied
 from .children import Children
-from .effects import Effects, Past
+from .effects import Effects, RecordedEffects
 from .events import IDEMPOTENT
 from .instances import Delivery, RunningStep
 from .run_state import RunState
 
 
 class LiveStep(RunningStep):
-    def __init__(self, run: RunState, number: int, delivery: Delivery, past: Past | None) -> None:
+    def __init__(self, run: RunState, number: int, delivery: Delivery, past: RecordedEffects | None) -> None:
         RunningStep.__init__(self, number, delivery)
         self._run = run
-        self._past = Past(forced=delivery.forced) if delivery.forced else past
+        self._past = RecordedEffects(forced=delivery.forced) if delivery.forced else past
         self._effects: Effects | None = None
 
     @property

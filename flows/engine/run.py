@@ -15,14 +15,14 @@ from ..document.flow import Flow
 from ..document.paths import FAILED_INSIDE, without_indexes
 from ..values.json_values import copied
 from ..values.variables import apply_changes
-from .effects import Past
+from .effects import RecordedEffects
 from .endings import unreached_exit
 from .environment import Environment
 from .events import Failure, Listener, RunEnded, RunStarted, Said, StepStarted
-from .gate import Gate
 from .instances import Delivery, Scope
 from .live_step import LiveStep
 from .network import Network
+from .pausing import Gate
 from .record import RunRecord
 from .run_state import RunState
 from .stubs import failure_of
@@ -32,7 +32,7 @@ _STEPS_BETWEEN_YIELDS = 200
 _SETTLING_TURNS = 20
 
 
-class Lead(Protocol):
+class ReplayDriver(Protocol):
     """Takes a run through its recorded past, before it goes live."""
 
     def opening(self, flow: Flow, request: Request) -> RunStarted: ...
@@ -48,7 +48,7 @@ class Engine(RunState):
         services: Sequence[object] = (),
         listeners: Sequence[Listener] = (),
         gate: Gate | None = None,
-        script: Lead | None = None,
+        script: ReplayDriver | None = None,
         pinned: Mapping[str, Outcome] | None = None,
     ) -> None:
         super().__init__(network, request, services, listeners)
@@ -136,7 +136,7 @@ class Engine(RunState):
         return self.staging.answer_one(self.queues) or self.queues.answer_as_before(self.earlier_answers, self.afresh)
 
     def start(
-        self, delivery: Delivery, past: Past | None = None, at: float | None = None, run_handler: bool = True
+        self, delivery: Delivery, past: RecordedEffects | None = None, at: float | None = None, run_handler: bool = True
     ) -> LiveStep:
         instance = delivery.instance
         instance.take(delivery)

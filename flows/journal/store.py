@@ -46,10 +46,10 @@ class NoSuchRunError(UserError):
 
 
 class Journal:
-    def __init__(self, path: Path, discard_shelf: Callable[[str], object] = len) -> None:
+    def __init__(self, path: Path, discard_namespace: Callable[[str], object] = len) -> None:
         """`discard_shelf` deletes the memory that some runs had to themselves, once the last of them is deleted."""
         self.path = path
-        self._discard_shelf = discard_shelf
+        self._discard_namespace = discard_namespace
         # By a flow's name, the file that this process has read it from.
         self.sources: dict[str, Path] = {}
         self._store = Store(path, "the run journal", MIGRATIONS)
@@ -179,10 +179,10 @@ class Journal:
         self._store.close()
         self._owners.close()
 
-    def _discard(self, files: list[str], shelves: list[str]) -> None:
+    def _discard(self, files: list[str], namespaces: list[str]) -> None:
         self.files.discard(files)
-        for shelf in shelves:
-            self._discard_shelf(shelf)
+        for namespace in namespaces:
+            self._discard_namespace(namespace)
         self._store.empty_log()
 
     def _status(self, row: Row) -> RunStatus:
@@ -248,10 +248,10 @@ def _find(database: Database, run: str) -> Row:
 
 def _delete(database: Database, numbers: list[int]) -> tuple[list[str], list[str]]:
     """Returns the attached files and the shelves that no run has any more."""
-    attached, shelves = set(), set()
+    attached, namespaces = set(), set()
     for number in numbers:
-        run, shelf = database.execute("SELECT id, shelf FROM runs WHERE number = ?", [number]).fetchone()
-        shelves |= {shelf} - {None}
+        run, namespace = database.execute("SELECT id, shelf FROM runs WHERE number = ?", [number]).fetchone()
+        namespaces |= {namespace} - {None}
         # A batch must still know that the row has acted.
         if database.execute("SELECT 1 FROM effects WHERE run = ? AND NOT repeatable", [number]).fetchone():
             database.execute("UPDATE row_tries SET may_have_acted = 1 WHERE run = ?", [run])
@@ -264,7 +264,7 @@ def _delete(database: Database, numbers: list[int]) -> tuple[list[str], list[str
         database.execute("DELETE FROM runs WHERE number = ?", [number])
     return (
         [key for key in attached if not database.execute("SELECT 1 FROM run_files WHERE hash = ?", [key]).fetchone()],
-        [key for key in shelves if not database.execute("SELECT 1 FROM runs WHERE shelf = ?", [key]).fetchone()],
+        [key for key in namespaces if not database.execute("SELECT 1 FROM runs WHERE shelf = ?", [key]).fetchone()],
     )
 
 

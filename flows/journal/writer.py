@@ -150,7 +150,7 @@ class JournalWriter:
                 )
                 row = (event.run, *flow, *given, event.started_at, origin, step, well_formed(request.conversation))
                 source = self._sources.get(event.flow.run_name)
-                row += (source and well_formed(str(source)), request.own_shelf if request.isolated else None)
+                row += (source and well_formed(str(source)), request.namespace if request.isolated else None)
                 database.execute(
                     "INSERT INTO runs (id, flow, flow_name, request, message, user, started_at, forked_from,"
                     " fork_step, conversation, source, shelf, status) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,'running')",

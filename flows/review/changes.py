@@ -124,7 +124,7 @@ def _wires(kind: WireKind, left: Flow, right: Flow, names: Mapping[str, str], re
     old, new = Counter(before), Counter(after)
     yield from (Change("removed", _WIRES[kind], text) for text in (old - new).elements())
     yield from (Change("added", _WIRES[kind], text) for text in (new - old).elements())
-    was, now = (_rivals(kind, texts, old & new) for texts in (before, after))
+    was, now = (_competing_wires(kind, texts, old & new) for texts in (before, after))
     for pin, ends in now.items():
         if ends != was[pin] and (
             kind == "events" or _starter(right, was[pin], registry) != _starter(right, ends, registry)
@@ -132,7 +132,7 @@ def _wires(kind: WireKind, left: Flow, right: Flow, names: Mapping[str, str], re
             yield Change("reordered", "output" if kind == "events" else "input", pin, "wires", was[pin], ends)
 
 
-def _rivals(kind: WireKind, texts: list[str], kept: Counter[str]) -> dict[str, list[str]]:
+def _competing_wires(kind: WireKind, texts: list[str], kept: Counter[str]) -> dict[str, list[str]]:
     """Order counts only among the event wires out of one pin, and among the data wires into one."""
     ends: dict[str, list[str]] = defaultdict(list)
     for text in texts:

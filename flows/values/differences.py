@@ -15,7 +15,7 @@ ABSENT: Any = object()
 Pairing = Callable[[list[Any], list[Any]], Iterable[tuple[int | None, int | None]]]
 
 
-class Unlike(NamedTuple):
+class ValueDifference(NamedTuple):
     place: str
     then: Any
     now: Any
@@ -34,7 +34,7 @@ def _by_position(then: list[Any], now: list[Any]) -> Iterable[tuple[int | None, 
     return zip_longest(range(len(then)), range(len(now)))
 
 
-def unlike_parts(then: Any, now: Any, place: str = "", pairing: Pairing = _by_position) -> Iterator[Unlike]:
+def unlike_parts(then: Any, now: Any, place: str = "", pairing: Pairing = _by_position) -> Iterator[ValueDifference]:
     """The innermost parts that differ. An item goes by its index in `now`, unless it is gone."""
     if isinstance(then, list) and isinstance(now, list):
         for old, new in pairing(then, now):
@@ -45,10 +45,10 @@ def unlike_parts(then: Any, now: Any, place: str = "", pairing: Pairing = _by_po
             inner = f"{place}.{key}" if place else key
             yield from unlike_parts(then.get(key, ABSENT), now.get(key, ABSENT), inner, pairing)
     elif then != now or isinstance(then, bool) != isinstance(now, bool):
-        yield Unlike(place, then, now)
+        yield ValueDifference(place, then, now)
 
 
-def _in_words(unlike: Unlike) -> str:
+def _in_words(unlike: ValueDifference) -> str:
     place, then, now = unlike
     if now is ABSENT:
         return f"{place} is gone, and was {_excerpt(then)}"

@@ -8,14 +8,14 @@ from ...flows.diagram.figure_set import Figures
 from ...flows.diagram.figures import Figure, PinKey
 from ...flows.diagram.geometry import Box
 from ...flows.document.flow import Flow, Wire, WireKind
-from ...flows.editing import edits, equipping, hops
+from ...flows.editing import agent_tools, auto_wiring, edits
 from ...flows.editing.wiring import End, first_fitting_pin, wire_between
 from ..widgets.picker import Option, Picker
 from .board import Board
 from .catalogue import BlockCatalogue
 
 
-class Adding:
+class BlockAdder:
     def __init__(self, canvas: Board, catalogue: BlockCatalogue) -> None:
         self._canvas, self._document, self.catalogue = canvas, catalogue.document, catalogue
 
@@ -45,13 +45,13 @@ class Adding:
         try:
             flow, name = self.catalogue.added(key, (0, 0), canvas.as_drawn())
             holder = canvas.block_at(at) if at is not None and start is None else None
-            if holder and equipping.takes_as_tool(flow, document.registry, holder.key, name):
-                flow, name = equipping.equip(flow, document.registry, holder.key, name), holder.key
+            if holder and agent_tools.takes_as_tool(flow, document.registry, holder.key, name):
+                flow, name = agent_tools.equip(flow, document.registry, holder.key, name), holder.key
             elif start and start.block in document.flow.blocks:
                 flow = self._after(flow, name, start, at)
             else:
                 flow = self._alone(flow, name, at)
-                if aimed_at and hops.fits_into(flow, document.registry, name, aimed_at.wire):
+                if aimed_at and auto_wiring.fits_into(flow, document.registry, name, aimed_at.wire):
                     flow = self.inserted(flow, name, aimed_at.wire)
             document.apply(f"Add {name}", flow)
         except UserError as error:
@@ -63,11 +63,13 @@ class Adding:
 
     def connected(self, flow: Flow, kind: WireKind, wire: Wire) -> Flow:
         return (
-            hops.connect(flow, self._document.registry, wire) if kind == "events" else edits.connect(flow, kind, wire)
+            auto_wiring.connect(flow, self._document.registry, wire)
+            if kind == "events"
+            else edits.connect(flow, kind, wire)
         )
 
     def inserted(self, flow: Flow, name: str, wire: Wire) -> Flow:
-        flow = hops.insert(flow, self._document.registry, name, wire)
+        flow = auto_wiring.insert(flow, self._document.registry, name, wire)
         way_in = next(other.input for other in flow.wires("events") if other.target == name)
         diagram, figure = self._canvas.drawing.diagram, self._figure_of(flow, name)
         return edits.move(flow, placing.within(diagram, wire, name, figure, ("events", "in", way_in)))

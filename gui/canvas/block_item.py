@@ -8,8 +8,8 @@ from ...flows.blocks.pins import Side
 from ...flows.diagram.figures import CARD_ROW, Figure, PinKey
 from ...flows.editing.wiring import End
 from ..theme import family_colour, theme
+from .block_appearance import DETAIL_ZOOM, BlockAppearance, RunHighlight, Unreached
 from .card_painting import paint_card
-from .looks import DETAIL_ZOOM, Face, Glow, Unreached
 from .painting import halo_of, paint_badges, paint_unreached
 from .pins_painting import paint_with_pins
 
@@ -21,21 +21,21 @@ _MARGIN = 14.0
 class BlockItem(QGraphicsRectItem):
     """Qt asks each item for its bounds at every frame. A rectangle item answers with no call into Python."""
 
-    def __init__(self, name: str, figure: Figure, face: Face) -> None:
+    def __init__(self, name: str, figure: Figure, face: BlockAppearance) -> None:
         super().__init__()
         self.key, self.figure, self.face = name, figure, face
-        self.glow, self.unreached = Glow(), Unreached()
+        self.glow, self.unreached = RunHighlight(), Unreached()
         self.hovered = False
         self.setFlags(QGraphicsItem.GraphicsItemFlag.ItemIsSelectable | QGraphicsItem.GraphicsItemFlag.ItemIsMovable)
         self.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
         self.set_look(figure, face)
 
-    def set_look(self, figure: Figure, face: Face) -> None:
+    def set_look(self, figure: Figure, face: BlockAppearance) -> None:
         self.figure, self.face = figure, face
         self.setRect(-_MARGIN, -_MARGIN, figure.width + 2 * _MARGIN, figure.height + 2 * _MARGIN)
         self.update()
 
-    def set_glow(self, glow: Glow) -> None:
+    def set_glow(self, glow: RunHighlight) -> None:
         if glow != self.glow:
             self.glow = glow
             self.update()

@@ -8,9 +8,9 @@ from PySide6.QtGui import QCursor, QResizeEvent
 from ...flows.document.flow import Flow, WireKind
 from ...flows.editing import edits
 from ..document import Document
+from .block_appearance import TITLES_ZOOM
 from .block_item import BlockItem
 from .drawing import Drawing
-from .looks import TITLES_ZOOM
 from .note_item import NoteItem
 from .viewport import Viewport
 from .wire_item import WireItem

@@ -20,18 +20,18 @@ from ...flows.checking.check import problem_line
 from ...flows.diagram.figures import card_of
 from ...flows.document.flow import note_key
 from ...flows.document.paths import top_block
-from ...flows.editing import edits, equipping, hops
+from ...flows.editing import agent_tools, auto_wiring, edits
 from ...flows.editing.wiring import wire_between
 from ..run_view import RunView
 from ..widgets.basics import paint_hint, tooltip
-from .adding import Adding
+from .adding import BlockAdder
 from .block_item import BlockItem
 from .board import Board
 from .catalogue import BlockCatalogue
 from .drawing import Drawing
-from .glows import glows
 from .minimap import Minimap
 from .note_item import NoteItem
+from .run_highlights import glows
 from .wire_drag import WireDrag
 from .wire_item import WireItem
 
@@ -48,7 +48,7 @@ class Canvas(Board):
         document = catalogue.document
         super().__init__(document)
         self._view = view
-        self.adding = Adding(self, catalogue)
+        self.adding = BlockAdder(self, catalogue)
         self.minimap = Minimap(self, lambda: self.drawing)
         self._drag: WireDrag | None = None
         self._pressed_at = QPoint()
@@ -240,13 +240,15 @@ class Canvas(Board):
         """A card that would take the block as a tool."""
         flow, registry = self.document.flow, self.document.registry
         cards = (item for item in self.items(at) if isinstance(item, BlockItem))
-        return next((card for card in cards if equipping.takes_as_tool(flow, registry, card.key, block.key)), None)
+        return next((card for card in cards if agent_tools.takes_as_tool(flow, registry, card.key, block.key)), None)
 
     def _wire_under(self, block: BlockItem, at: QPoint) -> WireItem | None:
         middle = self.mapFromScene(block.scene_rect.center())
         wire = self.wire_at(at) or self.wire_at(middle)
         return (
-            wire if wire and hops.fits_into(self.document.flow, self.document.registry, block.key, wire.wire) else None
+            wire
+            if wire and auto_wiring.fits_into(self.document.flow, self.document.registry, block.key, wire.wire)
+            else None
         )
 
     def _cancel_drag(self) -> None:
@@ -263,7 +265,7 @@ class Canvas(Board):
         lone = self.drawing.blocks.get(next(iter(moved))) if len(moved) == 1 else None
         if lone and not lone.figure.wired and (holder := self._holder_under(lone, at)):
             agent, registry = holder.key, self.document.registry
-            self.document.apply(f"Make {lone.key} a tool", equipping.equip(flow, registry, agent, lone.key))
+            self.document.apply(f"Make {lone.key} a tool", agent_tools.equip(flow, registry, agent, lone.key))
             self.select([agent])
         elif aimed_at and len(moved) == 1:
             (name,) = moved

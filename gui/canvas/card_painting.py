@@ -16,9 +16,9 @@ from ...flows.diagram.figures import (
     TITLE_LINE,
     PinKey,
 )
-from ...flows.diagram.lettering import CHIP_PADDING, Line, spans_of, wrapped
+from ...flows.diagram.text_wrapping import CHIP_PADDING, Line, spans_of, wrapped
 from ..theme import family_colour, font, icon, theme
-from .looks import TITLES_ZOOM, PaintedBlock
+from .block_appearance import TITLES_ZOOM, PaintedBlock
 from .painting import LEFT, READABLE_TITLE, RIGHT, paint_edge, paint_ground, paint_large_title, paint_text, result_of
 
 _CORNER = 9

@@ -14,8 +14,8 @@ from ...flows.diagram.geometry import Box, Point
 from ...flows.document.flow import Flow, View, Wire, note_key
 from ...flows.document.paths import top_block
 from ..state import EditorState
+from .block_appearance import BlockAppearance, RunHighlight, Unreached
 from .block_item import BlockItem
-from .looks import Face, Glow, Unreached
 from .note_item import NoteItem
 from .wire_item import WireItem
 
@@ -29,7 +29,7 @@ class Drawing:
         self.wires: dict[WireKey, WireItem] = {}
         self._placed: dict[str, Box] = {}
         self._labels: dict[WireKey, tuple[str, str]] = {}
-        self._glowing: Mapping[str, Glow] = {}
+        self._glowing: Mapping[str, RunHighlight] = {}
         self._breakpoints: set[str] = set()
 
     @property
@@ -67,12 +67,12 @@ class Drawing:
         self.diagram.route(selected, dragged)
         self._show_wires()
 
-    def show_run(self, glows: Mapping[str, Glow]) -> None:
+    def show_run(self, glows: Mapping[str, RunHighlight]) -> None:
         """Each block's newest firing stays lit, which shows the path that the run took."""
         if not glows and not self._glowing:
             return
         for name in self.blocks.keys() & {*glows, *self._glowing}:
-            self.blocks[name].set_glow(glows.get(name, Glow()))
+            self.blocks[name].set_glow(glows.get(name, RunHighlight()))
         self._glowing = glows
         for (kind, wire), item in self.wires.items():
             lit = kind == "events" and wire.source in glows and wire.output in glows[wire.source].fired
@@ -94,7 +94,7 @@ class Drawing:
                 continue
             type_name, block = flow.blocks[name].type, registry.build(flow, name).block
             family, picture = (block.family, block.icon) if block else ("", "help-circle-outline")
-            face = Face(type_name, type_label(flow, registry, type_name), family, picture, *marks)
+            face = BlockAppearance(type_name, type_label(flow, registry, type_name), family, picture, *marks)
             if item:
                 item.set_look(figure, face)
             else:

@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
 
 from ...flows.diagram.figures import PINS_FOOT, PINS_NECK, PINS_ROW, PINS_TEXT_SIZE, PINS_TITLE, PINS_TITLE_SIZE
 from ..theme import family_colour, font, icon, theme
-from .looks import PaintedBlock
+from .block_appearance import PaintedBlock
 from .painting import CENTRE, LEFT, RIGHT, paint_edge, paint_ground, paint_large_title, paint_text, result_of
 
 _NOTCH, _CORNER = 12.0, 6.0

@@ -12,7 +12,7 @@ from ...flows.diagram.geometry import Box
 from ...flows.diagram.placing import moved_clear
 from ...flows.document.file import format_flow, parse_flow
 from ...flows.document.flow import Flow, Note, note_key
-from ...flows.editing import edits, hops
+from ...flows.editing import auto_wiring, edits
 from ...flows.sharing.scrubbing import without_secrets
 from ..theme import family_colour, icon
 from ..widgets.picker import Option, Picker
@@ -25,7 +25,7 @@ def delete(canvas: Canvas) -> None:
     flow = canvas.document.flow
     if canvas.selected or canvas.selected_wires:
         canvas.document.apply(
-            "Delete", hops.remove(flow, canvas.document.registry, canvas.selected, canvas.selected_wires)
+            "Delete", auto_wiring.remove(flow, canvas.document.registry, canvas.selected, canvas.selected_wires)
         )
 
 

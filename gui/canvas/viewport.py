@@ -15,7 +15,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView
 
 from ..theme import theme
-from .looks import DETAIL_ZOOM
+from .block_appearance import DETAIL_ZOOM
 from .nodegraphqt import NodeViewer
 
 _MIN_ZOOM, _MAX_ZOOM = 0.02, 3.0

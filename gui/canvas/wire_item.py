@@ -10,7 +10,7 @@ from ...flows.blocks.pins import ERROR
 from ...flows.diagram.geometry import Points
 from ...flows.document.flow import View, Wire, WireKind
 from ..theme import font, theme
-from .looks import DETAIL_ZOOM, TITLES_ZOOM
+from .block_appearance import DETAIL_ZOOM, TITLES_ZOOM
 
 _LABEL_FONT = 11
 _STUB = 14.0

@@ -8,13 +8,13 @@ from PySide6.QtCore import QObject, Signal
 from ...common.errors import UserError
 from ...common.files import file_stamp
 from ...common.text import counted
-from ...lab.cases.companions import Companions
+from ...lab.cases.last_result import LastResult
 from ...lab.cases.report import CaseResult, Report, paid_for
-from ...lab.cases.standing import Standing
+from ...lab.cases.sidecar_files import Companions
 from ...runtime.prices import cost_text
 from ..backend import Backend
+from ..background_task import BackgroundTask
 from ..document import Document
-from ..working import Working
 
 if TYPE_CHECKING:
     from ...lab.cases.suite import Suite
@@ -31,15 +31,15 @@ class Cases(QObject):
     def __init__(self, backend: Backend, document: Document) -> None:
         super().__init__(document)
         self._backend, self._document = backend, document
-        self.work = Working(self, backend)
+        self.work = BackgroundTask(self, backend)
         # None for a flow that was never saved.
         self.files: Companions | None = None
         # Of the file of cases. None if there is none.
         self.stamp: tuple[int, int] | None = None
         # The last plain run of all the cases, here or on the command line.
-        self.standing: Standing | None = None
+        self.standing: LastResult | None = None
         # That run and those of a few cases since, newest first; or one on other models, or with repeats.
-        self._runs: list[Standing] = []
+        self._runs: list[LastResult] = []
         self._stale: set[int] = set()
         self._suite: Suite | None = None
         self._home_stamp: tuple[int, int] | None = None
@@ -89,7 +89,7 @@ class Cases(QObject):
         self.stamp = file_stamp(self.files.cases)
         if (stamp := file_stamp(self.files.in_home(home))) != self._home_stamp or before[0] != self.stamp:
             self._home_stamp = stamp
-            found = Standing.load(self.files, home) if self.stamp else None
+            found = LastResult.load(self.files, home) if self.stamp else None
             if found != self.standing:
                 self.standing, self._runs = found, [found] if found else []
                 self.work.tell("")

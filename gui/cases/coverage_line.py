@@ -7,8 +7,8 @@ from ...common.text import counted
 from ...flows.document.flow import Flow
 from ...flows.document.own_types import body_of, inner_type
 from ...lab.cases.report import Report
+from ..canvas.block_appearance import Unreached
 from ..canvas.canvas import Canvas
-from ..canvas.looks import Unreached
 from ..document import Document
 from ..widgets.basics import button, icon_button, label, row, set_role
 from .cases import UNSAVED, Cases

@@ -10,7 +10,7 @@ from ..backend import Backend
 from ..widgets.basics import button, column, label, row, show_text
 
 if TYPE_CHECKING:
-    from ...lab.cases.keeping import Keeping
+    from ...lab.cases.from_run import CaseFromRun
 
 _ADVICE = (
     "The case expects what this run did. If the answer was wrong, change what stands under expect to the right one, "
@@ -19,7 +19,7 @@ _ADVICE = (
 
 
 class KeepDialog(QDialog):
-    def __init__(self, parent: QWidget, backend: Backend, keeping: "Keeping", draft: str, file_name: str) -> None:
+    def __init__(self, parent: QWidget, backend: Backend, keeping: "CaseFromRun", draft: str, file_name: str) -> None:
         super().__init__(parent)
         self._backend, self._keeping = backend, keeping
         self.case: Case | None = None

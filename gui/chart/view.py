@@ -187,12 +187,12 @@ class ChartView(Viewport):
                 item = self.states[state.name] = StateItem(index, state, any(state_faults(chart, state)))
                 item.setPos(*chart.layout[state.name])
                 self.scene().addItem(item)
-        rivals, tried, lanes = Counter(t.source for t in chart.transitions), Counter(), Counter()
+        competitors, tried, lanes = Counter(t.source for t in chart.transitions), Counter(), Counter()
         for index, transition in enumerate(chart.transitions):
             ends = (transition.source, transition.target)
             tried[transition.source] += 1
             if set(ends) <= self.states.keys():
-                text = (f"{tried[ends[0]]}: " if rivals[ends[0]] > 1 else "") + transition.condition
+                text = (f"{tried[ends[0]]}: " if competitors[ends[0]] > 1 else "") + transition.condition
                 faulty = any(transition_faults(chart, transition))
                 self.transitions.append(
                     TransitionItem(index, self.states[ends[0]], self.states[ends[1]], text, lanes[ends], faulty)

@@ -17,7 +17,7 @@ from ...flows.engine.record import RunRecord
 from ...flows.engine.recorded import REUSED
 from ...flows.values.json_values import as_text
 from ...runtime.items import gist
-from ...runtime.own_words import OwnWords
+from ...runtime.verbatim_texts import OwnWords
 from ..backend import Backend
 from ..inspector.prompt_editor import GrowingEdit
 from ..widgets.basics import button, clear, column, icon_button, label, page, row

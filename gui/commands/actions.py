@@ -10,7 +10,7 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QToolBar, QToolButton
 
 from ..canvas import selection
-from ..cases.standing_action import show_standing
+from ..cases.last_result_action import show_standing
 from ..dialogs.shortcuts import ShortcutSheet
 from ..inspector.block_page import BlockPage
 from ..shell.frame import Frame
@@ -18,10 +18,10 @@ from ..shell.tab import FlowTab
 from ..theme import icon, theme
 from ..widgets.asking import accepted
 from ..widgets.basics import literal
-from . import composing, running, teaching
+from . import composites, running, teaching
 from .cases import CaseCommands
-from .changing import ChangeCommands
 from .files import FileCommands
+from .proposals import ChangeCommands
 
 _TOOLBAR = (
     *(
@@ -246,19 +246,19 @@ class Actions(dict[str, QAction]):
     def _block_menu(self) -> None:
         add = self._add
         self._menu = self._window.menuBar().addMenu("&Block")
-        add("Make composite…", composing.pack, "Ctrl+K", "package-variant-closed")
-        add("For each item", composing.wrap, "Ctrl+Shift+L", "repeat")
-        add("Unpack composite", composing.unpack, "Ctrl+Shift+K", "package-variant")
-        add("Open block", composing.open_inside, "Alt+Down", "open-in-app")
+        add("Make composite…", composites.pack, "Ctrl+K", "package-variant-closed")
+        add("For each item", composites.wrap, "Ctrl+Shift+L", "repeat")
+        add("Unpack composite", composites.unpack, "Ctrl+Shift+K", "package-variant")
+        add("Open block", composites.open_inside, "Alt+Down", "open-in-app")
         add("Open prompt…", running.open_prompt, "Ctrl+P", "arrow-expand").setText("Open prompt or code…")
         add("Import examples…", teaching.import_examples, "", "table-arrow-down")
         add("This was…", teaching.correct, "", "label-outline")
-        add("Go out", composing.go_out, "Alt+Up", "arrow-up-left")
+        add("Go out", composites.go_out, "Alt+Up", "arrow-up-left")
         self._menu.addSeparator()
-        add("Replace with…", composing.replace, "Ctrl+R", "swap-horizontal")
-        add("Keep in my library…", composing.keep_in_library, "", "bookshelf")
-        add("Give it a type of its own", composing.give_own_type)
-        add("Remove unused types", composing.remove_unused_types)
+        add("Replace with…", composites.replace, "Ctrl+R", "swap-horizontal")
+        add("Keep in my library…", composites.keep_in_library, "", "bookshelf")
+        add("Give it a type of its own", composites.give_own_type)
+        add("Remove unused types", composites.remove_unused_types)
 
     def _view_menu(self) -> None:
         window, add = self._window, self._add

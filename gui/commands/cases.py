@@ -47,7 +47,7 @@ class CaseCommands:
 
     async def keep(self, record: RunRecord, tab: FlowTab | None = None) -> None:
         """With no tab, among the cases of the open flow that the run is of."""
-        from ...lab.cases.keeping import Keeping  # not needed to start the editor
+        from ...lab.cases.from_run import CaseFromRun  # not needed to start the editor
 
         backend, tab = self._window.backend, tab or await self._tab_of(record)
         if tab is None or not await self._has_own_file(tab):
@@ -55,11 +55,11 @@ class CaseCommands:
         files, flow, workspace = tab.cases.files, tab.document.flow_to_run, backend.workspace
         assert files is not None
 
-        def drafted() -> tuple[Keeping, str]:
+        def drafted() -> tuple[CaseFromRun, str]:
             whole = record
             with suppress(NoSuchRunError):  # one that came in a file is not in the journal
                 whole = workspace.journal.load(record.id)
-            keeping = Keeping(workspace, whole, flow, files)
+            keeping = CaseFromRun(workspace, whole, flow, files)
             return keeping, keeping.draft()
 
         dialog = KeepDialog(self._window, backend, *await backend.call(drafted), files.cases.name)

@@ -16,8 +16,8 @@ from ...flows.blocks.titles import title_of
 from ...flows.document.flow import Flow, WireKind
 from ...flows.document.own_types import BODY, composites, count_uses, resolved
 from ...flows.editing import edits
-from ...flows.editing.offers import Offer, offers_for
-from ...flows.editing.retyping import Retyping
+from ...flows.editing.readable_values import Offer, offers_for
+from ...flows.editing.settings_edits import Retyping
 from ...flows.engine.record import StepRecord
 from ...flows.values.json_values import Values, as_text
 from ...flows.values.templates import BUILT_IN, fill

@@ -11,7 +11,7 @@ from ...flows.blocks.pins import DataPin
 from ...flows.blocks.titles import Sources, input_words
 from ...flows.document.flow import Flow, Wire
 from ...flows.editing import edits
-from ...flows.editing.offers import Offer
+from ...flows.editing.readable_values import Offer
 from ...flows.editing.wiring import End, wire_between
 from ...flows.values.json_values import as_text, from_typed
 from ..document import Document

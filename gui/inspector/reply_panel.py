@@ -14,7 +14,7 @@ from ...flows.diagram.figures import card_of
 from ...flows.engine.record import StepRecord, reply_of
 from ...flows.values.json_values import Values, as_text
 from ..backend import Backend
-from ..canvas.glows import own_outputs
+from ..canvas.run_highlights import own_outputs
 from ..widgets.basics import clear, column, label, replace_page, scrolling, set_role, show_text, tooltip
 from ..widgets.media import MediaList
 from ..widgets.structured import StructureView, structure_in

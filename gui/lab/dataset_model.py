@@ -19,7 +19,7 @@ ROLE = Qt.ItemDataRole
 NO_PARENT = QModelIndex()
 
 
-class Look(NamedTuple):
+class CellStyle(NamedTuple):
     """How a cell is drawn. The colours are named as in the theme."""
 
     text: str
@@ -110,8 +110,8 @@ class DatasetModel(QAbstractTableModel):
         value = dataset.rows[row].get(dataset.columns[column]) if inside else None
         return "" if value is None else as_text(value)
 
-    def look(self, row: int, column: int) -> Look:
-        return Look(one_line(self.text_at(row, column), 200))
+    def look(self, row: int, column: int) -> CellStyle:
+        return CellStyle(one_line(self.text_at(row, column), 200))
 
     def rowCount(self, parent: Index = NO_PARENT) -> int:
         return 0 if parent.isValid() else len(self.dataset.rows) + 1

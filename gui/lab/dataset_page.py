@@ -13,7 +13,7 @@ from ...flows.engine.network import input_fields
 from ...flows.engine.record import RunRecord
 from ...lab.dataset.files import SUFFIXES, write_dataset
 from ...lab.dataset.table import Dataset
-from ...lab.running.feed import add_run, read_for
+from ...lab.running.input_columns import add_run, read_for
 from ...lab.table.results import output_pins
 from ...lab.table.source import FILE
 from ..theme import icon

@@ -23,15 +23,15 @@ from ...lab.evaluating.variants import as_flow
 from ...lab.notebook import Basis, Score, basis_of, dataset_digest, metric_digest
 from ...lab.running.machines import ThisMachine, models_digest
 from ...lab.scoring.metrics import KINDS, Metric
+from ..background_task import BackgroundTask
 from ..widgets.asking import pick_file
 from ..widgets.basics import Grid, button, column, label, page, row
-from ..working import Working
 from .dataset_model import DatasetModel, Index
 from .host import Host, answer_box, choice_box, offer
 from .results import CellVerdict, ResultsPage, show_confusion
 from .scores import Scores
 from .variant_chips import VariantChips
-from .variant_dialog import Other, another_flow, another_model, another_prompt
+from .variant_dialog import VariantChoice, another_flow, another_model, another_prompt
 from .work_bar import WorkBar
 
 AUTOMATIC = "(automatic)"
@@ -87,7 +87,7 @@ class EvaluatePage(ResultsPage):
         for title, ask in _OTHERS.items():
             menu.addAction(title, lambda ask=ask: host.backend.spawn(self._add_variant(ask)))
         self.chips, self.answer = VariantChips(host), answer_box()
-        self.work, self.scores = Working(self, host.backend), Scores()
+        self.work, self.scores = BackgroundTask(self, host.backend), Scores()
         bar = WorkBar(self.work, "Evaluate", self._evaluate, "primary")
         self.confusion, matrix = QStandardItemModel(self), Grid()
         matrix.setModel(self.confusion)
@@ -181,7 +181,7 @@ class EvaluatePage(ResultsPage):
             if line := box.lineEdit():
                 line.setPlaceholderText(hint)
 
-    async def _add_variant(self, ask: Callable[[QWidget, Host, str], Awaitable[Other | None]]) -> None:
+    async def _add_variant(self, ask: Callable[[QWidget, Host, str], Awaitable[VariantChoice | None]]) -> None:
         if other := await ask(self, self._host, self._block):
             self.chips.add(other)
 

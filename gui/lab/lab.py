@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QTabWidget
 
 from ...common.errors import UserError
 from ...lab.dataset.table import Dataset
-from ...lab.notebook import Desk
+from ...lab.notebook import LabState
 from .cases_page import CasesPage
 from .dataset_page import DatasetPage
 from .evaluate_page import EvaluatePage
@@ -36,7 +36,7 @@ class Lab(QTabWidget):
         """Whether it will be found again."""
         if not self.restored.done():
             return False
-        model, desk = self.dataset.model, Desk(choices=self.evaluate.choices())
+        model, desk = self.dataset.model, LabState(choices=self.evaluate.choices())
         desk.pins, desk.unattended = self.dataset.rows.pins, self.dataset.watching.choices
         if model.path and model.path.exists():
             desk.dataset = model.path.absolute()

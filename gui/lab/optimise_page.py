@@ -15,9 +15,9 @@ from ...lab.optimising.optimisation import Goal, Optimisation, Plan
 from ...lab.optimising.search_report import SearchReport, is_optimiser
 from ...nodes.lab.rounds import line_of
 from ...runtime.flow_files import shipped
+from ..background_task import BackgroundTask
 from ..widgets.asking import choose, pick_from
 from ..widgets.basics import button, column, label, page, row
-from ..working import Working
 from .dataset_model import DatasetModel
 from .host import FlowChoice, Host, answer_box, choice_box, offer
 from .rounds_view import RoundsView
@@ -68,7 +68,7 @@ class OptimisePage(QWidget):
         more.hide()
         first = {"Improve": self.block, "on": self.source, "for": self.requirements}
         first |= {"Rounds": self.numbers["rounds"], "Calls": self.numbers["max_calls"]}
-        self.work, self.view = Working(self, host.backend), RoundsView()
+        self.work, self.view = BackgroundTask(self, host.backend), RoundsView()
         bar = WorkBar(self.work, "Optimise", self._optimise, "primary")
         self.apply_button = button("Apply", lambda: spawn(self._apply()), "primary")
         self.open_button = button("Step through", lambda: host.show_run(self._run, True))

@@ -9,21 +9,21 @@ from ...lab.evaluating.variants import on_each_model
 from ...lab.notebook import THIS_FLOW
 from ..widgets.basics import button, clear, icon_button, row
 from .host import Host
-from .variant_dialog import Other
+from .variant_dialog import VariantChoice
 
 
 class VariantChips(QWidget):
     def __init__(self, host: Host) -> None:
         super().__init__()
         self._host = host
-        self._others: list[tuple[Other, Variant]] = []
+        self._others: list[tuple[VariantChoice, Variant]] = []
         self._row, self.crossed = row(spacing=2), QCheckBox("Each prompt on each model")
         self.crossed.setChecked(True)
         self.setLayout(row(self._row, self.crossed, None))
         self.crossed.hide()
         self.hide()
 
-    def add(self, other: Other, place: int | None = None) -> None:
+    def add(self, other: VariantChoice, place: int | None = None) -> None:
         place = len(self._others) if place is None else place
         self._others[place : place + 1] = [(other, other.make(self._host.document.flow_to_run))]
         self._show()

@@ -10,8 +10,8 @@ from ...common.text import one_line
 from ...flows.blocks.titles import paths_by_words
 from ...flows.document.flow import Flow
 from ...flows.document.own_types import home_of
-from ...flows.editing.offers import offers_for
-from ...flows.editing.retyping import Retyping
+from ...flows.editing.readable_values import offers_for
+from ...flows.editing.settings_edits import Retyping
 from ...flows.values.templates import BUILT_IN
 from ...lab.evaluating.applying import model_blocks, subject_at, unfilled_variables
 from ...lab.evaluating.evaluation import Variant
@@ -23,16 +23,16 @@ from .host import Host, choice_box, offer
 
 
 @dataclass(frozen=True)
-class Other:
+class VariantChoice:
     """What the flow is compared with."""
 
     # From the flow as it stands when the evaluation starts.
     make: Callable[[Flow], Variant]
     # Asks for it again, beginning with what it is now.
-    edit: Callable[[], Awaitable["Other | None"]]
+    edit: Callable[[], Awaitable["VariantChoice | None"]]
 
 
-async def another_prompt(parent: QWidget, host: Host, path: str, typed: str | None = None) -> Other | None:
+async def another_prompt(parent: QWidget, host: Host, path: str, typed: str | None = None) -> VariantChoice | None:
     workspace, flow, registry = host.backend.workspace, host.document.state.flow, host.document.registry
     if not (paths := paths_by_words(flow, registry, model_blocks(flow, registry))):
         raise UserError("The flow asks no model, so it has no prompt to vary.")
@@ -49,10 +49,10 @@ async def another_prompt(parent: QWidget, host: Host, path: str, typed: str | No
         prompt = subject_at(workspace, flow, paths[block.currentText()]).prompt
         text.setPlainText(Retyping(home, registry, name).shown(home, prompt))
 
-    def chosen() -> Other:
+    def chosen() -> VariantChoice:
         words, prompt = block.currentText(), text.text
         target = f"{paths[words]}.{subject_at(workspace, flow, paths[words]).setting}"
-        return Other(
+        return VariantChoice(
             lambda now: replace(varied(workspace, now, target, prompt), title=f"{words}: {one_line(prompt, 40)}"),
             lambda: another_prompt(parent, host, paths[words], prompt),
         )
@@ -95,12 +95,16 @@ async def ask_model(parent: QWidget, host: Host) -> str | None:
     return name
 
 
-async def another_model(parent: QWidget, host: Host, _: str) -> Other | None:
+async def another_model(parent: QWidget, host: Host, _: str) -> VariantChoice | None:
     name = await ask_model(parent, host)
-    return Other(lambda flow: Variant(name, flow, name), lambda: another_model(parent, host, "")) if name else None
+    return (
+        VariantChoice(lambda flow: Variant(name, flow, name), lambda: another_model(parent, host, "")) if name else None
+    )
 
 
-async def another_flow(parent: QWidget, host: Host, _: str) -> Other | None:
+async def another_flow(parent: QWidget, host: Host, _: str) -> VariantChoice | None:
     flows = host.open_flows()
     title = await pick_from(parent, "Compare with a flow", "An open flow, as it stands now:", list(flows))
-    return Other(lambda _: Variant(title, flows[title]), lambda: another_flow(parent, host, "")) if title else None
+    return (
+        VariantChoice(lambda _: Variant(title, flows[title]), lambda: another_flow(parent, host, "")) if title else None
+    )

@@ -4,13 +4,13 @@ from collections.abc import Awaitable, Callable
 
 from PySide6.QtWidgets import QProgressBar, QWidget
 
+from ..background_task import BackgroundTask
 from ..widgets.basics import button, label, row, set_role
-from ..working import Working
 
 
 class WorkBar(QWidget):
     def __init__(
-        self, work: Working, title: str, begin: Callable[[], Awaitable[object]], role: str, *beside: QWidget
+        self, work: BackgroundTask, title: str, begin: Callable[[], Awaitable[object]], role: str, *beside: QWidget
     ) -> None:
         super().__init__()
         self._work, self._title = work, title

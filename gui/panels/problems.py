@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem
 from ...flows.blocks.block import Need
 from ...flows.checking.check import Problem, problem_words
 from ...flows.editing import edits
-from ...runtime.needs import Lack
+from ...runtime.needs import UnmetNeed
 from ..canvas.canvas import Canvas
 from ..theme import icon, theme
 from ..widgets.basics import TableWidget, button, tooltip
@@ -22,7 +22,7 @@ class Problems(TableWidget):
         super().__init__(["", "", ""], "No problems. The flow is checked as you edit it.")
         self._canvas, self._on_supply = canvas, on_supply
         self._listed: list[Problem] = []
-        self._lacks: list[Lack] = []
+        self._unmet_needs: list[UnmetNeed] = []
         self.header().setStretchLastSection(False)
         self.header().setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
         self.setColumnWidth(2, 130)
@@ -34,8 +34,8 @@ class Problems(TableWidget):
         canvas.document.changed.connect(self._follow_flow)
         self._follow_flow()
 
-    def show_lacks(self, lacks: list[Lack]) -> None:
-        self._lacks = lacks
+    def show_unmet_needs(self, unmet: list[UnmetNeed]) -> None:
+        self._unmet_needs = unmet
         self._fill()
 
     def _follow_flow(self) -> None:
@@ -53,15 +53,15 @@ class Problems(TableWidget):
             item = QTreeWidgetItem(self, [place or "flow", message])
             item.setIcon(0, icon("alert-circle", getattr(theme.colours, problem.severity)))
             item.setToolTip(1, tooltip(message + ("\nRight-click to remove the wire." if problem.wire else "")))
-        for lack in self._lacks:
-            is_plugin = lack.need.kind == "plugin"
-            item = QTreeWidgetItem(self, ["This machine", str(lack) if is_plugin else lack.message])
+        for missing in self._unmet_needs:
+            is_plugin = missing.need.kind == "plugin"
+            item = QTreeWidgetItem(self, ["This machine", str(missing) if is_plugin else missing.message])
             item.setIcon(0, icon("laptop", theme.colours.warning))
-            item.setToolTip(1, tooltip(str(lack)))
+            item.setToolTip(1, tooltip(str(missing)))
             if not is_plugin:
-                text = _SUPPLY.get(lack.need.kind, "Set it up…")
-                self.setItemWidget(item, 2, button(text, lambda need=lack.need: self._on_supply(need), "link"))
-        self.setColumnHidden(2, not self._lacks)
+                text = _SUPPLY.get(missing.need.kind, "Set it up…")
+                self.setItemWidget(item, 2, button(text, lambda need=missing.need: self._on_supply(need), "link"))
+        self.setColumnHidden(2, not self._unmet_needs)
         self.resizeColumnToContents(0)
 
     def _current(self) -> Problem | None:

@@ -10,10 +10,10 @@ from ...common.text import one_line
 from ...flows.document.flow import Flow
 from ...lab.workbench.proposal import Proposal
 from ..backend import Backend
+from ..background_task import BackgroundTask
 from ..cases.cases import Cases
 from ..document import Document
 from ..widgets.basics import button, icon_button, label, row, set_role
-from ..working import Working
 from .proposals import Actions, Proposals
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class AssistantBar(QFrame):
     def __init__(self, backend: Backend, document: Document, cases: Cases, proposals: Proposals) -> None:
         super().__init__()
         self._backend, self._document, self._cases, self._proposals = backend, document, cases, proposals
-        self.work, self.text = Working(self, backend), label()
+        self.work, self.text = BackgroundTask(self, backend), label()
         self._assistance: Assistance | None = None
         self._stop = button("Stop", self.work.stop)
         self._steps = button("See its steps", self._show_steps)

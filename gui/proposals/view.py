@@ -159,6 +159,6 @@ class ProposalView(QWidget):
             if isValid(self) and trial == self._trial:
                 has_any = any(each.by_name or each.fault for each in both)
                 self.cases.setText("\n".join(outcome_lines(*both)[:40]) if has_any else "The flow has no cases.")
-                self._ask_model.setVisible(any(case.lacks_reply for each in both for case in each.by_name.values()))
+                self._ask_model.setVisible(any(case.is_unrecorded for each in both for case in each.by_name.values()))
 
         self._backend.spawn(tried(self.chosen))

@@ -173,15 +173,15 @@ class Frame(QMainWindow):
             )
         document = self.tab.document
         self.setWindowTitle(f"{one_line(document.title)}{' •' if document.modified else ''} - promptblocks")
-        count = len(document.problems) + len(self.tab.needs.lacks)
+        count = len(document.problems) + len(self.tab.needs.unmet)
         self.docks.switches["Problems"].setText(f"Problems ({count})" if count else "Problems")
         self.state_changed.emit()
 
     def _needs_changed(self, tab: FlowTab) -> None:
         self._show_state()
         # While a flow is being built, the count on the switch is enough.
-        if tab.needs.lacks and not (tab.document.modified or tab.runner.record) and tab.banner.isHidden():
-            told = " ".join(lack.message for lack in tab.needs.lacks[:3])
+        if tab.needs.unmet and not (tab.document.modified or tab.runner.record) and tab.banner.isHidden():
+            told = " ".join(need.message for need in tab.needs.unmet[:3])
             tab.banner.tell(f"This flow needs more. {told}", {"Supply it…": lambda: self.raise_dock("Problems")})
 
     def _add_documents(self, collection: str) -> None:

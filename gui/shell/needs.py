@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QWidget
 from shiboken6 import isValid
 
 from ...flows.blocks.block import Need
-from ...runtime.needs import Lack, lacking, needs_of
+from ...runtime.needs import UnmetNeed, needs_of, unmet_needs
 from ...services.settings.named_models import let_stand_in
 from ..backend import Backend
 from ..document import Document
@@ -24,7 +24,7 @@ class Needs(QObject):
     def __init__(self, parent: QWidget, backend: Backend, document: Document, runner: RunController) -> None:
         super().__init__(parent)
         self._parent, self._backend, self._document, self._runner = parent, backend, document, runner
-        self.lacks: list[Lack] = []
+        self.unmet: list[UnmetNeed] = []
         runner.may_send = self._has_its_models
         for signal in (backend.settings_changed, backend.data_changed):
             signal.connect(self.look_again)
@@ -51,15 +51,15 @@ class Needs(QObject):
     async def _looked(self) -> None:
         workspace, user = self._backend.workspace, self._runner.conversation.user
         needs, source = needs_of(self._document.state.flow, self._document.registry), str(self._document.source)
-        lacks = await self._backend.call(lambda: lacking(workspace, needs, user, source)) if needs else []
-        if lacks != self.lacks and isValid(self):  # its tab may have been closed meanwhile
-            self.lacks = lacks
+        unmet = await self._backend.call(lambda: unmet_needs(workspace, needs, user, source)) if needs else []
+        if unmet != self.unmet and isValid(self):  # its tab may have been closed meanwhile
+            self.unmet = unmet
             self.changed.emit()
 
     async def _has_its_models(self) -> bool:
         needs = [need for need in needs_of(self._document.state.flow, self._document.registry) if need.kind == "model"]
-        for lack in lacking(self._backend.workspace, needs, ""):
-            if not await self._choose_stand_in(lack.need.name):
+        for missing in unmet_needs(self._backend.workspace, needs, ""):
+            if not await self._choose_stand_in(missing.need.name):
                 return False
         return True
 

@@ -14,8 +14,8 @@ from ...flows.document.flow import Flow
 from ...flows.document.paths import item_of, without_indexes
 from ...flows.engine.record import RunRecord
 from ...flows.journal.store import NoSuchRunError
-from ...lab.cases.companions import Companions
 from ...lab.cases.report import CaseResult, Report
+from ...lab.cases.sidecar_files import Companions
 from ...lab.notebook import Notebook
 from ..backend import Backend
 from ..canvas.canvas import Canvas
@@ -121,7 +121,7 @@ class FlowTab(QWidget):
         self.runner.advanced.connect(lambda record, _: record.end and self.banner.dismiss_failure())
         self.runner.started.connect(self._run_started)
         self.view.visited.connect(self._visit)
-        self.needs.changed.connect(lambda: self.problems.show_lacks(self.needs.lacks))
+        self.needs.changed.connect(lambda: self.problems.show_unmet_needs(self.needs.unmet))
         self.items.follow_wanted.connect(self.runner.follow)
         self.canvas.selection_changed.connect(self._selection_changed)
         self.chat.room_wanted.connect(lambda: self.room_wanted.emit("Chat"))

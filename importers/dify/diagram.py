@@ -21,7 +21,7 @@ from .joins import Exit, Joins, plan_joins
 from .layout import laid_out
 from .parts import FAILED, TAKEN, ConvertedNode, ValueSource, block_name
 from .placeholders import placeholder, reason_for, selectors_in
-from .values import Found, NodeInputs
+from .values import NodeInputs, ResolvedValue
 
 _CONVERTERS: dict[str, Callable[[ConvertedNode], None]] = {
     "start": plain_nodes.start,
@@ -254,24 +254,24 @@ class DiagramBuilder:
             last = next(reversed(part.blocks))
             self._events += [Wire(part.name if e == ERROR else last, e, block, pin) for e in part.exits[way.handle]]
 
-    def _find(self, selector: Selector, reader: ConvertedNode) -> Found | None:
+    def _find(self, selector: Selector, reader: ConvertedNode) -> ResolvedValue | None:
         if len(selector) < 2:
             return None
         node, variable = selector[:2]
         if self._owner and node == self._owner.node.id:
             pin = _given_to_body(self._owner).get(variable)
-            return Found(ValueSource(self._root.name, pin), selector[2:]) if pin else None
+            return ResolvedValue(ValueSource(self._root.name, pin), selector[2:]) if pin else None
         if self._owner and node not in self._parts:
-            return Found(
+            return ResolvedValue(
                 ValueSource(self._root.name, self._owner.pin_for(selector, "nothing"), optional=True), certain=False
             )
         if not self._owner and (source := self._of_message(node, variable)):
-            return Found(source, selector[2:])
+            return ResolvedValue(source, selector[2:])
         outputs = self._parts[node].outputs if node in self._parts else {}
         ran = {reader.node.id, *(way.node for way in self._joins.certain.get(reader.node.id, ()))}
         for length in (3, 2):
             if selector[1:length] in outputs:
-                return Found(outputs[selector[1:length]], selector[length:], node in ran)
+                return ResolvedValue(outputs[selector[1:length]], selector[length:], node in ran)
         return None
 
     def _of_message(self, node: str, variable: str) -> ValueSource | None:

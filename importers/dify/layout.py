@@ -6,7 +6,7 @@ from typing import Any
 
 from ...flows.blocks.registry import Registry
 from ...flows.diagram.arrange import arranged
-from ...flows.diagram.lettering import text_width
+from ...flows.diagram.text_wrapping import text_width
 from ...flows.document.flow import Flow, Note, note_key
 from .app import DifyNode
 from .parts import ConvertedNode

@@ -11,7 +11,7 @@ from .parts import ConvertedNode, Read, ValueSource, pin_name
 from .variables import changeable, declaration
 
 
-class Found(NamedTuple):
+class ResolvedValue(NamedTuple):
     source: ValueSource
     # The keys that lead on, into the source's value.
     path: Selector = ()
@@ -22,7 +22,7 @@ class Found(NamedTuple):
 class NodeInputs:
     """Of one node. The blocks that it adds go just before the one that reads."""
 
-    def __init__(self, part: ConvertedNode, find: Callable[[Selector], Found | None]) -> None:
+    def __init__(self, part: ConvertedNode, find: Callable[[Selector], ResolvedValue | None]) -> None:
         self._part, self._find = part, find
         self._before: dict[str, dict[str, BlockSpec]] = defaultdict(dict)
         self.wires: list[Wire] = list(part.feeds)
@@ -58,7 +58,7 @@ class NodeInputs:
             self._constant(read, declared.get("value"))
             return
         variable = self._variables.get((read.block, selector[:2]))
-        found = Found(variable, selector[2:]) if variable else None
+        found = ResolvedValue(variable, selector[2:]) if variable else None
         if (found := found or self._find(selector)) is None:
             if selector:
                 part.notices.append(f"Nothing gives '{'.'.join(selector)}', which it reads.")
@@ -90,7 +90,7 @@ class NodeInputs:
         spec = self._part.blocks[read.block]
         self._part.blocks[read.block] = spec.model_copy(update={"inputs": spec.inputs | {read.pin: value}})
 
-    def _picked(self, found: Found, reader: str) -> ValueSource:
+    def _picked(self, found: ResolvedValue, reader: str) -> ValueSource:
         block, pin = self._part.new_name(f"pick {found.path[-1]}"), pin_name(found.path[-1])
         output = {"name": pin, "path": ".".join(found.path), "default": None}
         self._before[reader][block] = BlockSpec(type="Pick", settings={"outputs": [output]}, inputs={IN_MESSAGE: {}})

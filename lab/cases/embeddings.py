@@ -10,13 +10,13 @@ from ...flows.values.json_values import Values, digest
 from ...services.models.chat import ModelError
 from ...services.models.embeddings import Embeddings, ModelEmbedder, Vector
 from .entries import key_of
-from .recording import Tape
+from .recording import Playback
 
 _EMBEDDER, _VECTOR = "embedder", "embedding"
 
 
 class RecordedEmbeddings(Embeddings):
-    def __init__(self, tape: Tape, live: Embeddings) -> None:
+    def __init__(self, tape: Playback, live: Embeddings) -> None:
         self._tape, self._live = tape, live
 
     async def embedder(self) -> ModelEmbedder | None:

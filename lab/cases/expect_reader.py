@@ -10,7 +10,7 @@ from ...flows.blocks.protocols import BuildsFlows
 from ...flows.blocks.registry import Registry
 from ...flows.document.flow import Flow
 from ...flows.values.json_values import as_text, convert
-from ...nodes.marking import pattern_of
+from ...nodes.answer_matching import pattern_of
 from ..scoring.expectations import ENDING_KINDS, EXIT_KINDS, LIMIT_KINDS, TEXT_KINDS, Expectation, field_at
 from ..scoring.metrics import grader_of
 from .names import Names

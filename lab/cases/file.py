@@ -21,12 +21,12 @@ from ...runtime.conversation import MAX_TURNS
 from ...runtime.workspace import Workspace
 from ...services.memory.store import checked_text
 from ..dataset.table import is_blank
-from ..running.feed import Feed, read_for
+from ..running.input_columns import InputColumns, read_for
 from ..scoring.case import Case, CaseTurn, Setting
 from ..scoring.metrics import Metric
-from .companions import Companions
 from .expect_reader import ExpectReader
 from .names import Names
+from .sidecar_files import Companions
 
 MAX_CASES = 50_000
 # A case that sets no time of its own is always played at this one, so its prompts are the same every day.
@@ -207,7 +207,7 @@ class CaseFile:
         is_input = any(entry.name.lower() == "name" for entry in input_fields(self._flow, registry))
         titles = None if is_input else table.column("name")
         with item.blamed():
-            feed = Feed.of(table, self._flow, registry, message, [titles or "", *(m.column for m in metrics)])
+            feed = InputColumns.of(table, self._flow, registry, message, [titles or "", *(m.column for m in metrics)])
         setting, files, for_all = self._setting(fields), self._files(fields), self._expected(fields)
         for number, row in enumerate(table.rows, 1):
             expect = [*filter(None, (metric.expectation(row, item.line) for metric in metrics)), *for_all]

@@ -31,7 +31,7 @@ class CasesFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         from ...common.errors import UserError
         from ...flows.document.file import FlowFile
-        from .companions import Companions
+        from .sidecar_files import Companions
         from .suite import Suite, SuiteOptions
 
         options = SuiteOptions(offline=not self.config.getoption("cases_online"))

@@ -13,10 +13,10 @@ from ...flows.engine.events import MODEL_CALL
 from ...flows.engine.recorded import Result, Slot
 from ...flows.values.differences import differences
 from ...flows.values.json_values import Values, as_text
-from .companions import Companions
 from .entries import RequestKeys, entry_of, is_about_a_model, is_sound, model_of, result_in
 from .keyed_lines import KeyedLines
 from .report import Spending
+from .sidecar_files import Companions
 
 # After so many failures in a row the model is taken to be down, and the other cases do not wait for it.
 _FAILURES_BORNE = 8
@@ -73,7 +73,7 @@ class Recording:
 
 
 @dataclass
-class Tape:
+class Playback:
     """One play of a case. It is what the engine asks for recorded results."""
 
     recording: Recording

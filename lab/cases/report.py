@@ -28,7 +28,7 @@ class Spending:
 
 
 @dataclass(frozen=True, slots=True)
-class Miss:
+class UnmetExpectation:
     """An expectation that was not met."""
 
     check: str
@@ -40,7 +40,7 @@ class Miss:
 
 
 @dataclass(frozen=True, slots=True)
-class Parting:
+class Divergence:
     """A step that is not as it was when the case last passed."""
 
     turn: int
@@ -62,13 +62,13 @@ class CaseResult:
     passes: int = 0
     plays: int = 1
     error: str = ""
-    failures: tuple[Miss, ...] = ()
-    differences: tuple[Parting, ...] = ()
+    failures: tuple[UnmetExpectation, ...] = ()
+    differences: tuple[Divergence, ...] = ()
     # Where to look in the journal. A case that passes is not put there, unless it was run alone.
     run: str = ""
     step: int | None = None
     # It could not be tried, as a reply was neither recorded nor to be had.
-    lacks_reply: bool = False
+    is_unrecorded: bool = False
 
     def reasons(self, words_for: Callable[[str], str] = str) -> list[str]:
         """Why it did not pass, in lines."""

@@ -5,19 +5,21 @@ from ...flows.engine.record import RunRecord
 from ..scoring.case import Case
 from ..scoring.expectations import reply_of
 from ..scoring.playing import Played
-from .recording import Tape
-from .report import CaseResult, Miss
+from .recording import Playback
+from .report import CaseResult, UnmetExpectation
 
 _MAX_SHOWN = 2000
 
 
-def result_of(case: Case, played: Played, tape: Tape) -> CaseResult:
+def result_of(case: Case, played: Played, tape: Playback) -> CaseResult:
     error = tape.outage or played.fault
     is_checked = any(turn.expect for turn in case.turns)
     status = "unchecked" if not is_checked else "passed" if played.right and not error else "failed"
     last = len(played.records)
     failures = tuple(
-        Miss(expectation.title, _cut(expectation.expected), _cut(mark.got), mark.note, expectation.line, turn)
+        UnmetExpectation(
+            expectation.title, _cut(expectation.expected), _cut(mark.got), mark.note, expectation.line, turn
+        )
         for turn, expectation, mark in played.marks
         # Where a run was cut short, what it did not get to says nothing more.
         if not mark.right and not (error and turn == last)

@@ -11,7 +11,7 @@ from ...runtime.workspace import Workspace
 from ..running.machines import ThisMachine
 from ..scoring.case import Case
 from .embeddings import RecordedEmbeddings
-from .recording import Tape
+from .recording import Playback
 
 
 class CaseStage:
@@ -23,7 +23,7 @@ class CaseStage:
         machine: ThisMachine,
         flow: Flow,
         case: Case,
-        tape: Tape,
+        tape: Playback,
         model: str,
         judge: str,
         *,
@@ -33,7 +33,7 @@ class CaseStage:
         self._any_model = any_model
         self._workspace, self._machine, self._flow, self._case, self.tape = workspace, machine, flow, case, tape
         self._model, self._judge = model, judge
-        self._shelf = Request(shelf=new_id())
+        self._isolation = Request(shelf=new_id())
         self.gradings: list[RunRecord] = []
 
     async def turn(self, request: Request, number: int) -> RunRecord:
@@ -41,7 +41,7 @@ class CaseStage:
         if number == 1 and setting.facts:
             assert setting.now is not None
             facts = [(text, kind, told_at or setting.now) for text, kind, told_at in setting.facts]
-            self._workspace.isolated.of(self._shelf)[0].add_all(setting.user, facts)
+            self._workspace.isolated.of(self._isolation)[0].add_all(setting.user, facts)
         return await self._run(self._flow, replace(request, id=f"turn {number}"), self._model)
 
     async def grading(self, grader: Flow, request: Request, number: int) -> RunRecord:
@@ -54,12 +54,12 @@ class CaseStage:
 
     def close(self, *, keep: bool) -> None:
         """A run that is put in the journal keeps its memory, so that it can be forked."""
-        self._workspace.isolated.release(self._shelf, delete=not keep)
+        self._workspace.isolated.release(self._isolation, delete=not keep)
 
     async def _run(self, flow: Flow, request: Request, model: str) -> RunRecord:
         """Its ids are the same in every play, as a flow may put them in a prompt."""
         workspace, models = self._workspace, {"": model} if model else {}
-        request = replace(request, conversation="case", shelf=self._shelf.shelf, sealed="world", models=models)
+        request = replace(request, conversation="case", shelf=self._isolation.shelf, sealed="world", models=models)
         engine = workspace.engine(workspace.network(flow), request)
         engine.recorded = self.tape
 

@@ -15,15 +15,15 @@ from ..running.concurrency import work_through
 from ..running.machines import ThisMachine
 from ..scoring.case import Case
 from ..scoring.playing import Played, play
-from .companions import Companions
 from .coverage import Coverage
 from .file import CaseFile
-from .passes import Passes
-from .recording import Recording, Tape
+from .last_result import LastResult
+from .passing_traces import Passes
+from .recording import Playback, Recording
 from .report import CaseResult, ModelReport, Report
 from .results import place_to_look, result_of
+from .sidecar_files import Companions
 from .stage import CaseStage
-from .standing import Standing
 
 _OFFLINE_AT_ONCE = 8
 
@@ -80,7 +80,7 @@ class Suite:
         self._recordings: dict[str, Recording] = {}
         self._is_cut_short = False
         # Once it has run. Only that of a plain run of all the cases is saved.
-        self.standing: Standing | None = None
+        self.standing: LastResult | None = None
 
     @property
     def done(self) -> int:
@@ -94,14 +94,14 @@ class Suite:
         """One model after the other, so that they do not slow each other."""
         options, report = self._options, self.report
         pool = self._workspace.models
-        began = Standing.fingerprint(self._flow, self._sources, pool.settings, pool.override)
+        began = LastResult.fingerprint(self._flow, self._sources, pool.settings, pool.override)
         with closing(self):
             for column in report.models:
                 await self._fill(column, on_case)
             if options.prune and not report.stopped:
                 self._prune()
         self._say_whose_replies()
-        self.standing = Standing.of(began, self._sources, self._files, report)
+        self.standing = LastResult.of(began, self._sources, self._files, report)
         if not (options.only or report.stopped):
             report.unreached_blocks, report.unreached_exits = self._coverage.unreached()
             if options.repeat == 1 and not options.models and not options.trial:
@@ -182,7 +182,7 @@ class Suite:
                 self.report.warnings.append(f"'{case.name}' made other requests when it was played again at once.")
         self._is_cut_short |= bool(stage.tape.outage)
         column.answered_by = sorted({*column.answered_by, *recording.models})
-        result = replace(result_of(case, played, stage.tape), lacks_reply=bool(stage.tape.outage))
+        result = replace(result_of(case, played, stage.tape), is_unrecorded=bool(stage.tape.outage))
         passes = self._opened_passes()
         if result.status == "failed":
             partings = passes.partings(case.name, played.records, self._recording(self._usual_model))
@@ -204,7 +204,7 @@ class Suite:
         return self.report.models[0].model
 
     async def _played(self, recording: Recording, case: Case, column: ModelReport) -> tuple[Played, CaseStage]:
-        tape = Tape(recording, lambda block: self._opened_passes().asked(case.name, block))
+        tape = Playback(recording, lambda block: self._opened_passes().asked(case.name, block))
         models = (column.model, self._options.judge_model)
         # Beside another model, the default's column shows what was recorded, and is titled so.
         any_model = self._options.offline or (bool(self._options.models) and not column.model)

@@ -20,7 +20,7 @@ from ...common.yaml_files import MAX_YAML_BYTES
 from ...flows.blocks.request import new_id
 from ...flows.document.flow import free_name
 from ...flows.values.json_values import as_text
-from .companions import Companions
+from .sidecar_files import Companions
 
 
 class _Entry(NamedTuple):

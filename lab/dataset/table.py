@@ -11,7 +11,7 @@ from ...flows.values.json_values import Values
 from ...services.reading.grid.header import column_key, is_empty
 from ...services.reading.grid.separated import Line
 from ...services.reading.grid.table import MergedCells, table_in
-from .doubts import doubts
+from .suspect_rows import doubts
 
 MAX_ROWS, MAX_COLUMNS = 1_000_000, 1000
 

@@ -13,15 +13,15 @@ from ...flows.document.file import format_flow
 from ...flows.document.flow import Flow, free_name
 from ...flows.engine.record import RunRecord, RunSummary
 from ...flows.values.json_values import Values
-from ...nodes.marking import plain
+from ...nodes.answer_matching import plain
 from ...runtime.prices import cost_of, cost_text
 from ...runtime.reuse import EarlierReplies, RepliesOfRows
 from ...runtime.workspace import Workspace
 from ..dataset.table import Dataset
-from ..running.feed import Feed
+from ..running.input_columns import InputColumns
 from ..running.rows import RowOptions, RowRunner, unstarted
 from ..scoring.case import Case, CaseTurn, Setting
-from ..scoring.expectations import Mark, reply_of
+from ..scoring.expectations import CaseMark, reply_of
 from ..scoring.metrics import Metric
 from ..scoring.playing import play
 from .applying import unfilled_variables
@@ -43,7 +43,7 @@ class Variant:
 class Cell:
     # With the calls that it reused, and the time that they had taken, so that variants compare fairly.
     run: RunSummary
-    marks: list[Mark]
+    marks: list[CaseMark]
     cost: float | None
     right: bool | None
     fault: str = ""
@@ -63,7 +63,7 @@ class Column:
     """One variant's results, by the index of the row."""
 
     variant: Variant
-    feed: Feed
+    feed: InputColumns
     cells: dict[int, Cell] = field(default_factory=dict)
 
     def totals(self) -> Values:
@@ -102,7 +102,7 @@ class Evaluation:
             if unfilled := next(unfilled_variables(variant.flow, self._registry), None):
                 raise UserError(f"{variant.title} was not scored. {unfilled}")
             taken = [metric.column for metric in metrics]
-            feed = Feed.of(dataset, variant.flow, self._registry, options.message_column, taken)
+            feed = InputColumns.of(dataset, variant.flow, self._registry, options.message_column, taken)
             self.columns.append(Column(variant, feed))
             for metric in metrics:
                 metric.fit_to(dataset, variant.flow, self._registry)
@@ -227,7 +227,7 @@ class Evaluation:
             stage.refusal = error
         played = await play(Case("", [turn], self.setting, row=row), stage, self._registry)
         record, made = played.records[0], (each.mark for each in played.marks)
-        marks = [next(made) if expectation else Mark(None, reply_of(record)) for expectation in wanted]
+        marks = [next(made) if expectation else CaseMark(None, reply_of(record)) for expectation in wanted]
         own, run = record.summary(), record.summary(with_reused=True)
         run = replace(run, seconds=run.seconds + stage.seconds_reused)
         return Cell(run, marks, cost_of(run), played.right, played.fault, len(run.charges) - len(own.charges))

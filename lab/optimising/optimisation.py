@@ -15,7 +15,7 @@ from ...flows.engine.run import Engine
 from ...flows.values.json_values import Values
 from ...nodes.lab.rounds import Rounds
 from ...nodes.lab.try_prompt import TRIED_BLOCK, TryPrompt
-from ...nodes.lab.values import Question
+from ...nodes.lab.values import TrialQuestion
 from ...runtime import time_travel
 from ...runtime.flow_files import shipped
 from ...runtime.workspace import Workspace
@@ -35,7 +35,7 @@ class Goal:
     setting: str | None = None
     requirements: str = ""
     # With none, the block's recorded inputs are the questions.
-    questions: Dataset | Sequence[Question] | None = None
+    questions: Dataset | Sequence[TrialQuestion] | None = None
     unseen: Dataset | None = None
     expected_column: str | None = None
 
@@ -132,7 +132,7 @@ class Optimisation:
             if place.startswith(inside)
         }
 
-    async def _read(self, source: Dataset | Sequence[Question]) -> list[Values]:
+    async def _read(self, source: Dataset | Sequence[TrialQuestion]) -> list[Values]:
         if isinstance(source, Dataset):
             columns = (self._options.message_column, self._goal.expected_column)
             source = await self._questions.of_dataset(source, self._rows, *columns)
@@ -143,7 +143,7 @@ class Optimisation:
             self.rounds.append(record)
 
 
-def _content(source: Dataset | Sequence[Question]) -> list[Values]:
+def _content(source: Dataset | Sequence[TrialQuestion]) -> list[Values]:
     return source.rows if isinstance(source, Dataset) else [question.to_json() for question in source]
 
 

@@ -11,12 +11,12 @@ from ...flows.engine.record import RunRecord
 from ...flows.values.json_values import Values, as_text
 from ...flows.values.templates import ENVIRONMENT, HISTORIES, QUERY, placeholders
 from ...nodes.lab.split import MAX_QUESTIONS
-from ...nodes.lab.values import Question
+from ...nodes.lab.values import TrialQuestion
 from ...runtime.workspace import Workspace
 from ...services.reading.grid.header import EXPECTED_NAMES
 from ..dataset.table import Dataset, is_blank
 from ..evaluating.applying import block_at
-from ..running.feed import Feed
+from ..running.input_columns import InputColumns
 from ..running.rows import RowRunner
 from ..scoring.metrics import Metric
 
@@ -33,9 +33,9 @@ class Questions:
         # Made only to see what reaches the block.
         self.scratch_runs: list[str] = []
 
-    def recorded(self) -> list[Question]:
+    def recorded(self) -> list[TrialQuestion]:
         """From the newest runs of a flow with this one's name."""
-        journal, found = self._workspace.journal, dict[str, Question]()
+        journal, found = self._workspace.journal, dict[str, TrialQuestion]()
         for run in journal.runs(search=self._flow.run_name, limit=_RUNS_SEARCHED):
             if run.flow == self._flow.run_name and len(found) < _MAX_RECORDED:
                 found |= {question.key: question for question in self._asked_in(journal.load(run.run), "")}
@@ -47,7 +47,7 @@ class Questions:
 
     async def of_dataset(
         self, dataset: Dataset, rows: RowRunner, message_column: str | None, expected_column: str | None
-    ) -> list[Question]:
+    ) -> list[TrialQuestion]:
         """Columns that are named as the block's pins feed those. Otherwise each row runs the flow up to the block."""
         registry = self._workspace.registry
         if len(dataset.rows) > MAX_QUESTIONS:
@@ -59,8 +59,8 @@ class Questions:
         pins = {pin.name: dataset.column(pin.name) for pin in self._block.pins.data_in if pin.needed}
         if any(pins.values()) and all(name or pin in self._typed for pin, name in pins.items()):
             return [self._direct(pins, row, labels.expected(row)) for row in dataset.rows]
-        feed = Feed.of(dataset, self._flow, registry, message_column, [column or ""])
-        found: dict[int, Question] = {}
+        feed = InputColumns.of(dataset, self._flow, registry, message_column, [column or ""])
+        found: dict[int, TrialQuestion] = {}
 
         async def reach(index: int) -> None:
             if feed.gets_nothing_from(row := dataset.rows[index]):
@@ -77,11 +77,13 @@ class Questions:
             self.notices.append(f"{counted(missed, 'row')} of {dataset.name} did not reach '{self._path}'.")
         return [found[index] for index in sorted(found)]
 
-    def _direct(self, pins: dict[str, str | None], row: Values, expected: str) -> Question:
+    def _direct(self, pins: dict[str, str | None], row: Values, expected: str) -> TrialQuestion:
         inputs = {pin: "" if is_blank(row.get(name)) else row[name] for pin, name in pins.items() if name}
-        return Question(inputs=self._typed | inputs, expected=expected, message=as_text(next(iter(inputs.values()))))
+        return TrialQuestion(
+            inputs=self._typed | inputs, expected=expected, message=as_text(next(iter(inputs.values())))
+        )
 
-    def _asked_in(self, record: RunRecord, expected: str) -> Iterator[Question]:
+    def _asked_in(self, record: RunRecord, expected: str) -> Iterator[TrialQuestion]:
         """Only what the block reads is kept, so that two steps which differ in nothing else are one question."""
         settings, request = self._block.settings.model_dump(), record.start.request
         read = placeholders(*(text for text in settings.values() if isinstance(text, str)))
@@ -89,7 +91,7 @@ class Questions:
         for step in record.steps:
             if without_indexes(step.block) == self._path:
                 inputs = self._typed | {pin: step.start.inputs[pin] for pin in step.start.writers}
-                yield Question(
+                yield TrialQuestion(
                     inputs={pin: inputs[pin] for pin in needed if pin in inputs},
                     expected=expected,
                     message=request.message if QUERY in read else "",

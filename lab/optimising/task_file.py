@@ -10,7 +10,7 @@ from ...common.files import read_bytes
 from ...common.text import decoded, well_formed
 from ...flows.document.flow import Flow
 from ...nodes.lab.subject import Subject
-from ...nodes.lab.values import Question
+from ...nodes.lab.values import TrialQuestion
 
 TASK_BLOCK = "answer"
 _KEYS = ("prompt", "requirements", "count", "qa")
@@ -22,7 +22,7 @@ class OptimisationTask:
     flow: Flow
     requirements: str
     max_words: int | None
-    questions: list[Question]
+    questions: list[TrialQuestion]
     notices: list[str]
 
 
@@ -51,7 +51,7 @@ def read_task(path: Path) -> OptimisationTask:
         question, answer = (_text(pair.get(key), f"{place}: `{key}`") for key in ("question", "answer"))
         if not question:
             raise UserError(f"{place} has no `question`.")
-        questions.append(Question.read({"question": question, "answer": answer}, place))
+        questions.append(TrialQuestion.read({"question": question, "answer": answer}, place))
     return OptimisationTask(_flow(path.stem, prompt), requirements, int(count or 0) or None, questions, notices)
 
 

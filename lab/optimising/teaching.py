@@ -17,7 +17,7 @@ from ...flows.document.paths import without_indexes
 from ...flows.editing.edits import rewired
 from ...flows.engine.record import RunRecord, StepRecord
 from ...flows.values.json_values import as_text
-from ...nodes.marking import plain
+from ...nodes.answer_matching import plain
 from ...runtime.changes import step_of
 from ...runtime.workspace import Workspace
 from ...services.reading.grid.header import EXPECTED_NAMES, MESSAGE_NAMES

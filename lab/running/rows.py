@@ -22,7 +22,7 @@ from ...runtime.time_travel import Unsure, UnsureActionsError
 from ...runtime.workspace import Workspace
 from ..scoring.case import Setting
 from .concurrency import work_through
-from .feed import Feed
+from .input_columns import InputColumns
 from .job import Job
 from .machines import Machines, MachinesLostError, RowRun, ThisMachine
 
@@ -75,7 +75,7 @@ class RowRunner:
     def at_once(self, models: Mapping[str, str] | None = None) -> int:
         return self._options.concurrency or self._machines.concurrency(models)
 
-    async def fed(self, flow: Flow, feed: Feed, row: Values, place: Any, until: str = "") -> RunRecord:
+    async def fed(self, flow: Flow, feed: InputColumns, row: Values, place: Any, until: str = "") -> RunRecord:
         try:
             turn = feed.turn_of(row)
             request = self.request(turn.message, turn.inputs)

@@ -12,9 +12,9 @@ from ...flows.document.paths import without_indexes
 from ...flows.engine.pending import open_questions
 from ...flows.engine.record import EffectRecord, RunRecord, StepRecord
 from ...flows.values.json_values import as_text
+from ...nodes.answer_matching import has_text, is_right, is_same, label_in, plain
 from ...nodes.data.pick import picked
-from ...nodes.marking import has_text, is_right, is_same, label_in, plain
-from ...services.models.reader import read_json
+from ...services.models.structured_replies import read_json
 from .verdicts import verdict_of
 
 # Of the reply, or of a block's pin.
@@ -26,7 +26,7 @@ ENDING_KINDS = ("status", "error")
 
 
 @dataclass(frozen=True, slots=True)
-class Mark:
+class CaseMark:
     # None if it is unscored.
     right: bool | None
     # What was compared with the expected value.
@@ -80,26 +80,26 @@ class Expectation:
         pins = (step.start.inputs if self.side == "in" else step.outcome.outputs for step in steps)
         return next((as_text(values[pin]) for values in pins if pin in values), None)
 
-    def mark(self, records: Sequence[RunRecord]) -> Mark:
+    def mark(self, records: Sequence[RunRecord]) -> CaseMark:
         """Of the last of a case's runs so far. Where there is a text for a grader to read, that decides instead."""
         record = records[-1]
         if self.kind in TEXT_KINDS:
             text = self.text_in(record)
-            return Mark(False, "(no value)") if text is None else self._mark_text(text, record)
+            return CaseMark(False, "(no value)") if text is None else self._mark_text(text, record)
         if self.kind in LIMIT_KINDS:
             steps = [step for each in records for step in each.steps_with_effects()]
             if self.kind == "max_tokens" and any(map(_lacks_count, (call for step in steps for call in step.calls))):
-                return Mark(False, "(unknown)", "The model did not say how many tokens it used.", is_error=True)
+                return CaseMark(False, "(unknown)", "The model did not say how many tokens it used.", is_error=True)
             spent = sum(len(step.calls) if self.kind == "max_calls" else step.tokens for step in steps)
-            return Mark(spent <= int(self.expected), str(spent))
+            return CaseMark(spent <= int(self.expected), str(spent))
         if self.kind == "status":
-            return Mark(record.status == self.expected, record.status)
+            return CaseMark(record.status == self.expected, record.status)
         if self.kind == "error":
             error = str(record.end.error or "") if record.end else ""
-            return Mark(bool(error) and is_right("contains", error, self.expected), error or "(no error)")
+            return CaseMark(bool(error) and is_right("contains", error, self.expected), error or "(no error)")
         if self.kind == "not_fired" and not self._is_known(record):
             note = "The run knew of no such block, so its name may be mistyped."
-            return Mark(False, f"({self.block} is unknown)", note, is_error=True)
+            return CaseMark(False, f"({self.block} is unknown)", note, is_error=True)
         return self._mark_exits(self._steps(record))
 
     def _is_known(self, record: RunRecord) -> bool:
@@ -115,39 +115,41 @@ class Expectation:
         block = self.block
         return [step for step in record.steps if without_indexes(step.block) == block]
 
-    def _mark_exits(self, steps: list[StepRecord]) -> Mark:
+    def _mark_exits(self, steps: list[StepRecord]) -> CaseMark:
         fired = list(dict.fromkeys(event for step in steps for event in step.outcome.fired))
         if self.kind == "event":
-            return Mark(plain(got := ", ".join(fired) or "(none)") == plain(self.expected), got)
+            return CaseMark(plain(got := ", ".join(fired) or "(none)") == plain(self.expected), got)
         event = self.expected.partition(".")[2]
         happened = event in fired if event else bool(steps)
         got = ", ".join(f"{self.block}.{name}" for name in fired)
-        return Mark(happened == (self.kind == "fired"), got or f"({self.block} {'ran' if steps else 'did not run'})")
+        return CaseMark(
+            happened == (self.kind == "fired"), got or f"({self.block} {'ran' if steps else 'did not run'})"
+        )
 
-    def _mark_text(self, text: str, record: RunRecord) -> Mark:
+    def _mark_text(self, text: str, record: RunRecord) -> CaseMark:
         if self.kind == "json":
             return self._mark_field(text, record.end.results if record.end and not self.of else {})
         if self.kind == "not_contains":
             if not text.strip():
-                return Mark(False, "(nothing)", "There is no text to look in. To expect none, write `exact: ''`.")
-            return Mark(not has_text(text, self.expected), text)
+                return CaseMark(False, "(nothing)", "There is no text to look in. To expect none, write `exact: ''`.")
+            return CaseMark(not has_text(text, self.expected), text)
         kind: Any = self.kind
         try:
             right = is_right(kind, text, self.expected, self.labels)
         except UserError as error:
-            return Mark(False, text, str(error), is_error=True)
-        return Mark(right, label_in(text, self.labels) if kind == "label" else text)
+            return CaseMark(False, text, str(error), is_error=True)
+        return CaseMark(right, label_in(text, self.labels) if kind == "label" else text)
 
-    def _mark_field(self, text: str, results: Any) -> Mark:
+    def _mark_field(self, text: str, results: Any) -> CaseMark:
         try:
             value = field_at(results, self.argument) or field_at(
                 read_json(text, {"type": ["object", "array"]}), self.argument
             )
         except UserError:
-            return Mark(False, text, "The output holds no JSON.")
+            return CaseMark(False, text, "The output holds no JSON.")
         if not value:
-            return Mark(False, text, "It lacks the field.")
-        return Mark(is_same(value[0], self.expected), as_text(value[0]))
+            return CaseMark(False, text, "It lacks the field.")
+        return CaseMark(is_same(value[0], self.expected), as_text(value[0]))
 
 
 def _lacks_count(call: EffectRecord) -> bool:
@@ -170,15 +172,15 @@ def reply_of(record: RunRecord) -> str:
     return "\n".join(filter(None, [said, *map(str, open_questions(record))]))
 
 
-def graded(grading: RunRecord, output: str) -> Mark:
+def graded(grading: RunRecord, output: str) -> CaseMark:
     """A grader that fails, or gives no verdict, passes nothing."""
     if grading.end is None or grading.status != "done":
         reason = (grading.end and grading.end.error) or f"Its run is {grading.status}."
-        return Mark(False, output, f"The grader failed: {reason}", grading.id, is_error=True)
+        return CaseMark(False, output, f"The grader failed: {reason}", grading.id, is_error=True)
     try:
         verdict = verdict_of(grading.end)
     except UserError as error:
-        return Mark(False, output, str(error), grading.id, is_error=True)
+        return CaseMark(False, output, str(error), grading.id, is_error=True)
     score = "" if verdict.score is None else f"Score: {verdict.score:g}."
     note = " ".join(filter(None, [one_line(verdict.reason, 1000), score]))
-    return Mark(verdict.passed, output, note, grading.id, verdict.score)
+    return CaseMark(verdict.passed, output, note, grading.id, verdict.score)

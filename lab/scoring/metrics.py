@@ -13,7 +13,7 @@ from ...flows.checking.check import require_runnable
 from ...flows.document.flow import Flow
 from ...flows.document.own_types import home_of
 from ...flows.values.json_values import Values, as_text
-from ...nodes.marking import pattern_of, plain
+from ...nodes.answer_matching import pattern_of, plain
 from ...runtime.flow_files import open_flow, shipped
 from ...services.reading.grid.header import EXPECTED_NAMES
 from ..dataset.table import Dataset, is_blank

@@ -13,7 +13,7 @@ from ...flows.engine.record import RunRecord
 from ...flows.engine.staging import Staging, is_held_back
 from ...runtime.conversation import Conversation
 from .case import Case, CaseTurn
-from .expectations import ENDING_KINDS, Expectation, Mark, graded
+from .expectations import ENDING_KINDS, CaseMark, Expectation, graded
 
 
 class Stage(Protocol):
@@ -29,7 +29,7 @@ class Stage(Protocol):
 class Marked(NamedTuple):
     turn: int
     expectation: Expectation
-    mark: Mark
+    mark: CaseMark
 
 
 @dataclass
@@ -71,10 +71,10 @@ async def play(case: Case, stage: Stage, registry: Registry) -> Played:
     return played
 
 
-async def _mark(expectation: Expectation, case: Case, played: Played, stage: Stage, registry: Registry) -> Mark:
+async def _mark(expectation: Expectation, case: Case, played: Played, stage: Stage, registry: Registry) -> CaseMark:
     record = played.records[-1]
     if played.fault and expectation.reads_reply:
-        return Mark(False, f"({record.status})")
+        return CaseMark(False, f"({record.status})")
     if expectation.grader is None or (text := expectation.text_in(record)) is None:
         return expectation.mark(played.records)
     question = record.start.request.message

@@ -10,7 +10,7 @@ from ...common.files import parse_json
 from ...common.text import one_line
 from ...flows.engine.events import RunEnded
 from ...flows.values.json_values import as_text
-from ...nodes.marking import plain
+from ...nodes.answer_matching import plain
 
 _WORDS = {
     **dict.fromkeys(("right", "correct", "yes", "true", "pass", "passed"), True),

@@ -15,7 +15,7 @@ from ...flows.values.templates import fill
 from ...nodes.extraction.amounts import read_amount
 from ...nodes.prompting import IN_MESSAGE
 from ...nodes.tools.ask_user import yes_or_no
-from ..cases.companions import Companions
+from ..cases.sidecar_files import Companions
 from ..evaluating.applying import block_at, with_settings
 from ..optimising import teaching
 from ..running.rows import RowOptions
@@ -85,7 +85,7 @@ def typed_cell(results: Results, index: int, column: str, text: str) -> Any:
 
 def keep_as_case(results: Results, index: int, flow: Flow, files: Companions) -> Case:
     """The case expects the row's cells, as they are corrected."""
-    from ..cases.keeping import Keeping
+    from ..cases.from_run import CaseFromRun
 
     record, corrected = results.record(index), results.corrections.get(index, {})
     names = [name for name in results.columns if name in corrected or name in results.rows[index].cells]
@@ -94,7 +94,7 @@ def keep_as_case(results: Results, index: int, flow: Flow, files: Companions) ->
         "outputs": {name: corrected[name] for name in results.pins if name in corrected},
         "exact": corrected.get(OUTPUT),
     }
-    keeping, file = Keeping(results.workspace, record, flow, files), results.source.file(index)
+    keeping, file = CaseFromRun(results.workspace, record, flow, files), results.source.file(index)
     wanted = [(kind, value) for kind, value in expect.items() if value]
     return keeping.keep(keeping.draft(file.name if file else "", wanted, for_row=True))
 

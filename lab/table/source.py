@@ -18,7 +18,7 @@ from ...flows.values.json_values import digest
 from ...runtime.workspace import Workspace
 from ...services.files.ledger import file_digest
 from ..dataset.table import Dataset
-from ..running.feed import Feed, read_for
+from ..running.input_columns import InputColumns, read_for
 from ..scoring.case import CaseTurn
 from .matching import Match, cells_of
 
@@ -34,7 +34,7 @@ class RowSource:
     """A dataset, whose columns give the flow its message and its inputs."""
 
     dataset: Dataset
-    feed: Feed
+    feed: InputColumns
 
     def title(self, index: int) -> str:
         return f"Row {index + 1}"
@@ -94,7 +94,7 @@ class Times(RowSource):
 
     @classmethod
     def of(cls, times: Sequence[str], given: CaseTurn) -> "Times":
-        return cls(Dataset([TIME], [{TIME: each} for each in times], "The schedule"), Feed(None, {}), given)
+        return cls(Dataset([TIME], [{TIME: each} for each in times], "The schedule"), InputColumns(None, {}), given)
 
     def title(self, index: int) -> str:
         return self.dataset.rows[index][TIME]
@@ -120,7 +120,7 @@ class SourceOptions:
 
 
 def of_dataset(workspace: Workspace, flow: Flow, dataset: Dataset, message_column: str | None = None) -> RowSource:
-    return RowSource(dataset, Feed.of(dataset, flow, workspace.registry, message_column))
+    return RowSource(dataset, InputColumns.of(dataset, flow, workspace.registry, message_column))
 
 
 async def read_source(
@@ -135,7 +135,7 @@ async def read_source(
         given = (path, flow, workspace.registry, reading.message_column)
         dataset = await asyncio.to_thread(read_for, *given, encodings=reading.encodings)
         if reading.may_be_empty and not dataset.rows:
-            return RowSource(dataset, Feed(None, {}))
+            return RowSource(dataset, InputColumns(None, {}))
         return of_dataset(workspace, flow, dataset, reading.message_column)
     folder, own = path.resolve(), workspace.source_of(flow)
     left_out = workspace.ledger.written_by(own) | {os.path.realpath(each) for each in (*reading.left_out, own)}
@@ -153,7 +153,7 @@ async def read_source(
     dataset = Dataset([FILE], [{FILE: file.name} for file in scan.files], str(folder))
     kinds = kinds_taken(flow, workspace.registry)
     return FolderSource(
-        dataset, Feed(None, {}), scan.files, scan.digests, reading.given, kinds, reading.encodings, scan.waiting
+        dataset, InputColumns(None, {}), scan.files, scan.digests, reading.given, kinds, reading.encodings, scan.waiting
     )
 
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 from ...common.errors import UserError
 from ...common.files import write_atomically
 from ...flows.values.json_values import digest
-from ..running.allowance import Spent
+from ..running.spending_limit import Spent
 
 # A watcher that starts waits this long, since a look at whether one is running takes its lock for a moment.
 _LOCK_SECONDS = 1

@@ -14,14 +14,14 @@ from ...common.files import write_atomically
 from ...common.text import counted
 from ...flows.document.flow import Flow
 from ...runtime.workspace import Workspace
-from ..running.allowance import Allowance, Spent
 from ..running.rows import RowOptions
+from ..running.spending_limit import SpendingLimit, Spent
 from ..table.batch import Batch
 from ..table.export import export
 from ..table.results import Results
 from ..table.source import FolderSource, RowSource, SourceOptions, Times, read_source, stamp_of
 from .schedule import Schedule, time_text
-from .settling import Settling
+from .stable_files import Settling
 from .state import StateFile, WatchLimits
 
 _BEAT_SECONDS, _SETTLE_SECONDS = 0.25, 1
@@ -58,7 +58,7 @@ class Watcher:
         self._workspace, self._flow, self._watch, self._tell, self._clock = workspace, flow, watch, tell, clock
         self._file = StateFile.of(workspace.home, workspace.source_of(flow()), watch.source)
         self.state = self._file.read()
-        self._allowance = Allowance(Spent(watch.limits.calls, watch.limits.cost), self.state.spent, self._save)
+        self._allowance = SpendingLimit(Spent(watch.limits.calls, watch.limits.cost), self.state.spent, self._save)
         self._options = replace(options, on_engine=self._allowance.follow)
         self.results: Results | None = None
         self._batch: Batch | None = None

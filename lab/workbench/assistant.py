@@ -20,12 +20,12 @@ from ...runtime.prices import cost_of, cost_text
 from ...runtime.run_text import step_lines
 from ...runtime.workspace import Workspace
 from ...services.tools.servers import WORKBENCH, Servers
-from ..cases.companions import Companions
 from ..cases.file import CaseFile
 from ..cases.recording import Recording
 from ..cases.report import CaseResult
+from ..cases.sidecar_files import Companions
 from ..cases.texts import CaseTexts
-from ..running.allowance import Spent
+from ..running.spending_limit import Spent
 from .flow_text import flow_text
 from .proposal import Proposal
 from .tools import TOOLS

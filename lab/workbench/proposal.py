@@ -12,8 +12,8 @@ from ...flows.review.changes import Change, flow_changes
 from ...flows.review.merging import Unit, reverted, units_of
 from ...runtime.needs import needs_of
 from ...runtime.workspace import Workspace
-from ..cases.companions import Companions
 from ..cases.report import CaseResult
+from ..cases.sidecar_files import Companions
 from ..cases.texts import CaseTexts
 
 _NEW_NEEDS = {
@@ -37,13 +37,13 @@ class Outcomes:
 
     def __str__(self) -> str:
         passed = sum(case.status == "passed" for case in self.by_name.values())
-        unknown = sum(case.lacks_reply for case in self.by_name.values())
+        unknown = sum(case.is_unrecorded for case in self.by_name.values())
         told = f"{passed:,} of {len(self.by_name):,} pass" + (f" ({unknown:,} not recorded)" if unknown else "")
         return "they do not fit the flow" if self.fault else told if self.by_name else "none"
 
     def status_of(self, name: str) -> str:
         case = self.by_name.get(name)
-        return "not run" if case is None else "not recorded" if case.lacks_reply else case.status
+        return "not run" if case is None else "not recorded" if case.is_unrecorded else case.status
 
 
 @dataclass(frozen=True)

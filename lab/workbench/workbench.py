@@ -28,12 +28,12 @@ from ...services.files.folder import checked_path
 from ...services.schemas.fitting import fitted
 from ...services.schemas.validation import first_fault, told
 from ...services.workers.launching import promptblocks_command
-from ..cases.companions import Companions
 from ..cases.file import CaseFile
+from ..cases.sidecar_files import Companions
 from ..cases.suite import Suite, SuiteOptions
 from ..cases.texts import CaseTexts
-from ..running.allowance import Allowance, Spent
 from ..running.machines import ThisMachine
+from ..running.spending_limit import SpendingLimit, Spent
 from ..scoring.case import Case
 from .flow_text import flow_text
 from .tools import TOOLS
@@ -47,7 +47,7 @@ class Workbench:
         if not folder.is_dir():
             raise UserError(f"There is no folder {folder}.")
         self._workspace, self._registry, self.folder = workspace, workspace.registry, folder.resolve()
-        self.allowance = Allowance(budget)
+        self.allowance = SpendingLimit(budget)
         # The runs that may be read. Any other in the journal is the user's own.
         self.runs: set[str] = set()
         # Each flow's cases as they were before the first change.

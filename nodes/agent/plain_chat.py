@@ -7,7 +7,7 @@ from ...flows.blocks.step import Step
 from ...flows.document.flow import free_name
 from ...flows.values.json_values import Values, as_text
 from ...services.models.chat import Message, message
-from ...services.models.reader import UnreadableReplyError, choice_schema
+from ...services.models.structured_replies import UnreadableReplyError, choice_schema
 from ...services.schemas.shapes import Schema, arguments_of, kind_of, plain
 from ..asking import ask, object_schema
 from .calls import Function, Round, ToolCall, calls_in, calls_of

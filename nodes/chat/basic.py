@@ -20,7 +20,7 @@ from ...services.models.chat import Message, Reply, message
 from ..asking import ModelAlias, OnReply, RoomToThink, ask, with_history_that_fits
 from ..prompting import OUT_MESSAGE, environment_text, filled, newest, template_reading, variable_pins
 from ..tools.schemas import ClosedSchema
-from ..wording import ValueStyle, all_written, files_in
+from ..value_formatting import ValueStyle, all_written, files_in
 
 # Chinese and Japanese have no spaces between words.
 _WORD = re.compile(r"[\u3040-\u9fff]{1,4}|[^\s\u3040-\u9fff]+")

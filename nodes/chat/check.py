@@ -24,12 +24,12 @@ from ...flows.blocks.settings import BlockSettings, editor, offering
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values
 from ...resources import prompt_defaults
+from ..answer_matching import plain
 from ..asking import ModelAlias
 from ..classification import Category, SortingPrompt, SortingSystem, sort, sorting_faults, sorting_pins
-from ..marking import plain
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, message_of
-from .by_meaning import MAX_CLASSES, MAX_EXAMPLES, Learner
 from .class_examples import ANY_OTHER, fit_a_prompt, for_a_prompt, names_by_label, with_labelled
+from .embedding_classifier import MAX_CLASSES, MAX_EXAMPLES, Learner
 
 _DEFAULTS = prompt_defaults("check")
 _CLASS, _CONFIDENCE, _NEAREST = "Class", "Confidence", "Nearest"

@@ -9,9 +9,9 @@ from ...flows.blocks.pins import ERROR
 from ...flows.blocks.protocols import Example
 from ...flows.document.flow import free_name
 from ...flows.editing.name_lists import as_name
+from ..answer_matching import plain
 from ..classification import MAX_SORTED_LENGTH, Category
-from ..marking import plain
-from .by_meaning import MAX_CLASSES, MAX_EXAMPLES
+from .embedding_classifier import MAX_CLASSES, MAX_EXAMPLES
 
 # The exit for every class that has no wire of its own.
 ANY_OTHER = "Output"

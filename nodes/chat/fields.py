@@ -10,7 +10,7 @@ from ...flows.blocks.settings import BlockSettings, PinName
 from ...flows.blocks.step import Step
 from ...flows.values.attachments import described
 from ...flows.values.json_values import Values
-from ..wording import files_in
+from ..value_formatting import files_in
 
 OTHER_FILES = "OtherFiles"
 
@@ -69,9 +69,9 @@ def sort_files(step: Step, fields: Sequence[FileField]) -> Values:
         waiting.remove(field)
         files = chosen[field.name] = [file for file in free if field.takes(file)][: None if field.several else 1]
         free = [file for file in free if file not in files]
-        if rival := next((other for other in waiting if any(map(other.takes, files))), None):
+        if second := next((other for other in waiting if any(map(other.takes, files))), None):
             step.warn(
-                f"{', '.join(file['name'] for file in files)} went to '{field.name}' and not to '{rival.name}', by "
+                f"{', '.join(file['name'] for file in files)} went to '{field.name}' and not to '{second.name}', by "
                 "the order of attaching. To choose, give a file's name as that input's value."
             )
     outputs: Values = {OTHER_FILES: free}

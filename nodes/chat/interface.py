@@ -13,7 +13,7 @@ from ...flows.blocks.settings import BlockSettings, PinName, Prompt
 from ...flows.blocks.step import Step
 from ...flows.values.attachments import FILE_KINDS, kind_of
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, filled, message_of, variable_pins
-from ..wording import ValueStyle, all_written, written
+from ..value_formatting import ValueStyle, all_written, written
 from .fields import OTHER_FILES, FileField, FormField, sort_files
 
 _AS_IT_CAME = "{{InMessage}}"

@@ -10,7 +10,7 @@ from ...flows.blocks.step import Step
 from ...flows.values.json_values import MAX_VALUE_LENGTH, Values
 from ...services.sandbox.jinja import jinja_variables, render
 from ..prompting import OUT_MESSAGE, filled, template_reading, variable_pins, warn_of_unwritten
-from ..wording import ValueStyle, all_written
+from ..value_formatting import ValueStyle, all_written
 
 
 class TemplateSettings(BlockSettings):

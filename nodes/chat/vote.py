@@ -12,7 +12,7 @@ from ...flows.blocks.settings import BlockSettings, Prompt
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values
 from ...services.models.chat import Message, message
-from ...services.models.reader import choice_schema
+from ...services.models.structured_replies import choice_schema
 from ..asking import ModelAlias, ask
 from ..prompting import OUT_MESSAGE, filled, variable_pins
 

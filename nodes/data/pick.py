@@ -7,13 +7,13 @@ from ...common.errors import UserError
 from ...common.text import one_line
 from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
-from ...flows.blocks.declared_pins import Named
+from ...flows.blocks.declared_pins import NamedEntry
 from ...flows.blocks.pins import DataPin, Pins, events
 from ...flows.blocks.settings import BlockSettings, JsonValue, PinName
 from ...flows.blocks.step import Step
 from ...flows.values.json_paths import Part, value_at
 from ...flows.values.json_values import ValueType, convert
-from ...services.models.reader import UnreadableReplyError, read_json
+from ...services.models.structured_replies import UnreadableReplyError, read_json
 from ..prompting import IN_MESSAGE, required
 
 _PART = re.compile(r'\[(?P<index>-?\d{1,9}|\*)\]|\["(?P<quoted>[^"]*)"\]|(?:^|\.)(?P<key>[^.\[\]]+)')
@@ -32,7 +32,7 @@ def _parts(path: str) -> list[Part]:
     ]
 
 
-class Picked(Named):
+class Picked(NamedEntry):
     name: PinName = "value"
     path: str = Field(default="", description="Such as `items[0].name`; `[*]` takes every item. Empty means the name.")
     type: ValueType = "json"

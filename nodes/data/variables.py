@@ -8,7 +8,7 @@ from pydantic import Field
 from ...common.errors import UserError
 from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
-from ...flows.blocks.declared_pins import Named
+from ...flows.blocks.declared_pins import NamedEntry
 from ...flows.blocks.pins import DataPin, Pins, events
 from ...flows.blocks.settings import JsonValue, PinName
 from ...flows.blocks.step import Step
@@ -22,7 +22,7 @@ _UNSET = object()
 _WITHOUT_INPUT = ("clear", "drop first", "drop last")
 
 
-class Variable(Named):
+class Variable(NamedEntry):
     name: PinName = Field(default="variable", description="The variable's name.")
     default: JsonValue = Field(default=None, description="Its value while it is not set.")
     local: bool = Field(

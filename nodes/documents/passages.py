@@ -10,11 +10,11 @@ from ...flows.blocks.pins import DataPin, Pins, events
 from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Effect, Step
 from ...flows.values.json_values import Values, as_text, digest
-from ...services.documents.store import DocumentStore, Passage, shelf_of
+from ...services.documents.store import DocumentStore, Passage, namespace_of
 from ...services.models.chat import ModelError
 from ...services.models.embeddings import Embeddings
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, message_of, required
-from ..semantic_search import meaning_of
+from ..semantic_search import query_embedding
 from . import FAMILY
 from .values import as_value, cited, passages_in
 
@@ -121,14 +121,14 @@ class Retrieve(Block[RetrieveSettings]):
 
         async def retrieve(_: Effect) -> Values:
             store = step.service(DocumentStore)
-            meaning, filled, notices = None, [], []
+            embedding, filled, notices = None, [], []
             for name in dict.fromkeys((settings.collection, *settings.others)):
                 if store.has_any(user, name):
-                    meaning, told = await meaning_of(step, store.search, shelf_of(user, name), query)
+                    embedding, told = await query_embedding(step, store.search, namespace_of(user, name), query)
                     filled, notices = [*filled, name], notices + told
                 elif name != DEFAULT_COLLECTION:
                     notices.append(f"The collection '{name}' is empty. {how_to_fill(name)}")
-            hits = store.retrieve(user, filled, query, settings.count, meaning)
+            hits = store.retrieve(user, filled, query, settings.count, embedding)
             hits = sorted(hits, key=lambda hit: hit[0]) if settings.as_stored else hits
             return {"passages": [as_value(passage) for _, passage in hits], "notices": notices}
 

@@ -15,7 +15,7 @@ from ...services.documents.store import Passage
 from ...services.reading.contents import form_of
 from ..prompting import required
 from . import FAMILY
-from .cutting import Cutter
+from .chunking import Cutter
 from .values import as_value, documents_in
 
 _PASSAGES_AT_A_STRETCH = 100

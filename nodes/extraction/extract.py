@@ -18,13 +18,13 @@ from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values, as_text
 from ...flows.values.templates import variables
 from ...services.models.chat import Message, message
-from ...services.models.reader import UnreadableReplyError, read_json
+from ...services.models.structured_replies import UnreadableReplyError, read_json
 from ..asking import ModelAlias, ask
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, filled, message_of, variable_pins
 from .amounts import DecimalMark
 from .dates import DateOrder
+from .fields import ExtractedField, as_reply, record_schema
 from .grounding import Grounding
-from .wanted import Wanted, as_reply, record_schema
 
 DOUBTFUL = "Doubtful"
 
@@ -35,8 +35,8 @@ class ExtractExample(BlockSettings):
 
 
 class ExtractSettings(BlockSettings):
-    fields: Annotated[tuple[Wanted, ...], editor("names")] = Field(
-        default=(Wanted(),), min_length=1, description="What to find in the text. Each is an output."
+    fields: Annotated[tuple[ExtractedField, ...], editor("names")] = Field(
+        default=(ExtractedField(),), min_length=1, description="What to find in the text. Each is an output."
     )
     review: bool = Field(
         default=False, description="Leave by Doubtful if a value is missing, is not in the text, or has two readings."

@@ -11,7 +11,7 @@ from ...flows.blocks.outcome import Citation
 from ...flows.values.json_values import Values, as_text, convert
 from ..prompting import IN_MESSAGE
 from . import amounts, dates
-from .wanted import Wanted
+from .fields import ExtractedField
 
 _SURE_DIGITS = 14
 _NOT_THERE = "does not stand in the text"
@@ -29,10 +29,10 @@ class Grounding:
         # Within a list, a value is looked for after the last one first, so that equal ones get their own places.
         self._after = self._depth = 0
 
-    def record(self, fields: Sequence[Wanted], reply: Values, path: str = "") -> Values:
+    def record(self, fields: Sequence[ExtractedField], reply: Values, path: str = "") -> Values:
         return {field.name: self._value(field, reply.get(field.name), path + field.name) for field in fields}
 
-    def with_numbers_read(self, fields: Sequence[Wanted], reply: Any) -> Any:
+    def with_numbers_read(self, fields: Sequence[ExtractedField], reply: Any) -> Any:
         """A model that is held to no schema may give a number as the text has it."""
         if isinstance(reply, list):
             return [self.with_numbers_read(fields, item) for item in reply]
@@ -52,7 +52,7 @@ class Grounding:
             if not any(citation.field == name for citation in self.citations):
                 self.citations.append(Citation(name, None, IN_MESSAGE, doubt=f"{name}: nothing was found."))
 
-    def _value(self, field: Wanted, given: Any, path: str) -> Any:
+    def _value(self, field: ExtractedField, given: Any, path: str) -> Any:
         if given is None:
             return None if field.default is None else convert(field.default, field.pin_type, field.name)
         if field.fields and field.type != "list":

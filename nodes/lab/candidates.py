@@ -14,12 +14,12 @@ from ...flows.blocks.pins import DataPin, Pins, events
 from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Step
 from ...flows.values.templates import placeholders
-from ..marking import plain
+from ..answer_matching import plain
 from ..prompting import IN_MESSAGE, message_of
 from . import FAMILY
 from .tidy_prompt import unfenced
 from .trial import Trial
-from .values import Candidate, Question, Verdict
+from .values import Candidate, TrialQuestion, Verdict
 
 _GIVEN = (DataPin("Trial", "json", needed=True), DataPin("Best", "json", needed=True))
 _CHANGE = re.compile(r"<change>(.*?)</change>", re.DOTALL)
@@ -105,7 +105,7 @@ class PickExamples(Block[PickExamplesSettings]):
         share += settings.each if grows or not share else 0
         missed = {plain(q.expected) for q in trial.questions if not best.answers[q.key].right}
         kept = [example for example in best.examples if grows or (missed and plain(example.expected) not in missed)]
-        by_label: dict[str, dict[str, Question]] = defaultdict(dict)
+        by_label: dict[str, dict[str, TrialQuestion]] = defaultdict(dict)
         for question in (*kept, *order.sample(trial.pool, len(trial.pool))):
             by_label[plain(question.expected)][question.key] = question
         groups = [list(group.values())[:share] for group in by_label.values()]

@@ -8,11 +8,11 @@ from ...flows.blocks.pins import DataPin, EventPin, Pins, events
 from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values, as_text, convert
-from ..marking import plain
+from ..answer_matching import plain
 from ..prompting import required
 from . import FAMILY
 from .trial import Trial
-from .values import Candidate, Question, Verdict
+from .values import Candidate, TrialQuestion, Verdict
 
 _CHOICE = re.compile(r"<better>\s*(?:answer\s+)?([AB])\s*</better>", re.IGNORECASE)
 
@@ -68,12 +68,12 @@ def choice_in(reply: str) -> str:
     return word if word in ("a", "b") else ""
 
 
-def _pair(question: Question, first: Candidate, second: Candidate) -> Values:
+def _pair(question: TrialQuestion, first: Candidate, second: Candidate) -> Values:
     a, b = (side.answers[question.key].text or "(no answer)" for side in (first, second))
     return {"question": question.text, "wanted": question.expected or "(not given)", "a": a, "b": b}
 
 
-def _counted(new: Candidate, compared: list[Question], replies: list[object]) -> Verdict:
+def _counted(new: Candidate, compared: list[TrialQuestion], replies: list[object]) -> Verdict:
     if len(replies) != 2 * len(compared):
         raise UserError(f"There were {2 * len(compared)} pairs, but Replies has {len(replies)} items.")
     choices = [choice_in(as_text(reply)) for reply in replies]

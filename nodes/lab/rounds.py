@@ -12,13 +12,13 @@ from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Step
 from ...flows.values.json_values import Values, as_text, convert
 from ...flows.values.templates import placeholders
-from ..marking import TextMetric
+from ..answer_matching import TextMetric
 from ..prompting import OUT_MESSAGE, required
 from . import FAMILY
 from .split import Split, split
 from .subject import Subject
 from .trial import Kind, Trial
-from .values import Candidate, Question, Verdict
+from .values import Candidate, TrialQuestion, Verdict
 
 
 class RoundsSettings(BlockSettings):
@@ -81,7 +81,7 @@ class _Search:
         self._settings, self._step, self._state = settings, step, step.state
         self._subject = Subject.read(step.inputs.get("Block") or {}, "The input Block")
         questions, unseen = (
-            [Question.read(item, f"Item {n} of {pin}") for n, item in enumerate(convert(items, "list", pin), 1)]
+            [TrialQuestion.read(item, f"Item {n} of {pin}") for n, item in enumerate(convert(items, "list", pin), 1)]
             for pin, items in (("Questions", required(step, "Questions")), ("Unseen", step.inputs.get("Unseen") or []))
         )
         self._split: Split = split(questions, unseen, settings.by, settings.questions, settings.unseen, settings.seed)

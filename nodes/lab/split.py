@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from random import Random
 
 from ...common.errors import UserError
-from ..marking import plain
-from .values import Question
+from ..answer_matching import plain
+from .values import TrialQuestion
 
 MAX_QUESTIONS = 2000
 _MAX_UNSEEN, _MAX_LABEL_LENGTH = 200, 80
@@ -17,19 +17,19 @@ _LEAST_TO_SPLIT = 12
 @dataclass(frozen=True)
 class Split:
     by_labels: bool
-    asked: list[Question]
+    asked: list[TrialQuestion]
     sample: int
-    pool: list[Question]
-    unseen: list[Question]
+    pool: list[TrialQuestion]
+    unseen: list[TrialQuestion]
     labels: list[str]
 
-    def drawn(self, order: Random) -> list[Question]:
+    def drawn(self, order: Random) -> list[TrialQuestion]:
         """Labels score every round on the same questions, so that the scores can be compared."""
         return self.asked if self.by_labels else order.sample(self.asked, self.sample)
 
 
 def split(
-    questions: list[Question], unseen: list[Question], by: str, sample: int | None, share: float, seed: int
+    questions: list[TrialQuestion], unseen: list[TrialQuestion], by: str, sample: int | None, share: float, seed: int
 ) -> Split:
     if max(len(questions), len(unseen)) > MAX_QUESTIONS:
         raise UserError(f"The optimiser takes at most {MAX_QUESTIONS:,} questions.")
@@ -54,18 +54,18 @@ def split(
     return Split(True, rows[:count], count, rows[count:], unseen, labels)
 
 
-def _are_labels(labelled: list[Question], total: int) -> bool:
+def _are_labels(labelled: list[TrialQuestion], total: int) -> bool:
     """A long answer is a model of a good one, or shows a format, and no reply would equal it."""
     texts = [question.expected for question in labelled]
     short = [text for text in texts if text.startswith("{") or (len(text) <= _MAX_LABEL_LENGTH and "\n" not in text)]
     return len(short) >= max(0.9 * len(texts), min(total / 2, _LEAST_TO_SPLIT))
 
 
-def _evenly_mixed(questions: list[Question], order: Random) -> list[Question]:
+def _evenly_mixed(questions: list[TrialQuestion], order: Random) -> list[TrialQuestion]:
     """Any stretch of the result has each label in about its share of the whole."""
     totals, seen = Counter(plain(question.expected) for question in questions), Counter[str]()
 
-    def place(question: Question) -> float:
+    def place(question: TrialQuestion) -> float:
         seen[label := plain(question.expected)] += 1
         return (seen[label] - order.random()) / totals[label]
 

@@ -10,7 +10,7 @@ from ...flows.values.json_values import Values, as_text
 from ...flows.values.templates import fill
 from ..chat.basic import Basic
 from ..prompting import IN_MESSAGE, template_value
-from .values import Question, Value
+from .values import TrialQuestion, Value
 
 # Makes a block from a type's name and its settings.
 Build = Callable[[str, Values], AnyBlock]
@@ -49,7 +49,7 @@ class Subject(Value):
         settings = self.without_model(build)
         return bool(settings) and settings.items() <= self.settings.items()
 
-    def changes(self, build: Build, prompt: str, examples: Sequence[Question] = (), alone: bool = False) -> Values:
+    def changes(self, build: Build, prompt: str, examples: Sequence[TrialQuestion] = (), alone: bool = False) -> Values:
         """The settings that give the block this prompt, and these examples after its own. `alone` drops the model."""
         method = self.without_model(build)
         # Its own method is named too, so that applying this round takes back one that changed it.
@@ -58,7 +58,7 @@ class Subject(Value):
         return changes | _with_examples(build(self.type, self.settings | changes), examples)
 
 
-def _with_examples(block: AnyBlock, examples: Sequence[Question]) -> Values:
+def _with_examples(block: AnyBlock, examples: Sequence[TrialQuestion]) -> Values:
     return block.with_examples(list(map(_example, examples))) if isinstance(block, TakesExamples) else {}
 
 
@@ -66,7 +66,7 @@ def _without_model(block: AnyBlock) -> Values:
     return block.without_model() if isinstance(block, AnswersWithoutModel) else {}
 
 
-def _example(question: Question) -> Example:
+def _example(question: TrialQuestion) -> Example:
     request = Request(question.message, history=question.history)
 
     def filled(template: str) -> str:

@@ -3,9 +3,9 @@
 from typing import Literal
 
 from ...flows.values.json_values import Values
-from ..marking import TextMetric
+from ..answer_matching import TextMetric
 from .subject import Build, Subject
-from .values import Candidate, Question, Value, Verdict
+from .values import Candidate, TrialQuestion, Value, Verdict
 
 Kind = Literal["start", "rewrite", "examples", "learn", "unseen"]
 
@@ -14,9 +14,9 @@ class Trial(Value):
     round: int
     kind: Kind
     subject: Subject
-    questions: list[Question]
+    questions: list[TrialQuestion]
     # What may be chosen as examples.
-    pool: list[Question] = []
+    pool: list[TrialQuestion] = []
     # With none, a judge decides.
     metric: TextMetric | None = None
     labels: list[str] = []

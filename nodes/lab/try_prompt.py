@@ -12,11 +12,11 @@ from ...flows.blocks.protocols import ANY_NAME, BuildsFlows
 from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Step
 from ...flows.document.flow import BlockSpec, Flow
-from ..marking import is_right
+from ..answer_matching import is_right
 from ..prompting import OUT_MESSAGE
 from . import FAMILY
 from .trial import Trial
-from .values import Answer, Candidate
+from .values import Candidate, TrialAnswer
 
 TRIED_BLOCK = "answer"
 _MAX_SHOWN_LENGTH = 1500
@@ -58,7 +58,7 @@ class TryPrompt(Block[TryPromptSettings], BuildsFlows):
         block = step.block(trial.subject.type, settings)
         if not block.Settings.asks_model():
             raise UserError(f"'{trial.subject.type}' is not a type of block that asks a model.")
-        answers: dict[str, Answer] = {}
+        answers: dict[str, TrialAnswer] = {}
         pending = ((n, question) for n, question in enumerate(trial.questions) if question.key not in candidate.answers)
 
         async def work() -> None:
@@ -68,7 +68,7 @@ class TryPrompt(Block[TryPromptSettings], BuildsFlows):
                 text, right = "" if outcome.error else block.answer(outcome), None
                 if trial.metric:
                     right = not outcome.error and is_right(trial.metric, text, question.expected, trial.labels)
-                answers[question.key] = Answer(text=text, right=right, error=outcome.error or "")
+                answers[question.key] = TrialAnswer(text=text, right=right, error=outcome.error or "")
 
         workers = [asyncio.ensure_future(work()) for _ in range(self.settings.concurrency)]
         try:

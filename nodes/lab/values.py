@@ -32,7 +32,7 @@ class Value(BaseModel):
         return self.model_dump(mode="json", exclude_defaults=True)
 
 
-class Question(Value):
+class TrialQuestion(Value):
     """All that a block is given for one step. It may be written as text, or as {"question", "answer"}."""
 
     inputs: Values
@@ -61,7 +61,7 @@ class Question(Value):
         return "\n".join(f"{pin}: {as_text(value)}" for pin, value in self.inputs.items()) or self.message
 
 
-class Answer(Value):
+class TrialAnswer(Value):
     text: str
     right: bool | None = None
     error: str = ""
@@ -69,14 +69,14 @@ class Answer(Value):
 
 class Candidate(Value):
     prompt: str
-    examples: list[Question] = []
+    examples: list[TrialQuestion] = []
     # The block learns from the examples alone, and its prompt lies idle.
     without_model: bool = False
     change: str = ""
     # By the key of each question that it has been asked so far.
-    answers: dict[str, Answer] = {}
+    answers: dict[str, TrialAnswer] = {}
 
-    def score(self, questions: list[Question]) -> int:
+    def score(self, questions: list[TrialQuestion]) -> int:
         return sum(bool(self.answers[question.key].right) for question in questions)
 
 

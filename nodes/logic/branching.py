@@ -9,7 +9,7 @@ from pydantic import Field
 from ...common.errors import UserError
 from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card
-from ...flows.blocks.declared_pins import Named
+from ...flows.blocks.declared_pins import NamedEntry
 from ...flows.blocks.pins import DataPin, Pins, events
 from ...flows.blocks.protocols import WarmsUp
 from ...flows.blocks.settings import BlockSettings, PinName
@@ -73,7 +73,7 @@ class If(Block[IfSettings], WarmsUp):
         step.fire(self.pins.events_out[await first_that_holds(step, self._conditions, names)].name)
 
 
-class Case(Named):
+class SwitchCase(NamedEntry):
     name: PinName = "Case"
     equals: tuple[str | int | float | bool | None, ...] = Field(
         default=(), description="The values that lead here, one a line. With none, the case's name is the value."
@@ -81,7 +81,9 @@ class Case(Named):
 
 
 class SwitchSettings(BlockSettings):
-    cases: tuple[Case, ...] = Field(default=(Case(name="yes"), Case(name="no")), description="Each is an event output.")
+    cases: tuple[SwitchCase, ...] = Field(
+        default=(SwitchCase(name="yes"), SwitchCase(name="no")), description="Each is an event output."
+    )
 
 
 class Switch(Block[SwitchSettings]):

@@ -17,7 +17,7 @@ from ..classification import Category, SortingPrompt, SortingSystem, sort, sorti
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, PASSED_ON, message_of
 from ..tools.ask_user import yes_or_no
 from . import FAMILY
-from .finding import DEFAULT_COUNT, facts_for
+from .retrieval import DEFAULT_COUNT, facts_for
 
 # The block's own further step. No pin's name has a dot.
 _ANSWERED = "forget.answer"

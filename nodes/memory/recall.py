@@ -6,11 +6,11 @@ from ...flows.blocks.pins import DataPin, Pins, events
 from ...flows.blocks.settings import BlockSettings
 from ...flows.blocks.step import Step
 from ...services.models.chat import message
-from ...services.models.reader import choice_schema
+from ...services.models.structured_replies import choice_schema
 from ..asking import ModelAlias, ask
 from ..prompting import FACTS, IN_MESSAGE, OUT_MESSAGE, PASSED_ON, fact_line, message_of
 from . import FAMILY
-from .finding import DEFAULT_COUNT, facts_for
+from .retrieval import DEFAULT_COUNT, facts_for
 
 _UNKNOWN = "Unknown"
 _SOURCES = (

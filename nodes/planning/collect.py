@@ -13,7 +13,7 @@ from . import FAMILY
 RESULTS = "Results"
 
 
-class Awaited(BlockSettings):
+class AwaitedTask(BlockSettings):
     name: PinName = "task"
     task: str = ""
     after: tuple[str, ...] = Field(default=(), description="Earlier entries that it needs, one a line.")
@@ -21,7 +21,9 @@ class Awaited(BlockSettings):
 
 
 class CollectResultsSettings(BlockSettings):
-    tasks: tuple[Awaited, ...] = Field(default=(Awaited(),), min_length=1, description="Each is an event and an input.")
+    tasks: tuple[AwaitedTask, ...] = Field(
+        default=(AwaitedTask(),), min_length=1, description="Each is an event and an input."
+    )
 
 
 class CollectResults(Block[CollectResultsSettings]):

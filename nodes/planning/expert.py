@@ -23,7 +23,7 @@ from ...services.models.chat import ChatRequest, message
 from ..asking import ModelAlias, call_model
 from ..prompting import IN_MESSAGE, OUT_MESSAGE, required
 from . import FAMILY
-from .offers import offers_for
+from .available_experts import offers_for
 
 FILE, RESULT = "File", "Result"
 MAX_TEXT_LENGTH = 200_000

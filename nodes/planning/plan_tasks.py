@@ -19,7 +19,7 @@ from ...resources import prompt_defaults
 from ...services.experts.pool import Experts
 from ...services.experts.tasks import TASKS, task_named
 from ...services.models.chat import ChatRequest, Message, message
-from ...services.models.reader import UnreadableReplyError, read_json
+from ...services.models.structured_replies import UnreadableReplyError, read_json
 from ..asking import ModelAlias, call_model
 from ..prompting import OUT_MESSAGE, filled, message_of, variable_pins
 from . import FAMILY

@@ -14,7 +14,7 @@ from ...services.models.chat import message
 from ..asking import ModelAlias, ask, object_schema
 from ..prompting import filled, required, variable_pins
 from . import FAMILY
-from .offers import offers_for
+from .available_experts import offers_for
 from .plan import PLAN, Planned, checked_plan
 
 _SYSTEM = (

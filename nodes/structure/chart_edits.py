@@ -103,7 +103,7 @@ def earlier(chart: Chart, part: Part) -> tuple[Chart, Part]:
     """Make a state the first; or have a transition tried before the one that is now tried before it."""
     kind, index = part
     entries = list(getattr(chart, kind))
-    rivals = [i for i in range(index) if kind == "transitions" and entries[i].source == entries[index].source]
-    place = 0 if kind == "states" else rivals[-1] if rivals else index
+    competitors = [i for i in range(index) if kind == "transitions" and entries[i].source == entries[index].source]
+    place = 0 if kind == "states" else competitors[-1] if competitors else index
     entries.insert(place, entries.pop(index))
     return chart.model_copy(update={kind: tuple(entries)}), (kind, place)

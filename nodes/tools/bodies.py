@@ -12,8 +12,8 @@ from ...common.errors import UserError
 from ...common.text import checked_encoding
 from ...flows.values.attachments import is_file, media_type_of
 from ...flows.values.json_values import Values
-from ..wording import files_in
-from .requests import SLOT, Filler
+from ..value_formatting import files_in
+from .requests import SLOT, RequestFiller
 
 BodyKind = Literal["json", "form", "multipart", "xml", "text", "file"]
 # Fixed, so that a request is the same when its run is replayed.
@@ -45,7 +45,7 @@ class RequestBody:
         return b"".join(pieces)
 
 
-def body_of(fill: Filler, template: str, kind: BodyKind, stated: str = "") -> RequestBody:
+def body_of(fill: RequestFiller, template: str, kind: BodyKind, stated: str = "") -> RequestBody:
     """`kind` is how the template is written. Where the user has `stated` another type, the body is sent as that."""
     if not template.strip():
         return RequestBody(
@@ -78,7 +78,7 @@ def _kind_of(media_type: str) -> BodyKind:
     return forms.get(media_type, "text")
 
 
-def _text(fill: Filler, template: str, kind: BodyKind, sent: BodyKind, charset: str) -> str:
+def _text(fill: RequestFiller, template: str, kind: BodyKind, sent: BodyKind, charset: str) -> str:
     if sent == "form":
         if kind == "form" and charset == "utf-8" and not SLOT.fullmatch(template.strip()):
             return fill.body(template, "form")
@@ -101,7 +101,7 @@ def _starts_as_json(template: str) -> bool:
     return template.lstrip().startswith(("{", "[")) and not SLOT.match(template.lstrip())
 
 
-def _fields(fill: Filler, template: str, kind: BodyKind) -> _Fields:
+def _fields(fill: RequestFiller, template: str, kind: BodyKind) -> _Fields:
     """Of a=1&b={{x}}, of a JSON object, or of one variable that holds either."""
     whole = fill.whole(template)
     if isinstance(whole, str) and not whole.lstrip().startswith("{"):
@@ -121,7 +121,7 @@ def _pairs(form: str) -> list[tuple[str, str]]:
     return [(name, value) for name, _, value in (field.partition("=") for field in form.split("&") if field)]
 
 
-def _multipart(fill: Filler, fields: _Fields, boundary: str) -> list[str | Values]:
+def _multipart(fill: RequestFiller, fields: _Fields, boundary: str) -> list[str | Values]:
     pieces: list[str | Values] = []
     for name, value in fields:
         head = f'--{boundary}\r\nContent-Disposition: form-data; name="{quote(name, safe="[]")}"'

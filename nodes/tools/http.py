@@ -26,7 +26,7 @@ from . import FAMILY
 from .bodies import BodyKind, RequestBody, body_of
 from .fetching import MaxBytes, Timeout, caller_of, require_success
 from .replies import doubts_about, file_name, is_download
-from .requests import SECRET, SLOT, Filler
+from .requests import SECRET, SLOT, RequestFiller
 
 _SET_FOR_YOU = ("host", "content-length", "transfer-encoding")
 
@@ -151,7 +151,7 @@ class HTTP(Block[HttpSettings]):
             )
 
         settings = self.settings
-        fill = Filler(value_of, secrets, loose=settings.encoding == "loose")
+        fill = RequestFiller(value_of, secrets, loose=settings.encoding == "loose")
         headers = {name: fill.header(value) for name, value in settings.headers.items()}
         typing = next((name for name in headers if name.lower() == "content-type"), "Content-Type")
         body = body_of(fill, settings.body, settings.body_type, headers.get(typing, ""))

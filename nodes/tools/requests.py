@@ -14,7 +14,7 @@ from ...common.errors import UserError
 from ...common.files import parse_json
 from ...flows.values.templates import PLACEHOLDER
 from ...services.settings.tools import ALIAS
-from ..wording import written
+from ..value_formatting import written
 
 TextKind = Literal["json", "form", "xml", "text"]
 SECRET = re.compile(r"\{\{ *#secret\.(" + ALIAS + r")# *\}\}")
@@ -25,7 +25,7 @@ _QUOTES = re.compile(r'\\.|(")', re.DOTALL)
 _SYNTAX = "/:?@!$&'()*+,;=%"
 
 
-class Filler:
+class RequestFiller:
     def __init__(self, value_of: Callable[[str], Any], secrets: Mapping[str, str], *, loose: bool = False) -> None:
         """With `loose`, a text may be a piece of an address, or of JSON."""
         self._value_of, self._secrets, self._loose = value_of, secrets, loose

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ...common.database import Store
 from ...common.errors import UserError, suggest
 from ...common.text import well_formed
-from ..search.hybrid import Embedder, Meaning, Search, index_words
+from ..search.hybrid import Embedder, QueryEmbedding, Search, index_words
 from ..search.terms import terms
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ def _drop_deleted_words(database: Database) -> None:
     database.execute("INSERT INTO passage_terms (passage_terms) VALUES ('optimize')")
 
 
-def shelf_of(user: str, collection: str) -> str:
+def namespace_of(user: str, collection: str) -> str:
     return json.dumps([user, collection])
 
 
@@ -94,7 +94,7 @@ class DocumentStore:
 
     def put(self, user: str, collection: str, passages: Sequence[Passage]) -> list[str]:
         """Each source takes the place of one with its name. Returns the names of those that were replaced."""
-        sources, shelf, replaced = defaultdict[str, list[_Row]](list), shelf_of(user, collection), []
+        sources, namespace, replaced = defaultdict[str, list[_Row]](list), namespace_of(user, collection), []
         for each in passages:
             sources[well_formed(each.source)].append((each.page, well_formed(each.place), well_formed(each.text)))
         with self._store.writing() as database:
@@ -111,11 +111,11 @@ class DocumentStore:
                     replaced.append(source)
                 self.search.remove(database, [row[0] for row in known])
                 for page, place, text in parts:
-                    row = [shelf, *key, page, text, place]
+                    row = [namespace, *key, page, text, place]
                     item = database.execute(
                         "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, '', ?)", row
                     ).lastrowid
-                    index_words(database, "passage_terms", shelf, item or 0, text)
+                    index_words(database, "passage_terms", namespace, item or 0, text)
             if replaced:
                 _drop_deleted_words(database)
         if replaced:
@@ -128,7 +128,7 @@ class DocumentStore:
             query = f"SELECT min(id) FROM passages WHERE {_OF_SOURCE}"
             starts = [database.execute(query, [user, collection, well_formed(name)]).fetchone()[0] for name in sources]
         if found := [start for start in starts if start is not None]:
-            await self.search.embed_new(shelf_of(user, collection), embedder, first=min(found))
+            await self.search.embed_new(namespace_of(user, collection), embedder, first=min(found))
 
     def origins(self, user: str, collection: str) -> dict[str, Origin]:
         with self._store.reading() as database:
@@ -154,17 +154,17 @@ class DocumentStore:
             return [Passage(*row) for row in database.execute(query, [user, collection, source])]
 
     def retrieve(
-        self, user: str, collections: Sequence[str], query: str, limit: int, meaning: Meaning | None
+        self, user: str, collections: Sequence[str], query: str, limit: int, embedding: QueryEmbedding | None
     ) -> list[tuple[int, Passage]]:
         """Best first, each with a number that gives the order in which they were stored."""
         words = list(dict.fromkeys(terms(well_formed(query))))[:_MAX_QUERY_TERMS]
-        shelves, scores = [shelf_of(user, name) for name in collections], defaultdict[int, float](float)
+        namespaces, scores = [namespace_of(user, name) for name in collections], defaultdict[int, float](float)
         with self._store.reading() as database:
-            found = {shelf: self.search.best_by_words(database, shelf, words) for shelf in shelves}
+            found = {namespace: self.search.best_by_words(database, namespace, words) for namespace in namespaces}
             best = max((score for by_words in found.values() for score in by_words.values()), default=1.0)
-            for shelf, by_words in found.items():
+            for namespace, by_words in found.items():
                 scores.update({item: 0.5 * score / best for item, score in by_words.items()})
-                for item, (closeness,) in self.search.closeness(shelf, meaning, by_words).items():
+                for item, (closeness,) in self.search.closeness(namespace, embedding, by_words).items():
                     if item in by_words or closeness >= _CLOSE:
                         scores[item] += closeness
             chosen = sorted(scores, key=lambda item: (scores[item], item), reverse=True)[:limit]

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from ..search.hybrid import Meaning, Search
+from ..search.hybrid import QueryEmbedding, Search
 from ..search.terms import terms
 from .facts import COLUMNS, Fact
 
@@ -27,26 +27,26 @@ class FactRanking:
     def __init__(self, database: Database, search: Search, user: str) -> None:
         self._database, self._search, self._user = database, search, user
 
-    def relevant(self, question: str, meaning: Meaning | None) -> list[Fact]:
+    def relevant(self, question: str, embedding: QueryEmbedding | None) -> list[Fact]:
         """Return them best first. Of a fact that was told several times, it is the latest telling."""
-        scores = self._scores(question, meaning)
+        scores = self._scores(question, embedding)
         least = _SHARE_OF_BEST * max(scores.values(), default=0)
         ranked = self._ranked({fact: score for fact, score in scores.items() if score >= least})
         # They rank just behind the fact that they follow, so that no weaker match takes their place.
-        led = [each for fact in ranked[:_FOLLOWED] for each in (fact, *self._followers(fact, meaning))]
+        led = [each for fact in ranked[:_FOLLOWED] for each in (fact, *self._followers(fact, embedding))]
         latest: dict[str, Fact] = {}
         for fact in (*led, *ranked[_FOLLOWED:]):
             latest[fact.text] = max(latest.get(fact.text, fact), fact, key=lambda told: told.age_order)
         return list(latest.values())
 
-    def _followers(self, fact: Fact, meaning: Meaning | None) -> list[Fact]:
-        own = meaning and self._search.meaning_of(self._user, fact.id, meaning.embedder)
+    def _followers(self, fact: Fact, embedding: QueryEmbedding | None) -> list[Fact]:
+        own = embedding and self._search.query_embedding(self._user, fact.id, embedding.embedder)
         later = (other for other in self._ranked(self._scores(fact.text, own)) if other.age_order > fact.age_order)
         return [other for other in later if other.text != fact.text][:_FOLLOWERS]
 
-    def _scores(self, text: str, meaning: Meaning | None) -> dict[int, float]:
+    def _scores(self, text: str, embedding: QueryEmbedding | None) -> dict[int, float]:
         scores = self._by_words(list(dict.fromkeys(terms(text[:_MAX_QUESTION_LENGTH])))[:_MAX_TERMS])
-        for fact, (closeness,) in self._search.closeness(self._user, meaning, _best(scores)).items():
+        for fact, (closeness,) in self._search.closeness(self._user, embedding, _best(scores)).items():
             scores[fact] = scores.get(fact, 0) + max(closeness, 0)
         return {fact: scores[fact] for fact in _best(scores) if scores[fact] > 0}
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ...common.database import Store
 from ...common.errors import UserError
 from ...common.text import well_formed
-from ..search.hybrid import Meaning, Search
+from ..search.hybrid import QueryEmbedding, Search
 from .facts import COLUMNS, MIGRATIONS, Fact, derive
 from .ranking import FactRanking
 
@@ -65,10 +65,10 @@ class MemoryStore:
         facts = self.facts(user, limit=limit + 1)
         return Recalled(facts[::-1]) if _fitting(facts, limit) == facts else None
 
-    def best(self, user: str, question: str, limit: int, meaning: Meaning | None = None) -> Recalled:
+    def best(self, user: str, question: str, limit: int, embedding: QueryEmbedding | None = None) -> Recalled:
         """Return the facts that bear most on the question, and the newest few if there is room."""
         with self._store.reading() as database:
-            relevant = FactRanking(database, self.search, user).relevant(question, meaning)
+            relevant = FactRanking(database, self.search, user).relevant(question, embedding)
         # A question about "just now" or "yesterday" shares no word with its answer.
         newest = [fact for fact in self.facts(user, limit=_NEWEST) if fact not in relevant]
         shown = _fitting([*relevant, *newest], limit)

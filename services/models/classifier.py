@@ -17,7 +17,7 @@ _NO_CLASS = 0.15
 
 
 @dataclass(frozen=True)
-class Guess:
+class Prediction:
     label: int
     confidence: float
     # The indexes of this class's examples, the most alike first.
@@ -36,7 +36,7 @@ class Classifier:
         wanted = (self._labels[:, None] == np.arange(max(labels) + 1)).astype("float32")
         self._weights = np.linalg.solve(kernel, wanted)
 
-    def guesses(self, vector: ArrayLike, count: int) -> list[Guess]:
+    def guesses(self, vector: ArrayLike, count: int) -> list[Prediction]:
         """The likeliest first."""
         # Not matrix products, whose threads cost more to wake than the sums take.
         cosines = np.einsum("ij,j->i", self._vectors, _unit(vector))
@@ -44,7 +44,7 @@ class Classifier:
         odds = np.exp(_SHARPNESS * (scores - _NO_CLASS))
         confidences, by_likeness = odds / (1 + odds.sum()), np.argsort(-cosines, kind="stable")
         return [
-            Guess(int(label), float(confidences[label]), by_likeness[self._labels[by_likeness] == label].tolist())
+            Prediction(int(label), float(confidences[label]), by_likeness[self._labels[by_likeness] == label].tolist())
             for label in np.argsort(-scores, kind="stable")[:count]
         ]
 

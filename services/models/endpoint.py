@@ -23,13 +23,13 @@ from . import responses
 from .chat import ChatRequest, Message, ModelError, OnChunk, OnProgress, Reply, message, without_response_items
 from .client import client_for
 from .failures import EndpointError, Failures, refusal_in
-from .fragments import Fragments
-from .idle_timeout import Silence
-from .lessons import LessonFile
+from .idle_timeout import IdleTimeout
+from .learned_profile import LearnedProfileFile
 from .llama_cpp import profile_in
-from .pacing import Pace, is_used_up, wait_asked
 from .profile import Profile
+from .rate_limits import Pace, is_used_up, wait_asked
 from .refusals import ENCRYPTED_REASONING, Body, bad_generation_in, protocol_asked_for
+from .stream_assembly import Fragments
 from .translation import Translation
 from .usage import LOCAL, price_of
 
@@ -55,14 +55,14 @@ class Endpoint:
         self._settings, self._model = settings, settings.model_id
         host = urlsplit(settings.base_url).hostname or ""
         self._provider = LOCAL if is_loopback(host) else host
-        self._silence = Silence(settings.timeout) if is_nearby(host) else None
+        self._idle_timeout = IdleTimeout(settings.timeout) if is_nearby(host) else None
         self._client = client_for(settings, credentials)
         self._slots = asyncio.Semaphore(settings.max_in_flight)
         self._pace = Pace(name, settings.max_wait, 3 * settings.retries, on_progress)
-        self._lesson_file = LessonFile(home, settings)
-        self._lessons = self._lesson_file.load()
-        self._saved = self._lessons.model_copy(deep=True)
-        self._failures = Failures(name, settings, credentials, self._lessons)
+        self._learned_file = LearnedProfileFile(home, settings)
+        self._learned = self._learned_file.load()
+        self._saved = self._learned.model_copy(deep=True)
+        self._failures = Failures(name, settings, credentials, self._learned)
         self._assumed = Profile(protocol="responses" if f".{host}".endswith(".api.openai.com") else "chat")
         # The options that the user has been told are left out.
         self._told = {ENCRYPTED_REASONING}
@@ -81,7 +81,7 @@ class Endpoint:
                 told = await self._client.get(address, cast_to=object, options={"max_retries": 0, "timeout": 5})
                 self._assumed, self.is_llama_cpp = profile_in(told), True
                 # It may have been started with other options since these were learned.
-                self._lessons.context = self._lessons.tools = self._lessons.images = None
+                self._learned.context = self._learned.tools = self._learned.images = None
             self.is_llama_cpp = bool(self.is_llama_cpp)
         return self._profile
 
@@ -98,7 +98,7 @@ class Endpoint:
             async with self._slots, self.shared_slots:
                 reply = translation.restored(await self._with_room_to_think(request, body, on_chunk))
         finally:
-            self._keep_lessons()
+            self._save_learned()
         if _was_shortened(request.messages, reply.tokens_in):
             notice = self._failures.sentence(
                 f"read only {reply.tokens_in:,} tokens of a longer prompt. Give it a larger context; for Ollama, "
@@ -110,7 +110,7 @@ class Endpoint:
     async def embed(self, texts: Sequence[str]) -> list[list[float]]:
         await self.model_id()
         inputs, vectors = [text[:_MAX_EMBEDDED_LENGTH] for text in texts], []
-        at_once = at_first = self._lessons.texts_at_once or len(inputs)
+        at_once = at_first = self._learned.texts_at_once or len(inputs)
         async with self._slots, self.shared_slots, self._failures.explained():
             while part := inputs[len(vectors) : len(vectors) + at_once]:
                 try:
@@ -124,8 +124,8 @@ class Endpoint:
             if len(sizes) != 1 or not 0 < min(sizes) <= _MAX_DIMENSIONS:
                 raise self._failures.error("did not send one usable vector for each text")
         if at_once < at_first:
-            self._lessons.texts_at_once = at_once
-            self._keep_lessons()
+            self._learned.texts_at_once = at_once
+            self._save_learned()
         return vectors
 
     async def models(self) -> list[str]:
@@ -138,12 +138,12 @@ class Endpoint:
 
     @property
     def _profile(self) -> Profile:
-        return self._assumed.corrected(self._lessons).corrected(self._settings)
+        return self._assumed.corrected(self._learned).corrected(self._settings)
 
-    def _keep_lessons(self) -> None:
-        if self._lessons != self._saved:
-            self._saved = self._lessons.model_copy(deep=True)
-            self._lesson_file.save(self._saved)
+    def _save_learned(self) -> None:
+        if self._learned != self._saved:
+            self._saved = self._learned.model_copy(deep=True)
+            self._learned_file.save(self._saved)
 
     async def _only_model(self) -> str:
         offered = await self.models()
@@ -167,7 +167,7 @@ class Endpoint:
         is_limited = "max_tokens" in body and not (request.room_to_think and self._profile.reasoning)
         reply = await self._asked(body if is_limited else unlimited, on_chunk)
         if reply.spent_on_thinking or reply.reasoning:
-            self._lessons.reasoning = True
+            self._learned.reasoning = True
         has_shown_nothing = not reply.text or request.schema
         if reply.spent_on_thinking and is_limited and request.room_to_think and has_shown_nothing:
             return _after(reply, await self._asked(unlimited, on_chunk))
@@ -193,28 +193,28 @@ class Endpoint:
                         if has_switched or self._settings.protocol:
                             raise
                         protocol, has_switched = asked, True
-                    elif not refusal.is_about_an_option or (option := self._lessons.learn(body, reason)) is None:
+                    elif not refusal.is_about_an_option or (option := self._learned.learn(body, reason)) is None:
                         raise
                     elif option:
                         notices += self._left_out(option, f"refused '{option}', so it is left out: {reason}")
                 else:
-                    self._lessons.protocol = protocol if has_switched else self._lessons.protocol
+                    self._learned.protocol = protocol if has_switched else self._learned.protocol
                     return replace(reply, notices=notices)
 
     def _protocol_for(self, body: Body) -> Protocol:
         """Unless the other one is known to be needed, a request keeps the options that only chat completions have."""
-        is_assumed = not (self._settings.protocol or self._lessons.protocol or "tools" in body)
+        is_assumed = not (self._settings.protocol or self._learned.protocol or "tools" in body)
         return "chat" if is_assumed and body.keys() & responses.CHAT_ONLY else self._profile.protocol
 
     def _fitted(self, wanted: Body, protocol: Protocol, notices: list[str]) -> Body:
-        for option in self._lessons.refused_in(wanted):
+        for option in self._learned.refused_in(wanted):
             earlier = f"has refused '{option}' before, so it is left out. `promptblocks models reset` forgets that"
             notices += self._left_out(option, earlier)
         if protocol == "chat":
-            return self._lessons.applied(wanted | {"messages": without_response_items(wanted["messages"])})
+            return self._learned.applied(wanted | {"messages": without_response_items(wanted["messages"])})
         for option in sorted(wanted.keys() & responses.CHAT_ONLY):
             notices += self._left_out(option, f"is called through /responses, which has no '{option}'")
-        return self._lessons.applied(wanted | ({ENCRYPTED_REASONING: True} if "tools" in wanted else {}))
+        return self._learned.applied(wanted | ({ENCRYPTED_REASONING: True} if "tools" in wanted else {}))
 
     def _left_out(self, option: str, what: str) -> list[str]:
         is_news = option not in self._told
@@ -247,7 +247,7 @@ class Endpoint:
 
     async def _read(self, body: Body, protocol: Protocol, on_chunk: OnChunk | None) -> Reply:
         fragments = Fragments(on_chunk)
-        watch = self._silence.watching() if self._silence else nullcontext(lambda: None)
+        watch = self._idle_timeout.watching() if self._idle_timeout else nullcontext(lambda: None)
         async with watch as heard, aclosing(self._frames(body, protocol)) as frames:
             async for frame in frames:
                 if frame.get("error"):
@@ -272,7 +272,7 @@ class Endpoint:
             resource, has_deployment, _ = self._settings.base_url.partition("/deployments/")
             path = f"{resource}/responses" if has_deployment else "/responses"
             body, frames_of = responses.body_for(body), responses.Events().frames
-        options: Any = {"timeout": httpx2.Timeout(None, connect=10)} if self._silence else {}
+        options: Any = {"timeout": httpx2.Timeout(None, connect=10)} if self._idle_timeout else {}
         # Plain dictionaries, since endpoints add fields of their own and building models costs more.
         kind = openai.AsyncStream[object]
         stream = await self._client.post(path, body=body, cast_to=object, options=options, stream=True, stream_cls=kind)

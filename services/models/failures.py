@@ -11,7 +11,7 @@ from ...common.text import one_line, well_formed
 from ..settings.keys import Credentials
 from ..settings.store import ModelSettings
 from .chat import ModelError, NoImagesError, NoToolsError, TooLongError
-from .lessons import Lessons
+from .learned_profile import LearnedProfile
 from .refusals import context_in, is_too_long, reason_in, refuses_images, refuses_tools
 
 
@@ -42,8 +42,8 @@ def refusal_in(error: Exception) -> EndpointError | None:
 
 
 class Failures:
-    def __init__(self, name: str, settings: ModelSettings, credentials: Credentials, lessons: Lessons) -> None:
-        self._name, self._settings, self._credentials, self._lessons = name, settings, credentials, lessons
+    def __init__(self, name: str, settings: ModelSettings, credentials: Credentials, learned: LearnedProfile) -> None:
+        self._name, self._settings, self._credentials, self._learned = name, settings, credentials, learned
 
     @asynccontextmanager
     async def explained(self) -> AsyncIterator[None]:
@@ -64,13 +64,13 @@ class Failures:
     def error(self, what: str) -> ModelError:
         """One that shows what the model cannot do also corrects its profile."""
         if refuses_tools(what):
-            self._lessons.tools = False
+            self._learned.tools = False
             return NoToolsError(self.sentence(what))
         if refuses_images(what):
-            self._lessons.images = False
+            self._learned.images = False
             return NoImagesError(self.sentence(what))
         if is_too_long(what):
-            self._lessons.context = context_in(what) or self._lessons.context
+            self._learned.context = context_in(what) or self._learned.context
             return TooLongError(self.sentence(what))
         return ModelError(self.sentence(what))
 

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 
-class Silence:
+class IdleTimeout:
     """For one server. Until a call gets its first word, a word to any other call shows that the queue moves."""
 
     def __init__(self, seconds: float) -> None:

@@ -18,9 +18,9 @@ from .choice import Choice, choose, default_choice, without_folder
 from .embedded.process import LocalServer
 from .embedded.shipped import Shipped
 from .embeddings import Embeddings, ModelEmbedder, calibrated, embedding_model, local_embedder
-from .lessons import LessonFile
+from .lazy_models import LazyModels
+from .learned_profile import LearnedProfileFile
 from .llama_cpp import with_thinking_if_asked
-from .opened import Opened
 from .profile import Profile
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class ModelPool(Embeddings):
         self._endpoints: dict[tuple[str, ModelSettings], Endpoint] = {}
         self._retired: list[Endpoint] = []
         self._servers: dict[tuple[Path, int], LocalServer] = {}
-        self._embedders: Opened[ModelEmbedder] = Opened()
+        self._embedders: LazyModels[ModelEmbedder] = LazyModels()
         self._opening: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def choice(self, alias: str = "", instead: Mapping[str, str] | None = None) -> Choice:
@@ -102,10 +102,10 @@ class ModelPool(Embeddings):
             await endpoint.close()
 
     def learned(self, settings: ModelSettings) -> list[str]:
-        return LessonFile(self._keys.home, settings).load().in_words()
+        return LearnedProfileFile(self._keys.home, settings).load().in_words()
 
     def forget_learned(self, settings: ModelSettings) -> None:
-        LessonFile(self._keys.home, settings).delete()
+        LearnedProfileFile(self._keys.home, settings).delete()
         self.forget_keys()
 
     def forget_keys(self) -> None:

@@ -11,7 +11,7 @@ from ..workers.worker import WorkerEndedError
 _PATIENCE_SECONDS = 0.25
 
 
-class Caller(Protocol):
+class SandboxHost(Protocol):
     """A step is one."""
 
     def now(self) -> datetime: ...
@@ -20,7 +20,7 @@ class Caller(Protocol):
     def print(self, text: str) -> None: ...
 
 
-async def run_in(workers: WorkerPool, caller: Caller, request: Message, seconds: float) -> Message:
+async def run_in(workers: WorkerPool, caller: SandboxHost, request: Message, seconds: float) -> Message:
     """Return the reply. Code that asks for the clock or the seed ends there, and starts again with it."""
     while True:
         news: list[Message] = []

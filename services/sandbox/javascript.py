@@ -9,7 +9,7 @@ from ...common.errors import UserError
 from ...common.files import parse_json
 from ..workers.pool import WorkerPool
 from ..workers.worker import WorkerEndedError
-from .calls import Caller, run_in
+from .calls import SandboxHost, run_in
 from .failures import explained
 from .limits import DEFAULT_SECONDS, MAX_MEMORY_BYTES, MAX_PRINTED
 
@@ -19,7 +19,7 @@ _GRACE_SECONDS = 2
 _workers = WorkerPool(f"{__package__}.interpreters.javascript_worker", MAX_MEMORY_BYTES)
 
 
-async def call_main(caller: Caller, code: str, arguments: Sequence[Any], seconds: float) -> Any:
+async def call_main(caller: SandboxHost, code: str, arguments: Sequence[Any], seconds: float) -> Any:
     """The JSON value of what the code's `main` returns."""
     boxed = json.dumps([[] if value is UNDEFINED else [value] for value in arguments])
     request = {"code": code, "arguments": boxed, "time_limit": seconds, "max_printed": MAX_PRINTED}

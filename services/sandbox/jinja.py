@@ -5,7 +5,7 @@ from functools import lru_cache
 from ...common.errors import UserError
 from ..workers.child import Message
 from ..workers.pool import WorkerPool
-from .calls import Caller, run_in
+from .calls import SandboxHost, run_in
 from .limits import DEFAULT_SECONDS, MAX_MEMORY_BYTES, out_of_time
 
 _workers = WorkerPool(f"{__package__}.interpreters.jinja_worker", 4 * MAX_MEMORY_BYTES)
@@ -39,7 +39,7 @@ def jinja_variables(text: str) -> list[str] | str:
     return [name for name in order if name in wanted]
 
 
-async def render(caller: Caller, text: str, values: Message, max_length: int) -> str:
+async def render(caller: SandboxHost, text: str, values: Message, max_length: int) -> str:
     seed = caller.random() if "random" in text else 0
     request = {"text": text, "values": values, "seed": seed, "max_length": max_length}
     reply = await run_in(_workers, caller, request, DEFAULT_SECONDS)

@@ -10,14 +10,18 @@ from ...common.missing import is_installed, require_installed
 from ..settings.folders import sandbox_cache
 from ..workers.child import Message
 from ..workers.pool import WorkerPool
-from .calls import Caller, run_in
+from .calls import SandboxHost, run_in
 from .failures import NamedCode, explained
 from .interpreters.cpython_file import interpreter_file
 from .limits import DEFAULT_SECONDS, MAX_MEMORY_BYTES, MAX_PRINTED
 
 
 async def evaluate(
-    caller: Caller, pieces: Sequence[NamedCode], result: NamedCode, names: Message, seconds: float = DEFAULT_SECONDS
+    caller: SandboxHost,
+    pieces: Sequence[NamedCode],
+    result: NamedCode,
+    names: Message,
+    seconds: float = DEFAULT_SECONDS,
 ) -> Any:
     """Run the pieces in turn with `names` as globals, and give the JSON value of the expression `result`."""
     require_installed("componentize_py", "Running Python")

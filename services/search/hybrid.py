@@ -30,14 +30,14 @@ class Embedder(Protocol):
 
 
 @dataclass(frozen=True)
-class Meaning:
+class QueryEmbedding:
     """A query's vectors. The first finds the candidates."""
 
     embedder: Embedder
     vectors: list[Vector]
 
     @classmethod
-    async def of(cls, embedder: Embedder, *texts: str) -> Meaning | None:
+    async def of(cls, embedder: Embedder, *texts: str) -> QueryEmbedding | None:
         vectors = [vector for vector in await embedder.encode(texts) if vector is not None]
         return cls(embedder, vectors) if len(vectors) == len(texts) else None
 
@@ -101,19 +101,19 @@ class Search:
         match = f'"{_token(owner)}" AND ({_phrases(words, "OR")})'
         return dict(database.execute(query, [match, _ROWS_A_WORD]).fetchall()) if words else {}
 
-    def closeness(self, owner: str, meaning: Meaning | None, also: Iterable[int]) -> dict[int, list[float]]:
+    def closeness(self, owner: str, embedding: QueryEmbedding | None, also: Iterable[int]) -> dict[int, list[float]]:
         """Of the nearest rows and of `also`, to each of the query's vectors: 0 for unrelated, and 1 for the same."""
-        if meaning is None:
+        if embedding is None:
             return {}
-        space, floor = _space(owner, meaning.embedder), meaning.embedder.floor
-        items = {*self._vectors.nearest(space, meaning.vectors[0]), *also}
-        cosines = self._vectors.cosines(space, items, meaning.vectors)
+        space, floor = _space(owner, embedding.embedder), embedding.embedder.floor
+        items = {*self._vectors.nearest(space, embedding.vectors[0]), *also}
+        cosines = self._vectors.cosines(space, items, embedding.vectors)
         return {item: [(value - floor) / (1 - floor) for value in values] for item, values in cosines.items()}
 
-    def meaning_of(self, owner: str, item: int, embedder: Embedder) -> Meaning | None:
+    def query_embedding(self, owner: str, item: int, embedder: Embedder) -> QueryEmbedding | None:
         """A stored row, as a query."""
         vector = self._vectors.vector(_space(owner, embedder), item)
-        return Meaning(embedder, [vector]) if vector else None
+        return QueryEmbedding(embedder, [vector]) if vector else None
 
     def close(self) -> None:
         self._vectors.close()

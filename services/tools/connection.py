@@ -14,7 +14,7 @@ from ...common.errors import UserError, describe
 from ...common.text import one_line
 from ..settings.tools import SECRET_IN_ADDRESS, Server
 from .access import Access
-from .hiding import Hider, mute_library_logs
+from .redaction import Redactor, mute_library_logs
 from .sign_in import SIGN_IN_NEEDED, SignIn, http_client
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class Connection:
         self.server, self._access, self._sign_in = server, access, sign_in
         # A short value is a switch such as DEBUG=1, and hiding it would garble results.
         self._secrets = {value for name in server.variables if len(value := os.environ.get(name, "")) >= 8}
-        self.hider = Hider(self._secrets)
+        self.hider = Redactor(self._secrets)
         # The server's last demand for a sign-in.
         self.challenge: Challenge | None = None
         self._calls, self._is_sse = 0, False
@@ -178,7 +178,7 @@ class Connection:
     def _hide(self, secret: str) -> None:
         if secret not in self._secrets:
             self._secrets.add(secret)
-            self.hider = Hider(self._secrets)
+            self.hider = Redactor(self._secrets)
 
     async def _note(self, response: "httpx2.Response") -> None:
         from mcp.client.oauth import Challenge

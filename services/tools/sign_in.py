@@ -15,7 +15,7 @@ from ...common.errors import UserError
 from ...common.text import one_line
 from ..settings.keys import KeyStore
 from ..settings.tools import Server
-from .hiding import mute_library_logs
+from .redaction import mute_library_logs
 
 if TYPE_CHECKING:
     import httpx2

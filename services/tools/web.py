@@ -14,7 +14,7 @@ from ...common.errors import UnsureError, UserError
 from ...common.text import guessed_encoding, well_formed
 from ..reading.web_pages import known_encoding
 from .access import Access, CallingBlock
-from .hiding import Hider, mute_library_logs
+from .redaction import Redactor, mute_library_logs
 
 if TYPE_CHECKING:
     import httpx2
@@ -127,11 +127,11 @@ class Web:
             raise UserError("A secret cannot be part of the host's name.")
         # A login in the address is sent in Base64.
         login = b64encode(f"{filled.username}:{filled.password}".encode()).decode()
-        hider = Hider([*values.values(), login if filled.userinfo != url.userinfo else ""])
+        hider = Redactor([*values.values(), login if filled.userinfo != url.userinfo else ""])
         return await self._followed(call, address, limits, caller, hider)
 
     async def _followed(
-        self, call: WebRequest, address: str | None, limits: WebLimits, caller: CallingBlock | None, hider: Hider
+        self, call: WebRequest, address: str | None, limits: WebLimits, caller: CallingBlock | None, hider: Redactor
     ) -> WebResponse:
         import httpx2
 
@@ -223,7 +223,7 @@ def _certificates() -> SSLContext:
     return httpx2.create_ssl_context()
 
 
-def _redirected(call: WebRequest, page: WebResponse, hider: Hider) -> WebRequest:
+def _redirected(call: WebRequest, page: WebResponse, hider: Redactor) -> WebRequest:
     here = _checked(call.url)
     there = _checked(str(here.join(page.headers["location"])))
     keeps_method = page.status in (307, 308) or call.method == "HEAD" or (page.status != 303 and call.method != "POST")
@@ -238,7 +238,7 @@ def _redirected(call: WebRequest, page: WebResponse, hider: Hider) -> WebRequest
     return WebRequest(method, str(there), kept, body, content)
 
 
-def _without_secrets(page: WebResponse, hider: Hider) -> WebResponse:
+def _without_secrets(page: WebResponse, hider: Redactor) -> WebResponse:
     headers = hider.value({name: value for name, value in page.headers.items() if name != "set-cookie"})
     if hider.is_empty or not hider.finds(page.text if page.is_text else page.content.decode("latin-1")):
         return replace(page, headers=headers)

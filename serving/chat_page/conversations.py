@@ -19,8 +19,8 @@ from ...runtime.live_run import LiveRun
 from ..errors import RefusedError
 from ..guard import Policy
 from ..service import Service
-from .allowance import VisitorQuota
-from .following import Followed
+from .live_turn import Followed
+from .quota import VisitorQuota
 from .transcript import PageOptions, Transcript
 
 TURNS_A_PAGE = 30

@@ -12,10 +12,10 @@ from ...flows.engine.events import BY_HAND, EffectChunk, RunEnded, RunEvent, Sco
 from ...flows.engine.pending import Question, asked_in, edited_draft, question_for_user
 from ...flows.engine.record import RunRecord, StepRecord
 from ...flows.values.json_values import Values, as_text
-from ...runtime.own_words import OwnWords
+from ...runtime.verbatim_texts import OwnWords
 from .markup import as_html, as_plain_html
-from .second_tries import SecondTry, reasons_for_user, second_try
 from .sources import Source, sources_in
+from .try_again import SecondTry, reasons_for_user, second_try
 
 _MAX_WARNINGS, _MAX_SOURCES = 5, 30
 _FAILED = "Something went wrong, and this message was not answered."

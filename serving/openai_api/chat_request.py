@@ -18,7 +18,7 @@ Turns = list[dict[str, str]]
 _FILE_LIST = re.compile(r"<attached_files>\n(?:<file [^\n]*/>\n)+</attached_files>\n*")
 
 
-class Spoken(NamedTuple):
+class ParsedChat(NamedTuple):
     turns: Turns
     message: str
     files: list[Upload]
@@ -83,7 +83,7 @@ class ChatCompletion(ChatOptions):
     n: Literal[1] | None = None
 
 
-def read_messages(messages: Sequence[ChatMessage]) -> Spoken:
+def read_messages(messages: Sequence[ChatMessage]) -> ParsedChat:
     """Messages of one role that follow each other are joined, as a turn has one of each."""
     spoken = [message for message in messages if message.role in ("user", "assistant")]
     if not spoken or spoken[-1].role != "user":
@@ -95,7 +95,7 @@ def read_messages(messages: Sequence[ChatMessage]) -> Spoken:
         turns[-1][message.role].append(message)
     sent = [*(turn["user"] for turn in turns if turn["user"]), spoken[-1:]]
     names = sorted({message.name for message in spoken if message.name and message.role == "user"})
-    return Spoken(
+    return ParsedChat(
         [{role: "\n".join(message.text for message in said) for role, said in turn.items()} for turn in turns],
         spoken[-1].text,
         [_attachment(number, part) for number, part in spoken[-1].attachments],

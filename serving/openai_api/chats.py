@@ -14,7 +14,7 @@ from ..exchange import tied_to
 from ..replies import Place, ServedReply, answers_in, as_it_was
 from ..retries import Retries
 from ..service import Service
-from .chat_request import ChatMessage, ChatOptions, Spoken, read_messages
+from .chat_request import ChatMessage, ChatOptions, ParsedChat, read_messages
 from .histories import HistoryMatcher
 from .open_webui import as_typed, chore_in
 
@@ -54,14 +54,14 @@ class Chats:
     def _caller(self, request: Request, named: str | None) -> Caller:
         return caller_of(request.headers, named, needs_header=self._needs_user_header)
 
-    async def _after(self, caller: Caller, place: Place, spoken: Spoken, options: ChatOptions) -> ServedReply:
+    async def _after(self, caller: Caller, place: Place, spoken: ParsedChat, options: ChatOptions) -> ServedReply:
         conversation, record = self.service.conversation(caller, place.run), self.service.recorded(place.run)
         if question_for_user(as_it_was(record, place)):
             return await self._answer(record, place, spoken, options)
         return self._start(conversation, spoken, options)
 
     async def _by_history(
-        self, conversation: Conversation, history: HistoryMatcher, spoken: Spoken, options: ChatOptions
+        self, conversation: Conversation, history: HistoryMatcher, spoken: ParsedChat, options: ChatOptions
     ) -> ServedReply:
         if earlier := history.earlier():
             if earlier.asks:
@@ -69,14 +69,14 @@ class Chats:
             conversation.id, conversation.variables = earlier.conversation, Conversation.after(earlier.record).variables
         return self._start(conversation, spoken, options)
 
-    def _start(self, conversation: Conversation, spoken: Spoken, options: ChatOptions) -> ServedReply:
+    def _start(self, conversation: Conversation, spoken: ParsedChat, options: ChatOptions) -> ServedReply:
         conversation.turns |= {f"sent {index}": turn for index, turn in enumerate(spoken.turns)}
         reporting = bool(options.stream)
         return ServedReply.of(
             self.service.start(conversation, spoken.message, options.inputs, spoken.files, reporting=reporting)
         )
 
-    async def _answer(self, record: RunRecord, asked: Place, spoken: Spoken, options: ChatOptions) -> ServedReply:
+    async def _answer(self, record: RunRecord, asked: Place, spoken: ParsedChat, options: ChatOptions) -> ServedReply:
         # Or an answer that is sent twice would also approve the run's next question.
         if answers_in(record) > asked.answers:
             raise RefusedError(409, f"That question of run {record.id} has been answered, and waits for no answer.")

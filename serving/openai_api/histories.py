@@ -14,13 +14,13 @@ from ...flows.values.variables import lasting
 from ..errors import RefusedError
 from ..replies import Place, ServedReply, answers_in
 from ..service import Service
-from .chat_request import Spoken, Turns
+from .chat_request import ParsedChat, Turns
 from .open_webui import as_typed
 
 _REMEDY = "Send `user` with each request, or use /v1/responses, which names the reply before."
 
 
-class Earlier(NamedTuple):
+class EarlierReply(NamedTuple):
     record: RunRecord
     place: Place
     # The reply ended with a question, which the new message answers.
@@ -31,12 +31,12 @@ class Earlier(NamedTuple):
 class HistoryMatcher:
     """What one request has sent. Where it fits two conversations that would go on differently, it is refused."""
 
-    def __init__(self, service: Service, user: str, chat: str, inputs: Values, spoken: Spoken) -> None:
+    def __init__(self, service: Service, user: str, chat: str, inputs: Values, spoken: ParsedChat) -> None:
         self._service, self._replies = service, service.workspace.journal.replies
         self._caller, self._chat, self._inputs = [service.flow.run_name, user, chat], chat, inputs
         self._spoken = spoken
 
-    def earlier(self) -> Earlier | None:
+    def earlier(self) -> EarlierReply | None:
         spoken = self._spoken
         if not any(turn["user"] for turn in spoken.turns) and not any(spoken.file_digests[:-1]):
             return None
@@ -70,7 +70,7 @@ class HistoryMatcher:
         whole = digest([*self._caller, self._inputs, [turn for turn in words if turn[0]]])
         return ReplyDigests(whole, digest([self._caller, words[-1]]), ",".join(files), self._spoken.context)
 
-    def _the_one(self, known: list[KnownReply]) -> Earlier | None:
+    def _the_one(self, known: list[KnownReply]) -> EarlierReply | None:
         open_questions: dict[str, KnownReply] = {}
         for each in known:
             if each.state not in open_questions and self._still_open(each):
@@ -102,7 +102,7 @@ class HistoryMatcher:
             self._replies.withdraw([found])
         # A conversation's id is not handed to a caller who may not be its own.
         conversation = new_id() if len(finished) > 1 else record.start.request.conversation
-        return Earlier(record, Place(found.run, found.answers), bool(found.asks), conversation)
+        return EarlierReply(record, Place(found.run, found.answers), bool(found.asks), conversation)
 
     def _still_open(self, known: KnownReply) -> bool:
         record = self._record(known) if known.may_be_open else None

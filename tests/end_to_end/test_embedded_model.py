@@ -10,7 +10,7 @@ from dify import published
 
 from promptblocks.flows.journal.store import Journal
 from promptblocks.runtime.flow_files import open_flow
-from promptblocks.services.models.embedded.port_file import card_path
+from promptblocks.services.models.embedded.port_file import port_file_path
 from promptblocks.services.models.embedded.shipped import SHIPPED
 
 pytestmark = [pytest.mark.embedded, pytest.mark.timeout(600)]
@@ -71,7 +71,7 @@ def test_the_model_stays_loaded_between_commands_unless_that_is_off(command, tmp
     # Another name for the file gives this test a server of its own.
     command("models", "test")
     (model := tmp_path / "warm.gguf").symlink_to(SMALL.path)
-    path = card_path(model, [model.stat().st_mtime_ns, 0])
+    path = port_file_path(model, [model.stat().st_mtime_ns, 0])
 
     def cached(minutes):
         warm = os.environ | {"PROMPTBLOCKS_WARM_MINUTES": minutes}

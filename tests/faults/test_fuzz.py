@@ -27,8 +27,8 @@ from promptblocks.flows.values.templates import fill, variables
 from promptblocks.importers.reading import import_file
 from promptblocks.resources import examples
 from promptblocks.runtime.run_json import run_json
-from promptblocks.services.models.reader import choice_schema, read_json
 from promptblocks.services.models.reasoning import ReasoningSplitter
+from promptblocks.services.models.structured_replies import choice_schema, read_json
 from promptblocks.services.sandbox.jinja import jinja_variables
 
 pytestmark = pytest.mark.timeout(3600)

@@ -29,7 +29,7 @@ from promptblocks.flows.document.own_types import body_of, with_body
 from promptblocks.flows.editing import edits, grouping
 from promptblocks.flows.engine.breakpoints import Breakpoint
 from promptblocks.flows.engine.events import Paused
-from promptblocks.flows.engine.gate import Gate
+from promptblocks.flows.engine.pausing import Gate
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.changes import Changes, assigning
 from promptblocks.runtime.flow_files import export_flow

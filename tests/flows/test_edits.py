@@ -10,7 +10,7 @@ from promptblocks.flows.diagram.arrange import arranged
 from promptblocks.flows.diagram.layered import Link, layered
 from promptblocks.flows.document.flow import parse_wire
 from promptblocks.flows.editing import edits
-from promptblocks.flows.editing.hops import obvious_data_wire
+from promptblocks.flows.editing.auto_wiring import obvious_data_wire
 
 
 def test_a_rename_touches_that_block_only_and_keeps_the_order():

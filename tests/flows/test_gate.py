@@ -7,7 +7,7 @@ from driven_time import in_driven_time
 from promptblocks.common.errors import UserError
 from promptblocks.flows.document.flow import Budgets
 from promptblocks.flows.engine.breakpoints import Breakpoint
-from promptblocks.flows.engine.gate import Gate
+from promptblocks.flows.engine.pausing import Gate
 from promptblocks.flows.engine.record import RunRecord
 
 

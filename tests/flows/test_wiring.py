@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from promptblocks.api import Flow
 from promptblocks.flows.checking.check import check
 from promptblocks.flows.document.flow import name_fault, parse_wire
-from promptblocks.flows.editing import edits, grouping, hops
+from promptblocks.flows.editing import auto_wiring, edits, grouping
 from promptblocks.flows.editing.name_lists import NameList
-from promptblocks.flows.editing.retyping import Retyping
+from promptblocks.flows.editing.settings_edits import Retyping
 from promptblocks.flows.editing.wiring import upstream_outputs
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.changes import Changes
@@ -106,7 +106,7 @@ async def test_a_wired_variable_of_a_skipped_branch_takes_its_default_or_is_empt
 def connected(blocks, *wires):
     document = flow(blocks)
     for text in wires:
-        document = hops.connect(document, REGISTRY, parse_wire(text))
+        document = auto_wiring.connect(document, REGISTRY, parse_wire(text))
     return document
 
 
@@ -130,11 +130,11 @@ def test_each_way_into_a_join_or_a_loop_feeds_its_own_input():
 
 def test_a_data_wire_stays_while_another_hop_brings_it_and_a_chosen_one_stays_for_good():
     document = connected({"sort": "Check", "ask": "Basic"}, "sort.Ask -> ask.Invoke", "sort.Request -> ask.Invoke")
-    one = hops.remove(document, REGISTRY, [], [("events", document.events[0])])
+    one = auto_wiring.remove(document, REGISTRY, [], [("events", document.events[0])])
     assert one.data == ("sort.OutMessage -> ask.InMessage",)
-    assert hops.remove(one, REGISTRY, [], [("events", one.events[0])]).data == ()
+    assert auto_wiring.remove(one, REGISTRY, [], [("events", one.events[0])]).data == ()
     chosen = reading("who")
-    assert hops.remove(chosen, REGISTRY, [], [("events", "make.Output -> say.Invoke")]).data == chosen.data
+    assert auto_wiring.remove(chosen, REGISTRY, [], [("events", "make.Output -> say.Invoke")]).data == chosen.data
 
 
 def test_only_what_can_have_run_before_is_offered():
@@ -200,7 +200,7 @@ def test_a_value_that_only_passed_through_a_deleted_block_still_arrives():
         "in.Output -> sort.Invoke, sort.Ask -> say.Invoke",
         "in.OutMessage -> sort.InMessage, sort.OutMessage -> say.InMessage",
     )
-    assert hops.remove(document, registry(), ["sort"], []).data == ("in.OutMessage -> say.InMessage",)
+    assert auto_wiring.remove(document, registry(), ["sort"], []).data == ("in.OutMessage -> say.InMessage",)
 
 
 def test_the_check_names_a_loop_that_nothing_starts_and_a_mistyped_source():

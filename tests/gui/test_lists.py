@@ -218,7 +218,7 @@ def test_what_a_flow_needs_is_listed_and_a_stand_in_is_asked_for_once(small, end
     editor.press("Supply it")
     picture(editor, "needs")
     editor.press("Allow")
-    editor.until(lambda: len(editor.needs.lacks) == 1)
+    editor.until(lambda: len(editor.needs.unmet) == 1)
     editor.send("one")
     dialog = editor.dialog(QListWidget).window()
     assert not editor.runner.record

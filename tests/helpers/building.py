@@ -185,11 +185,11 @@ def composite(
     ends=("Output",),
 ):
     """A type whose doors are named `i` and `o`."""
-    doors = {
+    interfaces = {
         "i": ("Inputs", {"events": list(starts), "data": list(takes)}),
         "o": ("Outputs", {"events": list(ends), "data": list(gives)}),
     }
-    return flow(doors | blocks, events, data).model_dump(include={"blocks", "events", "data"})
+    return flow(interfaces | blocks, events, data).model_dump(include={"blocks", "events", "data"})
 
 
 def piped(**middle):

@@ -6,7 +6,7 @@ from pathlib import Path
 from building import flow
 
 from promptblocks.flows.document.file import FlowFile
-from promptblocks.lab.cases.companions import Companions
+from promptblocks.lab.cases.sidecar_files import Companions
 from promptblocks.lab.cases.suite import Suite, SuiteOptions
 
 

@@ -14,10 +14,10 @@ from promptblocks.lab.optimising.optimisation import Goal, Optimisation, Plan
 from promptblocks.lab.optimising.task_file import read_task
 from promptblocks.lab.running.rows import RowOptions
 from promptblocks.lab.scoring.case import Setting
-from promptblocks.nodes.lab.values import Question
+from promptblocks.nodes.lab.values import TrialQuestion
 from promptblocks.runtime import time_travel
 
-QUESTIONS = [Question.read(f"q{n}", "") for n in range(6)]
+QUESTIONS = [TrialQuestion.read(f"q{n}", "") for n in range(6)]
 PARITY = Dataset(["text", "label"], [{"text": f"n{n}", "label": ("even", "odd")[n % 2]} for n in range(40)])
 TASK = "prompt: |\n  Answer.\nrequirements: |\n  None\ncount: None\nqa:\n" + "".join(
     f"  - question: q{n}\n    answer: |\n      None\n" for n in range(4)
@@ -61,7 +61,7 @@ async def test_a_judge_who_knows_the_better_answer_is_followed(bench, endpoint):
 
 async def test_a_candidate_must_keep_the_variables_and_the_length(bench, endpoint):
     endpoint.script = Cast(["good", "good {{tone}} {{more}}", "good {{tone}} and far too long", "good {{tone}}"])
-    questions = [Question(inputs={"InMessage": "q", "tone": "dry"})]
+    questions = [TrialQuestion(inputs={"InMessage": "q", "tone": "dry"})]
     result = await search(bench, questions, asking(system="Be {{tone}}."), rounds=5, max_words=3)
     faults = ["drops the variable {{tone}}", "adds the variable {{more}}", "has more than 3 words"]
     assert [record["reason"] for record in result["rounds"][1:4]] == [f"It was not tried, as it {f}." for f in faults]

@@ -11,11 +11,11 @@ from scripted import Stream
 from promptblocks.common.errors import UserError
 from promptblocks.flows.document.file import FlowFile
 from promptblocks.flows.engine.events import RunEnded
-from promptblocks.lab.cases.companions import Companions
+from promptblocks.lab.cases.sidecar_files import Companions
 from promptblocks.lab.cases.suite import Suite, SuiteOptions
 from promptblocks.lab.evaluating.variants import varied
 from promptblocks.lab.scoring.verdicts import verdict_of
-from promptblocks.nodes.marking import is_right
+from promptblocks.nodes.answer_matching import is_right
 from promptblocks.runtime.flow_files import shipped
 
 

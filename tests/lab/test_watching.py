@@ -19,7 +19,7 @@ from promptblocks.flows.document.file import FlowFile
 from promptblocks.lab.running.rows import RowOptions
 from promptblocks.lab.scoring.case import CaseTurn
 from promptblocks.lab.table.source import SourceOptions
-from promptblocks.lab.watching import settling
+from promptblocks.lab.watching import stable_files
 from promptblocks.lab.watching.schedule import Schedule, zone_named
 from promptblocks.lab.watching.state import WatchLimits
 from promptblocks.lab.watching.watcher import Watch, Watcher
@@ -39,7 +39,7 @@ def table(column="file"):
 
 @pytest.fixture
 def watching(bench, saved, endpoint, monkeypatch):
-    monkeypatch.setattr(settling, "QUIET_SECONDS", 0.2)
+    monkeypatch.setattr(stable_files, "QUIET_SECONDS", 0.2)
     endpoint.script = clerk
     Path("in").mkdir()
 

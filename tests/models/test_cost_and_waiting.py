@@ -15,7 +15,7 @@ from scripted import Plain
 from promptblocks.flows.document.flow import Budgets
 from promptblocks.runtime.prices import cost_of
 from promptblocks.runtime.time_travel import replay
-from promptblocks.services.models.pacing import wait_asked
+from promptblocks.services.models.rate_limits import wait_asked
 
 ASK = chain(ask="Basic")
 FOUR = chain(**dict.fromkeys("abcd", "Basic"))

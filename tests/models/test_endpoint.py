@@ -7,7 +7,7 @@ from scripted import Plain, Stream
 
 from promptblocks.services.models.chat import ChatRequest, ModelError, message
 from promptblocks.services.models.endpoint import Endpoint
-from promptblocks.services.models.reader import choice_schema
+from promptblocks.services.models.structured_replies import choice_schema
 from promptblocks.services.settings.keys import Credentials
 from promptblocks.services.settings.store import ModelSettings
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from promptblocks.services.models.chat import ModelError, Reply
-from promptblocks.services.models.reader import UnreadableReplyError, ask_for_json, choice_schema, read_json
 from promptblocks.services.models.reasoning import ReasoningSplitter
+from promptblocks.services.models.structured_replies import UnreadableReplyError, ask_for_json, choice_schema, read_json
 
 NUMBER = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
 

@@ -10,7 +10,7 @@ from scripted import Plain, options_of
 
 from promptblocks.flows.checking.check import check
 from promptblocks.flows.document.flow import BlockSpec
-from promptblocks.flows.editing import hops
+from promptblocks.flows.editing import auto_wiring
 from promptblocks.runtime import time_travel
 
 
@@ -56,7 +56,7 @@ def test_the_check_warns_once_of_many_classes_that_lead_nowhere():
 
 def test_put_into_a_hop_it_passes_every_class_on():
     document = router().changed(events=("in.Output -> out.Invoke",), data=("in.OutMessage -> out.InMessage",))
-    inserted = hops.insert(document, registry(), "sort", document.wires("events")[0])
+    inserted = auto_wiring.insert(document, registry(), "sort", document.wires("events")[0])
     assert (inserted.events, set(inserted.data)) == (router().events, set(router().data))
 
 

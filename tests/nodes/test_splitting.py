@@ -5,7 +5,7 @@ from building import flow, run
 from hypothesis import given
 from hypothesis import strategies as st
 
-from promptblocks.nodes.documents.cutting import Cutter
+from promptblocks.nodes.documents.chunking import Cutter
 
 
 def splitting(documents, **settings):

@@ -13,8 +13,8 @@ from specimens.slides import slides
 from specimens.word import CHANGE, field, paragraph, raw, run, word
 
 from promptblocks.lab.dataset.files import read_dataset
-from promptblocks.lab.running.feed import Feed
-from promptblocks.nodes.documents.cutting import Cutter
+from promptblocks.lab.running.input_columns import InputColumns
+from promptblocks.nodes.documents.chunking import Cutter
 from promptblocks.services.reading.formats import contents_of
 from promptblocks.services.reading.formatting.shown import shown_number
 
@@ -107,7 +107,7 @@ def test_a_number_input_gets_the_cell_s_value_and_a_date_in_digits_cannot_be_mis
     (text, _), dataset = both(book)
     assert "| $1,234.57 | 4/3/27 (2027-03-04) |" in text
     taker = flow({"in": ("InputMessage", {"fields": [{"name": "amount", "type": "number"}]})}, "")
-    turn = Feed.of(dataset, taker, bench.registry, None).turn_of(dataset.rows[0])
+    turn = InputColumns.of(dataset, taker, bench.registry, None).turn_of(dataset.rows[0])
     assert (turn.message, turn.inputs) == ("2027-03-04", {"amount": 1234.567})
 
 

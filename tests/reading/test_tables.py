@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 from pptx import Presentation
 
-from promptblocks.nodes.documents.cutting import Cutter
+from promptblocks.nodes.documents.chunking import Cutter
 from promptblocks.services.reading.formats import contents_of
 
 

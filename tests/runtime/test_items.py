@@ -16,7 +16,7 @@ from promptblocks.flows.checking.check import check
 from promptblocks.flows.document.paths import item_of
 from promptblocks.flows.editing import looping
 from promptblocks.flows.engine.breakpoints import Breakpoint
-from promptblocks.flows.engine.gate import Gate
+from promptblocks.flows.engine.pausing import Gate
 from promptblocks.flows.engine.pending import open_questions
 from promptblocks.flows.engine.record import RunRecord
 from promptblocks.runtime import time_travel

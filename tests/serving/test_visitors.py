@@ -9,7 +9,7 @@ from scripted import Plain, Stream
 from visiting import Visitor, file, said, visiting
 
 from promptblocks.runtime.flow_files import open_flow
-from promptblocks.serving.chat_page import following
+from promptblocks.serving.chat_page import live_turn
 
 KEY = {"Authorization": "Bearer sesame"}
 
@@ -123,7 +123,7 @@ async def test_a_retry_repeats_no_call_and_takes_a_mended_flow(serve, endpoint):
 @pytest.mark.parametrize("watches", [True, False])
 async def test_a_run_stops_when_its_visitor_has_left(serve, endpoint, monkeypatch, watches):
     endpoint.reply_with(Stream(["so far"], stall=True))
-    monkeypatch.setattr(following, "UNWATCHED_SECONDS", 600 if watches else 0)
+    monkeypatch.setattr(live_turn, "UNWATCHED_SECONDS", 600 if watches else 0)
     ann = await visiting(server := await serve(chain(ask="Basic")))
     ann.last = (await ann.post(ann.chat, json={"after": None, "message": "hi"})).json()["run"]
     if watches:
@@ -131,7 +131,7 @@ async def test_a_run_stops_when_its_visitor_has_left(serve, endpoint, monkeypatc
             async for line in events.aiter_lines():
                 if "so far" in line:
                     break
-            monkeypatch.setattr(following, "UNWATCHED_SECONDS", 0)
+            monkeypatch.setattr(live_turn, "UNWATCHED_SECONDS", 0)
     await asyncio.gather(*(live.task for live in server.service.live))
     assert [run.status for run in server.journal.runs()] == ["stopped"]
 

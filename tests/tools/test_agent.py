@@ -13,7 +13,7 @@ from website import Reply
 from promptblocks.api import BlockSettings
 from promptblocks.flows.document.own_types import renamed_types, without_unused_types
 from promptblocks.flows.engine.breakpoints import Breakpoint
-from promptblocks.flows.engine.gate import Gate
+from promptblocks.flows.engine.pausing import Gate
 from promptblocks.flows.engine.pending import open_questions
 from promptblocks.flows.sharing.scrubbing import without_secrets
 from promptblocks.runtime import time_travel

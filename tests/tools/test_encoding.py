@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from promptblocks.common.errors import UserError
-from promptblocks.nodes.tools.requests import Filler
-from promptblocks.services.tools.hiding import Hider
+from promptblocks.nodes.tools.requests import RequestFiller
+from promptblocks.services.tools.redaction import Redactor
 
 texts = st.text() | st.text("/?#&=%+.\\\"'{}\r\n @:é")
 values = st.recursive(
@@ -19,7 +19,7 @@ values = st.recursive(
 
 
 def filler(value):
-    return Filler(lambda _: value, {"key": "hunter2"})
+    return RequestFiller(lambda _: value, {"key": "hunter2"})
 
 
 @given(texts.filter(lambda text: text not in (".", "..")))
@@ -32,7 +32,7 @@ def test_a_value_stays_in_its_part_of_an_address(text):
 
 @given(values, texts)
 def test_a_json_body_gives_back_each_value(value, text):
-    fill = Filler({"value": value, "text": text}.get, {})
+    fill = RequestFiller({"value": value, "text": text}.get, {})
     body = fill.body(r'{"quoted": "a \" {{text}} \\", "whole": {{value}}, "list": [{{text}}]}', "json")
     assert json.loads(body) == {"quoted": f'a " {text} \\', "whole": value, "list": [text]}
 
@@ -52,7 +52,7 @@ def test_a_secret_is_hidden_however_a_server_spells_it(tail):
     spellings = [secret, quote(secret), quote_plus(secret), quote(quote(secret, safe="")), html.escape(secret)]
     spellings += [in_json, in_json.replace("/", "\\/"), json.dumps(in_json)[1:-1]]
     spellings += ["".join(form % ord(c) for c in secret) for form in ("\\u%04X", "%%%02x", "&#%d;")]
-    assert {Hider([secret]).text(f"({spelling})") for spelling in spellings} == {"([secret])"}
+    assert {Redactor([secret]).text(f"({spelling})") for spelling in spellings} == {"([secret])"}
 
 
 def test_a_value_is_never_read_as_a_secrets_name():

@@ -11,7 +11,7 @@ from ....flows.values.json_values import as_text
 from ....lab.dataset.table import Dataset
 from ....lab.table.results import Results
 from ...widgets.basics import tooltip
-from ..dataset_model import NO_PARENT, ROLE, DatasetModel, Index, Look
+from ..dataset_model import NO_PARENT, ROLE, CellStyle, DatasetModel, Index
 
 _TEXT_ROLES = (ROLE.DisplayRole, ROLE.EditRole, ROLE.ToolTipRole)
 _FIXED = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
@@ -108,20 +108,20 @@ class TableModel(DatasetModel):
                 return tooltip(told)
         return super().data(index, role)
 
-    def look(self, row: int, column: int) -> Look:
+    def look(self, row: int, column: int) -> CellStyle:
         if column < len(self.dataset.columns) or self.results is None or (at := self.result_index(row)) is None:
-            return Look(one_line(self.text_at(row, column), 200))
+            return CellStyle(one_line(self.text_at(row, column), 200))
         results, found = self.results, self.results.rows[at]
         if (name := self.result_column(column)) is None:
-            return Look(_STATUS_WORDS.get(found.status, found.status), _STATUS_COLOURS.get(found.status, "muted"))
+            return CellStyle(_STATUS_WORDS.get(found.status, found.status), _STATUS_COLOURS.get(found.status, "muted"))
         value = results.value(at, name)
         is_lines = isinstance(value, list) and value and isinstance(value[0], dict)
         text = counted(len(value), "line") if is_lines else "" if value is None else one_line(as_text(value), 200)
         if name in results.corrections.get(at, ()):
-            return Look(text, ground="added")
+            return CellStyle(text, ground="added")
         if results.is_stale(at, name):
-            return Look(f"(stale) {text}", "muted")
-        return Look(f"? {text}", "warning") if found.doubts and name in found.doubts else Look(text)
+            return CellStyle(f"(stale) {text}", "muted")
+        return CellStyle(f"? {text}", "warning") if found.doubts and name in found.doubts else CellStyle(text)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = ROLE.DisplayRole) -> Any:
         if role != ROLE.DisplayRole or orientation == Qt.Orientation.Vertical or section < len(self.dataset.columns):

@@ -21,8 +21,8 @@ from ....lab.table.export import export
 from ....lab.table.results import UNFINISHED, Results, output_pins
 from ....lab.table.source import SourceOptions, of_dataset, read_source
 from ....runtime.time_travel import Unsure
+from ...background_task import BackgroundTask
 from ...widgets.asking import choose
-from ...working import Working
 from ..host import Host
 from .model import TableModel
 
@@ -41,7 +41,7 @@ class TableRows(QObject):
     def __init__(self, page: QWidget, host: Host, model: TableModel) -> None:
         super().__init__(page)
         self._page, self._host, self._model = page, host, model
-        self.work = Working(self, host.backend)
+        self.work = BackgroundTask(self, host.backend)
         self.pins: list[str] = []
         self._reading = asyncio.Lock()
         self._resting = QTimer(self, singleShot=True, interval=_REST_MILLISECONDS)

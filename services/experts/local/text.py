@@ -90,12 +90,12 @@ def answering(folder: Path) -> Run:
 def likeness(folder: Path) -> Run:
     tokenizer, encoder = pretrained(transformers.AutoTokenizer, folder), model(transformers.AutoModel, folder)
 
-    def meaning(text: str) -> torch.Tensor:
+    def embedding(text: str) -> torch.Tensor:
         parts = (tokenizer(p, truncation=True, return_tensors="pt") for p in TextSplitter(_SORTED_PART).chunks(text))
         return torch.cat([encoder(**part).last_hidden_state[0] for part in parts]).mean(0)
 
     return lambda given: answers.similarity(
-        float(torch.cosine_similarity(meaning(given["text"]), meaning(given["other"]), dim=0))
+        float(torch.cosine_similarity(embedding(given["text"]), embedding(given["other"]), dim=0))
     )
 
 

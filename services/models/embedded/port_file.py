@@ -21,17 +21,17 @@ class PortFile(NamedTuple):
         write_atomically(path, json.dumps(self).encode(), private=True)
 
 
-def cards_folder() -> Path:
+def port_files_folder() -> Path:
     return model_cache() / "loaded"
 
 
-def card_path(model: Path, version: object) -> Path:
+def port_file_path(model: Path, version: object) -> Path:
     """Programs share a server only if it is what each would have started."""
     same = [str(model), version, os.environ.get("PROMPTBLOCKS_THREADS")]
-    return cards_folder() / f"{hashlib.sha256(json.dumps(same).encode()).hexdigest()[:16]}.json"
+    return port_files_folder() / f"{hashlib.sha256(json.dumps(same).encode()).hexdigest()[:16]}.json"
 
 
-def read_card(path: Path) -> PortFile | None:
+def read_port_file(path: Path) -> PortFile | None:
     try:
         return PortFile(*json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError):

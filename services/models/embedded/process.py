@@ -12,7 +12,7 @@ from ...settings.folders import model_file_fault
 from ...workers.launching import Process, launch, module_command
 from ..chat import ModelError, OnProgress, Progress
 from ..profile import Profile
-from .port_file import PortFile, card_path, cards_folder, read_card
+from .port_file import PortFile, port_file_path, port_files_folder, read_port_file
 from .shipped import shipped_at
 
 Line = tuple[asyncio.StreamReader, asyncio.StreamWriter]
@@ -56,12 +56,12 @@ class LocalServer:
         if not is_installed("xllamacpp"):
             raise ModelError("llama.cpp has no build for this machine. Choose an endpoint in the model settings.")
         try:
-            path = card_path(self._path, [None if self._shipped else self._path.stat().st_mtime_ns, self._context])
+            path = port_file_path(self._path, [None if self._shipped else self._path.stat().st_mtime_ns, self._context])
             async with asyncio.timeout(_SECONDS_TO_START):
                 while True:
-                    card = read_card(path)
-                    if card and (line := await _called(card, {"warm_seconds": self._warm_seconds})):
-                        self._line, self.key = line, card.key
+                    port_file = read_port_file(path)
+                    if port_file and (line := await _called(port_file, {"warm_seconds": self._warm_seconds})):
+                        self._line, self.key = line, port_file.key
                         return line[0]
                     self._keep_one_starting(path)
                     await asyncio.sleep(0.02)
@@ -70,16 +70,16 @@ class LocalServer:
         except OSError as error:
             raise ModelError(model_file_fault(error)) from None
 
-    def _keep_one_starting(self, card: Path) -> None:
+    def _keep_one_starting(self, port_file: Path) -> None:
         if self._process and self._process.poll() is None:
             return
         status, self._process = self._process and self._process.returncode, None
         if status and not self._address:
             raise ModelError(f"The process that runs {self.model} could not start (exit status {status}).")
         self._address = ""
-        card.parent.mkdir(parents=True, exist_ok=True)
-        command = module_command(f"{__package__}.server", self._path.absolute(), card, self._context)
-        self._process = launch(command, _REUSING_MEMORY, detached_in=card.parent)
+        port_file.parent.mkdir(parents=True, exist_ok=True)
+        command = module_command(f"{__package__}.server", self._path.absolute(), port_file, self._context)
+        self._process = launch(command, _REUSING_MEMORY, detached_in=port_file.parent)
         threading.Thread(target=self._process.wait, daemon=True).start()
 
     async def _once_loaded(self, reader: asyncio.StreamReader) -> str:
@@ -100,8 +100,8 @@ class LocalServer:
 async def stop_all() -> int:
     """Unload this user's models, and say how many there were. A program that still needs one loads it again."""
     stopped = 0
-    for card in filter(None, map(read_card, cards_folder().glob("*.json"))):
-        if line := await _called(card, {"stop": True}):
+    for port_file in filter(None, map(read_port_file, port_files_folder().glob("*.json"))):
+        if line := await _called(port_file, {"stop": True}):
             with suppress(OSError):
                 await line[0].read()
             line[1].close()
@@ -109,12 +109,12 @@ async def stop_all() -> int:
     return stopped
 
 
-async def _called(card: PortFile, wish: dict[str, Any]) -> Line | None:
+async def _called(port_file: PortFile, wish: dict[str, Any]) -> Line | None:
     with suppress(OSError, ValueError):
         async with asyncio.timeout(_SECONDS_TO_ANSWER):
-            reader, writer = await asyncio.open_connection("127.0.0.1", card.port)
-            if (await reader.readline()).strip() == card.greeting.encode():
-                writer.write(json.dumps({"key": card.key} | wish).encode() + b"\n")
+            reader, writer = await asyncio.open_connection("127.0.0.1", port_file.port)
+            if (await reader.readline()).strip() == port_file.greeting.encode():
+                writer.write(json.dumps({"key": port_file.key} | wish).encode() + b"\n")
                 return reader, writer
             writer.close()
     return None

@@ -27,9 +27,9 @@ from .shipped import shipped_at
 _SECONDS_FOR_FIRST_USER = 20
 
 
-class Keeper:
-    def __init__(self, model: Path, card: Path, context: int) -> None:
-        self._model, self._card, self._context = model, card, context
+class ModelServer:
+    def __init__(self, model: Path, port_file: Path, context: int) -> None:
+        self._model, self._port_file, self._context = model, port_file, context
         self._greeting, self._key = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
         self._loop = asyncio.get_running_loop()
         self._users: set[asyncio.StreamWriter] = set()
@@ -40,9 +40,9 @@ class Keeper:
         self._ending = self._loop.call_later(_SECONDS_FOR_FIRST_USER, self._end)
 
     async def run(self) -> None:
-        door = await asyncio.start_server(self._welcome, "127.0.0.1", 0)
-        PortFile(door.sockets[0].getsockname()[1], self._greeting, self._key).write(self._card)
-        await door.serve_forever()
+        interface_block = await asyncio.start_server(self._welcome, "127.0.0.1", 0)
+        PortFile(interface_block.sockets[0].getsockname()[1], self._greeting, self._key).write(self._port_file)
+        await interface_block.serve_forever()
 
     async def _welcome(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(OSError, ValueError, LookupError, TypeError):
@@ -98,14 +98,14 @@ class Keeper:
 
     def _end(self) -> NoReturn:
         with suppress(OSError):
-            self._card.unlink()
+            self._port_file.unlink()
         os._exit(0)  # neither llama.cpp nor a download can be asked to stop
 
 
-async def main(model: Path, card: Path, context: int) -> None:
+async def main(model: Path, port_file: Path, context: int) -> None:
     # Of several that were started at once, one serves them all.
-    with suppress(Timeout), FileLock(card.with_suffix(".lock"), timeout=0):
-        await Keeper(model, card, context).run()
+    with suppress(Timeout), FileLock(port_file.with_suffix(".lock"), timeout=0):
+        await ModelServer(model, port_file, context).run()
 
 
 if __name__ == "__main__":

@@ -27,15 +27,15 @@ from ...runtime.time_travel import GIVEN_BY_HAND
 from ...runtime.workspace import Workspace
 from ..scoring.case import Case
 from ..scoring.expectations import reply_of
-from .companions import Companions
 from .entries import RequestKeys, entry_of
 from .file import CaseFile
 from .names import Names
 from .recording import Recording
+from .sidecar_files import Companions
 from .suite import Suite, SuiteOptions
 
 
-class Keeping:
+class CaseFromRun:
     def __init__(self, workspace: Workspace, record: RunRecord, flow: Flow, files: Companions) -> None:
         if files.shipped:
             raise UserError(f"An example cannot be changed. Save a copy of {files.flow.stem} first, and keep it there.")

@@ -19,7 +19,7 @@ _PIN_TYPES: dict[str, Any] = {"amount": "number", "date": "text", "record": "jso
 _AS_WRITTEN = ("amount", "date")
 
 
-class Wanted(BlockSettings):
+class ExtractedField(BlockSettings):
     name: PinName = Field(default="field", description="Names the output pin, and is shown to the model.")
     type: FieldType = Field(
         default="text", description="An amount, such as 1.234,50, becomes a number. A date becomes 2026-03-04."
@@ -29,7 +29,9 @@ class Wanted(BlockSettings):
     required: bool = Field(default=False, description="The model must give a value, even if it has to guess.")
     description: str = Field(default="", description="Shown to the model.")
     items: Literal["string", "number", "boolean", "object"] = Field(default="string", description="What a list holds.")
-    fields: tuple["Wanted", ...] = Field(default=(), description="Those of a record, or of each record in a list.")
+    fields: tuple["ExtractedField", ...] = Field(
+        default=(), description="Those of a record, or of each record in a list."
+    )
     own_words: bool = Field(default=False, description="The model words it, so it is not looked for in the text.")
 
     @property
@@ -83,7 +85,7 @@ class Wanted(BlockSettings):
             yield from field.lines(indent + "  ")
 
     @model_validator(mode="after")
-    def _fits_together(self) -> "Wanted":
+    def _fits_together(self) -> "ExtractedField":
         if self.fields and self.type not in ("list", "record", "json"):
             raise ValueError("only a list or a record has fields of its own")
         if len({field.name for field in self.fields}) < len(self.fields):
@@ -97,11 +99,11 @@ class Wanted(BlockSettings):
         return self
 
 
-def record_schema(fields: Sequence[Wanted]) -> Schema:
+def record_schema(fields: Sequence[ExtractedField]) -> Schema:
     return object_schema({field.name: field.reply_schema for field in fields})
 
 
-def as_reply(fields: Sequence[Wanted], values: Any) -> Values:
+def as_reply(fields: Sequence[ExtractedField], values: Any) -> Values:
     """Return a record that a person gave, as the model should give it."""
     by_name = {field.name: field for field in fields}
     if not isinstance(values, dict):

@@ -10,7 +10,7 @@ Activity = Literal["idle", "running", "next", "here", "done", "failed"]
 TITLES_ZOOM, DETAIL_ZOOM = 0.55, 0.2
 
 
-class Face(NamedTuple):
+class BlockAppearance(NamedTuple):
     """What the document says of a block."""
 
     type: str
@@ -24,7 +24,7 @@ class Face(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Glow:
+class RunHighlight:
     """What the shown run says of a block."""
 
     activity: Activity = "idle"
@@ -46,8 +46,8 @@ class PaintedBlock(Protocol):
 
     key: str
     figure: Figure
-    face: Face
-    glow: Glow
+    face: BlockAppearance
+    glow: RunHighlight
     unreached: Unreached
     hovered: bool
 

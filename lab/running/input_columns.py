@@ -16,22 +16,22 @@ from ...flows.engine.record import RunRecord
 from ...flows.values.json_values import Values, as_text, from_typed
 from ...services.reading.formatting.shown import CellText
 from ...services.reading.grid.header import EXPECTED_NAMES, MESSAGE_NAMES, column_key
-from ..dataset.doubts import is_rounded
 from ..dataset.files import read_dataset
+from ..dataset.suspect_rows import is_rounded
 from ..dataset.table import Dataset, is_blank
 from ..scoring.case import CaseTurn
 from ..scoring.expectations import Expectation
 
 
 @dataclass(frozen=True)
-class Feed:
+class InputColumns:
     message: str | None
     fields: dict[str, InputField]
 
     @classmethod
     def of(
         cls, dataset: Dataset, flow: Flow, registry: Registry, message: str | None, taken: Collection[str] = ()
-    ) -> "Feed":
+    ) -> "InputColumns":
         """`taken` are the columns of expectations."""
         if not dataset.rows:
             raise UserError(f"{dataset.name} has no rows under its header: {', '.join(dataset.columns)}.")

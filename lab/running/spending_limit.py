@@ -18,7 +18,7 @@ class Spent:
         return f"{counted(self.calls, 'call')} and ${self.cost:.4g}" if self.cost else counted(self.calls, "call")
 
 
-class Allowance:
+class SpendingLimit:
     def __init__(self, most: Spent, spent: Spent | None = None, on_spending: Callable[[], object] = int) -> None:
         self.most, self.spent, self._on_spending = most, spent or Spent(), on_spending
         # The limit that a run was stopped at, if one was.

@@ -17,14 +17,14 @@ from ...flows.values.json_values import digest
 from ...services.models.choice import described_models
 from ...services.settings.store import UserSettings
 from ..running.machines import models_digest
-from .companions import Companions
 from .report import Report
+from .sidecar_files import Companions
 
 _FILE = "standing.json"
 
 
 @dataclass(frozen=True)
-class Standing:
+class LastResult:
     report: Report
     sources: list[Path]
     # Of the flow, its models and the sources as the run began, and of the recording as it ended.
@@ -38,11 +38,11 @@ class Standing:
         return digest([behaviour_digest(flow), models, *map(_stamp, sources)])
 
     @classmethod
-    def of(cls, began: str, sources: Sequence[Path], files: Companions, report: Report) -> "Standing":
+    def of(cls, began: str, sources: Sequence[Path], files: Companions, report: Report) -> "LastResult":
         return cls(report, [path.absolute() for path in sources], (began, _stamp(files.recording())))
 
     @classmethod
-    def load(cls, files: Companions, home: Path) -> "Standing | None":
+    def load(cls, files: Companions, home: Path) -> "LastResult | None":
         with suppress(OSError, ValidationError):
             return _adapter().validate_json((files.in_home(home) / _FILE).read_bytes())
         return None
@@ -64,5 +64,5 @@ def _stamp(path: Path) -> str:
 
 
 @cache
-def _adapter() -> TypeAdapter[Standing]:
-    return TypeAdapter(Standing)
+def _adapter() -> TypeAdapter[LastResult]:
+    return TypeAdapter(LastResult)

@@ -11,11 +11,11 @@ from ...flows.document.paths import without_indexes
 from ...flows.engine.record import RunRecord, StepRecord
 from ...flows.values.differences import listed_differences
 from ...flows.values.json_values import Values, as_text, digest
-from .companions import Companions
 from .entries import RequestKeys
 from .keyed_lines import KeyedLines
 from .recording import Recording, readable
-from .report import Parting
+from .report import Divergence
+from .sidecar_files import Companions
 
 _MAX_STEPS, _MAX_VALUE_LENGTH = 500, 300
 
@@ -47,9 +47,9 @@ class Passes:
         steps = (step for turn in self._turns(name) for step in turn)
         return [key for s in steps if block in (None, without_indexes(s["block"])) for key in s.get("asked", ())]
 
-    def partings(self, name: str, records: Sequence[RunRecord], recording: Recording) -> tuple[Parting, ...]:
+    def partings(self, name: str, records: Sequence[RunRecord], recording: Recording) -> tuple[Divergence, ...]:
         """The first step that differs. If only its request does, also the first whose result differs."""
-        found: list[Parting] = []
+        found: list[Divergence] = []
         for parting, has_other_result in self._unlike(name, records, recording):
             if has_other_result:
                 return (*found, parting)
@@ -59,18 +59,20 @@ class Passes:
     def _turns(self, name: str) -> list[list[Values]]:
         return (self.lines.get(name) or {}).get("turns", [])
 
-    def _unlike(self, name: str, records: Sequence[RunRecord], recording: Recording) -> Iterator[tuple[Parting, bool]]:
+    def _unlike(
+        self, name: str, records: Sequence[RunRecord], recording: Recording
+    ) -> Iterator[tuple[Divergence, bool]]:
         keys = RequestKeys()
         for turn, (steps, record) in enumerate(zip(self._turns(name), records, strict=False), 1):
             earlier = _by_visit(steps)
             for step, (visit, now) in zip(record.steps, _by_visit(_traced(record, keys)).items(), strict=False):
                 if (then := earlier.pop(visit, None)) is None:
-                    yield Parting(turn, step.number, step.block, "this step was not taken then"), True
+                    yield Divergence(turn, step.number, step.block, "this step was not taken then"), True
                 elif then != now:
                     request, result = _request_change(then, now, step, recording), _result_change(then, now)
-                    yield Parting(turn, step.number, step.block, "\n".join(request + result)), bool(result)
+                    yield Divergence(turn, step.number, step.block, "\n".join(request + result)), bool(result)
             for block, _ in earlier if record.step_count <= _MAX_STEPS else ():
-                yield Parting(turn, None, block, "this step was taken then, and is not now"), True
+                yield Divergence(turn, None, block, "this step was taken then, and is not now"), True
 
 
 def _is_sound(entry: Values) -> bool:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ..common.errors import UserError
 from ..common.text import one_line
 from ..flows.values.json_values import as_text
-from ..services.models.reader import read_json
+from ..services.models.structured_replies import read_json
 
 if TYPE_CHECKING:
     import regex

@@ -7,9 +7,9 @@ from dataclasses import replace
 from ..flows.blocks.protocols import ANY_NAME
 from ..flows.document.flow import Flow
 from ..flows.engine.events import Failure
-from ..lab.cases.companions import Companions
 from ..lab.cases.file import shared_setting
 from ..lab.cases.names import Names
+from ..lab.cases.sidecar_files import Companions
 from ..lab.running.rows import RowOptions
 from ..runtime.workspace import Workspace
 from ..services.models.chat import Progress

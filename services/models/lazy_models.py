@@ -12,7 +12,7 @@ T = TypeVar("T")
 _RETRY_SECONDS = 120
 
 
-class Opened(Generic[T]):
+class LazyModels(Generic[T]):
     def __init__(self) -> None:
         self._kept: dict[object, T] = {}
         self._failure: tuple[float, str] | None = None

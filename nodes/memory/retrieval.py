@@ -8,7 +8,7 @@ from ...flows.blocks.step import Effect, Step
 from ...flows.values.json_values import Values
 from ...services.memory.facts import Fact
 from ...services.memory.store import MemoryStore
-from ..semantic_search import meaning_of
+from ..semantic_search import query_embedding
 
 DEFAULT_COUNT = 40
 
@@ -20,8 +20,8 @@ async def facts_for(step: Step, text: str, count: int) -> list[Values]:
     async def find(_: Effect) -> Values:
         store, notices = step.service(MemoryStore), []
         if (recalled := store.whole(user, count)) is None:
-            meaning, notices = await meaning_of(step, store.search, user, well_formed(text))
-            recalled = store.best(user, well_formed(text), count, meaning)
+            embedding, notices = await query_embedding(step, store.search, user, well_formed(text))
+            recalled = store.best(user, well_formed(text), count, embedding)
         return {"facts": list(map(_as_json, recalled.facts)), "left_out": recalled.left_out, "notices": notices}
 
     found = await step.effect("facts", {"user": user, "message": text, "count": count}, find, repeatable=True)

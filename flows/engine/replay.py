@@ -14,7 +14,7 @@ from ..blocks.request import Request, new_id
 from ..document.flow import Flow
 from ..values.differences import differences
 from ..values.json_values import Values
-from .effects import Past
+from .effects import RecordedEffects
 from .events import BY_HAND, MODEL_CALL, Failure, RunStarted
 from .instances import Delivery, RunningStep
 from .live_step import LiveStep
@@ -143,7 +143,7 @@ class Script:
         else:
             delivery.inputs, delivery.writers = dict(recorded.start.inputs), dict(recorded.start.writers)
             delivery.give(_given_by_hand(recorded))
-        past = Past(sealed=committed, borrowed=self.mode != "resume")
+        past = RecordedEffects(sealed=committed, borrowed=self.mode != "resume")
         ended, block = [each for each in recorded.effects.values() if each.end], delivery.instance.node.block
         past.effects = [each for each in ended if committed or _reusable(each, recorded, block)]
         past.forced = {position: None for step, position in self.assumed if step == recorded.number}

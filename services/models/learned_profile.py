@@ -16,7 +16,7 @@ from .refusals import ENCRYPTED_REASONING, Body, first_named, is_wholly_refused,
 _MAX_BYTES, _MAX_VALUES = 1_000_000, 500
 
 
-class Lessons(BaseModel):
+class LearnedProfile(BaseModel):
     # These correct the profile. None means that nothing was learned.
     protocol: Protocol | None = None
     context: int | None = None
@@ -80,7 +80,7 @@ class Lessons(BaseModel):
         return [sentence for sentence, holds in told.items() if holds]
 
 
-class LessonFile:
+class LearnedProfileFile:
     """A lost or damaged file costs only a refused request, from which the lesson is learned again."""
 
     def __init__(self, home: Path | None, settings: ModelSettings) -> None:
@@ -89,17 +89,17 @@ class LessonFile:
         name = _hash([settings.base_url, settings.model_id])
         self._path = home / "learned" / f"{name}.json" if home and is_kept else None
 
-    def load(self) -> Lessons:
+    def load(self) -> LearnedProfile:
         with suppress(UserError, ValidationError):
             if self._path:
-                return Lessons.model_validate_json(read_bytes(self._path, _MAX_BYTES))
-        return Lessons()
+                return LearnedProfile.model_validate_json(read_bytes(self._path, _MAX_BYTES))
+        return LearnedProfile()
 
-    def save(self, lessons: Lessons) -> None:
+    def save(self, learned: LearnedProfile) -> None:
         with suppress(UserError, OSError):
             if self._path:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
-                write_atomically(self._path, lessons.model_dump_json(exclude_defaults=True).encode())
+                write_atomically(self._path, learned.model_dump_json(exclude_defaults=True).encode())
 
     def delete(self) -> None:
         try:

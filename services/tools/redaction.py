@@ -9,7 +9,7 @@ _HIDDEN = "[secret]"
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"}
 
 
-class Hider:
+class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         longest_first = sorted(filter(None, set(secrets)), key=len, reverse=True)
         self._pattern = re.compile("|".join("".join(map(_spellings, secret)) for secret in longest_first) or "(?!)")

@@ -18,32 +18,32 @@ from ...runtime.items import gist
 from ..run_view import RunView
 from ..state import EditorState
 from ..widgets.structured import structure_in
-from .looks import Glow
+from .block_appearance import RunHighlight
 
 
-def glows(view: RunView, state: EditorState) -> dict[str, Glow]:
+def glows(view: RunView, state: EditorState) -> dict[str, RunHighlight]:
     record, found = view.record, {}
     paused = record.paused if record and view.cursor is None else None
     upcoming = view.shown_block(paused.pending[0].block) if paused and paused.pending else None
     failing = paused and paused.failed_step
     for name in state.flow.blocks if record or state.pinned else ():
-        step, glow = view.last_step_of(name), Glow()
+        step, glow = view.last_step_of(name), RunHighlight()
         if step is None and name != upcoming and name not in state.pinned:
             continue
         block = state.registry.build(state.flow, name).block
         if step:
             glow = _glow_of(view, step, block)
             if state.is_body and block and block.role in ("inputs", "outputs"):
-                glow = Glow(glow.activity, _line(Outcome(step.start.inputs), None), (step.start.event,))
+                glow = RunHighlight(glow.activity, _line(Outcome(step.start.inputs), None), (step.start.event,))
             elif (inner := view.last_step_within(name)) and inner.number > step.number:
                 step, within = inner, _glow_of(view, inner, None)
-                glow = Glow(within.activity, within.line, glow.fired)
+                glow = RunHighlight(within.activity, within.line, glow.fired)
         if step and step.number == failing:
-            glow = Glow("failed", "failed", glow.fired)
+            glow = RunHighlight("failed", "failed", glow.fired)
         elif name == upcoming and not failing:
-            glow = Glow("next", glow.line, glow.fired)
+            glow = RunHighlight("next", glow.line, glow.fired)
         if name in state.pinned:
-            glow = Glow(glow.activity, _line(state.pinned[name], block), glow.fired)
+            glow = RunHighlight(glow.activity, _line(state.pinned[name], block), glow.fired)
         if block and catch_all_of(block):
             wired = {wire.output for wire in state.flow.wires("events") if wire.source == name}
             glow = replace(glow, fired=tuple(exit_for(block, event, wired) for event in glow.fired))
@@ -61,17 +61,17 @@ def stage_of(block: AnyBlock | None, step: StepRecord, *, running: bool) -> str 
     return block.stage_of(step.start.event, step.outcome, running=running) if isinstance(block, ReportsStage) else None
 
 
-def _glow_of(view: RunView, step: StepRecord, block: AnyBlock | None) -> Glow:
+def _glow_of(view: RunView, step: StepRecord, block: AnyBlock | None) -> RunHighlight:
     if view.is_running(step):
         chunks = step.calls[-1].chunks[-60:] if step.calls and step.end is None else []
         text = " ".join("".join(chunk.text for chunk in chunks)[-60:].split())
         stage = stage_of(block, step, running=True)
-        return Glow("running", f"…{text[-18:]}" if len(text) > 18 else text or f"{stage or 'working'}…")
+        return RunHighlight("running", f"…{text[-18:]}" if len(text) > 18 else text or f"{stage or 'working'}…")
     if step.status == "stopped":
-        return Glow(line="waiting" if view.record and view.record.status == "waiting" else "stopped")
+        return RunHighlight(line="waiting" if view.record and view.record.status == "waiting" else "stopped")
     activity = "failed" if step.status == "failed" else "here" if view.cursor == step.number else "done"
     parts = (stage_of(block, step, running=False), _line(step.outcome, block))
-    return Glow(activity, ": ".join(filter(None, parts)), tuple(step.outcome.fired))
+    return RunHighlight(activity, ": ".join(filter(None, parts)), tuple(step.outcome.fired))
 
 
 def _line(outcome: Outcome, block: AnyBlock | None) -> str:

@@ -22,7 +22,7 @@ class Work(Protocol):
     def stop(self) -> None: ...
 
 
-class Working(QObject):
+class BackgroundTask(QObject):
     # What there is to tell of it.
     changed = Signal()
     advanced = Signal()
