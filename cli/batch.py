@@ -1,6 +1,7 @@
 import asyncio
 import shlex
 import sys
+from dataclasses import replace
 from typing import Annotated, get_args
 
 import typer
@@ -8,7 +9,6 @@ import typer
 from ..common.errors import UserError, suggest
 from ..common.text import counted
 from ..flows.checking.check import require_runnable
-from ..lab.running.rows import RowOptions
 from ..lab.table.batch import Batch, counts_text, estimate_text
 from ..lab.table.export import export
 from ..lab.table.results import UNFINISHED, Results, Status
@@ -37,7 +37,7 @@ from .options import (
 )
 from .row_progress import row_progress
 from .session import exit_status, session, until_signal
-from .table_options import Columns, SharedMessage, SourceArgument, reading_of, require_output
+from .table_options import Columns, SharedMessage, SourceArgument, TableOptions, require_output
 from .terminal import report, warn
 from .uncertain_actions import decided_at_terminal, decided_by_flags
 
@@ -88,13 +88,12 @@ def batch(
     with session(model, hosts, public, folder, here=not scheduler) as terminal:
         workspace = terminal.workspace
         require_runnable(document := workspace.flow_of(file), workspace.registry)
-        given = (source, message, inputs, message_column, encoding)
-        reading = reading_of(terminal, document, *given, attached=attached or (), output=output)
+        given = TableOptions(columns, message, inputs, message_column, attached, encoding, user)
+        reading, options = given.applied(terminal, document, source, output)
         require_output(terminal, output, source, force)
         found = terminal.wait(read_source(workspace, document, source, reading))
-        files = workspace.journal.files.attach(attached or (), reading.encodings)
         cluster = terminal.cluster(scheduler)
-        options = RowOptions(user, message_column, concurrency, files, restart, cluster, on_repeat=on_repeat)
+        options = replace(options, concurrency=concurrency, restart=restart, cluster=cluster, on_repeat=on_repeat)
         results = Results(workspace, document, found, options, columns or ())
         work = Batch(results, _chosen(results, first, rows, only))
         warn(found.dataset.notices)

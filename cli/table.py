@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +13,6 @@ from ..common.text import one_line
 from ..flows.document.file import FlowFile
 from ..flows.values.json_values import as_text
 from ..lab.cases.sidecar_files import companions_of
-from ..lab.running.rows import RowOptions
 from ..lab.table import review as reviewing
 from ..lab.table.batch import counts_text, estimate_text
 from ..lab.table.export import as_dataset, export
@@ -38,23 +36,11 @@ from .options import (
     pairs,
 )
 from .session import EXIT_WAITING, Session, session
-from .table_options import Columns, SharedMessage, SourceArgument, reading_of, require_output
+from .table_options import Columns, SharedMessage, SourceArgument, TableOptions, require_output
 from .terminal import report, say, say_json, say_table, warn
 
 commands = typer.Typer(no_args_is_help=True)
 RowArgument = Annotated[str, typer.Argument(metavar="ROW", help="A file's path in the folder, or a row's number.")]
-
-
-@dataclass(frozen=True)
-class _Shared:
-    columns: list[str]
-    message: str
-    inputs: list[str] | None
-    message_column: str | None
-    attached: list[Path]
-    encoding: list[str] | None
-    user: str | None
-    model: str | None
 
 
 @commands.callback()
@@ -70,7 +56,7 @@ def table(
     model: Model = None,
 ) -> None:
     """See, correct and review the rows of a batch. Give these options as the batch had them, before the command."""
-    context.obj = _Shared(columns or [], message, inputs, message_column, attached or [], encoding, user, model)
+    context.obj = (TableOptions(columns, message, inputs, message_column, attached, encoding, user), model)
 
 
 @commands.command()
@@ -163,16 +149,14 @@ def _opened(
     allowed: tuple[list[str] | None, list[str] | None, Path | None] = (None, None, None),
     output: Path | None = None,
 ) -> Iterator[tuple[Session, FlowFile, Results]]:
-    shared: _Shared = context.obj
+    given, model = context.obj
     file = open_flow(flow)
-    with session(shared.model, *allowed) as terminal:
+    with session(model, *allowed) as terminal:
         workspace = terminal.workspace
         document = workspace.flow_of(file)
-        given = (source, shared.message, shared.inputs, shared.message_column, shared.encoding)
-        reading = reading_of(terminal, document, *given, attached=shared.attached, output=output)
+        reading, options = given.applied(terminal, document, source, output)
         found = terminal.wait(read_source(workspace, document, source, reading))
-        options = RowOptions(shared.user, files=workspace.journal.files.attach(shared.attached, reading.encodings))
-        yield terminal, file, Results(workspace, document, found, options, shared.columns)
+        yield terminal, file, Results(workspace, document, found, options, given.columns or ())
 
 
 def _line(results: Results, index: int) -> list[str]:

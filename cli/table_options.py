@@ -1,6 +1,6 @@
 """What the commands that work on a table of results share."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +10,7 @@ from ..common.errors import UserError
 from ..flows.document.flow import Flow
 from ..flows.engine.network import typed_inputs
 from ..lab.dataset.files import require_writable
+from ..lab.running.rows import RowOptions
 from ..lab.scoring.case import CaseTurn
 from ..lab.table.source import SourceOptions
 from .options import encodings_of, pairs, require_free
@@ -26,24 +27,32 @@ SharedMessage = Annotated[
 ]
 
 
-def reading_of(
-    terminal: Session,
-    flow: Flow,
-    source: Path | None,
-    message: str,
-    inputs: list[str] | None,
-    message_column: str | None,
-    encoding: list[str] | None,
-    *,
-    attached: Sequence[Path] = (),
-    output: Path | None = None,
-) -> SourceOptions:
-    if source and not source.exists():
-        raise UserError(f"There is no file or folder {source}.")
-    if source and source.is_file() and (message or inputs):
-        raise UserError("A dataset's columns give the message and the inputs, so it takes neither -m nor --input.")
-    given = CaseTurn(message, typed_inputs(flow, terminal.workspace.registry, pairs(inputs, "--input")))
-    return SourceOptions(message_column, encodings_of(encoding, source, *attached), given, [output] if output else [])
+@dataclass(frozen=True)
+class TableOptions:
+    """The options that decide a table's rows and columns. `batch`, `watch` and `table` must agree on them."""
+
+    columns: list[str] | None
+    message: str
+    inputs: list[str] | None
+    message_column: str | None
+    attached: list[Path] | None
+    encoding: list[str] | None
+    user: str | None
+
+    def applied(
+        self, terminal: Session, flow: Flow, source: Path | None, output: Path | None
+    ) -> tuple[SourceOptions, RowOptions]:
+        """Return how the source is to be read, and how its rows are to be run."""
+        if source and not source.exists():
+            raise UserError(f"There is no file or folder {source}.")
+        if source and source.is_file() and (self.message or self.inputs):
+            raise UserError("A dataset's columns give the message and the inputs, so it takes neither -m nor --input.")
+        workspace, attached = terminal.workspace, self.attached or ()
+        given = CaseTurn(self.message, typed_inputs(flow, workspace.registry, pairs(self.inputs, "--input")))
+        encodings = encodings_of(self.encoding, source, *attached)
+        files = workspace.journal.files.attach(attached, encodings)
+        reading = SourceOptions(self.message_column, encodings, given, [output] if output else [])
+        return reading, RowOptions(self.user, self.message_column, files=files)
 
 
 def require_output(terminal: Session, output: Path, source: Path | None, force: bool) -> None:

@@ -1,5 +1,6 @@
 import asyncio
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -7,10 +8,9 @@ import typer
 
 from ..common.errors import UserError
 from ..flows.checking.check import require_runnable
-from ..lab.running.rows import RowOptions
 from ..lab.table.results import require_pins
 from ..lab.watching.schedule import Schedule, zone_named
-from ..lab.watching.state import StateFile, WatchLimits
+from ..lab.watching.state import WatchLimits, watcher_states
 from ..lab.watching.watcher import Watch, Watcher
 from ..runtime.flow_files import open_flow
 from ..services.models.chat import Progress
@@ -33,7 +33,7 @@ from .options import (
     User,
 )
 from .session import EXIT_RUN_FAILED, Session, session, until_signal
-from .table_options import Columns, SharedMessage, reading_of, require_output
+from .table_options import Columns, SharedMessage, TableOptions, require_output
 from .terminal import report, say, say_json
 from .uncertain_actions import decided_by_flags
 
@@ -82,14 +82,13 @@ def watch(
         workspace = terminal.workspace
         require_runnable(document := workspace.flow_of(file), workspace.registry)
         require_pins(workspace, document, columns or ())
-        given = (source, message, inputs, message_column, encoding)
-        reading = reading_of(terminal, document, *given, attached=attached or (), output=output)
+        given = TableOptions(columns, message, inputs, message_column, attached, encoding, user)
+        reading, options = given.applied(terminal, document, source, output)
         if output:
             require_output(terminal, output, source, force)
             if source and output.exists() and output.samefile(source):
                 raise UserError(f"{output} is what is watched, so it cannot hold the results too.")
-        files = workspace.journal.files.attach(attached or (), reading.encodings)
-        options = RowOptions(user, message_column, concurrency, files, on_repeat=lambda _: asyncio.sleep(0, decided))
+        options = replace(options, concurrency=concurrency, on_repeat=lambda _: asyncio.sleep(0, decided))
         limits = WatchLimits(calls, cost, failures)
         watched = Watch(zone, source and source.absolute(), output, schedule, reading, columns or (), limits)
         terminal.warn_of_problems(document)
@@ -111,7 +110,7 @@ async def _shown(watcher: Watcher, terminal: Session) -> bool:
 
 def watchers(as_json: AsJson = False) -> None:
     """List what is or was being watched, each with its last good check. Exits with 1 if one is in trouble."""
-    found = [(file.read(), file.is_running) for file in StateFile.all_in(folders.home())]
+    found = watcher_states(folders.home())
     if as_json:
         say_json([state.model_dump(exclude={"times"}) | {"running": is_running} for state, is_running in found])
     for state, is_running in () if as_json else found:

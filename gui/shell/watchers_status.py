@@ -6,7 +6,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QWidget
 
 from ...common.text import one_line
-from ...lab.watching.state import StateFile
+from ...lab.watching.state import StateFile, watcher_states
 from ..backend import Backend
 from ..widgets.basics import button, label, row, show_text, tooltip
 
@@ -27,7 +27,7 @@ class WatchersStatus(QWidget):
         timer.start()
 
     async def _look(self) -> None:
-        found = await asyncio.to_thread(lambda: [(f.read(), f.is_running) for f in StateFile.all_in(self._home)])
+        found = await asyncio.to_thread(watcher_states, self._home)
         shown = sorted((each for each in found if each[1] or each[0].trouble), key=lambda each: not each[0].trouble)
         self.setVisible(bool(shown))
         if not shown:

@@ -1,6 +1,5 @@
 """How a flow's cases last came out on this machine, and whether that still holds."""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from ...common.errors import UserError
-from ...common.files import write_atomically
+from ...common.files import file_stamp, write_atomically
 from ...flows.document.behaviour import behaviour_digest
 from ...flows.document.flow import Flow
 from ...flows.values.json_values import digest
@@ -57,10 +56,8 @@ class LastResult:
 
 
 def _stamp(path: Path) -> str:
-    with suppress(OSError):
-        found = os.stat(path)
-        return f"{found.st_size} {found.st_mtime_ns}"
-    return ""
+    modified, size = stamp if (stamp := file_stamp(path)) else ("", "")
+    return f"{size} {modified}".strip()
 
 
 @cache

@@ -107,3 +107,8 @@ class StateFile:
             yield
         finally:
             self._lock.release()
+
+
+def watcher_states(home: Path) -> list[tuple[WatchState, bool]]:
+    """Return the state of each watcher, and whether it is running."""
+    return [(file.read(), file.is_running) for file in StateFile.all_in(home)]

@@ -49,9 +49,11 @@ def test_an_edit_to_one_line_of_a_prompt_changes_one_line_of_the_file():
     assert changed == [["-", '"Second', 'line.",'], ["+", '"Next', 'line.",']]
 
 
-@pytest.mark.parametrize(("text", "version"), [("one", 1), ("\n\n", 1), ("one\n", 1), ("one\ntwo", 2)])
-def test_only_a_file_that_has_lines_is_of_format_2(text, version):
-    assert json.loads(format_flow(chain(a=("Template", {"text": text}))))["format"] == version
+@pytest.mark.parametrize("text", ["one", "\n\n", "one\n", "one\ntwo"])
+def test_every_file_is_of_format_2_and_only_a_text_of_several_lines_is_split(text):
+    written = json.loads(format_flow(chain(a=("Template", {"text": text}))))
+    assert written["format"] == 2
+    assert written["blocks"]["a"]["settings"]["text"] == ({"lines": ["one", "two"]} if "two" in text else text)
 
 
 @pytest.mark.parametrize("top", [{}, {"format": 1}])
