@@ -128,10 +128,10 @@ class Store:
                 f"this one reads up to {len(self._migrations)}). Upgrade promptblocks."
             )
         database.enable_wal()
-        for number, migration in enumerate(self._migrations[applied:], applied + 1):
-            with database.atomic():
+        with database.atomic():
+            for migration in self._migrations[applied:]:
                 migration(database)
-                database.execute(f"PRAGMA user_version={number}")
+            database.execute(f"PRAGMA user_version={len(self._migrations)}")
 
 
 def _version(connection: sqlite3.Connection) -> int:

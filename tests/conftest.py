@@ -43,6 +43,12 @@ def size(request):
     return lambda quick, thorough: thorough if request.config.getoption("thorough") else quick
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Many tests wait for a server, a browser or a timer, so one more worker keeps the cores busy."""
+    return min(16, (os.cpu_count() or 1) + 1)
+
+
 def pytest_collection_finish():
     """The modules and tests live to the end, so the collector need not look through them again and again."""
     gc.collect()

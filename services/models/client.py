@@ -8,6 +8,7 @@ import httpx2
 import openai
 
 from ...common.addresses import is_loopback
+from ...common.certificates import trusted_certificates
 from ..settings.keys import Credentials
 from ..settings.named_models import PRESETS
 from ..settings.store import ModelSettings
@@ -18,7 +19,7 @@ from .transport import AiohttpTransport
 def client_for(settings: ModelSettings, credentials: Credentials) -> openai.AsyncOpenAI:
     key = credentials.key
     try:
-        certificates = httpx2.create_ssl_context()
+        certificates = trusted_certificates()
     except OSError as error:
         raise ModelError(f"The certificates that SSL_CERT_FILE names cannot be read: {error}.") from None
     address, _, query = settings.base_url.partition("?")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from ...common.addresses import is_loopback
+from ...common.certificates import trusted_certificates
 from ...common.errors import UserError
 from ...common.text import one_line
 from ..settings.keys import KeyStore
@@ -30,7 +31,7 @@ def http_client(server: Server, **options: Any) -> "httpx2.AsyncClient":
     import httpx2
 
     is_near = is_loopback(urlsplit(server.url).hostname or "")
-    return httpx2.AsyncClient(verify=httpx2.create_ssl_context(), trust_env=not is_near, **options)
+    return httpx2.AsyncClient(verify=trusted_certificates(), trust_env=not is_near, **options)
 
 
 class SignIn:

@@ -6,10 +6,10 @@ import re
 from base64 import b64encode
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
-from ssl import SSLContext
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from ...common.certificates import trusted_certificates
 from ...common.errors import UnsureError, UserError
 from ...common.text import guessed_encoding, well_formed
 from ..reading.web_pages import known_encoding
@@ -202,7 +202,7 @@ async def _exchange(call: WebRequest, address: str | None, max_bytes: int) -> We
         headers["Host"], extensions = url.netloc.decode(), {"sni_hostname": url.raw_host.decode()}
     target = url.copy_with(host=address) if address else url
     # A proxy would look the host up again, and might find a private address.
-    client = httpx2.AsyncClient(timeout=None, verify=_certificates(), trust_env=address is None)
+    client = httpx2.AsyncClient(timeout=None, verify=trusted_certificates(), trust_env=address is None)
     sent = call.body if call.content is None else call.content
     async with (
         client,
@@ -214,13 +214,6 @@ async def _exchange(call: WebRequest, address: str | None, max_bytes: int) -> We
             if len(content) > max_bytes:
                 raise UserError(f"{url.host} sent more than the limit of {max_bytes:,} bytes.")
     return WebResponse(reply.status_code, dict(reply.headers), bytes(content), reply.charset_encoding)
-
-
-@cache
-def _certificates() -> SSLContext:
-    import httpx2
-
-    return httpx2.create_ssl_context()
 
 
 def _redirected(call: WebRequest, page: WebResponse, hider: Redactor) -> WebRequest:

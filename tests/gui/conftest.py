@@ -48,7 +48,6 @@ def open_editor(qapp, qtbot, saved):
     threads.shutdown()
     asyncio._set_running_loop(None)
     gc.collect()
-    gc.unfreeze()
     gc.enable()
 
 

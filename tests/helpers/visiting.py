@@ -12,7 +12,7 @@ import httpx2
 class Visitor(httpx2.AsyncClient):
     def __init__(self, server):
         headers = {"X-Chat-Page": "1", "Connection": "close"}
-        super().__init__(base_url=f"{server.url}/chat/", headers=headers, trust_env=False, timeout=60)
+        super().__init__(base_url=f"{server.url}/chat/", headers=headers, trust_env=False, verify=False, timeout=60)
         self.chat, self.last = f"conversations/{uuid.uuid4().hex}", None
 
     async def ended(self, response):

@@ -22,10 +22,12 @@ async def serve(endpoint, open_bench, site):
             server = HttpServer(service, "127.0.0.1", 0, origins, max_body, **options)
             stack.push_async_callback(asyncio.wait_for, asyncio.ensure_future(server.run()), 20)
             stack.callback(server.finish)
-            client = httpx2.AsyncClient(base_url=server.url, timeout=60, trust_env=False)
+            client = httpx2.AsyncClient(base_url=server.url, timeout=60, trust_env=False, verify=False)
             client.url, client.service, client.journal = server.url, service, bench.journal
             client.openai = await stack.enter_async_context(
-                openai.AsyncOpenAI(base_url=f"{server.url}/v1", api_key="k")
+                openai.AsyncOpenAI(
+                    base_url=f"{server.url}/v1", api_key="k", http_client=httpx2.AsyncClient(verify=False)
+                )
             )
             return await stack.enter_async_context(client)
 
