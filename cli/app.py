@@ -25,8 +25,8 @@ HEADINGS = {
     "Recorded runs": {
         **{name: f"{name}.{name}" for name in ("runs", "show", "items", "replay", "resume", "fork", "diff")},
         "keep": "test.keep",
-        "plan": "keeping.plan",
-        "files": "keeping.files",
+        "plan": "run_outputs.plan",
+        "files": "run_outputs.files",
         "delete": "delete.delete",
         "prune": "delete.prune",
     },
