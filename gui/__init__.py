@@ -1,1 +1,1 @@
-"""The editor."""
+"""Implements the editor."""

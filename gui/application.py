@@ -1,4 +1,4 @@
-"""The Qt application: its event loop, its start and its clean exit."""
+"""Starts the Qt application, runs its event loop, and exits cleanly."""
 
 import asyncio
 import gc
@@ -62,7 +62,7 @@ async def _edit(open_workspace: OpenWorkspace, opening: FlowFile | RunRecord | N
 
 
 def _collect_garbage_here(window: MainWindow) -> None:
-    """The collector runs on whichever thread allocates, and a Qt object freed on the engine's would crash."""
+    """Collect garbage on the window's thread only, since a Qt object freed on the engine's thread would crash."""
 
     def collect() -> None:
         young, middle, old = gc.get_count()
@@ -80,4 +80,4 @@ def _explain_failed_start(kind: QtMsgType, _: QMessageLogContext, text: str) -> 
         where = os.environ.get("QT_QPA_PLATFORM") or os.environ.get("WAYLAND_DISPLAY") or os.environ.get("DISPLAY")
         reason = cannot_open(f"Qt could not use the display '{where}'", "Check DISPLAY and QT_QPA_PLATFORM.")
         print(f"error: {reason}", file=sys.stderr, flush=True)
-        os._exit(2)  # Qt aborts as soon as this returns
+        os._exit(2)  # Qt would abort as soon as this handler returned.

@@ -1,4 +1,4 @@
-"""The workspace on a worker thread, so that runs, models and SQLite never hold up the window."""
+"""Runs the workspace on a worker thread, so that runs, models and SQLite never hold up the window."""
 
 import asyncio
 import threading
@@ -29,7 +29,7 @@ class Backend(QObject):
         super().__init__()
         self.workspace = open_workspace(self.progress.emit)
         self.registry = self.workspace.registry
-        # The window's own. The engine's thread is handed copies.
+        # These settings are the window's own. The engine's thread gets copies.
         self.settings = self.workspace.models.settings.model_copy(deep=True)
         self.model_override = self.workspace.models.override
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -46,23 +46,23 @@ class Backend(QObject):
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))
 
     async def in_window(self, work: Coroutine[Any, Any, ResultT]) -> ResultT:
-        """For the engine's thread, when it has to ask the user."""
+        """Run a coroutine on the window's loop. The engine's thread uses this to ask the user."""
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._window_loop))
 
     async def call(self, work: Callable[[], ResultT]) -> ResultT:
         async def called() -> ResultT:
             return work()
 
-        # Qt hands on a result that is ready at once before a queued one, and a panel would end on the older list.
+        # Qt delivers a ready result before a queued one, so without the lock a panel could end on an older list.
         async with self._in_order:
             return await self.run(called())
 
     def spawn(self, work: Coroutine[Any, Any, object]) -> "asyncio.Task[Any]":
-        """Start a coroutine of the window's own. If it fails, the user is told."""
+        """Start a coroutine on the window's loop, and tell the user if it fails."""
         task = asyncio.ensure_future(work)
         self._tasks.add(task)
         task.add_done_callback(self._finished)
-        if self._is_closing:  # a timer may still fire while the window closes
+        if self._is_closing:  # A timer may still fire while the window closes.
             task.cancel()
         return task
 
@@ -77,7 +77,7 @@ class Backend(QObject):
                 self.spawn(result)
 
     def model_choice(self, name: str | None = None) -> Choice:
-        """The default model, or the one that `name` means when written as for --model."""
+        """Return the model that `name` means when written as for --model, or else the default model."""
         return default_choice(self.settings, name or self.model_override)
 
     def reload_settings(self) -> None:
@@ -91,7 +91,7 @@ class Backend(QObject):
         self.post(hand_over)
 
     async def change_settings(self, change: Callable[[], ResultT]) -> ResultT:
-        result = await asyncio.to_thread(change)  # the keyring may wait for the user
+        result = await asyncio.to_thread(change)  # The keyring may wait for the user.
         self.reload_settings()
         self.post(self.workspace.models.forget_keys)
         self.settings_changed.emit()

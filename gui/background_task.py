@@ -1,4 +1,4 @@
-"""Starts and stops a long piece of work on the engine's thread, and knows how far it is."""
+"""Starts and stops a long piece of work on the engine's thread, and tracks its progress."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -23,7 +23,7 @@ class Work(Protocol):
 
 
 class BackgroundTask(QObject):
-    # What there is to tell of it.
+    # The status text or the busy state has changed.
     changed = Signal()
     advanced = Signal()
     refused = Signal(str)
@@ -45,7 +45,7 @@ class BackgroundTask(QObject):
         self.changed.emit()
 
     def start(self, begin: Callable[[], Awaitable[object]]) -> None:
-        """`begin` prepares the work, and hands it to `perform`."""
+        """Start `begin`, which prepares the work and hands it to `perform`."""
         if self.busy:
             raise UserError("Stop the work that is under way first.")
         self.busy, self.done, self.total = True, 0, 0

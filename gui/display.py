@@ -1,4 +1,4 @@
-"""Says what this machine lacks for a window."""
+"""Checks that this machine can open a window, and says what is missing if it cannot."""
 
 import ctypes
 import os
@@ -27,7 +27,7 @@ def require_window() -> None:
         from PySide6 import QtCore, QtWidgets  # noqa: F401
 
         if needs_x:
-            # Qt would abort with no word of which library it misses. The loader names it.
+            # Qt would abort without naming the missing library. The loader names it.
             plugins = Path(QtCore.QLibraryInfo.path(QtCore.QLibraryInfo.LibraryPath.PluginsPath))
             ctypes.CDLL(str(plugins / "platforms" / "libqxcb.so"))
     except (ImportError, OSError) as error:

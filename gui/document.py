@@ -1,4 +1,4 @@
-"""One open flow. Every change goes through `apply`, as one undoable step from one immutable state to the next."""
+"""Holds one open flow. Every change goes through `apply`, as one undoable step from one immutable state to the next."""
 
 import time
 from collections.abc import Hashable
@@ -25,17 +25,17 @@ from ..flows.engine.breakpoints import Breakpoint
 from ..runtime.workspace import Workspace
 from .state import EditorState
 
-# Typing in one box is one undo step, until the typist stops for this long. Such edits merge by a tuple; the
-# parts of one gesture merge by an object of their own, however long it takes.
+# Typing in one box is one undo step, until the user stops for this long. Such edits have a tuple as their merge key.
+# The parts of one gesture have an object of their own as the key, and merge however long it takes.
 _MERGE_SECONDS = 3.0
-# A larger flow is checked once the edits rest, as the check would hold up each of them.
+# A larger flow is checked only once the edits pause, as the check would hold up each of them.
 _CHECKED_AT_ONCE, _REST_MILLISECONDS = 200, 150
 
 
 class Document(QObject):
-    # With the object that made the change, if it asked not to be refreshed by it.
+    # This signal carries the object that made the change, if that object asked not to be refreshed by it.
     changed = Signal(object)
-    # Another composite or chart has been opened. It follows `changed`.
+    # Another composite or chart has been opened. This signal follows `changed`.
     moved = Signal()
     refused = Signal(str)
 
@@ -43,34 +43,34 @@ class Document(QObject):
         super().__init__(parent)
         self.registry = registry
         self.file = file
-        # Until the flow has a file, its rows and its folder are known by this path, where nothing lies.
+        # Until the flow has a file, this path identifies its rows and its folder. No file exists there.
         self.draft = Path(new_id())
         self.undo_stack = QUndoStack(self)
         self.drawn_as: View = flow.view
         self.state = EditorState(self.placed(flow), registry).tidied()
-        # The path of the open composite, and the block in it whose chart is open.
+        # These are the path of the open composite, and the block in it whose chart is open.
         self.place = ""
         self.chart: str | None = None
-        # The flows that the shown run has built, by their block's place. They open like composites, to look at.
+        # These are the flows that the shown run has built, by their block's place. They open as read-only composites.
         self.plans: dict[str, Flow] = {}
-        # The state as the canvas shows it: of the open composite's body, if one is open.
+        # This is the state that the canvas shows. If a composite is open, it is that of its body.
         self.shown = self._chart_seen_in = self.state
         self._saved: Flow | None = self.flow
         self._as_opened = (self.flow, flow)
         self._author: object = None
-        # Of what is shown.
+        # These are the problems of the shown flow or body.
         self.problems = self.shown.problems
         self._checking = QTimer(self, singleShot=True, interval=_REST_MILLISECONDS)
         self._checking.timeout.connect(self._check)
 
     @property
     def flow(self) -> Flow:
-        """What is being edited: the whole flow, or the open composite's body."""
+        """Return the flow being edited: the whole flow, or the open composite's body."""
         return self.shown.flow
 
     @property
     def flow_to_save(self) -> Flow:
-        """The whole flow. Positions that the editor made up are not saved until something is edited."""
+        """Return the whole flow. Positions that the editor made up are not saved until something is edited."""
         placed, original = self._as_opened
         return original if self.state.flow is placed else self.state.flow
 
@@ -113,7 +113,7 @@ class Document(QObject):
         self.show(self.state)
 
     def path_of(self, shown: str) -> str:
-        """A block or a wire on the canvas, as the whole flow names it."""
+        """Return the name that the whole flow has for a block or a wire on the canvas."""
         if wire := parse_wire(shown):
             return str(wire._replace(source=self.path_of(wire.source), target=self.path_of(wire.target)))
         return f"{self.place}/{shown}" if self.place else shown
@@ -137,9 +137,9 @@ class Document(QObject):
             self.show(self.state, (place, chart))
 
     def apply(self, text: str, flow: Flow | None = None, **options: Any) -> None:
-        """`flow` is an edit of `self.flow`."""
+        """Apply a change as one undo step. `flow` is an edited copy of `self.flow`."""
         if flow and self.in_plan:
-            self.show(self.state)  # puts back what was dragged
+            self.show(self.state)  # This puts back whatever was dragged.
             self.refused.emit("The run built this plan, so it cannot be edited. Save it as a flow, and edit that.")
             return
         self.apply_to_whole(text, self._whole_with(flow) if flow else self.state.flow, **options)
@@ -178,7 +178,7 @@ class Document(QObject):
         self.apply("Pin output" if outcome else "Unpin output", pinned=others | {block: outcome} if outcome else others)
 
     def take_from_disk(self, text: str, file: FlowFile, flow: Flow, undone: Flow | None = None) -> None:
-        """Show `flow`, which was chosen in view of the file. Undo gives `undone`, or else the flow as it is now."""
+        """Show `flow`, which was chosen after `file` changed on disk. Undo gives `undone`, or else the current flow."""
         before = replace(self.state, flow=undone).tidied() if undone else self.state
         if flow != before.flow:
             self.undo_stack.push(_Change(self, text, before, replace(self.state, flow=flow).tidied(), None))
@@ -191,7 +191,7 @@ class Document(QObject):
 
     def mark_saved(self, file: FlowFile) -> None:
         self.file, self._saved = file, self.state.flow
-        self.undo_stack.setClean()  # the next keystroke must not merge into the saved step
+        self.undo_stack.setClean()  # The next keystroke must not merge into the saved step.
         self.changed.emit(self)
 
     def mark_unsaved(self) -> None:

@@ -11,7 +11,7 @@ from .display import LIBRARIES
 
 
 def write_picture(flow: Flow, registry: Registry, view: View, theme_name: str, path: Path, *, is_body: bool) -> None:
-    if sys.platform == "linux":  # elsewhere this platform has no fonts, and the usual one needs no display
+    if sys.platform == "linux":  # Elsewhere the offscreen platform has no fonts, and the usual one needs no display.
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
     try:
         from PySide6.QtWidgets import QApplication

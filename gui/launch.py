@@ -10,7 +10,7 @@ from .display import require_window
 
 
 def launch(flow: str | None, user: str | None, model: str | None) -> int:
-    gc.disable()  # the editor collects for itself, once it has started
+    gc.disable()  # Once it has started, the editor collects garbage itself.
     opening = None
     if flow:
         opening = import_run(Path(flow)) if is_run_file(Path(flow)) else open_flow(flow)

@@ -1,4 +1,4 @@
-"""The run that a tab shows, and the moment of it that the canvas and the inspector are at."""
+"""Tracks the run that a tab shows, and the moment of it that the canvas and the inspector are at."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -35,37 +35,37 @@ class RunView(QObject):
         super().__init__(document)
         self._document = document
         self.record: RunRecord | None = None
-        # The recorded run that came with an example.
+        # This is the recorded run that came with an example.
         self.shipped: RunRecord | None = None
-        # A step's number, or None to follow the run's newest moment.
+        # The cursor is a step's number, or None to follow the run's newest moment.
         self.cursor: int | None = None
         self.items: Items | None = None
-        # The path of the item that a paused run is stepped through.
+        # This is the path of the item that a paused run is stepped through.
         self.followed: str | None = None
-        # The steps that stepping forward has left, for stepping back to return to.
+        # Stepping forward has left these steps, and stepping back returns to them.
         self._trail: list[int] = []
-        # Step numbers by instance path, with the names that the blocks have now.
+        # This holds step numbers by instance path, under the blocks' current names.
         self.lanes: dict[str, list[int]] = {}
-        # By place in the document: the steps of that block and of all within it.
+        # This holds, by place in the document, the steps of that block and of all blocks within it.
         self._within: dict[str, list[int]] = defaultdict(list)
-        # By recorded path: those of the lists above that its steps go into.
+        # This holds, by recorded path, the lists in `lanes` and `_within` that its steps are added to.
         self._lists: dict[str, list[list[int]]] = {}
         self.new_path: Callable[[str], str] | None = None
         self._renames: dict[str, str] = {}
         self._state: EditorState = document.state
-        # Between two frames of the chat, so that they do not add up to one long one.
+        # The timer fires between two frames of the chat, so that the two updates do not make one long frame.
         self._announcing = QTimer(self, singleShot=True, interval=_ANNOUNCE_MILLISECONDS)
         self._announcing.timeout.connect(self.changed)
         document.changed.connect(self._follow_renames)
 
     def show(self, record: RunRecord | None, state: EditorState | None = None) -> None:
-        """`state` is the document's when the run started, if that is known."""
+        """Show a run. `state` is the document's state when the run started, if that is known."""
         self.record, self.cursor, self.followed, self._trail = record, None, None, []
         self._state = state or self._document.state
         self._index_all()
 
     def extend(self, events: Iterable[RunEvent]) -> None:
-        """The shown record has taken these events."""
+        """Index the events that the shown record has just taken."""
         opened = None
         for event in events:
             if isinstance(event, StepStarted):
@@ -91,12 +91,12 @@ class RunView(QObject):
         self.changed.emit()
 
     def follow(self, item: str | None) -> None:
-        """Go to the run's newest moment, as this item sees it."""
+        """Go to the run's newest moment within this item."""
         self.followed, self.cursor = item, None
         self.changed.emit()
 
     def step_forward(self, how: str = "into") -> bool:
-        """Through what is recorded, staying in the item. False if the item has no further step yet."""
+        """Go to the item's next recorded step. Return False if it has no further step yet."""
         if not (self.items and self.record and self.cursor):
             return False
         here, item = self.cursor, self.items.item_of(self.cursor)
@@ -116,7 +116,7 @@ class RunView(QObject):
             self._trail = [each for each in trail if each]
 
     def leave_for_live(self, item: str) -> None:
-        """A live step begins, from which a step back returns to what is shown now."""
+        """Follow a live step that is about to begin. A step back from it returns to the step that is shown."""
         self._trail = [*self._trail, step.number] if (step := self.step) else []
         self.follow(item)
 
@@ -126,7 +126,7 @@ class RunView(QObject):
 
     @property
     def item(self) -> Item | None:
-        """The item that the shown moment is in."""
+        """Return the item that the shown moment is in."""
         if self.items is None:
             return None
         if self.cursor:
@@ -146,7 +146,7 @@ class RunView(QObject):
 
     @property
     def instance(self) -> str:
-        """The path of the open composite. Of a list's items, it is the one that the shown moment is in."""
+        """Return the open composite's instance path. In a list, it is that of the item the shown moment is in."""
         place = self._document.place
         step = self._latest(self._within.get(place, [])) if place else None
         paused = self.record.paused if self.record and self.cursor is None else None
@@ -160,11 +160,11 @@ class RunView(QObject):
         return self.new_path(path) if self.new_path else path
 
     def words_for(self, path: str) -> str:
-        """What the canvas calls the block at a recorded path, after the blocks that it lies in."""
+        """Return the canvas's name for the block at a recorded path, after those of the blocks that it lies in."""
         return path_words(self._document.state.flow, self._document.registry, self.name_now(path))
 
     def title_of(self, step: StepRecord) -> str:
-        """Within an item, it comes after the item's number and value."""
+        """Return a step's title. Within an item, the item's number and value come first."""
         title, item = self.short_title_of(step), self.items.item_of(step.number) if self.items else None
         if self.items and item and item.path and not step.block.endswith("]"):
             return f"{self.items.name_of(item)}{WITHIN}{title}"
@@ -179,7 +179,7 @@ class RunView(QObject):
         return in_canvas_words(self._document.state.flow, self._document.registry, message, block)
 
     def told(self, failure: Failure) -> str:
-        """A failure or a warning, with its block as the canvas calls it."""
+        """Return a failure or a warning as text, with its block named as on the canvas."""
         message = self.worded(failure.message, failure.block)
         return f"{self.words_for(failure.block)}: {message}" if failure.block else message
 
@@ -189,16 +189,16 @@ class RunView(QObject):
         return None
 
     def can_teach(self, step: StepRecord) -> bool:
-        """Whether its block is still in the flow, and learns from being told what it should have chosen."""
+        """Return whether the step's block is still in the flow, and can learn what it should have chosen."""
         return isinstance(self.block_at(step.block), Teachable)
 
     def shown_block(self, path: str) -> str | None:
-        """The block on the canvas that a recorded path is, or lies in."""
+        """Return the block on the canvas that a recorded path names or lies in."""
         prefix, path = f"{self._document.place}/".lstrip("/"), without_indexes(self.name_now(path))
         return path.removeprefix(prefix).partition("/")[0] if path.startswith(prefix) else None
 
     def steps_of(self, name: str) -> list[int]:
-        """Of a block on the canvas. A composite's own steps show on its Inputs and Outputs blocks too."""
+        """Return the step numbers of a block on the canvas. Interface blocks show their composite's own steps."""
         document, instance, record = self._document, self.instance, self.record
         role = document.registry.role_of(document.flow, name) if instance and name in document.flow.blocks else None
         if record and role in ("inputs", "outputs") and type_at(document.state.flow, instance):
@@ -214,7 +214,7 @@ class RunView(QObject):
         return step if step and self.name_now(step.block).startswith(f"{self.instance}/{name}/".lstrip("/")) else None
 
     def last_step_at(self, place: str) -> StepRecord | None:
-        """Of the block at this place in the document, or of any within it."""
+        """Return the latest step of the block at this place in the document, or of any block within it."""
         return self._latest(self._within.get(place, []))
 
     def turns_of(self, step: StepRecord) -> list[int]:
@@ -225,7 +225,10 @@ class RunView(QObject):
         return self.record.step(numbers[index - 1]) if self.record and index else None
 
     def is_running(self, step: StepRecord) -> bool:
-        """At a step, what had not committed when that step started is still running, as a fork would find it."""
+        """Return whether a step is running at the shown moment.
+
+        A step that had not committed when the shown step started counts as running, as a fork would find it.
+        """
         if step.end is None:
             return True
         here = self.step

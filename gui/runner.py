@@ -29,15 +29,15 @@ from .run_view import RunView
 
 _FRAME_MS = 33
 _EVENTS_A_FRAME = 3000
-# Lets the window draw, and take input, between two lots of a backlog.
+# This pause lets the window draw and take input between two batches of a backlog.
 _BREATH_SECONDS = 0.003
 Stepping = Literal["into", "over", "out"]
 Prepare = Callable[[Gate, Mapping[str, Outcome]], Awaitable[Engine]]
 
 
 class RunController(QObject):
-    started = Signal(object)  # the record
-    advanced = Signal(object, list)  # the record, and the events that it has just taken
+    started = Signal(object)  # This signal carries the record.
+    advanced = Signal(object, list)  # This signal carries the record, and the events that it has just taken.
     state_changed = Signal()
 
     def __init__(self, backend: Backend, document: Document, view: RunView, user: str | None) -> None:
@@ -50,7 +50,7 @@ class RunController(QObject):
         self.pausing = False
         # The next pause shows what has just run, and not what is about to.
         self.is_stepping = False
-        # Awaited before a message is sent, which it is not if this gives False.
+        # This is awaited before a message is sent. If it returns False, the message is not sent.
         self.may_send: Callable[[], Awaitable[bool]] | None = None
         self.record: RunRecord | None = None
         self.start_state = document.state
@@ -96,7 +96,7 @@ class RunController(QObject):
         await self._perform(prepare, paused)
 
     async def fork(self, record: RunRecord, number: int, changes: Changes) -> None:
-        if self.paused:  # the fork takes over from the run that was being debugged
+        if self.paused:  # The fork takes over from the run that was being debugged.
             await self.stopped()
         conversation = self.conversation
 
@@ -132,7 +132,7 @@ class RunController(QObject):
         self.state_changed.emit()
 
     def step(self, how: Stepping = "into") -> None:
-        """In the item that is shown, if it has an event waiting."""
+        """Run one step of the paused run, in the shown item if that has an event waiting."""
         gate, view, paused = self._gate, self._view, self.record.paused if self.record else None
         item = view.item.path if view.item and view.record is self.record else ""
         if not view.waits_in(item) or (view.cursor is None and view.followed is not None):

@@ -1,4 +1,4 @@
-"""All that undo takes back: a flow, with its breakpoints and pinned outputs."""
+"""Defines the state that undo restores: a flow, with its breakpoints and pinned outputs."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -21,7 +21,7 @@ class EditorState:
     registry: Registry
     breakpoints: tuple[Breakpoint, ...] = ()
     pinned: Mapping[str, Outcome] = field(default_factory=dict)
-    # Stays with a block through renames, so that a recorded run still finds it.
+    # An identity stays with its block through renames, so that a recorded run still finds the block.
     identities: Mapping[str, object] = field(default_factory=dict)
     is_body: bool = False
     looped: str | None = None
@@ -35,11 +35,11 @@ class EditorState:
         return {old: names[i] for old, i in earlier.identities.items() if names.get(i, old) != old}
 
     def paths_since(self, earlier: "EditorState") -> Callable[[str], str]:
-        """From a block's path then to its path now."""
+        """Return a function that maps a block's path in `earlier` to its path in this state."""
         return partial(renamed_path, earlier.flow, self.renames_since(earlier))
 
     def tidied(self) -> "EditorState":
-        """Without the marks of blocks and wires that are gone."""
+        """Return the state without the breakpoints and pins of blocks and wires that are gone."""
         return replace(
             self,
             breakpoints=tuple(
@@ -50,7 +50,7 @@ class EditorState:
         )
 
     def inside(self, place: str, body: Flow) -> "EditorState":
-        """As seen from within the composite at `place`."""
+        """Return the state as seen from within the composite at `place`."""
         prefix, kind = f"{place}/", f"{body.name}/"
         points = (point for point in self.breakpoints if point.block.startswith(prefix))
         return EditorState(

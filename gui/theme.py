@@ -1,4 +1,4 @@
-"""Colours, fonts and icons."""
+"""Defines the colours, fonts and icons."""
 
 from dataclasses import asdict, dataclass
 from functools import cache
@@ -55,7 +55,7 @@ THEMES = {
         **{"warning": "#96700a", "pinned": "#8a3fc4", "added": "#c2eed2", "removed": "#fbd0d4"},
     ),
 }
-# Dark enough for white text, and bright enough to tell apart on either theme.
+# These are dark enough for white text, and bright enough to tell apart on either theme.
 _FAMILIES = {"Chat": "#2e8b74", "Model": "#6a5fd6", "Memory": "#b8527f", "Events": "#a8702c"}
 _FAMILIES |= {"Logic": "#b0563f", "Data": "#2f7f9f", "Structure": "#6b7f2e", "Tools": "#8a5aa8"}
 _FAMILIES |= {"Documents": "#3f72b5", "Prompt lab": "#2f8f8f", "Planning": "#96742a", "Unfinished": "#c2302a"}
@@ -108,7 +108,7 @@ def family_colour(family: str) -> str:
 
 @cache
 def _icon_font() -> qtawesome.IconicFont:
-    """qtawesome's own instance would load twelve fonts."""
+    """Load only the icon font that the editor uses. qtawesome's own instance would load twelve."""
     folder = Path(qtawesome.get_fonts_info()[0])
     outlines, names = (next(folder.glob(f"materialdesignicons6-*.{ending}")).name for ending in ("ttf", "json"))
     return qtawesome.IconicFont(("mdi6", outlines, names))
@@ -120,7 +120,7 @@ def icon(name: str, colour: str = _ICON_GREY) -> QIcon:
     faded.setAlpha(100)
     try:
         return _icon_font().icon(f"mdi6.{name}", color=colour, color_disabled=faded)
-    except Exception:  # qtawesome raises a bare Exception for a name that a plugin misspelt
+    except Exception:  # qtawesome raises a bare Exception for a name that a plugin misspelt.
         return _icon_font().icon("mdi6.cube-outline", color=colour)
 
 

@@ -1,4 +1,4 @@
-"""The main window: joins what it shows to what it does, and leaves with no work lost."""
+"""Joins the main window's frame to its commands, and closes it with no work lost."""
 
 from PySide6.QtCore import QByteArray, QEvent, QSize, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
@@ -46,7 +46,7 @@ class MainWindow(Frame):
         tab.canvas.files_dropped.connect(lambda paths: spawn(self.files.open_paths(paths)))
 
     def leave_unasked(self) -> None:
-        """For a signal from the system. Unsaved work stays in the autosave, and the next start brings it back."""
+        """Close without asking, on a signal from the system. The next start recovers unsaved work from the autosave."""
         self._leave(keep_drafts=True)
 
     def closeEvent(self, event: QCloseEvent) -> None:
@@ -86,7 +86,7 @@ class MainWindow(Frame):
         self.preferences.sync()
         for tab in self.all_tabs:
             tab.silence()
-        self.undo_group.blockSignals(True)  # a dying stack would report to actions that are gone
+        self.undo_group.blockSignals(True)  # A stack that is being destroyed would signal actions that are gone.
         self._leaving = True
         self.close()
         self.closed.emit()

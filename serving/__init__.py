@@ -1,1 +1,1 @@
-"""A flow as a service: over HTTP, and as an MCP tool."""
+"""Serves a flow over HTTP, and as an MCP tool."""

@@ -1,4 +1,4 @@
-"""Who sent a request: the user that its body names, or that a front end names in its headers."""
+"""Finds who sent a request: the user that its body names, or that a front end names in its headers."""
 
 from typing import Annotated, NamedTuple
 from urllib.parse import unquote
@@ -11,9 +11,9 @@ from ..common.text import one_line
 
 UserName = Annotated[str | None, Field(max_length=1000, description="Whose memory is used.")]
 _USER = "X-OpenWebUI-User-Id"
-# The same, signed. Open WebUI then sends none of the plain headers about the user.
+# This header names the user in signed form. Open WebUI then sends none of the plain headers about the user.
 _SIGNED_USER = "X-OpenWebUI-User-Jwt"
-# Only for prompts, as its users can change theirs to anyone's.
+# The name is used only in prompts, as Open WebUI's users can change theirs to anyone's.
 _NAME = "X-OpenWebUI-User-Name"
 _CHAT = "X-OpenWebUI-Chat-Id"
 
@@ -25,7 +25,7 @@ class Caller(NamedTuple):
 
 
 def caller_of(headers: Headers, named: str | None = None, *, needs_header: bool = False) -> Caller:
-    """`named` is the body's user. The header goes first, as Open WebUI passes on whatever its own callers put there."""
+    """Return the caller. The header outranks `named`, the body's user, which Open WebUI passes on unchecked."""
     if user := headers.get(_USER, "").strip():
         return Caller(user, one_line(unquote(headers.get(_NAME, "")), 100), headers.get(_CHAT, ""))
     if needs_header or _SIGNED_USER in headers:

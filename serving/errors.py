@@ -42,7 +42,7 @@ class RefusedError(UserError):
 
     @property
     def headers(self) -> dict[str, str]:
-        # OpenAI's clients would send these again, and only get the same answer.
+        # OpenAI's clients would retry a failed run or a conflict, and only get the same answer.
         if self.run:
             return {RUN_HEADER: self.run} | _NO_RETRY
         return _NO_RETRY if self.status == 409 else _HEADERS.get(self.status, {})
@@ -52,7 +52,7 @@ class RefusedError(UserError):
 
 
 def fault_of(record: RunRecord) -> RefusedError | None:
-    """502 where a model or a tool that the run called is what failed."""
+    """Return the error of a run that failed or was stopped. Its status is 502 if a model or a tool failed."""
     if record.end is None or record.status == "stopped":
         return RefusedError(503, "The run was stopped before it ended.", record.id)
     if (failure := record.end.error) is None:

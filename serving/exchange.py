@@ -1,4 +1,4 @@
-"""What all routes share: reading a body, noticing that the caller has left, and server-sent events."""
+"""Does what all routes share: reads a body, notices that the caller has left, and sends server-sent events."""
 
 import asyncio
 import base64
@@ -19,7 +19,7 @@ from .errors import RUN_HEADER
 # Proxies close a connection that is silent for a minute.
 IDLE_SECONDS = 15
 KEEP_ALIVE = ": working\n\n"
-# In a request's scope, it says that the response has begun while the run goes on.
+# This key in a request's scope says that the response has begun while the run goes on.
 HAS_RESPONSE = "promptblocks.has_response"
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
@@ -30,7 +30,7 @@ class Json(JSONResponse):
 
 
 async def body_of(request: Request, shape: type[ModelT]) -> ModelT:
-    """Whatever its Content-Type says, as `curl -d` sends the wrong one."""
+    """Parse and validate the body as JSON whatever its Content-Type, since `curl -d` sends the wrong one."""
     if not isinstance(raw := parse_json(await request.body(), "The body"), dict):
         raise UserError("The body must be a JSON object.")
     try:
@@ -52,7 +52,7 @@ async def until_caller_leaves(request: Request) -> None:
 
 
 def tied_to(request: Request, live: LiveRun) -> LiveRun:
-    """The run stops when its caller leaves."""
+    """Stop the run when its caller leaves."""
     watcher = asyncio.ensure_future(until_caller_leaves(request))
     watcher.add_done_callback(lambda _: live.engine.stop())
     live.task.add_done_callback(lambda _: watcher.cancel())

@@ -1,4 +1,4 @@
-"""Who may call, and with how much. A request passes here before any route sees it."""
+"""Checks who may call, and how large a request may be. Every request passes here before any route sees it."""
 
 import hmac
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from .limits import DEFAULT_PAGE_LIMITS, MAX_BODY_MB, PageLimits
 from .static_files import CHAT_PREFIX, PAGE_FILES
 
 KEY_VARIABLE = "PROMPTBLOCKS_SERVE_KEY"
-# They hold nothing of the flow. A browser cannot send a key for a page, and a probe has none.
+# These paths need no key and reveal nothing of the flow. A browser cannot send a key for a page, and a probe has none.
 OPEN_PATHS = (*PAGE_FILES, "/health")
 
 
@@ -22,12 +22,12 @@ OPEN_PATHS = (*PAGE_FILES, "/health")
 class Policy:
     key: str = ""
     on_loopback: bool = True
-    # Web pages elsewhere that may call, or the address of a proxy in front.
+    # These are the origins of other web pages that may call, or the address of a proxy in front.
     origins: tuple[str, ...] = ()
     max_body_bytes: int = MAX_BODY_MB * 1_000_000
-    # A chat request is then refused unless a header of Open WebUI names its user.
+    # If this is set, a chat request is refused unless a header of Open WebUI names its user.
     trusts_open_webui: bool = False
-    # The chat page's routes need no key.
+    # If this is set, the chat page's routes need no key.
     open_page: bool = False
     page_limits: PageLimits = DEFAULT_PAGE_LIMITS
 
@@ -60,7 +60,7 @@ class Guard:
             return await self._app(scope, again, send)
 
     def _require_own_site(self, headers: Headers) -> None:
-        """Any web page that the user opens can send requests to loopback, also under a name of its own."""
+        """Refuse a foreign Host or Origin, since any web page can send requests to loopback, also by its own name."""
         host, origin, allowed = headers.get("host", "").lower(), headers.get("origin"), self._policy.origins
         if not is_loopback(_name(host)) and host not in (urlsplit(entry).netloc for entry in allowed):
             remedy = f"To allow that name, start it with --origin http://{host[:100]} and a key in {KEY_VARIABLE}."
@@ -85,7 +85,7 @@ class Guard:
             raise RefusedError(413, f"The request is too large: the limit is {limit / 1_000_000:g} MB.")
 
     async def _body(self, receive: Receive) -> bytes | None:
-        """None if the caller has left."""
+        """Return the request's body, or None if the caller has left."""
         body = bytearray()
         while (message := await receive())["type"] == "http.request":
             body += message.get("body", b"")

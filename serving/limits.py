@@ -1,4 +1,4 @@
-"""The defaults of `serve`, apart so that the command line can show them without loading a server."""
+"""Holds the defaults of `serve` apart, so that the command line can show them without loading a server."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ MAX_BODY_MB = 10
 
 
 class PageLimits(NamedTuple):
-    """What may be used through the chat page in a day. With 0 there is no limit."""
+    """Limits what may be used through the chat page in a day. A limit of 0 means no limit."""
 
     visitor_messages: int = 100
     visitor_tokens: int = 200_000

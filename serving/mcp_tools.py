@@ -1,4 +1,4 @@
-"""Flows as MCP tools. A flow's question goes to the client's user, and never to its model."""
+"""Serves flows as MCP tools. A flow's question goes to the client's user, and never to its model."""
 
 import shlex
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ _BUSY = "promptblocks.busy"
 
 
 class BusyStatus:
-    """Gives a call past the limit on runs its HTTP status, which the library has no way for a tool to set."""
+    """Sets the HTTP status of a call past the limit on runs, since the MCP library lets no tool set it."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -128,7 +128,7 @@ def _caller(context: Context) -> Caller:
 
 
 def _state_of(record: RunRecord) -> str:
-    """It names one question of a run, so that an answer which is sent twice does not reach the next."""
+    """Return a token for the run's current question, so that an answer sent twice does not reach the next one."""
     return f"{record.id} {record.step_count}"
 
 
@@ -142,7 +142,7 @@ async def _answered(context: Context, service: Service, state: str, reply: objec
 
 
 async def _finished(context: Context, live: LiveRun) -> RunRecord:
-    """Under the older protocol, the library lets a call go on when its HTTP caller has left."""
+    """Wait for the run, and stop it if its HTTP caller leaves. Under the older protocol, the library would not."""
     return await (tied_to(context.request, live) if context.request else live).finished()
 
 

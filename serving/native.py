@@ -1,4 +1,4 @@
-"""The routes of our own: /Request, and runs with typed inputs, events and answers."""
+"""Defines the native routes: /Request, and runs with typed inputs, events and answers."""
 
 from collections.abc import AsyncIterator
 from typing import Any, Literal
@@ -33,7 +33,7 @@ class SendMessage(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _any_letter_case(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """A `user` that went unnoticed would put everyone's facts into one memory."""
+        """Accept keys in any letter case, since an ignored `user` would put everyone's facts into one memory."""
         return {key.capitalize(): value for key, value in given.items()}
 
 
@@ -104,7 +104,7 @@ class NativeRoutes:
 
         async def start() -> ServedReply:
             answers = answers_in(self._recorded(request)) + 1
-            # One whom a front end names is its user, and not the owner who holds the key.
+            # A caller whom a front end names is that front end's user, and not the owner who holds the key.
             rights = {"by_owner": caller.user is None, "as_recorded": body.as_recorded}
             return ServedReply.of(
                 await self._service.answer(run, body.answer, body.block, reporting=streams, **rights), answers

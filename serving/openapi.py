@@ -1,4 +1,4 @@
-"""The OpenAPI document, made from the same table that the routes are."""
+"""Builds the OpenAPI document from the same table as the routes."""
 
 import re
 from collections.abc import Awaitable, Callable, Sequence

@@ -1,4 +1,4 @@
-"""A run as chat protocols see it: one reply, and one more for each question that is answered."""
+"""Presents a run as chat protocols see it: one reply, and one more for each question that is answered."""
 
 import asyncio
 import time
@@ -21,18 +21,18 @@ class Place(NamedTuple):
     """Names a reply."""
 
     run: str
-    # How many of the run's questions had been answered when the reply began.
+    # This many of the run's questions had been answered when the reply began.
     answers: int = 0
 
 
 @dataclass(frozen=True)
 class ServedReply:
     place: Place
-    # It ends with this reply.
+    # The record ends with this reply.
     record: RunRecord
-    # None for a reply that is given again, from the journal.
+    # This is None for a reply that is repeated from the journal.
     live: LiveRun | None = None
-    # What had been said before the run was stopped, and resumed for a retry.
+    # The flow had said this before the run was stopped and then resumed for a retry.
     said_before: str = ""
 
     @classmethod
@@ -47,7 +47,7 @@ class ServedReply:
 
     @property
     def text(self) -> str:
-        """For a caller who takes only text: what the flow said or returned, and then any question."""
+        """Return the reply for a caller who takes only text: what the flow said or returned, and then any question."""
         end, question = self.record.end, question_for_user(self.record)
         results = as_text(end.results) if end and end.results else ""
         ending = str(question) if question else WAITS_FOR_OWNER if open_questions(self.record) else ""
@@ -78,9 +78,9 @@ class ServedReply:
             yield updates
 
     async def pieces(self) -> AsyncIterator[list[str]]:
-        """In batches, each to be sent in one write. An empty batch stands for a long silence.
+        """Return the reply's text in batches, each to be sent in one write. An empty batch stands for a long silence.
 
-        It waits for the first, so that a run which fails before that can still be given its own status.
+        This waits for the first batch, so that a run which fails before that can still get its own HTTP status.
         """
         rest = self._pieces()
         first = await anext(rest, None)
@@ -112,14 +112,14 @@ def answers_in(record: RunRecord) -> int:
 
 
 def tokens_of(record: RunRecord, place: Place) -> tuple[int, int]:
-    """In and out, of the calls that were made for this reply. `record` ends with it."""
+    """Return the tokens in and out of the calls that were made for this reply, with which `record` ends."""
     first = _first_step(record, place)
     ends = [call.end for step in record.steps_with_effects() if step.number >= first for call in step.calls if call.end]
     return sum(end.tokens_in for end in ends), sum(end.tokens_out for end in ends)
 
 
 def as_it_was(record: RunRecord, place: Place) -> RunRecord:
-    """The run as it stood at the end of that reply."""
+    """Return the run as it stood at the end of that reply."""
     answers = list(_answer_steps(record))
     if place.answers > len(answers):
         raise RefusedError(404, f"Run {record.id} has given no such reply.")
@@ -137,12 +137,12 @@ def said_in(record: RunRecord, place: Place) -> str:
 
 
 def _first_step(record: RunRecord, place: Place) -> int:
-    # The last is for a run that was stopped before it took the answer.
+    # The last entry is for a run that was stopped before it took the answer.
     return [1, *_answer_steps(record), record.step_count + 1][place.answers]
 
 
 def _answer_steps(record: RunRecord) -> Iterator[int]:
-    """The numbers of the steps that a person's answer started."""
+    """Yield the numbers of the steps that a person's answer started."""
     asking: set[tuple[str, str]] = set()
     for step in record.steps:
         if step.start.via is None and (step.block, step.start.event) in asking:

@@ -26,9 +26,9 @@ from .replies import Place, ServedReply, answers_in, as_it_was, said_in
 from .service import Service
 
 KEY_HEADER, _COUNT_HEADER = "Idempotency-Key", "X-Stainless-Retry-Count"
-# A run goes on this long for a client that may come back. OpenAI's wait up to 8 s before a retry.
+# A run goes on this long for a client that may come back. OpenAI's clients wait up to 8 s before a retry.
 GRACE_SECONDS = 10
-# A reply that was sent may have been lost on its way. After this long, an equal request is another one.
+# A reply that was sent may have been lost on its way. After this long, an equal request counts as a new one.
 _LOST_WITHIN_SECONDS = 30
 Start = Callable[[], Awaitable[ServedReply]]
 
@@ -42,7 +42,7 @@ class Retries:
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def reply(self, request: Request, caller: Caller, start: Start) -> ServedReply:
-        """`start` is called only if the request repeats none."""
+        """Return the reply to a request. `start` is called only if the request repeats no earlier one."""
         given, count = request.headers.get(KEY_HEADER, "").strip(), request.headers.get(_COUNT_HEADER, "")
         if not given and not count.isdecimal():
             reply = await start()
@@ -59,14 +59,14 @@ class Retries:
                     self._repeated(Place(earlier.run, earlier.answers)) if earlier and earlier.run else start()
                 )
             except RefusedError as error:
-                # Its retry must not be taken for that of an equal request before it.
+                # The refusal is recorded, so that its retry is not taken for that of an earlier, equal request.
                 if error.status == 429 and not key and not earlier:
                     self._requests.put(None, None, content, None, 0, retries)
                 raise
             try:
                 number = self._requests.put(earlier and earlier.number, key, content, *reply.place, retries)
             except StorageError:
-                if reply.live and not earlier:  # it has yet to begin, and no retry could find it
+                if reply.live and not earlier:  # The run has yet to begin, and no retry could find it.
                     reply.live.engine.stop()
                 raise
         if reply.live:
@@ -82,7 +82,7 @@ class Retries:
         return earlier
 
     def _by_count(self, content: str, retries: int) -> Received | None:
-        """Equal requests stand for each other, so it is enough that each retry takes one that is still unanswered."""
+        """Return the request that a retry repeats. Equal ones are interchangeable, so any unanswered one will do."""
 
         def has_caller(each: Received) -> bool:
             reply = self._under_way.get(Place(each.run or "", each.answers))
@@ -119,7 +119,7 @@ class Retries:
                 return
             self._callers[live] -= 1
             if not self._callers[live]:
-                # Once a response has begun, a client that only counts does not try again.
+                # Once a response has begun, a client that only counts its retries does not try again.
                 seconds = 0 if request.scope.get(HAS_RESPONSE) and not has_key else GRACE_SECONDS
                 self._stops[live] = asyncio.get_running_loop().call_later(seconds, live.engine.stop)
 
@@ -128,7 +128,7 @@ class Retries:
             self._callers.pop(live, None)
             self._cancel_stop(live)
             if watcher.cancel() and live.record.status != "stopped":
-                with suppress(UserError):  # it then only counts as unanswered for longer
+                with suppress(UserError):  # If this fails, the request only counts as unanswered for longer.
                     self._requests.note_delivered(number)
 
         self._cancel_stop(live)

@@ -22,7 +22,7 @@ _BACKLOG = 2048
 class _Uvicorn(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Generator[None, None, None]:
-        """They are the caller's to handle. uvicorn's own second Ctrl+C would leave requests unanswered."""
+        """Leave signals to the caller. uvicorn's own handling of a second Ctrl+C would leave requests unanswered."""
         yield
 
 
@@ -57,17 +57,17 @@ class HttpServer:
         except OSError as error:
             reason = os.strerror(error.errno or 0)
             raise UserError(f"Cannot listen on {host}, port {port}: {reason}. Choose another with --port.") from error
-        # Connections inherit this. asyncio sets it only on sockets that it has made itself.
+        # Connections inherit this option. asyncio sets it only on sockets that it has made itself.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         name, port = self._socket.getsockname()[:2]
         self.url = f"http://{f'[{name}]' if ':' in name else name}:{port}"
         self._service = service
-        # Longer than clients keep a connection, or one would be closed just as they send on it.
+        # Idle connections are kept longer than clients keep them, or one could close just as a client sends on it.
         config = uvicorn.Config(app, log_level="warning", ws="none", backlog=_BACKLOG, timeout_keep_alive=75)
         self._uvicorn = _Uvicorn(config)
 
     def finish(self) -> None:
-        """Take no more callers, and let the runs in flight end. Called again, it stops them."""
+        """Take no more callers, and let the runs in flight end. A second call stops those runs."""
         if self._uvicorn.should_exit:
             self._service.stop()
         self._uvicorn.should_exit = True
@@ -84,7 +84,7 @@ def _resolved(host: str, port: int) -> tuple[socket.AddressFamily, tuple[str, in
         found = socket.getaddrinfo(host.strip("[]") or "0.0.0.0", port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError) as error:
         raise UserError(f"Cannot listen on '{host}': it is no address, and no name that is known.") from error
-    family, *_, address = min(found)  # IPv4 first
+    family, *_, address = min(found)  # IPv4 sorts first.
     return family, (str(address[0]), port)
 
 

@@ -1,4 +1,4 @@
-"""One flow on offer. Every protocol starts its runs here."""
+"""Serves one flow. Every protocol starts its runs here."""
 
 import asyncio
 import logging
@@ -34,9 +34,9 @@ MAX_UPLOADS = 100
 
 class Service:
     def __init__(self, workspace: Workspace, flow: Flow, name: str, user: str | None, max_runs: int) -> None:
-        """`user` is whose memory a caller gets who names nobody."""
+        """A caller who names nobody gets the memory of `user`."""
         self.workspace, self.flow = workspace, flow
-        # What a tool's name may hold.
+        # The name is reduced to what a tool's name may hold.
         self.name = re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_")[:64] or "flow"
         self.fields = input_fields(flow, workspace.registry)
         self.reads_message = any(
@@ -87,13 +87,13 @@ class Service:
         return self._started(begin_turn(self.workspace, self.flow, conversation, turn), reporting)
 
     def start_aside(self, flow: Flow, message: str, *, reporting: bool = False) -> LiveRun:
-        """A run of another flow, for nobody and not journaled. It counts towards the limit."""
+        """Start a run of another flow, with no user and no journal entry. It counts towards the limit on runs."""
         self._require_room()
         network = Network(flow, self.workspace.registry)
         return self._started(self.workspace.engine(network, Conversation("").request(message)), reporting)
 
     def start_anew(self, record: RunRecord) -> LiveRun:
-        """Run a recorded message again, on the flow as it is now. What its run has done is not done again."""
+        """Run a recorded message again on the current flow. The actions that its run has done are not repeated."""
         self._require_room()
         request = record.start.request
         inputs = {field.name: request.inputs[field.name] for field in self.fields if field.name in request.inputs}
@@ -110,8 +110,8 @@ class Service:
         by_owner: bool = False,
         as_recorded: bool = False,
     ) -> LiveRun:
-        """With no `block`, the first question that the caller may answer gets it."""
-        self._require_room()  # before the rehearsal too, so that a refusal is quick
+        """Answer a waiting run. With no `block`, the answer goes to the first question that the caller may answer."""
+        self._require_room()  # Checking before the replay too makes a refusal quick.
         record = self.recorded(run)
         if not (questions := [each for each in open_questions(record) if by_owner or each.asks == "user"]):
             raise RefusedError(409, f"Run {run} is {record.status}, and waits for no answer from you.")
@@ -121,7 +121,7 @@ class Service:
             self._require_same_flow(record)
         engine = await time_travel.resume(self.workspace, record, answers={block or questions[0].block: answer})
         self._require_room()
-        # Another answer may have come first, while this one was rehearsed.
+        # Another answer may have come first, while the run was being replayed for this one.
         again = self.recorded(run)
         if (
             again.status != "waiting"
@@ -132,7 +132,7 @@ class Service:
         return self._started(engine, reporting)
 
     async def resume(self, record: RunRecord) -> LiveRun:
-        """Goes on with a run that failed or was stopped."""
+        """Resume a run that failed or was stopped."""
         self._require_same_flow(record)
         engine = await time_travel.resume(self.workspace, record)
         self._require_room()
@@ -142,7 +142,7 @@ class Service:
         return behaviour_digest(record.start.flow) != self._version
 
     def recorded(self, run: str, user: str | None = None) -> RunRecord:
-        """By its whole id, which cannot be guessed. Other flows' runs are not on offer, nor, to a `user`, others'."""
+        """Load a run by its whole id, which cannot be guessed. It must be this flow's, and `user`'s if one is given."""
         with suppress(NoSuchRunError):
             record = self.workspace.journal.load(run) if re.fullmatch("[0-9a-f]{32}", run) else None
             if record and self._is_own(record.start.flow) and user in (None, record.start.request.user):
@@ -158,8 +158,11 @@ class Service:
         await asyncio.gather(*(live.task for live in self.live), return_exceptions=True)
 
     def _is_own(self, flow: Flow) -> bool:
-        """An earlier version counts, so that conversations outlive an update. A flow with no name has none."""
-        if self.flow.name == UNTITLED:  # a command or the editor names its runs after its file
+        """Return whether `flow` is a version of the served flow.
+
+        An earlier version counts, so that conversations outlive an update. An unnamed flow matches only itself.
+        """
+        if self.flow.name == UNTITLED:  # A command or the editor names such a flow's runs after its file.
             is_same = format_flow(flow.changed(name=UNTITLED)) == format_flow(self.flow)
             return is_same and flow.name in (UNTITLED, self._file_name)
         return flow.name == self.flow.name

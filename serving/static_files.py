@@ -1,13 +1,13 @@
-"""The chat page's own files, which hold nothing of the flow."""
+"""Serves the chat page's own files, which hold nothing of the flow."""
 
 from pathlib import Path
 
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 
-# Where the routes are that the page calls.
+# The routes that the page calls start with this prefix.
 CHAT_PREFIX = "/chat/"
-# Not left to `mimetypes`: on Windows it reads the registry, where scripts are often plain text.
+# `mimetypes` is not used, since on Windows it reads the registry, where scripts are often plain text.
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 PAGE_FILES = {
     "/" if file.name == "index.html" else f"/{file.name}": file
@@ -15,7 +15,7 @@ PAGE_FILES = {
     if file.suffix in _TYPES
 }
 _HEADERS = {
-    # Pictures are only those that the page's own script has made of a file.
+    # The only pictures allowed are those that the page's own script has made from a file.
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
     "img-src data: blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",

@@ -20,7 +20,7 @@ class BlockAdder:
         self._canvas, self._document, self.catalogue = canvas, catalogue.document, catalogue
 
     def pick_block(self, at: QPoint) -> None:
-        """Search for a block to add here, or into the wire that is here."""
+        """Open a search for a block to add at this point, or to insert into the wire there."""
         wire = self._canvas.wire_at(at)
         start = End(wire.wire.source, wire.wire.output, "events", "out") if wire else None
         hint = "Put a block into this wire…" if wire else "Add a block…"
@@ -29,7 +29,7 @@ class BlockAdder:
         )
 
     def pick_next(self, start: End, at: QPoint, *, dropped: bool) -> None:
-        """Search for a block to wire to a pin. It goes where the wire was dropped, or else beside the pin."""
+        """Open a search for a block to wire to a pin. It goes where the wire was dropped, or else beside the pin."""
 
         def add(key: str) -> None:
             self.add_block(key, at if dropped else None, start)

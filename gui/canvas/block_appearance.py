@@ -1,4 +1,4 @@
-"""What a block on the canvas shows beside its figure."""
+"""Defines what a block on the canvas shows besides its figure."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
@@ -6,15 +6,15 @@ from typing import Literal, NamedTuple, Protocol
 from ...flows.diagram.figures import Figure, PinKey
 
 Activity = Literal["idle", "running", "next", "here", "done", "failed"]
-# Below the first zoom only titles can be read, so they are drawn larger. Below the second, nothing can.
+# Below the first zoom only titles can be read, so they are drawn larger. Below the second, no text is drawn.
 TITLES_ZOOM, DETAIL_ZOOM = 0.55, 0.2
 
 
 class BlockAppearance(NamedTuple):
-    """What the document says of a block."""
+    """Holds the part of a block's look that comes from the document."""
 
     type: str
-    # What people call its type.
+    # This is the type's display name.
     kind: str
     family: str
     icon: str
@@ -25,7 +25,7 @@ class BlockAppearance(NamedTuple):
 
 @dataclass(frozen=True)
 class RunHighlight:
-    """What the shown run says of a block."""
+    """Holds the part of a block's look that comes from the shown run."""
 
     activity: Activity = "idle"
     line: str = ""
@@ -33,16 +33,16 @@ class RunHighlight:
 
 
 class Unreached(NamedTuple):
-    """What no case reaches of a block."""
+    """Says which parts of a block no case reaches."""
 
     block: bool = False
     exits: tuple[str, ...] = ()
-    # Some of the blocks or exits inside it.
+    # No case reaches some of the blocks or exits inside it.
     inside: bool = False
 
 
 class PaintedBlock(Protocol):
-    """A block as it is to be painted."""
+    """Describes what the painting functions need of a block."""
 
     key: str
     figure: Figure

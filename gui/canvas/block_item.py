@@ -1,4 +1,4 @@
-"""One block on the canvas."""
+"""Shows one block on the canvas."""
 
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter, QPainterPath
@@ -14,12 +14,12 @@ from .painting import halo_of, paint_badges, paint_unreached
 from .pins_painting import paint_with_pins
 
 _PORT_REACH = 11.0
-# Around the figure, for its ports, badges and glow.
+# This margin around the figure leaves room for its ports, badges and highlight.
 _MARGIN = 14.0
 
 
 class BlockItem(QGraphicsRectItem):
-    """Qt asks each item for its bounds at every frame. A rectangle item answers with no call into Python."""
+    """Extends a rectangle item, which gives Qt its bounds at every frame with no call into Python."""
 
     def __init__(self, name: str, figure: Figure, face: BlockAppearance) -> None:
         super().__init__()
@@ -62,7 +62,10 @@ class BlockItem(QGraphicsRectItem):
         return self.pos() + QPointF(*self.figure.ports.get(key, (0, 0)))
 
     def pin_at(self, scene_point: QPointF, *, dropping_on: Side | None = None) -> End | None:
-        """For dropping a wire, a pin's whole row counts. On a card, only the rows of the side that is wanted do."""
+        """Return the pin at a point.
+
+        When a wire is dropped, a pin's whole row counts. On a card, only the rows of the side `dropping_on` count.
+        """
         point, is_card = scene_point - self.pos(), self.figure.view == "cards"
         reach = self.figure.width / 2 if dropping_on else _PORT_REACH
         for (kind, side, name), (x, y) in self.figure.ports.items():

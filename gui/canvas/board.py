@@ -1,4 +1,4 @@
-"""What the canvas has on it: which of it is selected, and which is in sight."""
+"""Tracks which of the canvas's items are selected, and which are in sight."""
 
 from collections.abc import Callable, Collection
 
@@ -34,7 +34,7 @@ class Board(Viewport):
 
     @property
     def selected(self) -> list[str]:
-        """The layout keys of the selected blocks and notes."""
+        """Return the layout keys of the selected blocks and notes."""
         return [item.key for item in self.scene().selectedItems() if isinstance(item, BlockItem | NoteItem)]
 
     @property
@@ -54,7 +54,7 @@ class Board(Viewport):
         self._selection_changed()
 
     def uncover(self) -> None:
-        """After a panel has taken room from below. A view that the user has zoomed into stays as it is."""
+        """Bring the flow back into sight after a panel has covered its bottom, unless the user has zoomed in."""
         whole, seen = self.drawing.bounds(), self.visible_rect
         if seen.left() <= whole.left() and whole.right() <= seen.right() and whole.bottom() > seen.bottom():
             if whole.height() <= seen.height():
@@ -63,7 +63,7 @@ class Board(Viewport):
                 self.fit(whole)
 
     def keep_in_sight(self, name: str) -> None:
-        """With all the rest, while that can still be read."""
+        """Bring a block into sight, together with the whole flow if its titles can still be read."""
         if name not in self.drawing.blocks:
             return
         rect = self.drawing.blocks[name].scene_rect.adjusted(-10, -10, 40, 10)
@@ -75,7 +75,7 @@ class Board(Viewport):
             self.look_at(rect.center())
 
     def as_drawn(self) -> Flow:
-        """The flow with each block where it is drawn, which is where an edit of positions must start from."""
+        """Return the flow with each block where it is drawn. An edit of positions must start from this."""
         flow = self.document.flow
         drawn = {key: box[:2] for key, box in self.drawing.diagram.boxes.items() if box[:2] != flow.layout.get(key)}
         return edits.move(flow, drawn) if drawn else flow
@@ -88,7 +88,7 @@ class Board(Viewport):
         self._fitted_to, self._fit = self.visible_rect, self.zoom_to_fit
 
     def _look_afresh(self) -> None:
-        """At the whole flow; or at its start, if the whole is too large for its titles to be read."""
+        """Show the whole flow, or only its start if the whole is too large for its titles to be read."""
         self.zoom_to_fit()
         if self.zoom < _OVERVIEW_ZOOM and self.drawing.blocks:
             first = min(self.drawing.blocks.values(), key=lambda block: (block.x(), block.y())).scene_rect
@@ -97,7 +97,7 @@ class Board(Viewport):
         self._fitted_to, self._fit = self.visible_rect, self._look_afresh
 
     def cursor_position(self) -> QPoint:
-        """Where the mouse is, or the middle of the view if it is elsewhere."""
+        """Return the mouse's position, or the middle of the view if the mouse is outside it."""
         at = self.viewport().mapFromGlobal(QCursor.pos())
         return at if self.viewport().rect().contains(at) else self.viewport().rect().center()
 

@@ -1,4 +1,4 @@
-"""The canvas: turns mouse gestures into edits of the document, and draws whatever the document then says."""
+"""Turns mouse gestures on the canvas into edits of the document, and draws the result."""
 
 from pathlib import Path
 
@@ -40,7 +40,7 @@ _NUDGES = {Qt.Key.Key_Left: (-10, 0), Qt.Key.Key_Right: (10, 0), Qt.Key.Key_Up: 
 
 
 class Canvas(Board):
-    opened = Signal()  # a double click on a block or a note
+    opened = Signal()  # The user has double-clicked a block or a note, or pressed Enter on it.
     menu_wanted = Signal(QPoint)
     files_dropped = Signal(list)
 
@@ -53,12 +53,12 @@ class Canvas(Board):
         self._drag: WireDrag | None = None
         self._pressed_at = QPoint()
         self._carried: list[BlockItem | NoteItem] = []
-        # While the mouse moves blocks: their layout keys, and the wire that a lone one is held over.
+        # During a drag, these hold the layout keys of what moves, and the wire that a lone block is held over.
         self._moving: list[str] = []
         self._aimed_at: WireItem | None = None
         self._hovered: BlockItem | None = None
         self._shown, self._place = document.shown, document.place
-        # Where the user was looking in each flow or body that they have left.
+        # This holds the centre and the zoom of each flow or body that the user has left.
         self._views: dict[str, tuple[QPointF, float]] = {}
         self.setMouseTracking(True)
         document.changed.connect(self._show_document)
@@ -176,7 +176,7 @@ class Canvas(Board):
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         super().scrollContentsBy(dx, dy)
-        if self._is_empty:  # the hint stays in the middle
+        if self._is_empty:  # The hint stays in the middle.
             self.viewport().update()
 
     @property
@@ -230,14 +230,14 @@ class Canvas(Board):
                 item.setPos(QPointF(*diagram.boxes[item.key][:2]) + shift)
         self._moving = [*selected, *(item.key for item in self._carried)]
         if isinstance(held, BlockItem) and len(selected) == 1 and not held.figure.wired:
-            # The wires do not make way for it, so that it can be dropped on one.
+            # The wires do not make way for an unwired block, so that it can be dropped on one.
             self._hover(holder := self._holder_under(held, at))
             self._aim_at(None if holder else self._wire_under(held, at))
         else:
             self.drawing.reroute(selected, {key: (items[key].x(), items[key].y()) for key in self._moving})
 
     def _holder_under(self, block: BlockItem, at: QPoint) -> BlockItem | None:
-        """A card that would take the block as a tool."""
+        """Return the card under the mouse that would take the block as a tool."""
         flow, registry = self.document.flow, self.document.registry
         cards = (item for item in self.items(at) if isinstance(item, BlockItem))
         return next((card for card in cards if agent_tools.takes_as_tool(flow, registry, card.key, block.key)), None)
@@ -304,7 +304,7 @@ class Canvas(Board):
                 self._look_afresh()
         self._show_run()
         self.minimap.redraw_soon()
-        if was_empty or self._is_empty:  # the hint comes or goes
+        if was_empty or self._is_empty:  # The hint appears or disappears.
             self.viewport().update()
 
     def _show_run(self) -> None:

@@ -22,9 +22,9 @@ from .block_appearance import TITLES_ZOOM, PaintedBlock
 from .painting import LEFT, READABLE_TITLE, RIGHT, paint_edge, paint_ground, paint_large_title, paint_text, result_of
 
 _CORNER = 9
-# Down to this zoom the names of exits are worth their room.
+# The names of exits are drawn down to this zoom.
 _EXITS_ZOOM = 0.42
-# From afar a card's text is drawn this large on the screen, for as long as a line then holds a word or two.
+# When zoomed out, a card's text keeps this size on the screen, as long as a line still holds a word or two.
 _READABLE_TEXT, _LARGEST_TEXT = 8.5, 22
 
 
@@ -71,7 +71,7 @@ def _paint_line(painter: QPainter, item: PaintedBlock, line: Line, room: QRectF)
             paint_text(painter, room, span.text, colours.soft)
             room = room.adjusted(metrics.horizontalAdvance(span.text), 0, 0, 0)
         else:
-            # The end of a chip's name says most: which value of its block it is.
+            # The middle is cut, since the end of a chip's name says which of its block's values it is.
             text = metrics.elidedText(span.text, Qt.TextElideMode.ElideMiddle, room.width() - 2 * CHIP_PADDING)
             chip = QRectF(
                 room.left(), room.top() + 1, metrics.horizontalAdvance(text) + 2 * CHIP_PADDING, CARD_LINE - 1
@@ -108,7 +108,7 @@ def _paint_words(painter: QPainter, item: PaintedBlock, size: int) -> None:
 
 
 def _paint_foot(painter: QPainter, item: PaintedBlock) -> None:
-    """The last result; until there is one, what kind of block it is."""
+    """Paint the last result or, until there is one, the kind of block."""
     figure, (text, colour) = item.figure, result_of(item)
     for_error = 44 if item.hovered and any(key[2] == ERROR for key in figure.quiet) else 0
     rect = QRectF(CARD_PAD, figure.height - CARD_FOOT, figure.width - CARD_PAD - 6 - for_error, CARD_FOOT - 2)
@@ -144,7 +144,7 @@ def _paint_from_afar(painter: QPainter, item: PaintedBlock, outline: QPainterPat
 
 def _paint_port(painter: QPainter, item: PaintedBlock, key: PinKey) -> None:
     colours, at = theme.colours, QPointF(*item.figure.ports[key])
-    if key[1] == "out" and key not in item.figure.wired:  # a free exit, which a click adds a block to
+    if key[1] == "out" and key not in item.figure.wired:  # A click on a free exit adds a block to it.
         painter.setPen(QPen(QColor(colours.accent if item.hovered else colours.muted), 1.3))
         painter.setBrush(QColor(colours.block))
         painter.drawEllipse(at, 7, 7)

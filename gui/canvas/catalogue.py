@@ -1,4 +1,4 @@
-"""Every block that can be added to the shown flow: its own types, the user's library, and the installed types."""
+"""Lists the blocks that can be added to the shown flow: its own types, the user's library and the installed types."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from ..document import Document
 from ..theme import family_colour, icon
 from ..widgets.picker import Option
 
-# No type's name has a slash.
+# These prefixes cannot clash with a type's name, which has no slash.
 IN_LIBRARY, _ON_SERVER, _STARTER = "library/", "server/", "starter/"
 
 

@@ -46,7 +46,7 @@ class Drawing:
     def show_document(
         self, state: EditorState, problems: list[Problem], selected: Collection[str] = (), moved: Collection[str] = ()
     ) -> None:
-        """`moved` are those that the mouse may have taken from their places."""
+        """Update the items from the state. `moved` names those that the mouse may have dragged from their places."""
         flow = state.flow
         self.diagram.show(flow, state.registry, selected)
         self._breakpoints = {point.place for point in state.breakpoints}
@@ -68,7 +68,7 @@ class Drawing:
         self._show_wires()
 
     def show_run(self, glows: Mapping[str, RunHighlight]) -> None:
-        """Each block's newest firing stays lit, which shows the path that the run took."""
+        """Highlight the blocks, and the wires of each block's newest firing, which shows the path that the run took."""
         if not glows and not self._glowing:
             return
         for name in self.blocks.keys() & {*glows, *self._glowing}:
@@ -128,7 +128,7 @@ class Drawing:
 
 
 def _label_texts(flow: Flow, diagram: Diagram) -> dict[WireKey, tuple[str, str]]:
-    """Several wires at one pin share a label, which the first of them draws."""
+    """Return the two labels of each labelled wire. Wires at one pin share a label, which the first of them draws."""
     labelled = set(flow.labels)
     wires: list[Wire] = [wire for kind, wire in diagram.wires if labelled and kind == "data" and str(wire) in labelled]
     leaving, arriving = Counter((wire.source, wire.pin) for wire in wires), Counter(wire[2:] for wire in wires)

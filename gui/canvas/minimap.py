@@ -1,4 +1,4 @@
-"""The whole flow in a corner, shown while part of it is out of view. Click or drag to go there."""
+"""Shows the whole flow in a corner while part of it is out of view. A click or a drag moves the view there."""
 
 from collections.abc import Callable
 
@@ -28,7 +28,7 @@ class Minimap(QWidget):
         theme.changed.connect(self.redraw)
 
     def redraw_soon(self) -> None:
-        """Once for a burst of edits, and not in the way of any."""
+        """Redraw after a short delay, so that a burst of edits causes one redraw and is not slowed by it."""
         self._timer.start()
 
     def redraw(self) -> None:

@@ -1,4 +1,4 @@
-"""The parts of NodeGraphQt that the canvas builds on. They are untyped, so Qt's types stand in for them."""
+"""Imports the parts of NodeGraphQt that the canvas uses. They are untyped, so Qt's types stand in for them."""
 
 import os
 import sys
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 else:
     os.environ.setdefault("QT_PREFERRED_BINDING", "PySide6")
-    # It imports distutils only to compare Qt's version. Python 3.12 has none, and setuptools' is slow to load.
+    # NodeGraphQt imports distutils only to compare Qt's version. Python 3.12 has none, and setuptools' loads slowly.
     _versions = ModuleType("distutils.version")
     _versions.LooseVersion = lambda text: [int(part) for part in text.split(".")]
     _lent = sys.modules.setdefault("distutils.version", _versions) is _versions

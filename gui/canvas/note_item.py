@@ -1,4 +1,4 @@
-"""A note, or a labelled frame around blocks. Its bottom right corner resizes it."""
+"""Shows a note, or a labelled frame around blocks. Dragging its bottom right corner resizes it."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen
@@ -77,7 +77,7 @@ class NoteItem(AbstractNodeItem):
         painter.drawText(self.rect.adjusted(10, 6, -10, -6), Qt.AlignmentFlag.AlignTop | Qt.TextFlag.TextWordWrap, text)
 
     def _text_size(self) -> int:
-        """A note with room to spare is written larger, to be read when the whole flow is in view."""
+        """Return the largest text size that fits, so that the note can be read when the whole flow is in view."""
         room = self.rect.adjusted(10, 6, -10, -6)
         for size in range(18, 13, -1):
             needed = QFontMetricsF(font(size)).boundingRect(room, Qt.TextFlag.TextWordWrap, self.note.text[:2000])

@@ -1,4 +1,4 @@
-"""What both ways of drawing a block share."""
+"""Paints the parts of a block that the card view and the pin view share."""
 
 from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen
@@ -7,7 +7,7 @@ from ..theme import font, icon, theme
 from .block_appearance import PaintedBlock
 
 LEFT, RIGHT, CENTRE = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight, Qt.AlignmentFlag.AlignHCenter
-# In pixels on the screen.
+# This size is in screen pixels.
 READABLE_TITLE = 11
 _HALOS = {"running": "active", "next": "warning", "here": "active", "failed": "error"}
 
@@ -74,7 +74,7 @@ def paint_unreached(painter: QPainter, item: PaintedBlock) -> None:
 
 
 def result_of(item: PaintedBlock) -> tuple[str, str]:
-    """The block's last result, and its colour."""
+    """Return the block's last result and its colour."""
     colours, glow = theme.colours, item.glow
     if item.face.pinned:
         return f"Pinned: {glow.line}".removesuffix(": "), colours.pinned
@@ -88,7 +88,7 @@ def paint_text(painter: QPainter, rect: QRectF, text: str, colour: str, align: Q
 
 
 def paint_large_title(painter: QPainter, rect: QRectF, title: str, zoom: float) -> float:
-    """As large as it must be to be read at this zoom, or as can fit. Returns where it ends."""
+    """Paint the title large enough to be read at this zoom, or as large as fits, and return its bottom edge."""
     flags, title = Qt.AlignmentFlag.AlignTop | Qt.TextFlag.TextWordWrap, title.replace("_", "_\u200b")
     size = round(READABLE_TITLE / zoom)
     while True:

@@ -1,4 +1,4 @@
-"""The canvas as a PNG or an SVG file."""
+"""Exports the canvas as a PNG or an SVG file."""
 
 from pathlib import Path
 
@@ -18,7 +18,7 @@ _MAX_PIXELS_A_SIDE = 8000
 
 
 def drawing_of(state: EditorState, view: View, owner: QObject) -> Drawing:
-    """Of a flow that is on no canvas."""
+    """Return a drawing of a flow that is on no canvas."""
     drawing = Drawing(QGraphicsScene(owner), view)
     drawing.show_document(state, state.problems)
     return drawing
@@ -52,7 +52,7 @@ def _bounds(drawing: Drawing) -> QRectF:
 
 
 def _paint(drawing: Drawing, device: QPaintDevice, bounds: QRectF, scale: float) -> None:
-    """Item by item, since the scene would hand an SVG its cached bitmaps."""
+    """Paint the items one by one, since the scene would give an SVG its cached bitmaps."""
     with QPainter(device) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.scale(scale, scale)

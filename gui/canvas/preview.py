@@ -1,4 +1,4 @@
-"""Two versions of a flow as one picture, with what was added, removed and edited marked."""
+"""Shows two versions of a flow as one picture, and marks what was added, removed and edited."""
 
 from collections.abc import Mapping
 
@@ -73,7 +73,7 @@ class Preview(Viewport):
                 painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, mark)
 
     def _fit(self) -> None:
-        """A flow that is too large to read as a whole shows its changes."""
+        """Fit the whole flow into the view, or only its changes if the whole would be too small to read."""
         whole, changed = self.drawing.bounds().adjusted(-20, -30, 20, 20), QRectF()
         for item in filter(None, map(self.drawing.blocks.get, self.marks)):
             changed |= item.scene_rect.adjusted(-120, -60, 120, 60)

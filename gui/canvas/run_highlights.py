@@ -1,4 +1,4 @@
-"""What the shown run says of each block on the canvas."""
+"""Works out each block's highlight from the shown run."""
 
 from dataclasses import replace
 
@@ -52,7 +52,7 @@ def glows(view: RunView, state: EditorState) -> dict[str, RunHighlight]:
 
 
 def own_outputs(outcome: Outcome, pins: Pins) -> Values:
-    """Without those that only pass an input on."""
+    """Return the outputs, except those that only pass an input on."""
     passing = {pin.name for pin in pins.data_out if pin.passes}
     return {pin: value for pin, value in outcome.outputs.items() if pin not in passing}
 

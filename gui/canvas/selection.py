@@ -1,4 +1,4 @@
-"""What can be done to the selected blocks, notes and wires. Each is one undo step."""
+"""Acts on the selected blocks, notes and wires. Each edit is one undo step."""
 
 import asyncio
 from typing import Literal

@@ -1,5 +1,4 @@
-"""Panning and zooming. NodeGraphQt's own editing gestures are turned off: they would change the scene and not
-the document."""
+"""Pans and zooms the view. NodeGraphQt's editing gestures are off, as they would change the scene, not the document."""
 
 from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import (
@@ -72,7 +71,7 @@ class Viewport(NodeViewer):
         self.look_at(anchor + (centre - anchor) * (self._zoom / zoom), zoom)
 
     def open_menu(self, at: QPoint) -> None:
-        """A right click that did not pan."""
+        """Handle a right click that did not pan."""
 
     def drawBackground(self, painter: QPainter, rect: QRectF | QRect) -> None:
         painter.fillRect(rect, QColor(theme.colours.canvas))
@@ -83,7 +82,7 @@ class Viewport(NodeViewer):
         self.look_at(QRectF(self.visible_rect.topLeft(), QSizeF(self.viewport().size()) / self._zoom).center())
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        scrolling = event.phase() != Qt.ScrollPhase.NoScrollPhase  # two fingers on a touchpad
+        scrolling = event.phase() != Qt.ScrollPhase.NoScrollPhase  # Only two fingers on a touchpad give a scroll phase.
         if scrolling and not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             self._pan(event.pixelDelta())
         else:
@@ -97,7 +96,7 @@ class Viewport(NodeViewer):
         if self.starts_pan(event):
             self._pan_from, self._pan_distance = event.position().toPoint(), 0
             return
-        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:  # Qt extends a selection with Ctrl only
+        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:  # Qt extends a selection with Ctrl only.
             event.setModifiers(Qt.KeyboardModifier.ControlModifier)
         QGraphicsView.mousePressEvent(self, event)
 
@@ -133,11 +132,11 @@ class Viewport(NodeViewer):
         QGraphicsView.focusOutEvent(self, event)
 
     def sceneMousePressEvent(self, event: object) -> None:
-        """NodeGraphQt's scene calls this to start its own wires."""
+        """Do nothing. NodeGraphQt's scene calls this to start its own wires."""
 
     def _pan(self, pixels: QPoint) -> None:
         self._scene_range.translate(-QPointF(pixels) / self._zoom)
-        self.setInteractive(False)  # else each scroll replays the last mouse move, and tests every item for a hit
+        self.setInteractive(False)  # Otherwise each scroll replays the last mouse move, and hit-tests every item.
         for bar, shift in ((self.horizontalScrollBar(), pixels.x()), (self.verticalScrollBar(), pixels.y())):
             bar.setValue(bar.value() - shift)
         self.setInteractive(True)

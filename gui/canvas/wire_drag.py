@@ -1,4 +1,4 @@
-"""The gesture of drawing a wire from a pin."""
+"""Handles the gesture of drawing a wire from a pin."""
 
 from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QGraphicsPathItem, QGraphicsScene
@@ -22,7 +22,7 @@ class WireDrag:
         scene.addItem(self._line)
 
     def target(self, block: BlockItem | None, point: QPointF) -> End | None:
-        """The pin under the cursor; or, elsewhere on a block, the first pin of it that fits."""
+        """Return the pin under the cursor or, elsewhere on a block, the block's first pin that fits."""
         if block is None:
             return None
         ends = [End(block.key, key[2], *key[:2]) for key in block.figure.ports if key not in block.figure.quiet]

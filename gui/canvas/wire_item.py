@@ -1,4 +1,4 @@
-"""One wire on the canvas. Event wires are solid; data wires are thin, dashed and blue."""
+"""Shows one wire on the canvas. Event wires are solid; data wires are thin, dashed and blue."""
 
 from functools import cache
 
@@ -14,7 +14,7 @@ from .block_appearance import DETAIL_ZOOM, TITLES_ZOOM
 
 _LABEL_FONT = 11
 _STUB = 14.0
-# Never drawn. Its width gives the wire its bounds, and the reach of a click.
+# This pen is never drawn. Its width sets the wire's bounds, and how near a click must be.
 _REACH = QPen(Qt.GlobalColor.transparent, 16, j=Qt.PenJoinStyle.RoundJoin)
 
 
@@ -49,13 +49,13 @@ class WireItem(QGraphicsPathItem):
         self.wire = wire
         self.points: Points = ()
         self.lit = self.breakpoint = False
-        # A block is being held over it, and would go into it if let go.
+        # A block is held over the wire, and would be inserted into it if dropped.
         self.aimed_at = False
         self._labels: list[tuple[QRectF, str]] = []
         self._line = QPainterPath()
         self.setPen(_REACH)
         self.setZValue(self._depth)
-        # Between cards a data wire only comes with a selection, and would go as it was clicked.
+        # Between cards a data wire shows only while its block is selected, so a click on it would hide it.
         self.setFlag(QGraphicsItem.GraphicsItemFlag.ItemIsSelectable, kind == "events" or view == "pins")
 
     @property
@@ -71,7 +71,7 @@ class WireItem(QGraphicsPathItem):
         self.setPath(self._line)
 
     def set_labels(self, start: QPointF, end: QPointF, to: str, origin: str) -> None:
-        """In place of a course: a stub at each end, with the name of the other."""
+        """Draw the wire as a stub at each end, labelled with the name of the other end."""
         self.points, self._labels, self._line = (), [], QPainterPath()
         metrics = QFontMetricsF(font(_LABEL_FONT))
         for at, direction, text in ((start, 1, to), (end, -1, origin)):
@@ -122,5 +122,5 @@ class WireItem(QGraphicsPathItem):
 
     @property
     def _depth(self) -> float:
-        """Where wires meet, the one that fired lies on top."""
+        """Return the wire's z value. Where wires meet, the one that fired lies on top."""
         return -0.5 if self.lit else -1 if self.kind == "events" else -2

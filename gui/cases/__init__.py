@@ -1,1 +1,1 @@
-"""A flow's cases around the canvas: their standing, a failure, what they miss, and keeping a run as one."""
+"""Shows the cases' last result, failures and coverage around the canvas, and keeps a run as a case."""

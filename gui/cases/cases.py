@@ -1,4 +1,4 @@
-"""One tab's cases: runs them, and knows how they last came out and whether that still holds."""
+"""Runs one tab's cases, and tracks their last result and whether it is stale."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -25,20 +25,20 @@ _MAX_PARTIAL_RUNS = 20
 
 class Cases(QObject):
     changed = Signal()
-    # With the report of a run that has ended.
+    # This signal carries the report of a run that has ended.
     ran = Signal(object)
 
     def __init__(self, backend: Backend, document: Document) -> None:
         super().__init__(document)
         self._backend, self._document = backend, document
         self.work = BackgroundTask(self, backend)
-        # None for a flow that was never saved.
+        # This is None for a flow that was never saved.
         self.files: Companions | None = None
-        # Of the file of cases. None if there is none.
+        # This is the stamp of the cases file, or None if there is no such file.
         self.stamp: tuple[int, int] | None = None
-        # The last plain run of all the cases, here or on the command line.
+        # This is the last plain run of all the cases, made here or on the command line.
         self.standing: LastResult | None = None
-        # That run and those of a few cases since, newest first; or one on other models, or with repeats.
+        # These are the last full run (perhaps on other models, or with repeats) and later partial ones, newest first.
         self._runs: list[LastResult] = []
         self._stale: set[int] = set()
         self._suite: Suite | None = None
@@ -57,11 +57,11 @@ class Cases(QObject):
 
     @property
     def report(self) -> Report | None:
-        """The newest, which may be under way."""
+        """Return the newest report, whose run may still be under way."""
         return next((report for report, _ in self.reports()), None)
 
     def reports(self) -> Iterator[tuple[Report, bool]]:
-        """Newest first, each with whether it is stale."""
+        """Yield the reports, newest first, each with whether it is stale."""
         if self._suite:
             yield self._suite.report, False
         for run in self._runs:
@@ -82,7 +82,7 @@ class Cases(QObject):
         self.changed.emit()
 
     def look_again(self) -> None:
-        """For what other programs have done to the files."""
+        """Pick up the changes that other programs have made to the cases and their last result."""
         if self.files is None or self._suite:
             return
         home, before = self._backend.workspace.home, (self.stamp, id(self.standing))
@@ -99,8 +99,8 @@ class Cases(QObject):
         self.work.start(lambda: self.run(**options))
 
     async def run(self, **options: Any) -> Report:
-        """With those of `SuiteOptions`, on the flow as it is in the editor."""
-        from ...lab.cases.suite import Suite, SuiteOptions  # not needed to start the editor
+        """Run the cases on the flow as it is in the editor. `options` are those of `SuiteOptions`."""
+        from ...lab.cases.suite import Suite, SuiteOptions  # The editor starts faster without this import.
 
         if (files := self.files) is None:
             raise UserError(UNSAVED)

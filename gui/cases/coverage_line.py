@@ -66,7 +66,7 @@ def _legend(report: Report, marks: dict[str, Unreached]) -> str:
 
 
 def _marks(document: Document, report: Report) -> dict[str, Unreached]:
-    """Of the blocks on the canvas."""
+    """Return the marks of the blocks on the canvas."""
     prefix, blocks = f"{document.flow.name}/" if document.place else "", set(report.unreached_blocks)
     exits: dict[str, list[str]] = {}
     for key, _, event in (each.partition(".") for each in report.unreached_exits):

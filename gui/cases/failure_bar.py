@@ -1,4 +1,4 @@
-"""Below the canvas: how a run of the cases came out, and why a case failed while its steps are looked at."""
+"""Shows below the canvas how a run of the cases came out, and why a case failed while its steps are shown."""
 
 from dataclasses import replace
 
@@ -27,10 +27,10 @@ class FailureBar(QFrame):
         self._report: Report | None = None
         self._result: CaseResult | None = None
         self._seen: RunRecord | None = None
-        # The failure's run and its forks, once it has been opened.
+        # Once the failure has been opened, this holds the ids of its run and of that run's forks.
         self._runs: set[str] = set()
         self.title, self.warnings = label(role="name"), label(role="warning")
-        # Side by side, so that a long answer does not push the difference out of sight.
+        # These stand side by side, so that a long answer does not push the difference out of sight.
         self.misses, self.difference = TextBlock(tallest=_TALLEST), TextBlock(tallest=_TALLEST)
         self._open = button("Open the failure", lambda: self.open_wanted.emit(self._result), "primary")
         self._next = button("Next failure", self._go_on)
@@ -62,7 +62,7 @@ class FailureBar(QFrame):
         return None if self.isHidden() else self._result
 
     def tell(self, report: Report, result: CaseResult | None = None) -> None:
-        """With no result, of the first failure if there is one."""
+        """Show `result`, or else the report's first failure if it has one."""
         failures = [] if report.stopped else failures_in(report)
         self._report, self._result = report, result or next(iter(failures), None)
         self._runs, self._seen = {result.run} if result else set(), self._view.record
@@ -79,7 +79,7 @@ class FailureBar(QFrame):
             self.hide()
 
     def _follow_run(self) -> None:
-        """It goes when the user turns to another run."""
+        """Hide the bar when the user turns to a run other than the failure's or one of its forks."""
         if (record := self._view.record) is not self._seen:
             self._seen, origin = record, record and record.start.forked_from
             if record and (record.id in self._runs or (origin and origin[0] in self._runs)):

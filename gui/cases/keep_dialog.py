@@ -23,7 +23,7 @@ class KeepDialog(QDialog):
         super().__init__(parent)
         self._backend, self._keeping = backend, keeping
         self.case: Case | None = None
-        # Why the kept case will not pass offline.
+        # This says why the kept case will not pass offline.
         self.objection = ""
         self.text, self.fault = QPlainTextEdit(plainText=draft, tabChangesFocus=True), label(role="error")
         self.text.setProperty("role", "code")
@@ -39,7 +39,7 @@ class KeepDialog(QDialog):
         self.text.setFocus()
 
     def reject(self) -> None:
-        if self._keep.isEnabled():  # else the file is being written
+        if self._keep.isEnabled():  # The button is disabled while the file is being written.
             super().reject()
 
     async def _submit(self) -> None:

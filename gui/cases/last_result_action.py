@@ -1,4 +1,4 @@
-"""What the toolbar says of a flow's cases."""
+"""Shows the last result of a flow's cases on the toolbar."""
 
 from PySide6.QtGui import QAction
 
@@ -17,7 +17,7 @@ def show_standing(action: QAction, cases: Cases) -> None:
 
 
 def _standing(cases: Cases) -> tuple[str, str, str]:
-    """A text, an icon and a tooltip."""
+    """Return the action's text, icon and tooltip."""
     work = cases.work
     if work.busy:
         progress = f" ({work.done:,} of {work.total:,})" if work.total else ""

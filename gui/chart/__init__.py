@@ -1,1 +1,1 @@
-"""The editor of a state machine's chart."""
+"""Edits a state machine's chart."""

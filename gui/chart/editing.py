@@ -16,7 +16,7 @@ def chart_settings(document: Document) -> Values:
 
 
 def open_chart(document: Document) -> Chart:
-    """With the block's pins and variables, as far as they are valid."""
+    """Return the open chart, with the block's pins and variables if they are valid."""
     assert document.chart is not None
     drawn, block = drawn_chart(chart_settings(document)), document.registry.build(document.flow, document.chart).block
     parts = {key: getattr(drawn, key) for key in ("states", "transitions", "layout")}

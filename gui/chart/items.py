@@ -1,4 +1,4 @@
-"""A state and a transition, as drawn."""
+"""Draws a chart's states and transitions."""
 
 from math import hypot
 from typing import Any
@@ -46,7 +46,7 @@ class StateItem(QGraphicsItem):
         return self.rect.translated(self.pos())
 
     def on_rim(self, scene_point: QPointF) -> bool:
-        """A drag from the rim draws a transition, and one from within moves the state."""
+        """Return whether a point is on the rim, where a drag draws a transition instead of moving the state."""
         return not self.scene_rect.adjusted(4, 4, -4, -4).contains(scene_point)
 
     def light(self, current: bool, visited: bool) -> None:
@@ -93,7 +93,7 @@ class StateItem(QGraphicsItem):
             painter.setPen(QColor(colour))
             room = QRectF(28, top, self.rect.width() - 34, _ROW)
             painter.drawText(room, Qt.AlignmentFlag.AlignVCenter, _fitted(painter, text, room.width()))
-        if not self.part[1]:  # where the chart starts
+        if not self.part[1]:  # The chart starts in its first state.
             painter.setPen(QPen(QColor(colours.muted), 2))
             painter.setBrush(QColor(colours.muted))
             painter.drawEllipse(QPointF(-28, 16), 4, 4)
@@ -105,7 +105,7 @@ class StateItem(QGraphicsItem):
 
 class TransitionItem(QGraphicsItem):
     def __init__(self, index: int, source: StateItem, target: StateItem, text: str, lane: int, faulty: bool) -> None:
-        """Transitions between the same two states each take another `lane`."""
+        """Each transition between the same two states takes a different `lane`."""
         super().__init__()
         self.part: Part = ("transitions", index)
         self.source, self.target, self.text = source, target, one_line(text, 44)
@@ -127,7 +127,7 @@ class TransitionItem(QGraphicsItem):
         else:
             along = end.center() - start.center()
             length = hypot(along.x(), along.y()) or 1
-            # Always bowed to its left, so that the way back takes the other side; more so past other states.
+            # The arrow bows to its left, so that the way back takes the other side. A long one bows more, past states.
             bow = QPointF(along.y(), -along.x()) / length * (max(52, (length - 330) * 0.6) + 56 * self._lane)
             bend = (start.center() + end.center()) / 2 + bow
             self._path = QPainterPath(_edge(start, bend))

@@ -1,4 +1,4 @@
-"""The chart's canvas: mouse gestures become edits, and the shown run lights the current state."""
+"""Shows a chart, turns mouse gestures into edits, and highlights the current state of the shown run."""
 
 from collections import Counter
 from itertools import pairwise
@@ -25,7 +25,7 @@ _HINT = "Double-click to add a state. Drag from a state's edge to draw a transit
 
 class ChartView(Viewport):
     selection_changed = Signal()
-    opened = Signal()  # a double click on a state or a transition
+    opened = Signal()  # The user has double-clicked a state or a transition.
 
     def __init__(self, document: Document, view: RunView) -> None:
         super().__init__()
@@ -132,7 +132,10 @@ class ChartView(Viewport):
             super().keyPressEvent(event)
 
     def _add_transition(self, chart: Chart, source: StateItem, at: QPoint) -> None:
-        """Dropped on nothing, it leads to a new state. From the first state, it waits for the first event."""
+        """Add a transition to the state at a point, or to a new state if there is none.
+
+        A transition from the first state, or from a state to itself, waits for the chart's first event.
+        """
         if (target := self._state_at(at)) is None:
             chart = self._with_state_at(chart, at)
         event = chart.events_in[0].name if chart.events_in and (not source.part[1] or source is target) else ""

@@ -1,1 +1,1 @@
-"""The chat that starts runs."""
+"""Provides the chat, which starts runs."""

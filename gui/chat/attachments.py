@@ -1,4 +1,4 @@
-"""The files that will go with the next message."""
+"""Holds the files that will go with the next message."""
 
 from collections.abc import Iterable
 from pathlib import Path

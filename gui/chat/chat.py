@@ -1,4 +1,4 @@
-"""The chat: each message is one run of the tab's flow."""
+"""Shows the chat, in which each message starts one run of the tab's flow."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -40,7 +40,7 @@ _OUTDATED = (
 
 
 def _as_it_ran(record: RunRecord) -> Iterator[RunEvent]:
-    """A record keeps what a step said in its outcome, and not as an event of its own."""
+    """Yield a record's events with the `Said` events put back, which it keeps only in the steps' outcomes."""
     for event in record.events():
         yield event
         if isinstance(event, StepEnded) and event.outcome.said:
@@ -107,7 +107,7 @@ class ChatPanel(QWidget):
         self.message.files_given.connect(self.attachments.add)
         self.setAcceptDrops(True)
         attach = icon_button("paperclip", "Attach documents or images", lambda: backend.spawn(self.attachments.pick()))
-        # A system's dialog picks files or a folder, never both, so the clip has an arrow for the other.
+        # A system's dialog picks files or a folder, never both, so the button has a menu that offers a folder.
         attach.setMenu(choices := QMenu(attach))
         attach.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
         choices.addAction("Attach files…", attach.click)
@@ -145,7 +145,7 @@ class ChatPanel(QWidget):
     def send(
         self, *, again: bool = False, paused: bool = False, until: str | None = None, fire: str | None = None
     ) -> None:
-        """With `again`, an empty box sends the last message once more."""
+        """Send the typed message. With `again`, an empty box sends the last message once more."""
         text, files, encodings = self.message.text.strip(), self.attachments.paths, self.attachments.encoding.encodings
         if again and not text and not files:
             text, files, encodings = self._last_message, self._last_files, self._last_encodings
@@ -169,7 +169,7 @@ class ChatPanel(QWidget):
         self._backend.spawn(run())
 
     def show_recorded(self, record: RunRecord) -> None:
-        """It is no part of the conversation, and goes with the first message."""
+        """Show an example's recorded run. It is not part of the conversation, and the first message removes it."""
         turn = TurnWidget(
             record,
             self._backend,
@@ -227,7 +227,7 @@ class ChatPanel(QWidget):
         show_text(self._greeting, flow.opening_statement or "Each message that you send runs the flow once.")
         self.fields.show_fields(input_fields(flow, self._document.registry))
         sent = {turn["user"] for turn in self._runner.conversation.turns.values()}
-        # Suggestions are for getting started, and go once the user types their own.
+        # Suggestions are for getting started, and disappear once the user sends a message of their own.
         is_at_work = self._runner.busy or bool(self.turns and self.turns[-1].question)
         offered = (
             () if is_at_work or sent - set(flow.suggestions) else tuple(s for s in flow.suggestions if s not in sent)
@@ -243,7 +243,7 @@ class ChatPanel(QWidget):
 
     def _sender(self, text: str) -> Callable[[], None]:
         def send() -> None:
-            self.message.setFocus()  # the button is about to go, and the focus would go elsewhere
+            self.message.setFocus()  # The button is about to be removed, and the focus would jump elsewhere.
             self.message.setPlainText(text)
             self.send()
 
@@ -251,14 +251,14 @@ class ChatPanel(QWidget):
 
     def _add_turn(self, record: RunRecord) -> None:
         clear(self._recorded)
-        # The box is cleared only now, so that a message which was refused is not lost.
+        # The box is cleared only once the run has started, so that a refused message is not lost.
         self._last_message = record.start.request.message
         if self.message.text.strip() in (self._last_message, self._answering):
             self.message.clear()
         self._answering = ""
         if record.start.request.files and not record.start.forked_from:
             self.attachments.remove(self._last_files)
-        if self.turns and self.turns[-1].run == record.id:  # a resumed run tells its whole story again
+        if self.turns and self.turns[-1].run == record.id:  # A resumed run sends all its events again.
             self.turns.pop().deleteLater()
         elif self.turns:
             self.turns[-1].leave_waiting()

@@ -1,4 +1,4 @@
-"""The form for a flow's input fields."""
+"""Shows the form for a flow's input fields."""
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QLineEdit, QScrollArea
 
@@ -44,7 +44,7 @@ class FieldsForm(QScrollArea):
         self.setVisible(bool(fields))
 
     def texts(self) -> dict[str, str]:
-        """What has been typed or chosen. An empty box gives no value."""
+        """Return what has been typed or chosen, by field. An empty box is left out."""
         return {name: text for name, box in self.boxes.items() if (text := _text(box))}
 
 

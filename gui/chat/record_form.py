@@ -1,4 +1,4 @@
-"""A record that is up for approval, as a form. Each field keeps its type."""
+"""Shows a record that awaits approval as a form. Each field keeps its type."""
 
 import json
 from collections.abc import Iterator

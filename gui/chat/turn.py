@@ -1,4 +1,4 @@
-"""One run in the chat: the message, and the answers as they stream."""
+"""Shows one run in the chat: the message, and the answers as they stream."""
 
 import time
 from collections import defaultdict
@@ -46,19 +46,19 @@ class TurnWidget(QWidget):
         super().__init__()
         self.record, self._own_words = record, OwnWords(record)
         self.run, self._backend, self._on_answer = record.id, backend, on_answer
-        # What the run is waiting to be told.
+        # This is the question that the run is waiting on.
         self.question: Question | None = None
         self.draft: GrowingEdit | None = None
         self.form: RecordForm | None = None
         self._told = told
         self._choices = row()
         self.answers: list[TextBlock] = []
-        # Bubbles that a model is writing, by step, until an OutMessage sends their text.
+        # These are the bubbles that a model is writing, by step, until an OutMessage sends their text.
         self._drafts: dict[int, TextBlock] = {}
         self._streamed: dict[int, list[str]] = defaultdict(list)
-        # What the last bubble holds, once there are too many for one each.
+        # Once there are too many replies for a bubble each, the last bubble shows these together.
         self._overflow: list[str] = []
-        # What is yet to be shown, in order. A draft is in it once, under its step.
+        # These jobs show what is still pending, in order. A draft has one job, keyed by its step.
         self._jobs: dict[object, Callable[[], None]] = {}
         self._timer = QTimer(self, singleShot=True, interval=1)
         self._timer.timeout.connect(self._work)
@@ -108,7 +108,7 @@ class TurnWidget(QWidget):
             self.form.setEnabled(False)
 
     def _work(self) -> None:
-        """For a part of a frame. The rest waits, so that many replies at once do not hold up the window."""
+        """Do pending jobs for part of a frame. The rest wait, so that many replies do not hold up the window."""
         until = time.perf_counter() + _SECONDS_A_FRAME
         while self._jobs and time.perf_counter() < until:
             self._jobs.pop(next(iter(self._jobs)))()

@@ -1,1 +1,1 @@
-"""What the menus, keys and buttons do."""
+"""Implements what the menus, keys and buttons do."""

@@ -1,4 +1,4 @@
-"""Every command of the editor, with its menu, key and icon."""
+"""Defines every command of the editor, with its menu, key and icon."""
 
 from collections.abc import Callable
 from functools import partial
@@ -340,7 +340,7 @@ class Actions(dict[str, QAction]):
         action.triggered.connect(lambda: window.backend.attempt(lambda: work(window.tab)))
         if picture:
             action.setIcon(icon(picture))
-        if on_canvas:  # in a text box or a list, these keys mean something else
+        if on_canvas:  # In a text box or a list, these keys mean something else.
             action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
             window.tabs.addAction(action)
             self._on_canvas.append(name)

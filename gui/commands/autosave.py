@@ -21,7 +21,7 @@ class Recovered(NamedTuple):
 
 
 class Autosave:
-    """A draft is locked for as long as its editor lives, so another window leaves it alone."""
+    """Locks each draft for as long as its editor lives, so that another window leaves it alone."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -38,7 +38,7 @@ class Autosave:
             self._claim(draft)
         except OSError as error:
             raise UserError(f"Cannot write {self._folder}: {error.strerror}.") from error
-        # The file's bytes as they were opened, so that a change made to it meanwhile is still noticed.
+        # The file's bytes are kept as they were opened, so that a later change to the file is still noticed.
         origin = file and {"path": str(file.path), "content": file.content.decode("latin-1")}
         write_atomically(
             self._folder / f"{draft}.json",

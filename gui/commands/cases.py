@@ -1,4 +1,4 @@
-"""What the editor's commands do with a flow's cases."""
+"""Implements the editor's commands for a flow's cases."""
 
 import asyncio
 from contextlib import suppress
@@ -20,7 +20,7 @@ class CaseCommands:
         self._window, self._files = window, files
 
     async def follow_standing(self, tab: FlowTab) -> None:
-        """A click on the toolbar does what comes next."""
+        """Handle a click on the toolbar: stop the cases, open the first failure, or run the cases."""
         cases = tab.cases
         cases.look_again()
         if cases.work.busy:
@@ -46,8 +46,8 @@ class CaseCommands:
         await self.keep(tab.view.record, tab if tab.origin else None)
 
     async def keep(self, record: RunRecord, tab: FlowTab | None = None) -> None:
-        """With no tab, among the cases of the open flow that the run is of."""
-        from ...lab.cases.from_run import CaseFromRun  # not needed to start the editor
+        """Keep a run as a case. With no `tab`, it goes among the cases of the open flow that made the run."""
+        from ...lab.cases.from_run import CaseFromRun  # The editor starts faster without this import.
 
         backend, tab = self._window.backend, tab or await self._tab_of(record)
         if tab is None or not await self._has_own_file(tab):
@@ -57,7 +57,7 @@ class CaseCommands:
 
         def drafted() -> tuple[CaseFromRun, str]:
             whole = record
-            with suppress(NoSuchRunError):  # one that came in a file is not in the journal
+            with suppress(NoSuchRunError):  # A run that was opened from a file is not in the journal.
                 whole = workspace.journal.load(record.id)
             keeping = CaseFromRun(workspace, whole, flow, files)
             return keeping, keeping.draft()
@@ -75,7 +75,7 @@ class CaseCommands:
     async def _tab_of(self, record: RunRecord) -> FlowTab | None:
         window, name = self._window, record.start.flow.name
         tabs = [tab for tab in (window.tab, *window.all_tabs) if tab.origin and tab.document.flow_to_run.name == name]
-        if tabs:  # a copy of an example has the example's name
+        if tabs:  # A copy of an example has the example's name, so a tab with a file is preferred.
             return min(tabs, key=lambda tab: tab.document.file is None)
         options = ("Choose the flow's file…", "Save the flow first…")
         question = f"A case is kept beside its flow's file, and none is open for '{record.start.flow.run_name}'."

@@ -1,4 +1,4 @@
-"""What the editor does with composites: make, open, unpack, replace and keep them."""
+"""Makes, opens, unpacks, replaces and keeps composites."""
 
 from ...common.errors import UserError
 from ...flows.document.flow import free_name
@@ -15,7 +15,8 @@ from .running import selected_block
 async def pack(tab: FlowTab) -> None:
     document, keys = tab.document, tab.canvas.selected
     wanted = free_name("MyBlock", {*document.flow.types, *document.registry.types})
-    grouping.pack(document.flow, document.registry, keys, wanted)  # a selection that cannot be packed is refused first
+    # This trial refuses a selection that cannot be packed before the user is asked for a name.
+    grouping.pack(document.flow, document.registry, keys, wanted)
 
     def make(type_name: str) -> None:
         flow, name = grouping.pack(document.flow, document.registry, keys, type_name)
@@ -62,7 +63,7 @@ def replace(tab: FlowTab) -> None:
 
 
 def open_inside(tab: FlowTab) -> None:
-    """A block that runs a composite, and has none yet, gets an empty one."""
+    """Open the selected block's body, chart or plan. A block that takes a body and has none gets an empty one."""
     name, document = selected_block(tab), tab.document
     flow = document.flow
     if not tab.can_open:

@@ -1,4 +1,4 @@
-"""Opening, saving and closing flows, so that no work is lost and no file is overwritten unasked."""
+"""Opens, saves and closes flows, so that no work is lost and no file is overwritten unasked."""
 
 import asyncio
 import re
@@ -76,7 +76,7 @@ class FileCommands(QObject):
         self._add(Flow(), None, None)
 
     def show_run(self, record: RunRecord, resume: bool = False, *, as_recorded: bool = False) -> None:
-        """On the canvas of its flow if that is open, and else in a tab of its own."""
+        """Show a run on its flow's canvas if that flow is open, and otherwise in a tab of its own."""
         window, recorded = self._window, record.start.flow
         fitting = [] if as_recorded else [t for t in (window.tab, *window.all_tabs) if t.could_show(record)]
         tab = fitting[0] if fitting else self._add(recorded, None, None)

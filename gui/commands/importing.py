@@ -1,4 +1,4 @@
-"""Importing from the editor, which asks for what the command line takes as flags."""
+"""Imports other tools' files, and asks for what the command line takes as flags."""
 
 import asyncio
 from pathlib import Path

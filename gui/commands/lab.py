@@ -79,7 +79,7 @@ class LabCommands:
             await self.open_dataset(tab, path)
 
     async def open_task(self, path: Path) -> None:
-        """As a flow of one block, with the questions as its dataset."""
+        """Open a task file as a flow of one block, with the questions as its dataset."""
         task = read_task(path)
         tab = self._window.add_tab(task.flow, None)
         lab, rows = await self._lab(tab), [{"message": each.text, "expected": each.expected} for each in task.questions]
@@ -91,7 +91,7 @@ class LabCommands:
 
     async def _lab(self, tab: FlowTab) -> "Lab":
         if tab.lab is None:
-            from ..lab.lab import Lab  # not needed to start the editor
+            from ..lab.lab import Lab  # The editor starts faster without this import.
 
             tab.take_lab(lab := Lab(self._host(tab)))
             lab.setCornerWidget(button("Back to the canvas", lambda: tab.show_lab(False), "link"))

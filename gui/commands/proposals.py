@@ -30,7 +30,7 @@ class ChangeCommands:
         await self._asked(tab, "Ask for a change", "What should change?", lambda text: text)
 
     async def mend(self, tab: FlowTab) -> None:
-        from ...lab.workbench.assistant import about_case, about_step  # not needed to start the editor
+        from ...lab.workbench.assistant import about_case, about_step  # The editor starts faster without this import.
 
         case, record, step = tab.failure.shown_case, tab.view.record, tab.inspector.steps.step
         if case:
@@ -53,7 +53,7 @@ class ChangeCommands:
         if (record := tab.view.record) is None:
             raise UserError("Open an earlier run first, from Runs.")
         then, now = record.start.flow, tab.document.state.flow
-        # A run knows a flow with no name by its file's.
+        # A run records an unnamed flow under its file's name, which must not count as a change.
         then = then.changed(name=now.name) if then.name == tab.document.flow_to_run.name else then
         tab.proposals.compare(then, f"What has changed since run {record.id[:8]}.")
 
@@ -74,7 +74,7 @@ class ChangeCommands:
         start = button("Ask", lambda: (box.toPlainText().strip() or not needs_text) and dialog.accept(), "primary")
         start.setShortcut("Ctrl+Return")
         parts = [label(question), box, label(_HOW, "hint"), *([using] if own else [])]
-        with suppress(UserError):  # the run then says what is wrong with the model
+        with suppress(UserError):  # If the model is unusable, the run says why.
             if tab.backend.model_choice().file:
                 parts.append(label(_SMALL_MODEL, "warning"))
         dialog.setLayout(column(*parts, row(None, button("Cancel", dialog.reject), start), margin=14))

@@ -1,4 +1,4 @@
-"""What the Run menu does to a tab."""
+"""Implements the commands of the Run menu."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -32,7 +32,7 @@ from ..widgets.asking import accepted, choose
 from ..widgets.basics import show_text
 from ..widgets.picker import Option, Picker
 
-# The kinds of setting that the dialog of a fork offers.
+# The fork dialog offers these kinds of setting.
 _FORKED_BOXES = ("prompt", "model", "code")
 
 
@@ -44,7 +44,7 @@ def run(tab: FlowTab) -> None:
 
 
 def step(tab: FlowTab, how: Stepping) -> None:
-    """Forward through what is recorded; at its end, live."""
+    """Step forward through the recorded steps, and after the last of them step the live run."""
     view = tab.view
     if view.step_forward(how):
         return
@@ -66,7 +66,7 @@ async def resume(tab: FlowTab, run: str) -> None:
 
 
 async def _ask_about_held(tab: FlowTab) -> None:
-    """A fork that reuses a yes holds back an action that has changed. One answer stands for all of them."""
+    """Ask once about all the actions that a fork held back because they changed after their reused approval."""
     choices: dict[str, Unsure] = {"Do not send: go on": "done", "Send it": "again"}
     choice = None
     while (record := tab.runner.record) and (line := held_line(record)):
@@ -126,7 +126,7 @@ async def edit_next_inputs(tab: FlowTab) -> None:
 
 
 async def fork(tab: FlowTab, *, all_items: bool = False, afresh: bool = False) -> None:
-    """From the shown step, or from where its list began, with the flow as it now stands."""
+    """Fork from the shown step, or with `all_items` from where its list began, with the flow as it stands."""
     record, shown = _shown_step(tab, or_current=all_items)
     number = step_for_all_items(record, shown.number) if all_items else shown.number
     await tab.runner.fork(record, number, replace(_as_it_stands(tab), afresh=afresh))
@@ -246,7 +246,7 @@ def _block_at(tab: FlowTab, flow: Flow, path: str) -> AnyBlock | None:
 
 
 def _inputs_at(tab: FlowTab, flow: Flow, path: str) -> dict[str, str]:
-    """The words for each input: its source, as its chip has it."""
+    """Return each input's label. A wired input is named after its source, as its chip is."""
     if (block := _block_at(tab, flow, path)) is None:
         return {}
     home, name = home_of(flow, path)
@@ -255,7 +255,7 @@ def _inputs_at(tab: FlowTab, flow: Flow, path: str) -> dict[str, str]:
 
 
 def _pinnable(record: RunRecord, step: StepRecord) -> Outcome:
-    """A composite or a chart answers in a later step than the one that its event began."""
+    """Return the outcome to pin. A composite or a chart answers in a later step than the one its event began."""
     later = (s for s in islice(record.steps, step.number, None) if s.block == step.block)
     while not step.outcome.fired and (following := next(later, None)) and "." in following.start.event:
         step = following

@@ -1,1 +1,1 @@
-"""Timeline, pauses, run history, forks and comparisons."""
+"""Shows the timeline, pauses, run history, forks and comparisons."""

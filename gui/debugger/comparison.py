@@ -1,4 +1,4 @@
-"""Two runs side by side, opened where they part."""
+"""Shows two runs side by side, opened at the step where they diverge."""
 
 import html
 from functools import partial

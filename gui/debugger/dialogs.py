@@ -1,4 +1,4 @@
-"""The small forms of the debugger: changed inputs, a fork, a breakpoint, and a trial's result."""
+"""Defines the debugger's small dialogs: for changed inputs, a fork, a breakpoint and a trial's result."""
 
 from collections.abc import Callable
 
@@ -20,7 +20,7 @@ class InputsDialog(QDialog):
     """Edits a step's inputs. Text stays text; any other value is edited as JSON."""
 
     def __init__(self, parent: QWidget, title: str, inputs: Values, pins: dict[str, str], action: str) -> None:
-        """`pins` has the words for each input."""
+        """`pins` maps each input to its label."""
         super().__init__(parent)
         self.setWindowTitle(title)
         self._inputs = inputs

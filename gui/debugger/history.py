@@ -1,4 +1,4 @@
-"""The recorded runs: search, open, resume, compare, export, delete and prune."""
+"""Lists the recorded runs, and searches, opens, resumes, compares, exports, deletes and prunes them."""
 
 import asyncio
 from datetime import datetime
@@ -40,7 +40,7 @@ _PRUNING = {"Older than 30 days": (0, 30), "Older than 7 days": (0, 7), "All but
 
 
 class RunsPanel(QWidget):
-    opened = Signal(object, bool)  # the record, and whether to resume it
+    opened = Signal(object, bool)  # This signal carries the record, and whether to resume it.
     row_wanted = Signal(object)
     case_wanted = Signal(object)
 
@@ -86,7 +86,7 @@ class RunsPanel(QWidget):
 
     @property
     def selected(self) -> list[RunSummary]:
-        """Oldest first."""
+        """Return the selected runs, oldest first."""
         rows = sorted((index.row() for index in self.table.selectionModel().selectedRows()), reverse=True)
         return [self._runs[index] for index in rows]
 
@@ -102,8 +102,8 @@ class RunsPanel(QWidget):
         self._watching.stop()
 
     async def _follow_others(self) -> None:
-        """A server or a batch may be writing to the same journal."""
-        self._watching.stop()  # after a failure it stays so, and the user is told once
+        """Reload the list if the journal has changed, since a server or a batch may be writing to it."""
+        self._watching.stop()  # After a failure the timer stays stopped, so the user is told only once.
         if await self._backend.call(self._journal.version) != self._version:
             await self._load()
         if self.isVisible():
@@ -112,7 +112,7 @@ class RunsPanel(QWidget):
     async def _load(self) -> None:
         search, wanted = self.search.text(), self.status.currentText()
         status, marked = wanted if wanted in _STATUSES else None, _MARKS.get(wanted)
-        # Rows come by the hundred, and would bury the user's own runs. A search or a status finds them too.
+        # The lab's rows are hidden, as hundreds would bury the user's own runs. A search or a filter finds them.
         rows_wanted = True if wanted == _ROWS else None if search or status or marked else False
 
         def read() -> list[tuple[RunSummary, float | None]]:
@@ -126,7 +126,7 @@ class RunsPanel(QWidget):
         self.table.clear()
         self._runs = [run for run, _ in rows]
         self.table.hint = "No run matches." if search or status or marked else "Every run is recorded, and listed here."
-        # There is no room for all of them. Without a column of its own, feedback goes before the output.
+        # Not all columns fit. When feedback has no column of its own, it goes before the output.
         for name, hidden in {"Feedback": not marked, "Tokens": marked, "Cost": marked}.items():
             self.table.setColumnHidden(list(_COLUMNS).index(name), bool(hidden))
         for run, cost in rows:

@@ -1,4 +1,4 @@
-"""Below the canvas: the items of a list, or the rounds of a loop or an agent, as they run."""
+"""Shows below the canvas the items of a list, or the rounds of a loop or an agent, as they run."""
 
 from collections.abc import Callable
 from typing import Any
@@ -34,7 +34,7 @@ class _Model(QAbstractTableModel):
         super().__init__(parent)
         self._view = view
         self.rows: ItemRows | None = None
-        # The indexes of the rows that are listed.
+        # These are the indexes of the rows that are listed.
         self.listed: list[int] = []
         self._known: dict[int, ItemRow] = {}
 
@@ -99,7 +99,7 @@ class _Model(QAbstractTableModel):
 
 
 class ItemsPanel(QWidget):
-    # With the path of an item of a paused run.
+    # This signal carries the path of an item of a paused run.
     follow_wanted = Signal(str)
 
     def __init__(
@@ -159,7 +159,10 @@ class ItemsPanel(QWidget):
         self._mark_current(rows)
 
     def _candidates(self) -> list[StepRecord | None]:
-        """The selected block's step, the one that runs the shown item, the last that was shown, and any other."""
+        """Return the steps whose items could be listed, best first.
+
+        The order is the selected block's step, those that run the shown item, the one last listed, and any other.
+        """
         view, record = self._view, self._view.record
         if record is None or view.item is None:
             return []
@@ -174,7 +177,7 @@ class ItemsPanel(QWidget):
         return [self._selected(), *owners, *newest]
 
     def _own_step(self, step: StepRecord) -> StepRecord | None:
-        """The step of the looping block, for one of its own or one inside it."""
+        """Return `step` if it is a looping block's, or else the looping step that it lies inside."""
         assert self._view.items is not None
         if isinstance(self._view.block_at(step.block), Loops) and not step.block.endswith("]"):
             return step
@@ -220,7 +223,7 @@ class ItemsPanel(QWidget):
         if rows.items and view.waits_in(path := rows.items[found.number - 1].path):
             self.follow_wanted.emit(path)
             return
-        # From item to item, the block that is being looked at stays the same.
+        # The same block stays selected from one item to the next.
         shown = self._selected() if not found.has_failed else None
         steps = map(view.record.step, rows.steps_of(found.number - 1) if shown else ())
         alike = (step.number for step in steps if shown and without_indexes(step.block) == without_indexes(shown.block))

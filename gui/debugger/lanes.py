@@ -1,4 +1,4 @@
-"""The run as a chart with a lane for each block. Only what is in view is drawn, so a long run costs nothing."""
+"""Draws the run as a chart with a lane for each block. Only what is in view is drawn, so a long run stays fast."""
 
 from bisect import bisect_right
 
@@ -23,7 +23,7 @@ from ..theme import font, theme
 from ..widgets.basics import paint_hint, tooltip
 
 _NAMES, _LANE = 200, 24
-# Every start and commit takes this much room beside its time, so that a step of microseconds can be seen.
+# Every start and commit takes this much room on top of its time, so that a step of microseconds can be seen.
 _TICK = 20
 _MIN_TIME_WIDTH = 160
 
@@ -43,7 +43,7 @@ class Lanes(QAbstractScrollArea):
 
     @property
     def lanes(self) -> dict[str, list[int]]:
-        """The lanes of one item stand together."""
+        """Return the step numbers by lane, ordered so that the lanes of one item stand together."""
         lanes, items = self._view.lanes, self._view.items
 
         def place(path: str) -> list[int]:

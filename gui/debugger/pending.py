@@ -1,4 +1,4 @@
-"""Below the canvas: why the run is paused, and what the next step would get."""
+"""Shows below the canvas why the run is paused, and which inputs the next step would get."""
 
 from PySide6.QtWidgets import QFrame
 
@@ -29,7 +29,7 @@ class PauseBar(QFrame):
     def _refresh(self) -> None:
         view = self._view
         paused = view.record.paused if view.record else None
-        # It stays between two steps, or the canvas would change its size at each.
+        # The bar stays visible between two steps, or the canvas would change its size at each.
         self.setVisible(paused is not None or view.followed is not None)
         self.edit_button.setVisible(bool(paused and paused.pending and not paused.failed_step))
         set_role(self, "failure" if paused and paused.failed_step else "notice")

@@ -1,4 +1,4 @@
-"""The run's steps in one row, each as wide as it was slow. An item of a list is one bar until it is opened."""
+"""Shows the run's steps in one row, the slower ones wider. An item of a list is one bar until it is opened."""
 
 from collections.abc import Sequence
 
@@ -32,7 +32,7 @@ class Strip(QWidget):
     def __init__(self, view: RunView) -> None:
         super().__init__()
         self._view = view
-        # The place, among the steps that are listed, of the first that has room.
+        # This is the index, among the listed steps, of the first one that is drawn.
         self._first = 0
         # The window shows this in the dock's title bar.
         self.header = label(role="hint", wrap=False)
@@ -43,7 +43,7 @@ class Strip(QWidget):
         self._refresh()
 
     def bars(self) -> dict[int, QRectF]:
-        """By step number."""
+        """Return the rectangles of the bars that fit, by step number."""
         view, record = self._view, self._view.record
         if not (record and record.steps and view.items and view.item and view.step):
             return {}
@@ -112,7 +112,7 @@ class Strip(QWidget):
         return super().event(event)
 
     def _place_in(self, order: Sequence[int]) -> int:
-        """Of the shown step, or of the closed item that it lies in."""
+        """Return the index in `order` of the shown step, or of the closed item that it lies in."""
         view = self._view
         assert view.items is not None and view.step is not None
         if view.cursor is None and view.followed is None and not (view.item and view.item.path):

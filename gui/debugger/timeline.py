@@ -1,4 +1,4 @@
-"""The timeline dock: move through the shown run."""
+"""Shows the timeline dock, in which the user moves through the shown run."""
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QSlider, QWidget

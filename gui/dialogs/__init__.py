@@ -1,1 +1,1 @@
-"""Model settings, examples and shortcuts."""
+"""Defines the dialogs for models, experts, tools, examples and shortcuts."""

@@ -1,4 +1,4 @@
-"""The catalogue of expert models, and where they may run."""
+"""Shows the catalogue of expert models, and where they may run."""
 
 import asyncio
 

@@ -1,4 +1,4 @@
-"""The shipped examples, each with a picture of its flow."""
+"""Shows the shipped examples, each with a picture of its flow."""
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPixmap

@@ -1,4 +1,4 @@
-"""The part of a model's form in which the user states its profile. What they leave open is found out."""
+"""Shows the part of a model's form in which the user states its profile. What they leave open is detected."""
 
 from typing import Any
 

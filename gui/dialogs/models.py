@@ -1,4 +1,4 @@
-"""Model settings: add an endpoint or a GGUF file, test it, and make it the default."""
+"""Lets the user add a model from an endpoint or a GGUF file, test it, and make it the default."""
 
 import os
 from collections.abc import Coroutine
@@ -36,7 +36,7 @@ _ABOUT_ENDPOINTS = (
 
 class ModelsDialog(QDialog):
     def __init__(self, parent: QWidget, backend: Backend, service: str = "") -> None:
-        """With a `service`, it opens on adding a model of that."""
+        """With a `service`, the dialog opens on the form that adds a model of that service."""
         super().__init__(parent)
         self.setWindowTitle("Models")
         self._backend, self._pool, self._file = backend, backend.workspace.models, backend.workspace.settings_file
@@ -297,7 +297,7 @@ class ModelsDialog(QDialog):
                 lambda: save_model(self._file, name, settings, typed.key, typed.headers, make_default=use)
             )
         if use:
-            self._backend.model_override = name  # a choice made here outranks the variables, for this window
+            self._backend.model_override = name  # In this window, this choice outranks the environment variables.
             self._backend.reload_settings()
             self._backend.settings_changed.emit()
         if use and not notice:

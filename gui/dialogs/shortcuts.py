@@ -1,4 +1,4 @@
-"""The shortcut sheet, made from the window's own actions."""
+"""Shows the shortcut sheet, which is made from the window's own actions."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""The user's MCP servers, allowed hosts, secrets and search address."""
+"""Edits the user's MCP servers, allowed hosts, secrets and search address."""
 
 import asyncio
 
@@ -21,7 +21,7 @@ class ToolsDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Tools and access")
         self._backend, self._before = backend, backend.settings.tools
-        # The latter is the server that has last asked for a sign-in.
+        # `_refused` names a server that asked for a sign-in at the last save.
         self._notice = self._refused = ""
         values = self._before.model_dump(mode="json", exclude_defaults=True)
         self.form = Form(ToolAccessSettings, values, FormContext(), lambda *_: show_text(self.status, ""))
@@ -67,7 +67,7 @@ class ToolsDialog(QDialog):
         self.sign_out.setEnabled(name in servers.known and servers.is_signed_in(name))
 
     def _begin_sign_in(self) -> None:
-        if self._signing_in:  # its browser tab may have been closed
+        if self._signing_in:  # Its browser tab may have been closed.
             self._signing_in.cancel()
         self._signing_in = self._backend.spawn(self._sign_in(self.account.currentText()))
 
@@ -121,7 +121,7 @@ class ToolsDialog(QDialog):
         await self._backend.run(self._backend.workspace.servers.forget_sign_ins(before.servers))
 
     async def _ask_servers(self) -> list[str]:
-        """All at once, so that one which is down holds back no other."""
+        """Refresh every server's tools and return the faults. All are asked at once, so one delays no other."""
         workspace = self._backend.workspace
         names = [name for name in workspace.servers.known if name != WORKBENCH]
         asked = (self._backend.run(workspace.tool_listing.refresh(name)) for name in names)
@@ -134,7 +134,7 @@ class ToolsDialog(QDialog):
     def _write(self, tools: ToolAccessSettings, name: str, value: str) -> None:
         keys = KeyStore(self._backend.workspace.home)
         self._notice = keys.store_secret(name, value) if value else ""
-        # Only what was edited here, since a run may have added a host meanwhile.
+        # Only what was edited here is written, since a run may have added a host meanwhile.
         edited: Values = {key: entry for key, entry in tools if entry != getattr(self._before, key)}
         self._backend.workspace.settings_file.change_tools(lambda _: edited)
         for gone in {secret.name for secret in self._before.secrets} - {

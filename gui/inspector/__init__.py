@@ -1,1 +1,1 @@
-"""The selected block's settings and steps."""
+"""Shows the selected block's settings and steps."""

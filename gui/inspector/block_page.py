@@ -1,4 +1,4 @@
-"""The form for a block."""
+"""Shows the settings form of a block."""
 
 from collections.abc import Callable
 from functools import partial
@@ -104,7 +104,7 @@ class BlockPage(SettingsPage):
         return faults[0] if faults else (step and step.outcome.error) or ""
 
     def prompts_form(self) -> Form:
-        """For a larger editor. This page must be built again afterwards."""
+        """Return a form of the prompts, code and model for a larger editor. This page must be rebuilt afterwards."""
         assert self._type is not None
         fields = self._type.Settings.model_fields.items()
         shown = [name for name, field in fields if box_for(field) in ("prompt", "code", "model")]
@@ -133,11 +133,11 @@ class BlockPage(SettingsPage):
             code.mark_line(line_in(self.fault_in(self._view.last_step_of(self._name))))
 
     def filled(self, editor: PromptEdit, step: StepRecord) -> str:
-        """The prompt as it now stands, with the values of the shown run."""
+        """Return the prompt as it stands, filled with the values of the shown run."""
         flow, record = self.document.flow, self._view.record
         assert record is not None
         inputs = flow.blocks[self._name].inputs | step.start.inputs
-        for offer in self._offers():  # for inputs that were wired after the run
+        for offer in self._offers():  # Inputs that were wired after the run take their source's last value.
             for wire in flow.wires("data"):
                 if wire[:3] == (offer.block, offer.output, self._name) and offer.sample:
                     inputs.setdefault(wire.input, offer.sample)

@@ -1,4 +1,4 @@
-"""The form for the selected state or transition."""
+"""Shows the form for the selected state or transition."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""A box for code, with indentation, colours and line numbers."""
+"""Provides a box for code, with indentation, colours and line numbers."""
 
 import keyword
 import re
@@ -32,8 +32,8 @@ _JAVASCRIPT_WORDS = """
 
 class _Language(NamedTuple):
     tokens: re.Pattern[str]
-    openers: tuple[str, ...]  # the line after one of these is indented
-    closers: tuple[str, ...] = ()  # one of these, first in its line, takes that back
+    openers: tuple[str, ...]  # The line after one of these is indented.
+    closers: tuple[str, ...] = ()  # One of these at the start of a line removes one level of indentation.
 
 
 def _tokens(comment: str, quotes: str, words: Sequence[str]) -> re.Pattern[str]:
@@ -77,7 +77,7 @@ class CodeEdit(GrowingEdit):
         self._place_numbers()
 
     def _place_numbers(self) -> None:
-        """An expression of one line needs none."""
+        """Make room for the line numbers. Code of one line gets none."""
         count = self.blockCount()
         width = self.fontMetrics().horizontalAdvance(str(count)) + 8 if count > 1 else 0
         self.setViewportMargins(width, 0, 0, 0)

@@ -1,4 +1,4 @@
-"""A form made from a pydantic model. It edits plain JSON, and says so on every keystroke."""
+"""Builds a form from a pydantic model. The form edits plain JSON, and reports every keystroke."""
 
 import json
 from collections.abc import Callable, Collection, Sequence
@@ -30,13 +30,13 @@ OnEdit = Callable[[Any], None]
 class FormContext:
     models: list[str] = field(default_factory=list)
     prompt_help: PromptHelp = field(default_factory=PromptHelp)
-    # Given a top-level prompt's title and box, it makes what stands in the form for both.
+    # This takes a top-level prompt's title and box, and returns the widget that the form shows in their place.
     around_prompt: Callable[[str, PromptEdit], QWidget] | None = None
-    # Told of a name in a list that has been retyped, just before the edit.
+    # This is called with the old and the new name when a name in a list is retyped, just before the edit.
     on_rename: Callable[[str, str], None] = lambda _old, _new: None
-    # What a box that names one of several things lists, by the field's source.
+    # These are the options of the boxes that choose among names, by the field's source.
     options: dict[str, list[str]] = field(default_factory=dict)
-    # The settings of a block type, by its name, for a form within the form.
+    # This returns the settings model of a block type by its name, for a nested form.
     settings_of: Callable[[str], type[BaseModel] | None] = lambda _: None
     around_code: Callable[[str, CodeEdit], QWidget] | None = None
 
@@ -61,7 +61,7 @@ class Form(QWidget):
         self._keep_defaults = nested
         layout = column(spacing=3)
         self.setLayout(layout)
-        # Room for what belongs right under the main setting.
+        # This layout holds what belongs right under the main setting.
         self.after_first = column(spacing=3)
         for name, info in ({name: model.model_fields[name] for name in first} | model.model_fields).items():
             if (only is not None and name not in only) or box_for(info) == "chart":
@@ -70,7 +70,7 @@ class Form(QWidget):
             value, edited = values.get(name, default), partial(self._edited, name, default=default)
             inner = self._inner_model(model, context) if box_for(info) == "settings" else None
             if inner and isinstance(value, dict):
-                # Its variables are that block's own inputs, and no wire leads to them.
+                # The nested block's variables are its own inputs, and no wire leads to them.
                 apart = FormContext(context.models, options=context.options, settings_of=context.settings_of)
                 box = Form(inner, value, apart, lambda values, _, edited=edited: edited(values), nested=True)
             else:
@@ -100,7 +100,7 @@ class Form(QWidget):
             layout.addLayout(self.after_first)
 
     def offer(self, name: str, options: list[str], value: str) -> None:
-        """For a box whose options come from another setting, which has changed."""
+        """Replace a box's options after a change of the setting that they come from."""
         if isinstance(box := self.boxes.get(name), QComboBox):
             with QSignalBlocker(box):
                 box.clear()
@@ -125,7 +125,7 @@ class Form(QWidget):
 
 
 class Cards(QWidget):
-    """A list of small forms."""
+    """Edits a list, with a small form for each item."""
 
     def __init__(self, model: type[BaseModel], items: list[Values], context: FormContext, on_edit: OnEdit) -> None:
         super().__init__()
@@ -155,7 +155,7 @@ class Cards(QWidget):
         is_retyped = inner and values.get("type") != self._items[index].get("type")
         self._items[index] = {key: value for key, value in values.items() if not (is_retyped and key in inner)}
         self._on_edit(list(self._items))
-        if is_retyped:  # the new type has another form
+        if is_retyped:  # The new type has a different form.
             self._rebuild()
 
     def _add(self) -> None:
@@ -196,7 +196,7 @@ def default_of(info: FieldInfo) -> Any:
 
 
 def loosely(text: str) -> Any:
-    """JSON if it is, and else the text. The model then says what is wrong with it."""
+    """Return the text parsed as JSON, or else unchanged, so that validation can say what is wrong with it."""
     with suppress(UserError):
         return parse_json(text, "")
     return text
@@ -263,10 +263,10 @@ def _box(info: FieldInfo, value: Any, context: FormContext, on_edit: OnEdit) -> 
     seen = [box.text]
 
     def changed() -> None:
-        if box.text != seen[0]:  # highlighting counts as a change too
+        if box.text != seen[0]:  # Qt reports highlighting as a change too.
             seen[0] = box.text
             on_edit(read(box.text))
-            if isinstance(box, PromptEdit):  # only now is it known which references have become wires
+            if isinstance(box, PromptEdit):  # Only the edit settles which references have become wires.
                 box.highlighter.rehighlight()
 
     box.textChanged.connect(changed)
@@ -289,7 +289,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _as_typed(value: Any) -> str:
-    """Text that `loosely` reads back as the same value."""
+    """Return a text that `loosely` reads back as the same value."""
     return (
         value
         if isinstance(value, str) and value.strip() and loosely(value) == value

@@ -1,4 +1,4 @@
-"""A block's data inputs: where each takes its value from, and its default."""
+"""Shows a block's data inputs, each with its sources and its default."""
 
 from collections.abc import Callable
 from functools import partial
@@ -36,7 +36,7 @@ class InputsPanel(QWidget):
         self._document, self._name = document, name
         self._offers, self._on_typed, self._on_fault = offers, on_typed, on_fault
         self._shown: object = None
-        # By input: the box for its value, and the button that chooses its first source.
+        # These hold, by input, the box for its value and the button that chooses its first source.
         self.boxes: dict[str, QWidget] = {}
         self.choosers: dict[str, QPushButton] = {}
         self._rows = column(spacing=3)

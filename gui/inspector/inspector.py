@@ -30,7 +30,7 @@ _TALLEST_REPLY = 130
 class Inspector(QWidget):
     open_wanted = Signal()
     room_wanted = Signal()
-    # With the name of one of the editor's commands.
+    # This signal carries the name of one of the editor's commands.
     command_wanted = Signal(str)
 
     def __init__(self, backend: Backend, canvas: Canvas, chart: ChartView, view: RunView) -> None:
@@ -67,7 +67,7 @@ class Inspector(QWidget):
         self.tabs.addTab(self.steps, "Step details")
         self.tabs.tabBarClicked.connect(lambda index: setattr(self, "_wants_details", index == 1))
         self.tabs.tabBarClicked.connect(self.room_wanted)
-        # Filled by the tab, with what can be done from the shown step.
+        # The tab fills this with the buttons that act on the shown step.
         self.footer = page(row(margin=4, spacing=4))
         self.fault.setContentsMargins(10, 0, 10, 0)
         layout = column(self.fault, self.tabs, self.footer, spacing=0)
@@ -97,7 +97,7 @@ class Inspector(QWidget):
             self.start_rename()
 
     def show_details(self) -> None:
-        """Of the newest step. A selected block shows its reply above its settings, and stays as it is."""
+        """Turn to the step's details, unless a block is selected: that shows its reply above its settings."""
         if self.block is None:
             self.tabs.setCurrentWidget(self.steps)
 
@@ -117,7 +117,7 @@ class Inspector(QWidget):
             return
         self.name.setModified(False)
         try:
-            if self.block and document.flow.blocks[old].title:  # programs may know it by its name, which stays
+            if self.block and document.flow.blocks[old].title:  # The name stays, as programs may rely on it.
                 document.apply(f"Retitle {old}", edits.set_title(document.flow, old, new[:MAX_TITLE_LENGTH]))
             elif self.block:
                 document.rename(old, new)

@@ -1,4 +1,4 @@
-"""A list such as a block's classes: the names as lines of text, and below them the rest of the one being typed."""
+"""Edits a list such as a block's classes: the names as lines of text, and below them the current one's details."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""A prompt as it is written, or as it was sent."""
+"""Shows a prompt as it is written, or as it was sent."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,7 @@ from .prompt_editor import PromptEdit
 
 
 def sent_text(step: StepRecord) -> str:
-    """Of its last model call: the final message first, since that is what a prompt's author looks for."""
+    """Return what the step's last model call sent. The final message comes first, as a prompt's author looks for it."""
     *earlier, last = step.calls[-1].call_json()["messages"] or [{"role": "user", "content": ""}]
     before = "\n\n".join(f"[{turn['role']}]\n{spoken(turn)}" for turn in earlier)
     return as_text(last["content"]) + (f"\n\n――― sent before it ―――\n\n{before}" if before else "")

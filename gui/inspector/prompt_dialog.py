@@ -1,4 +1,4 @@
-"""A block's prompts or code in a large window, beside what they give."""
+"""Edits a block's prompts or code in a large window, beside their result."""
 
 from collections.abc import Awaitable, Callable
 
@@ -20,7 +20,7 @@ _LINES = (18, 2000)
 
 
 class PromptDialog(QDialog):
-    """Edits reach the flow as they are typed. It is accepted if the user wants the run to go on from here."""
+    """Applies edits to the flow as they are typed. Accepting it asks for the run to go on from this block."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""A box for text that grows with it, and one for prompts that knows about {{variables}}."""
+"""Provides a text box that grows with its text, and one for prompts that knows about {{variables}}."""
 
 import re
 from collections.abc import Callable
@@ -30,9 +30,9 @@ _MATCHED = Qt.ItemDataRole.UserRole
 
 
 class Completion(NamedTuple):
-    # What goes between the braces.
+    # This goes between the braces.
     text: str
-    # Another spelling that finds it, and the value that it last had.
+    # `also` is another spelling that finds the variable, and `sample` is the value that it last had.
     also: str = ""
     sample: str = ""
 
@@ -40,7 +40,7 @@ class Completion(NamedTuple):
 @dataclass
 class PromptHelp:
     completions: Callable[[], list[Completion]] = list
-    # Between a prompt as it is saved, with plain variables, and as it is edited, with the sources of wired ones.
+    # These convert between a saved prompt, with plain variables, and an edited one, with the sources of wired ones.
     shown: Callable[[str], str] = str
     stored: Callable[[str], str] = str
     is_chip: Callable[[str], bool] = lambda _: False
@@ -52,7 +52,7 @@ class GrowingEdit(QPlainTextEdit):
         self._line_range = (min_lines, max_lines)
         self.setTabChangesFocus(True)
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
-        # It waits for the layout, which a new line changes.
+        # The timer waits for the layout, which a new line changes.
         self._following = QTimer(self, singleShot=True, interval=20)
         self._following.timeout.connect(self._follow_cursor)
         self._fit()
@@ -62,7 +62,7 @@ class GrowingEdit(QPlainTextEdit):
         self._following.start()
 
     def _follow_cursor(self) -> None:
-        """The box grows and does not scroll, so the page that it lies on must."""
+        """Scroll the surrounding page to the cursor, since the box grows instead of scrolling."""
         area = self.parentWidget()
         while area and not isinstance(area, QScrollArea):
             area = area.parentWidget()
@@ -95,7 +95,7 @@ class GrowingEdit(QPlainTextEdit):
 
 
 def leaves_undo_to_window(event: QEvent) -> bool:
-    """Typing is undone through the document, in order with every other edit, and not by the text box."""
+    """Return whether the event is an undo or redo key. The document undoes typing, in order with all other edits."""
     keys = QKeySequence.StandardKey
     if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
         return event.matches(keys.Undo) or event.matches(keys.Redo)
@@ -124,7 +124,7 @@ class PromptEdit(GrowingEdit):
             Qt.Key.Key_Tab,
             Qt.Key.Key_Escape,
         ):
-            event.ignore()  # the completer acts on these
+            event.ignore()  # The completer handles these keys.
             return
         super().keyPressEvent(event)
         opened = self._open_variable()
@@ -162,7 +162,7 @@ class PromptEdit(GrowingEdit):
 
 
 class _VariableHighlighter(QSyntaxHighlighter):
-    """A wired variable looks like its chip on the card."""
+    """Makes a wired variable look like its chip on the card."""
 
     def __init__(self, document: QTextDocument, prompt_help: PromptHelp) -> None:
         super().__init__(document)
@@ -187,7 +187,7 @@ class _VariableHighlighter(QSyntaxHighlighter):
 
 
 def qt_span(match: re.Match[str]) -> tuple[int, int]:
-    """Its start and length. Qt counts in UTF-16, where an emoji is two."""
+    """Return a match's start and length in UTF-16 units, as Qt counts them. An emoji takes two."""
     return _utf16_length(match.string[: match.start()]), _utf16_length(match[0])
 
 

@@ -1,4 +1,4 @@
-"""What a step answered, and which exit it took."""
+"""Shows what a step answered, and which exit it took."""
 
 from collections.abc import Callable
 
@@ -34,7 +34,7 @@ class ReplyPanel(QWidget):
         self._media.hide()
         self.reply = TextBlock(tallest=tallest)
         self.facts, self.warning = label(role="hint"), label(role="warning")
-        # The further outputs of a block that has a main one.
+        # This shows the other outputs of a block that has a main one.
         self.others = label(role="hint")
         self.printed = TextBlock(role="quiet", tallest=tallest)
         self._most_rows = 5 if tallest else 14
@@ -107,7 +107,7 @@ def _values_of(step: StepRecord, pins: Pins) -> Values:
 
 
 def _text_of(step: StepRecord, values: Values) -> tuple[str, bool]:
-    """And whether it is prose, which may be Markdown."""
+    """Return the text to show for a step, and whether it is prose, which may be Markdown."""
     if step.outcome.error:
         return step.outcome.error, False
     if len(values) == 1 and isinstance(value := next(iter(values.values())), str):

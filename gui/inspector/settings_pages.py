@@ -1,4 +1,4 @@
-"""What all forms share, and those for a note and the flow. A valid edit reaches the document at once."""
+"""Defines the base settings page, and those for a note and the flow. A valid edit reaches the document at once."""
 
 from collections.abc import Callable, Collection
 
@@ -21,16 +21,16 @@ class SettingsPage(QWidget):
         self.setObjectName("page")
         self.document = document
         self.form: Form | None = None
-        # Shown by the inspector above the scrolling form, so that it is never out of sight.
+        # The inspector shows the fault above the scrolling form, so that it is never out of sight.
         self.on_fault: Callable[[str], None] = lambda _: None
         self.body = column(margin=10, spacing=4)
         self.setLayout(self.body)
 
     def refresh(self) -> None:
-        """The document or the shown run has changed in a way that keeps this form."""
+        """Update the page after a change of the document or the shown run that keeps this form."""
 
     def validated(self, model: type[BaseModel], values: Values, only: Collection[str]) -> bool:
-        """Whether the named values are valid. If not, it says why, and the document keeps the last valid ones."""
+        """Return whether the named values are valid. If not, show why; the document keeps the last valid ones."""
         try:
             model.model_validate(values)
             faults = []

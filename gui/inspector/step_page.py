@@ -1,4 +1,4 @@
-"""One step in full: inputs, each prompt and reply, outputs and fired events."""
+"""Shows one step in full: its inputs, each prompt and reply, its outputs and its fired events."""
 
 from PySide6.QtWidgets import QWidget
 
@@ -22,12 +22,12 @@ _MAX_EFFECTS_SHOWN = 30
 
 
 def progress_of(step: StepRecord) -> tuple[object, ...]:
-    """Changes when the page must be built again. Streaming text is updated in place."""
+    """Return a key that changes when the page must be rebuilt. Streaming text is updated in place."""
     return id(step), step.end is None, tuple(effect.end is None for effect in step.effects.values())
 
 
 def media_of(step: StepRecord, record: RunRecord | None) -> list[Values]:
-    """What the step made comes first, and then what it was given."""
+    """Return the step's media files: first those that it made, and then those that it was given."""
     values: list[object] = [made_file(effect.end.result) for effect in step.effects.values() if effect.end]
     values += [*step.outcome.outputs.values(), *step.start.inputs.values()]
     for request in (effect.start.request for effect in step.effects.values()):
@@ -64,7 +64,7 @@ class StepPage(QWidget):
             self._body.addWidget(
                 label(f"and {len(effects) - _MAX_EFFECTS_SHOWN} more; `promptblocks show` has all", "hint")
             )
-        if step.end is None:  # below the reply that is coming in
+        if step.end is None:  # A running step's inputs go below the reply that is coming in.
             self._add_values("INPUTS", step.start.inputs, step.start.writers)
         self._add_values("PRINTED", {"text": outcome.printed} if outcome.printed else {})
         self._add_values("VARIABLES", {f"{c['change']} {c['name']}": c["value"] for c in outcome.variables or ()})

@@ -1,4 +1,4 @@
-"""The selected block's steps, one at a time, with what can be done from each."""
+"""Shows the selected block's steps, one at a time, with what can be done from each."""
 
 from bisect import bisect_left
 
@@ -12,7 +12,7 @@ from ..run_view import RunView
 from ..widgets.basics import button, column, icon_button, label, page, replace_page, row, scrolling
 from .step_page import StepPage, progress_of
 
-# A step gets its page once it has been the newest for this long. One for each could not be read, and is slow.
+# A step gets its page once it has been the newest for this long. A page for every step would be slow and unreadable.
 _FOLLOW_MILLISECONDS = 200
 
 
@@ -45,7 +45,7 @@ class StepsTab(QWidget):
 
     @property
     def step(self) -> StepRecord | None:
-        """The selected block's last step at the shown moment; with no block selected, that moment's step."""
+        """Return the selected block's last step at the shown moment or, with no block selected, that moment's step."""
         view, name = self._view, self._name
         # The steps of a child flow that is not open show on the block that ran it.
         if name is None or (view.cursor and view.step and view.shown_block(view.step.block) == name):

@@ -1,4 +1,4 @@
-"""Where the user was typing, so that they can go on after an undo has rebuilt the form."""
+"""Remembers where the user was typing, so that they can go on after an undo has rebuilt the form."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
 class Typing(NamedTuple):
     box: int
-    # Counted from the end, since what an undo takes away or brings back lies before the cursor.
+    # The cursor is counted from the end, since what an undo removes or restores lies before it.
     from_end: int
 
     @classmethod

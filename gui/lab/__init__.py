@@ -1,1 +1,1 @@
-"""The prompt lab: a dataset, its evaluation, and the generating and improving of prompts."""
+"""Shows the prompt lab, which edits a dataset, evaluates a flow on it, and generates and improves prompts."""

@@ -36,14 +36,14 @@ class _Found(NamedTuple):
 
 
 class _Sheet:
-    """Each case with its newest result, since one may have been run alone."""
+    """Pairs each case with its newest result, since a case may have been run alone."""
 
     given: Sequence[str] = ("Case", "Message")
 
     def __init__(self, listed: list[Case], cases: Cases) -> None:
         self._listed, self.count = listed, len(listed)
         reports = list(cases.reports())
-        # The totals are those of the run that covers most.
+        # The totals are those of the run that covers the most cases.
         self.whole, self.is_stale = max(reports, key=lambda each: len(each[0].models[0].cases), default=(None, False))
         if reports and cases.work.busy and len(reports[0][0].models) > 1:
             self.whole, self.is_stale = reports[0]
@@ -123,7 +123,7 @@ class CasesPage(ResultsPage):
         return lambda: self._host.backend.attempt(action)
 
     def _reconsider(self) -> None:
-        """The file is read again when it changes, and while it is at fault, when the flow does."""
+        """Read the cases file again if it has changed. While it has an error, also read it when the flow changes."""
         cases = self._cases
         source = (cases.files, cases.stamp, not self.fault.isHidden() and id(self._host.document.state.flow))
         if self.isVisible() and source != self._read_from:
@@ -140,7 +140,7 @@ class CasesPage(ResultsPage):
                 listed, notices = await backend.call(file.cases), file.notices
             except UserError as error:
                 fault = str(error)
-        if isValid(self):  # its tab may have been closed meanwhile
+        if isValid(self):  # The tab may have been closed meanwhile.
             self.results.show(None, only_wrong=False)
             self._listed, self._notices = listed, notices
             show_text(self.fault, fault)
@@ -191,7 +191,7 @@ class CasesPage(ResultsPage):
             each.setEnabled(place is not None and not self.work.busy)
 
     def _open(self, index: Index) -> None:
-        """A case that passed left no run, so it is played again, alone."""
+        """Open a case's run. A case that passed left no run, so it is played again, alone."""
         if (place := self.results.place(index)) is None:
             return
         name, found, model = self._listed[place[0]].name, self._sheet.found(*place), self._model_at(place[1])

@@ -1,4 +1,4 @@
-"""A dataset as a table that can be edited. Each edit is one undo step."""
+"""Presents a dataset as an editable table. Each edit is one undo step."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
@@ -20,7 +20,7 @@ NO_PARENT = QModelIndex()
 
 
 class CellStyle(NamedTuple):
-    """How a cell is drawn. The colours are named as in the theme."""
+    """Says how a cell is drawn. The colours are named as in the theme."""
 
     text: str
     colour: str = "text"
@@ -28,7 +28,7 @@ class CellStyle(NamedTuple):
 
 
 class DatasetModel(QAbstractTableModel):
-    """It ends in an empty row, which is where a new one is typed."""
+    """Presents the dataset's rows, followed by an empty row in which a new one is typed."""
 
     changed = Signal()
 
@@ -48,7 +48,7 @@ class DatasetModel(QAbstractTableModel):
         return replace(self.dataset, rows=rows, name=self.path.name if self.path else self.dataset.name)
 
     def load(self, dataset: Dataset, path: Path | None) -> None:
-        """Rows that have no file count as modified."""
+        """Replace the dataset and clear the undo history. Rows that have no file count as modified."""
         self.undo_stack.clear()
         self.path, self._saved = path, dataset if path else Dataset([])
         self.show(dataset)
@@ -64,7 +64,7 @@ class DatasetModel(QAbstractTableModel):
             self.dataset = dataset
             self.endResetModel()
         else:
-            if new > old:  # not a reset, so that the cursor stays where it is
+            if new > old:  # A reset would move the cursor.
                 self.beginInsertRows(NO_PARENT, old + 1, new)
             self.dataset = dataset
             if new > old:
@@ -73,7 +73,7 @@ class DatasetModel(QAbstractTableModel):
         self.changed.emit()
 
     def edit(self, text: str, change: Callable[[Dataset], object]) -> None:
-        """`change` gets a copy whose lists are its own. The rows in them are shared, and must be replaced."""
+        """Apply `change` to a copy as one undo step. The rows are shared, so it must replace and not mutate them."""
         edited = replace(self.dataset, columns=list(self.dataset.columns), rows=list(self.dataset.rows))
         change(edited)
         self.undo_stack.push(_Edit(self, text, self.dataset, edited))
@@ -93,7 +93,7 @@ class DatasetModel(QAbstractTableModel):
         self.edit("Delete rows", lambda dataset: setattr(dataset, "rows", kept))
 
     def name_column(self, old: str | None, new: str | None) -> None:
-        """With no old name it adds one, and with no new name it deletes one."""
+        """Rename a column. With no old name, add one; with no new name, delete one."""
         if new is not None and (not new or self.dataset.column(new) not in (None, old)):
             raise UserError(f"There is already a column '{new}'." if new else "A column needs a name.")
 

@@ -1,4 +1,4 @@
-"""The lab's table: opens a folder or a dataset, edits its rows, and runs the flow on them."""
+"""Shows the lab's table, which opens a folder or a dataset, edits its rows, and runs the flow on them."""
 
 import asyncio
 from pathlib import Path
@@ -39,7 +39,7 @@ class DatasetPage(QWidget):
         self._host = host
         fields = input_fields(host.document.state.flow, host.document.registry)
         self.model = TableModel(self, list(dict.fromkeys(["message", *(f.name for f in fields), "expected"])))
-        # The file as it was last read or written, if all of it is in the table.
+        # This is the file's stamp when it was last read or written, or None if the table holds only part of it.
         self._stamp: tuple[int, int] | None = None
         self.table, self.title = DatasetTable(self.model), label(role="hint")
         self.rows = TableRows(self, host, self.model)
@@ -93,7 +93,7 @@ class DatasetPage(QWidget):
             await self.open(path)
 
     async def _read_again(self, encoding: str) -> None:
-        self.encoding.show_encoding("")  # until the file is read so
+        self.encoding.show_encoding("")  # The choice shows only once the file has been read with it.
         if await self.may_discard() and (path := self.model.path or await pick_file(self, "Open a dataset", _KINDS)):
             await self.read(path, encoding)
 
@@ -115,7 +115,7 @@ class DatasetPage(QWidget):
         self.work.tell(" ".join(dataset.notices), "warning")
 
     async def save(self, *, anew: bool = False) -> bool:
-        """A file that holds more than the table does, or that has changed meanwhile, is not replaced unasked."""
+        """Save the dataset. Ask for a name if its file holds more than the table does, or has changed meanwhile."""
         self.table.finish_typing()
         path, shown, filled = self.model.path, self.model.dataset, self.model.filled
         if path and not anew and (self._stamp is None or self._stamp != file_stamp(path)):
@@ -228,7 +228,7 @@ class DatasetPage(QWidget):
             self.table.setFocus()
 
     def _show_cell(self, *_: object, opening: bool = False) -> None:
-        """A click opens the pane, unless it is on a cell of a sheet, where it begins an edit."""
+        """Show the current cell in the pane. A click opens the pane, except on a sheet's cell, which it edits."""
         current, model = self.table.currentIndex(), self.model
         index = model.result_index(current.row()) if model.results else None
         if opening and index is not None and (model.is_folder or current.column() >= len(model.dataset.columns)):
@@ -239,7 +239,7 @@ class DatasetPage(QWidget):
             self.pane.show_cell(index, model.result_column(current.column()))
 
     async def _read_doubts(self) -> None:
-        """Only the runs of the rows in sight are read."""
+        """Read the doubts of the rows in sight only, since each needs its run to be loaded."""
         results, top = self.model.results, max(0, self.table.rowAt(0))
         indexes = [at for row in range(top, top + 60) if (at := self.model.result_index(row)) is not None]
         if results and any(results.rows[at].run and results.rows[at].doubts is None for at in indexes):

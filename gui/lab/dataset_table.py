@@ -1,4 +1,4 @@
-"""The cells of a dataset, with the keys that a spreadsheet has."""
+"""Shows the cells of a dataset, and handles the keys that a spreadsheet has."""
 
 import csv
 import io
@@ -61,7 +61,7 @@ class DatasetTable(Grid):
         self._current = (rows[at.row()] if 0 <= at.row() < len(rows) else None, at.column())
 
     def _fit_columns(self) -> None:
-        """They share the width, and the row that was chosen stays so when others come."""
+        """Share the width among the columns, and keep the current row selected across a reset."""
         model, (row, column) = self._model, self._current
         count, status = model.columnCount(), len(model.dataset.columns)
         has_status = count > status
@@ -83,7 +83,7 @@ class _Cells(QStyledItemDelegate):
         self._model = model
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        """Qt's own painting asks the model seven questions a cell, which is too slow for scrolling."""
+        """Paint a cell directly. Qt's own painting queries the model seven times a cell, too slow for scrolling."""
         look, rect = self._model.look(index.row(), index.column()), option.rect
         if ground := "tint" if option.state & _SELECTED else look.ground:
             painter.fillRect(rect, getattr(theme.colours, ground))

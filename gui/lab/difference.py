@@ -1,4 +1,4 @@
-"""Two versions of a prompt as one text, with what went struck out and what came marked."""
+"""Shows two versions of a prompt as one text, with removed words struck out and added words marked."""
 
 import html
 

@@ -128,7 +128,7 @@ class EvaluatePage(ResultsPage):
         host.cases.changed.connect(self._reconsider)
         host.backend.settings_changed.connect(self._reconsider)
         self._work: Evaluation | None = None
-        # What the shown evaluation was made on, and what one would be made on now.
+        # `_basis` is what the shown evaluation was made on, and `_now` is what a new one would be made on.
         self._basis = self._now = Basis()
         self._earlier: list[Score] = []
         self._offer_choices()
@@ -158,7 +158,7 @@ class EvaluatePage(ResultsPage):
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
-            self._reconsider()  # the command line may have added a score
+            self._reconsider()  # The command line may have added a score.
         super().changeEvent(event)
 
     def _offer_choices(self) -> None:
@@ -167,7 +167,7 @@ class EvaluatePage(ResultsPage):
         offer(self.judge, ["", *self._host.backend.settings.model_names])
 
     def _choosing_blocks(self) -> dict[str, str]:
-        """By their titles."""
+        """Return the paths of the blocks that the event metric can score, by their titles."""
         state = self._host.document.state
         paths = choosing_blocks(state.flow, state.registry) if self.kind.currentText() == "event" else []
         return paths_by_words(state.flow, state.registry, paths)
@@ -256,7 +256,7 @@ class EvaluatePage(ResultsPage):
             return now, notebook.scores()
 
         self._now, self._earlier = await host.backend.call(read)
-        if isValid(self):  # its tab may have been closed meanwhile
+        if isValid(self):  # The tab may have been closed meanwhile.
             self._show_staleness()
 
     def _follow_flow(self) -> None:
@@ -287,7 +287,7 @@ class EvaluatePage(ResultsPage):
         )
 
     def _apply(self) -> None:
-        """As one step, which undo takes back."""
+        """Replace the flow with the selected variant, as one undo step."""
         document = self._host.document
         assert self._work is not None
         if "flow" in self._basis.changes(self._now):

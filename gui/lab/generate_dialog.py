@@ -69,7 +69,7 @@ class GenerateDialog(QDialog):
         show_text(self.fault, "")
         record = await backend.run(engine.run_recorded())
         backend.data_changed.emit()
-        if not shiboken6.isValid(self):  # closed meanwhile
+        if not shiboken6.isValid(self):  # The dialog may have been closed meanwhile.
             return
         self._engine, self._run, found = None, record.id, Generated.of(record)
         self.start.setText("Generate")

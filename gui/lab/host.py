@@ -1,4 +1,4 @@
-"""What the lab's pages need of the editor around them."""
+"""Defines what the lab's pages need from the editor around them."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
@@ -28,23 +28,23 @@ _STUB_ADVICE = "To score them without acting, give the block a stub among the de
 class Host:
     backend: Backend
     document: Document
-    # By the title of its tab.
+    # This returns the open flows by the titles of their tabs.
     open_flows: Callable[[], dict[str, Flow]]
     open_file: Callable[[FlowFile], object]
-    # With a run's id, and whether to leave the lab for the canvas.
+    # This takes a run's id, and whether to leave the lab for the canvas.
     show_run: Callable[[str, bool], object]
     user: Callable[[], str]
     cases: Cases
     notebook: Notebook
-    # With a case's result, and whether to leave the lab for the canvas.
+    # This takes a case's result, and whether to leave the lab for the canvas.
     show_case: Callable[[CaseResult, bool], object]
-    # On the canvas, with the number of the step to select.
+    # This shows a run on the canvas, and selects the step with the given number.
     show_step: Callable[[RunRecord, int | None], object]
-    # Says whether the flow was saved.
+    # This returns whether the flow was saved.
     save: Callable[[], Awaitable[bool]]
 
     async def row_options(self, parent: QWidget, answer: str, message_column: str | None = None) -> RowOptions:
-        """With the stubs and answers that the cases have by default. `answer` is for any other block that asks."""
+        """Return options with the cases' default stubs and answers. `answer` goes to any other block that asks."""
         backend, flow = self.backend, self.document.flow_to_run
 
         async def may_act(failure: Failure) -> bool:
@@ -57,13 +57,13 @@ class Host:
         )
 
     def row_setting(self, flow: Flow, answer: str) -> Setting:
-        """Call it on the engine's thread."""
+        """Return the cases' defaults, with `answer` for any other block that asks. Call it on the engine's thread."""
         setting = shared_setting(self.backend.workspace, flow, self.cases.files)
         return replace(setting, answers=setting.answers | ({ANY_NAME: [answer]} if answer else {}))
 
 
 class FlowChoice(QComboBox):
-    """A shipped flow, or a version of it that is open in a tab."""
+    """Chooses between a shipped flow and the versions of it that are open in tabs."""
 
     def __init__(self, host: Host, example: str, fits: Callable[[Flow], bool]) -> None:
         super().__init__()
@@ -84,7 +84,7 @@ class FlowChoice(QComboBox):
 
 
 def offer(box: QComboBox, options: list[str], chosen: str | None = None) -> None:
-    """The choice stays, if it is still among the options."""
+    """Replace a box's options, and keep its choice if that is still among them."""
     chosen = box.currentText() if chosen is None else chosen
     box.blockSignals(True)
     box.clear()

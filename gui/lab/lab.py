@@ -1,4 +1,4 @@
-"""The lab's pages, which take the canvas's place, and come back as they were left."""
+"""Holds the lab's pages, which take the canvas's place, and restores them as they were left."""
 
 import asyncio
 from pathlib import Path
@@ -28,12 +28,12 @@ class Lab(QTabWidget):
             page.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
             self.addTab(page, title)
         self.currentChanged.connect(self.dataset.table.finish_typing)
-        # A dataset that could not be read may be on a drive that is away, and is not forgotten for that.
+        # An unreadable dataset's path is still remembered, since its drive may only be disconnected.
         self._missing: Path | None = None
         self.restored = host.backend.spawn(self._restore())
 
     def remember(self) -> bool:
-        """Whether it will be found again."""
+        """Store the lab state, and return whether it can be restored later."""
         if not self.restored.done():
             return False
         model, desk = self.dataset.model, LabState(choices=self.evaluate.choices())

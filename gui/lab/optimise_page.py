@@ -32,7 +32,7 @@ class OptimisePage(QWidget):
         super().__init__()
         self._host, self._dataset, spawn = host, dataset, host.backend.spawn
         self._work: Optimisation | None = None
-        # The block whose rounds are shown, and their run.
+        # These are the path of the block whose rounds are shown, and the id of their run.
         self._path = self._run = ""
         self.block, self.source = choice_box("Block", width=8), choice_box("Questions", width=13)
         self.source.addItems([_DATASET, _RECORDED])
@@ -95,7 +95,7 @@ class OptimisePage(QWidget):
                 line.setPlaceholderText("as it is")
 
     def _paths(self) -> dict[str, str]:
-        """By their titles."""
+        """Return the paths of the blocks that ask a model, by their titles."""
         flow, registry = self._host.document.state.flow, self._host.document.registry
         return paths_by_words(flow, registry, model_blocks(flow, registry))
 

@@ -1,4 +1,4 @@
-"""What the cases and an evaluation are both shown as: totals, and each row beside each variant."""
+"""Shows the results of the cases or of an evaluation: the totals, and each row beside each variant."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -23,7 +23,7 @@ class CellVerdict(NamedTuple):
 
 
 class ScoredRows(Protocol):
-    # The headings of what a row is given, and of the variants.
+    # These are the headings of a row's inputs, and of the variants.
     given: Sequence[str]
     titles: Sequence[str]
     count: int
@@ -46,7 +46,7 @@ class ResultsModel(QAbstractTableModel):
             variants = range(len(sheet.titles))
             rows = [n for n in rows if any((v := sheet.verdict(n, at)) and v.right is False for at in variants)]
         rows = list(filter(wanted, rows)) if wanted else rows
-        if (rows, len(headings)) == (self._rows, len(self._headings)):  # no reset, so the selection stays
+        if (rows, len(headings)) == (self._rows, len(self._headings)):  # A reset would lose the selection.
             self._sheet, self._headings = sheet, headings
             if rows:
                 self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(headings) - 1)
@@ -57,7 +57,7 @@ class ResultsModel(QAbstractTableModel):
             self.endResetModel()
 
     def place(self, index: Index) -> tuple[int, int] | None:
-        """The row and the variant. The given columns stand for the first variant."""
+        """Return a cell's row and variant. The input columns count as the first variant."""
         if self._sheet is None or not index.isValid():
             return None
         return self._rows[index.row()], max(0, index.column() - len(self._sheet.given))
@@ -88,7 +88,7 @@ class ResultsModel(QAbstractTableModel):
 
 
 class ResultsPage(QWidget):
-    """A page lays these parts out among its own."""
+    """Creates the widgets that show results. A subclass lays them out among its own."""
 
     def __init__(self, noun: str, hint: str) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Each round's result as a dot, with the best so far as a line."""
+"""Plots each round's result as a dot, and the best so far as a line."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
@@ -67,7 +67,7 @@ class RoundsPlot(QWidget):
 
 
 def _share(record: Values) -> float | None:
-    """None for a round that has no figure."""
+    """Return the round's share of right answers or of comparisons won, or None if it has neither."""
     if record["right"] is not None:
         return record["right"] / record["asked"]
     votes = [vote["chosen"] == ["new", "new"] for vote in record["votes"]]

@@ -1,4 +1,4 @@
-"""The rounds of a search: a plot, a list, and the chosen one's difference, answers and votes."""
+"""Shows the rounds of a search as a plot and a list, with the chosen one's difference, answers and votes."""
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QColor
@@ -46,7 +46,7 @@ class RoundsView(QWidget):
         return self.rounds[at] if 0 <= at < len(self.rounds) else None
 
     def show_rounds(self, rounds: list[Values]) -> None:
-        """The choice follows the best, unless the user has moved it."""
+        """List the rounds. The selection follows the best round, unless the user has moved it."""
         at = self.table.currentIndex().row()
         follows = at in (-1, self._best) or at >= len(rounds)
         self.table.clear()

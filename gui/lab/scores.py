@@ -1,4 +1,4 @@
-"""A flow's earlier scores, and which of them still hold."""
+"""Lists a flow's earlier scores, and says which of them still hold."""
 
 from datetime import datetime
 

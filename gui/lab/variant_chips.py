@@ -1,4 +1,4 @@
-"""The row of what the flow is compared with. A click edits one, and its cross removes it."""
+"""Shows the variants that the flow is compared with as chips. A click edits one, and its cross removes it."""
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 

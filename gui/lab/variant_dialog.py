@@ -24,11 +24,11 @@ from .host import Host, choice_box, offer
 
 @dataclass(frozen=True)
 class VariantChoice:
-    """What the flow is compared with."""
+    """Describes one variant that the flow is compared with."""
 
-    # From the flow as it stands when the evaluation starts.
+    # This makes the variant from the flow as it stands when the evaluation starts.
     make: Callable[[Flow], Variant]
-    # Asks for it again, beginning with what it is now.
+    # This asks for the variant again, so that the user can change it.
     edit: Callable[[], Awaitable["VariantChoice | None"]]
 
 

@@ -1,4 +1,4 @@
-"""The button that starts and stops a page's work, with its progress and what came of it."""
+"""Shows the button that starts and stops a page's work, with the work's progress and outcome."""
 
 from collections.abc import Awaitable, Callable
 

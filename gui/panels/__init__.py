@@ -1,1 +1,1 @@
-"""The palette, the problem list and the memory."""
+"""Defines the panels for the palette, problems, memory, documents and devices."""

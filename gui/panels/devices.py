@@ -1,4 +1,4 @@
-"""What the MCP servers in use show of themselves, such as the state of their devices."""
+"""Shows the state that the MCP servers in use report, such as that of their devices."""
 
 from PySide6.QtWidgets import QTreeWidgetItem
 

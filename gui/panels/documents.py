@@ -1,4 +1,4 @@
-"""What a user's collections hold: to add, see and delete."""
+"""Lists, adds and deletes the documents in a user's collections."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -72,7 +72,7 @@ class DocumentsPanel(Panel):
 
     async def _index(self, collection: str, paths: Sequence[Path]) -> None:
         backend, user, encodings = self._backend, self._user, self.encoding.encodings
-        self.encoding.show_encoding("")  # the next files may be saved otherwise
+        self.encoding.show_encoding("")  # The next files may have another encoding.
         indexing = await backend.call(lambda: Indexing(backend.workspace, user, collection, paths, encodings))
         engines, warnings = indexing.engines(), list[str]()
 

@@ -1,4 +1,4 @@
-"""What a user has told: to see, correct, delete, export and import."""
+"""Lists, corrects, deletes, exports and imports the facts that a user has told."""
 
 from pathlib import Path
 
@@ -56,7 +56,7 @@ class MemoryPanel(Panel):
         user, search = self._user, self.search.text()
         facts = await self._backend.call(lambda: self._store.facts(user, search, _MAX_LISTED))
         if self.table.state() == QAbstractItemView.State.EditingState:
-            return  # a correction may have begun since the facts were asked for
+            return  # A correction may have begun since the facts were asked for.
         chosen = self._selected()
         self.outcome.hide()
         self.table.clear()

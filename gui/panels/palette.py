@@ -1,4 +1,4 @@
-"""The block types, to search and to drag onto the canvas."""
+"""Lists the block types, which the user can search and drag onto the canvas."""
 
 from collections.abc import Sequence
 
@@ -27,7 +27,7 @@ class _TypeList(TableWidget):
 class Palette(QWidget):
     chosen = Signal(str)
 
-    removal_wanted = Signal(str)  # of a library entry
+    removal_wanted = Signal(str)  # This signal carries the name of a library entry.
 
     def __init__(self) -> None:
         super().__init__()

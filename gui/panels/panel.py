@@ -1,4 +1,4 @@
-"""A panel that shows stored data."""
+"""Defines the base class of the panels that show stored data."""
 
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
@@ -7,7 +7,7 @@ from ..backend import Backend
 
 
 class Panel(QWidget):
-    """It loads when it comes into sight, and again at each change while it stays there."""
+    """Loads its data when it comes into sight, and again at each change while it is visible."""
 
     def __init__(self, backend: Backend) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The flow's problems, and what it needs of this machine. Both are kept up to date as it is edited."""
+"""Lists the flow's problems and unmet needs, and keeps both up to date as it is edited."""
 
 from collections.abc import Callable
 

@@ -1,1 +1,1 @@
-"""A change of the flow that comes from outside or from the assistant, shown until it is kept or reverted."""
+"""Shows a change of the flow, from another program or from the assistant, until it is kept or reverted."""

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class AssistantBar(QFrame):
-    # With the id of the assistant's run.
+    # This signal carries the id of the assistant's run.
     steps_wanted = Signal(str)
 
     def __init__(self, backend: Backend, document: Document, cases: Cases, proposals: Proposals) -> None:
@@ -42,14 +42,14 @@ class AssistantBar(QFrame):
         self.work.changed.connect(self._show_buttons)
 
     def start(self, task: str, assistant: Flow | None, save: Callable[[], Awaitable[bool]]) -> None:
-        """`save` is for a flow that has no file of its own yet, if its new cases are to be kept."""
+        """Start the assistant on a task. `save` is called if new cases are to be kept and the flow has no file."""
         self._assistance = None
         self.work.start(lambda: self._work_on(task, assistant, save))
         self.text.setText("The assistant is starting.")
         self.show()
 
     async def _work_on(self, task: str, assistant: Flow | None, save: Callable[[], Awaitable[bool]]) -> None:
-        from ...lab.workbench.assistant import Assistance, keep_cases  # not needed to start the editor
+        from ...lab.workbench.assistant import Assistance, keep_cases  # The editor starts faster without this import.
 
         backend, flow, files = self._backend, self._document.flow_to_save, self._cases.files
         work = self._assistance = await backend.call(

@@ -1,4 +1,4 @@
-"""A tab's proposals. The document stays as it is until one is kept, and keeping or reverting is one undo step."""
+"""Manages a tab's proposals. A proposal leaves the document as it is until kept or reverted, in one undo step."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -35,11 +35,11 @@ class Proposals(QObject):
         super().__init__(document)
         self._backend, self._document, self._cases, self._banner, self._pages = backend, document, cases, banner, pages
         self.view: ProposalView | None = None
-        # Makes the shown proposal anew, for the flow as it now stands.
+        # This rebuilds the shown proposal for the current flow.
         self._make: Callable[[], Proposal] | None = None
         self._made_for: Flow | None = None
         self._are_cases_written = True
-        # The cases as the user last knew them.
+        # These are the cases as the user last knew them.
         self._known_cases = CaseTexts.of("")
         self._cases_stamp: object = None
         self.is_from_outside = False
@@ -56,7 +56,7 @@ class Proposals(QObject):
             self._known_cases = CaseTexts.beside(self._cases.files)
 
     def take_outside(self, disk: FlowFile) -> None:
-        """`disk` is the flow's file as another program has left it."""
+        """Offer the change that another program has made. `disk` is the flow's file as that program left it."""
         document, files = self._document, self._cases.files
         assert document.file is not None
         base = document.file.flow
@@ -87,7 +87,7 @@ class Proposals(QObject):
         self.is_from_outside = True
 
     def look_at_cases(self) -> None:
-        """Cases that were only added need no look."""
+        """Tell the user of cases that another program has changed or deleted. Added cases need no review."""
         document, files = self._document, self._cases.files
         # Another program records a new case's replies some time after it has added the case.
         stamp = (self._cases.stamp, files and file_stamp(files.recording()))
@@ -176,7 +176,7 @@ class Proposals(QObject):
             view.deleteLater()
 
     def _joined(self, base: Flow, theirs: Flow) -> tuple[Flow, set[Unit]]:
-        """Positions that the editor made up are no work of the user's."""
+        """Merge `theirs` with the user's edits. Positions that the editor made up do not count as edits."""
         document = self._document
         flow, clashes = merged(base, document.flow_to_save, theirs)
         return document.placed(flow), clashes
@@ -203,7 +203,7 @@ class Proposals(QObject):
             self._document.apply_to_whole(text, self._document.placed(flow))
 
     def _settle(self, disk: FlowFile, flow: Flow, text: str, undone: Flow | None = None) -> None:
-        """Nothing is written, so what was not kept is in the file until the user saves."""
+        """Take `flow` into the document. Nothing is written, so what was not kept stays in the file until a save."""
         self.close()
         self.note_cases()
         self._document.take_from_disk(text, disk, flow, undone)

@@ -1,4 +1,4 @@
-"""A proposal in the words of the canvas. Every text of a flow or a model is escaped."""
+"""Describes a proposal in the words of the canvas. Every text from a flow or a model is escaped."""
 
 import html
 

@@ -29,7 +29,7 @@ class ProposalView(QWidget):
         self._backend = backend
         self._view: View = view
         self.proposal: Proposal | None = None
-        # What each line of the list stands for: a part of the flow, or a case by its name.
+        # Each line of the list stands for one of these: a part of the flow, or a case's name.
         self._parts: list[Unit | str] = []
         self.title, self.said = label(role="name"), label(role="hint")
         self.reach, self.errors, self.altered = label(role="warning"), label(role="error"), label(role="warning")
@@ -72,7 +72,7 @@ class ProposalView(QWidget):
         return self.proposal.without(self.unwanted)
 
     def offer(self, title: str, said: str, actions: Mapping[str, Callable[[], object]]) -> None:
-        """The first action is the main one."""
+        """Show the title and a button for each action. The first action is the main one."""
         self.title.setText(title)
         show_text(self.said, one_line(said, 400))
         clear(self._buttons)
@@ -82,7 +82,7 @@ class ProposalView(QWidget):
             )
 
     def show_proposal(self, proposal: Proposal, *, cases_are_written: bool) -> None:
-        """A part that was unticked stays so. Cases that are written already are only shown."""
+        """List a proposal's parts. An unticked part stays unticked, and cases already written get no tick box."""
         unticked = self.unwanted if self.proposal else set()
         self.proposal, self._parts = proposal, [*proposal.units, *proposal.added_cases, *proposal.altered_cases]
         self.list.blockSignals(True)

@@ -1,1 +1,1 @@
-"""The main window, its commands and its files."""
+"""Builds the main window's frame: its tabs, docks and status bar."""

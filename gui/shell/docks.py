@@ -1,4 +1,4 @@
-"""The panels around the canvas, and where they stand until the user moves them."""
+"""Holds the panels around the canvas, and lays them out until the user moves them."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDockWidget, QLabel, QMainWindow, QTabWidget, QToolButton, QWidget
@@ -6,13 +6,13 @@ from PySide6.QtWidgets import QDockWidget, QLabel, QMainWindow, QTabWidget, QToo
 from ..theme import icon
 from ..widgets.basics import column, icon_button, page, row
 
-# Saved arrangements of another version had other docks, and are not restored.
+# An arrangement saved under another version is not restored, since its docks differ.
 ARRANGEMENT_VERSION = 2
 # These open one at a time, above the steps.
 ON_DEMAND = ("Timeline", "Runs", "Memory", "Documents", "Devices", "Problems")
 _AREA = Qt.DockWidgetArea
 _SIDE_WIDTH, _PALETTE_WIDTH = 360, 200
-# The chat's share of the side while either panel is in use. The inspector leaves it only its box for typing.
+# This is the chat's share of the side while each panel is in use. The inspector leaves it only its message box.
 _CHAT_SHARES = {"Chat": 0.72, "Inspector": 0.0}
 
 
@@ -27,7 +27,7 @@ class Docks(dict[str, QDockWidget]):
             dock = self[name] = QDockWidget(name, window)
             dock.setObjectName(name)
             dock.setWidget(holder := page(column(panel)))
-            holder.setMaximumHeight(panel.maximumHeight())  # or the steps would keep the room of a closed panel
+            holder.setMaximumHeight(panel.maximumHeight())  # Otherwise the steps would keep a closed panel's room.
         self.switches = {name: self._switch(name) for name in ON_DEMAND}
         for name, header in headers.items():
             self._give_title_bar(self[name], header, list(self.switches.values()) if name == "Steps" else [])
@@ -47,7 +47,7 @@ class Docks(dict[str, QDockWidget]):
         window.resizeDocks([self["Inspector"], self["Chat"]], [280, 720], Qt.Orientation.Vertical)
 
     def give_room(self, name: str) -> None:
-        """To the inspector or the chat, while one stands above the other. A share that the user has dragged is kept."""
+        """Enlarge the inspector or the chat, if the two are stacked. A share that the user has dragged is kept."""
         pair = inspector, chat = self["Inspector"], self["Chat"]
         are_stacked = inspector.x() == chat.x() and inspector.y() != chat.y()
         if name == self._in_use or not are_stacked or any(dock.isHidden() or dock.isFloating() for dock in pair):
@@ -63,7 +63,7 @@ class Docks(dict[str, QDockWidget]):
     def note_share(self) -> None:
         chat = self["Chat"]
         height, whole = chat.height(), chat.height() + self["Inspector"].height()
-        # It is also pushed about by a change of the window's size, and by what the chat must have room for.
+        # Only a drag counts. The chat's height also changes with the window's size and with its own minimum size.
         if (
             self._in_use
             and whole == self._given[1]

@@ -1,4 +1,4 @@
-"""What the main window shows: tabs of flows in the middle, and docks around them."""
+"""Lays out the main window: tabs of flows in the middle, and docks around them."""
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QUndoGroup
@@ -61,7 +61,7 @@ class Frame(QMainWindow):
         ask_for_access(self, backend)
         self.docks = Docks(self, panels, dict(self._headers))
         for name in ("Runs", "Memory", "Documents", "Devices"):
-            # Qt counts a dock behind another tab as visible, and these load their lists when they are.
+            # These panels load their lists while visible, and Qt counts a dock behind another tab as visible.
             panels[name].hide()
             self.docks[name].visibilityChanged.connect(panels[name].setVisible)
         self.tabs.currentChanged.connect(self._show_tab)
@@ -193,5 +193,5 @@ class Frame(QMainWindow):
         self.docks.switches["Runs"].setText(f"Runs ({count:,} waiting)" if count else "Runs")
 
     def _show_failure(self, text: str) -> None:
-        if self.tabs.count():  # or a failure while starting would report its own report, for ever
+        if self.tabs.count():  # Without this check, a failure at start-up would fail to be reported, endlessly.
             self.tab.banner.fail(text)

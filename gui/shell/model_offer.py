@@ -1,4 +1,4 @@
-"""Before the first download, offers the ways to get a model. The window stays usable, and the run waits."""
+"""Offers the ways to get a model before the first download. The window stays usable, and the run waits."""
 
 import asyncio
 
@@ -16,7 +16,7 @@ class ModelOffer(QFrame):
     def __init__(self, backend: Backend) -> None:
         super().__init__()
         self._backend = backend
-        # One for each call that waits. Its result is whether to download.
+        # Each call that waits has a future here, whose result is whether to download.
         self._waiting: list[asyncio.Future[bool]] = []
         self._agreed: set[Shipped] = set()
         self.message = label()

@@ -1,4 +1,4 @@
-"""The status bar: which model answers, how far its download is, and the way to another."""
+"""Shows in the status bar which model answers, how far its download is, and a button to choose another."""
 
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
@@ -19,7 +19,7 @@ class ModelStatus(QStatusBar):
         self.setSizeGripEnabled(False)
         self.setContentsMargins(8, 0, 8, 2)
         self.model, self.stage = label(wrap=False), label(wrap=False)
-        self.model.setMinimumWidth(1)  # or a download's progress would push the window off a small screen
+        self.model.setMinimumWidth(1)  # Otherwise a download's progress would push the window off a small screen.
         self.switch = button("Models…", lambda: backend.spawn(self.open_settings()), "link")
         self.bar = QProgressBar(textVisible=False)
         self.bar.setFixedWidth(220)

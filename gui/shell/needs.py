@@ -1,4 +1,4 @@
-"""What a tab's flow needs and this machine lacks, with a way to supply each."""
+"""Finds the unmet needs of a tab's flow, and offers a way to supply each."""
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
@@ -52,7 +52,7 @@ class Needs(QObject):
         workspace, user = self._backend.workspace, self._runner.conversation.user
         needs, source = needs_of(self._document.state.flow, self._document.registry), str(self._document.source)
         unmet = await self._backend.call(lambda: unmet_needs(workspace, needs, user, source)) if needs else []
-        if unmet != self.unmet and isValid(self):  # its tab may have been closed meanwhile
+        if unmet != self.unmet and isValid(self):  # The tab may have been closed meanwhile.
             self.unmet = unmet
             self.changed.emit()
 

@@ -1,4 +1,4 @@
-"""Asks, on the engine's behalf, whether a flow may reach a host, and which folder it has."""
+"""Asks, on the engine's behalf, whether a flow may reach a host, and which folder it may use."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""What the editor remembers between starts: docks, theme, recent files, and each flow's breakpoints and pins."""
+"""Stores what the editor remembers between starts: docks, theme, recent files, and each flow's breakpoints and pins."""
 
 import json
 from dataclasses import asdict, replace
@@ -20,7 +20,7 @@ class Preferences(QSettings):
         super().__init__(str(home / "editor.ini"), QSettings.Format.IniFormat)
 
     def read(self, key: str, default: Any) -> Any:
-        """A damaged entry counts as absent: none is worth failing to start over."""
+        """Return a stored value, or `default` if it is absent or damaged. No entry is worth failing to start over."""
         try:
             value = json.loads(str(self.value(key, "")))
         except ValueError:

@@ -1,4 +1,4 @@
-"""One open flow with everything that belongs to it. The window shows its panels in the docks."""
+"""Holds one open flow with everything that belongs to it. The window shows its panels in the docks."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -44,7 +44,7 @@ from .needs import Needs
 if TYPE_CHECKING:
     from ..lab.lab import Lab
 
-# The blocks are looked through once the edits rest for this long.
+# The flow is warmed up and its needs are checked once the edits pause for this long.
 _WARM_UP_MILLISECONDS = 300
 
 
@@ -53,12 +53,12 @@ class FlowTab(QWidget):
     lab_moved = Signal()
     command_wanted = Signal(str)
     steps_wanted = Signal()
-    # With the name of the panel that the user has turned to.
+    # This signal carries the name of the panel that the user has turned to.
     room_wanted = Signal(str)
 
     def __init__(self, backend: Backend, flow: Flow, file: FlowFile | None, user: str | None) -> None:
         super().__init__()
-        # The file or example that it came from. Its breakpoints and pins are kept under this path.
+        # This is the file or example that the flow came from. Its breakpoints and pins are kept under this path.
         self.origin: Path | None = None
         self.backend = backend
         self.lab: Lab | None = None
@@ -83,7 +83,7 @@ class FlowTab(QWidget):
         self.timeline = Timeline(self.view)
         self.needs = Needs(self, backend, self.document, self.runner)
         self.problems = Problems(self.canvas, lambda need: backend.spawn(self.needs.supply(need)))
-        # What the last pause was, so that other items' steps which end meanwhile do not move the selection.
+        # The last pause is remembered, so that other items' steps that end meanwhile do not move the selection.
         self._pause: object = None
         self.cases, self.notebook = Cases(backend, self.document), Notebook()
         self.coverage, self.failure = CoverageLine(self.cases, self.canvas), FailureBar(self.cases, self.view)
@@ -150,7 +150,7 @@ class FlowTab(QWidget):
 
     @property
     def can_open(self) -> bool:
-        """Whether the selected block has blocks or states inside it."""
+        """Return whether the selected block has blocks or states inside it."""
         return self.inspector.block is not None and self.document.has_inside(self.inspector.block)
 
     @property
@@ -177,7 +177,7 @@ class FlowTab(QWidget):
         if watched is self.items:
             if event.type() == QEvent.Type.ShowToParent:
                 QTimer.singleShot(0, self.canvas, self.canvas.uncover)
-        # A click on the block that is selected already also turns to it.
+        # A click on the block that is already selected also enlarges the inspector.
         elif event.type() == QEvent.Type.MouseButtonRelease and self.inspector.key:
             self.room_wanted.emit("Inspector")
         return False
@@ -204,7 +204,7 @@ class FlowTab(QWidget):
         self.chat.show_recorded(record)
 
     async def open_case(self, result: CaseResult, *, on_canvas: bool = True) -> None:
-        """At the step that differs."""
+        """Open a case's run at the step that differs."""
         try:
             record = await self.backend.call(lambda: self.backend.workspace.journal.load(result.run))
         except NoSuchRunError:
@@ -240,7 +240,7 @@ class FlowTab(QWidget):
             await self.lab.stopped()
 
     def silence(self) -> None:
-        """A dying scene reports that its selection changed, and cases that are cut short report their end."""
+        """Block the signals that closing would send: a scene's change of selection, and the end of interrupted work."""
         for surface in (self.canvas, self.chart):
             surface.scene().blockSignals(True)
         self.cases.work.blockSignals(True)
@@ -291,7 +291,7 @@ class FlowTab(QWidget):
             self.inspector.edit_selected()
 
     def _open_plan(self, place: str) -> None:
-        """Unless the user is busy with a block, or is stepping over this one."""
+        """Open a plan that the run has built, unless the user is busy with a block or a chart, or is pausing."""
         is_watching = not self.canvas.selected and not self.document.chart and not self.runner.pausing
         if is_watching and self.document.place == place.rpartition("/")[0]:
             self.document.go_to(place)
@@ -333,7 +333,7 @@ class FlowTab(QWidget):
         self.room_wanted.emit("Inspector")
 
     def _go_to_block(self, place: str) -> None:
-        """An open chart stays open while the steps are its own."""
+        """Open the flow or body that holds a block. An open chart stays open while the steps are its own."""
         document = self.document
         if not document.chart or document.path_of(document.chart) != place:
             document.go_to(place.rpartition("/")[0])

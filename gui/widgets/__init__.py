@@ -1,1 +1,1 @@
-"""Small widgets that several panels use."""
+"""Provides small widgets that several panels use."""

@@ -1,4 +1,4 @@
-"""Dialogs as coroutines. `exec()` inside a coroutine would re-enter the event loop."""
+"""Runs dialogs as coroutines, since `exec()` inside a coroutine would re-enter the event loop."""
 
 import asyncio
 from collections.abc import Callable
@@ -12,19 +12,19 @@ from .basics import button, column, label, row
 
 
 async def accepted(dialog: QDialog) -> bool:
-    """The dialog is deleted once the caller next waits, so read its fields straight away."""
+    """Show a dialog and return whether it was accepted. Read its fields at once: it is deleted at the next await."""
     finished = asyncio.get_running_loop().create_future()
     dialog.finished.connect(lambda code: finished.done() or finished.set_result(code))
     dialog.open()
     try:
         return await finished == QDialog.DialogCode.Accepted
     finally:
-        dialog.hide()  # the caller may have been cancelled
+        dialog.hide()  # The caller may have been cancelled.
         dialog.deleteLater()
 
 
 async def choose(parent: QWidget, question: str, *options: str) -> str | None:
-    """The option that was clicked, or None for Cancel. The first is the default."""
+    """Return the option that was clicked, or None for Cancel. The first option is the default."""
     box = QMessageBox(parent)
     box.setWindowTitle("promptblocks")
     box.setTextFormat(Qt.TextFormat.PlainText)
@@ -81,7 +81,7 @@ async def pick_from(parent: QWidget, title: str, question: str, options: list[st
 
 
 async def ask_text(parent: QWidget, title: str, question: str, text: str, use: Callable[[str], object]) -> None:
-    """The dialog stays until `use` takes the text, and shows why if it does not."""
+    """Ask for a text and pass it to `use`. If that raises a `UserError`, the dialog stays open and shows it."""
     dialog, box, fault = QDialog(parent), QLineEdit(text), label(role="error")
 
     def submit() -> None:

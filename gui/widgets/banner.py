@@ -1,4 +1,4 @@
-"""A message below the canvas that does not interrupt, with things to do about it."""
+"""Shows a message below the canvas that does not interrupt, with buttons that act on it."""
 
 from collections.abc import Callable, Mapping
 

@@ -1,4 +1,4 @@
-"""Labels, buttons and layouts. Text from users and models is always shown as plain text."""
+"""Makes labels, buttons and layouts. Text from users and models is always shown as plain text."""
 
 import html
 from collections.abc import Callable
@@ -30,7 +30,7 @@ def label(text: str = "", role: str = "", *, wrap: bool = True) -> QLabel:
     made.setText(text)
     made.setProperty("role", role)
     if wrap:
-        made.setMinimumWidth(1)  # a long word must not widen its dock
+        made.setMinimumWidth(1)  # A long word must not widen its dock.
     return made
 
 
@@ -49,12 +49,12 @@ def set_role(widget: QWidget, role: str) -> None:
 
 
 def literal(text: str) -> str:
-    """For buttons, tabs and menus, where a lone & would mark a shortcut."""
+    """Escape a text for a button, tab or menu, where a lone & would mark a shortcut."""
     return text.replace("&", "&&")
 
 
 def tooltip(text: str) -> str:
-    """Tooltips guess whether they hold HTML, so they are given HTML."""
+    """Return the text as escaped HTML, since a tooltip would otherwise guess whether it holds HTML."""
     return f"<p style='white-space:pre-wrap'>{html.escape(text[:1500])}</p>" if text else ""
 
 
@@ -129,7 +129,7 @@ def paint_hint(surface: QWidget, text: str) -> None:
 
 
 class TableWidget(QTreeWidget):
-    """Rows under headings, with a hint while there are none."""
+    """Shows rows under headings, or a hint while there are none."""
 
     def __init__(self, headings: list[str], hint: str = "") -> None:
         super().__init__()

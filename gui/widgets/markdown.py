@@ -1,4 +1,4 @@
-"""Markdown as the HTML that Qt draws. Nothing in it is loaded or run: HTML stays text, and an image is its address."""
+"""Turns Markdown into HTML for Qt. Nothing in it is loaded or run: HTML stays text, and an image becomes a link."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ _MARKS = re.compile(r"[*`|]|\]\(|~~|(?<!\w)_|^ *(?:[-+>#]|\d+[.)] )", re.MULTILI
 
 
 def as_html(text: str, literals: Sequence[str] = ()) -> str | None:
-    """None for a text that has no mark-up. Wherever it has one of the `literals`, that is shown as it is."""
+    """Return the text as HTML, or None if it has no mark-up. Any of the `literals` in it is shown as it is."""
     return rendered(text, literals, _reader().render) if _MARKS.search(text) else None
 
 

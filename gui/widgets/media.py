@@ -69,7 +69,7 @@ class MediaView(QWidget):
         return QImage(picture.tobytes(), *picture.size, 3 * picture.width, QImage.Format.Format_RGB888).copy()
 
     async def _opened(self) -> None:
-        """In the system's own viewer, which goes by the ending of the name."""
+        """Open the file in the system's viewer, which is chosen by the file's suffix."""
         path = Path(tempfile.mkdtemp(prefix="promptblocks-")) / Path(self._file["name"]).name
         await self._write(path)
         if not QDesktopServices.openUrl(QUrl.fromLocalFile(path)):

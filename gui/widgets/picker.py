@@ -1,4 +1,4 @@
-"""A small search box that pops up at the cursor: for adding a block, finding one, or choosing a value."""
+"""Shows a small search box at the cursor, for adding a block, finding one, or choosing a value."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -28,15 +28,15 @@ class Option(NamedTuple):
     name: str
     about: str
     icon: QIcon
-    # What picking it gives, if not its name.
+    # Picking the option gives this key, or the name if the key is empty.
     key: str = ""
     group: str = ""
-    # What else people would call it, the likeliest first.
+    # These are other names that people would search for, the likeliest first.
     words: tuple[str, ...] = ()
 
 
 def matching(options: list[Option], search: str) -> list[Option]:
-    """Options that hold every word: first those called just that, and last those that only speak of it."""
+    """Return the options that hold every word: exact names first, and matches in the description last."""
     wanted = " ".join(search.casefold().split())
 
     def rank(option: Option) -> tuple[int, int] | None:
@@ -56,7 +56,7 @@ def matching(options: list[Option], search: str) -> list[Option]:
 
 
 class _TwoLines(QStyledItemDelegate):
-    """An option's name, and under it what it is."""
+    """Draws an option's name, with its description under it."""
 
     def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
         return QSize(100, 40 if index.data(_ABOUT) else 26)

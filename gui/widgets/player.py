@@ -1,4 +1,4 @@
-"""A recording's waveform, with a button that plays it. A click on the waveform plays from there."""
+"""Shows a recording's waveform, with a button that plays it. A click on the waveform plays from there."""
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
@@ -112,7 +112,7 @@ class Player(QWidget):
         self.button.setIcon(icon("play"))
 
     def _follow(self) -> None:
-        # Half a second past the end, since the device reads ahead of what is heard.
+        # Playback stops half a second past the end, since the device reads ahead of what is heard.
         if self.playback.position > len(self.playback.samples) + _RATE // 2:
             self._pause()
             self.playback.position = 0

@@ -1,4 +1,4 @@
-"""A value as what it is: a list of records as a table, and a record as a tree. Its raw text is a click away."""
+"""Shows a list of records as a table, and a record as a tree. A click shows the raw text instead."""
 
 import json
 from contextlib import suppress
@@ -82,7 +82,7 @@ class StructureView(QWidget):
         dialog.open()
 
     def _save(self, path: Path) -> None:
-        from ...lab.dataset.files import write_dataset  # not needed to start the editor
+        from ...lab.dataset.files import write_dataset  # The editor starts faster without these imports.
         from ...lab.dataset.table import Dataset
 
         try:

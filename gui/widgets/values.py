@@ -1,4 +1,4 @@
-"""Read-only text that grows to fit."""
+"""Shows read-only text in a box that grows to fit."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ class TextBlock(QTextEdit):
     def __init__(
         self, text: str = "", role: str = "value", *, markdown: bool = False, tallest: int | None = None
     ) -> None:
-        """Past `tallest` pixels it scrolls."""
+        """The box scrolls once its text is taller than `tallest` pixels."""
         super().__init__()
         self._tallest = tallest
         self._html: str | None = None
@@ -50,7 +50,7 @@ class TextBlock(QTextEdit):
             self._show()
 
     def loadResource(self, type: int, name: QUrl | str) -> None:
-        """Whatever a text names, nothing is read."""
+        """Load nothing, whatever resource a text names."""
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

@@ -1,1 +1,1 @@
-"""The server's side of the chat page."""
+"""Implements the server's side of the chat page."""

@@ -1,4 +1,4 @@
-"""What a visitor can do with their conversations. Every run is reached through its visitor, never by its id alone."""
+"""Manages visitors' conversations. Every run is reached through its visitor, never by its id alone."""
 
 import asyncio
 from collections.abc import Iterator, Sequence
@@ -52,7 +52,7 @@ class VisitorChats:
         turns = []
         for run in runs[-TURNS_A_PAGE:]:
             turns.append(self._own_turn(chat, run))
-            await asyncio.sleep(0)  # long runs must not hold up other visitors
+            await asyncio.sleep(0)  # Loading long runs must not hold up other visitors.
         return {"turns": turns, "has_earlier": len(runs) > TURNS_A_PAGE}
 
     def turn(self, chat: VisitorChat, run: str) -> Values:
@@ -73,7 +73,7 @@ class VisitorChats:
         typed: dict[str, str],
         files: Sequence[Upload],
     ) -> Values:
-        """`after` is the last run that the page has shown, so a message that is sent twice is taken once."""
+        """Start a turn. `after` is the last run that the page has shown, so a message sent twice is taken once."""
         with self._alone(chat):
             if after != self._last(chat):
                 raise RefusedError(409, _MOVED_ON)
@@ -84,7 +84,7 @@ class VisitorChats:
             return await self._follow(chat, self._service.start(conversation, message, self._inputs(typed), files))
 
     async def answer(self, chat: VisitorChat, run: str, at: int, answer: str, draft: str | None) -> Values:
-        """`at` is the run's length when its question was shown, so the answer cannot reach a later one."""
+        """Answer a question. `at` is the run's length when it was shown, so the answer cannot reach a later one."""
         with self._alone(chat):
             record = self._record(chat, run)
             if record.step_count != at or not (question := question_for_user(record)):
@@ -130,7 +130,7 @@ class VisitorChats:
         self._journal.delete(self._journal.conversations.traces(chat.user, chat.id))
 
     async def forget(self, user: str) -> None:
-        """Their conversations, facts and documents."""
+        """Delete a visitor's conversations, facts and documents."""
         for chat in [chat for chat in self._under_way if chat.user == user]:
             await self.stop(chat)
         workspace = self._service.workspace
@@ -141,7 +141,7 @@ class VisitorChats:
             workspace.documents.delete(user, collection, [s.name for s in sources if s.collection == collection])
 
     def _own_turn(self, chat: VisitorChat, run: str) -> Values:
-        """The caller has made sure that the run is this visitor's."""
+        """Return a run as a turn. The caller must have checked that the run is this visitor's."""
         if followed := self.followed(chat, run):
             return followed.to_json()
         return Transcript.of(self._journal.load(run), self.page).to_json()
@@ -158,7 +158,7 @@ class VisitorChats:
         return self._journal.load(run)
 
     def _inputs(self, typed: dict[str, str]) -> Values:
-        """A field that the flow no longer has is left out. An optional text that was left empty is an empty text."""
+        """Convert the typed fields to inputs. An unknown field is left out, and an empty optional text is kept."""
         values = {}
         for field in self._service.fields:
             if (text := typed.get(field.name, "")).strip():
@@ -182,7 +182,7 @@ class VisitorChats:
 
     @contextmanager
     def _alone(self, chat: VisitorChat) -> Iterator[None]:
-        """A conversation does one thing at a time."""
+        """Reserve a conversation, or refuse if it is busy, since it does one thing at a time."""
         if chat in self._changing or chat in self._under_way:
             raise RefusedError(409, "A reply is still being written. Wait for it, or stop it.")
         self._changing.add(chat)
@@ -193,7 +193,7 @@ class VisitorChats:
 
     @contextmanager
     def _refusing(self, plainly: str) -> Iterator[None]:
-        """Why a run cannot go on is told in terms of its blocks and their requests."""
+        """Replace an error with `plainly` on an open page, since it may name the run's blocks and their requests."""
         try:
             yield
         except UserError as error:

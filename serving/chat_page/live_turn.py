@@ -1,4 +1,4 @@
-"""A visitor's run under way. It outlives a reload or a moment's bad connection, but not a visitor who has left."""
+"""Follows a visitor's live run. The run outlives a reload or a brief disconnection, but stops if the visitor leaves."""
 
 import asyncio
 import time
@@ -21,7 +21,7 @@ class Followed:
     _all_watchers: ClassVar[int] = 0
 
     def __init__(self, live: LiveRun, page: PageOptions) -> None:
-        """Before the run's first event."""
+        """Create this before the run's first event."""
         self.live = live
         self._transcript = Transcript(live.record, page)
         self._watchers: set[asyncio.Event] = set()
@@ -30,7 +30,7 @@ class Followed:
         live.task.add_done_callback(self._close)
 
     async def caught_up(self) -> None:
-        """Until the run is in the journal, and a resumed one has gone through its past."""
+        """Wait until the run is in the journal, and a resumed run has replayed its recorded steps."""
         going = asyncio.ensure_future(self.live.engine.live.wait())
         try:
             await asyncio.wait([going, self.live.task], return_when=asyncio.FIRST_COMPLETED)
@@ -45,7 +45,7 @@ class Followed:
         return self._transcript.to_json(is_running=not self.live.task.done())
 
     async def frames(self, idle_seconds: float) -> AsyncIterator[Values | None]:
-        """The whole turn each time it has changed, so one who comes late has missed nothing. None after a silence."""
+        """Yield the whole turn at each change, so that a late watcher misses nothing. Yield None after a silence."""
         self._watchers.add(changed := asyncio.Event())
         Followed._all_watchers += 1
         self._deserted.cancel()

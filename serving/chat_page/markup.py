@@ -1,4 +1,4 @@
-"""Markdown as HTML that loads nothing and runs nothing: HTML stays text, and an image is a link."""
+"""Turns Markdown into HTML that loads nothing and runs nothing: HTML stays text, and an image becomes a link."""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from markdown_it.token import Token
 
 from ...common.literal_text import rendered
 
-# Reading a longer text would hold up every other caller.
+# Parsing a longer text would hold up every other caller.
 MAX_MARKDOWN_LENGTH = 50_000
 _LINKABLE = re.compile(r"https?://|mailto:", re.IGNORECASE)
 
@@ -21,7 +21,7 @@ def is_linkable(address: str) -> bool:
 
 
 def as_html(text: str, literals: Sequence[str] = ()) -> str:
-    """Wherever the text has one of the `literals`, that is shown as it is."""
+    """Return the text as HTML. Any of the `literals` in it is shown as it is."""
     return as_plain_html(text) if len(text) > MAX_MARKDOWN_LENGTH else rendered(text, literals, _READER.render)
 
 
@@ -30,7 +30,7 @@ def as_plain_html(text: str) -> str:
 
 
 class _Renderer(RendererHTML):
-    """Each method is the rule for the token of its name."""
+    """Renders each kind of token with the method of the same name."""
 
     def link_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         return _link(tokens[idx].attrs["href"])
@@ -56,7 +56,7 @@ class _Renderer(RendererHTML):
         return "</table></div>"
 
     def th_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
-        """The page's policy forbids a style attribute."""
+        """Give a cell's alignment as a class, since the page's content security policy forbids a style attribute."""
         side = str(tokens[idx].attrs.get("style", "")).removeprefix("text-align:")
         return f'<{tokens[idx].tag} class="{escape(side)}">'
 

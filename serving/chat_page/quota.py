@@ -21,7 +21,7 @@ class VisitorQuota:
         self._told: set[str] = set()
 
     def require(self, user: str, text: str) -> None:
-        """Refuse a message for which there is no room."""
+        """Refuse a message that would exceed a daily limit."""
         if refusal := self._refusal(user, Amounts(1, _estimate(text))):
             raise RefusedError(429, refusal, code="daily_limit")
 

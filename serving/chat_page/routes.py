@@ -1,4 +1,4 @@
-"""The routes under /chat/. They serve the page alone, and may change with it."""
+"""Defines the routes under /chat/. They serve the page alone, and may change with it."""
 
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -77,7 +77,7 @@ class ChatRoutes:
             except StorageError as error:
                 if not self._policy.open_page:
                     raise
-                logging.getLogger(__name__).error("%s", error)  # it names the operator's folders
+                logging.getLogger(__name__).error("%s", error)  # The error names the operator's folders.
                 raise RefusedError(503, "The chat is out of order. Please try again later.") from error
             response.headers.update({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"})
             return response

@@ -1,4 +1,4 @@
-"""What a run consulted, told by the shape of its effects' results, so that a plugin's count too."""
+"""Finds what a run consulted. It goes by the shape of the effects' results, so a plugin's effects count too."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -12,13 +12,13 @@ _EXCERPT_LENGTH = 600
 
 class Source(NamedTuple):
     name: str
-    # As HTML. Documents are read into Markdown.
+    # The excerpt is HTML, rendered from the Markdown that documents are read into.
     excerpt: str = ""
     url: str = ""
 
 
 def sources_in(effect: EffectRecord) -> Iterator[Source]:
-    """Passages, whole documents, the hits of a search, and a page that was read."""
+    """Yield the sources in an effect's result: passages, whole documents, search hits, or a page that was read."""
     match effect.end.result if effect.end and effect.end.error is None else None:
         case {"passages": [*passages]}:
             yield from (_passage(each) for each in passages if isinstance(each, dict) and "source" in each)

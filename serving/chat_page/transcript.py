@@ -1,4 +1,4 @@
-"""A run as its visitor sees it: what was said and asked, and none of its prompts or steps."""
+"""Presents a run as its visitor sees it: what was said and asked, and none of its prompts or steps."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection
@@ -28,22 +28,22 @@ _MAY_HAVE_ACTED = "What you asked for may have been carried out all the same. Pl
 
 @dataclass(frozen=True)
 class PageOptions:
-    """What decides how a run is shown."""
+    """Holds the options that decide how a run is shown."""
 
-    # Strangers see only what the flow chose to show. Otherwise the visitor has the owner's key.
+    # On an open page, strangers see only what the flow chose to show. Otherwise the visitor has the owner's key.
     is_open: bool
     file_kinds: Collection[str]
-    # Says whether a run was made by an earlier version of the flow.
+    # This returns whether a run was made by an earlier version of the flow.
     is_outdated: Callable[[RunRecord], bool]
 
 
 class Transcript:
-    """It is told a live run's events, or made from a recorded run, and gives the same for both."""
+    """Builds a turn from a live run's events or from a recorded run, with the same result for both."""
 
     def __init__(self, record: RunRecord, page: PageOptions) -> None:
         self.record, self._page = record, page
         self._parts: list[Values] = []
-        # What models are writing, by step, until it is said.
+        # This holds the text that models are writing, by step, until the flow says it.
         self._streaming: dict[int, list[str]] = defaultdict(list)
         self._asked: dict[int, Question] = {}
         self._child_flows: set[str] = set()
@@ -75,7 +75,7 @@ class Transcript:
         return not (has_reply or self.made_files or (self.record.end and self.record.end.results))
 
     def take(self, event: RunEvent) -> None:
-        """After the record has taken it."""
+        """Take an event that the record has already taken."""
         match event:
             case EffectChunk(to_user=True):
                 self._streaming[event.step].append(event.text)
@@ -147,7 +147,7 @@ class Transcript:
             self._sources += [source for source in islice(found, _MAX_SOURCES) if source not in self._sources]
 
     def _in_child_flow(self, path: str) -> bool:
-        """What is said there goes to the block that started it."""
+        """Return whether a path lies in a child flow, whose messages go to the block that started it."""
         return any(path[:index] in self._child_flows for index, letter in enumerate(path) if letter == "/")
 
     def _reply(self, text: str) -> Values:

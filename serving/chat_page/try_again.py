@@ -22,7 +22,7 @@ def second_try(record: RunRecord, *, is_outdated: bool, is_empty: bool) -> Secon
         return "anew"
     if record.status == "stopped":
         return "resume"
-    if reasons_for_user(record):  # it is theirs to mend, or to wait out
+    if reasons_for_user(record):  # The visitor must fix the cause, or wait for it to pass.
         return None
     place = (record.end and record.end.error and record.end.error.block) or ""
     failed = (step for step in steps if step.status == "failed" and step.block.startswith(place))

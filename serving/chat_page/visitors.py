@@ -1,4 +1,4 @@
-"""Who is at the page: whoever holds a random cookie. Only its hash is stored, as the name of a user."""
+"""Identifies a visitor by a random cookie. Only its hash is stored, as the name of a user."""
 
 import hashlib
 import re
@@ -14,18 +14,21 @@ _COOKIE = "promptblocks_visitor"
 # Browsers let no other host set a cookie of this name, not even a sibling domain. It needs HTTPS.
 _SECURE_COOKIE = f"__Host-{_COOKIE}"
 _TOKEN = re.compile(r"[0-9a-f]{64}")
-# The longest that browsers keep one. Each visit renews it.
+# Browsers keep a cookie no longer than this. Each visit renews it.
 _COOKIE_SECONDS = 400 * 86_400
 
 
 def require_own_page(request: Request) -> None:
-    """A form cannot set a header, and a script elsewhere may not send one together with the cookie."""
+    """Refuse a request that does not come from the chat page.
+
+    A form cannot set a header, and a script on another site may not send one together with the cookie.
+    """
     if PAGE_HEADER not in request.headers or request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
         raise RefusedError(403, "Only the chat page may call this route.")
 
 
 def welcome(request: Request, response: Response) -> Response:
-    """For a POST, whose Origin tells of HTTPS even behind a proxy."""
+    """Set or renew the visitor's cookie. The request must be a POST, whose Origin shows HTTPS even behind a proxy."""
     secure = request.headers.get("origin", "").startswith("https:")
     name = _SECURE_COOKIE if secure else _COOKIE
     token = request.cookies.get(name, "")
@@ -36,7 +39,7 @@ def welcome(request: Request, response: Response) -> Response:
 
 
 def visitor_of(request: Request, site: str) -> str:
-    """One browser is a different user to each `site`, so two flows on a host share no memory."""
+    """Return the visitor's user name. It differs for each `site`, so two flows on a host share no memory."""
     token = request.cookies.get(_SECURE_COOKIE) or request.cookies.get(_COOKIE, "")
     if not _TOKEN.fullmatch(token):
         raise RefusedError(400, "This chat needs its cookie. Allow cookies for this site, and reload the page.")

@@ -1,1 +1,1 @@
-"""A flow as a model, in OpenAI's two protocols."""
+"""Serves a flow as a model, in OpenAI's two protocols."""

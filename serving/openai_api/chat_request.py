@@ -1,4 +1,4 @@
-"""An OpenAI chat request, read as a message, its files and the turns before it."""
+"""Reads an OpenAI chat request as a message, its files and the turns before it."""
 
 import mimetypes
 import re
@@ -22,9 +22,9 @@ class ParsedChat(NamedTuple):
     turns: Turns
     message: str
     files: list[Upload]
-    # For each of the user's turns, the new one too, a digest of its files. It is empty where there are none.
+    # Each of the user's turns, the new one too, has a digest of its files here, which is empty if it has none.
     file_digests: list[str]
-    # A digest of what the flow is not given: system messages, and the names of speakers.
+    # This is a digest of what the flow is not given: system messages, and the names of speakers.
     context: str
 
 
@@ -42,7 +42,7 @@ class ChatMessage(BaseModel):
 
     @property
     def attachments(self) -> list[tuple[int, Part]]:
-        """Each with its number among the parts."""
+        """Return the images and files, each with its number among the message's parts."""
         parts = enumerate(self.content if isinstance(self.content, list) else [], 1)
         return [(number, part) for number, part in parts if part.type in ("image_url", "file")]
 
@@ -84,7 +84,7 @@ class ChatCompletion(ChatOptions):
 
 
 def read_messages(messages: Sequence[ChatMessage]) -> ParsedChat:
-    """Messages of one role that follow each other are joined, as a turn has one of each."""
+    """Split messages into turns and the new message. Consecutive messages of one role are joined into one."""
     spoken = [message for message in messages if message.role in ("user", "assistant")]
     if not spoken or spoken[-1].role != "user":
         raise UserError("The last of the messages must be the user's.")

@@ -1,4 +1,4 @@
-"""The flow as a model, in OpenAI's chat completions protocol."""
+"""Serves the flow as a model, in OpenAI's chat completions protocol."""
 
 import time
 from collections.abc import AsyncIterator

@@ -27,7 +27,7 @@ class Chats:
     async def reply(
         self, request: Request, options: ChatOptions, messages: Sequence[ChatMessage], after: Place | None = None
     ) -> ServedReply:
-        """The last message is the new one. Those before it are the history, or add to that of `after`."""
+        """Reply to the last message. Those before it are the history, or are added to the history of `after`."""
         spoken, caller = read_messages(messages), self._caller(request, options.named_user)
         if chore := chore_in(request.headers, messages):
             live = self.service.start_aside(chore.flow, chore.prompt, reporting=bool(options.stream))
@@ -77,7 +77,7 @@ class Chats:
         )
 
     async def _answer(self, record: RunRecord, asked: Place, spoken: ParsedChat, options: ChatOptions) -> ServedReply:
-        # Or an answer that is sent twice would also approve the run's next question.
+        # Without this check, an answer that is sent twice would also approve the run's next question.
         if answers_in(record) > asked.answers:
             raise RefusedError(409, f"That question of run {record.id} has been answered, and waits for no answer.")
         live = await self.service.answer(record.id, as_typed(spoken.message), reporting=bool(options.stream))

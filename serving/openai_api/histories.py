@@ -29,7 +29,7 @@ class EarlierReply(NamedTuple):
 
 
 class HistoryMatcher:
-    """What one request has sent. Where it fits two conversations that would go on differently, it is refused."""
+    """Matches a request's history to a reply, and refuses it if it fits two conversations that would differ."""
 
     def __init__(self, service: Service, user: str, chat: str, inputs: Values, spoken: ParsedChat) -> None:
         self._service, self._replies = service, service.workspace.journal.replies
@@ -57,7 +57,7 @@ class HistoryMatcher:
         return self._the_one(known) if known else None
 
     def note(self, reply: ServedReply) -> None:
-        """Call it when the reply has ended."""
+        """Record a reply that has ended, so that a later request's history can be matched to it."""
         record, spoken = reply.record, self._spoken
         if record.status in ("done", "waiting"):
             said = self._said([*spoken.turns, {"user": spoken.message, "assistant": reply.text}], spoken.file_digests)
@@ -75,7 +75,7 @@ class HistoryMatcher:
         for each in known:
             if each.state not in open_questions and self._still_open(each):
                 open_questions[each.state] = each
-        # Of several replies in one conversation, the later took the place of the earlier.
+        # Of several replies in one conversation, the latest replaces the earlier ones.
         finished = list({each.conversation: each for each in known if not each.asks}.values())
         if len(open_questions) > 1 or (open_questions and finished):
             self._replies.withdraw(each for each in known if each.asks)
@@ -98,9 +98,9 @@ class HistoryMatcher:
                 409, f"That question has been answered or withdrawn, so run {record.id} waits for no answer."
             )
         if found.asks and self._service.is_outdated(record):
-            # The caller is about to be told, and the question must not stand beside the one that they then get.
+            # The caller will be told that the flow changed. This question must not compete with their next one.
             self._replies.withdraw([found])
-        # A conversation's id is not handed to a caller who may not be its own.
+        # A conversation's id is not handed to a caller who may not own it.
         conversation = new_id() if len(finished) > 1 else record.start.request.conversation
         return EarlierReply(record, Place(found.run, found.answers), bool(found.asks), conversation)
 
@@ -110,16 +110,19 @@ class HistoryMatcher:
         return record is not None and answers_in(record) == known.answers and not is_taken
 
     def _record(self, known: KnownReply) -> RunRecord | None:
-        with suppress(RefusedError):  # it is another flow's
+        with suppress(RefusedError):  # The run is gone, or is another flow's.
             return self._service.recorded(known.run)
         return None
 
 
 def _sent_alike(known: list[KnownReply], said: ReplyDigests) -> list[KnownReply]:
-    """Some front ends leave earlier files out, or change the system message. So those count where they were sent."""
+    """Return the replies whose files and system messages best fit the request's.
+
+    Some front ends leave earlier files out, or change the system message, so those count only where they were sent.
+    """
 
     def has_these_files(each: KnownReply) -> bool:
-        # Counted from the end, as the history may have been cut short.
+        # The turns are paired from the end, as the history may have been cut short.
         pairs = zip(said.files.split(",")[::-1], each.files.split(",")[::-1], strict=False)
         return not each.context or all(sent in ("", kept) for sent, kept in pairs)
 

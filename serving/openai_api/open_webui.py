@@ -1,4 +1,4 @@
-"""What Open WebUI sends beside its users' messages: chores such as finding a title for a chat."""
+"""Handles what Open WebUI sends besides its users' messages: chores such as finding a title for a chat."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from ...flows.values.json_values import Values
 from ...nodes.asking import object_schema
 from .chat_request import ChatMessage
 
-# Sent only where the connection has this header with the value {{TASK}}. It is empty for a person's message.
+# Open WebUI sends this header only if its connection sets it to {{TASK}}. It is empty for a person's message.
 _TASK = "X-OpenWebUI-Task"
 
 _TEXT: Values = {"type": "string"}
@@ -24,11 +24,11 @@ _HEADING = "### Task:\n"
 
 
 class _Task(NamedTuple):
-    # How its default prompt opens, and words that the request has before it quotes the chat.
+    # The task's default prompt starts with `opening`, and the request has `mark` before it quotes the chat.
     opening: str | tuple[str, ...]
     mark: str
     max_tokens: int
-    # What Open WebUI reads from the reply, where that is JSON of a fixed shape.
+    # Open WebUI reads these fields from the reply, if that is JSON of a fixed shape.
     fields: Values | None = None
 
 
@@ -46,7 +46,7 @@ _TASKS = {
     "memory_review": _Task("Review the completed conversation turn", '{"operations":', 1000),
 }
 _OTHER_MAX_TOKENS = 2000
-# From here on, a prompt quotes the chat or a document, which may hold any mark.
+# After one of these, a prompt quotes the chat or a document, which may hold any task's mark.
 _QUOTED = re.compile("<chat_history>\n|<context>\n|### Messages Being Compacted:")
 _SAMPLE = re.compile(r'\{\s*"(queries|follow_ups)": \["[^\]]{1,200}\]\s*\}')
 
@@ -57,9 +57,9 @@ class Chore(NamedTuple):
 
 
 def chore_in(headers: Headers, messages: Sequence[ChatMessage]) -> Chore | None:
-    """None for a person's message."""
+    """Return the chore that a request asks for, or None for a person's message."""
     told = headers.get(_TASK)
-    # A version that does not know the placeholder sends it as it is.
+    # A version of Open WebUI that does not know the placeholder sends it unchanged.
     if not (task := _recognised(messages) if told in (None, "{{TASK}}") else told):
         return None
     prompt = _without_samples("\n\n".join(message.text for message in messages))
@@ -67,7 +67,7 @@ def chore_in(headers: Headers, messages: Sequence[ChatMessage]) -> Chore | None:
 
 
 def as_typed(message: str) -> str:
-    """Open WebUI puts passages from a chat's documents before the new message, and leaves them out of the history."""
+    """Return a message as typed. Open WebUI puts passages before a new message, but leaves them out of the history."""
     if not message.startswith(_HEADING) or "\n</context>\n" not in message:
         return message
     rest = message.rpartition("\n</context>\n")[2]
@@ -75,7 +75,7 @@ def as_typed(message: str) -> str:
 
 
 def _recognised(messages: Sequence[ChatMessage]) -> str | None:
-    """A chore has no history, though a system message may come before it."""
+    """Return the task that the messages look like. A chore has no history, though it may have a system message."""
     if any(message.role == "assistant" for message in messages):
         return None
     prompt, instructions = messages[-1].text, "\n".join(_QUOTED.split(each.text, 1)[0] for each in messages)
@@ -85,14 +85,14 @@ def _recognised(messages: Sequence[ChatMessage]) -> str | None:
 
 
 def _without_samples(prompt: str) -> str:
-    """A small model copies a sample of the list that is wanted, and Open WebUI would search for 'query1'."""
+    """Replace sample lists with a description. A small model copies them, and Open WebUI would search for 'query1'."""
     instructions = _QUOTED.split(prompt, 1)[0]
     return _SAMPLE.sub(r'an object whose field "\1" is a list of strings', instructions) + prompt[len(instructions) :]
 
 
 @cache
 def _flow_for(name: str | None) -> Flow:
-    """A small model keeps to the JSON that is asked for only if it is given the schema."""
+    """Return a chore's flow, with its JSON schema if it has one. A small model keeps to the shape only with that."""
     flow = json.loads(files("promptblocks.resources").joinpath("chore.json").read_text("utf-8"))
     settings, task = flow["blocks"]["ask"]["settings"], _TASKS.get(name or "")
     settings["max_tokens"] = task.max_tokens if task else _OTHER_MAX_TOKENS

@@ -1,4 +1,4 @@
-"""A request in OpenAI's Responses protocol, read as chat messages."""
+"""Reads a request in OpenAI's Responses protocol as chat messages."""
 
 from typing import Any, Literal
 

@@ -1,4 +1,4 @@
-"""The flow as a model, in OpenAI's Responses protocol."""
+"""Serves the flow as a model, in OpenAI's Responses protocol."""
 
 import itertools
 import re
@@ -134,7 +134,7 @@ async def _events(reply: ServedReply, begun: Values, pieces: AsyncIterator[list[
     text, record = "".join(sent), reply.record
     ended = begun | _outcome(record, reply.place, text)
     if fault := fault_of(record):
-        # OpenAI's clients raise only at an event that holds `error`, and would pass half a reply for a whole one.
+        # OpenAI's clients raise only at an event that holds `error`, and would take half a reply for a whole one.
         refusal = fault.to_json()
         yield event("response.failed", response=ended)
         yield event("error", code=refusal["error"]["code"], message=str(fault), param=None, **refusal)

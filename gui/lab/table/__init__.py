@@ -1,1 +1,1 @@
-"""The lab's table: rows with their results, the source beside a row, review, and keeping it running."""
+"""Shows the lab's rows with their results and sources, reviews them, and keeps the table running."""

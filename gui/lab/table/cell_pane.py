@@ -1,4 +1,4 @@
-"""Stands beside the table: the chosen cell, what can be done with it, and its row's source."""
+"""Shows beside the table the chosen cell, what can be done with it, and its row's source."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget

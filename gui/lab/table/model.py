@@ -1,4 +1,4 @@
-"""The dataset, with each row's status and results beside it. Typing into a result corrects it."""
+"""Presents the dataset with each row's status and results beside it. Typing into a result corrects it."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,14 +21,14 @@ _STATUS_WORDS = {"new": "", "waiting": "to review", "running": "running…"}
 
 
 class TableModel(DatasetModel):
-    # With a list of the row's index in the results, the column, and what was typed.
+    # This signal carries, for each cell, its row's index in the results, its column, and what was typed.
     corrected = Signal(list)
 
     def __init__(self, parent: QObject, columns: list[str]) -> None:
         super().__init__(parent, columns)
         self.results: Results | None = None
         self.is_folder = self.is_watched = False
-        # The results' columns as they are shown, their headings, and the index there of each row by its identity.
+        # These hold the shown result columns, their headings, and each row's index in the results by its `id`.
         self._shown: list[str] = []
         self.headings: dict[str, str] = {}
         self._indexes: dict[int, int] = {}
@@ -41,7 +41,7 @@ class TableModel(DatasetModel):
         super().load(dataset, path)
 
     def show_results(self, results: Results | None, *, with_its_rows: bool = False) -> None:
-        """`with_its_rows` is for results whose source was read anew."""
+        """Show the results. With `with_its_rows`, also take the rows of their source, which was read again."""
         rows, columns = (results.source.dataset.rows, results.columns) if results else ([], [])
         is_new, was_shown = results is not self.results, self.results is not None
         has_other_rows = with_its_rows and is_new and rows != self.dataset.rows

@@ -1,4 +1,4 @@
-"""The queue of rows that wait for a person: the document on one side, and the record as a form on the other."""
+"""Shows the rows that wait for a person one by one: the document on one side, and the record's form on the other."""
 
 from typing import Any
 
@@ -29,7 +29,7 @@ class ReviewPage(QWidget):
         self._backend, self._rows = backend, rows
         self.review: review.Review | None = None
         self._results: Results | None = None
-        # The runs that have been answered here, and have not ended yet.
+        # These runs have been answered here, and have not ended yet.
         self._underway: set[str] = set()
         self.title, self.fault, self.hint = label(role="name"), label(role="error"), label(_KEYS, "hint")
         self.source, self._holder = SourceView(backend, Qt.Orientation.Horizontal), scrolling()
@@ -53,12 +53,12 @@ class ReviewPage(QWidget):
         for written, action in keys.items():
             shortcut = QShortcut(self)
             shortcut.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
-            shortcut.setAutoRepeat(False)  # a key that is held down must not approve row after row
+            shortcut.setAutoRepeat(False)  # A key that is held down must not approve row after row.
             shortcut.setKeys(QKeySequence.listFromString(written))
             shortcut.activated.connect(action)
 
     def begin(self, index: int) -> None:
-        """At that row if it waits, and else at the next that does."""
+        """Begin the review at this row if it is waiting, or else at the next row that is."""
         self.fault.hide()
         self._backend.spawn(self._show_from(index, 1))
 
@@ -78,7 +78,7 @@ class ReviewPage(QWidget):
         for index in sorted(waiting, key=lambda at: by * (at - start) % len(results.rows)):
             try:
                 found = await self._backend.call(lambda index=index: review.review_of(results, index))
-            except UserError:  # it has been answered elsewhere
+            except UserError:  # The row has been answered elsewhere.
                 continue
             self._show(results, found, len(waiting))
             return
@@ -113,7 +113,7 @@ class ReviewPage(QWidget):
         return None if found.question.choices else QLineEdit(placeholderText="Your answer")
 
     def _focus(self, found: review.Review) -> None:
-        """On the first doubtful field, ready to be typed over."""
+        """Focus the first doubtful field, and select its text so that it can be typed over."""
         first: QWidget = self.box or self
         if isinstance(self.box, RecordForm) and self.box.boxes:
             doubted = {each.field for _, each in citations_in(found.record) if each.doubt}
@@ -139,7 +139,7 @@ class ReviewPage(QWidget):
             self._answer("no")
 
     def _answer(self, text: str) -> None:
-        """The next row comes at once, while this one's run goes on."""
+        """Answer the row's question, and show the next row at once while this one's run goes on."""
         found, results, draft = self.review, self._results, None
         if found is None or results is None:
             return

@@ -1,4 +1,4 @@
-"""Keeps the table's results in step with the flow and the rows, and does what is asked of them."""
+"""Keeps the table's results in step with the flow and the rows, and runs, corrects and exports them."""
 
 import asyncio
 from collections.abc import Sequence
@@ -31,11 +31,11 @@ _REST_MILLISECONDS = 300
 
 
 class TableRows(QObject):
-    # The results are others, or some of their rows have changed.
+    # The results have been replaced, or some of their rows have changed.
     changed = Signal()
-    # There is something new to remember.
+    # The user has made a choice that the lab state should remember.
     chosen = Signal()
-    # A person has changed a row: by an answer, or by a correction.
+    # A person has changed a row by an answer or a correction.
     answered = Signal()
 
     def __init__(self, page: QWidget, host: Host, model: TableModel) -> None:
@@ -64,7 +64,7 @@ class TableRows(QObject):
         return self._model.results
 
     def known_pins(self) -> list[str]:
-        """An edit of the flow may have taken some of them away."""
+        """Return the chosen output pins that still exist, since an edit of the flow may have removed some."""
         known = output_pins(self._host.backend.workspace, self._host.document.state.flow) if self.pins else []
         return [pin for pin in self.pins if pin in known]
 
@@ -87,7 +87,7 @@ class TableRows(QObject):
         self.changed.emit()
 
     async def read(self) -> Results | None:
-        """Return None if the rows were changed meanwhile."""
+        """Read, show and return the results. Return None if the rows were changed meanwhile."""
         host, model, workspace = self._host, self._model, self._host.backend.workspace
         async with self._reading:
             flow, shown, dataset = host.document.flow_for(workspace), model.dataset, model.filled
@@ -115,7 +115,7 @@ class TableRows(QObject):
         if not chosen:
             raise UserError("Select the rows to run first.")
         if results := await self._current():
-            # A folder has been read again, so its rows are told by their names.
+            # A folder has been read again, so its rows are new objects, and are matched by name.
             key = (lambda row: tuple(row.values())) if self._model.is_folder else id
             wanted = set(map(key, chosen))
             indexes = [at for at, row in enumerate(results.source.dataset.rows) if key(row) in wanted]

@@ -1,4 +1,4 @@
-"""A row's source: its pages as pictures, and the text that the flow read, with the extracted values marked."""
+"""Shows a row's source: its pages as pictures, and the text that the flow read, with the extracted values marked."""
 
 import asyncio
 from collections.abc import Sequence
@@ -65,7 +65,7 @@ class SourceView(QSplitter):
             self._loading = self._backend.spawn(self._load(results, index))
 
     def mark(self, field: str) -> None:
-        """Bring out the place of this field, or of all within it."""
+        """Highlight where this field, or every field within it, was taken from."""
         self._field, marks, text = field, [], self.text.toPlainText()
         for citation in self._citations[:_MOST_MARKS]:
             if citation.start is None or citation.end is None:
@@ -106,13 +106,14 @@ class SourceView(QSplitter):
             )
 
     def _show_text(self, text: str) -> None:
-        self.text.setPlainText(text.replace("\r\n", " \n"))  # Qt would count the two as one
+        # Qt would count the two characters as one, and shift the marks.
+        self.text.setPlainText(text.replace("\r\n", " \n"))
         self.mark(self._field)
 
     async def _show_page(self, number: int) -> None:
         if (file := self._file) is None or number < 1:
             return
-        with suppress(UserError):  # there is no such page, or the text says what is wrong with the file
+        with suppress(UserError):  # The page does not exist, or the text already says what is wrong with the file.
             content = await asyncio.to_thread(read_bytes, file.path, MAX_FILE_BYTES)
             image = QImage.fromData(await picture_of_page(file.name, content, number))
             if file is self._file:
@@ -124,7 +125,7 @@ class SourceView(QSplitter):
 
 
 class _Picture(QLabel):
-    """It is as wide as its room."""
+    """Scales its image to the available width."""
 
     clicked = Signal()
 
@@ -151,7 +152,7 @@ class _Picture(QLabel):
 
 
 def _cited_text(record: RunRecord) -> tuple[str, list[Citation]] | None:
-    """Return the first text that values were taken from, with the places of all that were."""
+    """Return the first text that values were taken from, with all the citations of that text."""
     cited = [(step.start.inputs.get(each.input, ""), each) for step, each in citations_in(record)]
     return (as_text(cited[0][0]), [each for text, each in cited if text == cited[0][0]]) if cited else None
 
@@ -165,5 +166,5 @@ async def _text_of(file: NamedFile) -> str:
 
 
 def _position(text: str, offset: int) -> int:
-    """Qt counts in units of UTF-16."""
+    """Convert a character offset to UTF-16 units, in which Qt counts."""
     return len(text[:offset].encode("utf-16-le", "surrogatepass")) // 2

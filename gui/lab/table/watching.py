@@ -1,4 +1,4 @@
-"""The switch that keeps the table running, with its settings and its last good check."""
+"""Shows the switch that keeps the table running, with its settings and its last good check."""
 
 import asyncio
 import time
