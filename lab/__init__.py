@@ -1,1 +1,1 @@
-"""Datasets, batches, evaluation, and the generating and improving of prompts."""
+"""Runs flows on datasets, evaluates them, and generates and improves their prompts."""

@@ -1,4 +1,4 @@
-"""What the prompt lab remembers of a flow on this machine: its dataset, the choices made, and earlier scores."""
+"""Keeps what the prompt lab knows of a flow on this machine: its dataset, the choices made, and earlier scores."""
 
 import time
 from collections.abc import Sequence
@@ -52,11 +52,11 @@ class LabState(BaseModel):
     """How the lab was left."""
 
     dataset: Path | None = None
-    # Of a dataset that has no file.
+    # These hold a dataset that has no file.
     columns: list[str] = []
     rows: list[Values] = []
     choices: dict[str, str] = {}
-    # The blocks' outputs that are columns of the table.
+    # These outputs of blocks are columns of the table.
     pins: list[str] = []
     unattended: Unattended = Unattended()
 
@@ -86,7 +86,7 @@ class Score(BaseModel):
 
 
 def dataset_digest(dataset: Dataset) -> str:
-    """The same for rows that were typed as for the file that they are saved in."""
+    """Return a digest that is the same for typed rows as for the file that they are saved in."""
     rows = ({name: as_text(value) for name, value in row.items() if not is_blank(value)} for row in dataset.rows)
     return digest(list(filter(None, rows)))
 
@@ -97,7 +97,7 @@ def metric_digest(metrics: "Sequence[Metric]", message_column: str | None, judge
 
 
 def basis_of(work: "Evaluation", message_column: str | None, judge_model: str) -> Basis:
-    """The flow is the first variant, which the others are compared with."""
+    """Return what an evaluation's scores hold for. Its flow is the first variant, the baseline for the others."""
     return Basis(
         flow=behaviour_digest(work.columns[0].variant.flow),
         dataset=dataset_digest(work.dataset),
@@ -120,7 +120,7 @@ class Notebook:
         return LabState()
 
     def leave(self, desk: LabState) -> bool:
-        """Whether it will be found again."""
+        """Save the lab state, and return whether that worked."""
         with suppress(OSError, UserError, ValueError):
             if self._folder:
                 self._folder.mkdir(parents=True, exist_ok=True)
@@ -129,7 +129,7 @@ class Notebook:
         return False
 
     def scores(self) -> list[Score]:
-        """Newest first. A damaged line is left out."""
+        """Return the scores, newest first. A damaged line is left out."""
         found = []
         for line in self._read(_SCORES).splitlines()[-MAX_SCORES:]:
             with suppress(ValidationError):
@@ -137,7 +137,7 @@ class Notebook:
         return sorted([*found, *self._unwritten], key=lambda score: -score.at)
 
     def note(self, work: "Evaluation", basis: Basis) -> None:
-        """A part of the rows gives no score."""
+        """Add each variant's score, unless the evaluation covered only a part of the rows."""
         if work.done < work.total:
             return
         now, first = time.time(), work.columns[0].variant
@@ -158,7 +158,7 @@ class Notebook:
         )
 
     def move_to(self, folder: Path) -> None:
-        """As the flow is saved under another name. What the old name has stays with it too."""
+        """Copy the notebook to the folder of a flow that is saved under another name. The old folder keeps its own."""
         desk, scores = self.desk(), self.scores()
         self._folder, self._unwritten = folder, []
         if desk != LabState():
@@ -168,7 +168,7 @@ class Notebook:
             self._add(sorted(added, key=lambda score: score.at))
 
     def _add(self, scores: list[Score]) -> None:
-        """By appending, since the editor and a command may both be at work."""
+        """Append the scores to the file, since the editor and a command may both be writing it."""
         with suppress(OSError, ValueError):
             if self._folder:
                 self._folder.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""The built-in blocks. They register through the same entry point as a plugin's."""
+"""Lists the built-in blocks. They register through the same entry point as a plugin's."""
 
 from ..flows.blocks.composite import Inputs, Outputs
 from .agent.agent import Agent

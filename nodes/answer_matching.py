@@ -1,4 +1,4 @@
-"""Whether an answer is the expected one."""
+"""Decides whether an answer is the expected one."""
 
 import re
 import unicodedata
@@ -18,15 +18,15 @@ if TYPE_CHECKING:
 
 TextMetric = Literal["label", "exact", "contains", "regex"]
 _PATTERN_SECONDS = 1
-# With a zero in front it is a code, such as 007, and no number.
+# Digits with a zero in front, such as 007, are a code and not a number.
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
-# It stands before a label, in the same clause.
+# A denial stands before a label, in the same clause.
 _DENIAL = r"(?:\b(?:not|no|non|never|neither|nor)\b|n['’]t\b|不|非)[^.,;:!?。，；！？]{0,30}"
 _TAGGED = re.compile(r"<answer>((?:(?!<answer>).)*?)</answer>", re.DOTALL | re.IGNORECASE)
 
 
 def is_right(metric: TextMetric, answer: str, expected: str, labels: Collection[str] = ()) -> bool:
-    """`labels` are all the answers that any question expects."""
+    """Return whether the answer is right by the metric. `labels` are all the answers that any question expects."""
     if metric == "contains":
         return bool(re.search(_with_whole_numbers(plain(expected)), _spaced(answer)))
     if metric == "regex":
@@ -38,7 +38,7 @@ def is_right(metric: TextMetric, answer: str, expected: str, labels: Collection[
 
 
 def has_text(answer: str, text: str) -> bool:
-    """Also as a part of a longer number."""
+    """Return whether the answer holds the text, even as a part of a longer number."""
     return plain(text) in _spaced(answer)
 
 
@@ -54,13 +54,13 @@ def _spaced(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """Without letter case, spacing, quotes or bold marks around it, and a final full stop."""
+    """Return the text with case and spacing normalised, and without surrounding quotes, bold marks or a full stop."""
     spaced = _spaced(text)
     return spaced.lstrip("\"'`* ").rstrip("\"'`*.。! ") or spaced
 
 
 def is_same(answer: Any, expected: Any) -> bool:
-    """Numbers are compared as numbers. Of an expected JSON object, each field must be the same."""
+    """Return whether two values match. Numbers compare as numbers, and an object must have each expected field."""
     if isinstance(wanted := _structure(expected), dict | list):
         given = _structure(answer, inside=True)
         if isinstance(wanted, list):
@@ -73,12 +73,12 @@ def is_same(answer: Any, expected: Any) -> bool:
 
 
 def label_in(answer: str, labels: Collection[str]) -> str:
-    """The one label that an answer names. If it names none or several, or denies one, the answer itself."""
+    """Return the one label that an answer names, or the answer itself if it names none or several, or denies one."""
     answer = [answer, *_TAGGED.findall(answer)][-1]
     text = plain(answer)
     named = [label for label in labels if plain(label) in text]
     found = {}
-    # "not spam" does not also name "spam".
+    # Longer labels go first, so that "not spam" does not also name "spam".
     for label in sorted(named, key=len, reverse=True):
         word = rf"(?<![a-z0-9_])(?<!\d[.,]){re.escape(plain(label))}(?![a-z0-9_]|[.,]\d)"
         if re.search(_DENIAL + word, text):
@@ -90,13 +90,13 @@ def label_in(answer: str, labels: Collection[str]) -> str:
 
 @lru_cache(maxsize=1000)
 def pattern_of(text: str) -> "regex.Pattern[str]":
-    import regex  # unlike re, it can be given a time limit
+    import regex  # Unlike re, it can be given a time limit.
 
     try:
         pattern = regex.compile(text)
     except (regex.error, RecursionError) as error:
         raise UserError(f"'{one_line(text, 40)}' is not a regular expression: {error}.") from None
-    # Unless it is tied to the ends or denies something, what matches nothing matches everywhere.
+    # A pattern that matches the empty text matches every text, unless it has an anchor or a negative lookaround.
     if not re.search(r"\(\?<?!|(?<![\\\[])[$^]|\\[AZzB]", text) and pattern.search("", timeout=_PATTERN_SECONDS):
         raise UserError(f"The pattern '{one_line(text, 40)}' matches any text, so it would check nothing.")
     return pattern

@@ -1,4 +1,4 @@
-"""Model calls as recorded effects, for any block that asks a model."""
+"""Makes model calls as recorded effects, for any block that asks a model."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -56,7 +56,7 @@ async def ask(
     room_to_think: bool = False,
     on_reply: OnReply | None = None,
 ) -> Any:
-    """A model's answer as text; or, with a `schema`, as a JSON value that fits it.
+    """Return a model's answer as text or, with a `schema`, as a JSON value that fits it.
 
     A text is sent after the environment, as Basic sends it. Messages are sent as they are. `images` are attached
     files, and go with the user's last message. `synonyms` are other words for the options of a schema that is one
@@ -115,7 +115,7 @@ async def call_model(
         effect.tokens_in, effect.tokens_out, effect.cost = reply.tokens_in, reply.tokens_out, reply.cost
         return vars(reply) | {"notices": reply.notices + notices}
 
-    # The alias is recorded, not what it meant here, so the run replays under anyone's settings.
+    # The alias is recorded, and not the model that it stands for, so the run replays under anyone's settings.
     recorded = {"model": model, **request.recorded()} | ({"images": list(images)} if images else {})
     reply = Reply(**await step.effect(MODEL_CALL, recorded, perform, streams=not request.schema, repeatable=True))
     if needs_images and NO_IMAGES in reply.notices:
@@ -133,7 +133,7 @@ async def call_model(
 
 
 async def with_history_that_fits(step: Step, turns: int, attempt: Callable[[int], Awaitable[ResultT]]) -> ResultT:
-    """`attempt` sends that many of the newest turns. While they are too long for the model, it is given fewer."""
+    """Call `attempt` with the number of recent turns to send, and with fewer each time the request is too long."""
     kept = turns
     while True:
         try:

@@ -66,7 +66,7 @@ async def sort(
     categories: Sequence[Category],
     fallback: str,
 ) -> str:
-    """The name of a class. Where the model gives none, the fallback, with a warning."""
+    """Return the name of the text's class. If the model names none, warn and return the fallback."""
     if not text.strip():
         step.warn(f"The message is empty, so it counts as '{fallback}'.")
         return fallback
@@ -91,9 +91,10 @@ async def sort(
 
 
 def _mixed_examples(categories: Sequence[Category]) -> list[tuple[str, str]]:
-    """A small model continues any pattern that it finds in the labels, be it a run, a rotation or a round.
+    """Return the examples with their labels, shuffled.
 
-    The order is the same every time, so that an endpoint can reuse the prompt and a run can be replayed.
+    A small model continues any pattern that it finds in the labels, be it a run, a rotation or a round. The order is
+    the same every time, so that an endpoint can reuse the prompt and a run can be replayed.
     """
     order = Random(2)
     pairs = [(example, category.label) for category in categories for example in category.examples]

@@ -16,7 +16,7 @@ PASSED_ON = DataPin(OUT_MESSAGE, passes=IN_MESSAGE)
 
 
 def variable_pins(*templates: str, message: bool = False) -> tuple[DataPin, ...]:
-    """A data input for each variable. With `message`, InMessage comes first and is always there."""
+    """Return a data input for each variable. With `message`, InMessage comes first and is always there."""
     names = variables(*templates)
     pins = [DataPin(IN_MESSAGE, needed=IN_MESSAGE in names)] if message else []
     return (*pins, *(DataPin(name, needed=True) for name in names if not (message and name == IN_MESSAGE)))
@@ -28,7 +28,7 @@ def template_reading(pins: Pins) -> str:
 
 
 def filled(template: str, step: Step, instead: Values | None = None, *, turns: int | None = None) -> str:
-    """With `turns`, {{#histories#}} is only that many of the newest."""
+    """Return the template, filled from the step. With `turns`, {{#histories#}} holds only that many of the newest."""
     inputs, request = step.inputs | (instead or {}), step.request
     if turns is not None:
         request = replace(request, history=newest(request.history, turns))
@@ -83,8 +83,8 @@ def environment_text(environment: Values) -> str:
         return "\n".join(lines)
     told = sorted(facts, key=lambda fact: (fact["told_at"], fact["id"]))
     listing = ["What the user has told you, oldest first:", *map(fact_line, told)]
-    # The time of day comes last, so that a model's cache serves the facts. Runs whose facts have no weekday were
-    # recorded with it first, and must replay.
+    # The time of day comes last, so that a model's cache serves the facts. A run whose facts have no weekday has the
+    # time first in its recorded prompts, and must replay.
     return "\n".join([*listing, "", *lines] if "weekday" in told[0] else [*lines, *listing])
 
 

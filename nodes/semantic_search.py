@@ -1,4 +1,4 @@
-"""Searching by meaning, for the blocks that can do without it."""
+"""Embeds a query for the blocks that can fall back on searching by words."""
 
 from ..flows.blocks.step import Step
 from ..services.models.chat import ModelError
@@ -12,7 +12,10 @@ _EMBEDDED_A_SEARCH = 1000
 async def query_embedding(
     step: Step, search: Search, owner: str, *texts: str
 ) -> tuple[QueryEmbedding | None, list[str]]:
-    """With notices for the user. Call it inside an effect, and record those with its result."""
+    """Return the query's embedding, or None, and notices for the user.
+
+    Call it inside an effect, and record the notices with the effect's result.
+    """
     try:
         if not all(text.strip() for text in texts) or not (embedder := await step.service(Embeddings).embedder()):
             return None, []

@@ -1,4 +1,4 @@
-"""How a value that is not text is written into a text."""
+"""Writes a value that is not text into a text."""
 
 import json
 from typing import Annotated, Any, Literal
@@ -20,7 +20,7 @@ ValueStyle = Annotated[
 
 
 def files_in(value: Any) -> list[Values]:
-    """If it is a file, or a list of nothing else."""
+    """Return the files of a value that is a file or a list of only files, and otherwise an empty list."""
     items = value if isinstance(value, list) else [value]
     return items if all(map(is_file, items)) else []
 
@@ -42,7 +42,7 @@ def written(value: Any, style: Style) -> str:
 
 
 def all_written(inputs: Values, style: Style) -> Values:
-    """What stands in for a step's inputs when its templates are filled."""
+    """Return the texts that stand in for a step's inputs when its templates are filled."""
     if style == "json":
         return {}
     texts = {name: written(value, style) for name, value in inputs.items()}

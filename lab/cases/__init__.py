@@ -1,1 +1,1 @@
-"""The cases that lie beside a flow: reading them, running them on recorded replies, and what came of it."""
+"""Reads the cases that lie beside a flow, runs them on recorded replies, and reports the results."""

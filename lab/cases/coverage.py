@@ -1,4 +1,4 @@
-"""Which blocks and exits no case reaches."""
+"""Finds the blocks and exits that no case reaches."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -22,10 +22,13 @@ class Coverage:
             self._fired.setdefault(without_indexes(step.block), set()).update(step.outcome.fired)
 
     def unreached(self) -> tuple[list[str], list[str]]:
-        """The blocks, and of the others, the exits that have a wire or are a choice. A type's blocks count once."""
+        """Return the blocks that no case reached, and the exits that no case took from the other blocks.
+
+        Only an exit that has a wire or is a choice counts. A composite's blocks count once, however often it is used.
+        """
         reached: dict[str, set[str]] = {}
         for path, fired in self._fired.items():
-            with suppress(UserError):  # it lies in a flow that was built at run time
+            with suppress(UserError):  # The block lies in a flow that was built at run time.
                 home, name = home_of(self._flow, path)
                 wired = {wire.output for wire in home.wires("events") if wire.source == name}
                 block = self._registry.build(home, name).block
@@ -44,12 +47,12 @@ class Coverage:
             wired = {(wire.source, wire.output) for wire in flow.wires("events")}
             for name in flow.blocks:
                 if prefix and self._registry.role_of(flow, name) in ("inputs", "outputs"):
-                    continue  # their steps are the composite's own
+                    continue  # Their steps are recorded as the composite's own.
                 built = self._registry.build(flow, name)
-                if built.block and built.block.role in ("inputs", "outputs"):  # they are the composite's own pins
+                if built.block and built.block.role in ("inputs", "outputs"):  # Interface blocks are only pins.
                     continue
                 choices = built.block.choices() if built.block and built.block.chooses else []
                 events = built.pins.names("events", "out")
-                if built.block and (name, catch_all_of(built.block)) in wired:  # the choices that share it count as one
+                if built.block and (name, catch_all_of(built.block)) in wired:  # Choices that share it count as one.
                     choices = []
                 yield prefix + name, [event for event in events if (name, event) in wired or event in choices]

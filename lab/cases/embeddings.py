@@ -1,4 +1,4 @@
-"""Embeddings from a recording, so that a case searches its memory and documents alike on every machine."""
+"""Serves embeddings from a recording, so that a case searches its memory and documents alike on every machine."""
 
 import base64
 from array import array
@@ -59,12 +59,12 @@ class RecordedEmbeddings(Embeddings):
 
 
 def _name_of(embedder: ModelEmbedder) -> str:
-    """Without its endpoint."""
+    """Return the embedder's name without its endpoint."""
     return embedder.name.partition("@http")[0]
 
 
 def _packed(vector: Vector | None) -> str | None:
-    """A byte for each number is enough for a cosine, and keeps a recording small."""
+    """Return the vector in base64, one byte a number. That is enough for a cosine, and keeps a recording small."""
     if not vector or not (largest := max(map(abs, vector))):
         return None
     return base64.b64encode(array("b", [round(127 * number / largest) for number in vector])).decode()

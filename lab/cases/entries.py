@@ -1,4 +1,4 @@
-"""An entry of a recording: a request and its result, with nothing of the machine or the endpoint that it came from."""
+"""Defines a recording's entry: a request and its result, with nothing of the machine or endpoint they came from."""
 
 from collections import Counter
 from typing import Any
@@ -24,14 +24,14 @@ class _Entry(BaseModel):
     result: Any
     tokens: tuple[NonNegativeInt, NonNegativeInt] = (0, 0)
     cost: float | None = 0
-    # The code of a failure that a block can mend, such as a prompt that is too long.
+    # This is the code of a failure that a block can recover from, such as a prompt that is too long.
     error: str = ""
-    # The model that was asked for, where the result does not name it just so.
+    # This names the model that was asked for, if the result does not give the same name.
     requested: str = ""
 
 
 class RequestKeys:
-    """Within one case, a request that is made again has a key of its own, as it may be answered otherwise."""
+    """Makes the keys of one case's requests. A repeated request gets a new key, as its answer may differ."""
 
     def __init__(self) -> None:
         self._made: Counter[str] = Counter()
@@ -46,7 +46,7 @@ def key_of(kind: str, request: Values) -> str:
 
 
 def entry_of(key: str, block: str, kind: str, request: Values, result: Result, model: str = "") -> Values:
-    """`model` is the one that was asked for, for a result that is no reply."""
+    """Return the entry that records a result. For a result that is no reply, `model` names the model asked for."""
     entry = {"block": without_indexes(block), "key": key, "kind": kind}
     if result.error is not None:
         return entry | {"result": None, "error": result.value, "requested": model, "request": request}
@@ -77,7 +77,7 @@ def model_of(entry: Values) -> str:
 
 
 def is_about_a_model(kind: str) -> bool:
-    """The result of such an effect holds only for the model that gave it."""
+    """Return whether the result of such an effect holds only for the model that gave it."""
     return kind in (MODEL_CALL, MODEL_ABILITY)
 
 
@@ -100,5 +100,5 @@ def is_sound(entry: Values) -> bool:
 
 
 def _without_notices(value: Any) -> Any:
-    """They tell of this machine."""
+    """Return the value with its notice blanked, since a notice describes this machine."""
     return value | {"notice": ""} if isinstance(value, dict) and value.get("notice") else value

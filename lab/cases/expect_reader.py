@@ -23,11 +23,11 @@ class ExpectReader:
     def __init__(self, names: Names, registry: Registry, locate: Callable[[str], str]) -> None:
         self._names, self._registry, self._locate = names, registry, locate
         self._graders: dict[tuple[str, str], Flow] = {}
-        # Every label in the file, as every label in a dataset's column.
+        # This collects every label in the file, as a metric collects every label in a dataset's column.
         self._labels: list[str] = []
 
     def read(self, expect: Placed) -> Iterator[Expectation]:
-        """It may be a list, so that a key can come twice."""
+        """Yield the expectations of an `expect`. It may be a list, so that a key can come twice."""
         for group in expect.items():
             for kind, part in group.fields(KEYS).items():
                 with part.blamed():
@@ -104,7 +104,7 @@ class ExpectReader:
         return Expectation(kind, text, labels=self._labels, line=item.line)
 
     def _graded(self, kind: str, item: Placed) -> Expectation:
-        """A plain value is what a judge is told, or the file of the Python."""
+        """Return a `judge` or `python` expectation. A plain value is the expected answer, or the Python file."""
         source = "file" if kind == "python" else "flow"
         if item.is_mapping:
             given = {key: value.text() for key, value in item.fields((source, "expected")).items()}
@@ -120,7 +120,10 @@ class ExpectReader:
 
 
 def _exits_in(part: Placed) -> Iterator[tuple[str, str, Placed]]:
-    """Written as `sort.Order`, or as `sort: Order`. A block alone stands for its running at all."""
+    """Yield the block, event and place of each exit, which is written as `sort.Order` or as `sort: Order`.
+
+    A block that is named alone has an empty event, and stands for the block running at all.
+    """
     for item in part.items():
         if item.is_mapping:
             for block, events in item.fields().items():

@@ -49,14 +49,14 @@ _ROWS_KEYS = (
 
 class CaseFile:
     def __init__(self, workspace: Workspace, flow: Flow, path: Path, within: Path | None = None) -> None:
-        """The files that the cases name must lie `within` that folder, by default their own."""
+        """The files that the cases name must lie in the cases' folder, and also `within` that folder if it is given."""
         self._within = within
         self._workspace, self._flow, self.path = workspace, flow, path
         self._names = Names(flow, workspace.registry)
         self._expect = ExpectReader(self._names, workspace.registry, lambda name: str(self._located(name)))
         self._attached: dict[Path, Values] = {}
         self._defaults = Setting(now=USUAL_NOW)
-        # Every file that the cases are read from.
+        # This lists every file that the cases are read from.
         self.sources = [path]
         self.notices: list[str] = []
 
@@ -101,7 +101,7 @@ class CaseFile:
         turns = []
         for number, part in enumerate(parts, 1):
             own = part.fields(_TURN_KEYS) if part.is_mapping else {"message": part}
-            # The case's own inputs go with every turn, and its files with the first.
+            # The case's own inputs go with every turn, and its files go with the first.
             shared = {key: fields[key] for key in ("inputs", "files")[: 1 + (number == 1)] if key in fields}
             turns.append(self._turn(shared | own, part))
         turns[-1] = replace(turns[-1], expect=[*turns[-1].expect, *self._expected(fields)])
@@ -133,7 +133,7 @@ class CaseFile:
         for item in _items(fields, "files"):
             with item.blamed():
                 if (path := self._located(item.text())) not in self._attached:
-                    # A kept case writes the folders of a file's name into the name of its copy.
+                    # A case made from a run keeps a file's folders in its copy's name, with %2F for each slash.
                     named = NamedFile(path.name.replace("%2F", "/"), path) if path.is_file() else path
                     self._attached[path] = self._workspace.journal.files.attach([named])[0]
             encoding = encoding_for(path.name, encodings)
@@ -141,7 +141,10 @@ class CaseFile:
         return files
 
     def _located(self, name: str) -> Path:
-        """Cases come with other people's projects, and must not hand a model the rest of the disk."""
+        """Return the path of a file that a case names, and refuse one outside the cases' folder.
+
+        Cases come with other people's projects, and must not hand a model the rest of the disk.
+        """
         path = self.path.parent / name.replace("\\", "/")
         if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self.path.parent)):
             raise UserError(f"{name} lies outside the folder of the cases. Copy it there.")
@@ -179,7 +182,7 @@ class CaseFile:
         return stubs
 
     def _answers(self, part: Placed) -> dict[str, list[Any]]:
-        """With no block named, they go to whichever asks."""
+        """Return the answers by block. Those that name no block go to whichever block asks."""
         by_block = part.fields() if part.is_mapping else {ANY_NAME: part}
         for path, answers in by_block.items():
             with answers.blamed():
@@ -214,7 +217,7 @@ class CaseFile:
             with item.blamed(f"{table.name}, row {number}: "):
                 turn = feed.turn_of(row, files, expect)
                 self._workspace.network(self._flow).first_events(turn.message, turn.inputs, None)
-            # Not by its number, which changes when a row is put above it.
+            # The case is not named by its row's number, which changes when a row is put above it.
             title = turn.message or " ".join(map(str, turn.inputs.values()))
             title = title if not titles or is_blank(row.get(titles)) else str(row[titles])
             yield Case(
@@ -223,7 +226,7 @@ class CaseFile:
 
 
 def shared_setting(workspace: Workspace, flow: Flow, files: Companions | None) -> Setting:
-    """The stubs and answers that the flow's cases have by default, which the prompt lab uses too."""
+    """Return the default setting of the flow's cases, whose stubs and answers the prompt lab uses too."""
     return CaseFile(workspace, flow, files.cases).defaults() if files and files.cases.is_file() else Setting()
 
 
@@ -236,7 +239,7 @@ def _entries(fields: dict[str, Placed], key: str) -> list[tuple[str, Placed]]:
 
 
 def _given(lists: dict[str, list[Any]]) -> dict[str, list[Any]]:
-    """An empty value takes a default away."""
+    """Return the lists that are not empty, so that an empty value takes a default away."""
     return {path: values for path, values in lists.items() if values}
 
 
@@ -267,7 +270,7 @@ def _earlier_turn(item: Placed) -> dict[str, str]:
 
 
 def _encodings(fields: dict[str, Placed]) -> Encodings:
-    """One for all files, or one for each by its name."""
+    """Return the encodings by file name. One that is given for all files has the key ""."""
     if (given := fields.get("encoding")) is None:
         return {}
     named = given.fields() if given.is_mapping else {"": given}

@@ -46,10 +46,10 @@ class CaseFromRun:
         self._attachments = {self._place_for(file): file for file in record.start.request.files}
 
     def draft(self, name: str = "", expect: Sequence[tuple[str, Any]] = (), *, for_row: bool = False) -> str:
-        """The case as YAML. Unless it is told what to expect, it expects what the run did.
+        """Return the case as YAML. Unless it is told what to expect, it expects what the run did.
 
-        Of a run that was marked down, it expects another reply, and so fails until the flow is mended. A case
-        `for_row` of a table gets a free name, and mends no draft.
+        If the run was rated down, the case expects another reply, and so fails until the flow is fixed. A case
+        `for_row` of a table gets an unused name, and approves each draft unedited.
         """
         request, folder = self._record.start.request, self._files.flow.parent
         taken = [case.name for case in self._cases_in(self._files.cases)] if self._files.cases.exists() else []
@@ -75,7 +75,7 @@ class CaseFromRun:
         )
 
     def keep(self, text: str) -> Case:
-        """Adds the text to the file if the whole then reads well, and the run's replies to the recording."""
+        """Append the text to the file of cases if the result is valid, and add the run's replies to the recording."""
         path = self._files.cases
         before = decoded(read_bytes(path, MAX_YAML_BYTES)) if path.exists() else ""
         if before is None:
@@ -117,14 +117,17 @@ class CaseFromRun:
         return CaseFile(self._workspace, self._flow, path).cases()
 
     def _place_for(self, file: Values) -> Path:
-        """It keeps its name, which a prompt may hold. Another file of that name gets a folder."""
+        """Return the path for a copy of an attachment.
+
+        The copy keeps its name, which a prompt may hold. If another file has that name, the copy goes into a subfolder.
+        """
         path = self._files.attachments / Path(file["name"].replace("/", "%2F").replace("\\", "/")).name
         if os.path.lexists(path) and self._workspace.journal.files.attach([path])[0]["sha256"] != file["sha256"]:
             return path.parent / file["sha256"][:8] / path.name
         return path
 
     def _surroundings(self) -> Values:
-        """The facts that were recalled. The user and the time are left out, unless the run depended on them."""
+        """Return the facts that the run recalled, and the user and the time if the run depended on them."""
         record, environment = self._record, self._record.start.request.environment
         effects = [effect for step in record.steps_with_effects() for effect in step.effects.values() if effect.end]
         recalled = [
@@ -154,7 +157,7 @@ class CaseFromRun:
         return found
 
     def _approvals(self) -> dict[str, list[Any]]:
-        """Each draft is approved as it is. A case that mended one by itself would pass whatever the model gave."""
+        """Return the answers with each draft approved unedited, as an edit would pass whatever the model gave."""
         answers = self._answers()
         for question in (each for each in open_questions(self._record) if each.is_approval):
             answers.setdefault(without_indexes(question.block), []).append("yes")
@@ -164,7 +167,10 @@ class CaseFromRun:
         }
 
     def _stubs(self) -> dict[str, list[Any]]:
-        """For the world; for documents that the case does not bring; and for what was pinned or stubbed."""
+        """Return stubs for the steps that reached the world, or were pinned or stubbed.
+
+        A step that reached documents gets one too, unless the case brings attachments.
+        """
         reaches = ("world",) if self._attachments else ("world", "documents")
         found: dict[str, list[Any]] = {}
         for step in self._known_steps():
@@ -188,12 +194,12 @@ class CaseFromRun:
                 fired += [f"{place}.{event}" for event in step.outcome.fired if event != ERROR]
         if record.status == "done":
             ending = {"exact": reply} if (reply := reply_of(record)) else {"status": "done"}
-        else:  # a run that went wrong is kept so that it goes right
+        else:  # A run that went wrong is kept as a case that expects it to go right.
             ending = {"status": "waiting" if record.status == "waiting" else "done"}
         return ({"fired": list(dict.fromkeys(fired))} if fired else {}) | ending
 
     def _known_steps(self) -> list[StepRecord]:
-        """The flow may have been edited since the run."""
+        """Return the steps whose blocks are still in the flow, which may have been edited since the run."""
         known = []
         for step in self._record.steps:
             try:
@@ -205,7 +211,7 @@ class CaseFromRun:
         return sorted(known, key=lambda step: indexes_in(step.block))
 
     def _record_replies(self) -> None:
-        """They have been paid for. One that was given by hand is no model's."""
+        """Add the run's replies to the recording, as they are paid for. A reply given by hand is left out."""
         keys = RequestKeys()
         with closing(Recording(self._files, self._workspace.home)) as recording:
             for block, call in ((step.block, call) for step in self._record.steps for call in step.calls):
@@ -232,7 +238,7 @@ def _unlisted(lists: dict[str, list[Any]]) -> Values:
 
 
 def _appended(before: str, case: str) -> bytes:
-    """As text, so that comments and layout stay. It takes the file's indent and line endings."""
+    """Return the file with the case appended in the file's indent and line endings, so comments and layout stay."""
     ending = "\r\n" if "\r\n" in before else "\n"
     first = next((line for line in before.splitlines() if line.lstrip().startswith("- ")), "")
     margin = " " * (len(first) - len(first.lstrip()))

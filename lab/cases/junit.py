@@ -1,4 +1,4 @@
-"""Reports as JUnit XML, which CI services show."""
+"""Writes reports as JUnit XML, which CI services show."""
 
 import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -9,7 +9,7 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def junit_xml(reports: list[Report], refusals: dict[str, str]) -> bytes:
-    """`refusals` are the errors of flows whose cases could not be run."""
+    """Return the reports as XML. `refusals` holds the error of each flow whose cases could not be run."""
     counts = counts_of(reports)
     refusals = refusals | {
         report.flow: "It was stopped before every case had run." for report in reports if report.stopped

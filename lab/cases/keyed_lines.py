@@ -1,4 +1,4 @@
-"""A file of JSON lines, each with its key. Sorted, it changes in git only where an entry does."""
+"""Keeps keyed JSON lines in a sorted file, so that the file changes in git only where an entry does."""
 
 import json
 import os
@@ -21,7 +21,7 @@ _NAMED_LINES = 5
 
 
 class KeyedLines:
-    """It is worked on in a temporary database, so memory stays flat and a checkout meanwhile does no harm.
+    """Holds a file's entries in a temporary database, so memory stays flat and a checkout meanwhile does no harm.
 
     Of two lines with one key the later counts, so an entry is safe once it is appended.
     """
@@ -67,14 +67,14 @@ class KeyedLines:
         self._rows.execute("REPLACE INTO lines VALUES (?, ?, ?, 1)", [entry["key"], entry.get("block", ""), line])
 
     def tidy(self) -> None:
-        """Sorts what was appended. A damaged file is left as it is, to be mended or pruned."""
+        """Sort the file if entries were appended. A damaged file is left as it is, to be repaired or pruned."""
         if self.path and self._is_changed:
             with self._locked(self.path):
-                if not self._load(self.path):  # for what another process has added
+                if not self._load(self.path):  # Another process may have added entries.
                     self._rewrite(self.path)
 
     def prune(self) -> int:
-        """Drops the entries that were not used, and damaged lines. Gives the number of entries."""
+        """Drop the unused entries and the damaged lines, and return how many entries were dropped."""
         count = self._rows.execute("DELETE FROM lines WHERE NOT used").rowcount
         if self.path and self.path.exists() and (count or self.damage or self._is_changed):
             with self._locked(self.path):
@@ -92,7 +92,7 @@ class KeyedLines:
         self._is_changed = False
 
     def _load(self, path: Path) -> str:
-        """Says what is wrong with the file."""
+        """Read the file's entries, and return what is wrong with the file, if anything is."""
         if not os.path.lexists(path):
             return ""
         marks, unread = [], []
@@ -129,7 +129,7 @@ class KeyedLines:
 
     @contextmanager
     def _locked(self, path: Path) -> Iterator[None]:
-        """The lock lies in the home, so that none is ever committed."""
+        """Lock the file for writing. The lock file lies in the home folder, so that it is never committed."""
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(self._home / "cases" / f"{digest(str(path.resolve()))}.lock"):

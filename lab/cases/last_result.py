@@ -1,4 +1,4 @@
-"""How a flow's cases last came out on this machine, and whether that still holds."""
+"""Remembers how a flow's cases last came out on this machine, and tells whether that still holds."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -26,13 +26,13 @@ _FILE = "standing.json"
 class LastResult:
     report: Report
     sources: list[Path]
-    # Of the flow, its models and the sources as the run began, and of the recording as it ended.
+    # One covers the flow, its models and the sources as the run began, and the other the recording as it ended.
     fingerprints: tuple[str, str]
 
     @staticmethod
     def fingerprint(flow: Flow, sources: Sequence[Path], settings: UserSettings, model: str | None) -> str:
         models = ""
-        with suppress(UserError):  # cases can run offline with no model set up
+        with suppress(UserError):  # Cases can run offline with no model set up.
             models = models_digest(described_models(settings, model), flow)
         return digest([behaviour_digest(flow), models, *map(_stamp, sources)])
 
@@ -47,7 +47,7 @@ class LastResult:
         return None
 
     def save(self, files: Companions, home: Path) -> None:
-        with suppress(OSError, UserError):  # it is only a convenience
+        with suppress(OSError, UserError):  # The last result is only a convenience.
             files.in_home(home).mkdir(parents=True, exist_ok=True)
             write_atomically(files.in_home(home) / _FILE, _adapter().dump_json(self))
 

@@ -16,19 +16,19 @@ class Names:
     def __init__(self, flow: Flow, registry: Registry) -> None:
         self._flow, self._registry = flow, registry
         self._found: dict[str, AnyBlock | None] = {}
-        # Names that cannot be refused, and look mistyped.
+        # These are warnings about names that look mistyped but cannot be refused.
         self.doubts: list[str] = []
-        # By the path of a block that only a run makes, the block that makes it.
+        # This maps the path of a block that only a run makes to the block that makes it.
         self.makers: dict[str, AnyBlock] = {}
 
     def block(self, path: str) -> AnyBlock | None:
-        """None for one that only a run can tell more of, such as a task of a plan."""
+        """Return the block at a path, or None if only a run can describe it, as with a task of a plan."""
         if path not in self._found:
             self._found[path] = self._walk(path)
         return self._found[path]
 
     def exit(self, path: str, event: str) -> str:
-        """As the block spells it."""
+        """Return the exit's name as the block spells it."""
         block = self.block(path)
         return _among(event, block.pins.names("events", "out"), f"'{path}' has no exit") if block else event
 

@@ -1,4 +1,4 @@
-"""The steps that each case took when it last passed, and where a failure parts from them."""
+"""Keeps the steps that each case took when it last passed, and finds where a failure diverges from them."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -48,7 +48,7 @@ class Passes:
         return [key for s in steps if block in (None, without_indexes(s["block"])) for key in s.get("asked", ())]
 
     def partings(self, name: str, records: Sequence[RunRecord], recording: Recording) -> tuple[Divergence, ...]:
-        """The first step that differs. If only its request does, also the first whose result differs."""
+        """Return the first step that differs and, if only its request does, also the first whose result differs."""
         found: list[Divergence] = []
         for parting, has_other_result in self._unlike(name, records, recording):
             if has_other_result:
@@ -105,7 +105,7 @@ def _short(value: Any) -> Any:
 
 
 def _by_visit(steps: list[Values]) -> dict[tuple[str, int], Values]:
-    """So that branches which finish in another order still match."""
+    """Return the steps by block and visit number, so that branches which finish in another order still match."""
     visits, found = Counter[str](), {}
     for step in steps:
         visits[step["block"]] += 1

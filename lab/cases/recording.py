@@ -1,4 +1,4 @@
-"""The replies that a flow's cases have paid for, and one case's use of them."""
+"""Keeps the replies that a flow's cases have paid for, and plays them back."""
 
 import asyncio
 import re
@@ -54,7 +54,7 @@ class Recording:
             )
 
     def nearest(self, block: str, request: Values, likely: Sequence[str]) -> Values | None:
-        """Among the `likely` keys, or else among the block's."""
+        """Return the entry most like the request, from the `likely` keys or else from the block's entries."""
         if entries := [entry for key in likely if (entry := self.lines.get(key))]:
             known = [(entry["key"], _words(entry["request"])) for entry in entries]
         elif (known := self._known.get(block)) is None:
@@ -74,20 +74,20 @@ class Recording:
 
 @dataclass
 class Playback:
-    """One play of a case. It is what the engine asks for recorded results."""
+    """Serves recorded results to the engine during one play of a case."""
 
     recording: Recording
-    # The keys that a block asked for when the case last passed.
+    # This gives the keys that a block asked for when the case last passed.
     asked_before: Callable[[str], Sequence[str]] = lambda _: ()
-    # Of a judge's requests, only what is paid counts.
+    # A judge's requests count towards `paid`, and not towards `used`.
     is_judging: bool = False
-    # Gives the model that an alias now stands for. Where this is set, another model's reply is asked for again.
+    # This gives the model that an alias stands for. If it is set, a reply by another model is asked for again.
     model_now: Callable[[str], Awaitable[str]] | None = None
     keys: RequestKeys = field(default_factory=RequestKeys)
     used: Spending = field(default_factory=Spending)
     paid: Spending = field(default_factory=Spending)
     has_added: bool = False
-    # What kept the flow from being tried. It fails the case, even if an Error wire took it.
+    # This says what kept the flow from being tried. It fails the case, even if an Error wire took it.
     outage: str = ""
     unsaved: UserError | None = None
 
@@ -119,7 +119,7 @@ class Playback:
         return _Slot(None, close)
 
     def require_asking(self, what: str) -> None:
-        """Refuses unless `what`, which the recording lacks, may be asked for now."""
+        """Raise an error unless `what`, which the recording lacks, may be asked for."""
         try:
             self.recording.require_asking(lambda: f"{what} was never recorded.")
         except EffectRefusedError as error:
@@ -163,7 +163,7 @@ class _Slot:
 
 
 def readable(request: Values) -> Values:
-    """With its messages under the names that a person knows them by."""
+    """Return the request with its messages under the names that a person knows them by."""
     messages = request.get("messages")
     if not isinstance(messages, list) or not all(isinstance(each, dict) for each in messages):
         return request

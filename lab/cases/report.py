@@ -1,4 +1,4 @@
-"""What came of a flow's cases."""
+"""Defines the report on a flow's cases."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -15,7 +15,7 @@ VERDICTS: tuple[Verdict, ...] = ("passed", "failed", "unsteady", "unchecked")
 
 @dataclass(frozen=True, slots=True)
 class Spending:
-    """On model calls. None is unknown."""
+    """Holds what was spent on model calls. None means unknown."""
 
     calls: int = 0
     tokens: int = 0
@@ -29,8 +29,6 @@ class Spending:
 
 @dataclass(frozen=True, slots=True)
 class UnmetExpectation:
-    """An expectation that was not met."""
-
     check: str
     expected: str
     got: str
@@ -41,13 +39,13 @@ class UnmetExpectation:
 
 @dataclass(frozen=True, slots=True)
 class Divergence:
-    """A step that is not as it was when the case last passed."""
+    """Describes a step that differs from when the case last passed."""
 
     turn: int
-    # None for a step that is not taken any more.
+    # This is None for a step that only the passing run took.
     step: int | None
     block: str
-    # A line for each thing that differs.
+    # This has a line for each thing that differs.
     change: str
 
 
@@ -64,14 +62,14 @@ class CaseResult:
     error: str = ""
     failures: tuple[UnmetExpectation, ...] = ()
     differences: tuple[Divergence, ...] = ()
-    # Where to look in the journal. A case that passes is not put there, unless it was run alone.
+    # These say where to look in the journal. A case that passes is not put there, unless it was run alone.
     run: str = ""
     step: int | None = None
-    # It could not be tried, as a reply was neither recorded nor to be had.
+    # The case could not be tried, as a reply was not recorded and could not be fetched.
     is_unrecorded: bool = False
 
     def reasons(self, words_for: Callable[[str], str] = str) -> list[str]:
-        """Why it did not pass, in lines."""
+        """Return the lines that say why the case did not pass."""
         lines = [f"It passed {self.passes} of {counted(self.plays, 'time')}."] if self.plays > 1 else []
         if self.status == "unchecked":
             lines += ["It expects nothing, so it cannot pass. Give it an `expect`.", f"  got:      {self.output}"]
@@ -100,12 +98,12 @@ class CaseResult:
 
 @dataclass
 class ModelReport:
-    # As it was asked for. Empty for the default.
+    # This is the model's name as it was asked for, and is empty for the default.
     model: str
     cases: list[CaseResult] = field(default_factory=list)
-    # As the replies name them.
+    # These are the models as the replies name them.
     answered_by: list[str] = field(default_factory=list)
-    # What this run of the cases was not spared by the recording.
+    # This is what the run spent on replies that were not in the recording.
     paid: Spending = field(default_factory=Spending)
 
     @property
@@ -145,9 +143,9 @@ class ModelReport:
 class Report:
     flow: str
     file: str
-    # The first is the one that the flow's standing is told by.
+    # The first model decides the flow's last result.
     models: list[ModelReport] = field(default_factory=list)
-    # Each by its name, after its type's if it lies in one: `Review/ask`. An exit is `Review/ask.Yes`.
+    # A block inside a composite is named after its type, as in `Review/ask`. An exit reads `Review/ask.Yes`.
     unreached_blocks: list[str] = field(default_factory=list)
     unreached_exits: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -173,7 +171,7 @@ def paid_for(reports: list[Report]) -> Spending:
 
 
 def reports_json(reports: list[Report]) -> Values:
-    """The same shape for one flow as for a folder, and for one model as for several."""
+    """Return the reports as JSON, in one shape for any number of flows and models."""
     columns = [({"flow": report.flow, "model": each.model}, each) for report in reports for each in report.models]
     is_stopped, has_passed = any(each.stopped for each in reports), all(each.passed for each in reports)
     return {

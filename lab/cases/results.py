@@ -1,4 +1,4 @@
-"""A case that has been played, as what is told of it."""
+"""Turns a case that has been played into its result."""
 
 from ...flows.document.paths import without_indexes
 from ...flows.engine.record import RunRecord
@@ -21,7 +21,7 @@ def result_of(case: Case, played: Played, tape: Playback) -> CaseResult:
             expectation.title, _cut(expectation.expected), _cut(mark.got), mark.note, expectation.line, turn
         )
         for turn, expectation, mark in played.marks
-        # Where a run was cut short, what it did not get to says nothing more.
+        # If a run was cut short, its unmet expectations add nothing to the error.
         if not mark.right and not (error and turn == last)
     )
     if error and len(case.turns) > 1:
@@ -31,7 +31,10 @@ def result_of(case: Case, played: Played, tape: Playback) -> CaseResult:
 
 
 def place_to_look(result: CaseResult, played: Played) -> tuple[RunRecord, int | None]:
-    """The step that differs. With no pass to compare with, the one that failed, or that an expectation is about."""
+    """Return the run and the step to look at, which is the first step that differs from the last pass.
+
+    With no pass to compare with, it is the step that failed, or the one that an unmet expectation is about.
+    """
     if result.differences:
         parting = result.differences[0]
         record = played.records[parting.turn - 1]

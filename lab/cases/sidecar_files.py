@@ -1,4 +1,4 @@
-"""The files that lie beside a flow and share its name."""
+"""Finds a flow's sidecar files, which lie beside it and share its name."""
 
 import os
 import re
@@ -17,7 +17,7 @@ _SKIPPED_FOLDERS = ("node_modules", "site-packages")
 @dataclass(frozen=True)
 class Companions:
     flow: Path
-    # An example that is asked for by its name. What a run adds to its files is kept in the home.
+    # The flow is an example that was opened by name. What a run adds to its files is kept in the home folder.
     shipped: bool = False
 
     @classmethod
@@ -45,19 +45,19 @@ class Companions:
         return self._beside(f".recording{name and '.'}{name}.jsonl")
 
     def recorded_models(self) -> list[str]:
-        """Those besides the default."""
+        """Return the models besides the default that have a recording."""
         pattern = re.compile(rf"{re.escape(self.flow.stem)}\.recording\.(.+)\.jsonl")
         return sorted(match[1] for path in self.flow.parent.iterdir() if (match := pattern.fullmatch(path.name)))
 
     def in_home(self, home: Path) -> Path:
-        """The folder of what concerns only this machine."""
+        """Return the folder for the flow's files that concern only this machine."""
         return home / "cases" / digest(str(self.flow.resolve()))
 
     def written(self, path: Path, home: Path) -> Path:
         return self.in_home(home) / path.name if self.shipped else path
 
     def copy_beside(self, flow: Path) -> list[Path]:
-        """For a copy of the flow. Cases that are there already are left alone."""
+        """Copy the sidecar files beside a copy of the flow, unless that has cases already. Return the new paths."""
         target = Companions(flow)
         if not self.cases.is_file() or os.path.lexists(target.cases):
             return []
@@ -78,7 +78,7 @@ class Companions:
 
 
 def companions_of(reference: str, flow: Path) -> Companions:
-    """Of the flow that was opened by this path or example's name."""
+    """Return the sidecar files of the flow that was opened by `reference`, a path or an example's name."""
     return Companions(flow, shipped=flow.is_relative_to(FOLDER) and not os.path.isfile(reference))
 
 

@@ -1,4 +1,4 @@
-"""Where a case's runs are made: sealed from the world, with a memory of their own, on recorded replies."""
+"""Makes a case's runs, sealed from the world, with a memory of their own, and on recorded replies."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -15,7 +15,7 @@ from .recording import Playback
 
 
 class CaseStage:
-    """For one play of one case."""
+    """Makes the runs for one play of one case."""
 
     def __init__(
         self,
@@ -53,22 +53,22 @@ class CaseStage:
         return self.gradings[-1]
 
     def close(self, *, keep: bool) -> None:
-        """A run that is put in the journal keeps its memory, so that it can be forked."""
+        """Release the case's memory. With `keep` it stays on disk, so that a run in the journal can be forked."""
         self._workspace.isolated.release(self._isolation, delete=not keep)
 
     async def _run(self, flow: Flow, request: Request, model: str) -> RunRecord:
-        """Its ids are the same in every play, as a flow may put them in a prompt."""
+        """Run the flow with the same ids in every play, since a flow may put them in a prompt."""
         workspace, models = self._workspace, {"": model} if model else {}
         request = replace(request, conversation="case", shelf=self._isolation.shelf, sealed="world", models=models)
         engine = workspace.engine(workspace.network(flow), request)
         engine.recorded = self.tape
 
         async def model_now(alias: str) -> str:
-            with suppress(UserError):  # asking it then fails too, and says why
+            with suppress(UserError):  # Asking the model then fails too, and says why.
                 return await workspace.models.model_id(alias, models)
             return ""
 
-        # A judge's verdict is not given up for the default model's.
+        # Unless a judge's model is named, its recorded verdict serves whichever model gave it.
         self.tape.model_now = None if self._any_model or (self.tape.is_judging and not model) else model_now
         engine.services = [RecordedEmbeddings(self.tape, workspace.models), *engine.services]
         return await self._machine.performed(engine, "")

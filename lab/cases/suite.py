@@ -31,20 +31,20 @@ _OFFLINE_AT_ONCE = 8
 @dataclass(frozen=True)
 class SuiteOptions:
     offline: bool = False
-    # Ask again for every reply, and record it in place of the old one.
+    # Every reply is asked for again, and recorded in place of the old one.
     afresh: bool = False
     prune: bool = False
     # Above 1, each case is asked so many times, and the recording is neither read nor written.
     repeat: int = 1
-    # Each in place of the default model, which stands beside them if it has a recording.
+    # Each runs in place of the default model. The default runs too if it has a recording.
     models: Sequence[str] = ()
     judge_model: str = ""
-    # The names of the cases to run, or parts of them.
+    # These are the names of the cases to run, or parts of those names.
     only: Sequence[str] = ()
     concurrency: int | None = None
-    # A file beside the flow's cases, to read in their place. Nothing but the replies is then kept of how they went.
+    # This file, beside the flow's cases, is read in their place. Only the replies are then kept.
     trial: Path | None = None
-    # Is given each run just before it starts.
+    # This is called with each run's engine just before it starts.
     on_engine: Callable[[Engine], object] = id
 
     def __post_init__(self) -> None:
@@ -57,7 +57,7 @@ class SuiteOptions:
 
 
 class Suite:
-    """Making one reads the cases, and refuses them if they do not fit the flow."""
+    """Runs a flow's cases. Its constructor reads them, and refuses them if they do not fit the flow."""
 
     resumed = False
 
@@ -79,7 +79,7 @@ class Suite:
         self._passes: Passes | None = None
         self._recordings: dict[str, Recording] = {}
         self._is_cut_short = False
-        # Once it has run. Only that of a plain run of all the cases is saved.
+        # This is set once the suite has run. It is saved only after a plain run of all the cases.
         self.standing: LastResult | None = None
 
     @property
@@ -91,7 +91,7 @@ class Suite:
         self._machine.stop()
 
     async def run(self, on_case: Callable[[], object] = lambda: None) -> Report:
-        """One model after the other, so that they do not slow each other."""
+        """Run the cases on one model after the other, so that the models do not slow each other."""
         options, report = self._options, self.report
         pool = self._workspace.models
         began = LastResult.fingerprint(self._flow, self._sources, pool.settings, pool.override)
@@ -109,7 +109,7 @@ class Suite:
         return report
 
     async def run_case(self, case: Case, column: ModelReport) -> CaseResult:
-        """For a caller that takes the cases one by one, and calls `close` after the last."""
+        """Run one case. A caller that takes the cases one by one must call `close` after the last."""
         results = [await self._tried(case, column) for _ in range(self._options.repeat)]
         passes = sum(result.passes for result in results)
         shown = next((result for result in results if not result.passes), results[0])
@@ -145,7 +145,7 @@ class Suite:
         if column.model or self._options.models or not column.answered_by:
             return
         note = f"The replies are those of {' and '.join(column.answered_by)}."
-        with suppress(UserError):  # offline, no model need be set up
+        with suppress(UserError):  # An offline run needs no model to be set up.
             if self._options.offline and (default := self._workspace.models.choice().model_id) not in (
                 "",
                 *column.answered_by,
@@ -186,7 +186,7 @@ class Suite:
         passes = self._opened_passes()
         if result.status == "failed":
             partings = passes.partings(case.name, played.records, self._recording(self._usual_model))
-            # That a step differs because it got no reply is told by the error already.
+            # The error already says that a step got no reply, so that divergence is left out.
             unanswered = stage.tape.outage.partition(": ")[0]
             result = replace(result, differences=tuple(takewhile(lambda each: each.block != unanswered, partings)))
         if column.model == self._usual_model and result.status != "unchecked":
@@ -222,7 +222,7 @@ class Suite:
     def _note_pass(self, case: Case, played: Played) -> None:
         try:
             self._opened_passes().note(case.name, played.records)
-        except UserError as error:  # a checkout that cannot be written still passes
+        except UserError as error:  # Cases still pass in a checkout that cannot be written.
             if str(error) not in self.report.warnings:
                 self.report.warnings.append(str(error))
 
@@ -257,7 +257,7 @@ class Suite:
         passes = self._opened_passes()
         for case in self.cases:
             passes.lines.note_used(case.name)
-            # What a failing case asked when it passed is what its failure is shown against.
+            # A failure is shown against what the case asked when it passed, so those replies stay.
             for key in passes.asked(case.name):
                 self._recording(self._usual_model).lines.note_used(key)
         passes.lines.prune()

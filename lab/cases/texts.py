@@ -1,4 +1,4 @@
-"""A file of cases as a text for each entry, so that one is compared, added or changed with the others untouched."""
+"""Splits a file of cases into a text for each entry, so that one can be compared, added or changed alone."""
 
 import io
 import os
@@ -30,14 +30,14 @@ class _Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class CaseTexts:
-    """Entries go by their names. The defaults go by "defaults", and rows that have no name by their file."""
+    """Holds a file's entries by name. The defaults go by "defaults", and rows that have no name go by their file."""
 
     head: str
     entries: dict[str, _Entry]
 
     @classmethod
     def of(cls, text: str) -> "CaseTexts":
-        """A text that cannot be split is one entry, so that any change of it shows."""
+        """Split a text into entries. One that cannot be split is a single entry, so that any change to it shows."""
         lines = io.StringIO(text, newline="").readlines()
         try:
             root, values = yaml.compose(text, yaml.CBaseLoader), yaml.load(text, yaml.CBaseLoader)
@@ -67,7 +67,7 @@ class CaseTexts:
         )
 
     def added_in(self, other: "CaseTexts") -> list[str]:
-        """New defaults bear on the cases that there are, and so count as a change."""
+        """Return the entries that the other adds. New defaults affect the existing cases, and so count as a change."""
         return [name for name in other.entries if name not in self.entries and (name != "defaults" or not self.entries)]
 
     def altered_in(self, other: "CaseTexts") -> list[str]:
@@ -95,7 +95,7 @@ class CaseTexts:
 
     @contextmanager
     def on_trial(self, files: Companions) -> Iterator[Path]:
-        """Give a hidden file with this text. It lies beside the cases, since they name other files from there."""
+        """Yield a hidden file with this text. It lies beside the cases, since they name other files from there."""
         write_atomically(path := files.cases.with_name(f".{new_id()}.yaml"), str(self).encode())
         try:
             yield path
@@ -116,7 +116,7 @@ def _name_of(value: Any) -> str:
 
 
 def _start_of(lines: list[str], line: int) -> int:
-    """An entry begins at its dash, or at the comments right above that."""
+    """Return the line where an entry begins, which is at its dash or at the comments right above that."""
     while line and not lines[line].lstrip().startswith("-"):
         line -= 1
     while line and lines[line - 1].lstrip().startswith("#"):

@@ -1,1 +1,1 @@
-"""Rows on Dask distributed, which the extra `cluster` installs."""
+"""Runs rows on Dask distributed, which the extra `cluster` installs."""

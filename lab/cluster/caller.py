@@ -36,15 +36,15 @@ class Cluster:
         self._models: dict[str, str] = {}
         self._threads = 0
         self._flows: dict[int, tuple[Flow, str]] = {}
-        # The files that were sent last. Rows that share them send them once, and a folder's do not pile up.
+        # Only the last files sent are held, so rows that share them send them once, and a folder's do not pile up.
         self._attached: dict[str, Any] = {}
         self._stopped = asyncio.Event()
         self._watching: asyncio.Task[None] | None = None
         self._pending: set[Any] = set()
 
     async def connect(self, chosen: Sequence[str] = ()) -> None:
-        """`chosen` are models that the job names."""
-        # A lost scheduler is told below, once. Dask gives its client's logger a level of its own.
+        """Connect to the scheduler, and check its workers. `chosen` lists the models that the job names."""
+        # A lost scheduler is reported below, once. Dask gives its client's logger a level of its own.
         for name in ("distributed", "distributed.client", "tornado", "asyncio"):
             logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
@@ -82,7 +82,7 @@ class Cluster:
         return self._models
 
     def concurrency(self, models: Mapping[str, str] | None) -> int:
-        return 2 * self._threads  # so that a worker has its next row at hand
+        return 2 * self._threads  # Each worker then has its next row at hand.
 
     async def run(self, row: RowRun) -> RunRecord:
         workspace = self._workspace
@@ -124,9 +124,9 @@ class Cluster:
         self._stopped.set()
 
     async def _watch(self) -> None:
-        """Says when no worker is left. At a stop, rows that no worker gives back are given up."""
+        """Tell the user when no worker is left. After a stop, cancel the rows that no worker gives back."""
         had_workers = True
-        with suppress(OSError):  # the rows then learn that the scheduler is gone
+        with suppress(OSError):  # The rows then learn that the scheduler is gone.
             while not self._stopped.is_set():
                 if not (has_workers := bool(await self._client.nthreads())) and had_workers:
                     self._tell("No worker is left. The job goes on when one joins.")
@@ -143,7 +143,7 @@ class Cluster:
             self._watching.cancel()
         if self._client is None:
             return
-        with suppress(Exception):  # the scheduler may be gone, and the workers then tidy up by themselves
+        with suppress(Exception):  # The scheduler may be gone, and the workers then tidy up by themselves.
             async with asyncio.timeout(_CONNECT_SECONDS):
                 if self._client.status == "running":
                     await self._client.run(worker.close, self._order, on_error="ignore")

@@ -1,4 +1,4 @@
-"""What travels between the caller and a worker. They are no tuples, as Dask would look for tasks inside those."""
+"""Defines the messages between the caller and a worker. None is a tuple, as Dask would look for tasks inside one."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +14,7 @@ _NO_FLOW = Flow()
 
 @dataclass(frozen=True)
 class Order:
-    """One start of a job, with the flags that it was given."""
+    """Describes one start of a job, with the flags that it was given."""
 
     id: str
     model: str | None
@@ -25,11 +25,11 @@ class Order:
 
 @dataclass(frozen=True)
 class PackedRun:
-    """A run with what it needs beside its record, and without its flow, which both sides have."""
+    """Holds a run's record with the files and stores that it needs. The flow is left out, as both sides have it."""
 
     record: RunRecord
     made_files: list[bytes]
-    # The memory and documents of a run that may be resumed.
+    # These are the memory and documents of a run that may be resumed.
     stores: dict[str, bytes]
 
     @classmethod

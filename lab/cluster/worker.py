@@ -1,4 +1,4 @@
-"""What runs on a Dask worker. It reads its own settings and keys, and writes no journal."""
+"""Runs rows on a Dask worker, which reads its own settings and keys, and writes no journal."""
 
 import asyncio
 import shutil
@@ -21,12 +21,12 @@ from ...services.settings.store import ModelSettings
 from ..running.machines import RowRun, ThisMachine
 from .messages import Order, PackedRow, PackedRun
 
-# A caller that is killed says no goodbye.
+# An idle workspace is closed after this long, since a caller that is killed cannot close it.
 _IDLE_SECONDS = 120
 
 
 class _Site:
-    """One order's workspace on this worker."""
+    """Holds one order's workspace on this worker."""
 
     def __init__(self, order: Order) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="promptblocks-", dir=get_worker().local_directory))
@@ -47,7 +47,7 @@ _parsed = lru_cache(maxsize=16)(parse_flow)
 
 
 def survey(order: Order, chosen: list[str]) -> tuple[str, dict[str, str]] | UserError:
-    """This worker's version, and its models."""
+    """Return this worker's version and its models."""
     try:
         return version("promptblocks"), ThisMachine(Workspace(model=order.model)).models(chosen)
     except UserError as error:
@@ -55,12 +55,12 @@ def survey(order: Order, chosen: list[str]) -> tuple[str, dict[str, str]] | User
 
 
 def held(files: dict[str, bytes]) -> dict[str, bytes]:
-    """A task of its own, so that attached files travel to each worker once."""
+    """Return the files unchanged. This is a task of its own, so that they travel to each worker once."""
     return files
 
 
 async def run_row(sent: PackedRow, attached: Mapping[str, bytes]) -> PackedRun | UserError:
-    """A user's mistake is returned, as Dask would log one that is raised, with the row."""
+    """Run one row. A UserError is returned, since Dask would log a raised one together with the row."""
     try:
         async with _site(sent.order) as site:
             return await _run(site, sent, attached)
@@ -88,7 +88,7 @@ async def _run(site: _Site, sent: PackedRow, attached: Mapping[str, bytes]) -> P
     earlier = sent.earlier and sent.earlier.opened(flow, workspace)
     row = RowRun(sent.id, flow, sent.request, earlier, unsure=sent.unsure, tries=sent.tries)
     engine = await site.machine.prepared(row, journaled=False)
-    # A row that is sent again, to go on from its record, is a start of its own.
+    # A row that is sent again to resume from its record counts as a separate start.
     engine.before_action = _FirstAction(sent.order, f"{sent.id} {earlier and earlier.step_count}").claim
     try:
         return PackedRun.of(await site.machine.performed(engine, sent.until), workspace)
@@ -110,7 +110,7 @@ async def _site(order: Order) -> AsyncIterator[_Site]:
 
 
 def _call_slot(model: ModelSettings) -> Semaphore:
-    """The scheduler counts the calls to one model, of all workers. It frees a dead worker's after about 30 s."""
+    """Return the semaphore that limits all workers' calls to a model. A dead worker's slots are freed in about 30 s."""
     name = f"promptblocks-{digest([model.base_url, model.model, model.max_in_flight])}"
     if name not in _semaphores:
         _semaphores[name] = Semaphore(model.max_in_flight, name)
@@ -125,7 +125,7 @@ def _file_lock(path: str) -> Semaphore:
 
 
 class _FirstAction:
-    """Dask runs a dead worker's rows again. One that had begun to act outside must not act twice unasked."""
+    """Keeps a row from repeating an outside action unasked when Dask runs a dead worker's rows again."""
 
     def __init__(self, order: Order, run: str) -> None:
         self._key = [order.id, run]

@@ -19,7 +19,7 @@ SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".json")
 
 
 def read_dataset(path: Path, hints: Collection[str] = (), encoding: str = "") -> Dataset:
-    """`hints` are further names that the header may have."""
+    """Read a dataset from a file. `hints` are further names that the header may have."""
     content, name, suffix = read_bytes(path, MAX_FILE_BYTES), str(path), path.suffix.lower()
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return read_workbook(name, content, hints)
@@ -53,7 +53,7 @@ def write_dataset(dataset: Dataset, path: Path) -> None:
 
 
 def dataset_bytes(dataset: Dataset, path: Path, further_sheets: Mapping[str, Dataset] | None = None) -> bytes:
-    """Return the content of a file of that name."""
+    """Return the dataset as a file's content, in the format that the path's suffix names."""
     require_writable(path)
     suffix = path.suffix.lower()
     if suffix == ".xlsx":
@@ -70,7 +70,7 @@ def _listed(lines: list[str]) -> str:
 
 
 def _items(name: str, text: str, hints: Collection[str]) -> list[tuple[str, Any]]:
-    """Each with its place. The text has one value a line, or is one list, or an object around one."""
+    """Return each value with its place. The text has one value a line, or is one list, or an object around one."""
     lines = [(number, line.strip().removesuffix(",")) for number, line in numbered_lines(text) if line.strip()]
     if len(lines) > 1 and not lines[0][1].startswith("[") and lines[0][1].endswith(("}", '"')):
         return [

@@ -16,5 +16,5 @@ def write_separated(dataset: Dataset, separator: str) -> bytes:
     writer.writerow(map(guarded, dataset.columns))
     for row in dataset.rows:
         writer.writerow(guarded("" if row.get(name) is None else as_text(row[name])) for name in dataset.columns)
-    # Without the mark, Excel reads other letters than ASCII wrongly.
+    # Without the byte order mark, Excel misreads letters outside ASCII.
     return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig", "replace")

@@ -1,4 +1,4 @@
-"""Rows and cells that are read as data, and may be none."""
+"""Finds the rows and cells that are read as data but may not be data."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,12 +7,12 @@ from decimal import Decimal
 _NUMBER = re.compile(r"[$€£]? ?([-+]?\d{1,30}(?:[.,]\d{1,30}){0,6}) ?[%€]?")
 _TOTAL = re.compile(r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|average|mean)\W*|[合总小]计\W*", re.IGNORECASE)
 _UNIT = re.compile(r"\(.{1,20}\)|\[.{1,20}\]")
-# As a spreadsheet saves a long number that it has rounded.
+# This is how a spreadsheet saves a long number that it has rounded.
 _ROUNDED = re.compile(r"\d[.,]\d+[eE]\+(?:1[1-9]|[2-4]\d)")
 
 
 def doubts(lines: Sequence[tuple[int, list[str]]]) -> Iterator[str]:
-    """Of the lines under the header, each with its number."""
+    """Yield warnings about units, totals and rounded numbers in the numbered lines under the header."""
     if not lines:
         return
     if len(lines) > 1 and _is_units(lines[0][1], [cells for _, cells in lines[1:]]):

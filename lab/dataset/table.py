@@ -1,4 +1,4 @@
-"""A dataset, and finding one in a grid of cells."""
+"""Defines a dataset, and finds one in a grid of cells."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -27,7 +27,7 @@ class Dataset:
     guessed_encoding: str = ""
 
     def column(self, *names: str) -> str | None:
-        """The first that there is, in any letter case."""
+        """Return the first of the named columns that exists, in any letter case."""
         known = {column_key(column): column for column in self.columns}
         return next((known[column_key(name)] for name in names if column_key(name) in known), None)
 
@@ -52,7 +52,7 @@ def from_lines(name: str, lines: Sequence[Line], hints: Collection[str], spans: 
     table = table_in([line.cells for line in lines], spans, hints, whole=True)
     line, header = lines[table.header].number, table.columns
     body = [each for each in lines[table.header + 1 :] if not is_empty(each.cells)]
-    for span in (span for span in spans if span.row == table.header):  # one name over several columns
+    for span in (span for span in spans if span.row == table.header):  # One name is merged over several columns.
         for index in range(span.column + 1, span.column + span.width):
             header[index] = f"{header[index]} {index - span.column + 1}".strip()
     for key, count in Counter(column_key(cell) for cell in header if cell).items():

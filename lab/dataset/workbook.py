@@ -1,4 +1,4 @@
-"""A dataset in a spreadsheet."""
+"""Reads and writes a dataset as a spreadsheet."""
 
 import io
 import re
@@ -44,7 +44,7 @@ def _is_known(name: str, sheet: Sheet, hints: Collection[str]) -> bool:
 
 
 def _unmistakable(cell: str) -> str:
-    """A date that is shown in digits alone, such as 1/3/26, is given as 2026-03-01."""
+    """Return the cell, with a date that is shown in digits alone, such as 1/3/26, written as 2026-03-01."""
     return CellText.of(cell.iso, cell.value) if isinstance(cell, CellText) and cell.iso else cell
 
 
@@ -73,7 +73,7 @@ def write_workbook(sheets: Mapping[str, Dataset]) -> bytes:
         if not isinstance(value, str):
             return value
         made = WriteOnlyCell(sheet, value)
-        made.data_type = "s"  # or text that starts with = would be a formula
+        made.data_type = "s"  # Text that starts with = would otherwise be a formula.
         return made
 
     for title, table in tables.items():

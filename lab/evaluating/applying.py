@@ -16,7 +16,7 @@ from ...runtime.workspace import Workspace
 
 
 def paths_in(flow: Flow) -> dict[str, str]:
-    """Each block's type, by its path. A composite that is used twice is entered once."""
+    """Return each block's type, by its path. A composite that is used twice is entered once."""
     found, pending, entered = {}, [("", flow.blocks)], set[str]()
     for prefix, blocks in pending:
         for name, spec in blocks.items():
@@ -33,7 +33,7 @@ def model_blocks(flow: Flow, registry: Registry) -> list[str]:
 
 
 def choosing_blocks(flow: Flow, registry: Registry) -> list[str]:
-    """Those whose answer is the exit that they take."""
+    """Return the paths of the blocks whose answer is the exit that they take."""
     blocks = {path: registry.build(*home_of(flow, path)).block for path in paths_in(flow)}
     return [path for path, block in blocks.items() if block and block.chooses and block.choices()]
 

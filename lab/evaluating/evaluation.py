@@ -35,13 +35,13 @@ OTHER = "(other)"
 class Variant:
     title: str
     flow: Flow
-    # In place of the default model.
+    # This model is asked in place of the default.
     model: str = ""
 
 
 @dataclass(frozen=True)
 class Cell:
-    # With the calls that it reused, and the time that they had taken, so that variants compare fairly.
+    # The summary includes the reused calls and the time that they took, so that variants compare fairly.
     run: RunSummary
     marks: list[CaseMark]
     cost: float | None
@@ -60,7 +60,7 @@ class Cell:
 
 @dataclass
 class Column:
-    """One variant's results, by the index of the row."""
+    """Holds one variant's results, by the index of the row."""
 
     variant: Variant
     feed: InputColumns
@@ -132,7 +132,7 @@ class Evaluation:
         self._rows.stop()
 
     async def run(self, on_row: Callable[[], object] = lambda: None) -> None:
-        """One variant after the other, so that they do not slow each other, and a model can reuse its prompt."""
+        """Run the variants in turn, so that they do not slow each other, and a model can reuse its prompt."""
         with self._job:
             for number, column in enumerate(self.columns):
                 await self._fill(number, column, on_row)
@@ -140,7 +140,7 @@ class Evaluation:
                 self._job.finish()
 
     def confusion(self, column: Column) -> dict[str, dict[str, int]] | None:
-        """How often each expected class got each answer, by the first metric that has classes."""
+        """Return how often each expected class got each answer, by the first metric that has classes."""
         for at, metric in enumerate(self.metrics):
             names = {plain(label): label for label in sorted(metric.labels, key=plain)}
             repeat = metric.kind in ("exact", "label", "json") and 2 * len(names) <= len(self.dataset.rows)
@@ -157,15 +157,15 @@ class Evaluation:
 
     @property
     def best(self) -> Column:
-        """Of equals, the first."""
+        """Return the column with the highest score, or the first of several that tie."""
         return max(self.columns, key=lambda column: column.totals()["score"] or 0)
 
     def differs(self, index: int) -> bool:
-        """Whether the variants gave this row different answers."""
+        """Return whether the variants gave this row different answers."""
         return len({cell.got for column in self.columns if (cell := column.cells.get(index))}) > 1
 
     def as_table(self, *, only_differing: bool = False) -> Dataset:
-        """The dataset, with each variant's answer and verdict beside it."""
+        """Return the dataset, with each variant's answer and verdict beside it."""
         columns, names = list(self.dataset.columns), []
         for column in self.columns:
             columns.append(answer := free_name(column.variant.title, columns))
@@ -241,7 +241,7 @@ class _RowStage:
     place: list[int]
     replies: Callable[[dict[str, str]], EarlierReplies]
     seconds_reused: float = 0
-    # Why the row cannot be run.
+    # This says why the row cannot be run.
     refusal: UserError | None = None
 
     async def turn(self, request: Request, number: int) -> RunRecord:
@@ -259,7 +259,7 @@ class _RowStage:
 
 
 def wilson(right: int, total: int) -> tuple[float, float]:
-    """The 95% interval of a share. Unlike the usual one, it holds for few rows and near 0 or 1."""
+    """Return the 95% Wilson interval of a share. Unlike the normal one, it holds for few rows and near 0 or 1."""
     centre, spread = right + _Z**2 / 2, _Z * math.sqrt(right * (total - right) / total + _Z**2 / 4)
     return max(0.0, (centre - spread) / (total + _Z**2)), min(1.0, (centre + spread) / (total + _Z**2))
 

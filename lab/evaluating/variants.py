@@ -1,4 +1,4 @@
-"""The columns of an evaluation."""
+"""Makes the variants that an evaluation compares."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from .evaluation import Variant
 
 
 def varied(workspace: Workspace, flow: Flow, target: str, text: str) -> Variant:
-    """The flow with `BLOCK.SETTING` changed."""
+    """Return a variant of the flow in which `target`, written as `BLOCK.SETTING`, is set to `text`."""
     path, _, name = target.partition(".")
     block = workspace.registry.build(*home_of(flow, path)).block
     settings = block.settings.model_dump() if block else {}
@@ -37,7 +37,7 @@ def as_flow(workspace: Workspace, variant: Variant) -> Flow:
 
 
 def on_each_model(variants: Sequence[Variant], models: Sequence[str]) -> list[Variant]:
-    """An empty name stands for the default model."""
+    """Return each variant once for each model. An empty name stands for the default model."""
     return [
         Variant(f"{variant.title} on {model}" if len(variants) > 1 else model, variant.flow, model)
         if model

@@ -52,7 +52,7 @@ def generator(workspace: Workspace, task: str, *, with_variables: bool, flow: Fl
 
 
 def as_turns(block: AnyBlock, prompt: str) -> Values:
-    """Further settings for a bare block that writes text: the task before each message, and examples as turns.
+    """Return further settings for a bare block that writes text: the task before each message, and examples as turns.
 
     A small model that gets nothing but a tagged system message recites it.
     """
@@ -72,7 +72,10 @@ def as_turns(block: AnyBlock, prompt: str) -> Values:
 
 
 def with_generated(workspace: Workspace, flow: Flow, path: str, generated: Generated) -> Flow:
-    """What fed the old prompt still does. Each new variable becomes a field of the chat, where there is one."""
+    """Return the flow with the generated prompt in a block.
+
+    The old prompt's variables stay. Each new variable becomes a field of the chat, where there is one.
+    """
     block = block_at(flow, workspace.registry, path)
     subject = Subject.of(block)
     others = [text for name, text in subject.settings.items() if name != subject.setting and isinstance(text, str)]

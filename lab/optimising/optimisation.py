@@ -34,7 +34,7 @@ class Goal:
     path: str
     setting: str | None = None
     requirements: str = ""
-    # With none, the block's recorded inputs are the questions.
+    # With None, the block's recorded inputs are the questions.
     questions: Dataset | Sequence[TrialQuestion] | None = None
     unseen: Dataset | None = None
     expected_column: str | None = None
@@ -42,7 +42,7 @@ class Goal:
 
 @dataclass(frozen=True)
 class Plan:
-    # Settings of the optimiser's Rounds block. Those that are None stay as they are.
+    # These are settings of the optimiser's Rounds block. Those that are None stay as they are.
     rounds: Values = field(default_factory=dict)
     rewriter: str = ""
     answerer: str = ""
@@ -84,7 +84,7 @@ class Optimisation:
             self._engine.stop()
 
     async def run(self, on_event: Callable[[RunEvent], object] = lambda _: None) -> SearchReport:
-        """Until it is done, the same search goes on from where it was."""
+        """Run the search, or resume the same search if it was left unfinished."""
         with self._job:
             run = self._job.run_id()
             record = self._job.recorded(run)
@@ -99,7 +99,7 @@ class Optimisation:
     async def _performed(
         self, run: str, earlier: RunRecord | None, on_event: Callable[[RunEvent], object]
     ) -> RunRecord:
-        self.rounds.clear()  # a resume tells them again
+        self.rounds.clear()  # A resumed run reports its rounds again.
         engine = self._engine = await (time_travel.resume(self._workspace, earlier) if earlier else self._begun(run))
         engine.listeners += [self._note_round, on_event]
         if self._rows.stopped:
@@ -122,7 +122,7 @@ class Optimisation:
         return engine
 
     def _when_tried(self, by_place: dict[str, list[Any]]) -> dict[str, list[Any]]:
-        """What stands in for the block's own tools, by the paths that they have inside the optimiser."""
+        """Return the stubs or answers for the block's own tools, by the paths that those have inside the optimiser."""
         inside = f"{self._goal.path}/"
         tries = [path for path, kind in paths_in(self._flow).items() if kind == TryPrompt.__name__]
         return {place: values for place, values in by_place.items() if place == ANY_NAME} | {
@@ -148,10 +148,10 @@ def _content(source: Dataset | Sequence[TrialQuestion]) -> list[Values]:
 
 
 def _optimiser(workspace: Workspace, plan: Plan) -> Flow:
-    """A model block inside the block `judge` judges, and any other rewrites."""
+    """Return the optimiser's flow, set up by the plan. Model blocks inside `judge` judge, and all others rewrite."""
     flow = plan.optimiser or shipped("optimize")
     rounds = {name: value for name, value in plan.rounds.items() if value is not None}
-    if embedding_model(workspace.models.settings) is None:  # the candidate would ask the model after all
+    if embedding_model(workspace.models.settings) is None:  # The candidate would ask the model after all.
         rounds["learn"] = False
     flow = with_settings(workspace, flow, _leader(flow), rounds)
     for path in model_blocks(flow, workspace.registry):

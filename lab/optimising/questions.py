@@ -1,4 +1,4 @@
-"""The questions on which a block is improved: the inputs that it gets, as it gets them inside its flow."""
+"""Collects the questions on which a block is improved, which are the inputs that it gets inside its flow."""
 
 from collections.abc import Iterator
 
@@ -30,11 +30,11 @@ class Questions:
         home, name = home_of(flow, path)
         self._typed = home.blocks[name].inputs
         self.notices: list[str] = []
-        # Made only to see what reaches the block.
+        # These runs are made only to see what reaches the block.
         self.scratch_runs: list[str] = []
 
     def recorded(self) -> list[TrialQuestion]:
-        """From the newest runs of a flow with this one's name."""
+        """Return the questions from the newest runs of a flow with this one's name."""
         journal, found = self._workspace.journal, dict[str, TrialQuestion]()
         for run in journal.runs(search=self._flow.run_name, limit=_RUNS_SEARCHED):
             if run.flow == self._flow.run_name and len(found) < _MAX_RECORDED:
@@ -48,7 +48,10 @@ class Questions:
     async def of_dataset(
         self, dataset: Dataset, rows: RowRunner, message_column: str | None, expected_column: str | None
     ) -> list[TrialQuestion]:
-        """Columns that are named as the block's pins feed those. Otherwise each row runs the flow up to the block."""
+        """Return a question for each row.
+
+        Columns named after the block's pins fill those pins. Otherwise each row runs the flow up to the block.
+        """
         registry = self._workspace.registry
         if len(dataset.rows) > MAX_QUESTIONS:
             raise UserError(f"{dataset.name} has more than the {MAX_QUESTIONS:,} rows that the optimiser takes.")
@@ -84,7 +87,10 @@ class Questions:
         )
 
     def _asked_in(self, record: RunRecord, expected: str) -> Iterator[TrialQuestion]:
-        """Only what the block reads is kept, so that two steps which differ in nothing else are one question."""
+        """Yield a question for each of the block's steps in a run.
+
+        Only what the block reads is kept, so that two steps which differ in nothing else are one question.
+        """
         settings, request = self._block.settings.model_dump(), record.start.request
         read = placeholders(*(text for text in settings.values() if isinstance(text, str)))
         needed = [pin.name for pin in self._block.pins.data_in if pin.needed]

@@ -1,4 +1,4 @@
-"""What a run of the optimiser has found, read from its record."""
+"""Reads from its record what a run of the optimiser has found."""
 
 from dataclasses import dataclass
 
@@ -56,7 +56,7 @@ class SearchReport:
 
 
 def as_text_of(record: Values) -> str:
-    """A round's prompt, with its examples below."""
+    """Return a round's prompt, with its examples below."""
     examples = (f"Example: {example['question']}\nAnswer: {example['answer']}" for example in record["examples"])
     return "\n\n".join([record["prompt"], *examples])
 

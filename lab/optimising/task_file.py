@@ -1,4 +1,4 @@
-"""The task files of SPO, self-supervised prompt optimisation."""
+"""Reads the task files of SPO, self-supervised prompt optimisation."""
 
 import re
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _KEYS = ("prompt", "requirements", "count", "qa")
 
 @dataclass(frozen=True)
 class OptimisationTask:
-    # A flow of one model block, which has the prompt.
+    # The flow has one model block, which holds the prompt.
     flow: Flow
     requirements: str
     max_words: int | None
@@ -27,13 +27,13 @@ class OptimisationTask:
 
 
 def is_task_file(path: Path) -> bool:
-    """As against another tool's YAML."""
+    """Return whether the file looks like a task file, and not like another tool's YAML."""
     text = decoded(read_bytes(path, 100_000_000)[:1_000_000]) or ""
     return bool(re.search(r"^\W?(prompt|qa)\W? *:", text, re.I | re.M))
 
 
 def read_task(path: Path) -> OptimisationTask:
-    from ...common.yaml_files import read_yaml  # yaml is slow to load
+    from ...common.yaml_files import read_yaml  # PyYAML is slow to load.
 
     raw = read_yaml(path, all_text=True)
     task = _keyed(raw, f"{path} is not a task file. It needs the keys `prompt` and `qa`.")

@@ -27,7 +27,7 @@ from ..evaluating.applying import paths_in, with_settings
 from ..scoring.metrics import exits_by_label
 
 _LABEL_NAMES = (*EXPECTED_NAMES, "class", "category", "intent")
-# The changed flow, and what the user should be told.
+# A lesson is the changed flow, and the notes for the user.
 Lesson = tuple[Flow, list[str]]
 
 
@@ -51,7 +51,10 @@ def read_examples(path: Path, *columns: str | None, encodings: Encodings | None 
 
 
 def columns_of(dataset: Dataset, message: str | None = None, label: str | None = None) -> tuple[str | None, str | None]:
-    """Those of the messages and of the labels, where they can be told. Of two columns, one gives the other away."""
+    """Return the columns of the messages and of the labels, or None for one that cannot be told.
+
+    If one is known and only one other column is left, that is taken for the other.
+    """
     message, label = (dataset.required_column(name) if name else None for name in (message, label))
     free = Dataset([name for name in dataset.columns if name not in (message, label)])
     message, label = message or free.column(*MESSAGE_NAMES), label or free.column(*_LABEL_NAMES)
@@ -87,7 +90,7 @@ def step_to_correct(flow: Flow, registry: Registry, record: RunRecord, number: i
 
 
 def correct(workspace: Workspace, flow: Flow, path: str, step: StepRecord, choice: str) -> Lesson:
-    """What the block was given in that step becomes an example of one of its choices."""
+    """Make what the block was given in a step an example of one of its choices."""
     block = teachable_at(flow, workspace.registry, path)
     assert isinstance(block, Teachable)
     message, choices = step.start.inputs.get(block.taught_input), block.choices()
@@ -105,7 +108,7 @@ def _example(message: object, label: object) -> Example:
 
 def teachable_at(flow: Flow, registry: Registry, path: str) -> AnyBlock:
     built = registry.build(*home_of(flow, path))
-    # A setting that could not be read would be written over. Settings that only disagree may be mended by this.
+    # A setting that could not be read would be overwritten. Settings that only disagree may be fixed by teaching.
     if faults := [fault for fault in built.faults if not built.block or fault not in built.block.faults()]:
         raise UserError(f"{path}: {faults[0]}")
     if not isinstance(built.block, Teachable):
@@ -128,7 +131,10 @@ def _taught(workspace: Workspace, flow: Flow, path: str, examples: Sequence[Exam
 
 
 def _with_wire_kept(flow: Flow, name: str, gone: list[str], catch_all: str | None) -> Flow:
-    """A block that was put into a hop leaves it by its first choice. If that has gone, the catch-all takes over."""
+    """Move the wires of a block's only wired exit to its catch-all, if that exit has gone.
+
+    A block that was inserted into a wire is wired by its first choice alone.
+    """
     wired = {wire.output for wire in flow.wires("events") if wire.source == name and wire.output != ERROR}
     if catch_all is None or len(wired) != 1 or wired.isdisjoint(gone):
         return flow

@@ -1,4 +1,4 @@
-"""Which columns of a dataset give a flow its message and its inputs, and the row that a recorded run makes."""
+"""Maps a dataset's columns to a flow's message and inputs, and makes a row of a recorded run."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class InputColumns:
     def of(
         cls, dataset: Dataset, flow: Flow, registry: Registry, message: str | None, taken: Collection[str] = ()
     ) -> "InputColumns":
-        """`taken` are the columns of expectations."""
+        """Find the columns that give the flow its message and inputs. `taken` lists the columns of expectations."""
         if not dataset.rows:
             raise UserError(f"{dataset.name} has no rows under its header: {', '.join(dataset.columns)}.")
         fields = {}
@@ -56,7 +56,7 @@ class InputColumns:
         return cls(found, fields)
 
     def gets_nothing_from(self, row: Values) -> bool:
-        """As from a line of units or of totals."""
+        """Return whether the row's message and inputs are all blank, as in a line of units or of totals."""
         return bool(self.message) and all(is_blank(row.get(name)) for name in (self.message or "", *self.fields))
 
     def message_of(self, row: Values) -> str:
@@ -64,7 +64,7 @@ class InputColumns:
         return "" if value is None else str(as_text(value))
 
     def inputs_of(self, row: Values) -> Values:
-        """A blank cell leaves the field its default."""
+        """Return the row's inputs. A blank cell is left out, so that its field keeps the default."""
         return {
             entry.name: _typed(value, entry, column)
             for column, entry in self.fields.items()
@@ -85,7 +85,7 @@ class InputColumns:
 
 
 def _typed(cell: Any, entry: InputField, column: str) -> Any:
-    """An input that takes a number gets the cell's own, with all its digits, however the sheet shows it."""
+    """Return a cell in its input's type. A number keeps all its digits, however the sheet shows it."""
     if isinstance(cell, CellText):
         is_wanted = entry.type in ("number", "integer") and not isinstance(cell.value, datetime)
         cell = f"{cell.value:.15g}" if is_wanted else str(cell)
@@ -100,7 +100,7 @@ def read_for(
 
 
 def add_run(dataset: Dataset, record: RunRecord, expected: str | None = None) -> None:
-    """Unless it is given, what the run answered becomes what is expected."""
+    """Add a run to the dataset as a row. Unless `expected` is given, the row expects what the run answered."""
     request, end = record.start.request, record.end
     if expected is None:
         expected = (end.output or as_text(end.results or "")) if end and end.status == "done" else ""

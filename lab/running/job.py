@@ -16,7 +16,7 @@ from ...runtime.workspace import Workspace
 
 
 class Job:
-    """The journal holds the progress. All that a job keeps is the number from which its runs' ids are made."""
+    """Keeps the id from which the ids of a piece of work's runs are made. The journal holds the progress."""
 
     def __init__(self, workspace: Workspace, work: Any, *, restart: bool = False) -> None:
         """`work` is all that decides the results."""
@@ -53,7 +53,7 @@ class Job:
         return None
 
     def finish(self) -> None:
-        """The next start of the same work begins afresh."""
+        """Forget the job, so that the next start of the same work begins afresh."""
         for path in (self._path, self._path.with_suffix(".lock")):
             with suppress(OSError):
                 path.unlink()

@@ -1,4 +1,4 @@
-"""Where rows are run: on this machine, or on a cluster."""
+"""Defines the interface for running rows here or on a cluster, and runs them on this machine."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -24,36 +24,36 @@ _CONCURRENCY = 8
 
 
 def models_digest(models: Mapping[str, str], flow: Flow) -> str:
-    """It changes with the default model, and with each other that the flow names."""
+    """Return a digest of the default model and of each other model that the flow names."""
     text = format_flow(flow)
     return digest({alias: model for alias, model in models.items() if not alias or f'"{alias}"' in text})
 
 
 class MachinesLostError(UserError):
-    """No row can be run any more, so the job ends, to be started again."""
+    """Signals that no more rows can be run, so the job ends and must be started again."""
 
 
 class RowRun(NamedTuple):
     id: str
     flow: Flow
     request: Request
-    # What an earlier start of the same job recorded of it.
+    # This is what an earlier start of the same job recorded of the run.
     earlier: RunRecord | None = None
     # The run stops as this block is reached.
     until: str = ""
-    # What is done with the actions that `earlier` leaves in doubt.
+    # This says what to do with the actions that `earlier` leaves in doubt.
     unsure: Unsure | None = None
-    # Earlier replies. They are in this machine's journal, so a cluster does without.
+    # This serves earlier replies. They are in this machine's journal, so a cluster does without them.
     recorded: Recorded | None = None
-    # The row's earlier runs, newest first, whose replies and answers it takes where its requests are the same.
+    # These are the row's earlier runs, newest first. The run reuses their replies and answers for equal requests.
     tries: Sequence[RunRecord] = ()
-    # For the questions that `earlier` waits on, by block.
+    # These answer the questions that `earlier` waits on, by block.
     answers: Values | None = None
 
 
 class Machines(Protocol):
     def models(self, chosen: Sequence[str] = ()) -> dict[str, str]:
-        """What the default, under "", each named model, and each of `chosen` stands for there."""
+        """Return what each alias and each of `chosen` stands for on these machines. The default has the key ""."""
         ...
 
     def concurrency(self, models: Mapping[str, str] | None) -> int: ...

@@ -34,18 +34,18 @@ class RowOptions:
     user: str | None = None
     message_column: str | None = None
     concurrency: int | None = None
-    # Attached to every row.
+    # These files are attached to every row.
     files: Sequence[Values] = ()
     restart: bool = False
-    # In place of this machine.
+    # The rows run on this cluster in place of this machine.
     cluster: Machines | None = None
     # Its stubs and answers are those of every row.
     setting: Setting = field(default_factory=Setting)
-    # Is told of the first outside action that has no stub, and says whether this work may act. By default, it may.
+    # This is told of the first outside action that has no stub, and says whether the work may act. With None, it may.
     may_act: Callable[[Failure], Awaitable[bool]] | None = None
-    # Is told of the first action that was held back as a possible repeat, and decides on all. By default, they fail.
+    # This is told of the first action held back as a possible repeat, and decides for all. With None, they fail.
     on_repeat: Callable[[str], Awaitable[Unsure | None]] | None = None
-    # Is given each run on this machine just before it starts.
+    # This is called with the engine of each run on this machine just before it starts.
     on_engine: Callable[[Engine], object] = id
 
 
@@ -93,7 +93,7 @@ class RowRunner:
         return replace(request, sealed="" if self._consent else "actions")
 
     async def unsealed(self, record: RunRecord) -> RunRecord | None:
-        """A run that an action was held back from, ready to be resumed, if the user allows that."""
+        """Return a run whose action was held back, ready to be resumed, if the user allows the work to act."""
         failure, ask = record.end and record.end.error, self._options.may_act
         if not (failure and is_held_back(failure)) or self.stopped:
             return None
@@ -103,13 +103,16 @@ class RowRunner:
         return self.reopened(record) if self._consent else None
 
     def reopened(self, record: RunRecord) -> RunRecord:
-        """Sealed or not as this work is now, whatever it was."""
+        """Return the record, sealed or unsealed as the user's current consent requires."""
         return replace(record, start=replace(record.start, request=self.sealed(record.start.request)))
 
     async def run(
         self, flow: Flow, request: Request, place: Any, until: str = "", recorded: Recorded | None = None
     ) -> RunRecord:
-        """With `until`, the run stops as that block is reached. One that cannot start gives a record with no id."""
+        """Run one row, unless the job has done so already.
+
+        With `until`, the run stops as that block is reached. A run that cannot start gives a record with no id.
+        """
         run = self.job.run_id(place)
         earlier = self.job.recorded(run)
         if earlier and (
@@ -137,7 +140,7 @@ class RowRunner:
         return record
 
     async def _decision(self, record: RunRecord) -> Unsure | None:
-        """It answers for the action that was held back, and so not for a run that has others in doubt."""
+        """Return the user's decision on a held-back action, or None if the run has other actions in doubt."""
         line, ask = held_line(record), self._options.on_repeat
         if not line or ask is None or self.stopped:
             return None

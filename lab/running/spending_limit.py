@@ -11,7 +11,7 @@ from ...flows.engine.run import Engine
 @dataclass
 class Spent:
     calls: int = 0
-    # In US dollars. A call whose price is unknown counts only as a call.
+    # The cost is in US dollars. A call whose price is unknown counts only as a call.
     cost: float = 0
 
     def __str__(self) -> str:
@@ -21,7 +21,7 @@ class Spent:
 class SpendingLimit:
     def __init__(self, most: Spent, spent: Spent | None = None, on_spending: Callable[[], object] = int) -> None:
         self.most, self.spent, self._on_spending = most, spent or Spent(), on_spending
-        # The limit that a run was stopped at, if one was.
+        # This names the limit that a run was stopped at, if one was.
         self.reached = ""
         self.on_refusal: Callable[[], object] = int
 
@@ -29,7 +29,7 @@ class SpendingLimit:
         self.spent.calls, self.spent.cost, self.reached = 0, 0, ""
 
     def follow(self, engine: Engine) -> None:
-        """A run that is stopped here has not made the call, and can be resumed."""
+        """Count a run's calls, and stop it at the limit. It has then not made the call, and can be resumed."""
         paid: set[tuple[int, int]] = set()
 
         def take(event: RunEvent) -> None:

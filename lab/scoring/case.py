@@ -1,4 +1,4 @@
-"""A case: what a flow is given, and what is expected of it. A row of a dataset is one too."""
+"""Defines a case: what a flow is given, and what is expected of it. A row of a dataset is a case too."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,19 +14,19 @@ from .expectations import Expectation
 class CaseTurn:
     message: str = ""
     inputs: Values = field(default_factory=dict)
-    # As a request refers to them.
+    # The files are in the form in which a request refers to them.
     files: Sequence[Values] = ()
     expect: Sequence[Expectation] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Setting:
-    """What surrounds a case's turns."""
+    """Holds what all of a case's turns share."""
 
     user: str = NO_NAME
-    # With none, the clock's.
+    # With None, the clock gives the time.
     now: datetime | None = None
-    # In its memory at the start: each a text, a kind and when it was told.
+    # The memory starts with these facts. Each is a text, a kind and the time when it was told.
     facts: Sequence[tuple[str, str, datetime | None]] = ()
     history: Sequence[dict[str, str]] = ()
     variables: Values = field(default_factory=dict)
@@ -40,5 +40,5 @@ class Case:
     turns: Sequence[CaseTurn]
     setting: Setting
     line: int = 0
-    # The dataset's row that it was made from, which a grader may read.
+    # This is the dataset's row that the case was made from, which a grader may read.
     row: Values = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""What is expected of a run, and whether it was so. A case lists these, and a metric makes one from each row."""
+"""Checks a run against what is expected of it. A case lists expectations, and a metric makes one from each row."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -17,22 +17,22 @@ from ...nodes.data.pick import picked
 from ...services.models.structured_replies import read_json
 from .verdicts import verdict_of
 
-# Of the reply, or of a block's pin.
+# These kinds check the reply, or a block's pin.
 TEXT_KINDS = ("contains", "not_contains", "exact", "regex", "label", "json", "judge", "python")
 EXIT_KINDS = ("fired", "not_fired")
 LIMIT_KINDS = ("max_calls", "max_tokens")
-# With one of these, a run need not get done.
+# With one of these kinds, a run need not end as done.
 ENDING_KINDS = ("status", "error")
 
 
 @dataclass(frozen=True, slots=True)
 class CaseMark:
-    # None if it is unscored.
+    # This is None if the mark is unscored.
     right: bool | None
-    # What was compared with the expected value.
+    # This is what was compared with the expected value.
     got: str = ""
     note: str = ""
-    # The run of the Python or the judge that decided.
+    # This is the id of the grader's run that decided.
     run: str = ""
     score: float | None = None
     # The check itself went wrong, so it says nothing of the reply.
@@ -43,18 +43,18 @@ class CaseMark:
 class Expectation:
     kind: str
     expected: str
-    # The path for `json`, and the block for `event`.
+    # This is the path for `json`, and the block for `event`.
     argument: str = ""
-    # `block.Pin`, in place of the reply.
+    # This names a pin, as `block.Pin`, to check in place of the reply.
     of: str = ""
-    # The flow that decides, for `python` and `judge`.
+    # This flow decides a `python` or `judge` expectation.
     grader: Flow | None = None
-    # All the answers that `label` tells apart.
+    # These are all the answers that `label` tells apart.
     labels: Sequence[str] = ()
     line: int = 0
-    # Which of the block's pins `of` names.
+    # This says whether `of` names an input or an output.
     side: Literal["in", "out"] = "out"
-    # For a block that only a run makes: the names that a step of the block around it knew of.
+    # For a block that only a run makes, this gives the names that a step of the enclosing block knew of.
     known_names: Callable[[Outcome], Collection[str]] | None = None
 
     @property
@@ -63,7 +63,7 @@ class Expectation:
 
     @property
     def block(self) -> str:
-        """The one that it is about, if any."""
+        """Return the path of the block that the expectation is about, or "" if there is none."""
         named = self.expected if self.kind in EXIT_KINDS else self.argument if self.kind == "event" else self.of
         return named.partition(".")[0]
 
@@ -72,7 +72,7 @@ class Expectation:
         return self.kind in TEXT_KINDS and not self.of
 
     def text_in(self, record: RunRecord) -> str | None:
-        """None if the block's pin never had a value. Of several values, the last."""
+        """Return the reply, or the last value of the pin that `of` names. Return None if the pin never had a value."""
         if not self.of:
             return reply_of(record)
         pin = self.of.partition(".")[2]
@@ -81,7 +81,7 @@ class Expectation:
         return next((as_text(values[pin]) for values in pins if pin in values), None)
 
     def mark(self, records: Sequence[RunRecord]) -> CaseMark:
-        """Of the last of a case's runs so far. Where there is a text for a grader to read, that decides instead."""
+        """Mark the last of a case's runs so far. If a grader has a text to read, `play` asks the grader instead."""
         record = records[-1]
         if self.kind in TEXT_KINDS:
             text = self.text_in(record)
@@ -157,7 +157,7 @@ def _lacks_count(call: EffectRecord) -> bool:
 
 
 def field_at(whole: Any, path: str) -> list[Any]:
-    """With the value, if there is one."""
+    """Return a list that holds the value at the path, or an empty list if there is none."""
     try:
         return [picked(whole, path)]
     except LookupError:
@@ -167,13 +167,13 @@ def field_at(whole: Any, path: str) -> list[Any]:
 
 
 def reply_of(record: RunRecord) -> str:
-    """What the user has been told, with any question that the run waits on."""
+    """Return what the user has been told, with any question that the run waits on."""
     said = (record.end.output or as_text(record.end.results or "")) if record.end else ""
     return "\n".join(filter(None, [said, *map(str, open_questions(record))]))
 
 
 def graded(grading: RunRecord, output: str) -> CaseMark:
-    """A grader that fails, or gives no verdict, passes nothing."""
+    """Return the mark that a grader's run gives. A grader that fails, or gives no verdict, passes nothing."""
     if grading.end is None or grading.status != "done":
         reason = (grading.end and grading.end.error) or f"Its run is {grading.status}."
         return CaseMark(False, output, f"The grader failed: {reason}", grading.id, is_error=True)

@@ -1,4 +1,4 @@
-"""The ways to mark a dataset's rows."""
+"""Defines the metrics that mark a dataset's rows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ from ...services.reading.grid.header import EXPECTED_NAMES
 from ..dataset.table import Dataset, is_blank
 from .expectations import Expectation, field_at
 
-# Each kind, with what its argument is.
+# This maps each kind of metric to what its argument is.
 KINDS = {
     **dict.fromkeys(("exact", "contains", "regex", "label"), ""),
     **{"json": "PATH", "event": "BLOCK", "python": "FILE", "judge": "FLOW"},
@@ -32,10 +32,10 @@ class Metric:
     kind: str
     column: str
     argument: str = ""
-    # The flow that decides, for `python` and `judge`.
+    # This flow decides a `python` or `judge` metric.
     grader: Flow | None = None
     labels: list[str] = field(default_factory=list)
-    # For `event`, the exit that each label means.
+    # For `event`, this holds the exit that each label means.
     _exits: dict[str, str] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -47,7 +47,7 @@ class Metric:
         column: str | None = None,
         locate: Callable[[str], str] = str,
     ) -> "Metric":
-        """From `[COLUMN=]KIND[:ARGUMENT]`. `locate` finds a file that the argument names."""
+        """Read a metric from `[COLUMN=]KIND[:ARGUMENT]`. `locate` finds a file that the argument names."""
         head, _, argument = text.partition(":")
         named, _, kind = head.rpartition("=")
         if (kind := kind.strip().lower()) not in KINDS:
@@ -79,7 +79,7 @@ class Metric:
         self.labels = list(dict.fromkeys(filter(None, map(self.expected, dataset.rows))))
 
     def fit_to(self, dataset: Dataset, flow: Flow, registry: Registry) -> None:
-        """Learns which exits the labels mean, and refuses a row that cannot be marked before any call is paid for."""
+        """Learn which exits the labels mean, and refuse a row that cannot be marked before any call is paid for."""
         events = []
         if self.kind == "event":
             built = registry.build(*home_of(flow, self.argument))
@@ -96,14 +96,14 @@ class Metric:
                 raise UserError(f"{dataset.name}, row {number}: {error}") from None
 
     def expectation(self, row: Values, line: int = 0) -> Expectation | None:
-        """A blank cell expects nothing."""
+        """Return what the row expects, or None if its cell is blank."""
         if not (expected := self.expected(row)):
             return None
         return Expectation(self.kind, expected, self.argument, "", self.grader, self.labels, line)
 
 
 def exits_by_label(block: AnyBlock) -> dict[str, str]:
-    """The plain labels that are not a choice's own name."""
+    """Return the exit for each normalised label that is not itself the name of a choice."""
     names = set(map(plain, block.choices()))
     labels = block.choice_labels() if isinstance(block, HasChoiceLabels) else {}
     return {plain(label): name for label, name in labels.items() if plain(label) not in names}

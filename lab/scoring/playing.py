@@ -17,12 +17,12 @@ from .expectations import ENDING_KINDS, CaseMark, Expectation, graded
 
 
 class Stage(Protocol):
-    """Where a case's runs are made."""
+    """Makes a case's runs."""
 
     async def turn(self, request: Request, number: int) -> RunRecord: ...
 
     async def grading(self, grader: Flow, request: Request, number: int) -> RunRecord:
-        """`number` is the place of its mark among the case's."""
+        """Run a grader. `number` is the index of its mark among the case's marks."""
         ...
 
 
@@ -36,18 +36,18 @@ class Marked(NamedTuple):
 class Played:
     records: list[RunRecord] = field(default_factory=list)
     marks: list[Marked] = field(default_factory=list)
-    # How the last run ended, if that was not well and was not expected.
+    # This says how the last run ended, if it ended badly and that was not expected.
     fault: str = ""
 
     @property
     def right(self) -> bool | None:
-        """None where nothing was expected."""
+        """Return whether all went as expected, or None if nothing was expected."""
         scored = [each.mark.right for each in self.marks if each.mark.right is not None]
         return all(scored) and not self.fault if scored else None
 
 
 async def play(case: Case, stage: Stage, registry: Registry) -> Played:
-    """The turns after one that ends badly are not sent."""
+    """Send a case's turns, and mark each. The turns after one that ends badly are not sent."""
     setting, played = case.setting, Played()
     history = {str(number): turn for number, turn in enumerate(setting.history)}
     conversation = Conversation(setting.user, turns=history, variables=setting.variables, frozen_at=setting.now)

@@ -30,7 +30,7 @@ class GraderVerdict(NamedTuple):
 
 
 def verdict_of(end: RunEnded) -> GraderVerdict:
-    """A grader gives it as named results, as JSON, or as a word that a reason may follow."""
+    """Return a grader's verdict, which it gives as named results, as JSON, or as a word that a reason may follow."""
     said: Any = end.output.strip()
     with suppress(UserError):
         said = parse_json(fenced[1] if (fenced := _FENCED.fullmatch(said)) else said, "")

@@ -1,1 +1,1 @@
-"""A flow's results for each row of a dataset or each file of a folder. Every row is a run."""
+"""Keeps a flow's results for each row of a dataset or each file of a folder. Every row is a run."""

@@ -34,7 +34,7 @@ class Batch:
 
     @property
     def status(self) -> RunStatus:
-        """That of its worst row."""
+        """Return the status of the batch's worst row."""
         found = {self.results.rows[index].status for index in self._chosen}
         if self.done < self.total:
             return "stopped"
@@ -44,7 +44,7 @@ class Batch:
         self._rows.stop()
 
     async def run(self, on_row: Callable[[int], object] = id) -> None:
-        """`on_row` is told of each row that ends."""
+        """Run the rows that are due, and call `on_row` with the index of each that ends."""
 
         async def run_row(index: int) -> None:
             before = self.results.note_running(index)
@@ -67,7 +67,7 @@ class Batch:
                 job.finish()
 
     def report(self) -> list[str]:
-        """Return what there is to say of the rows that it was given, beside how many ended in which way."""
+        """Return the lines to tell the user about the batch's rows, apart from the counts by status."""
         results, rows = self.results, {index: self.results.rows[index] for index in self._chosen}
         if self.done < self.total:
             return [f"Stopped after {self.done:,} of {counted(self.total, 'row')}. Start it again to go on."]

@@ -1,4 +1,4 @@
-"""The cells that a run gives its row, and the step that made each."""
+"""Finds the cells that a run gives its row, and the step that made each."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -25,7 +25,7 @@ def draft_of(record: RunRecord) -> Values:
 
 
 def outputs_of(record: RunRecord, pins: Sequence[str]) -> Values:
-    """Each pin is `block.Output`. Of several values, the last is given."""
+    """Return the last value of each pin, which is named as `block.Output`."""
     return {pin: step.outcome.outputs[pin.rpartition(".")[2]] for pin in pins if (step := _writer_of(record, pin))}
 
 
@@ -52,7 +52,7 @@ def maker_of(record: RunRecord, column: str, value: Any) -> StepRecord | None:
     step = _writer_of(record, column) or next(saying, None) or next(replying, None)
     while step and not step.calls:
         start = step.start
-        if start.via is None and start.cause:  # an answer to a question, which the step before it put
+        if start.via is None and start.cause:  # This step takes the answer to a question that the step before it asked.
             start = record.step(start.cause).start
         pins = sorted(start.writers, key=lambda pin: pin != column)
         passed = next((pin for pin in pins if _holds(start.inputs.get(pin), column, value)), None)

@@ -33,7 +33,7 @@ async def export(
 
 
 def as_dataset(results: Results, indexes: Sequence[int] | None = None) -> Dataset:
-    """A column whose name is taken keeps its values, under another name."""
+    """Return the table as a dataset. A column whose name is taken keeps its values, under another name."""
     source, last = results.source.dataset, [*_OF_THE_RUN, *([CORRECTED] if any(results.corrections.values()) else [])]
     reserved = {OUTPUT, *last}
     # A dataset's column gives way to a result that the flow names, and not to a field that a reply happens to have.

@@ -29,10 +29,10 @@ Tries = list[tuple[RowTry, RunRecord | None]]
 
 
 class RowState(NamedTuple):
-    """The run that a row shows."""
+    """Describes the run that a row shows."""
 
     run: RunSummary
-    # The version of the flow that made it, and whether anything else that decides its result has changed since.
+    # These give the flow's version that made the run, and whether anything else that decides its result has changed.
     version: str
     is_outdated: bool
 
@@ -60,7 +60,7 @@ class RowHistory:
     def _match(self, earlier: list[RowTry]) -> None:
         left_midway = self._tries.left_midway(self._keys, self._dataset)
         is_known_by_content = isinstance(self._source, FolderSource | Times)
-        if is_known_by_content:  # only a file of the same name can be the mended form of another
+        if is_known_by_content:  # Only a file of the same name can be the corrected form of another.
             cells = {cell for match in self.matches for cell in match.cells.items()}
             left_midway = [each for each in left_midway if not cells.isdisjoint(json.loads(each.cells).items())]
         match_rows(self.matches, earlier, left_midway, self._keys.name, alike_is_same=is_known_by_content)
@@ -71,7 +71,7 @@ class RowHistory:
             self.matches[index].how = "new"
 
     def standings(self) -> Iterator[RowState | None]:
-        """Yield one for each row, as things were when this was made."""
+        """Yield each row's last result, or None if it has none, as things were when this history was made."""
         known, self._known = self._known, defaultdict(list)
         for start in range(0, len(self.matches), _SUMMARIES_AT_ONCE):
             matches = self.matches[start : start + _SUMMARIES_AT_ONCE]
@@ -129,7 +129,7 @@ class RowHistory:
         match = self.matches[index]
         actions = [replace(each, holds_others=False) if match.how == "mended" else each for each in _actions(tries)]
         request = replace(request, earlier_actions=[asdict(action) for action in (*actions, *doubts)])
-        if reused:  # a prompt that tells the time would otherwise never be the same again
+        if reused:  # A prompt that tells the time would otherwise never be the same again.
             then = reused[0].start.request.environment
             request = replace(request, environment=request.environment | {k: then[k] for k in _MOMENT if k in then})
         row = RowRun(new_id(), self._flow, request, tries=reused)

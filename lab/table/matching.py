@@ -1,4 +1,4 @@
-"""Finds, for each row of a batch, the row of an earlier batch that it is. Its place in the file does not count."""
+"""Matches each row of a batch with the same row of an earlier batch, whatever its place in the file."""
 
 import json
 from collections import Counter, defaultdict, deque
@@ -12,19 +12,19 @@ from ...flows.values.json_values import Values, as_text, digest
 from ...services.reading.grid.header import column_key
 from ..dataset.table import is_blank
 
-# By the digest of its column, the digest of each cell.
+# This maps the digest of each column's name to the digest of its cell.
 Cells = dict[str, str]
 
 
 @dataclass(slots=True)
 class Match:
     cells: Cells
-    # The digest of what the flow is given.
+    # This is the digest of what the flow is given.
     given: str
-    # The key that this row's tries are kept under.
+    # The row's tries are kept under this key.
     row: str = ""
-    # The earlier row is this "same" one; or one that is "alike" for the flow, and differs in other cells; or it was
-    # left midway, and this may be its "mended" form.
+    # "same" means that the earlier row is this one. "alike" means that it gives the flow the same input, but differs in
+    # other cells. "mended" means that it was left midway, and that this row may be its corrected form.
     how: Literal["new", "same", "alike", "mended"] = "new"
     earlier: str = ""
 
@@ -93,7 +93,7 @@ def _candidates(
 
 
 def _match_mended(new: Sequence[Match], gone: Sequence[RowTry]) -> None:
-    """A row that has gone is paired with a new one that has its rarest cell, or else with the first."""
+    """Pair each row that has gone with a new one that has its rarest cell, or else with the first new one."""
     if not gone:
         return
     holders, frequency = defaultdict[object, deque[Match]](deque), Counter[object]()

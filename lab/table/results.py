@@ -1,4 +1,4 @@
-"""A source's rows, each with what its run came to, and with the cells that a person has corrected."""
+"""Holds a source's rows, each with the result of its run and the cells that a person has corrected."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -23,7 +23,7 @@ from .source import RowSource
 from .staleness import Staleness
 
 Status = Literal["new", "running", "stale", "stopped", "failed", "waiting", "done"]
-# What a batch runs, unless it is told which rows.
+# A batch runs the rows with these statuses, unless it is told which rows to run.
 UNFINISHED: tuple[Status, ...] = ("new", "stale", "stopped", "failed", "running")
 _SAMPLED = 30
 _NO_DOUBTS: dict[str, str] = {}
@@ -33,27 +33,30 @@ _NO_DOUBTS: dict[str, str] = {}
 class Row:
     status: Status = "new"
     run: str = ""
-    # The results, by column.
+    # These are the results, by column.
     cells: Values = field(default_factory=dict)
     output: str = ""
     error: str = ""
     tokens: int = 0
     seconds: float = 0
-    # Of a stale row, what says which of its cells are. With none, all are.
+    # For a stale row, this says which cells are stale. With None, all are.
     staleness: Staleness | None = None
-    # Why a cell is doubtful, by column. It is known once the row's run has been read.
+    # This says why a cell is doubtful, by column. It is known once the row's run has been read.
     doubts: dict[str, str] | None = None
 
 
 class Estimate(NamedTuple):
-    # How many rows it is judged by.
+    # The estimate rests on this many rows.
     sampled: int
     cost: float | None
     seconds: float
 
 
 class Results:
-    """It is made and changed on the thread that runs flows. A row is only ever replaced, so any thread may read it."""
+    """Holds a table's rows and their results.
+
+    It is made and changed on the thread that runs flows. A row is only ever replaced, so any thread may read it.
+    """
 
     def __init__(
         self, workspace: Workspace, flow: Flow, source: RowSource, options: RowOptions, pins: Sequence[str] = ()
@@ -97,7 +100,7 @@ class Results:
         return Counter(row.status for row in self.rows)
 
     def index_of(self, reference: str) -> int:
-        """A row is named by its number, or by its file."""
+        """Return the index of the row that is named by its number or by its file."""
         titles = [self.source.title(index) for index in range(len(self.rows))]
         if reference in titles:
             return titles.index(reference)
@@ -113,11 +116,11 @@ class Results:
     def read_doubts(self, indexes: Iterable[int]) -> None:
         for index in indexes:
             if (row := self.rows[index]).run and row.doubts is None:
-                with suppress(UserError):  # its run may have been deleted meanwhile
+                with suppress(UserError):  # The row's run may have been deleted meanwhile.
                     self.rows[index] = replace(row, doubts=doubts_of(self.record(index), row.cells))
 
     def note_running(self, index: int) -> Row:
-        """Return the row as it was."""
+        """Mark a row as running, and return the row as it was."""
         row = self.rows[index]
         self.rows[index] = replace(row, status="running")
         return row
@@ -174,7 +177,7 @@ class Results:
         return self._staleness[version]
 
     def _list_columns(self, further: Iterable[str]) -> None:
-        """The reply is a column of its own unless it only repeats the others."""
+        """Add further names to the columns. The reply is a column of its own unless it only repeats the others."""
         self._names |= dict.fromkeys(name for name in further if name not in self.pins)
         reply = [OUTPUT] if self._has_plain_reply or not self._names else []
         self.columns = list(dict.fromkeys([*self._names, *reply, *self.pins]))

@@ -1,4 +1,4 @@
-"""What a person does with a row: answers its question, corrects a cell, and has the flow learn from that."""
+"""Lets a person answer a row's question, correct a cell, and have the flow learn from the correction."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -30,7 +30,7 @@ class Review:
     index: int
     record: RunRecord
     question: Question
-    # The question's record, with the row's corrections in it.
+    # This is the question's record, with the row's corrections in it.
     draft: Any
 
 
@@ -45,7 +45,7 @@ def review_of(results: Results, index: int) -> Review:
 
 
 async def answer(results: Results, review: Review, text: str, options: RowOptions, draft: Any = None) -> None:
-    """A yes approves the draft as it now stands. What was mended in a record is a correction too."""
+    """Answer a row's question. A yes approves `draft`, and the fields that were edited in it become corrections."""
     question = review.question
     asked = question.draft if question.record is None else question.record
     if not (question.is_approval and yes_or_no(text) == "yes"):
@@ -62,7 +62,7 @@ async def answer(results: Results, review: Review, text: str, options: RowOption
 
 
 def with_blanks_typed(results: Results, review: Review, draft: Any) -> Any:
-    """A field that was empty has no type of its own, so what was typed there takes that of its column."""
+    """Return the draft with what was typed into each empty field in its column's type, as the field has none."""
     if not isinstance(draft, dict) or not isinstance(review.draft, dict):
         return draft
     filled = [name for name, value in draft.items() if isinstance(value, str) and review.draft.get(name, "") is None]
@@ -84,7 +84,7 @@ def typed_cell(results: Results, index: int, column: str, text: str) -> Any:
 
 
 def keep_as_case(results: Results, index: int, flow: Flow, files: Companions) -> Case:
-    """The case expects the row's cells, as they are corrected."""
+    """Add the row to the flow's cases, as a case that expects the row's cells with their corrections."""
     from ..cases.from_run import CaseFromRun
 
     record, corrected = results.record(index), results.corrections.get(index, {})

@@ -1,4 +1,4 @@
-"""What a table's rows come from: a dataset, the files of a folder, or the times of a schedule."""
+"""Reads a table's rows from a dataset, the files of a folder, or the times of a schedule."""
 
 import asyncio
 import os
@@ -25,13 +25,13 @@ from .matching import Match, cells_of
 FILE, TIME = "file", "time"
 # A file that changed this lately could change again without its stamp showing it.
 _FRESH_NANOSECONDS = 2_000_000_000
-# What browsers and other programs call a file until it is whole.
+# Browsers and other programs give a file such a suffix until it is whole.
 _UNFINISHED = (".part", ".partial", ".crdownload", ".download", ".tmp", ".filepart")
 
 
 @dataclass
 class RowSource:
-    """A dataset, whose columns give the flow its message and its inputs."""
+    """Takes its rows from a dataset, whose columns give the flow its message and its inputs."""
 
     dataset: Dataset
     feed: InputColumns
@@ -41,7 +41,7 @@ class RowSource:
 
     def match(self, index: int) -> Match:
         row, given = self.dataset.rows[index], ""
-        with suppress(UserError):  # such a row is not run
+        with suppress(UserError):  # A row whose inputs cannot be read is not run.
             given = digest([self.feed.message_of(row), self.feed.inputs_of(row)])
         return Match(cells_of(row, self.dataset.columns), given)
 
@@ -54,15 +54,15 @@ class RowSource:
 
 @dataclass
 class FolderSource(RowSource):
-    """Each file is a row, and is known by what it holds, whatever it is called."""
+    """Makes a row of each file. A file is known by what it holds, whatever it is called."""
 
     files: Sequence[NamedFile] = ()
     digests: Sequence[str] = ()
-    # What each row is sent, beside its file.
+    # Each row is sent this, beside its file.
     given: CaseTurn = field(default_factory=CaseTurn)
     kinds: Collection[str] = ()
     encodings: Encodings | None = None
-    # Those that are not rows yet, as they are still being written.
+    # These files are not rows yet, as they are still being written.
     unfinished: Sequence[str] = ()
 
     def title(self, index: int) -> str:
@@ -88,7 +88,7 @@ class FolderSource(RowSource):
 
 @dataclass
 class Times(RowSource):
-    """Each time that a schedule came to is a row."""
+    """Makes a row of each time at which a schedule came due."""
 
     given: CaseTurn = field(default_factory=CaseTurn)
 
@@ -108,13 +108,13 @@ class Times(RowSource):
 
 @dataclass(frozen=True)
 class SourceOptions:
-    """How a source is read."""
+    """Says how a source is read."""
 
     message_column: str | None = None
     encodings: Encodings | None = None
-    # For a folder's files, and a schedule's times.
+    # This is sent with each of a folder's files, and at each of a schedule's times.
     given: CaseTurn = field(default_factory=CaseTurn)
-    # Files that are not rows, though they may lie in the folder.
+    # These files are not rows, though they may lie in the folder.
     left_out: Sequence[Path] = ()
     may_be_empty: bool = False
 
@@ -130,7 +130,10 @@ async def read_source(
     reading: SourceOptions,
     unfinished: Callable[[dict[Path, str]], Collection[Path]] = lambda _: (),
 ) -> RowSource:
-    """`unfinished` is given the stamps of a folder's new and changed files, and returns those that must wait."""
+    """Read a dataset or a folder as a source of rows.
+
+    `unfinished` is given the stamps of a folder's new and changed files, and returns the files that must wait.
+    """
     if not path.is_dir():
         given = (path, flow, workspace.registry, reading.message_column)
         dataset = await asyncio.to_thread(read_for, *given, encodings=reading.encodings)
@@ -171,7 +174,7 @@ class _Scan:
     def read(self, files: list[NamedFile], unfinished: Callable[[dict[Path, str]], Collection[Path]]) -> None:
         found: dict[NamedFile, os.stat_result] = {}
         for file in files:
-            with suppress(OSError):  # it has gone since the folder was listed
+            with suppress(OSError):  # The file may have gone since the folder was listed.
                 found[file] = file.path.stat()
         keys = {file: well_formed(str(file.path)) for file in found}
         stamps = {file: stamp_of(status) for file, status in found.items()}
@@ -185,7 +188,7 @@ class _Scan:
             self.digests.append(self._read(file, status) if file.path in changed else self._known[keys[file]][1])
 
     def _read(self, file: NamedFile, status: os.stat_result) -> str:
-        """A file that cannot be read is known by its name, and its own row then says why."""
+        """Return the file's digest. A file that cannot be read is known by its name, and its row then says why."""
         with suppress(UserError):
             if status.st_size <= MAX_FILE_BYTES:
                 sha256 = file_digest(file.path)

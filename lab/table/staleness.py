@@ -1,4 +1,4 @@
-"""Which of a row's cells an edit of the flow could change."""
+"""Works out which of a row's cells an edit of the flow could change."""
 
 from collections import defaultdict
 
@@ -11,7 +11,7 @@ from .cells import OUTPUT
 
 
 class Staleness:
-    """A change reaches what reads a changed value, and what runs after a block that could now steer otherwise."""
+    """Spreads an edit to the blocks that read a changed value, or that run after one that could take another exit."""
 
     def __init__(self, old: Flow, new: Flow, registry: Registry) -> None:
         self._flow, self._blocks = new, {name: registry.build(new, name).block for name in new.blocks}
@@ -24,7 +24,7 @@ class Staleness:
             is_same = then and (then.type, then.settings, then.inputs) == (spec.type, spec.settings, spec.inputs)
             return not is_same or bool(is_own and not are_types_same)
 
-        # Blocks that were edited, blocks that may run otherwise than they did, and inputs that may get another value.
+        # These hold the edited blocks, the blocks that may run differently, and the inputs that may get another value.
         self._edited = set(filter(is_edited, new.blocks))
         self._steered = {name for name in new.blocks if before["events"][name] != self._arriving["events"][name]}
         rewired = (wire for name in new.blocks for wire in before["data"][name] ^ self._arriving["data"][name])
@@ -58,7 +58,10 @@ class Staleness:
         return name in self._changed
 
     def _steers(self, name: str) -> bool:
-        """Only a block that asks a model, and has one way on, is known to leave no mark but its outputs."""
+        """Return whether a change to the block could affect more than its outputs.
+
+        Only a block that asks a model, has no tools and has one exit besides Error is known not to.
+        """
         block = self._blocks.get(name)
         if (
             block is None

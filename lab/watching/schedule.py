@@ -1,4 +1,4 @@
-"""A cron expression in a named time zone."""
+"""Works out the times of a cron expression in a named time zone."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ _SHORTHANDS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * 
 
 
 def zone_named(name: str | None) -> ZoneInfo:
-    """With no name, it is this machine's."""
+    """Return the named time zone, or this machine's if no name is given."""
     import tzlocal
 
     try:
@@ -26,7 +26,10 @@ def zone_named(name: str | None) -> ZoneInfo:
 
 @dataclass(frozen=True)
 class Schedule:
-    """As in Debian's cron, a time that the clock skips comes right after the change, and one it repeats comes once."""
+    """Gives the times of a cron expression.
+
+    As in Debian's cron, a time that the clock skips comes right after the change, and one that it repeats comes once.
+    """
 
     cron: str
     zone: ZoneInfo
@@ -46,11 +49,11 @@ class Schedule:
         return f"{self._simulated(0).explain()}, {self.zone.key}"
 
     def after(self, moment: float, count: int = 1) -> list[datetime]:
-        # In the hour that is repeated, the first answer may lie in its first pass.
+        # In the hour that the clock repeats, CronSim's first answer may lie before `moment`.
         return list(islice((each for each in self._simulated(moment) if each.timestamp() > moment), count))
 
     def due(self, last: float, now: float) -> datetime | None:
-        """Return the newest time that has come since `last`. However many were missed, that is one."""
+        """Return the newest time that has come since `last`, so that any number of missed times count as one."""
         # Only the end of a long gap is walked through.
         for start in (now - 100, now - 10_000, now - 1_000_000, last):
             if come := list(self._between(max(start, last), now)):

@@ -12,11 +12,11 @@ QUIET_SECONDS = 2.0
 
 class Settling:
     def __init__(self) -> None:
-        # Each file's stamp, and when it was first seen with that.
+        # This holds each file's stamp, and when the file was first seen with it.
         self._seen: dict[Path, tuple[str, float]] = {}
 
     def unfinished(self, stamps: dict[Path, str]) -> set[Path]:
-        """Return those that have changed lately, or that a program has open for writing."""
+        """Return the files that have changed lately, or that a program has open for writing."""
         changing = self.changing(stamps)
         return changing | _being_written(stamps.keys() - changing)
 
@@ -30,7 +30,10 @@ class Settling:
 
 
 def _being_written(paths: Collection[Path]) -> set[Path]:
-    """A copy over a network can stall for long. macOS does not say how a file is opened, so there only quiet counts."""
+    """Return the files that a program has open for writing, since a copy over a network can stall for long.
+
+    macOS does not say how a file is opened, so none is found there.
+    """
     if sys.platform == "win32":
         return set(filter(_is_locked, paths))
     if sys.platform != "linux" or not paths:
@@ -45,7 +48,7 @@ def _being_written(paths: Collection[Path]) -> set[Path]:
 
 
 def _is_locked(path: Path) -> bool:
-    """Windows refuses to rename a file that is open, even to its own name."""
+    """Return whether the file is open on Windows, which refuses to rename an open file even to its own name."""
     try:
         os.rename(path, path)
     except OSError as error:

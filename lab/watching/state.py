@@ -1,4 +1,4 @@
-"""What a watcher remembers between its starts, and what others can see of it."""
+"""Keeps what a watcher remembers between its starts, where other processes can read it too."""
 
 import os
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ _LOCK_SECONDS = 1
 
 @dataclass(frozen=True)
 class WatchLimits:
-    # In a day.
+    # The limits on calls and cost are for one day.
     calls: int = 1000
     cost: float = 5.0
     # So many rows or checks that fail in a row stop the watcher.
@@ -31,19 +31,19 @@ class WatchLimits:
 class WatchState(BaseModel):
     flow: str = ""
     source: str = ""
-    # When it last looked, and found nothing wrong.
+    # This is when the watcher last looked and found nothing wrong.
     last_good_check: float | None = None
     schedule: str = ""
     last_time: float | None = None
     # What was due at the last time is not all done.
     is_midway: bool = False
     next_times: list[str] = []
-    # The rows of a schedule that has no source.
+    # These are the rows of a schedule that has no source.
     times: list[str] = []
-    # What has been spent on that day.
+    # `spent` holds what has been spent on this day.
     day: str = ""
     spent: Spent = Field(default_factory=Spent)
-    # What its owner should know. It is cleared once that is over.
+    # This says what the watcher's owner should know. It is cleared once the trouble is over.
     trouble: str = ""
 
     @property
@@ -69,7 +69,7 @@ class StateFile:
 
     @classmethod
     def of(cls, home: Path, flow: str, source: Path | None) -> "StateFile":
-        """`flow` is the path of the flow's file."""
+        """Return the state file for a flow and a source. `flow` is the path of the flow's file."""
         return cls(home / "watchers" / f"{digest([flow, source and os.path.realpath(source)])}.json")
 
     @classmethod

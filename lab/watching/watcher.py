@@ -41,7 +41,7 @@ class Watch:
     reading: SourceOptions = field(default_factory=SourceOptions)
     pins: Sequence[str] = ()
     limits: WatchLimits = field(default_factory=WatchLimits)
-    # Where the flow is edited while it is watched, each edit would otherwise run every row.
+    # The editor turns this off, since each edit of a watched flow would run every row again.
     runs_stale_rows: bool = True
 
 
@@ -67,7 +67,7 @@ class Watcher:
         self._exported: object = None
         self._is_waiting_for_files = self._has_given_up = False
         self._failures_in_a_row = 0
-        # By row, how often it has failed here, and when it is tried again.
+        # This holds, by row, how often it has failed in this watcher, and when it is tried again.
         self._retries: dict[str, tuple[int, float]] = {}
 
     def stop(self) -> None:
@@ -81,7 +81,7 @@ class Watcher:
             self._next_check = 0
 
     async def run(self) -> bool:
-        """Return whether it was asked to stop. Otherwise it has given up, and its state says why."""
+        """Watch until it ends, and return whether it was asked to stop. If it gave up instead, its state says why."""
         with self._file.held():
             self._begin()
             listening = asyncio.ensure_future(self._listen())
@@ -150,7 +150,7 @@ class Watcher:
                 write_atomically(notice, f"{self.state.title}: {trouble}\n".encode())
 
     async def _check(self) -> str:
-        """Return what went wrong with the last row that failed, if no row was done after it."""
+        """Run the rows that are due. Return what went wrong with the last that failed, if none was done after it."""
         if (source := await self._source()) is None:
             return self.state.trouble
         results = self.results = Results(self._workspace, self._flow(), source, self._options, self._watch.pins)
@@ -188,7 +188,7 @@ class Watcher:
         return await self._export(results) or trouble
 
     def _due(self, results: Results) -> list[int]:
-        """Rows that have failed come last."""
+        """Return the indexes of the rows to run, with those that have failed last."""
         if isinstance(results.source, Times):
             return [at for at in results.having(("new", "stopped")) if at == len(results.rows) - 1]
         matches, now = results.history.matches, self._clock()
@@ -199,7 +199,7 @@ class Watcher:
         return [at for at in rows if now >= self._retries.get(matches[at].row, (0, 0))[1]]
 
     async def _source(self) -> RowSource | None:
-        """Return None while a sheet is being saved."""
+        """Read the source, or return None while a sheet is being saved."""
         path, reading = self._watch.source, self._watch.reading
         if path is None:
             return Times.of(self.state.times, reading.given)
@@ -215,7 +215,10 @@ class Watcher:
         return source
 
     async def _export(self, results: Results) -> str:
-        """Return why the file could not be written. That is no failure, since it is written at the next check."""
+        """Write the output file, and return why that failed, if it did.
+
+        That does not count as a failure of the watcher, since the file is written at the next check.
+        """
         ended = [at for at, row in enumerate(results.rows) if row.status not in ("new", "running", "stopped")]
         shown = [(results.source.title(at), results.rows[at].status, results.rows[at].run) for at in ended]
         if (path := self._watch.output) is None or ((shown, results.corrections) == self._exported and path.exists()):
@@ -232,7 +235,10 @@ class Watcher:
         return ""
 
     async def _listen(self) -> None:
-        """Without word of changes, such as past the system's limit on watched folders, the rescans still find them."""
+        """Ask for a check whenever the source changes.
+
+        If the system reports no changes, such as past its limit on watched folders, the rescans still find them.
+        """
         import watchfiles
 
         path = self._watch.source
@@ -262,7 +268,7 @@ class Watcher:
 
     @property
     def _notice(self) -> Path | None:
-        """Beside the output, where whoever reads that will see it."""
+        """Return the path of the notice that the watcher has stopped. It lies beside the output, to be seen there."""
         output = self._watch.output
         return output and output.with_name(f"{output.stem} HAS STOPPED.txt")
 

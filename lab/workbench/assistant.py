@@ -31,7 +31,7 @@ from .proposal import Proposal
 from .tools import TOOLS
 from .workbench import Workbench
 
-# For the runs of the flow that it works on. Its own calls are held by its own flow's budgets.
+# This limits the runs of the flow that the assistant works on. The assistant's own flow has budgets for its own calls.
 _TRIALS = Spent(calls=100, cost=1)
 _KEPT_SECONDS = 7 * 86_400
 _LONGEST_LINE = 1500
@@ -84,7 +84,7 @@ class Assistance:
         self._engine.stop()
 
     async def run(self) -> Proposal:
-        """One that fails or is stopped still proposes what it has done so far."""
+        """Run the assistant, and return its proposal. One that fails or is stopped proposes what it has done so far."""
         try:
             await self._engine.run()
         finally:
@@ -107,7 +107,7 @@ class Assistance:
         if (files := self._files) is None:
             return
         files.copy_beside(self._copy.flow)
-        with suppress(UserError):  # the assistant is told what is wrong with the cases when it runs them
+        with suppress(UserError):  # The assistant is told what is wrong with the cases when it runs them.
             (read := CaseFile(self._workspace, self._flow, files.cases)).cases()
             for path in read.sources[1:]:
                 target = self._copy.flow.parent / os.path.relpath(path, files.cases.parent)
@@ -116,7 +116,7 @@ class Assistance:
 
 
 def keep_cases(proposal: Proposal, files: Companions, names: list[str], home: Path) -> None:
-    """Take these of the assistant's cases, and the replies that it has paid for."""
+    """Keep the named cases of the assistant's proposal, and the replies that it has paid for."""
     if names:
         CaseTexts.beside(files).taking(names, proposal.cases_after).save(files)
     if proposal.files_after and proposal.files_after.recording().is_file():
@@ -144,7 +144,7 @@ class _WithWorkbench(Servers):
 
 
 def _fresh_folder(home: Path) -> Path:
-    """The copies of earlier weeks are cleared away."""
+    """Make a new folder for a copy, and delete the copies that are over a week old."""
     copies = home / "workbench" / ".copies"
     try:
         (folder := copies / new_id()).mkdir(parents=True)

@@ -1,4 +1,4 @@
-"""A flow in few words, for a model to read."""
+"""Describes a flow in few words, for a model to read."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from ...runtime.block_reference import pins_line
 
 
 def flow_text(flow: Flow, registry: Registry) -> str:
-    """Any key that is written into the flow is left out."""
+    """Return the flow as text, without any secret that is written into it."""
     flow = without_secrets(flow, registry)[0]
     about = flow.model_dump(mode="json", include={"description", "opening_statement", "budgets"}, exclude_defaults=True)
     lines = [f"Flow {as_text({'name': flow.name} | about)}", *_diagram(flow, registry, "")]

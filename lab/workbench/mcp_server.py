@@ -1,4 +1,4 @@
-"""The workbench as an MCP server."""
+"""Serves the workbench over MCP."""
 
 import base64
 from importlib.metadata import version

@@ -1,4 +1,4 @@
-"""A change of a flow that a person has yet to keep or revert. All that it shows is computed from the two flows."""
+"""Describes a change to a flow that a person has yet to keep or revert. All of it is computed from the two flows."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -29,10 +29,10 @@ _NO_CASES = CaseTexts("", {})
 
 @dataclass
 class Outcomes:
-    """How one version's cases went."""
+    """Holds the results of one version's cases."""
 
     by_name: dict[str, CaseResult] = field(default_factory=dict)
-    # Why they could not be run.
+    # This says why the cases could not be run.
     fault: str = ""
 
     def __str__(self) -> str:
@@ -51,11 +51,11 @@ class Proposal:
     before: Flow
     after: Flow
     registry: Registry
-    # What the user has changed too, in another way.
+    # The user has changed these units too, in another way.
     clashes: Collection[Unit] = ()
     cases_before: CaseTexts = _NO_CASES
     cases_after: CaseTexts = _NO_CASES
-    # Beside which the files of each side's cases lie, with their recorded replies.
+    # These locate the files of each side's cases, with their recorded replies.
     files_before: Companions | None = None
     files_after: Companions | None = None
 
@@ -79,7 +79,10 @@ class Proposal:
         return reverted(self.before, self.after, self.units, unwanted)
 
     async def outcomes(self, workspace: Workspace, flow: Flow, *, offline: bool = True) -> tuple[Outcomes, Outcomes]:
-        """`flow` is judged by the cases as they were, and by the added ones, so that weakening one gains it nothing."""
+        """Run the cases on the flow as it was and on `flow`, and return both outcomes.
+
+        `flow` is judged by the cases as they were, and by the added ones, so that weakening a case gains it nothing.
+        """
         strict = self.cases_before.taking(self.added_cases, self.cases_after)
         before = await _tried(workspace, self.before, self.files_before, self.cases_before, offline)
         return before, await _tried(workspace, flow, self.files_after, strict, offline)
@@ -104,7 +107,7 @@ def new_reach(before: Flow, after: Flow, registry: Registry) -> list[str]:
 
 
 def outcome_lines(before: Outcomes, after: Outcomes) -> list[str]:
-    """Only the cases that go otherwise than they did are named."""
+    """Return a summary line, and a line for each case whose status has changed."""
     lines = [f"Cases before: {before}. After: {after}.", *filter(None, [after.fault])]
     for name in after.by_name:
         if (then := before.status_of(name)) != (now := after.status_of(name)):
@@ -117,7 +120,7 @@ def outcome_lines(before: Outcomes, after: Outcomes) -> list[str]:
 async def _tried(
     workspace: Workspace, flow: Flow, files: Companions | None, cases: CaseTexts, offline: bool
 ) -> Outcomes:
-    from ..cases.suite import Suite, SuiteOptions  # not needed to start the editor
+    from ..cases.suite import Suite, SuiteOptions  # The editor starts without this import.
 
     if files is None or not cases.entries.keys() - {"defaults"}:
         return Outcomes()

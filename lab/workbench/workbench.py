@@ -48,15 +48,15 @@ class Workbench:
             raise UserError(f"There is no folder {folder}.")
         self._workspace, self._registry, self.folder = workspace, workspace.registry, folder.resolve()
         self.allowance = SpendingLimit(budget)
-        # The runs that may be read. Any other in the journal is the user's own.
+        # Only these runs may be read. Any other in the journal is the user's own.
         self.runs: set[str] = set()
-        # Each flow's cases as they were before the first change.
+        # This holds each flow's cases as they were before the first change.
         self._first_cases: dict[Path, CaseTexts] = {}
         # A model may ask for several tools at once, and they are then done in that order.
         self._in_turn = asyncio.Lock()
 
     async def call(self, name: str, arguments: Values) -> str | bytes:
-        """Return a text, or a PNG."""
+        """Call a tool, and return its answer as a text or a PNG."""
         tools = {tool.name: tool for tool in TOOLS}
         if name not in tools:
             raise UserError(f"There is no tool '{name}'.{suggest(name, tools)}")
@@ -93,7 +93,7 @@ class Workbench:
         if os.path.lexists(path := self._path(flow)):
             raise UserError(f"{flow} is there already. Change it with patch_flow.")
         result = patch_flow(Flow(), self._registry, edits or [])
-        with suppress(OSError):  # writing the file then says what is wrong
+        with suppress(OSError):  # Writing the file then says what is wrong.
             path.parent.mkdir(parents=True, exist_ok=True)
         FlowFile.create(path, result.flow)
         return f"Made {path}.\n{result}" if edits else f"Made {path}."
@@ -105,10 +105,10 @@ class Workbench:
         return str(result)
 
     async def _run_flow(self, flow: str = "", message: str = "", **given: object) -> str:
-        """What it is given is read as a case is, with the defaults of the flow's cases."""
+        """Run a flow once. The arguments are read as a case is, with the defaults of the flow's cases."""
         workspace, file = self._workspace, self._opened(flow)
         files, document = self._companions(file), file.named()
-        workspace.network(document)  # a flow that cannot run is told as such, and not as a fault of a case
+        workspace.network(document)  # A flow that cannot run is reported as such, and not as a fault of a case.
         known = CaseTexts.beside(files)
         trial = CaseTexts.of(yaml_text([{"name": "this run", "message": message, **given}]))
         (case,) = self._read_cases(document, files, trial.taking(["defaults"], known))
@@ -169,7 +169,7 @@ class Workbench:
         return "\n".join(filter(None, [*lines, self._altered(file), self._budget_line()]))
 
     async def _draw_flow(self, flow: str = "") -> bytes:
-        """Qt draws it, and so gets a process of its own."""
+        """Return a PNG of the flow. It is drawn in a process of its own, since drawing needs Qt."""
         with tempfile.TemporaryDirectory() as folder:
             source, picture = Path(folder, "flow.json"), Path(folder, "flow.png")
             FlowFile.create(source, without_secrets(self._opened(flow).flow, self._registry)[0])
@@ -186,7 +186,7 @@ class Workbench:
     def _flows(self) -> dict[str, FlowFile]:
         found = {}
         for file in (file for file in files_in(self.folder) if file.name.endswith(".json")):
-            with suppress(UserError):  # it is some other JSON
+            with suppress(UserError):  # The file may be some other JSON.
                 found[file.name] = FlowFile.open(self._path(file.name))
         return found
 
@@ -218,11 +218,11 @@ class Workbench:
         return files
 
     def _read_cases(self, flow: Flow, files: Companions, cases: CaseTexts) -> list[Case]:
-        """A project's folder may hold keys too, so a case from a model reads only the flow's own attachments."""
+        """Read a model's cases. They may name only the flow's attachments, since a project's folder may hold keys."""
         with cases.on_trial(files) as path:
             try:
                 return CaseFile(self._workspace, flow, path, within=files.attachments).cases()
-            except PlacedError as error:  # the model has written no file, so a line's number would tell it nothing
+            except PlacedError as error:  # The model has written no file, so a line number would tell it nothing.
                 raise UserError(error.fault) from None
 
     def _save_cases(self, file: FlowFile, known: CaseTexts, cases: CaseTexts, changed: str) -> None:

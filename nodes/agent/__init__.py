@@ -1,1 +1,1 @@
-"""A model that calls other blocks as its tools."""
+"""Holds the blocks in which a model calls other blocks as its tools."""

@@ -25,7 +25,7 @@ from .calls import Round, ToolCall
 from .context import SentContext
 from .toolbox import IN_DOUBT, AgentTool, ToolSettings, blocks_of, result_of, tools_for
 
-# The block's own further steps. No pin's name has a dot.
+# These events start the block's own further steps. They cannot clash with a pin, as no pin's name has a dot.
 _CALLING, _ASKING = "agent.tools", "agent.round"
 _MAX_CALLS_A_ROUND = 50
 
@@ -122,7 +122,7 @@ class Agent(ToolCalling[AgentSettings], HoldsTools, Loops, BuildsFlows, ReportsS
 
 
 async def _call_tools(step: Step, tools: dict[str, AgentTool], calls: list[ToolCall]) -> None:
-    """Calls are numbered through the whole run, so that each has a path of its own."""
+    """Make a round's calls at once. They are numbered through the whole run, so that each has a path of its own."""
     first = step.state.get("calls_made", 0)
     step.state["calls_made"] = first + len(calls)
 

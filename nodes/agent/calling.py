@@ -45,7 +45,7 @@ class ToolCalling(Chatting[SettingsT], Generic[SettingsT]):
     async def fitting(
         self, step: Step, rounds: list[Round], attempt: Callable[[SentContext], Awaitable[ResultT]]
     ) -> ResultT:
-        """While the request is too long for the model, `attempt` is given less. Later rounds start from there."""
+        """Call `attempt`, with less context each time the request is too long. Later rounds start from those limits."""
         first: ContextLimits = {"turns": self.turns_wanted(step), "old": None, "new": None}
         earlier: ContextLimits = step.state.get("limits", first)
         limits: ContextLimits = {**earlier, "new": None}
@@ -63,7 +63,7 @@ class ToolCalling(Chatting[SettingsT], Generic[SettingsT]):
         return self.messages(step, sent.turns, plain_chat.spoken(sent.earlier))
 
     async def next_round(self, step: Step, tools: Mapping[str, Function], sent: SentContext) -> Round | str | None:
-        """Return the calls that the model wants, or its answer. None if it wants no call and has yet to answer."""
+        """Return the calls that the model wants, or its answer, or None if it wants no call and has yet to answer."""
         if step.state["way"] == "functions":
             try:
                 return await self._by_functions(step, tools, sent)

@@ -1,4 +1,4 @@
-"""What a model may call, and its rounds so far. Those are kept in a block's state, and so are JSON."""
+"""Defines what a model may call, and its rounds so far. Rounds are kept in a block's state, and so are JSON."""
 
 import re
 from collections.abc import Collection
@@ -12,7 +12,7 @@ from ...services.models.chat import Message
 
 @dataclass(frozen=True)
 class Function:
-    """A tool as the model is shown it."""
+    """Describes a tool as the model is shown it."""
 
     name: str
     description: str
@@ -23,7 +23,7 @@ class Function:
 
 
 def function_name(wanted: str, taken: Collection[str]) -> str:
-    # Providers allow no other characters in a name, and 64 of them.
+    # Providers allow only these characters in a name, and at most 64 of them.
     return free_name(re.sub(r"[^A-Za-z0-9_-]+", "_", wanted).strip("_")[:60] or "tool", taken)
 
 
@@ -31,13 +31,13 @@ class ToolCall(TypedDict):
     id: str
     name: str
     arguments: Any
-    # What the tool gave, or why it was not run. It goes back to the model.
+    # This is what the tool gave, or why it was not run. It goes back to the model.
     result: NotRequired[str]
 
 
 class Round(TypedDict):
     calls: list[ToolCall]
-    # With function calling: the reply that asked for them, as the provider wants it back.
+    # With function calling, this is the reply that asked for the calls, as the provider wants it back.
     message: NotRequired[Message]
 
 
@@ -46,6 +46,6 @@ def calls_in(rounds: list[Round]) -> list[ToolCall]:
 
 
 def calls_of(name: str, found: list[Any]) -> list[ToolCall]:
-    """One for each different set of arguments, as a model may repeat itself."""
+    """Return one call for each different set of arguments, as a model may repeat itself."""
     different = [arguments for index, arguments in enumerate(found) if arguments not in found[:index]]
     return [{"id": "", "name": name, "arguments": arguments} for arguments in different]

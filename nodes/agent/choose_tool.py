@@ -29,7 +29,7 @@ _SYSTEM = (
     "Call the function that does what the user asks for. Give null for an argument that the user has not named. "
     "If no function fits, call none, and say so in a few words."
 )
-# The example smart-home had these, when the block sorted a message in place of calling a tool.
+# A stored flow may have these classification prompts. They do not suit tool calling, so `migrated` drops them.
 _SORTING_TEXTS = ("Sort the user's message into one class. Do not answer it.", "Classify this sentence:\n{{InMessage}}")
 
 
@@ -97,7 +97,7 @@ class ChooseTool(ToolCalling[ChooseToolSettings], PairsValuesWithExits):
         return {NO_TOOL: OUT_MESSAGE, UNCLEAR: _QUESTION}.get(event)
 
     def with_examples(self, examples: object) -> Values:
-        """A row names only the tool, and an example needs its arguments too."""
+        """Return no settings, since a row names only the tool, and an example needs its arguments too."""
         return {}
 
     def faults(self) -> Iterator[str]:
@@ -109,14 +109,14 @@ class ChooseTool(ToolCalling[ChooseToolSettings], PairsValuesWithExits):
 
     @cached_property
     def _tools(self) -> dict[str, Tool]:
-        """By the names that the model knows them by."""
+        """Return the tools by the names that the model knows them by."""
         tools: dict[str, Tool] = {}
         for tool in self.settings.tools:
             tools[function_name(tool.name, tools)] = tool
         return tools
 
     def earlier_turns(self, step: Step, count: int) -> list[history.EarlierTurn]:
-        """The examples come first, mixed in a fixed order so that the model finds no pattern in it."""
+        """Return the examples and then the real turns. A fixed shuffle keeps the model from finding a pattern."""
         turns = [history.EarlierTurn(text, [], _NONE) for text in self.settings.none_examples]
         for name, tool in self._tools.items():
             for example in tool.examples:
@@ -150,7 +150,7 @@ class ChooseTool(ToolCalling[ChooseToolSettings], PairsValuesWithExits):
 
 
 def _offered(name: str, tool: Tool) -> Function:
-    """Any argument may be null or absent, so that the model need not invent one that the user left out."""
+    """Return the tool with every argument optional and nullable, so that the model need not invent a missing one."""
     parts, needed = arguments_of(tool.input_schema), tool.input_schema.get("required", ())
     nullable = {name: _or_null(parts[name]) for name in needed if name in parts}
     properties = tool.input_schema.get("properties", {}) | nullable

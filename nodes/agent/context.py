@@ -10,7 +10,7 @@ _MARK = " [The rest is left out.]"
 
 
 class ContextLimits(TypedDict):
-    """How many earlier turns are sent, and how long an old result and one of the last round may be."""
+    """Says how many earlier turns are sent, and how long an old result and one of the last round may be."""
 
     turns: int
     old: int | None
@@ -31,7 +31,7 @@ def shown(limits: ContextLimits, earlier: list[EarlierTurn], rounds: list[Round]
 
 
 def tightened(limits: ContextLimits, sent: SentContext) -> tuple[ContextLimits, str] | None:
-    """Return tighter limits, and what the user is told of them. None if nothing more can be left out."""
+    """Return tighter limits with what the user is told of them, or None if nothing more can be left out."""
     old = _longest([*(each for turn in sent.earlier for each in turn.rounds), *sent.rounds[:-1]])
     if old > _SHORTEST + len(_MARK):
         return {**limits, "old": max(old // 2, _SHORTEST)}, "earlier results of tools were shortened"

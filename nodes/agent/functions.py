@@ -1,4 +1,4 @@
-"""A round by the provider's own function calling."""
+"""Writes and reads an agent's rounds in the provider's own format for function calling."""
 
 import json
 from collections.abc import Collection
@@ -53,7 +53,7 @@ def round_in(reply: Reply, number: int) -> Round:
 
 
 def is_written_call(text: str, tools: Collection[str]) -> bool:
-    """A model that is unsure of its own format for calls may give only the JSON that belongs inside one."""
+    """Return whether the text is the bare JSON of a call, which a model that is unsure of its format may give."""
     call = _read(text)
     return isinstance(call, dict) and call.keys() == {"name", "arguments"} and str(call["name"]) in tools
 

@@ -1,4 +1,4 @@
-"""The calls that a block made in earlier turns. Shown only its answers, a model learns to claim what it has not done.
+"""Keeps a block's calls from earlier turns. Shown only its answers, a model learns to claim what it has not done.
 
 They are kept in one of the conversation's variables, so they outlive a restart and follow a fork.
 """
@@ -20,7 +20,7 @@ class EarlierTurn(NamedTuple):
 
 
 def remember(step: Step, rounds: list[Round], turns: int) -> None:
-    """A provider's ids are left out, so that two conversations which did the same are the same."""
+    """Keep this turn's calls without the provider's ids, so that two conversations which did the same are equal."""
     calls = [
         [[call["name"], call["arguments"], _shortened(call.get("result", ""))] for call in each["calls"]]
         for each in rounds

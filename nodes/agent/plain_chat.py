@@ -1,4 +1,4 @@
-"""A round by plain chat, for a model with no function calling: which tool, and then with what."""
+"""Runs a round by plain chat, for a model with no function calling. It asks for the tool, then for the arguments."""
 
 import json
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ _MAX_CALLS, _MAX_DEPTH = 8, 8
 
 
 def with_results(messages: list[Message], rounds: list[Round], then: str = "") -> list[Message]:
-    """They go into the last message, as some models take no two messages of one role in a row."""
+    """Return the messages with the results added to the last, as some models refuse two of one role in a row."""
     lines = [f"- {call['name']} {as_text(call['arguments'])}: {call.get('result', '')}" for call in calls_in(rounds)]
     results = "\n".join(["These tools have been called for this, and gave:", *lines]) if lines else ""
     *earlier, last = messages
@@ -35,7 +35,7 @@ def spoken(turns: list[EarlierTurn]) -> list[Message]:
 async def next_calls(
     step: Step, model: str, messages: list[Message], rounds: list[Round], tools: Mapping[str, Function]
 ) -> list[ToolCall]:
-    """Empty, once the model is ready to answer."""
+    """Return the calls that the model wants next, or an empty list once it is ready to answer."""
     none = free_name("none", tools)
     listing = "\n".join(f"- {tool.name}: {tool.description}" for tool in tools.values())
     question = (
@@ -81,12 +81,12 @@ def _in_words(shape: Schema) -> str:
 
 
 async def _asked_arguments(step: Step, model: str, messages: list[Message], tool: Function) -> list[Values] | None:
-    """The arguments of each call. None if the model's reply cannot be read."""
+    """Return the arguments of each call, or None if the model's reply cannot be read."""
     shapes = {name: _shape_of(part, tool.schema) for name, part in arguments_of(tool.schema).items()}
     if not shapes:
         return [{}]
     for shape in shapes.values():
-        shape.pop("enum", None)  # held to a list, the model would have to bend a value that is not on it
+        shape.pop("enum", None)  # Held to a list, the model would have to bend a value that is not on it.
     # A model skips an argument that it may leave out, but thinks about one that it must give or set to null.
     for name in shapes.keys() - set(tool.schema["required"]):
         shapes[name] = {"anyOf": [shapes[name], {"type": "null"}]}
@@ -100,7 +100,7 @@ async def _asked_arguments(step: Step, model: str, messages: list[Message], tool
 
 
 def _shape_of(part: Schema, whole: Schema, depth: int = 0) -> Schema:
-    """Return an argument's types and choices, all the way down. With its limits, a model would bend a value to fit."""
+    """Return an argument's nested types and choices. Limits are left out, as a model would bend a value to fit."""
     shape = {key: part[key] for key in ("type", "enum") if key in part}
     if kind_of(part) == "array":
         shape["items"] = _shape_of(plain(part.get("items"), whole), whole, depth + 1) if depth < _MAX_DEPTH else {}

@@ -1,4 +1,4 @@
-"""An agent's tools: as the model is shown them, and as the blocks that run."""
+"""Describes an agent's tools to the model, and runs them as blocks."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
@@ -28,7 +28,7 @@ from .calls import Function, ToolCall, function_name
 MAX_TOOLS, MAX_RESULT_LENGTH = 128, 200_000
 _NOT_APPROVED = "This call was not approved, so it was not made."
 _APPROVAL = "approve"
-# The key in the agent's state that lists the tools whose last action is in doubt.
+# This key in the agent's state lists the tools whose last action is in doubt.
 IN_DOUBT = "in_doubt"
 
 
@@ -81,7 +81,10 @@ async def tools_for(step: Step, entries: tuple[ToolSettings, ...]) -> dict[str, 
 
 
 def blocks_of(entries: tuple[ToolSettings, ...]) -> dict[str, BlockSpec | None]:
-    """By the names that their steps have. Only its server knows the pins of an MCP tool that is merely named."""
+    """Return the tools' blocks by the names of their steps.
+
+    An MCP tool that is merely named has None, since only its server knows its pins.
+    """
     blocks: dict[str, BlockSpec | None] = {}
     for entry in entries:
         if not _is_merely_named(entry):
@@ -103,7 +106,7 @@ def _asking(question: str, asks: Asked = "user") -> BlockSpec:
 
 
 async def _spelled_out(step: Step, entry: ToolSettings) -> list[ToolSettings]:
-    """An entry that only names an MCP server, or one of its tools, as whole entries."""
+    """Return whole entries in place of one that only names an MCP server or one of its tools."""
     if not _is_merely_named(entry):
         return [entry]
     server, wanted = entry.settings.get("server", ""), entry.settings.get("tool")
@@ -138,7 +141,7 @@ def _offered(schema: Values, entry: ToolSettings) -> Values:
 
 
 async def result_of(step: Step, tools: dict[str, AgentTool], call: ToolCall, number: int) -> str:
-    """Runs the call as the child flow `[number]`. What goes wrong is a result too, for the model to mend."""
+    """Run the call as the child flow `[number]`, and return its result. An error is a result too, for the model."""
     tool = tools.get(call["name"])
     if tool is None:
         return f"Error: there is no tool '{call['name']}'. The tools are: {', '.join(tools)}."
@@ -183,7 +186,7 @@ def _flow_for(step: Step, tool: AgentTool, arguments: Values) -> Flow:
 
 
 def _told(block: AnyBlock, outcome: Outcome) -> str:
-    """Its answer; or else all that it made, with its exit if it has several."""
+    """Return the block's answer, or else all of its own outputs. If it has several exits, add the one taken."""
     passed_on = {pin.name for pin in block.pins.data_out if pin.passes}
     made = {name: value for name, value in outcome.outputs.items() if name not in passed_on}
     made = {OUT_MESSAGE: made[OUT_MESSAGE]} if OUT_MESSAGE in made else made

@@ -1,1 +1,1 @@
-"""Blocks that take, shape and answer messages."""
+"""Holds the blocks that take, shape and answer messages."""

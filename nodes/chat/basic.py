@@ -97,7 +97,7 @@ class Chatting(Block[SettingsT], AdoptsPins, TakesExamples, ReadsAttachments, Ge
 
     @property
     def _gist(self) -> str:
-        """The first of its prompts that has words of its own, and not only variables."""
+        """Return the first of the block's prompts that has words of its own, and not only variables."""
         worded = (text for text in self._templates if len(_WORD.findall(fill(text, lambda _: ""))) > 1)
         return next(worded, self.settings.prompt or self.settings.system)
 
@@ -126,7 +126,7 @@ class Chatting(Block[SettingsT], AdoptsPins, TakesExamples, ReadsAttachments, Ge
         settings, handed = self.settings, []
         if settings.chosen_images and (given := step.inputs.get(_IMAGES)) and not (handed := files_in(given)):
             raise UserError(f"The input {_IMAGES} must be a file, or a list of them.")
-        if settings.value_style != "json":  # a file in a prompt is then no text, so the model is shown it
+        if settings.value_style != "json":  # A file in a prompt is then not written as text, so the model is shown it.
             named = (file for name in placeholders(*self._templates) for file in files_in(step.inputs.get(name)))
             handed = [*handed, *named]
         for name in (file["name"] for file in handed if not is_image(file)):
@@ -136,12 +136,12 @@ class Chatting(Block[SettingsT], AdoptsPins, TakesExamples, ReadsAttachments, Ge
         return [file for file in files if is_image(file)]
 
     def turns_wanted(self, step: Step) -> int:
-        """How many earlier turns its messages would hold."""
+        """Return how many earlier turns the block's messages would hold."""
         known = len(step.request.history)
         return known if HISTORIES in placeholders(*self._templates) else min(known, self.settings.history)
 
     def messages(self, step: Step, turns: int, earlier: list[Message] | None = None) -> list[Message]:
-        """`earlier` stands in for the conversation's turns."""
+        """Return the messages to send. If `earlier` is given, it stands in for the conversation's turns."""
         settings, texts = self.settings, all_written(step.inputs, self.settings.value_style)
         parts = [filled(settings.system, step, texts, turns=turns)]
         if settings.environment and ENVIRONMENT not in placeholders(*self._templates):

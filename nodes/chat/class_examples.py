@@ -1,4 +1,4 @@
-"""Classes with other examples: those that a person adds, and those that a prompt has room for."""
+"""Adds labelled examples to classes, and picks the examples that a prompt has room for."""
 
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -13,20 +13,23 @@ from ..answer_matching import plain
 from ..classification import MAX_SORTED_LENGTH, Category
 from .embedding_classifier import MAX_CLASSES, MAX_EXAMPLES
 
-# The exit for every class that has no wire of its own.
+# This exit carries every class that has no wire of its own.
 ANY_OTHER = "Output"
-# What a small model's context holds beside the list of classes.
+# A small model's context holds this many characters of examples beside the list of classes.
 _PROMPT_CHARACTERS = 6000
 _LIKE_THE_MESSAGE, _SHOWN_LENGTH = 12, 200
 
 
 def names_by_label(categories: Sequence[Category]) -> dict[str, str]:
-    """A label may give a class's name or its word, in any letter case."""
+    """Return each class's name by its labels. A label may be the class's name or its word, in any letter case."""
     return {plain(each.label): each.name for each in categories} | {plain(each.name): each.name for each in categories}
 
 
 def with_labelled(categories: Sequence[Category], examples: Sequence[Example]) -> tuple[list[Category], list[str]]:
-    """With notes for the user. A new label makes a class, and a message that is an example already moves."""
+    """Return the classes with the examples added, and notes for the user.
+
+    A new label makes a class. A message that is already an example of another class moves.
+    """
     classes, names = {category.name: category for category in categories}, names_by_label(categories)
     for answer in sorted(dict.fromkeys(example.answer for example in examples), key=plain):
         if (label := plain(answer)) not in names:
@@ -74,7 +77,10 @@ def fit_a_prompt(categories: Sequence[Category]) -> bool:
 
 
 def for_a_prompt(categories: Sequence[Category], message: str) -> Sequence[Category]:
-    """Every class. Where the examples are too many, those spelt most like the message, which needs no embeddings."""
+    """Return every class, with only the examples spelt most like the message if they are too many for a prompt.
+
+    Comparing the spelling needs no embeddings.
+    """
     if fit_a_prompt(categories):
         return categories
     wanted = _letter_pairs(message[:MAX_SORTED_LENGTH])
@@ -97,7 +103,7 @@ def _letter_pairs(text: str) -> set[str]:
 
 
 def _new_class(label: str, taken: list[str]) -> Category:
-    """A label that no exit can be named by stays as the class's word, and so is still the value of Class."""
+    """Return a class for a label. One that cannot name an exit becomes its word, and is still the value of Class."""
     label = " ".join(label.split())
     name = as_name(label) or "Class"
     name = free_name(name[:70].strip(), taken) if name in taken else name

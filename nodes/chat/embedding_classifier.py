@@ -1,4 +1,4 @@
-"""Ranks classes by what a message means, as learned from their examples, in one recorded effect."""
+"""Ranks classes by a message's embedding, as learned from their examples, in one recorded effect."""
 
 import re
 from collections.abc import Sequence
@@ -25,9 +25,9 @@ _WHY_UNREAD = {
 
 @dataclass(frozen=True)
 class ClassRanking:
-    # The likeliest first, each with `class`, `confidence` and its `nearest` examples.
+    # The likeliest guess comes first. Each has a `class`, a `confidence` and its `nearest` examples.
     guesses: list[Values]
-    # Why there are none.
+    # This says why there are no guesses.
     unread: str = ""
 
 
@@ -41,7 +41,7 @@ class Learner:
         text = text[:MAX_SORTED_LENGTH]
 
         async def perform(_: Effect) -> Values:
-            # Not the service Embeddings: a case would then record a vector for every example, beside this result.
+            # This avoids the service Embeddings, with which a case would also record a vector for every example.
             if (embedder := await step.service(ModelPool).embedder()) is None:
                 return {"unread": "off"}
             if not (vector := (await embedder.encode([text]))[0]):
@@ -71,6 +71,6 @@ class Learner:
 
 
 def _texts_of(category: Category) -> list[str]:
-    """Its name and its description count as examples, which is worth a few points where those are few."""
+    """Return a class's examples, name and description. The last two help accuracy a little if examples are few."""
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", category.label).lower().strip() or category.label
     return [text for text in dict.fromkeys([name, category.description, *category.examples]) if text.strip()]

@@ -1,4 +1,4 @@
-"""What a flow takes beside the message: values, and attached files that each have a part to play."""
+"""Defines what a flow takes beside the message: values, and attached files that each have a part to play."""
 
 from collections.abc import Sequence
 
@@ -58,12 +58,12 @@ class FileField(BlockSettings):
 
 
 def sort_files(step: Step, fields: Sequence[FileField]) -> Values:
-    """By output pin."""
+    """Assign the attached files to the fields, and return them by output pin."""
     attached = [described(file) for file in step.request.files]
     held = {field.name: files_in(step.variable(_variable(field))) for field in fields}
     chosen = {field.name: _named(step, field, [*attached, *held[field.name]]) for field in fields}
     free = [file for file in attached if not any(file in files for files in chosen.values())]
-    # Those that need a file come first, and a list takes what the single ones leave.
+    # Required fields choose first, and a list takes what the single fields leave.
     waiting = sorted((f for f in fields if not chosen[f.name]), key=lambda f: (not f.required, f.several, not f.kinds))
     for field in list(waiting):
         waiting.remove(field)
@@ -88,7 +88,7 @@ def sort_files(step: Step, fields: Sequence[FileField]) -> Values:
 
 
 def _variable(field: FileField) -> str:
-    return f"file.{field.name}"  # no other variable's name has a dot
+    return f"file.{field.name}"  # No other variable's name has a dot.
 
 
 def _named(step: Step, field: FileField, known: list[Values]) -> list[Values]:

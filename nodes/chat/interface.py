@@ -1,4 +1,4 @@
-"""A flow's way in and way out."""
+"""Defines the blocks by which a message enters a flow and a reply leaves it."""
 
 from collections.abc import Container
 

@@ -1,4 +1,4 @@
-"""Conditions in which a text that spells a number equals that number, as a model's reply is always text."""
+"""Evaluates conditions so that a text that spells a number equals that number, as a model's reply is always text."""
 
 import ast
 import warnings

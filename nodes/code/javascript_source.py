@@ -1,4 +1,4 @@
-"""What can be told of a piece of JavaScript without running it. It holds up while the code is half typed."""
+"""Inspects a piece of JavaScript without running it, even while the code is half typed."""
 
 import re
 from collections.abc import Iterator
@@ -27,18 +27,18 @@ _LACKING = {
 
 
 class Parameter(NamedTuple):
-    name: str  # empty for a pattern, and for the rest
+    name: str  # It is empty for a destructuring pattern and for a rest parameter.
     needed: bool
 
 
 class Main(NamedTuple):
     parameters: list[Parameter]
-    takes_object: bool  # as in main({a, b})
+    takes_object: bool  # The inputs come as one object, as in main({a, b}).
     line: int
 
 
 def _bare(code: str) -> str:
-    """With comments, texts and patterns blanked, and everything else where it was."""
+    """Return the code with its comments, strings and regular expressions blanked, and all else where it was."""
     return _NOT_CODE.sub(lambda match: re.sub(r".", " ", match[0]), code)
 
 
@@ -55,7 +55,7 @@ def main_of(code: str) -> Main | None:
 
 
 def _listed(text: str) -> list[str]:
-    """The entries between commas, up to the bracket that closes the list."""
+    """Return the entries between commas, up to the bracket that closes the list."""
     entries, depth = [""], 0
     for letter in text:
         depth += (letter in "([{") - (letter in ")]}")
@@ -76,7 +76,7 @@ def _parameter(entry: str) -> Parameter:
 def javascript_faults(code: str) -> Iterator[str]:
     bare = _bare(code)
     for name, reason in _LACKING.items():
-        # Bound by the code, or asked after with typeof.
+        # A name is no fault if the code binds it, or tests it with typeof.
         if re.search(rf"\b(?:const|let|var|function|class|typeof)\s+{name}\b|[(,{{]\s*{name}\s*[,)}}=]", bare):
             continue
         follower = "[ ({*]" if name == "import" else " *[.(]"

@@ -1,4 +1,4 @@
-"""Which imports the sandbox refuses, why, and what to use instead."""
+"""Says which imports the sandbox refuses, why, and what to use instead."""
 
 import ast
 import sys
@@ -24,7 +24,7 @@ _REASONS = {
 
 
 def refused_imports(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str]]:
-    """Each with the reason."""
+    """Yield each name in the statement that the sandbox refuses, with the reason."""
     for alias in node.names:
         module = alias.name if isinstance(node, ast.Import) else "." * node.level + (node.module or "")
         if module not in IMPORTABLE:
@@ -37,7 +37,7 @@ def refused_imports(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, st
 def _has(module: str, name: str) -> bool:
     if name == "*" or f"{module}.{name}" in IMPORTABLE:
         return True
-    if module in ("urllib", "http") and name.islower():  # one of their modules, which this process may have loaded
+    if module in ("urllib", "http") and name.islower():  # This process may have loaded such a submodule.
         return False
     with warnings.catch_warnings(action="ignore"):
         return hasattr(import_module(module), name)

@@ -1,4 +1,4 @@
-"""What can be told of a piece of Python without running it."""
+"""Inspects a piece of Python without running it."""
 
 import ast
 import builtins
@@ -23,7 +23,7 @@ Source = Annotated[Code, Field(max_length=MAX_CODE_LENGTH)]
 
 @lru_cache(maxsize=5000)
 def parsed(code: str, *, expression: bool = False) -> ast.AST | str:
-    """The tree, or what is wrong."""
+    """Return the code's syntax tree, or a text that says what is wrong."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(_bracketed(code) if expression else code, mode="eval" if expression else "exec")
@@ -35,7 +35,7 @@ def parsed(code: str, *, expression: bool = False) -> ast.AST | str:
 
 
 def _bracketed(expression: str) -> str:
-    """So that it may span lines. Empty brackets would be valid, and an empty expression is not."""
+    """Return the expression in brackets, so that it may span lines. An empty one gets none, as `()` is valid."""
     return f"({expression.strip()}\n)" if expression.strip() else ""
 
 
@@ -55,7 +55,7 @@ def code_faults(what: str, code: str, *, expression: bool = False) -> Iterator[s
 
 @lru_cache(maxsize=5000)
 def _misplaced(code: str) -> str | None:
-    """What parses and is still wrong, such as a `break` outside a loop."""
+    """Return the fault of code that parses but does not compile, such as a `break` outside a loop."""
     try:
         with warnings.catch_warnings(action="ignore"):
             compile(code, "", "exec", dont_inherit=True)
@@ -79,7 +79,7 @@ def bound_names(tree: ast.AST | str) -> set[str]:
 
 
 def free_names(tree: ast.AST | str) -> list[str]:
-    """The values that the code reads and does not make, in order. `max` is one, unless it is called."""
+    """Return the names that the code reads and does not bind, in order. A builtin like `max` counts unless called."""
     if isinstance(tree, str):
         return []
     nodes = list(ast.walk(tree))
@@ -102,5 +102,5 @@ def ready_modules(tree: ast.AST | str) -> list[str]:
 
 
 def python_name(name: str) -> str:
-    """What code calls a pin: `in_` for `in`."""
+    """Return the name by which code refers to a pin, such as `in_` for `in`."""
     return f"{name}_" if iskeyword(name) else name

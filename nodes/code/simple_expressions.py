@@ -34,7 +34,7 @@ READER = "_as"
 
 @lru_cache(maxsize=5000)
 def compiled(expression: str) -> CodeType | None:
-    """Return None if the expression is not a simple one."""
+    """Compile the expression, or return None if it is not a simple one."""
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(f"({expression}\n)", mode="eval")
@@ -48,7 +48,7 @@ def compiled(expression: str) -> CodeType | None:
 
 
 def value_of(code: CodeType, names: dict[str, Any]) -> Any:
-    """Where this raises, the sandbox has the last word."""
+    """Evaluate a compiled expression. If this raises, the caller must ask the sandbox instead."""
     # Each instruction may make a copy of a value.
     if len(repr(names)) * len(code.co_code) > MAX_MEMORY_BYTES:
         raise MemoryError
@@ -85,7 +85,7 @@ class _NumbersOnly(ast.NodeTransformer):
 
 
 def _arithmetic(name: str, left: Any, right: Any) -> Any:
-    """A text or a list that is multiplied could fill the memory."""
+    """Apply an operator to small numbers only, since multiplying a text or a list could fill the memory."""
     if not all(isinstance(side, int | float) and abs(side) < 1e100 for side in (left, right)):
         raise TypeError("only small numbers are worked out here")
     return _ARITHMETIC[name](left, right)

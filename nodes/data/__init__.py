@@ -1,1 +1,1 @@
-"""Blocks that reshape and keep values."""
+"""Holds the blocks that reshape and keep values."""

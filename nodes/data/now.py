@@ -46,7 +46,7 @@ class Now(Block[NowSettings]):
         now = step.now()
         if zone := self._zone():
             now = now.astimezone(zone)
-        # Code by code, since Windows refuses a format with letters that its locale lacks.
+        # Each code is formatted alone, since Windows refuses a format with letters that its locale lacks.
         step.set(OUT_MESSAGE, re.sub(r"%[-#_:]?[A-Za-z%]", lambda code: _written(now, code[0]), self.settings.format))
         step.set("Timestamp", int(now.timestamp()))
         step.fire("Output")
@@ -56,7 +56,7 @@ class Now(Block[NowSettings]):
 
 
 def _written(moment: datetime, code: str) -> str:
-    """Also the codes that only some systems have, or that would heed this computer's zone."""
+    """Format one strftime code, even one that only some systems have or that would use this computer's zone."""
     if code == "%s":
         return str(int(moment.timestamp()))
     if code[1] in "-#":

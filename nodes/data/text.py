@@ -1,4 +1,4 @@
-"""Between a text and a list."""
+"""Defines the blocks that split a text into a list and join a list into a text."""
 
 import re
 from typing import Annotated

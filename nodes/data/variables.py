@@ -1,4 +1,4 @@
-"""Values that last for a conversation, or for a part of a run."""
+"""Defines the blocks for variables, which last for a conversation or for a part of a run."""
 
 import operator
 from typing import Any, Literal
@@ -32,7 +32,7 @@ class Variable(NamedEntry):
     )
 
     def key(self, step: Step) -> str:
-        """Its name among the run's variables."""
+        """Return the variable's key among the run's variables."""
         if not self.local:
             return self.name
         places = step.path.split("/")[:-1]

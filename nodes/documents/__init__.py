@@ -1,3 +1,3 @@
-"""Blocks that read, split, index and retrieve documents."""
+"""Holds the blocks that read, split, index and retrieve documents."""
 
 FAMILY = "Documents"

@@ -16,7 +16,7 @@ class Cutter:
         self._size, self._overlap, self._most_rows = size, overlap, rows
 
     def cut(self, text: str, form: str) -> Iterator[tuple[str, str]]:
-        """Each passage, with the title of its section."""
+        """Yield each passage, with the title of its section."""
         for stretch in stretches_of(_unwrapped(text) if form == "printed" else text, form):
             above = self._above(stretch.headings)
             title = stretch.headings[-1].title if stretch.headings else ""
@@ -33,7 +33,7 @@ class Cutter:
                 yield from ((piece, title) for piece in self._pieces("\n".join(map(str, stretch.headings)), self._size))
 
     def _above(self, headings: Sequence[Heading]) -> str:
-        """As many of the nearest headings as fit into half of a passage."""
+        """Return as many of the nearest headings as fit into half of a passage."""
         lines, most = [f"{heading}\n" for heading in headings], self._size // 2
         while len(lines) > 1 and sum(map(len, lines)) > most:
             del lines[0]
@@ -41,7 +41,7 @@ class Cutter:
         return above if len(above) <= most else f"{one_line(above, most - 1)}\n"
 
     def _rows(self, table: OutlineTable, room: int) -> Iterator[str]:
-        """Whole rows under the header. A row that does not fit there has its column's name before each value."""
+        """Yield passages of whole rows under the header. A row too long for one has its column's name at each value."""
         header = header_lines(table.columns)
         rows = filter(any, table.rows)
         start = list(islice(rows, room // len("| a |")))
@@ -62,7 +62,7 @@ class Cutter:
             yield passage
 
     def _long_row(self, columns: Sequence[str], cells: Sequence[str], room: int) -> Iterator[str]:
-        """Its first value, which mostly tells which row it is, starts each piece."""
+        """Cut a row into pieces that each start with its first value, which usually tells which row it is."""
         pairs = zip_longest(columns[: len(cells)], cells, fillvalue="")
         named = [f"{column}: {cell}".removeprefix(": ") for column, cell in pairs if cell]
         key = f"{named.pop(0)}\n" if len(named) > 1 and len(named[0]) < room // 2 else ""
@@ -76,7 +76,7 @@ class Cutter:
         while start < len(text):
             is_last, step = start + width >= len(text), width
             for offset, piece in splitter.chunk_indices(text[start : start + width]):
-                if not is_last and offset > width - 2 * room:  # the window's end may have cut it short
+                if not is_last and offset > width - 2 * room:  # The window's end may have cut this piece short.
                     step = offset
                     break
                 yield piece
@@ -84,7 +84,7 @@ class Cutter:
 
 
 def _unwrapped(page: str) -> str:
-    """A printed page breaks its lines in the middle of sentences. The rows of a table, which have tabs, stay."""
+    """Join the lines that a printed page breaks in mid-sentence. A table's rows, which have tabs, stay apart."""
     lines = page.split("\n")
     ends = ("\n" if "\t" in line + below or not (line and below) else " " for line, below in pairwise([*lines, ""]))
     return "".join(line + end for line, end in zip(lines, ends, strict=True))

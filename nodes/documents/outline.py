@@ -38,14 +38,14 @@ class OutlineTable:
 
 
 def stretches_of(text: str, form: str) -> Iterator[Prose | OutlineTable]:
-    """Only Markdown has headings, since in a log or a script # starts a comment."""
+    """Yield the text's prose and tables. Only Markdown has headings, since in a log or a script # starts a comment."""
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     if form == "rows":
         rows, _ = read_lines("", text, forgiving=True)
         yield from _table((), [as_cells(row.cells) for row in rows])
         return
     headings: tuple[Heading, ...] = ()
-    # The level of a heading that has nothing under it so far, and so would be in no passage.
+    # This is the level of a heading that has nothing under it so far, and so would be in no passage.
     bare = 0
     start = 0
     for heading, at, end in _headings_and_tables(lines, is_markdown=form == "markdown"):

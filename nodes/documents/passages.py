@@ -1,4 +1,4 @@
-"""Into a user's collection of passages, and out of it."""
+"""Defines the blocks that put passages into a user's collection and retrieve them."""
 
 from typing import Annotated
 

@@ -90,7 +90,7 @@ class ReadFiles(Block[ReadFilesSettings], ReadsAttachments):
             texts.append("\n\n".join(part["text"] for part in read.get("parts", ())))
         if refusals and not documents:
             raise UserError(" ".join(refusals[:_MOST_TOLD]))
-        # First and as one, since the chat shows only a few warnings.
+        # The refusals come first and as one warning, since the chat shows only a few.
         for warning in filter(None, ["\n".join(refusals), *notices]):
             step.warn(warning)
         step.set("Texts", texts)
@@ -119,7 +119,7 @@ def _document(source: str, part: Values) -> Values:
 
 
 async def _read(step: Step, file: Values) -> Values:
-    """Its parts and notices, or why it is refused."""
+    """Return the file's parts and notices, or why it is refused."""
 
     async def read(_: Effect) -> Values:
         if "refused" in file:
@@ -130,6 +130,6 @@ async def _read(step: Step, file: Values) -> Values:
         except UserError as error:
             return {"refused": str(error)}
 
-    # With the revision, a run from before it reads the file again when it is resumed.
+    # The revision is in the request, so that a resumed run from an older revision reads the file again.
     found = await step.effect("read", file | {"revision": ReadFiles.revision}, read, repeatable=True)
     return await with_scans_read(step, file, found)

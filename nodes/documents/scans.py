@@ -1,4 +1,4 @@
-"""Without OCR, a scanned page goes as a picture to a model that takes images."""
+"""Has a model that takes images read a scanned page, where there is no OCR."""
 
 import asyncio
 
@@ -43,7 +43,7 @@ async def with_scans_read(step: Step, file: Values, read: Values) -> Values:
 
 
 async def _seen(step: Step, file: Values, page: int) -> str | None:
-    """Return None if the model takes no images."""
+    """Return the text that the model reads on a page, or None if it takes no images."""
 
     async def draw(_: Effect) -> Values:
         if not (await step.service(ModelPool).profile("", step.request.models)).images:

@@ -65,7 +65,7 @@ class SplitDocuments(Block[SplitDocumentsSettings]):
             for text, title in cutter.cut(document.text, form):
                 passages.append(as_value(replace(document, text=text, place=_place(document, title))))
                 if len(passages) % _PASSAGES_AT_A_STRETCH == 0:
-                    await asyncio.sleep(0)  # so that the run can be stopped
+                    await asyncio.sleep(0)  # This lets the run be stopped.
         step.set("Passages", passages)
         step.fire("Output")
 

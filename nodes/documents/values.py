@@ -1,4 +1,4 @@
-"""Documents and passages as they travel on wires: a list of {"text", "source", "page"}, and maybe a "place"."""
+"""Reads and writes passages as they travel on wires: a list of {"text", "source", "page"}, and maybe a "place"."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,7 +13,7 @@ def passages_in(value: Any, pin: str, source: str) -> list[Passage]:
 
 
 def documents_in(value: Any, pin: str, source: str) -> Iterator[tuple[Passage, str]]:
-    """Each with its form, if it tells one. Plain text, or a list of texts, is taken as well, and gets `source`."""
+    """Yield each document, with its form if it states one. A plain text is taken too, and gets `source`."""
     for number, item in enumerate(value if isinstance(value, list) else [value], 1):
         entry = item if isinstance(item, dict) else {"text": as_text(item)}
         page = entry.get("page")

@@ -1,4 +1,4 @@
-"""A whole document out of a collection, for a question that no few passages answer."""
+"""Fetches a whole document from a collection, for a question that a few passages cannot answer."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -77,7 +77,7 @@ class WholeDocument(Block[WholeDocumentSettings]):
         if found["count"] > len(found["parts"]):
             lines.append(f"Only {len(found['parts']):,} of {found['count']:,} parts were read, evenly spread.")
             step.warn(f"{lines[-1]} To read more, raise this block's `size` or `most`.")
-        if found["parts"]:  # an empty list would fail whatever reads the first part, on the way out of a composite too
+        if found["parts"]:  # An empty list would fail whatever reads the first part, even at a composite boundary.
             step.set("Parts", [{"text": text} for text in found["parts"]])
         step.set("Sources", "\n".join(lines))
         step.fire("Output" if found["parts"] else "NothingFound")
@@ -86,24 +86,27 @@ class WholeDocument(Block[WholeDocumentSettings]):
 def _meant(batches: Sequence[Sequence[str]], attached: Sequence[str], message: str) -> list[str]:
     known = [source for batch in batches for source in batch]
     fresh = [source for source in known if source in attached]
-    # By full names first, since "report" alone may be any report.
+    # Full names are tried first, since "report" alone may be any report.
     for name_of in (str, lambda source: PurePath(source).name, lambda source: PurePath(source).stem):
         if named := [source for source in fresh or known if _mentions(message, name_of(source))]:
             return named
-    # Another file is no answer about one that was refused, or never given.
+    # If the named file was refused or never given, no other file may stand in for it.
     if any(_mentions(message, name) for name in attached) or (not fresh and _FILE_NAME.search(message)):
         return []
     return fresh or list(batches[0] if batches else ())
 
 
 def _mentions(message: str, name: str) -> bool:
-    """A name of a letter or two is too likely a word by chance. Chinese puts no spaces around one."""
+    """Return whether the message has the name, which in Chinese needs no spaces around it.
+
+    A name of a letter or two never counts, as it is too likely a word by chance.
+    """
     words = re.sub(r"(?:\\[-_ ]|_)+", "[-_ ]+", re.escape(name))
     return len(name.encode()) > 2 and bool(re.search(rf"(?<![a-z0-9_-]){words}(?![a-z0-9_-])", message, re.IGNORECASE))
 
 
 def _parts(documents: Sequence[Sequence[Passage]], size: int) -> Iterator[str]:
-    """Each names its document, and short documents share one."""
+    """Yield the documents in parts of about `size` bytes. Each part names its document, and short ones share a part."""
     lines: list[str] = []
     length = 0
     for passages in documents:
@@ -120,7 +123,7 @@ def _parts(documents: Sequence[Sequence[Passage]], size: int) -> Iterator[str]:
 
 
 def _without_repeats(before: str, text: str) -> str:
-    """A passage repeats the headings and the table's header of the one before it, and then its last words."""
+    """Return a passage without the headings, table header and last words that it repeats from the one before."""
     lines = text.split("\n")
     same = takewhile(lambda pair: pair[0] == pair[1], zip(before.split("\n"), lines[:-1], strict=False))
     rest = "\n".join(lines[len(list(same)) :])
@@ -129,6 +132,6 @@ def _without_repeats(before: str, text: str) -> str:
 
 
 def _spread(parts: Sequence[str], most: int) -> list[str]:
-    """With the first and the last."""
+    """Return at most `most` of the parts, evenly spread from the first to the last."""
     count = min(most, len(parts))
     return [parts[number * (len(parts) - 1) // max(count - 1, 1)] for number in range(count)]

@@ -1,1 +1,1 @@
-"""The IEC 61499 event blocks."""
+"""Holds the IEC 61499 event blocks."""

@@ -1,4 +1,4 @@
-"""Blocks that remember one bit."""
+"""Defines the blocks that remember one bit."""
 
 from typing import ClassVar
 

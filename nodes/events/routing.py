@@ -1,4 +1,4 @@
-"""Blocks that split, merge, join and switch events."""
+"""Defines the blocks that split, merge, join and switch events."""
 
 from ...flows.blocks.block import Block
 from ...flows.blocks.card import Card

@@ -1,4 +1,4 @@
-"""Blocks that fire later. They set a wake-up and hold no step, so a run can stop and a replay does not wait."""
+"""Defines the blocks that fire later. They set a wake-up and hold no step, so a run can stop and no replay waits."""
 
 from pydantic import Field
 

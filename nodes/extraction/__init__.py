@@ -1,1 +1,1 @@
-"""The block that takes typed fields from a text, and how it reads and finds dates and amounts there."""
+"""Holds the block that takes typed fields from a text, and the code that reads and finds dates and amounts there."""

@@ -1,4 +1,4 @@
-"""Amounts as people write them, such as 1.234,50 or RM 68.10."""
+"""Reads amounts as people write them, such as 1.234,50 or RM 68.10."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ DecimalMark = Literal["unknown", "point", "comma"]
 _GAPS = "'’ \u00a0\u202f\u2009"
 # A gap groups digits only in threes. Any other run of digits and marks is taken whole, and then checked.
 _DIGITS = re.compile(rf"(?<!\d)\d{{1,3}}(?:[{_GAPS}]\d{{3}})+(?:[.,]\d+)?(?!\d)|\d+(?:[.,]\d+)*|(?<![\w.,])\.\d+")
-_GROUPED = r"\d+|[1-9]\d{{0,2}}(?:{0}\d{{3}})+|[1-9]\d?(?:{0}\d\d)+{0}\d{{3}}"  # the last is India's way
+_GROUPED = r"\d+|[1-9]\d{{0,2}}(?:{0}\d{{3}})+|[1-9]\d?(?:{0}\d\d)+{0}\d{{3}}"  # The last form is India's.
 _CURRENCY = r"(?:[^\W\d_]{1,3}\.?|[A-Z]{0,2}[^\w\s()+\-−–.,])"
 _BEFORE = re.compile(rf"(?P<open>\()?\s*(?P<sign>[-−–+])?\s*{_CURRENCY}?\s*(?P<inner>[-−–+(])?\s*")
 _AFTER = re.compile(
@@ -42,7 +42,7 @@ _MOST_DIGITS = 15
 class WrittenAmount(NamedTuple):
     start: int
     end: int
-    # What it may mean, the likeliest first.
+    # These are the values that it may mean, the likeliest first.
     readings: list[Decimal]
 
 
@@ -65,7 +65,7 @@ def amounts_in(text: str, mark: DecimalMark) -> Iterator[WrittenAmount]:
     for found in _DIGITS.finditer(text):
         readings = _readings(found[0], mark)
         yield WrittenAmount(*found.span(), readings)
-        # A space may also part two numbers, and so may a comma.
+        # A space may also separate two numbers, and so may a comma.
         parts = r"[^ ]+" if " " in found[0] else r"[^,]+" if not readings and "," in found[0] else None
         for part in re.finditer(parts, found[0]) if parts else ():
             yield WrittenAmount(found.start() + part.start(), found.start() + part.end(), _readings(part[0], mark))

@@ -1,4 +1,4 @@
-"""Dates as people write them. What could be two days is given as both."""
+"""Reads dates as people write them. A date that could be two days is given as both."""
 
 import re
 from collections.abc import Iterator
@@ -69,7 +69,7 @@ def _day(year: str, month: str | int, day: str) -> str | None:
 
 @cache
 def _months() -> dict[str, set[int]]:
-    """Two languages may have one word for different months. English decides on its own words."""
+    """Return the months that each word may name in any language. An English word names only its English month."""
     found: dict[str, dict[str, set[int]]] = {"en": {"sept": {9}}, "others": {}}
     for language, names in calendar_names().items():
         for kind in (kind for kind in (() if language == "source" else names) if kind.startswith("months")):

@@ -1,4 +1,4 @@
-"""A field to extract: its type, the schema that the model fills, and how the model is told of it."""
+"""Defines a field to extract: its type, the schema that the model fills, and how the model is told of it."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal

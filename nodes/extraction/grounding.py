@@ -1,4 +1,4 @@
-"""Types what a model extracted, and finds each value in the text. One that is not there is doubted, and not changed."""
+"""Converts what a model extracted, and finds each value in the text. One that is not there is doubted, not changed."""
 
 import re
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ class Grounding:
         self._order: dates.DateOrder = order
         self._given_mark: amounts.DecimalMark = mark
         self.citations: list[Citation] = []
-        # Those doubts which say that a value is not what its type promises, or may be another.
+        # These are the doubts which say that a value is not what its type promises, or may be another.
         self.warnings: list[str] = []
         # Within a list, a value is looked for after the last one first, so that equal ones get their own places.
         self._after = self._depth = 0
@@ -33,7 +33,7 @@ class Grounding:
         return {field.name: self._value(field, reply.get(field.name), path + field.name) for field in fields}
 
     def with_numbers_read(self, fields: Sequence[ExtractedField], reply: Any) -> Any:
-        """A model that is held to no schema may give a number as the text has it."""
+        """Return the reply with numbers parsed, since a model held to no schema may give one as the text has it."""
         if isinstance(reply, list):
             return [self.with_numbers_read(fields, item) for item in reply]
         if not isinstance(reply, dict):
@@ -90,7 +90,7 @@ class Grounding:
             return written
         places = [each for each in self._dates if readings[0] in each.readings]
         sure = [each for each in places if len(each.readings) == 1]
-        if places and not sure:  # the model has chosen one of two readings
+        if places and not sure:  # The model has chosen one of two readings.
             start, end, both = places[0]
             doubt = f"stands as {self._text[start:end]}, which could be {' or '.join(both)}"
             self._cite(path, readings[0], (start, end), doubt, warns=True)
@@ -127,14 +127,14 @@ class Grounding:
         told = doubt and f"{path}: '{one_line(written or as_text(value), 60)}' {doubt}."
         self.citations.append(Citation(path, value, IN_MESSAGE, *(place or (None, None)), told))
         self.warnings += [told] if warns else []
-        if place and self._depth:  # the rest of this item most likely stands on the same line
+        if place and self._depth:  # The rest of this item most likely stands on the same line.
             self._after = max(self._after, self._text.rfind("\n", 0, place[0]))
 
     def _next(self, places: Sequence[tuple[int, int]]) -> _Place:
         return next((place for place in places if place[0] >= self._after), places[0] if places else None)
 
     def _place_of_text(self, value: str) -> _Place:
-        """Letter case and spacing do not count, as OCR and a page's lines both change them."""
+        """Return where the value stands, ignoring letter case and spacing, which OCR and line breaks change."""
         wanted, (packed, offsets) = "".join(value.split()).casefold(), self._packed
         places, at = [], packed.find(wanted) if wanted else -1
         while at >= 0 and not (places and places[-1][0] >= self._after):
@@ -171,7 +171,7 @@ class Grounding:
         return found
 
     def _with_all_digits(self, value: Any) -> Any:
-        """llama.cpp ends a number after 16 digits, and some endpoints round it. The text still has the rest."""
+        """Restore a long number's digits from the text, as llama.cpp ends one after 16 and some endpoints round it."""
         if type(value) not in (int, float) or abs(value) < 10**_SURE_DIGITS:
             return value
         written = set(re.findall(rf"(?<!\d){str(abs(int(value)))[:_SURE_DIGITS]}\d{{1,200}}", self._text))

@@ -1,3 +1,3 @@
-"""Blocks that keep results in the flow's folder, and look them up."""
+"""Holds the blocks that keep results in the flow's folder, and look them up."""
 
 FAMILY = "Files and tables"

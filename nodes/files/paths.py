@@ -1,4 +1,4 @@
-"""The path of a file that a block reads or writes."""
+"""Fills in and checks the path of a file that a block reads or writes."""
 
 from collections.abc import Iterator
 from pathlib import PurePath
@@ -19,7 +19,7 @@ def path_of(step: Step, template: str, *, of_table: bool = False) -> str:
 
 
 def path_faults(template: str, *, of_table: bool = False) -> Iterator[str]:
-    """What is wrong with it whatever its variables hold."""
+    """Yield what is wrong with a path's template, whatever its variables hold."""
     is_ending_known = not template.strip().endswith("}}")
     try:
         _checked(PLACEHOLDER.sub("x", template), of_table and is_ending_known)

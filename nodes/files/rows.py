@@ -1,4 +1,4 @@
-"""Blocks that write rows to a table's file, and find them there."""
+"""Defines the blocks that write rows to a table's file, and find them there."""
 
 from collections.abc import Iterator
 from typing import Any

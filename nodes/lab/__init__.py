@@ -1,3 +1,3 @@
-"""The blocks that the flows `generate` and `optimize` are made of."""
+"""Holds the blocks that the flows `generate` and `optimize` are made of."""
 
 FAMILY = "Prompt lab"

@@ -1,4 +1,4 @@
-"""The two ways to a new candidate: a model's rewrite, and a choice of examples."""
+"""Defines two blocks that make a new candidate, one from a model's rewrite and one by choosing examples."""
 
 import re
 from collections import Counter, defaultdict

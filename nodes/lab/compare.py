@@ -63,7 +63,7 @@ class CompareAnswers(Block[BlockSettings]):
 
 
 def choice_in(reply: str) -> str:
-    """ "a", "b", or nothing for a reply that chose neither."""
+    """Return "a" or "b", or "" for a reply that chose neither."""
     word = plain([reply, *_CHOICE.findall(reply)][-1]).removeprefix("answer ")
     return word if word in ("a", "b") else ""
 

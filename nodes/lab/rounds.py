@@ -127,14 +127,20 @@ class _Search:
         return "learn" if self._tries_learning() else "examples" if self._tries_examples() else "rewrite"
 
     def _tries_learning(self) -> bool:
-        """Once. If there are rounds enough, the prompt gets examples first, so that the two meet on fair terms."""
+        """Return whether the next round is the one that tries the block with no model.
+
+        If there are enough rounds, the prompt gets examples first, so that the two meet on fair terms.
+        """
         settings, subject, build = self._settings, self._subject, self._step.block
         if not (settings.learn and self._split.pool and subject.without_model(build)):
             return False
         return self._state["round"] == (1 if subject.ignores_prompt(build) else min(2, settings.rounds - 1))
 
     def _tries_examples(self) -> bool:
-        """Every other round, starting with the first: they help a small model more than wording does."""
+        """Return whether the next round tries examples.
+
+        Every other round does, from the first after the start, as examples help a small model more than wording does.
+        """
         is_its_turn = bool(self._split.pool) and self._state["round"] % 2 == 1
         return is_its_turn and self._subject.takes_examples(self._step.block)
 

@@ -1,4 +1,4 @@
-"""Which questions score a candidate, which may become its examples, and which the search never sees."""
+"""Decides which questions score a candidate, which may become its examples, and which the search never sees."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Split:
     labels: list[str]
 
     def drawn(self, order: Random) -> list[TrialQuestion]:
-        """Labels score every round on the same questions, so that the scores can be compared."""
+        """Return a round's questions. With labels they are the same in every round, so that scores can be compared."""
         return self.asked if self.by_labels else order.sample(self.asked, self.sample)
 
 
@@ -55,14 +55,17 @@ def split(
 
 
 def _are_labels(labelled: list[TrialQuestion], total: int) -> bool:
-    """A long answer is a model of a good one, or shows a format, and no reply would equal it."""
+    """Return whether the expected answers are short enough, and many enough, to serve as labels.
+
+    A long answer only shows a good one or a format, and no reply would equal it.
+    """
     texts = [question.expected for question in labelled]
     short = [text for text in texts if text.startswith("{") or (len(text) <= _MAX_LABEL_LENGTH and "\n" not in text)]
     return len(short) >= max(0.9 * len(texts), min(total / 2, _LEAST_TO_SPLIT))
 
 
 def _evenly_mixed(questions: list[TrialQuestion], order: Random) -> list[TrialQuestion]:
-    """Any stretch of the result has each label in about its share of the whole."""
+    """Shuffle the questions so that any stretch of them has each label in about its share of the whole."""
     totals, seen = Counter(plain(question.expected) for question in questions), Counter[str]()
 
     def place(question: TrialQuestion) -> float:

@@ -1,4 +1,4 @@
-"""A model block as the lab sees it: one prompt to write or improve, examples to add, and an answer to mark."""
+"""Describes a model block as the lab sees it: a prompt to write or improve, examples to add, and an answer to mark."""
 
 from collections.abc import Callable, Sequence
 
@@ -12,7 +12,7 @@ from ..chat.basic import Basic
 from ..prompting import IN_MESSAGE, template_value
 from .values import TrialQuestion, Value
 
-# Makes a block from a type's name and its settings.
+# Such a function makes a block from a type's name and its settings.
 Build = Callable[[str, Values], AnyBlock]
 
 
@@ -23,7 +23,7 @@ class Subject(Value):
 
     @classmethod
     def of(cls, block: AnyBlock, setting: str | None = None) -> "Subject":
-        """Unless it is named, the setting is the prompt that has the most words of its own."""
+        """Return the subject for a block. Unless `setting` names one, it is about the prompt with the most own text."""
         kind, settings, names = type(block).__name__, block.settings, block.Settings.prompt_names()
         if not block.Settings.asks_model():
             raise UserError(f"A block of the type {kind} asks no model, so it has no prompt.")
@@ -45,12 +45,15 @@ class Subject(Value):
         return _without_model(build(self.type, self.settings))
 
     def ignores_prompt(self, build: Build) -> bool:
-        """It already learns from its examples alone."""
+        """Return whether the block already learns from its examples alone."""
         settings = self.without_model(build)
         return bool(settings) and settings.items() <= self.settings.items()
 
     def changes(self, build: Build, prompt: str, examples: Sequence[TrialQuestion] = (), alone: bool = False) -> Values:
-        """The settings that give the block this prompt, and these examples after its own. `alone` drops the model."""
+        """Return the settings that give the block this prompt, and these examples after its own.
+
+        With `alone`, the settings also make the block work without a model.
+        """
         method = self.without_model(build)
         # Its own method is named too, so that applying this round takes back one that changed it.
         own = {name: self.settings[name] for name in method if name in self.settings}

@@ -68,7 +68,10 @@ def _valid_variable(match: re.Match[str]) -> str:
 
 
 def _without_repeats(text: str) -> str:
-    """A small model can fall into a loop. Twice may be meant, as in two examples with one answer."""
+    """Drop a long line from its third occurrence on, since a small model can fall into a loop.
+
+    Twice may be meant, as in two examples with one answer.
+    """
     counts: dict[str, int] = {}
     lines = []
     for line in text.splitlines():

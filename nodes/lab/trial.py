@@ -1,4 +1,4 @@
-"""One round: what is asked in it, and the record that it leaves."""
+"""Defines one round of the search: what is asked in it, and the record that it leaves."""
 
 from typing import Literal
 
@@ -15,9 +15,9 @@ class Trial(Value):
     kind: Kind
     subject: Subject
     questions: list[TrialQuestion]
-    # What may be chosen as examples.
+    # These questions may be chosen as examples.
     pool: list[TrialQuestion] = []
-    # With none, a judge decides.
+    # With None, a judge decides.
     metric: TextMetric | None = None
     labels: list[str] = []
     votes: int

@@ -1,4 +1,4 @@
-"""What travels on the optimiser's wires."""
+"""Defines the values that travel on the optimiser's wires."""
 
 from functools import cached_property
 from typing import Any, Self
@@ -73,7 +73,7 @@ class Candidate(Value):
     # The block learns from the examples alone, and its prompt lies idle.
     without_model: bool = False
     change: str = ""
-    # By the key of each question that it has been asked so far.
+    # These are its answers so far, by the key of each question.
     answers: dict[str, TrialAnswer] = {}
 
     def score(self, questions: list[TrialQuestion]) -> int:
@@ -84,5 +84,5 @@ class Verdict(Value):
     challenger: Candidate
     won: bool = False
     reason: str = ""
-    # For each comparison, the question's key and what the judge chose in each order: "new", "best" or "".
+    # Each vote holds the question's key and what the judge chose in each order: "new", "best" or "".
     votes: list[tuple[str, str, str]] = []

@@ -1,1 +1,1 @@
-"""Blocks that decide, join and compute."""
+"""Holds the blocks that decide, join and compute."""

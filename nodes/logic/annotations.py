@@ -1,4 +1,4 @@
-"""A Python annotation as a JSON Schema, read without running the code."""
+"""Turns a Python annotation into a JSON Schema, without running the code."""
 
 import ast
 from contextlib import suppress
@@ -9,7 +9,7 @@ _SIMPLE = {"str": "string", "int": "integer", "float": "number", "bool": "boolea
 
 
 def schema_of(annotation: ast.expr | None) -> Values:
-    """What it does not know allows any value."""
+    """Return the annotation's schema. An unknown annotation allows any value."""
     if isinstance(annotation, ast.BinOp):
         return _any_of([annotation.left, annotation.right])
     inner = []

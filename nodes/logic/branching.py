@@ -1,4 +1,4 @@
-"""Blocks that choose an event by a value."""
+"""Defines the blocks that choose an event by a value."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Python expressions that decide where an event goes."""
+"""Handles the Python expressions that decide where an event goes."""
 
 from collections.abc import Callable, Collection, Sequence
 from typing import Annotated
@@ -22,13 +22,13 @@ Condition = Annotated[
 
 
 def gist_of(condition: str) -> str:
-    """A comment on its first line says it in words."""
+    """Return the comment on the condition's first line, or else the condition itself."""
     first = condition.strip().partition("\n")[0]
     return first.lstrip("# ") if first.startswith("#") else condition
 
 
 def condition_pins(conditions: Sequence[str], given: Collection[str] = ()) -> tuple[DataPin, ...]:
-    """An input for each name that they read, but for those that the block gives itself."""
+    """Return an input for each name that the conditions read, except those that the block gives itself."""
     names = dict.fromkeys(name for text in conditions for name in free_names(parsed(text, expression=True)))
     return tuple(DataPin(name, "json", needed=True) for name in names if name not in given)
 
@@ -39,7 +39,7 @@ def warm_up_for(conditions: Sequence[str], on_progress: Callable[[str], None]) -
 
 
 async def first_that_holds(step: Step, conditions: Sequence[str], names: Values) -> int:
-    """Its index, or the number of conditions if none holds."""
+    """Return the index of the first condition that holds, or the number of conditions if none does."""
     conditions = [text.strip() for text in conditions]
     first = " or ".join(f"(({text}\n) and {number})" for number, text in enumerate(conditions, 1))
     return await decided(step, [], NamedCode("The condition", f"{first} or {len(conditions) + 1}"), names) - 1

@@ -1,4 +1,4 @@
-"""What the blocks that call a function `main` do with their pins, in any language."""
+"""Reads the inputs and sets the outputs of the blocks that call a function `main`, in any language."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,7 +15,7 @@ def given_inputs(step: Step, pins: Sequence[DataPin]) -> Values:
     values = {}
     for pin in pins:
         value = step.inputs.get(pin.name)
-        if value is not None or (pin.name in step.inputs and pin.needed):  # null leaves a parameter its default
+        if value is not None or (pin.name in step.inputs and pin.needed):  # With null, a parameter keeps its default.
             values[pin.name] = value if value is None else convert(value, pin.type, pin.name)
         elif pin.needed:
             raise UserError(f"The input {pin.name} has no value, and `main` has no default for it.")
@@ -27,7 +27,7 @@ def output_pins(outputs: Sequence[DeclaredData], result: ValueType = "json") -> 
 
 
 def set_outputs(step: Step, pins: Sequence[DataPin], values: Any, container: str) -> None:
-    """`container` is the language's word for what holds named values."""
+    """Set the outputs from what `main` returned. `container` is the language's word for what holds named values."""
     for pin in pins:
         if not isinstance(values, dict) or pin.name not in values:
             raise UserError(f"`main` must return {container} with the key '{pin.name}', as that is one of its outputs.")

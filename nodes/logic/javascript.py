@@ -69,7 +69,7 @@ class JavaScript(Block[JavaScriptSettings], AdoptsPins):
         return Pins(events("Invoke"), events("Output"), inputs, output_pins(settings.outputs))
 
     def card(self) -> Card:
-        """The start of the body of `main`."""
+        """Return a card that shows the start of the body of `main`."""
         main = main_of(self.settings.code)
         header, *body = self.settings.code.split("\n")[main.line - 1 :] if main else [""]
         return Card("\n".join(body[:6]).rstrip().removesuffix("}").rstrip() or header)

@@ -46,7 +46,7 @@ class Join(Block[JoinSettings]):
         return Card()
 
     def handle(self, step: Step) -> None:
-        # By branch, what has come: a list of its one value, or an empty one for a skip.
+        # The state queues each branch's arrivals. An arrival is a list of its one value, or an empty list for a skip.
         waiting, numbers = step.state, range(1, self.settings.branches + 1)
         if step.event == "Reset":
             waiting.clear()

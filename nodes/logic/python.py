@@ -73,7 +73,7 @@ class Python(Block[PythonSettings], AdoptsPins, WarmsUp):
 
     @property
     def _gist(self) -> str:
-        """The docstring of `main`, or else the start of its body."""
+        """Return the docstring of `main`, or else the start of its body."""
         if (main := self._main) is None:
             return ""
         return ast.get_docstring(main) or "\n".join(self.settings.code.split("\n")[main.body[0].lineno - 1 :][:6])

@@ -1,3 +1,3 @@
-"""Blocks that store and find facts."""
+"""Holds the blocks that store and find facts."""
 
 FAMILY = "Memory"

@@ -19,7 +19,7 @@ from ..tools.ask_user import yes_or_no
 from . import FAMILY
 from .retrieval import DEFAULT_COUNT, facts_for
 
-# The block's own further step. No pin's name has a dot.
+# This event starts the block's own further step. It cannot clash with a pin, as no pin's name has a dot.
 _ANSWERED = "forget.answer"
 _MAX_QUOTED = 40
 _TOPIC, _EVERYTHING, _OTHER = "Topic", "Everything", "Other"
@@ -125,7 +125,7 @@ class Forget(Block[ForgetSettings], PairsValuesWithExits):
             return []
         listing = "\n".join(f"{number}. {' '.join(fact['text'].split())}" for number, fact in facts.items())
         messages = [message("system", _WHICH.format(facts=listing)), message("user", text)]
-        # Free to name none, a small model often does. The user sees its choice before anything is deleted.
+        # The model must name a fact, as a small one often names none. The user sees its choice before any is deleted.
         numbers = {"type": "array", "items": {"type": "integer", "enum": list(facts)}, "minItems": 1}
         numbers["maxItems"] = len(facts)
         chosen = await ask(step, messages, model=self.settings.model, schema=object_schema({"forget": numbers}))

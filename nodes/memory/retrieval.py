@@ -1,4 +1,4 @@
-"""The facts that a model is shown for a message: the whole of a small memory, or the best of a large one."""
+"""Finds the facts that a model is shown for a message: the whole of a small memory, or the best of a large one."""
 
 from dataclasses import asdict
 from datetime import datetime
@@ -14,7 +14,7 @@ DEFAULT_COUNT = 40
 
 
 async def facts_for(step: Step, text: str, count: int) -> list[Values]:
-    """Return them oldest first, word for word."""
+    """Return the facts for a message, oldest first and word for word."""
     user = step.request.user
 
     async def find(_: Effect) -> Values:

@@ -1,4 +1,4 @@
-"""What can run here, as a recorded effect, so that a run replays on a machine with other experts."""
+"""Lists the experts that can run here. That is a recorded effect, so a run replays on a machine with others."""
 
 import asyncio
 
@@ -9,7 +9,7 @@ from ...services.experts.pool import Experts
 
 
 async def offers_for(step: Step, task: str, most: int, wanted: tuple[str, ...] = ()) -> Values:
-    """The `wanted` experts that can run, or else the `most` downloaded. With none, it has the obstacle."""
+    """Return the `wanted` experts that can run, or else the top `most` by downloads. With none, return the reason."""
 
     async def look(_: Effect) -> Values:
         try:

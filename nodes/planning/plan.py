@@ -1,4 +1,4 @@
-"""A plan, and the check that mends what is certain in one and names what is not."""
+"""Defines a plan, and checks one. The check repairs what is certain, and names the other faults."""
 
 import re
 from collections import Counter
@@ -30,7 +30,7 @@ class Planned(BaseModel):
     id: int
     dep: list[int] = []
     args: dict[str, str] = {}
-    # The experts to try, in order, and why the first was chosen.
+    # These hold the experts to try, in order, and why the first was chosen.
     models: list[str] = []
     reason: str = ""
 
@@ -44,7 +44,7 @@ def reference(number: int) -> str:
 
 
 def checked_plan(raw: Any, files: Sequence[Values], request: str) -> tuple[list[Planned], list[str]]:
-    """The tasks in an order that can run, and what was mended."""
+    """Return the tasks in an order that can run, and the repairs that were made."""
     check = _Check([str(file["name"]) for file in files], request)
     tasks = check.read(raw)
     if not check.faults:
@@ -127,7 +127,7 @@ class _Check:
         return None
 
     def _only_value(self, task: Planned, name: str, spare: list[str], by_id: dict[int, Planned]) -> str | None:
-        """What a missing argument must be, where there is just one thing that it can be."""
+        """Return the value for a missing argument, if there is just one that it can be."""
         kind = kind_of(name)
         is_main = name == TASKS[task.task].arguments[0]
         results = [reference(number) for number in task.dep if is_main and kind in TASKS[by_id[number].task].gives]

@@ -1,4 +1,4 @@
-"""A plan as an ordinary flow. The flow that runs and the flow that is saved are built alike."""
+"""Builds an ordinary flow from a plan. The flow that runs and the flow that is saved are built alike."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ def plan_flow(plan: Sequence[Planned], files: Sequence[Values]) -> Flow:
 
 
 def standalone(flow: Flow, request: str, responder: BlockSpec) -> Flow:
-    """A plan's flow, with a block that answers in words."""
+    """Return a plan's flow, with a block added that answers in words."""
     events = [wire for wire in flow.events if not wire.endswith("out.Invoke")]
     data = [wire for wire in flow.data if not wire.endswith(f"out.{RESULTS}")]
     return flow.changed(
@@ -46,7 +46,7 @@ class _Builder:
         self._events: list[str] = []
         self._data: list[str] = []
         self._labels: list[str] = []
-        # The plan's own texts become fields, so that a saved flow can be given others. By text, their names.
+        # This maps each of the plan's own texts to a field's name, so that a saved flow can be given other texts.
         self._fields: dict[str, str] = {}
 
     def add(self, task: Planned) -> None:
@@ -90,7 +90,7 @@ class _Builder:
         )
 
     def _after(self, name: str, senders: list[str]) -> str:
-        """The one event that follows all of these."""
+        """Return the one event that follows all the senders, and add a Join if there are several."""
         if len(senders) < 2:
             return senders[0] if senders else "in.Output"
         self._blocks[join := f"before_{name}"] = BlockSpec(type="Join", settings={"branches": len(senders)})
@@ -98,7 +98,10 @@ class _Builder:
         return f"{join}.Output"
 
     def _composed(self, name: str, value: str, sender: str) -> str:
-        """The words around the results are inputs too, so that none is read as a template."""
+        """Add a Template that puts results into a text, and return its event.
+
+        The words around the results are inputs too, so that none is read as a template.
+        """
         parts, inputs = {}, {}
         for place, part in enumerate(REFERENCE.split(value)):
             if place % 2:

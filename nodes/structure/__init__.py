@@ -1,1 +1,1 @@
-"""Blocks that hold other blocks, or a chart of states."""
+"""Holds the blocks that contain other blocks, or a chart of states."""

@@ -1,4 +1,4 @@
-"""An execution control chart as settings, and what can be wrong with one."""
+"""Defines an execution control chart as settings, and finds its faults."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Edits of a chart. Each returns a new one."""
+"""Edits a chart. Each edit returns a new one."""
 
 from collections.abc import Collection, Mapping
 from typing import Literal
@@ -12,14 +12,14 @@ from ...flows.document.flow import BlockSpec, Flow, Position, Wire, free_name
 from ...flows.values.json_values import Values
 from .chart import Chart, State, Transition
 
-# A state or a transition, by its place in the chart's list of them.
+# A part is a state or a transition, named by its index in the chart's list of them.
 Part = tuple[Literal["states", "transitions"], int]
 _DRAWN = {"states", "transitions", "layout"}
 _ROOM, _GAPS = (250, 130), (80, 50)
 
 
 def drawn_chart(settings: Values) -> Chart:
-    """The states and transitions, each state with a position."""
+    """Return the chart of the settings' states and transitions, with a position for each state."""
     try:
         chart = Chart.model_validate({key: value for key, value in settings.items() if key in _DRAWN})
     except ValidationError as error:
@@ -81,7 +81,7 @@ def remove(chart: Chart, parts: Collection[Part]) -> Chart:
 
 
 def replace(chart: Chart, index: int, part: State | Transition) -> Chart:
-    """A renamed state keeps its transitions and its position."""
+    """Replace a state or a transition. A renamed state keeps its transitions and its position."""
     if isinstance(part, Transition):
         return chart.model_copy(
             update={"transitions": (*chart.transitions[:index], part, *chart.transitions[index + 1 :])}
@@ -100,7 +100,7 @@ def replace(chart: Chart, index: int, part: State | Transition) -> Chart:
 
 
 def earlier(chart: Chart, part: Part) -> tuple[Chart, Part]:
-    """Make a state the first; or have a transition tried before the one that is now tried before it."""
+    """Make a state the first, or move a transition ahead of the previous one that leaves the same state."""
     kind, index = part
     entries = list(getattr(chart, kind))
     competitors = [i for i in range(index) if kind == "transitions" and entries[i].source == entries[index].source]

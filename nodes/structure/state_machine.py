@@ -21,7 +21,7 @@ from ..logic.conditions import warm_up_for
 from ..prompting import filled
 from .chart import Action, Chart, State, Transition, chart_faults
 
-# A state that asks a model is a step of its own, whose event is this and the state's name.
+# A state that asks a model is a step of its own, whose event is this prefix and the state's name.
 ENTERING = "state."
 MAX_TRANSITIONS_A_STEP = 1000
 _BLANK = {"text": "", "integer": 0, "number": 0, "time": 0, "boolean": False, "list": [], "json": None}
@@ -92,7 +92,7 @@ class StateMachine(Block[Chart], DeclaresPins, Opens, ReportsStage, WarmsUp):
 
 
 class _Turn:
-    """One step of a chart."""
+    """Performs one step of a chart."""
 
     def __init__(self, machine: StateMachine, step: Step) -> None:
         self._machine, self._chart, self._step = machine, machine.settings, step

@@ -1,3 +1,3 @@
-"""Blocks that choose a tool, act on the world, or ask the user."""
+"""Holds the blocks that choose a tool, act on the world, or ask the user."""
 
 FAMILY = "Tools"

@@ -67,7 +67,7 @@ class AskUser(Block[AskUserSettings], HasStarters):
 
     @property
     def _drafted(self) -> str | None:
-        """The variable that is the whole of the draft."""
+        """Return the name of the variable that is the whole draft, if there is one."""
         match = PLACEHOLDER.fullmatch(self.settings.draft.strip())
         return match[1] if match else None
 

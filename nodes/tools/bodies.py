@@ -1,4 +1,4 @@
-"""A request's body, in the form and the encoding that its Content-Type states."""
+"""Builds a request's body, in the form and the encoding that its Content-Type states."""
 
 import json
 import re
@@ -16,7 +16,7 @@ from ..value_formatting import files_in
 from .requests import SLOT, RequestFiller
 
 BodyKind = Literal["json", "form", "multipart", "xml", "text", "file"]
-# Fixed, so that a request is the same when its run is replayed.
+# The boundary is fixed, so that a request is the same when its run is replayed.
 _BOUNDARY = "promptblocks-7d1f0c52e8b94a36"
 _CONTENT_TYPES = {
     "json": "application/json",
@@ -31,7 +31,7 @@ _Fields = list[tuple[str, Any]]
 
 @dataclass(frozen=True)
 class RequestBody:
-    # Texts and files, one after another.
+    # These texts and files are sent one after another.
     pieces: list[str | Values]
     content_type: str
     charset: str = "utf-8"
@@ -46,7 +46,7 @@ class RequestBody:
 
 
 def body_of(fill: RequestFiller, template: str, kind: BodyKind, stated: str = "") -> RequestBody:
-    """`kind` is how the template is written. Where the user has `stated` another type, the body is sent as that."""
+    """Return the body for a template that is written as `kind`. If another type is `stated`, it is sent as that."""
     if not template.strip():
         return RequestBody(
             [template] if kind == "text" else [],
@@ -63,7 +63,7 @@ def body_of(fill: RequestFiller, template: str, kind: BodyKind, stated: str = ""
     if sent == "multipart":
         if not (boundary := header.get_boundary()):
             boundary, stated = _BOUNDARY, f"{stated.rstrip('; ')}; boundary={_BOUNDARY}"
-        if template.lstrip().startswith(f"--{boundary}"):  # its parts are written out
+        if template.lstrip().startswith(f"--{boundary}"):  # The template spells out its own parts.
             return RequestBody([fill.body(template, "text")], stated, charset)
         return RequestBody(_multipart(fill, _fields(fill, template, kind), boundary), stated, charset)
     return RequestBody([_text(fill, template, kind, sent, charset)], stated, charset)
@@ -102,7 +102,7 @@ def _starts_as_json(template: str) -> bool:
 
 
 def _fields(fill: RequestFiller, template: str, kind: BodyKind) -> _Fields:
-    """Of a=1&b={{x}}, of a JSON object, or of one variable that holds either."""
+    """Return the fields of a form such as a=1&b={{x}}, of a JSON object, or of one variable that holds either."""
     whole = fill.whole(template)
     if isinstance(whole, str) and not whole.lstrip().startswith("{"):
         return [(unquote_plus(name), unquote_plus(value)) for name, value in _pairs(whole)]

@@ -1,4 +1,4 @@
-"""What the blocks that reach the web share."""
+"""Holds what the blocks that reach the web share."""
 
 from typing import Annotated
 

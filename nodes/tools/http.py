@@ -159,7 +159,7 @@ class HTTP(Block[HttpSettings]):
         return WebRequest(settings.method, fill.url(settings.url, settings.query), headers, body.shown), body
 
     async def _tried(self, fetch: Callable[[], Awaitable[WebResponse]]) -> tuple[WebResponse, list[str]]:
-        """With a notice for each try that failed before the last."""
+        """Fetch with retries, and return the response with a notice for each earlier try that failed."""
         settings, acts = self.settings, self.settings.method not in SAFE_METHODS
         notices: list[str] = []
         unsure = False
@@ -178,7 +178,7 @@ class HTTP(Block[HttpSettings]):
             if settings.fail_on_status:
                 require_success(page, acted=acts)
         except UserError as error:
-            if unsure and not isinstance(error, UnsureError):  # an earlier try may have done the work
+            if unsure and not isinstance(error, UnsureError):  # An earlier try may have done the work.
                 raise UnsureError(str(error)) from None
             raise
         return page, notices

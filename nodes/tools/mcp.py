@@ -66,7 +66,7 @@ class MCP(Block[McpSettings], ChecksAsTool):
             yield "Name a server and a tool, or take the tool from the palette."
 
     def faults_as_tool(self) -> Iterator[str]:
-        """With no tool named, an Agent is offered all of the server's."""
+        """Yield the block's faults as an Agent's tool. If it names no tool, the Agent gets all of the server's."""
         if not self.settings.server:
             yield "Name a server."
 
@@ -106,6 +106,6 @@ class MCP(Block[McpSettings], ChecksAsTool):
 
 
 def block_for(server: str, tool: Values) -> BlockSpec:
-    """For an entry of a server's list of tools. The schema is copied, so the flow opens without the server."""
+    """Return the block for one of a server's tools. The schema is copied, so the flow opens without the server."""
     settings = {"server": server, "tool": tool["name"], "input_schema": tool["input_schema"]}
     return BlockSpec(type=MCP.__name__, settings=settings | ({"read_only": True} if tool["read_only"] else {}))

@@ -83,7 +83,7 @@ class ReadPage(Block[ReadPageSettings]):
 
 
 def _address(text: str) -> str:
-    """People and models leave the scheme out."""
+    """Add https:// to an address that has no scheme, since people and models leave it out."""
     return f"https://{text}" if re.match(r"([\w-]+\.)+[A-Za-z]{2,}(/|$)", text) else text
 
 
@@ -101,7 +101,7 @@ async def _document(page: WebResponse, name: str) -> Values:
 def _readable(page: WebResponse) -> Values:
     if page.media_type and "html" not in page.media_type:
         return {"title": "", "text": page.text}
-    with warnings.catch_warnings(action="ignore"):  # it imports a SOCKS module that warns of a package we do not need
+    with warnings.catch_warnings(action="ignore"):  # It imports a SOCKS module that warns of a package we do not need.
         import trafilatura
 
     found = trafilatura.bare_extraction(page.text, include_comments=False, with_metadata=True)

@@ -1,4 +1,4 @@
-"""A server's reply as text or as a file, with what does not agree with its stated type."""
+"""Tells whether a server's reply is text or a file, and finds what does not agree with its stated type."""
 
 import json
 import re
@@ -16,14 +16,14 @@ _SUFFIXES = {b"%PDF-": ".pdf", b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg", b"GI
 
 
 def is_download(page: WebResponse) -> bool:
-    """A text may be one too."""
+    """Return whether the reply is a file to keep, which a text may be too."""
     offered = _disposition(page).get_content_disposition() == "attachment"
     is_file = not page.is_text or offered or page.media_type in ("text/csv", "image/svg+xml")
     return is_file and bool(page.content)
 
 
 def file_name(page: WebResponse, url: str) -> str:
-    """The server's or the address's, with an ending that says what it is."""
+    """Return the file's name from the server or else from the address, with an ending that says what it is."""
     given = _disposition(page).get_filename()
     last = re.split(r"[/\\]", given or unquote(urlsplit(url).path))[-1]
     name = re.sub(r'[\x00-\x1f<>:"|?*]', "_", last).strip(". ")[-100:] or "download"
@@ -51,7 +51,7 @@ def doubts_about(page: WebResponse) -> list[str]:
         except ValueError:
             if re.search("[/+]json$", page.media_type):
                 doubts.append("The reply says that it is JSON, and is not.")
-    # 17 digits are how a float may be printed, and no more than it holds.
+    # A float may be printed with 17 digits, so only a longer number can have lost any.
     if long := next((n for n in numbers if len(n) > 17 and _loses_digits(n)), None):
         doubts.append(f"Json has {one_line(long, 40)} rounded. OutMessage has all of its digits.")
     return doubts

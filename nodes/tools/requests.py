@@ -21,7 +21,7 @@ SECRET = re.compile(r"\{\{ *#secret\.(" + ALIAS + r")# *\}\}")
 SLOT = re.compile(f"{PLACEHOLDER.pattern}|{SECRET.pattern}")
 _PRINTABLE = "".join(map(chr, range(32, 127)))
 _QUOTES = re.compile(r'\\.|(")', re.DOTALL)
-# What has a meaning in an address. Not #, since all that follows it would not be sent.
+# These characters have a meaning in an address. # is left out, since all that follows it would not be sent.
 _SYNTAX = "/:?@!$&'()*+,;=%"
 
 
@@ -61,16 +61,16 @@ class RequestFiller:
         return text
 
     def whole(self, template: str) -> Any:
-        """The value of a template that is one variable and nothing else. Otherwise None."""
+        """Return the value of a template that is one variable and nothing else, or None for any other."""
         return self._value(match) if (match := SLOT.fullmatch(template.strip())) else None
 
     def text(self, value: Any) -> str:
-        if isinstance(value, float):  # not 1e+16, which few servers read as a number
+        if isinstance(value, float):  # Few servers read a form such as 1e+16 as a number.
             return format(Decimal(repr(value)), "f")
         return written(value, "plain" if self._loose else "json")
 
     def filled(self, template: str, encode: Callable[[Any, str], str]) -> str:
-        """One pass, so a value that looks like a secret's name stays text."""
+        """Fill the template in one pass, so that a value that looks like a secret's name stays text."""
         return SLOT.sub(lambda match: encode(self._value(match), template[: match.start()]), template)
 
     def _value(self, match: re.Match[str]) -> Any:
@@ -78,7 +78,7 @@ class RequestFiller:
 
     def _in_address(self, value: Any, before: str) -> str:
         text, in_query = self.text(value), "?" in before
-        if not before:  # it is the address itself, or its start
+        if not before:  # The value is the address itself, or its start.
             return text.strip()
         steps = unquote(text.partition("?")[0]).split("/") if self._loose else [text]
         if not in_query and not {".", ".."}.isdisjoint(steps):
@@ -91,7 +91,10 @@ class RequestFiller:
 
 
 def _json_in(text: str) -> str | None:
-    """As it is written, so that its numbers keep their digits. It may be in a fence, or in Python's spelling."""
+    """Return the JSON in a text, or None. It may be in a fence, or in Python's spelling.
+
+    Valid JSON is returned as it is written, so that its numbers keep their digits.
+    """
     text = re.sub(r"(?s)\A```\w*\n(.*)```\Z", r"\1", text.strip()).strip()
     with suppress(UserError):
         parse_json(text, "")

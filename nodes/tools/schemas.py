@@ -1,4 +1,4 @@
-"""A JSON Schema as a block's setting, and as the type of a pin."""
+"""Checks a JSON Schema that is a block's setting, and finds the pin type for one."""
 
 from typing import Annotated, Any
 
@@ -29,7 +29,7 @@ InputSchema = Annotated[
 
 
 def _closed(schema: Values) -> Values:
-    """Checking a value against it then fetches nothing."""
+    """Refuse a schema that refers outside itself, so that checking a value against it fetches nothing."""
     for part in (parts := list[Any]([schema])):
         if isinstance(part, dict):
             for target in (part.get(key) for key in ("$ref", "$dynamicRef")):
