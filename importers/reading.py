@@ -1,4 +1,4 @@
-"""The one way in, for the editor and the command line."""
+"""Imports a file of any supported kind. The editor and the command line both come in here."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,7 +16,7 @@ FORDIAC_SUFFIXES, DIFY_SUFFIXES = (".sys", ".fbt", ".sub"), (".yml", ".yaml")
 def import_file(
     path: Path, registry: Registry, network: str | None = None, type_folders: Sequence[Path] = ()
 ) -> Imported:
-    # Their parsers are slow to load.
+    # The importers load late, because their parsers are slow to load.
     if path.suffix.lower() in (*DIFY_SUFFIXES, ".json", ".txt", ".dsl", ""):
         from .dify.workflow import import_dify
 
@@ -26,12 +26,12 @@ def import_file(
 
         flow, notices = import_fordiac(path, registry, network, type_folders)
         flow = flow.changed(view="pins")
-    # Read back, so that a flow past a limit is refused here and not when it is saved.
+    # The flow is read back, so that one past a limit is refused here and not when it is saved.
     return Imported(parse_flow(format_flow(flow), f"The flow made from {path.name}"), notices)
 
 
 def placeholders_in(flow: Flow) -> list[str]:
-    """A line for each, with its path."""
+    """Return a line for each placeholder, with its path and its reason."""
     diagrams = {"": flow} | {f"{path}/": body_of(flow, name) for name, path in used_types(flow).items()}
     lines = []
     for place, diagram in diagrams.items():

@@ -6,7 +6,7 @@ from ..flows.document.flow import Flow
 
 class Imported(NamedTuple):
     flow: Flow
-    # What was left out, or stands in for something else.
+    # These say what was left out, or stands in for something else.
     notices: list[str]
 
 
@@ -17,4 +17,4 @@ class WhichNetworkError(UserError):
 
 
 class MissingTypesError(UserError):
-    """Another folder of types may mend it."""
+    """Reports types that have no file. Another folder of types may supply them."""

@@ -1,1 +1,1 @@
-"""What a block reaches outside its flow: models, memory, tools, experts, and the settings that name them."""
+"""Provides what a block reaches outside its flow: models, memory, tools, experts, and the settings that name them."""

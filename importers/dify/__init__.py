@@ -1,1 +1,1 @@
-"""Dify workflows and chatflows as flows."""
+"""Imports Dify workflows and chatflows as flows."""

@@ -1,4 +1,4 @@
-"""The node in which a model calls tools until it can answer."""
+"""Converts the agent node, in which a model calls tools until it can answer."""
 
 import json
 import re
@@ -18,7 +18,7 @@ from .placeholders import reason_for, tool_reason
 from .tool_kinds import counterpart, how_to_add, plain_value, server_alias, use_of
 from .tool_nodes import told_left_out
 
-# Dify's two, also as the plugins that add MCP servers to them call theirs.
+# This matches Dify's two strategies, and their namesakes in the plugins that add MCP servers to them.
 _STRATEGY = re.compile(r"function[-_ ]?call|react", re.I)
 _ARGUMENTS = {"WebSearch": {IN_MESSAGE: "What to search for."}, "ReadPage": {"Url": "The page's address."}}
 
@@ -76,7 +76,7 @@ def _tool(part: ConvertedNode, entry: Fields, taken: list[str]) -> Values:
 
 
 def _servers_in(value: object) -> list[str]:
-    """Of one address, or of a JSON object that names several. A flow keeps no address of a server."""
+    """Return server aliases for one address, or for a JSON object of servers. A flow keeps no server's address."""
     if isinstance(value, str):
         with suppress(ValueError, RecursionError):
             value = json.loads(value)

@@ -1,4 +1,4 @@
-"""A Dify file, read as far as its nodes and edges."""
+"""Reads a Dify file as far as its nodes and edges."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,7 +28,7 @@ class DifyNode:
     kind: str
     title: str
     data: Fields
-    # The iteration or loop that it lies in, and its place there.
+    # `parent` is the iteration or loop that the node lies in, and `position` is its place there.
     parent: str
     position: Position
     size: tuple[float, float]
@@ -96,6 +96,6 @@ def _node(entry: Fields) -> DifyNode:
 
 
 def _readable(title: str) -> str:
-    """A title such as FINAL_REVIEW is too wide for a card, and cannot break between its words."""
+    """Rewrite a title such as FINAL_REVIEW as words, since it is too wide for a card and cannot be wrapped."""
     is_shouted = title.isupper() and title.isascii() and len(title) > 8 and "LLM" not in title
     return title.replace("_", " ").capitalize() if is_shouted else title

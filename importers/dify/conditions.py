@@ -1,4 +1,4 @@
-"""The nodes that compare values. Their conditions become Python that a person can go on editing."""
+"""Converts the nodes that compare values. Their conditions become Python that a person can go on editing."""
 
 from collections.abc import Callable
 
@@ -7,7 +7,7 @@ from ...common.text import one_line
 from .fields import REFERENCE, Fields, Selector, exact_number, selector_of
 from .parts import ConvertedNode, Missing, block_name
 
-# Names the pin on which a condition gets a value.
+# Such a function names the pin on which a condition gets a value.
 PinFor = Callable[[Selector, Missing], str]
 _COMPARISONS = {
     "contains": "{b} in ({a} or [])",
@@ -37,7 +37,7 @@ _NUMERIC = ("=", "≠", "!=", ">", "<", ">=", "<=", "≥", "≤")
 
 def if_else(part: ConvertedNode) -> None:
     data, conditions, part.exits = part.node.data, [], {}
-    for case in data.parts("cases") or [data]:  # older files have their one case in the node
+    for case in data.parts("cases") or [data]:  # Older files have their one case in the node.
         words, code = condition_of(part.pin_for, case, "conditions")
         # The card shows only the first condition, so the exits of the others say theirs.
         name = block_name(one_line(words, 40), {"Then", "Else", "Error", *(entry["name"] for entry in conditions)})
@@ -48,7 +48,7 @@ def if_else(part: ConvertedNode) -> None:
 
 
 def condition_of(pin_for: PinFor, case: Fields, key: str) -> tuple[str, str]:
-    """In words, and as Python."""
+    """Return a case's condition in words, and as Python."""
     words, tests = [], []
     for entry in case.parts(key):
         subject = pin_for(entry.selector("variable_selector"), "null")
@@ -113,7 +113,7 @@ def _test(pin_for: PinFor, subject: str, condition: Fields) -> str:
 
 
 def _of_files(pin_for: PinFor, files: str, condition: Fields) -> str:
-    """Dify asks a denial of every file, and anything else of any one, whatever the outer comparison is."""
+    """Return a test of files. Whatever the outer comparison, Dify applies a negation to all, and the rest to any."""
     quantifier = "all" if "not" in condition.text("comparison_operator") else "any"
     return f"{quantifier}({_test(pin_for, _member('file', condition), condition)} for file in {files} or [])"
 
@@ -129,7 +129,7 @@ def _expected(pin_for: PinFor, condition: Fields, operator: str) -> str:
         text = f".{text}"
     if operator not in _NUMERIC:
         return _text(pin_for, text)
-    if REFERENCE.search(text):  # not by float(), which would cost a long number its digits
+    if REFERENCE.search(text):  # A whole number skips float(), which would cost a long one its digits.
         spelled = _text(pin_for, text)
         return f"(int({spelled}) if {spelled}.strip().lstrip('-').isdigit() else float({spelled}))"
     if (number := exact_number(text)) is None:

@@ -1,4 +1,4 @@
-"""One level of a Dify graph, the top or the body of an iteration or a loop, as blocks and wires."""
+"""Turns one level of a Dify graph (the top, or the body of an iteration or a loop) into blocks and wires."""
 
 import re
 from collections import defaultdict
@@ -30,7 +30,7 @@ _CONVERTERS: dict[str, Callable[[ConvertedNode], None]] = {
     "code": plain_nodes.code,
     "template-transform": plain_nodes.template_transform,
     "variable-aggregator": plain_nodes.variable_aggregator,
-    "variable-assigner": plain_nodes.variable_aggregator,  # its name in the oldest files
+    "variable-assigner": plain_nodes.variable_aggregator,  # This is its name in the oldest files.
     "assigner": plain_nodes.assigner,
     "document-extractor": plain_nodes.document_extractor,
     "llm": model_nodes.llm,
@@ -46,14 +46,14 @@ _CONVERTERS: dict[str, Callable[[ConvertedNode], None]] = {
 }
 _SYSTEM_VARIABLES = {"files": "Files", "user_id": "User", "conversation_id": "Conversation", "workflow_run_id": "Id"}
 _MARKS = ("iteration-start", "loop-start")
-# They put what they read into a text for a model or a person.
+# These nodes put what they read into a text for a model or a person.
 _READ_AS_TEXT = ("llm", "agent", "answer", "question-classifier", "parameter-extractor")
 _ON_ERROR = {"continue-on-error": "null", "remove-abnormal-output": "skip"}
 
 
 @dataclass
 class Conversion:
-    """What the diagrams of one file share."""
+    """Holds what the diagrams of one file share."""
 
     app: App
     registry: Registry
@@ -61,7 +61,7 @@ class Conversion:
     notices: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        # By node, those of its variables that any node reads, and whether their exact shape matters to one.
+        # This maps each node to its variables that are read, and each to whether a reader needs its exact shape.
         self.read: dict[str, dict[str, bool]] = defaultdict(dict)
         for node in self.app.nodes.values():
             in_jinja = set(selectors_in(node.data.get("prompt_config"), self.app))
@@ -140,7 +140,7 @@ class DiagramBuilder:
             placeholder(part, str(error), list(self._conversion.read[node.id]))
 
     def _body_of(self, part: ConvertedNode) -> tuple["DiagramBuilder", ConvertedNode]:
-        """With its way out, which is yet to be told what to read."""
+        """Return a node's body builder and its Outputs interface block, which has yet to be told what to read."""
         if self._depth >= MAX_DEPTH - 2:
             raise UserError(f"Iterations and loops nest more than {MAX_DEPTH - 2} levels deep.")
         body = DiagramBuilder(self._conversion, part, self._depth + 1)
@@ -187,7 +187,10 @@ class DiagramBuilder:
         return starts[0]
 
     def _open_body(self, owner: ConvertedNode, inside: list[DifyNode]) -> tuple[ConvertedNode, list[Edge]]:
-        """In older files, the first node of the body is an ordinary one."""
+        """Add the body's Inputs interface block, and return it with its edges.
+
+        In older files the body starts at an ordinary node, with no start mark.
+        """
         first = owner.node.data.text("start_node_id")
         mark = next((node for node in inside if node.kind in _MARKS), None)
         root = self._add_door(mark.id if mark else "", "inputs", min)
@@ -204,7 +207,7 @@ class DiagramBuilder:
         return self._add_part(DifyNode(node, kind, kind, Fields({}, ""), parent, place, (0, 0)))
 
     def _lead_out(self, way_out: ConvertedNode) -> None:
-        """Every way that ends leads out. The last to do so comes after all the nodes whose values go out."""
+        """Wire every unused exit to Outputs. The last to fire comes after all the nodes whose values go out."""
         assert self._owner is not None
         given = [
             *_given_to_body(self._owner).values(),
@@ -225,7 +228,7 @@ class DiagramBuilder:
                 exits = self._parts[edge.source].exits
                 handle = TAKEN if edge.handle not in (*exits, FAILED) else edge.handle
                 if handle in exits:
-                    kept += [edge._replace(handle=handle)]  # else its case has been deleted
+                    kept += [edge._replace(handle=handle)]  # An edge with no such exit belongs to a deleted case.
         try:
             return plan_joins(self._root.node.id, kept, {node: list(part.exits) for node, part in self._parts.items()})
         except CycleError as error:
@@ -294,7 +297,7 @@ class DiagramBuilder:
 
 
 def _given_to_body(owner: ConvertedNode) -> dict[str, str]:
-    """The pin of each of its own variables."""
+    """Return the pin of each of the iteration's or loop's own variables."""
     return loop_node.variable_pins(owner) if owner.node.kind == "loop" else {"item": "Item", "index": "Index"}
 
 

@@ -1,4 +1,4 @@
-"""A part of a Dify file, whose values may be missing, null or of the wrong kind."""
+"""Reads a part of a Dify file, whose values may be missing, null or of the wrong kind."""
 
 import math
 import re
@@ -54,7 +54,7 @@ class Fields:
 
 
 def exact_number(value: Any) -> int | float | None:
-    """Of a number, or of a text that spells one. A whole number keeps all of its digits."""
+    """Return the number that a value is or spells, or None. A whole number keeps all of its digits."""
     if not isinstance(value, bool):
         for kind in (int, float):
             with suppress(ValueError, OverflowError):
@@ -68,7 +68,7 @@ def reference_to(selector: Selector) -> str:
 
 
 def selector_of(parts: list[Any]) -> Selector:
-    """Older files reach a system variable through the start node, as `<start>.sys.query`."""
+    """Return the parts as a selector. Older files write a system variable as `<start>.sys.query`; `<start>` goes."""
     names = tuple(name for part in parts for name in _text(part, "a selector").split("."))
     return names[1:] if len(names) > 2 and names[1] == "sys" else names
 

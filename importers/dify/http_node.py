@@ -1,4 +1,4 @@
-"""The node that sends an HTTP request."""
+"""Converts the node that sends an HTTP request."""
 
 import json
 import re
@@ -76,10 +76,10 @@ def _value(entry: Fields, kind: str) -> str:
 
 
 def _mended(part: ConvertedNode, template: str) -> str:
-    """Dify mends a body's slips each time that it sends one. Here they are mended once, where they can be seen."""
+    """Repair a JSON body once, where the user can see the result. Dify repairs it each time that it is sent."""
     references: list[str] = []
 
-    def as_number(match: re.Match[str]) -> str:  # which is valid both in a string and as a value
+    def as_number(match: re.Match[str]) -> str:  # A number is valid both in a string and as a value.
         references.append(match[0])
         return f"{_STAND_IN}{len(references) - 1:04}"
 
@@ -105,7 +105,7 @@ def _pairs(lines: str) -> list[tuple[str, str]]:
 
 
 def _encoded(pairs: list[tuple[str, str]]) -> str:
-    """The block encodes a reference's value itself."""
+    """URL-encode the pairs, except for references, whose values the block encodes itself."""
 
     def encoded(text: str) -> str:
         return "".join(f"{{{{#{p}#}}}}" if i % 2 else quote(p, safe="") for i, p in enumerate(REFERENCE.split(text)))
@@ -114,7 +114,7 @@ def _encoded(pairs: list[tuple[str, str]]) -> str:
 
 
 def _with_secrets(part: ConvertedNode, text: str) -> str:
-    """A fixed variable that held a key now holds a secret's name, which only a template can use."""
+    """Inline each fixed variable that holds a secret's name in place of a key, as only a template can use that."""
 
     def replacement(match: re.Match[str]) -> str:
         scope, _, name = match[1].partition(".")

@@ -1,8 +1,8 @@
-"""Dify's rule as explicit joins.
+"""Expresses Dify's rule for running a node as explicit joins.
 
-Dify runs a node once each incoming edge is taken or skipped, and at least one is taken. Here a skip is the event
-that decides it: another output of a choice upstream, or the Skipped of a join. For every edge, exactly one of its
-own event and its skips fires, if its diagram runs at all.
+Dify runs a node once each incoming edge is taken or skipped, and at least one is taken. Here a skip is the event that
+decides it: another output of a choice upstream, or the Skipped of a join. For every edge, exactly one of its own event
+and its skips fires, if its diagram runs at all.
 """
 
 from collections import defaultdict
@@ -16,26 +16,26 @@ from .app import Edge
 
 class Exit(NamedTuple):
     node: str
-    # None stands for the node's being skipped, which its join tells.
+    # None means that the node was skipped, which its join reports.
     handle: str | None
 
 
-# The exits that a join waits for, each with its skips.
+# A wait maps each exit that a join waits for to its skips.
 Wait = dict[Exit, frozenset[Exit]]
 
 
 @dataclass
 class Joins:
-    # The nodes that can run, each after all that lead to it, with the exits that do.
+    # This maps the nodes that can run, in topological order, to the exits that lead to them.
     incoming: dict[str, list[Exit]] = field(default_factory=dict)
-    # For each node, one entry for each Join block that it needs. An exit that is in none is a plain wire.
+    # A node has one entry for each Join block that it needs. An exit that is in none is a plain wire.
     waits: dict[str, list[Wait]] = field(default_factory=dict)
-    # The exits that have been taken whenever a node runs.
+    # These are the exits that are sure to have been taken whenever a node runs.
     certain: dict[str, frozenset[Exit]] = field(default_factory=dict)
 
 
 def reachable(root: str, edges: Iterable[Edge]) -> dict[str, list[Exit]]:
-    """Raises graphlib's CycleError."""
+    """Return the nodes that `root` reaches, in topological order, with their incoming exits, or raise CycleError."""
     leaving: dict[str, list[Edge]] = defaultdict(list)
     for edge in edges:
         leaving[edge.source].append(edge)
@@ -50,7 +50,7 @@ def reachable(root: str, edges: Iterable[Edge]) -> dict[str, list[Exit]]:
 
 
 def plan_joins(root: str, edges: Iterable[Edge], handles: Mapping[str, Sequence[str]]) -> Joins:
-    """A node takes exactly one of its `handles`."""
+    """Work out the joins that each node needs, given that a node takes exactly one of its `handles`."""
     joins = Joins(reachable(root, edges))
     skipped: dict[str, frozenset[Exit]] = {}
     whole: dict[str, Wait] = {}
@@ -74,7 +74,10 @@ def plan_joins(root: str, edges: Iterable[Edge], handles: Mapping[str, Sequence[
 
 
 def _waiting_together(before: Mapping[Exit, frozenset[Exit]], skips: Wait) -> list[list[Exit]]:
-    """Two edges need not wait for each other if, by the time that either is taken, the other has been skipped."""
+    """Group the edges that must wait for each other.
+
+    Two edges need not wait if, by the time that either is taken, the other has been skipped.
+    """
     groups: list[set[Exit]] = []
     for way in skips:
         linked = [
@@ -85,7 +88,7 @@ def _waiting_together(before: Mapping[Exit, frozenset[Exit]], skips: Wait) -> li
 
 
 def _without_common(skips: Wait) -> Wait:
-    """What skips every edge skips the node, and its join need not hear of it."""
+    """Drop the skips that all edges share: they skip the whole node, so its join need not hear of them."""
     common = _common(skips.values())
     return {way: entry - common for way, entry in skips.items()}
 

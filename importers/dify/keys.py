@@ -1,4 +1,4 @@
-"""Where a Dify file holds keys and passwords. They are taken out before anything is made from it."""
+"""Says where a Dify file holds keys and passwords. They are taken out before anything is made from it."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -28,7 +28,7 @@ class DifyScrubber(Scrubber):
         return is_path or key in ("value_selector", "selector", "file")
 
     def is_declared_secret(self, entry: dict[str, Any]) -> bool:
-        """Dify exports such a variable with no value, unless it is asked for that."""
+        """Tell whether a variable is declared secret. Dify exports its value only if it is asked to."""
         return entry.get("value_type") == "secret"
 
     def names_are_loose(self, key: str) -> bool:

@@ -1,4 +1,4 @@
-"""Dify's picture on our canvas: its blocks arranged afresh, and each note above the block that it was beside."""
+"""Lays out an imported Dify graph: its blocks are arranged afresh, each note above the block that it was beside."""
 
 import json
 from contextlib import suppress
@@ -13,7 +13,7 @@ from .parts import ConvertedNode
 
 
 def laid_out(flow: Flow, registry: Registry, parts: list[ConvertedNode], notes: list[DifyNode]) -> Flow:
-    """In the pins view, a data wire that passes other blocks is drawn as a label at each end."""
+    """Return the flow arranged. In the pins view, a data wire that passes other blocks is a label at each end."""
     follows = {wire[::2] for wire in flow.wires("events")}
     labels = tuple(str(wire) for wire in flow.wires("data") if wire[::2] not in follows)
     made = {str(number): _note(node) for number, node in enumerate(notes, 1)}
@@ -34,7 +34,7 @@ def _note(node: DifyNode) -> Note:
 
 
 def _plain(element: dict[str, Any]) -> str:
-    """Of the rich text that Dify's note editor saves."""
+    """Return the plain text of the rich text that Dify's note editor saves."""
     inner = element.get("text") or "".join(map(_plain, element.get("children", ())))
     ending = {
         "paragraph": "\n",

@@ -1,4 +1,4 @@
-"""The node that runs its body round after round. Its variables are pins that each round hands to the next."""
+"""Converts the loop node. Its variables are pins that each round hands to the next."""
 
 from ...flows.document.flow import Wire
 from ...nodes.prompting import IN_MESSAGE
@@ -28,7 +28,7 @@ def start_values(loop: ConvertedNode) -> None:
 
 
 def open_round(loop: ConvertedNode, way_in: ConvertedNode) -> None:
-    """What the body changes is kept in local variables, from the start of a round to its end."""
+    """Copy the variables that the body changes into local variables, which hold them until the round ends."""
     for label, pin in variable_pins(loop).items():
         if variable := changeable(loop.app, way_in.node, (loop.node.id, label)):
             way_in.add("SetVariable", variable.settings, name := way_in.new_name(f"keep {label}"))
@@ -37,7 +37,7 @@ def open_round(loop: ConvertedNode, way_in: ConvertedNode) -> None:
 
 
 def close_round(loop: ConvertedNode, way_out: ConvertedNode) -> str:
-    """Has the round give the variables, and what else the condition needs of it. Returns that condition."""
+    """Make each round output the variables and what else the break condition needs, and return that condition."""
     app, data, pins = loop.app, loop.node.data, variable_pins(loop)
     for label, pin in pins.items():
         way_out.read(pin, (loop.node.id, label))

@@ -1,4 +1,4 @@
-"""The nodes that ask a model."""
+"""Converts the nodes that ask a model."""
 
 import re
 
@@ -25,7 +25,7 @@ def alias_for(model: str) -> str:
 
 
 def model_of(part: ConvertedNode) -> Fields:
-    """A node may take its model from an environment variable. Its own is then the one that it had before."""
+    """Return the node's model. One chosen by an environment variable overrides the node's own, which is stale."""
     own, selector = part.node.data.part("model"), part.node.data.selector("model_selector")
     if not selector:
         return own

@@ -1,4 +1,4 @@
-"""A model's parameters, which each of Dify's providers names and types in its own way."""
+"""Converts a model's parameters, which each of Dify's providers names and types in its own way."""
 
 import json
 from contextlib import suppress
@@ -20,7 +20,7 @@ _READ_ELSEWHERE = ("json_schema", "response_format", "format")
 
 
 def parameters_of(part: ConvertedNode, raw: Fields) -> Values:
-    """As settings of a block that asks a model."""
+    """Return the parameters as the settings of a block that asks a model."""
     given = {_OTHER_NAMES.get(key, key): value for key, value in raw.raw.items() if value not in (None, "", [])}
     kept: Values = {key: number for key in _NUMBERS if (number := exact_number(given.get(key))) is not None}
     kept |= {key: given[key] for key in ("stop", "reasoning_effort") if key in given}
@@ -31,13 +31,13 @@ def parameters_of(part: ConvertedNode, raw: Fields) -> Values:
     if str(given.get("response_format", given.get("format"))).lower() in ("json", "json_object"):
         kept["response_format"] = {"type": "json_object"}
     own = {key: kept.pop(key) for key in ("temperature", "max_tokens") if key in kept}
-    if own.get("max_tokens", 1) < 1:  # it means no limit
+    if own.get("max_tokens", 1) < 1:  # A value below 1 means no limit.
         del own["max_tokens"]
     return own | ({"parameters": kept} if kept else {})
 
 
 def schema_of(node_data: Fields) -> Any:
-    """The node's own, or else the one among its model's parameters."""
+    """Return the node's own reply schema, or else the one among its model's parameters."""
     switch = node_data.flag("structured_output_enabled") or node_data.flag("structured_output_switch_on")
     if switch and (schema := node_data.part("structured_output").get("schema")):
         return schema

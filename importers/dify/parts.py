@@ -1,4 +1,4 @@
-"""What one Dify node becomes: a few blocks in a row, the values that they read, and what they offer."""
+"""Defines what one Dify node becomes: a few blocks in a row, the values that they read, and what they offer."""
 
 import builtins
 import re
@@ -17,7 +17,7 @@ from .app import App, DifyNode
 from .fields import REFERENCE, Selector, selector_of
 
 TAKEN, FAILED = "source", "fail-branch"
-# What a reader gets if the value's node has not run: the reference's bare name, null, or no value.
+# If a value's node has not run, its reader gets the reference's bare name, null, or no value.
 Missing = Literal["name", "null", "nothing"]
 _GENERAL_NAMES = ("text", "output", "result", "body")
 _TAKEN_NAMES = {
@@ -29,7 +29,7 @@ _TAKEN_NAMES = {
 class ValueSource(NamedTuple):
     block: str
     pin: str
-    # It may have no value though its node has run. `fallback` then stands in, if there is one.
+    # An optional source may have no value though its node has run. `fallback` then stands in, if there is one.
     optional: bool = False
     fallback: Any = None
 
@@ -47,7 +47,7 @@ def block_name(title: str, taken: Container[str]) -> str:
 
 
 def pin_name(wanted: str, taken: Container[str] = ()) -> str:
-    """One that a template and Python both take."""
+    """Return a free pin name that is valid both in a template and in Python."""
     letters = (
         c if f"_{c}".isidentifier() and re.match(r"\w", c) else " " for c in unicodedata.normalize("NFKC", wanted)
     )
@@ -56,7 +56,7 @@ def pin_name(wanted: str, taken: Container[str] = ()) -> str:
 
 
 def input_name(wanted: str, taken: Container[str]) -> str:
-    """One that no block has for itself, and that hides nothing from a condition."""
+    """Return a free input name that is no block's own pin, and that shadows nothing in a condition."""
     name = pin_name(wanted)
     return pin_name(f"the {name}" if name in _TAKEN_NAMES else name, taken)
 
@@ -65,23 +65,23 @@ def input_name(wanted: str, taken: Container[str]) -> str:
 class ConvertedNode:
     node: DifyNode
     app: App
-    # The name of its main block, which is the node's title; and the names of all blocks of its diagram.
+    # `name` is the main block's name, from the node's title. `taken` holds the names of all blocks of the diagram.
     name: str
     taken: set[str]
     blocks: dict[str, BlockSpec] = field(default_factory=dict)
     joins: dict[str, BlockSpec] = field(default_factory=dict)
     reads: list[Read] = field(default_factory=list)
     outputs: dict[Selector, ValueSource] = field(default_factory=dict)
-    # For each of the node's handles, the events of the last block that stand for it.
+    # This maps each of the node's handles to the events of the last block that stand for it.
     exits: dict[str, list[str]] = field(default_factory=lambda: {TAKEN: ["Output"]})
-    # Data wires between its own blocks.
+    # These are the data wires between the node's own blocks.
     feeds: list[Wire] = field(default_factory=list)
-    # By block, where these are not Invoke and Output: the event that starts it, and those that lead to the next.
+    # These hold each block's starting event and its events that lead to the next block, unless Invoke and Output.
     entries: dict[str, str] = field(default_factory=dict)
     onward: dict[str, list[str]] = field(default_factory=dict)
-    # For each of its variables that is read: whether code, or a path into it, depends on its exact shape.
+    # This tells, for each of the node's variables that is read, whether code or a path depends on its exact shape.
     wanted: dict[str, bool] = field(default_factory=dict)
-    # Names that a new input must not have.
+    # A new input must not have any of these names.
     reserved: set[str] = field(default_factory=set)
     notices: list[str] = field(default_factory=list)
     _values: dict[str, Values] = field(default_factory=dict)
@@ -95,14 +95,14 @@ class ConvertedNode:
         self.blocks[name] = BlockSpec(type=kind, settings=settings or {}, inputs=self._values.get(name, {}))
 
     def give(self, pin: str, value: Any, block: str | None = None) -> None:
-        """A typed-in value, for a block that is yet to be added."""
+        """Set a typed-in value for a block that is yet to be added."""
         self._values.setdefault(block or self.name, {})[pin] = value
 
     def offer(self, variable: str, pin: str, *, optional: bool = False) -> None:
         self.outputs[(variable,)] = ValueSource(self.name, pin, optional)
 
     def offer_empty(self, *variables: str) -> None:
-        """Lists that the node always has, and that nothing fills here. They come from no pin."""
+        """Offer empty lists, which come from no pin, for variables that the node always has and nothing fills here."""
         for variable in variables:
             self.outputs.setdefault((variable,), ValueSource(self.name, "", fallback=[]))
 
@@ -110,7 +110,7 @@ class ConvertedNode:
         self.reads.append(Read(block or self.name, pin, selector, missing))
 
     def pin_for(self, selector: Selector, missing: Missing, block: str | None = None) -> str:
-        """Reads the value on a pin that is named after it."""
+        """Read the value on a pin that is named after it, and return the pin's name."""
         own = [read for read in self.reads if read.block == (block or self.name)]
         if known := next((read.pin for read in own if read.selector == selector), None):
             return known
@@ -127,7 +127,7 @@ class ConvertedNode:
         return pin
 
     def templates(self, *texts: str, block: str | None = None) -> list[str]:
-        """References become variables. What only looks like one of our variables is given itself as its value."""
+        """Turn references into variables. Text that only looks like one of our variables gets itself as its value."""
         for match in (match for text in texts for match in PLACEHOLDER.finditer(text)):
             for name in variables(match[0]):
                 self.give(name, "" if match[1] == "#context#" else match[0], block)
@@ -143,7 +143,7 @@ class ConvertedNode:
         return self.templates(text, block=block)[0]
 
     def read_text(self, pin: str, text: str) -> None:
-        """For the main block, which is yet to be added. Words mixed with references get a block before it."""
+        """Feed a text to the main block, before it is added. Words mixed with references get a Template before it."""
         if not REFERENCE.search(text):
             self.give(pin, text)
         elif match := REFERENCE.fullmatch(text.strip()):
@@ -154,7 +154,7 @@ class ConvertedNode:
             self.feeds.append(Wire(name, OUT_MESSAGE, self.name, pin))
 
     def reshape(self, expressions: dict[str, str], inputs: dict[str, str], imports: str = "") -> None:
-        """Offers variables as Dify shapes them, by Python over the main block's outputs. `inputs` names those."""
+        """Offer variables as Dify shapes them, by Python over the main block's outputs, which `inputs` names."""
         if not expressions:
             return
         name = self.new_name(f"{self.name} as in Dify")

@@ -1,4 +1,4 @@
-"""A node with no counterpart keeps its pins, its wires and its settings."""
+"""Turns a node with no counterpart into a placeholder that keeps its pins, its wires and its settings."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -66,7 +66,7 @@ def selectors_in(value: Any, app: App) -> Iterator[Selector]:
 
 
 def placeholder(part: ConvertedNode, reason: str, wanted: list[str]) -> None:
-    """`wanted` are the variables of it that other nodes read."""
+    """Make the node a Placeholder block. `wanted` holds those of its variables that other nodes read."""
     node, app = part.node, part.app
     inside = _inside(node, app)
     original = {key: value for key, value in node.data.raw.items() if key not in _ONLY_FOR_DRAWING}

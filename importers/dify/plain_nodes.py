@@ -1,4 +1,4 @@
-"""The nodes that take, shape, keep and give values."""
+"""Converts the nodes that take, shape, keep and give values."""
 
 from ...common.errors import UserError
 from ...flows.values.json_values import Values, ValueType
@@ -68,7 +68,7 @@ def _file_field(name: str, entry: Fields) -> Values:
 def answer(part: ConvertedNode) -> None:
     text = part.node.data.text("answer")
     if (match := REFERENCE.fullmatch(text.strip())) and not match[1].startswith("secret."):
-        part.read(IN_MESSAGE, selector_of([match[1]]), "name")  # so that a model's reply streams
+        part.read(IN_MESSAGE, selector_of([match[1]]), "name")  # A direct wire lets a model's reply stream.
         part.add("OutMessage", {"value_style": "markdown"})
     else:
         part.add("OutMessage", {"text": part.template(text), "value_style": "markdown"})
@@ -96,7 +96,7 @@ def code(part: ConvertedNode) -> None:
         kind = data.part("outputs").part(name).text("type").partition("[")[0]
         outputs.append({"name": name, "type": _OUTPUT_TYPES.get(kind, "json")})
         part.offer(name, name)
-    # Declared, since Dify pays no heed to annotations, and many are wrong.
+    # The pins are declared, since Dify ignores annotations, and many are wrong.
     settings: Values = {"code": data.text("code"), "inputs": list(inputs), "outputs": outputs}
     part.add(_CODE_BLOCKS[language], settings | ({"one_object": True} if language == "javascript" else {}))
 

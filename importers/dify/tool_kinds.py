@@ -1,4 +1,4 @@
-"""Which of our blocks does the work of one of Dify's tools, be it a node or in an agent's list."""
+"""Chooses the block that does the work of a Dify tool, whether the tool is a node or in an agent's list."""
 
 import re
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from ...flows.values.json_values import Values
 from ...nodes.prompting import IN_MESSAGE
 from .fields import REFERENCE, Fields, exact_number, reference_to, selector_of
 
-# By provider, its tools. A provider is known by the last part of its id.
+# These tables list each provider's tools. A provider is known by the last part of its id.
 _READERS = {
     "jina": ("jina_reader",),
     "webscraper": ("webscraper",),
@@ -49,20 +49,20 @@ _JSON_TYPES = ("string", "number", "integer", "boolean", "array", "object")
 class ToolUse:
     provider: str
     name: str
-    # Its arguments and settings, with each variable as a reference.
+    # These are the tool's arguments and settings, with each variable as a reference.
     options: Values
     is_mcp: bool
-    # What it says of its arguments.
+    # These are the tool's descriptions of its arguments.
     schemas: list[Fields]
     _taken: set[str] = field(default_factory=set)
 
     def take(self, *names: str) -> Any:
-        """The first of these options that is set."""
+        """Return the first of these options that is set, and mark them all as used."""
         self._taken.update(names)
         return next((self.options[name] for name in names if name in self.options), None)
 
     def fixed(self, *names: str) -> str:
-        """A setting of ours cannot be a variable, so one that is stays among those left out."""
+        """Take an option as text, unless it is a variable: a setting cannot be one, so that stays among `left_out`."""
         name = next((name for name in names if name in self.options), "")
         return "" if not name or REFERENCE.search(str(self.options[name])) else str(self.take(name))
 
@@ -78,9 +78,8 @@ class ToolUse:
 class Counterpart(NamedTuple):
     type: str
     settings: Values
-    # By input pin. None where the tool has no value for it.
+    # The keys are input pins. A value is None where the tool has none for that pin.
     arguments: Values
-    # What the user should know of it.
     notice: str = ""
 
 
@@ -98,7 +97,7 @@ def use_of(data: Fields, *option_keys: str) -> ToolUse:
 
 
 def plain_value(given: Any) -> Any:
-    """Dify wraps a value once or twice, to say where it comes from. None if the model is to choose it."""
+    """Unwrap a value, which Dify wraps once or twice to give its origin. Return None if the model is to choose it."""
     while (
         isinstance(given, dict) and ("value" in given or "auto" in given) and given.keys() <= {"type", "value", "auto"}
     ):

@@ -1,4 +1,4 @@
-"""The nodes that call a tool or search a knowledge base."""
+"""Converts the nodes that call a tool or search a knowledge base."""
 
 import re
 
@@ -18,7 +18,7 @@ def _hits(**keys: str) -> str:
 
 _WITH_CONTENT = _hits(title="title", url="url", content="snippet")
 _WITH_LINK = _hits(title="title", link="url", snippet="snippet")
-# By provider: the variables that it shapes in its own way, as Python over what our block gives.
+# These are the variables that each provider shapes in its own way, as Python over what our block gives.
 _SEARCH_SHAPES = {
     "duckduckgo": {"json": _hits(title="title", href="url", body="snippet")},
     "searxng": {"json": _WITH_CONTENT},
@@ -73,7 +73,7 @@ def told_left_out(use: ToolUse) -> str:
 
 
 def _reshape(part: ConvertedNode, use: ToolUse, shapes: dict[str, str], inputs: dict[str, str]) -> None:
-    """A model or a person reads our own wording as well as the provider's, so only code needs the further block."""
+    """Add a block for the provider's shapes, where code needs them. A model or a person reads our own just as well."""
     missing = [variable for variable in part.wanted if (variable,) not in part.outputs]
     needed = {variable: code for variable, code in shapes.items() if part.wanted.get(variable) or variable in missing}
     part.reshape(needed, inputs, "import json\n\n\n" if any("json." in code for code in needed.values()) else "")
@@ -101,5 +101,5 @@ def knowledge_retrieval(part: ConvertedNode) -> None:
 
 
 def _collection_for(dataset: str) -> str:
-    """The file has only a knowledge base's id. Flows that shared one share its collection."""
+    """Name a collection after a knowledge base's id, which is all the file has, so flows that shared one share it."""
     return f"knowledge-{re.sub(r'[^A-Za-z0-9]', '', dataset)[:8]}"

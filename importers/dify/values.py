@@ -13,14 +13,14 @@ from .variables import changeable, declaration
 
 class ResolvedValue(NamedTuple):
     source: ValueSource
-    # The keys that lead on, into the source's value.
+    # These keys lead into the source's value.
     path: Selector = ()
-    # Its node has run whenever the reader does.
+    # This is true if the source's node has run whenever the reader does.
     certain: bool = True
 
 
 class NodeInputs:
-    """Of one node. The blocks that it adds go just before the one that reads."""
+    """Connects the inputs of one node. The blocks that it adds go just before the one that reads."""
 
     def __init__(self, part: ConvertedNode, find: Callable[[Selector], ResolvedValue | None]) -> None:
         self._part, self._find = part, find
@@ -38,7 +38,7 @@ class NodeInputs:
         }
 
     def _fetch_variables(self, reader: str, scope: str) -> None:
-        """Just before the reader, as another node, or an earlier block of this one, may have changed them."""
+        """Get the variables just before the reader, since another node or an earlier block may have changed them."""
         part = self._part
         selectors = (read.selector[:2] for read in part.reads if (read.block, *read.selector[:1]) == (reader, scope))
         wanted = {s: variable.settings for s in selectors if (variable := changeable(part.app, part.node, s))}

@@ -1,4 +1,4 @@
-"""The values that an assigner can change: the conversation's variables, and a loop's."""
+"""Finds the values that an assigner can change: the conversation's variables, and a loop's."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ _EMPTY = {"string": "", "number": 0, "integer": 0, "float": 0, "boolean": False,
 
 
 class DifyVariable(NamedTuple):
-    # Those by which GetVariable and SetVariable know it.
+    # GetVariable and SetVariable know the variable by these settings.
     settings: Values
     kind: str
 
@@ -24,7 +24,7 @@ class DifyVariable(NamedTuple):
         return _EMPTY.get(self.kind, [])
 
     def typed(self, value: Any) -> Any:
-        """Dify's editor saves some numbers, lists and objects as text."""
+        """Convert a value to the variable's type, since Dify's editor saves some numbers, lists and objects as text."""
         if not isinstance(value, str) or self.kind == "string":
             return value
         return from_typed(value, _TYPES.get(self.kind.partition("[")[0], "json"), "The value") if value else self.empty
@@ -42,7 +42,7 @@ def loop_variables(app: App, loop: DifyNode) -> dict[str, Fields]:
 
 
 def changeable(app: App, user: DifyNode, selector: Selector) -> DifyVariable | None:
-    """The variable that a node means by a selector, unless that is only some node's output."""
+    """Return the variable that a node means by a selector, or None if that is only some node's output."""
     scope, name = (*selector, "", "")[:2]
     if scope == "conversation" and (declared := declaration(app, name)).raw:
         return DifyVariable({"name": name, "default": declared.get("value")}, declared.text("value_type"))

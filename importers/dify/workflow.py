@@ -1,4 +1,4 @@
-"""A whole Dify file as a flow. Nothing in it is run, and nothing that it names is called."""
+"""Imports a whole Dify file as a flow. Nothing in it is run, and nothing that it names is called."""
 
 from pathlib import Path
 

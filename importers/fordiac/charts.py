@@ -1,4 +1,4 @@
-"""Basic and simple block types, as the settings of a StateMachine."""
+"""Converts basic and simple block types to the settings of a StateMachine."""
 
 import re
 from xml.etree.ElementTree import Element, SubElement
@@ -82,7 +82,10 @@ def _transition(transition: Element, interface: Interface, types: dict[str, Data
 
 
 def _simple_chart(interface: Interface, body: Element, algorithms: list[str]) -> Element:
-    """Each event runs the algorithm of its name and fires the output in its place; or the only one of either."""
+    """Build a simple block's chart.
+
+    Each event runs the algorithm of its name, or the only one. It fires the output at its own index, or the last one.
+    """
     chart, outputs = Element("ECC"), list(interface.events_out)
     start = "START" if "START" not in interface.events_in else "START_"
     SubElement(chart, "ECState", Name=start)

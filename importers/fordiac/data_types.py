@@ -1,4 +1,4 @@
-"""IEC 61131-3's data types and literals, as JSON values."""
+"""Maps IEC 61131-3's data types and literals to JSON values."""
 
 import math
 import re
@@ -32,7 +32,7 @@ MAX_ARRAY_LENGTH = 100_000
 @dataclass(frozen=True)
 class DataType:
     name: str
-    # An array's first and last index.
+    # These are an array's first and last index.
     bounds: tuple[int, int] | None = None
 
     @property
@@ -44,7 +44,7 @@ class DataType:
         return self.fitted([]) if self.bounds else 0.0 if self.name in REALS else _BLANK.get(self.pin_type, 0)
 
     def fitted(self, value: Any) -> Any:
-        """A literal's value as this type. An array is filled up to its length."""
+        """Return a literal's value as this type. An array is padded to its length."""
         if self.bounds:
             item, length = DataType(self.name), self.bounds[1] - self.bounds[0] + 1
             if not isinstance(value, list) or len(value) > length:
@@ -65,7 +65,7 @@ def range_of(kind: str) -> tuple[int, int]:
 
 
 def data_type(name: str, size: str = "") -> DataType:
-    plain = re.sub(r"\s*\[\d+\]$", "", name.strip().upper())  # a string's greatest length
+    plain = re.sub(r"\s*\[\d+\]$", "", name.strip().upper())  # This drops a string's greatest length.
     if not any(plain in names for names, _ in _PIN_TYPES):
         raise UserError(f"the data type {name or '(none)'} is not supported")
     if size.strip() in ("", "0"):
@@ -78,7 +78,7 @@ def data_type(name: str, size: str = "") -> DataType:
 
 
 def literal(text: str) -> tuple[Any, str]:
-    """The value of one literal, and its type's name."""
+    """Return the value of one literal, and its type's name."""
     if quoted := re.fullmatch(r"(?:\w+#)?(['\"])(.*)\1", text, re.DOTALL):
         code = r"\$([0-9A-Fa-f]{2}|.)" if quoted[1] == "'" else r"\$([0-9A-Fa-f]{4}|.)"
         return re.sub(code, lambda escape: _unescaped(escape[1]), quoted[2]), "STRING"

@@ -20,7 +20,7 @@ _LIBRARY_NAMES = ("type library", "typelib")
 
 
 def read_xml(path: Path) -> Element:
-    """A DOCTYPE is allowed, since most files name one, and is never fetched."""
+    """Parse an XML file. A DOCTYPE is allowed, since most files name one, but is never fetched."""
     content = read_bytes(path, MAX_XML_BYTES)
     if not content.strip():
         raise UserError(f"{path} is empty.")
@@ -33,12 +33,12 @@ def read_xml(path: Path) -> Element:
 
 
 def short_name(type_name: str) -> str:
-    """Without its package, as in iec61499::events::E_CTU."""
+    """Return a type's name without its package: E_CTU for iec61499::events::E_CTU."""
     return type_name.rpartition("::")[2].strip()
 
 
 class TypeFiles:
-    """A project's own library comes first, since equal names can differ."""
+    """Finds the file of a type. A project's own library comes first, since types of the same name can differ."""
 
     def __init__(self, imported: Path, further: Sequence[Path]) -> None:
         for folder in further:

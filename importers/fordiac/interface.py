@@ -1,4 +1,4 @@
-"""A type's pins and variables."""
+"""Reads a type's pins and variables."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -26,7 +26,7 @@ def at(place: str) -> Iterator[None]:
 class DeclaredVariable:
     name: str
     type: DataType
-    initial: Any  # None where none is declared
+    initial: Any  # This is None where no initial value is declared.
 
     def declared(self, *, always_initial: bool = False) -> Values:
         initial = self.type.blank if self.initial is None and always_initial else self.initial
@@ -35,7 +35,7 @@ class DeclaredVariable:
 
 @dataclass(frozen=True)
 class Interface:
-    # Each event with the data pins of its WITH.
+    # These map each event to the data pins of its WITH.
     events_in: dict[str, list[str]]
     events_out: dict[str, list[str]]
     data_in: list[DeclaredVariable]

@@ -1,4 +1,4 @@
-"""A network of blocks and connections, as a flow or a composite's body."""
+"""Reads a network of blocks and connections as a flow or a composite's body."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -15,14 +15,14 @@ from .interface import Interface, at, declared_events, position
 from .spacing import scale_for, scaled
 from .st_parser import read_value
 
-# For a block's element: the name of its type in the flow, its pins, and its interface if a file gave one.
+# A block's element resolves to its type's name in the flow, its pins, and its interface if a file gave one.
 Typed = tuple[str, Pins, Interface | None]
 _KNOWN_PARTS = {"FB", "SubApp", "Group", "Comment", "EventConnections", "DataConnections", "AdapterConnections"}
 _DOOR_GAP = 300
 
 
 def read_network(network: Element, interface: Interface | None, type_of: Callable[[Element], Typed | None]) -> Values:
-    """The parts of a diagram. `type_of` gives None for a type that it has refused, and reports that itself."""
+    """Return the parts of a diagram. `type_of` gives None for a type that it refuses, and reports that itself."""
     for part in network:
         if part.tag not in _KNOWN_PARTS:
             raise UserError(f"{part.tag} is not supported in a network")
@@ -92,7 +92,7 @@ def _wires(network: Element, tag: str, way_in: str, way_out: str) -> tuple[str, 
 
 
 def _size(name: str, typed: Typed | None) -> Size:
-    """What the canvas draws, with room for wires."""
+    """Return the size at which the canvas draws a block, with room for wires."""
     kind, pins, _ = typed or ("", Pins(), None)
     figure = pins_figure(name, kind, pins)
     return max(190, figure.width) + 50, figure.height + 20
@@ -122,5 +122,5 @@ def _picture(
 
 
 def remark_of(element: Element) -> str:
-    """Some editions escape a line break twice."""
+    """Return an element's comment, with the line breaks that some editions escape twice restored."""
     return element.get("Comment", "").replace("&#10;", "\n").replace("&#13;", "").strip()

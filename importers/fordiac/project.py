@@ -1,4 +1,4 @@
-"""One 4diac file as a flow: a type as its only block, or one network of a system."""
+"""Imports one 4diac file as a flow: a type as its only block, or one network of a system."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -73,7 +73,7 @@ def _chosen(path: Path, system: Element, wanted: str | None) -> tuple[str, Eleme
         if resource.find("FBNetwork/FB") is not None
     ]
     networks = applications + resources
-    for name, owner in networks:  # it grows as sub-applications are found
+    for name, owner in networks:  # The list grows as sub-applications are found.
         inner = owner.findall("SubAppNetwork/SubApp") if name.count("/") < MAX_DEPTH else ()
         networks += [(f"{name}/{part.get('Name')}", part) for part in inner if not part.get("Type")]
     by_name = dict(sorted(networks, key=lambda network: network[0]))

@@ -1,4 +1,4 @@
-"""4diac's positions on our canvas: the same picture, enlarged until nothing overlaps."""
+"""Maps 4diac's positions to our canvas: the picture stays the same, and is enlarged until nothing overlaps."""
 
 from collections.abc import Callable, Mapping
 

@@ -1,4 +1,4 @@
-"""Structured Text expressions as Python. Types are followed, since they decide what /, NOT and AND mean."""
+"""Translates Structured Text expressions to Python. Types are tracked, since they decide what /, NOT and AND mean."""
 
 from collections.abc import Mapping
 from functools import reduce
@@ -113,6 +113,6 @@ def _computed(left: Expression, operator: str, right: Expression) -> Expression:
     if operator == "MOD" or (operator == "/" and kind not in REALS | TIMES):
         return wrapped(f"_{'mod' if operator == 'MOD' else 'div'}({left.code}, {right.code})", kind)
     code = f"({left.code} {operator} {right.code})"
-    if TIMES & {left.type, right.type}:  # in seconds, where 0.1 + 0.2 must equal 0.3
+    if TIMES & {left.type, right.type}:  # Times are in seconds, where 0.1 + 0.2 must equal 0.3.
         return Expression(f"round({code}, 9)", "TIME")
     return wrapped(code, kind)

@@ -1,4 +1,4 @@
-"""IEC 61131-3's standard functions as Python, and the helpers that the translation calls."""
+"""Translates IEC 61131-3's standard functions to Python, and defines the helpers that the translation calls."""
 
 import re
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ _HELPERS = {
     for name, bits in WIDTHS.items()
 }
 _MATH = {name.upper(): name for name in ("sqrt", "exp", "sin", "cos", "tan", "asin", "acos", "atan")}
-# By name: the Python, how many arguments, and the result's type or the arguments whose type it has.
+# Each function has its Python, its number of arguments, and its result's type or the arguments that decide that.
 _FIXED: dict[str, tuple[str, int, str | slice]] = {
     **{name: (f"math.{f}({{0}})", 1, "LREAL") for name, f in (_MATH | {"LN": "log", "LOG": "log10"}).items()},
     "MOVE": ("{0}", 1, slice(1)),
@@ -56,7 +56,7 @@ def helpers_for(code: str) -> Iterator[str]:
 
 
 def wider(*operands: Expression) -> str:
-    """The type of what is computed from them: of whole numbers, the first that holds them all."""
+    """Return the type of a result computed from the operands. For whole numbers it is the first that holds them all."""
     types = [operand.type for operand in operands]
     if not all(kind in INTEGERS for kind in types):
         return next((kind for kind in types if kind in REALS), next(kind for kind in types if kind not in INTEGERS))
@@ -74,12 +74,12 @@ def _constant(value: Expression) -> int | None:
 
 
 def wrapped(code: str, kind: str) -> Expression:
-    """The result of arithmetic, which wraps round in its type."""
+    """Return the result of arithmetic, made to wrap round in its type."""
     return Expression(f"_{kind}({code})" if kind in WIDTHS else code, kind)
 
 
 def as_type(value: Expression, kind: str) -> str:
-    """Code for the value as it is stored in a variable of that type. A whole number wraps round."""
+    """Return code for the value as it is stored in a variable of that type. A whole number wraps round."""
     if kind == "BOOL" and value.type != "BOOL":
         return {"0": "False", "1": "True", "(~0)": "True", "(~1)": "False"}.get(value.code, f"bool({value.code})")
     if (value.type in TEXTS) != (kind in TEXTS) and "ANY" not in value.type + kind:

@@ -1,4 +1,4 @@
-"""Structured Text algorithms and guards as the sandbox's Python."""
+"""Translates Structured Text algorithms and guards to the sandbox's Python."""
 
 import ast
 from collections.abc import Callable, Iterator, Mapping
@@ -26,7 +26,7 @@ def guard(text: str, variables: Mapping[str, DataType]) -> str:
 
 
 def require_no_hiding(code: str, variables: Mapping[str, DataType]) -> None:
-    """A variable with the name of a Python function would hide that function from the translated code."""
+    """Refuse a variable whose name would shadow a Python function that the translated code uses."""
     for node in ast.walk(ast.parse(code)):
         used = node.func if isinstance(node, ast.Call) else node.value if isinstance(node, ast.Attribute) else None
         if isinstance(used, ast.Name) and used.id in variables and (used.id in _BUILT_IN or used.id[0] == "_"):

@@ -78,7 +78,7 @@ class Types:
         return self._typed(name, None)
 
     def _body(self, name: str, root: Element, interface: Interface, notices: list[str]) -> OwnType | None:
-        """None where a built-in block of that name is the type."""
+        """Return the type as one of the flow's own, or None where the built-in block of that name is the type."""
         if root.tag not in ("FBType", "SubAppType", "SubApp"):
             raise UserError(f"its file holds a {root.tag}, which is not supported")
         body = next((part for part in root if part.tag in ("BasicFB", "SimpleFB", "FBNetwork", "SubAppNetwork")), None)

@@ -1,1 +1,1 @@
-"""The documents that users have indexed."""
+"""Keeps the documents that users have indexed."""

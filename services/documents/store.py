@@ -1,4 +1,4 @@
-"""Each user's collections of passages, with the source of each."""
+"""Stores each user's collections of passages, with the source of each."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 _MAX_QUERY_TERMS = 64
-# With no word shared, a passage must be this close in meaning. Passages are longer than facts, and so less close.
+# A passage that shares no word needs this similarity. Passages are longer than facts, and so less similar.
 _CLOSE = 0.2
 _PASSAGE, _OF_SOURCE = "text, source, page, place", "user = ? AND collection = ? AND source = ?"
 _Row = tuple[int | None, str, str]
@@ -32,7 +32,7 @@ class Passage:
     text: str
     source: str
     page: int | None = None
-    # Where it is in its source, if a page number does not say it: "sheet Staff".
+    # This says where the passage is in its source, if a page number does not: "sheet Staff".
     place: str = ""
 
 
@@ -44,10 +44,10 @@ class DocumentSource:
 
 
 class Origin(NamedTuple):
-    """The file that a source was read from."""
+    """Identifies the file that a source was read from."""
 
     path: str
-    # It changes whenever reading the file again could give other passages.
+    # The version changes whenever reading the file again could give other passages.
     version: str
 
 
@@ -63,7 +63,7 @@ def _m001_passages(database: Database) -> None:
 
 
 def _m002_places_and_batches(database: Database) -> None:
-    """The sources that were put together share a batch, and a later batch has a higher number."""
+    """Add places and batches. Sources that were stored together share a batch, and later batches number higher."""
     database.execute("ALTER TABLE passages ADD COLUMN place TEXT NOT NULL DEFAULT ''")
     database.execute(
         "CREATE TABLE sources (user TEXT NOT NULL, collection TEXT NOT NULL, source TEXT NOT NULL,"
@@ -79,7 +79,7 @@ def _m003_origins(database: Database) -> None:
 
 
 def _drop_deleted_words(database: Database) -> None:
-    """Until it is merged, the index keeps them."""
+    """Merge the full-text index, which keeps deleted words until then."""
     database.execute("INSERT INTO passage_terms (passage_terms) VALUES ('optimize')")
 
 
@@ -93,7 +93,7 @@ class DocumentStore:
         self.search = Search(self._store, "passages", "shelf", "passage_terms")
 
     def put(self, user: str, collection: str, passages: Sequence[Passage]) -> list[str]:
-        """Each source takes the place of one with its name. Returns the names of those that were replaced."""
+        """Store the passages, each source replacing the one of its name. Return the names of the replaced ones."""
         sources, namespace, replaced = defaultdict[str, list[_Row]](list), namespace_of(user, collection), []
         for each in passages:
             sources[well_formed(each.source)].append((each.page, well_formed(each.place), well_formed(each.text)))
@@ -123,7 +123,7 @@ class DocumentStore:
         return replaced
 
     async def embed(self, user: str, collection: str, sources: Sequence[str], embedder: Embedder) -> None:
-        """Older passages that have no vector, as after a stopped run, are left for searches to catch up on."""
+        """Embed the sources' passages. Older ones with no embedding, as after a stopped run, are left for searches."""
         with self._store.reading() as database:
             query = f"SELECT min(id) FROM passages WHERE {_OF_SOURCE}"
             starts = [database.execute(query, [user, collection, well_formed(name)]).fetchone()[0] for name in sources]
@@ -142,7 +142,7 @@ class DocumentStore:
                 database.execute(query, [*origin, user, collection, source])
 
     def batches(self, user: str, collection: str) -> list[list[str]]:
-        """The names of the sources that were put together, the latest first."""
+        """Return the names of the sources, grouped as they were stored together, the latest batch first."""
         with self._store.reading() as database:
             query = "SELECT batch, source FROM sources WHERE user = ? AND collection = ? ORDER BY batch DESC, rowid"
             rows = database.execute(query, [user, collection])
@@ -156,7 +156,7 @@ class DocumentStore:
     def retrieve(
         self, user: str, collections: Sequence[str], query: str, limit: int, embedding: QueryEmbedding | None
     ) -> list[tuple[int, Passage]]:
-        """Best first, each with a number that gives the order in which they were stored."""
+        """Return the matching passages, best first, each with a number that gives the order of storing."""
         words = list(dict.fromkeys(terms(well_formed(query))))[:_MAX_QUERY_TERMS]
         namespaces, scores = [namespace_of(user, name) for name in collections], defaultdict[int, float](float)
         with self._store.reading() as database:

@@ -1,1 +1,1 @@
-"""Expert models: what they can do, which ones there are, and running them here or remotely."""
+"""Lists the expert models and what they can do, and runs them here or remotely."""

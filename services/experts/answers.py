@@ -1,4 +1,4 @@
-"""What an expert gives back, in the same words wherever it ran."""
+"""Shapes what an expert gives back, in the same words wherever it ran."""
 
 import io
 from collections import Counter
@@ -11,7 +11,7 @@ from ...common.errors import UserError
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-# Text, or the content of a file.
+# Each argument is text, or the content of a file.
 Arguments = dict[str, Any]
 _ENTITY_KINDS = {"PER": "person", "LOC": "location", "ORG": "organisation", "MISC": "other"}
 _LEAST_SHOWN_SCORE = 0.05
@@ -19,14 +19,14 @@ _LEAST_OBJECT_SCORE = 0.8
 
 
 class BadInputError(UserError):
-    """No other expert would do better."""
+    """Reports a fault in the input, with which no other expert would do better."""
 
 
 @dataclass(frozen=True)
 class ExpertOutput:
     text: str = ""
     data: Any = None
-    # A file that was made, and the ending of its name.
+    # These hold a file that the expert made, and the ending of its name.
     content: bytes = b""
     suffix: str = ""
 

@@ -1,4 +1,4 @@
-"""The list of expert models: a JSON Lines file. The user's copy, once there is one, stands in for the shipped one."""
+"""Keeps the list of expert models in a JSON Lines file. The user's copy, if any, stands in for the shipped one."""
 
 import json
 from collections.abc import Iterable
@@ -39,7 +39,7 @@ class Entry(BaseModel):
         "remote",
     )
     megabytes: int = Field(default=0, ge=0)
-    # The .onnx file of a Piper voice, within the repository.
+    # This is the .onnx file of a Piper voice, within the repository.
     voice: str = ""
     description: str = ""
 
@@ -53,7 +53,7 @@ class ExpertCatalogue:
         self.path = home / "experts.jsonl"
 
     def entries(self) -> list[Entry]:
-        """The most downloaded first."""
+        """Return the entries, the most downloaded first."""
         path = self.path if self.path.exists() else _SHIPPED
         if (text := decoded(read_bytes(path, MAX_BYTES))) is None:
             raise UserError(f"{path} is not a text file.")

@@ -22,7 +22,7 @@ _CHAT_TASKS = ("text-generation", "conversational")
 
 
 def refresh(catalogue: ExpertCatalogue, top: int) -> str:
-    """Adds each task's `top` models, and renews the downloads of known ones. Nothing else is changed or removed."""
+    """Add each task's `top` models, and update the downloads of known ones. Nothing else is changed or removed."""
     entries = {(entry.task, entry.name): entry for entry in catalogue.entries()}
     tasks, before = [task for task in TASKS.values() if task.name not in _CHAT_TASKS], len(entries)
     with ThreadPoolExecutor(4) as pool:
@@ -72,14 +72,14 @@ def _places(task: ExpertTask, model: "ModelInfo") -> tuple[Place, ...]:
 
 
 def _megabytes(model: "ModelInfo") -> int:
-    """Weights are loaded as 32-bit numbers."""
+    """Return the size of the weights once they are loaded, as 32-bit numbers."""
     return 4 * model.safetensors.total // 1_000_000 if model.safetensors else 0
 
 
 def _described(entry: Entry) -> Entry:
     from huggingface_hub import hf_hub_download
 
-    with suppress(Exception):  # a model with no card is still a model
+    with suppress(Exception):  # A model with no model card is still listed.
         card = Path(hf_hub_download(entry.id, "README.md")).read_text("utf-8")[:50_000]
         prose = re.sub(r"\A---.*?\n---|```.*?```|<[^<>]*>", "", card, flags=re.DOTALL)
         lines = (line for line in prose.splitlines() if line[:1].isalnum())

@@ -1,4 +1,4 @@
-"""The experts that can run for this user, and the one door to them."""
+"""Lists the experts that can run for this user, and is the one way to run them."""
 
 import asyncio
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _TURN_ON = "Remote experts are off. Turn them on under File > Experts, or with: 
 @dataclass(frozen=True)
 class ExpertOffer:
     entry: Entry
-    # None if it cannot run, and then `obstacle` says why.
+    # This is None if the expert cannot run, and then `obstacle` says why.
     place: Place | None
     obstacle: str = ""
 
@@ -35,7 +35,7 @@ class Experts:
         return int(self.settings.memory_gb * 1000)
 
     def listing(self) -> list[ExpertOffer]:
-        """Every entry, the most downloaded first."""
+        """Return an offer for every entry, the most downloaded first."""
         installed = workers.installed()
         return [self._offer(entry, installed) for entry in self.catalogue.entries()]
 
@@ -43,7 +43,7 @@ class Experts:
         return sorted(self.listing(), key=lambda offer: list(TASKS).index(offer.entry.task))
 
     def offers(self, task: str) -> list[ExpertOffer]:
-        """Those that can run. With none, it says what is in the way."""
+        """Return the task's experts that can run. If there are none, raise an error that says what is in the way."""
         listed = [offer for offer in self.listing() if offer.entry.task == task]
         if usable := [offer for offer in listed if offer.place]:
             return usable
@@ -51,7 +51,7 @@ class Experts:
         raise UserError(f"No expert for {task} can run here. {reason}")
 
     def available(self) -> tuple[list[str], str]:
-        """The tasks that can run, and a notice if that is next to none."""
+        """Return the tasks that can run, with advice to install the extra if only the chat model can run any."""
         places = {(offer.entry.task, offer.place) for offer in self.listing() if offer.place}
         bare = all(place == "chat" for _, place in places) and not workers.installed()
         return [task for task in TASKS if any(task == name for name, _ in places)], workers.INSTALL * bare

@@ -1,4 +1,4 @@
-"""Experts that run elsewhere, through huggingface_hub's inference client."""
+"""Runs experts remotely, through huggingface_hub's inference client."""
 
 import asyncio
 import csv
@@ -51,7 +51,7 @@ async def _asked(
     client: "AsyncInferenceClient", task: str, given: Arguments, image: "Image | None", *, own_server: bool
 ) -> ExpertOutput:
     text = given.get("text", "")
-    # Always bytes: the client reads a string as a path or an address. A picture is sent without its metadata.
+    # Media go as bytes, since the client reads a string as a path or an address. A picture loses its metadata.
     if image:
         picture = await asyncio.to_thread(answers.picture, image)
         sent = _typed(picture.content, mimetypes.guess_type(f"picture{picture.suffix}")[0])
@@ -114,7 +114,7 @@ async def _asked(
 
 
 def _typed(content: bytes, kind: str | None) -> bytes:
-    """An inference endpoint refuses a body with no Content-Type, and the client gives plain bytes none."""
+    """Give bytes a Content-Type. An inference endpoint requires one, and the client gives plain bytes none."""
     from huggingface_hub.inference._common import MimeBytes
 
     return MimeBytes(content, kind)

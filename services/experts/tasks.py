@@ -1,4 +1,4 @@
-"""The tasks that an expert can take on, under the names that the Hugging Face Hub gives them."""
+"""Defines the tasks that an expert can take on, under the names that the Hugging Face Hub gives them."""
 
 import re
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ MEDIA: tuple[Kind, ...] = ("image", "audio", "video")
 @dataclass(frozen=True)
 class ExpertTask:
     name: str
-    # A plain word for it, which names its block in a plan.
+    # This plain word names the task's block in a plan.
     word: str
     does: str
     # An argument that is not named after a medium is text.
@@ -19,7 +19,7 @@ class ExpertTask:
     gives: tuple[Kind, ...] = ("text",)
     local: bool = False
     remote: bool = True
-    # Where the Hub lists it under a wider task: that task, and a word that its models' names hold.
+    # If the Hub lists the task under a wider one, this holds that task and a word in its models' names.
     listed_under: tuple[str, str] | None = None
 
 
@@ -91,6 +91,6 @@ _OTHER_NAMES = {
 
 
 def task_named(name: str) -> ExpertTask | None:
-    """In any letter case, with spaces or underscores, or by another name that leaves no doubt."""
+    """Return the task of that name or of a clear synonym, in any letter case, and with spaces or underscores."""
     plain = re.sub(r"[\s_-]+", "-", name.strip().casefold())
     return TASKS.get(_OTHER_NAMES.get(plain, plain))

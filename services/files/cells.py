@@ -1,4 +1,4 @@
-"""How a value is written into a cell, and when two cells are the same."""
+"""Decides how a value is written into a cell, and when two cells are the same."""
 
 import json
 import re
@@ -14,7 +14,7 @@ Row = dict[str, Any]
 MAX_XLSX_CELL_LENGTH = 32_767
 _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d{1,15})?")
-# How xlsx writes the characters that XML cannot hold.
+# xlsx escapes the characters that XML cannot hold, and an underscore that would read as such an escape.
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 # Excel's calendar is wrong before this day.
 _FIRST_DAY = date(1900, 3, 1)
@@ -54,19 +54,19 @@ def read_value(cell: str) -> Any:
         return cell
     if isinstance(cell.value, datetime):
         return cell.value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
-    if re.fullmatch(r"0\d+", cell):  # a code that is padded with zeros
+    if re.fullmatch(r"0\d+", cell):  # This is a code that is padded with zeros.
         return str(cell)
     number = float(f"{cell.value:.15g}")
     return int(number) if number.is_integer() else number
 
 
 def key_text(value: Any) -> str:
-    """The number 7 and the text "7" are one key, since a CSV file cannot tell them apart. "007" is another."""
+    """Return a value as a key. 7 and "7" are one key, since a CSV file cannot tell them apart. "007" is another."""
     return cell_text(int(value) if type(value) is float and value.is_integer() else value).strip()
 
 
 def matches(cell: Any, wanted: Any) -> bool:
-    """Letter case and outer spaces do not count, and a number matches any spelling of itself."""
+    """Compare a cell with a value, ignoring letter case and outer spaces. A number matches any spelling of itself."""
     one, other = key_text(cell).casefold(), key_text(wanted).casefold()
     has_number = any(type(each) in (int, float) for each in (cell, wanted))
     if has_number and _PLAIN_NUMBER.fullmatch(one) and _PLAIN_NUMBER.fullmatch(other):

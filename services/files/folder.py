@@ -1,4 +1,4 @@
-"""The one folder whose files a flow's blocks may read and write."""
+"""Confines a flow's blocks to the one folder whose files they may read and write."""
 
 import asyncio
 import os
@@ -23,17 +23,17 @@ _MAX_NAME_BYTES, _MAX_DEPTH = 200, 20
 
 
 class Folders:
-    """Which folder each flow has. A flow is known by the path of its file."""
+    """Knows which folder each flow has. A flow is known by the path of its file."""
 
     def __init__(self, access: Access, home: Path, data: Path) -> None:
         self._access, self.home = access, home
         self.writer = FolderWriter(data)
-        # For every flow of this process.
+        # If set, this folder serves every flow of this process.
         self.given: Path | None = None
-        # Set by a front end that can ask the user. It is told the flow's name.
+        # A front end that can ask the user sets this. It is called with the flow's name.
         self.ask: Callable[[str], Awaitable[Path | None]] | None = None
         self.how_to_give = "Give it one with --folder DIR."
-        # On a cluster, it holds the other machines off a file.
+        # On a cluster, this lock keeps the other machines off a file.
         self.shared_lock: Callable[[str], AbstractAsyncContextManager[Any]] = lambda _: nullcontext()
         self._asking = asyncio.Lock()
         self._times_asked = 0
@@ -60,7 +60,7 @@ class Folders:
     async def folder_of(self, flow: str, name: str) -> Path:
         if self.ask and flow and not self.known(flow):
             times_asked = self._times_asked
-            async with self._asking:  # runs that wait here share the first one's answer
+            async with self._asking:  # Runs that wait here share the first one's answer.
                 if times_asked == self._times_asked:
                     chosen = await self.ask(name)
                     self._times_asked += 1
@@ -75,13 +75,13 @@ class Folders:
 
 
 class Folder:
-    """What one flow's steps reach. Each path is relative to its folder."""
+    """Gives one flow's steps their files. Each path is relative to the flow's folder."""
 
     def __init__(self, folders: Folders, flow: str, name: str) -> None:
         self._folders, self._flow, self._name = folders, flow, name
 
     async def write_file(self, path: str, content: bytes) -> str | None:
-        """Return the name under which the file's old content was kept, if no flow had written that."""
+        """Write a file. If no flow wrote its old content, keep that, and return the name under which it is kept."""
         place = await self._place(path, writing=True)
         async with self._folders.shared_lock(path):
             kept = await self._folders.writer.write_file(place, content, self._flow)
@@ -93,7 +93,7 @@ class Folder:
             return await self._folders.writer.write_rows(place, table, RowsToWrite(action, self._flow, rows, key))
 
     async def find_rows(self, path: str, table: str, wanted: Row) -> list[Row] | None:
-        """Return None if there is no such file."""
+        """Return the matching rows, or None if there is no such file."""
         place = await self._place(path, writing=False)
         return await self._folders.writer.find_rows(place, table, wanted) if place.exists() else None
 

@@ -1,4 +1,4 @@
-"""What this machine knows of users' files: which a flow has written, how each write ended, and what a file holds."""
+"""Records which of the user's files a flow has written, how each write ended, and what a file holds."""
 
 from __future__ import annotations
 
@@ -28,15 +28,15 @@ def _m001_first_tables(database: Database) -> None:
 
 
 class Write(NamedTuple):
-    # Names one action of one run, and is the same when that run is resumed.
+    # The key names one action of one run, and is the same when that run is resumed.
     key: str
     result: Any
-    # What is needed to find out whether it happened, for as long as that is not known.
+    # This holds what is needed to find out whether the write happened, for as long as that is not known.
     intent: Any = None
 
 
 class Ledger:
-    """It belongs to the thread that uses it first."""
+    """Keeps the records of written files. It belongs to the thread that uses it first."""
 
     def __init__(self, folder: Path) -> None:
         self._store = Store(folder / "files.db", "the list of files", [_m001_first_tables])
@@ -54,7 +54,7 @@ class Ledger:
                 write_atomically(kept, path.read_bytes())
             except OSError as error:
                 raise write_failure(path, error) from error
-        # Noted first, so that after a kill both the old content and the new are known as ours.
+        # The write is noted first, so that after a kill both the old content and the new are known as ours.
         self.note_written(path, flow, sha256)
         write_atomically(path, content)
         with self._store.inserting() as database:

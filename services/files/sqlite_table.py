@@ -1,4 +1,4 @@
-"""A table in a SQLite file of the user's."""
+"""Reads and writes a table in a SQLite file of the user's."""
 
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -70,7 +70,7 @@ class SqliteTable(TableFile):
         return count == 1
 
     def _column_for(self, database: sqlite3.Connection, name: str) -> str:
-        """A new column has no declared type, so that each value keeps its own."""
+        """Return the column, adding it if need be. A new one has no declared type, so that each value keeps its own."""
         if (found := self.column(name)) is None:
             table, column = _quoted(self._name), _quoted(found := name)
             database.execute(

@@ -1,4 +1,4 @@
-"""What every kind of table file can do, and the part that CSV, JSON Lines and xlsx share."""
+"""Defines what every kind of table file can do, and the part that CSV, JSON Lines and xlsx share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -43,12 +43,12 @@ class TableFile(ABC):
 
 
 class LoadedTable(TableFile):
-    """Its rows are in memory, so that a write to a file that has not changed need not read it again."""
+    """Keeps its rows in memory, so that a write to a file that has not changed need not read it again."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self.rows: list[Row] = []
-        # For each column that has served as a key, the places of the rows by their keys.
+        # This maps the column that last served as the key to the places of the rows, by their keys.
         self._places: dict[str, dict[str, list[int]]] = {}
 
     @abstractmethod

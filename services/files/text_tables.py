@@ -1,4 +1,4 @@
-"""Tables in CSV, TSV and JSON Lines. A new row is appended, and every line that does not change stays as it is."""
+"""Keeps tables in CSV, TSV and JSON Lines. A new row is appended, and a line that does not change stays as it is."""
 
 import csv
 import io
@@ -30,7 +30,7 @@ class _TextTable(LoadedTable):
         except (UnicodeError, LookupError):
             raise UserError(f"{path.name} is not a text file that can be added to. Save it as UTF-8.") from None
         self._newline = found[0] if (found := re.search(r"\r\n|\n|\r", self._text)) else "\n"
-        # Each with its line ending. Those before `_saved` are in the file as they are here.
+        # Each line has its line ending. Those before `_saved` are in the file as they are here.
         self._lines: list[str] = []
         self._saved = 0
         self._line_of_row: list[int] = []
@@ -47,7 +47,7 @@ class _TextTable(LoadedTable):
 
     def save(self) -> None:
         if self._encoding == "ascii" and any(map(_NOT_PLAIN.search, self._lines[self._saved :])):
-            # Without the mark, Excel reads other letters than ASCII wrongly.
+            # Without a byte order mark, Excel misreads letters outside ASCII.
             self._encoding, self._saved = "utf-8-sig", 0
         try:
             if self._saved and not self._encoding.startswith(("utf-16", "utf-32")):
@@ -83,7 +83,7 @@ class SeparatedTable(_TextTable):
         self._loaded()
 
     def _records(self) -> Iterator[list[str]]:
-        """Note each record's own text too, which may span several lines."""
+        """Yield each record's cells, and add its own text, which may span several lines, to `_lines`."""
         csv.field_size_limit(MAX_TABLE_BYTES)
         lines = io.StringIO(self._text, newline="").readlines()
         reader, start = csv.reader(lines, delimiter=self._separator, strict=True), 0

@@ -28,7 +28,7 @@ ResultT = TypeVar("ResultT")
 
 @dataclass
 class RowsToWrite:
-    # Names one action of one run, and is the same when that run is resumed.
+    # This names one action of one run, and is the same when that run is resumed.
     action: str
     flow: str
     rows: Sequence[Row]
@@ -45,7 +45,7 @@ class FolderWriter:
         self._tables: dict[tuple[Path, str], tuple[list[int], TableFile]] = {}
 
     async def write_file(self, path: Path, content: bytes, flow: str, *, force: bool = False) -> Path | None:
-        """Return where the file's old content was kept, if it was not a flow's own."""
+        """Write a file, and return where its old content was kept, if that was not a flow's own."""
 
         def write() -> Path | None:
             with self._locked(path):
@@ -54,7 +54,7 @@ class FolderWriter:
         return await self._on_thread(write)
 
     async def write_rows(self, path: Path, title: str, job: RowsToWrite) -> dict[str, int]:
-        """Return how many rows were "added" and "replaced"."""
+        """Write rows, and return how many were "added" and "replaced"."""
         with self._guard:
             self._waiting[path, title].append(job)
         await self._on_thread(lambda: self._write_waiting(path, title))
@@ -128,7 +128,7 @@ class FolderWriter:
 
     @contextmanager
     def _opened(self, path: Path, title: str, hints: Collection[str], *, writing: bool) -> Iterator[TableFile]:
-        """A table is kept for the next use only if this one goes well."""
+        """Yield the table, reused if its file is unchanged. It is kept for the next use only if this one goes well."""
         stamp, table = self._tables.pop((path, title), (None, None))
         if table is None or stamp != _stamp(path):
             stamp, table = _stamp(path), _table(path, title, hints)
@@ -142,7 +142,7 @@ class FolderWriter:
 
     @contextmanager
     def _locked(self, path: Path) -> Iterator[None]:
-        """Another process of promptblocks may write the same file."""
+        """Lock a file, since another process of promptblocks may write it too."""
         name = hashlib.sha256(os.fsencode(str(path).casefold())).hexdigest()[:2]
         try:
             self._locks.mkdir(parents=True, exist_ok=True)
@@ -168,13 +168,13 @@ def _table(path: Path, title: str, hints: Collection[str]) -> TableFile:
 
 
 def _stamp(path: Path) -> list[int]:
-    """SQLite may hold a change in a log beside the file."""
+    """Return the inode, size and time of the file, and of the log beside it in which SQLite may hold a change."""
     found = [each.stat() for each in (path, path.with_name(f"{path.name}-wal")) if each.exists()]
     return [number for status in found for number in (status.st_ino, status.st_size, status.st_mtime_ns)]
 
 
 def _remove_torn_rows(path: Path, stamp: Any) -> bool:
-    """A kill can cut an append short, and the file then ends within a line. Return whether it did."""
+    """Undo an append that a kill cut short within a line, and return whether there was one."""
     inode, size = stamp[:2] or (None, 0)
     is_appended = path.suffix.lower() in (*SEPARATED_SUFFIXES, ".jsonl") and path.stat().st_ino == inode
     # The system writes whole pages, so a file that a person has edited since is told apart by its size.

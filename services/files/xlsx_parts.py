@@ -1,4 +1,4 @@
-"""The parts of an xlsx file that writing a row touches beside its sheet: the list of sheets, styles and tables."""
+"""Edits the parts of an xlsx file that a new row touches besides its sheet: the list of sheets, styles and tables."""
 
 import copy
 import io
@@ -17,7 +17,7 @@ from ..reading.sheets.sheet import Sheet
 _RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 _SHEET_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.worksheet+xml"
 _DATE_CODE = "yyyy-mm-dd"
-# What may come after the calculation's settings in a workbook.
+# These elements may come after the calculation's settings in a workbook.
 _AFTER_CALCULATION = (
     *("oleSize", "customWorkbookViews", "pivotCaches", "smartTagPr", "smartTagTypes", "webPublishing"),
     *("fileRecoveryPr", "webPublishObjects", "extLst"),
@@ -29,7 +29,7 @@ def blank_workbook(title: str) -> bytes:
 
     book = openpyxl.Workbook()
     book.worksheets[0].title = _checked_title(title or "Rows")
-    book.worksheets[0].sheet_format.defaultColWidth = 18  # a date in a narrower column shows as ####
+    book.worksheets[0].sheet_format.defaultColWidth = 18  # A date in a narrower column shows as ####.
     book.save(written := io.BytesIO())
     return written.getvalue()
 
@@ -57,7 +57,7 @@ class XlsxParts:
         if (calculation := child(book, "calcPr")) is None:
             calculation = new_element(book, "calcPr")
             book.extend([each for each in book if etree.QName(each).localname in _AFTER_CALCULATION])
-        calculation.set("fullCalcOnLoad", "1")  # the saved results of formulas do not count the new rows
+        calculation.set("fullCalcOnLoad", "1")  # The saved results of formulas do not count the new rows.
         settings = child(book, "workbookPr")
         from_1904 = settings is not None and settings.get("date1904") in ("1", "true")
         self._day_zero = date(1904, 1, 1) if from_1904 else date(1899, 12, 30)
@@ -83,7 +83,7 @@ class XlsxParts:
         return [link.target for link in self._package.relations(sheet).values() if link.kind == "table"]
 
     def extend_tables(self, sheet: str, header: int, row: int) -> None:
-        """A range that is formatted as a table takes in a row that is added right under it, as it does in Excel."""
+        """Extend a range that is formatted as a table over a row that is added right under it, as Excel does."""
         for table in map(self.xml, self.tables_of(sheet)):
             found = re.fullmatch(rf"([A-Z]+{header + 1}:[A-Z]+){row}", table.get("ref", ""))
             if found and table.get("totalsRowCount", "0") == "0":
@@ -103,7 +103,7 @@ class XlsxParts:
         return self._date_styles[style]
 
     def without_date(self, style: str) -> str:
-        """A number in a cell that held a date would be shown as one."""
+        """Return a style like this one that shows no date, so that a number in the cell is not shown as one."""
         return self._style_like(style, "0") if self._shows_date(style) else style
 
     def archive_without(self, sheet: str) -> bytes:

@@ -1,4 +1,4 @@
-"""A table on a sheet of an xlsx file.
+"""Reads and writes a table on a sheet of an xlsx file.
 
 The sheet's XML is edited in place. A library that loads and saves the workbook would drop what it does not know, such
 as shapes, slicers and the saved results of formulas.
@@ -44,12 +44,12 @@ class XlsxTable(LoadedTable):
         self._elements: dict[int, Element] = {}
         self._number_rows()
         self._read(sheet, hints)
-        # The sheet's XML before and after the place where rows are added. An edit above that place outdates it.
+        # This is the sheet's XML before and after the place where rows are added. An edit above there outdates it.
         self._around: tuple[bytearray, bytes] | None = None
         self._added: list[Element] = []
 
     def _number_rows(self) -> None:
-        """A file may leave out the addresses, which then follow from the order."""
+        """Give every row and cell its address. A file may leave them out, and they then follow from the order."""
         row = -1
         for element in self._data:
             row, column = int(element.get("r", row + 2)) - 1, -1

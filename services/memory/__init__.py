@@ -1,1 +1,1 @@
-"""The facts that users have told."""
+"""Keeps the facts that users have told."""

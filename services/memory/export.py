@@ -1,4 +1,4 @@
-"""A user's memory as a JSON file."""
+"""Exports and imports a user's memory as a JSON file."""
 
 import json
 from datetime import datetime
@@ -27,7 +27,7 @@ class _Entry(BaseModel):
     text: str = Field(min_length=1, max_length=MAX_FACT_LENGTH)
     kind: str = Field(default="memo", min_length=1, max_length=200)
     told_at: Annotated[datetime, AfterValidator(_zoned)]
-    # Earlier releases wrote this mark, which changes nothing now.
+    # Files from earlier releases have this mark. It is accepted and ignored.
     restored: bool = False
 
 
@@ -48,7 +48,7 @@ def export_memory(store: MemoryStore, user: str, path: Path) -> int:
 
 
 def import_memory(store: MemoryStore, user: str, path: Path) -> str:
-    """All of the file or none of it. Says what was added."""
+    """Import all of the file or none of it, and return a sentence that says what was added."""
     raw: Any = parse_json(read_bytes(path, MAX_FILE_BYTES), str(path))
     if not isinstance(raw, dict) or _MARK not in raw:
         raise UserError(f"{path} is not an exported memory. `promptblocks memory export -o FILE` writes one.")

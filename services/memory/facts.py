@@ -1,4 +1,4 @@
-"""A fact, and the tables that hold it. Migrations are only ever appended."""
+"""Defines a fact, and the tables that hold it. Migrations are only ever appended."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Fact:
     id: int
     kind: str
     text: str
-    told_at: str  # ISO 8601, in the teller's time zone
+    told_at: str  # This is in ISO 8601, in the teller's time zone.
 
     @property
     def age_order(self) -> tuple[float, int]:
@@ -58,17 +58,17 @@ def _m002_topics_days_and_vectors(database: Database) -> None:
 
 
 def _m003_replacements_for_topics(database: Database) -> None:
-    """A shared topic hid the older fact, which this brings back."""
+    """Replace topics with explicit replacements, which uncovers the older facts that a shared topic hid."""
     database.execute("DROP INDEX facts_by_topic")
     database.execute("ALTER TABLE facts DROP COLUMN topic")
     database.execute("ALTER TABLE facts ADD COLUMN replaced_by INTEGER")
-    # The user has said that it still holds.
+    # A restored fact is one that the user has said still holds.
     database.execute("ALTER TABLE facts ADD COLUMN restored INTEGER NOT NULL DEFAULT 0")
     database.execute("CREATE INDEX facts_by_replacer ON facts (replaced_by) WHERE replaced_by IS NOT NULL")
 
 
 def _m004_nothing_read_from_the_wording(database: Database) -> None:
-    """Rules had filled these in. Every fact stays, and those that were marked as replaced are recalled again."""
+    """Drop the columns that rules filled in from a fact's wording. Every fact stays, and none counts as replaced."""
     for index in ("facts_by_day", "facts_by_replacer", "facts_by_kind"):
         database.execute(f"DROP INDEX {index}")
     for column in ("first_day", "last_day", "replaced_by", "restored"):

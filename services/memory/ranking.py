@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 _CANDIDATES, _MAX_TERMS, _MAX_QUESTION_LENGTH = 200, 32, 4000
-# The best match by words scores this much, and closeness in meaning adds up to 1.
+# The best match by words scores this much, and the similarity of embeddings adds up to 1.
 _WORDS = 0.3
 # Each further fact costs reading time, so those far behind the best are left out.
 _SHARE_OF_BEST = 0.4
@@ -28,11 +28,11 @@ class FactRanking:
         self._database, self._search, self._user = database, search, user
 
     def relevant(self, question: str, embedding: QueryEmbedding | None) -> list[Fact]:
-        """Return them best first. Of a fact that was told several times, it is the latest telling."""
+        """Return the relevant facts, best first. A fact that was told several times appears as its latest telling."""
         scores = self._scores(question, embedding)
         least = _SHARE_OF_BEST * max(scores.values(), default=0)
         ranked = self._ranked({fact: score for fact, score in scores.items() if score >= least})
-        # They rank just behind the fact that they follow, so that no weaker match takes their place.
+        # Followers rank just behind the fact that they follow, so that no weaker match takes their place.
         led = [each for fact in ranked[:_FOLLOWED] for each in (fact, *self._followers(fact, embedding))]
         latest: dict[str, Fact] = {}
         for fact in (*led, *ranked[_FOLLOWED:]):
@@ -51,10 +51,10 @@ class FactRanking:
         return {fact: scores[fact] for fact in _best(scores) if scores[fact] > 0}
 
     def _by_words(self, words: list[str]) -> dict[int, float]:
-        """A rare word counts for more than a common one.
+        """Score facts by the words that they have. A rare word counts for more than a common one.
 
-        BM25 is not used: it gives no weight to a word that half of a small memory has, and it favours a short old
-        fact over the longer one that replaced it.
+        BM25 is not used: it gives no weight to a word that half of a small memory has, and it favours a short old fact
+        over the longer one that replaced it.
         """
         scores = defaultdict[int, float](float)
         # Each word finds only its newest facts, so an old one that has them all is looked for as well.

@@ -1,4 +1,4 @@
-"""Each user's facts, with their kinds and the times at which they were told."""
+"""Stores each user's facts, with their kinds and the times at which they were told."""
 
 from __future__ import annotations
 
@@ -20,16 +20,16 @@ if TYPE_CHECKING:
 
 
 MAX_FACT_LENGTH = 20_000
-# All recalled facts together, so that they fit the shortest context beside the rest of a prompt.
+# This limits all recalled facts together, so that they fit the shortest context beside the rest of a prompt.
 MAX_RECALLED_LENGTH = 8_000
 _NEWEST = 3
 
 
 @dataclass(frozen=True)
 class Recalled:
-    # Oldest first.
+    # The oldest comes first.
     facts: list[Fact]
-    # How many more bear on the question, and did not fit.
+    # This many more facts bear on the question, but did not fit.
     left_out: int = 0
 
 
@@ -39,7 +39,7 @@ class MemoryStore:
         self.search = Search(self._store, "facts", "user", "fact_terms")
 
     def remember(self, user: str, text: str, kind: str, told_at: datetime, key: str) -> int:
-        """Store a fact and return its id. A second write with the same key adds none, and only sorts it anew."""
+        """Store a fact and return its id. A second write with the same key adds no fact, and only updates its kind."""
         text = checked_text(text)
         with self._store.writing() as database:
             if written := database.execute("SELECT fact FROM writes WHERE key = ?", [key]).fetchone():
@@ -50,7 +50,7 @@ class MemoryStore:
             return fact
 
     def add_all(self, user: str, facts: Iterable[tuple[str, str, datetime]]) -> int:
-        """Each is a text, a kind and a time. Those that the user already has are skipped; returns how many were new."""
+        """Add facts, each a text, a kind and a time. Skip those that the user has, and return how many were new."""
         with self._store.writing() as database:
             known = set(database.execute("SELECT text, told FROM facts WHERE user = ?", [user]))
             before = len(known)
@@ -75,7 +75,7 @@ class MemoryStore:
         return Recalled(sorted(shown, key=lambda fact: fact.age_order), len(set(relevant) - set(shown)))
 
     def facts(self, user: str, search: str = "", limit: int | None = None) -> list[Fact]:
-        """Newest first."""
+        """Return the user's facts that contain `search`, newest first."""
         with self._store.reading() as database:
             rows = database.execute(
                 f"SELECT {COLUMNS} FROM facts WHERE user = ? AND instr(casefold(text), casefold(?))"
@@ -122,7 +122,7 @@ class MemoryStore:
 
 
 def _fitting(facts: list[Fact], limit: int) -> list[Fact]:
-    """Return the first that fit. The very first always does."""
+    """Return those of the first `limit` facts that fit. The very first always does."""
     kept, room = [], MAX_RECALLED_LENGTH
     for fact in facts[:limit]:
         if len(fact.text) <= room or not kept:
@@ -132,7 +132,7 @@ def _fitting(facts: list[Fact], limit: int) -> list[Fact]:
 
 
 def _drop_deleted_words(database: Database) -> None:
-    """Until it is merged, the index keeps them."""
+    """Merge the full-text index, which keeps deleted words until then."""
     database.execute("INSERT INTO fact_terms (fact_terms) VALUES ('optimize')")
 
 

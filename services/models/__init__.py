@@ -1,1 +1,1 @@
-"""Talking to models."""
+"""Talks to models."""

@@ -1,4 +1,4 @@
-"""One chat request and its reply, whichever model answers."""
+"""Defines one chat request and its reply, whichever model answers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,9 +7,9 @@ from typing import Any
 from ...common.errors import UserError
 
 Message = dict[str, Any]
-# The key under which a message keeps the items of the response that it was made from, to be sent back.
+# Under this key a message keeps the items of the response that it was made from, to be sent back.
 RESPONSE_ITEMS = "response_items"
-# Receives each piece of a reply, and whether it is reasoning.
+# Such a function receives each piece of a reply, and whether it is reasoning.
 OnChunk = Callable[[str, bool], None]
 
 
@@ -38,13 +38,13 @@ class ChatRequest:
     messages: list[Message]
     parameters: dict[str, Any] = field(default_factory=dict)
     schema: dict[str, Any] | None = None
-    # Each with a name, a description and the schema of its parameters.
+    # Each tool has a name, a description and the schema of its parameters.
     tools: list[dict[str, Any]] = field(default_factory=list)
-    # Its max_tokens only guards against rambling, and is lifted for a model that thinks first.
+    # If true, max_tokens only guards against rambling, and is lifted for a model that thinks first.
     room_to_think: bool = False
 
     def recorded(self) -> dict[str, Any]:
-        """Stored runs are matched by this. A further key must be left out wherever it has its default."""
+        """Return the form by which stored runs are matched. A further key must be left out where it has its default."""
         recorded = {
             "messages": without_response_items(self.messages),
             "parameters": self.parameters,
@@ -57,39 +57,39 @@ class ChatRequest:
 class Reply:
     text: str
     reasoning: str = ""
-    # Why the reply is not whole, if it is not.
+    # This says why the reply is not whole, if it is not.
     cut_off: str | None = None
     model: str = ""
-    # The endpoint's host, or "local" for a model that runs on this machine.
+    # This is the endpoint's host, or "local" for a model that runs on this machine.
     provider: str = ""
     tokens_in: int = 0
     tokens_out: int = 0
-    # Where the endpoint tells: the part of the prompt that it had kept, and the time that it worked.
+    # If the endpoint reports them, these are the prompt's cached tokens and the time that it worked.
     tokens_cached: int = 0
     seconds_in_model: float = 0
     notices: list[str] = field(default_factory=list)
-    # As the protocol writes them, with whatever the provider added.
+    # These are as the protocol writes them, with whatever the provider added.
     tool_calls: list[dict[str, Any]] = field(default_factory=list)
-    # Further fields of the reply, such as its reasoning, which the provider wants back with the tools' results.
+    # The provider wants these further fields of the reply, such as its reasoning, back with the tools' results.
     carried: dict[str, Any] = field(default_factory=dict)
-    # It reached the limit on tokens while the model was still thinking.
+    # This is true if the reply reached the limit on tokens while the model was still thinking.
     spent_on_thinking: bool = False
-    # US dollars, or None if the price is not known.
+    # The cost is in US dollars, or None if the price is not known.
     cost: float | None = None
-    # The model that was asked for. An endpoint may answer under a longer name, such as one with a date.
+    # This is the model that was asked for. An endpoint may answer under a longer name, such as one with a date.
     requested: str = ""
-    # Tells apart two servers or files that have a model of one name.
+    # This tells apart two servers or files that have a model of one name.
     source: str = ""
 
 
 @dataclass(frozen=True)
 class Progress:
-    """How far a model is from being ready. An empty stage means that nothing is under way."""
+    """Says how far a model is from being ready. An empty stage means that nothing is under way."""
 
     stage: str
     done: int = 0
     total: int = 0
-    # It takes long though it has no total, and so is worth a line in a log.
+    # A slow stage is worth a line in a log, even if it has no total.
     is_slow: bool = False
 
     @property

@@ -1,4 +1,4 @@
-"""Which model a name means, given the user's settings and environment."""
+"""Decides which model a name means, given the user's settings and environment."""
 
 import hashlib
 import os
@@ -21,24 +21,24 @@ class Choice:
 
     @property
     def file(self) -> Path | None:
-        """Of a model that runs on this machine."""
+        """Return the GGUF file of a model that runs on this machine, or None for an endpoint."""
         return Path(self.settings.gguf) if self.settings.gguf else None
 
     @property
     def model_id(self) -> str:
-        """It holds no address and no folder. It is empty where the endpoint is left to choose."""
+        """Return the model's name, with no address or folder. It is empty where the endpoint is left to choose."""
         if file := self.file:
             return shipped.name if (shipped := shipped_at(file)) else file.stem
         return without_folder(self.settings.model)
 
     @property
     def source(self) -> str:
-        """A hash, as runs are shared and an address is nobody else's business."""
+        """Return a hash of the model and where it runs, since runs are shared and an address is private."""
         return hashlib.sha256(describe_model(self.settings).encode()).hexdigest()[:12]
 
     @property
     def to_download(self) -> Shipped | None:
-        """The embedded model that it is, if that is not on this machine yet."""
+        """Return the embedded model that was chosen, if it is not on this machine yet."""
         return shipped_at(self.file) if self.file and not self.file.exists() else None
 
     @property
@@ -47,7 +47,7 @@ class Choice:
 
 
 def choose(alias: str, settings: UserSettings, override: str | None = None) -> Choice:
-    """The model for a block. An alias that these settings lack falls back to the default, with a notice."""
+    """Return the model for a block. An alias that these settings lack falls back to the default, with a notice."""
     if (alias := settings.current_name(alias)) in settings.model_names:
         return _named(alias, settings)
     default = default_choice(settings, override)
@@ -57,7 +57,7 @@ def choose(alias: str, settings: UserSettings, override: str | None = None) -> C
 
 
 def default_choice(settings: UserSettings, override: str | None = None) -> Choice:
-    """`override` first, then the environment, then the saved default."""
+    """Return the default model: `override` first, then the environment's, then the saved one."""
     base_url, key, model = (
         os.environ.get(name, "").strip() for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "PROMPTBLOCKS_MODEL")
     )

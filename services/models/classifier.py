@@ -1,4 +1,4 @@
-"""Tells classes apart by the vectors of their examples: ridge regression with a Gaussian kernel.
+"""Tells classes apart by the embeddings of their examples, by ridge regression with a Gaussian kernel.
 
 The constants were chosen by cross-validation on the training rows of three sets; see docs/sorting.md.
 """
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 _NARROWNESS, _RIDGE = 2.0, 0.3
 # With this factor on the scores, a confidence is about the share of such answers that are right.
 _SHARPNESS = 20.0
-# The score of "none of these". Without it, a text that is like no example would still be sure of one of two classes.
+# "None of these" scores this much. Without it, a text like no example would still be sure of one of two classes.
 _NO_CLASS = 0.15
 
 
@@ -20,15 +20,15 @@ _NO_CLASS = 0.15
 class Prediction:
     label: int
     confidence: float
-    # The indexes of this class's examples, the most alike first.
+    # These are the indexes of this class's examples, the most similar first.
     nearest: list[int]
 
 
 class Classifier:
-    """Fitting takes time that grows with the cube of the examples, so make it in a thread."""
+    """Fits itself when it is made, in time that grows with the cube of the examples, so make it in a thread."""
 
     def __init__(self, vectors: Sequence[ArrayLike], labels: Sequence[int], floor: float) -> None:
-        """`labels` count from 0. `floor` is the cosine of unrelated texts, from which likeness is counted."""
+        """`labels` count from 0. `floor` is the cosine of unrelated texts, from which similarity is measured."""
         self._vectors, self._labels = _unit(vectors), np.array(labels)
         self._narrowness = _NARROWNESS / (1 - floor)
         kernel = self._kernel(self._vectors @ self._vectors.T)
@@ -37,8 +37,8 @@ class Classifier:
         self._weights = np.linalg.solve(kernel, wanted)
 
     def guesses(self, vector: ArrayLike, count: int) -> list[Prediction]:
-        """The likeliest first."""
-        # Not matrix products, whose threads cost more to wake than the sums take.
+        """Return the `count` likeliest classes, the likeliest first."""
+        # einsum avoids matrix products, whose threads cost more to wake than the sums take.
         cosines = np.einsum("ij,j->i", self._vectors, _unit(vector))
         scores = np.einsum("i,ij->j", self._kernel(cosines), self._weights).astype("float64")
         odds = np.exp(_SHARPNESS * (scores - _NO_CLASS))

@@ -1,4 +1,4 @@
-"""The classifiers that runs share. Each is fitted once in a process, and each example is embedded once in a home."""
+"""Keeps the classifiers that runs share. Each is fitted once a process, and each example is embedded once a home."""
 
 import asyncio
 import hashlib
@@ -25,9 +25,9 @@ _BATCH = 64
 
 @dataclass(frozen=True)
 class Fitted:
-    # None if some class has no text that the model can read, and so could never be chosen.
+    # This is None if some class has no text that the model can read, and so could never be chosen.
     classifier: "Classifier | None"
-    # What it was fitted on, in its order.
+    # These are the texts that the classifier was fitted on, in its order.
     texts: list[str]
 
 
@@ -37,7 +37,7 @@ def _create_vectors(database: "Database") -> None:
 
 
 class Classifiers:
-    """Its file holds no text, and only saves time: where that cannot be used, the examples are embedded again."""
+    """Caches classifiers, and embeddings in a file that holds no text. If that file fails, it embeds them again."""
 
     def __init__(self, path: Path) -> None:
         self._store = Store(path, "the examples' vectors", [_create_vectors])
@@ -45,7 +45,7 @@ class Classifiers:
         self._fitting: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
     async def fitted(self, embedder: ModelEmbedder, digest: str, classes: Sequence[Sequence[str]]) -> Fitted:
-        """`classes` has the texts of each class, and `digest` stands for them."""
+        """Return the classifier for `classes`, which has the texts of each class. `digest` stands for those texts."""
         key = (_space(embedder), digest)
         async with self._fitting.setdefault(key, asyncio.Lock()):
             fitted = self._fitted.pop(key, None) or await self._fit(embedder, classes)
@@ -65,14 +65,14 @@ class Classifiers:
             return Fitted(None, texts)
 
         def fit() -> "Classifier":
-            from .classifier import Classifier  # numpy takes a while to import
+            from .classifier import Classifier  # numpy takes a while to import.
 
             return Classifier([vectors[text] for text in texts], labels, embedder.floor)
 
         return Fitted(await asyncio.to_thread(fit), texts)
 
     async def _vectors(self, embedder: ModelEmbedder, texts: Sequence[str]) -> "dict[str, array[float]]":
-        """Of those that the model can read. Each batch is stored as it comes, so a stop loses little."""
+        """Embed the texts that the model can read. Each batch is stored as it comes, so a stop loses little."""
         space = _space(embedder)
         keys = {text: hashlib.sha256(f"{space}\n{text}".encode(errors="replace")).digest()[:16] for text in texts}
         stored = self._load(list(keys.values()))
@@ -103,5 +103,5 @@ class Classifiers:
 
 
 def _space(embedder: ModelEmbedder) -> str:
-    """An endpoint may come to serve another model under the same name, which its floor gives away."""
+    """Name an embedding space. Its floor gives away an endpoint that serves another model under the same name."""
     return f"{embedder.name} {embedder.floor:.3f}"

@@ -33,7 +33,7 @@ def client_for(settings: ModelSettings, credentials: Credentials) -> openai.Asyn
             trust_env=not is_direct,
             event_hooks={"response": [_leave_waits_to_us]},
         )
-    except (ValueError, httpx2.InvalidURL):  # its text would show the proxy's password
+    except (ValueError, httpx2.InvalidURL):  # The error's own text would show the proxy's password.
         raise ModelError(
             "The proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY must start with http://, https:// or socks5://."
         ) from None
@@ -56,7 +56,7 @@ def client_for(settings: ModelSettings, credentials: Credentials) -> openai.Asyn
 
 
 async def _leave_waits_to_us(response: httpx2.Response) -> None:
-    """The client would wait unseen, for each call apart, and without reading the body."""
+    """Stop the client from retrying a rate limit. It would wait unseen, call by call, without reading the body."""
     if response.status_code == 429 or (response.is_server_error and "retry-after" in response.headers):
         response.headers["x-should-retry"] = "false"
 
@@ -64,6 +64,6 @@ async def _leave_waits_to_us(response: httpx2.Response) -> None:
 def _providers_headers(host: str, key: str, *, is_versioned: bool) -> dict[str, str]:
     if key and (is_versioned or host.endswith(".azure.com")):
         return {"api-key": key}
-    if host == "api.anthropic.com":  # its list of models is no part of its OpenAI-compatible API
+    if host == "api.anthropic.com":  # Anthropic's list of models is no part of its OpenAI-compatible API.
         return {"x-api-key": key, "anthropic-version": "2023-06-01"}
     return {}

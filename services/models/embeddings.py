@@ -1,4 +1,4 @@
-"""Texts as vectors, from the embedded model of meaning or from an endpoint."""
+"""Turns texts into embeddings, with the local embedding model or at an endpoint."""
 
 import asyncio
 import itertools
@@ -34,18 +34,18 @@ _UNRELATED = (
 class ModelEmbedder:
     name: str
     encode: Encode
-    # How alike this model finds unrelated texts. It ranges from near 0 to over 0.7, so likeness is counted from it.
+    # This is the cosine of unrelated texts. By model it is from near 0 to over 0.7, so similarity is measured from it.
     floor: float
-    # False for a text in a language that the model does not know, though it gives a vector for it.
+    # This returns False for a text in a language that the model does not know, though it gives an embedding for it.
     knows_language: Callable[[str], bool] = lambda _: True
 
 
 class Embeddings(ABC):
-    """The service that a block gets its embedder from."""
+    """Gives a block its embedder."""
 
     @abstractmethod
     async def embedder(self) -> ModelEmbedder | None:
-        """None if the user has turned embeddings off."""
+        """Return the embedder, or None if embeddings are turned off or cannot run on this machine."""
 
 
 def embedding_model(settings: UserSettings) -> str | None:

@@ -1,4 +1,4 @@
-"""A client for one model at an OpenAI-compatible endpoint."""
+"""Calls one model at an OpenAI-compatible endpoint."""
 
 import asyncio
 import json
@@ -35,7 +35,7 @@ from .usage import LOCAL, price_of
 
 ResultT = TypeVar("ResultT")
 MAX_REPLY_LENGTH = 5_000_000
-# Within OpenAI's 8,192 tokens an input, in any script; and sqlite-vec's widest vector.
+# The length is within OpenAI's 8,192 tokens an input, in any script. The width is the most that sqlite-vec takes.
 _MAX_EMBEDDED_LENGTH, _MAX_DIMENSIONS = 2000, 8192
 _MOST_BAD_GENERATIONS = 2
 _SMALLEST_CONTEXT = 512
@@ -64,9 +64,9 @@ class Endpoint:
         self._saved = self._learned.model_copy(deep=True)
         self._failures = Failures(name, settings, credentials, self._learned)
         self._assumed = Profile(protocol="responses" if f".{host}".endswith(".api.openai.com") else "chat")
-        # The options that the user has been told are left out.
+        # The user has been told, or need not be, that these options are left out.
         self._told = {ENCRYPTED_REASONING}
-        # None until it has been asked. Only a server on the user's own machine or network is.
+        # This is None until the server has been asked. Only one on the user's own machine or network is asked.
         self.is_llama_cpp: bool | None = None if is_nearby(host) else False
         self.shared_slots: AbstractAsyncContextManager[object] = nullcontext()
 
@@ -80,7 +80,7 @@ class Endpoint:
             with suppress(openai.APIError, ValueError, TypeError, LookupError):
                 told = await self._client.get(address, cast_to=object, options={"max_retries": 0, "timeout": 5})
                 self._assumed, self.is_llama_cpp = profile_in(told), True
-                # It may have been started with other options since these were learned.
+                # The server may have been started with other options since these were learned.
                 self._learned.context = self._learned.tools = self._learned.images = None
             self.is_llama_cpp = bool(self.is_llama_cpp)
         return self._profile
@@ -174,7 +174,7 @@ class Endpoint:
         return reply
 
     async def _asked(self, wanted: Body, on_chunk: OnChunk | None) -> Reply:
-        """Again and again, each time mended by what the endpoint has just refused."""
+        """Send a request, and mend and resend it for as long as the endpoint's refusals show how."""
         notices: list[str] = []
         protocol, has_switched, bad_generations = self._protocol_for(wanted), False, 0
         async with self._failures.explained():
@@ -202,7 +202,7 @@ class Endpoint:
                     return replace(reply, notices=notices)
 
     def _protocol_for(self, body: Body) -> Protocol:
-        """Unless the other one is known to be needed, a request keeps the options that only chat completions have."""
+        """Choose the protocol. A request with chat-only options keeps them, unless /responses is known to be needed."""
         is_assumed = not (self._settings.protocol or self._learned.protocol or "tools" in body)
         return "chat" if is_assumed and body.keys() & responses.CHAT_ONLY else self._profile.protocol
 
@@ -253,7 +253,7 @@ class Endpoint:
                 if frame.get("error"):
                     raise EndpointError(frame)
                 fragments.add(frame)
-                if fragments.length:  # a server may open the stream before the call's turn has come
+                if fragments.length:  # A server may open the stream before the call's turn has come.
                     heard()
                 if fragments.length > MAX_REPLY_LENGTH:
                     raise self._failures.error(f"sent more than {MAX_REPLY_LENGTH:,} characters")
@@ -268,16 +268,16 @@ class Endpoint:
     async def _frames(self, body: Body, protocol: Protocol) -> AsyncGenerator[Any, None]:
         path, frames_of = "/chat/completions", lambda frame: [frame]
         if protocol == "responses":
-            # Azure has it beside its deployments, and not under each.
+            # Azure has /responses beside its deployments, and not under each.
             resource, has_deployment, _ = self._settings.base_url.partition("/deployments/")
             path = f"{resource}/responses" if has_deployment else "/responses"
             body, frames_of = responses.body_for(body), responses.Events().frames
         options: Any = {"timeout": httpx2.Timeout(None, connect=10)} if self._idle_timeout else {}
-        # Plain dictionaries, since endpoints add fields of their own and building models costs more.
+        # Frames stay plain dictionaries, since endpoints add fields of their own and building models costs more.
         kind = openai.AsyncStream[object]
         stream = await self._client.post(path, body=body, cast_to=object, options=options, stream=True, stream_cls=kind)
         async with stream:
-            if "json" in stream.response.headers.get("content-type", ""):  # it does not stream
+            if "json" in stream.response.headers.get("content-type", ""):  # This endpoint does not stream.
                 for frame in frames_of(json.loads(await stream.response.aread())):
                     yield frame
             else:
@@ -292,7 +292,7 @@ def _correction(reason: str, written: str) -> Message:
 
 
 def _after(wasted: Reply, reply: Reply) -> Reply:
-    """Both were paid for."""
+    """Return the reply with the wasted call's tokens, cost and notices added, since both were paid for."""
     return replace(
         reply,
         tokens_in=wasted.tokens_in + reply.tokens_in,
@@ -304,7 +304,10 @@ def _after(wasted: Reply, reply: Reply) -> Reply:
 
 
 def _was_shortened(messages: list[Message], tokens: int) -> bool:
-    """Ollama cuts a prompt to its context, and only the count shows it. A word is at least one token."""
+    """Tell whether the prompt was cut to the context, as Ollama does.
+
+    Only the count of tokens shows it, given that a word is at least one token.
+    """
     texts = [text for each in messages if isinstance(text := each.get("content"), str)]
     characters = sum(map(len, texts))
     if tokens < _SMALLEST_CONTEXT or characters <= tokens:

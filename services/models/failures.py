@@ -16,7 +16,7 @@ from .refusals import context_in, is_too_long, reason_in, refuses_images, refuse
 
 
 class EndpointError(Exception):
-    """An error that the endpoint itself sent: with a status, or within a stream that began well."""
+    """Carries an error that the endpoint itself sent: with a status, or within a stream that began well."""
 
     def __init__(self, body: Any, response: httpx2.Response | None = None) -> None:
         super().__init__()
@@ -62,7 +62,7 @@ class Failures:
             raise self.error("sent something that is not an OpenAI-compatible reply") from None
 
     def error(self, what: str) -> ModelError:
-        """One that shows what the model cannot do also corrects its profile."""
+        """Return the error for a failure. One that shows what the model cannot do also corrects its learned profile."""
         if refuses_tools(what):
             self._learned.tools = False
             return NoToolsError(self.sentence(what))

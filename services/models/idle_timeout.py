@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 
 class IdleTimeout:
-    """For one server. Until a call gets its first word, a word to any other call shows that the queue moves."""
+    """Times one server's calls. Until a call gets its first word, a word to any other shows that the queue moves."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
@@ -14,7 +14,7 @@ class IdleTimeout:
 
     @asynccontextmanager
     async def watching(self) -> AsyncIterator[Callable[[], None]]:
-        """Gives a function to call at each word. Raises TimeoutError."""
+        """Yield a function to call at each word, and raise TimeoutError if the call stalls."""
         loop = asyncio.get_running_loop()
         began, own_word_at = loop.time(), None
 

@@ -1,4 +1,4 @@
-"""An image as a part of a chat message."""
+"""Turns an image into a part of a chat message."""
 
 import base64
 import io

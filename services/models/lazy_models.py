@@ -1,4 +1,4 @@
-"""Models that are opened when first needed, and then kept."""
+"""Opens models when they are first needed, and then keeps them."""
 
 import asyncio
 import time
@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from .chat import ModelError
 
 T = TypeVar("T")
-# So that a machine which is offline does not try the download again at every question.
+# A failure stands this long, so that a machine which is offline does not retry the download at every question.
 _RETRY_SECONDS = 120
 
 

@@ -1,4 +1,4 @@
-"""What an endpoint's refusals have taught about one model. It is kept in the home folder, for later commands."""
+"""Keeps what an endpoint's refusals have taught about one model in the home folder, for later commands."""
 
 import hashlib
 import json
@@ -23,7 +23,7 @@ class LearnedProfile(BaseModel):
     tools: bool | None = None
     images: bool | None = None
     reasoning: bool | None = None
-    # The options that are refused whatever their value, and those that are refused with one value, by its hash.
+    # `options` are refused whatever their value. `values` pairs an option with the hash of a value that is refused.
     options: list[str] = []
     values: list[tuple[str, str]] = []
     renames_limit: bool = False
@@ -46,7 +46,7 @@ class LearnedProfile(BaseModel):
         return {option: value for option, value in body.items() if option not in refused}
 
     def learn(self, body: Body, refusal: str) -> str | None:
-        """Return the option that is left out from now on, or "" for another change. None if nothing would help."""
+        """Learn from a refusal. Return the option to leave out, "" for another change, or None if nothing helps."""
         if "max_tokens" in body and "max_completion_tokens" in refusal:
             self.renames_limit = True
             return ""
@@ -54,7 +54,7 @@ class LearnedProfile(BaseModel):
             self.wants_reasoning = True
             return ""
         option = first_named(body, refusal)
-        if option is None or option in self.refused_in(body):  # a call beside this one may have just learned it
+        if option is None or option in self.refused_in(body):  # A concurrent call may have just learned it.
             return option
         if is_wholly_refused(option, refusal):
             self.options.append(option)
@@ -81,7 +81,7 @@ class LearnedProfile(BaseModel):
 
 
 class LearnedProfileFile:
-    """A lost or damaged file costs only a refused request, from which the lesson is learned again."""
+    """Stores a learned profile. A lost or damaged file costs only a refused request, from which it is relearned."""
 
     def __init__(self, home: Path | None, settings: ModelSettings) -> None:
         # An endpoint that is left to choose its model may run another one tomorrow.
@@ -110,7 +110,7 @@ class LearnedProfileFile:
 
 
 def _with_reasoning(message: dict[str, Any]) -> dict[str, Any]:
-    """The reasoning of earlier turns is not kept. A blank stands for it, as an empty text counts as missing."""
+    """Stand a space in for an earlier turn's reasoning, which is not kept. An empty text would count as missing."""
     lacks_it = message["role"] == "assistant" and not message.get("reasoning_content")
     return message | {"reasoning_content": " "} if lacks_it else message
 

@@ -1,4 +1,4 @@
-"""Where llama.cpp's server differs from the others. It runs the embedded models and GGUF files too."""
+"""Handles the ways in which llama.cpp's server differs. It also runs the embedded models and GGUF files."""
 
 from dataclasses import replace
 from typing import Any
@@ -12,7 +12,7 @@ _LIMITS = ("enum", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
 
 
 def profile_in(properties: Any) -> Profile:
-    """From its answer at /props. It does not refuse tools that a chat template has no place for, but drops them."""
+    """Read a profile from /props. The server drops, and does not refuse, tools that its template has no place for."""
     return Profile(
         context=int(properties["default_generation_settings"]["n_ctx"]),
         tools=bool(properties["chat_template_caps"]["supports_tools"]),
@@ -21,7 +21,7 @@ def profile_in(properties: Any) -> Profile:
 
 
 def with_thinking_if_asked(request: ChatRequest) -> ChatRequest:
-    """Thinking takes minutes on a processor, so a local model does it only for a block that sets reasoning_effort."""
+    """Let a local model think only if the block sets reasoning_effort, since thinking takes minutes on a CPU."""
     thinks = request.parameters.get("reasoning_effort", "none") != "none"
     parameters = {"chat_template_kwargs": {"enable_thinking": thinks}} | request.parameters
     if thinks and (request.room_to_think or "max_tokens" not in parameters):
@@ -30,9 +30,10 @@ def with_thinking_if_asked(request: ChatRequest) -> ChatRequest:
 
 
 def with_limits_in_words(schema: Any) -> Any:
-    """llama.cpp forces a call to fit its schema, so "garage" would become a room on the list, and 200 would become 20.
+    """Move a schema's limits into its descriptions, where the model still reads them.
 
-    With the limits in the description the model still reads them, and a value that breaks one can be refused.
+    llama.cpp forces a call to fit its schema, so "garage" would become a room on the list, and 200 would become 20.
+    With the limits in words, a value that breaks one can be refused.
     """
     if not isinstance(schema, dict):
         return schema

@@ -1,4 +1,4 @@
-"""The models that runs share, each opened when it is first needed."""
+"""Keeps the models that runs share, each opened when it is first needed."""
 
 import asyncio
 import importlib
@@ -36,9 +36,9 @@ class ModelPool(Embeddings):
         self._keys = keys
         self.settings = settings
         self.override = override
-        # Gives a place among the calls that several machines may have in flight to one endpoint.
+        # This gives a place among the calls that several machines may have in flight to one endpoint.
         self.shared_limit: Callable[[ModelSettings], AbstractAsyncContextManager[object]] | None = None
-        # Asks the user. False means that the settings have changed meanwhile.
+        # This asks the user. False means that the settings have changed meanwhile.
         self.may_download: Callable[[Shipped], Awaitable[bool]] | None = None
         self._on_progress = on_progress
         self._endpoints: dict[tuple[str, ModelSettings], Endpoint] = {}
@@ -48,14 +48,14 @@ class ModelPool(Embeddings):
         self._opening: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def choice(self, alias: str = "", instead: Mapping[str, str] | None = None) -> Choice:
-        """`instead` has what one run uses for an alias, or for "", each written as for --model."""
+        """Return an alias's model. `instead` has one run's overrides, by alias or "", each written as for --model."""
         instead = instead or {}
         if alias in instead:
             return default_choice(self.settings, instead[alias])
         return choose(alias, self.settings, instead.get("", self.override))
 
     async def profile(self, alias: str, instead: Mapping[str, str] | None = None) -> Profile:
-        """A local model is loaded for this. An endpoint is taken to have tools and images until it says otherwise."""
+        """Return a model's profile, loading a local one. An endpoint has tools and images until it says otherwise."""
         return await (await self._endpoint(await self._agreed(alias, instead))).profile()
 
     async def chat(
@@ -83,7 +83,7 @@ class ModelPool(Embeddings):
         return await self._embedders.get(lambda: self._open_embedder(name), self.settings.models.get(name))
 
     async def test(self, choice: Choice, typed: Credentials = _NOTHING_TYPED) -> tuple[Reply, Profile]:
-        """One short real call. `typed` has what the user has entered, and is not yet kept."""
+        """Make one short real call. `typed` has the credentials that the user has entered, which are not yet saved."""
         request = ChatRequest([message("user", "Say hello.")], {"max_tokens": 16})
         if choice.file:
             endpoint = await self._endpoint(choice)
@@ -109,7 +109,7 @@ class ModelPool(Embeddings):
         self.forget_keys()
 
     def forget_keys(self) -> None:
-        """Later calls read their keys again. Calls in flight finish on the old connections."""
+        """Make later calls read their keys again. Calls in flight finish on the old connections."""
         self._retired += self._endpoints.values()
         self._endpoints.clear()
         self._embedders.clear()
@@ -121,7 +121,7 @@ class ModelPool(Embeddings):
         self._retired.clear()
 
     async def _agreed(self, alias: str, instead: Mapping[str, str] | None) -> Choice:
-        """Asked about a download, the user may choose another model, which the call then goes to."""
+        """Return the model to call, asking before a download. The user may choose another, which is then returned."""
         while (model := (choice := self.choice(alias, instead)).to_download) and self.may_download:
             if model.is_begun or await self.may_download(model):
                 break
@@ -144,7 +144,7 @@ class ModelPool(Embeddings):
                 )
                 if choice.file:
                     endpoint.is_llama_cpp = True
-                elif self.shared_limit:  # a local model is this machine's alone
+                elif self.shared_limit:  # A local model is this machine's alone.
                     endpoint.shared_slots = self.shared_limit(settings)
             return self._endpoints[choice.name, settings]
 

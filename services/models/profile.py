@@ -1,4 +1,4 @@
-"""What a model can do. It is read from the model's file or settings, and corrected by what its endpoint refuses."""
+"""Describes what a model can do, as read from its file or settings and corrected by what its endpoint refuses."""
 
 from dataclasses import dataclass, replace
 
@@ -9,7 +9,7 @@ from ..settings.store import Protocol
 
 @dataclass(frozen=True)
 class Profile:
-    # In tokens. None means that it is not known, here and for reasoning.
+    # The context is in tokens. None means that it is not known, here and for reasoning.
     context: int | None = None
     tools: bool = True
     images: bool = True
@@ -17,7 +17,7 @@ class Profile:
     protocol: Protocol = "chat"
 
     def corrected(self, by: BaseModel) -> "Profile":
-        """Take what the settings state, or what has been learned. What that leaves open stays as it is."""
+        """Return this profile with what the settings or a learned profile state. What they leave open stays."""
         return replace(self, **by.model_dump(include=set(vars(self)), exclude_none=True))
 
     def __str__(self) -> str:

@@ -44,19 +44,19 @@ def is_used_up(body: Any) -> bool:
 
 
 class Pace:
-    """For one model. It gives up only when no call at all has got through for a while."""
+    """Paces the calls to one model. It gives up only when no call at all has got through for a while."""
 
     def __init__(self, name: str, max_wait: float, most_refusals: int, on_progress: OnProgress) -> None:
         self._name, self._max_wait, self._most_refusals, self._on_progress = name, max_wait, most_refusals, on_progress
         self._resume_at = self._refused_at = -math.inf
-        # Since a call last got through.
+        # These are counted since a call last got through.
         self._refusals, self._waited = 0, 0.0
         self._in_flight, self._allowed = 0, math.inf
         self._queue, self._room = asyncio.Lock(), asyncio.Event()
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[float]:
-        """Gives the time at which the request may go."""
+        """Wait until a request may go, and yield the time at which it does."""
         async with self._queue:
             while (left := self._resume_at - time.monotonic()) > 0 or self._in_flight >= self._allowed:
                 self._room.clear()
@@ -72,7 +72,7 @@ class Pace:
             self._room.set()
 
     def refused(self, sent_at: float, asked: float | None) -> str | None:
-        """Plan a wait. If that is past the limits, return why not."""
+        """Plan a wait after a refusal. If that would pass the limits, return the reason for giving up."""
         now = time.monotonic()
         if now > max(self._resume_at, self._refused_at) + _MINUTE:
             self._refusals, self._waited = 0, 0
@@ -90,7 +90,7 @@ class Pace:
         return None
 
     async def _wait(self, seconds: float) -> None:
-        """Only the first call in the queue is here, so the wait is shown once."""
+        """Sleep and show the progress. Only the first call in the queue gets here, so the wait is shown once."""
         total = math.ceil(seconds)
         stage = f"Waiting {total} s for the rate limit of '{self._name}'"
         try:

@@ -10,7 +10,7 @@ class ReasoningSplitter:
         self._on_chunk = on_chunk
         self._answer: list[str] = []
         self._reasoning: list[str] = []
-        self._held = ""  # what may yet turn out to be a tag
+        self._held = ""  # This text may yet turn out to be a tag.
         self._thinking = False
 
     def add_reasoning(self, text: str) -> None:
@@ -36,7 +36,7 @@ class ReasoningSplitter:
         return None
 
     def finish(self) -> tuple[str, str]:
-        """The answer and the reasoning."""
+        """Return the answer and the reasoning."""
         self._give(self._held, reasoning=self._thinking)
         answer, reasoning = "".join(self._answer), "".join(self._reasoning)
         # Some chat templates open the section themselves, so only its end is in the reply.

@@ -8,7 +8,7 @@ from typing import Any
 from ..settings.store import Protocol
 
 Body = dict[str, Any]
-# An option of a body that is sent to /responses as `include`, a word too common to look for in a refusal.
+# This option is sent to /responses as `include`, a word too common to look for in a refusal.
 ENCRYPTED_REASONING = "encrypted_content"
 # Without these there is no request.
 _ESSENTIAL = ("model", "messages", "tools")
@@ -40,7 +40,7 @@ _WANTS_CHAT = re.compile(r"not supported (with|in|by) (the responses api|/?v1/re
 _WANTS_RESPONSES = re.compile(r"v1/responses|(use|only \w+ (in|on|with|through|via)) the responses api")
 # Groq checks what the model wrote, and answers with an error where others hand it on.
 _BAD_GENERATIONS = ("tool_use_failed", "json_validate_failed", "output_parse_failed")
-# The option itself is refused, and not only the value that it had.
+# These words mean that the option itself is refused, and not only the value that it had.
 _WHOLLY = re.compile(r"deprecated|unsupported parameter|unavailable|not supported with this model|only|verified")
 
 
@@ -84,7 +84,7 @@ def context_in(refusal: str) -> int | None:
 
 
 def reason_in(body: Any) -> str:
-    """The message in an error's body. OpenRouter's own says little, and has the provider's beside it."""
+    """Return the message in an error's body. OpenRouter's own says little, so the provider's is added to it."""
     behind = ""
     while True:
         if isinstance(body, list) and body:

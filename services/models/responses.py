@@ -1,4 +1,4 @@
-"""The Responses protocol. A request is built as for chat completions, and is put into this form as it is sent."""
+"""Speaks the Responses protocol. A request is built as for chat completions, and is converted as it is sent."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -34,7 +34,7 @@ def body_for(chat: Body) -> Body:
     if "response_format" in body:
         body["text"] = body.get("text", {}) | {"format": _flat(body.pop("response_format"))}
     if "tools" in body:
-        # Left unsaid, it would be strict, and the model would have to fill in every optional argument.
+        # A tool is strict by default, and the model would then have to fill in every optional argument.
         body["tools"] = [_flat(tool) | ({"strict": False} if "function" in tool else {}) for tool in body["tools"]]
     if isinstance(body.get("tool_choice"), dict):
         body["tool_choice"] = _flat(body["tool_choice"])
@@ -44,7 +44,7 @@ def body_for(chat: Body) -> Body:
 
 
 def _flat(typed: Body) -> Body:
-    """Chat completions nest a part's fields under the name of its type."""
+    """Lift out the fields that chat completions nest under the name of a part's type."""
     kind = typed.get("type", "")
     return {key: value for key, value in typed.items() if key != kind} | typed.get(kind, {})
 
@@ -57,7 +57,7 @@ def _items_of(message: Message) -> list[Body]:
         {"type": "function_call", "call_id": call["id"], **call["function"]} for call in message.get("tool_calls", ())
     ]
     if items := message.get(RESPONSE_ITEMS):
-        # They go back in their order and with their ids, which tie each call to the reasoning before it.
+        # The items go back in their order and with their ids, which tie each call to the reasoning before it.
         mended = iter(calls)
         return [item | next(mended, {}) if item["type"] == "function_call" else item for item in items]
     content = list(map(_part_of, content)) if isinstance(content, list) else content
@@ -88,7 +88,7 @@ class Events:
             self._items.append(event["item"])
         elif kind == "error":
             yield {"error": event.get("error") or event}
-        elif kind in _ENDS or "output" in event:  # the latter is a whole response, where there is no stream
+        elif kind in _ENDS or "output" in event:  # An event with "output" is a whole response, sent with no stream.
             yield self._last_frame(event.get("response", event))
 
     def _last_frame(self, response: Body) -> Frame:
@@ -122,7 +122,7 @@ def _texts(items: list[Body], kind: str) -> str:
 
 
 def _to_send_back(items: list[Body]) -> list[Body]:
-    """Nothing is stored at the provider, so it could not look up reasoning that has only an id."""
+    """Return the items to send back, less reasoning that has only an id: the provider stores nothing to look up."""
     thoughts = [item for item in items if item["type"] == "reasoning"]
     if not all(item.get("encrypted_content") or item.get("content") for item in thoughts):
         items = [item | {"id": None} for item in items if item["type"] != "reasoning"]

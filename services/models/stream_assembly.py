@@ -103,7 +103,7 @@ class Fragments:
         self.length += 1 + len(arguments)
 
     def _add_detail(self, detail: Frame) -> None:
-        """OpenRouter streams a text's detail in pieces, with its signature in the last."""
+        """Add a reasoning detail. OpenRouter streams a text's detail in pieces, with its signature in the last."""
         details = self._carried.setdefault("reasoning_details", [])
         last = details[-1] if details else {}
         words = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type", ""))

@@ -1,4 +1,4 @@
-"""The one reader of structured replies: find the JSON, validate it, and ask again once with the fault."""
+"""Reads every structured reply: finds the JSON, validates it, and asks again once with the fault."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from ..schemas.shapes import Schema
 from ..schemas.validation import first_fault, told
 from .chat import Message, ModelError, Reply, message
 
-# Other words for the options of a choice.
+# Synonyms map other words to the options of a choice.
 Synonyms = dict[str, str]
 Convert = Callable[[Any], Any]
 _MAX_CANDIDATES = 200
@@ -92,7 +92,7 @@ def _candidates(text: str, schema: Schema, synonyms: Synonyms | None) -> Iterato
 
 
 def _json_values(text: str) -> Iterator[Any]:
-    """The whole text if it is JSON, else each outermost object or list. Fences are just more prose."""
+    """Yield the whole text if it is JSON, else each outermost object or list. Fences are skipped like any prose."""
     decoder = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
     with suppress(ValueError, RecursionError):
         yield decoder.decode(text)
@@ -113,7 +113,7 @@ def _json_values(text: str) -> Iterator[Any]:
 
 
 def _loose_choices(values: list[Any], schema: Schema, synonyms: Synonyms | None) -> Iterator[Any]:
-    """Where one option is asked for, a model without schemas may give just the word, or its own key."""
+    """Yield the option that a reply names loosely. A model without schemas may give just the word, or its own key."""
     properties = schema.get("properties", {})
     if len(properties) != 1:
         return

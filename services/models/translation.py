@@ -1,4 +1,4 @@
-"""One request's schema, tools and names as a provider takes them, and its reply in the block's own terms again."""
+"""Translates a request's schema, tools and names for a provider, and its reply back into the block's terms."""
 
 import json
 import re
@@ -65,7 +65,7 @@ class Translation:
 
 
 def _changed(text: str, change: Callable[[Any], Any]) -> str:
-    """A text that is no JSON, or that needs no change, stays as the model wrote it."""
+    """Apply a change to a JSON text. One that is not JSON, or needs no change, stays as the model wrote it."""
     with suppress(UserError):
         if (changed := change(value := parse_json(text, ""))) != value:
             return json.dumps(changed, ensure_ascii=False)

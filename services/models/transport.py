@@ -41,7 +41,7 @@ class AiohttpTransport(httpx2.AsyncBaseTransport):
             await self._session.close()
 
     def _new_session(self) -> aiohttp.ClientSession:
-        """Cookies, redirects and decompression are left to the client above."""
+        """Open a session that leaves cookies, redirects and decompression to the httpx client above it."""
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=self._certificates, limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),

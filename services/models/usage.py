@@ -1,4 +1,4 @@
-"""A call's tokens as its provider reports them, and its price by the list that ships with genai-prices."""
+"""Reads a call's tokens as its provider reports them, and prices it by the list that ships with genai-prices."""
 
 import math
 from datetime import UTC, datetime
@@ -14,12 +14,12 @@ class Usage(NamedTuple):
     cached: int = 0
     written: int = 0
     reasoning: int = 0
-    # US dollars, where the provider says what it charged.
+    # This is in US dollars, where the provider says what it charged.
     charged: float | None = None
 
 
 def usage_in(told: dict[str, Any]) -> Usage:
-    """Read it in the words of either protocol."""
+    """Read a call's usage, in the words of either protocol."""
     flat = dict(told)
     for part in ("prompt", "completion", "input", "output"):
         flat |= {key: count for key, count in (told.get(f"{part}_tokens_details") or {}).items() if count}
@@ -51,7 +51,7 @@ def price_of(usage: Usage, host: str, model: str, at: float, stated: tuple[float
         return usage.charged
     if (stated and not any(stated)) or (host == LOCAL and not stated):
         return 0
-    if not usage.tokens_in + usage.tokens_out:  # the endpoint did not count them
+    if not usage.tokens_in + usage.tokens_out:  # The endpoint did not count the tokens.
         return None
     if stated:
         price_in, price_out, price_cached = (*stated, stated[0])[:3]

@@ -1,4 +1,4 @@
-"""An EPUB, which is web pages in a zip."""
+"""Reads an EPUB, which is web pages in a zip."""
 
 from ...common.errors import UserError
 from ...common.text import decoded

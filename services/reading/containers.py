@@ -22,7 +22,7 @@ _OLD_FORMATS = {"WordDocument": ("Word", "docx"), "PowerPoint Document": ("Power
 
 
 def read_container(name: str, content: bytes, limit: int = MAX_UNPACKED_BYTES) -> Contents | Workbook | None:
-    """Return None if it is none of these formats."""
+    """Read a zip or OLE file, or return None if it holds none of the known formats."""
     with refusing_damage(name):
         return _read_old(name, content) if content.startswith(OLE) else _read_zip(Package(name, content, limit))
 
@@ -35,7 +35,7 @@ def refusing_damage(name: str) -> Iterator[None]:
         raise
     except RecursionError:
         raise UserError(f"{name} is nested too deeply to be read.") from None
-    except Exception as error:  # a damaged file can raise nearly anything
+    except Exception as error:  # A damaged file can raise nearly anything.
         raise UserError(f"{name} is damaged, and cannot be read: {one_line(str(error), 120).rstrip('.')}.") from None
 
 

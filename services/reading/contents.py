@@ -1,4 +1,4 @@
-"""What is read from a file, and the limits on it."""
+"""Defines what is read from a file, and the limits on it."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -13,15 +13,15 @@ _FORMS = {".md": "markdown", ".markdown": "markdown", ".csv": "rows", ".tsv": "r
 
 @dataclass(frozen=True)
 class DocumentPart:
-    """A page, a slide, a sheet, or all of a file that has none of those."""
+    """Holds a page, a slide, a sheet, or all of a file that has none of those."""
 
     text: str
     page: int | None = None
-    # Where it is in the file, if a page number does not say it: "slide 3".
+    # This says where the part is in the file, if a page number does not: "slide 3".
     place: str = ""
-    # What its lines are: "markdown", the "rows" of a CSV file, those of a "printed" page, or "" for plain ones.
+    # The lines are "markdown", the "rows" of a CSV file, those of a "printed" page, or "" for plain ones.
     form: str = ""
-    # It is a picture of a page, and no OCR was there to read it.
+    # This is true for a picture of a page when no OCR was installed to read it.
     unread_scan: bool = False
 
 

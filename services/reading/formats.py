@@ -26,7 +26,7 @@ def contents_of(name: str, content: bytes, encoding: str = "", on_scan: OnScan =
     """Return the parts that have text, or are scans. `depth` counts the e-mails that the file lies in."""
     if not content:
         raise UserError(f"{name} has no text.")
-    if name.lower().endswith(IMAGE_SUFFIXES):  # a photo with no words is no fault
+    if name.lower().endswith(IMAGE_SUFFIXES):  # A photo with no words is not an error.
         return read_picture(name, content, on_scan)
     if (contents := _read(name, content, encoding, on_scan, depth)) is None:
         advice = _ADVICE.get(PurePath(name).suffix.lower(), "Save it as one of those.")

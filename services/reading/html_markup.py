@@ -68,7 +68,7 @@ def _unmerge(name: str, table: Element) -> None:
     if table.find(".//table") is not None or all(_size(cell) == (1, 1) for cells in rows for cell in cells):
         return
     grid, spans, length = list[list[str]](), list[MergedCells](), 0
-    # The row at which each column is free again.
+    # This maps each column to the row at which it is free again.
     taken: dict[int, int] = {}
     for row, cells in enumerate(rows):
         line: list[str] = []

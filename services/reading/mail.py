@@ -1,4 +1,4 @@
-"""An e-mail: its main headers, its body and the documents that are attached to it."""
+"""Reads an e-mail: its main headers, its body and the documents that are attached to it."""
 
 import email
 import email.policy
@@ -20,13 +20,13 @@ Reader = Callable[[str, bytes, str], Contents]
 
 
 def read_mail(name: str, content: bytes, encoding: str, read: Reader) -> Contents | None:
-    """None if it has no headers. `read` reads an attachment."""
+    """Read an e-mail, or return None if it has no headers. `read` reads an attachment."""
     mail = email.message_from_bytes(content.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=email.policy.default)
     if not any(header in mail for header in (*_HEADERS, "Content-Type")):
         return None
     if mail.get_content_type() in _ENCRYPTED:
         raise UserError(f"{name} is encrypted, or wrapped in a signature. Save its text from your mail program.")
-    body = mail.get_body(("html", "plain"))  # the plain one loses tables, and is often only a stub
+    body = mail.get_body(("html", "plain"))  # The plain body loses tables, and is often only a stub.
     contents = _body(name, body, encoding) if body is not None else Contents([DocumentPart("")])
     head = "\n".join(f"{header}: {mail[header]}" for header in _HEADERS if header in mail)
     contents.parts[0] = replace(contents.parts[0], text=f"{head}\n\n{contents.parts[0].text}".strip())
@@ -48,7 +48,7 @@ def _body(name: str, body: MIMEPart, encoding: str) -> Contents:
 
 
 def _attachments(part: MIMEPart, body: MIMEPart | None) -> Iterator[tuple[str, bytes, str]]:
-    """Each one's name, content and declared encoding. Pictures, and other forms of the body, are left out."""
+    """Yield each attachment's name, content and declared encoding. Media, and other forms of the body, are left out."""
     kind, subtype = part.get_content_maintype(), part.get_content_subtype()
     title = one_line(part.get_filename() or "", 120) or _UNNAMED.get(subtype, "")
     if part.get_content_type() == "message/rfc822":

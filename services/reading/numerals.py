@@ -1,4 +1,4 @@
-"""The numbers of list items and notes, in the styles that contracts refer to them by."""
+"""Writes the numbers of list items and notes, in the styles that contracts refer to them by."""
 
 _ROMAN = {1000: "M", 900: "CM", 500: "D", 400: "CD", 100: "C", 90: "XC", 50: "L", 40: "XL", 10: "X", 9: "IX", 5: "V"}
 _ROMAN |= {4: "IV", 1: "I"}
@@ -6,7 +6,7 @@ _CHINESE = "〇一二三四五六七八九"
 
 
 def numeral(number: int, style: str) -> str:
-    """A style is named by how it writes one: 1, 01, a, A, i, I, 1st or 一. Any other gives digits."""
+    """Write a number in a style, named by how it writes one: 1, 01, a, A, i, I, 1st or 一. Others give digits."""
     if not style:
         return ""
     if not 0 < number < 4000:

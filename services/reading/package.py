@@ -1,4 +1,4 @@
-"""The zip of XML parts that an Office, OpenDocument or EPUB file is."""
+"""Opens an Office, OpenDocument or EPUB file, which is a zip of XML parts."""
 
 import io
 import posixpath
@@ -14,13 +14,13 @@ from .contents import MAX_UNPACKED_BYTES, Omissions, locked
 
 Element = Any
 _SAFELY = {"resolve_entities": False, "no_network": True, "remove_comments": True, "remove_pis": True}
-# The newer kinds of content that are read. For any other, the file's fallback is taken.
+# These newer kinds of content are read. For any other, the file's fallback is taken.
 _UNDERSTOOD = {"wps", "wpg", "wpc", "w14", "a14", "p14", "v"}
 
 
 class Relation(NamedTuple):
     kind: str
-    # The name of a part, or an address outside the file.
+    # The target is the name of a part, or an address outside the file.
     target: str
 
 
@@ -44,7 +44,8 @@ class Package:
 
     def content(self, part: str) -> bytes:
         with self._open(part) as file:
-            return file.read(self._entries[part.lower()].file_size)  # with no size, it could unpack more than that
+            # With no size, a read could unpack more than is declared.
+            return file.read(self._entries[part.lower()].file_size)
 
     def xml(self, part: str) -> Element:
         """Return the part's root, or an empty element if there is no such part."""
@@ -93,7 +94,7 @@ def beside(part: str, path: str) -> str:
 
 
 def tag(element: Element) -> str:
-    """Names are compared without their namespace, since the strict form of each format has other ones."""
+    """Return an element's name without its namespace, since the strict form of each format has other namespaces."""
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
 
 
@@ -114,7 +115,7 @@ def value(element: Element | None, *path: str, default: str = "") -> str:
 
 
 def children(element: Element | None, *names: str) -> Iterator[Element]:
-    """Yield its children, or those of the given names. Of content that is there twice, one version is taken."""
+    """Yield an element's children, or those of the given names. Of alternate content, one version is taken."""
     for each in () if element is None else element:
         if tag(each) == "AlternateContent":
             usable = (one for one in each if _UNDERSTOOD.issuperset(one.get("Requires", "").split()))

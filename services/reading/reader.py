@@ -1,4 +1,4 @@
-"""Files are read in another process, which can be stopped at once, and whose crash harms nothing else."""
+"""Reads files in another process, which can be stopped at once, and whose crash harms nothing else."""
 
 import base64
 

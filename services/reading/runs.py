@@ -61,7 +61,7 @@ def _around(text: str, opening: str, closing: str) -> str:
 
 
 def paragraph(text: str, label: str = "", depth: int = 0, heading: int = 0) -> str:
-    """Return it as Markdown. `label` is its number or bullet, and `depth` how deep in a list it is."""
+    """Return a paragraph as Markdown. `label` is its number or bullet, and `depth` is how deep in a list it is."""
     if not text.strip() and label in ("", "-"):
         return ""
     text = f"{label} {text.strip()}".strip()

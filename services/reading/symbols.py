@@ -1,4 +1,4 @@
-"""The fonts that draw a sign in place of a letter: in Symbol, m is μ."""
+"""Decodes the fonts that draw a sign in place of a letter: in Symbol, m is μ."""
 
 from .contents import Omissions
 

@@ -1,4 +1,4 @@
-"""HTML, as Markdown."""
+"""Reads HTML as Markdown."""
 
 import codecs
 import re
@@ -16,7 +16,7 @@ def read_html(name: str, source: str) -> Contents:
 
     from .html_markup import simplified
 
-    # Its preprocessing drops forms, and some pages lie wholly inside of one.
+    # The library's preprocessing drops forms, and some pages lie wholly inside of one.
     whole = PreprocessingOptions(enabled=False)
     options = ConversionOptions(extract_metadata=False, skip_images=True, compact_tables=True, preprocessing=whole)
     result = convert(simplified(name, source), options)
@@ -29,7 +29,7 @@ def declared_encoding(content: bytes) -> str:
 
 
 def known_encoding(label: str) -> str:
-    """As browsers and mail programs take the label. Empty if it says nothing of use."""
+    """Return the encoding that browsers and mail programs take a label to mean, or "" if it says nothing of use."""
     with suppress(LookupError, ValueError):
         b"\xff".decode(label, "replace")
         name = codecs.lookup(label).name

@@ -1,4 +1,4 @@
-"""The process that reads one file after another."""
+"""Runs as the process that reads one file after another."""
 
 import base64
 import io
@@ -24,7 +24,7 @@ def _answer(request: Message, on_scan: OnScan) -> Message:
         return {"refused": str(error)}
     except MemoryError:
         return {"refused": f"{name} is too large to read: it needs more memory than it may have.", "last": True}
-    except Exception as error:  # a damaged file can raise nearly anything
+    except Exception as error:  # A damaged file can raise nearly anything.
         return {"refused": f"{name} cannot be read: {one_line(describe(error), 120)}.", "last": True}
 
 

@@ -1,4 +1,4 @@
-"""One call into the sandbox. Its clock and its random seed come from the caller, so that a replay sees the same."""
+"""Makes one call into the sandbox. Its clock and random seed come from the caller, so that a replay sees the same."""
 
 from datetime import datetime, timedelta
 from typing import Protocol
@@ -12,7 +12,7 @@ _PATIENCE_SECONDS = 0.25
 
 
 class SandboxHost(Protocol):
-    """A step is one."""
+    """Gives sandboxed code its clock, its random seed and a place for its output. A step is such a host."""
 
     def now(self) -> datetime: ...
     def random(self) -> float: ...

@@ -1,4 +1,4 @@
-"""Code under a name, and the words for its failure."""
+"""Pairs code with a name, and puts its failure into words."""
 
 import re
 from typing import NamedTuple
@@ -12,12 +12,12 @@ _NO_FILES = (
 
 
 class NamedCode(NamedTuple):
-    name: str  # for messages, such as "The code"
+    name: str  # Messages call the code by this name, such as "The code".
     code: str
 
 
 def explained(name: str, failure: Message, seconds: float) -> str:
-    """`failure` has the `limit` that was passed, or an `error` and perhaps its `line` and that line's `source`."""
+    """Put a failure into words. It has the `limit` passed, or an `error` and perhaps its `line` and `source` text."""
     if "limit" in failure:
         return f"{name} {out_of_time(seconds) if failure['limit'] == 'time' else OUT_OF_MEMORY}"
     place = f", line {failure['line']} ({failure['source'].strip()[:80]})" if "line" in failure else ""

@@ -1,4 +1,4 @@
-"""JavaScript with no files, environment variables or network."""
+"""Runs JavaScript with no files, environment variables or network."""
 
 import json
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _workers = WorkerPool(f"{__package__}.interpreters.javascript_worker", MAX_MEMOR
 
 
 async def call_main(caller: SandboxHost, code: str, arguments: Sequence[Any], seconds: float) -> Any:
-    """The JSON value of what the code's `main` returns."""
+    """Call the code's `main`, and return its result as a JSON value."""
     boxed = json.dumps([[] if value is UNDEFINED else [value] for value in arguments])
     request = {"code": code, "arguments": boxed, "time_limit": seconds, "max_printed": MAX_PRINTED}
     reply = await run_in(_workers, caller, request, seconds + _GRACE_SECONDS)

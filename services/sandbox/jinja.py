@@ -1,4 +1,4 @@
-"""Jinja templates. Jinja's sandbox bounds neither time nor memory, so they are filled in a process of their own."""
+"""Fills Jinja templates in a process of their own, since Jinja's sandbox bounds neither time nor memory."""
 
 from functools import lru_cache
 
@@ -13,14 +13,14 @@ _workers = WorkerPool(f"{__package__}.interpreters.jinja_worker", 4 * MAX_MEMORY
 
 @lru_cache(maxsize=2000)
 def jinja_variables(text: str) -> list[str] | str:
-    """The names that the template reads, in order; or what is wrong with it."""
+    """Return the names that the template reads, in order, or a text that says what is wrong with it."""
     from jinja2 import TemplateSyntaxError, meta, nodes
     from jinja2.visitor import NodeTransformer
 
     from .interpreters.jinja_worker import environment
 
     class Unknown(NodeTransformer):
-        """Jinja works out constant expressions as it reads, and reading a flow must run nothing."""
+        """Replaces literals with a name, since Jinja evaluates constants, and reading a flow must run nothing."""
 
         def generic_visit(self, node: nodes.Node, *_: object) -> nodes.Node:
             is_bare = isinstance(node, nodes.Literal) and not any(node.iter_child_nodes())
@@ -34,7 +34,7 @@ def jinja_variables(text: str) -> list[str] | str:
         return f"line {error.lineno}: {error.message}"
     except RecursionError:
         return "it nests too deep."
-    except ValueError:  # Python reads no integer of more than 4,300 digits
+    except ValueError:  # Python reads no integer of more than 4,300 digits.
         return "a number in it is too long."
     return [name for name in order if name in wanted]
 

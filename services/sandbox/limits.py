@@ -1,4 +1,4 @@
-"""What a flow's code may use up, in any language, and the words for going past it."""
+"""Sets the limits on a flow's code in any language, and words the errors for passing them."""
 
 from typing import Annotated
 
@@ -6,7 +6,7 @@ from pydantic import Field
 
 MAX_CODE_LENGTH = 200_000
 MAX_MEMORY_BYTES = 256_000_000
-MAX_PRINTED = 20_000  # of a call
+MAX_PRINTED = 20_000  # One call may print this many characters.
 DEFAULT_SECONDS = 5
 OUT_OF_MEMORY = f"needed more than its {MAX_MEMORY_BYTES // 1_000_000} MB of memory."
 

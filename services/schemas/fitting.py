@@ -14,12 +14,12 @@ from .validation import first_fault
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,200})(\.\d{1,200})?")
 _TYPES = {"string": (str,), "integer": (int,), "number": (int, float), "boolean": (bool,), "array": (list,)}
 _TYPES |= {"object": (dict,), "null": (type(None),)}
-# From here on, a float does not hold every whole number.
+# From this number on, a float does not hold every whole number.
 _EXACT_BELOW = 2**53
 
 
 def fitted(value: Any, schema: Schema) -> Any:
-    """The result may still not fit, which `first_fault` then says."""
+    """Convert a value to its schema. The result may still not fit, which `first_fault` then says."""
     return _Fitting(schema).value(value, schema, 0)
 
 

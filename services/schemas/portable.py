@@ -28,7 +28,7 @@ _UNSAFE_IN_TOOLS = re.compile(r"[^A-Za-z0-9_.-]+")
 
 
 def safe_names(names: Iterable[str], unsafe: re.Pattern[str], kind: str = "field") -> dict[str, str]:
-    """Return, for each name, the one that is sent. One that is safe stays as it is."""
+    """Map each name to the one that is sent. A name that is safe stays as it is."""
     names = list(names)
     sent = {name: name for name in names if 0 < len(name) <= 64 and not unsafe.search(name)}
     for name in names:
@@ -49,7 +49,7 @@ def in_words(part: Schema, keys: Iterable[str]) -> Schema:
 
 
 class Portable:
-    """With `strict` it is a reply's schema, which the provider enforces. Otherwise it is a tool's."""
+    """Holds a schema's portable form: with `strict` a reply's, which the provider enforces, and otherwise a tool's."""
 
     def __init__(self, schema: Schema, *, strict: bool) -> None:
         self._whole, self._strict, self._parts, self._choices = schema, strict, 0, 0
@@ -60,7 +60,7 @@ class Portable:
             self._root = {"type": "object", "properties": {_ROOT: schema}, "required": [_ROOT]}
         else:
             self._root = _as_one_record(options)
-        # By the path of names to it, where a value is sent as a text that holds JSON.
+        # These are the paths of names at which a value is sent as a text that holds JSON.
         self._as_text: set[tuple[str, ...]] = set()
         self.schema = self._record(self._root, ())
 
@@ -74,7 +74,7 @@ class Portable:
         return self._mapped(arguments, self._root, (), back=False)
 
     def _is_record(self, option: Schema) -> bool:
-        """A strict schema cannot hold an object whose keys are free."""
+        """Tell whether an option is an object with fixed keys. A strict schema cannot hold one whose keys are free."""
         has_fixed_keys = option.get("properties") or option.get("additionalProperties") is False
         return kind_of(option) == "object" and bool(has_fixed_keys) and not option.get("additionalProperties")
 
@@ -176,7 +176,7 @@ class Portable:
 
 
 def _as_one_record(options: list[Schema]) -> Schema:
-    """No provider takes alternatives at the top of a tool's schema. All of their properties are offered."""
+    """Merge the properties of all alternatives, since no provider takes alternatives at the top of a tool's schema."""
     if len(options) == 1:
         return options[0] | {"type": "object"}
     properties = {name: part for option in options for name, part in option.get("properties", {}).items()}

@@ -1,4 +1,4 @@
-"""Finds rows of text by their words and by their meaning. Facts and passages are both searched this way."""
+"""Finds rows of text by their words and by their embeddings. Facts and passages are both searched this way."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Embedder(Protocol):
 
 @dataclass(frozen=True)
 class QueryEmbedding:
-    """A query's vectors. The first finds the candidates."""
+    """Holds a query's embeddings. The first finds the candidates."""
 
     embedder: Embedder
     vectors: list[Vector]
@@ -43,7 +43,7 @@ class QueryEmbedding:
 
 
 class Search:
-    """The table has the columns id, text and embedded_by, and one that names each row's owner."""
+    """Searches a table that has the columns id, text and embedded_by, and one that names each row's owner."""
 
     def __init__(self, store: Store, table: str, owner_column: str, terms_table: str) -> None:
         self._store, self._table, self._owner, self._terms = store, table, owner_column, terms_table
@@ -63,16 +63,16 @@ class Search:
         *,
         first: int = 0,
     ) -> bool:
-        """Give vectors to the rows, from the id `first` on, that have none from this model.
+        """Embed the rows, from the id `first` on, that have no embedding from this model.
 
-        False if `limit` left some without.
+        Return False if `limit` left some without.
         """
-        with self._store.reading():  # which makes the folder
+        with self._store.reading():  # Opening the store makes the folder.
             mark, done = f"{self._vectors.identity} {embedder.name}", 0
         part = f"SELECT id, text FROM {self._table} WHERE {self._owner} = :owner AND +id >= :first AND embedded_by"
         while True:
             with self._store.reading() as database:
-                # Two ranges, since != could not use the index.
+                # The query takes two ranges, since != could not use the index.
                 query = f"{part} < :mark UNION ALL {part} > :mark LIMIT {_BATCH}"
                 rows = database.execute(query, {"owner": owner, "mark": mark, "first": first}).fetchall()
             if not rows or (limit is not None and done >= limit):
@@ -91,18 +91,18 @@ class Search:
             await asyncio.sleep(0)
 
     def having(self, database: Database, owner: str, words: Iterable[str], limit: int = _ROWS_A_WORD) -> list[int]:
-        """The newest rows that have all of the words."""
+        """Return the newest rows that have all of the words."""
         query = f"SELECT rowid FROM {self._terms} WHERE {self._terms} MATCH ? ORDER BY rowid DESC LIMIT ?"
         return [row[0] for row in database.execute(query, [_phrases([_token(owner), *words], "AND"), limit])]
 
     def best_by_words(self, database: Database, owner: str, words: Sequence[str]) -> dict[int, float]:
-        """BM25, which suits passages: they are many, and of like length."""
+        """Score the best rows by BM25, which suits passages: they are many, and of like length."""
         query = f"SELECT rowid, -rank FROM {self._terms} WHERE {self._terms} MATCH ? ORDER BY rank LIMIT ?"
         match = f'"{_token(owner)}" AND ({_phrases(words, "OR")})'
         return dict(database.execute(query, [match, _ROWS_A_WORD]).fetchall()) if words else {}
 
     def closeness(self, owner: str, embedding: QueryEmbedding | None, also: Iterable[int]) -> dict[int, list[float]]:
-        """Of the nearest rows and of `also`, to each of the query's vectors: 0 for unrelated, and 1 for the same."""
+        """Score the nearest rows and `also` against each of the query's embeddings: 0 is unrelated, 1 the same."""
         if embedding is None:
             return {}
         space, floor = _space(owner, embedding.embedder), embedding.embedder.floor
@@ -111,7 +111,7 @@ class Search:
         return {item: [(value - floor) / (1 - floor) for value in values] for item, values in cosines.items()}
 
     def query_embedding(self, owner: str, item: int, embedder: Embedder) -> QueryEmbedding | None:
-        """A stored row, as a query."""
+        """Return a stored row's embedding, as a query."""
         vector = self._vectors.vector(_space(owner, embedder), item)
         return QueryEmbedding(embedder, [vector]) if vector else None
 

@@ -1,11 +1,11 @@
-"""Text as search terms. FTS5 does not split Chinese or Japanese, so those become characters and pairs."""
+"""Splits text into search terms. FTS5 does not split Chinese or Japanese, so those become characters and pairs."""
 
 import re
 import unicodedata
 
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
 _RUN = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
-# Words that nearly every statement or question has. In a small memory, rarity alone would not discount them.
+# Nearly every statement or question has these words. In a small memory, rarity alone would not discount them.
 _EMPTY_WORDS = frozenset(
     """a about am an and any are as at be been but by can could d did do does for from had has have he her his
     how i if in is it its ll m me mine my of on or our please re remind s she so t tell that the their them there

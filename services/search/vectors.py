@@ -1,7 +1,7 @@
-"""Texts' vectors, searched with sqlite-vec. The file holds nothing that cannot be made again from the texts.
+"""Searches texts' embeddings with sqlite-vec. The file holds nothing that cannot be made again from the texts.
 
-A scan of every full vector is too slow for a large memory. So the scan compares one bit of each number, and
-only the closest few hundred are then compared in full.
+A scan of every full vector is too slow for a large memory. So the scan compares one bit of each number, and only the
+closest few hundred are then compared in full.
 """
 
 import uuid
@@ -24,7 +24,7 @@ _TABLES = """
 
 
 class VectorIndex:
-    """A `space` is one owner's vectors from one model."""
+    """Stores embeddings by `space`, which is one owner's embeddings from one model."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -33,7 +33,7 @@ class VectorIndex:
 
     @property
     def identity(self) -> str:
-        """It changes if the file is made anew, which tells the texts that their vectors are gone."""
+        """Return an id that changes if the file is made anew, which shows that the texts' embeddings are gone."""
         with self._using():
             return self._identity
 
@@ -75,7 +75,7 @@ class VectorIndex:
         return np.frombuffer(stored, "float16").tolist() if stored else None
 
     def cosines(self, space: str, items: Iterable[int], vectors: Sequence[Vector]) -> dict[int, list[float]]:
-        """For each item that has a vector, its likeness to each of `vectors`."""
+        """Return, for each item that has an embedding, its cosine with each of `vectors`."""
         import numpy as np
 
         with self._using() as database:
@@ -83,7 +83,7 @@ class VectorIndex:
             rows: list[Any] = list(database.execute(query, [str(list(items)), space]))
         rows = [row for row in rows if len(row[1]) == 2 * len(vectors[0])]
         stored = np.frombuffer(b"".join(row[1] for row in rows), "float16").reshape(-1, len(vectors[0]))
-        # Not a matrix product, whose threads cost more to wake than the sum takes.
+        # einsum avoids a matrix product, whose threads cost more to wake than the sum takes.
         products = np.einsum("ij,kj->ik", stored.astype("float32"), np.array([_unit(vector) for vector in vectors]))
         return dict(zip((row[0] for row in rows), products.tolist(), strict=True))
 

@@ -1,1 +1,1 @@
-"""The user's folders, named models and keys."""
+"""Keeps the user's folders, named models and keys."""

@@ -1,4 +1,4 @@
-"""Where expert models may run. It never holds a token."""
+"""Defines the settings for where expert models may run. They never hold a token."""
 
 import os
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""Where the user's data lives."""
+"""Says where the user's data lives."""
 
 import getpass
 import os
@@ -10,7 +10,7 @@ from ...common.files import user_path
 
 
 def home() -> Path:
-    """Settings, journal and memory."""
+    """Return the folder of the settings, the journal and the memory."""
     chosen = os.environ.get("PROMPTBLOCKS_HOME")
     return user_path(chosen) if chosen else platformdirs.user_data_path("promptblocks", appauthor=False)
 
@@ -30,5 +30,5 @@ def sandbox_cache() -> Path:
 def login_name() -> str:
     try:
         return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no entry in the password file
+    except (KeyError, OSError):  # A container's user may have no entry in the password file.
         return "user"

@@ -1,4 +1,4 @@
-"""Where keys are kept: an environment variable, the system keyring or, on a machine with none, a private file."""
+"""Keeps keys in an environment variable, in the system keyring or, on a machine with none, in a private file."""
 
 import json
 import os
@@ -17,7 +17,7 @@ from .store import ModelSettings
 from .tools import Secret
 
 _SERVICE = "promptblocks"
-# No model's name starts so.
+# No model's name starts with these prefixes.
 _SECRET, _HEADERS, _SIGN_IN = "#secret.", "#headers.", "#sign-in."
 _MAX_BYTES = 1_000_000
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,100}")
@@ -31,20 +31,20 @@ class Credentials:
 
     @property
     def secrets(self) -> list[str]:
-        """A short value is a switch such as `true`, and hiding it would garble a message."""
+        """Return what to redact. A short header is a switch such as `true`; redacting it would garble a message."""
         words = [word for value in self.headers.values() for word in (value, *value.split()[1:]) if len(word) >= 8]
         return [self.key, *words] if self.key else words
 
 
 class KeyStore:
-    """Its methods may block while the keyring asks the user."""
+    """Reads and stores keys. Its methods may block while the keyring asks the user."""
 
     def __init__(self, home: Path) -> None:
         self.home = home
         self._path = home / "keys.json"
 
     def of_model(self, name: str, model: ModelSettings) -> str:
-        """An empty text if it needs none."""
+        """Return a model's key, or an empty text if it needs none."""
         has_key = model.key_variable or model.keyring
         return self._read(f"the model '{name}'", model.key_variable, name) if has_key else ""
 
@@ -73,7 +73,7 @@ class KeyStore:
         return self._read(f"the secret '{secret.name}'", secret.variable, _SECRET + secret.name)
 
     def store(self, name: str, key: str) -> str:
-        """Returns a notice if it went into the file."""
+        """Store a key. Return a notice if it went into the file, for lack of a keyring."""
         import keyring
         from keyring.errors import NoKeyringError
 
@@ -102,7 +102,7 @@ class KeyStore:
         import keyring
 
         self._change_file(name, None)
-        with suppress(Exception):  # no keyring, or no such key: either way nothing is left to forget
+        with suppress(Exception):  # With no keyring, or no such key, nothing is left to forget.
             keyring.delete_password(_SERVICE, name)
 
     def forget_secret(self, name: str) -> None:
@@ -152,7 +152,7 @@ def checked_key(key: str) -> str:
 
 
 def checked_headers(lines: Iterable[str]) -> dict[str, str]:
-    """Each line is `Name: value`. An error quotes no line, as it may hold a key."""
+    """Parse lines of `Name: value`. An error quotes no line, as it may hold a key."""
     headers = {}
     for number, line in enumerate(filter(str.strip, lines), 1):
         name, _, value = (part.strip() for part in line.partition(":"))

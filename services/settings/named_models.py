@@ -1,4 +1,4 @@
-"""Adding, choosing and removing named models, for the editor and the command line alike."""
+"""Adds, chooses and removes named models, for the editor and the command line alike."""
 
 from collections.abc import Mapping
 
@@ -7,7 +7,7 @@ from ...common.files import user_path
 from .keys import KeyStore
 from .store import EMBEDDED, EMBEDDED_SMALL, MODEL_NAME, YOUR_RESOURCE, ModelSettings, SettingsFile, UserSettings
 
-# A name, with the service's address and the variable that its own documentation uses for the key.
+# Each preset has the service's address, and the variable that its own documentation uses for the key.
 PRESETS = {
     "ollama": ("http://localhost:11434/v1", ""),
     "llama.cpp": ("http://localhost:8080/v1", ""),
@@ -31,7 +31,7 @@ def save_model(
     *,
     make_default: bool,
 ) -> str:
-    """Returns what the user must know about where the key is kept, if anything."""
+    """Save a model, and return what the user must know about where the key is kept, if anything."""
     if name in (EMBEDDED, EMBEDDED_SMALL) or not MODEL_NAME.fullmatch(name) or "://" in name:
         raise UserError("Give the model a short name of letters, digits and dashes, other than an embedded one's.")
     if model.gguf:
@@ -66,7 +66,7 @@ def use_model(file: SettingsFile, name: str) -> None:
 
 
 def let_stand_in(file: SettingsFile, alias: str, name: str) -> None:
-    """An empty name stands for the default model."""
+    """Let the model `name` answer for an alias. An empty name stands for the default model."""
 
     def edit(settings: UserSettings) -> None:
         if name:

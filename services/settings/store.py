@@ -1,4 +1,4 @@
-"""The user's settings file: named models, tools and their own name. It never holds a key."""
+"""Reads and writes the user's settings file: named models, tools and their own name. It never holds a key."""
 
 import re
 from collections.abc import Callable
@@ -35,18 +35,18 @@ class ModelSettings(BaseModel):
     base_url: str = ""
     model: str = ""
     gguf: str = ""
-    # The key is read from this variable if it is given, and from where keys are kept if `keyring` is set.
+    # The key is read from this variable if it is given, or else from the key store if `keyring` is set.
     key_variable: VariableName = ""
     keyring: bool = False
-    # The names of further headers. Their values are kept as keys are.
+    # These are the names of further headers. Their values are kept in the key store.
     headers: tuple[str, ...] | None = None
     timeout: float = Field(default=120, gt=0, le=86_400)
     retries: int = Field(default=2, ge=0, le=20)
     max_in_flight: int = Field(default=16, ge=1, le=1000)
     max_wait: float = Field(default=300, ge=0, le=86_400)
-    # US dollars for a million tokens in, out and, if it differs, cached.
+    # The prices are in US dollars for a million tokens in, out and, if it differs, cached.
     price: tuple[Price, ...] | None = Field(default=None, min_length=2, max_length=3)
-    # What the user states of its profile. None leaves that to the file or the endpoint.
+    # The user may state the model's profile here. None leaves a part to the file or the endpoint.
     context: int | None = Field(default=None, ge=256, le=100_000_000)
     tools: bool | None = None
     images: bool | None = None
@@ -55,7 +55,7 @@ class ModelSettings(BaseModel):
 
     @property
     def model_id(self) -> str:
-        """At Azure, the address names the model."""
+        """Return the model's name, which at Azure may be a part of the address."""
         return self.model or urlsplit(self.base_url).path.partition("/openai/deployments/")[2]
 
     @field_validator("price", mode="before")
@@ -101,10 +101,10 @@ class UserSettings(BaseModel):
     user: str = ""
     default_model: str = EMBEDDED
     embedding_model: str = EMBEDDED
-    # How long a model on this machine stays loaded after its last user has left.
+    # A model on this machine stays loaded this long after its last user has left.
     warm_minutes: float = Field(default=5, ge=0, le=1440)
     models: dict[str, ModelSettings] = {}
-    # For a name that flows use and no model here has, the model that answers in its place.
+    # This maps a name that flows use, and no model here has, to the model that answers in its place.
     stand_ins: dict[str, str] = {}
     tools: ToolAccessSettings = ToolAccessSettings()
     experts: ExpertChoice = ExpertChoice()
@@ -122,7 +122,7 @@ class UserSettings(BaseModel):
         return name if name in self.models else (_SUCCESSORS | self.stand_ins).get(name, name)
 
     def user_named(self, name: str | None) -> str:
-        """With no name, the one that is saved, or else the login's."""
+        """Return the given name, or else the saved one, or else the login name."""
         return well_formed(name or "").strip() or self.user or login_name()
 
     def require_model(self, name: str) -> None:

@@ -1,4 +1,4 @@
-"""What flows may reach, and the names that they know it by. It never holds a secret's value."""
+"""Defines what flows may reach, and the names that they know it by. These settings never hold a secret's value."""
 
 import re
 from typing import Annotated, Any, TypeVar
@@ -15,7 +15,7 @@ ModelT = TypeVar("ModelT", bound=BaseModel)
 
 
 def host_entry(text: str) -> str:
-    """`host` or `host:port`, in the spelling that requests are compared in. A pasted address gives its host."""
+    """Return `host` or `host:port`, spelled as requests are compared. A pasted address gives its host."""
     try:
         parts = urlsplit(text.strip() if "://" in text else f"//{text.strip()}")
         name, port = (parts.hostname or "").rstrip(".").encode("idna").decode(), parts.port
@@ -55,7 +55,7 @@ def _without_key(url: str) -> str:
 
 
 def variable_name(name: str) -> str:
-    # Mixed case and digits is how a key looks.
+    # A text with mixed case and digits looks like a key.
     if name and not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,63}|[a-z_]{1,31}", name):
         raise ValueError("give the name of an environment variable, such as OPENAI_API_KEY, and not the key")
     return name

@@ -1,1 +1,1 @@
-"""Reaching the world: the web, within the hosts that the user allows, and MCP servers."""
+"""Reaches the web, within the hosts that the user allows, and MCP servers."""

@@ -1,4 +1,4 @@
-"""Which hosts a flow may reach, and which secrets it may send there."""
+"""Decides which hosts a flow may reach, and which secrets it may send there."""
 
 import asyncio
 import ipaddress
@@ -21,7 +21,7 @@ _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 class CallingBlock:
     flow: str
     block: str
-    # Of the block's type and settings, so that leave given to one block passes to no other of its name.
+    # This hashes the block's type and settings, so that one block's permission passes to no other of its name.
     fingerprint: str
 
 
@@ -35,7 +35,7 @@ def is_public(address: str) -> bool:
 
 
 def listed(host: str, port: int, entries: Iterable[str]) -> bool:
-    """An entry with no port stands for every port of its host."""
+    """Tell whether a host and port are listed. An entry with no port stands for every port of its host."""
     name = _name(host)
     return not {name, f"{name}:{port}"}.isdisjoint(entries)
 
@@ -45,14 +45,14 @@ class Access:
         self._file, self.settings = file, settings
         self.hosts: set[str] = set()
         self.public_blocks: set[str] = set()
-        # Set by a front end that can ask the user.
+        # A front end that can ask the user sets this.
         self.ask: Callable[[str, CallingBlock], Awaitable[Grant | None]] | None = None
-        # What a front end that cannot ask tells its user to do.
+        # A front end that cannot ask gives its user this advice.
         self.how_to_allow = "Allow it with --allow-host {}."
         self._asking = asyncio.Lock()
 
     def allow(self, hosts: Iterable[str], public_blocks: Iterable[str] = ()) -> None:
-        """For this process only."""
+        """Allow hosts, and let blocks reach any public host, for this process only."""
         self.hosts.update(checked(ToolAccessSettings, "A host to allow", hosts=list(hosts)).hosts)
         self.public_blocks.update(public_blocks)
 
@@ -60,18 +60,18 @@ class Access:
         self.settings = self._file.change_tools(change)
 
     def allows(self, entry: str) -> bool:
-        """`entry` is a host, with its port if that is not the scheme's own."""
+        """Tell whether a host is allowed. `entry` has its port too, if that is not the scheme's own."""
         name, allowed = re.sub(r":\d+$", "", entry), {*self.hosts, *self.settings.hosts}
         return not allowed.isdisjoint((name, entry) if name != entry else (name, f"{name}:443", f"{name}:80"))
 
     async def address_for(self, host: str, port: int, caller: CallingBlock, refused: set[str]) -> str | None:
-        """None if the host is allowed by name; else the public address, to connect to and not look up again.
+        """Return None if the host is allowed by name, or else its public address, which must not be looked up again.
 
         `refused` gathers the hosts that the user has turned down in this run, which are not asked about again.
         """
         shown = _shown(host, port)
         if self.ask and not self._grant(host, port, caller):
-            async with self._asking:  # calls that wait here share the first one's answer
+            async with self._asking:  # Calls that wait here share the first one's answer.
                 if not self._grant(host, port, caller) and shown not in refused:
                     if grant := await self.ask(shown, caller):
                         self._remember(grant, shown, caller)
@@ -84,7 +84,7 @@ class Access:
         return None if grant == "host" else await _public_address(host, port, shown)
 
     async def secret(self, name: str, host: tuple[str, int] | None) -> str:
-        """With no `host`, it is for a server that the user has set up with this secret."""
+        """Return a secret that may be sent to `host`. None stands for a server that the user set up with it."""
         secrets = {secret.name: secret for secret in self.settings.secrets}
         if name not in secrets:
             raise UserError(

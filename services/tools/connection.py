@@ -1,4 +1,4 @@
-"""One connection to an MCP server: to a program, or to an address by either of the protocol's HTTP transports."""
+"""Connects to one MCP server: to a program, or to an address by either of the protocol's HTTP transports."""
 
 import asyncio
 import os
@@ -23,20 +23,20 @@ if TYPE_CHECKING:
     from mcp.client.oauth import Challenge
 
 MAX_RESULT_LENGTH = 5_000_000
-# The protocol has a client try the older transport after these.
+# The protocol has a client try the older transport after these statuses.
 _OF_AN_OLDER_SERVER = (400, 404, 405)
 
 
 @dataclass
 class Exchange:
-    """What HTTP said to one piece of work. The library turns a status into an error that does not name it."""
+    """Records the HTTP status of one piece of work, since the library turns it into an error that does not name it."""
 
     status: int = 0
     phrase: str = ""
     deadline: asyncio.Timeout | None = None
 
     def was_turned_away(self, error: BaseException) -> bool:
-        """Then the server has not acted on the request."""
+        """Tell whether the request was refused outright, in which case the server has not acted on it."""
         from mcp.client.oauth import OAuthError
 
         return (400 <= self.status < 500 and self.status != 408) or isinstance(_innermost(error), OAuthError)
@@ -47,14 +47,14 @@ _EXCHANGE: ContextVar[Exchange] = ContextVar("exchange")
 
 
 class Connection:
-    """The library's context must be left by the task that entered it, so each server has a task."""
+    """Holds one server's connection in a task, since the library's context must be left by the task that entered it."""
 
     def __init__(self, server: Server, access: Access, sign_in: SignIn) -> None:
         self.server, self._access, self._sign_in = server, access, sign_in
-        # A short value is a switch such as DEBUG=1, and hiding it would garble results.
+        # A short value is a switch such as DEBUG=1, and redacting it would garble results.
         self._secrets = {value for name in server.variables if len(value := os.environ.get(name, "")) >= 8}
         self.hider = Redactor(self._secrets)
-        # The server's last demand for a sign-in.
+        # This is the server's last demand for a sign-in.
         self.challenge: Challenge | None = None
         self._calls, self._is_sse = 0, False
         self._opened: asyncio.Future[Client | UserError] = asyncio.get_running_loop().create_future()
@@ -72,7 +72,7 @@ class Connection:
 
     @asynccontextmanager
     async def calling(self, exchange: Exchange) -> AsyncIterator[None]:
-        """Raises TimeoutError."""
+        """Wrap a call, noting its HTTP status in `exchange`. Raise TimeoutError at the server's time limit."""
         self._calls += 1
         token = _EXCHANGE.set(exchange)
         try:
@@ -84,12 +84,12 @@ class Connection:
             self._calls -= 1
 
     async def is_alive(self) -> bool:
-        """Asked before a call, because a call that meets a dead server cannot be told from one that killed it."""
+        """Probe the server before a call, as a call that meets a dead one cannot be told from a call that kills it."""
         if not self._opened.done():
             return True
         if self.task.done() or isinstance(client := self._opened.result(), UserError):
             return False
-        if self._calls:  # a busy server may be slow to answer, and closing it would cut those calls off
+        if self._calls:  # A busy server may be slow to answer, and closing it would cut its calls off.
             return True
         try:
             async with self.calling(Exchange()):

@@ -1,4 +1,4 @@
-"""The tools that each server offered when it was last asked, so that the palette needs to start none."""
+"""Remembers the tools that each server offered when it was last asked, so that the palette needs to start none."""
 
 import hashlib
 import json
@@ -35,7 +35,7 @@ class ToolListing:
     def known(self) -> dict[str, list[dict[str, Any]]]:
         found = {}
         for name, server in self._servers.known.items():
-            with suppress(UserError, ValidationError):  # not asked yet, or damaged: asking again mends both
+            with suppress(UserError, ValidationError):  # The list is missing or damaged, and asking again mends both.
                 listing = _Listing.model_validate_json(read_bytes(self._folder / f"{name}.json", 4 * MAX_RESULT_LENGTH))
                 if listing.source == _source(server):
                     found[name] = [tool.model_dump() for tool in listing.tools]
@@ -43,7 +43,7 @@ class ToolListing:
 
     async def refresh(self, name: str) -> list[dict[str, Any]]:
         tools = await self._servers.tools(name)
-        with suppress(OSError):  # writing the file then says what is wrong
+        with suppress(OSError):  # If this fails, writing the file says what is wrong.
             self._folder.mkdir(parents=True, exist_ok=True)
         listing = {"source": _source(self._servers.known[name]), "tools": tools}
         write_atomically(self._folder / f"{name}.json", json.dumps(listing).encode())

@@ -32,13 +32,13 @@ class Redactor:
 
 
 def mute_library_logs() -> None:
-    """They quote whole addresses and whatever a server sent. Their faults reach the user as errors anyway."""
+    """Mute the libraries' logs, which quote whole addresses and replies. Faults reach the user as errors anyway."""
     for name in ("httpx2", "httpcore2", "mcp", "client"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
 
 
 def _spellings(character: str) -> str:
-    """Encoders differ in which characters they escape, so each may be plain or escaped as in a URL, JSON or HTML."""
+    """Return a pattern for a character, plain or escaped as in a URL, JSON or HTML, since encoders differ."""
     code = ord(character)
     forms = [rf"(?i:%(?:25)?{code:02x}|\\{{1,2}}u{code:04x}|&#x0*{code:x};)", f"&#0*{code};"]
     if character in _ENTITIES:

@@ -1,4 +1,4 @@
-"""MCP servers, started on first use and kept until the program ends."""
+"""Starts MCP servers on first use, and keeps them until the program ends."""
 
 import asyncio
 import json
@@ -98,7 +98,7 @@ class Servers:
         return result
 
     async def state(self, name: str) -> dict[str, str]:
-        """The text of the server's first few resources."""
+        """Return the text of the server's first few resources."""
 
         async def read(client: "Client") -> dict[str, str]:
             offered = (await client.list_resources()).resources if client.server_capabilities.resources else []
@@ -112,10 +112,10 @@ class Servers:
         return await self._using(name, read, UserError)
 
     async def sign_in(self, name: str, open_address: OpenAddress | None = None) -> str:
-        """Have the user sign in, in their browser. Returns what they must know about where the tokens are kept."""
+        """Have the user sign in, in their browser. Return what they must know about where the tokens are kept."""
         sign_in = self._sign_in(name)
         self._drop(name)
-        with suppress(UserError):  # the refusal says where to sign in
+        with suppress(UserError):  # The refusal says where to sign in.
             await self.tools(name)
         try:
             return await sign_in.begin(self._connections[name].challenge, open_address)

@@ -1,4 +1,4 @@
-"""The OAuth sign-in to one MCP server. The `mcp` package gets and refreshes the tokens, and we say where they stay."""
+"""Signs in to one MCP server by OAuth. The `mcp` package gets and refreshes the tokens, and this stores them."""
 
 import asyncio
 import hashlib
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from mcp.client.oauth import Challenge, UserAuth
 
 OpenAddress = Callable[[str], Awaitable[object]]
-# The code of an error that signing in may mend.
+# An error with this code may be mended by signing in.
 SIGN_IN_NEEDED = "sign-in needed"
 
 
@@ -35,9 +35,9 @@ def http_client(server: Server, **options: Any) -> "httpx2.AsyncClient":
 
 
 class SignIn:
-    """It belongs to an address, so another server that takes the same name gets none of its tokens.
+    """Keeps the sign-in to one address, so another server that takes the same name gets none of its tokens.
 
-    Tokens are too long for the keyring of Windows. They are encrypted in a file, with a key that is kept as keys are.
+    Tokens are too long for the keyring of Windows. They are encrypted in a file, whose key is in the key store.
     """
 
     def __init__(self, home: Path, server: Server) -> None:
@@ -51,7 +51,7 @@ class SignIn:
         return self._folder.is_dir()
 
     async def auth(self) -> "UserAuth":
-        """It never opens a browser, since nobody may be there while a flow runs."""
+        """Return the requests' authentication. It never opens a browser, as nobody may be there while a flow runs."""
         from mcp.client.oauth import FileOAuthStore, OAuthApp
 
         mute_library_logs()
@@ -61,7 +61,7 @@ class SignIn:
         return app.auth(self._server.url, user_id="local")
 
     def note(self, challenge: "Challenge") -> None:
-        """The next sign-in asks for the further rights that a call has needed."""
+        """Note the further rights that a call has needed, so that the next sign-in asks for them."""
         if challenge.insufficient_scope and self.exists:
             with suppress(OSError):
                 self._wanted.write_text(challenge.model_dump_json(), encoding="utf-8")
@@ -87,7 +87,7 @@ class SignIn:
         return notice
 
     async def end(self) -> None:
-        """The tokens are revoked too, if the server can be reached and offers that."""
+        """Sign out, and revoke the tokens if the server can be reached and offers that."""
         if self.exists:
             from mcp.client.oauth import OAuthError
 

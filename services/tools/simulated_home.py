@@ -1,4 +1,4 @@
-"""An MCP server whose devices are a simulation, kept in the file that it is given. It runs as a script."""
+"""Runs as an MCP server whose devices are a simulation, kept in the file that it is given."""
 
 import json
 import sys
@@ -23,7 +23,7 @@ def build(file: Path) -> MCPServer:
         with FileLock(file.with_suffix(".lock")):
             state = {f"{room} light": {"power": "off"} for room in get_args(Room)}
             state |= {"air conditioner": {"power": "off", "temperature": 24, "mode": "cool"}}
-            with suppress(FileNotFoundError, ValueError, TypeError):  # a damaged file starts the home afresh
+            with suppress(FileNotFoundError, ValueError, TypeError):  # A damaged file starts the home afresh.
                 state |= json.loads(file.read_bytes())
             if device:
                 state[device] |= {key: value for key, value in changes.items() if value is not None}

@@ -1,4 +1,4 @@
-"""One HTTP exchange, with its redirects, within the user's rules and the block's limits."""
+"""Makes one HTTP exchange, with its redirects, within the user's rules and the block's limits."""
 
 import asyncio
 import codecs
@@ -42,11 +42,11 @@ class WebRequest:
     url: str
     headers: dict[str, str] = field(default_factory=dict)
     body: str = ""
-    # What is sent, where that is not `body` in UTF-8.
+    # If set, this is sent in place of `body` in UTF-8.
     content: bytes | None = None
 
     def recorded(self) -> dict[str, object]:
-        """Stored runs are matched by this. A further key must be left out wherever it has its default."""
+        """Return the form by which stored runs are matched. A further key must be left out where it has its default."""
         return {"method": self.method, "url": self.url, "headers": self.headers, "body": self.body}
 
 
@@ -69,7 +69,7 @@ class WebResponse:
 
     @cached_property
     def is_text(self) -> bool:
-        """By its stated type, unless its bytes say otherwise. With no telling type, by its bytes alone."""
+        """Tell text by its stated type, unless its bytes say otherwise. If the type does not tell, the bytes decide."""
         if self.content.startswith(_BINARY_STARTS):
             return False
         if (self.charset or "").lower().startswith(("utf-16", "utf-32")) or self.content.startswith(_WIDE_MARKS):
@@ -84,7 +84,7 @@ class WebResponse:
 
     @cached_property
     def encoding(self) -> str:
-        """The first that fits, of its byte order mark's, its header's, its own declaration's and UTF-8."""
+        """Return the first encoding that fits: the byte order mark's, the header's, the declared one, or UTF-8."""
         declared = found[1].decode() if (found := _DECLARED.search(self.content[:4096])) else ""
         marked = (
             "utf-16"
@@ -96,7 +96,7 @@ class WebResponse:
 
     @cached_property
     def text(self) -> str:
-        """Empty for a file. A wrong encoding must not fail a request that has taken effect, so then one is guessed."""
+        """Return the text, or "" for a file. A wrong encoding gives way to a guess, as the request has taken effect."""
         if not self.is_text:
             return ""
         encoding = self.encoding or guessed_encoding(self.content) or "utf-8"
@@ -104,7 +104,7 @@ class WebResponse:
 
 
 class Web:
-    """One for each run."""
+    """Makes the web requests of one run."""
 
     def __init__(self, access: Access) -> None:
         self.access = access
@@ -117,7 +117,7 @@ class Web:
         limits: WebLimits,
         caller: CallingBlock | None,
     ) -> WebResponse:
-        """`write` makes the call from its secrets' values. With no `caller`, the address is the user's own setting."""
+        """Send the request that `write` makes from the secrets' values. With no `caller`, the user set the address."""
         mute_library_logs()
         url = _checked(write(dict.fromkeys(secrets, "secret")).url)
         address = await self._address(url, caller)
@@ -143,11 +143,11 @@ class Web:
                     page = await _exchange(call, address, limits.max_bytes)
                 if page.status not in (301, 302, 303, 307, 308) or "location" not in page.headers:
                     return replace(_without_secrets(page, hider), redirected=redirects > 0)
-                left -= clock() - started  # the user's time to answer about the next host is not counted
+                left -= clock() - started  # The user's time to answer about the next host is not counted.
                 acted |= acts
                 call = _redirected(call, page, hider)
                 address = await self._address(_checked(call.url), caller)
-            except Exception as error:  # whatever it is, its text may hold a secret, and the request may have gone
+            except Exception as error:  # Any error's text may hold a secret, and the request may have been sent.
                 reason = hider.text(_reason(error, _checked(call.url).host, limits))
                 sent = acts and not isinstance(error, httpx2.ConnectError)
                 if isinstance(error, TimeoutError | httpx2.TransportError):
@@ -172,7 +172,7 @@ def _checked(text: str) -> "httpx2.URL":
 
     try:
         url = httpx2.URL(text)
-        host = url.host  # reading it decodes it, which can fail
+        host = url.host  # Reading the host decodes it, which can fail.
     except (httpx2.InvalidURL, ValueError):
         raise UserError("The address is not a valid URL.") from None
     if url.scheme not in ("http", "https") or not host:
@@ -183,7 +183,7 @@ def _checked(text: str) -> "httpx2.URL":
 
 
 def _stays(here: "httpx2.URL", there: "httpx2.URL") -> bool:
-    """At the same origin, or only going from http to https."""
+    """Tell whether a redirect stays at the same origin, or only goes from http to https."""
     host, port = _place(here)
     upgraded = ("https", host, 443) if (here.scheme, port) == ("http", 80) else None
     return (there.scheme, *_place(there)) in ((here.scheme, host, port), upgraded)

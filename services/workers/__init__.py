@@ -1,1 +1,1 @@
-"""Worker processes, for work that may crash, hang or use too much memory: how they start, are limited and end."""
+"""Starts, limits and ends worker processes, for work that may crash, hang or use too much memory."""

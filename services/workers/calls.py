@@ -1,4 +1,4 @@
-"""A call to a worker, which waits in a thread of its own and can be cancelled from the event loop."""
+"""Runs a call to a worker in a thread of its own, where it can be cancelled from the event loop."""
 
 import asyncio
 import threading
@@ -10,19 +10,19 @@ from typing import TypeVar
 from .worker import Worker
 
 ResultT = TypeVar("ResultT")
-# The loop waits this long for a worker to start, beside its patience. Otherwise a first call would run in another
-# order than the later ones.
+# The event loop waits this long for a worker to start, on top of its patience. Otherwise a first call would run in
+# another order than the later ones.
 _START_SECONDS = 3
 
 
 class WorkerCall:
-    """Cancelling it kills the process that works for it, and no other."""
+    """Tracks one call's worker, so that cancelling the call kills that process and no other."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._worker: Worker | None = None
         self._is_cancelled = False
-        # This is made if a worker has to be started, and set when that is ready or turns out to need long.
+        # This is made if a worker has to be started. It is set when the start ends, or turns out to be slow.
         self.start_ended: threading.Event | None = None
 
     @contextmanager

@@ -1,4 +1,4 @@
-"""A worker's own side. It reads requests and writes messages, each as a line of JSON."""
+"""Runs a worker's own side, which reads requests and writes messages, each as a line of JSON."""
 
 import faulthandler
 import json
@@ -44,12 +44,12 @@ def reply(message: Message) -> None:
 
 
 def tell(**news: Any) -> None:
-    """Send news of work that goes on."""
+    """Send the parent news of work that is still going on."""
     _write({"news": news})
 
 
 def restart_clock(seconds: float) -> None:
-    """Take this much time from now on, in place of what is left."""
+    """Give the current request this much time from this moment, in place of what it has left."""
     _end_after(seconds)
     _write({"seconds": seconds})
 
@@ -69,7 +69,7 @@ def _end_after(seconds: float) -> None:
 
 @cache
 def _pipe() -> TextIO:
-    """Return a copy of standard output, so that what a library prints cannot get among the messages."""
+    """Return the pipe to the parent, and point standard output at standard error, so later prints stay out of it."""
     pipe = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="ascii")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     return pipe

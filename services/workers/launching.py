@@ -20,9 +20,9 @@ def promptblocks_command(*arguments: object) -> list[str]:
 
 
 def launch(command: list[str], variables: Mapping[str, str], *, detached_in: Path | None = None) -> Process:
-    """Start a process with these further environment variables, unless the user has set them.
+    """Start a process with these further environment variables, except those that the user has set.
 
-    One that is detached works in that folder, has no pipes, gets no Ctrl+C, and outlives this program.
+    With `detached_in`, it works in that folder, has no pipes, gets no Ctrl+C, and outlives this program.
     """
     pipe = subprocess.DEVNULL if detached_in else subprocess.PIPE
     flags = getattr(subprocess, "CREATE_NO_WINDOW", 0)

@@ -14,7 +14,7 @@ from .worker import OnNews, Worker
 
 
 class WorkerPool:
-    """Its workers run a module that calls `child.serve`. One that fails, or is cancelled, is never used again."""
+    """Keeps workers whose module calls `child.serve`. One that dies, times out or is cancelled is never reused."""
 
     def __init__(
         self, module: str, *arguments: object, idle_seconds: float = 600, variables: Mapping[str, str] | None = None
@@ -42,9 +42,9 @@ class WorkerPool:
         on_news: OnNews = len,
         patience: float = 0,
     ) -> Message:
-        """Return a worker's reply, or raise TimeoutError or WorkerEndedError. The time to start one does not count.
+        """Return a worker's reply, or raise TimeoutError, WorkerEndedError or, if none can start, UserError.
 
-        `on_news` is called in another thread.
+        The time to start a worker does not count towards `seconds`. `on_news` is called in another thread.
         """
         return await in_thread(lambda call: self._ask(call, request, content, seconds, on_news), patience)
 

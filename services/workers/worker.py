@@ -1,4 +1,4 @@
-"""One worker process, as its parent sees it."""
+"""Controls one worker process, from its parent's side."""
 
 import json
 import threading
@@ -19,7 +19,7 @@ class WorkerEndedError(UserError):
 
 
 class Worker:
-    """It is killed at its deadline, which serves both as a request's time limit and as the end of an idle wait."""
+    """Runs a process, and kills it at its deadline, which is a request's time limit or the end of an idle wait."""
 
     def __init__(self, command: list[str], variables: Mapping[str, str]) -> None:
         self._process = launch(command, variables)
@@ -45,13 +45,13 @@ class Worker:
         envelope = {"request": request, "size": None if content is None else len(content), "seconds": seconds}
         line = json.dumps(envelope).encode() + b"\n"
         self.allow(seconds)
-        with suppress(OSError):  # if it has died, `receive` says so
+        with suppress(OSError):  # If the worker has died, `receive` says so.
             self._process.stdin.write(line)
             self._process.stdin.write(content or b"")
             self._process.stdin.flush()
 
     def receive(self, on_news: OnNews) -> Message:
-        """Return its next reply. Raise TimeoutError or WorkerEndedError if it gives none."""
+        """Return the worker's next reply. Raise TimeoutError or WorkerEndedError if it gives none."""
         assert self._process.stdout
         while (line := self._process.stdout.readline()).endswith(b"\n"):
             envelope = json.loads(line)
@@ -67,14 +67,14 @@ class Worker:
         raise WorkerEndedError(self._process.wait())
 
     def kill(self) -> None:
-        """Any thread may call this."""
+        """Kill the process. Any thread may call this."""
         with self._changed:
             self._is_killed = True
             self._process.kill()
             self._changed.notify()
 
     def close(self) -> None:
-        """Kill it and close its pipes. No other thread may be using them."""
+        """Kill the process and close its pipes. No other thread may be using them."""
         self.kill()
         for pipe in filter(None, (self._process.stdin, self._process.stdout)):
             with suppress(OSError):

@@ -1,1 +1,1 @@
-"""Experts that run on this machine. Only a worker process imports torch."""
+"""Runs experts on this machine. Only a worker process imports torch."""

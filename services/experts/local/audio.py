@@ -1,4 +1,4 @@
-"""A recording in any common format, as the samples that a speech model takes."""
+"""Decodes a recording in any common format to the samples that a speech model takes."""
 
 import io
 

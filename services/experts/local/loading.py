@@ -18,7 +18,7 @@ _REPORT_SECONDS = 0.2
 
 
 def fetched(entry: Entry, on_bytes: Callable[[int, int], None]) -> Path:
-    """An id may also be the full path of a folder."""
+    """Return the model's folder, downloading it if need be. An id may also be the full path of a folder."""
     if Path(entry.id).is_absolute():
         if not Path(entry.id).is_dir():
             raise UserError("There is no such folder.")
@@ -46,7 +46,7 @@ def fetched(entry: Entry, on_bytes: Callable[[int, int], None]) -> Path:
 
 
 def pretrained(kind: Any, folder: Path) -> Any:
-    """A tokenizer or a processor."""
+    """Open a tokenizer or a processor."""
     return kind.from_pretrained(folder, trust_remote_code=False)
 
 

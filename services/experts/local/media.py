@@ -1,4 +1,4 @@
-"""The experts for pictures and speech. Each function opens a model, and returns what runs it."""
+"""Defines the experts for pictures and speech. Each function opens a model, and returns what runs it."""
 
 from itertools import groupby
 from pathlib import Path
@@ -51,7 +51,7 @@ def transcription(folder: Path) -> Run:
 
     def run(given: Arguments) -> ExpertOutput:
         sound = given["audio"]
-        if np.abs(sound).max() < _SILENCE:  # Whisper would make up some words
+        if np.abs(sound).max() < _SILENCE:  # Whisper would make up words for silence.
             raise answers.BadInputError("The recording is silent.")
         options = {"return_timestamps": len(sound) > 30 * RATE} if is_whisper else {"chunk_length_s": 20}
         return ExpertOutput(transcribe({"raw": sound, "sampling_rate": RATE}, **options)["text"].strip())
@@ -60,7 +60,7 @@ def transcription(folder: Path) -> Run:
 
 
 def _lines(image: Image.Image) -> list[Image.Image]:
-    """TrOCR reads one line at a time. Lines are the bands of rows that differ from the background."""
+    """Cut a picture into lines, since TrOCR reads one at a time. A line is a band of rows unlike the background."""
     grey = np.asarray(ImageOps.autocontrast(image.convert("L")), dtype=int)
     ink, lines = np.abs(grey - np.median(grey)) > 90, []
     for inked, band in groupby(range(image.height), lambda y: bool(ink[y].any())):

@@ -1,4 +1,4 @@
-"""The text experts. Each function opens a model, and returns what runs it."""
+"""Defines the text experts. Each function opens a model, and returns what runs it."""
 
 import re
 from collections import Counter
@@ -16,7 +16,7 @@ from ..answers import Arguments, ExpertOutput
 from .loading import model, piped, pretrained
 
 Run = Callable[[Arguments], ExpertOutput]
-# In characters. A longer text is taken in parts, since the models read 512 or 1,024 tokens.
+# These are in characters. A longer text is taken in parts, since the models read 512 or 1,024 tokens.
 _SORTED_PART, _SUMMARISED_PART, _TRANSLATED_PART = 1200, 3000, 300
 _LONGEST_ANSWER = 40
 
@@ -108,7 +108,7 @@ def _averaged(text: str, scores_of: Callable[[str], dict[str, float]]) -> Expert
 
 
 def _writer(folder: Path) -> tuple[Callable[..., str], dict[str, str]]:
-    """With the words that a model of many tasks, such as T5, needs before the text."""
+    """Return a function that generates text, and the prefix for each task that a model such as T5 needs."""
     tokenizer = pretrained(transformers.AutoTokenizer, folder)
     writer = model(transformers.AutoModelForSeq2SeqLM, folder)
     tasks = getattr(writer.config, "task_specific_params", None) or {}

@@ -1,4 +1,4 @@
-"""The process that holds one expert."""
+"""Runs as the process that holds one expert."""
 
 import base64
 import io
@@ -40,7 +40,7 @@ def _start(entry: Entry) -> Callable[[Message], Message]:
 
 
 def _decoded(given: Arguments) -> Arguments:
-    """Before the model is fetched, so that a bad file costs no download."""
+    """Decode a picture or a recording. This comes before the model is fetched, so a bad file costs no download."""
     if "image" in given:
         try:
             return given | {"image": upright("The picture", base64.b64decode(given["image"]), flat=True)}

@@ -14,7 +14,7 @@ from ..catalogue import Entry
 
 INSTALL = "Local experts need the extra `experts`. In a clone of promptblocks, run: pip install '.[experts]'"
 _NEEDED = ("torch", "transformers", "av", "piper", "psutil")
-# Python and torch, before any weights.
+# Python and torch take this much before any weights are loaded.
 _BASE_MEGABYTES = 600
 _WATCH_SECONDS = 0.1
 
@@ -62,7 +62,7 @@ class _Expert:
 class ExpertWorkers:
     def __init__(self, on_progress: OnProgress) -> None:
         self._on_progress = on_progress
-        # The least recently used first.
+        # The least recently used comes first.
         self._workers: dict[tuple[str, str], _Expert] = {}
 
     @property
@@ -70,7 +70,7 @@ class ExpertWorkers:
         return [worker.entry.name for worker in self._workers.values() if worker.reserved]
 
     async def run(self, entry: Entry, given: Arguments, cap: int) -> ExpertOutput:
-        """`cap` is in megabytes. An expert that does not fit beside the busy ones waits for them."""
+        """Run an expert within `cap` megabytes for all. One that does not fit beside the busy ones waits for them."""
         key = (entry.task, entry.name)
         worker = self._workers[key] = self._workers.pop(key, None) or _Expert(entry)
         job = {k: base64.b64encode(v).decode() if isinstance(v, bytes) else v for k, v in given.items()}
@@ -103,7 +103,7 @@ class ExpertWorkers:
             await asyncio.wait([asking])
 
     def _room_for(self, megabytes: int, cap: int) -> bool:
-        """Unloads idle experts to make it."""
+        """Unload idle experts until `megabytes` more fit under the cap, and return whether they do."""
         workers = self._workers.values()
         while sum(worker.reserved for worker in workers) + megabytes > cap:
             if (idle := next((w for w in workers if w.reserved and not w.turn.locked()), None)) is None:

@@ -1,1 +1,1 @@
-"""The model that runs on this machine with nothing set up."""
+"""Provides the model that runs on this machine with nothing set up."""

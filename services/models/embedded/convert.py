@@ -21,7 +21,7 @@ _ROWS_AT_ONCE = 256
 
 
 class _Tensor(NamedTuple):
-    """In a safetensors file, as bfloat16."""
+    """Locates a tensor in a safetensors file, where it is stored as bfloat16."""
 
     name: str
     file: Path
@@ -125,7 +125,7 @@ def _tensors(path: Path, model: Shipped) -> Iterator[_Tensor]:
 
 
 def _rows(tensor: _Tensor, config: dict[str, Any]) -> Iterator[np.ndarray]:
-    """Yield them as float32. numpy has no bfloat16, which is the top half of a float32."""
+    """Yield a tensor's rows as float32. numpy has no bfloat16, which is the top half of a float32."""
     is_rotary, columns = tensor.name.endswith(("q_proj.weight", "k_proj.weight")), tensor.shape[-1]
     count, step = math.prod(tensor.shape[:-1]), _head_size(config) if is_rotary else _ROWS_AT_ONCE
     with tensor.file.open("rb") as file:

@@ -22,7 +22,7 @@ class RefusedDownloadError(ModelError):
 
 
 def download(repository: Repository, folder: Path, what: str, on_progress: OnProgress) -> None:
-    """`what` names the files to the user, who is told their size before the first request."""
+    """Download a repository's files. `what` names them to the user, who is told their size before any request."""
     before = 0
 
     def on_bytes(done: int) -> None:

@@ -1,4 +1,4 @@
-"""The embedded model of meaning: all-MiniLM-L6-v2 (Apache-2.0), in its 8-bit ONNX form, at one fixed revision."""
+"""Runs the local embedding model: all-MiniLM-L6-v2 (Apache-2.0), in its 8-bit ONNX form, at one fixed revision."""
 
 import os
 import re
@@ -22,7 +22,7 @@ _TOKENIZER = HubFile("tokenizer.json", 711_661, "da0e79933b9ed51798a3ae27893d3c5
 _REPOSITORY = Repository(f"Xenova/{NAME}", "751bff37182d3f1213fa05d7196b954e230abad9", (_TOKENIZER, _WEIGHTS))
 _MAX_TOKENS = 256
 _WORD = re.compile(r"[^\W\d_]+")
-# Without those that other languages have too, such as "in", "is", "to" and "was".
+# This leaves out the words that other languages have too, such as "in", "is", "to" and "was".
 _COMMON_WORDS = frozenset(
     {"the", "and", "my", "you", "your", "it", "this", "that", "with", "from", "not", "please", "can", "have", "what"}
     | {"how", "why", "when", "where", "which", "who", "does", "did", "would", "could", "there", "about", "they"}
@@ -30,7 +30,7 @@ _COMMON_WORDS = frozenset(
 
 
 class LocalEncoder:
-    """Opening and encoding both take a while, so call them in a thread."""
+    """Embeds texts on this machine. Opening and encoding both take a while, so do them in a thread."""
 
     def __init__(self, on_progress: OnProgress) -> None:
         folder = _downloaded(on_progress)
@@ -42,16 +42,16 @@ class LocalEncoder:
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # more would spin, and slow the language model
+        options.intra_op_num_threads = 1  # More threads would spin, and slow the language model.
         self._session = onnxruntime.InferenceSession(folder / _WEIGHTS.name, options, ["CPUExecutionProvider"])
 
     def encode(self, texts: Sequence[str]) -> list[list[float] | None]:
-        # One at a time: the 8-bit model scales by batch, so a text's vector would depend on its neighbours.
-        # To this model, any two Chinese sentences mean nearly the same.
+        # Texts go one at a time: the 8-bit model scales by batch, so an embedding would depend on its neighbours.
+        # Other scripts get None: to this model, any two Chinese sentences mean nearly the same.
         return [self._vector(text) if mostly_latin(text) else None for text in texts]
 
     def is_english(self, text: str) -> bool:
-        """Not if it has none of the commonest English words, and many that the model's vocabulary lacks."""
+        """Return False if a text has none of the commonest English words, and many that the vocabulary lacks."""
         found = _WORD.findall(text[: 4 * _MAX_TOKENS])
         # A capital inside a sentence is most often a name, which says nothing of the language.
         words = [word.lower() for index, word in enumerate(found) if index == 0 or not word.istitle()]

@@ -1,4 +1,4 @@
-"""Files on Hugging Face's hub, at one fixed revision."""
+"""Describes files on Hugging Face's hub, at one fixed revision."""
 
 import os
 from typing import NamedTuple

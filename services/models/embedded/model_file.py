@@ -1,4 +1,4 @@
-"""What a GGUF file says of its model, and how much of it this machine can hold."""
+"""Reads what a GGUF file says of its model, and works out how much context this machine can hold."""
 
 import mmap
 import struct
@@ -10,7 +10,7 @@ from ....resources import chat_template
 from ..chat import ModelError
 from ..profile import Profile
 
-# By GGUF's number for each type of value.
+# The keys are GGUF's numbers for the types of value.
 _FORMATS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?", 10: "Q", 11: "q", 12: "d"}
 _STRING, _ARRAY = 8, 9
 # llama.cpp claims the memory for the whole context at its start, however short the prompts are.
@@ -67,7 +67,7 @@ def total_memory() -> int:
 
 
 def _metadata(content: mmap.mmap) -> dict[str, Any]:
-    """The gguf package takes many seconds for this, as it makes an array for each token of the vocabulary."""
+    """Read a file's metadata. The gguf package takes many seconds, as it makes an array for each vocabulary token."""
 
     def numbers(form: str) -> tuple[Any, ...]:
         return struct.unpack(f"<{form}", content.read(struct.calcsize(f"<{form}")))

@@ -1,4 +1,4 @@
-"""How a user's programs find the process that keeps a model loaded: by a card that only that user can read."""
+"""Lets a user's programs find the process that keeps a model loaded, by a port file that only that user can read."""
 
 import hashlib
 import json
@@ -14,7 +14,7 @@ class PortFile(NamedTuple):
     port: int
     # The server says this first. After a crash its port may be another program's, which must be told nothing.
     greeting: str
-    # Other users of this machine can reach a loopback port too.
+    # A key is needed, because other users of this machine can reach a loopback port too.
     key: str
 
     def write(self, path: Path) -> None:
@@ -26,7 +26,7 @@ def port_files_folder() -> Path:
 
 
 def port_file_path(model: Path, version: object) -> Path:
-    """Programs share a server only if it is what each would have started."""
+    """Return the path of a server's port file. Programs share a server only if it is what each would have started."""
     same = [str(model), version, os.environ.get("PROMPTBLOCKS_THREADS")]
     return port_files_folder() / f"{hashlib.sha256(json.dumps(same).encode()).hexdigest()[:16]}.json"
 

@@ -24,7 +24,7 @@ _REUSING_MEMORY = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_MAX_": "0", "MALLOC_TRI
 
 class LocalServer:
     def __init__(self, path: Path, on_progress: OnProgress, warm_seconds: float = 0, context: int = 0) -> None:
-        """With no `context`, it gets as much of the model's own as fits this machine."""
+        """With no `context`, the server gets as much of the model's own as fits this machine."""
         self._shipped = shipped_at(path)
         self.model = self._shipped.name if self._shipped else path.stem
         self.key, self.profile, self._context = "", Profile(), context

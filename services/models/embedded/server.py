@@ -1,4 +1,4 @@
-"""The process that downloads, loads and serves a local model, for all of one user's programs.
+"""Runs as the process that downloads, loads and serves a local model, for all of one user's programs.
 
 Each program stays connected while it needs the model, and gets news as lines of JSON. The process ends a while after
 the last one has left. It never reads its standard input: on Windows a thread that does so can make an import hang.
@@ -99,7 +99,7 @@ class ModelServer:
     def _end(self) -> NoReturn:
         with suppress(OSError):
             self._port_file.unlink()
-        os._exit(0)  # neither llama.cpp nor a download can be asked to stop
+        os._exit(0)  # Neither llama.cpp nor a download can be asked to stop.
 
 
 async def main(model: Path, port_file: Path, context: int) -> None:

@@ -1,4 +1,4 @@
-"""The models that need no key. Both are Hugging Face's, under Apache-2.0."""
+"""Lists the models that need no key. Both are Hugging Face's, under Apache-2.0."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -11,9 +11,9 @@ from .hub import HubFile, Repository
 class Shipped(NamedTuple):
     name: str
     file_name: str
-    # On the disk, near enough, whichever way it came.
+    # This is about the size on the disk, whether the file was ready-made or converted.
     size: int
-    # The publisher's, with how to convert them: GGUF's names for the quantisation and for the pre-tokenizer.
+    # These are the publisher's weights, and GGUF's names for the quantisation and pre-tokenizer that convert them.
     weights: Repository
     quantisation: str
     pre_tokenizer: str
@@ -37,7 +37,7 @@ class Shipped(NamedTuple):
 
     @property
     def memory_needed(self) -> int:
-        """For the weights, the shortest context and the cached prompts."""
+        """Return the bytes needed for the weights, the shortest context and the cached prompts."""
         return int(1.8 * self.size)
 
 

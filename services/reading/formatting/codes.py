@@ -21,7 +21,7 @@ BUILT_IN = {
     **dict.fromkeys((39, 40, 43), _MONEY.format("", ".00")),
     **dict(enumerate(("mm:ss", "[h]:mm:ss", "mm:ss.0", "##0.0E+0", "@"), 45)),
 }
-# The Thai ids repeat these.
+# Each Thai id stands for the same format as another id.
 _THAI = {59: 1, 60: 2, 61: 3, 62: 4, 67: 9, 68: 10, 69: 12, 70: 13, 72: 15, 73: 16, 74: 17, 75: 20, 76: 21, 77: 22}
 BUILT_IN |= {thai: BUILT_IN[same] for thai, same in (_THAI | {78: 45, 79: 46, 80: 47}).items()}
 
@@ -45,7 +45,7 @@ class Token(NamedTuple):
 class Section:
     tokens: list[Token]
     condition: tuple[str, float] | None = None
-    # Windows' id of the language and the calendar, as in [$-407].
+    # This is Windows' id of the language and the calendar, as in [$-407].
     locale: int = 0
 
     @cached_property

@@ -20,7 +20,7 @@ def moment_of(days: float, *, from_1904: bool = False, places: int = 0) -> datet
 
 @lru_cache(maxsize=256)
 def date_units(section: Section) -> list[str]:
-    """Return its fields in lower case, with n in place of m where that means minutes."""
+    """Return a section's date fields in lower case, with n in place of m where that means minutes."""
     return [token.text for token in _tokens(section) if token.kind == "date"]
 
 
@@ -64,7 +64,7 @@ def _tokens(section: Section) -> Iterator[Token]:
 def _field(moment: datetime, unit: str, language: int, has_halves: bool) -> str:
     letter, length = unit[0], len(unit)
     width = "abbreviated" if length == 3 else "wide"
-    if letter == "g":  # the year of an era is written as the common one, so the era has no name
+    if letter == "g":  # The year of an era is written as the common year, so the era gets no name.
         return ""
     if letter in "yeb":
         year = moment.year + (543 if letter == "b" or language >> 16 & 0xFF == _THAI_CALENDAR else 0)

@@ -10,7 +10,7 @@ _EXACT = Context(prec=800, rounding=ROUND_HALF_UP)
 
 
 def general(number: Decimal) -> str:
-    """All of its digits are given, where a narrow column would round them."""
+    """Write a number in the General format, with all of its digits, though a narrow column would round them."""
     return f"{number.normalize(_EXACT):f}" if not number or -10 < number.adjusted() < 21 else f"{number:E}"
 
 
@@ -34,7 +34,7 @@ def _decimal(number: Decimal, tokens: Sequence[Token]) -> str:
             kept.append(token)
         elif at + 1 < len(tokens) and tokens[at + 1].kind == "digit":
             is_grouped = True
-        else:  # a comma after the digits counts in thousands
+        else:  # A comma after the digits counts in thousands.
             number = _EXACT.scaleb(number, -3)
     point = next((at for at, token in enumerate(kept) if token.kind == "."), len(kept))
     places = _digits_in(kept[point:])

@@ -1,4 +1,4 @@
-"""A cell's value as its format shows it."""
+"""Shows a cell's value as its format does."""
 
 import math
 from datetime import datetime, time
@@ -12,10 +12,10 @@ _LAST_DAY = 2_957_000
 
 
 class CellText(str):
-    """The text of a cell, which also knows the number or the date that it stands for."""
+    """Holds the text of a cell, and the number or the date that it stands for."""
 
     value: float | datetime
-    # A date that is shown in digits alone can be read in two orders, and ISO's spelling of it cannot.
+    # A date that is shown in digits alone can be read in two orders, so its ISO spelling is kept too.
     iso: str = ""
 
     @classmethod

@@ -1,1 +1,1 @@
-"""Tables, for documents and datasets alike: their separator, their header and their merged cells."""
+"""Finds a table's separator, header and merged cells, for documents and datasets alike."""

@@ -23,7 +23,7 @@ def known_names(cells: Sequence[str], hints: Collection[str] = ()) -> int:
 
 
 def header_at(rows: Sequence[Sequence[str]], hints: Collection[str] = ()) -> int:
-    """Return the first row with the most names that a header would have. With none, the first that is no title."""
+    """Return the index of the first row with the most known names, or else of the first row that is no title."""
     start = [[cell.strip() for cell in cells if cell.strip()] for cells in rows[:HEADER_WITHIN]]
     known, widths = [known_names(cells, hints) for cells in start], list(map(len, start))
     best = known.index(max(known))
@@ -37,7 +37,7 @@ def header_at(rows: Sequence[Sequence[str]], hints: Collection[str] = ()) -> int
 
 
 def _stands_under_titles(rows: Sequence[Sequence[str]], at: int, wide: Sequence[int]) -> bool:
-    """A title can be wide too. A blank row then sets the header apart, and what is above that is no table yet."""
+    """Tell whether a row is the header under wide titles: a blank row sets it apart, and what is above is no table."""
     cells = rows[at]
     if rows[at - 1] or not any(rows[at + 1 :]) or len(set(cells)) < len(cells):
         return False

@@ -1,4 +1,4 @@
-"""Tables in Markdown."""
+"""Reads and writes tables in Markdown."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ def cells_of(line: str) -> list[str]:
 
 
 def as_cells(texts: Sequence[str]) -> list[str]:
-    """A cell has one line. A break in it stays in sight, or 11 above 12 would read as one number with a space."""
+    """Put each text on one line. A break becomes <br>, or 11 above 12 would read as one number with a space."""
     lines = ([" ".join(line.split()) for line in text.splitlines() if line.strip()] for text in texts)
     return ["<br>".join(each).replace("|", "\\|") for each in lines]
 
@@ -38,7 +38,7 @@ def markdown_table(grid: Sequence[list[str]], spans: Sequence[MergedCells] = ())
 
 
 def document_table(grid: Sequence[list[str]], spans: Sequence[MergedCells] = (), *, nested: bool = False) -> str:
-    """A table of one column only frames its text, and one in a cell cannot be a table in Markdown."""
+    """Write a table as Markdown, or as plain text if it is nested, or has one column and so only frames its text."""
     if nested:
         return "\n".join("; ".join(filter(None, cells)) for cells in grid)
     if all(len(cells) <= 1 for cells in grid):

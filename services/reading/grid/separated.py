@@ -1,4 +1,4 @@
-"""CSV and TSV."""
+"""Reads CSV and TSV."""
 
 import csv
 import io
@@ -13,9 +13,9 @@ from ..contents import MAX_TEXT_LENGTH
 from .header import HEADER_WITHIN, header_at, is_empty, known_names
 
 _SEPARATORS = ",;\t|"
-# It splits nothing, for a file of one column, whose commas are text.
+# This separator splits nothing. It serves a file of one column, whose commas are text.
 _NONE = "\x1f"
-# Excel's own note of the separator.
+# This is Excel's own note of the separator.
 _DECLARED = re.compile(r'"?sep=(.)"?[\r\n]')
 # A spreadsheet would run such a cell as a formula, and does not after an apostrophe.
 FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
@@ -42,7 +42,7 @@ def read_lines(
     except UserError as error:
         if separator not in ("\t", _NONE) and not forgiving:
             raise UserError(f"{name}, {error}") from None
-        lines = list(islice(_lines(text, separator, quoted=False), most))  # such files are often written unquoted
+        lines = list(islice(_lines(text, separator, quoted=False), most))  # Such files are often written unquoted.
     # A file whose header is quoted was written by a program that quotes on purpose.
     if text.startswith('"') or not (number := _swallowing(lines, separator)):
         return lines, []
@@ -53,7 +53,7 @@ def read_lines(
 
 
 def separator_of(text: str, hints: Collection[str] = ()) -> str | None:
-    """Return None for a file of one column."""
+    """Return the text's separator, or None for a file of one column."""
     if declared := _DECLARED.match(text):
         return declared[1]
     best = max((*_SEPARATORS, _NONE), key=lambda each: _fit(text, each, hints))
@@ -61,7 +61,7 @@ def separator_of(text: str, hints: Collection[str] = ()) -> str | None:
 
 
 def _swallowing(lines: list[Line], separator: str) -> int | None:
-    """Return the first line that is, with no regard to its quotes, several whole rows."""
+    """Return the number of the first line that would be several whole rows if its quotes were ignored."""
     for number, cells in lines:
         if len(cells) > 1 and any("\n" in cell for cell in cells):
             rows = [row for row in separator.join(cells).split("\n") if row.strip()]
@@ -79,7 +79,7 @@ def _from_header(text: str, separator: str, hints: Collection[str]) -> list[list
 
 
 def _fit(text: str, separator: str, hints: Collection[str]) -> tuple[int, bool, float, int]:
-    """Known names in the header count most, and then how many lines are as wide as it."""
+    """Score a separator. Known names in the header count most, and then how many lines are as wide as the header."""
     header, *body = _from_header(text, separator, hints) or [[]]
     alike = sum(len(cells) == len(header) for cells in body) / len(body) if body else 1
     return known_names(header, hints), len(header) > 1, alike, len(header)
@@ -88,7 +88,7 @@ def _fit(text: str, separator: str, hints: Collection[str]) -> tuple[int, bool, 
 def _lines(
     text: str, separator: str, *, strict: bool = True, quoted: bool = True, spaced: bool = False
 ) -> Iterator[Line]:
-    """Empty lines between others become one line with no cells, since they may set a title apart."""
+    """Yield the lines. A run of empty ones becomes one line with no cells, since it may set a title apart."""
     quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(
         io.StringIO(text, newline=None), delimiter=separator, strict=strict, quoting=quoting, skipinitialspace=spaced
@@ -107,6 +107,7 @@ def _lines(
 
 
 def as_shown(cell: str) -> str:
-    if cell[:1] == "=" and (kept_as_text := re.fullmatch(r'="([^"]*)"', cell)):  # how exports keep the zeros of 007
+    # This is how exports keep the zeros of 007.
+    if cell[:1] == "=" and (kept_as_text := re.fullmatch(r'="([^"]*)"', cell)):
         return kept_as_text[1]
     return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell

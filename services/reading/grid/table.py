@@ -1,4 +1,4 @@
-"""A grid of cells as a table: its titles, its columns and its rows, with merged cells filled in."""
+"""Reads a grid of cells as a table: its titles, its columns and its rows, with merged cells filled in."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ....common.text import one_line
 from .header import HEADER_WITHIN, header_at, is_empty
 
-# So that a text grows with the number of its cells, and not also with the length of one.
+# A merged cell repeats only this much, so that a text grows with its number of cells and not with one's length.
 _MOST_REPEATED = 100
 
 
@@ -23,14 +23,14 @@ class Table(NamedTuple):
     titles: list[str]
     columns: list[str]
     rows: Sequence[list[str]]
-    # The place in the grid of the header's last row.
+    # This is the index in the grid of the header's last row.
     header: int
 
 
 def table_in(
     grid: Sequence[list[str]], spans: Sequence[MergedCells] = (), hints: Collection[str] = (), *, whole: bool = False
 ) -> Table:
-    """A cell that is merged over several rows is put into each of them: its start or, with `whole`, all of it."""
+    """Return the grid's table. Each row of a merged cell gets the start of its text or, with `whole`, all of it."""
     spans = [span for span in spans if span.row < len(grid) and any(grid[span.row][span.column : span.column + 1])]
     top, last, columns = _header(grid, [span for span in spans if span.row < HEADER_WITHIN], hints)
     # A row with nothing of its own would only say the same again.
@@ -47,7 +47,7 @@ def table_in(
 def _header(
     grid: Sequence[list[str]], spans: Sequence[MergedCells], hints: Collection[str]
 ) -> tuple[int, int, list[str]]:
-    """Return its first and its last row, and each column's name after those of the groups that it is in."""
+    """Return the header's first and last row, and each column's name after those of the groups that it is in."""
     groups: dict[int, list[str]] = {}
     for row, column, _, width in spans:
         if width > 1:

@@ -1,4 +1,4 @@
-"""A chart, as its titles and a table of its values."""
+"""Reads a chart as its titles and a table of its values."""
 
 from collections.abc import Callable, Iterator
 
@@ -8,7 +8,7 @@ from ..package import Element, attribute, child, children, tag, value
 
 
 def chart_blocks(space: Element, text_of: Callable[[Element], str]) -> Iterator[str]:
-    """`text_of` reads formatted text, which titles and typed labels are."""
+    """Yield a chart's titles and tables. `text_of` reads formatted text, such as titles and typed labels."""
     from_1904 = child(space, "date1904") is not None and value(space, "date1904", default="1") in ("1", "true")
     yield from (text_of(each) for each in space.iter("{*}rich"))
     yield from (" ".join(_points(child(title, "tx")).values()) for title in space.iter("{*}title"))
@@ -32,14 +32,14 @@ def chart_blocks(space: Element, text_of: Callable[[Element], str]) -> Iterator[
 
 
 def chart_table(columns: list[tuple[str, dict[int, str]]]) -> str:
-    """Each column has its name, and its cells by their row."""
+    """Return a Markdown table of the columns, each given as its name and its cells by their row."""
     places = sorted({place for _, cells in columns for place in cells})
     rows = (line_of(as_cells([cells.get(place, "") for _, cells in columns])) for place in places)
     return "\n".join([header_lines(as_cells([name for name, _ in columns])), *rows]) if places else ""
 
 
 def with_shares(cells: dict[int, str], code: str) -> dict[int, str]:
-    """A pie may show shares in place of its values, and the file holds only the values."""
+    """Add each value's share to it. A pie may show shares in place of values, and the file holds only the values."""
     sizes = {place: abs(getattr(cell, "value", 0)) for place, cell in cells.items()}
     total = sum(sizes.values()) or 1
     return {place: f"{cell} ({shown_number(sizes[place] / total, code)})" for place, cell in cells.items()}

@@ -1,4 +1,4 @@
-"""Shapes and their text, on a slide, on a sheet or in a Word file."""
+"""Reads shapes and their text, on a slide, on a sheet or in a Word file."""
 
 import re
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ class Drawings:
                 package.omissions["chart"] += 1
             case "chart":
                 yield from chart_blocks(package.xml(package.target(self._part, element)), self.text)
-            case "relIds":  # SmartArt
+            case "relIds":  # This is SmartArt.
                 points = package.xml(package.target(self._part, element, "dm")).iterfind(".//{*}pt/{*}t")
                 yield "\n".join(filter(None, (paragraph(self.text(point), "-") for point in points)))
             case "pic":
@@ -46,7 +46,7 @@ class Drawings:
 
     def text(self, body: Element | None) -> str:
         lines: list[str] = []
-        # The scheme and the last number of each level that is being numbered.
+        # This holds the scheme and the last number of each level that is being numbered.
         counts: dict[int, tuple[str, int]] = {}
         for each in children(body, "p"):
             looks, text = child(each, "pPr"), written(self._runs(each))

@@ -1,4 +1,4 @@
-"""An Office equation, as one line."""
+"""Writes an Office equation as one line."""
 
 import re
 
@@ -16,7 +16,7 @@ def equation(element: Element | None) -> str:
     match tag(element):
         case "t":
             return element.text or ""
-        case "f":  # the brackets keep 2 and 3/8 from reading as 23/8
+        case "f":  # The brackets keep 2 and 3/8 from reading as 23/8.
             return f"({part('num')}/{part('den')})"
         case "sSup" | "sSub" | "sSubSup":
             return f"{part('e')}{part('sub', '_')}{part('sup', '^')} "

@@ -1,4 +1,4 @@
-"""PowerPoint's pptx, slide by slide."""
+"""Reads PowerPoint's pptx, slide by slide."""
 
 from collections.abc import Iterator
 
@@ -56,6 +56,6 @@ def _shapes(root: Element) -> Iterator[Element]:
 
 
 def _role(shape: Element) -> str | None:
-    """Return the kind of placeholder that it is, if it is one."""
+    """Return the kind of placeholder that a shape is, or None if it is not one."""
     found = shape.find("*/{*}nvPr/{*}ph")
     return None if found is None else found.get("type", "body")

@@ -1,4 +1,4 @@
-"""Word's docx."""
+"""Reads Word's docx."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from .word_styles import Looks, Numbering, WordStyles, is_on, looks_in
 
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _DELETED = ("del", "moveFrom")
-# In half points. Less than this only evens out a line.
+# This is in half points. A smaller shift only evens out a line.
 _LEAST_SHIFT = 4
 _MAX_COLUMNS = 63
 
@@ -28,7 +28,7 @@ class _Field:
     code: str = ""
     # Text is part of the code until the field's separator, and after it is the result.
     is_past_code: bool = False
-    # A box to tick or a list to choose from, whose state is shown in place of any result.
+    # A control is a box to tick or a list to choose from. Its state is shown in place of any result.
     is_control: bool = False
     has_result: bool = False
 
@@ -48,7 +48,7 @@ class _Reader:
             for note in package.xml(package.related(main, kind))
         }
         self._note_counts, self._fields = Counter[str](), list[_Field]()
-        # The notes, text boxes and charts of the paragraph that is being read, which follow it.
+        # These notes, text boxes and charts belong to the paragraph that is being read, and will follow it.
         self._asides: list[str] = []
         self._table_depth = 0
 
@@ -211,7 +211,7 @@ class _Reader:
             self._asides += Drawings(self._package, self._part).blocks(element)
         elif tag(element) in ("imagedata", "object"):
             self._package.omissions["picture" if tag(element) == "imagedata" else "embedded object"] += 1
-        elif tag(element) == "textpath":  # WordArt, which watermarks are
+        elif tag(element) == "textpath":  # This is WordArt, which includes watermarks.
             self._asides.append(element.get("string", ""))
         else:
             for each in children(element):
@@ -219,7 +219,7 @@ class _Reader:
 
 
 def _unwrapped(parent: Element | None) -> Iterator[Element]:
-    """Yield its children, and in place of a content control or an insertion, what that holds."""
+    """Yield an element's children, with a content control or an insertion replaced by what it holds."""
     for element in children(parent):
         if tag(element) in ("sdt", "sdtContent", "customXml", "ins", "moveTo"):
             yield from _unwrapped(element)

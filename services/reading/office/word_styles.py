@@ -1,11 +1,11 @@
-"""What a Word file keeps apart from its text: styles, and the numbers of its lists."""
+"""Reads what a Word file keeps apart from its text: styles, and the numbers of its lists."""
 
 import re
 
 from ..numerals import numeral
 from ..package import Element, attribute, child, children, tag, value
 
-# The properties of a paragraph or a run, by name.
+# Looks are the properties of a paragraph or a run, by name.
 Looks = dict[str, Element]
 _NUMERALS = {"lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I", "decimalZero": "01"}
 _NUMERALS |= {"ordinal": "1st", "none": ""} | dict.fromkeys(("chineseCounting", "chineseCountingThousand"), "一")
@@ -29,7 +29,7 @@ class WordStyles:
     def looks(self, style: str, kind: str) -> Looks:
         """Return the style's pPr or rPr, over those of the styles that it is based on."""
         if (style, kind) not in self._known and (found := self._styles.get(style)) is not None:
-            self._known[style, kind] = {}  # styles may be based on each other in a circle
+            self._known[style, kind] = {}  # Styles may be based on each other in a circle.
             self._known[style, kind] = self.looks(value(found, "basedOn"), kind) | looks_in(child(found, kind))
         return self._known.get((style, kind), {})
 

@@ -1,1 +1,1 @@
-"""OpenDocument's odt, odp and ods."""
+"""Reads OpenDocument's odt, odp and ods."""

@@ -1,4 +1,4 @@
-"""A whole odt, odp or ods file."""
+"""Reads a whole odt, odp or ods file."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -105,7 +105,7 @@ class OpenDocument:
             row += height
 
     def _shown(self, sheet: Sheet, cell: Element, row: int, column: int) -> str:
-        """A cell holds its text as it was shown when the file was saved."""
+        """Return a cell's text, which the file holds as it was shown when it was saved."""
         style = attribute(cell, "style-name")
         lines = []
         for each in cell:

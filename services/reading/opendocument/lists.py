@@ -1,11 +1,11 @@
-"""The numbers of list items and headings."""
+"""Numbers list items and headings."""
 
 from ..numerals import numeral
 from ..package import Element, attribute, children, tag
 
 
 def list_label(style: Element | None, counts: dict[int, int], depth: int, restart: str = "") -> str:
-    """Count an item in `counts`, and return its number or bullet. `restart` is a number that it is given."""
+    """Count an item in `counts`, and return its number or bullet. `restart` is the number to start again from."""
     levels = {int(attribute(each, "level", "1")) - 1: each for each in children(style)}
 
     def start(at: int) -> int:

@@ -1,4 +1,4 @@
-"""Charts and equations, which are small documents within a document."""
+"""Reads charts and equations, which are small documents within a document."""
 
 import re
 from collections.abc import Iterator
@@ -36,12 +36,12 @@ def _formula(element: Element) -> str:
 
 
 def _values(chart: Element, styles: OpenDocumentStyles) -> str:
-    """The chart keeps a table of its own, with a series in each column or in each row."""
+    """Return the table that a chart keeps of its values, which has a series in each column or in each row."""
     grid = [list(children(row, "table-cell")) for row in chart.iter("{*}table-row")]
     series = list(chart.iter("{*}series"))
     cells = re.findall(r"\$?([A-Z]+)\$?\d+", attribute(next(iter(series), None), "values-cell-range-address"))
     lines = grid if len(set(cells)) > 1 else list(zip(*grid, strict=False))
-    # What styles each line: the axis for the categories, and for the others their series, where they match up.
+    # The axis styles the categories, and each series styles its own line, if series and lines match up.
     owners = [next(chart.iter("{*}axis"), None), *(series if len(series) == len(lines) - 1 else ())]
     columns = []
     for number, (head, *line) in enumerate(lines):

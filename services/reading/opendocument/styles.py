@@ -1,4 +1,4 @@
-"""The styles of an OpenDocument part: of its text, its lists and its numbers."""
+"""Reads the styles of an OpenDocument part's text, lists and numbers."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ class OpenDocumentStyles:
     def looks(self, family: str, name: str) -> dict[str, str]:
         """Return a style's properties, over those of its parents."""
         if (family, name) not in self._known and (style := self._named.get((family, name))) is not None:
-            self._known[family, name] = {}  # styles may be each other's parents
+            self._known[family, name] = {}  # Styles may be each other's parents.
             own = {key.rpartition("}")[2]: given for each in (style, *children(style)) for key, given in each.items()}
             if font := own.get("font-name"):
                 own["font-family"] = attribute(self._named.get(("font-face", font)), "font-family") or font
@@ -34,7 +34,7 @@ class OpenDocumentStyles:
         kinds = ("number", "percentage", "currency", "date", "time")
         found = next((self._named[key] for kind in kinds if (key := (f"{kind}-style", name)) in self._named), None)
         code = "".join(_code_pieces(found))
-        # A style with a condition is itself for the numbers that the condition leaves.
+        # A style with a condition itself formats the numbers that do not meet the condition.
         if (positive := attribute(child(found, "map"), "apply-style-name")) and found is not None:
             return f"{''.join(_code_pieces(self._named.get((tag(found), positive))))};{code}"
         return code

@@ -1,4 +1,4 @@
-"""Paragraphs, lists, tables and shapes, which are the same in every kind of OpenDocument file."""
+"""Reads paragraphs, lists, tables and shapes, which are the same in every kind of OpenDocument file."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from .styles import OpenDocumentStyles
 
 Looks = dict[str, str]
 _UNSHOWN = ("forms", "title", "desc", "enhanced-geometry", "notes", "number", "note-citation", "script", "binary-data")
-# In percent of the font's height. Less than this only evens out a line.
+# This is in percent of the font's height. A smaller shift only evens out a line.
 _LEAST_SHIFT = 7
 # Spaces, and the cells of a table in a text, may be written once with a count.
 _MOST_REPEATS = 100
@@ -25,10 +25,10 @@ class TextReader:
         self._package, self._styles = package, styles
         self.page = 0
         self.controls: dict[str, Element] = {}
-        # The notes, text boxes and charts of the paragraph that is being read, which follow it.
+        # These notes, text boxes and charts belong to the paragraph that is being read, and will follow it.
         self.asides: list[str] = []
         self._headings: dict[int, int] = {}
-        # The counts of the lists so far, by their id and by their style.
+        # These are the counts of the lists so far, by their id and by their style.
         self._lists: dict[str, dict[int, int]] = {}
         self._table_depth = 0
 
@@ -43,7 +43,7 @@ class TextReader:
                 yield from self._list(element)
             case "table":
                 yield self._table(element)
-            case "frame":  # any further child is a stand-in for the first
+            case "frame":  # Any further child is a stand-in for the first.
                 yield from self.blocks(next(children(element), None))
             case "object":
                 yield from object_blocks(self._package, attribute(element, "href"))
@@ -55,7 +55,7 @@ class TextReader:
                 omissions["tracked deletion"] += len(element.findall("*/{*}deletion"))
             case "annotation":
                 omissions["comment"] += 1
-            case kind if not kind.endswith("-source"):  # which says how a table of contents is made
+            case kind if not kind.endswith("-source"):  # A source only says how a table of contents is made.
                 for each in children(element):
                     yield from self.blocks(each)
 
@@ -188,7 +188,7 @@ def span_of(cell: Element) -> tuple[int, int]:
 
 
 def _field_state(mark: Element) -> str:
-    """Return the state of a form field as Word has them."""
+    """Return the state of a form field of the kind that Word has."""
     given = [(attribute(each, "name"), attribute(each, "value")) for each in mark]
     if attribute(mark, "type").endswith("FORMCHECKBOX"):
         return CHECKED if ("Checkbox_Checked", "true") in given else UNCHECKED

@@ -1,1 +1,1 @@
-"""Pages that have only words and their places: PDFs, scans and photos."""
+"""Reads pages that have only words and their places: PDFs, scans and photos."""

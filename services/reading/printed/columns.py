@@ -35,13 +35,13 @@ def _by_zone(rows: Sequence[list[Phrase]], zones: Sequence[list[Phrase]]) -> Ite
 
 
 def runs_on(lines: Sequence[Phrase]) -> bool:
-    """Return whether they read as wrapped prose: many start with a letter that is no capital."""
+    """Return whether the lines read as wrapped prose: many start with a letter that is not a capital."""
     starts = [line.letters[:1] for line in lines[1:]]
     return bool(starts) and 3 * sum(start.isalpha() and not start.isupper() for start in starts) >= len(starts)
 
 
 def _gutters(phrases: Sequence[Phrase]) -> list[float]:
-    """A column starts where several lines do. The places that most lines share are tried first, from the left."""
+    """Return where a column may start, as several lines do. The most shared places come first, from the left."""
     starts = Counter(round(phrase.left - 0.4 * phrase.size) for phrase in phrases)
     edge = min((phrase.left + 6 * phrase.size for phrase in phrases), default=0)
     shared = Counter({at: starts[at] + starts[at + 1] + starts[at + 2] for at in starts if at > edge})
@@ -112,7 +112,7 @@ def _kind(left: list[Phrase], right: list[Phrase]) -> str:
 
 
 def _are_level(left: Sequence[Phrase], right: Sequence[Phrase]) -> bool:
-    """In a table, the lines of the shorter side each have a neighbour on the other."""
+    """Tell whether most lines of the shorter side have a neighbour on the other, as in a table."""
     fewer, more = sorted((left, right), key=len)
     level = sum(any(abs(one.baseline - other.baseline) < 0.25 * one.size for other in more) for one in fewer)
     return len(fewer) < 4 or level > 0.6 * len(fewer)

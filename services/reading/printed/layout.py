@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from .columns import regions, runs_on
 from .phrases import Glyphs, Phrase, Rule, line_of, rows_of
 
-# In ems. A longer step from one line to the next starts a paragraph.
+# This is in ems. A longer step from one line to the next starts a paragraph.
 _LINE_STEP = 1.7
 _MOST_WRAPPED = 12
 
@@ -24,7 +24,7 @@ def page_text(phrases: list[Phrase], rules: Sequence[Rule] = ()) -> str:
 
 
 def _with_whole_cells(phrases: list[Phrase]) -> list[Phrase]:
-    """A table is drawn cell by cell. The lines of a cell that wraps are joined, so that its row is one line."""
+    """Join the lines of each cell that wraps, so that its row is one line. A table is drawn cell by cell."""
     if any(phrase.order is None for phrase in phrases):
         return phrases
     found: list[Phrase] = []
@@ -74,7 +74,7 @@ def _is_beside(cell: Sequence[Phrase], other: Sequence[Phrase]) -> bool:
 
 
 def _reaches_back(cells: Sequence[Sequence[Phrase]], phrase: Phrase) -> bool:
-    """Return whether it starts under the cell before the last, and so is no line of the last."""
+    """Return whether a phrase starts under the cell before the last, and so is not a line of the last."""
     is_near = len(cells) > 1 and len(cells[-1]) <= _MOST_WRAPPED
     return is_near and _is_beside(cells[-2], cells[-1]) and not _is_beside(cells[-2], [*cells[-1], phrase])
 

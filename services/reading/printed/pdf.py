@@ -1,4 +1,4 @@
-"""A PDF, page by page."""
+"""Reads a PDF, page by page."""
 
 from typing import TYPE_CHECKING, Any
 

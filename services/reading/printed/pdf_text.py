@@ -1,4 +1,4 @@
-"""The letters, rules and form values of a PDF's page, with their places."""
+"""Reads the letters, rules and form values of a PDF's page, with their places."""
 
 import ctypes
 import math
@@ -24,7 +24,7 @@ _FORM_SIZE = 10
 class PageText:
     def __init__(self, page: Any, omissions: Omissions) -> None:
         self._page, self._omissions, self._rules = page, omissions, list[Rule]()
-        # The phrases by their angle in degrees, since a stamp or a label at the side is read by itself.
+        # Phrases are kept by their angle in degrees, since a stamp or a label at the side is read by itself.
         self._phrases: dict[int, list[Phrase]] = defaultdict(list)
         self.letters = self.unreadable = self.pictures = self.paths = 0
         self.picture_share = 0.0
@@ -164,7 +164,7 @@ def _field_value(form: Any, field: Any) -> str:
 
 
 def _string(get: Callable[..., int], *arguments: Any) -> str:
-    """PDFium tells a text's length first, and then writes it as UTF-16."""
+    """Fetch a string from PDFium, which first tells its length and then writes it as UTF-16."""
     buffer = ctypes.create_string_buffer(max(get(*arguments, None, 0), 2))
     get(*arguments, ctypes.cast(buffer, ctypes.POINTER(pdfium.FPDF_WCHAR)), len(buffer))
     return buffer.raw.decode("utf-16-le", "replace").rstrip("\0")

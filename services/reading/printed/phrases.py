@@ -1,4 +1,4 @@
-"""Words that stand close together on a line, and the lines that they make."""
+"""Groups words that stand close together into phrases, and phrases into lines."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..runs import LOWERED, RAISED, TextRun, written
 
-# In ems: the gap that parts two words, the one that parts two phrases, and the one that parts two cells.
+# These gaps, in ems, part two words, two phrases and two cells.
 _WORD_GAP, _PHRASE_GAP, _CELL_GAP = 0.15, 0.8, 1.4
 # Justified text stretches a space that was typed, up to about this.
 _STRETCHED_SPACE = 1.8
@@ -15,7 +15,7 @@ _LEAST_SHIFT = 0.1
 
 
 class Glyphs(NamedTuple):
-    """A letter, or several. Heights count downwards."""
+    """Holds one or more letters and their place. Heights count downwards."""
 
     text: str
     left: float
@@ -26,7 +26,7 @@ class Glyphs(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """A level line that is drawn on the page."""
+    """Describes a horizontal line that is drawn on the page."""
 
     left: float
     right: float
@@ -35,7 +35,7 @@ class Rule(NamedTuple):
 
 @dataclass(eq=False)
 class Phrase:
-    # Its place in the order in which the page was drawn, if that is known.
+    # This is the phrase's place in the order in which the page was drawn, if that is known.
     order: int | None
     left: float
     right: float
@@ -99,7 +99,7 @@ def _is_level(main: Phrase, phrase: Phrase) -> bool:
 
 
 def _is_under(first: Phrase, phrase: Phrase) -> bool:
-    """A large heading beside two lines is level with both, and must not make them one."""
+    """Tell whether a phrase is a line below `first`, so that a large heading beside two lines does not merge them."""
     return phrase.baseline - first.baseline > 0.9 * max(first.size, phrase.size)
 
 
@@ -123,12 +123,12 @@ def joined_up(phrases: Iterable[Phrase]) -> list[Phrase]:
 
 
 def _place(piece: Glyphs) -> float:
-    """A space has the box of the letter before it, and goes after a mark that follows that letter."""
+    """Return a piece's sort key. A space has the box of the letter before it, and goes after a mark on that letter."""
     return piece.right + 0.2 * piece.size if piece.text == " " else piece.left + (piece.right - piece.left) / 2
 
 
 def line_of(row: Sequence[Phrase]) -> str:
-    """Cells are parted by tabs."""
+    """Return a row as one line, with tabs between its cells."""
     pieces = []
     for before, phrase in zip([None, *row], row, strict=False):
         if before:

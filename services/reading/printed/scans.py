@@ -15,10 +15,10 @@ from .phrases import Glyphs, Phrase
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-# It is called before each page that OCR reads.
+# Such a function is called before each page that OCR reads.
 OnScan = Callable[[], object]
 MAX_SIDE = 2000
-# The mean confidence of a page that is the right way up.
+# A page that is the right way up has at least this mean confidence.
 _SURE = 0.85
 _LEAST_CONFIDENCE = 0.5
 
@@ -34,7 +34,7 @@ def read_picture(name: str, content: bytes, on_scan: OnScan) -> Contents:
 
 
 def scanned_part(picture: Callable[[], "Image"], number: int, on_scan: OnScan, typed: str = "") -> DocumentPart:
-    """`typed` is what the page has as real text."""
+    """Read a page by OCR, if that is installed. `typed` is what the page has as real text."""
     if not is_installed("rapidocr"):
         return DocumentPart(typed, number, form="printed", unread_scan=True)
     on_scan()

@@ -18,7 +18,7 @@ class Word(NamedTuple):
 class Group(list["Word | bytes | Group"]):
     @property
     def name(self) -> str:
-        """Its first control word, which may say what it holds."""
+        """Return the group's first control word, which may say what it holds."""
         return next((item.name for item in self[:2] if isinstance(item, Word) and item.name != "*"), "")
 
     @property

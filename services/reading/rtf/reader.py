@@ -25,9 +25,9 @@ _UNSHOWN = {"fonttbl", "colortbl", "stylesheet", "info", "nonshppict", "nonestta
 _SHOWN_THOUGH_OPTIONAL = {"shppict", "shpinst", "shpgrp", "do", "ud"}
 _CODE_PAGES = {77: 10000, 128: 932, 129: 949, 134: 936, 136: 950, 161: 1253, 162: 1254, 163: 1258, 177: 1255}
 _CODE_PAGES |= {0: 1252, 178: 1256, 186: 1257, 204: 1251, 222: 874, 238: 1250}
-# In half points. Less than this only evens out a line.
+# This is in half points. A smaller shift only evens out a line.
 _LEAST_SHIFT = 4
-# A form field's result where it still has its default.
+# A form field has this result while it still has its default.
 _DEFAULT_RESULT = 25
 
 
@@ -40,7 +40,7 @@ class _Looks:
     deleted: bool = False
     capitals: bool = False
     link: str = ""
-    # How many characters follow each Unicode one, for programs that do not know it.
+    # This many characters follow each Unicode one, for programs that do not know it.
     stand_ins: int = 1
     in_table: bool = False
     heading: int = 0
@@ -98,7 +98,7 @@ class _Reader:
                 _format(item, looks)
 
     def _font(self, looks: _Looks) -> tuple[str, str]:
-        """Return its name and its encoding."""
+        """Return the current font's name and encoding."""
         return self._fonts.get(self._default_font if looks.font is None else looks.font, ("", self._encoding))
 
     def _write(self, text: str, looks: _Looks, story: Story) -> None:
@@ -146,7 +146,7 @@ class _Reader:
                 story.runs.append(TextRun(f" {equation(self._as_xml(group, looks)).strip()} "))
             case "pict" | "object" | "annotation":
                 self.omissions[{"pict": "picture", "object": "embedded object"}.get(name, "comment")] += 1
-            case "upr":  # the same text twice, the second time in Unicode
+            case "upr":  # It holds the same text twice, the second time in Unicode.
                 self._walk(Group(group.within("ud")), looks, story)
             case "nesttableprops":
                 story.runs.append(TextRun("\n"))
@@ -175,7 +175,7 @@ class _Reader:
                 story.runs.append(TextRun(drawn_from(code, self.omissions)))
 
     def _as_xml(self, group: Group, looks: _Looks) -> Element:
-        """An equation is written with Word's own elements, each as a group whose word starts with m."""
+        """Convert an equation to Word's own elements, which RTF writes as groups whose word starts with m."""
         element = etree.Element(group.name[1:] if re.fullmatch(r"m[a-zA-Z]+", group.name) else "r")
         if element.tag.endswith("hr"):
             element.set("val", self.text_of(group, looks))

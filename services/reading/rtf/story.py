@@ -9,14 +9,14 @@ from ..runs import TextRun, joined, paragraph, written
 
 @dataclass
 class Story:
-    """The body of a document, or a header, a note or a text box."""
+    """Gathers the body of a document, or a header, a note or a text box."""
 
     blocks: list[str] = field(default_factory=list)
     runs: list[TextRun] = field(default_factory=list)
     label: str = ""
-    # The notes and text boxes that follow the paragraph or the table.
+    # These notes and text boxes follow the paragraph or the table.
     asides: list[str] = field(default_factory=list)
-    # The right edge of each cell of the row, and whether it goes on from the cell above or to its left.
+    # Each cell of the row has its right edge, and whether it goes on from the cell above or to its left.
     edges: list[tuple[int, str]] = field(default_factory=list)
     _lines: list[str] = field(default_factory=list)
     _cells: list[str] = field(default_factory=list)
@@ -47,7 +47,7 @@ class Story:
         return joined(self.blocks)
 
     def _table(self) -> str:
-        """A cell that spans columns is only wider than the others, so its column is told by its edges."""
+        """Return the table. A cell that spans columns is only wider than the others, so its edges tell its columns."""
         rows = [(cells, edges[: len(cells)]) for cells, edges in self._rows]
         most = max((edges for _, edges in rows), key=len, default=[])
         columns = {edge: at for at, (edge, _) in enumerate(most)}

@@ -1,1 +1,1 @@
-"""Spreadsheets, read once for documents and datasets alike."""
+"""Reads spreadsheets, for documents and datasets alike."""

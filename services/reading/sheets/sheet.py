@@ -1,4 +1,4 @@
-"""What every kind of spreadsheet is read into."""
+"""Defines the sheets and workbooks that every kind of spreadsheet is read into."""
 
 from bisect import bisect_left
 from dataclasses import dataclass, field
@@ -18,13 +18,13 @@ MAX_CELLS = 50_000_000
 class Sheet:
     title: str
     is_active: bool = False
-    # The cells that are not blank, by row and column. Both count from 0.
+    # These are the cells that are not blank, by row and column. Both count from 0.
     cells: dict[int, dict[int, str]] = field(default_factory=dict)
     merged: list[MergedCells] = field(default_factory=list)
     hidden_rows: set[int] = field(default_factory=set)
-    # The addresses of the formulas that were saved without a result.
+    # These are the addresses of the formulas that were saved without a result.
     uncalculated: list[str] = field(default_factory=list)
-    # Text boxes, charts and notes, as Markdown.
+    # These are the text boxes, charts and notes, as Markdown.
     asides: list[str] = field(default_factory=list)
 
     def put(self, row: int, column: int, text: str) -> None:
@@ -66,10 +66,10 @@ class Sheet:
 
 @dataclass
 class Workbook:
-    # Hidden sheets are not among them.
+    # Hidden sheets are left out.
     sheets: list[Sheet]
     omissions: Omissions
-    # The program or the person that saved it last.
+    # This is the program or the person that saved the workbook last.
     author: str = ""
 
 

@@ -1,4 +1,4 @@
-"""Excel's old xls."""
+"""Reads Excel's old xls."""
 
 import io
 import struct
@@ -14,7 +14,7 @@ from ..runs import LOWERED, RAISED, TextRun, with_link, written
 from ..symbols import as_drawn
 from .sheet import Sheet, Workbook, address
 
-# By MS-XLS, 2.4.181 and 2.5.143.
+# These numbers are from MS-XLS, 2.4.181 and 2.5.143.
 _OBJECT_RECORD = 0x5D
 _SHAPES = {2: "shape", 5: "chart", 6: "shape", 8: "picture", 11: "form control", 12: "form control", 30: "shape"}
 _SHIFTS = {1: RAISED, 2: LOWERED}

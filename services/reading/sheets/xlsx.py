@@ -1,4 +1,4 @@
-"""Excel's xlsx."""
+"""Reads Excel's xlsx."""
 
 import re
 from collections.abc import Iterator
@@ -16,10 +16,10 @@ from ..symbols import as_drawn
 from .sheet import Sheet, Workbook, address
 
 _ADDRESS = re.compile(r"\$?([A-Z]{1,3})\$?(\d+)")
-# How xlsx writes the characters that XML cannot hold.
+# This is how xlsx writes the characters that XML cannot hold.
 _ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _HYPERLINK = re.compile(r'HYPERLINK\("([^"]*)"', re.IGNORECASE)
-# The codes in a page's header that set its font, or stand for the page number and the like.
+# These codes in a page's header set its font, or stand for the page number and the like.
 _HEADER_CODES = re.compile(r'&(?:"[^"]*"|K[0-9A-Fa-f+-]{6}|\d+|[A-Z])')
 _TRUE = ("1", "true")
 
@@ -63,7 +63,7 @@ class _Reader:
         }
         shared = package.related(main, "sharedStrings")
         self._strings = [self._string(each) for each in package.stream(shared, "si")] if shared in package else []
-        # The first cell of each shared formula, with the formula as it is there.
+        # This holds each shared formula as its first cell has it, with that cell's address.
         self._formulas: dict[str, tuple[str, str]] = {}
 
     def fill(self, sheet: Sheet, part: str) -> None:
@@ -147,7 +147,7 @@ class _Reader:
         return written([TextRun(text, struck=True)]) if font.struck and "~~" not in text else text
 
     def _string(self, element: Element | None) -> str:
-        """A reading aid for Japanese, rPh, is not shown in the cell."""
+        """Return a string's text, without any reading aid for Japanese (rPh), which the cell does not show."""
         if (plain := child(element, "t")) is not None and child(element, "r") is None:
             return _unescaped(plain.text or "")
         return written(self._runs(element))

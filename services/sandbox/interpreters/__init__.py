@@ -1,1 +1,1 @@
-"""The code that runs inside the sandbox's worker processes."""
+"""Holds the code that runs inside the sandbox's worker processes."""

@@ -1,4 +1,4 @@
-"""Makes CPython for WebAssembly into machine code, once on each machine, from what componentize-py ships."""
+"""Compiles CPython for WebAssembly to machine code, once on each machine, from what componentize-py ships."""
 
 import shutil
 import time
@@ -28,7 +28,7 @@ def interpreter(engine: Engine, cache: Path) -> Component:
             return component
         _drop_old_builds(cache)
         work = cache / "build"
-        shutil.rmtree(work, ignore_errors=True)  # left by a build that was stopped
+        shutil.rmtree(work, ignore_errors=True)  # A build that was stopped may have left this.
         work.mkdir()
         program = _webassembly(work)
         tell(progress="Setting up Python, once: part 2 of 2")
@@ -39,7 +39,7 @@ def interpreter(engine: Engine, cache: Path) -> Component:
 
 
 def _drop_old_builds(cache: Path) -> None:
-    """A newer one may belong to another installation."""
+    """Delete builds that are over 30 days old. A newer one may belong to another installation."""
     for file in cache.glob("cpython-*.bin"):
         with suppress(OSError):
             if time.time() - file.stat().st_mtime > _KEPT_SECONDS:
@@ -49,7 +49,7 @@ def _drop_old_builds(cache: Path) -> None:
 def _loaded(engine: Engine, file: Path) -> Component | None:
     try:
         return Component.deserialize_file(engine, str(file))
-    except WasmtimeError:  # missing, cut short, or made for another processor
+    except WasmtimeError:  # The file is missing, cut short, or made for another processor.
         return None
 
 

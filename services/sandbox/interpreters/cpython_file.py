@@ -1,4 +1,4 @@
-"""What the interpreter is built from, and where a build is kept."""
+"""Says what the interpreter is built from, and where a build is kept."""
 
 import hashlib
 import platform

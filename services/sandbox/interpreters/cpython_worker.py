@@ -1,4 +1,4 @@
-"""Runs CPython on WebAssembly. Of the system it is given only what is defined here; any other call ends it."""
+"""Runs CPython on WebAssembly. It gets only the system calls that are defined here, and any other ends it."""
 
 import json
 import random
@@ -13,7 +13,7 @@ from wasmtime.component import Linker, Record
 from ...workers.child import Message, serve, tell
 from .cpython_build import interpreter
 
-_OWN_BYTES = 40_000_000  # the interpreter and its library
+_OWN_BYTES = 40_000_000  # The interpreter and its library take this much.
 
 
 class _Sandbox:

@@ -22,7 +22,7 @@ _SYNTAX_ERROR = re.compile(r"<anonymous>:(\d+): (SyntaxError: .*)")
 
 
 def _syntax_fault(engine: MiniRacer, code: str) -> Message:
-    """V8 reads all of the code before it runs any, and the first statement then ends the run."""
+    """Return the code's syntax error, if any. V8 parses it all first, and a leading `throw` keeps it from running."""
     try:
         engine.eval(f"throw 0; {code}")
     except JSEvalException as error:
@@ -53,7 +53,7 @@ def _run(engine: MiniRacer, request: Message) -> Message:
 
 @contextmanager
 def _memory_watched(max_bytes: int) -> Iterator[None]:
-    """V8's own limit leaves out typed arrays, and is looked at only when garbage is collected."""
+    """End the process if it grows by `max_bytes`. V8's own limit skips typed arrays, and waits for a collection."""
     process, done = psutil.Process(), threading.Event()
     ceiling = process.memory_info().rss + max_bytes
 
