@@ -1,4 +1,4 @@
-"""Load, build and run flows, and define blocks. These names are kept for good; all other modules are internal."""
+"""Loads, builds and runs flows, and defines blocks. These names are stable; all other modules are internal."""
 
 from ..common.errors import UnsureError, UserError
 from ..flows.blocks.block import Block, Need

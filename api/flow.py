@@ -1,4 +1,4 @@
-"""Loading a flow, or building one in code."""
+"""Loads a flow, or builds one in code."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -21,7 +21,7 @@ from ..runtime.flow_files import open_flow
 
 
 class Flow:
-    """A flow, with the block classes of your own that it uses."""
+    """Holds a flow, with the block classes of your own that it uses."""
 
     def __init__(self, name: str = "Untitled") -> None:
         self._document = document.Flow(name=name)
@@ -31,7 +31,7 @@ class Flow:
 
     @classmethod
     def load(cls, source: str | os.PathLike[str], *, blocks: Iterable[type[AnyBlock]] = ()) -> Self:
-        """A file, or the name of an example. `blocks` are classes that no installed plugin offers."""
+        """Load a flow file, or an example by its name. `blocks` are classes that no installed plugin offers."""
         flow = cls()
         flow._origin = open_flow(os.fspath(source))
         flow._document = flow._origin.flow
@@ -58,7 +58,7 @@ class Flow:
         return self
 
     def wire(self, *wires: str) -> Self:
-        """Each reads 'block.Output -> block.Input'. Its pins say whether it carries events or data."""
+        """Add wires that read 'block.Output -> block.Input'. The pins decide whether each carries events or data."""
         for text in wires:
             if (wire := parse_wire(text)) is None:
                 raise UserError(f"The wire '{text}' must read 'block.Pin -> block.Pin'.")
@@ -82,15 +82,19 @@ class Flow:
         return self
 
     def check(self) -> list[str]:
-        """Every problem, each starting with 'error:' or 'warning:'. It runs nothing."""
+        """Return every problem, each starting with 'error:' or 'warning:'. The flow is not run."""
         return [f"{problem.severity}: {problem}" for problem in check(self._document, self._registry)]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a file that the editor opens. One that is there is replaced."""
+        """Write the flow to a file that the editor can open. An existing file is replaced."""
         FlowFile.create(user_path(os.fspath(path)), self._document, self._origin)
 
     def _first_to_first(self, event: Wire) -> Wire | None:
-        """Narrower than the editor's guess, and fixed: programs add the other wires themselves, and none twice."""
+        """Return the data wire that `chain` adds along with an event wire, if any.
+
+        The rule is narrower than the editor's guess and must stay fixed, because programs add the other wires
+        themselves and no wire may be added twice.
+        """
         flow, failing = self._document, event.output == ERROR
         outputs = [pin for pin in self._pins(event.source).data_out if (pin.name == ERROR_MESSAGE) == failing]
         wires = [wire for wire in flow.wires("data") if wire.target == event.target]

@@ -1,4 +1,4 @@
-"""What a run gives a program."""
+"""Defines the results, events and errors that a run gives a program."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +14,7 @@ from ..runtime.run_json import run_json
 
 
 class Run:
-    """A run that has ended, or that waits for an answer."""
+    """Describes a run that has ended, or that waits for an answer."""
 
     def __init__(self, record: RunRecord, classes: dict[str, type[AnyBlock]]) -> None:
         assert record.end is not None
@@ -27,7 +27,7 @@ class Run:
         self.questions: list[Question] = open_questions(record)
 
     def to_json(self) -> dict[str, Any]:
-        """With every step, as `promptblocks show --json` prints it."""
+        """Return the run with every step, as `promptblocks show --json` prints it."""
         return run_json(self._record)
 
     def __repr__(self) -> str:
@@ -38,7 +38,7 @@ class Run:
 class Event:
     kind: Kind
     data: dict[str, Any] = field(hash=False)
-    # Only with the last event, whose kind is `ended`.
+    # Only the last event, whose kind is `ended`, has the run.
     run: Run | None = None
 
 

@@ -1,4 +1,4 @@
-"""Running flows from a program: on its own event loop, or from plain code."""
+"""Runs flows from a program, either on the program's event loop or from synchronous code."""
 
 import asyncio
 import atexit
@@ -33,10 +33,10 @@ PathLike = str | os.PathLike[str]
 class RunOptions(TypedDict, total=False):
     inputs: Mapping[str, Any]
     user: str
-    # The turn before this one, or its id, which brings the user, the history and the variables.
+    # This is the previous turn's run, or its id. It supplies the user, the history and the variables.
     after: Run | str | None
     files: Iterable[PathLike]
-    # Of text files that are not Unicode: one for all, or one for each by its name.
+    # Text files that are not Unicode are read in this encoding. A mapping gives one for each file's name.
     encoding: str | Mapping[str, str]
 
 
@@ -60,11 +60,11 @@ class AsyncRunner:
         self._classes: dict[str, type[AnyBlock]] = {}
 
     async def run(self, flow: Flow, message: str = "", **options: Unpack[RunOptions]) -> Run:
-        """Raises RunError if the run fails. Cancelling the call stops the run."""
+        """Run the flow, and raise RunError if it fails. Cancelling the call stops the run."""
         return await self._finished(self._prepared(flow, message, options))
 
     async def stream(self, flow: Flow, message: str = "", **options: Unpack[RunOptions]) -> AsyncGenerator[Event, None]:
-        """The last event has the run, whether or not it failed. Closing the generator stops the run."""
+        """Yield the run's events. The last one has the run, even if it failed. Closing the generator stops the run."""
         live = self._started(self._prepared(flow, message, options), reporting=True)
         try:
             async for kind, data in live.updates():
@@ -132,7 +132,7 @@ class AsyncRunner:
 
 
 class Runner:
-    """AsyncRunner for plain code. Its loop is on a thread of its own, so it works in a notebook, and from threads."""
+    """Wraps AsyncRunner for synchronous code. Its loop has its own thread, so it works in notebooks and threads."""
 
     def __init__(
         self,
@@ -182,4 +182,4 @@ class Runner:
         try:
             return future.result()
         finally:
-            future.cancel()  # after Ctrl+C, this stops the run
+            future.cancel()  # After Ctrl+C, this stops the run.

@@ -1,8 +1,8 @@
-"""The command line."""
+"""Provides the command line."""
 
 import os
 
-# We use none, and the search for them reads every installed package's metadata.
+# No pydantic plugin is used, and the search for them reads every installed package's metadata.
 os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
 
 from .app import main

@@ -15,7 +15,7 @@ from ..common.errors import UserError
 from ..resources import examples
 from .terminal import report, say
 
-# Each command with its module, and its function or group there. Only the one that is run is imported.
+# Each command maps to its module and its function or group there. Only the command that is run is imported.
 HEADINGS = {
     "Everyday": {
         **{name: f"{name}.{name}" for name in ("edit", "run", "chat", "check", "test", "batch", "serve")},
@@ -73,7 +73,7 @@ class _GroupedHelp(TyperGroup):
 
 def _show_version(is_wanted: bool) -> None:
     if is_wanted:
-        from importlib.metadata import version  # not needed by any command
+        from importlib.metadata import version  # No command needs this import.
 
         say(f"promptblocks {version('promptblocks')}")
         raise typer.Exit
@@ -121,7 +121,7 @@ def main() -> None:
 
 
 def _loaded(command: str) -> typer.Typer:
-    """What imports make lives for good, so the collector need not look through it, now or at the exit."""
+    """Build the app and freeze what its imports made, so that the garbage collector never scans it, even at exit."""
     gc.disable()
     app = build(command)
     gc.freeze()
@@ -130,7 +130,7 @@ def _loaded(command: str) -> typer.Typer:
 
 
 def _with_command(arguments: list[str]) -> list[str]:
-    """`promptblocks [FLOW]` is short for `promptblocks edit [FLOW]`."""
+    """Expand `promptblocks [FLOW]` to `promptblocks edit [FLOW]`."""
     known = [*COMMANDS, *_OWN_OPTIONS]
     first = arguments[0] if arguments else ""
     is_flow = first.startswith("-") or first in examples() or os.path.lexists(first)

@@ -66,7 +66,7 @@ def chat(
             statuses.add(exit_status(record.status))
             if record.status == "stopped" and not sys.stdin.isatty():
                 break
-    raise typer.Exit(min(statuses - {0}, default=0))  # a failure counts before a question
+    raise typer.Exit(min(statuses - {0}, default=0))  # A failure takes precedence over an open question.
 
 
 def _lines() -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Breakpoints and stepping in a terminal, through the same gate as the editor's."""
+"""Provides breakpoints and stepping in a terminal, through the same gate that the editor uses."""
 
 import asyncio
 import sys
@@ -58,7 +58,7 @@ class TerminalDebugger:
         report(f"({_HELP}) ", end="")
 
         def read() -> None:
-            # Unbuffered, since a thread that holds the lock of sys.stdin makes Python abort at exit.
+            # The read is unbuffered, since a thread that holds the lock of sys.stdin makes Python abort at exit.
             line = sys.stdin.buffer.raw.readline()  # pyright: ignore[reportAttributeAccessIssue]
             if not loop.is_closed():
                 loop.call_soon_threadsafe(self._obey, engine, line.decode(errors="replace"))

@@ -54,8 +54,11 @@ def diff(
 
 
 def _flow(reference: str, beside: str) -> Flow | None:
-    """None for a run, and for what stands beside a run and is no flow: its fault is then told as a run's."""
-    if reference in ("/dev/null", os.devnull):  # git's name for the other side of a new or a deleted file
+    """Return the flow that a reference names, or None if it names a run.
+
+    A reference that is no flow also gives None if `beside` names a run, so that its error is reported as a run's.
+    """
+    if reference in ("/dev/null", os.devnull):  # This is git's name for the other side of a new or deleted file.
         return Flow()
     if _names_run(reference):
         return None
@@ -65,7 +68,7 @@ def _flow(reference: str, beside: str) -> Flow | None:
         if _names_run(beside):
             return None
         if os.path.isfile(reference):
-            with suppress(UserError):  # a run file whose keys another program has sorted
+            with suppress(UserError):  # It may be a run file whose keys another program has sorted.
                 import_run(Path(reference))
                 return None
         raise

@@ -13,6 +13,6 @@ def edit(
     model: Model = None,
 ) -> None:
     """Open the editor."""
-    from ..gui.launch import launch  # Qt is slow to import
+    from ..gui.launch import launch  # Qt is slow to import.
 
     raise typer.Exit(launch(flow, user, model))

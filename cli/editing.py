@@ -1,4 +1,4 @@
-"""Edits of a flow file: a list of them, packing, unpacking and replacing blocks, and making them tools."""
+"""Defines the commands that edit a flow file: patch, pack, unpack, replace and equip."""
 
 import os
 import sys

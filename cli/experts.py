@@ -1,4 +1,4 @@
-"""The catalogue of expert models, and where they may run."""
+"""Defines the commands for the catalogue of expert models, and for where they may run."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""The personal library of blocks."""
+"""Defines the commands for the user's library of blocks."""
 
 from typing import Annotated
 

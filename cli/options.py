@@ -1,4 +1,4 @@
-"""Arguments that several commands share."""
+"""Defines the arguments and options that several commands share."""
 
 import os
 from pathlib import Path

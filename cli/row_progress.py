@@ -7,7 +7,7 @@ from .terminal import ProgressLine, report
 
 @contextmanager
 def row_progress(total: int, resumed: bool, line: ProgressLine) -> Iterator[Callable[[], None]]:
-    """Gives what to call as each row ends."""
+    """Show the progress of the rows, and yield the function to call as each row ends."""
     done = 0
 
     def advance() -> None:

@@ -1,4 +1,4 @@
-"""Takes out of a run what it made: its plan, and its files."""
+"""Saves what a run made: its plan and its files."""
 
 from pathlib import Path
 from typing import Annotated

@@ -111,14 +111,14 @@ def mcp(
             if close:
                 await close()
             await workspace.close()
-            os._exit(0)  # the library reads standard input on a thread that nothing can interrupt
+            os._exit(0)  # The MCP library reads standard input on a thread that nothing can interrupt.
 
         terminal.wait(until_signal(serving, lambda: asyncio.ensure_future(leave())))
 
 
 def _service(terminal: Session, reference: str, user: str | None, max_runs: int) -> Service:
     file = open_flow(reference)
-    terminal.workspace.models.choice()  # a model that is set up wrongly is told now, and not to each caller
+    terminal.workspace.models.choice()  # This reports a wrongly set up model at startup, and not to each caller.
     terminal.warn_of_problems(file.flow)
     terminal.workspace.note_source(file.flow, file.path)
     return Service(terminal.workspace, file.flow, file.path.stem, user, max_runs)

@@ -56,12 +56,15 @@ class Session:
         answers: Iterator[str] | None = None,
         conversation: Conversation | None = None,
     ) -> RunRecord:
-        """A question is answered by the next of `answers`, or at the terminal. With neither, the run waits."""
+        """Run the engine and print its output.
+
+        A question is answered by the next of `answers`, or at the terminal. With neither, the run is left waiting.
+        """
         if files := engine.request.files:
             warn(unread_notices(files, kinds_taken(engine.started.flow, self.workspace.registry)))
         record = self._followed(engine, as_json, trace, repeat_past=True)
         answers = answers or (iter(sys.stdin.readline, "") if sys.stdin.isatty() else iter(()))
-        while engine.services and (question := next(iter(open_questions(record)), None)):  # a replay has no services
+        while engine.services and (question := next(iter(open_questions(record)), None)):  # A replay has no services.
             report(str(question))
             if (answer := next(answers, None)) is None:
                 report(f"To answer: promptblocks resume {record.id[:8]} --answer {shlex.quote(f'{question.block}=…')}")
@@ -89,7 +92,7 @@ class Session:
         return record
 
     def cluster(self, address: str | None, models: Sequence[str] = ()) -> Machines | None:
-        """It stays open as long as the session."""
+        """Connect to the Dask scheduler, if an address is given. The connection lasts as long as the session."""
         if address is None:
             return None
         if find_spec("distributed") is None:
@@ -102,11 +105,11 @@ class Session:
         return cluster
 
     def quietly(self, engine: Engine) -> RunRecord:
-        """Only its warnings are shown."""
+        """Run the engine, and show only its warnings."""
         return self._followed(engine, as_json=True, trace=False, repeat_past=False)
 
     def _followed(self, engine: Engine, as_json: bool, trace: bool, *, repeat_past: bool) -> RunRecord:
-        is_replay = not engine.services  # which is not journaled
+        is_replay = not engine.services  # A replay is not journaled.
         record = RunRecord(engine.started) if is_replay else RecentRecord(engine.started, self.workspace.journal.path)
         printer = _Printer(record, None if repeat_past else engine.live, answers=not as_json, trace=trace)
         engine.listeners += [record.apply, printer.take]
@@ -141,7 +144,7 @@ def session(
     workspace.access.allow(hosts or (), public or ())
     workspace.folders.give(folder)
     if model and here:
-        workspace.models.choice()  # a wrong --model is a bad command, not a failed run
+        workspace.models.choice()  # A wrong --model is a bad command, not a failed run.
     with asyncio.Runner() as runner:
         terminal = Session(workspace, runner, progress)
         try:
@@ -181,11 +184,11 @@ class _Printer:
             return
         try:
             self._print(event)
-        except BrokenPipeError as error:  # the reader has gone, which is no fault of the run
+        except BrokenPipeError as error:  # The reader has gone, which is no fault of the run.
             self.broken_pipe = error
 
     def _is_silent(self, event: RunEvent) -> bool:
-        """Most events of a long run are."""
+        """Return whether the event can be skipped at once, as most events of a long run can."""
         if type(event) is StepEnded:
             return not (self._trace or self._streaming_step or event.outcome.warnings)
         return type(event) is StepStarted

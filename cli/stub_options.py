@@ -1,4 +1,4 @@
-"""What the rows of an evaluation or an optimisation are given in place of the world and the user."""
+"""Sets up the stubs and answers that stand in for the world and the user in an evaluation or an optimisation."""
 
 import asyncio
 import sys

@@ -1,4 +1,4 @@
-"""What the commands that work on a table of results share."""
+"""Holds what the commands for a table of results share."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,7 +29,7 @@ SharedMessage = Annotated[
 
 @dataclass(frozen=True)
 class TableOptions:
-    """The options that decide a table's rows and columns. `batch`, `watch` and `table` must agree on them."""
+    """Holds the options that decide a table's rows and columns. `batch`, `watch` and `table` must agree on them."""
 
     columns: list[str] | None
     message: str
@@ -56,7 +56,7 @@ class TableOptions:
 
 
 def require_output(terminal: Session, output: Path, source: Path | None, force: bool) -> None:
-    """A table that was exported before, and has not been touched since, may be replaced."""
+    """Refuse an output file that may not be written. An earlier export that is still untouched may be replaced."""
     require_writable(output)
     if source and output.exists() and output.samefile(source) and not force:
         raise UserError(f"{output} is the source of the rows. Name another file, or add --force to replace it.")

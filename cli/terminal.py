@@ -24,11 +24,11 @@ def say(text: str, end: str = "\n") -> None:
 
 
 def say_styled(pieces: list[tuple[str, str]]) -> None:
-    """Texts, each with a style of Rich's, which shows on a terminal unless NO_COLOR is set."""
+    """Print texts, each in its Rich style. The styles show only on a terminal, and NO_COLOR turns the colours off."""
     from rich.console import Console
     from rich.text import Text
 
-    # Also in a pipe, since git hands it to a pager that lets escape codes through.
+    # Control characters are replaced in a pipe too, since git hands it to a pager that lets escape codes through.
     pieces = [(_CONTROL.sub("\ufffd", text), style) for text, style in pieces]
     if (console := Console(soft_wrap=True)).is_terminal:
         console.print(Text.assemble(*pieces))
@@ -58,7 +58,7 @@ def say_table(rows: list[list[str]]) -> None:
 
 
 class ProgressLine:
-    """A bar on a terminal. In a log, a line for each tenth of a download, or of what is `always` shown."""
+    """Draws a progress bar on a terminal. A log gets a line for each tenth of a download, or of `always` progress."""
 
     def __init__(self) -> None:
         self._bar: Bar | None = None

@@ -1,4 +1,4 @@
-"""MCP servers, allowed hosts, secrets and web search."""
+"""Defines the commands for MCP servers, allowed hosts, secrets and web search."""
 
 import sys
 from collections.abc import Callable

@@ -1,1 +1,1 @@
-"""Plumbing that every layer shares."""
+"""Holds the utilities that every layer shares."""

@@ -9,7 +9,7 @@ def is_loopback(host: str) -> bool:
 
 
 def is_nearby(host: str) -> bool:
-    """On this machine or its own network, where a server takes its calls in turn."""
+    """Return whether the host is on this machine or its local network, where a server takes its calls in turn."""
     try:
         return ip_address(host).is_private
     except ValueError:

@@ -1,4 +1,4 @@
-"""The certificates that every HTTPS client trusts. Reading them takes tens of milliseconds, so it is done once."""
+"""Loads the certificates that every HTTPS client trusts. That takes tens of milliseconds, so they are cached."""
 
 import os
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""A SQLite file that several processes share, with numbered migrations."""
+"""Opens a SQLite file that several processes share, and applies its numbered migrations."""
 
 from __future__ import annotations
 
@@ -56,13 +56,16 @@ class Store:
             yield self._wrapped(connection)
 
     def inserting(self) -> AbstractContextManager[sqlite3.Connection]:
-        """The bare connection, for a run's own rows: sqlite-utils loads numpy, which a short command would wait for."""
+        """Begin a write on the bare connection, for a run's own rows.
+
+        This avoids sqlite-utils, which loads numpy and so would delay a short command.
+        """
         # IMMEDIATE waits for the lock. A read that later turns into a write would fail at once instead.
         return self._transaction("BEGIN IMMEDIATE")
 
     @contextmanager
     def inserting_durably(self) -> Iterator[sqlite3.Connection]:
-        """As `inserting`, but the commit is on the disk when this ends, and so outlives a power cut."""
+        """Write as `inserting` does, but sync the commit to disk, so that it survives a power cut."""
         with self._transaction("PRAGMA synchronous=FULL") as connection:
             try:
                 with self.inserting():
@@ -71,9 +74,9 @@ class Store:
                 connection.execute("PRAGMA synchronous=NORMAL")
 
     def empty_log(self) -> None:
-        """The write-ahead log holds deleted text for as long as any program has the file open."""
+        """Empty the write-ahead log, which otherwise holds deleted text while any program has the file open."""
         if self._connection is not None:
-            with suppress(sqlite3.Error):  # the last program to close the file empties it too
+            with suppress(sqlite3.Error):  # The last program to close the file empties the log too.
                 self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
     def close(self) -> None:
@@ -113,7 +116,7 @@ class Store:
             # SQLite's own lower() knows only ASCII.
             connection.create_function("casefold", 1, str.casefold, deterministic=True)
             connection.execute("PRAGMA synchronous=NORMAL")
-            connection.execute("PRAGMA fullfsync=ON")  # on macOS, a plain sync stops at the disk's cache
+            connection.execute("PRAGMA fullfsync=ON")  # On macOS, a plain sync stops at the disk's cache.
             connection.execute("PRAGMA secure_delete=ON")
         except BaseException:
             connection.close()

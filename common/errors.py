@@ -1,4 +1,4 @@
-"""Errors that are shown to the user as they are, with no traceback."""
+"""Defines the errors that are shown to the user as they are, with no traceback."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -7,9 +7,9 @@ from pydantic import ValidationError
 
 
 class UserError(Exception):
-    """A fault that the user can mend. Its text names the cause and the place."""
+    """Reports a fault that the user can fix. Its text names the cause and the place."""
 
-    # Names a kind of fault that a block may mend. Unlike the error's class, it is recorded with a failed effect.
+    # The code names a kind of fault that a block may handle. Unlike the class, it is recorded with a failed effect.
     code = ""
 
 
@@ -21,7 +21,7 @@ class UnsureError(UserError):
 
 
 class EffectRefusedError(UserError):
-    """An effect that this run may not have. It ends the run, as an Error wire would hide that from a test."""
+    """Refuses an effect that this run may not have. It ends the run, as an Error wire would hide it from a test."""
 
 
 def describe(error: BaseException) -> str:
@@ -31,7 +31,7 @@ def describe(error: BaseException) -> str:
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence to append to a message about an unknown name."""
+    """Return a hint to append to a message about an unknown name, or an empty text."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
     if close := get_close_matches(name.casefold(), by_folded, n=1):
         return f" Did you mean '{by_folded[close[0]]}'?"
@@ -41,7 +41,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 
 def faults_of(error: ValidationError) -> list[str]:
-    """One line for each fault: where it is, then what is wrong. Values are left out, as one may be a key."""
+    """Return a line for each fault, with its place and its reason. Values are left out, as one may be an API key."""
     lines = []
     for fault in error.errors(include_input=False):
         place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])

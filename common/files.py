@@ -1,4 +1,4 @@
-"""Reading and writing the JSON files that users keep."""
+"""Reads and writes the JSON files that users keep."""
 
 import json
 import math
@@ -15,7 +15,7 @@ from .errors import UserError
 from .text import well_formed
 
 MAX_NESTING = 64
-# By how the text goes on at the fault.
+# These explain common mistakes, keyed by the text that follows the position of the error.
 _SLIPS = {
     ("//", "/*", "#"): "JSON has no comments. Remove this one",
     ("```", "~~~"): "it has a Markdown fence (```) around it. Remove those lines",
@@ -42,7 +42,7 @@ def write_atomically(path: Path, content: bytes, *, private: bool = False) -> No
 
 @contextmanager
 def replacing(path: Path, *, private: bool = False) -> Iterator[IO[bytes]]:
-    """Leave either the old file or the new one, whatever happens midway. Only its owner can read a `private` one."""
+    """Yield a file that replaces `path` atomically, whatever fails midway. Only its owner can read a `private` one."""
     if os.path.exists(path) and not path.is_file() and not path.is_dir():
         raise UserError(f"Cannot write {path}: it is not an ordinary file.")
     target = path.resolve()
@@ -63,7 +63,7 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[IO[bytes]]:
 
 
 def require_closed(path: Path) -> None:
-    """A spreadsheet program that has the file open would save its own version over ours."""
+    """Refuse a file that a spreadsheet program has open, since that program would save its own version over it."""
     for lock in (f"~${path.name}", f".~lock.{path.name}#"):
         if path.with_name(lock).exists():
             raise UserError(
@@ -80,7 +80,7 @@ def write_failure(path: Path, error: OSError) -> UserError:
 
 
 def parse_json(content: bytes | str, source: str, nesting: int = MAX_NESTING) -> Any:
-    """Strict JSON. A fault is reported with its line, or with the key that holds it."""
+    """Parse strict JSON. A fault is reported with its line, or with the key that holds it."""
     try:
         return _checked(json.loads(content, object_pairs_hook=_without_twins), nesting)
     except json.JSONDecodeError as error:
@@ -131,7 +131,7 @@ def _checked(value: Any, levels_left: int, key: str = "") -> Any:
 
 
 def user_path(text: str) -> Path:
-    """A path as typed. Path.expanduser raises on a name such as ~draft.json."""
+    """Return a typed path with `~` expanded. Path.expanduser would raise on a name such as ~draft.json."""
     return Path(os.path.expanduser(text))
 
 

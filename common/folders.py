@@ -1,4 +1,4 @@
-"""The files that a user means by a list of files and folders, and the name that each goes by."""
+"""Expands a user's list of files and folders into files, and gives each a name."""
 
 import os
 import stat
@@ -11,23 +11,23 @@ from .errors import UserError
 from .text import well_formed
 
 MAX_LISTED = 100_000
-# Office's lock files, and what Windows leaves in a folder.
+# These match hidden files, Office's lock files, and what Windows and macOS leave in a folder.
 _UNWANTED_STARTS, _UNWANTED_NAMES = (".", "~$"), ("thumbs.db", "desktop.ini", "__macosx")
 
 
 class NamedFile(NamedTuple):
-    # Its path within the folder that was given, with / on every system.
+    # The name is the path within the folder that was given, with / on every system.
     name: str
     path: Path
 
     def lengthened(self) -> "NamedFile":
-        """Put the next folder above it into its name."""
+        """Return the file with one more of its parent folders in its name."""
         parts = Path(os.path.abspath(self.path)).parts[1:]
         return self._replace(name=well_formed("/".join(parts[-self.name.count("/") - 2 :])))
 
 
 def files_in(folder: Path) -> list[NamedFile]:
-    """Return them in the order of their names, with those of its subfolders."""
+    """Return the files in the folder and its subfolders, sorted by name."""
     found = []
     for file in _walk(folder, ""):
         found.append(file)
@@ -42,7 +42,7 @@ def _walk(folder: Path, above: str) -> Iterator[NamedFile]:
     except OSError as error:
         if not above:
             raise UserError(f"Cannot read {folder}: {error.strerror}.") from error
-        yield NamedFile(above.rstrip("/"), folder)  # so that it is named as unread, and costs no other
+        yield NamedFile(above.rstrip("/"), folder)  # It is then reported as unread, and the other files are still read.
         return
     for entry in filter(_is_wanted, entries):
         name = above + well_formed(entry.name)
@@ -60,7 +60,7 @@ def _is_wanted(entry: os.DirEntry[str]) -> bool:
 
 
 def named_files(paths: Iterable[Path]) -> list[NamedFile]:
-    """Files that would have the same name get as many of their folders as tell them apart."""
+    """Return the files that the paths name or hold. Equal names gain parent folders until they differ."""
     found: dict[str, NamedFile] = {}
     for path in paths:
         if not path.is_dir() and not path.is_file():

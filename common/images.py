@@ -1,4 +1,4 @@
-"""An image file, opened safely."""
+"""Opens image files safely."""
 
 import io
 from collections.abc import Iterator
@@ -17,7 +17,10 @@ _MAX_PIXELS = 80_000_000
 
 
 def upright(name: str, content: bytes, *, flat: bool = False, frame: int = 0) -> "Image":
-    """Return it without its metadata, which may say where a photo was taken. `flat` puts white behind it."""
+    """Return the image upright and without its metadata, which may say where a photo was taken.
+
+    `flat` puts white behind a transparent image.
+    """
     from PIL import Image, ImageOps
 
     with _opened(name, content) as opened:
@@ -33,7 +36,7 @@ def upright(name: str, content: bytes, *, flat: bool = False, frame: int = 0) ->
 
 
 def frame_count(name: str, content: bytes) -> int:
-    """A TIFF may hold several pages. The frames of other formats are one picture that moves."""
+    """Return the number of pages in a TIFF, or 1 for other formats, whose frames are one animation."""
     with _opened(name, content) as opened:
         return getattr(opened, "n_frames", 1) if opened.format == "TIFF" else 1
 

@@ -1,4 +1,4 @@
-"""Libraries that have no build for some machines, and so are not installed there."""
+"""Checks for libraries that have no build for some machines, and so are not installed there."""
 
 from functools import cache
 from importlib.util import find_spec

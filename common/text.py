@@ -1,34 +1,34 @@
-"""Small helpers for text that came from a user or a model."""
+"""Provides small functions for text that came from a user or a model."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from .errors import UserError, suggest
 
-# What editors and spreadsheets save. In a short file, a rarer code page would only be a wrong guess.
+# Editors and spreadsheets save in these encodings. In a short file, a rarer one would only be a wrong guess.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman", "gb18030", "big5hkscs"),
     *("cp932", "cp949", "cp874", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
 )
-# Those to offer, by what people know them for. Any other of Python's may be named too.
+# These encodings are offered, each with its common description. Any other that Python knows may be named too.
 COMMON_ENCODINGS = {
     "utf-8": "Unicode", "utf-16": "Unicode", "cp1252": "Western European", "mac-roman": "Western European, Mac",
     "cp1250": "Central European", "cp1251": "Cyrillic", "cp1253": "Greek", "cp1254": "Turkish", "cp1255": "Hebrew",
     "cp1256": "Arabic", "cp874": "Thai", "gb18030": "Simplified Chinese", "big5hkscs": "Traditional Chinese",
     "cp932": "Japanese", "cp949": "Korean",
 }  # fmt: skip
-# The encodings that a user has named, by the file's name. That of "" is for every other file.
+# This maps a file's name to the encoding that a user named for it. The key "" stands for every other file.
 Encodings = Mapping[str, str]
 
 
 class Decoded(NamedTuple):
     text: str
     notices: list[str]
-    # The encoding, if it is a guess and not Unicode.
+    # This holds the encoding if it was guessed and is not Unicode.
     guess: str = ""
 
 
-# strftime would name them in the machine's language.
+# The weekdays are listed here because strftime would name them in the machine's language.
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
@@ -56,7 +56,7 @@ def listed(names: Sequence[str], most: int = 5) -> str:
 
 
 def decoded(content: bytes) -> str | None:
-    """None if it is not text."""
+    """Decode the content in its guessed encoding, or return None if it is not text."""
     return content.decode(found, "replace") if (found := guessed_encoding(content)) else None
 
 
@@ -72,7 +72,7 @@ def is_unicode(encoding: str) -> bool:
 
 
 def decoded_file(name: str, content: bytes, encoding: str = "") -> Decoded | None:
-    """In the encoding that is named, or else in a guessed one, with what the user should know of it."""
+    """Decode a file in the named encoding or a guessed one, with notices for the user. Return None for non-text."""
     if not (taken := encoding or guessed_encoding(content)):
         return None
     notices, guess = [], "" if encoding or is_unicode(taken) else taken
@@ -115,7 +115,7 @@ def encoding_for(name: str, encodings: Encodings | None) -> str:
 
 
 def numbered_lines(text: str) -> list[tuple[int, str]]:
-    """Not by splitlines, which also splits at characters that a JSON text may hold."""
+    """Return each line with its number. `splitlines` would also split at characters that a JSON text may hold."""
     return list(enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1))
 
 

@@ -1,4 +1,4 @@
-"""YAML as JSON values. Its size and depth are measured, with aliases written out, before anything is built."""
+"""Reads YAML as JSON values. Its size and depth are measured, with aliases expanded, before anything is built."""
 
 import json
 import re
@@ -16,7 +16,7 @@ from .text import decoded, one_line
 MAX_YAML_BYTES = 10_000_000
 _MAX_VALUES = 1_000_000
 _LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
-# As in `order #1002`, `order # 1002` and `go #team`.
+# This matches a comment that is probably part of the text, as in `order #1002`, `order # 1002` and `go #team`.
 _LIKELY_TEXT = re.compile(r"(?:[ \t]+#\S| # \d).*")
 
 
@@ -29,21 +29,21 @@ for _tag in ("timestamp", "value", "binary"):
 
 
 def read_yaml(path: Path, *, all_text: bool = False) -> Any:
-    """`all_text` is for a file that a person typed: `No` and `007` stay as they are too."""
+    """Read a YAML file. `all_text` is for a file that a person typed, and keeps `No` and `007` as text too."""
     with measured_yaml(path, is_typed=all_text) as text:
         return parse_json(json.dumps(yaml.load(text, yaml.CBaseLoader if all_text else _Loader)), str(path))
 
 
 @contextmanager
 def measured_yaml(path: Path, *, is_typed: bool = False) -> Iterator[str]:
-    """The file's text. What goes wrong in parsing it is told with the file and the line."""
+    """Yield the file's text if it is within the limits, and report a parsing error with the file and the line."""
     if (text := decoded(read_bytes(path, MAX_YAML_BYTES))) is None:
         raise UserError(f"{path} is not a text file.")
     try:
         _measure(text, path, _LINE_BREAK.split(text.removeprefix("\ufeff")) if is_typed else [])
         yield text
     except yaml.MarkedYAMLError as error:
-        if "nesting depth" in str(error.problem):  # the parser's own limit, met as it reads ahead
+        if "nesting depth" in str(error.problem):  # The parser met its own limit as it read ahead.
             raise UserError(f"{path} nests more than {MAX_NESTING} levels deep.") from None
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise UserError(
@@ -56,7 +56,7 @@ def measured_yaml(path: Path, *, is_typed: bool = False) -> Iterator[str]:
 
 
 def _require_whole(event: Any, lines: list[str], path: Path) -> None:
-    """YAML would drop a part of these texts unsaid, and a check of the rest may then pass."""
+    """Refuse a text of which YAML would silently drop a part, since a check of the rest might then pass."""
     line, column = event.end_mark.line, event.end_mark.column
     if event.tag and not event.tag.startswith("tag:"):
         raise UserError(f"{path}, line {line + 1}: YAML reads {event.tag} as a tag, and not as text. Put it in quotes.")
@@ -69,7 +69,7 @@ def _require_whole(event: Any, lines: list[str], path: Path) -> None:
 
 def _measure(text: str, path: Path, typed_lines: list[str]) -> None:
     values = length = 0
-    # For each open list or mapping: its anchor, the counts at its start, and the deepest level reached in it.
+    # Each open list or mapping has its anchor, the counts at its start, and the deepest level reached in it.
     stack: list[list[Any]] = []
     anchors: dict[str | None, tuple[int, int, int]] = {}
     for event in yaml.parse(text, yaml.CBaseLoader):

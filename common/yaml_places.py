@@ -1,4 +1,4 @@
-"""A YAML list that a person wrote, read an item at a time. Each part knows its line, to report a fault there."""
+"""Reads a hand-written YAML list an item at a time. Each part knows its line, so that a fault is reported there."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from .errors import UserError, suggest
 from .text import well_formed
 from .yaml_files import measured_yaml
 
-# As in JSON. YAML's own rules would make `no` false, `007` seven and `10:30` six hundred and thirty.
+# Numbers are read as in JSON. YAML's own rules would make `no` false, `007` seven and `10:30` 630.
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,200})(\.\d+)?([eE](-\d{1,3}|\+?\d{1,2}))?")
 _NOTHING = ("", "~", "null")
 
@@ -30,7 +30,7 @@ class PlacedError(UserError):
 class Placed:
     node: yaml.Node
     path: Path
-    # The key that it stands under, and that key's line.
+    # These are the key that the part stands under, and that key's line.
     name: str
     line: int
 
@@ -55,7 +55,7 @@ class Placed:
 
     @contextmanager
     def blamed(self, lead: str = "") -> Iterator[None]:
-        """What is raised inside is told as this part's fault."""
+        """Report a UserError that is raised inside as a fault at this part's line."""
         try:
             yield
         except PlacedError:
@@ -64,13 +64,13 @@ class Placed:
             raise self.fault(f"{lead}{error}") from None
 
     def items(self) -> list["Placed"]:
-        """One value counts as a list of one."""
+        """Return the items of a list. A single value counts as a list of one."""
         if not self.is_list:
             return [] if self.is_empty else [self]
         return [Placed(node, self.path, self.name, node.start_mark.line + 1) for node in self.node.value]
 
     def fields(self, known: Collection[str] | None = None) -> dict[str, "Placed"]:
-        """A `known` key may be typed in any letter case."""
+        """Return the parts of a mapping by key. A `known` key may be typed in any letter case."""
         if self.is_empty:
             return {}
         if not self.is_mapping:
@@ -94,13 +94,13 @@ class Placed:
         return merged | own
 
     def text(self) -> str:
-        """As it was typed."""
+        """Return the scalar as it was typed."""
         if not isinstance(self.node, yaml.ScalarNode):
             raise self.fault(f"{self.name} must be a text. Put it in quotes if it has a colon, or starts with {{ or [.")
         return well_formed(self.node.value)
 
     def typed(self) -> Any:
-        """For what will be read as its own type: a number stays text unless JSON would write it just so."""
+        """Return a value that will be converted later. A float stays text unless JSON would write it the same way."""
         value = self.json()
         return self.node.value if isinstance(value, float) and json.dumps(value) != self.node.value else value
 
@@ -116,7 +116,7 @@ class Placed:
 
 
 class _Items(yaml.CBaseLoader, Composer):
-    """The parser in C, under the composer in Python, which can stop after one item."""
+    """Combines the C parser with the Python composer, which can stop after one item."""
 
     def __init__(self, text: str) -> None:
         yaml.CBaseLoader.__init__(self, text)
@@ -155,5 +155,5 @@ _Writer.add_representer(str, _Writer.represent_text)
 
 
 def yaml_text(value: Any) -> str:
-    """JSON values, written as a person would, to be read back by `Placed.json`."""
+    """Return a JSON value as the YAML that a person would write, which `Placed.json` reads back."""
     return yaml.dump(value, Dumper=_Writer, allow_unicode=True, sort_keys=False, width=1_000_000)

@@ -1,1 +1,1 @@
-"""What a flow is and how it runs."""
+"""Defines what a flow is and how it runs."""

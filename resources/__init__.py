@@ -1,4 +1,4 @@
-"""Files that ship with the program: example flows, default prompts and the theme."""
+"""Holds the files that ship with the program: example flows, default prompts and the theme."""
 
 import json
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 FOLDER = Path(__file__).parent
 
 
-# The simplest first. After them come those that are there to be compared with, and the prompt lab's own.
+# The simplest examples come first. After them come the baselines for comparison, and the prompt lab's own flows.
 _EXAMPLES = (
     *("starter", "triage", "receipts", "recall", "documents", "outline", "debate", "revise", "agent", "smart-home"),
     *("hugginggpt", "interlock", "whole-history", "rag", "react", "grade", "generate", "optimize", "assistant"),

@@ -1,4 +1,4 @@
-"""A run's answer as one text that only grows, for a reader who cannot take anything back."""
+"""Builds a run's answer as one text that only grows, for a reader who cannot take anything back."""
 
 from ..flows.engine.events import EffectChunk, RunEnded, Said, StepEnded
 from ..flows.engine.record import RunRecord
@@ -11,7 +11,7 @@ class AnswerText:
         self._record = record
         self._pieces: list[str] = []
         self._messages = 0
-        # The step that is streaming, where its text begins, and the white space that it may yet turn out to end on.
+        # These are the streaming step, where its text begins, and white space that is held back in case it is the end.
         self._step: int | None = None
         self._begun = 0
         self._held = ""
@@ -27,7 +27,7 @@ class AnswerText:
         return self._step is not None
 
     def take(self, event: EffectChunk | StepEnded | Said | RunEnded) -> str:
-        """What the event adds."""
+        """Take in an event, and return the text that it adds."""
         before = len(self._pieces)
         match event:
             case EffectChunk(to_user=True):

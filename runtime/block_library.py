@@ -1,4 +1,4 @@
-"""The user's own block types, kept across flows. Each is a flow file with one block and the types that it needs."""
+"""Keeps the user's own block types across flows. Each is a flow file with one block and the types that it needs."""
 
 from pathlib import Path
 from urllib.parse import quote
@@ -19,11 +19,11 @@ class BlockLibrary:
     def __init__(self, home: Path, registry: Registry) -> None:
         self.folder = home / "library"
         self._registry = registry
-        # The files that the last listing could not read, each with the reason.
+        # The last listing could not read these files. Each entry gives the reason.
         self.unreadable: list[str] = []
 
     def entries(self) -> dict[str, FlowFile]:
-        """By the name of their type."""
+        """Return the library's files, by the name of their type."""
         found, self.unreadable = {}, []
         for path in sorted(self.folder.glob("*.json")):
             try:
@@ -37,12 +37,12 @@ class BlockLibrary:
         return found
 
     def type_name_for(self, flow: Flow, path: str) -> str | None:
-        """The name that a block would be kept under, or None if its type is an installed one."""
+        """Return the name that a block would be kept under, or None if its type is an installed one."""
         home, name = home_of(flow, path)
         return kind if (kind := home.blocks[name].type) in flow.types else None
 
     def keep(self, flow: Flow, path: str, name: str | None = None, *, replace: bool = False) -> list[str]:
-        """Keep a block's type; or an installed type's block, with its settings, as `name`. Says what is left out."""
+        """Keep a block's type, or an installed type with the block's settings, as `name`. Return what was left out."""
         home, block = home_of(flow, path)
         spec, types = home.blocks[block], flow.types
         name = name or self.type_name_for(flow, path)
@@ -67,7 +67,7 @@ class BlockLibrary:
         return notices
 
     def add_to(self, flow: Flow, name: str, position: Position) -> tuple[Flow, str]:
-        """The flow with a block of that type, and its own copy of the type."""
+        """Add a block of that type to the flow, with its own copy of the type. Return the block's name too."""
         entry = self._entry(name).flow
         flow, keys = edits.insert(
             flow, self._registry, edits.move(entry, dict.fromkeys(entry.blocks, (0, 0))), position

@@ -1,4 +1,4 @@
-"""The block reference, made from the blocks themselves."""
+"""Makes the block reference from the blocks themselves."""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Changes as text. The marks say all that the colours do."""
+"""Describes a flow's changes as text. The marks say all that the colours do."""
 
 import json
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from ..flows.review.changes import Change
 from ..flows.values.differences import ABSENT
 from .compare import Piece, passages, shortened
 
-# A text and its style.
+# This pairs a text with its style.
 Styled = tuple[str, str]
 MARKS = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
 _STYLES = {"removed": "red", "added": "green"}
@@ -20,7 +20,7 @@ _TEXT_INDENT = "\n      "
 
 
 def described(changes: list[Change], *, marks: bool = True) -> Iterator[Styled]:
-    """Each line comes with the line break before it. Without `marks`, only their styles tell words apart."""
+    """Yield styled text, with a line break before each line. Without `marks`, only styles tell changed words apart."""
     for heading, group in groupby(changes, _heading):
         for number, change in enumerate(group):
             if change.path and number == 0:
@@ -71,7 +71,7 @@ def _words(pieces: list[Piece], marks: bool) -> Iterator[Styled]:
     for number, (kind, text) in enumerate(shortened(pieces), 1):
         if kind == "same":
             shown = text.replace("\r\n", "\n")
-        else:  # a line break that came or went would not be seen
+        else:  # An added or removed line break would otherwise be invisible.
             shown = MARKS[kind if marks else "same"].format(
                 text.replace("\r", "␍").replace("\n", "↵\n").removesuffix("\n")
             )

@@ -1,4 +1,4 @@
-"""What is different in a fork, and where in the recorded run it applies."""
+"""Describes what is different in a fork, and where in the recorded run it applies."""
 
 import re
 from collections.abc import Callable
@@ -20,12 +20,12 @@ from .workspace import Workspace
 @dataclass(frozen=True)
 class Changes:
     flow: Flow | None = None
-    # From a recorded block's path to its path in `flow`.
+    # This maps a recorded block's path to its path in `flow`.
     new_path: Callable[[str], str] | None = None
     inputs: Values = field(default_factory=dict)
     reply: str | None = None
     max_steps: int | None = None
-    # Nothing is reused but the steps that are kept.
+    # If this is set, nothing is reused but the steps that are kept.
     afresh: bool = False
 
 
@@ -98,21 +98,21 @@ def assigning(
 
 
 def _holding(flow: Flow, block: str, pin: str, value: object) -> Flow:
-    """The value must hold whatever a wire brings, so in the fork the pin has none."""
+    """Give an input a fixed value and remove its wires, so that nothing overwrites it in the fork."""
     unwired = edits.remove(flow, wires=[("data", str(w)) for w in flow.wires("data") if w[2:] == (block, pin)])
     return edits.set_inputs(unwired, block, flow.blocks[block].inputs | {pin: value})
 
 
 def changed_request(record: RunRecord, step: StepRecord, changes: Changes) -> Request:
-    """A new message for the first step is the run's message too, which {{#query#}} reads."""
+    """Return the fork's request. A new message for the first step is the run's too, which {{#query#}} reads."""
     request, message = record.start.request, changes.inputs.get(MESSAGE)
     return replace(request, message=message) if step.start.cause is None and isinstance(message, str) else request
 
 
 def home_of_step(record: RunRecord, step: StepRecord, top: Flow) -> tuple[Flow, str]:
-    """The flow that a step's block is in, and its name there."""
+    """Return the flow that a step's block is in, and its name there."""
     path = step.block
-    for (_, scope), flow in reversed(record.scopes.items()):  # flows that were built at run time
+    for (_, scope), flow in reversed(record.scopes.items()):  # These flows were built at run time.
         if path.startswith(f"{scope}/"):
             top, path = flow, path.removeprefix(f"{scope}/")
             break

@@ -1,4 +1,4 @@
-"""Two runs side by side: where they part, and which words differ."""
+"""Compares two runs, to find where they diverge and which words differ."""
 
 import re
 from collections.abc import Callable
@@ -31,7 +31,7 @@ class Difference:
 
 @dataclass(frozen=True)
 class Pair:
-    """The same turn of the same block in both runs. One side is None where only the other ran it."""
+    """Holds the same turn of the same block in both runs. One side is None where only the other ran it."""
 
     left: StepRecord | None
     right: StepRecord | None
@@ -61,7 +61,7 @@ class Pair:
 
 
 def compare(left: RunRecord, right: RunRecord) -> list[Pair]:
-    """Steps are paired by block and turn, so that branches which finish in another order still match."""
+    """Pair the steps of two runs by block and turn, so that branches which finish in another order still match."""
     by_block: dict[str, tuple[list[StepRecord], list[StepRecord]]] = {}
     for side, record in enumerate((left, right)):
         for step in record.steps:
@@ -102,7 +102,7 @@ def word_difference(left: str, right: str) -> list[Piece]:
 
 
 def passages(left: str, right: str) -> list[tuple[int, list[Piece]]]:
-    """Each changed stretch of lines with a line either side of it, by its first line's number on the right."""
+    """Return each changed stretch of lines, with a line of context either side, and its line number on the right."""
     old, new = (_LINE.findall(text) for text in (left, right))
     found = []
     for group in BoundedMatcher(old, new).get_grouped_opcodes(1):
@@ -114,7 +114,7 @@ def passages(left: str, right: str) -> list[tuple[int, list[Piece]]]:
 
 
 def shortened(pieces: list[Piece], context: int = 120) -> list[Piece]:
-    """Long unchanged stretches keep only their ends."""
+    """Cut long unchanged stretches down to their ends."""
     return [
         (kind, f"{text[:context]} … {text[-context:]}" if kind == "same" and len(text) > 3 * context else text)
         for kind, text in pieces

@@ -1,4 +1,4 @@
-"""What outlives a run within one chat."""
+"""Holds what outlives a run within one chat."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -20,20 +20,20 @@ MAX_TURNS = 200
 class Conversation:
     user: str
     id: str = field(default_factory=new_id)
-    # By request id, so that a fork's answer takes the place of the one it mends.
+    # Turns are keyed by request id, so that a fork's answer takes the place of the one that it corrects.
     turns: dict[str, dict[str, str]] = field(default_factory=dict)
     variables: Values = field(default_factory=dict)
-    # Every message is sent at this time, and not at the clock's.
+    # If this is set, every message is sent at this time, and not at the clock's.
     frozen_at: datetime | None = None
-    # The name that prompts get, where `user` is only the key to a memory.
+    # Prompts get this name, where `user` is only the key to a memory.
     called: str = ""
-    # These two are as in a request.
+    # These two mean the same as in `Request`.
     anonymous: bool = False
     public: bool = False
 
     @classmethod
     def after(cls, record: RunRecord) -> "Conversation":
-        """The conversation as a recorded run left it."""
+        """Return the conversation as a recorded run left it."""
         request = record.start.request
         turns = {str(index): turn for index, turn in enumerate(request.history)}
         conversation = cls(request.user, request.conversation, turns, request.variables)
@@ -45,7 +45,7 @@ class Conversation:
 
     @property
     def given_name(self) -> str:
-        """The user as they named themselves, or nothing."""
+        """Return the name that the user gave, or an empty text if they gave none."""
         return "" if self.anonymous else self.user
 
     def request(
@@ -82,10 +82,10 @@ class Conversation:
         )
 
     def following(self, engine: Engine) -> Engine:
-        """Has the conversation take in this run, if it gets done. It may be a turn, or a resume or fork of one."""
+        """Have the conversation take in this run, if it gets done. It may be a turn, or a resume or fork of one."""
 
         def take(event: RunEvent) -> None:
-            # The engine's ending, as the journal may have failed on this very event.
+            # The engine's ending is checked, as the journal may have failed on this very event.
             if type(event) is RunEnded and engine.ending == ("done", None):
                 self.note(engine.request, event.output, engine.variables)
 

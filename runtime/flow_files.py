@@ -1,4 +1,4 @@
-"""Finds a flow by path or by example name, and hands one out."""
+"""Opens a flow by path or by example name, and exports one."""
 
 import os
 from pathlib import Path
@@ -26,7 +26,7 @@ def open_flow(reference: str) -> FlowFile:
 
 
 def shipped(name: str) -> Flow:
-    """An example, whatever files of that name the working folder has."""
+    """Return a shipped example, even if the working folder has a file of that name."""
     return FlowFile.open(examples()[name]).flow
 
 

@@ -19,7 +19,7 @@ from ..services.documents.store import Origin
 from .turn import Turn, begin_turn
 from .workspace import Workspace
 
-# Of one run, so that memory stays flat and a stop loses little.
+# These limit one run, so that memory stays flat and a stop loses little.
 _MOST_FILES, _MOST_BYTES = 50, 5_000_000
 
 
@@ -30,7 +30,7 @@ def checked_collection(name: str) -> str:
 
 
 class Indexing:
-    """Run each of `engines`, and hand its record to `take`. Files that the collection has as they are stay unread."""
+    """Adds files to a collection, and skips unchanged ones. Run each of `engines`, and hand its record to `take`."""
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class Indexing:
                 engine = begin_turn(
                     self._workspace, _flow(self._collection), self._workspace.conversation(self._user), turn
                 )
-            except UserError as error:  # none of these can be opened, which must not cost the others
+            except UserError as error:  # None of these files can be opened, which must not stop the others.
                 self.left_out += [file.name for file in files]
                 self.faults.append(str(error))
             else:
@@ -95,7 +95,7 @@ class Indexing:
 
 
 def _apart_from(known: dict[str, Origin], given: Sequence[NamedFile]) -> Iterator[NamedFile]:
-    """A file keeps the name that it was added under. One whose name another file holds gets its folder in front."""
+    """Yield the files under distinct names. One keeps the name it was added under; a namesake gains its folder."""
     by_place = {origin.path: name for name, origin in known.items()}
     taken = {by_place[place] for file in given if (place := _place(file)) in by_place}
     for file in given:
@@ -109,7 +109,7 @@ def _apart_from(known: dict[str, Origin], given: Sequence[NamedFile]) -> Iterato
 
 
 def _is_another(origin: Origin | None, file: NamedFile) -> bool:
-    """A source whose file has moved, or of which this is a copy, is the same document."""
+    """Return whether a known source is another document. One that has moved, or has this content, is the same."""
     return bool(origin and os.path.isfile(origin.path) and not origin.version.startswith(_hash(file.path)))
 
 
@@ -121,7 +121,7 @@ def _hash(path: Path) -> str:
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:  # attaching it says why
+    except OSError:  # Attaching the file then says why.
         return "unread"
 
 

@@ -1,4 +1,4 @@
-"""The memory and documents of runs that must not see the user's, nor each other's."""
+"""Keeps the memory and documents of runs that must not see the user's, nor each other's."""
 
 import shutil
 from pathlib import Path
@@ -11,7 +11,7 @@ from ..services.memory.store import MemoryStore
 
 
 class IsolatedStores:
-    """They are on disk, so that a run which is resumed finds what it had stored. No file is made until it is used."""
+    """Keeps the stores on disk, so that a resumed run finds what it had stored. No file is made until it is used."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -35,7 +35,7 @@ class IsolatedStores:
         shutil.rmtree(self._folder / digest(namespace), ignore_errors=True)
 
     def packed(self, request: Request) -> dict[str, bytes]:
-        """Its files, to go on with on another machine."""
+        """Return the files of the run's namespace, so that another machine can continue the run."""
         self.release(request, delete=False)
         return {path.name: path.read_bytes() for path in (self._folder / digest(request.namespace)).glob("*.db*")}
 

@@ -1,4 +1,4 @@
-"""A run's steps by the item of a list, or the round, that they belong to."""
+"""Groups a run's steps by the item of a list, or the round, that they belong to."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
@@ -20,31 +20,31 @@ FAILED, UNFINISHED = "failed", "reached no output"
 
 @dataclass(eq=False)
 class Item:
-    """One run of a body or of a tool, like a thread in a debugger. The whole run is the item with the empty path."""
+    """Stands for one run of a body or a tool, like a thread in a debugger. The whole run has the empty path."""
 
     path: str
     outer: "Item | None" = None
-    # The step that runs it.
+    # The owner is the step that runs the item.
     owner: int = 0
-    # Its own steps, and those together with the steps of the items inside it.
+    # `own` has the item's own steps, and `steps` also has those of the items inside it.
     own: list[int] = field(default_factory=list)
     steps: list[int] = field(default_factory=list)
-    # By the step that runs them.
+    # The inner items are keyed by the step that runs them.
     inner: dict[int, list["Item"]] = field(default_factory=dict)
 
     @property
     def number(self) -> int:
-        """People count from 1."""
+        """Return the item's number, counting from 1 as people do."""
         return (indexes_in(self.path) or [0])[-1] + 1
 
     @property
     def chain(self) -> list["Item"]:
-        """From the whole run down to itself."""
+        """Return the items from the whole run down to this one."""
         return [*(self.outer.chain if self.outer else ()), self]
 
 
 class Items:
-    """It grows with the run, and reads of a step only its number and its block."""
+    """Indexes a run's items as the run grows. To add a step, it needs only its number and its block."""
 
     def __init__(self, record: RunRecord) -> None:
         self.record, self.whole = record, Item("")
@@ -72,13 +72,13 @@ class Items:
         return self._of_step[number - 1]
 
     def name_of(self, item: Item) -> str:
-        """Its number and its value, such as '3: tidal power'."""
+        """Return the item's number and its value, such as '3: tidal power'."""
         if item not in self._names:
             self._names[item] = f"{item.number}: {one_line(gist(self.input_of(item)), 200)}".rstrip(": ")
         return self._names[item]
 
     def input_of(self, item: Item) -> Any:
-        """Return what tells it from the other items, without what they all get, and without its number."""
+        """Return the input that tells an item from the others, without what they all get, and without its number."""
         given, shared = self.record.step(item.steps[0]).start.inputs, self.record.step(item.owner or 1).start.inputs
         own = {pin: value for pin, value in given.items() if pin not in shared or shared[pin] != value} or given
         counts = (item.number - 1, item.number)
@@ -144,7 +144,7 @@ class ItemRow(NamedTuple):
     status: str
     seconds: float | None
     cost: float | None
-    # The step that is worth opening: the one that failed, or else the last that asked a model.
+    # This step is the one worth opening: the one that failed, or else the last that asked a model.
     step: int
 
     @property
@@ -160,7 +160,7 @@ class _Round:
 
 
 class ItemRows:
-    """The items or the rounds of one step of a block. A row is worked out when it is asked for."""
+    """Lists the items or the rounds of one step of a block. A row is worked out when it is asked for."""
 
     def __init__(self, items: Items, step: StepRecord, block: AnyBlock) -> None:
         self._items, self._record, self._step, self._block = items, items.record, step, block
@@ -249,7 +249,7 @@ class ItemRows:
 
 
 def gist(value: Any) -> str:
-    """A value in few words: a record by its plain fields, and a list of records by their number."""
+    """Summarise a value in few words: a record by its plain fields, and a list of records by their number."""
     if isinstance(value, dict):
         return " · ".join(gist(each) for each in islice(value.values(), 8) if each not in (None, "", [], {}))
     if isinstance(value, list) and any(isinstance(each, dict | list) for each in value[:8]):

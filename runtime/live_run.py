@@ -1,4 +1,4 @@
-"""A run under way, as programs outside follow it."""
+"""Lets outside programs follow a run under way."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -20,7 +20,7 @@ _Updates = asyncio.Queue[Update | None]
 
 
 class LiveRun:
-    """It starts at once. Of a resumed run, only what is new is reported."""
+    """Starts a run at once, and reports its updates. For a resumed run, only what is new is reported."""
 
     def __init__(self, workspace: Workspace, engine: Engine, *, reporting: bool = False) -> None:
         self.record: RunRecord = RecentRecord(engine.started, workspace.journal.path)
@@ -34,7 +34,7 @@ class LiveRun:
         self.task.add_done_callback(self._close)
 
     async def finished(self) -> RunRecord:
-        """If the caller is cancelled, the run stops, and is recorded so."""
+        """Wait for the run and return its record. If the caller is cancelled, the run is recorded as stopped."""
         try:
             await asyncio.shield(self.task)
         finally:
@@ -42,7 +42,7 @@ class LiveRun:
         return self.record
 
     async def batches(self, idle_seconds: float | None = None) -> AsyncIterator[list[Update]]:
-        """Each has all the updates that have come since the last. An empty one stands for `idle_seconds` of none."""
+        """Yield batches of all the updates since the last batch. An empty one means that `idle_seconds` passed."""
         queue = self._unclaimed.pop() if self._unclaimed else self._late_reader()
         try:
             while True:
@@ -85,7 +85,7 @@ class LiveRun:
             self._report("text", {"text": text})
 
     def _late_reader(self) -> _Updates:
-        """It gets the answer so far in one piece, and none of the steps that are past."""
+        """Add a reader's queue, which gets the answer so far in one piece, and none of the past steps."""
         self._readers.append(queue := _Updates())
         for update in opening_of(self.record, self.answer.text):
             queue.put_nowait(update)
@@ -94,7 +94,7 @@ class LiveRun:
         return queue
 
     def _close(self, _: object) -> None:
-        # Not at RunEnded, which comes twice if the journal cannot take the first.
+        # This is not done at RunEnded, which comes twice if the journal cannot take the first.
         for queue in self._readers:
             self._end(queue)
 

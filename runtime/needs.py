@@ -1,4 +1,4 @@
-"""What a flow needs and this machine lacks, found before anything runs."""
+"""Finds what a flow needs and this machine lacks, before anything runs."""
 
 import os
 import shlex
@@ -17,7 +17,7 @@ from .workspace import Workspace
 class UnmetNeed(NamedTuple):
     need: Need
     message: str
-    # What supplies it in a terminal.
+    # This terminal command supplies the need.
     command: str
 
     def __str__(self) -> str:
@@ -27,14 +27,14 @@ class UnmetNeed(NamedTuple):
 def needs_of(flow: Flow, registry: Registry) -> list[Need]:
     needs = list(_plugins(flow, registry))
     for block, _ in registry.blocks_within(flow):
-        with suppress(Exception):  # a plugin's fault shows when its block runs
+        with suppress(Exception):  # A plugin's fault shows when its block runs.
             needs += block.needs()
     supplied = {need._replace(supplies=False) for need in needs if need.supplies}
     return [need for need in dict.fromkeys(needs) if not need.supplies and need not in supplied]
 
 
 def unmet_needs(workspace: Workspace, needs: list[Need], user: str, source: str = "") -> list[UnmetNeed]:
-    """`source` is the path of the flow's file. This contacts nobody, and opens no keyring."""
+    """Return the unmet needs, without contacting anyone or opening a keyring. `source` is the flow file's path."""
     return [missing for need in needs if (missing := _lack(workspace, need, user, source))]
 
 

@@ -24,7 +24,7 @@ from .change_text import described
 class Patched:
     flow: Flow
     changes: list[Change]
-    # Of each block that is new, or whose pins have changed, by its path.
+    # These are the pins of each block that is new, or whose pins have changed, by its path.
     pins: dict[str, Pins]
     problems: list[Problem]
 
@@ -44,7 +44,7 @@ class Patched:
 
 def patch_flow(flow: Flow, registry: Registry, edits: Any) -> Patched:
     after = _placed(flow, patched(flow, registry, edits), registry)
-    parse_flow(format_flow(after))  # a flow that is past a limit could not be opened again
+    parse_flow(format_flow(after))  # A flow that is past a limit could not be opened again.
     left, right = (without_secrets(each, registry)[0] for each in (flow, after))
     before, now = (_pins_by_path(each, registry) for each in (flow, after))
     pins = {path: each for path, each in now.items() if before.get(path) != each}

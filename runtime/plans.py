@@ -1,4 +1,4 @@
-"""The plan that a run made, as a flow of its own."""
+"""Turns the plan that a run made into a flow of its own."""
 
 from ..common.errors import UserError, suggest
 from ..flows.document.flow import BlockSpec, Flow
@@ -15,13 +15,13 @@ def is_plan(path: str, flow: Flow) -> bool:
 
 
 def plans_in(record: RunRecord) -> dict[str, Flow]:
-    """The latest plan of each block that ran one, by its place in the document."""
+    """Return the latest plan of each block that ran one, by the block's place in the document."""
     plans = sorted((step, path) for (step, path), flow in record.scopes.items() if is_plan(path, flow))
     return {without_indexes(path): record.scopes[step, path] for step, path in plans}
 
 
 def saved_plan(record: RunRecord, place: str | None = None) -> Flow:
-    """It answers with the settings that the run's own WriteResponse had."""
+    """Return a run's plan as a flow, which answers with the settings that the run's own WriteResponse had."""
     if not (plans := plans_in(record)):
         raise UserError(f"Run {record.id[:8]} ran no plan.")
     if (place := place or next(reversed(plans))) not in plans:

@@ -1,4 +1,4 @@
-"""What a run cost: the sum of its calls, each priced by itself."""
+"""Works out what a run cost, as the sum of its calls, each priced by itself."""
 
 from collections.abc import Iterable
 
@@ -17,7 +17,7 @@ def cost_of_charges(charges: Iterable[Charge], at: float) -> float | None:
 
 
 def _cost(charge: Charge, at: float) -> float | None:
-    """A call that was not priced when it was made may be on today's list."""
+    """Return a call's recorded cost. If it has none, look it up in the current price list."""
     if charge.cost is not None:
         return charge.cost
     host, _, model = charge.billed_as.partition(" ")

@@ -1,4 +1,4 @@
-"""Replies and answers that were had before, for a fork or an evaluation whose request is unchanged."""
+"""Reuses earlier replies and answers, for a fork or an evaluation whose request is unchanged."""
 
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
@@ -21,12 +21,12 @@ _MAX_ANCESTORS = 20
 
 
 class EarlierReplies(ABC):
-    """For one run. A request that it makes again gets the next earlier reply, which may differ."""
+    """Gives one run the earlier replies. A request that it makes again gets the next one, which may differ."""
 
     def __init__(self, workspace: Workspace, models: Mapping[str, str]) -> None:
         self._workspace, self._models = workspace, models
         self.made: Counter[str] = Counter()
-        # How long the reused replies had taken.
+        # The reused replies had taken this long.
         self.seconds = 0.0
 
     @abstractmethod
@@ -47,9 +47,9 @@ class EarlierReplies(ABC):
         return FilledSlot(None)
 
     async def _is_of_the_model(self, reply: Values, alias: str) -> bool:
-        """Older runs know their model only by its name."""
+        """Return whether a reply came from the alias's model. One with no source is matched by the name alone."""
         pool = self._workspace.models
-        with suppress(UserError):  # asking it then fails too, and says why
+        with suppress(UserError):  # Asking the model then fails too, and says why.
             is_from_there = reply.get("source", "") in ("", pool.choice(alias, self._models).source)
             named = reply.get("requested") or reply.get("model")
             return is_from_there and named == await pool.model_id(alias, self._models)
@@ -57,7 +57,7 @@ class EarlierReplies(ABC):
 
 
 class RepliesOfRows(EarlierReplies):
-    """Those of the lab's rows that the journal had, up to the run of this number."""
+    """Gives the replies of the lab's rows in the journal, up to the run numbered `up_to`."""
 
     def __init__(self, workspace: Workspace, models: Mapping[str, str], up_to: int) -> None:
         super().__init__(workspace, models)
@@ -83,7 +83,7 @@ class _RepliesOfAncestors(EarlierReplies):
 
 
 def reuse_in_fork(workspace: Workspace, engine: Engine, parent: RunRecord, past: RunRecord, kept: int) -> None:
-    """The run repeats `parent`, and has had the first `kept` steps of `past`."""
+    """Let a fork reuse the replies and answers of `parent`. It has had the first `kept` steps of `past`."""
     if origin := engine.started.forked_from:
         engine.afresh = {origin[1]}
     if engine.request.afresh:
@@ -108,9 +108,10 @@ def reuse_from(
 
 
 def actions_before_fork(record: RunRecord, step: StepRecord) -> list[Values]:
-    """An action that is the same as before is not done again, unless it is that of the fork's own step.
+    """Return the earlier actions that a fork does not repeat, which are all but those of the fork's own step.
 
-    A yes that is reused was given for the action that followed it. So then another action waits for a new yes.
+    A reused yes was given for the action that followed it. So if answers are reused, a different action waits for a new
+    yes.
     """
     actions = done_by([record])
     for own in (effect.start.digest for effect in step.effects.values()):
@@ -121,7 +122,7 @@ def actions_before_fork(record: RunRecord, step: StepRecord) -> list[Values]:
 
 
 def _ancestors(workspace: Workspace, record: RunRecord) -> Iterator[RunRecord]:
-    """The run, and those that it was forked from, as far as they are still there."""
+    """Yield the run, and those that it was forked from, as far as they are still in the journal."""
     with suppress(UserError):
         for _ in range(_MAX_ANCESTORS):
             yield record
@@ -131,7 +132,7 @@ def _ancestors(workspace: Workspace, record: RunRecord) -> Iterator[RunRecord]:
 
 
 def _is_usable(call: EffectRecord, status: str) -> bool:
-    """The reply that failed a step would only fail it again."""
+    """Return whether a call's reply can be reused. The reply that failed a step would only fail it again."""
     return status != "failed" and call.end is not None and call.end.error is None
 
 

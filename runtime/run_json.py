@@ -1,4 +1,4 @@
-"""A run as the JSON that the command line, the server and the Python API all give."""
+"""Turns a run into the JSON that the command line, the server and the Python API all give."""
 
 from ..flows.engine.pending import open_questions
 from ..flows.engine.record import RunRecord, RunSummary

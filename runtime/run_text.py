@@ -1,4 +1,4 @@
-"""A recorded run as text or JSON for a terminal."""
+"""Formats a recorded run as text for a terminal."""
 
 from collections.abc import Iterator
 from textwrap import indent

@@ -1,4 +1,4 @@
-"""A run's events as OpenTelemetry spans, named by the GenAI conventions."""
+"""Turns a run's events into OpenTelemetry spans, named by the GenAI conventions."""
 
 import json
 import os
@@ -74,7 +74,7 @@ class Spans:
         name = well_formed(event.flow.run_name)
         attributes = {
             "gen_ai.operation.name": "invoke_workflow",
-            # The conventions have moved the name from the first of these to the second.
+            # Versions of the conventions differ in which of these holds the name.
             **dict.fromkeys(("gen_ai.workflow.name", "gen_ai.agent.name"), name),
             "gen_ai.conversation.id": event.request.conversation,
             "promptblocks.run": event.run,
@@ -101,7 +101,7 @@ class Spans:
         request, parameters = event.request, event.request.get("parameters", {})
         attributes: Values = {
             "gen_ai.operation.name": "chat",
-            "gen_ai.provider.name": "openai",  # the protocol that every model here speaks
+            "gen_ai.provider.name": "openai",  # Every model here speaks this protocol.
             "gen_ai.output.type": "json" if request.get("schema") else "text",
             **self._endpoint(request.get("model", "")),
             **{f"gen_ai.request.{name}": parameters[name] for name in _PARAMETERS if name in parameters},
@@ -114,7 +114,7 @@ class Spans:
         return self._tracer.start_span(name, set_span_in_context(parent), SpanKind.CLIENT, attributes)
 
     def _endpoint(self, alias: str) -> Values:
-        with suppress(UserError):  # the call itself then says what is wrong
+        with suppress(UserError):  # The call itself then says what is wrong.
             choice = self._models.choice(alias, self._engine.request.models)
             if not choice.settings or choice.settings.gguf:
                 return {"gen_ai.request.model": choice.name}

@@ -1,4 +1,4 @@
-"""Replay, resume, fork, and trying one block again."""
+"""Replays, resumes and forks a run, and tries one of its blocks again."""
 
 import os
 from collections.abc import Mapping
@@ -30,9 +30,9 @@ from .changes import Changes, changed_request, home_of_step, input_names, rename
 from .reuse import actions_before_fork, reuse_in_fork
 from .workspace import Workspace
 
-# What a resume does with an action that may or may not have happened.
+# This says what a resume does with an action that may or may not have happened.
 Unsure = Literal["again", "done"]
-# The model of a reply that a fork was given.
+# A reply that a fork was given has this as its model.
 GIVEN_BY_HAND = "given by hand"
 
 
@@ -41,13 +41,16 @@ class UnsureActionsError(UserError):
 
 
 def load_run(workspace: Workspace, reference: str) -> RunRecord:
-    """A run from the journal, or from an exported file."""
+    """Load a run from the journal, or from an exported file."""
     is_path = os.path.isfile(reference) or "." in reference or os.sep in reference
     return import_run(Path(reference)) if is_path else workspace.journal.load(reference)
 
 
 def replay(workspace: Workspace, record: RunRecord, flow: Flow | None = None) -> Engine:
-    """Runs every handler again on the recorded effects. It has no services and no journal, so it changes nothing."""
+    """Return an engine that reruns every handler on the recorded effects.
+
+    It has no services and no journal, so it changes nothing.
+    """
     network = workspace.network(flow or record.start.flow)
     return Engine(network, record.start.request, script=Script(record, "replay"))
 
@@ -63,7 +66,10 @@ async def resume(
     journaled: bool = True,
     asked_at: int | None = None,
 ) -> Engine:
-    """`asked_at` is the run's length when its question was shown, so that the answer cannot reach a later one."""
+    """Return an engine that goes on with a recorded run.
+
+    `asked_at` is the run's length when its question was shown, so that the answer cannot reach a later one.
+    """
     record = workspace.journal.load(run) if isinstance(run, str) else run
     if asked_at not in (None, record.step_count):
         raise UserError(f"That question of run {record.id[:8]} has been answered already, so this answer was not used.")
@@ -87,7 +93,7 @@ async def resume(
     else:
         script.allowed = {effect.start.digest for effect in actions}
     engine = await _rehearsed(workspace, record.start.flow, script, max_steps, gate, None, journaled)
-    with suppress(UserError):  # the run that it was forked from may have been deleted
+    with suppress(UserError):  # The run that it was forked from may have been deleted.
         if origin:
             reuse_in_fork(workspace, engine, workspace.journal.load(origin[0], lazily=True), record, record.step_count)
     if journaled and record.feedback and record.status != "waiting":
@@ -98,7 +104,7 @@ async def resume(
 def changed_source(workspace: Workspace, record: RunRecord) -> Path | None:
     """Return the file that the run's flow came from, if it now holds one that behaves otherwise."""
     if path := workspace.journal.source_of(record.id):
-        with suppress(UserError):  # a file that is gone or damaged says nothing of what is wanted now
+        with suppress(UserError):  # A file that is gone or damaged says nothing of what is wanted.
             return None if same_behaviour(FlowFile.open(path).flow, record.start.flow) else path
     return None
 
@@ -113,7 +119,7 @@ async def actions_in_doubt(workspace: Workspace, record: RunRecord) -> list[Effe
 
 
 def _set_feedback_aside(workspace: Workspace, record: RunRecord) -> None:
-    """A mark is about what the run had come to. So a copy of the run as it stands keeps it."""
+    """Move the run's feedback to a copy of the run as it stands, since it is about what the run had come to."""
     copy = replace(record.start, run=new_id(), forked_from=(record.id, record.step_count + 1))
     steps = [
         StepRecord(step.start, step.end, {at: _as_reused(effect) for at, effect in step.effects.items()})
@@ -137,7 +143,7 @@ async def fork(
     gate: Gate | None = None,
     pinned: Mapping[str, Outcome] | None = None,
 ) -> Engine:
-    """A new run that keeps what had committed before step `number` started, and goes on from there.
+    """Return a new run that keeps what had committed before step `number` started, and goes on from there.
 
     That step is run afresh. Later ones reuse the replies, answers and actions whose requests are unchanged.
     """
@@ -169,7 +175,7 @@ def step_for_all_items(record: RunRecord, number: int) -> int:
 
 
 def try_block(workspace: Workspace, record: RunRecord, number: int, changes: Changes) -> Engine:
-    """One block alone, with fresh state, on the inputs and environment that a recorded step had."""
+    """Return a run of one block alone, with fresh state, on the inputs and environment that a recorded step had."""
     if changes.reply is not None:
         raise UserError("Trying a block alone asks its model, so it takes no reply.")
     record = renamed(record, changes.new_path)
@@ -206,7 +212,7 @@ def try_block(workspace: Workspace, record: RunRecord, number: int, changes: Cha
 
 
 def _on_wires(record: RunRecord, step: StepRecord, flow: Flow, name: str) -> Values:
-    """What the block's wires would have brought it, for those that were drawn after the run."""
+    """Return what the block's wires would have brought it, including wires that were drawn after the run."""
     place, values = step.block.removesuffix(name), {}
     wires = [wire for wire in flow.wires("data") if wire.target == name]
     for earlier in record.steps[: step.number - 1]:
@@ -220,7 +226,7 @@ def _on_wires(record: RunRecord, step: StepRecord, flow: Flow, name: str) -> Val
 
 
 async def _cancelled_steps(network: Network, script: Script) -> set[int]:
-    """Those that the run itself cancelled before it ended. A resume cancels them again, so they will not act."""
+    """Return the steps that the run cancelled before it ended. A resume cancels them again, so they will not act."""
     engine = Engine(network, script.record.start.request, script=replace(script, rehearsal=True))
     cancelled: set[int] = set()
 
@@ -242,9 +248,9 @@ async def _rehearsed(
     pinned: Mapping[str, Outcome] | None,
     journaled: bool = True,
 ) -> Engine:
-    """A dry pass comes first, so that a flow that does not fit is refused before anything is written."""
+    """Return an engine for the script, after a dry pass that refuses a misfitting flow before anything is written."""
     network, request = workspace.network(flow), script.record.start.request
-    with suppress(UserError):  # the run may have come in a file
+    with suppress(UserError):  # The run may have come in a file.
         if journaled and not workspace.source_of(flow) and (source := workspace.journal.source_of(script.record.id)):
             workspace.note_source(flow, source)
     request = replace(request, max_steps=max_steps or request.max_steps)

@@ -19,7 +19,7 @@ _OTLP = {"http/protobuf": "otlp_proto_http", "grpc": "otlp_proto_grpc"}
 
 
 def tracer() -> "Tracer | None":
-    """The program's own provider if it has set one, else the one that the OTEL variables ask for."""
+    """Return a tracer from the program's own provider if it has set one, or else from the OTEL variables."""
     if "opentelemetry.trace" in sys.modules:
         from opentelemetry import trace
 
@@ -30,7 +30,7 @@ def tracer() -> "Tracer | None":
 
 @contextmanager
 def continuing(headers: Mapping[str, str]) -> Iterator[None]:
-    """Runs that start inside join the trace that a caller's `traceparent` names."""
+    """Make the runs that start inside join the trace that a caller's `traceparent` names."""
     if "traceparent" not in headers or tracer() is None:
         yield
         return

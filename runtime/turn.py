@@ -1,4 +1,4 @@
-"""One turn of a conversation, begun in the same way for the editor, the commands, the server and Python."""
+"""Begins a conversation's turn in the same way for the editor, the commands, the server and Python."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,7 +19,7 @@ class Turn:
     message: str = ""
     inputs: Values = field(default_factory=dict)
     files: Sequence[Attachable] = ()
-    # An event to start at, as `block.Event`, in place of the flow's entry.
+    # The run starts at this `block.Event`, in place of the flow's entry.
     fire: str | None = None
     max_steps: int | None = None
     encodings: Encodings | None = None
@@ -34,8 +34,9 @@ def begin_turn(
     gate: Gate | None = None,
     pinned: Mapping[str, Outcome] | None = None,
 ) -> Engine:
-    """A run that is ready to start, and that the conversation takes in once it is done."""
+    """Return a run that is ready to start, and that the conversation takes in once it is done."""
     request = conversation.request(turn.message, turn.inputs, fire=turn.fire, max_steps=turn.max_steps)
-    workspace.network(flow).first_events(turn.message, turn.inputs, turn.fire)  # a refused turn leaves no file behind
+    # This check comes first, so that a refused turn leaves no file behind.
+    workspace.network(flow).first_events(turn.message, turn.inputs, turn.fire)
     request = replace(request, files=workspace.journal.files.attach(turn.files, turn.encodings))
     return conversation.following(workspace.prepare(flow, request, gate=gate, pinned=pinned))

@@ -1,4 +1,4 @@
-"""The texts of a run that a person wrote or approved, which a chat shows as they are."""
+"""Collects the texts of a run that a person wrote or approved, which a chat shows as they are."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ class OwnWords:
         self._literals: list[str] | None = None
 
     def take(self, step: StepRecord) -> None:
-        """Call it once the step has ended."""
+        """Collect a step's texts. Call this once the step has ended."""
         if found := dict.fromkeys(_texts_of(step)):
             self._texts, self._literals = found | self._texts, None
 

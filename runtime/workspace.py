@@ -1,4 +1,4 @@
-"""A user's home, opened: blocks, settings, models, memory and journal."""
+"""Opens a user's home, with its blocks, settings, models, memory and journal."""
 
 import os
 from collections import deque
@@ -45,7 +45,7 @@ _NETWORKS_KEPT = 8
 
 
 class Workspace:
-    """Its journal, memory and models belong to the one thread that runs flows."""
+    """Holds an open home. Its journal, memory and models belong to the one thread that runs flows."""
 
     def __init__(
         self,
@@ -83,14 +83,14 @@ class Workspace:
         return [self.models, self.experts, self.classifiers, *stores, self.servers, Web(self.access)]
 
     def services_for(self, request: Request) -> list[object]:
-        """A step gets the first service of the kind that it asks for."""
+        """Return a run's services. Isolated stores come first, as a step gets the first of the kind it asks for."""
         return [*self.isolated.of(request), *self.services] if request.isolated else self.services
 
     def reload_settings(self) -> None:
         self.use_settings(self.settings_file.load())
 
     def use_settings(self, settings: UserSettings) -> None:
-        """Call it on the thread that runs flows, with settings that no other thread holds."""
+        """Apply settings that no other thread holds. Call this on the thread that runs flows."""
         self.models.settings = settings
         self.access.settings = settings.tools
         self.experts.settings = settings.experts
@@ -99,7 +99,7 @@ class Workspace:
         return self.models.settings.user_named(name)
 
     def conversation(self, user: str | None = None, after: RunRecord | None = None) -> Conversation:
-        """A new one, or the one that a recorded run belongs to."""
+        """Return a new conversation, or the one that a recorded run belongs to."""
         if after and user and self.user(user) != after.start.request.user:
             raise UserError(f"Run {after.id[:8]} is another user's, so this message cannot follow it.")
         return Conversation.after(after) if after else Conversation(self.user(user), anonymous=self.is_unnamed(user))
@@ -120,14 +120,14 @@ class Workspace:
         return str(self.journal.sources.get(flow.run_name, ""))
 
     def move_source(self, old: Path, new: Path) -> None:
-        """A flow that is saved for the first time keeps its rows and its folder."""
+        """Move a flow's rows and folder to its new path, so that it keeps them when it is first saved."""
         before, after = os.path.abspath(old), os.path.abspath(new)
         self.journal.row_tries.move_flow(digest(before), digest(after))
         self.ledger.move_flow(before, after)
         self.folders.move_flow(before, after)
 
     def network(self, flow: Flow) -> Network:
-        """The last few are kept, as a chat, a batch or a server runs the same flows again and again."""
+        """Return the flow's network. The last few are cached, as a chat, a batch or a server reruns the same flows."""
         if self._types != self.registry.types:
             self._networks.clear()
             self._types = dict(self.registry.types)
@@ -153,7 +153,7 @@ class Workspace:
         gate: Gate | None = None,
         pinned: Mapping[str, Outcome] | None = None,
     ) -> Engine:
-        """A journaled run, ready to start. A flow with errors, or inputs that do not fit it, is refused here."""
+        """Return a journaled run that is ready to start. Refuse a flow with errors, or inputs that do not fit it."""
         return self.engine(self.network(flow), request, [self.journal.writer(), *listeners], gate, pinned)
 
     def engine(
@@ -165,7 +165,7 @@ class Workspace:
         pinned: Mapping[str, Outcome] | None = None,
         script: Script | None = None,
     ) -> Engine:
-        """A run that reaches the world, and is traced if that is asked for."""
+        """Return a run that reaches the world, and is traced if that is asked for."""
         folder = Folder(self.folders, self.source_of(network.flow), network.flow.run_name)
         services = [*self.services_for(request), folder]
         engine = Engine(
@@ -178,7 +178,7 @@ class Workspace:
         return engine
 
     async def import_memory(self, user: str, path: Path) -> str:
-        """Says what was added. The facts get their embeddings now, so that no question waits for them."""
+        """Import facts and return a report. They are embedded at once, so that no question waits for that."""
         report, total = import_memory(self.memory, user, path), self.memory.count(user)
         try:
             if embedder := await self.models.embedder():

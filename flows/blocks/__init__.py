@@ -1,1 +1,1 @@
-"""The kit for writing a block type: its base class, its pins, its card, and the step that it is given."""
+"""Provides the kit for writing a block type: its base class, its pins, its card, and the step that it is given."""

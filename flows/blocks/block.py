@@ -1,4 +1,4 @@
-"""What a block type is. The palette, the settings form, the check and the reference all derive from it."""
+"""Defines what a block type is. The palette, the settings form, the check and the reference all derive from it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Iterable
@@ -18,11 +18,11 @@ from .step import Step
 
 
 class Need(NamedTuple):
-    """Something that a machine must have before the block can run there."""
+    """Names something that a machine must have before the block can run there."""
 
     kind: Literal["model", "host", "secret", "server", "search", "collection", "folder", "plugin"]
     name: str = ""
-    # The block supplies it, and so other blocks do not lack it.
+    # If this is set, the block supplies the need, so other blocks do not lack it.
     supplies: bool = False
 
 
@@ -35,27 +35,27 @@ class Block(ABC, Generic[SettingsT]):
     """A block type gives a docstring, a settings model, `interface` and `handle`. See `protocols` for the rest."""
 
     Settings: ClassVar[type[BlockSettings]] = BlockSettings
-    # What people call it, and further words that they would search for.
+    # People know the block by its label, and can also find it by its keywords.
     label: ClassVar[str] = ""
     keywords: ClassVar[tuple[str, ...]] = ()
     family: ClassVar[str] = "Other"
-    icon: ClassVar[str] = "cube-outline"  # a Material Design Icons name
+    icon: ClassVar[str] = "cube-outline"  # This is a name from Material Design Icons.
     # A run starts at its entry blocks, and must reach an exit block if it has one.
     role: ClassVar[Role | None] = None
     can_fail: ClassVar[bool] = False
-    # Of its exits it takes one, so the check warns of each that leads to no reply.
+    # A block that chooses takes one of its exits, so the check warns of each exit that leads to no reply.
     chooses: ClassVar[bool] = True
-    # The output that is the model's reply unchanged, and so can stream to the user.
+    # This output is the model's reply unchanged, and so can stream to the user.
     streamed_output: ClassVar[str | None] = None
-    # What its effects go to, model calls aside. A case records a service's replies, has a memory and documents of
-    # its own, and needs a stub for the world.
+    # This says what its effects reach, apart from model calls. A test case records a service's replies, has its own
+    # memory and documents, and needs a stub for the world.
     reaches: ClassVar[Reach] = "service"
-    # Raise it when the same inputs come to give another outcome. A replay keeps what other revisions recorded.
+    # Raise this when the same inputs start to give another outcome. A replay keeps what other revisions recorded.
     revision: ClassVar[int | None] = None
 
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings
-        # The pins of the composite that lies inside, if one does. The registry sets it before asking for pins.
+        # These are the pins of the composite inside the block, if any. The registry sets them before it asks for pins.
         self.body: Pins | None = None
 
     @abstractmethod
@@ -63,26 +63,26 @@ class Block(ABC, Generic[SettingsT]):
 
     @abstractmethod
     def handle(self, step: Step) -> Awaitable[None] | None:
-        """Take one event. A plain method, or a coroutine if it awaits."""
+        """Handle one event. Write a plain method, or a coroutine if it awaits."""
 
     def card(self) -> Card:
-        """By default its first prompt, or else its summary; and its model."""
+        """Return the block's card. By default it shows the first prompt, or else the summary, and the model."""
         prompts = [getattr(self.settings, name) for name in self.Settings.prompt_names()]
         return Card(next(filter(None, prompts), self.summary()), getattr(self.settings, "model", ""))
 
     def needs(self) -> Iterable[Need]:
-        """By default, the models that its settings name."""
+        """Return what the block needs on this machine. By default, that is the models that its settings name."""
         aliases = (getattr(self.settings, name) for name in self.Settings.with_model(""))
         return [Need("model", alias) for alias in aliases if alias]
 
     def choices(self) -> list[str]:
-        """Its exits, if its answer is the one that it takes."""
+        """Return the exits that the block chooses between, or an empty list if it has only one."""
         catch_all = self.catch_all if isinstance(self, HasCatchAll) else None
         exits = [name for name in self.pins.names("events", "out") if name not in (ERROR, catch_all)]
         return exits if len(exits) > 1 else []
 
     def answer(self, outcome: Outcome) -> str:
-        """What the prompt lab marks: its choice, or else OutMessage, or else its first output."""
+        """Return what the prompt lab scores: the block's choice, or else OutMessage, or else its first output."""
         if self.choices():
             return ", ".join(outcome.fired)
         outputs = self.pins.names("data", "out")
@@ -90,7 +90,7 @@ class Block(ABC, Generic[SettingsT]):
         return as_text(outcome.outputs.get(pin, ""))
 
     def arguments_schema(self) -> Values:
-        """What a model gives it as a tool, as a JSON Schema. By default, its data inputs."""
+        """Return the JSON Schema of the block's arguments as a tool. By default, they are its data inputs."""
         pins = self.pins.data_in
         properties = {
             pin.name: {"type": "array"} if pin.type == "list" else dict(JSON_SCHEMAS[pin.type]) for pin in pins
@@ -99,11 +99,11 @@ class Block(ABC, Generic[SettingsT]):
         return {"type": "object", "properties": properties, "required": required}
 
     def inputs_for(self, arguments: Values) -> Values:
-        """Its data inputs, for arguments that fit that schema."""
+        """Return the block's data inputs for arguments that fit `arguments_schema`."""
         return {name: value for name, value in arguments.items() if self.pins.data(name, "in")}
 
     def faults(self) -> Iterable[str]:
-        """Settings that are each valid but disagree. They stop a run, and not an edit."""
+        """Return the faults of settings that are each valid but disagree. They stop a run, but not an edit."""
         return ()
 
     @cached_property

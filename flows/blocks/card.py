@@ -1,4 +1,4 @@
-"""What a block says of itself, on the canvas and in the palette."""
+"""Defines how a block describes itself on the canvas and in the palette."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,19 +7,19 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Card:
-    # What the block does, such as its prompt or its address. Each {{variable}} is drawn as a chip.
+    # The text says what the block does, such as its prompt or its address. Each {{variable}} is drawn as a chip.
     text: str = ""
-    # One more line, such as its model.
+    # The detail is one more line, such as the block's model.
     detail: str = ""
-    # Plain words for its events, by their names.
+    # This maps an event's name to plain words for it.
     events: Mapping[str, str] = field(default_factory=dict)
-    # What it holds, such as its tools, one a line.
+    # The items are what the block holds, such as its tools. Each gets a line.
     items: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Starter:
-    """A further entry in the palette: the same type, with settings for one common use."""
+    """Describes a further palette entry for a block type, with settings for one common use."""
 
     label: str
     settings: Mapping[str, Any]

@@ -1,4 +1,4 @@
-"""A composite block, and the two blocks in its body that stand for its pins."""
+"""Defines the composite block, and the two interface blocks that stand for its pins in its body."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Pins that a user declares in a block's settings."""
+"""Defines the pins that a user declares in a block's settings."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""Which exit carries a block's event, and which value goes with it."""
+"""Decides which exit carries a block's event, and which value goes with it."""
 
 from collections.abc import Container
 

@@ -1,4 +1,4 @@
-"""Reads a settings model as a form: which kind of box each field needs. It has no Qt in it."""
+"""Reads a settings model as a form, and decides which kind of box each field needs. It does not use Qt."""
 
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
@@ -54,7 +54,7 @@ def box_for(field: FieldInfo) -> Box:
 
 
 def source_of(field: FieldInfo) -> str:
-    """What an "offered" box lists."""
+    """Return the name of the source that an "offered" box lists."""
     extra = field.json_schema_extra
     return str(extra.get("source", "")) if isinstance(extra, dict) else ""
 
@@ -64,7 +64,7 @@ def takes_body(settings: type[BaseModel]) -> bool:
 
 
 def plain_type(field: FieldInfo) -> Any:
-    """The field's type, without `| None` and without its constraints."""
+    """Return the field's type, without `| None` and without its constraints."""
     kind = field.annotation
     if get_origin(kind) in (Union, UnionType):
         options = [option for option in get_args(kind) if option is not NoneType]

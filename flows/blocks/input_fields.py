@@ -1,4 +1,4 @@
-"""The values that a flow takes beside its message. They make the chat's form and the keys of `--input`."""
+"""Defines the values that a flow takes beside its message. They make the chat's form and the keys of `--input`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +12,7 @@ from .settings import BlockSettings, PinName
 
 @dataclass(frozen=True)
 class FilePicker:
-    # Kinds of file, or endings such as .pdf. With none, any will do.
+    # These are kinds of file, or endings such as .pdf. If there are none, any file is accepted.
     kinds: tuple[str, ...]
     several: bool
     required: bool
@@ -29,7 +29,7 @@ class InputField(BlockSettings):
 
     @property
     def caption(self) -> str:
-        """What a form calls it."""
+        """Return the field's label in a form."""
         words = self.name.replace("_", " ").strip() or self.name
         return words[0].upper() + words[1:]
 
@@ -39,7 +39,7 @@ class InputField(BlockSettings):
 
     @property
     def file_picker(self) -> "FilePicker | None":
-        """It is set where the value names attached files."""
+        """Return a file picker if the value names attached files."""
         return None
 
     def accept(self, value: Any) -> Any:

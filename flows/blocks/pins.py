@@ -1,4 +1,4 @@
-"""A block's interface: events on the head, data on the body."""
+"""Defines a block's interface, which has event pins on its head and data pins on its body."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +14,7 @@ ERROR, ERROR_MESSAGE = "Error", "ErrorMessage"
 @dataclass(frozen=True)
 class EventPin:
     name: str
-    # IEC 61499's WITH: the data pins that go with this event. None means all of them.
+    # These data pins go with the event (IEC 61499's WITH). None means all of them.
     carries: tuple[str, ...] | None = None
 
 
@@ -22,11 +22,11 @@ class EventPin:
 class DataPin:
     name: str
     type: ValueType = "text"
-    # On an input, its default. On an output, what its readers see before the first write.
+    # On an input, this is the default. On an output, it is what readers see before the first write.
     initial: Any = None
     # The check warns of a needed input that has no wire and no value.
     needed: bool = False
-    # On an output: the input that it passes on unchanged. The editor then names the value after where it began.
+    # An output passes this input on unchanged. The editor then names the value after where it began.
     passes: str | None = None
 
 

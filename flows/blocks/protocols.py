@@ -1,4 +1,4 @@
-"""The further abilities that a block may have, each as a protocol that the engine and the editor test for.
+"""Defines the optional abilities of a block, each as a protocol that the engine and the editor test for.
 
 They work as those of `collections.abc` do. A block has an ability if it has the protocol's members, whether or not it
 inherits from it. A protocol without members is only a mark, and must be inherited.
@@ -28,7 +28,7 @@ class BlockProtocol(ABC):  # noqa: B024
         return True if has_all and cls.__module__ == __name__ else NotImplemented
 
 
-# Taking a flow's input and giving its result
+# These protocols take a flow's input and give its result.
 
 
 class TakesFields(BlockProtocol):
@@ -54,11 +54,11 @@ class ReadsAttachments(BlockProtocol):
         """Return which attachments it reads, of "document", "image", "audio" and "video"."""
 
 
-# Pins and exits
+# These protocols concern pins and exits.
 
 
 class DeclaresPins(BlockProtocol):
-    """Its user declares all of its pins, and may declare Error among them."""
+    """Marks a block whose user declares all of its pins, and may declare Error among them."""
 
 
 class HasCatchAll(BlockProtocol):
@@ -74,22 +74,22 @@ class PairsValuesWithExits(BlockProtocol):
         """Return the data output that is wired along with an exit, or None for the usual one."""
 
 
-# Learning from examples
+# These protocols let a block learn from examples.
 
 
 @dataclass(frozen=True)
 class Example:
-    """A message with its right answer, which the optimiser offers a block to show to its model."""
+    """Holds a message and its right answer, which the optimiser offers a block to show to its model."""
 
     message: str
     answer: str
-    # Fills a template as it would be filled for this message.
+    # This fills a template as it would be filled for this message.
     fill: Callable[[str], str]
 
 
 @dataclass(frozen=True)
 class Taught:
-    """The settings of a block that has taken a person's examples, and what that person should know of it."""
+    """Holds a block's settings after it has taken a person's examples, and notes for that person."""
 
     settings: Values
     notes: tuple[str, ...] = ()
@@ -108,7 +108,7 @@ class AnswersWithoutModel(BlockProtocol):
 
 
 class Teachable(BlockProtocol):
-    # It chooses by the value of this input.
+    # The block chooses by the value of this input.
     taught_input: ClassVar[str]
 
     @abstractmethod
@@ -122,7 +122,7 @@ class HasChoiceLabels(BlockProtocol):
         """Return other words for its choices, such as a dataset's labels, each with its exit."""
 
 
-# Loops, tools and child flows
+# These protocols concern loops, tools and child flows.
 
 
 class Loops(BlockProtocol):
@@ -131,10 +131,10 @@ class Loops(BlockProtocol):
 
 
 class RoundStep(NamedTuple):
-    """What one of a block's own steps means for its rounds."""
+    """Says what one of a block's own steps means for its rounds."""
 
     begins: bool
-    # The result of the round that was under way, if this step knows it.
+    # This is the result of the round that was under way, if this step knows it.
     result: Any = None
 
 
@@ -145,11 +145,11 @@ class CountsRounds(BlockProtocol):
 
 
 class BodyIsOptional(BlockProtocol):
-    """It also works with no composite as its `body`, so opening it does not make one."""
+    """Marks a block that also works with no composite as its `body`, so opening it does not make one."""
 
 
 class HoldsTools(BlockProtocol):
-    """Its setting `tools` lists other blocks, and the editor adds a block that is dropped on its card."""
+    """Marks a block whose setting `tools` lists other blocks. The editor adds any block that is dropped on its card."""
 
 
 class ChecksAsTool(BlockProtocol):
@@ -177,7 +177,7 @@ class WarmsUp(BlockProtocol):
         """Begin, in the background, any slow set-up that its first step would wait for."""
 
 
-# The editor
+# These protocols serve the editor.
 
 
 class Opens(BlockProtocol):

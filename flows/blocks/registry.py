@@ -1,4 +1,4 @@
-"""The block types that are installed, and blocks made from a flow's entries."""
+"""Holds the installed block types, and builds blocks from a flow's entries."""
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator
@@ -26,7 +26,7 @@ _CACHE_SIZE = 50_000
 
 @dataclass(frozen=True)
 class Built:
-    """A block, or None for a placeholder. With faults, it is made from the settings that were valid."""
+    """Holds a block, or None for a placeholder. A block with faults is built from the settings that were valid."""
 
     block: AnyBlock | None
     faults: tuple[str, ...] = ()
@@ -37,7 +37,7 @@ class Built:
 
     @cached_property
     def dotted_names(self) -> list[str]:
-        """What its prompts have in double braces that looks like another block's output."""
+        """Return the texts in double braces in the block's prompts that look like another block's output."""
         block = self.block
         prompts = (
             [getattr(block.settings, n) for n in block.Settings.prompt_names()]
@@ -52,7 +52,7 @@ class Registry:
         self.types = {block_type.__name__: block_type for block_type in types}
         self.load_failures: list[str] = []
         self._defined: set[str] = set()
-        # By identity, as an edit keeps the entries it did not touch. Holding the entry keeps its id unique.
+        # The key is the entry's id, as an edit keeps the entries it did not touch. Holding one keeps its id unique.
         self._built: dict[tuple[int, ...], tuple[object, Built]] = {}
         self._all: tuple[object, object, dict[str, Built]] = (None, None, {})
 
@@ -67,7 +67,7 @@ class Registry:
         return registry
 
     def _offered_by(self, loaded: Any) -> dict[str, type[AnyBlock]]:
-        """All of a plugin's types or none, so that it is never half there."""
+        """Return all of a plugin's types, or raise, so that a plugin is never half loaded."""
         offered = {}
         for block_type in [loaded] if isinstance(loaded, type) else loaded:
             if not isinstance(block_type, type) or not issubclass(block_type, Block):
@@ -107,7 +107,7 @@ class Registry:
         return cached[1]
 
     def build_all(self, flow: Flow) -> dict[str, Built]:
-        """The check, the canvas and the chat each ask for these after every edit."""
+        """Return every block of the flow. It is cached, as the check, the canvas and the chat ask after each edit."""
         blocks, types, built = self._all
         if blocks is not flow.blocks or types is not flow.types:
             built = {name: self.build(flow, name) for name in flow.blocks}
@@ -150,7 +150,7 @@ class Registry:
         return kind.role if kind else None
 
     def build_apart(self, flow: Flow, spec: BlockSpec) -> Built:
-        """Afresh. The block need not be among the flow's own, but may be of one of its types."""
+        """Build a block without the cache. It need not be in the flow, but may be of one of the flow's types."""
         inner, pins = inner_type(flow, spec), None
         if inner:
             body = body_of(flow, inner)

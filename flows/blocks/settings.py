@@ -1,4 +1,4 @@
-"""The base class of a block's settings, and the types that tell the settings form which box to show."""
+"""Defines the base class of a block's settings, and the types that tell the settings form which box to show."""
 
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -11,14 +11,14 @@ from .forms import box_for
 
 class BlockSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
-    # Stored flows may have these settings, which the block no longer takes.
+    # Stored flows may have these settings, which the block ignores.
     retired: ClassVar[tuple[str, ...]] = ()
     # The form shows these settings before the others.
     shown_first: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def migrated(cls, stored: Values) -> Values:
-        """Return today's settings for those that an earlier release stored."""
+        """Return the current form of settings that an earlier release stored."""
         return {name: value for name, value in stored.items() if name not in cls.retired}
 
     @classmethod
@@ -48,17 +48,17 @@ def _valid_name(name: str) -> str:
 
 
 def editor(kind: Literal["prompt", "text", "model", "code", "json", "chart", "names", "settings"]) -> Any:
-    """Annotates a setting with the kind of box that the form gives it. "settings" are those of the `type` beside it."""
+    """Annotate a setting with the kind of box that the form gives it. "settings" are those of the `type` beside it."""
     return Field(json_schema_extra={"editor": kind})
 
 
 def code_in(language: Literal["python", "javascript"]) -> Any:
-    """Annotates a setting that holds code, which the form then colours and indents as that language."""
+    """Annotate a setting that holds code, which the form then colours and indents as that language."""
     return Field(json_schema_extra={"editor": "code", "language": language})
 
 
 def offering(source: str) -> Any:
-    """Annotates a setting that names one of several things, which the form then offers."""
+    """Annotate a setting that names one of several things, which the form then offers."""
     return Field(json_schema_extra={"editor": "offered", "source": source})
 
 

@@ -1,4 +1,4 @@
-"""What a block's handler is given: one event, its inputs, and the only door to the world."""
+"""Defines the step that a block's handler is given: one event, its inputs, and its only way to reach the world."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Container, Sequence
@@ -19,13 +19,13 @@ _MAX_PRINTED = 20_000
 
 
 class Effect(Protocol):
-    """One effect under way. Whoever performs it reports progress, tokens and cost here."""
+    """Represents one effect under way. Whoever performs it reports progress, tokens and cost here."""
 
     tokens_in: int
     tokens_out: int
-    # US dollars, or None if the price is not known.
+    # The cost is in US dollars, or None if the price is not known.
     cost: float | None
-    # Names this effect of this run, and is the same when the run is resumed.
+    # The key names this effect of this run, and is the same when the run is resumed.
     key: str
 
     def stream(self, text: str, reasoning: bool = False) -> None: ...
@@ -41,9 +41,9 @@ class FlowResult:
 
 
 class Step(ABC):
-    """Nothing set here takes effect until the handler returns; then all of it does, together.
+    """Collects what a handler sets. Nothing takes effect until the handler returns; then all of it does, together.
 
-    The abstract methods need a run, and are the engine's.
+    The abstract methods need a run, so the engine implements them.
     """
 
     event: str
@@ -101,7 +101,7 @@ class Step(ABC):
         self.outcome.added = (self.outcome.added or {}) | {key: copied(value)}
 
     def wait_for(self, *events: str) -> None:
-        """As a join: keep this event's environment for the next step, and say what is still missing."""
+        """Wait as a join does: keep this event's environment for the next step, and name the missing events."""
         self.outcome.waiting_for = list(events)
 
     def wake_after(self, seconds: float, event: str) -> None:
@@ -121,7 +121,7 @@ class Step(ABC):
     @property
     @abstractmethod
     def path(self) -> str:
-        """The block's name, after those of the blocks that it lies in."""
+        """Return the block's name, after those of the blocks that it lies in."""
 
     @property
     @abstractmethod
@@ -130,12 +130,12 @@ class Step(ABC):
     @property
     @abstractmethod
     def types(self) -> dict[str, OwnType]:
-        """The flow's own types, for a child flow to use."""
+        """Return the flow's own types, for a child flow to use."""
 
     @property
     @abstractmethod
     def request(self) -> Request:
-        """The run's message, user and conversation so far."""
+        """Return the run's message, user and conversation so far."""
 
     @property
     @abstractmethod
@@ -144,22 +144,22 @@ class Step(ABC):
     @property
     @abstractmethod
     def state(self) -> Values:
-        """This block's own JSON, kept between its steps for the length of the run."""
+        """Return this block's own JSON state, which is kept between its steps for the length of the run."""
 
     @abstractmethod
     def is_wired(self, pin: str) -> bool: ...
 
     @abstractmethod
     def variable(self, name: str, default: Any = None) -> Any:
-        """One of the conversation's variables, as it stands. Do not change what is returned."""
+        """Return the current value of one of the conversation's variables. Do not change it."""
 
     @abstractmethod
     def service(self, kind: type[ServiceT]) -> ServiceT:
-        """A shared object, such as the models. Use it inside an effect only."""
+        """Return a shared service, such as the models. Use it only inside an effect."""
 
     @abstractmethod
     def block(self, type: str, settings: Values) -> Any:
-        """A block of any type that the flow can use, to ask about itself. Raises if there is no such type."""
+        """Build a block of any type that the flow can use, in order to inspect it. Raise if there is no such type."""
 
     @abstractmethod
     async def effect(
@@ -191,7 +191,7 @@ class Step(ABC):
 
     @abstractmethod
     def spent(self) -> tuple[int, int]:
-        """The run's model calls and tokens so far."""
+        """Return how many model calls and tokens the run has spent so far."""
 
     @abstractmethod
     async def run_flow(

@@ -1,4 +1,4 @@
-"""The words that the editor shows for blocks, events and values, in place of their names in the file."""
+"""Provides the words that the editor shows for blocks, events and values, in place of their names in the file."""
 
 import re
 from collections.abc import Iterable
@@ -14,14 +14,14 @@ from .registry import Registry
 from .request import MESSAGE
 
 _MAX_HOPS = 50
-# Between the titles of a block and of one inside it.
+# This separates a block's title from that of a block inside it.
 WITHIN = " › "
 _ITEM_PATH = r"[\w-]+\[\d+\](?:/[\w -]*?[\w\]](?=[:./'\[]|$)(?:\[\d+\])?)*"
 
 
 @lru_cache(maxsize=4096)
 def in_words(name: str) -> str:
-    """`NothingFound` and `switch_light` as 'Nothing found' and 'Switch light'."""
+    """Turn names such as `NothingFound` and `switch_light` into 'Nothing found' and 'Switch light'."""
     spaced = re.sub(r"(?<=[a-z])[A-Z](?=[a-z])", lambda match: f" {match[0].lower()}", name).replace("_", " ").strip()
     return spaced[:1].upper() + spaced[1:] or name
 
@@ -46,7 +46,7 @@ def type_label(flow: Flow, registry: Registry, type_name: str) -> str:
 
 
 def title_of(flow: Flow, registry: Registry, name: str) -> str:
-    """Its title; or its name, unless that is only the one which it was given when it was added."""
+    """Return the block's title, or else its name. A name that was generated gives way to the type's label."""
     spec = flow.blocks[name]
     if spec.title:
         return spec.title
@@ -61,7 +61,7 @@ def path_words(flow: Flow, registry: Registry, path: str) -> str:
     parts, words = path.split("/"), []
     for depth, part in enumerate(parts, 1):
         title = part.partition("[")[0]
-        with suppress(UserError):  # a tool, or a block of a plan, is in no diagram
+        with suppress(UserError):  # A tool, or a block of a plan, is in no diagram.
             home, name = home_of(flow, "/".join(parts[:depth]))
             title = title_of(home, registry, name)
         numbers = [f"#{index + 1}" for index in indexes_in(part)]
@@ -82,7 +82,7 @@ def in_canvas_words(flow: Flow, registry: Registry, message: str, block: str | N
 
 def _if_a_block(flow: Flow, registry: Registry, path: str) -> str:
     with suppress(UserError):
-        is_code = "/" not in path and "[" in path and not type_at(flow, path)  # such as rows[0]
+        is_code = "/" not in path and "[" in path and not type_at(flow, path)  # An example is rows[0].
         return path if is_code or not home_of(flow, path.partition("/")[0]) else path_words(flow, registry, path)
     return path
 
@@ -97,11 +97,11 @@ class Sources:
 
     def __init__(self, flow: Flow, registry: Registry) -> None:
         self._flow, self._registry, self._built = flow, registry, registry.build_all(flow)
-        # By block and then by input.
+        # The wires are keyed by their target block, and then by its input.
         self.into = _by_target(flow.data)
 
     def labels(self, block: str) -> dict[str, str]:
-        """By wired input, such as 'Find facts.Facts', or 'Answer +2' where several wires arrive."""
+        """Return a label for each wired input, such as 'Find facts.Facts', or 'Answer +2' if several wires arrive."""
         labels = {}
         for pin, wires in self.into.get(block, {}).items():
             found = [self.label(wire.source, wire.output) for wire in wires]
@@ -119,8 +119,8 @@ class Sources:
         return f"{title}{dot}{path}" if is_plain else f"{title}.{output}"
 
     def origin(self, block: str, output: str) -> tuple[str, str]:
-        """Back through the blocks that only pass a value on."""
-        for _ in range(_MAX_HOPS):  # the wires may form a ring
+        """Return the block and output where a value began, looking back through blocks that only pass it on."""
+        for _ in range(_MAX_HOPS):  # The wires may form a ring.
             pin = self._built[block].pins.data(output, "out") if block in self._built else None
             wires = self.into.get(block, {}).get(pin.passes, ()) if pin and pin.passes else ()
             if len(wires) != 1:
@@ -138,7 +138,7 @@ def _by_target(data: tuple[str, ...]) -> dict[str, dict[str, list[Wire]]]:
 
 
 def paths_by_words(flow: Flow, registry: Registry, paths: Iterable[str]) -> dict[str, str]:
-    """For a list to choose from. Where two blocks have one title, the later goes by its path."""
+    """Return the paths by their titles, for a list to choose from. If a title repeats, the later goes by its path."""
     found: dict[str, str] = {}
     for path in paths:
         words = path_words(flow, registry, path)

@@ -1,4 +1,4 @@
-"""Whether what an output gives can be read by an input."""
+"""Decides whether an input can read what an output gives."""
 
 from typing import Literal
 

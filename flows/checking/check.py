@@ -45,7 +45,7 @@ class Problem:
 
 
 def problem_words(flow: Flow, registry: Registry, problem: Problem, within: str | None = None) -> tuple[str, str]:
-    """Return its place and its message in the words of the canvas. The block that it is `within` is not named."""
+    """Return a problem's place and message in the words of the canvas. The block that it is `within` is not named."""
     titles = path_words(flow, registry, problem.block).split(WITHIN)[bool(within) :] if problem.block else []
     place = ": ".join(filter(None, (WITHIN.join(titles), input_words(problem.pin or ""))))
     return place, in_canvas_words(flow, registry, problem.message)
@@ -62,9 +62,10 @@ class InvalidFlowError(UserError):
 
 
 def check(flow: Flow, registry: Registry, *, is_body: bool = False, looped: str | None = None) -> list[Problem]:
-    """Errors, which stop a run, and then warnings. A composite's are listed once, under one block of it.
+    """Return the errors, which stop a run, and then the warnings.
 
-    `looped` is "item" or "round", for a body that is run for each of those.
+    A composite's problems are listed once, under one block of its type. `looped` is "item" or "round", for a body that
+    is run for each of those.
     """
     problems = list(_diagram(flow, registry, is_body, looped))
     for name, path in used_types(flow).items():

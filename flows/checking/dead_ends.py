@@ -17,9 +17,10 @@ _MAX_TYPES_SEARCHED = 200
 def silent_exits(
     flow: Flow, registry: Registry, built: Mapping[str, Built], *, is_body: bool = False
 ) -> Iterator[tuple[str, str]]:
-    """Of each choice that a message can come to with no reply given yet, and none under way on another branch.
+    """Yield the block and exit of each choice that would leave a message without a reply.
 
-    In a body, reaching its outputs takes the place of a reply.
+    A choice counts only if no reply was given before it, and none is under way on another branch. In a body, reaching
+    its outputs takes the place of a reply.
     """
     start, end = ("inputs", "outputs") if is_body else ("entry", "exit")
     known: dict[str, bool] = {}
@@ -39,7 +40,7 @@ def silent_exits(
     hopeful = _reached(replying, senders)
     queue = [name for name, entry in built.items() if entry.block and entry.block.role == start]
     seen = {*queue, *_reached(replying, followers)}
-    for name in queue:  # it grows as it is read
+    for name in queue:  # The queue grows as it is read.
         block = built[name].block
         if block is None:
             continue
@@ -56,7 +57,7 @@ def silent_exits(
 
 
 def _ways_out(block: AnyBlock, exits: list[str], wired: list[str]) -> list[str]:
-    """A catch-all stands for the choices that have no wire, so that many of them give one warning."""
+    """Return the exits to follow. A catch-all stands for the unwired choices, so that many of them give one warning."""
     if (other := catch_all_of(block)) is None:
         return exits
     unwired = [event for event in exits if event not in wired and event != other]
@@ -65,7 +66,7 @@ def _ways_out(block: AnyBlock, exits: list[str], wired: list[str]) -> list[str]:
 
 
 def cut_off_loops(flow: Flow, built: Mapping[str, Built]) -> Iterator[str]:
-    """One block of each. Every block in such a loop has a wire to it, and so looks sound by itself."""
+    """Yield one block of each loop that nothing starts. Each such block has a wire to it, and so looks sound alone."""
     entries = {name for name, entry in built.items() if entry.block and entry.block.role in ("entry", "inputs")}
     followers: dict[str, list[str]] = defaultdict(list)
     for wire in flow.wires("events") if entries else ():
@@ -92,7 +93,7 @@ def _replies(flow: Flow, registry: Registry, name: str, known: dict[str, bool]) 
     if inner is None:
         return registry.role_of(flow, name) == "exit"
     if inner not in known and len(known) < _MAX_TYPES_SEARCHED:
-        known[inner] = False  # a type may contain itself
+        known[inner] = False  # A type may contain itself.
         body = body_of(flow, inner)
         known[inner] = any(_replies(body, registry, block, known) for block in body.blocks)
     return known.get(inner, False)

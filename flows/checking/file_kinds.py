@@ -1,4 +1,4 @@
-"""Which attached files a flow can make use of, so that none is ignored unsaid."""
+"""Finds which attached files a flow can use, so that none is silently ignored."""
 
 from collections.abc import Collection, Iterable
 

@@ -1,1 +1,1 @@
-"""A flow as a picture: the size and place of each block, and the course of each wire. It has no Qt in it."""
+"""Works out a flow's picture, without Qt: the size and place of each block, and the course of each wire."""

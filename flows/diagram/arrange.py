@@ -18,7 +18,7 @@ _PINS_GAP_X = 80
 
 
 def arranged(flow: Flow, registry: Registry, view: View) -> Flow:
-    """A frame goes with the blocks that it held, and a note stands above the block that it was nearest to."""
+    """Lay the flow out afresh. A frame goes with the blocks that it held, and a note goes above its nearest block."""
     figures = Figures(view).of(flow, registry)
     before = {name: _box(figures[name], flow.layout[name]) for name in figures if name in flow.layout}
     positions = _positions(flow, figures, view)
@@ -39,7 +39,7 @@ def arranged(flow: Flow, registry: Registry, view: View) -> Flow:
 
 
 def fully_placed(flow: Flow, registry: Registry, view: View) -> Flow:
-    """Gives a position to whatever has none, below the rest."""
+    """Give a position to each block and note that has none, below the rest."""
     missing = [key for key in (*flow.blocks, *map(note_key, flow.notes)) if key not in flow.layout]
     if not missing:
         return flow
@@ -67,7 +67,7 @@ def _nearest(boxes: dict[str, Box], to: Box) -> str:
 
 
 def _above(notes: Mapping[str, Note], wanted: dict[str, float], taken: list[Box]) -> dict[str, Position]:
-    """Side by side while the flow's width lasts, and each as low as it can be."""
+    """Place the notes above the blocks, side by side while the flow's width lasts, and each as low as it can be."""
     positions, free_from = {}, 0.0
     right = max((box.right for box in taken), default=0.0)
     for key, left in sorted(wanted.items(), key=lambda item: item[1]):
@@ -99,6 +99,6 @@ def _positions(flow: Flow, figures: dict[str, Figure], view: View) -> dict[str, 
 
 
 def _heights(figures: dict[str, Figure], wire: Wire) -> tuple[float, float]:
-    """Of a wire's two ports, each from the top of its block."""
+    """Return the heights of a wire's two ports, each from the top of its block."""
     start = figures[wire.source].ports["events", "out", wire.output]
     return start[1], figures[wire.target].ports["events", "in", wire.input][1]

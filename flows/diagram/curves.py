@@ -1,4 +1,4 @@
-"""The shapes of wires, as the many short lines that are drawn."""
+"""Computes the shapes of wires, as the many short lines that are drawn."""
 
 from itertools import pairwise
 
@@ -9,7 +9,7 @@ _RADIUS = 10
 
 
 def sweep(start: Point, end: Point) -> Points:
-    """An S that leaves to the right and arrives from the left."""
+    """Return an S-curve that leaves to the right and arrives from the left."""
     (x1, y1), (x2, y2) = start, end
     if y1 == y2 and x1 < x2:
         return start, end

@@ -1,4 +1,4 @@
-"""All that the canvas draws of a flow. It is kept between edits, so that each costs only what it changes."""
+"""Holds all that the canvas draws of a flow. It is kept between edits, so that each costs only what it changes."""
 
 from collections.abc import Collection, Mapping
 
@@ -20,20 +20,20 @@ class Diagram:
     def __init__(self, view: View) -> None:
         self.view: View = view
         self.figures: dict[str, Figure] = {}
-        # Of blocks and notes, by layout key. A box is where its layout says, unless that would cover another.
+        # Blocks and notes have boxes, by layout key. A box is where the layout says, unless it would cover another.
         self.boxes: dict[str, Box] = {}
         self.wires: list[WireKey] = []
         self.courses: dict[WireKey, Points] = {}
         self._figures = Figures(view)
         self._router: Router[WireKey] = Router()
         self._solid: dict[str, Box] = {}
-        # The ends of the wires that are always drawn, and of those that come with a selection.
+        # These hold the ends of the wires that are always drawn, and the wires that are drawn only for a selection.
         self._ends: dict[WireKey, WireEnds] = {}
         self._on_selection: list[Wire] = []
 
     @property
     def plain_wires(self) -> list[WireKey]:
-        """Those that could not be routed with the effort allowed."""
+        """Return the wires that could not be routed with the effort allowed."""
         return self._router.plain
 
     def show(self, flow: Flow, registry: Registry, selected: Collection[str] = ()) -> None:
@@ -60,7 +60,7 @@ class Diagram:
         self.route(selected)
 
     def route(self, selected: Collection[str] = (), dragged: Mapping[str, Point] | None = None) -> None:
-        """Between cards, a data wire is drawn only while one of its ends is selected."""
+        """Route the wires. Between cards, a data wire is drawn only while one of its ends is selected."""
         boxes, wanted, selected = self._solid, dict(self._ends), set(selected)
         if dragged:
             held = dragged.keys() & boxes.keys()
@@ -91,7 +91,7 @@ class Diagram:
         }
 
     def _still_have_room(self, boxes: dict[str, Box]) -> bool:
-        """Those that are where they were drawn have room. It looks at the few others, and gives up on many."""
+        """Return whether the boxes that changed have room, as the others still do. Return False if many changed."""
         changed = [name for name, box in boxes.items() if self._solid.get(name) != box]
         return len(changed) <= _FEW and all(has_room(name, boxes) for name in changed)
 

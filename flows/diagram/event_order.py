@@ -1,4 +1,4 @@
-"""The order in which events reach the blocks of a flow."""
+"""Finds the order in which events reach the blocks of a flow."""
 
 from ..document.flow import Flow
 

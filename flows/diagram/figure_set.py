@@ -1,4 +1,4 @@
-"""The figures of a flow's blocks. After an edit, only those that it can have changed are worked out again."""
+"""Keeps the figures of a flow's blocks. After an edit, only those that may have changed are worked out again."""
 
 from collections import defaultdict
 
@@ -39,7 +39,7 @@ class Figures:
         return self._figures
 
     def _changed(self, built: dict[str, Built], wires: list[WireKey]) -> set[str]:
-        """Edited blocks, the ends of wires that came or went, and the blocks whose chips are named after those."""
+        """Return the edited blocks, the ends of added or removed wires, and the blocks whose chips name those."""
         changed = {name for name in built.keys() | self._built.keys() if built.get(name) is not self._built.get(name)}
         if wires != self.wires:
             differing = set(wires).symmetric_difference(self.wires)
@@ -69,7 +69,7 @@ class Figures:
 
 
 def _steps_in(flow: Flow, registry: Registry, name: str) -> tuple[str, ...]:
-    """The titles of the blocks in a loop's body, in the order in which its events reach them."""
+    """Return the titles of the blocks in a loop's body, in the order in which its events reach them."""
     block, inner = registry.build(flow, name).block, inner_type(flow, flow.blocks[name])
     if not (isinstance(block, Loops) and inner):
         return ()
@@ -78,14 +78,14 @@ def _steps_in(flow: Flow, registry: Registry, name: str) -> tuple[str, ...]:
     followers = defaultdict(list)
     for wire in body.wires("events"):
         followers[wire.source].append(wire.target)
-    for each in reached:  # it grows as it is read
+    for each in reached:  # The list grows as it is read.
         reached += [target for target in dict.fromkeys(followers.pop(each, ())) if target in body.blocks]
     steps = (each for each in dict.fromkeys(reached) if registry.role_of(body, each) not in ("inputs", "outputs"))
     return tuple(title_of(body, registry, each) for each in steps)
 
 
 def wires_of(flow: Flow) -> list[WireKey]:
-    """Those that have a block at each end, and each of them once."""
+    """Return each wire that has a block at both ends, without duplicates."""
     blocks = flow.blocks
     return [
         (kind, wire)

@@ -1,4 +1,4 @@
-"""One block's measurements and words: as a card, or as an IEC 61499 block with all of its pins."""
+"""Works out one block's measurements and words, as a card or as an IEC 61499 block with all of its pins."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -24,7 +24,7 @@ _BOLD = 1.14
 _MOST_ITEMS = 8
 # Past this, a block with a catch-all exit shows only that one, and those that have wires.
 _MOST_EXITS = 8
-# The names of a way in and a way out that need no word on a card.
+# These names of event pins need no label on a card.
 _PLAIN_EVENTS = ("Invoke", "Output", "Request", "EI", "EO")
 
 PINS_TITLE, PINS_ROW, PINS_NECK, PINS_FOOT = 26, 19, 17, 21
@@ -38,19 +38,19 @@ class Figure:
     width: float
     height: float
     title: str
-    # Where the head ends: a card's text starts there, and so does the neck of an IEC 61499 block.
+    # The head ends at this height. A card's text starts there, and so does the neck of an IEC 61499 block.
     head: float
-    # Where each pin's wires end, from the top left corner.
+    # Each pin's wires end at its port, which is measured from the top left corner.
     ports: dict[PinKey, Point]
     words: dict[PinKey, str]
-    # Of a card: its title and its text, a line at a time.
+    # These hold a card's title and its text, a line at a time.
     title_lines: tuple[str, ...] = ()
     lines: tuple[Line, ...] = ()
-    # Its text unbroken, or with none its first chips, for drawing it larger.
+    # The gist is drawn at a larger size. It is the unwrapped text, or the first chips if there is no text.
     gist: str = ""
-    # Ports that are drawn only under the mouse.
+    # Quiet ports are drawn only under the mouse.
     quiet: frozenset[PinKey] = field(default_factory=frozenset)
-    # Pins that a wire names and the block lacks.
+    # Ghosts are pins that a wire names and the block lacks.
     ghosts: frozenset[PinKey] = field(default_factory=frozenset)
     wired: frozenset[PinKey] = field(default_factory=frozenset)
 
@@ -89,7 +89,10 @@ def card_figure(
     chips: Mapping[str, str],
     steps: tuple[str, ...] = (),
 ) -> Figure:
-    """`chips` has the words for each input that has a wire or a value, and `steps` those for the blocks inside it."""
+    """Return a block's figure as a card.
+
+    `chips` has the words for each input that has a wire or a value, and `steps` has those for the blocks inside it.
+    """
     card, own = card_of(built, about), pin_keys(built.pins)
     card = replace(card, items=(*card.items, *steps)) if steps else card
     ghosts = [key for key in wired if key not in own]
@@ -125,17 +128,17 @@ def card_figure(
 
 
 def card_of(built: Built, about: str = "") -> Card:
-    """`about` is what the flow says of a type of its own."""
+    """Return the block's card. `about` is the description of the block's type, if that is one of the flow's own."""
     if built.block is None:
         return Card(" ".join(built.faults))
-    with suppress(Exception):  # a plugin's fault must not take the canvas with it
+    with suppress(Exception):  # A plugin's fault must not break the canvas.
         card = built.block.card()
         return replace(card, text=about or str(card.text), detail=str(card.detail), items=tuple(map(str, card.items)))
     return Card(about or built.block.summary())
 
 
 def _body(card: Card, chips: Mapping[str, str], wired_inputs: list[str]) -> list[Line]:
-    """The text; then the wired inputs that it has not shown; then its items, and the detail."""
+    """Return a card's lines: its text, the wired inputs that the text does not show, its items and its detail."""
     room = CARD_WIDTH - 2 * CARD_PAD
     lines = wrapped(spans_of(card.text, chips), room, CARD_TEXT_SIZE, _MOST_LINES)
     shown = {span.text for line in lines for span in line if span.pin}
@@ -151,7 +154,7 @@ def _body(card: Card, chips: Mapping[str, str], wired_inputs: list[str]) -> list
 
 
 def _data_ports(wired: tuple[PinKey, ...], lines: list[Line], head: float) -> dict[PinKey, Point]:
-    """A data wire ends beside its chip."""
+    """Return the ports of the wired data pins. An incoming wire ends beside its chip."""
     first = head + CARD_LINE / 2 if lines else head - 3
     heights = {span.pin: first + CARD_LINE * index for index, line in enumerate(lines) for span in line}
     return {

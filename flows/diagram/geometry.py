@@ -1,4 +1,4 @@
-"""Points, boxes, and a way to find the boxes that are near."""
+"""Defines points and boxes, and a grid that finds nearby boxes."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -48,7 +48,7 @@ class Box(NamedTuple):
         return self[0] <= other[0] and self[1] <= other[1] and self[2] >= other[2] and self[3] >= other[3]
 
     def is_crossed_by(self, start: Point, end: Point) -> bool:
-        """Clips the line to the box, an axis at a time."""
+        """Return whether the line passes through the box, by clipping it an axis at a time."""
         enters, leaves = 0.0, 1.0
         for origin, change, low, high in (
             (start[0], end[0] - start[0], self.left, self.right),
@@ -63,14 +63,14 @@ class Box(NamedTuple):
 
 
 class Obstacles:
-    """Boxes by name, in a coarse grid."""
+    """Holds boxes by name, in a coarse grid."""
 
     def __init__(self) -> None:
         self.boxes: dict[str, Box] = {}
         self._cells: dict[tuple[int, int], set[str]] = defaultdict(set)
 
     def update(self, boxes: dict[str, Box]) -> list[Box]:
-        """Returns where something has come or gone."""
+        """Replace the boxes, and return those that were added or removed."""
         changed: list[Box] = []
         if boxes is self.boxes:
             return changed

@@ -1,4 +1,4 @@
-"""Sugiyama's layered layout, for boxes whose wires leave and arrive at given heights.
+"""Implements Sugiyama's layered layout, for boxes whose wires leave and arrive at given heights.
 
 Boxes go into columns, each column is ordered so that few wires cross, and then many wires are made straight.
 """
@@ -20,7 +20,7 @@ _MAX_LANES = 5_000
 
 
 class Link(NamedTuple):
-    """A wire from an earlier box to a later one. Each height is measured from the top of its box."""
+    """Describes a wire from an earlier box to a later one. Each height is measured from the top of its box."""
 
     source: int
     source_height: float
@@ -30,14 +30,14 @@ class Link(NamedTuple):
 
 @dataclass(eq=False)
 class _Cell:
-    """A box, or the lane that a long wire takes through a column."""
+    """Stands for a box, or for the lane that a long wire takes through a column."""
 
     column: int
     height: float = 0
     row: int = 0
     arriving: list["_Hop"] = field(default_factory=list)
     leaving: list["_Hop"] = field(default_factory=list)
-    # Cells that straight wires join move as one. This is the first of them, and how far below its top this one is.
+    # Cells that straight wires join move as one. The leader is the first, and the offset is measured from its top.
     leader: "_Cell" = field(init=False)
     offset: float = 0
 
@@ -186,7 +186,7 @@ def _straighten(columns: list[list[_Cell]]) -> None:
 
 def _tops(columns: list[list[_Cell]], gap: float) -> dict[_Cell, float]:
     """Stack the groups of cells, and then let each move towards those that it is wired to, as far as there is room."""
-    # Each of these gives, for a group, other groups and the distances between their tops and its own.
+    # Each of these maps a group to other groups, with the distances between their tops and its own.
     above, below, wired = defaultdict(list), defaultdict(list), defaultdict(list)
     for column in columns:
         for upper, lower in pairwise(column):

@@ -8,21 +8,21 @@ from functools import cache
 from .geometry import Box, Point
 from .tracks import TRACK_GAP, Stretch, Tracks
 
-# How near a box a wire likes to pass, and how near it may.
+# A wire prefers to pass a box at the clearance, and may come as near as the margin.
 CLEARANCE, MARGIN = 12, 5
-# Beside a box it keeps further off, which leaves room for an arrow's head.
+# A wire keeps further from the side of a box, which leaves room for an arrow's head.
 ASIDE = 20
 _BEND, _SHARED_TRACK = 30, 8
 # Above 1 the way found may be a little longer than the best, and is found many times sooner.
 _HASTE = 1.15
 _STEPS = ((1, 0), (0, 1), (-1, 0), (0, -1))
 _RIGHT, _LEFT = 0, 2
-# A crossing of two lines, and the direction that it was reached in.
+# A place is a crossing of two lines, with the direction in which it was reached.
 _Place = tuple[int, int, int]
 
 
 class Effort:
-    """Work is counted and not timed, so that every machine draws the same picture."""
+    """Limits the work by counting steps and not time, so that every machine draws the same picture."""
 
     def __init__(self, steps: int) -> None:
         self.left = steps
@@ -31,7 +31,7 @@ class Effort:
 def way_through(
     start: Point, end: Point, area: Box, boxes: Collection[Box], tracks: Tracks, effort: Effort
 ) -> list[Point] | None:
-    """The corners of a way that stays within the area, if there is one and the effort suffices."""
+    """Return the corners of a way that stays within the area, if there is one and the effort suffices."""
     first, last = (start[0] + ASIDE, start[1]), (end[0] - ASIDE, end[1])
     taken = list(tracks.within(area))
     xs, ys = (_lines(axis, (first, last), area, boxes, taken) for axis in (0, 1))
@@ -80,7 +80,7 @@ def _lines(
 
 
 def _walls(xs: list[float], ys: list[float], boxes: Collection[Box], effort: Effort) -> set[tuple[int, int, int]]:
-    """The steps that a box is in the way of, each as its axis and the crossing that it starts from."""
+    """Return the steps that a box blocks, each as its axis and the crossing that it starts from."""
     walls = set()
     for box in (box.grown(MARGIN) for box in boxes):
         left, right = bisect_right(xs, box.left), bisect_left(xs, box.right)

@@ -1,4 +1,4 @@
-"""Where a new block goes, so that it covers nothing and its wires run straight."""
+"""Places a new block so that it covers nothing and its wires run straight."""
 
 from collections.abc import Collection, Iterable
 
@@ -14,7 +14,7 @@ from .geometry import Box
 
 
 def beside(diagram: Diagram, block: str, pin: PinKey, new: Figure, its_pin: PinKey) -> Position:
-    """After an output, or before an input, with the two pins level."""
+    """Return a position after an output, or before an input, with the two pins level."""
     box = diagram.boxes[block]
     x = box.right + GAP_X if pin[1] == "out" else box.left - GAP_X - new.width
     y = box.top + diagram.figures[block].ports[pin][1] - new.ports[its_pin][1]
@@ -22,7 +22,7 @@ def beside(diagram: Diagram, block: str, pin: PinKey, new: Figure, its_pin: PinK
 
 
 def within(diagram: Diagram, wire: Wire, name: str, new: Figure, its_pin: PinKey) -> dict[str, Position]:
-    """Right after a wire's source. All from its target on moves to the right, if there is no room."""
+    """Return the positions that put a block right after a wire's source. Later boxes move right if there is no room."""
     source, target = diagram.boxes[wire.source], diagram.boxes[wire.target]
     if target.left < source.right:
         return {}
@@ -35,7 +35,7 @@ def within(diagram: Diagram, wire: Wire, name: str, new: Figure, its_pin: PinKey
 
 
 def moved_clear(box: Box, taken: Iterable[Box]) -> Position:
-    """Down, until it has room."""
+    """Return the box's position after moving it down until it has room."""
     top = box.top
     for other in sorted(
         (b for b in taken if b.left < box.right + GAP_Y and box.left < b.right + GAP_Y), key=lambda b: b.top

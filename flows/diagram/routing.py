@@ -11,13 +11,13 @@ from .spacing import MIN_GAP_X
 from .tracks import TRACK_GAP, Stretch, Tracks, stretches_of
 
 KeyT = TypeVar("KeyT", bound=Hashable)
-# About a second, and a frame. Wires that are left over are drawn plain, and may pass behind a box.
+# These take about a second and about a frame. Wires that are left over are drawn plain, and may pass behind a box.
 FULL_EFFORT, DRAG_EFFORT = 250_000, 2_000
-# How far from its ends a wire may stray, at each try.
+# A wire may stray this far from its ends at each successive try.
 _REACHES = (110, 400, 1600)
 _BENDS = (46, MIN_GAP_X - MARGIN)
 _MAX_LANES, _LANE_EFFORT = 12, 30
-# How much further a loop may reach, to pass under the blocks that it encloses.
+# A loop may reach this much further, to pass under the blocks that it encloses.
 _LOOP_DEPTH = 400
 _MAX_CHANGES = 24
 
@@ -25,7 +25,7 @@ _MAX_CHANGES = 24
 class WireEnds(NamedTuple):
     start: Point
     end: Point
-    # The boxes that it leaves and enters.
+    # The wire leaves the source box and enters the target box.
     source: str
     target: str
     # Wires of a lower rank choose their tracks first.
@@ -35,7 +35,7 @@ class WireEnds(NamedTuple):
 class _Route(NamedTuple):
     ends: WireEnds
     points: Points
-    # All that was looked at to find it. While nothing changes there, it would be found again.
+    # The search looked at this area. While nothing changes there, it would find the same route.
     area: Box
     stretches: list[Stretch]
     is_direct: bool
@@ -43,7 +43,7 @@ class _Route(NamedTuple):
 
 
 class _Changes:
-    """Places where something has changed. Many of them are taken as one."""
+    """Holds the areas where something has changed. If there are many, they are merged into one."""
 
     def __init__(self, boxes: list[Box]) -> None:
         self.boxes = [Box.holding(boxes)] if len(boxes) > _MAX_CHANGES else boxes
@@ -71,7 +71,7 @@ class Router(Generic[KeyT]):
     def route(
         self, boxes: dict[str, Box], wires: Mapping[KeyT, WireEnds], steps: int = FULL_EFFORT
     ) -> dict[KeyT, Points]:
-        """A wire that keeps its course gives the very same points again."""
+        """Return the points of each wire. A wire that keeps its course gets the very same tuple again."""
         moved, rerouted = _Changes(self._obstacles.update(boxes)), _Changes([])
         routes, retry, effort = self._routes, self._hurried if steps == FULL_EFFORT else set(), Effort(steps)
         for key, route in list(routes.items()):
@@ -81,7 +81,7 @@ class Router(Generic[KeyT]):
         stale = {key for key in wires if key not in routes}
         for change in moved.boxes:
             stale.update(key for key, route in routes.items() if change.meets(route.area))
-        # A short direct wire neither minds the tracks of others nor takes one, so it can wait for its own change.
+        # A short direct wire neither avoids tracks nor takes one, so only a change of its own reroutes it.
         minding = {key for key, route in routes.items() if route.stretches or not route.is_direct}
         tracks = Tracks()
         for key in sorted(stale | minding, key=lambda key: (_turn(wires[key]), str(key))):
@@ -113,7 +113,8 @@ class Router(Generic[KeyT]):
         is_loop = end[0] <= start[0] and target.top <= source.bottom + 2 * CLEARANCE
         by_its_shape = self._round_below if is_loop else self._by_a_lane
         stubs = (Box(*start, start[0] + ASIDE, start[1]), Box(end[0] - ASIDE, end[1], *end))
-        is_buried = any(self._others_within(stub.grown(MARGIN), ends) for stub in stubs)  # under a dragged box
+        # An end may lie under a dragged box.
+        is_buried = any(self._others_within(stub.grown(MARGIN), ends) for stub in stubs)
         for reach in () if is_buried else _REACHES:
             if effort.left <= 0:
                 break
@@ -127,7 +128,7 @@ class Router(Generic[KeyT]):
         return _Route(ends, direct, Box(*start, *start), [], is_direct=True, is_plain=True)
 
     def _by_a_lane(self, ends: WireEnds, area: Box, tracks: Tracks, effort: Effort) -> Points | None:
-        """A sweep to a free height, a straight run past the boxes between, and a sweep to the end."""
+        """Try a route that sweeps to a free height, runs straight past the boxes between, and sweeps to the end."""
         (x1, y1), (x2, y2) = ends.start, ends.end
         if x2 - x1 < 2 * _BENDS[0]:
             return None
@@ -144,7 +145,7 @@ class Router(Generic[KeyT]):
         return None
 
     def _round_below(self, ends: WireEnds, area: Box, tracks: Tracks, effort: Effort) -> Points | None:
-        """A loop goes back under all that it encloses."""
+        """Try a route that leads a loop back under all that it encloses."""
         (x1, y1), (x2, y2) = ends.start, ends.end
         source, target = self._obstacles.boxes[ends.source], self._obstacles.boxes[ends.target]
         near = list(self._obstacles.within(area.grown(_LOOP_DEPTH)).values())
@@ -176,7 +177,7 @@ class Router(Generic[KeyT]):
 
 
 def _turn(ends: WireEnds) -> tuple[int, bool, float, Point, Point]:
-    """Short wires first and backward ones last, so that the longer ones go round them."""
+    """Return a sort key that puts short wires first and backward ones last, so that the longer ones go round."""
     distance = ends.end[0] - ends.start[0]
     return ends.rank, distance < 0, abs(distance), ends.start, ends.end
 
@@ -200,7 +201,7 @@ def _lanes(ends: WireEnds, boxes: list[Box], area: Box, tracks: Tracks, effort: 
 
 
 def _is_clear(points: Points, boxes: list[Box]) -> bool:
-    """For points that run from left to right."""
+    """Return whether the points, which must run from left to right, avoid all of the boxes."""
     for box in (box.grown(MARGIN) for box in boxes):
         for start, end in pairwise(points):
             if end[0] > box.left and start[0] < box.right and box.is_crossed_by(start, end):

@@ -10,7 +10,7 @@ _BAND = 128
 
 
 def spaced(boxes: dict[str, Box]) -> dict[str, Box]:
-    """First along rows, for neighbours that stand side by side; then down, which settles all that is left."""
+    """Move the boxes apart: first to the right, for those that stand side by side, and then down for the rest."""
     moved = _swept(boxes, across=True)
     return _swept(moved, across=False)
 
@@ -22,10 +22,10 @@ def has_room(name: str, boxes: dict[str, Box]) -> bool:
 
 
 def _swept(boxes: dict[str, Box], *, across: bool) -> dict[str, Box]:
-    # Indexes into a box: along the sweep, and at right angles to it.
+    # These index a box's edges along the sweep, and at right angles to it.
     start, end, low, high = (0, 2, 1, 3) if across else (1, 3, 0, 2)
     gap, side_gap = (MIN_GAP_X, MIN_GAP_Y) if across else (MIN_GAP_Y, MIN_GAP_X)
-    # In each band: the farthest that any box so far reaches, how far this one does, and where it was.
+    # Each entry holds the farthest reach of any box so far in its band, this box's reach, and the box before it moved.
     bands: dict[int, list[tuple[float, float, Box]]] = defaultdict(list)
     result = dict(boxes)
     for name, box in sorted(boxes.items(), key=lambda item: item[1][start]):

@@ -1,4 +1,4 @@
-"""Breaks a card's text into lines. Widths are reckoned and not measured, so a card is the same size everywhere."""
+"""Breaks a card's text into lines. Widths are estimated and not measured, so a card is the same size everywhere."""
 
 import re
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ _MAX_READ = 600
 
 class TextSpan(NamedTuple):
     text: str
-    # Of a chip: the input that it stands for.
+    # If the span is a chip, this is the input that it stands for.
     pin: str | None = None
 
 
@@ -25,7 +25,7 @@ Line = tuple[TextSpan, ...]
 
 @lru_cache(maxsize=20_000)
 def text_width(text: str, size: float) -> float:
-    """In DejaVu Sans, the widest font that a system is likely to pick."""
+    """Estimate the text's width in DejaVu Sans, the widest font that a system is likely to pick."""
     return size * sum(map(_letter_width, text))
 
 
@@ -40,7 +40,7 @@ def _letter_width(letter: str) -> float:
 
 
 def spans_of(text: str, chips: Mapping[str, str]) -> list[TextSpan]:
-    """Words, and a chip for each variable that has one."""
+    """Split the text into words, with a chip for each variable that has one."""
     spans = []
     for index, part in enumerate(PLACEHOLDER.split(" ".join(text[:_MAX_READ].split()))):
         name = "context" if part == "#context#" else part
@@ -54,13 +54,13 @@ def spans_of(text: str, chips: Mapping[str, str]) -> list[TextSpan]:
 
 
 def wrapped(spans: list[TextSpan], width: float, size: float, most: int) -> list[Line]:
-    """At most so many lines, of which the last ends in an ellipsis if there was more."""
+    """Wrap the spans into at most `most` lines. The last ends in an ellipsis if there was more."""
     lines: list[list[TextSpan]] = [[]]
     room, waiting = width, spans[::-1]
     while waiting:
         span, line = waiting.pop(), lines[-1]
         needed = text_width(span.text.rstrip(), size) + (2 * CHIP_PADDING if span.pin else 0)
-        if needed > width and not span.pin:  # such as an address, which is broken anywhere
+        if needed > width and not span.pin:  # A long word, such as an address, is broken anywhere.
             waiting += map(TextSpan, reversed(span.text))
         elif needed <= room or not line:
             if line or span.text.strip():

@@ -1,4 +1,4 @@
-"""The straight stretches that wires have taken. Two wires on one stretch would look joined."""
+"""Records the straight stretches that wires have taken, since two wires on one stretch would look joined."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ _SHORTEST = 12
 
 
 class Stretch(NamedTuple):
-    # 0 runs along x and 1 along y. `at` is its place on the other axis.
+    # Axis 0 runs along x and axis 1 along y. `at` is the stretch's place on the other axis.
     axis: int
     at: float
     low: float
@@ -40,7 +40,7 @@ class Tracks:
             self._taken[stretch.axis, int(stretch.at // TRACK_GAP)].append(stretch)
 
     def others_on(self, axis: int, at: float, start: Point, end: Point) -> list[Stretch]:
-        """Wires that share a pin with this one may share its track too: they do join."""
+        """Return the other wires' stretches on this track. Wires that share a pin do join, and so are left out."""
         number = int(at // TRACK_GAP)
         near = (stretch for band in (number - 1, number, number + 1) for stretch in self._taken.get((axis, band), ()))
         return [s for s in near if abs(s.at - at) < TRACK_GAP - 1 and s.start != start and s.end != end]

@@ -1,1 +1,1 @@
-"""A flow as data, and its file."""
+"""Defines a flow as data, and its file."""

@@ -1,4 +1,4 @@
-"""All of a flow that can change what a run does. Positions, titles and notes cannot."""
+"""Compares flows by all that can change what a run does. Positions, titles and notes cannot."""
 
 from ..values.json_values import digest
 from .flow import Flow

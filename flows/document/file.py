@@ -1,4 +1,4 @@
-"""Flows as files: written for code review, read with clear errors, and never overwritten blindly."""
+"""Reads and writes flow files. They suit code review, give clear errors, and are never overwritten blindly."""
 
 import json
 from pathlib import Path
@@ -61,7 +61,7 @@ def flow_schema() -> dict[str, Any]:
 
 
 class FlowFile:
-    """A flow's place on disk, with the bytes that were last seen there."""
+    """Holds a flow's path on disk, with the bytes that were last seen there."""
 
     def __init__(self, path: Path, content: bytes) -> None:
         self.path = path
@@ -74,18 +74,18 @@ class FlowFile:
 
     @classmethod
     def create(cls, path: Path, flow: Flow, origin: "FlowFile | None" = None) -> "FlowFile":
-        """A flow that is as its `origin` holds it keeps that file's bytes."""
+        """Write a flow to a file. A flow that is unchanged from its `origin` keeps that file's bytes."""
         is_unedited = origin is not None and format_flow(flow) == format_flow(origin.flow)
-        # Read back first, so that a flow past a limit is refused and not saved for good as unreadable.
+        # The text is parsed first, so that a flow past a limit is refused and not saved as an unreadable file.
         try:
             file = cls(path, origin.content if origin and is_unedited else format_flow(flow).encode())
-        except UserError:  # its lines alone may have taken it past the limit of size or of nesting
+        except UserError:  # Splitting its texts into lines may have taken it past the limit of size or nesting.
             file = cls(path, format_flow(flow, split_texts=False).encode())
         write_atomically(path, file.content)
         return file
 
     def named(self, flow: Flow | None = None) -> Flow:
-        """The flow to run. One that has no name of its own goes by its file's."""
+        """Return the flow to run. One that has no name of its own takes its file's."""
         flow = flow or self.flow
         return flow.changed(name=self.path.stem) if flow.name == UNTITLED else flow
 
@@ -99,7 +99,7 @@ class FlowFile:
 
 
 def _document(flow: Flow) -> Values:
-    """With nothing that has its default value."""
+    """Return the flow as JSON, leaving out default values except for the format, the name and the blocks."""
     given = flow.model_dump(mode="json", exclude_defaults=True)
     always = {"format": flow.format, "name": flow.name, "blocks": {}}
     return {key: (always | given)[key] for key in Flow.model_fields if key in given or key in always}

@@ -1,4 +1,4 @@
-"""The flow document. It is immutable: an edit makes a new one that shares what did not change."""
+"""Defines the flow document. It is immutable: an edit makes a new one that shares what did not change."""
 
 import re
 from collections.abc import Container
@@ -31,7 +31,7 @@ class Wire(NamedTuple):
 
     @property
     def pin(self) -> str:
-        """The output itself, without the path into its value."""
+        """Return the output's name, without the path into its value."""
         return self.output.partition(".")[0]
 
     @property
@@ -39,7 +39,7 @@ class Wire(NamedTuple):
         return tuple(self.output.split(".")[1:])
 
     def leaving(self, source: str, pin: str) -> "Wire":
-        """From another output, by the same path."""
+        """Return this wire as it would leave another output, with the same path into the value."""
         return self._replace(source=source, output=".".join((pin, *self.path)))
 
     def __str__(self) -> str:
@@ -54,13 +54,13 @@ def parse_wire(text: str) -> Wire | None:
 
 @lru_cache(maxsize=32)
 def _parsed(texts: tuple[str, ...]) -> tuple[Wire, ...]:
-    """One edit asks for the same wires many times."""
+    """Parse the wires. The result is cached, as one edit asks for the same wires many times."""
     return tuple(filter(None, map(parse_wire, texts)))
 
 
 @lru_cache(maxsize=MAX_BLOCKS)
 def name_fault(name: str) -> str | None:
-    """Why a block or a pin cannot have this name, if it cannot."""
+    """Return why a block or a pin cannot have this name, or None if it can."""
     if not name.strip():
         return "a name cannot be empty"
     if len(name) > MAX_NAME_LENGTH:
@@ -115,7 +115,7 @@ class Note(FrozenModel):
 
 
 def note_key(note: str) -> str:
-    """A note's key in the layout. No block's name has a dot, so the two cannot clash."""
+    """Return a note's key in the layout. No block's name has a dot, so the two cannot clash."""
     return f"note.{note}"
 
 
@@ -173,7 +173,7 @@ class Flow(FrozenModel):
 
     @property
     def run_name(self) -> str:
-        """What its runs are listed under. With no name of its own, its first blocks after the start tell it."""
+        """Return the name that its runs are listed under. An unnamed flow goes by its first blocks after the start."""
         if self.name.strip() not in ("", UNTITLED):
             return self.name
         titles = [spec.title or name for name, spec in islice(self.blocks.items(), 5)]
@@ -183,7 +183,7 @@ class Flow(FrozenModel):
         return self.events if kind == "events" else self.data
 
     def wires(self, kind: WireKind) -> tuple[Wire, ...]:
-        """The wires that are well written. The check reports the others."""
+        """Return the wires that are well formed. The check reports the others."""
         return _parsed(self.wire_texts(kind))
 
     def changed(self, **parts: Any) -> "Flow":

@@ -1,4 +1,4 @@
-"""A flow's own block types: what uses which, and moving them between flows."""
+"""Works with a flow's own block types: finds what uses them, and moves them between flows."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -18,7 +18,7 @@ MAX_DEPTH = 32
 
 
 def resolved(flow: Flow, spec: BlockSpec) -> BlockSpec:
-    """The block as the installed type that it stands for, if its own type is a preset."""
+    """Return the block with its preset, if it has one, expanded to the installed type and its settings."""
     own = flow.types.get(spec.type)
     if own is None or own.base is None:
         return spec
@@ -30,7 +30,7 @@ def composites(flow: Flow) -> list[str]:
 
 
 def inner_type(flow: Flow, spec: BlockSpec) -> str | None:
-    """The composite that lies inside a block: its own type, or the one that it runs."""
+    """Return the name of the composite inside a block, which is its own type or the one that it runs."""
     if not flow.types:
         return None
     own = flow.types.get(spec.type)
@@ -39,7 +39,7 @@ def inner_type(flow: Flow, spec: BlockSpec) -> str | None:
 
 
 def tools_of(flow: Flow, spec: BlockSpec) -> list[tuple[str, BlockSpec]]:
-    """By name. An entry that is not well formed is left out, and is its block's own fault to report."""
+    """Return the block's tools with their names. A malformed entry is left out, and its block reports that fault."""
     tools = []
     for entry in _tool_entries(resolved(flow, spec).settings):
         with suppress(ValidationError):
@@ -56,20 +56,20 @@ def _tool_entries(settings: Values) -> list[Values]:
 
 
 def body_of(flow: Flow, name: str) -> Flow:
-    """A composite's inside as a flow, so that all which works on a flow works on it."""
+    """Return a composite's body as a flow, so that all which works on a flow works on it."""
     own = flow.types[name]
     parts = {key: getattr(own, key) for key in DIAGRAM_KEYS}
     return Flow.model_construct(name=name, description=own.description, types=flow.types, **parts)
 
 
 def with_body(flow: Flow, name: str, body: Flow) -> Flow:
-    """The flow with an edited body put back, along with any types that the edit changed."""
+    """Return the flow with an edited body put back, along with any types that the edit changed."""
     parts = {key: getattr(body, key) for key in DIAGRAM_KEYS}
     return flow.changed(types=body.types | {name: OwnType.model_construct(description=body.description, **parts)})
 
 
 def type_at(flow: Flow, path: str) -> str | None:
-    """The composite inside the block at a path, if there is such a block and it has one."""
+    """Return the name of the composite inside the block at a path, if there is such a block and it has one."""
     name = None
     for block in without_indexes(path).split("/"):
         spec = (flow.types[name] if name else flow).blocks.get(block)
@@ -79,7 +79,7 @@ def type_at(flow: Flow, path: str) -> str | None:
 
 
 def home_of(flow: Flow, path: str) -> tuple[Flow, str]:
-    """The flow or body that a path's block is in, and its name there."""
+    """Return the flow or body that holds the block at a path, and the block's name there."""
     outer, _, name = without_indexes(path).rpartition("/")
     inside = type_at(flow, outer) if outer else None
     home = body_of(flow, inside) if inside else flow
@@ -113,7 +113,7 @@ def _uses(flow: Flow, blocks: Mapping[str, BlockSpec]) -> Iterator[tuple[str, st
 
 
 def used_types(flow: Flow) -> dict[str, str]:
-    """Each own type that the flow's blocks reach, with the path of one block of it."""
+    """Return each own type that the flow's blocks reach, with the path of one block that uses it."""
     found: dict[str, str] = {}
     pending = [("", flow.blocks)] if flow.types else []
     for prefix, blocks in pending:
@@ -135,7 +135,7 @@ def count_uses(flow: Flow, name: str) -> int:
 
 
 def nesting_fault(flow: Flow, name: str) -> str | None:
-    """Why a type cannot be used: it contains itself, or nests too deep."""
+    """Return why a type cannot be used, if it contains itself or nests too deep."""
     heights: dict[str, int] = {}
 
     def height(chain: tuple[str, ...]) -> int:
@@ -195,7 +195,7 @@ def renamed_types(flow: Flow, names: Mapping[str, str]) -> Flow:
 
 
 def sharing_types(flow: Flow, part: Flow, installed: Mapping[str, object]) -> tuple[Flow, Flow]:
-    """Both flows with one set of types. A type of the part gets a new name if its own means something else."""
+    """Return both flows with one set of types. A type of the part is renamed if its name means something else."""
     part = without_unused_types(part)
     taken = {*flow.types, *part.types, *installed}
 
@@ -223,16 +223,16 @@ def _installed_in_use(flow: Flow) -> set[str]:
 
 
 def block_keys(flow: Flow) -> list[str]:
-    """A key for each block of the document: its name, after its type's if it lies in one."""
+    """Return a key for each block of the document: its name, after that of the type that it lies in, if any."""
     return [*flow.blocks, *(f"{kind}/{name}" for kind, own in flow.types.items() for name in own.blocks)]
 
 
 def renamed_path(flow: Flow, keys: Mapping[str, str], path: str) -> str:
-    """A path in `flow`, once the blocks with these keys have been renamed."""
+    """Return what a path in `flow` becomes once the blocks with these keys have been renamed."""
     parts, inside = [], None
     for depth, part in enumerate(path.split("/")):
         name = without_indexes(part)
-        if depth and inside is None:  # in a flow that was built at run time
+        if depth and inside is None:  # This part lies in a flow that was built at run time.
             parts.append(part)
             continue
         parts.append(

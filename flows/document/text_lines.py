@@ -1,6 +1,6 @@
-"""Format 2 of a flow's file: a text of several lines is `{"lines": [...]}`, so that git shows the line that changed.
+"""Implements file format 2, where a text of several lines is `{"lines": [...]}`, so git shows the line that changed.
 
-It is a form of the file alone. A flow in memory holds plain texts, and is of format 1.
+Only the file has this form. A flow in memory holds plain texts, and is of format 1.
 """
 
 import re
@@ -31,7 +31,7 @@ def in_lines(document: Values, *, split: bool) -> Values:
 
 
 def from_lines(document: Values) -> Values:
-    """Raises ValueError, with the place, for a line that is not text."""
+    """Return the document with its texts joined. Raise ValueError, with the place, for a line that is not text."""
     return _each_value(document, "", _joined) | {"format": FORMAT}
 
 

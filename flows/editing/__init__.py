@@ -1,1 +1,1 @@
-"""Changes to a flow, as the editor, the command line and the Python API make them."""
+"""Provides the changes that the editor, the command line and the Python API make to a flow."""

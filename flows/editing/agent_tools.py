@@ -16,7 +16,7 @@ def takes_as_tool(flow: Flow, registry: Registry, holder: str, name: str) -> boo
 
 
 def equip(flow: Flow, registry: Registry, holder: str, name: str, *, approve: bool = False) -> Flow:
-    """The block leaves the canvas, with its wires. Its typed inputs stay fixed, and the model gives the others."""
+    """Make a block one of the holder's tools, without its wires. Typed inputs stay fixed; the model gives the rest."""
     for block in (holder, name):
         if block not in flow.blocks:
             raise UserError(f"There is no block '{block}'.{suggest(block, flow.blocks)}")

@@ -1,4 +1,4 @@
-"""A hop is an event wire together with the data wire that obviously goes with it. These edits treat it as one."""
+"""Edits an event wire and the data wire that obviously goes with it as one unit, which is called a hop."""
 
 from collections.abc import Collection
 
@@ -12,10 +12,10 @@ from .wiring import takes_as_it_is
 
 
 def connect(flow: Flow, registry: Registry, event: Wire) -> Flow:
-    """Blocks further on that only waited for a value to come through this one get theirs too."""
+    """Add an event wire and its data wire. Later blocks that waited for a value to come through get theirs too."""
     flow = edits.connect(flow, "events", event)
     waiting, seen = [event], {event.target}
-    for hop in waiting:  # it grows as it is read
+    for hop in waiting:  # The list grows as it is read.
         if data := obvious_data_wire(flow, registry, hop):
             flow = edits.connect(flow, "data", data)
         onward = [w for w in flow.wires("events") if w.source == hop.target and w.target not in seen]
@@ -26,7 +26,7 @@ def connect(flow: Flow, registry: Registry, event: Wire) -> Flow:
 
 
 def remove(flow: Flow, registry: Registry, keys: Collection[str], wires: Collection[tuple[WireKind, str]]) -> Flow:
-    """As `edits.remove`, and each event wire takes with it the data wire that it would have brought."""
+    """Remove as `edits.remove` does, and with each event wire the data wire that it would have brought."""
     for event in (parse_wire(text) for kind, text in wires if kind == "events"):
         if event and event.source in flow.blocks and event.target in flow.blocks:
             flow = _disconnect(flow, registry, event)
@@ -36,7 +36,7 @@ def remove(flow: Flow, registry: Registry, keys: Collection[str], wires: Collect
 
 
 def _bypassed(flow: Flow, registry: Registry, name: str) -> Flow:
-    """What only passed through a block goes straight to its readers, who know it by where it began."""
+    """Wire the values that only pass through a block straight to their readers, who know them by their origin."""
     passed = {pin.name: pin.passes for pin in registry.build(flow, name).pins.data_out if pin.passes}
     wires = flow.wires("data") if passed else []
     for leaving in (wire for wire in wires if wire.source == name and wire.output in passed):
@@ -52,7 +52,7 @@ def fits_into(flow: Flow, registry: Registry, name: str, event: Wire) -> bool:
 
 
 def insert(flow: Flow, registry: Registry, name: str, event: Wire) -> Flow:
-    """Put a block that fits into a hop, which keeps its place in the order of events."""
+    """Insert a block into a hop, which keeps its place in the order of events. The block must pass `fits_into`."""
     built = registry.build(flow, name)
     way_in = built.pins.events_in[0].name
     way_out = catch_all_of(built.block) or built.pins.events_out[0].name
@@ -69,7 +69,7 @@ def insert(flow: Flow, registry: Registry, name: str, event: Wire) -> Flow:
 
 
 def obvious_data_wire(flow: Flow, registry: Registry, event: Wire) -> Wire | None:
-    """The value that comes with an event, into the input that is waiting for one."""
+    """Return the wire from the value that comes with an event to the input that is waiting for one, if any."""
     value = _value_with(flow, registry, event)
     if value is None or value[0] == event.target:
         return None
@@ -118,12 +118,12 @@ def _inputs_of(flow: Flow, registry: Registry, event: Wire) -> list[DataPin]:
 
 
 def _reads_any(pin: DataPin) -> bool:
-    """Any value reads as text, which will do for an input that must have one."""
+    """Return whether the input is a needed text. Any value fits such an input, since any value reads as text."""
     return pin.type == "text" and pin.needed
 
 
 def _own_value(flow: Flow, registry: Registry, event: Wire) -> DataPin | None:
-    """A block that gives both a list and its text gives the text to one that takes no list."""
+    """Return the output that goes with an event. Of a list and its text, a target that takes no list gets the text."""
     if (block := registry.build(flow, event.source).block) is None:
         return None
     value, text = (block.pins.data(name or "", "out") for name in (value_with(block, event.output), MESSAGE))
@@ -141,7 +141,7 @@ def _own_value(flow: Flow, registry: Registry, event: Wire) -> DataPin | None:
 
 
 def _value_with(flow: Flow, registry: Registry, event: Wire) -> tuple[str, DataPin] | None:
-    """A block that gives no value, such as a condition, stands for the one that came to it."""
+    """Return the block and output whose value comes with an event, looking back past a block that gives none."""
     seen = set()
     while event.source not in seen:
         if pin := _own_value(flow, registry, event):

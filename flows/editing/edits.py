@@ -1,4 +1,4 @@
-"""Edits of a flow. Each returns a new flow and leaves the old one as it was, which is all that undo needs."""
+"""Defines the edits of a flow. Each returns a new flow and leaves the old one as it was, which is all undo needs."""
 
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
@@ -41,7 +41,7 @@ def move(flow: Flow, positions: Mapping[str, Position]) -> Flow:
 
 
 def remove(flow: Flow, keys: Collection[str] = (), wires: Collection[tuple[WireKind, str]] = ()) -> Flow:
-    """Remove blocks and notes, by their layout keys, with their wires; and further wires."""
+    """Remove the blocks and notes with these layout keys, the wires of those blocks, and the given `wires`."""
     keys, wires = set(keys), set(wires)
 
     def kept(kind: WireKind, texts: tuple[str, ...]) -> tuple[str, ...]:
@@ -97,11 +97,11 @@ def set_inputs(flow: Flow, name: str, inputs: Values) -> Flow:
 
 
 def set_settings(flow: Flow, registry: Registry, name: str, settings: Values) -> Flow:
-    """A pin whose name is being retyped keeps its wires and its value. Wires of a pin that went stay, as problems."""
+    """Set a block's settings. A renamed pin keeps its wires and its value; a removed pin's wires stay, as problems."""
     before = registry.build(flow, name).pins
     spec, whole = flow.blocks[name], settings
     if (own := flow.types.get(spec.type)) and own.base:
-        # A preset's settings are shared by its blocks, but for those that a block has of its own.
+        # A preset's settings are shared by its blocks, except for those that a block overrides.
         shared = {key: value for key, value in settings.items() if key not in spec.settings}
         shared |= {key: value for key, value in own.settings.items() if key in spec.settings}
         flow = flow.changed(types=flow.types | {spec.type: own.model_copy(update={"settings": shared})})
@@ -115,13 +115,13 @@ def set_settings(flow: Flow, registry: Registry, name: str, settings: Values) ->
 
 
 def exit_settings(flow: Flow, registry: Registry, name: str) -> list[str]:
-    """The settings that name one of the block's own exits."""
+    """Return the settings that name one of the block's own exits."""
     kind = registry.class_of(flow, flow.blocks[name].type)
     return [key for key, field in kind.Settings.model_fields.items() if source_of(field) == EXITS] if kind else []
 
 
 def following_types(before: Flow, flow: Flow, registry: Registry) -> Flow:
-    """Where an edit has renamed a pin of one of the flow's types, every block of that type keeps its wires."""
+    """Keep the wires of every block of one of the flow's types, where an edit has renamed a pin of that type."""
     changed = {name for name, own in flow.types.items() if before.types.get(name, own) is not own}
 
     def follow(diagram: Flow) -> Flow:
@@ -136,7 +136,7 @@ def following_types(before: Flow, flow: Flow, registry: Registry) -> Flow:
 
 
 def following(flow: Flow, name: str, before: Pins, after: Pins) -> Flow:
-    """Where one pin has taken the place of another, it takes over its wires and its value."""
+    """Move the wires and the value of a pin to the pin that has taken its place."""
     for kind in WIRE_KINDS:
         for side in ("in", "out"):
             if renaming := _renamed_pin(before.names(kind, side), after.names(kind, side)):
@@ -175,7 +175,7 @@ def _with_block(flow: Flow, name: str, **parts: Any) -> Flow:
 
 
 def excerpt(flow: Flow, keys: Collection[str]) -> Flow:
-    """The chosen blocks and notes, with the wires between them, as a flow of their own."""
+    """Return the chosen blocks and notes, with the wires between them, as a flow of their own."""
     others = {*flow.blocks, *flow.layout, *map(note_key, flow.notes)}.difference(keys)
     part = remove(flow, others)
     shown = {key: getattr(part, key) for key in DIAGRAM_KEYS}
@@ -183,13 +183,13 @@ def excerpt(flow: Flow, keys: Collection[str]) -> Flow:
 
 
 def insert(flow: Flow, registry: Registry, part: Flow, corner: Position) -> tuple[Flow, list[str]]:
-    """Add a laid-out flow and its types, with its top left at `corner`. Returns the new layout keys too."""
+    """Add a laid-out flow and its types, with its top left at `corner`. Return the new layout keys too."""
     flow, names = inserted(*sharing_types(flow, part, registry.types), corner)
     return flow, list(names.values())
 
 
 def inserted(flow: Flow, part: Flow, corner: Position) -> tuple[Flow, dict[str, str]]:
-    """For a part that has the flow's types. Returns what each of its layout keys has become."""
+    """Add a part that already has the flow's types. Return also what each of its layout keys has become."""
     taken, taken_notes, names = set(flow.blocks), set(flow.notes), {}
     for name in part.blocks:
         taken.add(names.setdefault(name, free_name(name, taken)))

@@ -30,7 +30,7 @@ _Spot = _Path = tuple[str, ...]
 
 
 def pack(flow: Flow, registry: Registry, keys: Collection[str], type_name: str) -> tuple[Flow, str]:
-    """The chosen blocks and notes as one block of a new type. Each wire that crosses the edge gets a pin."""
+    """Pack the chosen blocks and notes into one block of a new type. Each wire that crosses the boundary gets a pin."""
     require_free_type_name(flow, type_name, registry.types)
     _require_packable(flow, registry, keys)
     part, inside = edits.excerpt(flow, keys), set(keys)
@@ -52,7 +52,7 @@ def pack(flow: Flow, registry: Registry, keys: Collection[str], type_name: str) 
             ]
         within, around = [], []
         for wire in wires:
-            # The whole value crosses the edge, so that a path is still followed where it is read.
+            # The whole value crosses the boundary, so that a path is still followed where it is read.
             start = (wire.source, wire.pin)
             if wire.source in inside and wire.target in inside:
                 within.append(wire)
@@ -80,7 +80,7 @@ def pack(flow: Flow, registry: Registry, keys: Collection[str], type_name: str) 
 
 
 def _unpacked(flow: Flow, registry: Registry, name: str) -> tuple[Flow, list[str]]:
-    """The composite's blocks in its place. Returns their layout keys too."""
+    """Put a composite's blocks in its place. Return their layout keys too."""
     spec = flow.blocks[name]
     if spec.type not in flow.types or flow.types[spec.type].base:
         raise UserError(f"'{name}' is not a composite, so there is nothing to unpack.")
@@ -101,7 +101,7 @@ def _unpacked(flow: Flow, registry: Registry, name: str) -> tuple[Flow, list[str
 
 
 def unpack(flow: Flow, registry: Registry, path: str) -> tuple[Flow, list[str]]:
-    """In the whole flow, which then drops the type if that was its last block."""
+    """Unpack the composite at a path, and drop its type if that was its last block."""
     home, name = home_of(flow, path)
     kind = home.blocks[name].type
     unpacked, keys = _unpacked(home, registry, name)
@@ -119,7 +119,7 @@ def unpacking_warning(flow: Flow, registry: Registry, path: str) -> str | None:
 
 
 def new_body(flow: Flow, registry: Registry, wanted: str) -> tuple[Flow, str]:
-    """An empty composite with the pins that a loop over a list gives and takes."""
+    """Add an empty composite with the pins that a loop over a list gives and takes. Return its name too."""
     name = free_name(wanted, {*flow.types, *registry.types})
     given = [{"name": "Item"}, {"name": "Index", "type": "integer"}]
     own = OwnType(
@@ -179,7 +179,7 @@ def _typed_into(flow: Flow, registry: Registry, name: str, defaults: bool = True
 
 
 def _handed_on(flow: Flow, sources: set[str], given: Values) -> Flow:
-    """Values that were typed in at the edge go to the blocks that read them."""
+    """Give the values that were typed in at the composite's boundary to the blocks that read them."""
     for wire in flow.wires("data"):
         if wire.source in sources and wire.pin in given and wire.target in flow.blocks:
             try:
@@ -202,8 +202,8 @@ def _making_room(flow: Flow, part: Flow, corner: Position) -> Flow:
 def _joined(
     outer: Iterable[Wire], inner: Iterable[Wire], name: str, interfaces: set[str], names: Mapping[str, str]
 ) -> tuple[str, ...]:
-    """Each path of wires through the composite's edge as one wire, in the order that events take them."""
-    # A pin on the edge is keyed with no block's name: ("in", pin) or ("out", pin) after an empty one.
+    """Join each chain of wires through the composite's boundary into one wire, in the order that events take them."""
+    # A pin on the boundary has no block's name in its key, which is ("", "in", pin) or ("", "out", pin).
     hops: dict[_Spot, list[tuple[_Path, _Spot]]] = defaultdict(list)
     for wire in outer:
         source = ("", "out", wire.pin) if wire.source == name else (wire.source, wire.pin)

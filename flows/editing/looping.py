@@ -15,7 +15,7 @@ _ITEM, _RESULT = "Item", "Result"
 
 
 def wrap(flow: Flow, registry: Registry, keys: Collection[str]) -> tuple[Flow, str]:
-    """Of the values that the blocks read from outside, a list goes before others as the one to go through."""
+    """Put the blocks into a loop over one of the values that they read from outside, preferring a list."""
     loop = next(name for name, kind in registry.types.items() if issubclass(kind, Loops) and kind.works_in == "item")
     body_name = free_name("Body", {*flow.types, *registry.types})
     flow, packed = grouping.pack(flow, registry, keys, body_name)
@@ -57,7 +57,7 @@ def _with_item(body: Flow, registry: Registry, pin: str) -> Flow:
 
 
 def _with_result(body: Flow, registry: Registry) -> Flow:
-    """Nothing followed the blocks, so what the last of them gives is the item's result."""
+    """Wire the last blocks to the body's outputs as the item's result, for blocks that nothing followed."""
     interface_block, followed = _door(body, registry, "outputs"), {wire.source for wire in body.wires("events")}
     events, data = [], []
     for name in (name for name in body.blocks if name not in followed and name != interface_block):

@@ -1,4 +1,4 @@
-"""A list of named entries, such as classes, that is typed or pasted as lines. No state of the text is an error."""
+"""Edits a list of named entries, such as classes, that is typed or pasted as lines. No text is an error."""
 
 import re
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ _UNFIT = re.compile(r"->|[./\[\]=]")
 
 @dataclass(eq=False)
 class NameEntry:
-    """One line's entry. It keeps its other settings while its name is retyped, also through an empty line."""
+    """Holds one line's entry. It keeps its other settings while its name is retyped, even through an empty line."""
 
     values: Values
     first_name: str = ""
@@ -40,16 +40,16 @@ class NameList:
         return [slot.values for slot in self._listed]
 
     def slot_at(self, text_before: str) -> NameEntry | None:
-        """The entry that the cursor is in."""
+        """Return the entry that the cursor is in."""
         slot = self._slots[min(len(_SEPARATOR.findall(text_before)), len(self._slots) - 1)] if self._slots else None
         return slot if slot in self._listed else None
 
     def retype(self, text: str) -> list[tuple[str, str]]:
-        """Returns each old name with its new one. Empty lines and repeated names are left out of the entries."""
+        """Take the new text, and return each old name with its new one. Empty lines and repeated names get no entry."""
         names = [as_name(part) for part in _SEPARATOR.split(text)]
         self._slots, self._names = self._matched(names), names
         renames, listed, taken = [], set(), {name.casefold() for name in self._reserved}
-        # A line that has not changed keeps its name, against one that passes through it while being typed.
+        # An unchanged line keeps its name, even if another line briefly has the same one while it is typed.
         for slot, name in sorted(zip(self._slots, names, strict=True), key=lambda pair: pair[0].name != pair[1]):
             if name and name.casefold() not in taken:
                 taken.add(name.casefold())

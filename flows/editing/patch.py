@@ -1,4 +1,4 @@
-"""A list of edits as data. Each goes through the operation that the canvas uses, and they apply all or none."""
+"""Applies a list of edits that are given as data, all or none. Each uses the same operation as the canvas."""
 
 from collections.abc import Callable
 from typing import Any
@@ -29,11 +29,11 @@ from .replacing import replace_block
 from .wiring import End, wire_between
 
 MAX_EDITS = 2000
-# What an agent's tool has beside what a block has.
+# An agent's tool has these keys beside those of a block.
 _OF_TOOLS = ("description", "arguments", "approve", "asks")
 _OF_BLOCKS = ("settings", "inputs", "title", *_OF_TOOLS)
 _OF_FLOWS = ("name", "description", "opening_statement", "suggestions", "budgets")
-# Each kind of edit, with the further keys that it takes.
+# This maps each kind of edit to the further keys that it takes.
 KINDS = {
     "add": ("type", *_OF_BLOCKS),
     "set": _OF_BLOCKS,
@@ -49,7 +49,7 @@ KINDS = {
 
 
 def patched(flow: Flow, registry: Registry, given: Any) -> Flow:
-    """A new block has no position yet."""
+    """Return the flow with the edits applied. New blocks are given no position."""
     if not isinstance(given, list):
         raise UserError('The edits must be a JSON list, such as [{"remove": "old"}].')
     if len(given) > MAX_EDITS:
@@ -66,7 +66,7 @@ def patched(flow: Flow, registry: Registry, given: Any) -> Flow:
 class _Patch:
     def __init__(self, flow: Flow, registry: Registry) -> None:
         self.flow, self._registry = flow, registry
-        # The data wires that came along with this list's events, each after the path of the composite that it is in.
+        # These data wires came along with this list's event wires. Each is paired with its composite's path.
         self._brought: set[tuple[str, Wire]] = set()
 
     def apply(self, edit: Any) -> None:
@@ -149,14 +149,14 @@ class _Patch:
 
         def connect(home: Flow) -> Flow:
             self._brought.discard((outer, wire))
-            if str(wire) in home.wire_texts(kind):  # it may have come along with its event
+            if str(wire) in home.wire_texts(kind):  # It may have come along with its event.
                 return home
             wire_between(home, self._registry, End(*wire[:2], kind, "out"), End(*wire[2:], kind, "in"))
             if kind == "events":
                 wired = auto_wiring.connect(home, self._registry, wire)
                 self._brought |= {(outer, each) for each in wired.wires("data")[len(home.data) :]}
                 return wired
-            # Where one event leads in, a value that is named takes the place of one that was only taken for obvious.
+            # If only one event leads in, an explicit data wire replaces one that was added automatically.
             has_one_way_in = sum(each.target == wire.target for each in home.wires("events")) == 1
             competitors = [
                 each for place, each in self._brought if place == outer and each[2:] == wire[2:] and has_one_way_in
@@ -225,7 +225,7 @@ class _Patch:
         self._edit_inside(places[0][0], lambda home: group(home, list(dict.fromkeys(name for _, _, name in places))))
 
     def _edit_inside(self, outer: str, change: Callable[[Flow], Flow]) -> None:
-        """A block that runs a composite, and has none yet, gets an empty one, as when it is opened."""
+        """Change the flow, or the body at `outer`. A block that lacks its body gets an empty one, as when opened."""
         if not outer:
             self.flow = change(self.flow)
             return
@@ -262,7 +262,7 @@ class _Patch:
         return edit["type"]
 
     def _require_valid(self, home: Flow, before: BlockSpec, after: BlockSpec) -> None:
-        """Settings that only disagree with each other are left to the check, since a later edit may mend them."""
+        """Refuse new invalid settings. Those that only disagree are left to the check, as a later edit may fix them."""
         built = self._registry.build_apart(home, after)
         excused = {*self._registry.build_apart(home, before).faults, *(built.block.faults() if built.block else ())}
         if faults := [fault for fault in built.faults if fault not in excused]:
@@ -315,7 +315,7 @@ def with_a_body(flow: Flow, registry: Registry, name: str) -> Flow:
 
 
 def _merged(old: Values, new: Values) -> Values:
-    """A null takes a key away, so that its default holds."""
+    """Merge the new values into the old. A null removes its key, so that the default holds."""
     return {key: value for key, value in (old | new).items() if value is not None or key not in new}
 
 

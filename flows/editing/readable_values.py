@@ -1,4 +1,4 @@
-"""The values that a block could read, as a person would choose among them."""
+"""Lists the values that a block could read, for a person to choose from."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -19,12 +19,12 @@ class Offer(NamedTuple):
     label: str
     block: str
     output: str
-    # What it held in the last run, or nothing.
+    # This is what the value was in the last run, if that is known.
     sample: str = ""
 
 
 def offers_for(flow: Flow, registry: Registry, block: str, outputs_of: Callable[[str], Values]) -> list[Offer]:
-    """Nearest first. Where the last run gave an output JSON, each path into that follows it."""
+    """Return the values that a block could read, nearest first. JSON from the last run is followed by its paths."""
     sources, offers, origins = Sources(flow, registry), {}, set()
     own, sampled = registry.build(flow, block).pins.names("data", "in"), {}
     for end in upstream_outputs(flow, registry, block):

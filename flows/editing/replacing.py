@@ -13,7 +13,10 @@ _SIDES: tuple[Side, ...] = ("in", "out")
 
 
 def replace_block(flow: Flow, registry: Registry, name: str, spec: BlockSpec) -> tuple[Flow, list[str]]:
-    """A wire goes to the pin of the same name, or else to the next free one. Says where each of those went."""
+    """Replace a block, and return notices of the wires that changed pins or were left without one.
+
+    A wire goes to the pin of the same name, or else to the next free one.
+    """
     old = registry.build(flow, name)
     kind = registry.class_of(flow, spec.type)
     if kind and issubclass(kind, AdoptsPins) and old.block and spec.type not in flow.types:

@@ -1,7 +1,7 @@
-"""One sitting at a block's settings, in which every keystroke is an edit and none may break or lose a wire.
+"""Edits a block's settings as they are typed. Every keystroke is an edit, and none may break or lose a wire.
 
-A wired variable is shown by its source, as `{{Find facts.Facts}}`, and typing such a reference makes the wire. The
-file only ever holds a plain variable and a data wire.
+A wired variable is shown by its source, as `{{Find facts.Facts}}`, and typing such a reference makes the wire. The file
+only ever holds a plain variable and a data wire.
 """
 
 import re
@@ -28,7 +28,7 @@ class Retyping:
     def __init__(self, flow: Flow, registry: Registry, name: str) -> None:
         self._registry, self._name = registry, name
         sources, own = Sources(flow, registry), registry.build(flow, name).pins.names("data", "in")
-        # By the text that stands for it in the braces.
+        # Each binding is keyed by the text that stands for it in the braces.
         self._bindings: dict[str, _Binding] = {}
         for variable, label in sources.labels(name).items():
             if label not in own and label not in self._bindings and BRACED.fullmatch(f"{{{{{label}}}}}"):
@@ -36,7 +36,7 @@ class Retyping:
         self._readable_pins = registry.build(flow, name).pins
         self._as_chips: set[str] = set()
         self._wanted: list[Wire] = []
-        # What belonged to a pin that has gone, kept in case it is typed again.
+        # These keep what belonged to a removed pin, in case the pin is typed again.
         self._parked_wires: list[tuple[WireKind, Wire]] = []
         self._parked_inputs: Values = {}
         self._parked_settings: Values = {}
@@ -55,7 +55,7 @@ class Retyping:
         return PLACEHOLDER.sub(as_chip, text)
 
     def stored(self, flow: Flow, text: str) -> str:
-        """The wires that the text needs are made by the next `applied`."""
+        """Return the text as the file holds it. The next call of `applied` makes the wires that it needs."""
 
         def as_variable(match: re.Match[str]) -> str:
             binding = self._bindings.get(match[1]) or self._bind(flow, match[1])
@@ -72,7 +72,7 @@ class Retyping:
         return text in self._bindings
 
     def exit_renamed(self, old: str, new: str) -> None:
-        """For an exit that is gone just now, as its name was being retyped."""
+        """Rename an exit in the parked wires and settings, since it may be missing while its name is retyped."""
         for index, (kind, wire) in enumerate(self._parked_wires):
             if kind == "events" and wire.output == old:
                 self._parked_wires[index] = (kind, wire._replace(output=new))
@@ -128,7 +128,7 @@ class Retyping:
         return reference_in(flow, registry, text)
 
     def _park_wires(self, flow: Flow, kind: WireKind, pins: set[str]) -> Flow:
-        """Of these data inputs, or of these exits."""
+        """Remove the wires of these data inputs or exits, and keep them in case the pins come back."""
         wires = [wire for wire in flow.wires(kind) if self._own_pin(kind, wire) in pins] if pins else []
         for wire in wires:
             self._parked_wires.append((kind, wire))
@@ -146,7 +146,7 @@ class Retyping:
         return edits.set_inputs(flow, self._name, {pin: value for pin, value in inputs.items() if pin not in pins})
 
     def _with_fitting_exits(self, flow: Flow, before: Pins, after: Pins) -> Flow:
-        """A setting that names an exit, such as a fallback, goes and comes back with it."""
+        """Remove a setting that names a missing exit, such as a fallback, and restore it when the exit is back."""
         given, exits = resolved(flow, flow.blocks[self._name]).settings, after.names("events", "out")
         settings: dict[str, Any] = dict(given)
         for key in edits.exit_settings(flow, self._registry, self._name):
@@ -169,9 +169,9 @@ class Retyping:
 
 
 def reference_in(flow: Flow, registry: Registry, text: str) -> tuple[str, str] | None:
-    """The block and the output, with its path, that `http.Json.customer.name` names.
+    """Return the block and the output, with its path, that a text such as `http.Json.customer.name` names.
 
-    A title does for a name, and OutMessage may be left out.
+    A block's title may stand for its name, and OutMessage may be left out.
     """
     if "." not in text or "->" in text:
         return None

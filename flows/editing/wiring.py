@@ -1,4 +1,4 @@
-"""Which wires are allowed, and which values a block could read."""
+"""Decides which wires are allowed, and which values a block could read."""
 
 from collections import defaultdict, deque
 from contextlib import suppress
@@ -19,7 +19,7 @@ class End(NamedTuple):
 
 
 def wire_between(flow: Flow, registry: Registry, first: End, second: End) -> Wire:
-    """The wire that joins two pins, in whichever order they were picked; or why there can be none."""
+    """Return the wire that joins two pins, in whichever order they were picked, or raise if there can be none."""
     if first.kind != second.kind:
         event, data = (first, second) if first.kind == "events" else (second, first)
         raise UserError(f"{event.pin} is an event pin and {data.pin} is a data pin. Wire like to like.")
@@ -48,7 +48,7 @@ def takes_as_it_is(input_: DataPin, output: DataPin) -> bool:
 
 
 def first_fitting_pin(flow: Flow, registry: Registry, end: End, block: str) -> End | None:
-    """The pin of a block that a wire from `end` would reach."""
+    """Return the first pin of a block that can be wired to `end`."""
     side: Side = "in" if end.side == "out" else "out"
     if registry.role_of(flow, block) == "entry" and side == "in":
         return None
@@ -60,12 +60,12 @@ def first_fitting_pin(flow: Flow, registry: Registry, end: End, block: str) -> E
 
 
 def upstream_outputs(flow: Flow, registry: Registry, block: str) -> list[End]:
-    """The data outputs that can have been written when this block runs, nearest first."""
+    """Return the data outputs that can have been written when this block runs, nearest first."""
     arriving = defaultdict(list)
     for wire in flow.wires("events"):
         if wire.source in flow.blocks:
             arriving[wire.target].append(wire)
-    # By block before this one: whether it was left by its Error, by another exit, or by both.
+    # For each earlier block, this holds True if it was left by its Error, and False if by another exit.
     failed: dict[str, set[bool]] = {}
     queue = deque([block])
     while queue:

@@ -1,4 +1,4 @@
-"""Where a run should pause: before a block, or on one event wire, with an optional condition."""
+"""Defines where a run should pause: before a block, or on one event wire, with an optional condition."""
 
 import re
 from collections.abc import Callable
@@ -20,7 +20,7 @@ _SYNTAX = re.compile(
 
 @dataclass(frozen=True)
 class Breakpoint:
-    place: str  # a block's path, or an event wire as the flow writes it
+    place: str  # This is a block's path, or an event wire as the flow writes it.
     pin: str = ""
     test: Literal["equals", "contains"] = "equals"
     value: str = ""
@@ -28,7 +28,7 @@ class Breakpoint:
 
     @classmethod
     def parse(cls, text: str) -> "Breakpoint":
-        """Reads `PLACE [if PIN equals|contains VALUE] [hit N]`."""
+        """Parse `PLACE [if PIN equals|contains VALUE] [hit N]`."""
         match = _SYNTAX.fullmatch(text.strip())
         if not match:
             raise UserError("A breakpoint reads: BLOCK [if PIN equals|contains VALUE] [hit N].")
@@ -51,7 +51,7 @@ class Breakpoint:
         return replace(self, place=str(moved) if moved else new_path(self.place))
 
     def covers(self, sender: str | None, output: str | None, block: str, event: str) -> bool:
-        """A place with no index, such as `each/ask`, covers every item."""
+        """Return whether the breakpoint is on this event. A place with no index, like `each/ask`, covers all items."""
         if "[" not in self.place:
             sender, block = without_indexes(sender or ""), without_indexes(block)
         return self.place == block or parse_wire(self.place) == (sender, output, block, event)
@@ -73,7 +73,7 @@ class Breakpoint:
     def require_in(self, flow: Flow, registry: Registry) -> None:
         """Refuse a breakpoint that could never be reached."""
         if "/" in self.place and top_block(self.block) in flow.blocks and not type_at(flow, top_block(self.block)):
-            return  # in a flow that is built at run time
+            return  # The place lies in a flow that is built at run time.
         if not self.lies_in(flow):
             raise UserError(f"There is no block or event wire '{self.place}'.{suggest(self.place, flow.blocks)}")
         known = registry.build(*home_of(flow, self.block)).pins.names("data", "in")

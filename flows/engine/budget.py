@@ -1,4 +1,4 @@
-"""What a run may spend, and the clock that measures it."""
+"""Tracks what a run may spend, and defines the clock that measures its time."""
 
 import time
 from collections import deque
@@ -80,7 +80,7 @@ class Budget:
         return Failure(self.recent[-1].instance.path if self.recent else None, f"{message}. {advice}")
 
     def _loop(self) -> list[str]:
-        """The recent blocks that lie on a cycle: what is left after peeling off sources and sinks."""
+        """Return the recent blocks that lie on a cycle, which are those left after peeling off sources and sinks."""
         edges = dict.fromkeys((d.sender, d.instance.path) for d in self.recent if d.sender)
         while True:
             inner = {source for source, _ in edges} & {target for _, target in edges}

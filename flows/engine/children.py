@@ -1,4 +1,4 @@
-"""Child flows, which a step starts and waits for."""
+"""Runs the child flows that a step starts and waits for."""
 
 import asyncio
 
@@ -57,7 +57,7 @@ class Children:
         return known[id(flow)]
 
     def _opened_flow(self, network: Network, label: str) -> Scope:
-        """A flow that is no part of the document, and so is recorded."""
+        """Open the scope of a flow that is no part of the document, and record that flow."""
         scope = self._opened(network, label, f"{self._step.path}{label}/")
         self._run.emit(ScopeOpened(self._step.number, self._step.path + label, network.flow))
         return scope

@@ -1,4 +1,4 @@
-"""How events and values cross the wall of a composite. Its body lives for as long as the scope around it."""
+"""Carries events and values across a composite boundary. The body lives as long as the scope around it."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from .network import Node
 
 
 class BoundaryInstance(Instance):
-    """One face of the wall: the composite from outside, or one of the two blocks that stand for it inside."""
+    """Represents one face of a composite boundary: the composite outside, or one of its two interface blocks inside."""
 
     def __init__(self, scope: Scope, node: Node) -> None:
         super().__init__(scope, node)
@@ -22,7 +22,7 @@ class BoundaryInstance(Instance):
 
     def receive(self, pin: str, value: Any, step: int | None) -> None:
         super().receive(pin, value, step)
-        # A ring of wires through the wall would otherwise pass the value round for ever.
+        # A ring of wires through the boundary would otherwise pass the value round for ever.
         if pin in self.node.direct and pin not in self._passing and (other := self.other_face()):
             self._passing.add(pin)
             other.write({pin: value}, step)
@@ -89,7 +89,7 @@ class Shell(BoundaryInstance):
         if step.outcome.error is not None or step.source == "pinned":
             return super().apply(step, environment)
         if is_leaving(step.event):
-            if not self.node.name:  # a child flow's only block, whose outputs are the child's results
+            if not self.node.name:  # This is a child flow's only block, so its outputs are the child's results.
                 self.home.results, self.home.reached_exit = self.home.results | step.outcome.outputs, True
             way_out = self.body.instances.get(self.body.network.way_out or "") if self.body else None
             return self.give_out(way_out, step, step.event.removeprefix(LEAVING), environment)

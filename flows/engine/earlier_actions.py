@@ -13,29 +13,29 @@ from ..values.json_values import Values
 from .pending import request_line
 from .record import EffectRecord, RunRecord
 
-# The code of the failure with which an action is held back.
+# An action that is held back fails with this code.
 HELD = "held"
 
 
 @dataclass(frozen=True)
 class EarlierAction:
-    # How a person is told of it.
+    # This line describes the action to a person.
     line: str
     kind: str = ""
     digest: str = ""
     result: Any = None
-    # It happened, and for this very work, so an equal request is answered by its result.
+    # A certain action happened, and for this very work, so an equal request is answered by its result.
     is_certain: bool = False
-    # Actions that are not equal to it are held back too.
+    # If this is set, actions that are not equal to it are held back too.
     holds_others: bool = True
 
 
 class EarlierActions:
-    """Those that the run has not come to yet."""
+    """Holds the earlier actions that the run has not come to yet."""
 
     def __init__(self, entries: Iterable[Values]) -> None:
         self._left = [EarlierAction(**entry) for entry in entries]
-        # The digests of held actions that a person has allowed.
+        # These are the digests of the held actions that a person has allowed.
         self.allowed: set[str] = set()
 
     def take(self, kind: str, digest: str, *, even_if_uncertain: bool = False) -> EarlierAction | None:

@@ -19,18 +19,18 @@ from .staging import HeldBackError
 
 @dataclass
 class RecordedEffects:
-    """The effects that an earlier run recorded for this step."""
+    """Holds the effects that an earlier run recorded for this step."""
 
     effects: list[EffectRecord] = field(default_factory=list)
     # A sealed step ended in the record, so it may do nothing that the record lacks.
     sealed: bool = False
-    # Results given by hand, by position, whatever is asked there.
+    # These results were given by hand. They go by position, whatever is requested there.
     forced: dict[int, Any] = field(default_factory=dict)
-    # False where the effects were this very run's own, and so count as its spending.
+    # This is False if the effects were this very run's own, and so count as its spending.
     borrowed: bool = True
 
     def take(self, kind: str, request_digest: str) -> EffectRecord | None:
-        # Matched by request and not by position, as concurrent effects may start in another order.
+        # Effects are matched by request and not by position, as concurrent ones may start in another order.
         for index, effect in enumerate(self.effects):
             if effect.start.kind == kind and effect.start.digest == request_digest:
                 return self.effects.pop(index)
@@ -111,7 +111,7 @@ class Effects:
         return None
 
     async def _performed(self, perform: Perform, effect: _Underway, repeatable: bool) -> tuple[Result, bool]:
-        """With whether it failed and may have taken effect all the same."""
+        """Perform the effect. Return its result, and whether it failed but may have taken effect all the same."""
         try:
             if self._run.before_action and not repeatable:
                 await self._run.before_action()
@@ -126,7 +126,7 @@ class Effects:
             return Result((isinstance(error, UserError) and error.code) or None, describe(error)), unsure
 
     def read(self, kind: str, value: Callable[[], Any]) -> Any:
-        """For what takes no time to find out, but is not the same every time."""
+        """Record or reuse a value that is read at once but differs each time, such as the clock's."""
         request_digest = digest({})
         if recorded := self._past.take(kind, request_digest):
             return self.reuse(recorded)
@@ -168,7 +168,7 @@ class Effects:
         if not step.ended and run.within_budget():
             now = run.clock.read()
             run.emit(EffectStarted(step.number, position, kind, request, request_digest, now, reused, repeatable))
-        # The intent could not be recorded, or the step was cancelled: nothing may reach the world.
+        # Nothing may reach the world if the intent could not be recorded, or the step was cancelled.
         if step.ended or run.ending:
             raise UserError("The run has ended.")
         if not repeatable:
@@ -196,7 +196,7 @@ class Effects:
 
 
 def _failure(message: str, code: str) -> UserError:
-    """The same when it happens as when it is replayed."""
+    """Build the error of a failed effect, which is the same in a live run and in a replay."""
     error = UserError(message)
     error.code = code
     return error

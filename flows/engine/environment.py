@@ -1,4 +1,4 @@
-"""What reaches every block with no wire. It is immutable, and travels with events."""
+"""Defines the environment, which reaches every block with no wire. It is immutable, and travels with events."""
 
 from dataclasses import dataclass, field
 
@@ -8,14 +8,14 @@ from ..values.json_values import Values
 @dataclass(frozen=True, slots=True)
 class Environment:
     values: Values = field(default_factory=dict)
-    # The step that added each key, so that a join can tell an addition from what a branch only carried.
+    # This holds the step that added each key, so that a join can tell an addition from what a branch only carried.
     added_by: dict[str, int] = field(default_factory=dict)
 
     def adding(self, additions: Values, step: int) -> "Environment":
         return Environment(self.values | additions, self.added_by | dict.fromkeys(additions, step))
 
     def merged(self, other: "Environment") -> "Environment":
-        """Both branches' additions. Lists are joined; of two other values, the later step's is kept."""
+        """Return both branches' additions. Lists are joined; of two other values, the later step's is kept."""
         if other is self:
             return self
         values, added_by = dict(self.values), dict(self.added_by)

@@ -1,8 +1,8 @@
-"""The one stream that a run gives out. The journal, the editor and the terminal all listen to it.
+"""Defines the one stream of events that a run emits. The journal, the editor and the terminal all listen to it.
 
-Times are seconds on the run's own clock, which stands still while the run is paused. A tick is a place in
-the one order that starts and commits share. No event is ever changed, but the frequent ones are not frozen, as
-that makes them four times as slow to build.
+Times are seconds on the run's own clock, which stands still while the run is paused. A tick is a place in the one order
+that starts and commits share. No event is ever changed, but the frequent ones are not frozen, as that makes them four
+times as slow to build.
 """
 
 from collections.abc import Callable
@@ -17,15 +17,16 @@ from .environment import Environment
 
 RunStatus = Literal["running", "done", "failed", "stopped", "waiting"]
 StepStatus = Literal["running", "done", "failed", "stopped"]
-# Where an outcome came from: the block, the run that this one was forked from, or a pinned output.
+# An outcome comes from the block ("live"), from the run that this one was forked from ("kept"), or from a pinned
+# output.
 Source = Literal["live", "kept", "pinned"]
 
-# A key of an action's recorded request. Such an action can be performed again without being done twice.
+# This key in an action's recorded request means that the action can be performed again without being done twice.
 IDEMPOTENT = "$idempotent"
 MODEL_CALL = "model"
-# The effect by which a block learns whether its model calls functions.
+# By this effect, a block learns whether its model calls functions.
 MODEL_ABILITY = "way of calling"
-# Stands in for the number of the step that wrote an input, where a person gave the value.
+# This replaces the number of the step that wrote an input, where a person gave the value.
 BY_HAND = 0
 
 
@@ -33,7 +34,7 @@ BY_HAND = 0
 class Failure:
     block: str | None
     message: str
-    # The code of the error, where a program must tell this kind of failure from others.
+    # The error's code lets a program tell this kind of failure from others.
     code: str = ""
 
     def __str__(self) -> str:
@@ -45,16 +46,16 @@ class RunStarted:
     run: str
     flow: Flow
     request: Request
-    started_at: float  # Unix time
+    started_at: float  # This is Unix time.
     forked_from: tuple[str, int] | None = None
 
 
 @dataclass(slots=True)
 class StepStarted:
     step: int
-    block: str  # the instance path
+    block: str  # This is the instance path.
     event: str
-    # The step that fired the event, and the output it left by.
+    # These are the step that fired the event, and the output that it left by.
     cause: int | None
     via: str | None
     parent: int | None
@@ -91,7 +92,7 @@ class EffectStarted:
     digest: str
     time: float
     reused: bool = False
-    # Doing it twice does no harm, so a resume may do it again unasked.
+    # A repeatable effect does no harm if it is done twice, so a resume may do it again unasked.
     repeatable: bool = False
 
 
@@ -108,15 +109,15 @@ class EffectChunk:
 class EffectEnded:
     step: int
     position: int
-    # Of a failure, the error's code, if it has one.
+    # For a failure, this holds the error's code, if it has one.
     result: Any
     error: str | None
     tokens_in: int
     tokens_out: int
     time: float
-    # It failed, and may have taken effect all the same.
+    # An unsure effect failed, but may have taken effect all the same.
     unsure: bool = False
-    # US dollars, or None if it was not priced when it was made.
+    # The cost is in US dollars, or None if the call was not priced when it was made.
     cost: float | None = None
 
 
@@ -136,7 +137,7 @@ class Pending:
 @dataclass(frozen=True, slots=True)
 class Paused:
     reason: str
-    pending: tuple[Pending, ...]  # the next one first
+    pending: tuple[Pending, ...]  # The next event comes first.
     failed_step: int | None = None
 
 
@@ -155,7 +156,7 @@ class RunEnded:
 
     @property
     def unsaid_results(self) -> Values:
-        """None of them, where the one result is the output itself."""
+        """Return the results, or none if the only result is the output itself."""
         return {} if [as_text(value) for value in self.results.values()] == [self.output] else self.results
 
 

@@ -1,4 +1,4 @@
-"""What the person who got a run's answer thought of it."""
+"""Defines the rating and comment that a person gives a run's answer."""
 
 from dataclasses import dataclass
 from typing import Literal

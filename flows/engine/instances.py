@@ -1,4 +1,4 @@
-"""The live state of a run's blocks: the scopes that they lie in, their inputs, and the events queued for them."""
+"""Holds the live state of a run's blocks: the scopes that they lie in, their inputs, and their queued events."""
 
 import asyncio
 from collections import deque
@@ -21,7 +21,7 @@ from .network import Network, Node
 
 @dataclass(slots=True, eq=False)
 class Delivery:
-    """It holds the inputs as they were when the event was fired."""
+    """Holds an event for a block, with the inputs as they were when the event was fired."""
 
     instance: "Instance"
     event: str
@@ -32,14 +32,14 @@ class Delivery:
     via: str | None = None
     sender: str | None = None
     order: int = 0
-    # Effect results given by hand, by position, for the step that this event starts.
+    # These effect results were given by hand, by position, for the step that this event starts.
     forced: dict[int, Any] | None = None
-    # By input: why its wire's path led nowhere. The step then fails.
+    # For each input, this says why its wire's path led nowhere. The step then fails.
     bad_paths: dict[str, str] | None = None
 
     @property
     def all_inputs(self) -> Values:
-        """With those that the event does not carry."""
+        """Return the inputs, including those that the event does not carry."""
         return self.inputs if is_leaving(self.event) else self.instance.inputs | self.inputs
 
     def give(self, values: Values) -> None:
@@ -52,13 +52,13 @@ class Delivery:
 @dataclass(slots=True, eq=False)
 class Wakeup:
     delivery: Delivery
-    due: float | None  # on the run's clock; None waits for a person's answer
+    due: float | None  # This is a time on the run's clock. None waits for a person's answer.
     question: Any = None
     timer: asyncio.TimerHandle | None = None
 
 
 class RunningStep(Step):
-    """A step, as its block and its scope know it."""
+    """Holds what a block and its scope know of a step under way."""
 
     def __init__(self, number: int, delivery: Delivery) -> None:
         self.number = number
@@ -76,7 +76,7 @@ class RunningStep(Step):
         self.ended = False
         self.effects_in_flight = 0
         self.effect_failed = False
-        # The pieces of a model's reply that have gone to the user.
+        # These pieces of a model's reply have gone to the user.
         self.streamed: list[str] = []
 
     @property
@@ -99,13 +99,13 @@ class Instance:
         self.node = node
         self.path = scope.prefix + node.name
         self.queue: deque[Delivery] = deque()
-        # Turns that came while the block was busy, to be given back one at a time.
+        # This counts the turns that came while the block was busy. They are given back one at a time.
         self.owed_turns = 0
         self.step: RunningStep | None = None
         self.state: Values = {}
         self.on_wires = dict(node.starting_inputs)
         self.on_wires_by: dict[str, int] = {}
-        # By input: why the last write brought it no value.
+        # For each input, this says why the last write brought it no value.
         self.bad_paths: dict[str, str] = {}
         # A value reaches the block only with an event that carries it, be it from a wire or typed in.
         self.inputs = dict(node.defaults)
@@ -133,14 +133,14 @@ class Instance:
         return delivery
 
     def take(self, delivery: Delivery) -> None:
-        """The inputs that the event does not carry keep their values."""
+        """Take in the event's inputs. Those that it does not carry keep their values."""
         if self.node.carried_in.get(delivery.event, ()) is not None:
             delivery.inputs = self.inputs | delivery.inputs
             delivery.writers = self.inputs_by | delivery.writers
         self.inputs, self.inputs_by = delivery.inputs, delivery.writers
 
     def opened(self) -> "Scope":
-        """A composite's body."""
+        """Return the scope of a composite's body, which is made on first use."""
         if self.body is None:
             assert self.node.body is not None
             outer = self.scope
@@ -155,11 +155,11 @@ class Instance:
         return self.body
 
     def arrival(self, event: str) -> tuple[str, str]:
-        """The block and the pin at which the editor shows this event arriving."""
+        """Return the block and the pin at which the editor shows this event arriving."""
         return self.path, event
 
     def apply(self, step: RunningStep, environment: Environment) -> list[Delivery]:
-        """Commit a step's state and outputs, and give the events it fires, in wire order."""
+        """Commit a step's state and outputs, and return the events that it fires, in wire order."""
         outcome, carried_out, fired = step.outcome, self.node.carried_out, []
         if outcome.state is not None:
             self.state = outcome.state
@@ -199,7 +199,10 @@ class Instance:
                 self._write_parts(self.node.reaching[output], opened(value), step)
 
     def _write_parts(self, wires: list[Wire], whole: Any, step: int | None) -> None:
-        """A path that leads nowhere fails the reader, and only if it runs: its branch may not be taken."""
+        """Write each wire's part of a value.
+
+        A path that leads nowhere fails the reader, but only if the reader runs, since its branch may not be taken.
+        """
         for wire in wires:
             reader = self.scope.instance(wire.target)
             try:
@@ -211,7 +214,7 @@ class Instance:
                     reader.on_wires_by.pop(wire.input, None)
 
     def receive(self, pin: str, value: Any, step: int | None) -> None:
-        """With no `step` it is a starting value, which never replaces one that a step wrote."""
+        """Set an input's value. With no `step` it is a starting value, which never replaces one that a step wrote."""
         if step is not None:
             self.on_wires[pin], self.on_wires_by[pin] = value, step
             if self.bad_paths:
@@ -223,35 +226,35 @@ class Instance:
 @dataclass(eq=False)
 class Scope:
     network: Network
-    # Gives the class of a block's instance, as a composite and its doors have their own.
+    # This gives the class of a block's instance, as a composite and its interface blocks have their own.
     class_for: Callable[[Node], type[Instance]]
     prefix: str = ""
-    # The whole run's live instances, by path.
+    # The directory holds the whole run's live instances, by path.
     directory: dict[str, Instance] = field(default_factory=dict)
-    # Of a child flow: the step that waits for it.
+    # In a child flow, this is the step that waits for it.
     parent: RunningStep | None = None
     ended: "asyncio.Future[FlowResult] | None" = None
-    # Of a composite's body: the composite.
+    # In a composite's body, this is the composite.
     owner: Instance | None = None
-    # The step that this scope's steps are journaled under.
+    # The scope's steps are journaled under this step.
     entered_by: int | None = None
     instances: dict[str, Instance] = field(default_factory=dict)
-    # Queued events, running steps and wake-ups, with those of its composites. The scope ends at zero.
+    # This counts queued events, running steps and wake-ups, with those of its composites. The scope ends at zero.
     unfinished: int = 0
     said: list[str] = field(default_factory=list)
     results: Values = field(default_factory=dict)
     reached_exit: bool = False
     dead_end: tuple[str, str] | None = None
     last_step: RunningStep | None = None
-    # The same, but for the steps inside its composites.
+    # This is the last step, not counting those inside the scope's composites.
     last_own_step: RunningStep | None = None
-    # Of a child flow that is given a message and a history of its own.
+    # This is set for a child flow that is given a message and a history of its own.
     request: Request | None = None
 
     def __post_init__(self) -> None:
         # A body does not end by itself, so it is counted with the nearest scope that does.
         self.home: Scope = self.owner.home if self.owner else self
-        # Where an exit block's message goes.
+        # An exit block's message goes to this scope.
         self.listener: Scope = self.owner.scope.listener if self.owner else self
 
     def instance(self, name: str) -> Instance:

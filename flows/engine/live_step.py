@@ -1,4 +1,4 @@
-"""A step's ways to the rest of its run: to the services, to effects and to child flows."""
+"""Connects a step to the rest of its run: the services, effects and child flows."""
 
 from datetime import datetime
 from typing import Any

@@ -1,4 +1,4 @@
-"""A checked flow, laid out as the lookup tables that the engine needs."""
+"""Turns a checked flow into the lookup tables that the engine needs."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -25,17 +25,17 @@ FirstEvent = tuple[str, str, Values]
 class Node:
     name: str
     block: AnyBlock
-    # Each event and data output, with the (block, input) pairs it leads to, in wire order.
+    # These map each event output and each data output to the (block, input) pairs that it leads to, in wire order.
     routes: dict[str, list[tuple[str, str]]]
     readers: dict[str, list[tuple[str, str]]]
     carried_in: dict[str, tuple[str, ...] | None]
-    # Empty when every event output carries all the data.
+    # This is empty when every event output carries all the data.
     carried_out: dict[str, tuple[str, ...] | None]
     defaults: Values
     starting_inputs: Values
-    # On a composite's wall: the data inputs that no WITH list holds back, which cross as soon as they are written.
+    # No WITH list holds these data inputs back, so they cross a composite boundary as soon as they are written.
     direct: frozenset[str]
-    # By data output, the wires that go on into its value.
+    # For each data output, these are the wires that follow a path into its value.
     reaching: dict[str, list[Wire]] = field(default_factory=dict)
     wired_inputs: set[str] = field(default_factory=set)
     wired_exits: set[str] = field(default_factory=set)
@@ -43,7 +43,7 @@ class Node:
     body: "Network | None" = None
 
     def missing_output(self, outcome: Outcome) -> str | None:
-        """A pin that a recorded outcome uses and this block lacks."""
+        """Return a pin that a recorded outcome uses and this block lacks, if any."""
         missing = [event for event in outcome.fired if event not in self.routes]
         return next(iter(missing + [pin for pin in outcome.outputs if pin not in self.readers]), None)
 
@@ -72,7 +72,7 @@ class Network:
         self.has_exit: bool = any(n.block.role == "exit" or (n.body and n.body.has_exit) for n in self.nodes.values())
 
     def calling(self, type_name: str) -> "Network":
-        """A network of one nameless block of a composite type, for a child flow that must reach its outputs."""
+        """Return a network of one nameless block of a composite type, for a child flow that must reach its outputs."""
         if ("call", type_name) not in self._known:
             flow = Flow.model_construct(types=self.flow.types, blocks={"": BlockSpec(type=type_name)})
             network = self._known["call", type_name] = Network(flow, self.registry, self)
@@ -81,7 +81,7 @@ class Network:
         return self._known["call", type_name]
 
     def node_at(self, path: str) -> Node | None:
-        """None where there is no such block, or it lies in a flow that was built at run time."""
+        """Return the node at a path, or None if there is no such block or it lies in a flow built at run time."""
         first, _, rest = path.partition("/")
         name = without_indexes(first)
         if name not in self.nodes or (name == first and not rest):
@@ -97,7 +97,7 @@ class Network:
         return self._known[type_name]
 
     def first_events(self, message: str, inputs: Values, fire: str | None) -> list[FirstEvent]:
-        """The (block, event, inputs) that start a run. Refuses inputs that do not fit the flow's fields."""
+        """Return each (block, event, inputs) that starts a run. Refuse inputs that do not fit the flow's fields."""
         if fire is None:
             starts = [
                 (node.name, node.block.pins.events_in[0].name)
@@ -140,7 +140,7 @@ class Network:
 
 
 def input_fields(flow: Flow, registry: Registry) -> list[InputField]:
-    """The flow's form. Works on a flow that still has errors."""
+    """Return the fields of the flow's form. This works on a flow that still has errors."""
     blocks = (entry.block for entry in registry.build_all(flow).values())
     return list({entry.name: entry for block in blocks for entry in _fields_of(block)}.values())
 
@@ -203,7 +203,7 @@ def _node(flow: Flow, name: str, registry: Registry) -> Node:
 
 
 def typed_inputs(flow: Flow, registry: Registry, texts: dict[str, str]) -> Values:
-    """Field values as they were typed, each read as its field's type. A blank one that is no text is absent."""
+    """Read typed field values, each as its field's type. A blank one is left out, unless its field is text."""
     types: dict[str, ValueType] = {entry.name: entry.type for entry in input_fields(flow, registry)}
     given = {name: text for name, text in texts.items() if text.strip() or types.get(name, "text") == "text"}
     return {name: from_typed(text, types.get(name, "text"), f"The input '{name}'") for name, text in given.items()}

@@ -1,4 +1,4 @@
-"""Pausing, stepping and breakpoints: a gate that the engine asks before each delivery."""
+"""Implements pausing, stepping and breakpoints as a gate that the engine asks before each delivery."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ _MAX_PENDING_SHOWN = 200
 
 
 class Gate:
-    """Call its methods on the engine's loop. Steps in flight go on while the run is paused.
+    """Holds events back while a run is paused. Steps in flight go on. Call its methods on the engine's loop.
 
     Stepping follows one item of a list, and the other items stand still while that one has something to do.
     """
@@ -31,7 +31,7 @@ class Gate:
         self._pause_at_depth = -1
         self._hits: Counter[Breakpoint] = Counter()
         self._judged: set[Delivery] = set()
-        # The item that is followed, and then those around it. It is empty while the run goes freely.
+        # This lists the followed item, and then those around it. It is empty while the run goes freely.
         self._followed: list[str] = []
         self._awaits_item = False
         self._stepped: Delivery | None = None
@@ -121,7 +121,7 @@ class Gate:
         return True
 
     def _judge(self, delivery: Delivery) -> None:
-        """Once for each event, however often other items are followed in between."""
+        """Check for a break, once for each event, however often other items are followed in between."""
         if delivery not in self._judged:
             self._judged.add(delivery)
             if reason := self._break_reason(delivery):
@@ -135,7 +135,7 @@ class Gate:
         return depth_of(path, delivery.event) <= self._pause_at_depth and item_of(path) in self._followed
 
     def lets_commit(self, step: RunningStep) -> bool:
-        """A failure is held before it commits, so the rest of the run is still there to look at."""
+        """Return whether a step may commit. A failure is held first, so the rest of the run can still be inspected."""
         if step.outcome.error is None or not self.break_on_error:
             return True
         if step is not self._failure:

@@ -1,4 +1,4 @@
-"""What a run that is not done needs from a person before it can go on."""
+"""Finds what an unfinished run needs from a person before it can go on."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -10,7 +10,7 @@ from ..values.json_values import Values, as_text
 from .events import IDEMPOTENT
 from .record import EffectRecord, RunRecord
 
-# An answer that starts so approves the rest of it, in place of the question's draft.
+# An answer with this prefix approves the text after it, in place of the question's draft.
 EDIT = "edit:"
 # The user is whoever sent the message, and the owner is whoever runs the flow.
 Asked = Literal["user", "owner"]
@@ -21,15 +21,18 @@ class Question:
     block: str
     text: str
     choices: list[str]
-    # A text that is to be approved, and may be edited first.
+    # The draft is a text that is to be approved, and may be edited first.
     draft: str | None = None
     asks: Asked = "user"
-    # The draft as a value, where it is a record or a list.
+    # This holds the draft as a value, if it is a record or a list.
     record: Any = field(default=None, hash=False)
 
     @property
     def is_approval(self) -> bool:
-        """A chat then shows its text as it is, and not as Markdown, since each character may be what is approved."""
+        """Return whether the question asks for a yes or a no.
+
+        A chat then shows its text as it is, and not as Markdown, since each character may be what is approved.
+        """
         return self.choices == ["yes", "no"]
 
     def to_json(self) -> Values:
@@ -55,10 +58,10 @@ def asked_in(block: str, outcome: Outcome) -> Question | None:
 
 
 def open_questions(record: RunRecord) -> list[Question]:
-    """Oldest first."""
+    """Return the run's open questions, oldest first."""
     steps = record.steps if record.status == "waiting" else []
     handled = {step.start.cause for step in steps if step.start.via == ERROR}
-    found: dict[tuple[str, str], Question] = {}  # by block, and the event that the answer comes as
+    found: dict[tuple[str, str], Question] = {}  # The key is the block, and the event that the answer comes as.
     for step in (step for step in steps if step.status != "stopped"):
         if step.start.via is None:
             found.pop((step.block, step.start.event), None)
@@ -67,7 +70,7 @@ def open_questions(record: RunRecord) -> list[Question]:
             if question := _question(step.block, wakeup):
                 found[step.block, event] = question
         if step.status == "failed":
-            # It has cancelled what waited inside it, and with no Error wire, the rest of its list item too.
+            # A failed step cancels what waited inside it, and with no Error wire, the rest of its list item too.
             item = "" if step.number in handled else step.block.rpartition("]/")[0]
             gone = (f"{item}]/",) if item else (f"{step.block}/", f"{step.block}[")
             found = {key: question for key, question in found.items() if not question.block.startswith(gone)}
@@ -90,7 +93,7 @@ def _question(block: str, wakeup: Values | None) -> Question | None:
 
 
 def unsure_actions(record: RunRecord, going_on: set[int]) -> list[EffectRecord]:
-    """Of the steps that a resume would run again, the outside actions that may or may not have happened."""
+    """Return the actions that may or may not have happened, among the steps that a resume would run again."""
     effects = (effect for number in sorted(going_on) for effect in record.step(number).effects.values())
     return [each for each in effects if each.in_doubt and (each.end or IDEMPOTENT not in each.start.request)]
 

@@ -1,4 +1,4 @@
-"""The events that are pending, and the wake-ups that will become events."""
+"""Holds the pending events, and the wake-ups that will become events."""
 
 import asyncio
 from collections import deque
@@ -37,7 +37,7 @@ class Queues:
         self._turns.append(instance)
 
     def next(self) -> Delivery | None:
-        """The oldest event whose block is free."""
+        """Return the oldest event whose block is free."""
         turns = self._turns
         while turns:
             instance = turns[0]
@@ -49,7 +49,7 @@ class Queues:
         return None
 
     def prefer(self, item: str) -> bool:
-        """Put the item's oldest event first. False if it has none whose block is free."""
+        """Put the item's oldest event first. Return False if it has none whose block is free."""
         for instance in self._turns:
             if instance.queue and instance.step is None and lies_in(instance.path, item):
                 self._turns.remove(instance)
@@ -64,7 +64,7 @@ class Queues:
         return self._turns.popleft().queue.popleft()
 
     def release(self, instance: Instance) -> None:
-        """The block's step has committed."""
+        """Free a block whose step has committed."""
         instance.home.unfinished -= 1
         if instance.owed_turns:
             instance.owed_turns -= 1
@@ -106,7 +106,7 @@ class Queues:
         for event, wanted in wakeups.items():
             if event in instance.wakeups:
                 self._drop(instance.wakeups[event])
-            # One that is due but not yet delivered goes too, or the outcome would hang on timing.
+            # A wake-up that is due but not yet delivered goes too, or the outcome would depend on timing.
             for due in [d for d in instance.queue if d.event == event and d.sender and d.via is None]:
                 instance.queue.remove(due)
                 instance.home.unfinished -= 1
@@ -134,7 +134,7 @@ class Queues:
         raise UserError(f"'{block}' is not waiting for an answer.")
 
     def questions(self) -> list[Delivery]:
-        """What each open question's answer will arrive as, oldest first."""
+        """Return the delivery that will carry each open question's answer, oldest first."""
         return [wakeup.delivery for wakeup in self._wakeups if wakeup.due is None]
 
     def answer_as_before(self, earlier: dict[str, list[Any]], afresh: Container[int | None]) -> bool:

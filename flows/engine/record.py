@@ -1,4 +1,4 @@
-"""A run as it stands so far. Live runs and the journal fill the same record, so they share their views."""
+"""Holds a run as it stands so far. Live runs and the journal fill the same record, so they share their views."""
 
 import math
 from collections.abc import Iterator
@@ -41,7 +41,7 @@ class EffectRecord:
 
     @property
     def result(self) -> Values:
-        """A model call's result, or what has streamed of it."""
+        """Return a model call's result, or what has streamed of it."""
         if self.end and self.end.error is None:
             return self.end.result
         return {
@@ -55,7 +55,7 @@ class EffectRecord:
 
     @property
     def in_doubt(self) -> bool:
-        """It may or may not have happened, and must not happen twice."""
+        """Return whether the effect may or may not have happened, and must not happen twice."""
         return self.end.unsure if self.end else not self.start.repeatable
 
     def call_json(self) -> Values:
@@ -132,7 +132,7 @@ class StepRecord:
 
 
 class Charge(NamedTuple):
-    """One model call that a run paid for."""
+    """Describes one model call that a run paid for."""
 
     billed_as: str
     tokens_in: int
@@ -142,7 +142,7 @@ class Charge(NamedTuple):
 
 @dataclass(frozen=True)
 class RunSummary:
-    """A line of the run history."""
+    """Holds one line of the run history."""
 
     run: str
     flow: str
@@ -155,7 +155,7 @@ class RunSummary:
     error: Failure | None
     seconds: float
     step_count: int
-    # The calls that this run made itself.
+    # These are the calls that this run made itself.
     charges: list[Charge]
     forked_from: tuple[str, int] | None
     feedback: Feedback | None = None
@@ -183,9 +183,9 @@ class RunSummary:
 
 
 def spoken(message: Values) -> str:
-    """A message's text, and then a line for each tool that it calls."""
+    """Return a message's text, and then a line for each tool that it calls."""
     lines = []
-    with suppress(TypeError, LookupError):  # an exported run may hold anything
+    with suppress(TypeError, LookupError):  # An exported run may hold anything.
         for call in message.get("tool_calls") or ():
             lines.append(f"{call['function']['name']}({call['function']['arguments']})")
     return "\n".join([as_text(message["content"]), *lines] if message.get("content") else lines)
@@ -233,7 +233,7 @@ class RunRecord:
         return self.steps[number - 1]
 
     def variables(self, before: float = math.inf) -> Values:
-        """The conversation's variables at the end, or before a tick."""
+        """Return the conversation's variables at the end, or before a tick."""
         variables = copied(self.start.request.variables)
         ends = (s.end for s in self.steps if s.end and s.end.outcome.variables and s.end.tick < before)
         for end in sorted(ends, key=lambda end: end.tick):
@@ -241,7 +241,7 @@ class RunRecord:
         return variables
 
     def events(self) -> Iterator[RunEvent]:
-        """Enough to make this record again, a step at a time."""
+        """Yield enough events to make this record again, a step at a time."""
         yield self.start
         for step in self.steps:
             effects = (part for effect in step.effects.values() for part in (effect.start, effect.end))

@@ -1,16 +1,16 @@
-"""Results that other runs have paid for, which a run takes in place of asking again."""
+"""Defines how a run takes results that other runs have paid for, in place of asking again."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from ..values.json_values import Values, digest
 
-# An input that comes with an answer which was taken from an earlier run.
+# This input comes with an answer that was taken from an earlier run.
 REUSED = "Reused"
 
 
 class Result(NamedTuple):
-    # Of a failure, the error's code, if it has one.
+    # For a failure, this holds the error's code, if it has one.
     value: Any
     error: str | None = None
     tokens: tuple[int, int] = (0, 0)
@@ -18,24 +18,24 @@ class Result(NamedTuple):
 
 
 class Slot(Protocol):
-    """The place of one request's result."""
+    """Holds the recorded result of one request, if there is one."""
 
     @property
     def result(self) -> Result | None: ...
 
     def close(self, result: Result | None, /) -> None:
-        """With what came of asking, if the slot was empty and the request got that far."""
+        """Close the slot with the request's result, or with None if the request did not get that far."""
 
 
 class Recorded(Protocol):
     async def slot(self, block: str, kind: str, request: Values) -> Slot:
-        """Raises EffectRefusedError if it is empty and may not be filled."""
+        """Return the request's slot. Raise EffectRefusedError if it is empty and may not be filled."""
         ...
 
 
 @dataclass(frozen=True)
 class FilledSlot:
-    """For results that need not be told what came of asking."""
+    """Serves as a slot that ignores what came of the request."""
 
     result: Result | None
 

@@ -22,7 +22,7 @@ from .network import Network
 from .record import EffectRecord, RunRecord, StepRecord
 from .run import Engine
 
-# How long a restarted handler may take to reach the point at which it was recorded.
+# A restarted handler may take this long to reach the point at which it was recorded.
 _PATIENCE_SECONDS = 30
 
 
@@ -36,15 +36,15 @@ class MisfitError(UserError):
 class Script:
     record: RunRecord
     mode: Literal["replay", "resume", "fork"]
-    # A fork's first live step, and what is different in it.
+    # These give a fork's first live step, and the inputs and effect results that are changed in it.
     fork_step: int = 0
     inputs: Values = field(default_factory=dict)
     results: dict[int, Any] = field(default_factory=dict)
-    # A resumed run's answers, by the path of the block that asked.
+    # These are a resumed run's answers, by the path of the block that asked.
     answers: Values = field(default_factory=dict)
-    # The step and position of each action that a resumed run takes as done. Its result is then null.
+    # A resumed run takes the actions at these steps and positions as done. Their results are then null.
     assumed: set[tuple[int, int]] = field(default_factory=set)
-    # The digest of each action in doubt that a resumed run may send.
+    # A resumed run may send the actions in doubt that have these digests.
     allowed: set[str] = field(default_factory=set)
     # A rehearsal stops where the run would go live, to learn whether the flow fits.
     rehearsal: bool = False
@@ -60,7 +60,8 @@ class Script:
         except MisfitError as error:
             if self.rehearsal:
                 raise
-            engine.ending = ("failed", Failure(error.block, str(error)))  # even if it had just ended well
+            # This holds even if the run had just ended well.
+            engine.ending = ("failed", Failure(error.block, str(error)))
         if self.rehearsal:
             engine.stop()
 
@@ -99,7 +100,7 @@ class Script:
         return {step.number for step in started} - committed
 
     def _kept(self, network: Network) -> tuple[list[StepRecord], set[int]]:
-        """The steps to start again, and which of them keep their recorded ending."""
+        """Return the steps to start again, and the numbers of those that keep their recorded ending."""
         steps = self.record.steps
         ends = {step.number: step.end.tick for step in steps if step.end and step.status != "stopped"}
         if self.mode == "fork":
@@ -108,13 +109,17 @@ class Script:
         return steps, ends.keys() - (self._fatal_steps(network) if self.mode == "resume" else set())
 
     def _verifies(self, recorded: StepRecord, block: AnyBlock) -> bool:
-        """A pinned step never ran, and a kept one ran under another version of the flow."""
+        """Return whether a replay runs this step again and compares its outcome with the record.
+
+        Only a live step of the same revision is compared. A pinned step never ran, and a kept one ran under another
+        version of the flow.
+        """
         end = recorded.end
         ran = end is not None and end.source == "live"
         return self.mode == "replay" and ran and recorded.outcome.revision == block.revision
 
     def _fatal_steps(self, network: Network) -> set[int]:
-        """The step whose failure ended the run, and those of its children that made it fail."""
+        """Return the step whose failure ended the run, and those of its children that made it fail."""
         causes = {step.start.cause for step in self.record.steps if step.start.via == ERROR}
         fatal: set[int] = set()
 
@@ -216,7 +221,11 @@ async def _until(engine: Engine, condition: Callable[[], object]) -> bool:
 
 
 def _reusable(effect: EffectRecord, step: StepRecord, block: AnyBlock) -> bool:
-    """Not if it failed, nor if it is the cut-off reply or the reading that failed its step: that would fail again."""
+    """Return whether a step that is run again may reuse this effect.
+
+    It may not if the effect failed, or is the cut-off reply or the document reading of a failed step, since the step
+    would only fail again.
+    """
     if effect.end is None or effect.end.error is not None:
         return False
     if step.status != "failed" or not effect.start.repeatable:

@@ -1,4 +1,4 @@
-"""The engine. A run's state changes at two moments only: when a step starts, and when it commits."""
+"""Implements the engine. A run's state changes at two moments only: when a step starts, and when it commits."""
 
 import asyncio
 import time
@@ -27,7 +27,7 @@ from .record import RunRecord
 from .run_state import RunState
 from .stubs import failure_of
 
-# Blocks that never await would hold the loop. Counted in steps, not time, so that order is repeatable.
+# Blocks that never await would hold the loop. The interval is in steps, not time, so that the order is repeatable.
 _STEPS_BETWEEN_YIELDS = 200
 _SETTLING_TURNS = 20
 
@@ -224,7 +224,7 @@ class Engine(RunState):
                 self.emit(Said(step.number, outcome.said))
 
     def _fail_scope(self, step: LiveStep, failure: Failure) -> None:
-        """The nearest composite around the step whose Error has a wire fails in its place, and starts afresh."""
+        """Fail and reset the nearest composite around the step whose Error has a wire, or else end the scope."""
         scope = step.instance.scope
         while (shell := scope.owner) and not shell.node.routes.get(ERROR):
             scope = shell.scope

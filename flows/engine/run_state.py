@@ -1,4 +1,4 @@
-"""All that the steps of one run share, and the changes to it that a step or the gate may bring about."""
+"""Holds all that the steps of one run share, and makes the changes that a step or the gate asks for."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -36,22 +36,22 @@ class RunState:
         self.budget = Budget(network.flow.budgets, request.max_steps)
         self.clock = Stopwatch()
         self.changed = asyncio.Event()
-        # Unset while a script is followed: no effect reaches the world until the past has been rebuilt.
+        # This is unset while a script is followed, so no effect reaches the world until the past has been rebuilt.
         self.live = asyncio.Event()
         self.queues = Queues(self.clock, self.changed, self.live)
         self.running: dict[int, RunningStep] = {}
         self.ending: tuple[RunStatus, Failure | None] | None = None
         self.step_count = 0
         self.tick = 0
-        # Awaited before each effect that is not repeatable, which does not happen if this raises.
+        # This is awaited before each effect that is not repeatable. If it raises, the effect does not happen.
         self.before_action: Callable[[], Awaitable[None]] | None = None
         self.recorded: Recorded | None = None
-        # What people have answered in the run that this one repeats, by `question_key`.
+        # These are people's answers in the run that this one repeats, by `question_key`.
         self.earlier_answers: dict[str, list[Any]] = {}
-        # The steps that were asked to run again, and so take nothing from an earlier run.
+        # These steps were asked to run again, and so take nothing from an earlier run.
         self.afresh: set[int] = set()
         self.earlier_actions = EarlierActions(request.earlier_actions)
-        # The path of each action that has begun and has no sure end, by its step and position.
+        # This holds the path of each action that has begun and has no sure end, by its step and position.
         self.in_doubt: dict[tuple[int, int], str] = {}
 
     def stop(self) -> None:
@@ -69,7 +69,7 @@ class RunState:
             try:
                 listener(event)
             except Exception as error:
-                # Such as a full disk under the journal. The others still hear how the run ends.
+                # The journal's disk may be full, for example. The other listeners still hear how the run ends.
                 self.listeners = [other for other in self.listeners if other is not listener]
                 self.ending = ("failed", Failure(None, describe(error)))
                 self.changed.set()

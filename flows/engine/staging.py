@@ -1,4 +1,4 @@
-"""A run under test: its stubs, the answers that it is given in advance, and what it may not reach."""
+"""Sets up a run under test: its stubs, the answers that it is given in advance, and what it may not reach."""
 
 import random
 from collections import Counter
@@ -26,7 +26,7 @@ class HeldBackError(EffectRefusedError):
 
 
 class Staging:
-    """It counts from the run's events, so a resume or a fork goes on with the stub and the answer that are due."""
+    """Hands out stubs and answers. It counts the run's events, so a resume or a fork gets those that are due."""
 
     def __init__(self, request: Request) -> None:
         self._request = request
@@ -35,7 +35,7 @@ class Staging:
         self.answered: Counter[str] = Counter()
         self._draws: Counter[str] = Counter()
         self._answering: set[int] = set()
-        # Steps that took an answer and fired nothing, as the block did not accept it.
+        # These steps took an answer and fired nothing, as the block did not accept it.
         self._turned_down: set[int] = set()
 
     def note(self, event: RunEvent) -> None:
@@ -49,7 +49,7 @@ class Staging:
             self._turned_down.add(event.step)
 
     def stub_for(self, delivery: Delivery) -> Outcome | None:
-        """Call it once the step has started."""
+        """Return the outcome of the block's next stub, if it has one. Call this once the step has started."""
         place, node = without_indexes(delivery.instance.path), delivery.instance.node
         if not node.name or not (stubs := self._request.stubs.get(place)):
             return None

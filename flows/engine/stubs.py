@@ -1,4 +1,4 @@
-"""A stub as a person writes it, made into what a block's step would have given."""
+"""Turns a stub, as a person writes it, into the outcome that a block's step would have given."""
 
 from typing import Any
 
@@ -17,7 +17,10 @@ def failure_of(block: AnyBlock, message: str) -> Outcome:
 
 
 def stub_outcome(block: AnyBlock, stub: Any, inputs: Values) -> Outcome:
-    """A stub has outputs by name, with `fires`; or it has `error`. A plain value is an exit, or the main output."""
+    """Return the outcome that a stub describes.
+
+    A stub has either outputs by name, with `fires`, or an `error`. A plain value is an exit, or the main output.
+    """
     exits, pins = block.pins.names("events", "out"), block.pins.names("data", "out")
     if not isinstance(stub, dict):
         stub = _spelled_out(block, stub)

@@ -1,1 +1,1 @@
-"""The SQLite record of runs."""
+"""Records runs in SQLite."""

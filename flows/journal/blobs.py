@@ -1,4 +1,4 @@
-"""The large values that runs share. Each is kept while a run or another blob holds it, and no longer."""
+"""Stores the large values that runs share. Each is kept only while a run or another blob holds it."""
 
 import json
 from sqlite3 import Connection
@@ -9,7 +9,7 @@ _INSERT = "INSERT OR IGNORE INTO blobs VALUES (?, ?, 0)"
 
 
 def save_blobs(database: Connection, run: int, unsaved: dict[str, str]) -> None:
-    """`run_blobs` names only the outermost ones. Each blob counts the other blobs that hold it, in `uses`."""
+    """Save a run's new blobs. `run_blobs` names only the outermost; `uses` counts the other blobs that hold each."""
     inner = {key: references_in(content) for key, content in unsaved.items()}
     outermost = unsaved.keys() - set().union(*inner.values())
     database.executemany("INSERT OR IGNORE INTO run_blobs VALUES (?, ?)", [(run, key) for key in outermost])

@@ -1,4 +1,4 @@
-"""A user's conversations. They are read from their runs, so no kill can leave the two out of step."""
+"""Lists a user's conversations. They are read from their runs, so no kill can leave the two out of step."""
 
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ class Conversations:
         self._store = store
 
     def of(self, user: str, flow: str) -> list[Listed]:
-        """The one with the newest turn first."""
+        """Return the user's conversations with this flow, starting with the one that has the newest turn."""
         query = f"""
             SELECT ends.conversation, substr(oldest.message, 1, {_TITLE_LENGTH}), newest.started_at, newest.status
             FROM (
@@ -36,7 +36,7 @@ class Conversations:
             return [Listed(key, message, at, status == "waiting") for key, message, at, status in rows]
 
     def turns(self, user: str, flow: str, conversation: str, most: int, before: str | None = None) -> list[str]:
-        """Return the ids of its newest runs, or of those before a given run, oldest first."""
+        """Return the ids of a conversation's newest runs, or of those before a given run, oldest first."""
         earlier = "AND number < (SELECT number FROM runs WHERE id = :before)" if before else ""
         query = f"SELECT id FROM runs WHERE {_ONE} {earlier} ORDER BY number DESC LIMIT :most"
         names = {"user": user, "flow": flow, "conversation": conversation, "most": most, "before": before}
@@ -49,7 +49,7 @@ class Conversations:
             return bool(database.execute(f"SELECT 1 FROM runs WHERE id = :run AND {_ONE}", names).fetchone())
 
     def traces(self, user: str, conversation: str | None = None) -> list[str]:
-        """Every run that holds words of one conversation, or of all the user's: the turns, and forks of them."""
+        """Return every run that holds words of one conversation, or of all the user's: the turns, and their forks."""
         query = "SELECT id FROM runs WHERE user = :user AND (:conversation IS NULL OR conversation = :conversation)"
         with self._store.reading() as database:
             return [run for (run,) in database.execute(query, {"user": user, "conversation": conversation})]

@@ -1,4 +1,4 @@
-"""Files that the user has attached, or that a run has made. Each is kept once, by its hash, while a run has it."""
+"""Stores the files that the user has attached or a run has made. Each is kept once, by its hash, while a run has it."""
 
 import hashlib
 import re
@@ -30,9 +30,9 @@ class FileStore:
         self._folder = folder
 
     def attach(self, given: Iterable[Attachable], encodings: Encodings | None = None) -> list[Values]:
-        """Return a reference to each file, and to those in each folder. It holds a name, and no path.
+        """Store the files, and those in each folder, and return references that hold a name and no path.
 
-        One that is too large, or cannot be opened, holds the reason under "refused", so that the others still go.
+        A file that is too large, or cannot be opened, has the reason under "refused", so that the others still go.
         """
         attached = [self._attached(file, encodings) for file in attachable(given)]
         if attached and all("refused" in file for file in attached):
@@ -66,10 +66,10 @@ class FileStore:
                 (self._folder / key).unlink(missing_ok=True)
 
     def keep(self, name: str, content: bytes) -> Values:
-        """A file that an effect makes lasts as long as its run, if the effect's result has it under "file"."""
+        """Store a file and return its reference. It lasts as long as its run if an effect returns it under "file"."""
         _require_small(name, content)
         key = hashlib.sha256(content).hexdigest()
-        with suppress(OSError):  # writing the file then says what is wrong
+        with suppress(OSError):  # Writing the file then says what is wrong.
             self._folder.mkdir(parents=True, exist_ok=True)
         if not (self._folder / key).exists():
             write_atomically(self._folder / key, content)

@@ -1,7 +1,7 @@
-"""Values as journal cells, with each large value stored once.
+"""Packs values into journal cells, and stores each large value once.
 
-A cell is JSON. If it starts with `@`, JSON follows in which the string "@<hash>" stands for a stored value,
-and "@@..." for a string that itself starts with `@`. A list that starts with "@" is the lists after it, joined.
+A cell is JSON. If it starts with `@`, JSON follows in which the string "@<hash>" stands for a stored value, and "@@..."
+for a string that itself starts with `@`. A list that starts with "@" is the lists after it, joined.
 """
 
 import hashlib
@@ -19,7 +19,11 @@ _JOINED = "@"
 
 
 def dumps(value: Any) -> str:
-    """orjson is ten times as fast, but has no lone surrogate and no integer past 64 bits. A space marks those cells."""
+    """Return a value as JSON.
+
+    orjson is ten times as fast as `json`, but refuses lone surrogates and integers past 64 bits. `json` writes those
+    values, and a leading space marks them.
+    """
     try:
         return orjson.dumps(value).decode()
     except TypeError:
@@ -64,7 +68,7 @@ class Packer:
         return "@" + dumps({key: pack[key](value) for key, value in request.items()})
 
     def shared_cell(self, value: Any) -> str:
-        """For a value that many rows repeat, however small."""
+        """Return a cell that refers to a stored value, however small, for a value that many rows repeat."""
         return "@" + dumps(self._store(dumps(self._packed(value))))
 
     def _chunked(self, turns: list[Any]) -> str:

@@ -1,4 +1,4 @@
-"""The record of a run under way, in memory that does not grow with its length."""
+"""Keeps the record of a run under way, in memory that does not grow with its length."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -28,11 +28,11 @@ class RecentRecord(RunRecord):
 
     @property
     def steps(self) -> list[StepRecord]:  # pyright: ignore[reportIncompatibleVariableOverride]
-        """Of a long run, ask only once it has ended."""
+        """Return all of the steps. For a long run, ask only once it has ended, since they come from the journal."""
         if len(self._held) == self._count:
             return list(self._held.values())
         if self._whole is None:
-            journal = Journal(self._journal)  # its own connection, as this may be another thread
+            journal = Journal(self._journal)  # It needs its own connection, as this may be another thread.
             try:
                 self._whole = journal.load(self.id, lazily=True).steps
             finally:

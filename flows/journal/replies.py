@@ -1,4 +1,4 @@
-"""For callers who name no conversation: digests of what was said, which lead back to the run that replied."""
+"""Stores digests of what was said, which lead a caller who names no conversation back to the run that replied."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -7,27 +7,27 @@ from ...common.database import Store
 
 
 class ReplyDigests(NamedTuple):
-    """Each is a digest."""
+    """Holds the digests by which a reply is found."""
 
-    # Of the caller and all of the words, and of the caller and the last turn's.
+    # Both cover the caller. The first also covers all of the words, and the second only the last turn's.
     history: str
     last_turn: str
-    # One for the files of each turn, parted by commas. A turn with none has an empty one.
+    # This has one digest for each turn's files, separated by commas. A turn with no files has an empty one.
     files: str
-    # Of the rest that was sent, such as system messages.
+    # This covers the rest that was sent, such as system messages.
     context: str
 
 
 class KnownReply(NamedTuple):
     run: str
-    # How many of the run's questions had been answered when the reply began.
+    # This many of the run's questions had been answered when the reply began.
     answers: int
     conversation: str
     files: str
     context: str
-    # A digest of all that the next message would go on from.
+    # This is a digest of all that the next message would go on from.
     state: str
-    # It ended with a question for the caller, and whether that may still be open.
+    # These say whether the reply ended with a question for the caller, and whether that may still be open.
     asks: bool
     may_be_open: bool
 
@@ -52,7 +52,7 @@ class Replies:
             )
 
     def matching(self, part: Literal["history", "last_turn"], said: ReplyDigests) -> list[KnownReply]:
-        """Oldest first."""
+        """Return the replies whose digest of this part matches, oldest first."""
         query = f"""
             SELECT id, answers, conversation, files, context, state, asks, asks AND status = 'waiting' AND NOT withdrawn
             FROM replies JOIN runs ON number = run WHERE {part} = ? ORDER BY replies.rowid"""
@@ -60,7 +60,7 @@ class Replies:
             return list(map(KnownReply._make, database.execute(query, [getattr(said, part)])))
 
     def withdraw(self, replies: Iterable[KnownReply]) -> None:
-        """Their questions can no longer be answered in a chat."""
+        """Withdraw the replies' questions, so that they cannot be answered in a chat."""
         query = "UPDATE replies SET withdrawn = 1 WHERE run = (SELECT number FROM runs WHERE id = ?) AND answers = ?"
         with self._store.inserting() as database:
             database.executemany(query, [(reply.run, reply.answers) for reply in replies])

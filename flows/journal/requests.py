@@ -1,4 +1,4 @@
-"""The requests that a client may send again, each with the run that it started or answered."""
+"""Stores the requests that a client may send again, each with the run that it started or answered."""
 
 import time
 from typing import NamedTuple
@@ -11,14 +11,14 @@ _KEPT_SECONDS = 3600
 
 class Received(NamedTuple):
     number: int
-    # A digest of the request.
+    # This is a digest of the request.
     content: str
-    # None if it was turned away for the moment.
+    # The run is None if the request was turned away for the moment.
     run: str | None
     answers: int
-    # The client's count of retries at the last try that was seen.
+    # This is the client's count of retries at the last try that was seen.
     retries: int
-    # A caller was still there when the reply ended.
+    # This says whether a caller was still there when the reply ended.
     delivered: bool
     at: float
 
@@ -35,7 +35,7 @@ class Requests:
             return next(map(Received._make, database.execute(f"{_SELECT} WHERE key = ?", [key]).fetchall()), None)
 
     def before_retry(self, content: str, retries: int) -> list[Received]:
-        """Return, oldest first, those with no key that this retry may repeat."""
+        """Return the requests with no key that this retry may repeat, oldest first."""
         query = f"{_SELECT} WHERE content = ? AND key IS NULL AND retries < ? AND at > ? ORDER BY number"
         with self._store.reading() as database:
             return list(map(Received._make, database.execute(query, [content, retries, time.time() - _KEPT_SECONDS])))
@@ -43,7 +43,7 @@ class Requests:
     def put(
         self, number: int | None, key: str | None, content: str, run: str | None, answers: int, retries: int
     ) -> int:
-        """With the `number` of an earlier try, this takes its place."""
+        """Store a request and return its number. With the `number` of an earlier try, it takes that one's place."""
         now = time.time()
         with self._store.inserting() as database:
             database.execute("DELETE FROM requests WHERE key IS NULL AND at < ?", [now - _KEPT_SECONDS])

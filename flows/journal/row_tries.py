@@ -1,4 +1,4 @@
-"""Which runs were made for which rows of batches, by digests of the rows; and the cells that people have corrected."""
+"""Stores which runs were made for which rows of batches, by the rows' digests, and the cells people corrected."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,7 @@ from ...common.database import Store
 
 
 class FlowKeys(NamedTuple):
-    """A flow is an edit of another if the two agree in any of these."""
+    """Identifies a flow. One flow is an edit of another if the two agree in any of these keys."""
 
     name: str
     file: str
@@ -16,16 +16,16 @@ class FlowKeys(NamedTuple):
 
 
 class RowTry(NamedTuple):
-    # Names the row through all of its tries.
+    # This names the row through all of its tries.
     row: str
     run: str
     version: str
     models: str
     dataset: str
-    # Of what the flow was given, and of each of the row's cells.
+    # These are the digests of what the flow was given, and of each of the row's cells.
     given: str
     cells: str
-    # It may have done what the journal does not show: its run was deleted, or was lost on a cluster.
+    # The try may have done what the journal does not show, as its run was deleted or was lost on a cluster.
     may_have_acted: bool
 
 
@@ -37,13 +37,13 @@ class RowTries:
         self._store = store
 
     def of_flow(self, flow: FlowKeys) -> Iterator[RowTry]:
-        """Oldest first."""
+        """Yield the tries of this flow and of its edits, oldest first."""
         query = f"SELECT {_COLUMNS} FROM row_tries WHERE flow_name = ? OR flow_file = ? OR version = ? ORDER BY rowid"
         with self._store.reading() as database:
             yield from map(RowTry._make, database.execute(query, flow))
 
     def of_row(self, row: str) -> list[RowTry]:
-        """Oldest first."""
+        """Return the row's tries, oldest first."""
         query = f"SELECT {_COLUMNS} FROM row_tries WHERE row = ? ORDER BY rowid"
         with self._store.reading() as database:
             return list(map(RowTry._make, database.execute(query, [row])))
@@ -65,7 +65,7 @@ class RowTries:
             database.execute(query, [flow.name, flow.file, *entry])
 
     def expect_no_record(self, run: str) -> None:
-        """The run goes on where nothing is recorded until it ends."""
+        """Note that the run may act unrecorded, as it goes on where nothing is recorded until it ends."""
         with self._store.inserting() as database:
             database.execute("UPDATE row_tries SET may_have_acted = 1 WHERE run = ?", [run])
 

@@ -1,4 +1,4 @@
-"""A run and its flow as one JSON file, which someone else can open and replay with no model."""
+"""Writes and reads a run and its flow as one JSON file, which someone else can replay with no model."""
 
 import json
 from itertools import product
@@ -20,7 +20,7 @@ from ..values.attachments import is_file
 MAX_RUN_FILE_BYTES = 500_000_000
 _MARK = "promptblocks_run"
 _FORMAT = 1
-# As seconds, it is past the year 5000.
+# As a Unix time, this is past the year 5000.
 _LARGEST_FIGURE = 10**11
 _FIGURES = ("started_at", "time", "tick", "position", "tokens_in", "tokens_out", "cost")
 

@@ -1,4 +1,4 @@
-"""The journal's tables. Migrations are only ever appended."""
+"""Defines the journal's tables. Migrations are only ever appended."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ def _m002_attached_files(database: Database) -> None:
 
 
 def _m003_effects_in_doubt(database: Database) -> None:
-    """Older rows declare nothing. The built-in blocks' harmless kinds are known, and any other may act."""
+    """Add `repeatable` and `unsure`. In existing rows, only the built-in blocks' harmless kinds are repeatable."""
     database.execute("ALTER TABLE effects ADD COLUMN repeatable INTEGER NOT NULL DEFAULT 0")
     database.execute("ALTER TABLE effects ADD COLUMN unsure INTEGER NOT NULL DEFAULT 0")
     database.execute(
@@ -65,7 +65,7 @@ def _m003_effects_in_doubt(database: Database) -> None:
 
 
 def _m004_feedback_and_conversations(database: Database) -> None:
-    """Older runs name their conversation only in their request, and so are in no list of conversations."""
+    """Add feedback and conversations. Existing runs name theirs only in their request, and so are not listed."""
     database.execute("ALTER TABLE runs ADD COLUMN rating TEXT")
     database.execute("ALTER TABLE runs ADD COLUMN comment TEXT NOT NULL DEFAULT ''")
     database.execute("ALTER TABLE runs ADD COLUMN conversation TEXT")
@@ -79,7 +79,7 @@ def _m005_replies_by_history(database: Database) -> None:
 
 
 def _m006_sources_and_shelves(database: Database) -> None:
-    """A run's `source` is its flow's file. Its `shelf` names the memory that it has apart from the user's."""
+    """Add a run's `source`, which is its flow's file, and its `shelf`, the namespace of its isolated memory."""
     database.execute("ALTER TABLE runs ADD COLUMN source TEXT")
     database.execute("ALTER TABLE runs ADD COLUMN shelf TEXT")
     database.execute("CREATE INDEX runs_by_shelf ON runs (shelf) WHERE shelf IS NOT NULL")
@@ -88,7 +88,7 @@ def _m006_sources_and_shelves(database: Database) -> None:
         return database.execute("SELECT content FROM blobs WHERE hash = ?", [key]).fetchone()[0]
 
     for number, cell in database.execute("SELECT number, request FROM runs").fetchall():
-        with suppress(ValueError, TypeError, LookupError):  # a damaged run must not keep the others from opening
+        with suppress(ValueError, TypeError, LookupError):  # A damaged run must not keep the others from opening.
             if (request := Unpacker(stored).value(cell))["isolated"]:
                 shelf = request.get("shelf") or request["id"]
                 database.execute("UPDATE runs SET shelf = ? WHERE number = ?", [shelf, number])
@@ -107,7 +107,7 @@ def _m007_rows_of_batches(database: Database) -> None:
 
 
 def _m008_what_tells_replies_apart(database: Database) -> None:
-    """Of an older reply the files are not known, and no other is known to have its state."""
+    """Add what tells replies apart. An existing reply's files are unknown, and its run stands in for its state."""
     for column in ("last_turn", "files", "context", "state"):
         database.execute(f"ALTER TABLE replies ADD COLUMN {column} TEXT NOT NULL DEFAULT ''")
     database.execute("ALTER TABLE replies ADD COLUMN asks INTEGER NOT NULL DEFAULT 1")
@@ -166,7 +166,7 @@ def _m014_blobs_within_blobs(database: Database) -> None:
     database.execute("ALTER TABLE blobs ADD COLUMN uses INTEGER NOT NULL DEFAULT 0")
     uses = Counter[str]()
     for (content,) in database.execute("SELECT content FROM blobs"):
-        with suppress(ValueError):  # a damaged run must not keep the others from opening
+        with suppress(ValueError):  # A damaged run must not keep the others from opening.
             uses.update(references_in(content))
     database.conn.executemany("UPDATE blobs SET uses = ? WHERE hash = ?", [(n, key) for key, n in uses.items()])
 

@@ -1,4 +1,4 @@
-"""The journal as its users see it: list, load and delete runs, and get a writer for a new one."""
+"""Lists, loads and deletes the journal's runs, and provides a writer for a new one."""
 
 from __future__ import annotations
 
@@ -47,10 +47,10 @@ class NoSuchRunError(UserError):
 
 class Journal:
     def __init__(self, path: Path, discard_namespace: Callable[[str], object] = len) -> None:
-        """`discard_shelf` deletes the memory that some runs had to themselves, once the last of them is deleted."""
+        """`discard_namespace` deletes the memory that isolated runs shared, once the last of them is deleted."""
         self.path = path
         self._discard_namespace = discard_namespace
-        # By a flow's name, the file that this process has read it from.
+        # This maps a flow's name to the file that this process has read it from.
         self.sources: dict[str, Path] = {}
         self._store = Store(path, "the run journal", MIGRATIONS)
         self._owners = Owners(path.with_suffix(".owners"))
@@ -65,7 +65,7 @@ class Journal:
         return JournalWriter(self._store, self._owners, self.sources, len(resuming.steps) if resuming else None)
 
     def version(self) -> int:
-        """It changes when another process writes."""
+        """Return a number that changes when another process writes."""
         with self._store.reading() as database:
             return database.execute("PRAGMA data_version").fetchone()[0]
 
@@ -78,9 +78,10 @@ class Journal:
         limit: int | None = None,
         rows: bool | None = None,
     ) -> list[RunSummary]:
-        """Newest first. Each word of `search` must be in the id, flow name, message, output, error or comment.
+        """Return the summaries of the matching runs, newest first.
 
-        `rows` says whether to list only those of batches, evaluations and cases, or only the others.
+        Each word of `search` must be in the id, flow name, message, output, error or comment. `rows` says whether to
+        list only the runs of batches, evaluations and cases, or only the others.
         """
         words = well_formed(search).casefold().split()
         searched = " || ' ' || ".join(("id", "flow_name", "message", "output", "ifnull(error, '')", "comment"))
@@ -98,7 +99,7 @@ class Journal:
         return found
 
     def summaries(self, runs: Iterable[str]) -> dict[str, RunSummary]:
-        """Return those that are in the journal, by their whole ids."""
+        """Return the summaries of those runs that are in the journal, by their whole ids."""
         with self._store.reading() as database:
             rows = (row for run in runs for row in database.query("SELECT * FROM runs WHERE id = ?", [run]))
             return {row["id"]: self._summary(database, row) for row in rows}
@@ -128,7 +129,7 @@ class Journal:
             return [[(_effect(row[:-1], value), row[-1]) for row in calls] for _, calls in runs]
 
     def load(self, run: str, *, lazily: bool = False) -> RunRecord:
-        """A run by its id, the start of its id, or `last`."""
+        """Load a run by its id, the start of its id, or `last`."""
         with self._store.reading() as database:
             row = _find(database, run)
             try:
@@ -142,7 +143,7 @@ class Journal:
             return Path(source) if (source := _find(database, run)["source"]) else None
 
     def mark(self, run: str, feedback: Feedback | None) -> None:
-        """It takes the place of the run's earlier feedback. None takes that back."""
+        """Replace the run's feedback. None removes it."""
         cells = (feedback.rating, well_formed(feedback.comment)) if feedback else (None, "")
         with self._store.writing() as database:
             number = _find(database, run)["number"]
@@ -247,7 +248,7 @@ def _find(database: Database, run: str) -> Row:
 
 
 def _delete(database: Database, numbers: list[int]) -> tuple[list[str], list[str]]:
-    """Returns the attached files and the shelves that no run has any more."""
+    """Delete the runs, and return the files and the namespaces that no remaining run has."""
     attached, namespaces = set(), set()
     for number in numbers:
         run, namespace = database.execute("SELECT id, shelf FROM runs WHERE number = ?", [number]).fetchone()

@@ -1,4 +1,4 @@
-"""Rows of the journal as steps."""
+"""Reads rows of the journal as steps."""
 
 from collections.abc import Callable
 from functools import cache
@@ -32,7 +32,7 @@ class StepReader:
 
 
 class LazyStep(StepRecord):
-    """It is read when it is first looked at. Of a long run, the editor shows only a few at a time."""
+    """Reads its row when it is first looked at, since the editor shows only a few steps of a long run at a time."""
 
     __slots__ = ("_cells", "_reader")
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...common.database import Store
 
-# The user under whom all visitors are counted together.
+# All visitors are counted together under this user.
 EVERYONE = ""
 _HOURS = 24
 

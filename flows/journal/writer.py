@@ -86,7 +86,7 @@ class JournalWriter:
                 raise
 
     def write_whole(self, record: RunRecord) -> None:
-        """A run that has ended elsewhere. Nothing waits on its effects, so they commit together."""
+        """Write a run that has ended elsewhere. Nothing waits on its effects, so they commit together."""
         self._deferring = True
         for event in record.events():
             self(event)
@@ -125,7 +125,7 @@ class JournalWriter:
         )  # fmt: skip
 
     def _step_rows(self) -> tuple[list[Row], list[Row]]:
-        """The rows that replace a step's earlier row, and those that must not."""
+        """Return the rows that replace a step's earlier row, and those that must not."""
         ended, self._ended_steps = self._ended_steps, []
         final, tentative = [], []
         for start, end in ended:
@@ -159,7 +159,7 @@ class JournalWriter:
             self._take_over(database, event.run)
             for file in request.files:
                 database.execute(_KEEP_FILE, [self._run, str(file.get("sha256"))])
-            if self._expected_steps is not None:  # a resume may bring a larger budget
+            if self._expected_steps is not None:  # A resume may bring a larger budget.
                 cell = self._packer.conversation_cell(vars(request))
                 database.execute("UPDATE runs SET request = ? WHERE number = ?", [cell, self._run])
             self._save_blobs(database)
@@ -233,7 +233,7 @@ class JournalWriter:
             self._flush(durably=not start.repeatable and end is None)
 
     def _plan_unhurried_flush(self) -> None:
-        """For beginnings. If a kill loses one, a resume does just what it would have done with it."""
+        """Plan a delayed flush for starts of steps and repeatable effects. Losing one does not change a resume."""
         if not self._unhurried:
             self._unhurried = asyncio.get_running_loop().call_later(_UNHURRIED_SECONDS, self._planned_flush)
 
@@ -272,5 +272,5 @@ class JournalWriter:
 
 
 def _flow_text(flow: Flow) -> str:
-    """As its file, but on one line, which is smaller and far quicker to write."""
+    """Return the flow as JSON on one line, which is smaller than its file and far quicker to write."""
     return dumps({"blocks": {}} | flow.model_dump(mode="json", exclude_defaults=True))

@@ -1,1 +1,1 @@
-"""What changed between two versions of a flow."""
+"""Finds what changed between two versions of a flow."""

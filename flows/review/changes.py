@@ -1,4 +1,4 @@
-"""The blocks, wires and settings that differ between two flows. How they are drawn is no difference."""
+"""Finds the blocks, wires and settings that differ between two flows. How they are drawn is ignored."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -23,13 +23,13 @@ _ABOUT = {"name", "description", "opening_statement", "suggestions", "budgets"}
 class Change:
     kind: Kind
     subject: Subject
-    # As in the right flow, if it is there.
+    # This is the subject's name in the right flow, if it is there.
     name: str
-    # The part of the subject, such as settings.classes[1].name. Empty for the whole of it.
+    # The path names a part of the subject, such as settings.classes[1].name. It is empty for the whole.
     path: str = ""
     left: Any = ABSENT
     right: Any = ABSENT
-    # The flow's own type that the subject lies in.
+    # The subject lies in this one of the flow's own types.
     inside: str | None = None
 
     def to_json(self) -> Values:
@@ -96,7 +96,7 @@ def _given(spec: BlockSpec) -> Values:
 
 
 def _beside(flow: Flow, spec: BlockSpec, other: BlockSpec, registry: Registry) -> Values:
-    """The block, with what holds for it of the settings that only the other version spells out."""
+    """Return the block as JSON, with its preset or default values for settings that only the other version sets."""
     preset = flow.types[spec.type].settings if spec.type in flow.types else {}
     implied = {}
     for key, theirs in other.settings.items():
@@ -133,7 +133,7 @@ def _wires(kind: WireKind, left: Flow, right: Flow, names: Mapping[str, str], re
 
 
 def _competing_wires(kind: WireKind, texts: list[str], kept: Counter[str]) -> dict[str, list[str]]:
-    """Order counts only among the event wires out of one pin, and among the data wires into one."""
+    """Group the wires whose order counts: the event wires out of one pin, or the data wires into one."""
     ends: dict[str, list[str]] = defaultdict(list)
     for text in texts:
         if kept[text] and parse_wire(text):
@@ -144,7 +144,7 @@ def _competing_wires(kind: WireKind, texts: list[str], kept: Counter[str]) -> di
 
 
 def _starter(flow: Flow, sources: list[str], registry: Registry) -> str | None:
-    """Of the outputs that feed one input, the last that has an initial value gives the input its own."""
+    """Return the output that gives an input its starting value, which is the last source that has an initial one."""
     for source in reversed(sources):
         block, pin, *_ = source.split(".")
         output = registry.build(flow, block).pins.data(pin, "out") if block in flow.blocks else None

@@ -1,4 +1,4 @@
-"""Which block, type or item of one version stands for which of the other."""
+"""Matches the blocks, types and items of one version with those of the other."""
 
 import json
 from collections import defaultdict
@@ -11,13 +11,13 @@ from ..document.flow import WIRE_KINDS, Flow
 from ..document.own_types import MAX_DEPTH, renamed_types
 from ..values.json_values import digest
 
-# Each name, with the things that may tell what it is called in the other version.
+# This maps each name to the things that may tell what it is called in the other version.
 Clues = Mapping[str, Iterable[Hashable]]
 _MAX_LOOKS = 3_000_000
 
 
 class BoundedMatcher(SequenceMatcher[str]):
-    """Thousands of scattered changes take quadratic time to match. Past a bound, what is left is one change."""
+    """Treats what is left past a bound as one change, since matching many scattered changes takes quadratic time."""
 
     def __init__(self, left: list[str], right: list[str]) -> None:
         super().__init__(None, left, right)
@@ -31,7 +31,7 @@ class BoundedMatcher(SequenceMatcher[str]):
 
 
 def block_renames(left: Flow, right: Flow) -> dict[str, str]:
-    """A block that went is one that came if both have one type and the same settings, title or wire."""
+    """Map old block names to new. A removed and an added block match by type, and by settings, title or a wire."""
     names: dict[str, str] = {}
     for clues_of, in_order in ((_whole, True), (_contents, False), (_kept_wires, False)):
         kept = {name: name for name in left.blocks if name in right.blocks} | names
@@ -41,7 +41,7 @@ def block_renames(left: Flow, right: Flow) -> dict[str, str]:
 
 
 def type_renames(left: Flow, right: Flow) -> dict[str, str]:
-    """A type that went is one that came if only its name and its layout differ."""
+    """Map old type names to new. A removed type matches an added one if only its name and its layout differ."""
 
     def only_in(flow: Flow, other: Flow) -> Clues:
         drawing = {"layout", "labels", "notes"}
@@ -49,7 +49,7 @@ def type_renames(left: Flow, right: Flow) -> dict[str, str]:
         return {name: [digest(own.model_dump(mode="json", exclude=drawing))] for name, own in lone.items()}
 
     names: dict[str, str] = {}
-    for _ in range(MAX_DEPTH):  # a type that holds a renamed one matches in the next round
+    for _ in range(MAX_DEPTH):  # A type that holds a renamed one matches in the next round.
         if not (found := _matched(only_in(left, right), only_in(right, left), in_order=True)):
             break
         names, left = names | found, renamed_types(left, found)
@@ -57,7 +57,7 @@ def type_renames(left: Flow, right: Flow) -> dict[str, str]:
 
 
 def paired_items(left: list[Any], right: list[Any]) -> Iterator[tuple[int | None, int | None]]:
-    """By name, or else by value, so that one new item does not show all after it as changed."""
+    """Pair two lists' items by name, or else by value, so that one new item does not show all after it as changed."""
     matcher = BoundedMatcher(list(map(_identity, left)), list(map(_identity, right)))
     for _, left_start, left_end, right_start, right_end in matcher.get_opcodes():
         yield from zip_longest(range(left_start, left_end), range(right_start, right_end))
@@ -68,7 +68,7 @@ def _identity(item: Any) -> str:
 
 
 def _matched(gone: Clues, come: Clues, *, in_order: bool) -> dict[str, str]:
-    """A clue that several share pairs them in their order, or else says nothing."""
+    """Pair the names that share a clue. A clue that several share pairs them in order if `in_order`, or is ignored."""
     holders: dict[Hashable, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
     for side, clues in enumerate((gone, come)):
         for name, its_clues in clues.items():
@@ -104,7 +104,7 @@ def _kept_wires(flow: Flow, known: Mapping[str, str]) -> Clues:
 
 
 def _wire_ends(flow: Flow, known: Mapping[str, str], counts: Callable[[str], bool]) -> dict[str, list[Hashable]]:
-    """The wires of each block that has no counterpart yet, by what their far end is called in both versions."""
+    """Return the wires of each block that has no counterpart yet, by what their far end is called in both versions."""
     ends: dict[str, list[Hashable]] = {name: [] for name in flow.blocks if name not in known}
     for kind in WIRE_KINDS:
         for wire in flow.wires(kind):

@@ -15,16 +15,16 @@ _ABOUT = ("name", "description", "opening_statement", "suggestions", "budgets")
 
 
 class Unit(NamedTuple):
-    """What is kept or reverted as one: a block with its wires, a type, a note, or what the flow says of itself."""
+    """Names what is kept or reverted as one: a block with its wires, a type, a note, or the flow's own properties."""
 
     subject: str
     name: str = ""
-    # The composite that it lies in.
+    # The unit lies in this composite.
     inside: str | None = None
 
 
 def merged(base: Flow, mine: Flow, theirs: Flow) -> tuple[Flow, set[Unit]]:
-    """Return a flow with both sides' changes, and what both have changed in different ways. There it is as theirs."""
+    """Return a flow with both sides' changes, and the units in conflict. In a conflict, `theirs` wins."""
     clashes: list[tuple[str, ...]] = []
 
     def merge(place: tuple[str, ...], old: Any, ours: Any, other: Any) -> Any:
@@ -53,7 +53,7 @@ def merged(base: Flow, mine: Flow, theirs: Flow) -> tuple[Flow, set[Unit]]:
 
 
 def units_of(changes: list[Change]) -> dict[Unit, list[Change]]:
-    """A wire belongs to the block that came or went at one of its ends, or else to the block that it leads to."""
+    """Group the changes by unit. A wire belongs to an added or removed block at either end, or else to its target."""
     whole = {
         (c.inside, c.name) for c in changes if c.subject == "block" and c.kind in ("added", "removed") and not c.path
     }
@@ -96,7 +96,7 @@ def _with_type_of(source: Flow, flow: Flow, name: str) -> Flow:
     if name not in source.types:
         return flow.changed(types={key: own for key, own in flow.types.items() if key != name})
     own = source.types[name]
-    if name in flow.types:  # the blocks inside it are units of their own
+    if name in flow.types:  # The blocks inside it are units of their own.
         own = flow.types[name].model_copy(
             update={key: getattr(own, key) for key in ("description", "base", "settings")}
         )

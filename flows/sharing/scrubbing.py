@@ -29,7 +29,7 @@ class _FlowScrubber(Scrubber):
         return super().cleaned(value, key, place, own)
 
     def keeps_entry(self, key: str, name: str) -> bool:
-        """Only a request reads such a mark. As a model's parameter, it would be sent as it is."""
+        """Keep only headers, since only a request reads a mark. As a model's parameter, it would be sent as it is."""
         return key == "headers"
 
 
@@ -47,7 +47,7 @@ def secret_places(flow: Flow, registry: Registry, spec: BlockSpec) -> list[str]:
 
 @lru_cache(maxsize=5000)
 def _cleaned_alone(parts: str) -> Values:
-    """The check asks about every block after each edit."""
+    """Scrub one block's settings and inputs. It is cached, as the check asks about every block after each edit."""
     return _FlowScrubber().cleaned(json.loads(parts))
 
 
@@ -61,7 +61,7 @@ def _changed_places(spec: BlockSpec, settings: Values, inputs: Values) -> list[s
 
 
 def without_secrets(flow: Flow, registry: Registry) -> tuple[Flow, list[str]]:
-    """The flow as it can be shared, and a line for each thing that was left out."""
+    """Return the flow as it can be shared, and a line for each thing that was left out."""
     scrubber = _FlowScrubber()
     # The first pass learns the keys, so that the second finds them also where nothing else gives them away.
     _scrubbed_flow(flow, registry, scrubber, [])
@@ -99,7 +99,7 @@ def _scrubbed_flow(flow: Flow, registry: Registry, scrubber: Scrubber, notices: 
 
 
 def _without_secret_fields(flow: Flow, registry: Registry, type_name: str, settings: Values) -> Values:
-    """Those that the block's type declares secret, and the same for each of its tools."""
+    """Drop the settings that the block's type declares secret, and do the same for each of its tools."""
     kind = registry.class_of(flow, type_name)
     fields = kind.Settings.model_fields if kind else {}
     secret = {key for key, field in fields.items() if "SecretStr" in str(field.annotation)}

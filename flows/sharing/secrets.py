@@ -1,4 +1,4 @@
-"""The rules by which keys and passwords are found, for importing, checking and exporting alike."""
+"""Defines the rules by which keys and passwords are found, for importing, checking and exporting alike."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ _LOOSE_NAME = re.compile(
     r"(?i:(?!(?:.*[-_])?(?:sort|order|group|search|cache|primary|foreign|partition|idempotency|storage)[-_]?key))"
     r"(?:(?i:(?:.*[-_])?(?:key|auth|pass|sig|sign|signature)|appid|ak|sk)|.*[a-z]Key)"
 )
-# By their look, in any text. The group `value` is the key.
+# These find keys by their look, in any text. The group `value` is the key.
 _ANYWHERE = [
     re.compile(pattern)
     for pattern in (
@@ -32,11 +32,11 @@ _IN_QUERY = re.compile(r"[?&](?P<name>[\w.-]{1,60})=(?P<value>[^&#\s\"'{}<>\\]+)
 _ADDRESS_PATH = re.compile(r"(https?://[^\s/?\"']{1,300}|\A\{\{#[\w.]{1,99}#\}\})(/[^\s?\"']{1,2000})")
 _IN_XML = re.compile(r"<(?:\w{1,30}:)?(?P<name>[\w-]{1,60})>(?P<value>[^<>{}\s]{1,500})</")
 _FIRST_FIELD = re.compile(r"\A(?P<name>[\w.-]{1,60})=(?P<value>[^&\s\"'{}<>\\]+)")
-# Of a value that is known for a secret, and has variables in it, such as a list of cookies.
+# This finds the values within a known secret that has variables in it, such as a list of cookies.
 _PAIR = re.compile(r"=(?P<value>[^\s;&{}]{6,})")
 _SCHEME = re.compile(r"\s*(?:Bearer|Basic|Token) +(?=\S)")
 _WHOLE = re.compile(r"\A\s*(?P<value>[^\s{}]+)\s*\Z")
-# Only in code and in settings. In a prompt, such a line is more likely an example.
+# This applies only to code and settings. In a prompt, such a line is more likely an example.
 _ASSIGNED = re.compile(
     r"""(?<![\w-])(?P<name>[\w-]{1,60})\\?["']?\s{0,9}[:=]\s{0,9}"""
     r"""\\?["'](?:(?:Bearer|Basic) )?(?P<value>[^\s"'\\{}]{6,})\\?["']"""
@@ -48,7 +48,7 @@ _NAMES_A_THING = re.compile(
     r"|.*[a-z](?:Ids?|ID))"
 )
 Place = Literal["prose", "sent", "other"]
-# Of an entry that is named elsewhere in its mapping.
+# Some entries have their name under one of the first keys, and their value under one of the second.
 _NAMING, _HOLDING = ("name", "variable", "key"), ("value", "default")
 
 
@@ -67,9 +67,9 @@ def mark_of(name: str) -> str:
 class Scrubber:
     """Puts {{#secret.NAME#}} in the place of each key in a JSON value. A subclass says how its format is laid out."""
 
-    # The keys under which a value is sent out, or is kept to be sent. Only there is a key known by its look alone.
+    # A value under these keys is sent out, or is kept to be sent. Only there is a secret known by its look alone.
     SENT: ClassVar[tuple[str, ...]] = ()
-    # Those that hold a prompt or other prose, where `password: x` is more likely an example.
+    # These keys hold a prompt or other prose, where `password: x` is more likely an example.
     PROSE: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self) -> None:
@@ -96,7 +96,7 @@ class Scrubber:
         return mark_of(self._names[value])
 
     def cleaned(self, value: Any, key: str = "", place: Place = "other", own: str = "") -> Any:
-        """`value` stands under `key`, and is the value of an entry that is named `own`."""
+        """Return `value` with its secrets replaced. It stands under `key`, in an entry that is named `own`."""
         if isinstance(value, list | tuple):
             place = "other" if self.is_reference(key, value) else place
             return [self.cleaned(item, key, place) for item in value]
@@ -167,7 +167,7 @@ class Scrubber:
         return _ADDRESS_PATH.sub(self._without_keys_in_path, text) if place == "sent" else text
 
     def _without_keys_in_path(self, address: re.Match[str]) -> str:
-        """A hook's address is its key. Elsewhere, hexadecimal digits in a path only name something."""
+        """Replace the keys in an address's path. Hexadecimal digits are a key only in a webhook's address."""
         is_hook, steps = "hook" in address[0].lower(), []
         for step in address[2].split("/"):
             bare = step.partition(".")[0]
@@ -189,7 +189,7 @@ def _is_key(name: str, value: str, found_by: re.Pattern[str], *, sent: bool) -> 
 
 
 def looks_like_key(value: str) -> bool:
-    """Long, and changing between digits, capitals and small letters more often than words and versions do."""
+    """Return whether a value is long, and mixes digits, capitals and small letters more than words and versions do."""
     if not re.fullmatch(r"[A-Za-z0-9_+/=%.~-]{16,2000}", value) or re.search(r"\.[a-z]{2,4}$|^/", value):
         return False
     if _HEXADECIMAL.fullmatch(value):
@@ -201,7 +201,7 @@ def looks_like_key(value: str) -> bool:
 
 
 def _is_literal(value: Any) -> bool:
-    """Not a reference to where the key comes from, nor a count or a flag."""
+    """Return whether a value could be a key itself, and is not a reference to one, a count or a flag."""
     return (isinstance(value, str) and bool(value.strip()) and not re.search(r"\{\{.*\}\}", value)) or (
         type(value) is int and value > 999
     )

@@ -1,4 +1,4 @@
-"""How a value refers to a file: by its name and its hash."""
+"""Defines how a value refers to a file, which is by its name and its hash."""
 
 import mimetypes
 from functools import cache
@@ -21,12 +21,12 @@ def is_file(value: object) -> TypeGuard[Values]:
 
 
 def made_file(result: object) -> Values | None:
-    """The file in an effect's result."""
+    """Return the file in an effect's result, if it has one."""
     return result["file"] if isinstance(result, dict) and is_file(result.get("file")) else None
 
 
 def medium_of(name: object) -> str | None:
-    """Image, audio or video, by the ending of a file's name."""
+    """Return "image", "audio" or "video" by the ending of a file's name, or else None."""
     return next((medium for medium, endings in _SUFFIXES.items() if str(name).lower().endswith(endings)), None)
 
 
@@ -47,7 +47,7 @@ def suffix_for(media_type: str) -> str:
 
 
 def described(file: Values) -> Values:
-    """With its `type`, `extension` and `mime_type`."""
+    """Return the file with its `type`, `extension` and `mime_type`."""
     name = file["name"]
     kinds = {"type": kind_of(name), "extension": PurePath(name).suffix.lower()}
     return file | kinds | {"mime_type": media_type_of(name)}
@@ -55,7 +55,7 @@ def described(file: Values) -> Values:
 
 @cache
 def _media_types() -> mimetypes.MimeTypes:
-    """Python's own table and not the machine's, so that a run is the same everywhere."""
+    """Return Python's own table of media types and not the machine's, so that a run is the same everywhere."""
     table, office = mimetypes.MimeTypes(), "application/vnd.openxmlformats-officedocument"
     for suffix, media_type in {
         ".docx": f"{office}.wordprocessingml.document",

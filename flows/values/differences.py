@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from .json_values import as_text
 
 _MAX_NAMED = 3
-# Characters of a text that are shown before its first difference, and in all.
+# A text shows this many characters before its first difference, and this many in all.
 _LEAD, _SHOWN = 25, 80
-# Stands for the side that has no such key or item.
+# This stands for the side that has no such key or item.
 ABSENT: Any = object()
-# The indexes of the items of two lists that stand for each other, with None where one has no counterpart.
+# A pairing gives the indexes of the matching items of two lists, with None where an item has no counterpart.
 Pairing = Callable[[list[Any], list[Any]], Iterable[tuple[int | None, int | None]]]
 
 
@@ -35,7 +35,7 @@ def _by_position(then: list[Any], now: list[Any]) -> Iterable[tuple[int | None, 
 
 
 def unlike_parts(then: Any, now: Any, place: str = "", pairing: Pairing = _by_position) -> Iterator[ValueDifference]:
-    """The innermost parts that differ. An item goes by its index in `now`, unless it is gone."""
+    """Yield the innermost parts that differ. An item goes by its index in `now`, unless it is gone."""
     if isinstance(then, list) and isinstance(now, list):
         for old, new in pairing(then, now):
             items = (ABSENT if old is None else then[old], ABSENT if new is None else now[new])

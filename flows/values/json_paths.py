@@ -19,7 +19,7 @@ _MAX_KEYS_NAMED = 20
 
 
 def value_at(value: Any, parts: Sequence[Part]) -> Any:
-    """Raises a LookupError that says what is there instead."""
+    """Return the value at a path, or raise a LookupError that says what is there instead."""
     for done, part in enumerate(parts, 1):
         if isinstance(value, dict) and isinstance(part, str):
             if part not in value:
@@ -39,7 +39,7 @@ def value_at(value: Any, parts: Sequence[Part]) -> Any:
 
 
 def opened(value: Any) -> Any:
-    """A text that is JSON, bare or in a fence, as its value. Anything else as it is."""
+    """Parse a text that is JSON, bare or in a Markdown fence. Return anything else as it is."""
     if not isinstance(value, str):
         return value
     fenced = _FENCED.fullmatch(value.strip())
@@ -50,9 +50,9 @@ def opened(value: Any) -> Any:
 
 
 def paths_in(value: Any, limit: int) -> list[tuple[str, Any]]:
-    """The paths that a wire can take into a value, shallow ones first, each with what is there."""
+    """Return the paths that a wire can take into a value, shallow ones first, each with what is there."""
     found: list[tuple[str, Any]] = [("", opened(value))]
-    for path, held in found:  # it grows as it is read
+    for path, held in found:  # The list grows as it is read.
         if isinstance(held, dict | list):
             children = held.items() if isinstance(held, dict) else enumerate(held[:3])
             usable = ((str(key), item) for key, item in children if _fits_a_wire(str(key)))

@@ -1,4 +1,4 @@
-"""The JSON values that travel on data wires."""
+"""Copies and converts the JSON values that travel on data wires."""
 
 import hashlib
 import json
@@ -51,7 +51,7 @@ _DURATION = re.compile(rf"(?:l?t(?:ime)?#)?(-?)(?:{_AMOUNT}){{1,7}}")
 
 
 def copied(value: Any, depth: int = 0) -> Any:
-    """A deep copy, so that no block can change what another holds. Refuses what is not JSON."""
+    """Return a deep copy, so that no block can change what another holds. Refuse what is not JSON."""
     if type(value) in _PLAIN or (isinstance(value, float) and math.isfinite(value)):
         return value
     if depth > MAX_NESTING:
@@ -71,7 +71,7 @@ def as_text(value: Any) -> str:
 
 
 def convert(value: Any, to: ValueType, what: str) -> Any:
-    """A value as the given type. Text is read as people type it: ' 3 ', 'Yes', 'FALSE'."""
+    """Convert a value to the given type. Text is read as people type it: ' 3 ', 'Yes', 'FALSE'."""
     if to == "json" or type(value) in _AS_IT_IS[to]:
         return value
     if to == "text":
@@ -101,7 +101,7 @@ def _read(text: str, to: ValueType) -> Any:
 
 
 def from_typed(text: str, to: ValueType, what: str) -> Any:
-    """A value that someone typed in a form or on the command line. For JSON, plain words are text."""
+    """Read a value that someone typed in a form or on the command line. For JSON, plain words are text."""
     if to != "json":
         return convert(text, to, what)
     try:
@@ -113,12 +113,12 @@ def from_typed(text: str, to: ValueType, what: str) -> Any:
 
 
 def like(current: Any, text: str, what: str) -> Any:
-    """Typed text that replaces a value: text stays text, and anything else is read as JSON."""
+    """Read typed text that replaces a value. It stays text if the value was text, and is otherwise read as JSON."""
     return text if isinstance(current, str) else parse_json(text, what)
 
 
 def require_short(length: int, what: str) -> None:
-    """Call it before the text is built."""
+    """Refuse a length that is over the limit. Call this before the text is built."""
     if length > MAX_VALUE_LENGTH:
         raise UserError(f"{what} would be longer than the limit of {MAX_VALUE_LENGTH:,} characters.")
 
@@ -129,6 +129,6 @@ def digest(value: Any) -> str:
 
 @cache
 def _adapter(to: ValueType) -> TypeAdapter[Any]:
-    # Tried as a whole number first, which keeps every digit.
+    # A number is tried as a whole number first, which keeps every digit.
     number = Annotated[int | FiniteFloat, Field(union_mode="left_to_right")]
     return TypeAdapter({"integer": int, "number": number, "boolean": bool, "time": number, "list": list}[to])

@@ -1,4 +1,4 @@
-"""Text with {{variables}}. All other braces are text."""
+"""Fills texts that have {{variables}}. All other braces are plain text."""
 
 import re
 from collections.abc import Callable
@@ -10,7 +10,7 @@ BUILT_IN = (QUERY, HISTORIES, ENVIRONMENT)
 VARIABLE_NAME = r"[^\W\d]\w{0,29}"
 PLACEHOLDER = re.compile(r"\{\{ *(" + VARIABLE_NAME + r"|#(?:query|histories|environment|context)#) *\}\}")
 
-# Anything in double braces, which in the editor may name another block's output.
+# This matches anything in double braces, which in the editor may name another block's output.
 BRACED = re.compile(r"\{\{ *([^{}\n]{1,400}?) *\}\}")
 
 
@@ -23,12 +23,12 @@ def placeholders(*templates: str) -> list[str]:
 
 
 def variables(*templates: str) -> list[str]:
-    """The names that become data inputs, in order of first use."""
+    """Return the names that become data inputs, in order of first use."""
     return [name for name in placeholders(*templates) if name not in BUILT_IN]
 
 
 def fill(template: str, value_of: Callable[[str], str | None]) -> str:
-    """One pass, so a value is never read as a template. A variable with no value stays as typed."""
+    """Fill a template in one pass, so a value is never read as a template. A variable with no value stays as typed."""
     values, length = {name: value_of(name) for name in placeholders(template)}, len(template)
 
     def replacement(match: re.Match[str]) -> str:

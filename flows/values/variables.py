@@ -1,10 +1,10 @@
-"""A conversation's variables. A step records its change, so that any moment's values can be rebuilt."""
+"""Changes a conversation's variables. A step records its change, so that any moment's values can be rebuilt."""
 
 from typing import Literal
 
 from .json_values import Values, copied
 
-# Starts the name of one that ends with its run.
+# A variable whose name starts with this ends with its run.
 LOCAL = "/"
 Change = Literal["set", "append", "clear"]
 
