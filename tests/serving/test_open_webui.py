@@ -162,8 +162,8 @@ async def test_a_refused_host_is_told_the_flag_that_admits_it(serve, monkeypatch
 
 async def test_the_recipe_in_the_docs(command, endpoint, monkeypatch):
     """The server is started as written. The container is played, from the variables that it is given."""
-    docs = (Path(__file__).parents[2] / "docs" / "serving.md").read_text("utf-8")
-    recipe = "".join(docs.partition("## Open WebUI")[2].split("```")[1:4:2]).replace("\\\n", "")
+    docs = (Path(__file__).parents[2] / "docs" / "open-webui.md").read_text("utf-8")
+    recipe = "".join(docs.split("```")[1:4:2]).replace("\\\n", "")
     lines = [shlex.split(line.replace("$PROMPTBLOCKS_SERVE_KEY", "secret")) for line in recipe.splitlines()]
     serving, docker = (next(line for line in lines if line[:1] == [name]) for name in ("promptblocks", "docker"))
     given = dict(docker[index + 1].split("=", 1) for index, word in enumerate(docker) if word == "-e")
