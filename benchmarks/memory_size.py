@@ -1,4 +1,4 @@
-"""A lookup among 100,000 facts beside one among 100, with the embedded model of meaning.
+"""A lookup among 100,000 facts beside one among 100, with the built-in embedding model.
 
     python benchmarks/memory_size.py [FACTS]
 

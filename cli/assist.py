@@ -4,7 +4,7 @@ import typer
 
 from ..common.errors import UserError
 from ..common.text import counted
-from ..lab.cases.sidecar_files import Companions, companions_of
+from ..lab.cases.sidecar_files import SidecarFiles, companions_of
 from ..lab.cases.suite import Suite, SuiteOptions
 from ..lab.workbench.assistant import Assistance, about_case, about_step, keep_cases
 from ..lab.workbench.proposal import Proposal, new_reach, outcome_lines
@@ -52,7 +52,7 @@ def assist(
             raise typer.Exit(EXIT_RUN_FAILED)
         write_edited(file, proposal.after, output, force)
         files.copy_beside(output)
-        keep_cases(proposal, Companions(output), proposal.added_cases, workspace.home)
+        keep_cases(proposal, SidecarFiles(output), proposal.added_cases, workspace.home)
     report(f"Wrote {output}.")
 
 

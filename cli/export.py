@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from ..lab.cases.sidecar_files import Companions
+from ..lab.cases.sidecar_files import SidecarFiles
 from ..runtime.flow_files import export_flow, is_example, open_flow
 from .options import FlowArgument, Force, Output, require_free
 from .session import installed_blocks
@@ -21,7 +21,7 @@ def export(
     for notice in export_flow(file.flow, installed_blocks(), output):
         report(f"warning: {notice}")
     # A user's own cases may hold what their customers wrote, so they go only when that is asked for.
-    files = Companions(file.path)
+    files = SidecarFiles(file.path)
     if not (with_cases or is_example(file)):
         if files.cases.is_file():
             report("Its cases were left behind. --with-cases takes them along.")

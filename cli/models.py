@@ -175,8 +175,8 @@ def show(name: NameOrDefault = None) -> None:
         pool = terminal.workspace.models
         settings = pool.choice().settings
         say(describe_model(settings))
-        for lesson in pool.learned(settings) or ["Nothing has been learned of it."]:
-            say(f"  {lesson}")
+        for learned in pool.learned(settings) or ["Nothing has been learned of it."]:
+            say(f"  {learned}")
 
 
 @commands.command()

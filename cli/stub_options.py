@@ -9,7 +9,7 @@ from ..flows.document.flow import Flow
 from ..flows.engine.events import Failure
 from ..lab.cases.file import shared_setting
 from ..lab.cases.names import Names
-from ..lab.cases.sidecar_files import Companions
+from ..lab.cases.sidecar_files import SidecarFiles
 from ..lab.running.rows import RowOptions
 from ..runtime.workspace import Workspace
 from ..services.models.chat import Progress
@@ -18,7 +18,7 @@ from .terminal import report
 
 
 def staged(
-    options: RowOptions, terminal: Session, flow: Flow, files: Companions | None, answers: list[str] | None, act: bool
+    options: RowOptions, terminal: Session, flow: Flow, files: SidecarFiles | None, answers: list[str] | None, act: bool
 ) -> RowOptions:
     async def may_act(failure: Failure) -> bool:
         terminal.progress(Progress(""))

@@ -50,8 +50,8 @@ def teach(
         )
     with session() as terminal:
         path = block or teaching.only_teachable_block(file.flow, terminal.workspace.registry)
-        lesson = teaching.teach_rows(terminal.workspace, file.flow, path, table, message, label, afresh=replace)
-        _write(terminal, file, lesson, output, force)
+        learned = teaching.teach_rows(terminal.workspace, file.flow, path, table, message, label, afresh=replace)
+        _write(terminal, file, learned, output, force)
 
 
 def correct(
@@ -67,12 +67,12 @@ def correct(
     with session() as terminal:
         workspace = terminal.workspace
         step = teaching.step_to_correct(file.flow, workspace.registry, load_run(workspace, run), number)
-        lesson = teaching.correct(workspace, file.flow, without_indexes(step.block), step, choice)
-        _write(terminal, file, lesson, output, force)
+        learned = teaching.correct(workspace, file.flow, without_indexes(step.block), step, choice)
+        _write(terminal, file, learned, output, force)
 
 
-def _write(terminal: Session, file: FlowFile, lesson: teaching.Lesson, output: Path | None, force: bool) -> None:
-    flow, notes = lesson
+def _write(terminal: Session, file: FlowFile, learned: teaching.Lesson, output: Path | None, force: bool) -> None:
+    flow, notes = learned
     write_edited(file, flow, output, force)
     for note in notes:
         report(note)

@@ -11,7 +11,7 @@ from ..common.files import user_path, write_atomically
 from ..common.text import counted
 from ..flows.document.flow import Flow
 from ..lab.cases.report import Report, counts_of, headline, paid_for, reports_json
-from ..lab.cases.sidecar_files import CASES_SUFFIXES, Companions, cases_under, companions_of
+from ..lab.cases.sidecar_files import CASES_SUFFIXES, SidecarFiles, cases_under, companions_of
 from ..lab.cases.suite import Suite, SuiteOptions
 from ..runtime.flow_files import open_flow
 from ..runtime.prices import cost_text
@@ -102,9 +102,9 @@ def _references(given: str) -> list[str]:
     return list(map(str, found))
 
 
-def _opened(reference: str) -> tuple[Flow, Companions]:
+def _opened(reference: str) -> tuple[Flow, SidecarFiles]:
     if reference.endswith(CASES_SUFFIXES):
-        reference = str(Companions.of_cases(user_path(reference)).flow)
+        reference = str(SidecarFiles.of_cases(user_path(reference)).flow)
     file = open_flow(reference)
     return file.named(), companions_of(reference, file.path)
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 MAX_SCORES = 200
 THIS_FLOW = "This flow"
-_DESK, _SCORES = "lab.json", "scores.jsonl"
+_LAB_STATE, _SCORES = "lab.json", "scores.jsonl"
 
 
 class Unattended(BaseModel):
@@ -114,17 +114,17 @@ class Notebook:
         self._folder = folder
         self._unwritten: list[Score] = []
 
-    def desk(self) -> LabState:
+    def lab_state(self) -> LabState:
         with suppress(ValidationError):
-            return LabState.model_validate_json(self._read(_DESK))
+            return LabState.model_validate_json(self._read(_LAB_STATE))
         return LabState()
 
-    def leave(self, desk: LabState) -> bool:
+    def leave(self, lab_state: LabState) -> bool:
         """Save the lab state, and return whether that worked."""
         with suppress(OSError, UserError, ValueError):
             if self._folder:
                 self._folder.mkdir(parents=True, exist_ok=True)
-                write_atomically(self._folder / _DESK, desk.model_dump_json().encode())
+                write_atomically(self._folder / _LAB_STATE, lab_state.model_dump_json().encode())
                 return True
         return False
 
@@ -159,10 +159,10 @@ class Notebook:
 
     def move_to(self, folder: Path) -> None:
         """Copy the notebook to the folder of a flow that is saved under another name. The old folder keeps its own."""
-        desk, scores = self.desk(), self.scores()
+        lab_state, scores = self.lab_state(), self.scores()
         self._folder, self._unwritten = folder, []
-        if desk != LabState():
-            self.leave(desk)
+        if lab_state != LabState():
+            self.leave(lab_state)
         known = {score.at for score in self.scores()}
         if added := [score for score in scores if score.at not in known]:
             self._add(sorted(added, key=lambda score: score.at))

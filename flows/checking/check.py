@@ -91,7 +91,11 @@ def looping_at(flow: Flow, registry: Registry, path: str) -> str | None:
 def _diagram(flow: Flow, registry: Registry, is_body: bool, looped: str | None) -> Iterator[Problem]:
     built = registry.build_all(flow)
     yield from (*_blocks(flow, registry, built), *_wires(flow, built), *_misfits(flow, built))
-    yield from (*(_doors(built) if is_body else ()), *_loose_ends(flow, built, is_body), *_races(flow, built))
+    yield from (
+        *(_interface_blocks(built) if is_body else ()),
+        *_loose_ends(flow, built, is_body),
+        *_races(flow, built),
+    )
     yield from _tools(flow, registry, built)
     for name in cut_off_loops(flow, built):
         yield Problem("warning", "No event from the start of the flow leads into this loop, so it never runs.", name)
@@ -127,7 +131,7 @@ def _near_title(flow: Flow, registry: Registry, typed: str) -> str | None:
     return next(iter(get_close_matches(typed, [title for title in titles if title != typed], 1, 0.75)), None)
 
 
-def _doors(built: Mapping[str, Built]) -> Iterator[Problem]:
+def _interface_blocks(built: Mapping[str, Built]) -> Iterator[Problem]:
     seen = set()
     for name, entry in built.items():
         role = entry.block and entry.block.role

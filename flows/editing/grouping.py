@@ -24,7 +24,7 @@ from ..values.json_paths import opened, value_at
 from ..values.json_values import Values
 from . import edits
 
-_DOOR_GAP = 260
+_INTERFACE_GAP = 260
 _PinKey = tuple[str, str]
 _Spot = _Path = tuple[str, ...]
 
@@ -67,13 +67,19 @@ def pack(flow: Flow, registry: Registry, keys: Collection[str], type_name: str) 
         inner[kind], outer[kind] = (tuple(dict.fromkeys(map(str, found))) for found in (within, around))
     xs, ys = ([position[axis] for position in part.layout.values()] or [0] for axis in (0, 1))
     body = part.changed(
-        blocks={way_in: _door(Inputs, interfaces[way_in]), **part.blocks, way_out: _door(Outputs, interfaces[way_out])},
+        blocks={
+            way_in: _interface_block(Inputs, interfaces[way_in]),
+            **part.blocks,
+            way_out: _interface_block(Outputs, interfaces[way_out]),
+        },
         **inner,
     )
     rest = edits.remove(flow, inside)
     rest = rest.changed(blocks=rest.blocks | {name: BlockSpec(type=type_name)}, **outer)
     if part.layout:
-        body = edits.move(body, {way_in: (min(xs) - _DOOR_GAP, min(ys)), way_out: (max(xs) + _DOOR_GAP, min(ys))})
+        body = edits.move(
+            body, {way_in: (min(xs) - _INTERFACE_GAP, min(ys)), way_out: (max(xs) + _INTERFACE_GAP, min(ys))}
+        )
         rest = edits.move(rest, {name: ((min(xs) + max(xs)) / 2, min(ys))})
     own = OwnType(**{key: getattr(body, key) for key in DIAGRAM_KEYS})
     return rest.changed(types=flow.types | {type_name: own}), name
@@ -124,8 +130,8 @@ def new_body(flow: Flow, registry: Registry, wanted: str) -> tuple[Flow, str]:
     given = [{"name": "Item"}, {"name": "Index", "type": "integer"}]
     own = OwnType(
         blocks={
-            "inputs": _door(Inputs, {"events": [{"name": "Invoke"}], "data": given}),
-            "outputs": _door(Outputs, {"events": [{"name": "Output"}], "data": [{"name": "Result"}]}),
+            "inputs": _interface_block(Inputs, {"events": [{"name": "Invoke"}], "data": given}),
+            "outputs": _interface_block(Outputs, {"events": [{"name": "Output"}], "data": [{"name": "Result"}]}),
         },
         layout={"inputs": (0, 0), "outputs": (620, 0)},
     )
@@ -169,7 +175,7 @@ def _declared(flow: Flow, registry: Registry, kind: WireKind, source: _PinKey, n
     return {"name": name}
 
 
-def _door(kind: type, settings: Values) -> BlockSpec:
+def _interface_block(kind: type, settings: Values) -> BlockSpec:
     return BlockSpec(type=kind.__name__, settings={key: pins for key, pins in settings.items() if pins})
 
 
@@ -193,7 +199,7 @@ def _handed_on(flow: Flow, sources: set[str], given: Values) -> Flow:
 def _making_room(flow: Flow, part: Flow, corner: Position) -> Flow:
     """Push what lies to the right aside, if the blocks would land on it."""
     xs, ys = ([position[axis] for position in part.layout.values()] or [0] for axis in (0, 1))
-    right, bottom = corner[0] + max(xs) - min(xs) + _DOOR_GAP, corner[1] + max(ys) - min(ys) + 150
+    right, bottom = corner[0] + max(xs) - min(xs) + _INTERFACE_GAP, corner[1] + max(ys) - min(ys) + 150
     hit = [x for x, y in flow.layout.values() if corner[0] < x < right and corner[1] - 150 < y < bottom]
     shift = right - min(hit, default=right)
     return edits.move(flow, {key: (x + shift, y) for key, (x, y) in flow.layout.items() if x > corner[0]})

@@ -38,12 +38,12 @@ def wrap(flow: Flow, registry: Registry, keys: Collection[str]) -> tuple[Flow, s
     return flow.changed(**{kind: tuple(str(rewired(kind, w)) for w in flow.wires(kind)) for kind in WIRE_KINDS}), name
 
 
-def _door(body: Flow, registry: Registry, role: str) -> str:
+def _interface_block(body: Flow, registry: Registry, role: str) -> str:
     return next(name for name in body.blocks if registry.role_of(body, name) == role)
 
 
 def _with_item(body: Flow, registry: Registry, pin: str) -> Flow:
-    interface_block = _door(body, registry, "inputs")
+    interface_block = _interface_block(body, registry, "inputs")
     settings = body.blocks[interface_block].settings
     others = [each for each in settings.get("data", ()) if each["name"] not in (pin, _ITEM)]
     wires = (
@@ -58,7 +58,10 @@ def _with_item(body: Flow, registry: Registry, pin: str) -> Flow:
 
 def _with_result(body: Flow, registry: Registry) -> Flow:
     """Wire the last blocks to the body's outputs as the item's result, for blocks that nothing followed."""
-    interface_block, followed = _door(body, registry, "outputs"), {wire.source for wire in body.wires("events")}
+    interface_block, followed = (
+        _interface_block(body, registry, "outputs"),
+        {wire.source for wire in body.wires("events")},
+    )
     events, data = [], []
     for name in (name for name in body.blocks if name not in followed and name != interface_block):
         block = registry.build(body, name).block

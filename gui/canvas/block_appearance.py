@@ -46,8 +46,8 @@ class PaintedBlock(Protocol):
 
     key: str
     figure: Figure
-    face: BlockAppearance
-    glow: RunHighlight
+    appearance: BlockAppearance
+    highlight: RunHighlight
     unreached: Unreached
     hovered: bool
 

@@ -21,23 +21,23 @@ _MARGIN = 14.0
 class BlockItem(QGraphicsRectItem):
     """Extends a rectangle item, which gives Qt its bounds at every frame with no call into Python."""
 
-    def __init__(self, name: str, figure: Figure, face: BlockAppearance) -> None:
+    def __init__(self, name: str, figure: Figure, appearance: BlockAppearance) -> None:
         super().__init__()
-        self.key, self.figure, self.face = name, figure, face
-        self.glow, self.unreached = RunHighlight(), Unreached()
+        self.key, self.figure, self.appearance = name, figure, appearance
+        self.highlight, self.unreached = RunHighlight(), Unreached()
         self.hovered = False
         self.setFlags(QGraphicsItem.GraphicsItemFlag.ItemIsSelectable | QGraphicsItem.GraphicsItemFlag.ItemIsMovable)
         self.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
-        self.set_look(figure, face)
+        self.set_look(figure, appearance)
 
-    def set_look(self, figure: Figure, face: BlockAppearance) -> None:
-        self.figure, self.face = figure, face
+    def set_look(self, figure: Figure, appearance: BlockAppearance) -> None:
+        self.figure, self.appearance = figure, appearance
         self.setRect(-_MARGIN, -_MARGIN, figure.width + 2 * _MARGIN, figure.height + 2 * _MARGIN)
         self.update()
 
-    def set_glow(self, glow: RunHighlight) -> None:
-        if glow != self.glow:
-            self.glow = glow
+    def set_glow(self, highlight: RunHighlight) -> None:
+        if highlight != self.highlight:
+            self.highlight = highlight
             self.update()
 
     def set_unreached(self, unreached: Unreached) -> None:
@@ -88,7 +88,9 @@ class BlockItem(QGraphicsRectItem):
 
     def draw(self, painter: QPainter, zoom: float) -> None:
         if zoom < DETAIL_ZOOM:
-            colour = halo_of(self) or (theme.colours.accent if self.isSelected() else family_colour(self.face.family))
+            colour = halo_of(self) or (
+                theme.colours.accent if self.isSelected() else family_colour(self.appearance.family)
+            )
             colour = theme.colours.warning if any(self.unreached) else colour
             painter.fillRect(QRectF(0, 0, self.figure.width, self.figure.height), colour)
             return

@@ -31,7 +31,7 @@ from .catalogue import BlockCatalogue
 from .drawing import Drawing
 from .minimap import Minimap
 from .note_item import NoteItem
-from .run_highlights import glows
+from .run_highlights import highlights
 from .wire_drag import WireDrag
 from .wire_item import WireItem
 
@@ -195,8 +195,8 @@ class Canvas(Board):
         own = (problem for problem in self.document.problems if top_block(problem.block or "") == item.key)
         problems = [problem_line(state.flow, state.registry, problem, item.key) for problem in own]
         card = card_of(state.registry.build(state.flow, item.key))
-        lines = problems or [item.glow.line or one_line(card.text, 300)]
-        return "\n".join([f"{item.key} ({item.face.type})", *lines])
+        lines = problems or [item.highlight.line or one_line(card.text, 300)]
+        return "\n".join([f"{item.key} ({item.appearance.type})", *lines])
 
     def _drop_wire(self, drag: WireDrag, at: QPoint) -> None:
         block, flow = self.block_at(at), self.document.flow
@@ -308,7 +308,7 @@ class Canvas(Board):
             self.viewport().update()
 
     def _show_run(self) -> None:
-        self.drawing.show_run(glows(self._view, self.document.shown))
+        self.drawing.show_run(highlights(self._view, self.document.shown))
 
 
 def dropped_files(data: QMimeData) -> list[Path]:

@@ -49,9 +49,9 @@ def paint_card(painter: QPainter, item: PaintedBlock, zoom: float) -> None:
 
 def _paint_head(painter: QPainter, item: PaintedBlock, zoom: float) -> None:
     painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(QColor(family_colour(item.face.family)))
+    painter.setBrush(QColor(family_colour(item.appearance.family)))
     painter.drawRoundedRect(QRectF(8, 7, 18, 18), 5, 5)
-    icon(item.face.icon, "#ffffff").paint(painter, 10, 9, 14, 14)
+    icon(item.appearance.icon, "#ffffff").paint(painter, 10, 9, 14, 14)
     room, size = item.figure.width - TITLE_LEFT - 6, min(round(READABLE_TITLE / zoom), TITLE_LINE)
     while (
         size > CARD_TITLE_SIZE
@@ -102,7 +102,7 @@ def _paint_words(painter: QPainter, item: PaintedBlock, size: int) -> None:
         ink = colours.text if key in figure.wired else colours.muted
         if key in figure.ghosts or key[2] == ERROR:
             ink = colours.error
-        elif key[1] == "out" and key[2] in item.glow.fired:
+        elif key[1] == "out" and key[2] in item.highlight.fired:
             ink = colours.active
         paint_text(painter, rect, word, ink, LEFT if key[1] == "in" else RIGHT)
 
@@ -115,13 +115,13 @@ def _paint_foot(painter: QPainter, item: PaintedBlock) -> None:
     if text:
         painter.setFont(font(CARD_TEXT_SIZE))
         paint_text(painter, rect, text, colour)
-    elif not figure.title.startswith(item.face.kind):
+    elif not figure.title.startswith(item.appearance.kind):
         painter.setFont(font(CARD_TEXT_SIZE - 1))
-        paint_text(painter, rect, item.face.kind, theme.colours.muted)
+        paint_text(painter, rect, item.appearance.kind, theme.colours.muted)
 
 
 def _paint_from_afar(painter: QPainter, item: PaintedBlock, outline: QPainterPath, zoom: float) -> None:
-    figure, wash = item.figure, QColor(family_colour(item.face.family))
+    figure, wash = item.figure, QColor(family_colour(item.appearance.family))
     wash.setAlpha(70)
     painter.fillPath(outline, wash)
     bottom = figure.height
@@ -151,7 +151,7 @@ def _paint_port(painter: QPainter, item: PaintedBlock, key: PinKey) -> None:
         for arm in (QPointF(3.5, 0), QPointF(0, 3.5)):
             painter.drawLine(at - arm, at + arm)
         return
-    has_fired = key[1] == "out" and key[2] in item.glow.fired
+    has_fired = key[1] == "out" and key[2] in item.highlight.fired
     colour = colours.error if key in item.figure.ghosts else colours.active if has_fired else colours.wire
     painter.setPen(QPen(QColor(colour), 1.3))
     painter.setBrush(QColor(colour if key in item.figure.wired else colours.block))

@@ -67,15 +67,15 @@ class Drawing:
         self.diagram.route(selected, dragged)
         self._show_wires()
 
-    def show_run(self, glows: Mapping[str, RunHighlight]) -> None:
+    def show_run(self, highlights: Mapping[str, RunHighlight]) -> None:
         """Highlight the blocks, and the wires of each block's newest firing, which shows the path that the run took."""
-        if not glows and not self._glowing:
+        if not highlights and not self._glowing:
             return
-        for name in self.blocks.keys() & {*glows, *self._glowing}:
-            self.blocks[name].set_glow(glows.get(name, RunHighlight()))
-        self._glowing = glows
+        for name in self.blocks.keys() & {*highlights, *self._glowing}:
+            self.blocks[name].set_glow(highlights.get(name, RunHighlight()))
+        self._glowing = highlights
         for (kind, wire), item in self.wires.items():
-            lit = kind == "events" and wire.source in glows and wire.output in glows[wire.source].fired
+            lit = kind == "events" and wire.source in highlights and wire.output in highlights[wire.source].fired
             if lit != item.lit:
                 item.set_marks(lit=lit)
 
@@ -90,15 +90,15 @@ class Drawing:
             self._scene.removeItem(self.blocks.pop(name))
         for name, figure in self.diagram.figures.items():
             item, marks = self.blocks.get(name), (worst.get(name), name in self._breakpoints, name in state.pinned)
-            if item and item.figure is figure and item.face[-len(marks) :] == marks:
+            if item and item.figure is figure and item.appearance[-len(marks) :] == marks:
                 continue
             type_name, block = flow.blocks[name].type, registry.build(flow, name).block
             family, picture = (block.family, block.icon) if block else ("", "help-circle-outline")
-            face = BlockAppearance(type_name, type_label(flow, registry, type_name), family, picture, *marks)
+            appearance = BlockAppearance(type_name, type_label(flow, registry, type_name), family, picture, *marks)
             if item:
-                item.set_look(figure, face)
+                item.set_look(figure, appearance)
             else:
-                self._scene.addItem(self.blocks.setdefault(name, BlockItem(name, figure, face)))
+                self._scene.addItem(self.blocks.setdefault(name, BlockItem(name, figure, appearance)))
 
     def _show_notes(self, flow: Flow) -> None:
         notes = {note_key(key): note for key, note in flow.notes.items()}

@@ -71,5 +71,5 @@ class Minimap(QWidget):
         with QPainter(picture) as painter:
             painter.setTransform(self._to_map())
             for block in self._drawing().blocks.values():
-                painter.fillRect(block.scene_rect, QColor(family_colour(block.face.family)))
+                painter.fillRect(block.scene_rect, QColor(family_colour(block.appearance.family)))
         return picture

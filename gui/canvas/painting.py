@@ -13,7 +13,7 @@ _HALOS = {"running": "active", "next": "warning", "here": "active", "failed": "e
 
 
 def halo_of(item: PaintedBlock) -> str | None:
-    name = _HALOS.get(item.glow.activity)
+    name = _HALOS.get(item.highlight.activity)
     return getattr(theme.colours, name) if name else None
 
 
@@ -29,17 +29,17 @@ def paint_ground(painter: QPainter, item: PaintedBlock, outline: QPainterPath) -
 
 
 def paint_edge(painter: QPainter, item: PaintedBlock, outline: QPainterPath) -> None:
-    colours, marked = theme.colours, item.isSelected() or item.face.pinned
-    edge = colours.accent if item.isSelected() else colours.pinned if item.face.pinned else colours.border
+    colours, marked = theme.colours, item.isSelected() or item.appearance.pinned
+    edge = colours.accent if item.isSelected() else colours.pinned if item.appearance.pinned else colours.border
     painter.strokePath(outline, QPen(QColor(edge), 2.4 if marked else 1.3))
 
 
 def paint_badges(painter: QPainter, item: PaintedBlock) -> None:
-    colours, face, right = theme.colours, item.face, int(item.figure.width)
-    badges = [("circle", colours.error, -10, -12)] if face.breakpoint else []
-    if face.problem:
-        badges.append(("alert-circle", getattr(colours, face.problem), right - 24, -12))
-    if face.pinned:
+    colours, appearance, right = theme.colours, item.appearance, int(item.figure.width)
+    badges = [("circle", colours.error, -10, -12)] if appearance.breakpoint else []
+    if appearance.problem:
+        badges.append(("alert-circle", getattr(colours, appearance.problem), right - 24, -12))
+    if appearance.pinned:
         badges.append(("pin", colours.pinned, right - 34, int(item.figure.height) - 8))
     for name, colour, x, y in badges:
         painter.setPen(Qt.PenStyle.NoPen)
@@ -75,10 +75,10 @@ def paint_unreached(painter: QPainter, item: PaintedBlock) -> None:
 
 def result_of(item: PaintedBlock) -> tuple[str, str]:
     """Return the block's last result and its colour."""
-    colours, glow = theme.colours, item.glow
-    if item.face.pinned:
-        return f"Pinned: {glow.line}".removesuffix(": "), colours.pinned
-    return glow.line, colours.error if glow.activity == "failed" else colours.active
+    colours, highlight = theme.colours, item.highlight
+    if item.appearance.pinned:
+        return f"Pinned: {highlight.line}".removesuffix(": "), colours.pinned
+    return highlight.line, colours.error if highlight.activity == "failed" else colours.active
 
 
 def paint_text(painter: QPainter, rect: QRectF, text: str, colour: str, align: Qt.AlignmentFlag = LEFT) -> None:

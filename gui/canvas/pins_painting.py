@@ -20,7 +20,7 @@ def paint_with_pins(painter: QPainter, item: PaintedBlock, zoom: float) -> None:
     paint_ground(painter, item, outline)
     painter.save()
     painter.setClipRect(QRectF(0, 0, figure.width, PINS_TITLE))
-    painter.fillPath(outline, QColor(family_colour(item.face.family)))
+    painter.fillPath(outline, QColor(family_colour(item.appearance.family)))
     painter.restore()
     paint_edge(painter, item, outline)
     if zoom >= _LABELS_ZOOM:
@@ -41,12 +41,12 @@ def _outline(width: float, height: float, neck: float) -> QPainterPath:
 
 def _paint_texts(painter: QPainter, item: PaintedBlock) -> None:
     figure = item.figure
-    icon(item.face.icon, "#ffffff").paint(painter, 7, 5, 16, 16)
+    icon(item.appearance.icon, "#ffffff").paint(painter, 7, 5, 16, 16)
     painter.setFont(font(PINS_TITLE_SIZE, bold=True))
     paint_text(painter, QRectF(28, 0, figure.width - 34, PINS_TITLE), item.key, "#ffffff")
     painter.setFont(font(11))
     neck = QRectF(14, figure.head, figure.width - 28, PINS_NECK)
-    paint_text(painter, neck, item.face.type, theme.colours.muted, CENTRE)
+    paint_text(painter, neck, item.appearance.type, theme.colours.muted, CENTRE)
     paint_text(painter, QRectF(8, figure.height - PINS_FOOT - 1, figure.width - 16, PINS_FOOT), *result_of(item))
 
 
@@ -56,7 +56,7 @@ def _paint_pins(painter: QPainter, item: PaintedBlock, *, labelled: bool) -> Non
     for key, (x, y) in figure.ports.items():
         (kind, side, name), at = key, QPointF(x, y)
         if labelled:
-            fired = (kind, side) == ("events", "out") and name in item.glow.fired
+            fired = (kind, side) == ("events", "out") and name in item.highlight.fired
             ink = colours.active if fired else colours.text if key in figure.wired else colours.muted
             row = QRectF(11, y - PINS_ROW / 2, figure.width - 22, PINS_ROW)
             paint_text(painter, row, name, ink, LEFT if side == "in" else RIGHT)

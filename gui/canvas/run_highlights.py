@@ -21,33 +21,35 @@ from ..widgets.structured import structure_in
 from .block_appearance import RunHighlight
 
 
-def glows(view: RunView, state: EditorState) -> dict[str, RunHighlight]:
+def highlights(view: RunView, state: EditorState) -> dict[str, RunHighlight]:
     record, found = view.record, {}
     paused = record.paused if record and view.cursor is None else None
     upcoming = view.shown_block(paused.pending[0].block) if paused and paused.pending else None
     failing = paused and paused.failed_step
     for name in state.flow.blocks if record or state.pinned else ():
-        step, glow = view.last_step_of(name), RunHighlight()
+        step, highlight = view.last_step_of(name), RunHighlight()
         if step is None and name != upcoming and name not in state.pinned:
             continue
         block = state.registry.build(state.flow, name).block
         if step:
-            glow = _glow_of(view, step, block)
+            highlight = _highlight_of(view, step, block)
             if state.is_body and block and block.role in ("inputs", "outputs"):
-                glow = RunHighlight(glow.activity, _line(Outcome(step.start.inputs), None), (step.start.event,))
+                highlight = RunHighlight(
+                    highlight.activity, _line(Outcome(step.start.inputs), None), (step.start.event,)
+                )
             elif (inner := view.last_step_within(name)) and inner.number > step.number:
-                step, within = inner, _glow_of(view, inner, None)
-                glow = RunHighlight(within.activity, within.line, glow.fired)
+                step, within = inner, _highlight_of(view, inner, None)
+                highlight = RunHighlight(within.activity, within.line, highlight.fired)
         if step and step.number == failing:
-            glow = RunHighlight("failed", "failed", glow.fired)
+            highlight = RunHighlight("failed", "failed", highlight.fired)
         elif name == upcoming and not failing:
-            glow = RunHighlight("next", glow.line, glow.fired)
+            highlight = RunHighlight("next", highlight.line, highlight.fired)
         if name in state.pinned:
-            glow = RunHighlight(glow.activity, _line(state.pinned[name], block), glow.fired)
+            highlight = RunHighlight(highlight.activity, _line(state.pinned[name], block), highlight.fired)
         if block and catch_all_of(block):
             wired = {wire.output for wire in state.flow.wires("events") if wire.source == name}
-            glow = replace(glow, fired=tuple(exit_for(block, event, wired) for event in glow.fired))
-        found[name] = glow
+            highlight = replace(highlight, fired=tuple(exit_for(block, event, wired) for event in highlight.fired))
+        found[name] = highlight
     return found
 
 
@@ -61,7 +63,7 @@ def stage_of(block: AnyBlock | None, step: StepRecord, *, running: bool) -> str 
     return block.stage_of(step.start.event, step.outcome, running=running) if isinstance(block, ReportsStage) else None
 
 
-def _glow_of(view: RunView, step: StepRecord, block: AnyBlock | None) -> RunHighlight:
+def _highlight_of(view: RunView, step: StepRecord, block: AnyBlock | None) -> RunHighlight:
     if view.is_running(step):
         chunks = step.calls[-1].chunks[-60:] if step.calls and step.end is None else []
         text = " ".join("".join(chunk.text for chunk in chunks)[-60:].split())

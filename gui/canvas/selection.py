@@ -104,10 +104,10 @@ def find(canvas: Canvas) -> None:
     options = [
         Option(
             item.figure.title,
-            f"{item.face.kind} {specs[name].settings or ''}",
-            icon(item.face.icon, family_colour(item.face.family)),
+            f"{item.appearance.kind} {specs[name].settings or ''}",
+            icon(item.appearance.icon, family_colour(item.appearance.family)),
             key=name,
-            words=(name, item.face.type),
+            words=(name, item.appearance.type),
         )
         for name, item in canvas.drawing.blocks.items()
     ]

@@ -10,7 +10,7 @@ from ...common.files import file_stamp
 from ...common.text import counted
 from ...lab.cases.last_result import LastResult
 from ...lab.cases.report import CaseResult, Report, paid_for
-from ...lab.cases.sidecar_files import Companions
+from ...lab.cases.sidecar_files import SidecarFiles
 from ...runtime.prices import cost_text
 from ..backend import Backend
 from ..background_task import BackgroundTask
@@ -33,7 +33,7 @@ class Cases(QObject):
         self._backend, self._document = backend, document
         self.work = BackgroundTask(self, backend)
         # This is None for a flow that was never saved.
-        self.files: Companions | None = None
+        self.files: SidecarFiles | None = None
         # This is the stamp of the cases file, or None if there is no such file.
         self.stamp: tuple[int, int] | None = None
         # This is the last plain run of all the cases, made here or on the command line.
@@ -75,7 +75,7 @@ class Cases(QObject):
             (run.report for run in (*self._runs, self.standing) if run and failure in failures_in(run.report)), None
         )
 
-    def belong_to(self, files: Companions) -> None:
+    def belong_to(self, files: SidecarFiles) -> None:
         self.files, self.standing, self._runs, self._home_stamp = files, None, [], None
         self.work.tell("")
         self.look_again()

@@ -43,13 +43,13 @@ async def import_examples(tab: FlowTab) -> None:
         flow = document.state.flow
         return teaching.teach_rows(tab.backend.workspace, flow, path, dataset, message, label, afresh=afresh)
 
-    lesson = taught(afresh=False)
-    if lesson[0] != taught(afresh=True)[0]:
+    learned = taught(afresh=False)
+    if learned[0] != taught(afresh=True)[0]:
         question = "The block has classes or examples already. Add to them, or replace them?"
         if (answer := await choose(tab, question, "Add", "Replace")) is None:
             return
-        lesson = taught(afresh=answer == "Replace")
-    _apply(tab, title, lesson)
+        learned = taught(afresh=answer == "Replace")
+    _apply(tab, title, learned)
 
 
 def correct(tab: FlowTab) -> None:
@@ -60,15 +60,15 @@ def correct(tab: FlowTab) -> None:
     choices = teaching.teachable_at(document.state.flow, document.registry, path).choices()
 
     def learn(choice: str) -> None:
-        lesson = teaching.correct(tab.backend.workspace, document.state.flow, path, step, choice)
-        _apply(tab, f"Add an example of {one_line(choice, 30)}", lesson)
+        learned = teaching.correct(tab.backend.workspace, document.state.flow, path, step, choice)
+        _apply(tab, f"Add an example of {one_line(choice, 30)}", learned)
 
     options = [Option(choice, "", icon("call-split")) for choice in choices]
     at = tab.inspector.tabs.mapToGlobal(tab.inspector.tabs.rect().topLeft())
     Picker(tab, "This was…", options, lambda choice: tab.backend.attempt(lambda: learn(choice)), at)
 
 
-def _apply(tab: FlowTab, title: str, lesson: teaching.Lesson) -> None:
-    flow, notes = lesson
+def _apply(tab: FlowTab, title: str, learned: teaching.Lesson) -> None:
+    flow, notes = learned
     tab.document.apply_to_whole(title, flow)
     tab.banner.tell(" ".join(notes))

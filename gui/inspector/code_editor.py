@@ -21,6 +21,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QTextEdit, QWidget
 
 from ..theme import theme
+from ..widgets.basics import text_before
 from .prompt_editor import GrowingEdit, qt_span
 
 _INDENT = "    "
@@ -86,7 +87,7 @@ class CodeEdit(GrowingEdit):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         cursor = self.textCursor()
-        before = cursor.block().text()[: cursor.positionInBlock()]
+        before = text_before(cursor).rpartition("\n")[2]
         if event.key() == Qt.Key.Key_Tab and not cursor.hasSelection():
             self.insertPlainText(_INDENT)
         elif event.key() in (Qt.Key.Key_Tab, Qt.Key.Key_Backtab):

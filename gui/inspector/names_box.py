@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 from ...flows.blocks.pins import ERROR
 from ...flows.editing.name_lists import NameEntry, NameList
 from ...flows.values.json_values import Values
-from ..widgets.basics import button, clear, column, row
+from ..widgets.basics import button, clear, column, row, text_before
 from .prompt_editor import GrowingEdit
 
 DetailsForm = Callable[[Values, Callable[[Values], None]], QWidget]
@@ -51,7 +51,7 @@ class NamesBox(QWidget):
         self._show_details()
 
     def _show_details(self) -> None:
-        slot = self._list.slot_at(self.names.text[: self.names.textCursor().position()])
+        slot = self._list.slot_at(text_before(self.names.textCursor()))
         self._opener.setVisible(slot is not None)
         self._opener.setText(
             f"{'▾' if self._is_open else '▸'} More about {slot.name[:24].replace('&', '&&') if slot else ''}"

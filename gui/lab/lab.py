@@ -36,15 +36,15 @@ class Lab(QTabWidget):
         """Store the lab state, and return whether it can be restored later."""
         if not self.restored.done():
             return False
-        model, desk = self.dataset.model, LabState(choices=self.evaluate.choices())
-        desk.pins, desk.unattended = self.dataset.rows.pins, self.dataset.watching.choices
+        model, lab_state = self.dataset.model, LabState(choices=self.evaluate.choices())
+        lab_state.pins, lab_state.unattended = self.dataset.rows.pins, self.dataset.watching.choices
         if model.path and model.path.exists():
-            desk.dataset = model.path.absolute()
+            lab_state.dataset = model.path.absolute()
         elif rows := model.filled.rows:
-            desk.columns, desk.rows = model.dataset.columns, rows
+            lab_state.columns, lab_state.rows = model.dataset.columns, rows
         else:
-            desk.dataset = self._missing
-        return self._notebook.leave(desk)
+            lab_state.dataset = self._missing
+        return self._notebook.leave(lab_state)
 
     async def may_close(self) -> bool:
         self.dataset.table.finish_typing()
@@ -57,17 +57,17 @@ class Lab(QTabWidget):
             await page.work.stopped()
 
     async def _restore(self) -> None:
-        desk = await asyncio.to_thread(self._notebook.desk)
-        self.dataset.rows.pins, self.dataset.watching.choices = desk.pins, desk.unattended
+        lab_state = await asyncio.to_thread(self._notebook.lab_state)
+        self.dataset.rows.pins, self.dataset.watching.choices = lab_state.pins, lab_state.unattended
         try:
-            if desk.dataset:
-                await self.dataset.read(desk.dataset)
-            elif desk.rows:
-                self.dataset.model.load(Dataset(desk.columns, desk.rows), None)
+            if lab_state.dataset:
+                await self.dataset.read(lab_state.dataset)
+            elif lab_state.rows:
+                self.dataset.model.load(Dataset(lab_state.columns, lab_state.rows), None)
         except UserError as error:
-            self._missing = desk.dataset
+            self._missing = lab_state.dataset
             self.dataset.work.tell(f"The dataset of last time is not loaded. {error}", "warning")
-        self.evaluate.choose(desk.choices)
+        self.evaluate.choose(lab_state.choices)
         self.dataset.model.changed.connect(self.remember)
         self.evaluate.chosen.connect(self.remember)
         self.dataset.rows.chosen.connect(self.remember)

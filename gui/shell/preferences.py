@@ -1,6 +1,7 @@
 """Stores what the editor remembers between starts: docks, theme, recent files, and each flow's breakpoints and pins."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,7 @@ class Preferences(QSettings):
 
     def restore_marks(self, document: Document, path: Path) -> None:
         marks = self.read(_marks_key(path), {})
-        if marks:
+        with suppress(LookupError, TypeError, AttributeError):  # An entry that is absent or damaged gives no marks.
             points = tuple(Breakpoint(**point) for point in marks["breakpoints"])
             pinned = {name: Outcome(**outcome) for name, outcome in marks["pinned"].items()}
             document.show(replace(document.state, breakpoints=points, pinned=pinned).tidied())

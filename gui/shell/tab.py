@@ -15,7 +15,7 @@ from ...flows.document.paths import item_of, without_indexes
 from ...flows.engine.record import RunRecord
 from ...flows.journal.store import NoSuchRunError
 from ...lab.cases.report import CaseResult, Report
-from ...lab.cases.sidecar_files import Companions
+from ...lab.cases.sidecar_files import SidecarFiles
 from ...lab.notebook import Notebook
 from ..backend import Backend
 from ..canvas.canvas import Canvas
@@ -188,7 +188,7 @@ class FlowTab(QWidget):
     def set_origin(self, path: Path) -> None:
         if self.document.file is None:
             self.document.draft = self.document.draft.with_name(path.stem)
-        files = Companions(path, shipped=self.document.file is None)
+        files = SidecarFiles(path, shipped=self.document.file is None)
         folder = files.in_home(self.backend.workspace.home)
         self.origin = path
         self.notebook.move_to(folder)

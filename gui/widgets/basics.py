@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QTextCursor
 from PySide6.QtWidgets import (
     QBoxLayout,
     QHBoxLayout,
@@ -166,3 +166,11 @@ def _filled(layout: QBoxLayout, parts: tuple[Part, ...], margin: int, spacing: i
         else:
             layout.addWidget(part)
     return layout
+
+
+def text_before(cursor: QTextCursor) -> str:
+    """Return the text up to a cursor. Qt counts an emoji as two, so its position is no index into a Python string."""
+    before = QTextCursor(cursor)
+    before.clearSelection()
+    before.movePosition(QTextCursor.MoveOperation.Start, QTextCursor.MoveMode.KeepAnchor)
+    return before.selectedText().replace("\u2029", "\n")

@@ -87,7 +87,7 @@ class DiagramBuilder:
         self._joins = self._planned([*self._app.edges, *edges])
         self._events: list[Wire] = []
         self._data: list[Wire] = []
-        self._way_out = self._add_door("\0", "outputs", max) if owner else None
+        self._way_out = self._add_interface_block("\0", "outputs", max) if owner else None
 
     def built(self) -> Flow:
         for part in self._parts.values():
@@ -193,7 +193,7 @@ class DiagramBuilder:
         """
         first = owner.node.data.text("start_node_id")
         mark = next((node for node in inside if node.kind in _MARKS), None)
-        root = self._add_door(mark.id if mark else "", "inputs", min)
+        root = self._add_interface_block(mark.id if mark else "", "inputs", min)
         root.add("Inputs")
         root.exits = {TAKEN: ["Invoke"]}
         firsts = (
@@ -201,7 +201,7 @@ class DiagramBuilder:
         )
         return root, [Edge(root.node.id, TAKEN, node) for node in firsts if node != root.node.id]
 
-    def _add_door(self, node: str, kind: str, outermost: Callable[..., Position]) -> ConvertedNode:
+    def _add_interface_block(self, node: str, kind: str, outermost: Callable[..., Position]) -> ConvertedNode:
         x, y = outermost((part.node.position for part in self._parts.values()), default=(0, 0))
         place, parent = (x - 200 if kind == "inputs" else x + 200, y), self._owner.node.id if self._owner else ""
         return self._add_part(DifyNode(node, kind, kind, Fields({}, ""), parent, place, (0, 0)))

@@ -18,7 +18,7 @@ from .st_parser import read_value
 # A block's element resolves to its type's name in the flow, its pins, and its interface if a file gave one.
 Typed = tuple[str, Pins, Interface | None]
 _KNOWN_PARTS = {"FB", "SubApp", "Group", "Comment", "EventConnections", "DataConnections", "AdapterConnections"}
-_DOOR_GAP = 300
+_INTERFACE_GAP = 300
 
 
 def read_network(network: Element, interface: Interface | None, type_of: Callable[[Element], Typed | None]) -> Values:
@@ -47,15 +47,15 @@ def read_network(network: Element, interface: Interface | None, type_of: Callabl
     if interface:
         xs, ys = ([layout[name][axis] for name in names] or [0] for axis in (0, 1))
         if interface.events_in or interface.data_in:
-            blocks = {way_in: _door("Inputs", interface.events_in, interface.data_in)} | blocks
-            layout[way_in] = (min(xs) - _DOOR_GAP, min(ys))
+            blocks = {way_in: _interface_block("Inputs", interface.events_in, interface.data_in)} | blocks
+            layout[way_in] = (min(xs) - _INTERFACE_GAP, min(ys))
         if interface.events_out or interface.data_out:
-            blocks[way_out] = _door("Outputs", interface.events_out, interface.data_out)
-            layout[way_out] = (max(xs) + _DOOR_GAP, min(ys))
+            blocks[way_out] = _interface_block("Outputs", interface.events_out, interface.data_out)
+            layout[way_out] = (max(xs) + _INTERFACE_GAP, min(ys))
     return {"blocks": blocks, "events": events, "data": data, "notes": notes, "layout": layout}
 
 
-def _door(kind: str, events: dict[str, list[str]], data: list[Any]) -> BlockSpec:
+def _interface_block(kind: str, events: dict[str, list[str]], data: list[Any]) -> BlockSpec:
     settings = {"events": declared_events(events), "data": [variable.declared() for variable in data]}
     return BlockSpec(type=kind, settings={key: value for key, value in settings.items() if value})
 

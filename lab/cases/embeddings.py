@@ -16,29 +16,29 @@ _EMBEDDER, _VECTOR = "embedder", "embedding"
 
 
 class RecordedEmbeddings(Embeddings):
-    def __init__(self, tape: Playback, live: Embeddings) -> None:
-        self._tape, self._live = tape, live
+    def __init__(self, playback: Playback, live: Embeddings) -> None:
+        self._playback, self._live = playback, live
 
     async def embedder(self) -> ModelEmbedder | None:
-        if (entry := self._tape.recording.find(_EMBEDDER)) is None:
-            live = await self._opened("Which model of meaning it searches with")
+        if (entry := self._playback.recording.find(_EMBEDDER)) is None:
+            live = await self._opened("Which embedding model it searches with")
             described = live and {"name": _name_of(live), "floor": round(live.floor, 4)}
-            self._tape.add(entry := {"key": _EMBEDDER, "kind": _EMBEDDER, "result": described, "request": {}})
+            self._playback.add(entry := {"key": _EMBEDDER, "kind": _EMBEDDER, "result": described, "request": {}})
         if not (found := entry["result"]):
             return None
         return ModelEmbedder(found["name"], lambda texts: self._encode(found["name"], texts), found["floor"])
 
     async def _encode(self, name: str, texts: Sequence[str]) -> list[Vector | None]:
         keys = {text: key_of(_VECTOR, {"model": name, "text": digest(text)}) for text in texts}
-        entries = {text: self._tape.recording.find(key) for text, key in keys.items()}
+        entries = {text: self._playback.recording.find(key) for text, key in keys.items()}
         if missing := [text for text, entry in entries.items() if entry is None]:
             live = await self._opened(f"The embedding of '{one_line(missing[0], 60)}'")
             if live is None or _name_of(live) != name:
-                raise self._tape.refusal(f"The recorded embeddings are those of {name}. Use that, or add --record.")
+                raise self._playback.refusal(f"The recorded embeddings are those of {name}. Use that, or add --record.")
             try:
                 vectors = await live.encode(missing)
             except ModelError as error:
-                raise self._tape.refusal(str(error)) from error
+                raise self._playback.refusal(str(error)) from error
             for text, vector in zip(missing, vectors, strict=True):
                 shown = {"text": one_line(text, 60)}
                 entries[text] = entry = {
@@ -47,15 +47,15 @@ class RecordedEmbeddings(Embeddings):
                     "request": shown,
                     "result": _packed(vector),
                 }
-                self._tape.add(entry)
+                self._playback.add(entry)
         return [_unpacked(entries[text]) for text in texts]
 
     async def _opened(self, what: str) -> ModelEmbedder | None:
-        self._tape.require_asking(what)
+        self._playback.require_asking(what)
         try:
             return await self._live.embedder()
         except (EffectRefusedError, ModelError) as error:
-            raise self._tape.refusal(str(error)) from error
+            raise self._playback.refusal(str(error)) from error
 
 
 def _name_of(embedder: ModelEmbedder) -> str:

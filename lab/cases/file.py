@@ -26,7 +26,7 @@ from ..scoring.case import Case, CaseTurn, Setting
 from ..scoring.metrics import Metric
 from .expect_reader import ExpectReader
 from .names import Names
-from .sidecar_files import Companions
+from .sidecar_files import SidecarFiles
 
 MAX_CASES = 50_000
 # A case that sets no time of its own is always played at this one, so its prompts are the same every day.
@@ -225,7 +225,7 @@ class CaseFile:
             )
 
 
-def shared_setting(workspace: Workspace, flow: Flow, files: Companions | None) -> Setting:
+def shared_setting(workspace: Workspace, flow: Flow, files: SidecarFiles | None) -> Setting:
     """Return the default setting of the flow's cases, whose stubs and answers the prompt lab uses too."""
     return CaseFile(workspace, flow, files.cases).defaults() if files and files.cases.is_file() else Setting()
 

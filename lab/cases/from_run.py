@@ -31,12 +31,12 @@ from .entries import RequestKeys, entry_of
 from .file import CaseFile
 from .names import Names
 from .recording import Recording
-from .sidecar_files import Companions
+from .sidecar_files import SidecarFiles
 from .suite import Suite, SuiteOptions
 
 
 class CaseFromRun:
-    def __init__(self, workspace: Workspace, record: RunRecord, flow: Flow, files: Companions) -> None:
+    def __init__(self, workspace: Workspace, record: RunRecord, flow: Flow, files: SidecarFiles) -> None:
         if files.shipped:
             raise UserError(f"An example cannot be changed. Save a copy of {files.flow.stem} first, and keep it there.")
         if record.status == "running":

@@ -17,7 +17,7 @@ from ...services.models.choice import described_models
 from ...services.settings.store import UserSettings
 from ..running.machines import models_digest
 from .report import Report
-from .sidecar_files import Companions
+from .sidecar_files import SidecarFiles
 
 _FILE = "standing.json"
 
@@ -37,21 +37,21 @@ class LastResult:
         return digest([behaviour_digest(flow), models, *map(_stamp, sources)])
 
     @classmethod
-    def of(cls, began: str, sources: Sequence[Path], files: Companions, report: Report) -> "LastResult":
+    def of(cls, began: str, sources: Sequence[Path], files: SidecarFiles, report: Report) -> "LastResult":
         return cls(report, [path.absolute() for path in sources], (began, _stamp(files.recording())))
 
     @classmethod
-    def load(cls, files: Companions, home: Path) -> "LastResult | None":
+    def load(cls, files: SidecarFiles, home: Path) -> "LastResult | None":
         with suppress(OSError, ValidationError):
             return _adapter().validate_json((files.in_home(home) / _FILE).read_bytes())
         return None
 
-    def save(self, files: Companions, home: Path) -> None:
+    def save(self, files: SidecarFiles, home: Path) -> None:
         with suppress(OSError, UserError):  # The last result is only a convenience.
             files.in_home(home).mkdir(parents=True, exist_ok=True)
             write_atomically(files.in_home(home) / _FILE, _adapter().dump_json(self))
 
-    def is_stale(self, flow: Flow, files: Companions, settings: UserSettings, model: str | None) -> bool:
+    def is_stale(self, flow: Flow, files: SidecarFiles, settings: UserSettings, model: str | None) -> bool:
         return self.fingerprints != (self.fingerprint(flow, self.sources, settings, model), _stamp(files.recording()))
 
 

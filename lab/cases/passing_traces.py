@@ -15,7 +15,7 @@ from .entries import RequestKeys
 from .keyed_lines import KeyedLines
 from .recording import Recording, readable
 from .report import Divergence
-from .sidecar_files import Companions
+from .sidecar_files import SidecarFiles
 
 _MAX_STEPS, _MAX_VALUE_LENGTH = 500, 300
 
@@ -36,7 +36,7 @@ class _Pass(BaseModel):
 
 
 class Passes:
-    def __init__(self, files: Companions, home: Path) -> None:
+    def __init__(self, files: SidecarFiles, home: Path) -> None:
         self.lines = KeyedLines(files.written(files.passes, home), home, _is_sound, files.passes)
 
     def note(self, name: str, records: Sequence[RunRecord]) -> None:

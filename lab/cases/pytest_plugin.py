@@ -31,12 +31,12 @@ class CasesFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         from ...common.errors import UserError
         from ...flows.document.file import FlowFile
-        from .sidecar_files import Companions
+        from .sidecar_files import SidecarFiles
         from .suite import Suite, SuiteOptions
 
         options = SuiteOptions(offline=not self.config.getoption("cases_online"))
         try:
-            files = Companions.of_cases(self.path)
+            files = SidecarFiles.of_cases(self.path)
             self.suite = Suite(_opened(self.config)[0], FlowFile.open(files.flow).named(), files, options)
         except UserError as error:
             raise self.CollectError(str(error)) from None

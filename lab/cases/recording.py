@@ -16,7 +16,7 @@ from ...flows.values.json_values import Values, as_text
 from .entries import RequestKeys, entry_of, is_about_a_model, is_sound, model_of, result_in
 from .keyed_lines import KeyedLines
 from .report import Spending
-from .sidecar_files import Companions
+from .sidecar_files import SidecarFiles
 
 # After so many failures in a row the model is taken to be down, and the other cases do not wait for it.
 _FAILURES_BORNE = 8
@@ -25,7 +25,7 @@ _COMPARED = 200
 
 class Recording:
     def __init__(
-        self, files: Companions | None, home: Path, model: str = "", *, offline: bool = False, afresh: bool = False
+        self, files: SidecarFiles | None, home: Path, model: str = "", *, offline: bool = False, afresh: bool = False
     ) -> None:
         """With no files, it starts empty and keeps nothing."""
         path = files and files.recording(model)

@@ -11,8 +11,8 @@ from .report import CaseResult, UnmetExpectation
 _MAX_SHOWN = 2000
 
 
-def result_of(case: Case, played: Played, tape: Playback) -> CaseResult:
-    error = tape.outage or played.fault
+def result_of(case: Case, played: Played, playback: Playback) -> CaseResult:
+    error = playback.outage or played.fault
     is_checked = any(turn.expect for turn in case.turns)
     status = "unchecked" if not is_checked else "passed" if played.right and not error else "failed"
     last = len(played.records)
@@ -27,7 +27,7 @@ def result_of(case: Case, played: Played, tape: Playback) -> CaseResult:
     if error and len(case.turns) > 1:
         error = f"turn {last}, {error}"
     output, passes = _cut(reply_of(played.records[-1])), int(status == "passed")
-    return CaseResult(case.name, case.line, status, output, tape.used, len(case.turns), passes, 1, error, failures)
+    return CaseResult(case.name, case.line, status, output, playback.used, len(case.turns), passes, 1, error, failures)
 
 
 def place_to_look(result: CaseResult, played: Played) -> tuple[RunRecord, int | None]:

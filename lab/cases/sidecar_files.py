@@ -15,13 +15,13 @@ _SKIPPED_FOLDERS = ("node_modules", "site-packages")
 
 
 @dataclass(frozen=True)
-class Companions:
+class SidecarFiles:
     flow: Path
     # The flow is an example that was opened by name. What a run adds to its files is kept in the home folder.
     shipped: bool = False
 
     @classmethod
-    def of_cases(cls, path: Path) -> "Companions":
+    def of_cases(cls, path: Path) -> "SidecarFiles":
         flow = path.with_name(path.name.rsplit(".", 2)[0] + ".json")
         if not flow.is_file():
             raise UserError(f"{path} has no flow: there is no {flow.name} beside it.")
@@ -58,7 +58,7 @@ class Companions:
 
     def copy_beside(self, flow: Path) -> list[Path]:
         """Copy the sidecar files beside a copy of the flow, unless that has cases already. Return the new paths."""
-        target = Companions(flow)
+        target = SidecarFiles(flow)
         if not self.cases.is_file() or os.path.lexists(target.cases):
             return []
         recordings = [(self.recording(name), target.recording(name)) for name in ("", *self.recorded_models())]
@@ -77,9 +77,9 @@ class Companions:
         return self.flow.with_name(self.flow.stem + suffix)
 
 
-def companions_of(reference: str, flow: Path) -> Companions:
+def companions_of(reference: str, flow: Path) -> SidecarFiles:
     """Return the sidecar files of the flow that was opened by `reference`, a path or an example's name."""
-    return Companions(flow, shipped=flow.is_relative_to(FOLDER) and not os.path.isfile(reference))
+    return SidecarFiles(flow, shipped=flow.is_relative_to(FOLDER) and not os.path.isfile(reference))
 
 
 def cases_under(folder: Path) -> list[Path]:

@@ -23,7 +23,7 @@ class CaseStage:
         machine: ThisMachine,
         flow: Flow,
         case: Case,
-        tape: Playback,
+        playback: Playback,
         model: str,
         judge: str,
         *,
@@ -31,7 +31,7 @@ class CaseStage:
     ) -> None:
         """With `any_model`, a recorded reply serves whichever model gave it."""
         self._any_model = any_model
-        self._workspace, self._machine, self._flow, self._case, self.tape = workspace, machine, flow, case, tape
+        self._workspace, self._machine, self._flow, self._case, self.playback = workspace, machine, flow, case, playback
         self._model, self._judge = model, judge
         self._isolation = Request(shelf=new_id())
         self.gradings: list[RunRecord] = []
@@ -45,11 +45,11 @@ class CaseStage:
         return await self._run(self._flow, replace(request, id=f"turn {number}"), self._model)
 
     async def grading(self, grader: Flow, request: Request, number: int) -> RunRecord:
-        self.tape.is_judging = True
+        self.playback.is_judging = True
         try:
             self.gradings.append(await self._run(grader, replace(request, id="grading"), self._judge))
         finally:
-            self.tape.is_judging = False
+            self.playback.is_judging = False
         return self.gradings[-1]
 
     def close(self, *, keep: bool) -> None:
@@ -61,7 +61,7 @@ class CaseStage:
         workspace, models = self._workspace, {"": model} if model else {}
         request = replace(request, conversation="case", shelf=self._isolation.shelf, sealed="world", models=models)
         engine = workspace.engine(workspace.network(flow), request)
-        engine.recorded = self.tape
+        engine.recorded = self.playback
 
         async def model_now(alias: str) -> str:
             with suppress(UserError):  # Asking the model then fails too, and says why.
@@ -69,6 +69,6 @@ class CaseStage:
             return ""
 
         # Unless a judge's model is named, its recorded verdict serves whichever model gave it.
-        self.tape.model_now = None if self._any_model or (self.tape.is_judging and not model) else model_now
-        engine.services = [RecordedEmbeddings(self.tape, workspace.models), *engine.services]
+        self.playback.model_now = None if self._any_model or (self.playback.is_judging and not model) else model_now
+        engine.services = [RecordedEmbeddings(self.playback, workspace.models), *engine.services]
         return await self._machine.performed(engine, "")

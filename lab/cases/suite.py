@@ -22,7 +22,7 @@ from .passing_traces import Passes
 from .recording import Playback, Recording
 from .report import CaseResult, ModelReport, Report
 from .results import place_to_look, result_of
-from .sidecar_files import Companions
+from .sidecar_files import SidecarFiles
 from .stage import CaseStage
 
 _OFFLINE_AT_ONCE = 8
@@ -61,7 +61,7 @@ class Suite:
 
     resumed = False
 
-    def __init__(self, workspace: Workspace, flow: Flow, files: Companions, options: SuiteOptions) -> None:
+    def __init__(self, workspace: Workspace, flow: Flow, files: SidecarFiles, options: SuiteOptions) -> None:
         self._workspace, self._flow, self._files, self._options = workspace, flow, files, options
         workspace.network(flow)
         if not (options.trial or files.cases).exists():
@@ -122,7 +122,7 @@ class Suite:
         with closing(self):
             _, stage = await self._played(self._recording(self._usual_model), case, self.report.models[0])
             stage.close(keep=False)
-        return stage.tape.outage
+        return stage.playback.outage
 
     def close(self) -> None:
         self._passes, self._recordings = None, {}
@@ -174,20 +174,24 @@ class Suite:
 
     async def _on(self, recording: Recording, case: Case, column: ModelReport) -> CaseResult:
         played, stage = await self._played(recording, case, column)
-        if stage.tape.has_added and not (stage.tape.outage or self.report.stopped) and self._options.repeat == 1:
+        if (
+            stage.playback.has_added
+            and not (stage.playback.outage or self.report.stopped)
+            and self._options.repeat == 1
+        ):
             # Branches that raced may take another order on recorded replies, and the verdict must be that of CI.
             stage.close(keep=False)
             played, stage = await self._played(recording, case, column)
-            if stage.tape.has_added:
+            if stage.playback.has_added:
                 self.report.warnings.append(f"'{case.name}' made other requests when it was played again at once.")
-        self._is_cut_short |= bool(stage.tape.outage)
+        self._is_cut_short |= bool(stage.playback.outage)
         column.answered_by = sorted({*column.answered_by, *recording.models})
-        result = replace(result_of(case, played, stage.tape), is_unrecorded=bool(stage.tape.outage))
+        result = replace(result_of(case, played, stage.playback), is_unrecorded=bool(stage.playback.outage))
         passes = self._opened_passes()
         if result.status == "failed":
             partings = passes.partings(case.name, played.records, self._recording(self._usual_model))
             # The error already says that a step got no reply, so that divergence is left out.
-            unanswered = stage.tape.outage.partition(": ")[0]
+            unanswered = stage.playback.outage.partition(": ")[0]
             result = replace(result, differences=tuple(takewhile(lambda each: each.block != unanswered, partings)))
         if column.model == self._usual_model and result.status != "unchecked":
             for record in played.records:
@@ -204,19 +208,19 @@ class Suite:
         return self.report.models[0].model
 
     async def _played(self, recording: Recording, case: Case, column: ModelReport) -> tuple[Played, CaseStage]:
-        tape = Playback(recording, lambda block: self._opened_passes().asked(case.name, block))
+        playback = Playback(recording, lambda block: self._opened_passes().asked(case.name, block))
         models = (column.model, self._options.judge_model)
         # Beside another model, the default's column shows what was recorded, and is titled so.
         any_model = self._options.offline or (bool(self._options.models) and not column.model)
-        stage = CaseStage(self._workspace, self._machine, self._flow, case, tape, *models, any_model=any_model)
+        stage = CaseStage(self._workspace, self._machine, self._flow, case, playback, *models, any_model=any_model)
         try:
             played = await play(case, stage, self._workspace.registry)
-            if tape.unsaved:
-                raise tape.unsaved
+            if playback.unsaved:
+                raise playback.unsaved
         except BaseException:
             stage.close(keep=False)
             raise
-        column.paid += tape.paid
+        column.paid += playback.paid
         return played, stage
 
     def _note_pass(self, case: Case, played: Played) -> None:
@@ -265,7 +269,7 @@ class Suite:
         self.report.notes.append(f"Pruned {counted(count, 'recorded result')} that no case uses.")
 
 
-def _chosen(cases: list[Case], only: Sequence[str], files: Companions) -> list[Case]:
+def _chosen(cases: list[Case], only: Sequence[str], files: SidecarFiles) -> list[Case]:
     if not cases:
         raise UserError(f"{files.cases} holds no cases.")
     names, chosen = [case.name for case in cases], set[str]()

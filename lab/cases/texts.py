@@ -20,7 +20,7 @@ from ...common.yaml_files import MAX_YAML_BYTES
 from ...flows.blocks.request import new_id
 from ...flows.document.flow import free_name
 from ...flows.values.json_values import as_text
-from .sidecar_files import Companions
+from .sidecar_files import SidecarFiles
 
 
 class _Entry(NamedTuple):
@@ -54,7 +54,7 @@ class CaseTexts:
         return cls("".join(lines[: starts[0]]), entries)
 
     @classmethod
-    def beside(cls, files: Companions | None) -> "CaseTexts":
+    def beside(cls, files: SidecarFiles | None) -> "CaseTexts":
         if files is None or not files.cases.is_file():
             return cls("", {})
         if (text := decoded(content) if (content := read_bytes(files.cases, MAX_YAML_BYTES)) else "") is None:
@@ -94,7 +94,7 @@ class CaseTexts:
         return CaseTexts(self.head, dict(sorted(entries.items(), key=lambda item: item[0] != "defaults")))
 
     @contextmanager
-    def on_trial(self, files: Companions) -> Iterator[Path]:
+    def on_trial(self, files: SidecarFiles) -> Iterator[Path]:
         """Yield a hidden file with this text. It lies beside the cases, since they name other files from there."""
         write_atomically(path := files.cases.with_name(f".{new_id()}.yaml"), str(self).encode())
         try:
@@ -104,7 +104,7 @@ class CaseTexts:
         finally:
             os.unlink(path)
 
-    def save(self, files: Companions) -> None:
+    def save(self, files: SidecarFiles) -> None:
         write_atomically(files.cases, str(self).encode())
 
 

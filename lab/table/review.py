@@ -15,7 +15,7 @@ from ...flows.values.templates import fill
 from ...nodes.extraction.amounts import read_amount
 from ...nodes.prompting import IN_MESSAGE
 from ...nodes.tools.ask_user import yes_or_no
-from ..cases.sidecar_files import Companions
+from ..cases.sidecar_files import SidecarFiles
 from ..evaluating.applying import block_at, with_settings
 from ..optimising import teaching
 from ..running.rows import RowOptions
@@ -83,7 +83,7 @@ def typed_cell(results: Results, index: int, column: str, text: str) -> Any:
     return from_typed(text, kind, f"'{column}'")
 
 
-def keep_as_case(results: Results, index: int, flow: Flow, files: Companions) -> Case:
+def keep_as_case(results: Results, index: int, flow: Flow, files: SidecarFiles) -> Case:
     """Add the row to the flow's cases, as a case that expects the row's cells with their corrections."""
     from ..cases.from_run import CaseFromRun
 

@@ -58,8 +58,8 @@ class Watcher:
         self._workspace, self._flow, self._watch, self._tell, self._clock = workspace, flow, watch, tell, clock
         self._file = StateFile.of(workspace.home, workspace.source_of(flow()), watch.source)
         self.state = self._file.read()
-        self._allowance = SpendingLimit(Spent(watch.limits.calls, watch.limits.cost), self.state.spent, self._save)
-        self._options = replace(options, on_engine=self._allowance.follow)
+        self._spending_limit = SpendingLimit(Spent(watch.limits.calls, watch.limits.cost), self.state.spent, self._save)
+        self._options = replace(options, on_engine=self._spending_limit.follow)
         self.results: Results | None = None
         self._batch: Batch | None = None
         self._settling, self._stopped = Settling(), asyncio.Event()
@@ -115,12 +115,12 @@ class Watcher:
     async def _beat(self) -> None:
         now, state, schedule = self._clock(), self.state, self._watch.schedule
         self._note_day()
-        if schedule and (come := schedule.due(state.last_time or now, now)) and not self._allowance.reached:
+        if schedule and (come := schedule.due(state.last_time or now, now)) and not self._spending_limit.reached:
             state.last_time, state.is_midway, self._next_check = now, True, 0
             state.times = [*state.times, time_text(come)][-_TIMES_KEPT:] if self._watch.source is None else []
             self._note_next_times()
             self._save()
-        if self._next_check is not None and now >= self._next_check and not self._allowance.reached:
+        if self._next_check is not None and now >= self._next_check and not self._spending_limit.reached:
             self._next_check = None if schedule else now + _RESCAN_SECONDS
             await self._checked()
 
@@ -132,12 +132,12 @@ class Watcher:
             trouble = self._note_failure(str(error))
             if not self._watch.schedule:
                 self._next_check = self._clock() + RETRY_SECONDS * 2 ** (self._failures_in_a_row - 1)
-        if self._is_waiting_for_files or self._allowance.reached:
+        if self._is_waiting_for_files or self._spending_limit.reached:
             self._next_check = self._clock() + _SETTLE_SECONDS
         if self._has_given_up:
             trouble = f"It has stopped, after {counted(self._failures_in_a_row, 'failure')} in a row. {trouble}"
-        elif self._allowance.reached:
-            trouble = f"It has reached its cap of {self._allowance.reached} a day, and goes on tomorrow."
+        elif self._spending_limit.reached:
+            trouble = f"It has reached its cap of {self._spending_limit.reached} a day, and goes on tomorrow."
         if trouble and trouble != self.state.trouble:
             self._tell(trouble)
         if not trouble and not self._stopped.is_set() and not (self._watch.schedule and self._is_waiting_for_files):
@@ -173,7 +173,7 @@ class Watcher:
         failed_before = set(results.having(["failed"]))
         if due := self._due(results):
             self._batch = Batch(results, due)
-            self._allowance.on_refusal = self._batch.stop
+            self._spending_limit.on_refusal = self._batch.stop
             running = asyncio.ensure_future(self._batch.run(note))
             try:
                 if self._stopped.is_set():
@@ -275,7 +275,7 @@ class Watcher:
     def _note_day(self) -> None:
         if self.state.day != (today := str(datetime.fromtimestamp(self._clock(), self._watch.zone).date())):
             self.state.day = today
-            self._allowance.renew()
+            self._spending_limit.renew()
 
     def _save(self) -> None:
         self._file.write(self.state)

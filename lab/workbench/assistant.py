@@ -23,7 +23,7 @@ from ...services.tools.servers import WORKBENCH, Servers
 from ..cases.file import CaseFile
 from ..cases.recording import Recording
 from ..cases.report import CaseResult
-from ..cases.sidecar_files import Companions
+from ..cases.sidecar_files import SidecarFiles
 from ..cases.texts import CaseTexts
 from ..running.spending_limit import Spent
 from .flow_text import flow_text
@@ -59,14 +59,14 @@ class Assistance:
     total, resumed = 0, False
 
     def __init__(
-        self, workspace: Workspace, flow: Flow, files: Companions | None, task: str, assistant: Flow | None = None
+        self, workspace: Workspace, flow: Flow, files: SidecarFiles | None, task: str, assistant: Flow | None = None
     ) -> None:
         """`assistant` is the user's own version of the shipped flow."""
         if not task.strip():
             raise UserError("Say what should change.")
         self._workspace, self._flow, self._files = workspace, flow, files
         self._cases = CaseTexts.beside(files)
-        self._copy = Companions(_fresh_folder(workspace.home) / (files.flow.name if files else "flow.json"))
+        self._copy = SidecarFiles(_fresh_folder(workspace.home) / (files.flow.name if files else "flow.json"))
         self._copy_files()
         self._workbench = Workbench(workspace, self._copy.flow.parent, replace(_TRIALS))
         message = f"The flow is now:\n{flow_text(flow, workspace.registry)}\n\nThe task: {task.strip()}"
@@ -93,7 +93,7 @@ class Assistance:
         return Proposal(self._flow, after, self._workspace.registry, (), self._cases, cases, self._files, self._copy)
 
     def spending(self) -> str:
-        own, trials = self.record.summary(), self._workbench.allowance.spent
+        own, trials = self.record.summary(), self._workbench.spending_limit.spent
         cost = None if (known := cost_of(own)) is None else known + trials.cost
         return f"{Spent(len(own.charges) + trials.calls)}, cost: {cost_text(cost)}"
 
@@ -115,7 +115,7 @@ class Assistance:
                 shutil.copyfile(path, target)
 
 
-def keep_cases(proposal: Proposal, files: Companions, names: list[str], home: Path) -> None:
+def keep_cases(proposal: Proposal, files: SidecarFiles, names: list[str], home: Path) -> None:
     """Keep the named cases of the assistant's proposal, and the replies that it has paid for."""
     if names:
         CaseTexts.beside(files).taking(names, proposal.cases_after).save(files)

@@ -41,7 +41,7 @@ async def serve_workbench(workbench: Workbench) -> None:
     server: Server[Any] = Server(
         "promptblocks workbench",
         version=version("promptblocks"),
-        instructions=f"{GUIDE} Runs may spend {workbench.allowance.most} in all.",
+        instructions=f"{GUIDE} Runs may spend {workbench.spending_limit.most} in all.",
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )

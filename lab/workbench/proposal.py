@@ -13,7 +13,7 @@ from ...flows.review.merging import Unit, reverted, units_of
 from ...runtime.needs import needs_of
 from ...runtime.workspace import Workspace
 from ..cases.report import CaseResult
-from ..cases.sidecar_files import Companions
+from ..cases.sidecar_files import SidecarFiles
 from ..cases.texts import CaseTexts
 
 _NEW_NEEDS = {
@@ -56,8 +56,8 @@ class Proposal:
     cases_before: CaseTexts = _NO_CASES
     cases_after: CaseTexts = _NO_CASES
     # These locate the files of each side's cases, with their recorded replies.
-    files_before: Companions | None = None
-    files_after: Companions | None = None
+    files_before: SidecarFiles | None = None
+    files_after: SidecarFiles | None = None
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -118,7 +118,7 @@ def outcome_lines(before: Outcomes, after: Outcomes) -> list[str]:
 
 
 async def _tried(
-    workspace: Workspace, flow: Flow, files: Companions | None, cases: CaseTexts, offline: bool
+    workspace: Workspace, flow: Flow, files: SidecarFiles | None, cases: CaseTexts, offline: bool
 ) -> Outcomes:
     from ..cases.suite import Suite, SuiteOptions  # The editor starts without this import.
 

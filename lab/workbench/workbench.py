@@ -29,7 +29,7 @@ from ...services.schemas.fitting import fitted
 from ...services.schemas.validation import first_fault, told
 from ...services.workers.launching import promptblocks_command
 from ..cases.file import CaseFile
-from ..cases.sidecar_files import Companions
+from ..cases.sidecar_files import SidecarFiles
 from ..cases.suite import Suite, SuiteOptions
 from ..cases.texts import CaseTexts
 from ..running.machines import ThisMachine
@@ -47,7 +47,7 @@ class Workbench:
         if not folder.is_dir():
             raise UserError(f"There is no folder {folder}.")
         self._workspace, self._registry, self.folder = workspace, workspace.registry, folder.resolve()
-        self.allowance = SpendingLimit(budget)
+        self.spending_limit = SpendingLimit(budget)
         # Only these runs may be read. Any other in the journal is the user's own.
         self.runs: set[str] = set()
         # This holds each flow's cases as they were before the first change.
@@ -115,8 +115,8 @@ class Workbench:
         setting, turn = case.setting, case.turns[0]
         request = Conversation(setting.user, frozen_at=setting.now).request(turn.message, turn.inputs, files=turn.files)
         request = replace(request, isolated=True, sealed="world", stubs=setting.stubs, answers=setting.answers)
-        machine = ThisMachine(workspace, self.allowance.follow)
-        self.allowance.on_refusal = machine.stop
+        machine = ThisMachine(workspace, self.spending_limit.follow)
+        self.spending_limit.on_refusal = machine.stop
         try:
             record = await machine.performed(workspace.prepare(document, request), "")
         finally:
@@ -155,9 +155,9 @@ class Workbench:
         file = self._opened(flow)
         if not CaseTexts.beside(files := self._companions(file)).entries:
             raise UserError("The flow has no cases. Add one with add_case.")
-        options = SuiteOptions(only=[name] if name else [], on_engine=self.allowance.follow)
+        options = SuiteOptions(only=[name] if name else [], on_engine=self.spending_limit.follow)
         suite = Suite(self._workspace, file.named(), files, options)
-        self.allowance.on_refusal = suite.stop
+        self.spending_limit.on_refusal = suite.stop
         report = await suite.run()
         failed = [case for case in report.models[0].cases if case.status != "passed"]
         lines = ["They were stopped." if report.stopped else f"{report.models[0].headline()}.", *report.warnings]
@@ -211,13 +211,13 @@ class Workbench:
             raise UserError(f"{path.name} lies outside the workbench's folder, or among promptblocks' own files.")
         return path
 
-    def _companions(self, file: FlowFile) -> Companions:
-        files = Companions(file.path)
+    def _companions(self, file: FlowFile) -> SidecarFiles:
+        files = SidecarFiles(file.path)
         for path in (files.cases, files.passes, files.recording()):
             self._within(path)
         return files
 
-    def _read_cases(self, flow: Flow, files: Companions, cases: CaseTexts) -> list[Case]:
+    def _read_cases(self, flow: Flow, files: SidecarFiles, cases: CaseTexts) -> list[Case]:
         """Read a model's cases. They may name only the flow's attachments, since a project's folder may hold keys."""
         with cases.on_trial(files) as path:
             try:
@@ -238,10 +238,10 @@ class Workbench:
         return f"Changed or deleted, which the user is shown apart: {', '.join(names)}." if names else ""
 
     def _budget_line(self) -> str:
-        allowance = self.allowance
-        if allowance.reached:
-            return f"The workbench's budget of {allowance.reached} is spent, so no model is asked any more."
-        return f"Spent so far: {allowance.spent}, of {allowance.most}."
+        spending_limit = self.spending_limit
+        if spending_limit.reached:
+            return f"The workbench's budget of {spending_limit.reached} is spent, so no model is asked any more."
+        return f"Spent so far: {spending_limit.spent}, of {spending_limit.most}."
 
     def _worded(self, text: str) -> str:
         text = well_formed(text).replace(os.path.join(self.folder, ""), "")

@@ -1,6 +1,6 @@
 """Tells classes apart by the embeddings of their examples, by ridge regression with a Gaussian kernel.
 
-The constants were chosen by cross-validation on the training rows of three sets; see docs/sorting.md.
+The constants were chosen by cross-validation on the training rows of three sets; see docs/measurements.md.
 """
 
 from collections.abc import Sequence

@@ -3,6 +3,7 @@
 The client has such a transport of its own, but that one reports a refused connection as a timeout.
 """
 
+import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from ssl import SSLContext
@@ -24,8 +25,10 @@ class AiohttpTransport(httpx2.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         self._session = self._session or self._new_session()
         limits = request.extensions["timeout"]
+        # aiohttp's clock for reading starts only once the request is sent, which a stalled server can prevent.
+        waits = [limits["connect"], limits["write"], limits["read"]]
         with _as_httpx_errors():
-            response = await self._session.request(
+            sending = self._session.request(
                 request.method,
                 URL(str(request.url), encoded=True),
                 headers=request.headers.multi_items(),
@@ -33,6 +36,7 @@ class AiohttpTransport(httpx2.AsyncBaseTransport):
                 allow_redirects=False,
                 timeout=aiohttp.ClientTimeout(connect=limits["connect"], sock_read=limits["read"]),
             )
+            response = await asyncio.wait_for(sending, None if None in waits else sum(waits))
         reason = {"reason_phrase": (response.reason or "").encode(errors="replace")}
         return httpx2.Response(response.status, headers=response.raw_headers, stream=_Body(response), extensions=reason)
 

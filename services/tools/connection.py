@@ -53,7 +53,7 @@ class Connection:
         self.server, self._access, self._sign_in = server, access, sign_in
         # A short value is a switch such as DEBUG=1, and redacting it would garble results.
         self._secrets = {value for name in server.variables if len(value := os.environ.get(name, "")) >= 8}
-        self.hider = Redactor(self._secrets)
+        self.redactor = Redactor(self._secrets)
         # This is the server's last demand for a sign-in.
         self.challenge: Challenge | None = None
         self._calls, self._is_sse = 0, False
@@ -117,7 +117,7 @@ class Connection:
             reason = f"it answered {exchange.status} {exchange.phrase}. " if exchange.status else ""
             reason += "" if isinstance(cause, TimeoutError) and reason else f"{describe(cause).rstrip('.')}."
         reason += f" It said: {one_line(said, 200)}" if said else ""
-        error = kind(f"The server '{name}' {what}: {self.hider.text(reason).strip()}")
+        error = kind(f"The server '{name}' {what}: {self.redactor.text(reason).strip()}")
         error.code = SIGN_IN_NEEDED if needs_sign_in else ""
         return error
 
@@ -138,7 +138,7 @@ class Connection:
                     await self._stay_connected(log)
             except Exception as error:
                 log.seek(0)
-                said = self.hider.text(log.read()).strip().rpartition("\n")[2]
+                said = self.redactor.text(log.read()).strip().rpartition("\n")[2]
                 self._settle(self.error(UserError, "cannot be reached", error, exchange, said))
 
     async def _stay_connected(self, log: IO[str]) -> None:
@@ -178,7 +178,7 @@ class Connection:
     def _hide(self, secret: str) -> None:
         if secret not in self._secrets:
             self._secrets.add(secret)
-            self.hider = Redactor(self._secrets)
+            self.redactor = Redactor(self._secrets)
 
     async def _note(self, response: "httpx2.Response") -> None:
         from mcp.client.oauth import Challenge

@@ -157,7 +157,7 @@ class Servers:
             raise connection.error(kind, "failed", error, exchange) from None
         if len(json.dumps(result, ensure_ascii=False)) > MAX_RESULT_LENGTH:
             raise failure(f"The server '{name}' sent more than the limit of {MAX_RESULT_LENGTH:,} characters.")
-        return connection.hider.value(result)
+        return connection.redactor.value(result)
 
     def _server(self, name: str) -> Server:
         if (server := self.known.get(name)) is None:

@@ -127,11 +127,11 @@ class Web:
             raise UserError("A secret cannot be part of the host's name.")
         # A login in the address is sent in Base64.
         login = b64encode(f"{filled.username}:{filled.password}".encode()).decode()
-        hider = Redactor([*values.values(), login if filled.userinfo != url.userinfo else ""])
-        return await self._followed(call, address, limits, caller, hider)
+        redactor = Redactor([*values.values(), login if filled.userinfo != url.userinfo else ""])
+        return await self._followed(call, address, limits, caller, redactor)
 
     async def _followed(
-        self, call: WebRequest, address: str | None, limits: WebLimits, caller: CallingBlock | None, hider: Redactor
+        self, call: WebRequest, address: str | None, limits: WebLimits, caller: CallingBlock | None, redactor: Redactor
     ) -> WebResponse:
         import httpx2
 
@@ -142,13 +142,13 @@ class Web:
                 async with asyncio.timeout(left):
                     page = await _exchange(call, address, limits.max_bytes)
                 if page.status not in (301, 302, 303, 307, 308) or "location" not in page.headers:
-                    return replace(_without_secrets(page, hider), redirected=redirects > 0)
+                    return replace(_without_secrets(page, redactor), redirected=redirects > 0)
                 left -= clock() - started  # The user's time to answer about the next host is not counted.
                 acted |= acts
-                call = _redirected(call, page, hider)
+                call = _redirected(call, page, redactor)
                 address = await self._address(_checked(call.url), caller)
             except Exception as error:  # Any error's text may hold a secret, and the request may have been sent.
-                reason = hider.text(_reason(error, _checked(call.url).host, limits))
+                reason = redactor.text(_reason(error, _checked(call.url).host, limits))
                 sent = acts and not isinstance(error, httpx2.ConnectError)
                 if isinstance(error, TimeoutError | httpx2.TransportError):
                     raise (UnsureNoReplyError if acted or sent else NoReplyError)(reason) from None
@@ -216,7 +216,7 @@ async def _exchange(call: WebRequest, address: str | None, max_bytes: int) -> We
     return WebResponse(reply.status_code, dict(reply.headers), bytes(content), reply.charset_encoding)
 
 
-def _redirected(call: WebRequest, page: WebResponse, hider: Redactor) -> WebRequest:
+def _redirected(call: WebRequest, page: WebResponse, redactor: Redactor) -> WebRequest:
     here = _checked(call.url)
     there = _checked(str(here.join(page.headers["location"])))
     keeps_method = page.status in (307, 308) or call.method == "HEAD" or (page.status != 303 and call.method != "POST")
@@ -224,20 +224,20 @@ def _redirected(call: WebRequest, page: WebResponse, hider: Redactor) -> WebRequ
     headers = {name: value for name, value in call.headers.items() if keeps_method or name.lower() != "content-type"}
     if _stays(here, there):
         return WebRequest(method, str(there), headers, body, content)
-    if hider.finds(body) or hider.finds(page.headers["location"]):
+    if redactor.finds(body) or redactor.finds(page.headers["location"]):
         raise UserError(f"{here.host} redirected to another place, which would take a secret there.")
     private = ("authorization", "cookie")
-    kept = {name: value for name, value in headers.items() if name.lower() not in private and not hider.finds(value)}
+    kept = {name: value for name, value in headers.items() if name.lower() not in private and not redactor.finds(value)}
     return WebRequest(method, str(there), kept, body, content)
 
 
-def _without_secrets(page: WebResponse, hider: Redactor) -> WebResponse:
-    headers = hider.value({name: value for name, value in page.headers.items() if name != "set-cookie"})
-    if hider.is_empty or not hider.finds(page.text if page.is_text else page.content.decode("latin-1")):
+def _without_secrets(page: WebResponse, redactor: Redactor) -> WebResponse:
+    headers = redactor.value({name: value for name, value in page.headers.items() if name != "set-cookie"})
+    if redactor.is_empty or not redactor.finds(page.text if page.is_text else page.content.decode("latin-1")):
         return replace(page, headers=headers)
     if not page.is_text:
         raise UserError("The reply is a file that repeats a secret, so it is not kept.")
-    return WebResponse(page.status, headers, hider.text(page.text).encode(), "utf-8")
+    return WebResponse(page.status, headers, redactor.text(page.text).encode(), "utf-8")
 
 
 def _decodes(content: bytes, encoding: str) -> bool:

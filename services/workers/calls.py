@@ -21,14 +21,14 @@ class WorkerCall:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._worker: Worker | None = None
-        self._is_cancelled = False
+        self.is_cancelled = False
         # This is made if a worker has to be started. It is set when the start ends, or turns out to be slow.
         self.start_ended: threading.Event | None = None
 
     @contextmanager
     def served_by(self, worker: Worker) -> Iterator[None]:
         with self._lock:
-            if self._is_cancelled:
+            if self.is_cancelled:
                 raise InterruptedError
             self._worker = worker
         try:
@@ -39,7 +39,7 @@ class WorkerCall:
 
     def cancel(self) -> None:
         with self._lock:
-            self._is_cancelled = True
+            self.is_cancelled = True
             if self._worker:
                 self._worker.kill()
 

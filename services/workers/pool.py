@@ -10,7 +10,7 @@ from ...common.errors import UserError
 from .calls import WorkerCall, in_thread
 from .child import Message
 from .launching import module_command
-from .worker import OnNews, Worker
+from .worker import OnNews, Worker, WorkerEndedError
 
 
 class WorkerPool:
@@ -70,6 +70,8 @@ class WorkerPool:
         self, call: WorkerCall, request: Message, content: bytes | None, seconds: float | None, on_news: OnNews
     ) -> Message:
         with self._slots:
+            if call.is_cancelled:
+                raise InterruptedError
             worker, reply = self._idle_worker() or self._started(call), None
             self._busy.add(worker)
             try:
@@ -78,11 +80,11 @@ class WorkerPool:
                     reply = worker.receive(on_news)
                 return reply
             finally:
+                self._busy.discard(worker)
                 if reply is None or reply.get("last"):
                     worker.close()
                 else:
                     self._keep(worker)
-                self._busy.discard(worker)
 
     def _keep(self, worker: Worker) -> None:
         worker.allow(self._idle_seconds)
@@ -104,7 +106,8 @@ class WorkerPool:
             self.on_progress(news["progress"])
 
         try:
-            with call.served_by(worker):
+            greeting = {"broken": "its process ended."}
+            with call.served_by(worker), suppress(WorkerEndedError):
                 greeting = worker.receive(report)
             if "broken" in greeting:
                 raise UserError(f"A worker process could not start: {greeting['broken']}")

@@ -54,6 +54,8 @@ class Worker:
         """Return the worker's next reply. Raise TimeoutError or WorkerEndedError if it gives none."""
         assert self._process.stdout
         while (line := self._process.stdout.readline()).endswith(b"\n"):
+            if not line.startswith(b'{"'):  # A library printed this while it was imported.
+                continue
             envelope = json.loads(line)
             if "reply" in envelope:
                 return envelope["reply"]

@@ -39,7 +39,7 @@ class VisitorChats:
         self.page = PageOptions(
             policy.open_page, kinds_taken(service.flow, service.workspace.registry), service.is_outdated
         )
-        self._allowance = VisitorQuota(self._journal.usage, self._flow, policy.page_limits)
+        self._quota = VisitorQuota(self._journal.usage, self._flow, policy.page_limits)
         self._under_way: dict[VisitorChat, Followed] = {}
         self._changing: set[VisitorChat] = set()
 
@@ -80,7 +80,7 @@ class VisitorChats:
             conversation = Conversation.after(self._record(chat, after)) if after else Conversation(chat.user, chat.id)
             conversation.called = " ".join(name.split()) or "visitor"
             conversation.public = self.page.is_open
-            self._allowance.require(chat.user, " ".join([message, *typed.values()]))
+            self._quota.require(chat.user, " ".join([message, *typed.values()]))
             return await self._follow(chat, self._service.start(conversation, message, self._inputs(typed), files))
 
     async def answer(self, chat: VisitorChat, run: str, at: int, answer: str, draft: str | None) -> Values:
@@ -89,7 +89,7 @@ class VisitorChats:
             record = self._record(chat, run)
             if record.step_count != at or not (question := question_for_user(record)):
                 raise RefusedError(409, "That question has been answered already.")
-            self._allowance.require(chat.user, f"{answer} {draft or ''}")
+            self._quota.require(chat.user, f"{answer} {draft or ''}")
             if answer == "yes" and question.draft is not None and draft is not None and draft != question.draft:
                 if not draft.strip():
                     raise RefusedError(400, "The draft is empty. Write something, or reject it.")
@@ -105,7 +105,7 @@ class VisitorChats:
                 raise RefusedError(409, _MOVED_ON)
             if (way := Transcript.of(record, self.page).second_try) is None:
                 raise RefusedError(409, "Trying this again would not help. Please send a new message.")
-            self._allowance.require(chat.user, "")
+            self._quota.require(chat.user, "")
             with self._refusing("This cannot be tried again. Please send a new message."):
                 live = await self._service.resume(record) if way == "resume" else self._service.start_anew(record)
             return await self._follow(chat, live)
@@ -173,7 +173,7 @@ class VisitorChats:
         followed = self._under_way[chat] = Followed(live, self.page)
         live.task.add_done_callback(lambda _: self._under_way.pop(chat))
         try:
-            self._allowance.charge(chat.user, live.engine)
+            self._quota.charge(chat.user, live.engine)
         except StorageError:
             live.engine.stop()
             raise

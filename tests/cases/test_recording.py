@@ -10,7 +10,7 @@ from scripted import Plain, last_message, sensible
 from website import Website
 
 from promptblocks.lab.cases.last_result import LastResult
-from promptblocks.lab.cases.sidecar_files import Companions
+from promptblocks.lab.cases.sidecar_files import SidecarFiles
 
 RECORDING, PASSES = Path("desk.recording.jsonl"), Path("desk.passed.jsonl")
 PASSED = ["passed", "passed"]
@@ -197,7 +197,7 @@ async def test_another_model_stands_beside_the_default_and_has_its_own_recording
 
 async def test_coverage_and_going_stale(bench, endpoint, home):
     await report_of(bench, document := desk(), DESK_CASES)
-    standing = LastResult.load(files := Companions(Path("desk.json")), home)
+    standing = LastResult.load(files := SidecarFiles(Path("desk.json")), home)
     assert (standing.report.unreached_blocks, standing.report.unreached_exits) == (
         [],
         ["sort.Request", "approve.Rejected"],

@@ -103,6 +103,13 @@ class Reader:
     def cluster(self):
         self.own["tcp://10.0.0.1:8786"] = self._stack.enter_context(closing(DaskCluster(Path("dask")))).address
 
+    def evaluating(self):
+        def knowing(body):
+            answer = "No" if "broke" in last_message(body) else "Yes"
+            return obliging(body) if "response_format" in body else answer
+
+        self.endpoint.script = knowing
+
     def first_fix(self):
         self.command("export", "triage", "-o", "triage.json")
 

@@ -1,13 +1,17 @@
 """An endpoint that fails at seeded random moments, in every way that we know of."""
 
+import socket
 from collections import Counter
 from random import Random
 
+import httpx2
 import pytest
 from building import chain
 from scripted import Plain, Stream, last_message
 
+from promptblocks.common.certificates import trusted_certificates
 from promptblocks.runtime import time_travel
+from promptblocks.services.models.transport import AiohttpTransport
 from promptblocks.services.settings.named_models import save_model
 from promptblocks.services.settings.store import ModelSettings
 
@@ -44,3 +48,11 @@ async def test_each_fault_fails_clearly_and_a_resume_asks_only_for_what_is_missi
             assert not answered & Counter(endpoint.prompts)
         assert record.end.output == f"{number}+++"
     assert not unused
+
+
+async def test_a_server_that_never_reads_a_large_request_times_out():
+    with socket.create_server(("127.0.0.1", 0)) as deaf:
+        transport = AiohttpTransport(trusted_certificates())
+        async with httpx2.AsyncClient(transport=transport, timeout=0.2) as client:
+            with pytest.raises(httpx2.TimeoutException):
+                await client.post(f"http://127.0.0.1:{deaf.getsockname()[1]}", content=bytes(50_000_000))

@@ -170,7 +170,7 @@ def test_problems_show_as_you_edit_and_lead_to_the_block(open_editor):
     editor.click("in")
     editor.press("Problems (1)")
     editor.click_row(editor.problems, 0)
-    assert (editor.canvas.selected, editor.canvas.drawing.blocks["t"].face.problem) == (["t"], "warning")
+    assert (editor.canvas.selected, editor.canvas.drawing.blocks["t"].appearance.problem) == (["t"], "warning")
 
 
 def test_dragging_a_block_reroutes_only_its_own_wires(open_editor):

@@ -338,3 +338,14 @@ def test_the_canvas_gets_its_room_back_when_a_panel_below_it_closes(open_editor)
     assert before / 2 < editor.canvas.height() < before
     editor.press("Runs")
     editor.until(lambda: editor.canvas.height() == before)
+
+
+def test_more_about_follows_the_cursor_after_an_emoji(open_editor):
+    editor = open_editor(chain(sort=("Check", {"classes": [{"name": "😀😀😀"}, {"name": "b"}, {"name": "c"}]})))
+    editor.canvas.select(["sort"])
+    editor.settle()
+    classes = editor.inspector.settings.form.boxes["classes"]
+    for key in ("Ctrl+Home", "End"):
+        editor.keys(key, classes.names)
+    editor.press("▸ More about 😀😀😀", classes)
+    assert classes.details is not None

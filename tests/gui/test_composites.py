@@ -35,7 +35,7 @@ def test_blocks_are_packed_edited_in_place_and_unpacked(open_editor):
     assert list(editor.canvas.drawing.blocks) == ["inputs", "a", "b", "outputs"]
     editor.type(editor.setting("b", "text"), "!")
     assert editor.say("x").end.output == "!<x>"
-    assert editor.canvas.drawing.blocks["b"].glow.line == "!<x>"
+    assert editor.canvas.drawing.blocks["b"].highlight.line == "!<x>"
     editor.keys("Ctrl+S")
     assert FlowFile.open(editor.document.file.path).flow.types["Wrap"].blocks["b"].settings == {
         "text": "!{{InMessage}}"
@@ -101,7 +101,7 @@ def test_a_breakpoint_in_a_lists_body_holds_for_each_item(open_editor):
         editor.paused_before(f"each[{index}]/up")
         editor.until(lambda index=index: f"each #{index + 1}: {'ab'[index]}" in texts_in(editor.breadcrumbs))
         editor.keys("F5")
-    editor.until(lambda: editor.canvas.drawing.blocks["up"].glow.line == "b!")
+    editor.until(lambda: editor.canvas.drawing.blocks["up"].highlight.line == "b!")
 
 
 def test_opening_a_new_for_each_gives_it_a_body(open_editor):

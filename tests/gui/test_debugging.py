@@ -105,7 +105,7 @@ def test_conditional_and_wire_breakpoints_and_run_to_here(open_editor):
     editor.keys("Home", editor.strip)
     editor.press("Timeline")
     editor.keys("Right", editor.timeline.lanes)
-    assert editor.canvas.drawing.blocks["count"].glow.line == "Q false, CV 1"
+    assert editor.canvas.drawing.blocks["count"].highlight.line == "Q false, CV 1"
 
 
 def test_a_failure_names_the_block_and_can_be_broken_on(endpoint, open_editor):
@@ -146,7 +146,7 @@ def test_try_a_block_alone_then_pin_it(endpoint, open_editor, command):
     command("run", editor.document.file.path, "-m", "milk")
     assert endpoint.prompts[6] == "milk"
     editor.window.preferences.sync()
-    assert open_editor(THREE).canvas.drawing.blocks["facts"].face.pinned
+    assert open_editor(THREE).canvas.drawing.blocks["facts"].appearance.pinned
 
 
 def test_a_fork_that_no_longer_fits_says_so_and_keeps_the_run_on_show(endpoint, open_editor):

@@ -72,7 +72,7 @@ def require_canvas_as_document(editor):
         note_key(k): note for k, note in flow.notes.items()
     }
     for name, item in drawing.blocks.items():
-        assert (item.face.type, vars(item.figure)) == (flow.blocks[name].type, vars(fresh.figures[name]))
+        assert (item.appearance.type, vars(item.figure)) == (flow.blocks[name].type, vars(fresh.figures[name]))
     on_scene = {item for item in editor.canvas.scene().items() if isinstance(item, BlockItem | NoteItem | WireItem)}
     assert on_scene == {*drawing.boxes.values(), *drawing.wires.values()}
 

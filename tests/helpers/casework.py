@@ -6,7 +6,7 @@ from pathlib import Path
 from building import flow
 
 from promptblocks.flows.document.file import FlowFile
-from promptblocks.lab.cases.sidecar_files import Companions
+from promptblocks.lab.cases.sidecar_files import SidecarFiles
 from promptblocks.lab.cases.suite import Suite, SuiteOptions
 
 
@@ -46,7 +46,7 @@ def beside(document, cases=None, name="desk"):
     FlowFile.create(path, document)
     if cases is not None:
         Path(f"{name}.cases.yaml").write_text(textwrap.dedent(cases).lstrip("\n"), encoding="utf-8")
-    return Companions(path)
+    return SidecarFiles(path)
 
 
 async def report_of(bench, document, cases=None, **options):

@@ -186,4 +186,4 @@ class Driver:
         QTest.mouseClick(table.viewport(), LEFT, modifier, rect.topLeft() + QPoint(20, 8))
 
     def activity(self, block):
-        return self.canvas.drawing.blocks[block].glow.activity
+        return self.canvas.drawing.blocks[block].highlight.activity

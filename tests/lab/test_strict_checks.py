@@ -11,7 +11,7 @@ from scripted import Stream
 from promptblocks.common.errors import UserError
 from promptblocks.flows.document.file import FlowFile
 from promptblocks.flows.engine.events import RunEnded
-from promptblocks.lab.cases.sidecar_files import Companions
+from promptblocks.lab.cases.sidecar_files import SidecarFiles
 from promptblocks.lab.cases.suite import Suite, SuiteOptions
 from promptblocks.lab.evaluating.variants import varied
 from promptblocks.lab.scoring.verdicts import verdict_of
@@ -28,7 +28,7 @@ def suite(bench, tmp_path):
     def make(document, cases, **options):
         path = FlowFile.create(tmp_path / "flow.json", document).path
         Path("flow.cases.yaml").write_text(cases, newline="")
-        return Suite(bench, document, Companions(path), SuiteOptions(**options))
+        return Suite(bench, document, SidecarFiles(path), SuiteOptions(**options))
 
     return make
 

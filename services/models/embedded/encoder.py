@@ -72,7 +72,7 @@ def _downloaded(on_progress: OnProgress) -> Path:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "download.lock"):
-            download(_REPOSITORY, folder, "the model of meaning", on_progress)
+            download(_REPOSITORY, folder, "the embedding model", on_progress)
     except OSError as error:
         raise ModelError(model_file_fault(error)) from error
     finally:

@@ -40,9 +40,9 @@ class ModelServer:
         self._ending = self._loop.call_later(_SECONDS_FOR_FIRST_USER, self._end)
 
     async def run(self) -> None:
-        interface_block = await asyncio.start_server(self._welcome, "127.0.0.1", 0)
-        PortFile(interface_block.sockets[0].getsockname()[1], self._greeting, self._key).write(self._port_file)
-        await interface_block.serve_forever()
+        listener = await asyncio.start_server(self._welcome, "127.0.0.1", 0)
+        PortFile(listener.sockets[0].getsockname()[1], self._greeting, self._key).write(self._port_file)
+        await listener.serve_forever()
 
     async def _welcome(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(OSError, ValueError, LookupError, TypeError):
