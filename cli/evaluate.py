@@ -10,9 +10,9 @@ from ..lab.cases.sidecar_files import companions_of
 from ..lab.dataset.files import require_writable, write_dataset
 from ..lab.evaluating.evaluation import Evaluation, Variant, totals_text
 from ..lab.evaluating.variants import as_flow, on_each_model, varied
-from ..lab.notebook import Notebook, basis_of
 from ..lab.running.input_columns import read_for
 from ..lab.running.rows import RowOptions
+from ..lab.saved_state import Notebook, basis_of
 from ..lab.scoring.metrics import KINDS, Metric
 from ..runtime.flow_files import open_flow
 from .options import (

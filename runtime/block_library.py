@@ -9,7 +9,7 @@ from ..flows.document.file import FlowFile
 from ..flows.document.flow import BlockSpec, Flow, OwnType, Position, name_for
 from ..flows.document.own_types import home_of, nesting_fault, require_free_type_name, without_unused_types
 from ..flows.editing import edits
-from ..flows.sharing.scrubbing import without_secrets
+from ..flows.sharing.removing_keys import without_secrets
 from ..flows.values.json_values import digest
 
 _MAX_FILE_NAME = 200

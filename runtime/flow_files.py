@@ -9,7 +9,7 @@ from ..flows.blocks.registry import Registry
 from ..flows.document.file import FlowFile
 from ..flows.document.flow import Flow
 from ..flows.document.own_types import without_unused_types
-from ..flows.sharing.scrubbing import without_secrets
+from ..flows.sharing.removing_keys import without_secrets
 from ..resources import examples
 
 

@@ -7,14 +7,14 @@ from ..flows.blocks.pins import Pins
 from ..flows.blocks.registry import Registry
 from ..flows.checking.check import Problem, check
 from ..flows.diagram.arrange import arranged
-from ..flows.diagram.placing import with_new_placed
+from ..flows.diagram.new_block_position import with_new_placed
 from ..flows.document.file import format_flow, parse_flow
 from ..flows.document.flow import Flow
 from ..flows.document.own_types import body_of, composites, used_types, with_body
 from ..flows.editing.patch import patched
 from ..flows.review.changes import Change, flow_changes
 from ..flows.review.matching import block_renames
-from ..flows.sharing.scrubbing import without_secrets
+from ..flows.sharing.removing_keys import without_secrets
 from ..flows.values.json_values import Values
 from .block_reference import pins_json, pins_line
 from .change_text import described

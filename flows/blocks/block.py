@@ -5,12 +5,12 @@ from collections.abc import Awaitable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from inspect import cleandoc
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar, get_args
 
 from ..values.json_values import JSON_SCHEMAS, Values, as_text
 from .card import Card
 from .outcome import Outcome
-from .pins import ERROR, ERROR_MESSAGE, DataPin, EventPin, Pins
+from .pins import ERROR, ERROR_MESSAGE, DataPin, EventPin, Pins, require_well_formed
 from .protocols import DeclaresPins, HasCatchAll
 from .request import MESSAGE
 from .settings import BlockSettings
@@ -52,6 +52,13 @@ class Block(ABC, Generic[SettingsT]):
     reaches: ClassVar[Reach] = "service"
     # Raise this when the same inputs start to give another outcome. A replay keeps what other revisions recorded.
     revision: ClassVar[int | None] = None
+
+    def __init_subclass__(cls) -> None:
+        """Take the settings class from `Block[MySettings]`, unless the subclass names one."""
+        super().__init_subclass__()
+        named = (each for base in vars(cls).get("__orig_bases__", ()) for each in get_args(base))
+        if "Settings" not in vars(cls):
+            cls.Settings = next((each for each in named if _is_settings(each)), cls.Settings)
 
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings
@@ -109,6 +116,7 @@ class Block(ABC, Generic[SettingsT]):
     @cached_property
     def pins(self) -> Pins:
         pins = self.interface()
+        require_well_formed(pins)
         if not self.can_fail:
             return pins
         declares = isinstance(self, DeclaresPins)
@@ -123,6 +131,10 @@ class Block(ABC, Generic[SettingsT]):
     @classmethod
     def manual(cls) -> str:
         return cleandoc(cls.__doc__ or "")
+
+
+def _is_settings(kind: object) -> bool:
+    return isinstance(kind, type) and issubclass(kind, BlockSettings)
 
 
 AnyBlock = Block[Any]

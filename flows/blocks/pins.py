@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
+from ...common.errors import UserError
 from ..document.flow import WireKind
 from ..values.json_values import ValueType
 
 Side = Literal["in", "out"]
 ERROR, ERROR_MESSAGE = "Error", "ErrorMessage"
+_VALUE_TYPES = get_args(ValueType)
 
 
 @dataclass(frozen=True)
@@ -60,3 +62,14 @@ class Pins:
 
 def events(*names: str) -> tuple[EventPin, ...]:
     return tuple(EventPin(name) for name in names)
+
+
+def require_well_formed(pins: Pins) -> None:
+    """Refuse the mistakes that a plugin's author is likely to make in `interface`."""
+    if not all(isinstance(pin, EventPin) for pin in (*pins.events_in, *pins.events_out)):
+        raise UserError('Its events must be pins and not names. Write them as events("Invoke").')
+    for pin in (*pins.data_in, *pins.data_out):
+        if not isinstance(pin, DataPin):
+            raise UserError('Its data pins must be pins and not names. Write each as DataPin("InMessage").')
+        if pin.type not in _VALUE_TYPES:
+            raise UserError(f"The pin {pin.name} has the type '{pin.type}'. Choose from: {', '.join(_VALUE_TYPES)}.")

@@ -1,12 +1,12 @@
 """Defines the step that a block's handler is given: one event, its inputs, and its only way to reach the world."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Container, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Protocol, TypeVar
 
-from ...common.errors import UserError
+from ...common.errors import UserError, suggest
 from ..document.flow import Flow, OwnType
 from ..values.json_values import MAX_VALUE_LENGTH, Values, copied
 from ..values.variables import Change
@@ -49,19 +49,21 @@ class Step(ABC):
     event: str
     inputs: Values
     outcome: Outcome
-    _data_outputs: Container[str]
-    _event_outputs: Container[str]
+    _data_outputs: Collection[str]
+    _event_outputs: Collection[str]
 
     def set(self, pin: str, value: Any) -> None:
         if pin not in self._data_outputs:
-            raise UserError(f"The block set '{pin}', which is not one of its data outputs.")
+            hint = suggest(pin, self._data_outputs)
+            raise UserError(f"The block set '{pin}', which is not one of its data outputs.{hint}")
         if isinstance(value, (str, list)) and len(value) > MAX_VALUE_LENGTH:
             raise UserError(f"The output {pin} is longer than the limit of {MAX_VALUE_LENGTH:,}.")
         self.outcome.outputs[pin] = copied(value)
 
     def fire(self, event: str) -> None:
         if event not in self._event_outputs:
-            raise UserError(f"The block fired '{event}', which is not one of its event outputs.")
+            hint = suggest(event, self._event_outputs)
+            raise UserError(f"The block fired '{event}', which is not one of its event outputs.{hint}")
         self.outcome.fired.append(event)
 
     def fire_in_turn(self, firings: Sequence[tuple[str, Values]]) -> None:

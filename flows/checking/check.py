@@ -16,7 +16,7 @@ from ..blocks.titles import WITHIN, in_canvas_words, input_words, path_words, ti
 from ..blocks.wire_types import misfit
 from ..document.flow import WIRE_KINDS, Flow, Wire, WireKind, name_fault, parse_wire
 from ..document.own_types import body_of, home_of, inner_type, nesting_fault, resolved, tools_of, used_types
-from ..sharing.scrubbing import secret_places
+from ..sharing.removing_keys import secret_places
 from ..values.json_values import convert
 from .dead_ends import cut_off_loops, silent_exits
 

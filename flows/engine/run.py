@@ -5,9 +5,11 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import replace
+from traceback import walk_tb
 from typing import Protocol
 
 from ...common.errors import UserError, describe
+from ..blocks.block import AnyBlock
 from ..blocks.outcome import Outcome
 from ..blocks.pins import ERROR, ERROR_MESSAGE
 from ..blocks.request import Request, new_id
@@ -261,11 +263,23 @@ class Engine(RunState):
 
 def _fail(step: LiveStep, error: BaseException) -> None:
     """Drop all that the step had set. Only the error commits."""
-    failed = failure_of(step.instance.node.block, describe(error))
+    block = step.instance.node.block
+    if not isinstance(error, UserError) and (place := _place_in(block, error)):
+        step.warn(f"The {type(error).__name__} was raised in {place}.")
+    failed = failure_of(block, describe(error))
     kept = step.outcome
     step.outcome = replace(
         failed, warnings=kept.warnings, notices=kept.notices, printed=kept.printed, revision=kept.revision
     )
+
+
+def _place_in(block: AnyBlock, error: BaseException) -> str | None:
+    """Return the last line of the block's own package that the error passed through, for the author of a plugin."""
+    package, place = type(block).__module__.partition(".")[0], None
+    for frame, line in walk_tb(error.__traceback__):
+        if (module := frame.f_globals.get("__name__", "")).partition(".")[0] == package:
+            place = f"{module}, line {line}"
+    return place
 
 
 def _require_fitting(pinned: Mapping[str, Outcome], network: Network) -> None:

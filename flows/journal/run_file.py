@@ -14,7 +14,7 @@ from ..blocks.registry import Registry
 from ..engine.events import RunEnded, RunStarted, ScopeOpened
 from ..engine.feedback import Feedback
 from ..engine.record import RunRecord, StepRecord
-from ..sharing.scrubbing import without_secrets
+from ..sharing.removing_keys import without_secrets
 from ..values.attachments import is_file
 
 MAX_RUN_FILE_BYTES = 500_000_000

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QPoint, QPointF
 
 from ...common.errors import UserError
-from ...flows.diagram import placing
+from ...flows.diagram import new_block_position
 from ...flows.diagram.figure_set import Figures
 from ...flows.diagram.figures import Figure, PinKey
 from ...flows.diagram.geometry import Box
@@ -72,7 +72,7 @@ class BlockAdder:
         flow = auto_wiring.insert(flow, self._document.registry, name, wire)
         way_in = next(other.input for other in flow.wires("events") if other.target == name)
         diagram, figure = self._canvas.drawing.diagram, self._figure_of(flow, name)
-        return edits.move(flow, placing.within(diagram, wire, name, figure, ("events", "in", way_in)))
+        return edits.move(flow, new_block_position.within(diagram, wire, name, figure, ("events", "in", way_in)))
 
     def _options(self, start: End | None) -> list[Option]:
         def reaches(key: str) -> bool:
@@ -88,7 +88,9 @@ class BlockAdder:
         figure, diagram = self._figure_of(flow, name), self._canvas.drawing.diagram
         point = self._canvas.visible_rect.center() if at is None else self._canvas.mapToScene(at)
         box = Box.at((point.x() - figure.width / 2, point.y() - 14), figure.width, figure.height)
-        return edits.move(flow, {name: placing.moved_clear(box, (diagram.boxes[other] for other in diagram.figures))})
+        return edits.move(
+            flow, {name: new_block_position.moved_clear(box, (diagram.boxes[other] for other in diagram.figures))}
+        )
 
     def _after(self, flow: Flow, name: str, start: End, at: QPoint | None) -> Flow:
         registry, diagram = self._document.registry, self._canvas.drawing.diagram
@@ -98,7 +100,9 @@ class BlockAdder:
         figure = self._figure_of(flow, name)
         its_pin: PinKey = (end.kind, end.side, end.pin)
         if at is None:
-            corner = placing.beside(diagram, start.block, (start.kind, start.side, start.pin), figure, its_pin)
+            corner = new_block_position.beside(
+                diagram, start.block, (start.kind, start.side, start.pin), figure, its_pin
+            )
         else:
             point = self._canvas.mapToScene(at) - QPointF(*figure.ports[its_pin])
             corner = (point.x(), point.y())

@@ -9,11 +9,11 @@ from PySide6.QtGui import QGuiApplication
 from ...common.errors import UserError
 from ...flows.diagram.arrange import arranged, framing
 from ...flows.diagram.geometry import Box
-from ...flows.diagram.placing import moved_clear
+from ...flows.diagram.new_block_position import moved_clear
 from ...flows.document.file import format_flow, parse_flow
 from ...flows.document.flow import Flow, Note, note_key
 from ...flows.editing import auto_wiring, edits
-from ...flows.sharing.scrubbing import without_secrets
+from ...flows.sharing.removing_keys import without_secrets
 from ..theme import family_colour, icon
 from ..widgets.picker import Option, Picker
 from .canvas import Canvas

@@ -20,8 +20,8 @@ from ...lab.dataset.files import write_dataset
 from ...lab.evaluating.applying import choosing_blocks
 from ...lab.evaluating.evaluation import Evaluation, totals_text
 from ...lab.evaluating.variants import as_flow
-from ...lab.notebook import Basis, Score, basis_of, dataset_digest, metric_digest
 from ...lab.running.machines import ThisMachine, models_digest
+from ...lab.saved_state import Basis, Score, basis_of, dataset_digest, metric_digest
 from ...lab.scoring.metrics import KINDS, Metric
 from ..background_task import BackgroundTask
 from ..widgets.asking import pick_file

@@ -12,8 +12,8 @@ from ...flows.engine.events import Failure
 from ...flows.engine.record import RunRecord
 from ...lab.cases.file import shared_setting
 from ...lab.cases.report import CaseResult
-from ...lab.notebook import Notebook
 from ...lab.running.rows import RowOptions
+from ...lab.saved_state import Notebook
 from ...lab.scoring.case import Setting
 from ...resources import examples
 from ..backend import Backend

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QTabWidget
 
 from ...common.errors import UserError
 from ...lab.dataset.table import Dataset
-from ...lab.notebook import LabState
+from ...lab.saved_state import LabState
 from .cases_page import CasesPage
 from .dataset_page import DatasetPage
 from .evaluate_page import EvaluatePage

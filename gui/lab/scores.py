@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QTreeWidgetItem
 
 from ...common.text import one_line
 from ...lab.evaluating.evaluation import totals_text
-from ...lab.notebook import Basis, Score
+from ...lab.saved_state import Basis, Score
 from ..widgets.basics import TableWidget, tooltip
 from .results import strike
 

@@ -6,7 +6,7 @@ from ...common.text import one_line
 from ...flows.document.flow import Flow
 from ...lab.evaluating.evaluation import Variant
 from ...lab.evaluating.variants import on_each_model
-from ...lab.notebook import THIS_FLOW
+from ...lab.saved_state import THIS_FLOW
 from ..widgets.basics import button, clear, icon_button, row
 from .host import Host
 from .variant_dialog import VariantChoice

@@ -3,7 +3,7 @@
 import html
 
 from ...flows.blocks.titles import title_of
-from ...flows.diagram.placing import with_new_placed
+from ...flows.diagram.new_block_position import with_new_placed
 from ...flows.document.flow import Flow, View
 from ...flows.document.own_types import body_of, used_types
 from ...flows.document.paths import top_block

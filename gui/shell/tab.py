@@ -16,7 +16,7 @@ from ...flows.engine.record import RunRecord
 from ...flows.journal.store import NoSuchRunError
 from ...lab.cases.report import CaseResult, Report
 from ...lab.cases.sidecar_files import SidecarFiles
-from ...lab.notebook import Notebook
+from ...lab.saved_state import Notebook
 from ..backend import Backend
 from ..canvas.canvas import Canvas
 from ..canvas.catalogue import BlockCatalogue

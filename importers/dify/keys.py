@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...flows.sharing.secrets import Scrubber
+from ...flows.sharing.finding_keys import Scrubber
 
 
 class DifyScrubber(Scrubber):

@@ -7,7 +7,7 @@ from ...common.yaml_files import read_yaml
 from ...flows.blocks.registry import Registry
 from ...flows.document.flow import Budgets, Flow
 from ...flows.document.own_types import without_unused_types
-from ...flows.sharing.secrets import mark_of
+from ...flows.sharing.finding_keys import mark_of
 from ...flows.values.json_values import as_text
 from ..result import Imported
 from .app import App, app_of, require_workflow

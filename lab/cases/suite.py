@@ -22,8 +22,8 @@ from .passing_traces import Passes
 from .recording import Playback, Recording
 from .report import CaseResult, ModelReport, Report
 from .results import place_to_look, result_of
+from .sealed_runs import CaseStage
 from .sidecar_files import SidecarFiles
-from .stage import CaseStage
 
 _OFFLINE_AT_ONCE = 8
 

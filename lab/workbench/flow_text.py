@@ -6,7 +6,7 @@ from ...flows.blocks.registry import Registry
 from ...flows.checking.check import check
 from ...flows.document.flow import WIRE_KINDS, Flow
 from ...flows.document.own_types import body_of, used_types
-from ...flows.sharing.scrubbing import without_secrets
+from ...flows.sharing.removing_keys import without_secrets
 from ...flows.values.json_values import as_text
 from ...runtime.block_reference import pins_line
 

@@ -17,7 +17,7 @@ from ...flows.document.file import FlowFile
 from ...flows.document.flow import Flow
 from ...flows.engine.pending import open_questions
 from ...flows.engine.record import RunRecord
-from ...flows.sharing.scrubbing import without_secrets
+from ...flows.sharing.removing_keys import without_secrets
 from ...flows.values.json_values import Values, as_text
 from ...runtime import block_reference
 from ...runtime.conversation import Conversation

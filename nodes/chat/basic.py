@@ -12,7 +12,7 @@ from ...flows.blocks.pins import DataPin, Pins, events
 from ...flows.blocks.protocols import AdoptsPins, Example, ReadsAttachments, TakesExamples
 from ...flows.blocks.settings import BlockSettings, LongText, Prompt
 from ...flows.blocks.step import Step
-from ...flows.sharing.secrets import is_credential_name
+from ...flows.sharing.finding_keys import is_credential_name
 from ...flows.values.attachments import is_image
 from ...flows.values.json_values import Values, as_text
 from ...flows.values.templates import ENVIRONMENT, HISTORIES, fill, placeholders

@@ -15,7 +15,7 @@ from ...flows.blocks.pins import DataPin, Pins, events
 from ...flows.blocks.settings import BlockSettings, Prompt
 from ...flows.blocks.step import Effect, Step
 from ...flows.journal.files import FileStore
-from ...flows.sharing.scrubbing import holds_credential
+from ...flows.sharing.removing_keys import holds_credential
 from ...flows.values.attachments import described
 from ...flows.values.json_values import Values
 from ...flows.values.templates import BUILT_IN

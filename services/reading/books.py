@@ -4,7 +4,7 @@ from ...common.errors import UserError
 from ...common.text import decoded
 from .contents import Contents, DocumentPart, require_short
 from .package import Package, attribute, beside
-from .runs import joined
+from .text_runs import joined
 from .web_pages import read_html
 
 

@@ -9,7 +9,7 @@ from ...common.errors import UserError
 from .contents import require_short
 from .grid.table import MergedCells, table_in
 from .package import Element
-from .runs import CHECKED, LOWERED, RAISED, UNCHECKED, shifted
+from .text_runs import CHECKED, LOWERED, RAISED, UNCHECKED, shifted
 
 _MAY_HAVE_ANY = re.compile(r"<su[pb]\b|(?:row|col)span|vertical-align:\s*su|line-through|<input|<select", re.IGNORECASE)
 _MAX_COLUMNS = 1000

@@ -6,8 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from building import chain, registry
 from typer.testing import CliRunner
 
+from promptblocks.api import Block, BlockSettings, DataPin, Pins, events
 from promptblocks.cli.app import build
 
 TUTORIAL = Path(__file__).parents[2] / "docs" / "plugins.md"
@@ -25,6 +27,7 @@ def test_the_tutorials_package_installs_and_its_block_runs(command, tmp_path):
     installed = {"env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
     assert command("run", "count.json", "-m", "one two three", **installed).stdout == "3\n"
     assert "no words to count" in command("run", "count.json", "-m", " ", status=1, **installed).stderr
+    assert "1 of 1 pass" in command("test", "count.json", **installed).stdout
     assert "\nCountWords: Counts" in command("blocks", **installed).stdout
 
 
@@ -48,3 +51,40 @@ def test_a_plugin_that_fails_to_load_is_reported_and_the_program_goes_on(source,
     sys.modules.pop("broken", None)
     assert (result.exit_code, result.stdout) == (0, "No problems.\n")
     assert "The plugin 'broken' did not load" in result.stderr and words in result.stderr
+
+
+class Limit(BlockSettings):
+    most: int = 1
+
+
+class Slip(Block[Limit]):
+    """It names its settings only in its base class."""
+
+    slip = Pins(events("Invoke"), events("Output"), (DataPin("InMessage"),), (DataPin("OutMessage"),))
+
+    def interface(self):
+        return self.slip
+
+    def handle(self, step):
+        step.fire("output" if self.settings.most == 2 else {}["Output"])
+
+
+@pytest.mark.parametrize(
+    ("pins", "words"),
+    [
+        (Pins(("Invoke",)), 'Write them as events("Invoke")'),
+        (Pins(data_in=("InMessage",)), "Write each as DataPin"),
+        (Pins(data_out=(DataPin("Found", "array"),)), "Found has the type 'array'. Choose from: text"),
+    ],
+)
+def test_a_mistake_in_the_pins_is_named(pins, words, monkeypatch):
+    monkeypatch.setattr(Slip, "slip", pins)
+    assert words in " ".join(registry(Slip).build(chain(a="Slip"), "a").faults)
+
+
+async def test_a_mistake_in_the_handler_is_named_with_its_line(bench):
+    bench.registry.define(Slip)
+    assert "Did you mean 'Output'?" in (await bench.run(chain(a=("Slip", {"most": 2})))).end.error.message
+    line = Slip.handle.__code__.co_firstlineno + 1
+    failed = (await bench.run(chain(a="Slip"))).step(2)
+    assert failed.outcome.warnings == [f"The KeyError was raised in {__name__}, line {line}."]

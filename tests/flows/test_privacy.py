@@ -11,7 +11,7 @@ from scripted import Plain, sensible
 
 from promptblocks.flows.checking.check import check
 from promptblocks.flows.document.file import format_flow
-from promptblocks.flows.sharing.scrubbing import without_secrets
+from promptblocks.flows.sharing.removing_keys import without_secrets
 from promptblocks.resources import examples
 from promptblocks.runtime.flow_files import shipped
 

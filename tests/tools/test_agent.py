@@ -15,7 +15,7 @@ from promptblocks.flows.document.own_types import renamed_types, without_unused_
 from promptblocks.flows.engine.breakpoints import Breakpoint
 from promptblocks.flows.engine.pausing import Gate
 from promptblocks.flows.engine.pending import open_questions
-from promptblocks.flows.sharing.scrubbing import without_secrets
+from promptblocks.flows.sharing.removing_keys import without_secrets
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.changes import Changes
 from promptblocks.runtime.flow_files import open_flow

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QWidget
 
 from ....common.errors import UserError
 from ....flows.values.json_values import Values
-from ....lab.notebook import Unattended
+from ....lab.saved_state import Unattended
 from ....lab.watching.schedule import time_text
 from ....lab.watching.watcher import Watcher
 from ....services.settings.tools import checked

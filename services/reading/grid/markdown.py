@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ..runs import joined, paragraph
+from ..text_runs import joined, paragraph
 from .header import is_empty
 from .table import MergedCells, table_in
 

@@ -7,8 +7,8 @@ from ..grid.markdown import document_table
 from ..grid.table import MergedCells
 from ..numerals import numeral
 from ..package import Element, Package, attribute, child, children, tag
-from ..runs import LOWERED, RAISED, TextRun, joined, paragraph, written
 from ..symbols import as_drawn
+from ..text_runs import LOWERED, RAISED, TextRun, joined, paragraph, written
 from .charts import chart_blocks
 from .equations import equation
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..contents import DocumentPart, require_few, require_short
 from ..package import Element, Package, child, children
-from ..runs import joined, paragraph
+from ..text_runs import joined, paragraph
 from .drawings import Drawings
 
 

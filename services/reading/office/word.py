@@ -9,8 +9,8 @@ from ..grid.markdown import document_table
 from ..grid.table import MergedCells
 from ..numerals import numeral
 from ..package import Element, Package, attribute, child, children, tag, value
-from ..runs import CHECKED, LOWERED, RAISED, UNCHECKED, TextRun, joined, paragraph, written
 from ..symbols import as_drawn, is_symbol_font
+from ..text_runs import CHECKED, LOWERED, RAISED, UNCHECKED, TextRun, joined, paragraph, written
 from .drawings import Drawings
 from .equations import equation
 from .fields import drawn_from, link_in

@@ -7,8 +7,8 @@ from ..contents import DocumentPart, locked, require_few
 from ..formatting.shown import CellText, shown_number
 from ..grid.table import MergedCells
 from ..package import Element, Package, attribute, child, children, tag
-from ..runs import joined, paragraph
 from ..sheets.sheet import Sheet, Workbook, address, require_few_cells
+from ..text_runs import joined, paragraph
 from .styles import OpenDocumentStyles
 from .text import TextReader, rows_of, span_of
 

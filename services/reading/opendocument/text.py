@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from ..grid.markdown import document_table
 from ..grid.table import MergedCells
 from ..package import Element, Package, attribute, children, tag
-from ..runs import CHECKED, LOWERED, RAISED, UNCHECKED, TextRun, joined, paragraph, written
 from ..symbols import as_drawn
+from ..text_runs import CHECKED, LOWERED, RAISED, UNCHECKED, TextRun, joined, paragraph, written
 from .lists import list_label
 from .objects import object_blocks
 from .styles import OpenDocumentStyles

@@ -9,8 +9,8 @@ from typing import Any
 import pypdfium2.raw as pdfium
 
 from ..contents import Omissions
-from ..runs import CHECKED, UNCHECKED
 from ..symbols import as_drawn
+from ..text_runs import CHECKED, UNCHECKED
 from .layout import page_text
 from .phrases import Glyphs, Phrase, Rule, joined_up
 

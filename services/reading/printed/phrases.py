@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..runs import LOWERED, RAISED, TextRun, written
+from ..text_runs import LOWERED, RAISED, TextRun, written
 
 # These gaps, in ems, part two words, two phrases and two cells.
 _WORD_GAP, _PHRASE_GAP, _CELL_GAP = 0.15, 0.8, 1.4

@@ -11,8 +11,8 @@ from ..numerals import numeral
 from ..office.equations import equation
 from ..office.fields import drawn_from, link_in
 from ..package import Element
-from ..runs import CHECKED, LOWERED, RAISED, UNCHECKED, TextRun, joined
 from ..symbols import as_drawn, is_symbol_font
+from ..text_runs import CHECKED, LOWERED, RAISED, UNCHECKED, TextRun, joined
 from ..web_pages import known_encoding
 from .groups import Group, Word, parsed
 from .story import Story

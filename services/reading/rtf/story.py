@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from ..grid.markdown import document_table
 from ..grid.table import MergedCells
-from ..runs import TextRun, joined, paragraph, written
+from ..text_runs import TextRun, joined, paragraph, written
 
 
 @dataclass

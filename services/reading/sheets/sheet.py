@@ -9,7 +9,7 @@ from ..formatting.shown import CellText
 from ..grid.markdown import markdown_table
 from ..grid.separated import Line
 from ..grid.table import MergedCells
-from ..runs import joined
+from ..text_runs import joined
 
 MAX_CELLS = 50_000_000
 

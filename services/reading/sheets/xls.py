@@ -10,8 +10,8 @@ from ..contents import Omissions, locked
 from ..formatting.codes import BUILT_IN
 from ..formatting.shown import shown_number, shown_text
 from ..grid.table import MergedCells
-from ..runs import LOWERED, RAISED, TextRun, with_link, written
 from ..symbols import as_drawn
+from ..text_runs import LOWERED, RAISED, TextRun, with_link, written
 from .sheet import Sheet, Workbook, address
 
 # These numbers are from MS-XLS, 2.4.181 and 2.5.143.

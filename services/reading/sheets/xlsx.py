@@ -11,8 +11,8 @@ from ..formatting.shown import shown_number, shown_text
 from ..grid.table import MergedCells
 from ..office.drawings import Drawings
 from ..package import Element, Package, attribute, child, children, tag, value
-from ..runs import LOWERED, RAISED, TextRun, with_link, written
 from ..symbols import as_drawn
+from ..text_runs import LOWERED, RAISED, TextRun, with_link, written
 from .sheet import Sheet, Workbook, address
 
 _ADDRESS = re.compile(r"\$?([A-Z]{1,3})\$?(\d+)")

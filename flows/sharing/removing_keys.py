@@ -9,7 +9,7 @@ from ..blocks.registry import Registry
 from ..document.flow import BlockSpec, Flow, OwnType
 from ..document.own_types import TOOLS, body_of
 from ..values.json_values import Values, as_text
-from .secrets import Place, Scrubber, is_credential_name
+from .finding_keys import Place, Scrubber, is_credential_name
 
 _LEFT_OUT = "held a key or a password, left out."
 
