@@ -157,10 +157,11 @@ class DatasetPage(QWidget):
         tools = row(
             button("Open…", lambda: spawn(self.open()), icon_name="folder-open-outline"),
             button("Folder…", lambda: spawn(self._open_folder())),
-            *(self._samples, *self._of_sheets, self._outputs, self.title),
+            *(self._samples, *self._of_sheets, self._outputs),
         )
-        tools.setStretchFactor(self.title, 1)
-        return page(tools)
+        tools.addStretch()
+        # The title has a line of its own, since a sheet's buttons fill the width of a small window.
+        return page(column(tools, self.title))
 
     def _run_bar(self) -> WorkBar:
         rows, backend = self.rows, self._host.backend
