@@ -22,6 +22,8 @@ Figures = dict[str, float]
 
 def in_editor(work: Callable[["MainWindow"], Awaitable[Figures]]) -> None:
     gc.disable()  # as the command does before its imports, some of which come early here
+    # The command imports this before Qt, whose hook on imports can otherwise trip over pydantic.
+    import promptblocks.gui.launch  # noqa: F401
     from promptblocks.cli import main
     from promptblocks.gui.commands.files import FileCommands
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from ...services.reading.grid.markdown import as_cells, cells_of
@@ -11,7 +12,9 @@ from ...services.reading.grid.table import table_in
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
+_WINDOW_LINES = 2000
 _MAX_HEADING_LENGTH = 300
 
 
@@ -63,19 +66,33 @@ def stretches_of(text: str, form: str) -> Iterator[Prose | OutlineTable]:
 
 def _headings_and_tables(lines: Sequence[str], *, is_markdown: bool) -> Iterator[tuple[Heading | None, int, int]]:
     """Yield each heading, and None for each table, with its first line and the line after its last."""
-    text = "\n".join(lines)
-    if not is_markdown and "|" not in text:
+    if not is_markdown and not any("|" in line for line in lines):
         return
-    parser, tokens = _parser(is_markdown), []
-    parser.block.parse(text, parser, {}, tokens)
-    for index, token in enumerate(tokens):
+    for token, following, start, end in _blocks(lines, _parser(is_markdown)):
         if token.type == "table":
-            yield None, *token.map
-        elif token.type == "heading_open" and token.level == 0:
-            title = tokens[index + 1].content
-            # Several lines above a rule are far likelier a paragraph, or a file's front matter, than a title.
-            if title and "\n" not in title and len(title) <= _MAX_HEADING_LENGTH:
-                yield Heading(int(token.tag[1]), title), *token.map
+            yield None, start, end
+        # Several lines above a rule are far likelier a paragraph, or a file's front matter, than a title.
+        elif token.type == "heading_open" and 0 < len(following) <= _MAX_HEADING_LENGTH and "\n" not in following:
+            yield Heading(int(token.tag[1]), following), start, end
+
+
+def _blocks(lines: Sequence[str], parser: "MarkdownIt") -> Iterator[tuple["Token", str, int, int]]:
+    """Yield each block's first token, its text and its lines. It parses a window at a time, so it can be stopped."""
+    offset, size = 0, _WINDOW_LINES
+    while offset < len(lines):
+        tokens: list[Token] = []
+        parser.block.parse("\n".join(lines[offset : offset + size]), parser, {}, tokens)
+        blocks = [
+            (token, after.content, offset + token.map[0], offset + token.map[1])
+            for token, after in pairwise(tokens + tokens[-1:])
+            if token.map and token.level == 0
+        ]
+        if offset + size >= len(lines):
+            yield from blocks
+            return
+        # The window's end may have cut the last block short, so the next window begins with it.
+        yield from blocks[:-1]
+        offset, size = (blocks[-1][2], _WINDOW_LINES) if len(blocks) > 1 else (offset, 4 * size)
 
 
 @cache
@@ -95,7 +112,7 @@ def _parser(is_markdown: bool) -> "MarkdownIt":
 
     parser = MarkdownIt("zero").enable(["table", "fence"])
     parser.block.ruler.at("table", table_extent, {"alt": ["paragraph"]})
-    return parser.enable(["heading", "lheading", "hr", "list", "code"]) if is_markdown else parser
+    return parser.enable(["heading", "lheading", "hr", "code"]) if is_markdown else parser
 
 
 def _table(headings: tuple[Heading, ...], grid: list[list[str]]) -> Iterator[Prose | OutlineTable]:
