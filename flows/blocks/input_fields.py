@@ -1,5 +1,6 @@
 """Defines the values that a flow takes beside its message. They make the chat's form and the keys of `--input`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,10 +52,15 @@ class InputField(BlockSettings):
 
     @model_validator(mode="after")
     def _default_fits(self) -> "InputField":
-        try:
-            for value in (self.default, *self.choices[:1]):
-                if value is not None:
-                    self.accept(value)
-        except UserError as error:
-            raise ValueError(f"the default or a choice does not fit. {error}".removesuffix(".")) from error
+        require_accepted(self.accept, self.default, *self.choices[:1])
         return self
+
+
+def require_accepted(accept: Callable[[Any], Any], *values: Any) -> None:
+    """Refuse a field's default or choice, in the way that a validator of settings must."""
+    try:
+        for value in values:
+            if value is not None:
+                accept(value)
+    except UserError as error:
+        raise ValueError(f"the default or a choice does not fit. {error}".removesuffix(".")) from error

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import Field, model_validator
 
 from ...common.errors import UserError, suggest
+from ...flows.blocks.input_fields import require_accepted
 from ...flows.blocks.settings import BlockSettings, PinName
 from ...flows.values.json_values import Values, ValueType, as_text, convert
 from ...services.schemas.fitting import fitted
@@ -90,12 +91,7 @@ class ExtractedField(BlockSettings):
             raise ValueError("only a list or a record has fields of its own")
         if len({field.name for field in self.fields}) < len(self.fields):
             raise ValueError("two of its fields have one name")
-        try:
-            for value in (self.default, *self.choices[:1]):
-                if value is not None:
-                    self.accept(value)
-        except UserError as error:
-            raise ValueError(f"the default or a choice does not fit. {error}".removesuffix(".")) from error
+        require_accepted(self.accept, self.default, *self.choices[:1])
         return self
 
 

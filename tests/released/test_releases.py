@@ -12,7 +12,7 @@ from browsing import Served
 from till import Charge
 
 from promptblocks.flows.document.file import FlowFile
-from promptblocks.lab.notebook import Notebook
+from promptblocks.lab.saved_state import Notebook
 from promptblocks.runtime import time_travel
 from promptblocks.runtime.time_travel import UnsureActionsError
 
