@@ -27,7 +27,7 @@ def import_file(
         flow, notices = import_fordiac(path, registry, network, type_folders)
         flow = flow.changed(view="pins")
     # The flow is read back, so that one past a limit is refused here and not when it is saved.
-    return Imported(parse_flow(format_flow(flow), f"The flow made from {path.name}"), notices)
+    return Imported(parse_flow(format_flow(flow, split_texts=False), f"The flow made from {path.name}"), notices)
 
 
 def placeholders_in(flow: Flow) -> list[str]:

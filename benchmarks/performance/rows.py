@@ -10,8 +10,6 @@ import workloads
 from peers import LANGGRAPH_RUN
 from sides import HERE, endpoint, side_by_side, whole_processes
 
-_PROGRAM = "from promptblocks.cli import main; main()"
-
 
 def step() -> Iterator[str]:
     sides = {"promptblocks": ("ours.loop", 10_000), "Burr": ("peers.burr_loop", 5000)}
@@ -60,7 +58,7 @@ def command() -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder:
         (flow := Path(folder, "flow.json")).write_text(json.dumps(workloads.chain(3)))
         found = whole_processes(
-            {"promptblocks": ["-c", _PROGRAM, "run", flow, "-m", "hi"], "LangGraph": ["-c", LANGGRAPH_RUN]}
+            {"promptblocks": ["-m", "promptblocks.cli", "run", flow, "-m", "hi"], "LangGraph": ["-c", LANGGRAPH_RUN]}
         )
     for name, seconds in found.items():
         yield f"{name}: {seconds:.3f} s, {seconds / found['LangGraph']:.2f} of LangGraph's"

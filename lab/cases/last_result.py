@@ -56,8 +56,10 @@ class LastResult:
 
 
 def _stamp(path: Path) -> str:
-    modified, size = stamp if (stamp := file_stamp(path)) else ("", "")
-    return f"{size} {modified}".strip()
+    if (stamp := file_stamp(path)) is None:
+        return ""
+    modified, size = stamp
+    return f"{size} {modified}"
 
 
 @cache
